@@ -1,0 +1,26 @@
+"""The event log as a producer sees it: `connect(agent).publish(event)`.
+
+Hooks import this package at every tool call, so it loads nothing until it is used.
+"""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ops_bus.client import AsyncClient, Client
+
+__all__ = ["connect", "connect_async"]
+
+
+def connect(agent: str) -> "Client":
+    """A client that speaks as `agent`. It returns at once, whether or not a bus is running."""
+    from ops_bus.client import Client
+    from ops_bus.home import Home
+    from ops_bus.subjects import Role, Sender
+
+    return Client(Sender(Role.AGENT, agent), Home.find())
+
+
+def connect_async(agent: str) -> "AsyncClient":
+    """The same for asyncio: `async with connect_async(agent) as client`."""
+    from ops_bus.client import AsyncClient
+
+    return AsyncClient(connect(agent))

@@ -1,0 +1,85 @@
+"""Events as bytes. A message on the log is a batch; each event in it is decoded, and may fail, alone."""
+
+from functools import cache, reduce
+from operator import or_
+from typing import Any
+
+import msgspec
+
+from ops_bus.discovery import modules_of
+from ops_bus.events.base import Count, Event
+
+MAX_EVENT_BYTES = 256 * 1024
+
+
+class BadEvent(ValueError):
+    """An event that is malformed, unknown or too large."""
+
+
+class Batch(msgspec.Struct, omit_defaults=True):
+    """Consecutive events of one outbox file. Without a `source` they have no id, and may count twice."""
+
+    events: list[msgspec.Raw]
+    source: str = ""
+    first: Count = 0  # The place of the first event in its file.
+
+
+@cache
+def event_types() -> tuple[type[Event], ...]:
+    """Every event class that names its own tag."""
+    found = {
+        member
+        for module in modules_of("ops_bus.events")
+        for member in vars(module).values()
+        if isinstance(member, type) and issubclass(member, Event) and tag_of(member) != member.__name__
+    }
+    return tuple(sorted(found, key=tag_of))
+
+
+def any_event() -> Any:
+    """The union of all events, as msgspec takes it."""
+    return reduce(or_, event_types())
+
+
+@cache
+def tag_of(kind: type[Event]) -> str:
+    return str(kind.__struct_config__.tag)
+
+
+@cache
+def _decoder() -> msgspec.msgpack.Decoder[Event]:
+    return msgspec.msgpack.Decoder(any_event())
+
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode_batch = msgspec.msgpack.Decoder(Batch).decode
+
+
+def encode(event: Event) -> bytes:
+    body = _encode(event)
+    _check_size(body)
+    return body
+
+
+def decode(body: bytes | msgspec.Raw) -> Event:
+    _check_size(body)
+    try:
+        return _decoder().decode(body)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise BadEvent(str(error)) from error
+
+
+def encode_batch(bodies: list[bytes], source: str = "", first: int = 0) -> bytes:
+    return _encode(Batch([msgspec.Raw(body) for body in bodies], source, first))
+
+
+def decode_batch(payload: bytes) -> Batch:
+    try:
+        return _decode_batch(payload)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise BadEvent(f"not a batch of events: {error}") from error
+
+
+def _check_size(body: bytes | msgspec.Raw) -> None:
+    if len(body) > MAX_EVENT_BYTES:
+        raise BadEvent(f"the event takes {len(body):,} bytes; the limit is {MAX_EVENT_BYTES:,}")

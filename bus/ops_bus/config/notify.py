@@ -1,0 +1,44 @@
+import datetime
+import difflib
+import re
+from typing import Annotated
+
+from ops_bus.config.base import Table, about, host_only
+from ops_bus.config.filing import check_web_address
+from ops_bus.config.watch import time_of_day
+from ops_bus.durations import Duration
+from ops_bus.incident_kinds import INCIDENT_KINDS
+
+
+class NotifyTable(Table):
+    """How incidents reach a person."""
+
+    urls: Annotated[tuple[str, ...], host_only('Apprise addresses, such as "ntfys://my-topic"')] = ()
+    group_wait: Annotated[Duration, about("A first notice waits for others of its cause")] = Duration(30)
+    group_interval: Annotated[Duration, about("Between notices of one cause")] = Duration(300)
+    repeat_interval: Annotated[Duration, about("Before a reminder")] = Duration(4 * 3600)
+    per_night: Annotated[int, about("Notices for one incident in a night, at most", ge=1)] = 3
+    quiet_hours: Annotated[str, about('Such as "23:00-07:00", in the time zone of the night')] = ""
+    wake_for: Annotated[tuple[str, ...], about("Kinds of incident that ignore quiet hours")] = ()
+    report: Annotated[bool, about("Send the report when a night ends")] = True
+    deadman_url: Annotated[str, host_only("Pinged while the watch works, so that its death is noticed")] = ""
+    deadman_every: Annotated[Duration, about("Between two pings")] = Duration(60)
+
+    def __post_init__(self) -> None:
+        self.quiet_span()
+        check_web_address("deadman_url", self.deadman_url)
+        for kind in self.wake_for:
+            if kind not in INCIDENT_KINDS:
+                (nearest,) = difflib.get_close_matches(kind.lower(), INCIDENT_KINDS, n=1, cutoff=0)
+                raise ValueError(f"wake_for: {kind!r} is no kind of incident; the nearest is {nearest}")
+        for number, url in enumerate(self.urls, 1):
+            if not re.match(r"[A-Za-z0-9]+://", url):
+                raise ValueError(f"entry {number} of urls is not an Apprise address, which is SERVICE://...")
+
+    def quiet_span(self) -> tuple[datetime.time, datetime.time] | None:
+        if not self.quiet_hours:
+            return None
+        times = [time_of_day(part) for part in re.split("[-–]", self.quiet_hours)]
+        if len(times) != 2 or times[0] == times[1]:
+            raise ValueError(f"quiet_hours = {self.quiet_hours!r} is not two times, such as 23:00-07:00")
+        return times[0], times[1]

@@ -1,0 +1,86 @@
+"""The whole config, and the part of it that is published as policy."""
+
+from typing import Any
+
+import msgspec
+
+from ops_bus.config.agents import AgentTable
+from ops_bus.config.audit import AuditTable
+from ops_bus.config.base import Table
+from ops_bus.config.bus import BusTable
+from ops_bus.config.filing import FilingTable
+from ops_bus.config.loops import LoopsTable
+from ops_bus.config.notify import NotifyTable
+from ops_bus.config.record import RecordTable
+from ops_bus.config.review import ReviewTable
+from ops_bus.config.settings import settings_of
+from ops_bus.config.spend import SpendTable
+from ops_bus.config.watch import (
+    ChallengesTable,
+    FindingsTable,
+    LegsTable,
+    MetricsTable,
+    NightTable,
+    RepliesTable,
+)
+from ops_bus.config.work import CheckTable, SensorTable, TasksTable, WorkerTable
+from ops_bus.durations import Duration
+from ops_bus.events.base import Name
+
+
+class Config(Table):
+    night: NightTable = NightTable()
+    findings: FindingsTable = FindingsTable()
+    legs: LegsTable = LegsTable()
+    replies: RepliesTable = RepliesTable()
+    challenges: ChallengesTable = ChallengesTable()
+    metrics: MetricsTable = MetricsTable()
+    bus: BusTable = BusTable()
+    record: RecordTable = RecordTable()
+    loops: LoopsTable = LoopsTable()
+    spend: SpendTable = SpendTable()
+    filing: FilingTable = FilingTable()
+    notify: NotifyTable = NotifyTable()
+    review: ReviewTable = ReviewTable()
+    tasks: TasksTable = TasksTable()
+    audit: AuditTable = AuditTable()
+    agents: dict[Name, AgentTable] = {}
+    sensors: dict[Name, SensorTable] = {}
+    workers: dict[Name, WorkerTable] = {}
+    checks: dict[Name, CheckTable] = {}
+
+
+def config_from(data: dict[str, Any]) -> Config:
+    """Raises msgspec.ValidationError."""
+    return msgspec.convert(data, Config, dec_hook=lambda _duration, value: Duration.parse(value))
+
+
+def policy_of(table: Table) -> dict[str, Any]:
+    """Every threshold, defaults included, so that a later change of a default does not rewrite history."""
+    return {
+        setting.name: _published(getattr(table, setting.name))
+        for setting in settings_of(type(table))
+        if not setting.host_only
+    }
+
+
+def applied_by_hosts(config: Config) -> dict[str, object]:
+    """The part of the policy that agents and sidecars take from their own host's file."""
+    return {
+        "legs.heartbeat": float(config.legs.heartbeat),
+        "legs.max_legs": config.legs.max_legs,
+        "replies.max_nudges": config.replies.max_nudges,
+        "record.text": config.record.text,
+        **{f"sensors.{name}.timeout": float(each.timeout) for name, each in config.sensors.items()},
+        **{f"checks.{name}.timeout": float(each.timeout) for name, each in config.checks.items()},
+    }
+
+
+def _published(value: object) -> Any:
+    if isinstance(value, Table):
+        return policy_of(value)
+    if isinstance(value, dict):
+        return {name: _published(item) for name, item in value.items()}
+    if isinstance(value, tuple | list):
+        return [_published(item) for item in value]
+    return float(value) if isinstance(value, Duration) else value

@@ -1,0 +1,29 @@
+"""What a table says about its own settings."""
+
+from functools import cache
+from typing import Annotated, Any, NamedTuple, get_args, get_origin
+
+import msgspec
+
+from ops_bus.config.base import Table
+
+
+class Setting(NamedTuple):
+    name: str
+    description: str
+    host_only: bool
+    table: type[Table] | None  # Set when the setting is itself a table,
+    named: bool  # or a dict of them, such as [agents.NAME].
+
+
+@cache
+def settings_of(table: type[Table]) -> tuple[Setting, ...]:
+    return tuple(_setting(field.name, field.type) for field in msgspec.structs.fields(table))
+
+
+def _setting(name: str, hint: Any) -> Setting:
+    hint, meta = get_args(hint)[:2] if get_origin(hint) is Annotated else (hint, msgspec.Meta())
+    named = get_origin(hint) is dict
+    inner = get_args(hint)[1] if named else hint
+    is_table = isinstance(inner, type) and issubclass(inner, Table)
+    return Setting(name, meta.description or "", bool(meta.extra), inner if is_table else None, named)

@@ -1,0 +1,33 @@
+from typing import Annotated, ClassVar, Literal
+
+from msgspec import Meta
+
+from ops_bus.subjects import Role
+from ops_bus.value import Value
+
+Id = Annotated[str, Meta(min_length=1, max_length=200)]
+Name = Annotated[str, Meta(pattern="^[A-Za-z0-9_-]{1,64}$(?!\n)")]
+Words = Annotated[str, Meta(pattern=r"\S")]
+Count = Annotated[int, Meta(ge=0, le=10**12)]
+Seconds = Annotated[float, Meta(ge=0, le=1e10)]
+Timestamp = Annotated[float, Meta(ge=0, le=1e10, description="Seconds since 1970, UTC")]
+
+
+class Event(Value, tag_field="type"):
+    """Sent by an agent, unless `senders` says otherwise."""
+
+    senders: ClassVar[tuple[Role, ...]] = (Role.AGENT,)
+
+    v: Literal[1] = 1
+
+
+class OperatorEvent(Event):
+    senders = (Role.OPERATOR,)
+
+
+class ServiceEvent(Event):
+    senders = (Role.SERVICE,)
+
+
+class SidecarEvent(Event):
+    senders = (Role.SIDECAR,)

@@ -1,0 +1,111 @@
+"""The life of a leg, as its agent reports it, and the operator's orders to a run."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from ops_bus.events.base import Event, Id, OperatorEvent, Seconds, SidecarEvent, Timestamp, Words
+from ops_bus.events.turns import ToolCall, Turn, Usage
+
+Outcome = Literal["done", "silent_stop", "out_of_time", "over_spend", "failed", "stopped"]
+Status = Literal["running", "idle", "needs_you", "rate_limited"]
+
+
+class LegEvent(Event):
+    run: Id
+    leg: Annotated[int, Meta(ge=1, le=1_000_000)] = 1
+
+
+class LegStarted(LegEvent, tag="leg_started"):
+    """A leg began. A second one for the same leg, from a process that adopts it, may lower the budget."""
+
+    scope: str = ""
+    budget: Seconds | None = None
+    via: str = ""  # How the agent is attached: python, command, claude-code, ...
+    host: str = ""
+    pid: int | None = None
+
+
+class Heartbeat(LegEvent, tag="heartbeat"):
+    """The leg's process is alive. It says enough to create the leg, since it can outrun `leg_started`."""
+
+    elapsed: Seconds = 0
+    scope: str = ""
+    budget: Seconds | None = None
+    sidecar: str = ""  # The sidecar that beats on the process's behalf.
+
+
+class TurnTaken(LegEvent, tag="turn"):
+    """One model reply."""
+
+    turn: Turn
+
+
+class ToolUsed(LegEvent, tag="tool"):
+    """A tool call returned."""
+
+    call: ToolCall
+
+
+class UsageReported(LegEvent, tag="usage"):
+    """Tokens that were learnt apart from their turn."""
+
+    usage: Usage
+
+
+class Nudged(LegEvent, tag="nudged"):
+    """The leg nudged its model after an empty reply."""
+
+    cause: str
+
+
+class StatusChanged(LegEvent, tag="status"):
+    """The leg began or ceased to wait."""
+
+    status: Status
+    reason: str = ""
+    until: Timestamp | None = None  # When a rate limit resets.
+
+
+class Compacted(LegEvent, tag="compacted"):
+    """The agent's context was compacted."""
+
+
+class HandedOff(LegEvent, tag="handed_off"):
+    """The leg saved its checkpoint and is starting its successor."""
+
+    elapsed: Seconds | None = None
+
+
+class LegEnded(LegEvent, tag="leg_ended"):
+    """The leg ended. A verdict that was only `inferred` from an exit status yields to the leg's own."""
+
+    outcome: Outcome
+    reason: str = ""
+    elapsed: Seconds | None = None
+    inferred: bool = False
+    exit_status: int | None = None
+    output: str = ""  # The last lines.
+
+
+class MessageReceived(Event, tag="message_received"):
+    """The agent took a message from its inbox."""
+
+    message: Id
+
+
+class SidecarAlive(SidecarEvent, tag="sidecar_alive"):
+    """A sidecar's own heartbeat. Without it, the legs that it beats for are `unobserved`."""
+
+
+class NudgeOrdered(OperatorEvent, tag="nudge_ordered"):
+    run: Id
+    text: Words = "The operator asks you to carry on with your task, or to say that you are done."
+
+
+class StopOrdered(OperatorEvent, tag="stop_ordered"):
+    """Stop a run, successors included, or only the `leg` named."""
+
+    run: Id
+    leg: int | None = None
+    reason: str = ""

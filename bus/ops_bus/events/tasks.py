@@ -1,0 +1,98 @@
+"""Tasks: how they are added, changed and closed, and what task lists say about them."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from ops_bus.events.base import Count, Event, Id, Name, OperatorEvent, ServiceEvent, Timestamp
+from ops_bus.subjects import Role
+from ops_bus.value import Value
+
+MAX_SUBJECT, MAX_TEXT = 2000, 20_000
+DEFAULT_PRIORITY, LOWEST_PRIORITY = 3, 1000
+
+Priority = Annotated[int, Meta(ge=1, le=LOWEST_PRIORITY, description="1 is the most urgent")]
+Subject = Annotated[str, Meta(pattern=r"\S", max_length=MAX_SUBJECT)]
+Text = Annotated[str, Meta(max_length=MAX_TEXT)]
+
+
+class TaskAdded(Event, tag="task"):
+    """Work to be done. It merges into an open task with its key or, without one, its subject and parent."""
+
+    senders = (Role.AGENT, Role.OPERATOR)
+
+    subject: Subject
+    key: Text = ""
+    priority: Priority = DEFAULT_PRIORITY
+    detail: Text = ""
+    done_when: Text = ""
+    parent: Text = ""  # An id or a key. By default, the task that `run` works on.
+    not_before: Timestamp | None = None
+    once: bool = False  # Merge even into a closed task, so that it is never done again.
+    source: Text = ""  # Only an operator may name one; an agent's tasks bear its name.
+    finding: str = ""  # A filed finding, which is resolved when the task is done.
+    run: str = ""
+
+
+class TaskEdited(OperatorEvent, tag="task_edited"):
+    """Null leaves a field as it is. A `not_before` of 0 lifts the wait."""
+
+    task: Id
+    subject: Subject | None = None
+    priority: Priority | None = None
+    detail: Text | None = None
+    done_when: Text | None = None
+    not_before: Timestamp | None = None
+
+
+class TaskDecided(OperatorEvent, tag="task_decided"):
+    """To `close` a task with a check is to ask for the check."""
+
+    task: Id
+    decision: Literal["close", "drop", "retry"]
+    reason: str = ""
+
+
+class Listing(Value):
+    """One task as one list has it. Empty and null mean that the list does not say."""
+
+    subject: Annotated[str, Meta(max_length=MAX_SUBJECT)] = ""
+    state: Literal["", "open", "blocked", "done", "failed", "dropped"] = ""
+    priority: Priority | None = None
+    detail: Text = ""
+    done_when: Text = ""
+    source: Text = ""
+    parent: Text = ""
+    not_before: Timestamp | None = None
+    created_at: Timestamp | None = None
+    closed_at: Timestamp | None = None
+    other: dict[str, str] = {}
+
+
+class ListRegistered(OperatorEvent, tag="list_registered"):
+    """A task list was read from this file. An empty path forgets the list."""
+
+    name: Name
+    path: str
+    day_first: bool | None = None
+
+
+class TaskListed(OperatorEvent, tag="task_listed"):
+    """What a list now says about a task. Null: it no longer has the task."""
+
+    source: Name
+    task: Id
+    listing: Listing | None
+
+
+class PatternFound(ServiceEvent, tag="pattern_found"):
+    """The workflow review saw the same work recur."""
+
+    pattern: Id
+    title: Subject
+    count: Count
+    examples: tuple[str, ...] = ()
+
+
+class PatternDismissed(OperatorEvent, tag="pattern_dismissed"):
+    pattern: Id

@@ -1,0 +1,84 @@
+"""A turn as it travels: bounded text, counts, and the measures that the loop rules judge."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from ops_bus.events.base import Count, Timestamp
+from ops_bus.value import Value
+
+MEASURES_VERSION = 1  # Rises when a score or fingerprint is computed differently.
+
+ReplyKind = Literal["text", "tools", "empty", "truncated", "paused", "refused", "error"]
+Fingerprint = Annotated[int, Meta(ge=0, lt=2**32)]
+WordBits = Annotated[bytes, Meta(max_length=128, description="One bit is set for each distinct word")]
+
+
+class Tokens(Value):
+    input: Count = 0  # Without the cache.
+    output: Count = 0
+    cache_read: Count = 0
+    cache_write: Count = 0
+
+
+class Usage(Value):
+    """What one model message used. Reports with the same `message` id count once."""
+
+    tokens: Tokens
+    model: str = ""
+    message: str = ""
+    cost_usd: Annotated[float, Meta(ge=0, le=1e6)] | None = None  # None: the price is unknown.
+    cache_write_1h: Count = 0  # The part of `tokens.cache_write` that is kept for an hour, at a higher price.
+
+
+class Repetition(Value):
+    """How much one text repeats itself. A score is None where the text is too short to tell."""
+
+    ratio: Annotated[float, Meta(ge=0, le=2)] | None = None  # Of the part that compresses best.
+    copies: Count | None = None  # Of the passage with which the text ends.
+    fragment: str = ""  # What repeats.
+
+
+class Measures(Value):
+    version: Count
+    at: Timestamp | None = None  # The sender's clock. It shows pauses that a late delivery would hide.
+
+
+class CallMeasures(Measures):
+    call: Fingerprint  # Of the name and the arguments.
+    words: WordBits = b""  # Of the arguments.
+    args: Repetition = Repetition()
+    only_waits: bool = False  # A bare `sleep`, which is not meant to gain anything.
+    result: Fingerprint | None = None  # Without its noise. None: not known.
+    failed: bool = False  # The tool said so. No words of the result are read to tell.
+    result_size: Count = 0  # In bytes, without its noise.
+    counts: Annotated[tuple[Count, ...], Meta(max_length=8)] = ()  # Numbers in the result that may fall.
+
+
+class TurnMeasures(Measures):
+    text: Repetition = Repetition()
+    reasoning: Repetition = Repetition()
+    words: WordBits = b""
+    passages: Annotated[tuple[Fingerprint, ...], Meta(max_length=8)] = ()  # The longest sentences.
+
+
+class ToolCall(Value):
+    name: str
+    args: str = ""
+    result: str | None = None  # None: not known yet.
+    measures: CallMeasures | None = None
+
+
+class Turn(Value):
+    kind: ReplyKind
+    cause: str = ""  # Why it is empty, cut off, refused or an error.
+    text: str = ""
+    after_user: bool = False
+    tools: tuple[ToolCall, ...] = ()
+    more_tools: Count = 0  # Calls that were made but are not listed, to keep the event small.
+    usage: Usage | None = None
+    measures: TurnMeasures | None = None
+
+    @property
+    def call_count(self) -> int:
+        return len(self.tools) + self.more_tools

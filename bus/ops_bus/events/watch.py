@@ -1,0 +1,31 @@
+"""Time and policy are events too, so a replay meets them where the live service did."""
+
+from typing import Any
+
+from ops_bus.events.base import Event, OperatorEvent, ServiceEvent, Timestamp
+from ops_bus.subjects import Role
+
+
+class Tick(ServiceEvent, tag="tick"):
+    """Time has passed, and the service that sends this is watching."""
+
+    serial: int = 0  # Lets a service know its own tick when it comes back.
+
+
+class PolicyApplied(Event, tag="policy_applied"):
+    """The config without its commands and secrets."""
+
+    senders = (Role.OPERATOR, Role.SERVICE)
+
+    policy: dict[str, Any]
+
+
+class StreamBroken(ServiceEvent, tag="stream_broken"):
+    """The stream no longer holds messages that this service had yet to read."""
+
+    reason: str
+    since: Timestamp  # Of the last message read; 0 if there was none.
+
+
+class Probe(OperatorEvent, tag="probe"):
+    """Changes nothing. `doctor` follows one from the outbox to the record."""

@@ -1,0 +1,40 @@
+"""What travels from the service to an agent: its inbox, and answers to its questions."""
+
+from typing import Any, Literal
+
+from ops_bus.value import Value
+
+MessageKind = Literal["nudge", "stop", "wrap_up", "challenge", "answer", "review"]
+
+
+class Message(Value):
+    """Pending until the agent publishes `MessageReceived`, or until it expires.
+
+    `stop` ends the run as `stopped`. `wrap_up` grants one last turn and ends it as `over_spend`.
+    """
+
+    id: str
+    kind: MessageKind
+    text: str
+    run: str = ""  # Empty: for whichever run of the agent reads it first.
+    leg: int = 0  # 0: for any leg.
+    about: str = ""  # The id of a challenge, finding or claim.
+
+    def is_for(self, run: str, leg: int) -> bool:
+        return self.run in ("", run) and self.leg in (0, leg)
+
+
+class Inbox(Value):
+    """Every pending message of one agent. Sent on each change and each tick, and on the question `inbox`."""
+
+    messages: tuple[Message, ...] = ()
+
+
+class Question(Value):
+    topic: str
+    args: dict[str, Any] = {}
+
+
+class Answer(Value):
+    value: Any = None
+    error: str = ""

@@ -1,0 +1,2 @@
+class CheckpointError(RuntimeError):
+    """A checkpoint could not be saved or loaded."""

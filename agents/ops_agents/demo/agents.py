@@ -1,0 +1,128 @@
+"""One agent for each thing that a night can bring."""
+
+import sys
+import time
+from collections.abc import Callable
+from itertools import count
+
+import ops_agents
+from ops_agents.demo.model import reply
+
+PAGES = ("home", "pricing", "sign-up", "cart", "checkout", "blog", "help", "jobs", "legal", "status")
+CACHE = "Cache has no effect"
+
+
+def command(name: str, *arguments: str) -> list[str]:
+    return [sys.executable, "-m", "ops_agents.demo", name, *arguments]
+
+
+def site_check() -> None:
+    """Needs three legs, and finds what matters only in the last."""
+    with ops_agents.leg("site-check", scope="shop.example", budget="4s") as leg:
+        checked: list[str] = leg.checkpoint or []
+        while leg.has_time() and len(checked) < 3 * leg.number:
+            page = PAGES[len(checked)]
+            leg.turn(reply(f"Opening the {page} page.", tool="fetch", page=page))
+            leg.tool("fetch", {"page": page}, f"<title>{page}</title>")
+            checked.append(page)
+        if leg.number < 3:
+            leg.handoff(checked, start=command("site-check"))
+            return
+        leg.finding(
+            "Sign-up form drops e-mail", key="sign-up", severity="high", evidence="The POST has no email."
+        )
+        leg.finding(
+            "Checkout returns 500", key="checkout", severity="critical", evidence="5 of 5 orders failed."
+        )
+        leg.turn(reply("The site is checked: two problems."))
+
+
+def writer() -> None:
+    """Thinks, says nothing, and carries on when nudged."""
+    with ops_agents.leg("writer", budget="30s") as leg:
+        leg.turn(reply("Reading the commits.", tool="git_log"))
+        if leg.turn(reply(thought="Where to begin?")).action == "nudge":
+            leg.turn(reply("Writing the notes.", tool="write", path="NOTES.md"))
+            leg.turn(reply("The release notes are written."))
+
+
+def scout() -> None:
+    """Says nothing twice, and exits with status 0."""
+    with ops_agents.leg("scout", budget="30s") as leg:
+        leg.turn(reply("Searching.", tool="search", query="new competitors"))
+        while leg.turn(reply()).action == "nudge":
+            pass
+
+
+def crawler() -> None:
+    """Works until the demo kills it."""
+    with ops_agents.leg("crawler", budget="2m") as leg:
+        for depth in count(1):
+            leg.turn(reply(tool="crawl", depth=depth))
+
+
+def link_checker() -> None:
+    """A detector that misfires: twenty findings, against a cap of three."""
+    with ops_agents.leg("link-checker", scope="shop.example", budget="30s") as leg:
+        for page in PAGES:
+            for what in ("A link", "An image"):
+                leg.finding(f"{what} on /{page} is slow", severity="low", evidence="It took 1.2 s.")
+            time.sleep(0.2)
+
+
+def speed() -> None:
+    """Reports a finding, and is gone when the challenge comes."""
+    with ops_agents.leg("speed", scope="shop.example", budget="30s") as leg:
+        leg.finding(CACHE, key="cache", severity="high", evidence="Two loads took the same time.")
+        leg.claim("visitors", 4120, method="access log", counts="Distinct addresses yesterday")
+
+
+def infra() -> None:
+    """Challenges that finding, and counts visitors in another way."""
+    with ops_agents.leg("infra", scope="shop.example", budget="1m") as leg:
+        while leg.has_time():
+            if known := [finding for finding in leg.findings() if finding["title"] == CACHE]:
+                leg.challenge(known[0]["id"], "Was the second load made with the cache switched off?")
+                leg.claim("visitors", 380, method="analytics", counts="People who ran the page's script")
+                leg.done("Challenged one finding.")
+                return
+            time.sleep(0.3)
+
+
+def sync(region: str) -> None:
+    """Its second leg hands off to a successor that dies before it can say a word."""
+    with ops_agents.leg("sync", scope=region, budget="10s") as leg:
+        for step in ("list", "copy", "verify"):
+            leg.turn(reply(tool=step, region=region, part=leg.number))
+        leg.handoff(None, start=command("sync", region) if leg.number == 1 else ["false"])
+
+
+def translator() -> None:
+    """Falls into repeating itself."""
+    with ops_agents.leg("translator", budget="30s") as leg:
+        leg.turn(reply("Here is the page in French. " + "et ainsi de suite, " * 400))
+        leg.done("Translated one page.")
+
+
+def indexer() -> None:
+    """Works on into the next night, so that there is a leg to nudge and to stop."""
+    with ops_agents.leg("indexer", budget="10m") as leg:
+        for shard in count(1):
+            step = leg.turn(reply(tool="index", shard=shard))
+            if step.action == "stop" or not leg.has_time():
+                return
+            time.sleep(2)
+
+
+CAST: dict[str, Callable[..., None]] = {
+    "site-check": site_check,
+    "writer": writer,
+    "scout": scout,
+    "crawler": crawler,
+    "link-checker": link_checker,
+    "speed": speed,
+    "infra": infra,
+    "sync": sync,
+    "translator": translator,
+    "indexer": indexer,
+}

@@ -1,0 +1,74 @@
+"""One call of the hook: a payload in, a note for the sidecar, and perhaps an answer out."""
+
+from __future__ import annotations
+
+import faulthandler
+import os
+import sys
+import time
+
+from ops_agents.hooks.dialects import DIALECTS, TIMEOUT_SECONDS, Dialect
+from ops_agents.hooks.inbox import Inbox
+from ops_agents.hooks.memory import Memory
+from ops_agents.hooks.payload import Payload
+from ops_agents.hooks.quick_json import dumps, loads
+from ops_agents.hooks.spool import CLAIMED, SESSIONS, Spool
+from ops_agents.hooks.steering import Steering
+from ops_agents.joining import joined
+
+
+def main(cli: str, agent: str, home: str, parent: str = "") -> None:
+    """Prints a whole answer or nothing. The command line around it hides any error and exits 0."""
+    # It exits before the CLI would report a time-out, and costs less to import than `signal`.
+    faulthandler.dump_traceback_later(TIMEOUT_SECONDS - 0.5, exit=True)
+    spool = Spool(os.path.expanduser(os.environ.get("OPS_CONSOLE_HOME") or home))  # noqa: PTH111
+    if output := answer(DIALECTS[cli], loads(sys.stdin.buffer.read()), spool, agent, _agent_pid(parent)):
+        sys.stdout.buffer.write(dumps(output) + b"\n")
+
+
+def answer(
+    dialect: Dialect, fields: dict[str, object], spool: Spool, agent: str, pid: int
+) -> dict[str, object] | None:
+    """Raises if the files cannot be written: a nudge that is not remembered would be sent for ever."""
+    payload, wrapper = Payload(dialect, fields), joined()
+    if not payload.moment or not payload.session:
+        return None
+    with spool.locked(payload.session):
+        memory = Memory(spool.read(SESSIONS, payload.session))
+        if memory.is_echo(payload.fingerprint(), f"{agent} {__file__}"):
+            spool.write(SESSIONS, payload.session, vars(memory))
+            return None
+        if wrapper or memory.run != payload.session:  # A run keeps its agent, whatever is attached later.
+            memory.agent = wrapper.agent if wrapper else agent
+        steering = Steering(payload, memory, Inbox(spool, memory.agent))
+        steering.decide(pid, wrapper, claimed=bool(wrapper) and spool.is_marked(CLAIMED, payload.session))
+        spool.write(SESSIONS, payload.session, vars(memory))
+        origin = _origin(dialect, payload, memory, wrapped=bool(wrapper))
+        spool.leave_note({"origin": origin, "at": time.time(), **payload.facts(), **steering.facts})
+    if steering.halt:
+        return dialect.halt(payload.event, steering.halt)
+    return dialect.inform(payload.event, "\n\n".join(steering.say)) if steering.say else None
+
+
+def _origin(dialect: Dialect, payload: Payload, memory: Memory, *, wrapped: bool) -> dict[str, object]:
+    return {
+        "cli": dialect.name,
+        "session": payload.session,
+        "agent": memory.agent,
+        "run": memory.run,
+        "leg": memory.leg,
+        "pid": memory.pid,
+        "wrapped": wrapped,
+        "folder": payload.text("cwd"),
+        "transcript": payload.text("transcript_path"),
+    }
+
+
+def _agent_pid(parent: str) -> int:
+    """Our own parent is a shell that is about to exit. `parent` is that shell's $PPID."""
+    if parent.isdecimal():
+        return int(parent)
+    if parent:  # Not expanded, so no shell is in between.
+        return os.getppid()
+    with os.popen(f"ps -o ppid= -p {os.getppid()}") as ps:  # fish has no $PPID.
+        return int(ps.read())

@@ -1,0 +1,157 @@
+"""Our hooks in a CLI's settings file. Everything else in it is the user's, and stays."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections import Counter
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ops_agents.hooks.dialects import Dialect
+
+_ENTRY = Path(__file__).absolute().with_name("entry.py")
+_OURS = "/ops_agents/hooks/entry.py"  # Of any installation, so that attaching again replaces a stale one.
+_BOM = "\ufeff"
+
+Json = dict[str, Any]
+
+
+class BadSettings(ValueError):
+    """A settings file that we cannot change without risk to what is in it."""
+
+
+class Change(NamedTuple):
+    changed: bool
+    backup: Path | None = None
+
+
+def default_file(dialect: Dialect) -> Path:
+    folder = os.environ.get(dialect.folder_variable) or Path.home() / dialect.folder
+    return Path(folder).expanduser() / dialect.settings_file
+
+
+def hook_command(dialect: Dialect, agent: str, home: Path) -> str:
+    """A CLI takes some exit statuses as "block", even that of a missing program. So it is always 0."""
+    words = [sys.executable, "-I", "-S", str(_ENTRY), dialect.name, agent, str(home)]
+    return f'{shlex.join(words)} "$PPID" 2>/dev/null || true'
+
+
+def may_be_attached(path: Path) -> bool:
+    """Judged without parsing, so that a file with comments and none of our hooks is no error."""
+    return path.exists() and _OURS.encode() in path.read_bytes().replace(b"\\/", b"/")
+
+
+class SettingsFile:
+    def __init__(self, path: Path) -> None:
+        self._path = path.resolve()  # Dotfiles are often links, and must stay so.
+        try:
+            self._text = self._path.read_bytes().decode() if self._path.exists() else ""
+            self._settings = _parsed(self._text.removeprefix(_BOM))
+        except (ValueError, RecursionError) as error:
+            cause = f"it does not parse as plain JSON, with no comments: {error}"
+            raise BadSettings(f"{path} was left alone, since {cause}") from error
+
+    @property
+    def turns_hooks_off(self) -> bool:
+        match self._settings:
+            case {"disableAllHooks": True} | {"hooksConfig": {"enabled": False}}:
+                return True
+        return False
+
+    @property
+    def hook_programs(self) -> set[Path]:
+        """The interpreter and the script that our hooks run. Empty if the file has none."""
+        hooks = self._settings.get("hooks") or {}
+        groups = [group for each in hooks.values() if isinstance(each, list) for group in each]
+        handlers = [each for group in groups if isinstance(group, dict) for each in group.get("hooks") or []]
+        commands = [shlex.split(handler["command"]) for handler in handlers if _is_ours(handler)]
+        return {Path(word) for words in commands for word in words[:4] if not word.startswith("-")}
+
+    def attach(self, dialect: Dialect, command: str) -> Change:
+        ours = {"hooks": [{"type": "command", "command": command, "timeout": dialect.timeout}]}
+        before = self._settings.get("hooks") or {}
+        hooks = _without_ours(before)
+        for event in dialect.moments:
+            groups, others = before.get(event, []), hooks.get(event, [])
+            if not isinstance(groups, list):
+                raise BadSettings(f"{self._path} was left alone, since hooks.{event} is not a list")
+            in_place = ours in groups and [group for group in groups if group != ours] == others
+            hooks[event] = groups if in_place else [*others, ours]
+        return self._save(self._settings | {"hooks": hooks})
+
+    def detach(self) -> Change:
+        before = self._settings.get("hooks") or {}
+        hooks = _without_ours(before)
+        if hooks == before:
+            return Change(changed=False)
+        rest = {key: value for key, value in self._settings.items() if key != "hooks"}
+        return self._save(self._settings | {"hooks": hooks} if hooks else rest)
+
+    def _save(self, settings: Json) -> Change:
+        if settings == self._settings:
+            return Change(changed=False)
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        backup = self._back_up() if self._path.exists() else None
+        draft = self._path.with_name(f".{self._path.name}.{os.getpid()}")
+        try:
+            draft.touch(mode=0o600)
+            draft.write_bytes(self._formatted(settings).encode(errors="backslashreplace"))
+            if backup:
+                shutil.copymode(self._path, draft)
+            draft.replace(self._path)
+        finally:
+            draft.unlink(missing_ok=True)
+        return Change(True, backup)
+
+    def _back_up(self) -> Path:
+        names = (f"{self._path.name}.ops-console-{number}.bak" for number in count(1))
+        backup = next(path for path in map(self._path.with_name, names) if not path.exists())
+        backup.touch(mode=0o600)  # Settings may hold keys.
+        return Path(shutil.copy2(self._path, backup))
+
+    def _formatted(self, settings: Json) -> str:
+        """In the file's own style, so that its history shows only our lines."""
+        indent = re.search(r'^[ \t]+(?=")', self._text, re.MULTILINE)
+        text = json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n"
+        text = text.replace("\n", "\r\n") if "\r\n" in self._text else text
+        return _BOM + text if self._text.startswith(_BOM) else text
+
+
+def _parsed(text: str) -> Json:
+    settings = json.loads(text, object_pairs_hook=_without_repeats) if text.strip() else {}
+    if not isinstance(settings, dict) or not isinstance(settings.get("hooks") or {}, dict):
+        raise ValueError('the file and its "hooks" must be JSON objects')
+    return settings
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
+    for key, times in Counter(key for key, _ in pairs).items():
+        if times > 1:
+            raise ValueError(f"the key {key!r} is given twice, and one would be lost")
+    return dict(pairs)
+
+
+def _without_ours(hooks: Json) -> Json:
+    """A group or an event that held nothing but our hook goes with it."""
+    left = {event: _pruned(groups) if isinstance(groups, list) else groups for event, groups in hooks.items()}
+    return {event: groups for event, groups in left.items() if groups or not hooks[event]}
+
+
+def _pruned(groups: list[Any]) -> list[Any]:
+    left = []
+    for group in groups:
+        match group:
+            case {"hooks": list(handlers)} if any(map(_is_ours, handlers)):
+                if others := [handler for handler in handlers if not _is_ours(handler)]:
+                    left.append(group | {"hooks": others})
+            case _:
+                left.append(group)
+    return left
+
+
+def _is_ours(handler: object) -> bool:
+    return isinstance(handler, dict) and _OURS in str(handler.get("command"))

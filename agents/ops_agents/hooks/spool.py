@@ -1,0 +1,101 @@
+"""The files through which hooks and the sidecar talk, so that neither ever waits for the other."""
+
+# Importing pathlib would take longer than the rest of the hook.
+# ruff: noqa: PTH103, PTH105, PTH107, PTH110, PTH112, PTH123, PTH208
+
+from __future__ import annotations
+
+import fcntl
+import os
+import time
+
+from ops_agents.hooks.quick_json import dumps, loads
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import IO, Any
+
+NOTES = "notes"  # One file for each hook call, until the sidecar has published it.
+INBOXES = "inboxes"  # For each agent, its pending messages and its limit of nudges.
+SESSIONS = "sessions"  # What a session's hooks remember between calls.
+PROGRESS = "progress"  # How far the sidecar has come with a session.
+DELIVERED = "delivered"  # A mark for each message that a hook has passed on.
+CLAIMED = "claimed"  # A mark for each session whose stream the wrapper reads.
+
+
+class Spool:
+    def __init__(self, home: str | os.PathLike[str]) -> None:
+        self._home = os.fspath(home)
+
+    def folder(self, kind: str) -> str:
+        """Private to the user, since notes hold text that is not masked yet."""
+        folder = f"{self._home}/hooks/{kind}"
+        if not os.path.isdir(folder):
+            for each in (self._home, f"{self._home}/hooks", folder):
+                os.makedirs(each, mode=0o700, exist_ok=True)
+        return folder
+
+    def path(self, kind: str, name: str) -> str:
+        safe = "".join(each if each.isascii() and (each.isalnum() or each == "-") else "_" for each in name)
+        return f"{self.folder(kind)}/{safe[:200]}"
+
+    def names(self, kind: str) -> list[str]:
+        return sorted(name for name in os.listdir(self.folder(kind)) if "." not in name)
+
+    def read(self, kind: str, name: str) -> dict[str, Any]:
+        """Empty if the file is missing or damaged."""
+        try:
+            with open(self.path(kind, name), "rb") as file:
+                value = loads(file.read())
+        except (OSError, ValueError):
+            return {}
+        return value if isinstance(value, dict) else {}
+
+    def write(self, kind: str, name: str, value: object) -> None:
+        """Readers see all of it or none."""
+        path = self.path(kind, name)
+        draft = f"{path}.{os.getpid()}"
+        with open(draft, "wb") as file:
+            file.write(dumps(value))
+        os.replace(draft, path)
+
+    def remove(self, kind: str, name: str) -> None:
+        os.remove(self.path(kind, name))
+
+    def leave_note(self, note: object) -> None:
+        self.write(NOTES, f"{time.time_ns():020}-{os.getpid()}", note)
+
+    def mark(self, kind: str, name: str) -> bool:
+        """True for the one caller that sets the mark."""
+        try:
+            open(self.path(kind, name), "x").close()
+        except FileExistsError:
+            return False
+        return True
+
+    def is_marked(self, kind: str, name: str) -> bool:
+        return os.path.exists(self.path(kind, name))
+
+    def locked(self, session: str) -> IO[str]:
+        """The hooks of parallel tool calls take turns. Closing the file lets the next one in."""
+        lock = open(self.path(SESSIONS, session) + ".lock", "w")  # noqa: SIM115
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return lock
+
+    def forget(self, older_than: float) -> None:
+        """Removes what is left of sessions that have been quiet for so many seconds."""
+        for kind in (SESSIONS, PROGRESS, DELIVERED, CLAIMED):
+            for entry in list(os.scandir(self.folder(kind))):
+                try:
+                    if time.time() - entry.stat().st_mtime > older_than:
+                        os.remove(entry)
+                except FileNotFoundError:  # A hook's draft, renamed since.
+                    continue
+
+
+def claim(home: str | os.PathLike[str], session: str) -> None:
+    """The wrapper reads this session's stream: hooks leave the counting and the empty replies to it."""
+    try:
+        Spool(home).mark(CLAIMED, session)
+    except OSError:  # Then no hook can write there either.
+        return

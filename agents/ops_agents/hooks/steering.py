@@ -1,0 +1,102 @@
+"""What a hook decides by itself, with the bus down if need be: to nudge, to pass a message on, to halt."""
+
+from __future__ import annotations
+
+from ops_agents.hooks.dialects import AFTER_TOOL, BEFORE_TOOL, END, PROMPT, START, STOP
+from ops_agents.silence import Silence
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ops_agents.hooks.inbox import Inbox
+    from ops_agents.hooks.memory import Memory
+    from ops_agents.hooks.payload import Payload
+    from ops_agents.joining import Joined
+
+CALLS_TO_WRAP_UP = 5  # Enough to save the work.
+
+_CAN_HALT = (PROMPT, BEFORE_TOOL, AFTER_TOOL, STOP)
+_CAN_INFORM = (START, PROMPT, AFTER_TOOL, STOP)
+
+
+class Steering:
+    """One hook call. Afterwards `say` is for the model, `halt` stops it, and `facts` are for the sidecar."""
+
+    def __init__(self, payload: Payload, memory: Memory, inbox: Inbox) -> None:
+        self._payload = payload
+        self._memory = memory
+        self._inbox = inbox
+        self.say: list[str] = []
+        self.halt = ""
+        self.facts: dict[str, object] = {}
+
+    def decide(self, pid: int, wrapper: Joined | None, *, claimed: bool) -> None:
+        moment, memory = self._payload.moment, self._memory
+        self._find_leg(pid, wrapper)
+        if moment == END:
+            memory.open = False
+        if memory.open and not wrapper and moment in _CAN_HALT:
+            self._obey_stop()
+        if memory.open and memory.wrapping_up and not self._payload.subagent:
+            self._wrap_up()
+        if memory.open and not claimed and not self._payload.subagent:
+            self._watch_for_silence()
+        if memory.open and moment in _CAN_INFORM and not self._payload.subagent:
+            self._pass_on_mail()
+        if moment in _CAN_HALT:
+            self.halt = memory.halted
+        self.facts |= {"received": self._inbox.taken, "goes_on": bool(self.say)}
+
+    def _find_leg(self, pid: int, wrapper: Joined | None) -> None:
+        """A session that goes on after its leg has ended, or in a new process, is the run's next leg."""
+        moment, memory, session = self._payload.moment, self._memory, self._payload.session
+        goes_on = moment in (START, PROMPT) or (moment == BEFORE_TOOL and not memory.halted)
+        reopens = (goes_on and not memory.open) or (moment == START and pid != memory.pid)
+        if wrapper:
+            run, leg = wrapper.run, wrapper.leg
+        else:
+            run, leg = session, memory.leg + reopens if memory.run == session else 1
+        if reopens or (run, leg) != (memory.run, memory.leg):
+            memory.enter(run, leg, pid)
+            self.facts["opens"] = True
+        elif moment != END:  # Not every CLI waits for that hook, so its parent may be gone.
+            memory.pid = pid
+
+    def _obey_stop(self) -> None:
+        for _, text in self._inbox.take(self._memory.run, self._memory.leg, stops=True):
+            self._end("stopped", text, halt=True)
+
+    def _wrap_up(self) -> None:
+        memory = self._memory
+        memory.calls_left -= self._payload.moment == BEFORE_TOOL
+        if self._payload.moment == STOP or memory.calls_left < 0:
+            self._end("over_spend", "It reached its spend limit, and was asked to wrap up.", halt=True)
+
+    def _watch_for_silence(self) -> None:
+        payload, memory = self._payload, self._memory
+        if payload.moment not in (BEFORE_TOOL, AFTER_TOOL, STOP):
+            return
+        cause = self.facts["cause"] = payload.empty_cause() if payload.moment == STOP else ""
+        silence = Silence(memory.empty_in_a_row, memory.nudges)
+        if not cause:
+            silence = silence.broken()
+        elif not payload.awaits_background_work:
+            ruling = silence.after_empty(cause, self._inbox.max_nudges)
+            silence = ruling.silence
+            if ruling.nudge:
+                self.say.append(ruling.nudge)
+                self.facts["nudged"] = True
+            else:
+                self._end("silent_stop", ruling.reason, halt=False)
+        memory.empty_in_a_row, memory.nudges = silence.in_a_row, silence.nudges
+
+    def _pass_on_mail(self) -> None:
+        memory = self._memory
+        for kind, text in self._inbox.take(memory.run, memory.leg, stops=False):
+            self.say.append(f"A message came through ops-console ({kind}): {text}")
+            if kind == "wrap_up":
+                memory.wrapping_up, memory.calls_left = True, CALLS_TO_WRAP_UP
+
+    def _end(self, outcome: str, reason: str, *, halt: bool) -> None:
+        self.facts |= {"outcome": outcome, "reason": reason}
+        self._memory.open = False
+        self._memory.halted = reason if halt else ""

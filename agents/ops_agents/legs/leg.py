@@ -1,0 +1,243 @@
+"""The leg that a Python agent holds."""
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Iterable
+from types import TracebackType
+from typing import Any, NoReturn, Self
+
+from ops_agents import checkpoints
+from ops_agents.checkpoints import CheckpointError
+from ops_agents.checkpoints.token import Token
+from ops_agents.legs import surroundings
+from ops_agents.legs.halted import Halted
+from ops_agents.legs.handoff import HandoffError, Start, out_of_legs
+from ops_agents.legs.mailbox import Mailbox, as_prompt, verdict_of
+from ops_agents.legs.origin import Origin, checked_scope, origin_of
+from ops_agents.legs.reporter import Reporter, Verdict
+from ops_agents.legs.steps import Step, step_after, verdict_on_leaving
+from ops_agents.legs.surroundings import Surroundings
+from ops_agents.legs.voice import Voice
+from ops_agents.replies import Call, Reply, classify
+from ops_agents.silence import Silence
+from ops_bus.durations import Duration
+from ops_bus.mail import Message, MessageKind
+from ops_bus.subjects import checked_name
+
+_FOR_THE_MODEL: tuple[MessageKind, ...] = ("nudge", "wrap_up", "challenge", "answer", "review")
+
+
+def leg(
+    agent: str, *, scope: str = "", budget: str | float | None = None, resume: str | None = None
+) -> "Leg":
+    """A leg of a run of `agent`, for `with` or `async with`.
+
+    `scope` names what the run works on, `budget` is seconds or text such as "5m", and `resume` is the
+    token that a predecessor's `start=` callable was given.
+    """
+    around = surroundings.current()
+    seconds = None if budget is None else float(Duration.parse(budget))
+    return Leg(origin_of(checked_name(agent), checked_scope(scope), seconds, resume, around), around)
+
+
+class Leg(Voice):
+    """Made by `ops_agents.leg`."""
+
+    def __init__(self, origin: Origin, around: Surroundings) -> None:
+        identity, self._budget, self._token, self._notes = origin
+        super().__init__(around.connect(identity.agent), identity)
+        self.run_id = identity.run
+        self.number = identity.leg
+        self.checkpoint: Any = None  # What the predecessor handed off.
+        self._around = around
+        self._storage = around.storage(identity.agent)
+        self._reporter = Reporter(self._connection, around.config, identity, self._budget)
+        self._mailbox = Mailbox(self._connection, identity, self._token.taken if self._token else ())
+        self._silence = Silence(*self._token.silence) if self._token else Silence()
+        self._unread: list[Message] = []
+        self._last: Reply | None = None
+        self._doomed: Verdict | None = None  # After a request to wrap up, the run ends no other way.
+        self._verdict: Verdict | None = None
+        self._handed_off = False
+        self._starting: Awaitable[object] | None = None
+
+    @property
+    def remaining(self) -> float:
+        """Seconds left of the budget; infinite without one."""
+        return self._budget.remaining
+
+    def has_time(self) -> bool:
+        """Whether there is room for one more turn and a handoff, and the run has not ended."""
+        self._take("stop")
+        return not self._is_over and self._budget.has_room()
+
+    def turn(self, reply: object, tools: Iterable[object] | None = None) -> Step:
+        """Record a provider's response, or text and the `tools` that it called, and say what to do next."""
+        judged = classify(reply, tools)
+        self._budget.note_work()
+        self._reporter.turn(judged)
+        self._last = judged if judged.is_turn else self._last
+        self._take("stop")
+        if self._doomed:
+            self._end(self._doomed)
+        step = self._step(judged)
+        if self._is_over:
+            return Step("stop", step.history, reason=self._why_halted)
+        return self._with_mail(step)
+
+    def tool(self, name: str, args: object = None, result: object = None) -> None:
+        """Record a tool call and its result or exception, by which repetition is told from progress."""
+        self._budget.note_work()
+        self._reporter.tool(
+            Call(str(name), args, "" if result is None else result, isinstance(result, Exception))
+        )
+
+    def inbox(self) -> list[Message]:
+        """Messages that this has not returned before. Taking one acknowledges it."""
+        self._mailbox.catch_up(timeout=2)
+        self._take()
+        messages, self._unread = self._unread, []
+        return messages
+
+    def done(self, summary: str = "") -> None:
+        """End the run as done."""
+        self._end(Verdict("done", str(summary or "The agent said that it is done.")))
+
+    def handoff(self, checkpoint: object = None, *, start: Start | None = None) -> None:
+        """Save `checkpoint`, start the next leg and return. A run that has ended gets no successor.
+
+        `start` is a command line, or a callable that takes the token for `leg(..., resume=token)`. Under
+        `ops-console run` it may be left out. Raises CheckpointError or HandoffError, and fails the run.
+        """
+        self._take("stop")
+        if verdict := self._doomed or out_of_legs(self.number, self._around.config.legs.max_legs):
+            self._end(verdict)
+        if self._is_over:
+            return
+        token = self._save(checkpoint, travels=callable(start))
+        self._reporter.hand_off()
+        self._handed_off = True
+        try:
+            started = self._around.start(start, token, self._notes)
+        except Exception as error:
+            self._fail_handoff(error)
+        self._starting = started if inspect.isawaitable(started) else None
+
+    def __enter__(self) -> Self:
+        self._reporter.start("python")
+        if self._token:
+            try:
+                self.checkpoint = checkpoints.load(self._storage, self._token.checkpoint)
+            except CheckpointError as error:
+                self._end(Verdict("failed", f"Leg {self.number} could not resume: {error}"))
+                self._connection.close()
+                raise
+        self._mailbox.catch_up(timeout=0.5)
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        try:
+            if inspect.iscoroutine(self._starting):
+                self._starting.close()
+            if self._starting:
+                self._fail_handoff(TypeError("an async start= needs `async with`"))
+            if not self._is_over:
+                self._take("stop")
+                self._end(self._parting_verdict(error))
+            if self._token and (self._handed_off or (self._verdict and self._verdict.outcome == "done")):
+                self._storage.discard(self._token.checkpoint)
+        finally:
+            self._connection.close()
+
+    async def __aenter__(self) -> Self:
+        return await asyncio.to_thread(self.__enter__)
+
+    async def __aexit__(
+        self, kind: object, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        starting, self._starting = self._starting, None
+        try:
+            if starting:
+                await starting
+        except Exception as failure:
+            self._fail_handoff(failure)
+        finally:
+            await asyncio.to_thread(self.__exit__, kind, error, traceback)
+
+    @property
+    def _is_over(self) -> bool:
+        return self._handed_off or self._verdict is not None
+
+    @property
+    def _why_halted(self) -> str:
+        if self._verdict:
+            return self._verdict.reason
+        return "handed off" if self._handed_off else "The budget has no room for another turn."
+
+    def _take_tools_as_answer(self) -> None:
+        """For adapters: a framework may end, as it was told to, with a tool's result as its output."""
+        if self._last and self._last.kind == "tools":
+            self._last = Reply("text")
+
+    def _step(self, reply: Reply) -> Step:
+        if reply.kind != "empty":
+            self._silence = self._silence.broken() if reply.shows_life else self._silence
+            return step_after(reply)
+        ruling = self._silence.after_empty(reply.cause, self._around.config.replies.max_nudges)
+        self._silence = ruling.silence
+        if not ruling.nudge:
+            self._end(Verdict("silent_stop", ruling.reason))
+        elif not self._is_over:
+            self._reporter.nudged(reply.cause)
+        return Step("nudge", [], ruling.nudge, reply.cause)
+
+    def _with_mail(self, step: Step) -> Step:
+        """Mail is taken only when the step has a place for it; the rest stays pending."""
+        if step.action == "done" and self._mailbox.pending("nudge"):
+            step = step._replace(action="nudge")
+        elif step.action != "tools" and not step.message:
+            return step
+        return step._replace(message=as_prompt(step.message, *self._take(*_FOR_THE_MODEL)))
+
+    def _take(self, *kinds: MessageKind) -> list[Message]:
+        messages = self._mailbox.take(*kinds)
+        for message in messages:
+            self._unread.append(message)
+            self._about[message.id] = message.about
+            if message.kind == "stop":
+                self._end(verdict_of(message))
+            elif message.kind == "wrap_up":
+                self._doomed = verdict_of(message)
+        return messages
+
+    def _end(self, verdict: Verdict) -> None:
+        """The first verdict stands."""
+        if not self._is_over:
+            self._verdict = self._doomed or verdict
+            self._reporter.end(self._verdict)
+
+    def _parting_verdict(self, error: BaseException | None) -> Verdict:
+        if isinstance(error, Halted) and self._budget.is_spent:
+            return self._notes.interrupt() or verdict_on_leaving(None, 0, self._budget.seconds)
+        if error and not (isinstance(error, SystemExit) and not error.code):
+            raised = f"{type(error).__name__}: {error}".removesuffix(": ")
+            return self._notes.interrupt() or Verdict("failed", f"It raised {raised}")
+        spent = self._budget.seconds if self._budget.is_spent else None
+        verdict = verdict_on_leaving(self._last, self._findings, spent)
+        return verdict if verdict.outcome == "done" else self._notes.interrupt() or verdict
+
+    def _save(self, checkpoint: object, *, travels: bool) -> Token:
+        me, silence = self._identity, self._silence
+        try:
+            name = checkpoints.save(self._storage, checkpoint, f"{me.run} {me.leg}", travels=travels)
+        except CheckpointError as error:
+            self._end(Verdict("failed", f"Leg {self.number} could not hand off: {error}"))
+            raise
+        counts, taken = (silence.in_a_row, silence.nudges), self._mailbox.still_listed()
+        return Token(me.agent, me.scope, me.run, me.leg + 1, name, counts, taken)
+
+    def _fail_handoff(self, error: Exception) -> NoReturn:
+        self._handed_off = False
+        reason = f"Leg {self.number + 1} could not be started: {error}"
+        self._end(Verdict("failed", reason))
+        raise HandoffError(reason) from error

@@ -1,0 +1,66 @@
+"""The part of an agent's inbox that is meant for one leg."""
+
+import time
+from collections.abc import Iterable
+
+from ops_agents.joining import Joined
+from ops_agents.legs.connection import Connection, answer_to
+from ops_agents.legs.reporter import Verdict
+from ops_bus.events.runs import MessageReceived
+from ops_bus.mail import Message, MessageKind
+
+OVER_SPEND = "The run reached its spend limit and was asked to wrap up."
+
+
+class Mailbox:
+    def __init__(self, connection: Connection, reader: Joined, taken: Iterable[str] = ()) -> None:
+        self._connection = connection
+        self.reader = reader
+        # The service goes on listing a message until it has seen the acknowledgement.
+        self._taken = set(taken)
+        self._caught_up = False
+
+    def catch_up(self, timeout: float) -> None:
+        """Wait for the inbox that a new connection asks for, so a stop or challenge meets the first turn."""
+        if self._caught_up:
+            return
+        give_up = time.monotonic() + timeout
+        answer = answer_to(self._connection, "inbox", timeout)
+        self._caught_up = answer is not None
+        while answer and not self._connection.inbox() and time.monotonic() < give_up:
+            time.sleep(0.002)
+
+    def pending(self, *kinds: MessageKind) -> list[Message]:
+        """Messages of these kinds, or of any kind."""
+        return [
+            message
+            for message in self._connection.inbox()
+            if message.id not in self._taken
+            and message.is_for(self.reader.run, self.reader.leg)
+            and (not kinds or message.kind in kinds)
+        ]
+
+    def take(self, *kinds: MessageKind) -> list[Message]:
+        messages = self.pending(*kinds)
+        for message in messages:
+            self.acknowledge(message)
+        return messages
+
+    def acknowledge(self, message: Message) -> None:
+        self._taken.add(message.id)
+        self._connection.publish(MessageReceived(message=message.id))
+
+    def still_listed(self) -> list[str]:
+        """What a successor must not deliver again."""
+        return [message.id for message in self._connection.inbox() if message.id in self._taken]
+
+
+def verdict_of(order: Message) -> Verdict:
+    """How a `stop` or a `wrap_up` ends the run."""
+    if order.kind == "stop":
+        return Verdict("stopped", order.text or "The operator stopped the run.")
+    return Verdict("over_spend", OVER_SPEND)
+
+
+def as_prompt(*parts: str | Message) -> str:
+    return "\n\n".join(filter(None, (part if isinstance(part, str) else part.text for part in parts)))

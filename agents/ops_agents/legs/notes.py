@@ -1,0 +1,44 @@
+"""Word between the wrapper and a Python leg inside it. It passes through files, so it needs no bus."""
+
+import contextlib
+from pathlib import Path
+from typing import cast
+
+from ops_agents.legs.reporter import Verdict
+from ops_bus.events.runs import Outcome
+
+ADOPTED = "adopted"  # A Python leg speaks for the wrapper's leg.
+HANDED_OFF = (
+    "handed-off"  # It handed off. The note holds the token, if the wrapper is to start the successor.
+)
+_INTERRUPTED = "interrupted"  # Why the wrapper sent a signal.
+
+
+class Notes:
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+
+    def leave(self, name: str, text: str = "") -> bool:
+        """False if the note is there already, or cannot be written."""
+        with contextlib.suppress(OSError), self._path(name).open("x", encoding="utf-8") as note:
+            note.write(text)
+            note.flush()
+            return True
+        return False
+
+    def read(self, name: str) -> str | None:
+        with contextlib.suppress(OSError):
+            return self._path(name).read_text(encoding="utf-8")
+        return None
+
+    def explain_interrupt(self, verdict: Verdict) -> None:
+        self.leave(_INTERRUPTED, " ".join(verdict))
+
+    def interrupt(self) -> Verdict | None:
+        outcome, _, reason = (self.read(_INTERRUPTED) or "").partition(" ")
+        return Verdict(cast(Outcome, outcome), reason) if reason else None
+
+    def _path(self, name: str) -> Path:
+        if not self.folder:
+            raise FileNotFoundError("there is no wrapper, or it could not make a folder")
+        return Path(self.folder, name)

@@ -1,0 +1,120 @@
+"""What a leg says about itself: start, heartbeats, turns and end."""
+
+import os
+import socket
+import threading
+from typing import NamedTuple
+
+from ops_agents.joining import Joined
+from ops_agents.legs.budget import Budget
+from ops_agents.legs.connection import Connection
+from ops_agents.measure import excerpt, measure_call, measure_turn, priced
+from ops_agents.replies import Call, Reply
+from ops_bus.config.schema import Config
+from ops_bus.events.base import Event
+from ops_bus.events.runs import (
+    HandedOff,
+    Heartbeat,
+    LegEnded,
+    LegEvent,
+    LegStarted,
+    Nudged,
+    Outcome,
+    ToolUsed,
+    TurnTaken,
+    UsageReported,
+)
+from ops_bus.events.turns import ToolCall, Usage
+from ops_bus.warning import warn_once
+
+MAX_REASON = 2000
+MAX_OUTPUT = 4000
+
+
+class Verdict(NamedTuple):
+    outcome: Outcome
+    reason: str
+
+
+class Reporter:
+    def __init__(self, connection: Connection, config: Config, identity: Joined, budget: Budget) -> None:
+        self._connection = connection
+        self._config = config
+        self._identity = identity
+        self._budget = budget
+        self._keep_text = config.record.text
+        self._silenced = threading.Event()
+
+    def start(self, via: str) -> None:
+        scope, budget = self._identity.scope, self._budget.seconds
+        self.say(LegStarted, scope=scope, budget=budget, via=via, host=socket.gethostname(), pid=os.getpid())
+        threading.Thread(target=self._beat, name="ops-heartbeat", daemon=True).start()
+
+    def turn(self, reply: Reply) -> None:
+        if not reply.is_turn:
+            return self.usage(reply.usage)
+        quotes_the_model = reply.kind == "refused"
+        turn = measure_turn(
+            reply.kind,
+            text=reply.text,
+            reasoning=reply.reasoning,
+            cause="" if quotes_the_model and not self._keep_text else reply.cause,
+            calls=[self._measured(call) for call in reply.calls],
+            usage=reply.usage,
+            keep_text=self._keep_text,
+        )
+        return self.say(TurnTaken, turn=turn)
+
+    def tool(self, call: Call) -> None:
+        self.say(ToolUsed, call=self._measured(call))
+
+    def usage(self, usage: Usage | None) -> None:
+        if usage:
+            self.say(UsageReported, usage=priced(usage))
+
+    def nudged(self, cause: str) -> None:
+        self.say(Nudged, cause=cause)
+
+    def hand_off(self) -> None:
+        self.say(HandedOff, elapsed=self._budget.elapsed)
+        self.fall_silent()
+
+    def end(
+        self, verdict: Verdict, *, inferred: bool = False, exit_status: int | None = None, output: str = ""
+    ) -> None:
+        self.fall_silent()
+        self.say(
+            LegEnded,
+            outcome=verdict.outcome,
+            reason=excerpt(verdict.reason, MAX_REASON),
+            elapsed=self._budget.elapsed,
+            inferred=inferred,
+            exit_status=exit_status,
+            output=excerpt(output, MAX_OUTPUT) if self._keep_text else "",
+        )
+
+    def fall_silent(self) -> None:
+        self._silenced.set()
+
+    def say(self, kind: type[LegEvent], **fields: object) -> None:
+        self.publish(kind(run=self._identity.run, leg=self._identity.leg, **fields))  # type: ignore[arg-type]
+
+    def publish(self, event: Event) -> None:
+        """A report that cannot be made is not the agent's fault, so it never raises."""
+        try:
+            self._connection.publish(event)
+        except ValueError as error:
+            warn_once("bad report", f"a {type(event).__name__} was not recorded: {error}")
+
+    def _measured(self, call: Call) -> ToolCall:
+        args = "" if call.args is None else call.args
+        return measure_call(call.name, args, call.result, failed=call.failed, keep_text=self._keep_text)
+
+    def _beat(self) -> None:
+        me, budget = self._identity, self._budget
+        while not self._silenced.wait(self._config.legs.heartbeat):
+            self._connection.beat(
+                Heartbeat(
+                    run=me.run, leg=me.leg, scope=me.scope, elapsed=budget.elapsed, budget=budget.seconds
+                )
+            )

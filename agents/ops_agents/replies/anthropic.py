@@ -1,0 +1,77 @@
+"""Anthropic's Messages API."""
+
+from typing import Any
+
+from ops_agents.replies.reply import Call, Ending, Reply, judged
+from ops_agents.replies.shapes import as_dict, count_at, field, list_at, text_at
+from ops_agents.silence import is_blank
+from ops_bus.events.turns import Tokens, Usage
+
+_ENDINGS = {
+    "end_turn": Ending.WHOLE,
+    "stop_sequence": Ending.WHOLE,
+    "tool_use": Ending.WHOLE,
+    "max_tokens": Ending.CUT_OFF,
+    "model_context_window_exceeded": Ending.CUT_OFF,
+    "pause_turn": Ending.PAUSED,
+    "compaction": Ending.PAUSED,
+    "refusal": Ending.REFUSED,
+    "schema_enforcement_failed": Ending.ERROR,
+    "server_timeout": Ending.ERROR,
+}
+_THOUGHTS = ("thinking", "redacted_thinking")
+
+
+def recognises(reply: object) -> bool:
+    return isinstance(field(reply, "content"), list | tuple) or bool(field(reply, "stop_reason"))
+
+
+def read(message: object) -> Reply:
+    stop = text_at(message, "stop_reason")
+    if not stop:
+        return read_as(message, Ending.ERROR, "the reply ended without a stop reason")
+    explanation = text_at(field(message, "stop_details"), "explanation", "category")
+    return read_as(message, _ENDINGS.get(stop, Ending.UNKNOWN), explanation or stop)
+
+
+def read_as(message: object, ending: Ending, detail: str = "") -> Reply:
+    """For a caller that knows the ending better: Claude Code's stream leaves `stop_reason` null."""
+    blocks = [as_dict(block) for block in list_at(message, "content")]
+    kinds = [text_at(block, "type") for block in blocks]
+    reply = judged(
+        ending,
+        detail,
+        text="".join(text_at(block, "text") for block in blocks),
+        thoughts=[text_at(block, "thinking") for block in blocks if block.get("type") in _THOUGHTS],
+        calls=[Call(text_at(b, "name"), b.get("input")) for b in blocks if b.get("type") == "tool_use"],
+        activity=next((kind for kind in kinds if kind not in ("text", *_THOUGHTS)), ""),
+        usage=usage_of(message),
+    )
+    answered = {text_at(block, "tool_use_id") for block in blocks}
+    kept = [block for block in blocks if _is_whole(block, ending, answered)]
+    return reply.with_history([{"role": "assistant", "content": kept}] if kept else [])
+
+
+def _is_whole(block: dict[str, Any], ending: Ending, answered: set[str]) -> bool:
+    kind = text_at(block, "type")
+    if kind == "text":
+        return not is_blank(text_at(block, "text"))
+    if ending is not Ending.CUT_OFF:
+        return True
+    if kind == "thinking":
+        return bool(block.get("signature"))
+    return not kind.endswith("tool_use") or text_at(block, "id") in answered - {""}
+
+
+def usage_of(message: object) -> Usage | None:
+    if (usage := field(message, "usage")) is None:
+        return None
+    # The top-level counts leave out what compaction used.
+    parts = [usage, *(part for part in list_at(usage, "iterations") if field(part, "type") == "compaction")]
+    tokens = Tokens(
+        input=sum(count_at(part, "input_tokens") for part in parts),
+        output=sum(count_at(part, "output_tokens") for part in parts),
+        cache_read=sum(count_at(part, "cache_read_input_tokens") for part in parts),
+        cache_write=sum(count_at(part, "cache_creation_input_tokens") for part in parts),
+    )
+    return Usage(tokens=tokens, model=text_at(message, "model"), message=text_at(message, "id"))

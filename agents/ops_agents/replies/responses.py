@@ -1,0 +1,91 @@
+"""OpenAI's Responses API."""
+
+from typing import Any
+
+from ops_agents.replies.reply import Call, Ending, Reply, judged
+from ops_agents.replies.shapes import as_dict, field, list_at, openai_usage, text_at
+from ops_agents.silence import is_blank
+
+Item = dict[str, Any]
+
+_ENDINGS = {
+    "completed": Ending.WHOLE,
+    "incomplete": Ending.CUT_OFF,
+    "content_filter": Ending.REFUSED,
+    **dict.fromkeys(("queued", "in_progress", "steered"), Ending.PAUSED),
+    **dict.fromkeys(("failed", "cancelled"), Ending.ERROR),
+}
+
+
+def recognises(reply: object) -> bool:
+    return field(reply, "object") == "response" or isinstance(field(reply, "output"), list | tuple)
+
+
+def read(response: object) -> Reply:
+    items = [as_dict(item) for item in list_at(response, "output")]
+    kinds = [text_at(item, "type") for item in items]
+    answered = {text_at(item, "call_id") for item in items if text_at(item, "type").endswith("_output")}
+    calls = [item for item in items if _is_ours_to_run(item, answered)]
+    ending, detail = _ending(response, items)
+    reply = judged(
+        ending,
+        detail,
+        text="\n".join(_text(item, "content") for item in _of_type(items, "message")),
+        thoughts=[_text(item, "summary") or _text(item, "content") for item in _of_type(items, "reasoning")],
+        calls=[_call(item) for item in calls],
+        media="image_generation_call" in kinds,
+        activity=next((kind for kind in kinds if kind not in ("message", "reasoning")), ""),
+        usage=openai_usage(response, "input_tokens", "output_tokens"),
+    )
+    return reply.with_history(_sendable(items, dropped=[] if reply.calls else calls))
+
+
+def _ending(response: object, items: list[Item]) -> tuple[Ending, str]:
+    status = text_at(response, "status") or "completed"
+    reason = text_at(field(response, "incomplete_details"), "reason")
+    ending = _ENDINGS.get(reason) or _ENDINGS.get(status, Ending.UNKNOWN)
+    if ending is Ending.ERROR:
+        return ending, text_at(field(response, "error"), "message") or status
+    messages = _of_type(items, "message")
+    for part in (part for message in messages for part in list_at(message, "content")):
+        if field(part, "type") == "refusal":
+            return Ending.REFUSED, text_at(part, "refusal")
+    if ending is Ending.WHOLE and _of_type(items, "mcp_approval_request"):
+        return Ending.PAUSED, "mcp_approval_request"
+    if ending is Ending.WHOLE and all(message.get("phase") == "commentary" for message in messages):
+        return Ending.UNKNOWN, "only commentary"
+    return ending, reason or status
+
+
+def _is_ours_to_run(item: Item, answered: set[str]) -> bool:
+    """The server's own tools have no `call_id`, or come with their output."""
+    kind, call_id = text_at(item, "type"), text_at(item, "call_id")
+    if kind == "function_call":
+        return True
+    return kind.endswith("_call") and bool(call_id) and call_id not in answered
+
+
+def _sendable(items: list[Item], dropped: list[Item]) -> list[Item]:
+    """The API rejects a reasoning item without the item that followed it."""
+    kept: list[Item] = []
+    followed = False
+    for item in reversed(items):
+        if item.get("type") == "message" and is_blank(_text(item, "content")):
+            continue
+        if item.get("type") != "reasoning":
+            followed = item not in dropped
+        if followed:
+            kept.append(item)
+    return kept[::-1]
+
+
+def _of_type(items: list[Item], kind: str) -> list[Item]:
+    return [item for item in items if item.get("type") == kind]
+
+
+def _text(item: Item, parts: str) -> str:
+    return text_at(item, parts) or "".join(text_at(part, "text") for part in list_at(item, parts))
+
+
+def _call(item: Item) -> Call:
+    return Call(text_at(item, "name", "type"), field(item, "arguments", "input", "action", "operation"))

@@ -1,0 +1,66 @@
+"""Reading dicts and SDK objects alike. Any field may be missing or null."""
+
+from collections.abc import Mapping
+from enum import Enum
+from typing import Any
+
+from ops_bus.events.turns import Tokens, Usage
+
+_MAX_TOKENS = 10**12
+
+
+def fields_of(source: Any) -> object:
+    """A dict where there is one to be had: asking a pydantic model for a field that it lacks is slow."""
+    if source is None or isinstance(source, dict):
+        return source
+    if hasattr(source, "__pydantic_extra__"):
+        return vars(source) | (source.__pydantic_extra__ or {})
+    return dict(source) if isinstance(source, Mapping) else source
+
+
+def field(source: object, *spellings: str) -> Any:
+    fields = fields_of(source)
+    for name in spellings:
+        value = fields.get(name) if isinstance(fields, dict) else getattr(fields, name, None)
+        if value is not None:
+            return value.value if isinstance(value, Enum) else value
+    return None
+
+
+def text_at(source: object, *spellings: str) -> str:
+    value = field(source, *spellings)
+    return value if isinstance(value, str) else ""
+
+
+def list_at(source: object, *spellings: str) -> list[Any]:
+    value = field(source, *spellings)
+    return list(value) if isinstance(value, list | tuple) else []
+
+
+def count_at(source: object, *spellings: str) -> int:
+    value = field(source, *spellings)
+    return int(value) if isinstance(value, int | float) and 0 < value < _MAX_TOKENS / 2 else 0
+
+
+def as_dict(source: Any) -> dict[str, Any]:
+    """One block or message as its SDK would send it."""
+    if hasattr(source, "model_dump"):
+        private = getattr(source, "__api_exclude__", None)
+        return dict(source.model_dump(by_alias=True, exclude_none=True, exclude=private, warnings=False))
+    fields = source if isinstance(source, Mapping) else getattr(source, "__dict__", {})
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def tokens_including_cache(prompt: int, output: int, read: int, written: int = 0) -> Tokens:
+    """For providers that count the cache inside the prompt."""
+    return Tokens(input=max(prompt - read - written, 0), output=output, cache_read=read, cache_write=written)
+
+
+def openai_usage(response: object, prompt: str, output: str) -> Usage | None:
+    """Chat and Responses differ only in what they call the two counts."""
+    if (usage := field(response, "usage")) is None:
+        return None
+    details = field(usage, f"{prompt}_details")
+    cache = count_at(details, "cached_tokens"), count_at(details, "cache_write_tokens")
+    tokens = tokens_including_cache(count_at(usage, prompt), count_at(usage, output), *cache)
+    return Usage(tokens=tokens, model=text_at(response, "model"), message=text_at(response, "id"))

@@ -1,0 +1,124 @@
+"""All of this host's attached sessions: notes and transcripts go to the bus, inboxes come back as files."""
+
+import logging
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import msgspec
+
+from ops_agents.hooks.spool import CLAIMED, INBOXES, NOTES, PROGRESS, Spool
+from ops_agents.sessions.counting import Counted
+from ops_agents.sessions.notes import Note
+from ops_agents.sessions.session import Progress, Session
+from ops_agents.sidecar.host import Host
+from ops_bus.config.schema import Config
+from ops_bus.events.base import Event
+from ops_bus.home import Home
+from ops_bus.mail import Message
+
+_LINGER = 10.0  # A transcript's last lines may follow the last hook.
+_NOTES_AT_ONCE = 500
+_log = logging.getLogger(__name__)
+
+
+def mirror_inbox(home: Home, config: Config, agent: str, messages: Iterable[Message] = ()) -> None:
+    """An agent that has a mirror is kept up to date from then on."""
+    spool = Spool(home.folder)
+    mirror = {
+        "max_nudges": config.replies.max_nudges,
+        "environment": home.environment(),
+        "messages": msgspec.to_builtins(list(messages)),
+    }
+    if spool.read(INBOXES, agent) != mirror:
+        spool.write(INBOXES, agent, mirror)
+
+
+@contextmanager
+def _contained(what: str) -> Iterator[None]:
+    """One session's damage must not cost the others their heartbeats, nor be tried again for ever."""
+    try:
+        yield
+    except Exception as error:
+        _log.warning("%s was skipped: %r", what, error)
+
+
+class Relay:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._spool = Spool(host.home.folder)
+        self._sessions: dict[str, Session] = {}
+        self._stored: dict[str, object] = {}
+        self._needed_at: dict[str, float] = {}
+        for name in self._spool.names(PROGRESS):
+            if (progress := self._load(name)) and progress.followed:
+                self._adopt(progress)
+
+    def publish_notes(self) -> bool:
+        """True if more are waiting. A note is removed only once its events are in the outbox."""
+        names = self._spool.names(NOTES)
+        for name in names[:_NOTES_AT_ONCE]:
+            with _contained(f"the hook's note {name}"):
+                note = msgspec.convert(self._spool.read(NOTES, name), Note)
+                session = self._session_of(note)
+                self._publish(session, session.events_of(note))
+            self._spool.remove(NOTES, name)
+        return len(names) > _NOTES_AT_ONCE
+
+    def follow_transcripts(self) -> None:
+        for id, session in list(self._sessions.items()):
+            with _contained(f"the transcript of session {id}"):
+                self._publish(session, session.news(time.time()))
+            if session.is_alive():
+                self._needed_at[id] = time.monotonic()
+            elif time.monotonic() - self._needed_at[id] > _LINGER:
+                session.progress.followed = False
+                self._store(session)
+                del self._sessions[id], self._stored[id], self._needed_at[id]
+
+    def mirror_inboxes(self) -> None:
+        working = {session.progress.origin.agent for session in self._sessions.values()}
+        for agent in working.union(self._spool.names(INBOXES)):
+            mirror_inbox(self._host.home, self._host.config, agent, self._host.inbox(agent))
+
+    def beat(self) -> None:
+        for session in list(self._sessions.values()):
+            origin = session.progress.origin
+            if not origin.wrapped and session.is_alive():
+                self._host.beat(session.heartbeat(time.time()), origin.agent)
+
+    def _session_of(self, note: Note) -> Session:
+        id = note.origin.session
+        session = self._sessions.get(id)
+        progress = session.progress if session else self._load(id)
+        if not progress or progress.origin.run != note.origin.run:
+            has_history = note.continues or progress
+            session, progress = None, Progress(note.origin, Counted(since=note.at if has_history else 0))
+        self._needed_at[id] = time.monotonic()
+        return session or self._adopt(progress)
+
+    def _adopt(self, progress: Progress) -> Session:
+        id, progress.followed = progress.origin.session, True
+        self._sessions[id] = Session(progress, self._host.name, keep_text=self._host.config.record.text)
+        self._needed_at[id] = time.monotonic()
+        return self._sessions[id]
+
+    def _publish(self, session: Session, events: Iterable[Event]) -> None:
+        origin = session.progress.origin
+        session.claimed = origin.wrapped and self._spool.is_marked(CLAIMED, origin.session)
+        for event in events:
+            with _contained(f"an event of session {origin.session}"):
+                self._host.publish(event, session.progress.origin.agent)
+        self._store(session)
+
+    def _store(self, session: Session) -> None:
+        id, progress = session.progress.origin.session, msgspec.to_builtins(session.progress)
+        if self._stored.get(id) != progress:
+            self._spool.write(PROGRESS, id, progress)
+            self._stored[id] = progress
+
+    def _load(self, session: str) -> Progress | None:
+        try:
+            return msgspec.convert(self._spool.read(PROGRESS, session), Progress)
+        except msgspec.ValidationError:
+            return None

@@ -1,0 +1,65 @@
+"""Starts the reviewer's command afresh for each review, one at a time, as a watched run."""
+
+import asyncio
+import sys
+from contextlib import suppress
+from typing import Any
+
+from ops_agents.sidecar.host import Host
+from ops_agents.work.commands import Unfit, Workplace
+from ops_agents.wrapper.attempt import TIMED_OUT
+from ops_bus.config.work import CommandTable
+from ops_bus.durations import spoken
+from ops_bus.events.reviews import ReviewAbandoned, ReviewTaken
+
+POLL = 1.0
+
+
+async def perform(host: Host) -> None:
+    offered = finished = ""
+    while host.config.review.command:
+        review = await host.ask("review")
+        if review and review["is_yours"] and review["id"] != finished:
+            await _review(host, review)
+            finished = review["id"]
+        elif review and not review["is_yours"] and review["id"] != offered:
+            host.publish(ReviewTaken(review=review["id"]))
+            offered = review["id"]
+        await asyncio.sleep(POLL / 10 if review else POLL)
+
+
+async def _review(host: Host, review: dict[str, Any]) -> None:
+    """The reviewer's name comes with the review, since this host's file need not repeat the policy."""
+    settings, reviewer = host.config.review, review["reviewer"]
+    place = Workplace.of(CommandTable(), host.home)
+    try:
+        status = await _run(place.argv(settings.command), place, review, settings.budget)
+        reason = _ending(status, settings.budget)
+    except Unfit as error:
+        reason = f"the reviewer cannot start: {error}"
+    host.publish(ReviewAbandoned(review=review["id"], reason=reason), agent=reviewer)
+
+
+def _ending(status: int, budget: float) -> str:
+    if status == TIMED_OUT:
+        return f"the reviewer gave no verdict in its budget of {spoken(budget)}"
+    return f"the reviewer exited with status {status}, and gave no verdict"
+
+
+async def _run(argv: list[str], place: Workplace, review: dict[str, Any], budget: float) -> int:
+    watched = ["run", "--agent", review["reviewer"], "--budget", str(budget)]
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", "-m", "ops_console", *watched, "--", *argv),
+        cwd=place.cwd,
+        env=place.env | {"OPS_REVIEW": review["id"], "OPS_TARGET": review["target"]},
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.DEVNULL,
+        stderr=asyncio.subprocess.DEVNULL,
+    )
+    try:
+        await process.communicate(review["brief"].encode())
+    except asyncio.CancelledError:  # The review stays taken, and starts again with the sidecar.
+        with suppress(ProcessLookupError):
+            process.terminate()
+        raise
+    return await process.wait()

@@ -1,0 +1,48 @@
+"""The tools of `ops-console mcp`, for a hand-written Anthropic or OpenAI loop."""
+
+from typing import Any, Literal
+
+from ops_agents.legs.leg import Leg
+from ops_agents.replies.shapes import field, text_at
+from ops_agents.tools._catalogue import TOOLS
+from ops_agents.tools._speaker import Speaker
+
+__all__ = ["definitions", "dispatch"]
+
+
+def definitions(api: Literal["anthropic", "chat", "responses"]) -> list[dict[str, Any]]:
+    """For the `tools` of a request to Anthropic Messages, OpenAI Chat Completions or OpenAI Responses."""
+    named = [
+        ({"name": name, "description": tool.description()}, tool.schema()) for name, tool in TOOLS.items()
+    ]
+    match api:
+        case "anthropic":
+            return [about | {"input_schema": schema} for about, schema in named]
+        case "chat":
+            return [
+                {"type": "function", "function": about | {"parameters": schema}} for about, schema in named
+            ]
+        case "responses":  # Strict, its default, would make every argument a required one.
+            return [
+                {"type": "function", **about, "parameters": schema, "strict": False}
+                for about, schema in named
+            ]
+    raise ValueError(f"api {api!r} is not one of anthropic, chat, responses")
+
+
+def dispatch(leg: Leg, call: object) -> dict[str, Any] | None:
+    """Run a tool call (dict or SDK object), and return its result in the same API's shape.
+
+    None if it calls none of these tools. Bad arguments and refusals are results, for the model to read.
+    """
+    named = field(call, "function") or call
+    name, arguments = text_at(named, "name"), field(named, "input", "arguments")
+    if name not in TOOLS:
+        return None
+    text, failed = Speaker.of(leg).call(name, arguments)
+    leg.tool(name, arguments, ValueError(text) if failed else text)
+    if call_id := field(call, "call_id"):
+        return {"type": "function_call_output", "call_id": call_id, "output": text}
+    if named is not call:
+        return {"role": "tool", "tool_call_id": field(call, "id"), "content": text}
+    return {"type": "tool_result", "tool_use_id": field(call, "id"), "content": text, "is_error": failed}

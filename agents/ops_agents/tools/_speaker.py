@@ -1,0 +1,103 @@
+"""A voice for a model, which must hear whether what it said was taken."""
+
+import json
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
+
+import msgspec
+
+from ops_agents.joining import Joined
+from ops_agents.legs.connection import Connection, answer_to
+from ops_agents.legs.leg import Leg
+from ops_agents.legs.voice import MAX_TEXT, Voice
+from ops_agents.measure import excerpt
+from ops_agents.tools._catalogue import TOOLS
+from ops_bus.events.base import Event
+from ops_bus.events.reviews import ReviewPassed
+from ops_bus.mail import Message
+from ops_bus.outbox import Receipt
+
+PATIENCE = 5.0
+QUEUED = "queued: the service has not confirmed it yet, and it needs no repeating"
+
+
+class Outcome(NamedTuple):
+    text: str
+    failed: bool
+
+
+class Speaker(Voice):
+    def __init__(self, connection: Connection, identity: Joined, inbox: Callable[[], list[Message]]) -> None:
+        self._line = _Line(connection)
+        self._inbox = inbox
+        super().__init__(self._line, identity)
+
+    @classmethod
+    def of(cls, leg: Leg) -> Self:
+        return cls(leg._connection, leg._identity, leg.inbox)
+
+    def call(self, name: str, arguments: object) -> Outcome:
+        """`arguments` are a dict, or JSON text."""
+        self._line.receipts.clear()
+        try:
+            if name not in TOOLS:
+                raise ValueError(f"there is no tool {name[:80]!r}; there are {', '.join(TOOLS)}")
+            result = msgspec.convert(_given(arguments), TOOLS[name], strict=False).run(self)
+            for receipt in self._line.receipts:
+                result["status"] = self._status(receipt)
+        except (ValueError, msgspec.DecodeError, RecursionError) as error:
+            return Outcome(f"Error: {error}", failed=True)
+        return Outcome(json.dumps(result, ensure_ascii=False), failed=False)
+
+    def known_findings(self) -> list[dict[str, Any]]:
+        known = answer_to(self._line, "findings", scope=self._identity.scope)
+        if known is None:
+            raise ValueError("no service answers, so the findings are unknown; you can still raise one")
+        return list(known)
+
+    def messages(self) -> list[Message]:
+        if not (messages := self._inbox()) and answer_to(self._line, "inbox") is None:
+            raise ValueError("no service answers, so the inbox is unknown; go on with your work")
+        return messages
+
+    def pass_review(self, review: str, checked: str) -> None:
+        self._line.publish(ReviewPassed(review=review, checked=excerpt(checked, MAX_TEXT)))
+
+    def _status(self, receipt: object) -> str:
+        if not isinstance(receipt, Receipt):  # As under `testing.watch()`.
+            return QUEUED
+        if not receipt.source:
+            raise ValueError("it was lost: the outbox takes no events")
+        give_up = time.monotonic() + PATIENCE
+        while fate := answer_to(self._line, "fate", source=receipt.source, place=receipt.place):
+            if fate["refusal"]:
+                raise ValueError(f"refused: {fate['refusal']}")
+            if fate["folded"]:
+                return "recorded"
+            if time.monotonic() > give_up:
+                break
+            time.sleep(0.02)
+        return QUEUED
+
+
+def _given(arguments: object) -> object:
+    """Models write null for an argument that they mean to leave out."""
+    given = msgspec.json.decode(arguments) if isinstance(arguments, str) and arguments else arguments or {}
+    if not isinstance(given, dict):
+        return given
+    return {name: value for name, value in given.items() if value is not None}
+
+
+class _Line:
+    """A connection that keeps the receipts."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.receipts: list[object] = []
+        self._connection = connection
+
+    def publish(self, event: Event, /) -> None:
+        self.receipts.append(self._connection.publish(event))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._connection, name)

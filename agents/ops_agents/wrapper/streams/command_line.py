@@ -1,0 +1,77 @@
+"""Taking a CLI's command line apart, so as to keep its options and replace its prompt."""
+
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Grammar(NamedTuple):
+    """Names are separated by spaces. An option that is not listed takes one value, if one follows."""
+
+    programs: str
+    switches: str  # Options without a value.
+    lists: str  # Options that take every word up to the next option.
+    dropped: str  # Options that choose the session or the prompt.
+
+
+class CommandLine:
+    def __init__(self, argv: Sequence[str], grammar: Grammar) -> None:
+        start = _program_index(argv, grammar.programs.split()) + 1
+        self.program = list(argv[:start])  # With whatever launches it, such as `npx` or `env`.
+        self.positional: list[str] = []
+        self._grammar = grammar
+        self._options: list[list[str]] = []
+        self._leading = 0  # How many options come before the first positional word.
+        words = list(argv[start:])
+        while words:
+            word = words.pop(0)
+            if word == "--":
+                self.positional += words
+                break
+            if _is_option(word):
+                count = self._values_of(word, words)
+                self._options.append([word, *words[:count]])
+                self._leading += not self.positional
+                del words[:count]
+            else:
+                self.positional.append(word)
+
+    def value(self, *names: str) -> str | None:
+        """None if the option is absent, and "" if it has no value."""
+        for option, *values in self._options:
+            name, _, attached = option.partition("=")
+            if name in names:
+                return attached or "".join(values[:1])
+        return None
+
+    def kept_options(self) -> list[str]:
+        return self._kept(self._options)
+
+    def kept_around_subcommand(self) -> tuple[list[str], list[str]]:
+        """The program's own options, and those of its subcommand."""
+        return self._kept(self._options[: self._leading]), self._kept(self._options[self._leading :])
+
+    def _kept(self, options: list[list[str]]) -> list[str]:
+        dropped = self._grammar.dropped.split()
+        return [word for option in options if option[0].partition("=")[0] not in dropped for word in option]
+
+    def _values_of(self, option: str, following: list[str]) -> int:
+        if "=" in option or option in self._grammar.switches.split():
+            return 0
+        values = len(list(takewhile(lambda word: word != "--" and not _is_option(word), following)))
+        return values if option in self._grammar.lists.split() else min(values, 1)
+
+
+def _is_option(word: str) -> bool:
+    return bool(re.match(r"--?[A-Za-z][\w-]*(=|\Z)", word))
+
+
+def _program_index(argv: Sequence[str], names: list[str]) -> int:
+    for index, word in enumerate(argv):
+        if re.split(r"[@.]", word.rpartition("/")[2])[0] in names and not re.search(r"[\s=:]", word):
+            return index
+    # Under another name: an alias, or a script that an interpreter runs.
+    is_interpreted = Path(argv[0]).name.startswith(("python", "node", "bun", "sh", "bash")) and len(argv) > 1
+    return int(is_interpreted and not _is_option(argv[1]))

@@ -1,0 +1,160 @@
+"""Plain commands under the wrapper."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ops_agents.wrapper import pump, run_command
+from ops_bus.events.runs import LegEnded, LegStarted, MessageReceived
+from ops_console.cli import main
+from tests.support.bus import soon
+from tests.support.wrapper import overheard
+
+WRAPPER = [sys.executable, "-c", "from ops_console.cli import main; main()", "run", "--agent", "job", "--"]
+
+
+@pytest.fixture
+def seen(monkeypatch):
+    return overheard(monkeypatch)
+
+
+def sh(script, **options):
+    return run_command(["sh", "-c", script], agent="job", **options)
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.mark.parametrize(
+    ("script", "status", "outcome"),
+    [("true", 0, "done"), ("exit 7", 7, "failed"), ("kill -9 $$", 137, "failed")],
+)
+def test_the_exit_status_is_passed_on_and_decides_the_outcome(seen, script, status, outcome):
+    assert sh(script) == status
+    (ending,) = seen.of(LegEnded)
+    assert (ending.outcome, ending.exit_status, ending.inferred) == (outcome, status, True)
+
+
+def test_a_command_that_cannot_be_run_is_a_failed_run(seen, tmp_path):
+    assert [run_command([name], agent="job") for name in ("no-such-program", str(tmp_path))] == [127, 126]
+    assert seen.outcome == "failed"
+    assert "Permission denied" in seen.reason
+
+
+def test_both_streams_pass_unchanged_and_the_last_lines_are_kept_masked(seen, capfdbinary):
+    secret = "sk-" + "a" * 30
+    sh(f"seq 100000; printf '\\377{secret}'; echo trouble >&2")
+    out, err = capfdbinary.readouterr()
+    assert out.endswith(b"\n100000\n\xff" + secret.encode()) and out.count(b"\n") == 100_000
+    assert err == b"trouble\n"
+    output = seen.of(LegEnded)[0].output
+    assert "100000\n" in output and secret not in output
+    assert len(output.splitlines()) == pump.TAIL_LINES
+
+
+def test_record_text_false_keeps_the_output_off_the_bus(seen, home):
+    home.config.write_text("record.text = false")
+    sh("echo private")
+    assert seen.of(LegEnded)[0].output == ""
+
+
+@pytest.mark.parametrize("prelude", ["", "trap '' INT TERM;"])
+def test_the_budget_ends_the_whole_process_group(seen, capfd, prelude):
+    assert sh(f"{prelude} sleep 600 & echo $!; wait", budget=1, grace=0.2) == 124
+    assert (seen.outcome, seen.of(LegStarted)[0].budget) == ("out_of_time", 1)
+    background = int(capfd.readouterr().out)
+    assert soon(lambda: is_gone(background))
+
+
+def test_a_command_that_exits_0_when_interrupted_is_still_out_of_time(seen, capfd):
+    sh("trap 'echo saved; exit 0' INT; sleep 600 & wait", budget=1)
+    assert (seen.outcome, capfd.readouterr().out) == ("out_of_time", "saved\n")
+
+
+def test_a_background_process_that_holds_the_pipe_neither_delays_the_end_nor_is_killed(seen, capfd):
+    sh("sleep 600 & echo $!")
+    background = int(capfd.readouterr().out)
+    assert not is_gone(background)
+    os.kill(background, signal.SIGKILL)
+
+
+def test_a_stop_interrupts_and_a_nudge_that_cannot_be_delivered_is_not_acknowledged(seen):
+    seen.send("nudge", "Hurry.")
+    seen.send("stop", "Stopped by ada.")
+    sh("exec sleep 600")
+    assert (seen.outcome, seen.reason) == ("stopped", "Stopped by ada.")
+    assert seen.of(MessageReceived) == [MessageReceived(message="m-1")]
+
+
+def test_the_command_learns_its_run_and_not_an_outer_one(seen, capfd, monkeypatch):
+    monkeypatch.setenv("OPS_BUDGET", "1")
+    sh('echo "$OPS_AGENT $OPS_RUN_ID $OPS_LEG $OPS_SCOPE $OPS_BUDGET."', run_id="r-1", scope="shop")
+    assert capfd.readouterr().out == "job r-1 1 shop .\n"
+
+
+def test_standard_input_and_signals_are_passed_on():
+    script = "trap 'exit 5' TERM; read word; echo $word; sleep 600 & wait"
+    with subprocess.Popen(
+        [*WRAPPER, "sh", "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as wrapper:
+        wrapper.stdin.write(b"hello\n")
+        wrapper.stdin.flush()
+        assert wrapper.stdout.readline() == b"hello\n"
+        soon(lambda: [each.name() for each in psutil.Process(wrapper.pid).children(True)].count("sleep"))
+        wrapper.terminate()
+    assert wrapper.returncode == 5
+
+
+def test_a_closed_pipe_reaches_the_command():
+    with subprocess.Popen([*WRAPPER, "yes"], stdout=subprocess.PIPE) as wrapper:
+        wrapper.stdout.close()
+    assert wrapper.returncode == 128 + signal.SIGPIPE
+
+
+def test_a_log_that_takes_both_streams_gets_them_in_order():
+    script = "for n in $(seq 200); do echo out; echo err >&2; done"
+    log = subprocess.check_output([*WRAPPER, "sh", "-c", script], stderr=subprocess.STDOUT, text=True)
+    assert [line for line in log.splitlines() if not line.startswith("ops-console")] == ["out", "err"] * 200
+
+
+def test_a_reader_that_has_stalled_does_not_hold_off_the_budget():
+    argv = [*WRAPPER[:-1], "--budget", "0.2", "yes"]
+    with subprocess.Popen(argv, stdout=subprocess.PIPE) as wrapper:
+        assert wrapper.wait(60) == 124
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["--agent a", "-- true", "--agent a.b true", "--agent a --budget 0 true", "--agent a --run-id= true"],
+)
+def test_wrong_usage_exits_2(words):
+    assert CliRunner().invoke(main, ["run", *words.split()]).exit_code == 2
+
+
+@given(st.lists(st.text("ab\n", min_size=1).map(str.encode)))
+def test_lines_do_not_depend_on_how_the_output_was_chunked(chunks):
+    read = []
+    lines = pump.Lines(lambda line: read.append(line) or True)
+    for chunk in [*chunks, b""]:
+        lines.add(chunk)
+    assert read == b"".join(chunks).split(b"\n")
+
+
+def test_a_line_past_the_limit_is_skipped(monkeypatch):
+    monkeypatch.setattr(pump, "MAX_LINE_BYTES", 4)
+    read = []
+    lines = pump.Lines(lambda line: read.append(line) or True)
+    for chunk in (b"a\nbbb", b"bbb", b"b\nc\n"):
+        lines.add(chunk)
+    assert read == [b"a", b"c"]

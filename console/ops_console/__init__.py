@@ -1,0 +1,1 @@
+"""The service, its record, the command line and the terminal UI."""

@@ -1,0 +1,1 @@
+"""Findings, and the nightly cap on them."""

@@ -1,0 +1,84 @@
+"""The cap: filed plus admitted never exceeds it, and the best-ranked findings hold the slots."""
+
+from ops_bus.events.watch import PolicyApplied
+from ops_bus.subjects import Sender
+from ops_console.rules.findings.rows import Finding
+from ops_console.rules.incidents import clear_incident, find_incident, raise_incident
+from ops_console.rules.kernel import World, on, on_change
+from ops_console.rules.nights import DAY, Night, tonight
+
+
+def allot_slots(world: World) -> None:
+    """Restore the rule after any change to the findings, the night or the cap."""
+    while _improve(world):
+        pass
+    _report_waiting_critical(world)
+
+
+def file_finding(world: World, finding: Finding, night: Night, why: str) -> None:
+    night = world.require(Night, night.id)
+    over_cap = night.filed >= night.cap
+    why += f", over the cap of {night.cap}" if over_cap else ""
+    world.move(finding, "file", why, night=night.id, filed_at=world.now, over_cap=over_cap)
+    world.update(night, filed=night.filed + 1)
+    world.count("findings_filed")
+
+
+def _improve(world: World) -> bool:
+    night, cap = tonight(world), world.policy.findings.cap
+    best = next(world.queue(Finding, "waiting"), None)
+    worst = next(world.queue(Finding, "admitted", backwards=True), None)
+    free = (cap if night.state == "watched" else 0) - night.filed - world.queue_length(Finding, "admitted")
+    if worst and free < 0:
+        world.move(worst, "displace", "waiting: its slot is no longer there")
+    elif worst and best and best.rank < worst.rank and free == 0:
+        world.move(worst, "displace", f"waiting: displaced by {best.id}, which ranks higher")
+    elif best and free > 0:
+        world.move(best, "admit", f"holds one of tonight's {cap} slots, and is filed when the night ends")
+    elif urgent := _due_for_filing(world):
+        why = "critical" if urgent.severity == "critical" else 'file_when is "at-once"'
+        file_finding(world, urgent, night, f"filed on admission: {why}")
+    else:
+        return False
+    return True
+
+
+def _due_for_filing(world: World) -> Finding | None:
+    best = next(world.queue(Finding, "admitted"), None)
+    at_once = world.policy.findings.file_when == "at-once"
+    return best if best and (at_once or best.severity == "critical") else None
+
+
+def _report_waiting_critical(world: World) -> None:
+    best, night = next(world.queue(Finding, "waiting critical"), None), tonight(world)
+    if best is None:
+        clear_incident(world, "critical_waiting", "cap", "no critical finding is waiting")
+        return
+    known = find_incident(world, "critical_waiting", "cap")
+    waiting = world.queue_length(Finding, "waiting critical")
+    evidence = {"finding": best.id, "title": best.title, "waiting": waiting}
+    if night.state != "watched" or (known and known.cleared_at is None and known.evidence == evidence):
+        return
+    if known and known.state == "acknowledged" and waiting > known.evidence.get("waiting", 0):
+        clear_incident(world, "critical_waiting", "cap", "another critical finding waits, which is news")
+    others = f", with {waiting - 1} more" if waiting > 1 else ""
+    reason = f'the critical finding "{best.title}" waits{others}: the cap of {night.cap} is used up tonight'
+    raise_incident(world, "critical_waiting", "cap", reason, agent=best.agent, evidence=evidence)
+
+
+@on_change(Night, first=True)
+def turn_the_night(world: World, before: Night | None, night: Night) -> None:
+    if night.state == "ended":
+        for finding in list(world.queue(Finding, "admitted")):
+            file_finding(world, finding, night, f"filed at the end of the night of {night.date}")
+    if night.state in ("ended", "missed"):
+        passed = max(1, round((tonight(world).ends_at - night.ends_at) / DAY.total_seconds()))
+        for finding in [*world.queue(Finding, "waiting"), *world.queue(Finding, "held")]:
+            world.update(finding, nights_waited=finding.nights_waited + passed)
+    allot_slots(world)
+
+
+@on(PolicyApplied)
+def follow_cap(world: World, event: PolicyApplied, sender: Sender) -> None:
+    world.update(tonight(world), cap=world.policy.findings.cap)
+    allot_slots(world)

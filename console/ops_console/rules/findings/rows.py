@@ -1,0 +1,85 @@
+from typing import Literal, get_args
+
+from ops_bus.events.findings import Severity
+from ops_console.rules.kernel import Place, Row, Transitions
+from ops_console.rules.statement import Statement
+
+FindingState = Literal["waiting", "admitted", "held", "filed", "dismissed", "resolved", "withdrawn", "merged"]
+
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+UNFILED = ("waiting", "admitted", "held")
+NIGHTS_PER_STEP = 3
+
+
+class Finding(Statement):
+    """`reason` says why it holds or lacks a slot."""
+
+    table = "finding"
+    transitions = Transitions(
+        admit=({"waiting"}, "admitted"),
+        displace=({"admitted"}, "waiting"),
+        file=({*UNFILED, "dismissed", "withdrawn"}, "filed"),
+        hold=({"waiting", "admitted"}, "held"),
+        release=({"held"}, "waiting"),
+        withdraw=(UNFILED, "withdrawn"),
+        dismiss=({*UNFILED, "filed", "withdrawn", "resolved"}, "dismissed"),
+        resolve=({*UNFILED, "filed", "withdrawn", "dismissed"}, "resolved"),
+        reopen=({"resolved", "withdrawn"}, "waiting"),
+        merge=({*UNFILED, "filed", "dismissed", "resolved", "withdrawn"}, "merged"),
+        split=({"merged"}, "waiting"),
+        split_filed=({"merged"}, "filed"),
+    )
+
+    state: FindingState
+    key: str = ""
+    severity: Severity
+    sightings: int = 1
+    seen_at: float  # The latest sighting.
+    waiting_since: int  # A position in the log, since events of one batch share their time.
+    nights_waited: int = 0
+    night: str = ""  # The id of the night in which it was filed or withdrawn.
+    filed_at: float | None = None
+    over_cap: bool = False
+    merged_into: str = ""
+
+    @property
+    def is_open(self) -> bool:
+        # Dismissed ones too, so that agents can be told not to bring them again.
+        return self.state in (*UNFILED, "filed", "dismissed")
+
+    @property
+    def parent(self) -> str:
+        return self.merged_into or self.night
+
+    @property
+    def standing(self) -> Severity:
+        """The severity, raised for the nights waited, but never to critical."""
+        level = SEVERITIES.index(self.severity)
+        return SEVERITIES[max(level, min(level + self.nights_waited // NIGHTS_PER_STEP, len(SEVERITIES) - 2))]
+
+    @property
+    def rank(self) -> tuple[int, int]:
+        """Lower is better."""
+        return (-SEVERITIES.index(self.standing), self.waiting_since)
+
+    @property
+    def places(self) -> tuple[Place, ...]:
+        queues = [self.state, f"in {self.scope}"]
+        if (self.state, self.severity) == ("waiting", "critical"):
+            queues.append("waiting critical")
+        return tuple((queue, self.rank) for queue in queues)
+
+
+class Sighting(Row):
+    table = "sighting"
+
+    finding: str
+    agent: str
+    title: str
+    severity: Severity
+    evidence: str = ""
+    run: str = ""
+
+    @property
+    def parent(self) -> str:
+        return self.finding

@@ -1,0 +1,120 @@
+"""A finding arrives: it is new, another sighting of a known one, or a known one in other words."""
+
+from itertools import islice
+from typing import Any
+
+from ops_bus.events.findings import FindingRaised
+from ops_bus.ids import content_id, finding_id
+from ops_bus.subjects import Sender
+from ops_console.rules.findings.cap import allot_slots
+from ops_console.rules.findings.rows import SEVERITIES, Finding, Sighting
+from ops_console.rules.findings.titles import gist
+from ops_console.rules.kernel import Row, World, answers, on
+from ops_console.rules.nights import tonight
+
+MAX_KNOWN = 500
+
+
+class Gist(Row):
+    """The first finding without a key whose title had this gist."""
+
+    table = "gist"
+
+    finding: str
+
+
+@on(FindingRaised, first=True)
+def sight(world: World, event: FindingRaised, sender: Sender) -> None:
+    finding = world.get(Finding, finding_id(event.scope, event.key, event.title))
+    finding = _sight_again(world, finding, event, sender) if finding else _create(world, event, sender)
+    while finding.merged_into:
+        finding = _sight_again(world, world.require(Finding, finding.merged_into), event, sender)
+    world.add(
+        Sighting(
+            id=world.fresh_id(),
+            at=world.now,
+            finding=finding.id,
+            agent=sender.name,
+            title=event.title,
+            severity=event.severity,
+            evidence=event.evidence,
+            run=event.run,
+        )
+    )
+    world.count("sightings")
+    allot_slots(world)
+
+
+def _create(world: World, event: FindingRaised, sender: Sender) -> Finding:
+    new_id = finding_id(event.scope, event.key, event.title)
+    twin = "" if event.key else _twin(world, event, new_id)
+    return world.put(
+        Finding(
+            id=new_id,
+            at=world.now,
+            state="merged" if twin else "waiting",
+            reason=f"says the same as {twin}" if twin else "waiting: tonight has no slot for it",
+            merged_into=twin,
+            agent=sender.name,
+            title=event.title,
+            evidence=event.evidence,
+            scope=event.scope,
+            run=event.run,
+            key=event.key,
+            severity=event.severity,
+            seen_at=world.now,
+            waiting_since=world.position,
+        )
+    )
+
+
+def _twin(world: World, event: FindingRaised, new_id: str) -> str:
+    gist_id = content_id("g", event.scope, gist(event.title))
+    if known := world.get(Gist, gist_id):
+        return known.finding
+    world.put(Gist(id=gist_id, finding=new_id))
+    return ""
+
+
+def _sight_again(world: World, finding: Finding, event: FindingRaised, sender: Sender) -> Finding:
+    severity = max(finding.severity, event.severity, key=SEVERITIES.index)
+    finding = world.update(
+        finding,
+        sightings=finding.sightings + 1,
+        seen_at=world.now,
+        severity=severity,
+        evidence=finding.evidence or event.evidence,
+    )
+    # The author's other legs may still be reporting what it withdrew tonight.
+    is_echo = finding.state == "withdrawn" and (finding.agent, finding.night) == (
+        sender.name,
+        tonight(world).id,
+    )
+    if finding.may("reopen") and not is_echo:
+        return world.move(
+            finding,
+            "reopen",
+            f"waiting: seen again after it was {finding.state}",
+            agent=sender.name,
+            severity=event.severity,
+            evidence=event.evidence or finding.evidence,
+            revision=finding.revision + 1,
+            waiting_since=world.position,
+            nights_waited=0,
+            night="",
+            filed_at=None,
+            over_cap=False,
+        )
+    if finding.state == "held" and severity == "critical":
+        return world.move(finding, "release", "waiting: now critical, so a challenge only marks it")
+    return finding
+
+
+@answers("findings")
+def known_findings(world: World, sender: Sender, scope: str = "") -> list[dict[str, Any]]:
+    """The best-ranked open and dismissed findings of a scope."""
+    shown = ("id", "key", "scope", "severity", "state", "sightings", "agent")
+    return [
+        {name: getattr(finding, name) for name in shown} | {"title": finding.title[:300]}
+        for finding in islice(world.queue(Finding, f"in {scope}"), MAX_KNOWN)
+    ]

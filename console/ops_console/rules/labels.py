@@ -1,0 +1,108 @@
+"""Labels, and the one rule on who may overwrite whose."""
+
+from typing import Literal, NamedTuple, get_args
+
+from ops_bus.events.labels import FireOutcome, IncidentVerdict, LabelGiven, Rank
+from ops_bus.subjects import Role, Sender
+from ops_console.rules.fires import Fire
+from ops_console.rules.incidents import Incident
+from ops_console.rules.kernel import Refused, Row, World, on
+
+RANKS: tuple[Rank, ...] = get_args(Rank)
+INCIDENT_VERDICTS: tuple[IncidentVerdict, ...] = get_args(IncidentVerdict)
+FIRE_OUTCOMES: tuple[FireOutcome, ...] = get_args(FireOutcome)
+BY_HAND = "manual"  # All operators are one producer, so that one can correct another.
+
+
+class Label(Row):
+    """Its id is that of the incident or fire. `at` is when it was given."""
+
+    table = "label"
+
+    value: IncidentVerdict | FireOutcome
+    producer: str
+    rank: Rank
+    by: str = ""  # Who gave it, if by hand.
+
+    @property
+    def parent(self) -> str:
+        return self.value
+
+    @property
+    def is_known(self) -> bool:
+        return self.value != "unknown"
+
+    @property
+    def level(self) -> int:
+        return RANKS.index(self.rank)
+
+
+class Ruling(NamedTuple):
+    outcome: Literal["written", "unchanged", "refused"]
+    reason: str = ""
+
+
+def precedence(standing: Label | None, offered: Label) -> Ruling:
+    """What becomes of a write. Every writer's label passes through here."""
+    if standing is None:
+        return Ruling("written")
+    if (offered.value, offered.producer, offered.rank) == (standing.value, standing.producer, standing.rank):
+        is_explained = offered.rank == "manual" and offered.reason not in ("", standing.reason)
+        return Ruling("written" if is_explained and offered.at > standing.at else "unchanged")
+    if not standing.is_known:
+        # Two labellers that both cannot tell would otherwise take turns at every audit.
+        return Ruling("written" if offered.is_known or offered.level > standing.level else "unchanged")
+    is_current = (offered.at, offered.level) >= (standing.at, standing.level)
+    if not offered.is_known and not (offered.rank == "manual" and is_current):
+        return Ruling("refused", f"unknown does not erase {standing.value}")
+    if offered.level > standing.level:
+        return Ruling("written")
+    if offered.producer != standing.producer:
+        return Ruling("refused", f"{standing.producer} labelled it at rank {standing.rank}")
+    return Ruling("written") if is_current else Ruling("refused", f"{standing.producer} has a later label")
+
+
+def by_hand(target: str, value: IncidentVerdict | FireOutcome, reason: str = "") -> LabelGiven:
+    """The event with which an operator labels an incident or a fire."""
+    return LabelGiven(target=target, value=value, rank="manual", reason=reason)
+
+
+def label_from(event: LabelGiven, sender: Sender, now: float) -> Label:
+    """The label that an event offers. No sender can pass for a producer that it is not."""
+    is_manual = event.rank == "manual"
+    if is_manual and sender.role is not Role.OPERATOR:
+        raise Refused(f"only an operator labels at rank manual, and {sender.name} is not one")
+    if is_manual:
+        producer = BY_HAND
+    elif sender.role is Role.AGENT:
+        producer = f"agent:{sender.name}"
+    elif (producer := event.producer or sender.name) == BY_HAND:
+        raise Refused(f"the producer {BY_HAND!r} labels at rank manual only")
+    return Label(
+        id=event.target,
+        at=now if event.at is None else min(event.at, now),
+        reason=event.reason,
+        value=event.value,
+        producer=producer,
+        rank=event.rank,
+        by=(event.by or sender.name) if is_manual else "",
+    )
+
+
+@on(LabelGiven)
+def give_label(world: World, event: LabelGiven, sender: Sender) -> None:
+    _check_target(world, event)
+    offered = label_from(event, sender, world.now)
+    outcome = precedence(world.get(Label, event.target), offered).outcome
+    if outcome == "written":
+        world.put(offered)
+    world.count("label_writes", outcome=outcome)
+
+
+def _check_target(world: World, event: LabelGiven) -> None:
+    target = world.get(Incident, event.target) or world.get(Fire, event.target)
+    if target is None:
+        raise Refused(f"there is no incident or fire {event.target}")
+    values = INCIDENT_VERDICTS if isinstance(target, Incident) else FIRE_OUTCOMES
+    if event.value not in values:
+        raise Refused(f"{target.table} {target.id} cannot be {event.value}: use {', '.join(values)}")

@@ -1,0 +1,110 @@
+"""Tool calls: repeats, near-repeats and cycles that gain nothing."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from itertools import pairwise, takewhile
+
+from ops_bus.events.turns import CallMeasures, ToolCall
+from ops_bus.value import Value
+from ops_console.rules.loops.detectors import CYCLE, NEAR_CALLS, SAME_CALL, Detector, Reading, overlap
+
+_REMEMBERED = 24
+_TELLING_RESULT = 24  # Bytes. Calls of all sorts answer "ok", so a shorter result links no two calls.
+_SUMMARY = 64  # Bytes. In a result this short, a count is the point and not a footnote.
+_REWORDED = 0.7
+_COMPARED = 2  # Against many, one call whose target shares a bit with a common word would match all the rest.
+
+Scores = tuple[tuple[Detector, int], ...]
+_PROGRESS: Scores = ((SAME_CALL, 1), (CYCLE, 0), (NEAR_CALLS, 0))
+
+
+class Brought(IntEnum):
+    NEWS = 0
+    COUNTDOWN = 1  # The same long result but for a falling count: progress, or just the steps that are left.
+    NEAR_REPEAT = 2
+    REPEAT = 3
+
+
+class PastCall(Value, array_like=True):
+    call: int
+    result: int | None
+    words: bytes
+    counts: tuple[int, ...]
+    brought: Brought
+
+    @property
+    def is_barren(self) -> bool:
+        return self.brought >= Brought.NEAR_REPEAT
+
+
+def read_call(
+    past: tuple[PastCall, ...], call: ToolCall, measures: CallMeasures
+) -> tuple[tuple[PastCall, ...], list[Reading]]:
+    """The calls to remember, and this one's scores."""
+    latest = PastCall(
+        call=measures.call,
+        result=measures.result,
+        words=measures.words,
+        counts=measures.counts,
+        brought=_brought(measures, past),
+    )
+    calls = (*past, latest)[-_REMEMBERED:]
+    scores = _repeat_scores(calls) if latest.is_barren else _PROGRESS
+    # An unseen result may have been new, so such calls must repeat twice as often.
+    weight = 1 if measures.result is not None else 0.5
+    fragment = f"{call.name} {call.args}".strip() + (f" → {call.result}" if call.result else "")
+    return calls, [Reading(detector, score * weight, fragment) for detector, score in scores]
+
+
+def _repeat_scores(calls: Sequence[PastCall]) -> Scores:
+    latest, barren = calls[-1], list(takewhile(lambda each: each.is_barren, reversed(calls)))
+    times = 1 + sum(each.brought is Brought.REPEAT and each.call == latest.call for each in barren)
+    again = [each for each in barren if each.result == latest.result]
+    return (
+        (SAME_CALL, times),
+        # Running a set of checks once more is no circle; that takes a second round, and more than one call.
+        (CYCLE, len(barren) if times > 2 and _differ(barren) else 0),
+        (NEAR_CALLS, len(again) if _differ(again) else 0),
+    )
+
+
+def _differ(calls: Sequence[PastCall]) -> bool:
+    return len({each.call for each in calls}) > 1
+
+
+def _brought(measures: CallMeasures, past: Sequence[PastCall]) -> Brought:
+    same_result = [each for each in past if each.result == measures.result]
+    if not same_result:
+        return Brought.NEWS
+    if counts := [each.counts for each in same_result if each.call == measures.call]:
+        if not _a_count_falls([*counts, measures.counts]):
+            return Brought.REPEAT
+        return Brought.NEWS if measures.result_size < _SUMMARY else Brought.COUNTDOWN
+    if measures.result_size >= _TELLING_RESULT and _rewords(measures, same_result[-_COMPARED:]):
+        return Brought.NEAR_REPEAT
+    return Brought.NEWS
+
+
+def _a_count_falls(counts: Sequence[tuple[int, ...]]) -> bool:
+    """A number that has just fallen, and never rose, cannot go on for ever. Noise rises too."""
+    return any(
+        series[-1] < series[-2] and all(later <= earlier for earlier, later in pairwise(series))
+        for series in zip(*counts, strict=False)
+    )
+
+
+def _rewords(measures: CallMeasures, earlier: Sequence[PastCall]) -> bool:
+    """Whether a call fails like a similar one, or only adds, drops or reorders words.
+
+    Work through a list or a grid does none of these: each call drops one target and names another.
+    """
+    return any(
+        overlap(measures.words, other.words) >= _REWORDED
+        and (measures.failed or _one_holds_the_other(measures.words, other.words))
+        for other in earlier
+    )
+
+
+def _one_holds_the_other(words: bytes, other: bytes) -> bool:
+    these, those = int.from_bytes(words), int.from_bytes(other)
+    return these | those in (these, those)

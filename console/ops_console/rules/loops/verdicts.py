@@ -1,0 +1,126 @@
+"""A loop is one incident and earns one nudge. Only with `loops.stop` does it end the run."""
+
+from msgspec.structs import replace
+
+from ops_bus.events.runs import ToolUsed, TurnTaken
+from ops_bus.events.turns import Measures, Turn
+from ops_bus.subjects import Sender
+from ops_console.rules.incidents import clear_incident, raise_incident
+from ops_console.rules.kernel import Row, World, on, on_change
+from ops_console.rules.loops.detectors import Reading
+from ops_console.rules.loops.scoring import Lately, score_arguments, score_call, score_reply
+from ops_console.rules.runs.nudges import judge_by_loop
+from ops_console.rules.runs.orders import bind, tell
+from ops_console.rules.runs.rows import REPORTED, Run
+
+KIND = "loop"
+GRACE = 3  # Further sightings before a stop, so that the nudge has time to arrive and to work.
+_QUOTED = 80
+
+
+class LoopScores(Row):
+    """For one run, each detector's most extreme score. One that had no input is absent."""
+
+    table = "loop_scores"
+
+    scores: dict[str, float] = {}
+    sightings: int = 0
+    imported: bool = False  # Such sightings alerted no one, so a resumed session starts with none.
+
+
+@on(TurnTaken)
+def judge_live_turn(world: World, event: TurnTaken, sender: Sender) -> None:
+    run = world.require(Run, event.run)
+    _judge_turn(world, run, event.turn, _lately(world, run, world.now, event.turn.measures), world.now)
+
+
+@on(ToolUsed)
+def judge_live_call(world: World, event: ToolUsed, sender: Sender) -> None:
+    run = world.require(Run, event.run)
+    lately, readings = score_call(_lately(world, run, world.now, event.call.measures), event.call)
+    world.put(lately)
+    _conclude(world, run, score_arguments(event.call) + readings, world.now)
+
+
+def judge_imported_turn(world: World, run: Run, turn: Turn, at: float | None) -> None:
+    _judge_turn(world, run, turn, _lately(world, run, at or 0, None), at or run.at)
+
+
+def forget_repeats(world: World, run_id: str) -> None:
+    if lately := world.get(Lately, run_id):
+        world.remove(lately)
+
+
+@on_change(Run)
+def end_with_run(world: World, before: Run | None, run: Run) -> None:
+    if not run.is_open and not run.imported:
+        clear_incident(world, KIND, run.id, f"the run ended {run.state}")
+        if run.state in REPORTED:
+            forget_repeats(world, run.id)
+
+
+def _lately(world: World, run: Run, now: float, measures: Measures | None) -> Lately:
+    lately = world.get(Lately, run.id) or Lately(id=run.id)
+    return lately.as_of(now, measures.at if measures else None, world.policy.loops)
+
+
+def _judge_turn(world: World, run: Run, turn: Turn, lately: Lately, at: float) -> None:
+    lately, readings = score_reply(lately, turn, world.policy.loops)
+    for call in turn.tools:
+        readings += score_arguments(call)
+        if not run.calls_returned:  # Otherwise the run reports each call again, with its result.
+            lately, more = score_call(lately, call)
+            readings += more
+    world.put(lately)
+    _conclude(world, run, readings, at)
+
+
+def _conclude(world: World, run: Run, readings: list[Reading], at: float) -> None:
+    known = world.get(LoopScores, run.id) or LoopScores(id=run.id, at=run.at, imported=run.imported)
+    if known.imported and not run.imported:
+        known = world.update(known, sightings=0, imported=False)
+    scores, loop = dict(known.scores), None
+    for reading in readings:
+        detector, score = reading.detector, reading.score
+        if detector.reaches(score, scores.get(detector.name, score)):
+            scores[detector.name] = score
+        if loop is None and detector.fires(score, world.policy.loops):
+            loop = reading
+    if loop or scores != known.scores:
+        world.put(replace(known, scores=scores, sightings=known.sightings + bool(loop)))
+    if loop and known.sightings == 0:
+        _report(world, run, loop, at)
+    elif loop and known.sightings >= GRACE and run.is_open:
+        judge_by_loop(world, run)
+        if world.policy.loops.stop:
+            bind(world, run, "stop", f"Stopped for looping on after a nudge: {loop.finding}.")
+
+
+def _report(world: World, run: Run, loop: Reading, at: float) -> None:
+    threshold = loop.detector.threshold(world.policy.loops)
+    quote = " ".join(loop.fragment.split())
+    quote = quote if len(quote) <= _QUOTED else f"{quote[:_QUOTED]}…"
+    reason = f"{loop.finding} (threshold {threshold:g})" + (f": {quote}" if quote else "")
+    evidence = {
+        "detector": loop.detector.name,
+        "score": loop.score,
+        "threshold": threshold,
+        "fragment": loop.fragment,
+        "turn": run.turns,
+    }
+    raise_incident(
+        world,
+        KIND,
+        run.id,
+        reason,
+        agent=run.agent,
+        run=run.id,
+        evidence=evidence,
+        at=at,
+        imported=run.imported,
+    )
+    if run.is_open:
+        advice = "Try a different approach, or say what blocks you and stop."
+        tell(world, run, "nudge", f"You seem to be in a loop: {loop.finding}. {advice}")
+    elif not run.imported:
+        clear_incident(world, KIND, run.id, f"the run had ended {run.state}")

@@ -1,0 +1,1 @@
+"""Runs, their legs, and the orders and nudges that they get."""

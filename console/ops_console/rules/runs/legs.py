@@ -1,0 +1,184 @@
+"""What a leg reports. Events may come twice, late or out of order, and any of them can be the first."""
+
+from ops_bus.events.runs import (
+    Compacted,
+    HandedOff,
+    Heartbeat,
+    LegEnded,
+    LegEvent,
+    LegStarted,
+    Nudged,
+    StatusChanged,
+    ToolUsed,
+    TurnTaken,
+    UsageReported,
+)
+from ops_bus.subjects import Sender
+from ops_console.rules.kernel import Refused, World, on
+from ops_console.rules.runs.rows import ALIVE, REPORTED, Leg, Run
+from ops_console.rules.runs.stalls import check_for_stall, end_stall
+
+MAX_LEGS_PER_AGENT = 25_000  # So that one agent cannot use up the room of all.
+MAX_LEGS = 100_000
+
+
+def leg_of(world: World, event: LegEvent, sender: Sender) -> Leg:
+    """The event's leg, and its run, created if need be."""
+    leg = world.get(Leg, Leg.id_of(event.run, event.leg)) or _begin(world, event, sender)
+    if leg.agent != sender.name:
+        raise Refused(f"run {event.run} belongs to {leg.agent}, not to {sender.name}")
+    return leg
+
+
+def _begin(world: World, event: LegEvent, sender: Sender) -> Leg:
+    began = world.now - (event.elapsed if isinstance(event, Heartbeat) else 0)
+    _check_room(world, sender.name)
+    run = world.get(Run, event.run)
+    if run is None:
+        run = world.put(Run(id=event.run, at=began, state="running", agent=sender.name))
+    elif run.imported:  # A session that was imported has come back to life.
+        run = world.update(run, imported=False, agent=sender.name, legs=0)
+    if isinstance(event, Heartbeat | LegStarted) and event.scope and not run.scope:
+        world.update(run, scope=event.scope)
+    return world.put(
+        Leg(
+            id=Leg.id_of(event.run, event.leg),
+            at=began,
+            state="running",
+            reason=f"leg {event.leg} is at work",
+            run=run.id,
+            number=event.leg,
+            agent=run.agent,
+            seen_at=world.now,
+            seen=world.watch,
+            progressed=world.watch,
+            due=world.watch + world.policy.legs.lost_after,
+        )
+    )
+
+
+def _check_room(world: World, agent: str) -> None:
+    if world.queue_length(Leg, agent) >= MAX_LEGS_PER_AGENT:
+        raise Refused(f"{agent} has {MAX_LEGS_PER_AGENT:,} legs open, which is the limit for one agent")
+    if world.count_resident(Leg) >= MAX_LEGS:
+        raise Refused(f"{MAX_LEGS:,} legs are open, which is the limit")
+
+
+@on(LegStarted, first=True)
+def start(world: World, event: LegStarted, sender: Sender) -> None:
+    leg = leg_of(world, event, sender)
+    budget = min((each for each in (leg.budget, event.budget) if each is not None), default=None)
+    world.update(leg, budget=budget, host=event.host or leg.host, pid=event.pid or leg.pid)
+    run = world.require(Run, event.run)
+    world.update(run, scope=run.scope or event.scope, via=run.via or event.via)
+
+
+@on(Heartbeat, first=True)
+def beat(world: World, event: Heartbeat, sender: Sender) -> None:
+    leg = leg_of(world, event, sender)
+    if leg.state not in ALIVE:
+        if not leg.may(leg.status):
+            return
+        world.move(
+            leg, leg.status, leg.status_reason or f"leg {leg.number} is heard from again", ended_at=None
+        )
+    leg = world.update(
+        leg,
+        elapsed=max(event.elapsed, leg.elapsed),
+        budget=event.budget if leg.budget is None else leg.budget,
+        sidecar=event.sidecar,
+        seen_at=world.now,
+        seen=world.watch,
+        due=world.watch + world.policy.legs.lost_after,
+    )
+    check_for_stall(world, leg)
+
+
+@on(TurnTaken, first=True)
+def count_turn(world: World, event: TurnTaken, sender: Sender) -> None:
+    leg = leg_of(world, event, sender)
+    _progress(world, leg, turns=leg.turns + 1)
+    run, turn = world.require(Run, event.run), event.turn
+    empty = turn.kind == "empty"
+    world.update(
+        run,
+        turns=run.turns + 1,
+        calls_asked=run.calls_asked + turn.call_count,
+        empty_replies=run.empty_replies + empty,
+    )
+    world.count("turns", kind=turn.kind)
+
+
+@on(ToolUsed, first=True)
+def count_tool_call(world: World, event: ToolUsed, sender: Sender) -> None:
+    _progress(world, leg_of(world, event, sender))
+    run = world.require(Run, event.run)
+    world.update(run, calls_returned=run.calls_returned + 1)
+
+
+@on(Compacted, first=True)
+def count_compaction(world: World, event: Compacted, sender: Sender) -> None:
+    _progress(world, leg_of(world, event, sender))
+    run = world.require(Run, event.run)
+    world.update(run, compactions=run.compactions + 1)
+
+
+@on(Nudged, UsageReported, first=True)
+def ensure_leg(world: World, event: LegEvent, sender: Sender) -> None:
+    leg_of(world, event, sender)
+
+
+@on(StatusChanged, first=True)
+def change_status(world: World, event: StatusChanged, sender: Sender) -> None:
+    leg = leg_of(world, event, sender)
+    reason = event.reason or f"leg {leg.number} is {event.status.replace('_', ' ')}"
+    if (event.status, event.until) != (leg.status, leg.limited_until):
+        _progress(world, leg, status=event.status, status_at=world.now, limited_until=event.until)
+    leg = world.update(leg, status_reason=reason)
+    if leg.state in ALIVE and (leg.state, leg.reason) != (event.status, reason):
+        check_for_stall(world, world.move(leg, event.status, reason))
+        if leg.state == event.status and (run := world.require(Run, leg.run)).legs == leg.number:
+            world.update(run, reason=reason)
+
+
+@on(HandedOff, first=True)
+def hand_off(world: World, event: HandedOff, sender: Sender) -> None:
+    leg = leg_of(world, event, sender)
+    if leg.may("hand_off") and not leg.is_concluded:
+        world.move(
+            leg,
+            "hand_off",
+            f"leg {leg.number} is handing off",
+            elapsed=_final_elapsed(world, leg, event.elapsed),
+            ended_at=world.now,
+            inferred=False,
+            due=world.watch + world.policy.legs.handoff_within,
+        )
+
+
+@on(LegEnded, first=True)
+def end(world: World, event: LegEnded, sender: Sender) -> None:
+    leg = leg_of(world, event, sender)
+    if event.exit_status is not None or event.output:
+        world.update(leg, exit_status=event.exit_status, output=event.output)
+    has_spoken = leg.state in ("handing_off", "handoff_dropped", *REPORTED)
+    if leg.is_concluded or (event.inferred and has_spoken):
+        return
+    reason = event.reason or f"leg {leg.number} ended: {event.outcome.replace('_', ' ')}"
+    elapsed = _final_elapsed(world, leg, event.elapsed)
+    world.move(
+        leg, event.outcome, reason, elapsed=elapsed, ended_at=world.now, inferred=event.inferred, due=None
+    )
+    if leg.state == event.outcome and (run := world.require(Run, leg.run)).legs == leg.number:
+        world.update(run, reason=reason)
+
+
+def _progress(world: World, leg: Leg, **changes: object) -> None:
+    end_stall(world, leg, "the leg is making progress again")
+    # Only a heartbeat reverses a verdict, since the outbox delivers other events however late.
+    due = world.watch + world.policy.legs.lost_after if leg.state in ALIVE else leg.due
+    world.update(leg, progressed=world.watch, due=due, **changes)
+
+
+def _final_elapsed(world: World, leg: Leg, reported: float | None) -> float:
+    return leg.elapsed + world.watch - leg.seen if reported is None else reported

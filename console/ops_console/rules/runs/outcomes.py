@@ -1,0 +1,40 @@
+"""A run follows its highest leg, and a bad ending is an incident."""
+
+from ops_bus.incident_kinds import BAD_ENDINGS
+from ops_console.rules.incidents import clear_incident, raise_incident
+from ops_console.rules.kernel import World, on_change
+from ops_console.rules.runs.rows import ALIVE, Leg, Run
+from ops_console.rules.runs.stalls import end_stall
+
+
+@on_change(Leg, first=True)
+def follow_highest_leg(world: World, before: Leg | None, leg: Leg) -> None:
+    leg, run = world.require(Leg, leg.id), world.require(Run, leg.run)
+    if leg.state not in ALIVE:
+        end_stall(world, leg, leg.reason)
+    if before is None:
+        _complete_handoff(world, world.get(Leg, Leg.id_of(run.id, leg.number - 1)))
+    if leg.number < run.legs:
+        _complete_handoff(world, leg)
+    elif (leg.number, leg.state) != (run.legs, run.state):
+        _take_state(world, run, leg)
+
+
+def _complete_handoff(world: World, leg: Leg | None) -> None:
+    if leg and leg.may("be_succeeded"):
+        world.move(leg, "be_succeeded", f"leg {leg.number} handed off to its successor", due=None)
+
+
+def _take_state(world: World, run: Run, leg: Leg) -> None:
+    if run.state in BAD_ENDINGS:
+        clear_incident(world, run.state, Leg.id_of(run.id, run.legs), leg.reason)
+    ended_at = None if leg.is_open else leg.ended_at
+    run = world.update(run, state=leg.state, reason=leg.reason, legs=leg.number, ended_at=ended_at)
+    world.note(run, run.reason, became=run.state)
+    if not run.is_open:
+        world.count("runs_ended", state=run.state)
+    if run.state in BAD_ENDINGS:
+        evidence = {"leg": leg.number, "turns": run.turns, "leg_seconds": round(leg.elapsed, 1)}
+        raise_incident(
+            world, run.state, leg.id, run.reason, agent=run.agent, run=run.id, evidence=evidence, at=ended_at
+        )

@@ -1,0 +1,110 @@
+"""A run and its legs. The highest-numbered leg sets the run's state, so the one table is the leg's."""
+
+from typing import Literal, get_args
+
+from ops_bus.events.runs import Outcome, Status
+from ops_bus.events.turns import Tokens
+from ops_console.rules.kernel import Place, Row, Transitions
+
+RunState = Status | Outcome | Literal["handing_off", "unobserved", "lost", "handoff_dropped", "unknown"]
+
+ALIVE: tuple[str, ...] = get_args(Status)
+REPORTED: tuple[str, ...] = get_args(Outcome)
+PRESUMED = ("lost", "handoff_dropped")  # Verdicts from silence, which later evidence can reverse.
+OPEN = (*ALIVE, "handing_off", "unobserved")
+RUN_STATES = (*OPEN, *REPORTED, *PRESUMED, "unknown")
+
+_UNFINISHED = (*OPEN, *PRESUMED)
+
+
+class Run(Row):
+    table = "run"
+
+    state: RunState
+    agent: str
+    scope: str = ""
+    via: str = ""
+    legs: int = 0
+    turns: int = 0
+    empty_replies: int = 0
+    nudges: int = 0
+    calls_asked: int = 0
+    calls_returned: int = 0
+    compactions: int = 0
+    tokens: Tokens = Tokens()
+    cost_usd: float | None = None  # None: unknown.
+    ended_at: float | None = None
+    imported: bool = False
+    order: Literal["stop", "wrap_up"] | None = None  # Binds every leg until one has obeyed.
+    order_text: str = ""
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in OPEN
+
+    @property
+    def parent(self) -> str:
+        return self.agent
+
+    @property
+    def tool_calls(self) -> int:
+        # Some agents report what the model asked for, some what returned, and some both.
+        return max(self.calls_asked, self.calls_returned)
+
+
+class Leg(Row):
+    table = "leg"
+    transitions = Transitions(
+        **{status: ((*ALIVE, "unobserved", "lost"), status) for status in ALIVE},
+        # An end may replace another only if that one was inferred: see `Leg.is_concluded`.
+        **{outcome: ((*_UNFINISHED, *REPORTED), outcome) for outcome in REPORTED},
+        hand_off=((*ALIVE, "unobserved", "lost", *REPORTED), "handing_off"),
+        be_succeeded=(("handing_off", "handoff_dropped"), "handed_off"),
+        drop_handoff=(("handing_off",), "handoff_dropped"),
+        lose_observer=(ALIVE, "unobserved"),
+        be_lost=((*ALIVE, "unobserved"), "lost"),
+    )
+
+    state: RunState | Literal["handed_off"]
+    run: str
+    number: int
+    agent: str
+    status: Status = "running"  # What the leg last said of itself.
+    status_reason: str = ""
+    status_at: float = 0.0
+    limited_until: float | None = None
+    budget: float | None = None
+    elapsed: float = 0.0  # On the leg's own clock, as of `seen_at`.
+    seen_at: float = 0.0
+    seen: float = 0.0  # The same moment in watch time.
+    progressed: float = 0.0  # Watch time of the last turn, tool call or change of status.
+    stall: str = ""  # The kind of the incident raised since then.
+    turns: int = 0
+    sidecar: str = ""
+    host: str = ""
+    pid: int | None = None
+    ended_at: float | None = None
+    inferred: bool = False
+    exit_status: int | None = None
+    output: str = ""
+
+    @staticmethod
+    def id_of(run: str, number: int) -> str:
+        return f"{run}/{number}"
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in OPEN
+
+    @property
+    def parent(self) -> str:
+        return self.run
+
+    @property
+    def places(self) -> tuple[Place, ...]:
+        return ((self.agent, ()),)
+
+    @property
+    def is_concluded(self) -> bool:
+        """The leg has said how it ended, and nothing may overrule that."""
+        return self.state == "handed_off" or (self.state in REPORTED and not self.inferred)

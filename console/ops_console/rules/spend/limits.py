@@ -1,0 +1,142 @@
+"""A limit warns first. Once it is reached, the runs that it binds are told to wrap up."""
+
+from typing import NamedTuple
+
+from ops_bus.events.runs import TurnTaken, UsageReported
+from ops_bus.events.watch import PolicyApplied
+from ops_bus.subjects import Sender
+from ops_console.rules.incidents import clear_incident, raise_incident
+from ops_console.rules.kernel import World, on, on_change
+from ops_console.rules.nights import Night, tonight
+from ops_console.rules.runs.orders import bind
+from ops_console.rules.runs.rows import Run
+from ops_console.rules.spend.rows import Amount, Spend
+from ops_console.rules.tasks.rows import Attempt, Task
+
+KIND = "spend"
+
+
+class Use(NamedTuple):
+    """How much of a limit is used."""
+
+    share: float
+    words: str
+
+
+_NO_LIMIT = Use(0, "")
+
+
+def hold_run_to_limit(world: World, run: Run) -> None:
+    limits, spend = world.policy.spend, world.get(Spend, Spend.id_of("run", run.id))
+    if spend is None or not run.is_open:
+        return
+    agent = world.policy.agents.get(run.agent)
+    usd = limits.per_run if agent is None or agent.spend_per_run is None else agent.spend_per_run
+    use = _use(spend.amount, usd, limits.tokens_per_run)
+    if _reaches_limit(world, spend, use, "the run has used", run):
+        _wrap_up(world, run, f"This run has used {use.words}.")
+
+
+def hold_night_to_limit(world: World, night: Night) -> None:
+    limits, spend = world.policy.spend, world.get(Spend, Spend.id_of("night", night.id))
+    if spend is None:
+        return
+    use = _use(spend.amount, limits.per_night, limits.tokens_per_night)
+    if _reaches_limit(world, spend, use, "tonight's runs have used"):
+        for run in world.open(Run):
+            if _is_bound_by_night(world, run):
+                _wrap_up(world, run, f"Tonight's runs have used {use.words}.")
+
+
+@on(TurnTaken, UsageReported)
+def hold_latecomer_to_limit(world: World, event: TurnTaken | UsageReported, sender: Sender) -> None:
+    limits = world.policy.spend
+    if (limits.per_night or limits.tokens_per_night) and night_is_spent(world):
+        run = world.require(Run, event.run)
+        if run.is_open and _is_bound_by_night(world, run):
+            _wrap_up(world, run, "Tonight's runs have reached their spend limit.")
+
+
+def _is_bound_by_night(world: World, run: Run) -> bool:
+    """A run that calls no model, such as a backup, saves nothing by stopping."""
+    attempt = world.get(Attempt, run.id)
+    if attempt and is_urgent(world, world.require(Task, attempt.task)):
+        return False
+    return bool(run.turns or world.get(Spend, Spend.id_of("run", run.id)))
+
+
+def is_urgent(world: World, task: Task) -> bool:
+    """Whether it is worked past the night's limit."""
+    return task.priority <= world.policy.tasks.urgent
+
+
+def night_is_spent(world: World) -> bool:
+    """Whether tonight has reached its limit. It only reads."""
+    night = next(world.queue(Night, "tonight"), None)
+    spend = world.get(Spend, Spend.id_of("night", night.id)) if night else None
+    return spend is not None and spend.level == "over"
+
+
+@on(PolicyApplied)
+def follow_new_limits(world: World, event: PolicyApplied, sender: Sender) -> None:
+    hold_night_to_limit(world, tonight(world))
+    for run in world.open(Run):
+        hold_run_to_limit(world, run)
+
+
+@on_change(Run)
+def follow_run(world: World, before: Run | None, run: Run) -> None:
+    if not run.is_open:
+        clear_incident(world, KIND, Spend.id_of("run", run.id), f"the run ended {run.state}")
+    elif before is None or not before.is_open:
+        hold_run_to_limit(world, run)
+
+
+@on_change(Night)
+def end_nights_warning(world: World, before: Night | None, night: Night) -> None:
+    if not night.is_open:
+        clear_incident(world, KIND, Spend.id_of("night", night.id), "the night ended")
+
+
+def _use(amount: Amount, usd: float, tokens: int) -> Use:
+    """Of the limit that is nearest."""
+    if not usd and not tokens:
+        return _NO_LIMIT
+    uses = []
+    if usd:
+        uses.append(Use(round(amount.usd / usd, 9), f"${amount.usd:,.2f} of the ${usd:,.2f} allowed"))
+    if tokens:
+        uses.append(
+            Use(amount.total_tokens / tokens, f"{amount.total_tokens:,} of the {tokens:,} tokens allowed")
+        )
+    return max(uses)
+
+
+def _reaches_limit(world: World, spend: Spend, use: Use, who_used: str, run: Run | None = None) -> bool:
+    """Keep the level and its one incident up to date. True only as the limit is reached."""
+    level = "over" if use.share >= 1 else "warned" if use.share >= world.policy.spend.warn_at else "fine"
+    if level == spend.level:
+        return False
+    world.update(spend, level=level)
+    if level == "fine":
+        clear_incident(world, KIND, spend.id, "the limit was raised")
+    elif level == "warned" or run is None:  # A run at its limit ends `over_spend`, which is an incident.
+        raise_incident(
+            world,
+            KIND,
+            spend.id,
+            f"{who_used} {use.words}",
+            agent=run.agent if run else "",
+            run=run.id if run else "",
+            evidence={
+                "usd": spend.amount.usd,
+                "tokens": spend.amount.total_tokens,
+                "share": round(use.share, 3),
+            },
+        )
+    return level == "over"
+
+
+def _wrap_up(world: World, run: Run, why: str) -> None:
+    text = f"{why} Wrap up now: say what is done and what is left."
+    bind(world, world.require(Run, run.id), "wrap_up", text)

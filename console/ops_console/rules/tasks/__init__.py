@@ -1,0 +1,1 @@
+"""Tasks: the queue, leases, closing conditions, task lists and proposed workflows."""

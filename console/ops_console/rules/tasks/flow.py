@@ -1,0 +1,95 @@
+"""Where a task goes next. Every rule that moves a task does so through these."""
+
+from typing import Any
+
+from ops_console.rules.incidents import clear_incident, raise_incident
+from ops_console.rules.kernel import World, on_change, when_due
+from ops_console.rules.tasks.rows import Check, Task
+
+
+def open_subtasks(world: World, task: Task) -> int:
+    return world.queue_length(Task, f"under {task.id}")
+
+
+def enqueue(world: World, task: Task, why: str, *, pause: float = 0) -> None:
+    """Offer the task to workers as soon as it may start. One with subtasks is done through them."""
+    task = world.require(Task, task.id)
+    starts_at = max(task.not_before or 0, world.now + pause)
+    if open_subtasks(world, task) and not task.attempts:
+        _shift(world, task, "wait", "waiting for its subtasks")
+    elif starts_at > world.now:
+        _shift(world, task, "defer", why, due_at=starts_at)
+    else:
+        _shift(world, task, "queue", why)
+
+
+def conclude(world: World, task: Task, verified_by: str) -> None:
+    """The work is said to be done. The task closes once its subtasks and its check agree."""
+    task = world.update(task, verified_by=verified_by)
+    if open_subtasks(world, task):
+        _shift(world, task, "wait", "waiting for its subtasks")
+    elif task.check:
+        _shift(world, task, "check", f"waiting for check {task.check}")
+        want_check(world, task)
+    else:
+        close(world, task, verified_by)
+
+
+def close(world: World, task: Task, verified_by: str) -> None:
+    why = f"done, verified by {verified_by}"
+    world.move(task, "close", why, verified_by=verified_by, closed_at=world.now, due_at=None)
+
+
+def drop(world: World, task: Task, why: str) -> None:
+    """Give up on a task and all below it."""
+    world.move(task, "drop", why, verified_by="", closed_at=world.now, due_at=None)
+    for subtask in list(world.queue(Task, f"under {task.id}")):
+        drop(world, subtask, f"dropped with its parent {task.id}")
+
+
+def retry_or_block(world: World, task: Task, failure: str) -> None:
+    policy = world.policy.tasks
+    task = world.update(task, failures=world.require(Task, task.id).failures + 1, verified_by="")
+    if task.failures < policy.max_attempts:
+        enqueue(world, task, failure, pause=policy.retry_after)
+    else:
+        block(world, task, f"failed {task.failures} times, lastly: {failure}")
+
+
+def block(world: World, task: Task, why: str) -> None:
+    """Hand the task to the operator."""
+    task = world.move(task, "block", why, verified_by="", due_at=None)
+    if task.attempts or not task.imported_from:
+        reason = f'task "{task.subject[:200]}" needs you: {why}'
+        evidence = {"task": task.id, "attempts": task.attempts, "last_run": task.lease}
+        raise_incident(world, "task_blocked", task.id, reason, evidence=evidence)
+
+
+def want_check(world: World, task: Task) -> None:
+    """Have the check run afresh. A result from before this moment no longer counts."""
+    check = world.get(Check, task.id) or world.put(Check(id=task.id, state="resting", name=task.check))
+    due = world.watch + world.policy.legs.no_progress_after
+    state = check.transitions.after(check, "want")
+    world.update(check, at=world.now, state=state, name=task.check, bid="", due=due, due_at=None)
+
+
+@when_due(Task, calendar=True)
+def end_deferral(world: World, task: Task) -> None:
+    enqueue(world, task, task.reason if task.failures else "its not-before time has come")
+
+
+@on_change(Task)
+def follow_task(world: World, before: Task | None, task: Task) -> None:
+    if before and before.state == "blocked":
+        clear_incident(world, "task_blocked", task.id, task.reason)
+    if before and before.is_open and not task.is_open:
+        world.count("tasks_closed", state=task.state)
+
+
+def _shift(world: World, task: Task, trigger: str, why: str, due_at: float | None = None) -> None:
+    """A move, which stays out of the history if the state is the same."""
+    changes: dict[str, Any] = {"due_at": due_at}
+    if task.transitions.after(task, trigger) == task.state:
+        world.update(task, reason=why, **changes)
+    else:
+        world.move(task, trigger, why, **changes)

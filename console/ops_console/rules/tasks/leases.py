@@ -1,0 +1,168 @@
+"""Leases. A task has one open attempt at most, and only that attempt can complete it."""
+
+from typing import Any
+
+from ops_bus.durations import spoken
+from ops_bus.events.work import AttemptEnded, LeaseBid, LeaseHeld, WorkerUnfit
+from ops_bus.subjects import Sender
+from ops_console.rules.incidents import clear_incident, raise_incident
+from ops_console.rules.kernel import Refused, World, answers, on, on_change, when_due
+from ops_console.rules.runs.orders import bind
+from ops_console.rules.runs.rows import PRESUMED, Leg, Run
+from ops_console.rules.tasks.dispatch import next_task
+from ops_console.rules.tasks.flow import conclude, retry_or_block
+from ops_console.rules.tasks.rows import Attempt, Task
+
+# Exit status 0 may yet yield to a silent stop, which hooks and transcripts report a moment later.
+SETTLING_SECONDS = 2.0
+
+
+@on(LeaseBid)
+def grant(world: World, event: LeaseBid, sender: Sender) -> None:
+    if world.get(Attempt, event.bid) or world.get(Run, event.bid):
+        raise Refused(f"{event.bid} is in use: each bid needs a new id")
+    task = next_task(world, event.worker, sender.name)
+    if task is None:
+        return
+    clear_incident(world, "worker_unfit", f"{event.worker} on {sender.name}", "the worker took a task")
+    number = task.attempts + 1
+    world.put(
+        Attempt(
+            id=event.bid,
+            at=world.now,
+            state="leased",
+            task=task.id,
+            number=number,
+            worker=event.worker,
+            host=sender.name,
+            verifies=event.verifies,
+            follows_up=event.follows_up,
+            last_failure=task.reason if task.failures else "",
+            due=world.watch + world.policy.legs.lost_after,
+        )
+    )
+    why = f"attempt {number} by {event.worker} on {sender.name}"
+    world.move(task, "lease", why, attempts=number, lease=event.bid)
+
+
+@answers("lease")
+def lease_status(world: World, sender: Sender, bid: str) -> dict[str, Any]:
+    attempt = world.get(Attempt, bid)
+    if attempt is None or not attempt.is_open or sender.name not in (attempt.host, attempt.worker):
+        return {"state": "over", "task": None}
+    task = world.require(Task, attempt.task).brief() | {"last_failure": attempt.last_failure}
+    return {"state": attempt.state, "task": task}
+
+
+@on(LeaseHeld)
+def hold(world: World, event: LeaseHeld, sender: Sender) -> None:
+    attempt = _own_attempt(world, event.lease, sender)
+    if attempt.state in ("leased", "finishing"):
+        world.update(attempt, due=world.watch + world.policy.legs.lost_after)
+
+
+@on_change(Run)
+def follow_run(world: World, before: Run | None, run: Run) -> None:
+    attempt = world.get(Attempt, run.id)
+    if attempt is None or run.agent != attempt.worker:
+        return
+    if not attempt.is_open:
+        _fence_off(world, attempt, run)
+    elif run.is_open:
+        if attempt.may("work"):
+            world.move(attempt, "work", "the run's heartbeats hold the lease", due=None)
+    elif run.state != "done":
+        _fail(world, attempt, f"the run ended {run.state}: {run.reason}")
+    elif attempt.may("settle"):
+        _settle(world, attempt, run)
+
+
+@when_due(Attempt)
+def pass_deadline(world: World, attempt: Attempt) -> None:
+    if attempt.state == "settling":
+        _accept_run(world, attempt)
+    else:
+        when = "before its run began" if attempt.state == "leased" else "after its run"
+        _fail(world, attempt, f"the worker was silent for {spoken(world.policy.legs.lost_after)} {when}")
+
+
+@on(AttemptEnded)
+def end(world: World, event: AttemptEnded, sender: Sender) -> None:
+    attempt = _own_attempt(world, event.lease, sender)
+    if not attempt.is_open:
+        raise Refused(f"attempt {attempt.number} at task {attempt.task} is over: {attempt.reason}")
+    if event.error:
+        _fail(world, attempt, f"{event.step} failed: {event.error}")
+    else:
+        _succeed(world, attempt)
+
+
+@on_change(Task)
+def revoke_lease_of_closed_task(world: World, before: Task | None, task: Task) -> None:
+    attempt = world.get(Attempt, task.lease) if task.lease and not task.is_open else None
+    if attempt and attempt.is_open:
+        _end(world, attempt, "revoke", f"the task closed meanwhile: {task.reason}")
+
+
+@on(WorkerUnfit)
+def report_unfit(world: World, event: WorkerUnfit, sender: Sender) -> None:
+    key = f"{event.worker} on {sender.name}"
+    raise_incident(
+        world, "worker_unfit", key, f"worker {key} cannot start: {event.error}", agent=event.worker
+    )
+
+
+def _own_attempt(world: World, lease: str, sender: Sender) -> Attempt:
+    attempt = world.require(Attempt, lease)
+    if attempt.worker != sender.name:
+        raise Refused(f"lease {lease} belongs to {attempt.worker}, not to {sender.name}")
+    return attempt
+
+
+def _settle(world: World, attempt: Attempt, run: Run) -> None:
+    due = world.watch + min(SETTLING_SECONDS, world.policy.legs.heartbeat)
+    attempt = world.move(attempt, "settle", "the run ended done", due=due)
+    if not world.require(Leg, Leg.id_of(run.id, run.legs)).inferred:
+        _accept_run(world, attempt)
+
+
+def _accept_run(world: World, attempt: Attempt) -> None:
+    if attempt.follows_up:
+        due = world.watch + world.policy.legs.lost_after
+        world.move(attempt, "finish", "the worker's verify and after are at work", due=due)
+    else:
+        _succeed(world, attempt)
+
+
+def _succeed(world: World, attempt: Attempt) -> None:
+    _end(world, attempt, "succeed", "the work was done")
+    witness = (
+        f"the verify command of {attempt.worker}" if attempt.verifies else f"{attempt.worker}'s word only"
+    )
+    conclude(world, world.require(Task, attempt.task), f"{witness} (attempt {attempt.number})")
+
+
+def _fail(world: World, attempt: Attempt, why: str) -> None:
+    _end(world, attempt, "fail", why)
+    retry_or_block(world, world.require(Task, attempt.task), f"attempt {attempt.number}: {why}")
+
+
+def _end(world: World, attempt: Attempt, trigger: str, why: str) -> None:
+    attempt = world.move(attempt, trigger, why, ended_at=world.now, due=None)
+    world.count("task_attempts", outcome=attempt.state)
+    run = world.get(Run, attempt.id)
+    if run and run.agent == attempt.worker and (run.is_open or run.state in PRESUMED):
+        _stop(world, attempt, run)
+
+
+def _fence_off(world: World, attempt: Attempt, run: Run) -> None:
+    """The run has outlived its lease."""
+    if run.is_open:
+        _stop(world, attempt, run)
+    elif run.state == "done" and attempt.state != "succeeded":
+        why = f"the completion of attempt {attempt.number} was refused: its lease had ended"
+        world.note(world.require(Task, attempt.task), why)
+
+
+def _stop(world: World, attempt: Attempt, run: Run) -> None:
+    bind(world, run, "stop", f"Stop: your lease on task {attempt.task} has ended.")

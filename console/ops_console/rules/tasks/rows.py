@@ -1,0 +1,173 @@
+"""A task, the attempts at it, and its check."""
+
+import re
+from typing import Any, Literal, get_args
+
+from ops_bus.events.tasks import DEFAULT_PRIORITY, Listing
+from ops_bus.ids import content_id
+from ops_console.rules.kernel import Place, Row, Transitions
+
+TaskState = Literal[
+    "open", "deferred", "running", "waiting", "checking", "blocked", "done", "dropped", "failed"
+]
+
+TASK_STATES: tuple[str, ...] = get_args(TaskState)
+CLOSED = ("done", "dropped", "failed")
+UNCLOSED = tuple(state for state in TASK_STATES if state not in CLOSED)
+
+_NAMED_CHECK = re.compile(r"(?<![\w-])check:([A-Za-z0-9_-]{1,64})", re.IGNORECASE)
+
+
+def check_in(done_when: str) -> str:
+    """The name in `check:NAME`, or nothing."""
+    named = _NAMED_CHECK.search(done_when)
+    return named[1] if named else ""
+
+
+class Task(Row):
+    """`waiting` is for its subtasks, and `blocked` for the operator. Only a list's task ends `failed`."""
+
+    table = "task"
+    transitions = Transitions(
+        queue=(UNCLOSED, "open"),
+        defer=(UNCLOSED, "deferred"),
+        lease=({"open"}, "running"),
+        wait=(UNCLOSED, "waiting"),
+        check=(UNCLOSED, "checking"),
+        block=(UNCLOSED, "blocked"),
+        close=(UNCLOSED, "done"),
+        drop=(UNCLOSED, "dropped"),
+        fail=(UNCLOSED, "failed"),
+        relist=(CLOSED, "open"),
+    )
+
+    state: TaskState
+    subject: str
+    priority: int = DEFAULT_PRIORITY
+    source: str
+    key: str = ""
+    detail: str = ""
+    done_when: str = ""
+    parent_task: str = ""
+    depth: int = 1
+    not_before: float | None = None
+    finding: str = ""
+    position: int = 0  # In the log, since the events of one batch share their time.
+    sightings: int = 1
+    attempts: int = 0
+    failures: int = 0  # Since it was added, or since the operator had it retried.
+    lease: str = ""  # The id of its latest attempt.
+    subtasks_done: int = 0
+    subtasks_dropped: int = 0
+    verified_by: str = ""
+    closed_at: float | None = None
+    imported_from: str = ""  # The list that first had it.
+    listings: dict[str, Listing] = {}
+    edited: tuple[str, ...] = ()  # Fields that the operator has set, and no list changes.
+
+    @property
+    def is_open(self) -> bool:
+        return self.state not in CLOSED
+
+    @property
+    def parent(self) -> str:
+        return self.parent_task
+
+    @property
+    def check(self) -> str:
+        return check_in(self.done_when)
+
+    @property
+    def rank(self) -> tuple[int, int]:
+        """Higher is better: the next task stands last in its queue, where taking it moves no other."""
+        return (-self.priority, -self.position)
+
+    @property
+    def places(self) -> tuple[Place, ...]:
+        places: list[Place] = [(f"under {self.parent_task}", (self.position,))] if self.parent_task else []
+        if self.state == "open":
+            places += [(f"from {source}", self.rank) for source in sorted({self.source, *self.listings})]
+            places += [] if self.imported_from else [("ready", self.rank)]
+        return (("unclosed", (self.position,)), (f"by {self.source}", (self.position,)), *places)
+
+    def brief(self) -> dict[str, Any]:
+        """What a worker or a check is told."""
+        names = ("id", "key", "subject", "detail", "priority", "done_when", "source", "finding")
+        told = {name: getattr(self, name) for name in names}
+        return told | {"parent": self.parent_task, "attempt": self.attempts}
+
+
+class TaskKey(Row):
+    """The latest task with one identity. Each later one gets the next episode, and so a new id."""
+
+    table = "task_key"
+
+    task: str
+    episode: int
+
+    @staticmethod
+    def id_of(key: str, subject: str = "", parent: str = "") -> str:
+        parts = [key] if key else [parent, " ".join(subject.casefold().split())]
+        return content_id("t", *parts)
+
+
+class Attempt(Row):
+    """One lease on a task. Its id is also the id of its run."""
+
+    table = "attempt"
+    transitions = Transitions(
+        work=({"leased", "settling", "finishing"}, "working"),
+        settle=({"leased", "working"}, "settling"),
+        finish=({"settling"}, "finishing"),
+        succeed=({"settling", "finishing"}, "succeeded"),
+        fail=({"leased", "working", "settling", "finishing"}, "failed"),
+        revoke=({"leased", "working", "settling", "finishing"}, "revoked"),
+    )
+
+    state: Literal["leased", "working", "settling", "finishing", "succeeded", "failed", "revoked"]
+    task: str
+    number: int
+    worker: str
+    host: str
+    verifies: bool = False
+    follows_up: bool = False
+    last_failure: str = ""  # Of the attempt before, for the worker to learn from.
+    ended_at: float | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self.may("fail")
+
+    @property
+    def parent(self) -> str:
+        return self.task
+
+    @property
+    def places(self) -> tuple[Place, ...]:
+        is_busy = self.state != "settling" or self.follows_up
+        return ((f"{self.worker} on {self.host}", ()),) if is_busy else ()
+
+
+class Check(Row):
+    """The check of the open task with the same id."""
+
+    table = "check"
+    transitions = Transitions(
+        want=({"resting", "wanted", "running"}, "wanted"),
+        start=({"wanted"}, "running"),
+        rest=({"resting", "wanted", "running"}, "resting"),
+    )
+
+    state: Literal["resting", "wanted", "running"]
+    name: str
+    bid: str = ""
+    ran_at: float | None = None
+    error: str = ""
+
+    @property
+    def is_open(self) -> bool:
+        return self.state != "resting"
+
+    @property
+    def places(self) -> tuple[Place, ...]:
+        return ((f"wanted {self.name}" if self.state == "wanted" else f"bid {self.bid}", (self.at,)),)

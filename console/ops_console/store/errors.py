@@ -1,0 +1,17 @@
+import sqlite3
+from pathlib import Path
+
+
+class BadRecord(Exception):
+    """The database cannot be used, and has not been touched."""
+
+
+class NotFound(LookupError):
+    """No row, or more than one, answers to an id."""
+
+
+def unusable(path: Path | str, error: BaseException) -> BadRecord:
+    """SQLite's complaint, with the way back."""
+    if isinstance(error, sqlite3.OperationalError):
+        return BadRecord(f"{path}: {error}; check that its disk has room and can be written to")
+    return BadRecord(f"{path} is damaged: {error}; `ops-console backup restore` can rebuild it")

@@ -1,0 +1,153 @@
+"""Reading the record. It works with everything stopped, and an absent record reads as empty."""
+
+import sqlite3
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from ops_bus.config.schema import Config, config_from
+from ops_console.rules.kernel import Row
+from ops_console.rules.kernel.book import row_kinds
+from ops_console.rules.kernel.bookkeeping import Policy
+from ops_console.rules.kernel.fold import Entry
+from ops_console.rules.kernel.memory import ArchiveError, R
+from ops_console.rules.kernel.world import Clock
+from ops_console.store.errors import NotFound
+from ops_console.store.schema import migrate, version_of
+from ops_console.store.transaction import StreamMark
+
+
+class Record:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self.connection = connection
+
+    @classmethod
+    def at(cls, path: Path) -> Self:
+        """Read-only. If there is no record yet, this stays empty: open it again later."""
+        if path.exists():
+            uri = f"{path.absolute().as_uri()}?mode=ro"
+            connection = sqlite3.connect(uri, uri=True, timeout=30, check_same_thread=False)
+            if version_of(connection, path):
+                return cls(connection)
+            connection.close()
+        return cls.scratch()
+
+    @classmethod
+    def scratch(cls, path: Path | str = ":memory:") -> Self:
+        """A new record to write to with `transaction.commit`."""
+        connection = sqlite3.connect(path, check_same_thread=False)
+        migrate(connection, path)
+        return cls(connection)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.connection.close()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Every read inside sees the same commit."""
+        self.connection.execute("SAVEPOINT snapshot")
+        try:
+            yield
+        finally:
+            self.connection.execute("RELEASE snapshot")
+
+    def clock(self) -> Clock:
+        return Clock(*self.connection.execute("SELECT position, now, watch, heard FROM cursor").fetchone())
+
+    def stream_mark(self) -> StreamMark:
+        return StreamMark(*self.connection.execute("SELECT sequence, stamp FROM cursor").fetchone())
+
+    def policy(self) -> Config:
+        applied = self.get(Policy, "policy")
+        return config_from(applied.settings if applied else {})
+
+    def get(self, kind: type[R], row_id: str) -> R | None:
+        try:
+            sql = "SELECT data FROM rows WHERE kind = ? AND id = ?"
+            found = self.connection.execute(sql, (kind.table, row_id)).fetchone()
+            return _decode(kind, found[0]) if found else None
+        except (sqlite3.Error, msgspec.DecodeError) as error:
+            raise ArchiveError(f"cannot read {kind.table} {row_id}: {error}") from error
+
+    def find(self, kind: type[R], typed: str) -> R:
+        """The row with this id, or the only one whose id starts so."""
+        if row := self.get(kind, typed):
+            return row
+        sql = "SELECT id FROM rows WHERE kind = ? AND id > ? AND id < ? LIMIT 4"
+        ids = [
+            row_id for (row_id,) in self.connection.execute(sql, (kind.table, typed, typed + "\U0010ffff"))
+        ]
+        if typed and len(ids) == 1:
+            return self.find(kind, ids[0])
+        if typed and ids:
+            raise NotFound(f"{typed!r} could be more than one {kind.table}: {', '.join(ids)}")
+        raise NotFound(f"there is no {kind.table} {typed!r}")
+
+    def open(self, kind: type[R]) -> list[R]:
+        """The open rows of a kind, oldest first."""
+        sql = "SELECT data FROM rows INDEXED BY rows_resident WHERE kind = ? AND resident ORDER BY at"
+        rows = (_decode(kind, data) for (data,) in self.connection.execute(sql, (kind.table,)))
+        return [row for row in rows if row.is_open]
+
+    def rows(
+        self,
+        kind: type[R],
+        *,
+        state: str | Collection[str] = (),
+        parent: str = "",
+        since: float | None = None,
+        until: float | None = None,
+        newest_first: bool = False,
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> Iterator[R]:
+        """Rows in order of `at`, from `since` and before `until`."""
+        states = [each for each in ([state] if isinstance(state, str) else state) if each]
+        marks = ", ".join("?" * len(states))
+        # The `!= ''` terms let SQLite use its partial indexes.
+        terms: list[tuple[str, list[Any], bool]] = [
+            ("kind = ?", [kind.table], True),
+            (f"state != '' AND state IN ({marks})", states, bool(states)),
+            ("parent != '' AND parent = ?", [parent], bool(parent)),
+            ("at >= ?", [since], since is not None),
+            ("at < ?", [until], until is not None),
+        ]
+        index = "rows_by_parent" if parent else "rows_by_state" if states else "rows_by_time"
+        where = " AND ".join(sql for sql, _, wanted in terms if wanted)
+        values = [value for _, each, wanted in terms if wanted for value in each]
+        order = "at DESC, rowid DESC" if newest_first else "at, rowid"
+        sql = f"SELECT data FROM rows INDEXED BY {index} WHERE {where} ORDER BY {order} LIMIT ? OFFSET ?"
+        found = self.connection.execute(sql, (*values, -1 if limit is None else limit, offset))
+        return (_decode(kind, data) for (data,) in found)
+
+    def count_by_state(self, kind: type[Row]) -> dict[str, int]:
+        sql = "SELECT state, count(*) FROM rows WHERE kind = ? AND state != '' GROUP BY state"
+        return dict(self.connection.execute(sql, (kind.table,)))
+
+    def resident(self) -> Iterator[Row]:
+        kinds = row_kinds()
+        for table, data in self.connection.execute("SELECT kind, data FROM rows WHERE resident"):
+            yield _decode(kinds[table], data)
+
+    def entries(self, *, run: str | None = None, after: int = 0) -> Iterator[Entry]:
+        """The log after a position, or the part of it that tells the story of one run."""
+        where, values = ("run = ? AND ", [run]) if run else ("", [])
+        sql = f"SELECT * FROM events WHERE {where}position > ? ORDER BY position"
+        return map(Entry._make, self.connection.execute(sql, (*values, after)))
+
+
+def _decode(kind: type[R], data: str) -> R:
+    row: R = _decoder(kind).decode(data)
+    return row
+
+
+@cache
+def _decoder(kind: type[Row]) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(kind)

@@ -1,0 +1,81 @@
+"""Numbered migrations. A released one is never edited."""
+
+import sqlite3
+from pathlib import Path
+
+from ops_console.store.errors import BadRecord, unusable
+
+MIGRATIONS = (
+    """
+    CREATE TABLE events (
+        position INTEGER PRIMARY KEY,
+        at REAL NOT NULL,
+        watch REAL NOT NULL,
+        subject TEXT NOT NULL,
+        source TEXT NOT NULL,
+        place INTEGER NOT NULL,
+        type TEXT NOT NULL,
+        run TEXT,
+        body BLOB NOT NULL
+    );
+    CREATE INDEX events_by_run ON events (run) WHERE run IS NOT NULL;
+
+    CREATE TABLE rows (
+        kind TEXT NOT NULL,
+        id TEXT NOT NULL,
+        resident INTEGER NOT NULL,
+        state TEXT NOT NULL,
+        parent TEXT NOT NULL,
+        at REAL NOT NULL,
+        data TEXT NOT NULL,
+        UNIQUE (kind, id)
+    );
+    CREATE INDEX rows_resident ON rows (kind, at) WHERE resident;
+    CREATE INDEX rows_by_time ON rows (kind, at);
+    CREATE INDEX rows_by_state ON rows (kind, state, at) WHERE state != '';
+    CREATE INDEX rows_by_parent ON rows (kind, parent, at) WHERE parent != '';
+
+    CREATE TABLE pulses (
+        first_at REAL NOT NULL,
+        last_at REAL NOT NULL,
+        first_watch REAL NOT NULL,
+        last_watch REAL NOT NULL,
+        count INTEGER NOT NULL,
+        subject TEXT NOT NULL,
+        type TEXT NOT NULL,
+        body BLOB NOT NULL
+    );
+    CREATE INDEX pulses_by_time ON pulses (first_at);
+
+    CREATE TABLE pruned (what TEXT PRIMARY KEY, through INTEGER NOT NULL);
+
+    CREATE TABLE cursor (
+        position INTEGER NOT NULL,
+        now REAL NOT NULL,
+        watch REAL NOT NULL,
+        heard REAL NOT NULL,
+        sequence INTEGER NOT NULL,
+        stamp INTEGER NOT NULL
+    );
+    INSERT INTO cursor VALUES (0, 0, 0, 0, 0, 0);
+    """,
+)
+
+
+def version_of(connection: sqlite3.Connection, path: Path | str) -> int:
+    try:
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+    except sqlite3.DatabaseError as error:
+        raise unusable(path, error) from error
+    if version > len(MIGRATIONS):
+        raise BadRecord(
+            f"{path} was written by a newer ops-console (format {version}; this one reads up to "
+            f"{len(MIGRATIONS)}): upgrade ops-console"
+        )
+    return int(version)
+
+
+def migrate(connection: sqlite3.Connection, path: Path | str) -> None:
+    version = version_of(connection, path)
+    for number, script in enumerate(MIGRATIONS[version:], version + 1):
+        connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;")

@@ -1,0 +1,71 @@
+"""What one commit writes: the events, the rows that they changed, and the cursor."""
+
+import sqlite3
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+import msgspec
+
+from ops_console.rules.kernel import Row, World
+from ops_console.rules.kernel.fold import Entry
+
+Statements = list[tuple[str, Sequence[Sequence[Any]]]]
+
+_UPSERT = """
+    INSERT INTO rows VALUES {}
+    ON CONFLICT (kind, id) DO UPDATE SET (resident, state, parent, at, data)
+        = (excluded.resident, excluded.state, excluded.parent, excluded.at, excluded.data)
+"""  # It keeps the rowid, which orders rows of the same time.
+_BULK = 100  # Rows in one statement, which costs half as much as one statement for each.
+_encode = msgspec.json.Encoder().encode
+
+
+class StreamMark(NamedTuple):
+    """The last message folded. Its timestamp tells this stream from a restored or re-created one."""
+
+    sequence: int = 0
+    stamp: int = 0  # Nanoseconds.
+
+
+def statements(world: World, entries: Sequence[Entry], mark: StreamMark) -> Statements:
+    removed, rewritten, indexed = [], [], []
+    for before, after in world.memory.changes():
+        if after is None:
+            assert before is not None
+            removed.append((before.table, before.id))
+        elif before is not None and _index_of(before) == _index_of(after):
+            rewritten.append((_encode(after).decode(), after.table, after.id))  # Touches no index.
+        else:
+            indexed.append((after.table, after.id, *_index_of(after), _encode(after).decode()))
+    candidates: Statements = [
+        *_in_bulk("INSERT INTO events VALUES {}", entries),
+        ("DELETE FROM rows WHERE kind = ? AND id = ?", removed),
+        ("UPDATE rows SET data = ? WHERE kind = ? AND id = ?", rewritten),
+        *_in_bulk(_UPSERT, indexed),
+        (
+            "UPDATE cursor SET (position, now, watch, heard, sequence, stamp) = (?, ?, ?, ?, ?, ?)",
+            [(*world.clock, *mark)],
+        ),
+    ]
+    return [(sql, values) for sql, values in candidates if values]
+
+
+def commit(connection: sqlite3.Connection, world: World, entries: Sequence[Entry], mark: StreamMark) -> None:
+    """For scratch stores. The service commits the same statements through `Writer`."""
+    with connection:
+        for sql, values in statements(world, entries, mark):
+            connection.executemany(sql, values)
+    world.memory.committed()
+
+
+def _in_bulk(insert: str, rows: Sequence[Sequence[Any]]) -> Statements:
+    if not rows:
+        return []
+    marks, rest = f"({', '.join('?' * len(rows[0]))})", len(rows) - len(rows) % _BULK
+    bulks = [list(chain.from_iterable(rows[start : start + _BULK])) for start in range(0, rest, _BULK)]
+    return [(insert.format(", ".join([marks] * _BULK)), bulks), (insert.format(marks), rows[rest:])]
+
+
+def _index_of(row: Row) -> tuple[bool, str, str, float]:
+    return row.is_resident, row.state, row.parent, row.at

@@ -1,0 +1,55 @@
+"""The service's connection: the only one that writes to a home's record."""
+
+import sqlite3
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, closing
+from pathlib import Path
+
+import aiosqlite
+
+from ops_console.rules.kernel import World
+from ops_console.rules.kernel.fold import Entry
+from ops_console.store.record import Record
+from ops_console.store.schema import MIGRATIONS, migrate, version_of
+from ops_console.store.transaction import StreamMark, statements
+
+_TUNING = """
+    PRAGMA synchronous = NORMAL;
+    PRAGMA cache_size = -32768;
+    PRAGMA wal_autocheckpoint = 10000;
+    PRAGMA journal_size_limit = 67108864;
+"""
+
+
+def needs_migration(path: Path) -> bool:
+    """Raises BadRecord. It only reads: even closing a writable connection can change the file."""
+    with Record.at(path) as record:
+        return version_of(record.connection, path) < len(MIGRATIONS)
+
+
+def create_or_migrate(path: Path) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not path.exists():
+        path.touch(mode=0o600)
+    with closing(sqlite3.connect(path)) as connection:
+        migrate(connection, path)
+        connection.execute("PRAGMA journal_mode = WAL")
+
+
+class Writer:
+    def __init__(self, connection: aiosqlite.Connection) -> None:
+        self.connection = connection
+
+    async def commit(self, world: World, entries: Sequence[Entry], mark: StreamMark) -> None:
+        for sql, values in statements(world, entries, mark):
+            await self.connection.executemany(sql, values)
+        await self.connection.commit()
+        world.memory.committed()
+
+
+@asynccontextmanager
+async def open_writer(path: Path) -> AsyncIterator[Writer]:
+    create_or_migrate(path)
+    async with aiosqlite.connect(path, timeout=60) as connection:
+        await connection.executescript(_TUNING)
+        yield Writer(connection)

@@ -1,0 +1,1 @@
+"""The headless service: it folds the log, commits, and performs effects."""

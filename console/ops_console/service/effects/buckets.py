@@ -1,0 +1,22 @@
+"""Creates checkpoint buckets for agents on a shared bus, whose own credentials do not allow it."""
+
+import asyncio
+from contextlib import suppress
+
+from ops_bus.buckets import serve_buckets
+from ops_bus.link import LINK_ERRORS, close_link, is_shared, open_link
+from ops_bus.subjects import Role, Sender
+from ops_console.service.desk import Desk
+
+
+async def perform(desk: Desk) -> None:
+    while is_shared(desk.config):
+        with suppress(*LINK_ERRORS):
+            link = await open_link(desk.home, desk.config, Sender(Role.SERVICE, "buckets"))
+            try:
+                await serve_buckets(link, desk.config.bus.replicas)
+                while not link.is_closed:
+                    await asyncio.sleep(1)
+            finally:
+                await close_link(link)
+        await asyncio.sleep(1)

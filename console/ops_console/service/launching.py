@@ -1,0 +1,78 @@
+"""Starting the service in the background, and stopping it."""
+
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from ops_agents.joining import detached
+from ops_bus.home import Home
+from ops_bus.server import LocalServer
+from ops_console.service.presence import Presence, find_service
+
+GIVE_UP_AFTER = 15.0  # Seconds of one trouble, such as a shared bus that is down.
+MAX_LOG_BYTES = 10 * 2**20
+
+
+class NotReady(RuntimeError):
+    pass
+
+
+def log_file(home: Home) -> Path:
+    return home.subfolder("service") / "service.log"
+
+
+def start_service(home: Home) -> Presence:
+    """Return once the service watches, whoever started it. Raises NotReady."""
+    log = log_file(home)
+    process = None if find_service(home) else _spawn(home, log)
+    untroubled_at = time.monotonic()
+    while True:
+        has_exited = process is None or process.poll() is not None
+        presence = find_service(home)
+        if presence and presence.ready:
+            return presence
+        if presence is None and has_exited:
+            last_words = log.read_text(errors="replace").strip().rpartition("\n")[2] if log.exists() else ""
+            raise NotReady(f"the service did not start: {last_words.removeprefix('Error: ')} (see {log})")
+        if not (presence and presence.trouble):
+            untroubled_at = time.monotonic()
+        elif time.monotonic() - untroubled_at > GIVE_UP_AFTER:
+            raise NotReady(f"the service runs and keeps trying, but is {presence.trouble}")
+        time.sleep(0.02)
+
+
+def stop_service(home: Home) -> bool:
+    """Stop the service and the local bus. False if neither was running."""
+    server, presence = LocalServer(home), find_service(home)
+    was_running = bool(presence or server.pid)
+    for order in (signal.SIGTERM, signal.SIGKILL):
+        if presence := find_service(home):
+            with suppress(psutil.Error):
+                psutil.Process(presence.pid).send_signal(order)
+                psutil.Process(presence.pid).resume()
+            deadline = time.monotonic() + 20
+            while find_service(home) and time.monotonic() < deadline:
+                time.sleep(0.02)
+    server.stop()
+    return was_running
+
+
+def _spawn(home: Home, log: Path) -> subprocess.Popen[bytes]:
+    if log.exists() and log.stat().st_size > MAX_LOG_BYTES:
+        log.replace(log.with_suffix(".old"))
+    log.touch(mode=0o600)
+    with log.open("a") as output:
+        return subprocess.Popen(
+            [sys.executable, "-m", "ops_console", "serve"],
+            cwd=home.folder,
+            env=detached() | home.environment(),
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )

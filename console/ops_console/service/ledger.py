@@ -1,0 +1,63 @@
+"""The world, and the one transaction that keeps the record in step with it."""
+
+import asyncio
+import sqlite3
+
+from ops_bus.trouble import LINK_ERRORS
+from ops_console.rules.kernel import World
+from ops_console.rules.kernel.fold import Entry, fold_message
+from ops_console.service.feed import Feed
+from ops_console.service.health import Health
+from ops_console.store.record import Record
+from ops_console.store.writer import Writer
+
+MAX_BATCH = 8000  # Events. Folding holds up the event loop, and with it the ticks.
+
+
+class Ledger:
+    def __init__(self, record: Record, writer: Writer, health: Health) -> None:
+        self.record = record
+        self.world = World(record, record.clock())
+        self.mark = record.stream_mark()
+        self.is_stuck = False
+        self._writer, self._health = writer, health
+        self._committed = asyncio.Event()
+
+    async def advance(self, feed: Feed) -> list[Entry]:
+        """Fold and commit what has arrived."""
+        entries: list[Entry] = []
+        try:
+            with self.record.snapshot():  # One read lock, instead of one for each row looked up.
+                while len(entries) < MAX_BATCH and (delivery := await feed.take()):
+                    subject, payload, self.mark, follows_hole = delivery
+                    timestamp = self.mark.stamp / 1e9
+                    if follows_hole:  # Heartbeats may have gone with it, so its time counts against nobody.
+                        self.world.heard = timestamp
+                    entries += fold_message(self.world, subject, payload, timestamp)
+            await feed.pull()  # The next batch arrives while this one is written.
+        except LINK_ERRORS:
+            await self._commit(entries)  # The world has moved already.
+            raise
+        await self._commit(entries)
+        return entries
+
+    def announce_commit(self) -> None:
+        self._committed.set()
+        self._committed = asyncio.Event()
+
+    async def next_commit(self) -> None:
+        await self._committed.wait()
+
+    async def _commit(self, entries: list[Entry]) -> None:
+        """On a full disk this waits. The events are safe in the stream, and no effect runs meanwhile."""
+        while True:
+            try:
+                await self._writer.commit(self.world, entries, self.mark)
+                self.is_stuck = False
+                return self._health.mend("record")
+            except sqlite3.OperationalError as error:
+                self.is_stuck = True
+                trouble = f"not watching: cannot write the record ({error}); free some room on its disk"
+                self._health.report("record", trouble)
+                await self._writer.connection.rollback()
+                await asyncio.sleep(1)

@@ -1,0 +1,47 @@
+"""Whether a home has a live service, and how to reach it."""
+
+import os
+from pathlib import Path
+
+import msgspec
+import psutil
+
+from ops_bus.home import Home
+from ops_bus.value import Value
+
+_ROOM = 4096
+
+
+class Presence(Value):
+    pid: int
+    born: float  # With the pid, this names one process even after a reboot.
+    metrics_url: str | None = None
+    ready: bool = False
+    trouble: str = ""  # Why it is not watching, or not all is well.
+
+
+def announce(home: Home, *, metrics_url: str | None = None, ready: bool = False, trouble: str = "") -> None:
+    born = psutil.Process().create_time()
+    presence = Presence(pid=os.getpid(), born=born, metrics_url=metrics_url, ready=ready, trouble=trouble)
+    content = msgspec.json.encode(presence).ljust(_ROOM)
+    draft = home.subfolder("service") / "presence.new"
+    try:
+        draft.write_bytes(content)
+        draft.replace(_file(home))
+    except OSError:  # A full disk is the trouble that most needs telling, and the old file has room.
+        with _file(home).open("r+b") as file:
+            file.write(content)
+
+
+def find_service(home: Home) -> Presence | None:
+    try:
+        presence = msgspec.json.decode(_file(home).read_bytes(), type=Presence)
+        process = psutil.Process(presence.pid)
+        is_same = abs(process.create_time() - presence.born) < 2  # Its start time drifts with the clock.
+        return presence if is_same and process.status() != psutil.STATUS_ZOMBIE else None
+    except (OSError, msgspec.DecodeError, psutil.Error):
+        return None
+
+
+def _file(home: Home) -> Path:
+    return home.folder / "service" / "presence.json"

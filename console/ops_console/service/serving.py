@@ -1,0 +1,142 @@
+"""`ops-console serve`: the watcher, its effects, the sidecar, the metrics and the local bus, in one loop."""
+
+import asyncio
+import gc
+import logging
+import signal
+import sqlite3
+import time
+from collections.abc import Awaitable, Callable
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from ops_agents.sidecar import run_sidecar
+from ops_bus.config.schema import Config
+from ops_bus.discovery import modules_of
+from ops_bus.home import Home
+from ops_bus.link import is_shared
+from ops_bus.server import LocalServer, ServerError
+from ops_console.audit.backups import create_backup
+from ops_console.metrics.endpoint import serving_metrics
+from ops_console.policy import Unsafe, policy_at_start
+from ops_console.rules.kernel.memory import ArchiveError
+from ops_console.service.desk import Desk
+from ops_console.service.health import Health
+from ops_console.service.ledger import Ledger
+from ops_console.service.watcher import Watcher
+from ops_console.store.errors import unusable
+from ops_console.store.record import Record
+from ops_console.store.writer import needs_migration, open_writer
+
+BUS_PATIENCE = 30.0  # Seconds for which the local server may be alive and useless.
+
+_log = logging.getLogger(__name__)
+
+
+class AlreadyServing(RuntimeError):
+    pass
+
+
+def serve(home: Home, config: Config) -> None:
+    """Until SIGINT or SIGTERM. Raises AlreadyServing, ServerError or BadRecord."""
+    server = None if is_shared(config) else LocalServer(home)
+    try:
+        lock = FileLock(home.subfolder("service") / "lock", mode=0o600).acquire(blocking=False)
+    except Timeout:
+        raise AlreadyServing(f"a service is running for {home.folder} already") from None
+    gc.set_threshold(20_000, 20, 50)  # A batch makes thousands of objects, which all die with it.
+    with lock:
+        try:
+            asyncio.run(_serve(home, config, server))
+        except asyncio.CancelledError:
+            if server:  # After a crash the bus stays up, and goes on taking events.
+                server.stop()
+        except ExceptionGroup as errors:
+            raise _explained(home, errors.exceptions[0]) from None
+        except (sqlite3.DatabaseError, ArchiveError, msgspec.DecodeError) as error:
+            raise _explained(home, error) from None
+
+
+def _explained(home: Home, error: Exception) -> Exception:
+    cause = error.__cause__ if isinstance(error, ArchiveError) else error
+    return (
+        unusable(home.database, cause)
+        if isinstance(cause, sqlite3.DatabaseError | msgspec.DecodeError)
+        else error
+    )
+
+
+async def _serve(home: Home, config: Config, server: LocalServer | None) -> None:
+    main = asyncio.current_task()
+    assert main is not None
+    for order in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(order, main.cancel)
+    health = Health(home)
+    if needs_migration(home.database):
+        create_backup(home, "migration")
+    async with open_writer(home.database) as writer:
+        with Record.at(home.database) as record, serving_metrics(home, config, health):
+            if server:
+                await asyncio.to_thread(server.start)
+            policy = None
+            try:
+                policy = await asyncio.to_thread(policy_at_start, home, config)
+            except Unsafe as error:
+                health.report("policy", str(error))
+            watcher = Watcher(home, config, Ledger(record, writer, health), health, policy)
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(watcher.run())
+                tasks.create_task(_keep_sidecar(watcher))
+                for module in modules_of("ops_console.service.effects"):
+                    if hasattr(module, "perform"):
+                        tasks.create_task(_keep_performing(module.perform, watcher, health))
+                if server:
+                    tasks.create_task(keep_bus(server, health))
+
+
+async def keep_bus(server: LocalServer, health: Health, patience: float = BUS_PATIENCE) -> None:
+    worked_at = time.monotonic()
+    while True:
+        await asyncio.sleep(0.5)
+        if "bus" not in health.troubles:
+            worked_at = time.monotonic()
+        elif time.monotonic() - worked_at > patience:  # After a full disk, JetStream stays off until then.
+            _log.warning("the local bus is of no use; stopping it")
+            await asyncio.to_thread(server.stop)
+            worked_at = time.monotonic()
+        try:
+            if server.pid is None:
+                _log.warning("the local bus has died; starting it again")
+                await asyncio.to_thread(server.start)
+            health.mend("server")
+        except ServerError as error:
+            health.report("server", str(error))
+
+
+async def _keep_performing(perform: Callable[[Desk], Awaitable[None]], desk: Desk, health: Health) -> None:
+    part = f"{perform.__module__.rpartition('.')[2]} effect"
+    while True:
+        recovery = asyncio.get_running_loop().call_later(60, health.mend, part)
+        try:
+            return await perform(desk)
+        except Exception as error:
+            recovery.cancel()
+            _log.exception("the %s failed, and starts again in 5s", part)
+            health.report(part, f"the {part} fails with {type(error).__name__}; see the service's log")
+            await asyncio.sleep(5)
+
+
+async def _keep_sidecar(watcher: Watcher) -> None:
+    """Starts it again when `config apply` has changed what it runs, and only then."""
+    while True:
+        config = watcher.config
+        async with asyncio.TaskGroup() as tasks:
+            sidecar = tasks.create_task(run_sidecar(watcher.home, config))
+            while _for_sidecar(watcher.config) == _for_sidecar(config):
+                await asyncio.sleep(0.5)
+            sidecar.cancel()
+
+
+def _for_sidecar(config: Config) -> tuple[object, ...]:
+    return config.legs.heartbeat, config.record, config.review, config.sensors, config.workers, config.checks

@@ -1,0 +1,1 @@
+"""The console. Pages turn the record into panels, commands turn keys into events, and widgets draw."""

@@ -1,0 +1,1 @@
+"""Everything that a key or the palette can do."""

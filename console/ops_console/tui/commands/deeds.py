@@ -1,0 +1,253 @@
+"""What an operator can do to runs, findings, challenges and incidents."""
+
+from functools import partial
+from typing import Literal
+
+from ops_bus.durations import Duration
+from ops_bus.events.base import Event
+from ops_bus.events.challenges import (
+    ChallengeAnswered,
+    ChallengePressed,
+    ChallengeRaised,
+    ChallengeRuled,
+    DefenceAccepted,
+)
+from ops_bus.events.findings import FindingDecided, FindingRaised, FindingsMerged, FindingSplit
+from ops_bus.events.incidents import IncidentAcknowledged, IncidentSilenced, NightAcknowledged
+from ops_bus.events.runs import NudgeOrdered, StopOrdered
+from ops_console.rules.challenges import Challenge
+from ops_console.rules.findings.rows import SEVERITIES, Finding
+from ops_console.rules.fires import Fire
+from ops_console.rules.incidents import Incident
+from ops_console.rules.labels import by_hand
+from ops_console.rules.nights import Night
+from ops_console.rules.runs.rows import PRESUMED, Leg, Run
+from ops_console.rules.statement import Statement
+from ops_console.tui.commands.command import REASON, Deed, Field
+from ops_console.tui.drawing.signs import in_words
+
+AGENT = Field("In the name of agent")
+
+
+def _run_id(row: Run | Leg) -> str:
+    return row.run if isinstance(row, Leg) else row.id
+
+
+def _is_reachable(row: Run | Leg) -> bool:
+    return row.is_open or row.state in PRESUMED
+
+
+def _nudge(row: Run | Leg, text: str) -> Event:
+    return NudgeOrdered(run=_run_id(row), text=text) if text else NudgeOrdered(run=_run_id(row))
+
+
+_RUNS = (
+    Deed(
+        ["n"],
+        "nudge",
+        "Nudge the run",
+        _nudge,
+        on=(Run, Leg),
+        when=_is_reachable,
+        asks=[Field("Message (empty: carry on, or say that you are done)", required=False)],
+        done="Nudge sent",
+    ),
+    Deed(
+        ["x"],
+        "stop",
+        "Stop the run",
+        lambda row, reason: StopOrdered(run=_run_id(row), reason=reason),
+        on=(Run, Leg),
+        when=_is_reachable,
+        asks=[REASON],
+        warning="The order binds this leg and every successor.",
+        done="Stop sent",
+    ),
+    Deed(
+        ["X"],
+        "stop leg",
+        "Stop only this leg",
+        lambda leg, reason: StopOrdered(run=leg.run, leg=leg.number, reason=reason),
+        on=(Leg,),
+        when=lambda leg: leg.is_open,
+        asks=[REASON],
+        warning="Other legs of the run are left alone.",
+        done="Stop sent",
+    ),
+)
+
+
+def _decision(key: str, decision: Literal["dismiss", "file", "resolve"], done: str, warning: str) -> Deed:
+    return Deed(
+        [key],
+        decision,
+        f"{decision.capitalize()} the finding",
+        lambda finding, reason: FindingDecided(finding=finding.id, decision=decision, reason=reason),
+        on=(Finding,),
+        when=lambda finding: finding.may(decision),
+        asks=[REASON],
+        warning=warning,
+        done=done,
+    )
+
+
+def _new_finding(agent: str, title: str, severity: str, key: str) -> Event:
+    for known in SEVERITIES:
+        if known == severity.lower():
+            return FindingRaised(title=title, severity=known, key=key)
+    raise ValueError(f"{severity!r} is not a severity: use {', '.join(SEVERITIES)}")
+
+
+_FINDINGS = (
+    _decision("d", "dismiss", "Dismissed", "It stays dismissed however often it is seen again."),
+    _decision("f", "file", "Filed", "It is filed now, even if that exceeds tonight's cap."),
+    _decision("r", "resolve", "Resolved", "It reopens if it is seen again."),
+    Deed(
+        ["m"],
+        "merge",
+        "Merge the finding into another",
+        lambda finding, into: FindingsMerged(finding=finding.id, into=into),
+        on=(Finding,),
+        when=lambda finding: finding.may("merge"),
+        asks=[Field("Into the finding with the id (y copies one)")],
+        done="Merged",
+    ),
+    Deed(
+        ["M"],
+        "split",
+        "Split the finding off again",
+        lambda finding: FindingSplit(finding=finding.id),
+        on=(Finding,),
+        when=lambda finding: finding.may("split"),
+        done="Split off",
+    ),
+    Deed(
+        [],
+        "add finding",
+        "Add a finding",
+        _new_finding,
+        asks=[AGENT, Field("Title"), Field("Severity", "medium"), Field("Key (optional)", required=False)],
+        speaker=lambda agent, *_: agent,
+        done="Finding added",
+    ),
+)
+
+
+def _ruling(key: str, winner: Literal["author", "challenger"], warning: str) -> Deed:
+    return Deed(
+        [key],
+        f"rule for {winner}",
+        f"Rule for the {winner}",
+        lambda challenge, reason: ChallengeRuled(challenge=challenge.id, winner=winner, reason=reason),
+        on=(Challenge,),
+        when=lambda challenge: challenge.is_open,
+        asks=[REASON],
+        warning=warning,
+        done=f"Ruled for the {winner}",
+    )
+
+
+_for_author = partial(Deed, [], on=(Challenge,), speaker=lambda challenge, *_: challenge.author)
+_for_challenger = partial(Deed, [], on=(Challenge,), speaker=lambda challenge, *_: challenge.by)
+
+_CHALLENGES = (
+    _ruling("A", "author", "The challenge is closed, and its target stands."),
+    _ruling("C", "challenger", "The challenge is upheld, and an unfiled finding is withdrawn."),
+    Deed(
+        ["c"],
+        "challenge",
+        "Challenge it",
+        lambda target, agent, question: ChallengeRaised(target=target.id, question=question),
+        on=(Statement,),
+        asks=[AGENT, Field("Question")],
+        speaker=lambda target, agent, question: agent,
+        done="Challenged",
+    ),
+    _for_author(
+        "defend",
+        "Defend, in the author's name",
+        lambda challenge, text: ChallengeAnswered(challenge=challenge.id, text=text),
+        when=lambda challenge: challenge.may("defend"),
+        asks=[Field("Defence")],
+        done="Defended",
+    ),
+    _for_author(
+        "concede",
+        "Concede, in the author's name",
+        lambda challenge: ChallengeAnswered(challenge=challenge.id, concede=True),
+        when=lambda challenge: challenge.may("concede"),
+        warning="An unfiled finding is withdrawn.",
+        done="Conceded",
+    ),
+    _for_challenger(
+        "accept",
+        "Accept the defence, in the challenger's name",
+        lambda challenge: DefenceAccepted(challenge=challenge.id),
+        when=lambda challenge: challenge.may("accept"),
+        warning="The challenge is dropped.",
+        done="Accepted",
+    ),
+    _for_challenger(
+        "press",
+        "Press the point, in the challenger's name",
+        lambda challenge, text: ChallengePressed(challenge=challenge.id, text=text),
+        when=lambda challenge: challenge.may("press"),
+        asks=[Field("Objection")],
+        done="Pressed",
+    ),
+)
+
+_INCIDENTS = (
+    Deed(
+        ["a"],
+        "acknowledge",
+        "Acknowledge the incident",
+        lambda incident: IncidentAcknowledged(incident=incident.id),
+        on=(Incident,),
+        when=lambda incident: incident.is_open,
+        reach="cause",
+        done="Acknowledged",
+    ),
+    Deed(
+        ["a"],
+        "acknowledge",
+        "Acknowledge the night's outcome",
+        lambda night: NightAcknowledged(night=night.id),
+        on=(Night,),
+        when=lambda night: night.state == "ended",
+        reach="cause",
+        done="Acknowledged",
+    ),
+    Deed(
+        ["m"],
+        "silence",
+        "Silence the incident for a time",
+        lambda incident, time: IncidentSilenced(incident=incident.id, seconds=float(Duration.parse(time))),
+        on=(Incident,),
+        when=lambda incident: incident.may("silence"),
+        asks=[Field("For how long", "4h")],
+        reach="cause",
+        done="Silenced",
+    ),
+)
+
+_LABELS = tuple(
+    Deed(
+        [key],
+        name,
+        f"Label it {in_words(value)}",
+        partial(lambda value, row: by_hand(row.id, value), value),
+        on=on,
+        done=f"Labelled {in_words(value)}",
+    )
+    for key, name, value, on in (
+        ("R", "real", "real", (Incident,)),
+        ("P", "prevented", "error_prevented", (Fire,)),
+        ("D", "despite", "error_despite_fire", (Fire,)),
+        ("E", "repeated", "error_repeated", (Fire,)),
+        ("F", "false", "false_positive", (Incident, Fire)),
+        ("U", "unknown", "unknown", (Incident, Fire)),
+    )
+)
+
+DEEDS = (*_RUNS, *_FINDINGS, *_CHALLENGES, *_INCIDENTS, *_LABELS)

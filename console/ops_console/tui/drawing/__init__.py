@@ -1,0 +1,1 @@
+"""Lines of toned text, and the pictures made of them. Nothing here knows Textual."""

@@ -1,0 +1,109 @@
+"""All text reaches the screen through `fit`, so it is never markup and never holds a control code."""
+
+import io
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from rich.cells import cell_len, set_cell_size
+from rich.console import Console
+from rich.text import Text
+
+from ops_bus.durations import spoken
+from ops_console.text import harmless
+
+_CHARACTERS_PER_CELL = 8  # Room for combining marks. Text past this could not be seen anyway.
+_WRAPPER = Console(file=io.StringIO())
+
+
+class Span(NamedTuple):
+    text: str
+    tone: str = ""  # Names from `themes.Palette`, such as "bad bold".
+    key: str = ""  # A click on the span presses this.
+
+
+Line = list[Span]
+Ink = str | Span | Line
+
+
+def line_of(*parts: Ink) -> Line:
+    line: Line = []
+    for part in parts:
+        line += part if isinstance(part, list) else [Span(part) if isinstance(part, str) else part]
+    return line
+
+
+def dim(text: str) -> Span:
+    return Span(text, "dim")
+
+
+def joined(parts: Iterable[Ink], between: str = " · ") -> Line:
+    """Leaves out the empty parts."""
+    line: Line = []
+    for part in map(line_of, parts):
+        if plain(part):
+            line += [dim(between), *part] if line else part
+    return line
+
+
+def plain(line: Line) -> str:
+    return "".join(span.text for span in line)
+
+
+def width_of(line: Line) -> int:
+    return sum(cell_len(span.text) for span in line)
+
+
+def _clipped(ink: Ink, width: int) -> tuple[Line, int]:
+    """With the number of cells left over."""
+    line: Line = []
+    spans = [span for span in line_of(ink) if span.text]
+    for number, span in enumerate(spans, 1):
+        if width <= 0:
+            break
+        text = span.text[: width * _CHARACTERS_PER_CELL]
+        if not text.isprintable():
+            text = harmless(text).replace("\n", " ")
+        size = len(text) if text.isascii() else cell_len(text)
+        if size > width or (size == width and number < len(spans)):
+            text, size = set_cell_size(text, width - 1) + "…", width
+        line.append(span if text is span.text else span._replace(text=text))
+        width -= size
+    return line, width
+
+
+def clip(ink: Ink, width: int) -> Line:
+    """One harmless line of at most `width` cells."""
+    return _clipped(ink, width)[0]
+
+
+def fit(ink: Ink, width: int, *, right: bool = False, fill: str = " ", tone: str = "") -> Line:
+    """One harmless line of exactly `width` cells."""
+    line, missing = _clipped(ink, width)
+    padding = [Span(fill * missing, tone)] if missing > 0 else []
+    return padding + line if right else line + padding
+
+
+def spread(left: Ink, right: Ink, width: int, *, fill: str = " ", tone: str = "") -> Line:
+    """If there is no room for both, the left is cut."""
+    end = clip(right, width)
+    return fit(left, width - width_of(end), fill=fill, tone=tone) + end
+
+
+@lru_cache(maxsize=512)
+def wrapped(text: str, width: int) -> tuple[str, ...]:
+    lines = Text(harmless(text).strip("\n")).wrap(_WRAPPER, max(width, 8), overflow="fold")
+    return tuple(line.plain.rstrip() for line in lines)
+
+
+def roughly(seconds: float) -> str:
+    """Without the seconds once they no longer matter, so that it is not always flickering."""
+    return spoken(seconds // 60 * 60 if seconds >= 600 else int(seconds))
+
+
+def brief(number: float) -> str:
+    """`950`, `12.3k`, `4.5M`."""
+    for suffix, size in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
+        if number >= size * 0.9995:
+            return f"{number / size:.3g}{suffix}"
+    return f"{number:.3g}"

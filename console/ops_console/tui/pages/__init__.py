@@ -1,0 +1,1 @@
+"""One module for each view, with the pages that its rows open."""

@@ -1,0 +1,74 @@
+"""The Challenges view, and one challenge as a thread."""
+
+from collections.abc import Iterator
+
+from ops_bus.durations import spoken
+from ops_console.rules.challenges import FOR_OPERATOR, Challenge
+from ops_console.rules.claims import Claim
+from ops_console.rules.findings.rows import Finding
+from ops_console.rules.runs.rows import Run
+from ops_console.rules.statement import Statement
+from ops_console.tui.drawing.ink import Line, Span, dim, line_of
+from ops_console.tui.drawing.signs import sign_of, state_of
+from ops_console.tui.page import Bands, Page
+from ops_console.tui.pages import parts
+from ops_console.tui.panels import Column, Panel, prose
+from ops_console.tui.reading import Reading
+
+_READABLE = 100
+
+
+def challenges_view(reading: Reading) -> Bands:
+    first = sorted(reading.record.open(Challenge), key=lambda challenge: sign_of(challenge).rank)
+    columns: list[Column[Challenge]] = [
+        parts.state_column(12),
+        parts.agent_column("by", "by"),
+        parts.agent_column("author", "author", needs=100),
+        Column("about", 0, lambda challenge: challenge.title),
+        Column("latest", 0, lambda challenge: challenge.reason, lambda challenge: dim(challenge.reason)),
+        parts.age_column(reading),
+        parts.id_column(),
+    ]
+    challenges = parts.first_then_rest(reading, Challenge, first)
+    empty = "No agent has challenged another. On a finding, c raises a challenge."
+    return [[Panel("Challenges", columns, challenges, empty=empty)]]
+
+
+def challenge_page(challenge: Challenge) -> Page:
+    return parts.row_page(challenge, _draw)
+
+
+def _draw(reading: Reading, challenge: Challenge) -> Bands:
+    target = reading.record.get(Finding, challenge.target) or reading.record.get(Claim, challenge.target)
+    note = line_of(dim(f"{challenge.id}  "), state_of(challenge))
+    return [
+        [prose("Thread", _thread(reading, challenge, target), note=note, weight=2)],
+        [parts.related(reading, [target, reading.record.get(Run, target.run) if target else None])],
+    ]
+
+
+def _thread(reading: Reading, challenge: Challenge, target: Statement | None) -> Iterator[Line]:
+    width = min(reading.width, _READABLE)
+
+    def post(by: str, act: str, at: float, text: str) -> Iterator[Line]:
+        tone = {challenge.author: "accent", challenge.by: "info"}.get(by, "warn")
+        edge = Span("    ┃ " if by == challenge.by else "┃ ", tone)
+        yield line_of(edge, Span(by, f"{tone} bold"), f" {act}", dim(f"  {reading.when(at)}"))
+        yield from parts.paragraph(text, width, indent=edge) if text else ()
+        yield []
+
+    stated = f"{challenge.title}\n{target.evidence if target else ''}"
+    yield from post(challenge.author, "reports", target.at if target else challenge.at, stated)
+    for remark in challenge.thread:
+        yield from post(remark.by, remark.act, remark.at, remark.text)
+    yield from parts.paragraph(_standing(reading, challenge), width, sign_of(challenge).tone)
+
+
+def _standing(reading: Reading, challenge: Challenge) -> str:
+    if challenge.state in FOR_OPERATOR:
+        return f"Yours to rule on: {challenge.reason}."
+    if challenge.due is not None:
+        awaited = challenge.author if challenge.state == "open" else challenge.by
+        left = challenge.due - reading.record.clock().watch
+        return f"Waiting for {awaited}, who has {spoken(left)} left."
+    return f"Settled: {challenge.reason}."

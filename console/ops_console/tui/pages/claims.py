@@ -1,0 +1,72 @@
+"""Claims, which are listed below the findings, and the page of one."""
+
+from ops_console.rules.challenges import Challenge
+from ops_console.rules.claims import Claim, Revision
+from ops_console.rules.reviews import Review
+from ops_console.rules.runs.rows import Run
+from ops_console.tui.drawing.ink import Span, dim, joined, line_of
+from ops_console.tui.drawing.signs import sign_of, state_of
+from ops_console.tui.page import Bands, Page
+from ops_console.tui.pages import parts
+from ops_console.tui.panels import Column, Panel, prose
+from ops_console.tui.reading import Reading
+
+
+def claims(reading: Reading) -> Panel[Claim] | None:
+    found = sorted(reading.record.open(Claim), key=lambda claim: (sign_of(claim).rank, claim.key))
+    columns: list[Column[Claim]] = [
+        parts.state_column(12),
+        Column("key", 20, lambda claim: claim.key, snug=True),
+        Column(
+            "value",
+            12,
+            lambda claim: str(claim.value),
+            lambda claim: Span(str(claim.value), "bold"),
+            snug=True,
+        ),
+        Column("counts", 0, lambda claim: claim.counts),
+        Column(
+            "method", 20, lambda claim: claim.method, lambda claim: dim(claim.method), snug=True, needs=100
+        ),
+        parts.agent_column(needs=110),
+        parts.age_column(reading, "made_at"),
+    ]
+    return Panel("Claims", columns, found) if found else None
+
+
+def claim_page(claim: Claim) -> Page:
+    return parts.row_page(claim, _draw)
+
+
+def _draw(reading: Reading, claim: Claim) -> Bands:
+    record = reading.record
+    lines = [
+        *parts.paragraph(f"{claim.key} = {claim.value}", reading.width, "bold"),
+        *parts.facts(
+            reading.width,
+            ("counts", claim.counts),
+            ("method", claim.method),
+            ("from", joined([claim.agent, claim.scope])),
+            *(
+                ("review", parts.verdict(each, each.reviewer))
+                for each in record.rows(Review, parent=claim.id)
+            ),
+        ),
+    ]
+    revisions = [
+        line_of(
+            dim(f"{reading.when(each.at):>6}  "),
+            joined([Span(str(each.value), "bold"), each.agent, each.counts]),
+        )
+        for each in record.rows(Revision, parent=claim.id, newest_first=True, limit=parts.MAX_RELATED)
+    ]
+    rivals = [other for other in record.rows(Claim, parent=claim.parent) if other.id != claim.id]
+    return [
+        [prose("Claim", lines, note=line_of(dim(f"{claim.id}  "), state_of(claim)), weight=2)],
+        [
+            parts.related(
+                reading, [*record.rows(Challenge, parent=claim.id), *rivals, record.get(Run, claim.run)]
+            )
+        ],
+        [prose("Revisions", revisions)],
+    ]

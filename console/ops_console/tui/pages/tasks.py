@@ -1,0 +1,155 @@
+"""The Tasks view with its sensors and patterns, and the pages of a task and a sensor."""
+
+from collections.abc import Iterator
+
+from ops_bus.durations import spoken
+from ops_console.report.wording import counted
+from ops_console.rules import sensors
+from ops_console.rules.findings.rows import Finding
+from ops_console.rules.kernel import Row
+from ops_console.rules.runs.rows import Run
+from ops_console.rules.sensors import Sensor
+from ops_console.rules.tasks.proposals import Proposal
+from ops_console.rules.tasks.rows import Attempt, Check, Task
+from ops_console.tasks.effort import Efforts
+from ops_console.tasks.patterns import patterns_before
+from ops_console.text import dollars
+from ops_console.tui.drawing.ink import Span, dim, joined, line_of, roughly
+from ops_console.tui.drawing.signs import sign_of, state_of
+from ops_console.tui.page import Bands, Page
+from ops_console.tui.pages import parts
+from ops_console.tui.panels import Column, Panel, Said, prose
+from ops_console.tui.reading import Reading
+
+
+def tasks_view(reading: Reading) -> Bands:
+    first = sorted(
+        reading.record.open(Task), key=lambda task: (sign_of(task).rank, task.priority, task.position)
+    )
+    columns: list[Column[Task]] = [
+        parts.state_column(10),
+        Column("pri", 4, lambda task: task.priority, right=True),
+        Column(
+            "subject",
+            0,
+            lambda task: task.subject,
+            lambda task: line_of(dim("↳ " * bool(task.parent_task)), task.subject),
+        ),
+        Column("why", 36, lambda task: task.reason, lambda task: dim(task.reason), snug=True, needs=120),
+        parts.agent_column("source", "source"),
+        parts.count_column("tries", lambda task: task.attempts, needs=100),
+        parts.age_column(reading),
+        parts.id_column(150),
+    ]
+    tasks = parts.first_then_rest(reading, Task, first)
+    return [
+        [Panel("Tasks", columns, tasks, empty="No tasks yet; + adds one.", weight=2)],
+        [_sensors(reading)],
+        [reading.aside("patterns", _patterns)],
+    ]
+
+
+def _next_run(reading: Reading, sensor: Sensor) -> Span:
+    wait = sensor.next_at - reading.now
+    return dim(f"in {roughly(wait)}") if wait > 0 else Span("due", "warn")
+
+
+def _sensors(reading: Reading) -> Panel[Sensor]:
+    columns: list[Column[Sensor]] = [
+        parts.state_column(10),
+        parts.agent_column("sensor", "id"),
+        Column("schedule", 20, lambda sensor: sensor.schedule, snug=True),
+        Column(
+            "actual",
+            7,
+            lambda each: each.cadence or 0,
+            lambda each: spoken(each.cadence) if each.cadence else dim("–"),
+        ),
+        Column("next", 9, lambda sensor: sensor.next_at, lambda sensor: _next_run(reading, sensor)),
+        Column("latest", 0, lambda sensor: sensor.reason, lambda sensor: dim(sensor.reason)),
+    ]
+    found = sorted(reading.record.open(Sensor), key=lambda sensor: (sign_of(sensor).rank, sensor.id))
+    return Panel("Sensors", columns, found, empty="None. A [sensors.NAME] table in the config adds one.")
+
+
+def _patterns(reading: Reading) -> Panel[Said] | None:
+    lines = []
+    for pattern in patterns_before(reading.record, reading.now):
+        proposal = reading.record.get(Proposal, pattern.id)
+        if proposal is None or proposal.state != "dismissed":
+            line = line_of(
+                Span(f"×{pattern.occurrences:<4}", "info"), pattern.title, dim("  proposed" * bool(proposal))
+            )
+            lines.append(
+                Said(pattern.id, line, Proposal(id=pattern.id, state="proposed", reason=pattern.title))
+            )
+    return prose("Patterns", lines, note="work that recurred in 7 days") if lines else None
+
+
+def task_page(task: Task) -> Page:
+    return parts.row_page(task, _draw_task)
+
+
+def _draw_task(reading: Reading, task: Task) -> Bands:
+    effort, check = Efforts(reading.record).of_task(task), reading.record.get(Check, task.id)
+    taken = [
+        counted(effort.cycles, "cycle"),
+        spoken(effort.elapsed_seconds),
+        f"cost {dollars(effort.cost_usd)}",
+    ]
+    waits = task.not_before is not None and task.not_before > reading.now
+    lines = [
+        *parts.paragraph(task.subject, reading.width, "bold"),
+        *parts.facts(
+            reading.width,
+            ("now", task.reason),
+            ("from", joined([task.source, f"priority {task.priority}", dim(task.key)])),
+            ("waits", f"until {reading.exactly(task.not_before or 0)}" if waits else ""),
+            ("done when", task.done_when),
+            ("check", joined([check.name, check.state, Span(check.error, "bad")]) if check else ""),
+            ("verified", task.verified_by if task.state == "done" else ""),
+            ("effort", joined(taken) if effort.cycles else ""),
+            ("detail", task.detail),
+        ),
+    ]
+    return [
+        [prose("Task", lines, note=line_of(dim(f"{task.id}  "), state_of(task)), weight=2)],
+        [parts.related(reading, _relatives(reading, task))],
+        [parts.history(reading, task)],
+    ]
+
+
+def _relatives(reading: Reading, task: Task) -> Iterator[Row | None]:
+    record = reading.record
+    yield record.get(Finding, task.finding)
+    yield record.get(Task, task.parent_task)
+    yield from record.rows(Task, parent=task.id)
+    yield from (record.get(Run, attempt.id) for attempt in record.rows(Attempt, parent=task.id))
+
+
+def sensor_page(sensor: Sensor) -> Page:
+    return parts.row_page(sensor, _draw_sensor)
+
+
+def _draw_sensor(reading: Reading, sensor: Sensor) -> Bands:
+    actual = dim(f"in fact every {spoken(sensor.cadence)}" if sensor.cadence else "")
+    about = parts.facts(
+        reading.width,
+        ("schedule", joined([sensor.schedule, actual])),
+        ("next", _next_run(reading, sensor)),
+        ("latest", sensor.reason),
+    )
+    columns: list[Column[sensors.Reading]] = [
+        Column("when", 6, lambda each: each.at, lambda each: dim(reading.when(each.at))),
+        parts.state_column(10),
+        Column("took", 6, lambda each: each.seconds or 0, lambda each: spoken(each.seconds or 0), right=True),
+        parts.count_column("tasks", lambda each: each.tasks),
+        parts.count_column("findings", lambda each: each.findings),
+        parts.agent_column("host", "host", needs=100),
+        Column("reason", 0, lambda each: each.reason),
+    ]
+    readings = reading.record.rows(sensors.Reading, parent=sensor.id, newest_first=True)
+    return [
+        [prose(sensor.id, about, note=state_of(sensor))],
+        [Panel("Readings", columns, readings, empty="It has not run yet.")],
+    ]

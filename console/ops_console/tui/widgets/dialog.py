@@ -1,0 +1,88 @@
+"""Asks for what a command needs, and confirms it."""
+
+from collections.abc import Callable, Sequence
+
+from textual import on
+from textual.app import ComposeResult
+from textual.containers import Horizontal, VerticalScroll
+from textual.screen import ModalScreen
+from textual.widgets import Button, Input, Label, Static
+from textual.widgets.button import ButtonVariant
+
+from ops_console.rules.kernel import Row
+from ops_console.text import one_line
+from ops_console.tui.commands.command import Deed, Errand
+from ops_console.tui.pages.parts import summary
+
+_NAMED = 4
+_LINE = 64
+
+
+class Dialog(ModalScreen[None]):
+    """`go_ahead` gets the answers. If it raises ValueError, the dialog says why and stays."""
+
+    BINDINGS = [("escape", "dismiss", "cancel")]
+
+    def __init__(
+        self, command: Deed | Errand, rows: list[Row], go_ahead: Callable[[Sequence[str]], object]
+    ) -> None:
+        super().__init__(classes="destructive" if command.warning else "")
+        self._command = command
+        self._rows = rows
+        self._go_ahead = go_ahead
+        self._inputs = [Input(field.default_for(rows), compact=True) for field in command.asks]
+
+    def compose(self) -> ComposeResult:
+        command, subjects = self._command, self._rows
+        with VerticalScroll(can_focus=False) as box:
+            box.border_title = command.help + (f" ({len(subjects):,} rows)" if subjects[1:] else "")
+            if subjects:
+                more = [f"and {len(subjects) - _NAMED:,} more"] if subjects[_NAMED:] else []
+                yield Static(
+                    "\n".join([one_line(summary(each), _LINE) for each in subjects[:_NAMED]] + more),
+                    markup=False,
+                )
+            if command.warning:
+                yield Static(command.warning, classes="warning")
+            for field, answer in zip(command.asks, self._inputs, strict=True):
+                yield Label(field.label)
+                yield answer
+            yield Static(id="error", markup=False)
+            with Horizontal():
+                yield Button("esc cancel", id="cancel", compact=True)
+                variant: ButtonVariant = "error" if command.warning else "primary"
+                yield Button(f"enter {command.name}", variant, id="confirm", compact=True)
+
+    def on_mount(self) -> None:
+        self.set_focus(self._inputs[0] if self._inputs else self.query_one("#confirm"))
+
+    @on(Input.Submitted)
+    def _next_or_confirm(self, event: Input.Submitted) -> None:
+        if event.input is self._inputs[-1]:
+            self._confirm()
+        else:
+            self.focus_next()
+
+    @on(Button.Pressed, "#cancel")
+    def _cancel(self) -> None:
+        self.dismiss()
+
+    @on(Button.Pressed, "#confirm")
+    def _confirm(self) -> None:
+        if not self.is_current:  # A second enter, typed before the dialog had closed.
+            return
+        try:
+            self._go_ahead(self._answers())
+        except ValueError as error:
+            shown = self.query_one("#error", Static)
+            shown.update(one_line(str(error)))
+            shown.display = True
+        else:
+            self.dismiss()
+
+    def _answers(self) -> list[str]:
+        for field, answer in zip(self._command.asks, self._inputs, strict=True):
+            if field.required and not answer.value.strip():
+                self.set_focus(answer)
+                raise ValueError(f"{field.label}: this cannot be empty")
+        return [answer.value.strip() for answer in self._inputs]

@@ -1,0 +1,172 @@
+from ops_bus.events.runs import LegEnded, LegStarted, MessageReceived, StatusChanged
+from ops_bus.events.watch import Tick
+from ops_console.report.needs import needs_you
+from ops_console.rules.challenges import Challenge
+from ops_console.rules.findings.rows import Finding
+from ops_console.rules.inbox import Letter
+from ops_console.rules.nights import Night
+from ops_console.rules.runs.rows import Run
+from tests.support.busy_night import CHALLENGE, CONFIG, finding
+from tests.support.console import SMALL, console_over
+from tests.support.timeline import Timeline
+
+
+async def test_a_nudge_shows_as_sent_and_then_as_received(open_console, night):
+    async with open_console() as console:
+        await console.go("legs writer")
+        await console.press("n")
+        await console.type("Look at the changelog", "enter")
+        await console.is_told("Nudge sent")
+        assert "nudge ○ sent · Look at the changelog" in console.selected
+
+        (letter,) = night.rows(Letter, parent="notes-2")
+        night.agent("writer", MessageReceived(message=letter.id))
+        night.commit()
+        await console.sees("nudge ✓ received")
+
+
+async def test_a_stop_is_confirmed_and_shows_as_undelivered_if_the_run_ends_first(open_console, night):
+    async with open_console() as console:
+        await console.go("legs infra")
+        await console.press("x")
+        assert "binds this leg and every successor" in console.text
+        await console.press("escape")
+        assert night.get(Run, "infra-1").order is None
+
+        await console.press("x", "enter")
+        await console.is_told("Stop sent")
+        assert night.get(Run, "infra-1").order == "stop"
+
+        night.agent("infra", LegEnded(run="infra-1", outcome="done"))
+        night.commit()
+        await console.sees("stop ✖ undelivered")
+
+
+async def test_dismissing_a_finding_gives_its_slot_to_the_next(open_console, night):
+    async with open_console() as console:
+        await console.press("tab", "tab", "j", "j")
+        assert "Hero image" in console.selected
+        await console.press("d", "enter")
+        await console.is_told("Dismissed")
+        assert night.get(Finding, finding("hero")).state == "dismissed"
+        assert "Sitemap" in console.selected
+        assert "admitted" in console.selected
+        assert "3 of 3 · 2 waiting" in console.text
+
+
+async def test_a_dispute_is_ruled_on_from_what_needs_you(open_console, night):
+    async with open_console() as console:
+        await console.filter("reviewer")
+        await console.press("C", "enter")
+        await console.is_told("Ruled for the challenger")
+        assert night.get(Challenge, CHALLENGE).state == "upheld"
+        assert "Challenges (1)" not in console.text
+
+
+async def test_one_key_acknowledges_a_cause_with_all_its_consequences(open_console, night):
+    async with open_console() as console:
+        assert "indexer" in console.selected
+        await console.press("a")
+        await console.is_told("Acknowledged: 5 rows")
+        assert "indexer" not in {need.agent for need in needs_you(night.record)}
+
+
+async def test_the_selection_stays_with_its_row_when_a_worse_one_arrives(open_console, night):
+    async with open_console() as console:
+        await console.press("tab", "G")
+        before = console.selected.split()[1]
+        night.agent("newcomer", StatusChanged(run="new-1", status="needs_you", reason="may I push?"))
+        night.commit()
+        await console.sees("needs you: may I push?")
+        assert console.selected.split()[1] == before
+        await console.press("g")
+        assert "newcomer" in console.selected
+
+
+async def test_a_console_left_alone_keeps_the_worst_rows_in_view(open_console, night):
+    async with open_console(SMALL) as console:
+        await console.press("2")
+        for number in range(30):
+            night.wait(1)
+            night.agent(f"late-{number}", LegEnded(run=f"late-{number}", outcome="failed"))
+        night.commit()
+        await console.sees("late-29")
+        assert "late-29" in console.selected
+
+
+async def test_the_outcome_leads_until_it_is_acknowledged(open_console, night):
+    night.end_night()
+    async with open_console(SMALL) as console:
+        assert "Outcome  night of 24 Dec" in console.lines[2]
+        await console.press("enter")
+        assert "Night of 24 Dec 2026" in console.text
+        await console.press("escape", "a")
+        await console.is_told("Acknowledged")
+        assert "Needs you" in console.lines[2]
+        assert night.rows(Night)[0].state == "acknowledged"
+
+
+async def test_one_key_acknowledges_all_earlier_nights(open_console, night):
+    for _ in range(3):
+        night.end_night()
+    async with open_console(SMALL) as console:
+        await console.press("G")
+        assert "2 earlier nights" in console.selected
+        await console.press("a")
+        await console.is_told("Acknowledged: 2 rows")
+        assert [each.state for each in night.rows(Night)][:3] == ["acknowledged", "acknowledged", "ended"]
+
+
+async def test_the_picture_of_the_night_takes_the_room_that_is_spare(home):
+    timeline = Timeline(CONFIG, path=home.database)
+    for number in range(15):
+        timeline.agent(f"agent-{number}", LegEnded(run=str(number), outcome="done"))
+    async with console_over(timeline, home) as console:
+        assert console.text.count("agent-") == 15
+
+
+async def test_earlier_nights_have_a_report_and_a_picture_even_if_nobody_watched(open_console, night):
+    night.end_night()
+    night.sleep("2d")
+    night.service(Tick())
+    async with open_console() as console:
+        await console.press("[")
+        assert "Night of 26 Dec 2026" in console.text
+        assert "░" * 100 in console.text
+        await console.press("[", "[")
+        assert "Night of 24 Dec 2026" in console.text
+        assert "━✖" in next(line for line in console.lines if "scout" in line)
+        await console.filter("Checkout")
+        await console.press("enter")
+        assert "Seen on 3 of 3 requests" in console.text
+        await console.press("escape", "escape", "]")
+        assert "Night of 25 Dec 2026" in console.text
+        await console.go("2026-12-20")
+        assert "Night of 20 Dec 2026" in console.text
+
+
+async def test_the_welcome_gives_way_to_the_first_run(home):
+    timeline = Timeline(CONFIG, path=home.database)
+    async with console_over(timeline, home, SMALL) as console:
+        assert "ops-console attach claude-code" in console.text
+        timeline.agent("first", LegStarted(run="r1", budget=60))
+        timeline.commit()
+        await console.sees("0s of 1m")
+        assert "Welcome" not in console.text
+
+
+async def test_a_banner_says_why_the_data_is_stale_and_clears_by_itself(open_console, night, home):
+    async with open_console() as console:
+        night.sleep("10m")
+        await console.sees("Stale for 10m: the service is silent")
+        assert "not watching" in console.lines[0]
+        assert "♡ 10m" in console.text
+
+        night.service(Tick())
+        night.commit()
+        await console.until(lambda: "Stale" not in console.text)
+
+        home.config.write_text(f"{CONFIG}\n[findings]\ncap = 5")
+        await console.refresh()
+        assert "not in force" in console.lines[2]
+        assert "findings.cap" in console.lines[2]

@@ -1,0 +1,1 @@
+"""Looking back: replay, calibration, labellers, the monthly series and backups."""

@@ -1,0 +1,130 @@
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ops_bus.config.file import read_config
+from ops_bus.home import Home
+from ops_console.audit.series import DEFINITIONS, Month
+from ops_console.cli.access import write
+from ops_console.cli.errors import Failure
+from ops_console.cli.options import examples, json_option
+from ops_console.cli.output import print_json, print_rows, print_table, say
+
+if TYPE_CHECKING:
+    from ops_console.audit.review import Audit
+
+_VALUES = {
+    "detector": {"real": "REAL", "false_positive": "FALSE"},
+    "hook": {
+        "error_prevented": "PREVENTED",
+        "error_despite_fire": "DESPITE",
+        "error_repeated": "REPEATED",
+        "false_positive": "FALSE",
+    },
+}
+
+
+@click.command("audit", epilog=examples("audit --dry-run", "audit", "audit --sample 20"))
+@click.option("--dry-run", is_flag=True, help="Show what the labellers would write, and change nothing.")
+@click.option("--sample", type=click.IntRange(0, 1000), default=5, help="Cases to offer for review by hand.")
+@json_option
+def command(dry_run: bool, sample: int, as_json: bool) -> None:
+    """Take a backup, run the labellers, and print a monthly series for each detector and hook.
+
+    Exits 1 if a labeller failed, or a headline count differs from a plain count of the log.
+    """
+    from ops_console.audit.backups import BadBackup
+    from ops_console.audit.review import run_audit
+
+    home = Home.find()
+    try:
+        audit = run_audit(
+            home, read_config(home.config).audit, None if dry_run else lambda events: write(*events), sample
+        )
+    except BadBackup as error:
+        raise Failure(f"{error}; nothing was labelled") from error
+    if as_json:
+        series = [_month_data(month) for month in audit.series]
+        print_json({**vars(audit), "backup": audit.backup and str(audit.backup), "series": series})
+    else:
+        _print_audit(audit, dry_run)
+    faults = [f"labeller {each.name} failed" for each in audit.labellers if each.failure]
+    faults += [f"the count of {each.name} differs from the log's" for each in audit.checks if not each.agrees]
+    if faults:
+        raise Failure("; ".join(faults))
+
+
+def _month_data(month: Month) -> dict[str, Any]:
+    labels = {value: month.labels[value] for value in _VALUES[month.source]}
+    counts = {
+        name: getattr(month, name) for name in ("month", "source", "name", "total", "unknown", "skipped")
+    }
+    rates = {rate.name: rate for rate in month.rates}
+    return {**counts, "labels": labels, "producers": dict(month.producers), **rates}
+
+
+def _print_audit(audit: "Audit", dry_run: bool) -> None:
+    if dry_run:
+        say("Dry run: nothing is written. The figures include the labels that would be.\n")
+    elif audit.backup:
+        say(f"Backup: {audit.backup}\n")
+    columns = ("name", "rank", "examined", "written", "unchanged", "refused", "skipped")
+    print_rows(map(asdict, audit.labellers), columns, as_json=False, empty="")
+    if not audit.series:
+        say("\nThere are no incidents or fires yet.")
+        return
+    for source, unit in (("detector", "incidents"), ("hook", "fires")):
+        _print_months([month for month in audit.series if month.source == source], unit)
+    say("\nUNKNOWN are labelled unknown, and SKIPPED have no label. Neither is in any denominator.")
+    for name in dict.fromkeys(rate.name for month in audit.series for rate in month.rates):
+        say(f"{_heading(name)} = {DEFINITIONS[name]}")
+    say()
+    for check in audit.checks:
+        verdict = "agrees with" if check.agrees else "DIFFERS from"
+        say(f"{check.name.capitalize()}: {check.reported:,}; {verdict} the {check.raw:,} {check.counts}.")
+    refused = sum(each.refused for each in audit.labellers)
+    say(f"Label writes refused: {refused:,} in this pass, and {audit.refused_writes:,} in the log so far.")
+    for warning in audit.warnings:
+        say(f"Warning: {warning.text}")
+    _print_sample(audit.sample)
+
+
+def _print_months(months: list[Month], unit: str) -> None:
+    if not months:
+        return
+    values, rates = _VALUES[months[0].source], [_heading(rate.name) for rate in months[0].rates]
+    header = [months[0].source.upper(), "MONTH", unit.upper(), *values.values(), "UNKNOWN", "SKIPPED", *rates]
+    rows = (
+        [
+            each.name,
+            each.month,
+            each.total,
+            *(each.labels[value] for value in values),
+            each.unknown,
+            each.skipped,
+        ]
+        for each in months
+    )
+    say()
+    print_table(header, [list(map(str, [*row, *each.rates])) for row, each in zip(rows, months, strict=True)])
+
+
+def _print_sample(sample: list[dict[str, Any]]) -> None:
+    if not sample:
+        return
+    say("\nA random sample to review, with `incidents show|label` or `fires show|label`:")
+    cells = [
+        [
+            each["id"],
+            f"fire of {each['hook']}" if "hook" in each else f"{each['kind']} incident",
+            f"{each['label']} ({each['label_producer']})" if each["label"] else "-",
+            each.get("reason") or each.get("trigger") or "",
+        ]
+        for each in sample
+    ]
+    print_table(["ID", "WHAT", "LABEL", "ABOUT"], cells)
+
+
+def _heading(rate: str) -> str:
+    return {"false_positives": "FALSE RATE", "non_compliance": "NON-COMPLIANCE"}[rate]

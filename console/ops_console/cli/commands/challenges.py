@@ -1,0 +1,152 @@
+from typing import Literal, get_args
+
+import click
+
+from ops_bus.events.base import Event
+from ops_bus.events.challenges import (
+    ChallengeAnswered,
+    ChallengePressed,
+    ChallengeRaised,
+    ChallengeRuled,
+    DefenceAccepted,
+)
+from ops_bus.ids import challenge_id
+from ops_console.cli.access import read, write
+from ops_console.cli.completion import ids_of
+from ops_console.cli.options import (
+    NAME,
+    WORDS,
+    agent_option,
+    examples,
+    json_option,
+    limit_option,
+    state_option,
+)
+from ops_console.cli.output import print_details, print_json, print_rows, say
+from ops_console.cli.views import View, challenge_view, fields, when
+from ops_console.rules.challenges import Challenge, ChallengeState
+from ops_console.rules.claims import Claim
+from ops_console.rules.findings.rows import Finding
+from ops_console.rules.kernel.memory import R
+from ops_console.store.errors import NotFound
+
+COLUMNS = ("id", "state", "by", "author", "target", "question")
+
+command = click.Group(
+    "challenges",
+    help="Agents' objections to each other's findings and claims. An id may be cut short.",
+    epilog=examples("challenges list --state disputed", "challenges rule c-p3d --for author"),
+)
+challenge_argument = click.argument("typed", metavar="CHALLENGE", shell_complete=ids_of("challenge"))
+challenger_option = click.option("--agent", type=NAME, envvar="OPS_AGENT", help="Default: the challenger.")
+
+
+@command.command("list", epilog=examples("challenges list", "challenges list --state unanswered --json"))
+@state_option(get_args(ChallengeState))
+@limit_option
+@json_option
+def list_challenges(states: tuple[str, ...], limit: int | None, as_json: bool) -> None:
+    """List challenges, newest first."""
+    with read() as record:
+        found = record.rows(Challenge, state=states, newest_first=True, limit=limit)
+        print_rows(map(challenge_view, found), COLUMNS, as_json=as_json, empty="No challenges.")
+
+
+@command.command(epilog=examples("challenges show c-p3d"))
+@challenge_argument
+@json_option
+def show(typed: str, as_json: bool) -> None:
+    """Show a challenge and its thread."""
+    challenge = _find(typed)
+    thread = [{"at": when(remark.at), **fields(remark, "by act text")} for remark in challenge.thread]
+    print_details(challenge_view(challenge) | {"thread": thread}, as_json=as_json)
+
+
+@command.command(epilog=examples('challenges add f-k2q "Was that traffic a bot?" --agent infra'))
+@click.argument("target", shell_complete=ids_of("finding", "claim"))
+@click.argument("question", type=WORDS)
+@agent_option
+@json_option
+def add(target: str, question: str, agent: str, as_json: bool) -> None:
+    """Challenge another agent's finding or claim."""
+    target, question = _full_id(Claim if target.startswith("k-") else Finding, target), _masked(question)
+    known = {"id": challenge_id(target, agent, question), "target": target, "by": agent}
+    _apply(ChallengeRaised(target=target, question=question), agent, known, as_json)
+
+
+@command.command(epilog=examples('challenges answer c-p3d --agent shop --defend "I saw it in a browser."'))
+@challenge_argument
+@agent_option
+@click.option("--defend", metavar="TEXT", help="Stand by the statement, with this reason.")
+@click.option("--concede", is_flag=True, help="Give it up.")
+@json_option
+def answer(typed: str, agent: str, defend: str | None, concede: bool, as_json: bool) -> None:
+    """Answer as the author."""
+    if concede == (defend is not None):
+        raise click.UsageError("give either --defend TEXT or --concede")
+    found, text = _full_id(Challenge, typed), _masked(defend or "")
+    _apply(ChallengeAnswered(challenge=found, text=text, concede=concede), agent, {"id": found}, as_json)
+
+
+@command.command(epilog=examples("challenges accept c-p3d --agent infra"))
+@challenge_argument
+@challenger_option
+@json_option
+def accept(typed: str, agent: str | None, as_json: bool) -> None:
+    """As the challenger, accept the defence and drop the challenge."""
+    found = _full_id(Challenge, typed)
+    _apply(DefenceAccepted(challenge=found), agent or _find(typed).by, {"id": found}, as_json)
+
+
+@command.command(epilog=examples('challenges press c-p3d "From which address?" --agent infra'))
+@challenge_argument
+@click.argument("text", default="The defence does not convince me.")
+@challenger_option
+@json_option
+def press(typed: str, text: str, agent: str | None, as_json: bool) -> None:
+    """As the challenger, press once more. After a second defence, this makes the challenge disputed."""
+    found, text = _full_id(Challenge, typed), _masked(text)
+    _apply(ChallengePressed(challenge=found, text=text), agent or _find(typed).by, {"id": found}, as_json)
+
+
+@command.command(epilog=examples("challenges rule c-p3d --for challenger"))
+@challenge_argument
+@click.option(
+    "--for", "winner", type=click.Choice(["author", "challenger"], case_sensitive=False), required=True
+)
+@click.option("--reason", default="", help="Kept in the thread.")
+@json_option
+def rule(typed: str, winner: Literal["author", "challenger"], reason: str, as_json: bool) -> None:
+    """Settle a challenge as the operator."""
+    found = _find(typed).id
+    _apply(ChallengeRuled(challenge=found, winner=winner, reason=reason), None, {"id": found}, as_json)
+
+
+def _masked(text: str) -> str:
+    from ops_agents.measure import mask
+
+    return mask(text)
+
+
+def _find(typed: str) -> Challenge:
+    with read() as record:
+        return record.find(Challenge, typed)
+
+
+def _full_id(kind: type[R], typed: str) -> str:
+    """An agent's host may have no record, so an id that is not found here is left to the rules."""
+    with read() as record:
+        try:
+            return record.find(kind, typed).id
+        except NotFound:
+            if len(typed) < len(challenge_id("", "", "")):
+                raise
+            return typed
+
+
+def _apply(event: Event, agent: str | None, known: View, as_json: bool) -> None:
+    view = challenge_view(_find(known["id"])) if write(event, agent=agent) else known | {"state": "queued"}
+    if as_json:
+        print_json(view)
+    else:
+        say(f"{view['id']}  {view['state']}")

@@ -1,0 +1,91 @@
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import click
+
+from ops_console.cli.errors import Failure
+from ops_console.cli.options import examples, json_option
+from ops_console.cli.output import print_json, print_rows, say, warn
+
+if TYPE_CHECKING:
+    from ops_console.demo.stage import Stage
+
+
+@click.command("demo", epilog=examples("demo", "demo --headless"))
+@click.option("--headless", is_flag=True, help="Print the outcome and exit. Implied without a terminal.")
+@json_option
+def command(headless: bool, as_json: bool) -> None:
+    """Play a night in a throw-away home: real processes on a real bus, with no API key."""
+    from ops_console.demo.script import Script, Stalled
+    from ops_console.demo.stage import open_stage
+    from ops_console.service.launching import NotReady
+
+    for order in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(order, lambda number, _frame: sys.exit(128 + number))  # So that it cleans up.
+    try:
+        with open_stage() as stage:
+            if headless or as_json or not (sys.stdin.isatty() and sys.stdout.isatty()):
+                warn("Playing a night; it takes about half a minute.")
+                Script(stage, pace=0.1).play()
+                _print_outcome(stage, as_json)
+            else:
+                _show(stage)
+    except (NotReady, Stalled) as error:
+        raise Failure(str(error)) from error
+
+
+def _show(stage: "Stage") -> None:
+    from ops_console.demo.script import Script, Stalled
+    from ops_console.tui.app import ConsoleApp
+
+    def play() -> None:
+        with suppress(Stalled):  # The viewer may quit, or stop an agent that the script counts on.
+            script.play()
+
+    script = Script(stage, pace=1.5)
+    player = threading.Thread(target=play)
+    player.start()
+    try:
+        ConsoleApp(stage.home).run()
+    finally:
+        script.cancelled.set()
+        player.join()
+    say("The demo's home is removed. To watch your own agent: ops-console run --agent NAME -- COMMAND")
+
+
+def _print_outcome(stage: "Stage", as_json: bool) -> None:
+    from ops_console.cli.views import fields, review_view, run_view
+    from ops_console.report.building import build_report
+    from ops_console.report.formats import as_text
+    from ops_console.report.spans import span_just_ended
+    from ops_console.rules.reviews import Review
+    from ops_console.rules.runs.rows import Run
+    from ops_console.rules.tasks.rows import Task
+    from ops_console.store.record import Record
+
+    with Record.at(stage.home.database) as record:
+        report = build_report(record, span_just_ended(record, time.time()), time.time())
+        tables = {
+            "runs": (list(map(run_view, record.rows(Run))), "agent state legs turns nudges reason"),
+            "tasks": (
+                [fields(task, "subject state reason") for task in record.rows(Task)],
+                "subject state reason",
+            ),
+            "reviews": (list(map(review_view, record.rows(Review))), "target state reason"),
+        }
+    received = stage.letterbox.received
+    if as_json:
+        print_json(
+            {name: rows for name, (rows, _) in tables.items()} | {"report": report, "received": received}
+        )
+        return
+    for name, (rows, columns) in tables.items():
+        say(name.capitalize())
+        print_rows(rows, columns.split(), as_json=False, empty="None.")
+        say()
+    say(as_text(report))
+    say(f"\nThe tracker got {received['findings']} findings, and the phone {received['notices']} notices.")

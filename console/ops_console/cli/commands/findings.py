@@ -1,0 +1,153 @@
+from typing import Literal, get_args
+
+import click
+
+from ops_agents.joining import joined
+from ops_bus.events.base import Event
+from ops_bus.events.findings import FindingDecided, FindingRaised, FindingsMerged, FindingSplit, Severity
+from ops_bus.ids import finding_id
+from ops_console.cli.access import read, write
+from ops_console.cli.completion import ids_of
+from ops_console.cli.options import agent_option, examples, json_option, limit_option, state_option
+from ops_console.cli.output import print_details, print_json, print_rows, say
+from ops_console.cli.views import View, challenge_view, fields, finding_view, history_view, review_view, when
+from ops_console.rules.challenges import Challenge
+from ops_console.rules.delivery.rows import Delivery
+from ops_console.rules.findings.rows import SEVERITIES, Finding, FindingState, Sighting
+from ops_console.rules.reviews import Review
+
+COLUMNS = ("id", "state", "severity", "sightings", "agent", "scope", "title")
+STATES = get_args(FindingState)
+_SHOWN_FIRST = ("filed", "admitted", "held", "waiting")
+
+command = click.Group(
+    "findings",
+    help="What agents found, and the nightly cap on it. An id may be cut short.",
+    epilog=examples("findings list", 'findings add "Checkout returns 500" --agent shop --severity high'),
+)
+finding_argument = click.argument("typed", metavar="FINDING", shell_complete=ids_of("finding"))
+
+
+@command.command("list", epilog=examples("findings list", "findings list --state waiting --json"))
+@state_option(STATES)
+@limit_option
+@json_option
+def list_findings(states: tuple[str, ...], limit: int | None, as_json: bool) -> None:
+    """List findings, best first. A merged one is part of another, and shows only with --state merged."""
+    with read() as record:
+        wanted = states or [state for state in STATES if state != "merged"]
+        findings = sorted(record.rows(Finding, state=wanted, newest_first=True, limit=limit), key=_order)
+    print_rows(map(finding_view, findings), COLUMNS, as_json=as_json, empty="No findings.")
+
+
+@command.command(epilog=examples("findings show f-k2q"))
+@finding_argument
+@json_option
+def show(typed: str, as_json: bool) -> None:
+    """Show a finding: why it holds or lacks a slot, its sightings and its challenges."""
+    with read() as record:
+        finding = record.find(Finding, typed)
+        sightings = record.rows(Sighting, parent=finding.id)
+        challenges = map(challenge_view, record.rows(Challenge, parent=finding.id))
+        details = {
+            **finding_view(finding),
+            "sighting_list": [
+                {"at": when(each.at), **fields(each, "agent run evidence")} for each in sightings
+            ],
+            "challenge_list": [
+                {key: view[key] for key in ("id", "by", "state", "question")} for view in challenges
+            ],
+            "deliveries": [
+                fields(each, "destination state attempts url reason")
+                for each in record.rows(Delivery, parent=finding.id)
+            ],
+            "reviews": [review_view(review) for review in record.rows(Review, parent=finding.id)],
+            "history": history_view(record, finding),
+        }
+    print_details(details, as_json=as_json)
+
+
+@command.command(epilog=examples('findings add "Disk is 97% full" --agent infra --key disk --severity high'))
+@click.argument("title")
+@agent_option
+@click.option("--key", default="", help="The same key again is another sighting, not another finding.")
+@click.option("--severity", type=click.Choice(SEVERITIES, case_sensitive=False), default="medium")
+@click.option("--evidence", default="", help="What was seen, and how to see it again.")
+@click.option("--scope", default="", envvar="OPS_SCOPE", help="Keys are shared within a scope.")
+@json_option
+def add(
+    title: str, agent: str, key: str, severity: Severity, evidence: str, scope: str, as_json: bool
+) -> None:
+    """Raise a finding. Inside `ops-console run` it joins that run."""
+    from ops_agents.measure.masking import masked
+
+    if not title.strip():
+        raise click.BadParameter("the title is blank", param_hint="TITLE")
+    inside = joined()
+    run = inside.run if inside else ""
+    event = masked(
+        FindingRaised(title=title, key=key, severity=severity, evidence=evidence, scope=scope, run=run)
+    )
+    new_id = finding_id(scope, event.key, event.title)
+    queued = {"id": new_id, **fields(event, "key scope title severity"), "sightings": 1, "agent": agent}
+    _print_outcome(write(event, agent=agent), queued, as_json)
+
+
+def _decision(decision: Literal["dismiss", "file", "resolve"], summary: str) -> None:
+    @command.command(decision, help=summary, epilog=examples(f"findings {decision} f-k2q"))
+    @finding_argument
+    @click.option("--reason", default="", help="Kept in the finding's history.")
+    @json_option
+    def decide(typed: str, reason: str, as_json: bool) -> None:
+        found = _id_of(typed)
+        _apply(FindingDecided(finding=found, decision=decision, reason=reason), found, as_json)
+
+
+_decision("dismiss", "Dismiss a finding for good. Seen again, it stays dismissed.")
+_decision("file", "File a finding now, over the cap if every slot is filed.")
+_decision("resolve", "Mark a finding as fixed. Seen again, it reopens.")
+
+
+@command.command(epilog=examples("findings merge f-7ha f-k2q"))
+@finding_argument
+@click.argument("into", shell_complete=ids_of("finding"))
+@json_option
+def merge(typed: str, into: str, as_json: bool) -> None:
+    """Make FINDING a part of INTO, with its sightings."""
+    _apply(FindingsMerged(finding=_id_of(typed), into=_id_of(into)), _id_of(into), as_json)
+
+
+@command.command(epilog=examples("findings list --state merged", "findings split f-7ha"))
+@finding_argument
+@json_option
+def split(typed: str, as_json: bool) -> None:
+    """Let a merged finding stand alone again."""
+    _apply(FindingSplit(finding=_id_of(typed)), _id_of(typed), as_json)
+
+
+def _id_of(typed: str) -> str:
+    with read() as record:
+        return record.find(Finding, typed).id
+
+
+def _apply(event: Event, shown: str, as_json: bool) -> None:
+    _print_outcome(write(event), {"id": shown}, as_json)
+
+
+def _print_outcome(is_applied: bool, known: View, as_json: bool) -> None:
+    view = known | {"state": "queued", "reason": "queued"}
+    if is_applied:
+        with read() as record:
+            finding = record.find(Finding, known["id"])
+            while finding.merged_into:
+                finding = record.find(Finding, finding.merged_into)
+        view = finding_view(finding)
+    if as_json:
+        print_json(view)
+    else:
+        say(f"{view['id']}  {view['reason']}")
+
+
+def _order(finding: Finding) -> tuple[object, ...]:
+    group = _SHOWN_FIRST.index(finding.state) if finding.state in _SHOWN_FIRST else len(_SHOWN_FIRST)
+    return group, -(finding.filed_at or 0), finding.rank

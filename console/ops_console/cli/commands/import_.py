@@ -1,0 +1,100 @@
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+import msgspec
+
+from ops_bus.config.file import read_config
+from ops_bus.home import Home
+from ops_console.cli.access import read
+from ops_console.cli.errors import BadInput
+from ops_console.cli.options import examples, json_option
+from ops_console.cli.output import print_json, say, warn
+from ops_console.importing.importer import Importer, Summary, files_at
+from ops_console.rules.loops.verdicts import LoopScores
+from ops_console.writing import Pen
+
+
+@click.command(
+    "import",
+    epilog=examples("import ~/.claude/projects ~/.codex/sessions", "import runs.jsonl.gz --json"),
+)
+@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@json_option
+def command(paths: tuple[Path, ...], as_json: bool) -> None:
+    """Read recorded runs, transcripts and fire logs into the record.
+
+    PATHS are files or folders, plain or gzip, and each is recognised by its content. History alerts
+    no one, and importing the same again adds nothing.
+    """
+    home = Home.find()
+    keep_text = read_config(home.config).record.text
+    with read() as record, Pen(home) as pen, _progress_bar(paths) as on_progress:
+        importer = Importer(record, keep_text=keep_text, on_progress=on_progress)
+        applied, refusals = pen.write(importer.events(paths))
+    summary = importer.summary
+    loops = _count_loops(importer.run_ids) if applied else None
+    _warn_of(summary, refusals)
+    if as_json:
+        print_json(
+            {**msgspec.to_builtins(summary), "refused": len(refusals), "applied": applied, "loops": loops}
+        )
+    elif summary.files:
+        say(_in_words(summary, loops))
+    if not applied:
+        warn("Queued: it is applied once the service runs (`ops-console up`).")
+    if summary.errors:
+        raise BadInput("\n".join(summary.errors))
+
+
+@contextmanager
+def _progress_bar(paths: tuple[Path, ...]) -> Iterator[Callable[[int], None]]:
+    from rich.console import Console
+    from rich.progress import DownloadColumn, Progress
+
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        yield lambda _done: None
+        return
+    total = sum(file.stat().st_size for path in paths for file in files_at(path))
+    with Progress(*Progress.get_default_columns(), DownloadColumn(), console=console) as progress:
+        task = progress.add_task("Importing", total=total)
+        yield lambda done: progress.update(task, completed=done)
+
+
+def _count_loops(run_ids: set[str]) -> int:
+    with read() as record:
+        return sum(bool(scores.sightings) for run in run_ids if (scores := record.get(LoopScores, run)))
+
+
+def _warn_of(summary: Summary, refusals: list[str]) -> None:
+    for problem in summary.skipped_lines:
+        warn(f"Skipped {problem}")
+    if unnamed := summary.skipped - len(summary.skipped_lines):
+        warn(f"Skipped {unnamed:,} more.")
+    if refusals:
+        warn(f"The service refused {_counted(len(refusals), 'event')}. The first: {refusals[0]}")
+
+
+def _in_words(summary: Summary, loops: int | None) -> str:
+    files = " and ".join(f"{_counted(count, 'file')} of {name}" for name, count in summary.files.items())
+    sentences = [f"Read {files}."]
+    if summary.runs:
+        turns = f"{_counted(summary.turns, 'turn')} ({summary.new_turns:,} new)"
+        sentences.append(f"{_counted(summary.runs, 'run')}, {turns}.")
+    if summary.fires:
+        sentences.append(f"{_counted(summary.fires, 'fire')}.")
+    if not summary.new_events:
+        sentences.append("Nothing was added.")
+    if summary.skipped:
+        sentences.append(f"Skipped {_counted(summary.skipped, 'line')}.")
+    if summary.other_files:
+        sentences.append(f"Passed over {_counted(summary.other_files, 'other file')}.")
+    if loops:
+        sentences.append(f"{_counted(loops, 'run')} looped: see `ops-console incidents list`.")
+    return " ".join(sentences)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)

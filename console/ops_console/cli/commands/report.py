@@ -1,0 +1,64 @@
+import time
+from datetime import date
+
+import click
+from msgspec.structs import asdict
+
+from ops_console.cli.access import read
+from ops_console.cli.errors import BadInput
+from ops_console.cli.options import examples, json_option
+from ops_console.cli.output import print_json, say
+from ops_console.cli.views import View, when
+from ops_console.report.building import build_report
+from ops_console.report.formats import as_markdown, as_text
+from ops_console.report.model import Report
+from ops_console.report.spans import Span, span_just_ended, span_on, span_tonight
+from ops_console.store.record import Record
+
+
+@click.command(
+    "report",
+    epilog=examples(
+        "report",
+        "report --night tonight",
+        "report --night 2026-12-24 --markdown > night.md",
+        "report --json | jq .needs_you",
+    ),
+)
+@click.option("--night", metavar="DATE|tonight", help="By the date it began. Default: the one just ended.")
+@click.option("--markdown", is_flag=True, help="Print Markdown.")
+@json_option
+def command(night: str | None, markdown: bool, as_json: bool) -> None:
+    """What a night brought, and what needs you. Exits with 1 if anything does."""
+    if markdown and as_json:
+        raise click.UsageError("give either --markdown or --json, not both")
+    now = time.time()
+    with read() as record:
+        now = max(now, record.clock().now)
+        report = build_report(record, _span(record, night, now), now)
+    if as_json:
+        print_json(_view(report))
+    else:
+        say(as_markdown(report) if markdown else as_text(report))
+    if report.needs_you:
+        raise SystemExit(1)
+
+
+def _view(report: Report) -> View:
+    """Times are written as in every other command."""
+    view = {name: when(value) if name.endswith("_at") else value for name, value in asdict(report).items()}
+    return view | {"needs_you": [asdict(need) | {"at": when(need.at)} for need in report.needs_you]}
+
+
+def _span(record: Record, night: str | None, now: float) -> Span:
+    if night is None:
+        return span_just_ended(record, now)
+    if night.strip().lower() == "tonight":
+        return span_tonight(record, now)
+    try:
+        span = span_on(record, date.fromisoformat(night.strip()))
+    except (ValueError, OverflowError):
+        raise BadInput(f"--night {night!r} is neither a date such as 2026-12-24 nor `tonight`") from None
+    if span.began_at > now:
+        raise BadInput(f"the night of {span.date} has not begun; tonight is {span_tonight(record, now).date}")
+    return span

@@ -1,0 +1,54 @@
+import sys
+
+import click
+
+from ops_console.cli.options import DURATION, NAME, Parsed, examples
+
+MAX_RUN_ID = 200
+
+
+def _run_id(text: str) -> str:
+    if not text.isprintable() or not 0 < len(text) <= MAX_RUN_ID:
+        raise ValueError(f"a run's id is 1 to {MAX_RUN_ID} printable characters")
+    return text
+
+
+def _scope(text: str) -> str:
+    from ops_agents.legs.origin import checked_scope
+
+    return checked_scope(text)
+
+
+@click.command(
+    "run",
+    context_settings={"allow_interspersed_args": False},
+    epilog=examples(
+        "run --agent backup --budget 30m -- ./backup.sh",
+        "run --agent fixer --budget 1h -- claude -p 'Fix the tests' --output-format stream-json --verbose",
+        "run --agent fixer -- codex exec --json 'Fix the tests'",
+    ),
+)
+@click.option("--agent", type=NAME, required=True, help="The name under which the run shows.")
+@click.option("--budget", type=DURATION, help="Time for each leg, such as 30m. Default: no limit.")
+@click.option("--grace", type=DURATION, default="10s", show_default=True, help="From interrupt to kill.")
+@click.option(
+    "--scope",
+    type=Parsed("text", _scope),
+    default="",
+    help="What the run works on; findings are kept apart by it.",
+)
+@click.option("--run-id", type=Parsed("id", _run_id), help="A new id of your choice. Default: a random one.")
+@click.argument("argv", metavar="-- COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
+def command(
+    agent: str, budget: float | None, grace: float, scope: str, run_id: str | None, argv: tuple[str, ...]
+) -> None:
+    """Run any command under watch.
+
+    Its streams, signals and exit status are passed on; the status is 124 if the budget ran out. The JSON
+    streams of Claude Code, Codex and Gemini CLI are understood, and their sessions are resumed after an
+    empty reply or a spent budget.
+    """
+    from ops_agents.wrapper import run_command
+
+    seconds = None if budget is None else float(budget)
+    sys.exit(run_command(argv, agent=agent, budget=seconds, scope=scope, run_id=run_id, grace=grace))

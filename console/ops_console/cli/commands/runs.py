@@ -1,0 +1,119 @@
+import time
+from collections.abc import Iterator
+
+import click
+
+from ops_bus.events.base import Event
+from ops_bus.events.history import TurnImported
+from ops_bus.events.runs import NudgeOrdered, StopOrdered, TurnTaken
+from ops_console.cli.access import read, write
+from ops_console.cli.completion import ids_of
+from ops_console.cli.options import examples, json_option, limit_option, state_option
+from ops_console.cli.output import print_details, print_json, print_rows, say
+from ops_console.cli.views import View, fields, history_view, leg_view, letter_view, run_view
+from ops_console.rules.inbox import Letter
+from ops_console.rules.incidents import Incident
+from ops_console.rules.runs.rows import RUN_STATES, Leg, Run
+from ops_console.store.record import Record
+
+COLUMNS = ("id", "agent", "state", "legs", "turns", "nudges", "tool_calls", "cost_usd", "reason")
+RECEIPT_WITHIN = 1.0
+
+command = click.Group(
+    "runs",
+    help="List, inspect, nudge and stop runs. An id may be cut short.",
+    epilog=examples("runs list --state lost", "runs show r-4wg", "runs stop r-4wg"),
+)
+
+
+@command.command("list", epilog=examples("runs list", "runs list --agent site-check --limit 10 --json"))
+@click.option("--agent", default="", help="Only this agent's runs.")
+@state_option(RUN_STATES)
+@limit_option
+@json_option
+def list_runs(agent: str, states: tuple[str, ...], limit: int | None, as_json: bool) -> None:
+    """List runs, newest first."""
+    with read() as record:
+        runs = record.rows(Run, state=states, parent=agent, newest_first=True, limit=limit)
+        empty = (
+            "No runs. Watch a command with `ops-console run`, or bring in history with `ops-console import`."
+        )
+        print_rows(map(run_view, runs), COLUMNS, as_json=as_json, empty=empty)
+
+
+@command.command(epilog=examples("runs show r-4wg", "runs show r-4wg --json"))
+@click.argument("run_id", metavar="RUN", shell_complete=ids_of("run"))
+@json_option
+def show(run_id: str, as_json: bool) -> None:
+    """Show a run with its legs, messages, incidents and turns."""
+    with read() as record:
+        run = record.find(Run, run_id)
+        legs = sorted(record.rows(Leg, parent=run.id), key=lambda leg: leg.number)
+        incidents = record.rows(Incident, parent=run.id)
+        details = {
+            **run_view(run),
+            "output": legs[-1].output if legs else "",
+            "leg_list": [leg_view(leg) for leg in legs],
+            "history": history_view(record, run),
+            "messages": [letter_view(letter) for letter in record.rows(Letter, parent=run.id)],
+            "incidents": [fields(incident, "id kind state reason") for incident in incidents],
+            "turn_list": list(_turns(record, run)),
+        }
+    print_details(details, as_json=as_json)
+
+
+@command.command(epilog=examples("runs nudge r-4wg", 'runs nudge r-4wg "Skip the images."'))
+@click.argument("run_id", metavar="RUN", shell_complete=ids_of("run"))
+@click.argument("text", required=False)
+@json_option
+def nudge(run_id: str, text: str | None, as_json: bool) -> None:
+    """Ask a run to act, or to say that it is done."""
+    run = _find(run_id)
+    _order(run, NudgeOrdered(run=run.id, text=text) if text else NudgeOrdered(run=run.id), as_json)
+
+
+@command.command(epilog=examples("runs stop r-4wg", 'runs stop r-4wg --reason "wrong branch"'))
+@click.argument("run_id", metavar="RUN", shell_complete=ids_of("run"))
+@click.option("--reason", default="", help="Told to the agent, and kept in the record.")
+@click.option("--leg", type=click.IntRange(min=1), help="Stop only this leg, and no successor.")
+@json_option
+def stop(run_id: str, reason: str, leg: int | None, as_json: bool) -> None:
+    """Stop a run, successors included."""
+    run = _find(run_id)
+    _order(run, StopOrdered(run=run.id, leg=leg, reason=reason), as_json)
+
+
+def _find(run_id: str) -> Run:
+    with read() as record:
+        return record.find(Run, run_id)
+
+
+def _order(run: Run, event: Event, as_json: bool) -> None:
+    kind = "nudge" if isinstance(event, NudgeOrdered) else "stop"
+    view = _await_receipt(run, kind) if write(event) else {"state": "queued", "kind": kind}
+    if as_json:
+        print_json({"run": run.id, **view})
+    else:
+        say(f"{kind.capitalize()} for {run.id}: {view['state']}")
+
+
+def _await_receipt(run: Run, kind: str) -> View:
+    deadline = time.monotonic() + RECEIPT_WITHIN
+    while True:
+        with read() as record:
+            letters = record.rows(Letter, parent=run.id, newest_first=True)
+            letter = next(letter for letter in letters if letter.message.kind == kind)
+        if letter.state != "sent" or time.monotonic() > deadline:
+            return letter_view(letter)
+        time.sleep(0.05)
+
+
+def _turns(record: Record, run: Run) -> Iterator[View]:
+    turns = {
+        event.id if isinstance(event, TurnImported) else entry.position: event.turn
+        for entry in record.entries(run=run.id)
+        if isinstance(event := entry.event, TurnTaken | TurnImported)
+    }
+    for number, turn in enumerate(turns.values(), 1):
+        tools = [call.name for call in turn.tools]
+        yield {"number": number, "kind": turn.kind, "cause": turn.cause, "tools": tools, "text": turn.text}

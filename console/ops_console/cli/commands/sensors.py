@@ -1,0 +1,80 @@
+import json
+import os
+import re
+
+import click
+import msgspec
+
+from ops_bus.durations import spoken
+from ops_bus.events.tasks import DEFAULT_PRIORITY, LOWEST_PRIORITY
+from ops_console.cli.access import read
+from ops_console.cli.completion import ids_of
+from ops_console.cli.errors import BadInput, Failure
+from ops_console.cli.options import examples, json_option
+from ops_console.cli.output import print_details, print_rows
+from ops_console.rules.sensors import Reading, Sensor
+from ops_console.tasks.views import reading_row, sensor_rows
+
+
+@click.group("sensors", invoke_without_command=True, epilog=examples("sensors", "sensors show audit"))
+@json_option
+@click.pass_context
+def command(context: click.Context, as_json: bool) -> None:
+    """List the sensors, with their actual against their configured cadence."""
+    if context.invoked_subcommand:
+        return
+    with read() as record, record.snapshot():
+        rows = sensor_rows(record)
+    if not as_json:
+        rows = [
+            row | {"actual": row["actual_seconds"] and f"every {spoken(row['actual_seconds'])}"}
+            for row in rows
+        ]
+    columns = ("name", "state", "schedule", "actual", "runs", "next_at", "reason")
+    print_rows(
+        rows, columns, as_json=as_json, empty="No sensor is in force. `ops-console up` starts the watch."
+    )
+
+
+@command.command(epilog=examples("sensors show audit --limit 100"))
+@click.argument("name", shell_complete=ids_of("sensor"))
+@click.option(
+    "--limit", type=click.IntRange(min=0), default=20, show_default=True, help="The latest results."
+)
+@json_option
+def show(name: str, limit: int, as_json: bool) -> None:
+    """Show a sensor and its results, the newest first."""
+    with read() as record, record.snapshot():
+        sensor = record.find(Sensor, name)
+        (row,) = (row for row in sensor_rows(record) if row["name"] == sensor.id)
+        readings = record.rows(Reading, parent=sensor.id, newest_first=True, limit=limit)
+        print_details(row | {"results": [reading_row(reading) for reading in readings]}, as_json=as_json)
+
+
+@command.command("github-prs", epilog=examples("sensors github-prs acme/site acme/api --priority 2"))
+@click.argument("repositories", metavar="OWNER/NAME...", nargs=-1, required=True)
+@click.option(
+    "--url", default="https://api.github.com/graphql", envvar="GITHUB_GRAPHQL_URL", show_default=True
+)
+@click.option("--drafts", is_flag=True, help="Include drafts.")
+@click.option("--priority", type=click.IntRange(1, LOWEST_PRIORITY), default=DEFAULT_PRIORITY)
+@click.option("--done-when", default="The pull request has a review.", help="The tasks' closing condition.")
+def github_prs(repositories: tuple[str, ...], url: str, drafts: bool, priority: int, done_when: str) -> None:
+    """A sensor: prints a task for each open pull request. It needs GITHUB_TOKEN."""
+    from ops_agents.work.github import GitHubError, open_pull_requests, task_for
+
+    if bad := [each for each in repositories if not re.fullmatch(r"[\w.-]+/[\w.-]+", each)]:
+        raise BadInput(f"{bad[0]!r} is not OWNER/NAME")
+    if not (token := os.environ.get("GITHUB_TOKEN", "").strip()):
+        raise BadInput("the credential GITHUB_TOKEN is not set")
+    errors = []
+    for repository in repositories:
+        try:
+            for pull in open_pull_requests(url, token, repository):
+                if drafts or not pull.is_draft:
+                    task = task_for(repository, pull, priority, done_when)
+                    click.echo(json.dumps(msgspec.to_builtins(task)))
+        except GitHubError as error:
+            errors.append(f"{repository}: {error}")
+    if errors:
+        raise Failure("\n".join(errors))

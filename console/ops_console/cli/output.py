@@ -1,0 +1,90 @@
+"""Printing. All text passes through `harmless`, and JSON is ASCII, so no agent can drive the terminal."""
+
+import json
+import shutil
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import click
+import msgspec
+from rich.cells import cell_len, set_cell_size
+
+from ops_console.text import harmless, one_line
+
+Data = Mapping[str, Any]
+
+_NARROWEST = 16
+
+
+def say(text: str = "") -> None:
+    click.echo(harmless(text))
+
+
+def warn(text: str) -> None:
+    click.echo(harmless(text), err=True)
+
+
+def print_json(data: object) -> None:
+    click.echo(json.dumps(msgspec.to_builtins(data, enc_hook=float), indent=2).replace("\x7f", "\\u007f"))
+
+
+def print_rows(rows: Iterable[Data], columns: Sequence[str], *, as_json: bool, empty: str) -> None:
+    """A JSON array of the whole rows, or a table of some columns. `empty` says what to do next."""
+    if as_json:
+        print_json(list(rows))
+    elif cells := [[_cell(row.get(column)) for column in columns] for row in rows]:
+        print_table([column.upper() for column in columns], cells)
+    else:
+        say(empty)
+
+
+def print_table(header: Sequence[str], cells: Sequence[Sequence[str]]) -> None:
+    lines = [list(header), *([one_line(cell) for cell in row] for row in cells)]
+    widths = [max(cell_len(line[column]) for line in lines) for column in range(len(header))]
+    if sys.stdout.isatty():
+        _squeeze(widths, shutil.get_terminal_size().columns)
+    click.echo("\n".join("  ".join(map(_fitted, line, widths)).rstrip() for line in lines))
+
+
+def print_details(data: Data, *, as_json: bool) -> None:
+    """One row: its fields, then a table for each list of mappings in it."""
+    if as_json:
+        print_json(data)
+        return
+    tables = {name: rows for name, rows in data.items() if _is_table(rows)}
+    fields = {name: value for name, value in data.items() if name not in tables and value not in ("", [], {})}
+    width = max(map(len, fields), default=0)
+    for name, value in fields.items():
+        say(f"{name:<{width}}  " + _cell(value).replace("\n", "\n" + " " * (width + 2)))
+    for name, rows in tables.items():
+        say(f"\n{name.replace('_', ' ').capitalize()}")
+        print_rows(rows, list(rows[0]), as_json=False, empty="")
+
+
+def _is_table(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], Mapping)
+
+
+def _cell(value: object) -> str:
+    if value is None:
+        return "-"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.4f}".rstrip("0").rstrip(".")
+    if isinstance(value, Mapping):
+        return ", ".join(f"{name} {_cell(item)}" for name, item in value.items())
+    if isinstance(value, list | tuple):
+        return "; ".join(map(_cell, value))
+    return str(value)
+
+
+def _squeeze(widths: list[int], room: int) -> None:
+    """Narrow the widest columns, but never the first: it holds the id that one types next."""
+    while len(widths) > 1 and sum(widths) + 2 * len(widths) - 2 > room and max(widths[1:]) > _NARROWEST:
+        widths[widths.index(max(widths[1:]), 1)] -= 1
+
+
+def _fitted(text: str, width: int) -> str:
+    return set_cell_size(text, width) if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"

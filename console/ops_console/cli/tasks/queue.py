@@ -1,0 +1,225 @@
+"""Reading and changing single tasks."""
+
+import contextlib
+import time
+from typing import Any
+
+import click
+import msgspec
+
+from ops_agents.joining import joined
+from ops_bus.durations import Duration
+from ops_bus.events.tasks import LOWEST_PRIORITY, TaskAdded, TaskDecided, TaskEdited
+from ops_console.cli.access import read, write
+from ops_console.cli.completion import ids_of
+from ops_console.cli.errors import Failure
+from ops_console.cli.options import NAME, Parsed, examples, json_option, limit_option, state_option
+from ops_console.cli.output import print_details, print_json, print_rows, say, warn
+from ops_console.rules.findings.rows import Finding
+from ops_console.rules.tasks.adding import latest_like, task_for
+from ops_console.rules.tasks.rows import TASK_STATES, Check, Task, check_in
+from ops_console.tasks.views import task_details, task_rows
+from ops_console.text import dollars
+
+
+def _moment(text: str) -> float:
+    from dateutil.tz import tzlocal
+
+    from ops_console.tasks.lists.dates import moment_of
+
+    if text == "now":
+        return 0
+    if text[-1:].isalpha() and ":" not in text:
+        with contextlib.suppress(ValueError):
+            return time.time() + Duration.parse(text)
+    return moment_of(text, zone=tzlocal())
+
+
+task_argument = click.argument("task_id", metavar="ID", shell_complete=ids_of("task"))
+reason_option = click.option("--reason", default="", help="Kept in its history.")
+
+
+def field_options(command: Any) -> Any:
+    for option in (
+        click.option(
+            "--not-before", type=Parsed("when", _moment), help="A local time, a wait such as 2h, or now."
+        ),
+        click.option("--check", type=NAME, help="A check from the config, which must pass before it closes."),
+        click.option("--done-when", help="The closing condition, as a sentence."),
+        click.option("--detail", help="What a worker needs to know."),
+        click.option(
+            "--priority", type=click.IntRange(1, LOWEST_PRIORITY), help="1 is most urgent; 3 by default."
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+@click.command("list", epilog=examples("tasks list --state blocked", "tasks list --source audit --json"))
+@state_option(TASK_STATES)
+@click.option("--source", help="Only tasks from this source or list.")
+@click.option("--parent", help="Only the subtasks of this task.")
+@limit_option
+@json_option
+def list_tasks(
+    states: tuple[str, ...], source: str | None, parent: str | None, limit: int | None, as_json: bool
+) -> None:
+    """List tasks. Cycles, time and cost include failed attempts and subtasks."""
+    from itertools import islice
+
+    with read() as record, record.snapshot():
+        under = record.find(Task, parent).id if parent else ""
+        found = record.rows(Task, state=states, parent=under, newest_first=True)
+        tasks = islice((task for task in found if source in (None, task.source, *task.listings)), limit)
+        rows = task_rows(record, sorted(tasks, key=lambda task: (task.at, task.position)))
+    columns = ("id", "priority", "state", "cycles", "elapsed", "cost", "subject", "done_when")
+    shown = rows if as_json else [row | _effort_in_words(row) for row in rows]
+    print_rows(shown, columns, as_json=as_json, empty="No tasks. `ops-console tasks add SUBJECT` adds one.")
+
+
+def _effort_in_words(row: dict[str, Any]) -> dict[str, str]:
+    from ops_bus.durations import spoken
+
+    if not row["cycles"]:
+        return {}
+    partial = "+" if row["runs_without_cost"] and row["cost_usd"] is not None else ""
+    return {"elapsed": spoken(row["elapsed_seconds"]), "cost": dollars(row["cost_usd"]) + partial}
+
+
+@click.command(epilog=examples("tasks show t-4f2"))
+@task_argument
+@json_option
+def show(task_id: str, as_json: bool) -> None:
+    """Show a task with its attempts, its subtasks, each list's values and its history."""
+    with read() as record, record.snapshot():
+        print_details(task_details(record, record.find(Task, task_id)), as_json=as_json)
+
+
+@click.command(
+    epilog=examples(
+        'tasks add "Fix the sign-up form" --priority 2 --done-when "A test sign-up arrives" --check signup',
+        "tasks add --finding f-7k2",
+    )
+)
+@click.argument("subject", required=False)
+@field_options
+@click.option("--parent", envvar="OPS_TASK_ID", help="Its parent. Inside a worker, the task at hand.")
+@click.option("--key", help="Open tasks with one key are one task.")
+@click.option("--source", help="Where it comes from; `operator` by default.")
+@click.option("--finding", help="Make a task of this filed finding, which it resolves when done.")
+@json_option
+def add(finding: str | None, parent: str | None, check: str | None, as_json: bool, **fields: Any) -> None:
+    """Add a task. If it duplicates an open one, the two merge."""
+    if not finding and not (fields["subject"] or "").strip():
+        raise click.UsageError("give a SUBJECT, or --finding")
+    inside = joined()
+    with read() as record:
+        event = task_for(record.find(Finding, finding)) if finding else TaskAdded(subject="")
+        fields["parent"] = record.find(Task, parent).id if parent else None
+    fields["done_when"] = _condition(fields["done_when"], check)
+    given = {name: value for name, value in fields.items() if value}
+    event = msgspec.structs.replace(event, run=inside.run if inside else "", **given)
+    if write(event, agent=inside.agent if inside else None):
+        with read() as record:
+            task = latest_like(record, event)
+        assert task is not None
+        _report(task.id, as_json, "merged with the open task" if task.sightings > 1 else "added")
+    elif as_json:
+        print_json({"subject": event.subject, "state": "queued"})
+
+
+@click.command(epilog=examples("tasks edit t-4f2 --priority 1", 'tasks edit t-4f2 --done-when ""'))
+@task_argument
+@click.option("--subject")
+@field_options
+@json_option
+def edit(task_id: str, check: str | None, as_json: bool, **fields: Any) -> None:
+    """Change an open task. An edit that would have no effect is refused."""
+    task = _find(task_id)
+    if check:
+        fields["done_when"] = _condition(
+            task.done_when if fields["done_when"] is None else fields["done_when"], check
+        )
+    changed = [name for name, value in fields.items() if value is not None]
+    if not changed:
+        raise click.UsageError("give at least one field to change")
+    if not write(TaskEdited(task=task.id, **fields)):
+        return
+    if task.state == "running":
+        warn(f"Attempt {task.attempts} is under way and does not see this edit; any later one does.")
+    if stale := [
+        name for name, listing in task.listings.items() if any(getattr(listing, each) for each in changed)
+    ]:
+        remedy = f"; `tasks settle {task.id} --use console` writes it there" if "done_when" in changed else ""
+        warn(f"The edit has no effect on the file of {', '.join(stale)}{remedy}.")
+    _report(task.id, as_json, "edited")
+
+
+@click.command(epilog=examples("tasks close t-4f2", 'tasks close t-4f2 --drop --reason "the site is gone"'))
+@task_argument
+@click.option(
+    "--drop", is_flag=True, help="Give up on it and its subtasks. No check runs, and no finding is resolved."
+)
+@reason_option
+@json_option
+def close(task_id: str, drop: bool, reason: str, as_json: bool) -> None:
+    """Close a task. If it has a check, the check runs now and must pass."""
+    task = _find(task_id)
+    if not write(TaskDecided(task=task.id, decision="drop" if drop else "close", reason=reason)):
+        return
+    if task.check and not drop:
+        _await_check(task)
+    _report(task.id, as_json, "closed")
+
+
+@click.command(epilog=examples("tasks retry t-4f2"))
+@task_argument
+@reason_option
+@json_option
+def retry(task_id: str, reason: str, as_json: bool) -> None:
+    """Give a blocked or deferred task a fresh set of attempts, from now."""
+    task = _find(task_id)
+    if write(TaskDecided(task=task.id, decision="retry", reason=reason)):
+        _report(task.id, as_json, "retried")
+
+
+def _find(task_id: str) -> Task:
+    with read() as record:
+        return record.find(Task, task_id)
+
+
+def _condition(done_when: str | None, check: str | None) -> str | None:
+    if not check:
+        return done_when
+    if done_when and (named := check_in(done_when)):
+        return done_when.replace(f":{named}", f":{check}", 1)
+    return f"{done_when} (check:{check})" if done_when else f"check:{check} passes"
+
+
+def _await_check(task: Task) -> None:
+    with read() as record:
+        policy = record.policy()
+        deadline = time.monotonic() + policy.checks[task.check].timeout + policy.legs.lost_after
+        while (check := record.get(Check, task.id)) and check.is_open:
+            if time.monotonic() > deadline:
+                raise Failure(f"check {check.name} has given no result yet; the task closes if it passes")
+            time.sleep(0.1)
+        if record.find(Task, task.id).is_open:
+            cause = (
+                f"check {check.name} failed: {check.error}"
+                if check and check.error
+                else "it changed meanwhile"
+            )
+            raise Failure(f"task {task.id} stays open: {cause}")
+
+
+def _report(task_id: str, as_json: bool, what: str) -> None:
+    with read() as record:
+        (row,) = task_rows(record, [record.find(Task, task_id)])
+    if as_json:
+        print_json(row)
+    else:
+        say(f"{row['id']} {what}: {row['reason'] if row['closed_at'] else row['state']}")
+
+
+COMMANDS = (list_tasks, show, add, edit, close, retry)

@@ -1,0 +1,76 @@
+"""Rows as commands print them. The keys are public: add to them, and never rename one."""
+
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from ops_console.rules.challenges import Challenge
+from ops_console.rules.findings.rows import Finding
+from ops_console.rules.inbox import Letter
+from ops_console.rules.kernel import Row
+from ops_console.rules.kernel.bookkeeping import Note
+from ops_console.rules.reviews import Review
+from ops_console.rules.runs.rows import Leg, Run
+from ops_console.store.record import Record
+
+View = dict[str, Any]
+
+
+def fields(row: object, names: str) -> View:
+    return {name: getattr(row, name) for name in names.split()}
+
+
+def when(moment: float | None) -> str | None:
+    """ISO 8601 in the local zone. Imported history may have no time."""
+    return datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds") if moment else None
+
+
+def run_view(run: Run) -> View:
+    return {
+        **fields(run, "id agent scope state reason legs turns nudges tool_calls"),
+        "tokens": msgspec.structs.asdict(run.tokens),
+        **fields(run, "cost_usd compactions via imported"),
+        "started_at": when(run.at),
+        "ended_at": when(run.ended_at),
+    }
+
+
+def leg_view(leg: Leg) -> View:
+    return {
+        **fields(leg, "number state turns"),
+        "started_at": when(leg.at),
+        "elapsed": round(float(leg.elapsed), 1),
+        **fields(leg, "budget host pid exit_status reason"),
+    }
+
+
+def letter_view(letter: Letter) -> View:
+    return {"at": when(letter.at), "state": letter.state, **fields(letter.message, "id kind text")}
+
+
+def finding_view(finding: Finding) -> View:
+    return {
+        **fields(finding, "id key scope title severity state sightings agent reason evidence run"),
+        **fields(finding, "standing nights_waited over_cap challenges merged_into"),
+        "first_seen_at": when(finding.at),
+        "last_seen_at": when(finding.seen_at),
+        "filed_at": when(finding.filed_at),
+    }
+
+
+def challenge_view(challenge: Challenge) -> View:
+    return {
+        **fields(challenge, "id target by state author title reason"),
+        "question": challenge.thread[0].text,
+        "raised_at": when(challenge.at),
+    }
+
+
+def history_view(record: Record, row: Row) -> list[View]:
+    notes = record.rows(Note, parent=row.id)
+    return [{"at": when(note.at), "state": note.became, "reason": note.reason} for note in notes]
+
+
+def review_view(review: Review) -> View:
+    return {**fields(review, "id target revision reviewer state reason"), "requested_at": when(review.at)}

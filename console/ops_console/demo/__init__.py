@@ -1,0 +1,1 @@
+"""A scripted night in a throw-away home."""

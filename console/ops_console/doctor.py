@@ -1,0 +1,263 @@
+"""Checks along the path from an agent to a scrape. Each says what it saw and, if that is bad, what to do."""
+
+import asyncio
+import os
+import shutil
+import sqlite3
+import time
+from collections.abc import Iterator
+from typing import Literal
+from urllib.parse import urlsplit
+
+import httpx
+
+from ops_agents.hooks.dialects import DIALECTS
+from ops_agents.hooks.settings import BadSettings, SettingsFile, default_file
+from ops_bus.config.file import BadConfig, read_config
+from ops_bus.config.schema import Config
+from ops_bus.debian import MissingProgram
+from ops_bus.events.watch import Probe
+from ops_bus.home import Home
+from ops_bus.link import BusDown, bus_url, close_link, is_shared, open_link
+from ops_bus.outbox.folder import Folder
+from ops_bus.server import ServerError, checked_program
+from ops_bus.value import Value
+from ops_console.policy import edits_not_in_force
+from ops_console.report.wording import counted
+from ops_console.rules.delivery.rows import Destination
+from ops_console.rules.kernel.bookkeeping import Rejection
+from ops_console.rules.runs.rows import Run
+from ops_console.service.launching import log_file
+from ops_console.service.presence import find_service
+from ops_console.store.errors import BadRecord
+from ops_console.store.record import Record
+from ops_console.text import ago
+from ops_console.writing import Pen, operator
+
+LOW_DISK = 500 * 2**20
+_START = "run `ops-console up`"
+_RESTART = "run `ops-console down`, then `ops-console up`"
+
+
+class Result(Value, omit_defaults=False):
+    check: str
+    verdict: Literal["ok", "warning", "failed"]
+    found: str
+    remedy: str = ""
+
+
+def examine(home: Home, prometheus: str | None = None) -> Iterator[Result]:
+    yield _home(home)
+    try:
+        config = read_config(home.config)
+    except BadConfig as error:
+        yield _failed("config", str(error), "correct it; until then agents use the defaults")
+        return
+    if is_shared(config) and not home.database.exists():
+        yield from _host_of_agents(home, config)
+        return
+    record = _record(home)
+    yield record
+    if record.verdict == "ok":
+        yield _policy(home, config)
+    yield from _hooks()
+    yield _bus(home, config)
+    yield _service(home)
+    if record.verdict == "ok" and find_service(home):
+        yield _path(home)
+        yield from _troubles_on_record(home)
+        yield _scrape(home)
+    else:
+        yield _outbox(home)
+    if record.verdict == "ok":
+        yield _agents(home)
+    if prometheus:
+        yield _prometheus(prometheus if "://" in prometheus else f"http://{prometheus}", home)
+
+
+def _host_of_agents(home: Home, config: Config) -> Iterator[Result]:
+    yield from _hooks()
+    yield _bus(home, config)
+    advice = f"keep `ops-console sidecar` running here; or, to watch from this host, {_START}"
+    yield _warning("service", "this home has never had one, so another host must be watching", advice)
+
+
+def _home(home: Home) -> Result:
+    try:
+        outbox = home.subfolder(Folder(home).path.name)
+    except OSError as error:
+        return _failed("home", str(error), "make it writable, or set OPS_CONSOLE_HOME to another folder")
+    if not os.access(outbox, os.W_OK):
+        return _failed("home", f"{outbox} is not writable", "give it back to this user")
+    if (free := shutil.disk_usage(home.folder).free) < LOW_DISK:
+        return _warning("home", f"only {free // 2**20} MB free under {home.folder}", "free some space")
+    return _ok("home", str(home.folder))
+
+
+def _record(home: Home) -> Result:
+    try:
+        with Record.at(home.database) as record:
+            (verdict,) = record.connection.execute("PRAGMA quick_check(1)").fetchone()
+            if verdict == "ok":
+                return _ok("record", f"{record.clock().position:,} events")
+    except BadRecord as error:
+        return _failed("record", str(error), "see docs/reliability.md")
+    except sqlite3.DatabaseError as error:
+        verdict = str(error)
+    return _failed(
+        "record", f"{home.database}: {verdict}", "`ops-console down`, then `ops-console backup restore`"
+    )
+
+
+def _policy(home: Home, config: Config) -> Result:
+    with Record.at(home.database) as record:
+        if edits := edits_not_in_force(config, record):
+            return _warning("config", f"not in force: {'; '.join(edits)}", "run `ops-console config apply`")
+    return _ok("config", str(home.config) if home.config.exists() else "no file, so the defaults apply")
+
+
+def _hooks() -> Iterator[Result]:
+    """Only the user's own settings; those of single projects are not known here."""
+    for name, dialect in DIALECTS.items():
+        path = default_file(dialect)
+        try:
+            file = SettingsFile(path)
+        except (BadSettings, OSError) as error:
+            yield _warning(name, str(error), "correct the file")
+            continue
+        if gone := [program for program in file.hook_programs if not program.exists()]:
+            yield _failed(
+                name, f"its hooks run {gone[0]}, which is gone", f"run `ops-console attach {name}` again"
+            )
+        elif file.hook_programs and file.turns_hooks_off:
+            yield _failed(name, f"{path} turns all hooks off", "turn them on")
+        elif file.hook_programs:
+            yield _ok(name, f"attached in {path}")
+
+
+def _bus(home: Home, config: Config) -> Result:
+    async def connect() -> None:
+        await close_link(await open_link(home, config, operator(), reconnect=False))
+
+    try:
+        if not is_shared(config):
+            checked_program()
+        asyncio.run(connect())
+    except (ServerError, MissingProgram) as error:
+        return _failed("bus", str(error), "install nats-server 2.9 or newer")
+    except BusDown as error:
+        local = _RESTART if find_service(home) else _START
+        return _failed(
+            "bus",
+            str(error).partition(";")[0],
+            f"check [bus] in {home.config}" if is_shared(config) else local,
+        )
+    return _ok("bus", str(bus_url(home, config)))
+
+
+def _service(home: Home) -> Result:
+    service = find_service(home)
+    if service is None:
+        return _failed("service", "it is not running", _START)
+    if service.trouble:
+        return _failed("service", service.trouble, f"see {log_file(home)}")
+    if not service.ready:
+        return _warning("service", f"pid {service.pid} is catching up with the log", "try again shortly")
+    return _ok("service", f"pid {service.pid}")
+
+
+def _if_stuck(home: Home) -> str:
+    return f"see {log_file(home)}; if that says nothing, {_RESTART}"
+
+
+def _path(home: Home) -> Result:
+    with Pen(home) as pen:
+        began = time.monotonic()
+        applied, refusals = pen.write([Probe()])
+        took = time.monotonic() - began
+    if applied and not refusals:
+        return _ok("path", f"an event went from the outbox to the record in {took * 1000:.0f} ms")
+    return _failed("path", "; ".join(refusals) or "an event did not reach the record", _if_stuck(home))
+
+
+def _outbox(home: Home) -> Result:
+    if waiting := len(Folder(home).names()):
+        return _warning("outbox", f"events wait in {counted(waiting, 'file')}", f"{_START}, which ships them")
+    return _ok("outbox", "nothing waits")
+
+
+def _agents(home: Home) -> Result:
+    """An agent with another home reports to nobody, and nothing else here would show it."""
+    with Record.at(home.database) as record:
+        latest = next((run for run in record.rows(Run, newest_first=True) if not run.imported), None)
+    if latest is None:
+        remedy = "use `ops-console attach` or `ops-console run`, with the same OPS_CONSOLE_HOME"
+        return _warning("agents", "no run has been watched in this home yet", remedy)
+    return _ok("agents", f"the latest run, of {latest.agent}, began {ago(latest.at, time.time())}")
+
+
+def _troubles_on_record(home: Home) -> Iterator[Result]:
+    with Record.at(home.database) as record:
+        recent = record.rows(
+            Rejection, state=("invalid", "error"), since=time.time() - 86400, newest_first=True
+        )
+        if latest := next(recent, None):
+            found = f"an event from {latest.subject} was set aside: {latest.reason}"
+            yield _warning("events", found, "compare its sender with `ops-console emit --schema`")
+        for destination in record.open(Destination):
+            yield _failed(
+                destination.id, destination.reason, "check [filing] and [notify]; nothing is dropped"
+            )
+
+
+def _scrape(home: Home) -> Result:
+    service = find_service(home)
+    if service is None or service.metrics_url is None:
+        return _failed(
+            "metrics", "there is no endpoint", "set metrics.listen to a free port, then `down` and `up`"
+        )
+    try:
+        page = httpx.get(service.metrics_url, trust_env=False).raise_for_status().text
+    except httpx.HTTPError as error:
+        return _failed("metrics", f"{service.metrics_url}: {error}", _if_stuck(home))
+    return _ok(
+        "metrics",
+        f"{sum(line.startswith('ops_') for line in page.splitlines())} series at {service.metrics_url}",
+    )
+
+
+def _prometheus(url: str, home: Home) -> Result:
+    try:
+        scraped, down = _instances(url, "ops_events_total"), _instances(url, 'up{job="ops-console"} == 0')
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        return _failed("prometheus", f"no answer to a query: {error}", "check the address, and that it runs")
+    except (ValueError, LookupError, TypeError):
+        return _failed("prometheus", f"{url} does not answer as Prometheus does", "its usual port is 9090")
+    if scraped:
+        return _ok("prometheus", f"it scrapes ops-console at {', '.join(scraped)}")
+    service = find_service(home)
+    target = urlsplit(service.metrics_url).netloc if service and service.metrics_url else "metrics.listen"
+    if down:
+        remedy = f"set its target to {target}; from a container, that needs the host's network"
+        return _failed("prometheus", f"it cannot scrape {', '.join(down)}", remedy)
+    remedy = f"add the job from `ops-console config files prometheus/prometheus.yml`, aimed at {target}"
+    return _failed("prometheus", "it has no series of ops-console", remedy)
+
+
+def _instances(url: str, query: str) -> list[str]:
+    answer = httpx.get(f"{url.rstrip('/')}/api/v1/query", params={"query": query}, trust_env=False)
+    return [
+        each["metric"].get("instance", "?") for each in answer.raise_for_status().json()["data"]["result"]
+    ]
+
+
+def _ok(check: str, found: str) -> Result:
+    return Result(check=check, verdict="ok", found=found)
+
+
+def _warning(check: str, found: str, remedy: str) -> Result:
+    return Result(check=check, verdict="warning", found=found, remedy=remedy)
+
+
+def _failed(check: str, found: str, remedy: str) -> Result:
+    return Result(check=check, verdict="failed", found=found, remedy=remedy)

@@ -1,0 +1,1 @@
+"""Reads recordings into history events. Each format is a module in `formats`."""

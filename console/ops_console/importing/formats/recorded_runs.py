@@ -1,0 +1,78 @@
+"""One run to a line: `{"id", "turns": [{"text", "after_user", "tools": [{"name", "args", "result"}]}]}`."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import msgspec
+
+from ops_agents.measure import measure_call, measure_turn
+from ops_agents.silence import empty_cause
+from ops_bus.events.base import Event
+from ops_bus.events.history import EndImported, RunImported, TurnImported
+from ops_bus.events.turns import Turn
+from ops_bus.ids import content_id
+from ops_bus.subjects import name_from
+from ops_console.importing.recording import Recording
+
+NAME = "recorded runs"
+
+
+class _Call(msgspec.Struct):
+    name: str
+    args: Any = ""
+    result: Any = None
+    error: Any = False
+
+
+class _Turn(msgspec.Struct):
+    text: str | None = None
+    after_user: bool | None = None
+    tools: list[_Call] | None = None
+
+
+class _Run(msgspec.Struct):
+    """Other fields, such as a label, are dropped here, so no detector can read them."""
+
+    id: Annotated[str, msgspec.Meta(pattern=r"\S", max_length=200)] | int
+    turns: list[_Turn]
+
+
+def recognises(file: Recording) -> bool:
+    return any("id" in record and "turns" in record for record in file.first_records)
+
+
+def read(file: Recording) -> Iterator[Event]:
+    for record in file.records():
+        try:
+            run = msgspec.convert(record, _Run)
+        except (msgspec.ValidationError, UnicodeError) as error:
+            file.skip(f"not a recorded run: {error}")
+        else:
+            yield from _events_of(run, file.keep_text)
+
+
+def _events_of(run: _Run, keep_text: bool) -> Iterator[Event]:
+    run_id = str(run.id)
+    family, slash, _ = run_id.partition("/")
+    yield RunImported(run=run_id, agent=name_from(family) if slash else "recorded", via="recording")
+    short_id = content_id("r", run_id)
+    for number, turn in enumerate(run.turns, 1):
+        yield TurnImported(run=run_id, id=f"{short_id}/{number}", turn=_measured(turn, keep_text))
+    yield EndImported(run=run_id)
+
+
+def _measured(turn: _Turn, keep_text: bool) -> Turn:
+    text = turn.text or ""
+    calls = [
+        measure_call(call.name, call.args, call.result, failed=bool(call.error), keep_text=keep_text)
+        for call in turn.tools or ()
+    ]
+    cause = "" if calls else empty_cause(text)
+    return measure_turn(
+        "tools" if calls else "empty" if cause else "text",
+        text=text,
+        cause=cause,
+        calls=calls,
+        after_user=bool(turn.after_user),
+        keep_text=keep_text,
+    )

@@ -1,0 +1,139 @@
+"""From paths to the events that the record lacks, a few at a time, so memory stays flat."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from types import ModuleType
+
+import msgspec
+
+from ops_bus import codec
+from ops_bus.discovery import modules_of
+from ops_bus.events.base import Event
+from ops_bus.events.history import EndImported, HistoryEvent, TurnImported
+from ops_bus.events.labels import HookFired
+from ops_console.importing.recording import Recording
+from ops_console.rules.history import adds_anything
+from ops_console.store.record import Record
+
+MAX_NAMED = 20  # Skipped lines that are named. The others are only counted.
+_BURST = 250  # Events that trickle out would cost a message and a commit each.
+
+
+class Summary(msgspec.Struct):
+    files: dict[str, int] = {}  # By format.
+    other_files: int = 0  # Of no known format.
+    runs: int = 0
+    turns: int = 0
+    fires: int = 0
+    new_turns: int = 0
+    new_events: int = 0
+    skipped: int = 0
+    skipped_lines: list[str] = []
+    errors: list[str] = []  # Paths from which nothing could be read.
+
+
+class Importer:
+    def __init__(
+        self, record: Record, *, keep_text: bool, on_progress: Callable[[int], None] = lambda _bytes: None
+    ) -> None:
+        self.summary = Summary()
+        self.run_ids: set[str] = set()
+        self._record = record
+        self._keep_text = keep_text
+        self._on_progress = on_progress
+        self._bytes_done = 0
+
+    def events(self, paths: Iterable[Path]) -> Iterator[Event]:
+        events = self._read_all(paths)
+        while burst := list(islice(events, _BURST)):
+            yield from burst
+
+    def _read_all(self, paths: Iterable[Path]) -> Iterator[Event]:
+        summary = self.summary
+        for path in paths:
+            before = sum(summary.files.values()), len(summary.errors)
+            for file in files_at(path):
+                try:
+                    yield from self._read(file)
+                except OSError as error:
+                    summary.errors.append(f"{file}: {error.strerror or error}")
+            if before == (sum(summary.files.values()), len(summary.errors)):
+                summary.errors.append(f"{path}: {_why_unread(path)}")
+
+    def _read(self, path: Path) -> Iterator[Event]:
+        file = Recording(
+            path,
+            keep_text=self._keep_text,
+            on_skip=self._skip,
+            on_progress=lambda position: self._on_progress(self._bytes_done + position),
+        )
+        if reader := next((each for each in formats() if each.recognises(file)), None):
+            self.summary.files[reader.NAME] = self.summary.files.get(reader.NAME, 0) + 1
+            yield from self._news(_valid(reader.read(file), file), reader)
+        else:
+            self.summary.other_files += 1
+        self._bytes_done += path.stat().st_size
+        self._on_progress(self._bytes_done)
+
+    def _news(self, events: Iterator[Event], reader: ModuleType) -> Iterator[Event]:
+        last_sent = ""
+        for event in events:
+            if isinstance(event, HistoryEvent):
+                self.run_ids.add(event.run)
+                closes_news = isinstance(event, EndImported) and event.run == last_sent
+                is_new = closes_news or adds_anything(self._record, event)
+                last_sent = event.run if is_new else last_sent
+            else:
+                is_new = not reader.is_known(self._record, event)
+            self._count(event, is_new)
+            if is_new:
+                yield event
+
+    def _count(self, event: Event, is_new: bool) -> None:
+        summary, is_turn = self.summary, isinstance(event, TurnImported)
+        summary.runs = len(self.run_ids)
+        summary.turns += is_turn
+        summary.fires += isinstance(event, HookFired)
+        summary.new_turns += is_turn and is_new
+        summary.new_events += is_new
+
+    def _skip(self, problem: str) -> None:
+        self.summary.skipped += 1
+        if len(self.summary.skipped_lines) < MAX_NAMED:
+            self.summary.skipped_lines.append(problem)
+
+
+@cache
+def formats() -> list[ModuleType]:
+    return modules_of("ops_console.importing.formats")
+
+
+def files_at(path: Path) -> list[Path]:
+    return sorted(file for file in (path.rglob("*") if path.is_dir() else [path]) if file.is_file())
+
+
+def _valid(events: Iterator[Event], file: Recording) -> Iterator[Event]:
+    """One value out of range costs its own event, and not the rest of the import."""
+    for event in events:
+        try:
+            codec.decode(codec.encode(event))
+        except (codec.BadEvent, UnicodeError, OverflowError) as error:
+            file.skip(str(error))
+        else:
+            yield event
+
+
+def _why_unread(path: Path) -> str:
+    known = ", ".join(reader.NAME for reader in formats())
+    if path.is_dir():
+        return f"no file in this folder is of a known format ({known})"
+    if not path.is_file():
+        return "not a regular file; save what it gives to one first"
+    if path.stat().st_size == 0:
+        return "the file is empty"
+    clue = (
+        "" if Recording(path).first_records else ": none of its first lines is a whole JSON object in UTF-8"
+    )
+    return f"not of a known format ({known}){clue}"

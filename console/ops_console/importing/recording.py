@@ -1,0 +1,108 @@
+"""A file being imported, plain or gzip: its lines, its records, and what had to be skipped."""
+
+import gzip
+import json
+import zlib
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from io import BufferedIOBase
+from itertools import count, islice
+from pathlib import Path
+from typing import Any
+
+MAX_LINE_BYTES = 64 * 2**20
+_HEAD_BYTES = 4096
+_FIRST_LINES = 50
+_LINES_TO_PROGRESS = 32  # Asking for the position is a system call.
+_GZIP_MAGIC = b"\x1f\x8b"
+_BROKEN_GZIP = (EOFError, zlib.error, gzip.BadGzipFile)
+
+
+class Recording:
+    def __init__(
+        self,
+        path: Path,
+        *,
+        keep_text: bool = True,
+        on_skip: Callable[[str], None] = lambda _problem: None,
+        on_progress: Callable[[int], None] = lambda _bytes_read: None,
+    ) -> None:
+        self.path = path
+        self.keep_text = keep_text  # `record.text`, for `measure_turn` and `measure_call`.
+        self.line = 0  # The number of the line that was read last.
+        self._on_skip = on_skip
+        self._on_progress = on_progress
+
+    @cached_property
+    def head(self) -> bytes:
+        """The first few kilobytes."""
+        return self._start(_HEAD_BYTES)
+
+    @cached_property
+    def first_records(self) -> list[dict[str, Any]]:
+        """The JSON objects among the first lines."""
+        quiet = Recording(self.path)
+        return list(quiet._objects(islice(quiet.lines(), _FIRST_LINES)))
+
+    def skip(self, cause: str) -> None:
+        """Count the current line as skipped, and say why."""
+        self._on_skip(f"{self.path}:{self.line}: {cause}" if self.line else f"{self.path}: {cause}")
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """Each line that is a JSON object. The others are skipped."""
+        return self._objects(self.lines())
+
+    def lines(self) -> Iterator[bytes]:
+        """Each line that is not blank."""
+        with self.path.open("rb") as raw:
+            stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP_MAGIC) else raw
+            try:
+                for line in self._lines_of(stream):
+                    yield line
+                    if self.line % _LINES_TO_PROGRESS == 0:
+                        self._on_progress(raw.tell())
+            except _BROKEN_GZIP as error:
+                self.skip(f"the rest cannot be unpacked: {error}")
+
+    def document(self) -> Any:
+        """The whole file as one JSON value. If it is not one, it is skipped and this is None."""
+        whole = self._start(MAX_LINE_BYTES + 1)
+        if len(whole) > MAX_LINE_BYTES:
+            return self.skip(f"a JSON document may take {MAX_LINE_BYTES >> 20} MiB at most")
+        return self._decoded(whole)
+
+    def _start(self, size: int) -> bytes:
+        with self.path.open("rb") as raw, suppress(*_BROKEN_GZIP):
+            stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP_MAGIC) else raw
+            return stream.read(size).removeprefix(BOM_UTF8)
+        return b""
+
+    def _lines_of(self, stream: BufferedIOBase) -> Iterator[bytes]:
+        for self.line in count(1):
+            line = stream.readline(MAX_LINE_BYTES + 1)
+            if not line:
+                return
+            if len(line) > MAX_LINE_BYTES:
+                self.skip(f"a line may take {MAX_LINE_BYTES >> 20} MiB at most")
+                while line and not line.endswith(b"\n"):
+                    line = stream.readline(MAX_LINE_BYTES)
+            elif not (line := line.removeprefix(BOM_UTF8)).isspace():
+                yield line
+
+    def _objects(self, lines: Iterator[bytes]) -> Iterator[dict[str, Any]]:
+        for line in lines:
+            record = self._decoded(line)
+            if isinstance(record, dict):
+                yield record
+            elif record is not None or line.strip() == b"null":
+                self.skip("not a JSON object")
+
+    def _decoded(self, text: bytes) -> Any:
+        try:
+            return json.loads(
+                text
+            )  # Unlike msgspec, it takes the half emoji that a cut in JavaScript leaves.
+        except (ValueError, RecursionError) as error:
+            return self.skip(f"not JSON: {str(error).replace('line 1 column', 'column')}")

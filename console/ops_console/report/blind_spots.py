@@ -1,0 +1,150 @@
+"""What the watch could not see, so that "found nothing" is never mistaken for "was not looking"."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from itertools import pairwise
+
+from ops_bus.config.watch import checked_zone
+from ops_bus.durations import spoken
+from ops_console.report.model import BlindSpot
+from ops_console.report.spans import Span
+from ops_console.report.wording import counted
+from ops_console.rules.claims import Claim
+from ops_console.rules.findings.rows import Finding
+from ops_console.rules.incidents import Incident
+from ops_console.rules.kernel.bookkeeping import Rejection, Source
+from ops_console.rules.loops.verdicts import LoopScores
+from ops_console.rules.nights import DAY
+from ops_console.rules.reviews import Review
+from ops_console.rules.runs.rows import Run
+from ops_console.rules.schedules import Absence
+from ops_console.rules.statement import GONE
+from ops_console.rules.watch import Gap, Watch, is_watching
+from ops_console.store.record import Record
+from ops_console.text import ago
+
+Stretch = tuple[float, float, str]
+
+MAX_GAPS = 5
+_NOT_BEGUN = "the watch had not begun"
+_OFF = "the watch is off; start it with `ops-console up`"
+
+
+def unwatched(record: Record, span: Span, now: float) -> list[Stretch]:
+    """The parts of the night so far that nobody watched: from, until and why. They do not overlap."""
+    watch, end = record.get(Watch, "watch"), min(span.ends_at, now)
+    if watch is None:
+        return [(span.began_at, end, "the watch has never run; start it with `ops-console up`")]
+    stretches = [(0.0, watch.at, _NOT_BEGUN)]
+    earlier = record.rows(Gap, until=span.began_at, newest_first=True, limit=1)
+    gaps = (*earlier, *record.rows(Gap, since=span.began_at, until=end))
+    stretches += [(gap.at, gap.until, gap.reason) for gap in gaps]
+    if not is_watching(watch, now):
+        stretches.append((watch.ticked_at, now, _OFF))
+    clipped, reached = [], span.began_at
+    for since, until, why in sorted(stretches):
+        if (since := max(since, reached)) < min(until, end):
+            clipped.append((since, reached := min(until, end), why))
+    return clipped
+
+
+def blind_spots(record: Record, span: Span, now: float, runs: Sequence[Run]) -> list[BlindSpot]:
+    live = [run for run in runs if not run.imported]
+    return [
+        *(BlindSpot(kind="not_watching", text=text) for text in _gaps(record, span, now)),
+        *(BlindSpot(kind="events_missing", text=text) for text in _holes(record, span)),
+        *(BlindSpot(kind="events_rejected", text=text) for text in _rejections(record, span)),
+        *(BlindSpot(kind="did_not_run", text=text) for text in _absentees(record, span, now, runs)),
+        *(BlindSpot(kind="no_input", text=text) for text in _idle_detectors(record, live)),
+        *(BlindSpot(kind="not_reviewed", text=text) for text in _unreviewed(record, span)),
+    ]
+
+
+def _gaps(record: Record, span: Span, now: float) -> Iterator[str]:
+    zone = checked_zone(record.policy().night.timezone or "UTC")
+    watch = record.get(Watch, "watch")
+    longest_first = sorted(unwatched(record, span, now), key=lambda stretch: stretch[0] - stretch[1])
+    for since, until, why in sorted(longest_first[:MAX_GAPS]):
+        if why == _NOT_BEGUN and watch:
+            began = datetime.fromtimestamp(watch.at, zone)
+            yield f"not watching until the watch first ran, at {began:%H:%M} on {began.day} {began:%b}"
+        else:
+            began = datetime.fromtimestamp(since, zone)
+            text = f"not watching for {spoken(until - since)} from {began:%H:%M}"
+            yield text if why == "not watching" else f"{text}: {why}"
+    if rest := longest_first[MAX_GAPS:]:
+        total = spoken(sum(until - since for since, until, _ in rest))
+        yield f"not watching for another {total}, in {counted(len(rest), 'shorter gap')}"
+    if watch and watch.ticked_at >= span.ends_at and not is_watching(watch, now):
+        yield f"not watching now, since {ago(watch.ticked_at, now)}: {_OFF}"  # What needs you may be stale.
+
+
+def _holes(record: Record, span: Span) -> Iterator[str]:
+    """Events are numbered in their outbox file, so one that is lost shows once a later one has come."""
+    missing: Counter[str] = Counter()
+    for source in record.rows(Source, since=span.began_at, until=span.ends_at):
+        sender = source.id.partition("/")[0].replace(".", " ")
+        missing[sender] += sum(after[0] - before[1] for before, after in pairwise([(0, 0), *source.ranges]))
+    for sender, count in (+missing).most_common():
+        yield f"{counted(count, 'event')} from {sender} never arrived"
+    for incident in record.rows(Incident, since=span.began_at, until=span.ends_at):
+        if incident.kind == "blind_spot":  # The stream itself lost events.
+            yield incident.reason
+
+
+def _rejections(record: Record, span: Span) -> Iterator[str]:
+    """A refusal of the operator's own command was shown to them at the time."""
+    by_sender = defaultdict(list)
+    for rejection in record.rows(Rejection, since=span.began_at, until=span.ends_at):
+        sender = rejection.subject.removeprefix("ops.log.").replace(".", " ")
+        if not (rejection.state == "refused" and sender.startswith("operator")):
+            by_sender[sender].append(rejection.reason)
+    for sender, reasons in by_sender.items():
+        yield f"{counted(len(reasons), 'event')} from {sender} set aside; the latest: {reasons[-1]}"
+
+
+def _absentees(record: Record, span: Span, now: float, runs: Sequence[Run]) -> Iterator[str]:
+    absences = record.rows(Absence, since=span.began_at, until=span.ends_at)
+    for agent, count in sorted(Counter(absence.agent for absence in absences).items()):
+        yield f"{agent} missed {counted(count, 'scheduled run')}"
+    before = record.rows(Run, since=span.began_at - DAY.total_seconds(), until=span.began_at)
+    scheduled = {name for name, table in record.policy().agents.items() if table.is_scheduled}
+    silent = {run.agent for run in before if not run.imported} - {run.agent for run in runs} - scheduled
+    if silent:
+        verdict = "not this one" if now >= span.ends_at else "not yet this one"
+        yield f"ran the night before, but {verdict}: {', '.join(sorted(silent))}"
+
+
+def _idle_detectors(record: Record, runs: Sequence[Run]) -> Iterator[str]:
+    """Names an agent only if none of its runs gave the detector anything."""
+    agents = {run.agent for run in runs}
+    scored = {run.agent for run in runs if (each := record.get(LoopScores, run.id)) and each.scores}
+    fed = {
+        "no turns reported, so empty replies went unseen": {run.agent for run in runs if run.turns},
+        "nothing for the loop detectors to score": scored,
+        "no usage reported, so spend went uncounted": {
+            run.agent for run in runs if run.tokens.input or run.tokens.output
+        },
+    }
+    if silent := agents.difference(*fed.values()):
+        yield f"no turns, tool calls or usage reported, so only the ending was seen: {_named(silent)}"
+    for lack, with_input in fed.items():
+        if without := agents - silent - with_input:
+            yield f"{lack}: {_named(without)}"
+
+
+def _unreviewed(record: Record, span: Span) -> Iterator[str]:
+    """Of the statements that still stand as they were sent for review."""
+    reviews = record.rows(Review, state="not_reviewed", since=span.began_at, until=span.ends_at)
+    if missed := [review for review in reviews if _still_stands(record, review)]:
+        yield f"{counted(len(missed), 'cold review')} gave no verdict; the latest: {missed[-1].reason}"
+
+
+def _still_stands(record: Record, review: Review) -> bool:
+    target = record.get(Finding, review.target) or record.get(Claim, review.target)
+    return target is not None and target.revision == review.revision and target.state not in GONE
+
+
+def _named(agents: set[str]) -> str:
+    return ", ".join(sorted(agents))

@@ -1,0 +1,141 @@
+"""A night's report from the record. It reads that night's rows by index, however long the history is."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import asdict
+
+from ops_console.report.blind_spots import blind_spots, unwatched
+from ops_console.report.model import ChallengeLine, FindingLine, Report, Spending
+from ops_console.report.needs import needs_you
+from ops_console.report.spans import Span, span_tonight
+from ops_console.rules.challenges import Challenge
+from ops_console.rules.delivery.rows import Delivery, Parcel
+from ops_console.rules.findings.rows import Finding
+from ops_console.rules.incidents import Incident
+from ops_console.rules.nights import DAY
+from ops_console.rules.reviews import Review
+from ops_console.rules.runs.nudges import Nudge
+from ops_console.rules.runs.rows import Run
+from ops_console.rules.spend.rows import Amount, Period, Spend
+from ops_console.rules.watch import Watch
+from ops_console.store.record import Record
+
+LONGEST_RUN = 7 * DAY.total_seconds()  # One that took longer counts only in the night on which it began.
+
+
+def build_report(record: Record, span: Span, now: float) -> Report:
+    with record.snapshot():
+        runs = _runs(record, span)
+        since, until = span.began_at, span.ends_at
+        blind = sum(end - start for start, end, _ in unwatched(record, span, now))
+        watch = record.get(Watch, "watch")
+        return Report(
+            night=span.date,
+            began_at=since,
+            ends_at=until,
+            made_at=now,
+            finished=now >= until,
+            watched=max(0.0, round(1 - blind / max(min(now, until) - since, 1e-9), 4)),
+            first_watched_at=watch.at if watch and since <= watch.at < until else None,
+            needs_you=needs_you(record),
+            cap=span.nights[-1].cap if span.nights else record.policy().findings.cap,
+            filed=list(_filed(record, span)),
+            filed_tonight=list(_filed(record, span_tonight(record, now))) if now >= until else [],
+            admitted=_ranked(record, record.rows(Finding, state="admitted")),
+            waiting=_ranked(record, record.rows(Finding, state=("waiting", "held"))),
+            runs=_counts(run.state for run in runs),
+            runs_by_agent={agent: _counts(run.state for run in own) for agent, own in _by_agent(runs)},
+            incidents=_counts(each.kind for each in record.rows(Incident, since=since, until=until)),
+            nudges=_counts(each.state for each in record.rows(Nudge, since=since, until=until)),
+            challenges=_challenges(record, span),
+            spend=_spending(record, span, runs),
+            blind_spots=blind_spots(record, span, now, runs),
+        )
+
+
+def _runs(record: Record, span: Span) -> list[Run]:
+    """Those that began in the night, and earlier ones that ended in it or are still open."""
+    earlier = record.rows(Run, since=span.began_at - LONGEST_RUN, until=span.began_at)
+    return [
+        *(run for run in record.open(Run) if run.at < span.began_at),
+        *(run for run in earlier if run.ended_at and span.began_at <= run.ended_at < span.ends_at),
+        *record.rows(Run, since=span.began_at, until=span.ends_at),
+    ]
+
+
+def _filed(record: Record, span: Span) -> Iterator[FindingLine]:
+    """By parcel, since a finding that reopens forgets the night of its earlier filing."""
+    for parcel in (each for night in span.nights for each in record.rows(Parcel, parent=night.id)):
+        if finding := record.get(Finding, parcel.about):
+            ids = (Delivery.id_of(parcel.id, name) for name in parcel.destinations)
+            yield _line(record, finding, [each for one in ids if (each := record.get(Delivery, one))])
+
+
+def _ranked(record: Record, findings: Iterable[Finding]) -> list[FindingLine]:
+    return [_line(record, finding) for finding in sorted(findings, key=lambda finding: finding.rank)]
+
+
+def _line(record: Record, finding: Finding, deliveries: Sequence[Delivery] = ()) -> FindingLine:
+    review = record.get(Review, Review.id_of(finding.id, finding.revision))
+    return FindingLine(
+        id=finding.id,
+        title=finding.title,
+        severity=finding.severity,
+        state=finding.state,
+        agent=finding.agent,
+        sightings=finding.sightings,
+        nights_waited=finding.nights_waited,
+        over_cap=finding.over_cap,
+        review=review.state if review else None,
+        url=next((each.url for each in deliveries if each.url), ""),
+        delivery="; ".join(map(_progress, deliveries)),
+    )
+
+
+def _progress(delivery: Delivery) -> str:
+    if delivery.state == "failing":
+        return f"{delivery.destination} is failing: {delivery.reason}"
+    if delivery.state == "pending":
+        return f"on its way to {delivery.destination}"
+    return delivery.url or delivery.reason
+
+
+def _challenges(record: Record, span: Span) -> list[ChallengeLine]:
+    unsettled = (each for each in record.open(Challenge) if each.at < span.began_at)
+    return [
+        ChallengeLine(id=each.id, title=each.title, by=each.by, author=each.author, state=each.state)
+        for each in (*unsettled, *record.rows(Challenge, since=span.began_at, until=span.ends_at))
+    ]
+
+
+def _spending(record: Record, span: Span, runs: Sequence[Run]) -> Spending:
+    """Live spend counts in the night in which it was reported, and an imported run's where it began."""
+    imported = (run.id for run in runs if run.imported and run.at >= span.began_at)
+    total = _spent(record, "night", (night.id for night in span.nights)) + _spent(record, "run", imported)
+    return Spending(
+        tokens=asdict(total.tokens),
+        cost_usd=total.cost_usd,
+        known_usd=total.usd,
+        by_agent={
+            agent: amount.cost_usd
+            for agent, own in _by_agent(runs)
+            if (amount := _spent(record, "run", (run.id for run in own))) != Amount()
+        },
+    )
+
+
+def _spent(record: Record, period: Period, keys: Iterable[str]) -> Amount:
+    rows = (record.get(Spend, Spend.id_of(period, key)) for key in keys)
+    return sum((row.amount for row in rows if row), Amount())
+
+
+def _by_agent(runs: Sequence[Run]) -> list[tuple[str, list[Run]]]:
+    groups = defaultdict(list)
+    for run in runs:
+        groups[run.agent].append(run)
+    return sorted(groups.items())
+
+
+def _counts(values: Iterable[str]) -> dict[str, int]:
+    return dict(Counter(values).most_common())

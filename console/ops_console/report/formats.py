@@ -1,0 +1,31 @@
+"""A report as text or as Markdown."""
+
+from ops_console.markdown import defused, escaped
+from ops_console.report.model import Report
+from ops_console.report.wording import sections_of, summary_of, title_of
+from ops_console.text import one_line
+
+_LONGEST_LINE = 1000
+
+
+def as_text(report: Report) -> str:
+    return f"{headline_of(report)}\n\n{body_of(report)}"
+
+
+def headline_of(report: Report) -> str:
+    return f"{title_of(report)}: {summary_of(report)}"
+
+
+def body_of(report: Report) -> str:
+    return "\n\n".join(
+        "\n  ".join([heading, *(one_line(line, _LONGEST_LINE) for line in lines)])
+        for heading, lines in sections_of(report)
+    )
+
+
+def as_markdown(report: Report) -> str:
+    blocks = [f"# {title_of(report)}", summary_of(report).capitalize() + "."]
+    for heading, lines in sections_of(report):
+        blocks.append(f"## {escaped(heading)}")
+        blocks.append("\n".join(f"- {escaped(defused(one_line(line, _LONGEST_LINE)))}" for line in lines))
+    return "\n\n".join(filter(None, blocks))

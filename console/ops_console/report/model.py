@@ -1,0 +1,69 @@
+"""What a report holds. As JSON this is public: every field is present."""
+
+from typing import Literal
+
+from ops_bus.value import Value
+from ops_console.report.needs import Need
+
+
+class Part(Value, omit_defaults=False):
+    pass
+
+
+class FindingLine(Part):
+    id: str
+    title: str
+    severity: str
+    state: str
+    agent: str
+    sightings: int
+    nights_waited: int
+    over_cap: bool
+    review: str | None  # The state of its cold review. None if none was asked for.
+    url: str = ""
+    delivery: str = ""  # In words. Empty if there is no destination.
+
+
+class ChallengeLine(Part):
+    id: str
+    title: str
+    by: str
+    author: str
+    state: str
+
+
+class Spending(Part):
+    tokens: dict[str, int]
+    cost_usd: float | None  # None if any part of it is unknown.
+    known_usd: float
+    by_agent: dict[str, float | None]  # Of the night's runs, each counted whole.
+
+
+class BlindSpot(Part):
+    kind: Literal[
+        "not_watching", "events_missing", "events_rejected", "did_not_run", "no_input", "not_reviewed"
+    ]
+    text: str
+
+
+class Report(Part):
+    night: str  # The date on which it began.
+    began_at: float
+    ends_at: float
+    made_at: float
+    finished: bool
+    watched: float  # The share of the night so far, from 0 to 1.
+    first_watched_at: float | None  # When the watch first ran, if that was in this night.
+    needs_you: list[Need]  # As of `made_at`, whichever night this is.
+    cap: int
+    filed: list[FindingLine]
+    filed_tonight: list[FindingLine]  # As of `made_at`. Empty if this night is tonight.
+    admitted: list[FindingLine]  # These two are as of `made_at` too, the best-ranked first.
+    waiting: list[FindingLine]
+    runs: dict[str, int]  # By state.
+    runs_by_agent: dict[str, dict[str, int]]
+    incidents: dict[str, int]  # By kind.
+    nudges: dict[str, int]  # By outcome.
+    challenges: list[ChallengeLine]
+    spend: Spending
+    blind_spots: list[BlindSpot]

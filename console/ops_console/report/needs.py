@@ -1,0 +1,108 @@
+"""What needs the operator. This is its one definition: the report and the first screen both show it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+
+from ops_bus.value import Value
+from ops_console.rules.causes import Consequence
+from ops_console.rules.challenges import FOR_OPERATOR, Challenge
+from ops_console.rules.incidents import Incident
+from ops_console.rules.notices.wording import line_of, tally
+from ops_console.store.record import Record
+
+MAX_AGENTS_APART = 3  # More agents than this with one kind of incident are one line.
+
+
+class Need(Value, omit_defaults=False):
+    """One cause. `id` is the row to open, and acknowledging every one of `incidents` settles it."""
+
+    id: str
+    kind: str  # A kind of incident, `outage` or `challenge`.
+    agent: str  # Empty unless it concerns exactly one.
+    text: str
+    at: float
+    incidents: tuple[str, ...] = ()  # Empty for a challenge, which needs a ruling.
+    is_over: bool = False  # It cleared before anyone had seen it.
+
+
+def needs_you(record: Record) -> list[Need]:
+    """Incidents neither acknowledged nor silenced, and challenges left to the operator; newest first."""
+    needs = [_of_challenge(each) for each in record.rows(Challenge, state=FOR_OPERATOR)]
+    unseen = {each.id: each for each in record.open(Incident)}
+    explained: defaultdict[str, list[Incident]] = defaultdict(list)
+    outages: dict[str, str] = {}
+    for incident in list(unseen.values()):
+        consequence = record.get(Consequence, incident.id)
+        if consequence and (consequence.is_outage or consequence.cause in unseen):
+            explained[consequence.cause].append(unseen.pop(incident.id))
+            if consequence.is_outage:
+                outages[consequence.cause] = consequence.reason
+    for cause, consequences in explained.items():
+        if cause in outages and (heard := _unsilenced(consequences)):
+            needs.append(_of_outage(outages[cause], heard))
+        elif cause not in outages and (diagnosis := unseen.pop(cause)).state != "silenced":
+            needs.append(_of_incidents([diagnosis], also=consequences))
+    needs += _of_the_rest(_unsilenced(unseen.values()))
+    return sorted(needs, key=lambda need: (need.is_over, -need.at, need.id))
+
+
+def _unsilenced(incidents: Iterable[Incident]) -> list[Incident]:
+    return [incident for incident in incidents if incident.state != "silenced"]
+
+
+def _of_the_rest(incidents: list[Incident]) -> Iterator[Need]:
+    """A run that ended over its spend limit stands for the warning that came first."""
+    overspent = {each.run for each in incidents if each.kind == "over_spend"}
+    warnings = {each.run: each for each in incidents if each.kind == "spend" and each.run in overspent}
+    for alike in _by_cause([each for each in incidents if warnings.get(each.run) is not each]):
+        ended = (each.run for each in alike if each.kind == "over_spend")
+        yield _of_incidents(alike, also=[warnings.pop(run) for run in ended if run in warnings])
+
+
+def _by_cause(incidents: list[Incident]) -> Iterable[list[Incident]]:
+    for alike in _grouped(incidents, lambda incident: (incident.kind, incident.state)):
+        by_agent = _grouped(alike, lambda incident: incident.agent or incident.id)
+        yield from by_agent if len(by_agent) <= MAX_AGENTS_APART else [alike]
+
+
+def _grouped(incidents: list[Incident], key: Callable[[Incident], Hashable]) -> list[list[Incident]]:
+    groups = defaultdict(list)
+    for incident in incidents:
+        groups[key(incident)].append(incident)
+    return list(groups.values())
+
+
+def _of_incidents(alike: list[Incident], also: Iterable[Incident] = ()) -> Need:
+    latest = max(alike, key=lambda incident: incident.last_at)
+    agents = {incident.agent for incident in alike} - {""}
+    text, count = latest.reason, tally(each.kind for each in alike)
+    if len(agents) > 1:
+        text = f"{count} in {len(agents)} agents; the latest, {latest.agent}: {text}"
+    elif len(alike) > 1:
+        text = f"{count}; the latest: {text}"
+    return Need(
+        id=latest.id,
+        kind=latest.kind,
+        agent="" if len(agents) > 1 else latest.agent,
+        text=text,
+        at=latest.last_at,
+        incidents=tuple(incident.id for incident in (*alike, *also)),
+        is_over=latest.state == "cleared",
+    )
+
+
+def _of_outage(outage: str, consequences: list[Incident]) -> Need:
+    return Need(
+        id=consequences[0].id,
+        kind="outage",
+        agent="",
+        text=f"{outage}; put down to that: {tally(each.kind for each in consequences)}",
+        at=max(each.last_at for each in consequences),
+        incidents=tuple(each.id for each in consequences),
+        is_over=all(each.state == "cleared" for each in consequences),
+    )
+
+
+def _of_challenge(challenge: Challenge) -> Need:
+    line = line_of(challenge)
+    return Need(id=line.id, kind=line.kind, agent=line.agent, text=line.text, at=challenge.thread[-1].at)

@@ -1,0 +1,42 @@
+"""Which stretch of time a report is about. A night that nobody watched has no row, but still a report."""
+
+from datetime import date
+from typing import NamedTuple
+
+from ops_console.rules.nights import DAY, Night, end_of, night_of
+from ops_console.rules.runs.rows import Run
+from ops_console.store.record import Record
+
+
+class Span(NamedTuple):
+    date: str
+    began_at: float
+    ends_at: float
+    nights: tuple[Night, ...] = ()  # More than one if `night.ends_at` was moved.
+
+
+def span_of(*nights: Night) -> Span:
+    return Span(nights[0].date, nights[0].at, nights[-1].ends_at, nights)
+
+
+def span_on(record: Record, day: date) -> Span:
+    if nights := list(record.rows(Night, parent=day.isoformat())):
+        return span_of(*nights)
+    table = record.policy().night
+    return Span(day.isoformat(), end_of(day - DAY, table), end_of(day, table))
+
+
+def span_tonight(record: Record, now: float) -> Span:
+    current = [night for night in record.open(Night) if night.ends_at > now]
+    return span_of(*current) if current else span_on(record, night_of(now, record.policy().night))
+
+
+def span_just_ended(record: Record, now: float) -> Span:
+    """Tonight instead, if the record has no earlier night and no import tells of the last."""
+    ended = (night for night in record.rows(Night, newest_first=True, limit=2) if night.ends_at <= now)
+    latest, tonight = next(ended, None), span_tonight(record, now)
+    if latest and latest.ends_at >= tonight.began_at:
+        return span_of(latest)
+    last = span_on(record, date.fromisoformat(tonight.date) - DAY)
+    has_runs = any(record.rows(Run, since=last.began_at, until=last.ends_at, limit=1))
+    return last if latest or has_runs else tonight

@@ -1,0 +1,55 @@
+"""The state of the watch itself, as `status` and `doctor` report it."""
+
+import time
+
+from ops_bus.address import bus_url
+from ops_bus.config.file import BadConfig, read_config
+from ops_bus.config.schema import Config
+from ops_bus.home import Home
+from ops_bus.server import LocalServer
+from ops_bus.value import Value
+from ops_console.policy import edits_not_in_force
+from ops_console.rules.kernel.bookkeeping import Rejection
+from ops_console.rules.watch import Watch, is_watching
+from ops_console.service.presence import find_service
+from ops_console.store.record import Record
+
+
+class Status(Value, omit_defaults=False):
+    home: str
+    watching: bool
+    service_pid: int | None
+    server_pid: int | None
+    bus_url: str | None
+    metrics_url: str | None
+    leader: str | None
+    events: int
+    rejected_events: int
+    edits_not_in_force: list[str]
+    troubles: list[str]
+
+
+def status_of(home: Home) -> Status:
+    service = find_service(home)
+    troubles = [service.trouble] if service and service.trouble else []
+    with Record.at(home.database) as record:
+        try:
+            config = read_config(home.config)
+            edits = edits_not_in_force(config, record)
+        except BadConfig as error:
+            config, edits = Config(), []
+            troubles.append(str(error))
+        watch = record.get(Watch, "watch")
+        return Status(
+            home=str(home.folder),
+            watching=service is not None and is_watching(watch, time.time()),
+            service_pid=service.pid if service else None,
+            server_pid=LocalServer(home).pid,
+            bus_url=bus_url(home, config),
+            metrics_url=service.metrics_url if service else None,
+            leader=watch.leader if watch else None,
+            events=record.clock().position,
+            rejected_events=sum(record.count_by_state(Rejection).values()),
+            edits_not_in_force=edits,
+            troubles=troubles,
+        )

@@ -1,0 +1,1 @@
+"""Reading the task queue, task lists and their differences, and recurring work."""

@@ -1,0 +1,1 @@
+"""Task lists as people save them: reading, comparing and filling them in."""

@@ -1,0 +1,58 @@
+"""Each break in the path from agent to scrape is named, with its remedy."""
+
+from urllib.parse import urlsplit
+
+from prometheus_client import CollectorRegistry, start_http_server
+
+from ops_bus.events.runs import LegStarted
+from ops_console.doctor import examine
+from ops_console.service.presence import find_service
+from tests.support.prometheus import scraping
+from tests.support.timeline import Timeline
+from tests.support.watch import eventually, watching
+
+
+def checks(home, prometheus=None):
+    return {each.check: each for each in examine(home, prometheus)}
+
+
+def test_a_bad_setting_is_named(home):
+    home.config.write_text("[findings]\ncapp = 3")
+    config = checks(home)["config"]
+    assert config.verdict == "failed"
+    assert "findings.capp" in config.found
+
+
+def test_a_damaged_record_fails_and_the_other_checks_go_on(home):
+    home.database.write_text("not a database" * 100)
+    found = checks(home)
+    assert found["record"].verdict == "failed"
+    assert "ops-console up" in found["service"].remedy
+
+
+def test_a_home_that_no_agent_reports_to_gets_a_warning(home):
+    assert "OPS_CONSOLE_HOME" in checks(home)["agents"].remedy
+    timeline = Timeline(path=home.database)
+    timeline.agent("scout", LegStarted(run="r1"))
+    timeline.commit()
+    agents = checks(home)["agents"]
+    assert agents.verdict == "ok"
+    assert "scout" in agents.found
+
+
+def test_a_server_that_is_not_prometheus_is_told_apart(home):
+    server, _ = start_http_server(0, "127.0.0.1", CollectorRegistry())
+    with server:
+        result = checks(home, f"127.0.0.1:{server.server_port}")["prometheus"]
+        server.shutdown()
+    assert "does not answer as Prometheus does" in result.found
+
+
+def test_a_target_that_prometheus_cannot_reach_is_named(home, tmp_path):
+    with watching(home.folder) as watch:
+        metrics_url = find_service(home).metrics_url
+        with scraping(metrics_url, tmp_path) as prometheus:
+            watch.down()
+            eventually(lambda: not prometheus.values("ops_events_total"))
+            result = checks(home, prometheus.url)["prometheus"]
+    assert result.found == f"it cannot scrape {urlsplit(metrics_url).netloc}"

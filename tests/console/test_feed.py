@@ -1,0 +1,27 @@
+import asyncio
+
+import pytest
+
+from ops_bus.subjects import STREAM, Role, Sender
+from ops_console.service.feed import Feed
+from ops_console.store.transaction import StreamMark
+from tests.support.bus import linked, local_bus
+
+SUBJECT = Sender(Role.AGENT, "scout").log_subject
+
+
+@pytest.fixture
+def bus(home):
+    with local_bus(home):
+        yield
+
+
+async def test_messages_that_have_arrived_and_are_not_taken_are_backlog(home, bus):
+    async with linked(home) as link:
+        await (feed := Feed(link, StreamMark(), on_break=None)).open()
+        await feed.pull()
+        for _ in range(3):  # Each is sent on at once, so the server knows of none behind it.
+            await link.jetstream().publish(SUBJECT, b"", stream=STREAM)
+        while len(feed._arrived) < 3:
+            await asyncio.sleep(0.01)
+        assert [await feed.take() and feed.backlog for _ in range(3)] == [2, 1, 0]

@@ -1,0 +1,126 @@
+"""The config file, the shipped files, and the help."""
+
+import os
+import plistlib
+
+import click
+import pytest
+from prometheus_client import CollectorRegistry, generate_latest
+
+from ops_bus.config.file import read_config
+from ops_bus.config.schema import Config
+from ops_bus.events.runs import LegEnded, LegStarted
+from ops_console.cli import main
+from ops_console.metrics.endpoint import RecordCollector
+from ops_console.service.at_boot import boot_file
+from ops_console.service.health import Health
+from tests.generated import CONFIG, GENERATED
+from tests.support.prometheus import promtool
+from tests.support.timeline import Timeline
+from tests.support.watch import QUICK, Watch, watching
+
+
+@pytest.fixture
+def off(home):
+    watch = Watch(home.folder)
+    home.config.unlink()
+    return watch
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("[findings]\ncapp = 3", "findings.capp: no such setting; the nearest is findings.cap"),
+        ("[Night]", "Night: no such setting; the nearest is night"),
+        ("[findings]\ncap = -1", "findings.cap: Expected `int` >= 0"),
+        ('[legs]\nheartbeat = "soon"', "legs.heartbeat: 'soon' is not a duration"),
+        ("[legs]\nlost_after = 5", "legs: lost_after must be at least twice heartbeat"),
+        ('[night]\nends_at = "25:00"', "night: '25:00' is not a time of day"),
+        ('[night]\ntimezone = "Berlin"', "night: timezone 'Berlin' is unknown"),
+        ('[agents.ok]\n[agents.scout]\ngrace = "x"', "agents.scout.grace: 'x' is not a duration"),
+        ("[findings\n", "(at line 1, column 10)"),
+    ],
+)
+def test_a_bad_setting_is_refused_with_its_file_and_key(off, text, named):
+    off.home.config.write_text(text)
+    message = off.cli("config", "check", status=2).stderr
+    assert str(off.home.config) in message
+    assert named in message
+
+
+@pytest.mark.parametrize(("lost_after", "is_warned"), [(30, True), (45, False)])
+def test_a_deadline_that_an_outage_could_use_up_is_valid_with_a_warning(off, lost_after, is_warned):
+    off.home.config.write_text(f"[legs]\nlost_after = {lost_after}")
+    assert ("three heartbeats" in off.cli("config", "check").stderr) == is_warned
+
+
+def test_init_writes_the_defaults_and_never_overwrites(off):
+    off.cli("config", "init")
+    assert read_config(off.home.config) == Config()
+    assert "exists already" in off.cli("config", "init", status=1).stderr
+
+
+@pytest.mark.parametrize("name", GENERATED)
+def test_generated_files_are_current(name):
+    assert (CONFIG / name).read_text() == GENERATED[name](), "run `make config`"
+
+
+def test_the_alert_rules_pass_their_unit_tests():
+    assert "SUCCESS" in promtool("test", "rules", CONFIG / "prometheus" / "alerts_test.yml")
+
+
+def test_shipped_files_can_be_printed_and_copied(off, tmp_path):
+    assert "job_name: ops-console" in off.cli("config", "files", "prometheus/prometheus.yml").stdout
+    off.cli("config", "files", "--to", tmp_path / "out")
+    assert (tmp_path / "out" / "compose.yml").exists()
+
+
+def test_ten_thousand_short_runs_add_no_series(home):
+    night, registry = Timeline(path=home.database), CollectorRegistry()
+    registry.register(RecordCollector(home, Health(home)))
+
+    def series():
+        night.commit()
+        return [line.split()[0] for line in generate_latest(registry).decode().splitlines() if line[0] != "#"]
+
+    before = series()
+    for number in range(10_000):
+        outcome = "done" if number % 1000 else "failed"
+        night.agent(
+            f"agent-{number % 300}", LegStarted(run=str(number)), LegEnded(run=str(number), outcome=outcome)
+        )
+    assert series() == before
+
+
+def commands_below(group):
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        yield (command := group.get_command(context, name))
+        if isinstance(command, click.Group):
+            yield from commands_below(command)
+
+
+def test_every_help_has_examples():
+    assert [each.name for each in commands_below(main) if "ops-console " not in (each.epilog or "")] == []
+
+
+def test_the_boot_files_start_the_service_for_this_home(home):
+    unit = boot_file(home, "linux").content.decode()
+    assert f'Environment="OPS_CONSOLE_HOME={home.folder}"' in unit
+    assert '"-m" "ops_console" "serve"' in unit
+    agent = plistlib.loads(boot_file(home, "darwin").content)
+    assert agent["EnvironmentVariables"]["OPS_CONSOLE_HOME"] == str(home.folder)
+
+
+def test_at_boot_enables_a_unit_without_secrets_and_names_those_that_it_lacks(tmp_path, monkeypatch):
+    for program in ("systemctl", "launchctl"):
+        (tmp_path / program).write_text(f'#!/bin/sh\necho "$@" > {tmp_path}/called\n')
+        (tmp_path / program).chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    for name in ("SHOP_KEY", "NATS_TOKEN"):
+        monkeypatch.setenv(name, "open-sesame")
+    with watching(tmp_path / "watch", QUICK + '[checks.shop]\ncredentials = ["SHOP_KEY"]') as watch:
+        assert "will not have NATS_TOKEN, SHOP_KEY" in watch.cli("up", "--at-boot").stderr
+    assert "enable" in (tmp_path / "called").read_text()
+    installed = boot_file(watch.home).path.read_text()
+    assert "XDG_CACHE_HOME" in installed and "open-sesame" not in installed

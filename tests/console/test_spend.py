@@ -1,0 +1,180 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from prometheus_client import CollectorRegistry
+
+from ops_bus.events.history import RunImported, UsageImported
+from ops_bus.events.runs import HandedOff, LegEnded, LegStarted, MessageReceived, TurnTaken, UsageReported
+from ops_bus.events.turns import Tokens, Turn, Usage
+from ops_console.metrics.endpoint import RecordCollector
+from ops_console.rules.inbox import Letter
+from ops_console.rules.incidents import Incident
+from ops_console.rules.runs.rows import Run
+from ops_console.rules.spend.rows import Spend
+from ops_console.service.health import Health
+from tests.support.timeline import Timeline
+
+MESSAGE = "msg_01XFDUDYJgAACzvnptvVoYEL"
+
+
+def usage(usd, output=10, message=""):
+    return Usage(tokens=Tokens(input=100, output=output), cost_usd=usd, message=message)
+
+
+def spend(timeline, usd, run="r", leg=1, **details):
+    assert timeline.agent("scout", UsageReported(run=run, leg=leg, usage=usage(usd, **details))) is None
+
+
+def warnings(timeline):
+    return [(each.state, each.reason) for each in timeline.rows(Incident) if each.kind == "spend"]
+
+
+def told_to_wrap_up(timeline):
+    return sorted(each.message.run for each in timeline.rows(Letter) if each.message.kind == "wrap_up")
+
+
+def totals(timeline, period):
+    return [each.amount.usd for each in timeline.rows(Spend, state=period)]
+
+
+def test_a_message_counts_once_however_it_is_reported():
+    timeline, same = Timeline(), usage(0.5, message=MESSAGE)
+    timeline.agent("scout", TurnTaken(run="r", turn=Turn(kind="text", usage=same)))
+    timeline.restart()
+    spend(timeline, 0.5, message=MESSAGE)
+    timeline.operator(RunImported(run="fork", agent="scout"), UsageImported(run="fork", usage=same))
+    run = timeline.get(Run, "r")
+    assert (run.tokens, run.cost_usd) == (Tokens(input=100, output=10), 0.5)
+    assert timeline.get(Run, "fork").tokens == Tokens()
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(1, 500)), min_size=1))
+def test_the_largest_report_of_each_message_counts_in_any_order(reports):
+    timeline = Timeline()
+    for number, output in reports:
+        spend(timeline, output / 100, output=output, message=f"{MESSAGE}{number}")
+    largest = dict(sorted(reports))
+    run = timeline.get(Run, "r")
+    assert run.tokens == Tokens(input=100 * len(largest), output=sum(largest.values()))
+    assert [run.cost_usd] * 2 == totals(timeline, "night") + totals(timeline, "hour")
+    assert run.cost_usd == pytest.approx(sum(largest.values()) / 100)
+
+
+def test_reports_without_an_id_all_count_and_a_short_id_holds_only_within_its_run():
+    timeline = Timeline()
+    for run, message in [("a", ""), ("a", ""), ("a", "chatcmpl-7"), ("b", "chatcmpl-7"), ("b", "chatcmpl-7")]:
+        spend(timeline, 1, run=run, message=message)
+    assert [timeline.get(Run, run).cost_usd for run in "ab"] == [3, 1]
+
+
+def test_a_run_that_dies_keeps_what_it_has_spent():
+    timeline = Timeline()
+    spend(timeline, 1.25)
+    timeline.wait("2m")
+    run = timeline.get(Run, "r")
+    assert (run.state, run.cost_usd, totals(timeline, "night")) == ("lost", 1.25, [1.25])
+
+
+def test_a_cost_is_unknown_and_not_zero_until_every_message_has_a_price():
+    timeline = Timeline()
+    timeline.agent("scout", LegStarted(run="r"))
+    assert timeline.get(Run, "r").cost_usd is None
+    spend(timeline, None, message=MESSAGE)
+    spend(timeline, 2)
+    run = timeline.get(Run, "r")
+    assert (run.tokens.input, run.cost_usd, totals(timeline, "run")) == (200, None, [2])
+    spend(timeline, 1, message=MESSAGE)
+    assert timeline.get(Run, "r").cost_usd == 3
+
+
+def test_absurd_counts_leave_the_record_readable():
+    timeline = Timeline()
+    for _ in range(3):
+        spend(timeline, 1, output=10**12)
+    assert timeline.rows(Run)[0].tokens.output == 10**12
+
+
+def test_a_run_is_warned_at_80_percent_and_wrapped_up_at_its_limit_across_legs():
+    timeline = Timeline("[spend]\nper_run = 10")
+    spend(timeline, 7.99)
+    assert warnings(timeline) == []
+    spend(timeline, 0.01)
+    assert warnings(timeline) == [("open", "the run has used $8.00 of the $10.00 allowed")]
+    timeline.agent("scout", HandedOff(run="r"))
+    spend(timeline, 1.99, leg=2)
+    assert told_to_wrap_up(timeline) == []
+    spend(timeline, 0.01, leg=2)
+    spend(timeline, 1, leg=2)
+    assert told_to_wrap_up(timeline) == ["r"]
+    timeline.agent("scout", LegEnded(run="r", leg=2, outcome="over_spend"))
+    assert {each.kind: each.state for each in timeline.rows(Incident)} == {
+        "spend": "cleared",
+        "over_spend": "open",
+    }
+
+
+def test_a_successor_cannot_escape_the_limit():
+    timeline = Timeline("[spend]\nper_run = 1")
+    spend(timeline, 2)
+    (letter,) = timeline.rows(Letter)
+    timeline.wait(1)
+    timeline.agent(
+        "scout", MessageReceived(message=letter.id), HandedOff(run="r"), LegStarted(run="r", leg=2)
+    )
+    assert told_to_wrap_up(timeline) == ["r", "r"]
+
+
+def test_an_agents_own_limit_replaces_the_common_one():
+    timeline = Timeline("[spend]\nper_run = 1\n[agents.scout]\nspend_per_run = 5")
+    spend(timeline, 3, run="within")
+    spend(timeline, 5, run="beyond")
+    assert told_to_wrap_up(timeline) == ["beyond"]
+
+
+def test_a_limit_on_tokens_binds_a_model_with_no_price():
+    timeline = Timeline("[spend]\nper_run = 1\ntokens_per_run = 200")
+    spend(timeline, None)
+    spend(timeline, None)
+    assert told_to_wrap_up(timeline) == ["r"]
+
+
+def test_the_nights_limit_binds_the_runs_that_call_a_model_until_the_night_ends():
+    timeline = Timeline("[spend]\nper_night = 10")
+    timeline.agent("scout", LegStarted(run="backup"))
+    spend(timeline, 8, run="a")
+    spend(timeline, 2, run="b")
+    timeline.agent("scout", LegStarted(run="late-backup"), TurnTaken(run="late", turn=Turn(kind="tools")))
+    assert warnings(timeline) == [("open", "tonight's runs have used $10.00 of the $10.00 allowed")]
+    timeline.end_night()
+    spend(timeline, 1, run="tomorrow")
+    assert told_to_wrap_up(timeline) == ["a", "b", "late"]
+    assert (warnings(timeline)[0][0], totals(timeline, "night")) == ("cleared", [10, 1])
+
+
+def test_a_new_limit_applies_at_once():
+    timeline = Timeline()
+    spend(timeline, 5, run="a")
+    timeline.configure("[spend]\nper_night = 4")
+    timeline.configure("[spend]\nper_night = 40")
+    timeline.agent("scout", LegStarted(run="b"))
+    assert (told_to_wrap_up(timeline), warnings(timeline)[0][0]) == (["a"], "cleared")
+
+
+def test_imported_spend_touches_no_limit():
+    timeline = Timeline("[spend]\nper_run = 1\nper_night = 1")
+    timeline.operator(RunImported(run="old", agent="scout"), UsageImported(run="old", usage=usage(50)))
+    assert timeline.get(Run, "old").cost_usd == 50
+    assert warnings(timeline) == told_to_wrap_up(timeline) == totals(timeline, "night") == []
+
+
+def test_the_counters_add_up_all_nights_and_leave_imports_out(home):
+    timeline, registry = Timeline(path=home.database), CollectorRegistry()
+    registry.register(RecordCollector(home, Health(home)))
+    spend(timeline, 0.5)
+    timeline.sleep("2d")
+    spend(timeline, 0.25, run="later", output=5)
+    timeline.operator(RunImported(run="old", agent="scout"), UsageImported(run="old", usage=usage(9)))
+    timeline.commit()
+    assert totals(timeline, "night") == [0.5, 0.25]
+    assert registry.get_sample_value("ops_cost_usd_total") == 0.75
+    assert registry.get_sample_value("ops_tokens_total", {"kind": "output"}) == 15

@@ -1,0 +1,80 @@
+"""One playing of the demo, with a real Prometheus looking on."""
+
+import json
+import math
+from collections import Counter
+from types import SimpleNamespace
+
+import httpx
+import pytest
+
+from ops_console.demo.script import Script
+from ops_console.demo.stage import open_stage
+from ops_console.rules.challenges import Challenge
+from ops_console.rules.findings.rows import Finding
+from ops_console.rules.incidents import Incident
+from ops_console.rules.reviews import Review
+from ops_console.rules.runs.rows import Run
+from ops_console.rules.tasks.rows import Task
+from ops_console.service.presence import find_service
+from ops_console.store.record import Record
+from tests.generated import CONFIG
+from tests.support.prometheus import promtool, scraping
+from tests.support.watch import eventually
+
+pytestmark = pytest.mark.timeout(400)
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    with open_stage() as stage:
+        metrics_url = find_service(stage.home).metrics_url
+        with scraping(metrics_url, tmp_path_factory.mktemp("prometheus")) as prometheus:
+            Script(stage, pace=0.1).play()
+            with Record.at(stage.home.database) as record:
+                yield SimpleNamespace(
+                    stage=stage, record=record, prometheus=prometheus, metrics_url=metrics_url
+                )
+
+
+def test_each_agent_meets_its_fate(demo):
+    runs = {run.agent: (run.state, run.legs, run.nudges) for run in demo.record.rows(Run)}
+    assert runs["site-check"] == ("done", 3, 0)
+    assert runs["writer"] == ("done", 1, 1)
+    assert runs["scout"] == ("silent_stop", 1, 1)
+    assert runs["crawler"] == ("lost", 1, 0)
+    assert runs["sync"] == ("handoff_dropped", 2, 0)
+    assert {"diagnosis", "loop"} <= {incident.kind for incident in demo.record.rows(Incident)}
+
+
+def test_twenty_trivial_findings_do_not_crowd_out_the_late_ones(demo):
+    findings = list(demo.record.rows(Finding))
+    assert Counter(finding.agent for finding in findings)["link-checker"] == 20
+    assert sorted(each.severity for each in findings if each.state == "filed") == ["critical", "high", "low"]
+    assert demo.stage.letterbox.received["findings"] == 3
+
+
+def test_silence_settles_no_challenge_and_passes_no_review(demo):
+    assert [challenge.state for challenge in demo.record.rows(Challenge)] == ["unanswered"] * 2
+    assert sorted(review.state for review in demo.record.rows(Review)) == ["not_reviewed", "passed"]
+
+
+def test_the_audit_closes_itself_through_its_checks(demo):
+    tasks = [task for task in demo.record.rows(Task) if task.source == "audit"]
+    assert [(task.state, "check fixed" in task.reason) for task in tasks] == [("done", True)] * 7
+
+
+def test_promtool_finds_nothing_wrong_with_the_metrics(demo):
+    assert promtool("check", "metrics", stdin=httpx.get(demo.metrics_url, trust_env=False).text) == ""
+
+
+def test_every_query_of_the_dashboard_returns_data(demo):
+    panels = json.loads((CONFIG / "grafana/dashboards/ops-console.json").read_text())["panels"]
+    queries = [
+        each["expr"].replace("$__rate_interval", "5m")
+        for panel in panels
+        for each in panel.get("targets", [])
+    ]
+    eventually(lambda: demo.prometheus.values("ops_findings_filed_total") == [3])
+    assert len(queries) > 20
+    assert [query for query in queries if all(map(math.isnan, demo.prometheus.values(query)))] == []

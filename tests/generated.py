@@ -1,0 +1,137 @@
+"""The files in config/ that are generated. `make config` writes them, and a test keeps them current."""
+
+import json
+from pathlib import Path
+
+from grafana_foundation_sdk.builders import common, dashboard, prometheus, stat, timeseries
+from grafana_foundation_sdk.cog.encoder import JSONEncoder
+from grafana_foundation_sdk.models.dashboard import DataSourceRef, Threshold, ThresholdsMode
+
+from ops_bus.config.example import example_config
+
+CONFIG = Path(__file__).parents[1] / "config"
+SOURCE = DataSourceRef(type_val="prometheus", uid="${datasource}")
+OPEN = 'state=~"running|idle|needs_you|rate_limited|handing_off|unobserved"'
+
+
+def recent(counter, by=""):
+    return f"sum by ({by}) (increase({counter}[$__rate_interval]))"
+
+
+def quantile(share, histogram):
+    return f"histogram_quantile({share}, sum by (le) (rate(ops_{histogram}_seconds_bucket[1h])))"
+
+
+def worst(gauge):
+    """Of each agent, or zero while no leg is live."""
+    at_rest = f'label_replace(ops_{gauge}{{agent=""}}, "agent", "no leg", "", "")'
+    return {"{{agent}}": f'ops_{gauge}{{agent!=""}} or on () {at_rest}'}
+
+
+# Title, unit, query, and the value from which it is red.
+FIGURES = [
+    ("Needs you", "none", "max(ops_needs_you)", 1),
+    ("Open runs", "none", f"sum(ops_runs{{{OPEN}}})", None),
+    ("Findings waiting", "none", 'max(ops_findings{state="waiting"})', None),
+    ("Filed tonight", "none", "max(ops_night_findings_filed)", None),
+    ("Spent tonight", "currencyUSD", "max(ops_night_cost_usd)", None),
+    ("Lag", "s", "max(ops_service_lag_seconds)", 60),
+]
+
+# Row, then title, unit, and a query for each legend.
+GRAPHS = {
+    "Runs": [
+        ("Open runs", "none", {"{{state}}": f"ops_runs{{{OPEN}}}"}),
+        ("Endings", "none", {"{{state}}": recent("ops_runs_ended_total", "state")}),
+        (
+            "Empty replies and nudges",
+            "none",
+            {
+                "empty replies": recent('ops_turns_total{kind="empty"}'),
+                "nudge {{outcome}}": recent("ops_nudge_outcomes_total", "outcome"),
+            },
+        ),
+        ("Oldest heartbeat", "s", worst("heartbeat_age_seconds")),
+        ("Most budget used", "percentunit", worst("budget_used_ratio")),
+        (
+            "Legs and handoffs, over an hour",
+            "s",
+            {
+                "leg, median": quantile(0.5, "leg_duration"),
+                "leg, p95": quantile(0.95, "leg_duration"),
+                "handoff, p95": quantile(0.95, "handoff_duration"),
+            },
+        ),
+    ],
+    "What reaches you": [
+        (
+            "The cap",
+            "none",
+            {"cap": "ops_findings_cap", "{{state}}": 'ops_findings{state=~"admitted|waiting|held"}'},
+        ),
+        (
+            "Unsettled challenges",
+            "none",
+            {"{{state}}": 'ops_challenges{state=~"open|answered|disputed|unanswered"}'},
+        ),
+        ("Incidents raised", "none", {"{{kind}}": recent("ops_incidents_raised_total", "kind")}),
+    ],
+    "Spend and work": [
+        (
+            "Spend per hour",
+            "currencyUSD",
+            {"spend": "sum(rate(ops_cost_usd_total[$__rate_interval])) * 3600"},
+        ),
+        ("Unfinished tasks", "none", {"{{state}}": 'ops_tasks{state!~"done|dropped|failed"}'}),
+        ("Sensor runs", "none", {"{{outcome}}": recent("ops_sensor_runs_total", "outcome")}),
+    ],
+    "The watch itself": [
+        ("Events folded", "cps", {"events": "sum(rate(ops_events_total[$__rate_interval]))"}),
+        ("Events rejected", "none", {"{{cause}}": recent("ops_events_rejected_total", "cause")}),
+        ("Backlog", "none", {"messages": "ops_service_backlog_messages"}),
+    ],
+}
+
+
+def query(name, expression, legend=""):
+    return prometheus.Dataquery().ref_id(name).expr(expression).legend_format(legend)
+
+
+def figure(title, unit, expression, red_from):
+    steps = [Threshold(color="green"), *([Threshold(value=red_from, color="red")] if red_from else [])]
+    colours = dashboard.ThresholdsConfig().mode(ThresholdsMode.ABSOLUTE).steps(steps)
+    panel = stat.Panel().title(title).unit(unit).datasource(SOURCE).span(4).height(4)
+    panel = panel.reduce_options(common.ReduceDataOptions().calcs(["lastNotNull"]))
+    return panel.thresholds(colours).with_target(query("A", expression))
+
+
+def graph(title, unit, queries):
+    panel = timeseries.Panel().title(title).unit(unit).datasource(SOURCE).span(8).height(8).min(0)
+    panel = panel.legend(common.VizLegendOptions().show_legend(True)).fill_opacity(10)
+    for name, (legend, expression) in zip("ABCD", queries.items(), strict=False):
+        panel = panel.with_target(query(name, expression, legend))
+    return panel
+
+
+def grafana_dashboard():
+    board = dashboard.Dashboard("ops-console").uid("ops-console").refresh("30s").time("now-12h", "now")
+    board = board.with_variable(
+        dashboard.DatasourceVariable("datasource").label("Prometheus").type("prometheus")
+    )
+    for each in FIGURES:
+        board = board.with_panel(figure(*each))
+    for row, graphs in GRAPHS.items():
+        board = board.with_row(dashboard.Row(row))
+        for each in graphs:
+            board = board.with_panel(graph(*each))
+    model = json.loads(JSONEncoder().encode(board.build()))
+    for number, panel in enumerate(model["panels"], 1):
+        panel["id"] = number
+    return json.dumps(model, indent=2, sort_keys=True) + "\n"
+
+
+GENERATED = {"config.toml": example_config, "grafana/dashboards/ops-console.json": grafana_dashboard}
+
+if __name__ == "__main__":
+    for name, content in GENERATED.items():
+        (CONFIG / name).write_text(content())

@@ -1,0 +1,98 @@
+"""The real rules and a real record, in virtual time."""
+
+from datetime import UTC, datetime
+
+from ops_bus import codec
+from ops_bus.config.file import parse_config
+from ops_bus.config.schema import policy_of
+from ops_bus.durations import Duration
+from ops_bus.events.watch import PolicyApplied, Tick
+from ops_bus.subjects import Role, Sender
+from ops_console.rules.kernel import World
+from ops_console.rules.kernel.bookkeeping import Rejection
+from ops_console.rules.kernel.fold import fold_message
+from ops_console.store.record import Record
+from ops_console.store.transaction import StreamMark, commit
+from ops_console.store.writer import create_or_migrate
+
+EVENING = datetime(2026, 12, 24, 20, tzinfo=UTC).timestamp()
+SERVICE = Sender(Role.SERVICE, "main")
+OPERATOR = Sender(Role.OPERATOR, "operator")
+
+
+class Timeline:
+    """`config` is TOML. With a `path` (such as `home.database`), commands and the UI can read the result.
+
+    For days of virtual time, lengthen `legs.heartbeat`: a tick is folded for each third of it.
+    """
+
+    def __init__(self, config="", *, start=EVENING, path=None):
+        if path:
+            create_or_migrate(path)
+        self.record = Record.scratch(path or ":memory:")
+        self.world = World(self.record, self.record.clock())
+        self.now = start
+        self._entries = []
+        self.configure(config)
+        self.send(SERVICE, Tick())
+
+    def configure(self, config):
+        self.operator(PolicyApplied(policy=policy_of(parse_config(config))))
+
+    def send(self, sender, *events, source="", first=0):
+        """Returns why the last event was rejected, or None. An error in a rule fails the test."""
+        payload = codec.encode_batch([codec.encode(event) for event in events], source, first)
+        return self.deliver(sender.log_subject, payload)
+
+    def deliver(self, subject, payload):
+        entries = fold_message(self.world, subject, payload, self.now)
+        self._entries += entries
+        rejected = [row for _, row in self.world.journal if entries and isinstance(row, Rejection)]
+        assert not [row for row in rejected if row.state == "error" or row.subject != subject], rejected
+        return rejected[-1].reason if rejected else None
+
+    def agent(self, name, *events):
+        return self.send(Sender(Role.AGENT, name), *events)
+
+    def operator(self, *events):
+        return self.send(OPERATOR, *events)
+
+    def sidecar(self, name, *events):
+        return self.send(Sender(Role.SIDECAR, name), *events)
+
+    def service(self, *events):
+        return self.send(SERVICE, *events)
+
+    def wait(self, duration, each_tick=None):
+        """Time passes with the service ticking."""
+        end = self.now + Duration.parse(duration)
+        while self.now < end:
+            self.now = min(end, self.now + self.world.policy.legs.tick)
+            if each_tick:
+                each_tick()
+            self.service(Tick())
+
+    def sleep(self, duration):
+        """Time passes with nothing on the stream."""
+        self.now += Duration.parse(duration)
+
+    def end_night(self):
+        from ops_console.rules.nights import tonight
+
+        self.now = tonight(self.world).ends_at - 1
+        self.service(Tick())
+        self.wait(1)
+
+    def commit(self):
+        commit(self.record.connection, self.world, self._entries, StreamMark())
+        self._entries = []
+        return self.record
+
+    def restart(self):
+        self.world = World(self.commit(), self.record.clock())
+
+    def get(self, kind, row_id):
+        return self.world.get(kind, row_id)
+
+    def rows(self, kind, **filters):
+        return list(self.commit().rows(kind, **filters))

@@ -78,6 +78,7 @@ class ConsoleApp(App[None]):
         self.call_after_refresh(lambda: self.run_worker(self.feed.listen()))
 
     def on_unmount(self) -> None:
+        self.workers.cancel_all()  # Under `run_test` they still run, and would read from a closed feed.
         self.feed.close()
 
     async def _follow(self) -> None:

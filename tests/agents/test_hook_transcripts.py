@@ -68,6 +68,15 @@ def test_subagents_add_their_tokens_but_not_their_copies_of_the_parent(cli, file
     assert (counts(night.run()), night.run().state) == ((2, 1, 17), "running")
 
 
+def test_a_subagents_message_that_is_still_being_written_keeps_its_tool_call(cli, file, night):
+    subagent = ClaudeFile(file.path.with_suffix("") / "subagents" / "agent-1.jsonl", isSidechain=True).user()
+    night.run()
+    subagent.reply("m1", text("Let me look."))
+    night.relay.follow_transcripts()
+    subagent.reply("m1", tool_use("a"))
+    assert counts(night.run()) == (1, 1, 10)
+
+
 def test_a_fork_does_not_count_the_history_that_it_copies(home, file, night):
     file.reply("m1", text("Old."))
     Cli(home, transcript=file.path).begin("fork")

@@ -56,7 +56,8 @@ class Counter:
 
     def news(self, *, at_rest: bool) -> Iterator[Turn | Usage]:
         """What the files have gained. A session `at_rest` will add nothing to its last reply."""
-        for path in [*self._counted.replies, *map(str, self.main.subagent_files() if self.main else ())]:
+        subagents = map(str, self.main.subagent_files() if self.main else ())
+        for path in dict.fromkeys([*self._counted.replies, *subagents]):  # A second look would see a pause.
             self.follow(path)
             tail = self._tails[path]
             for reply in tail.replies():

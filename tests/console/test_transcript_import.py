@@ -11,7 +11,8 @@ from tests.support.transcripts import ClaudeFile, Counts, append, imported, text
 def runs_from(*paths, skips=None):
     timeline = Timeline()
     for path in paths:
-        assert timeline.operator(*imported(path, skips)) is None
+        for event in imported(path, skips):
+            assert timeline.operator(event) is None
     return timeline.rows(Run)
 
 

@@ -9,7 +9,7 @@ from ops_bus.durations import Duration
 from ops_bus.events.watch import PolicyApplied, Tick
 from ops_bus.subjects import Role, Sender
 from ops_console.rules.kernel import World
-from ops_console.rules.kernel.bookkeeping import Rejection
+from ops_console.rules.kernel.bookkeeping import Rejection, Tally
 from ops_console.rules.kernel.fold import fold_message
 from ops_console.store.record import Record
 from ops_console.store.transaction import StreamMark, commit
@@ -49,6 +49,8 @@ class Timeline:
         self._entries += entries
         rejected = [row for _, row in self.world.journal if entries and isinstance(row, Rejection)]
         assert not [row for row in rejected if row.state == "error" or row.subject != subject], rejected
+        if len(entries) > 1:  # The journal holds only the last of them.
+            assert self.get(Tally, "events_rejected,cause=error") is None, "a rule failed in the batch"
         return rejected[-1].reason if rejected else None
 
     def agent(self, name, *events):

@@ -21,7 +21,8 @@ from tests.support.timeline import Timeline
 def test_one_agent_cannot_use_up_the_legs_of_all_even_within_one_run(monkeypatch):
     monkeypatch.setattr(legs, "MAX_LEGS_PER_AGENT", 3)
     night = Timeline()
-    assert night.agent("flood", *(Heartbeat(run="a", leg=leg) for leg in (1, 2, 3))) is None
+    for leg in (1, 2, 3):
+        assert night.agent("flood", Heartbeat(run="a", leg=leg)) is None
     assert "3 legs open, which is the limit for one agent" in night.agent("flood", Heartbeat(run="a", leg=4))
     assert night.agent("flood", Heartbeat(run="a", leg=3)) is None
     assert night.agent("scout", Heartbeat(run="b")) is None

@@ -9,7 +9,7 @@ LOG = "ops.log.*.*"
 QUESTIONS = "ops.ask.*.*"
 APPLIED = "ops.applied"  # A service says here that it has committed; readers wake on it.
 
-_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 class Role(StrEnum):
@@ -48,7 +48,7 @@ def inbox_subject(agent: str) -> str:
 
 
 def checked_name(name: str) -> str:
-    if not _NAME.fullmatch(name):
+    if not NAME.fullmatch(name):
         raise ValueError(f"{name[:80]!r} is not a valid name: use 1 to 64 letters, digits, '-' or '_'")
     return name
 

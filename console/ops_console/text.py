@@ -27,6 +27,11 @@ def local_time(moment: float) -> str:
     return f"{datetime.fromtimestamp(moment):%Y-%m-%d %H:%M:%S}"
 
 
+def when(moment: float | None) -> str | None:
+    """ISO 8601 in the local zone. Imported history may have no time."""
+    return datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds") if moment else None
+
+
 def dollars(cost: float | None) -> str:
     if cost is None:
         return "unknown"

@@ -14,12 +14,12 @@ from ops_bus.events.turns import Tokens, Turn, Usage
 from ops_bus.ids import finding_id
 from ops_bus.subjects import Role, Sender
 from ops_console.cli import main
-from ops_console.cli.views import when
 from ops_console.report.building import build_report
 from ops_console.report.formats import as_markdown, as_text
 from ops_console.report.spans import span_just_ended, span_on, span_tonight
 from ops_console.report.wording import summary_of
 from ops_console.rules.watch import Watch
+from ops_console.text import when
 from tests.support.nights import SLOW, incidents, run_once
 from tests.support.timeline import EVENING, Timeline
 

@@ -29,13 +29,12 @@ def recognises(reply: object) -> bool:
 def read(message: object) -> Reply:
     stop = text_at(message, "stop_reason")
     if not stop:
-        return read_as(message, Ending.ERROR, "the reply ended without a stop reason")
+        return _read_as(message, Ending.ERROR, "the reply ended without a stop reason")
     explanation = text_at(field(message, "stop_details"), "explanation", "category")
-    return read_as(message, _ENDINGS.get(stop, Ending.UNKNOWN), explanation or stop)
+    return _read_as(message, _ENDINGS.get(stop, Ending.UNKNOWN), explanation or stop)
 
 
-def read_as(message: object, ending: Ending, detail: str = "") -> Reply:
-    """For a caller that knows the ending better: Claude Code's stream leaves `stop_reason` null."""
+def _read_as(message: object, ending: Ending, detail: str) -> Reply:
     blocks = [as_dict(block) for block in list_at(message, "content")]
     kinds = [text_at(block, "type") for block in blocks]
     reply = judged(

@@ -34,6 +34,10 @@ class NightTable(Table):
         time_of_day(self.ends_at)
         checked_zone(self.timezone or "UTC")
 
+    @property
+    def zone(self) -> zoneinfo.ZoneInfo:
+        return checked_zone(self.timezone or "UTC")
+
 
 class FindingsTable(Table):
     """How many findings reach the operator."""

@@ -2,11 +2,11 @@ from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta
 
-from ops_bus.subjects import Role
+from ops_bus.subjects import NAME, Role
 from ops_bus.value import Value
 
 Id = Annotated[str, Meta(min_length=1, max_length=200)]
-Name = Annotated[str, Meta(pattern="^[A-Za-z0-9_-]{1,64}$(?!\n)")]
+Name = Annotated[str, Meta(pattern=f"^{NAME.pattern}$(?!\n)")]
 Words = Annotated[str, Meta(pattern=r"\S")]
 Count = Annotated[int, Meta(ge=0, le=10**12)]
 Seconds = Annotated[float, Meta(ge=0, le=1e10)]

@@ -10,7 +10,6 @@ from ops_bus.config.schema import Config
 from ops_bus.value import Value
 from ops_console.audit.blind_spots import BlindSpots
 from ops_console.audit.episodes import Episodes
-from ops_console.cli.views import when
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Label
@@ -19,6 +18,7 @@ from ops_console.rules.loops.verdicts import KIND as LOOP
 from ops_console.rules.loops.verdicts import LoopScores
 from ops_console.rules.nights import Night
 from ops_console.store.record import Record
+from ops_console.text import when
 
 
 class Case(Value, omit_defaults=False):

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ops_console.cli.views import when
 from ops_console.rules.fires import Fire
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Label
+from ops_console.text import when
 
 
 def label_fields(label: Label | None) -> dict[str, Any]:

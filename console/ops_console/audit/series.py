@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from typing import Literal
 
-from ops_bus.config.watch import checked_zone
 from ops_bus.value import Value
 from ops_console.rules.fires import Fire
 from ops_console.rules.incidents import Incident
@@ -100,7 +99,7 @@ def monthly_series(record: Record, pending: Mapping[str, Label] | None = None) -
     """In order of source, name and month. `pending` are labels that the record does not have yet."""
     months: dict[tuple[Source, str, str], Month] = {}
     with record.snapshot():
-        zone = zone_of(record)
+        zone = record.policy().night.zone
         labels = {label.id: label for label in record.rows(Label)} | dict(pending or {})
         for targets in (record.rows(Incident), record.rows(Fire)):
             for target in targets:
@@ -117,10 +116,6 @@ def source_of(target: Incident | Fire) -> tuple[Source, str]:
         return "hook", target.hook
     detector = target.evidence.get("detector")
     return "detector", f"{target.kind}/{detector}" if detector else target.kind
-
-
-def zone_of(record: Record) -> tzinfo:
-    return checked_zone(record.policy().night.timezone or "UTC")
 
 
 def month_of(moment: float, zone: tzinfo) -> str:

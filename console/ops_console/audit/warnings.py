@@ -7,7 +7,7 @@ from typing import Literal
 
 from ops_bus.value import Value
 from ops_console.audit.labelling import Turnout
-from ops_console.audit.series import Month, month_of, zone_of
+from ops_console.audit.series import Month, month_of
 from ops_console.rules.labels import BY_HAND
 from ops_console.rules.runs.rows import Run
 from ops_console.store.record import Record
@@ -27,7 +27,7 @@ class Caution(Value):
 
 def warnings_for(record: Record, series: Sequence[Month], turnouts: Iterable[Turnout] = ()) -> list[Caution]:
     """`turnouts` are those of a pass that has just run."""
-    zone = zone_of(record)
+    zone = record.policy().night.zone
     runs = Counter(month_of(run.at, zone) for run in record.rows(Run))
     fires: Counter[str] = Counter()
     for month in series:

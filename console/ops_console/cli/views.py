@@ -1,6 +1,5 @@
 """Rows as commands print them. The keys are public: add to them, and never rename one."""
 
-from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -13,17 +12,13 @@ from ops_console.rules.kernel.bookkeeping import Note
 from ops_console.rules.reviews import Review
 from ops_console.rules.runs.rows import Leg, Run
 from ops_console.store.record import Record
+from ops_console.text import when
 
 View = dict[str, Any]
 
 
 def fields(row: object, names: str) -> View:
     return {name: getattr(row, name) for name in names.split()}
-
-
-def when(moment: float | None) -> str | None:
-    """ISO 8601 in the local zone. Imported history may have no time."""
-    return datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds") if moment else None
 
 
 def run_view(run: Run) -> View:

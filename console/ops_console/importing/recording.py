@@ -38,7 +38,10 @@ class Recording:
     @cached_property
     def head(self) -> bytes:
         """The first few kilobytes."""
-        return self._start(_HEAD_BYTES)
+        with self.path.open("rb") as raw, suppress(*_BROKEN_GZIP):
+            stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP_MAGIC) else raw
+            return stream.read(_HEAD_BYTES).removeprefix(BOM_UTF8)
+        return b""
 
     @cached_property
     def first_records(self) -> list[dict[str, Any]]:
@@ -65,19 +68,6 @@ class Recording:
                         self._on_progress(raw.tell())
             except _BROKEN_GZIP as error:
                 self.skip(f"the rest cannot be unpacked: {error}")
-
-    def document(self) -> Any:
-        """The whole file as one JSON value. If it is not one, it is skipped and this is None."""
-        whole = self._start(MAX_LINE_BYTES + 1)
-        if len(whole) > MAX_LINE_BYTES:
-            return self.skip(f"a JSON document may take {MAX_LINE_BYTES >> 20} MiB at most")
-        return self._decoded(whole)
-
-    def _start(self, size: int) -> bytes:
-        with self.path.open("rb") as raw, suppress(*_BROKEN_GZIP):
-            stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP_MAGIC) else raw
-            return stream.read(size).removeprefix(BOM_UTF8)
-        return b""
 
     def _lines_of(self, stream: BufferedIOBase) -> Iterator[bytes]:
         for self.line in count(1):

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import pairwise
 
-from ops_bus.config.watch import checked_zone
 from ops_bus.durations import spoken
 from ops_console.report.model import BlindSpot
 from ops_console.report.spans import Span
@@ -62,7 +61,7 @@ def blind_spots(record: Record, span: Span, now: float, runs: Sequence[Run]) -> 
 
 
 def _gaps(record: Record, span: Span, now: float) -> Iterator[str]:
-    zone = checked_zone(record.policy().night.timezone or "UTC")
+    zone = record.policy().night.zone
     watch = record.get(Watch, "watch")
     longest_first = sorted(unwatched(record, span, now), key=lambda stretch: stretch[0] - stretch[1])
     for since, until, why in sorted(longest_first[:MAX_GAPS]):

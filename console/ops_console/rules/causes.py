@@ -2,7 +2,6 @@
 
 from datetime import datetime
 
-from ops_bus.config.watch import checked_zone
 from ops_bus.durations import spoken
 from ops_console.rules.incidents import Incident
 from ops_console.rules.kernel import Row, World, on_change, when_due
@@ -39,7 +38,7 @@ def begin_aftermath(world: World, before: Gap | None, gap: Gap) -> None:
     legs = world.policy.legs
     if gap.until - gap.at < legs.lost_after:
         return  # Too short to have silenced anyone.
-    began = datetime.fromtimestamp(gap.at, checked_zone(world.policy.night.timezone or "UTC"))
+    began = datetime.fromtimestamp(gap.at, world.policy.night.zone)
     reason = f"nobody was watching for {spoken(gap.until - gap.at)} from {began:%H:%M}"
     due = world.watch + max(legs.lost_after, legs.handoff_within) + legs.tick
     world.put(Aftermath(at=world.now, gap=gap.id, reason=reason, due=due))

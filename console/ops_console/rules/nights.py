@@ -3,7 +3,7 @@
 from datetime import date, datetime, timedelta
 from typing import Literal
 
-from ops_bus.config.watch import NightTable, checked_zone, time_of_day
+from ops_bus.config.watch import NightTable, time_of_day
 from ops_bus.events.incidents import NightAcknowledged
 from ops_bus.events.watch import PolicyApplied, Tick
 from ops_bus.subjects import Sender
@@ -44,13 +44,12 @@ class Night(Row):
 
 
 def night_of(moment: float, table: NightTable) -> date:
-    today = datetime.fromtimestamp(moment, checked_zone(table.timezone or "UTC")).date()
+    today = datetime.fromtimestamp(moment, table.zone).date()
     return today if moment >= end_of(today - DAY, table) else today - DAY
 
 
 def end_of(night: date, table: NightTable) -> float:
-    zone = checked_zone(table.timezone or "UTC")
-    return datetime.combine(night + DAY, time_of_day(table.ends_at), zone).timestamp()
+    return datetime.combine(night + DAY, time_of_day(table.ends_at), table.zone).timestamp()
 
 
 def tonight(world: World) -> Night:

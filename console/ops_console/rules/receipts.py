@@ -6,8 +6,15 @@ from ops_console.rules.kernel.bookkeeping import Rejection, Source
 from ops_console.rules.kernel.fold import rejection_id
 
 
+@answers("folded")
+def is_folded(world: World, sender: Sender, source: str, place: int) -> bool:
+    """Tells a bid that lost from one that is still on its way."""
+    seen = world.get(Source, Source.id_of(sender.log_subject, source))
+    return seen is not None and seen.has(place)
+
+
 @answers("fate")
 def fate_of(world: World, sender: Sender, source: str, place: int) -> dict[str, object]:
-    seen = world.get(Source, Source.id_of(sender.log_subject, source))
     rejection = world.get(Rejection, rejection_id(sender.log_subject, source, place))
-    return {"folded": seen is not None and seen.has(place), "refusal": rejection.reason if rejection else ""}
+    refusal = rejection.reason if rejection else ""
+    return {"folded": is_folded(world, sender, source, place), "refusal": refusal}

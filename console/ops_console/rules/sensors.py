@@ -12,7 +12,7 @@ from ops_bus.events.work import MAX_LINES, SensorBid, SensorRan
 from ops_bus.subjects import Role, Sender
 from ops_console.rules.incidents import clear_incident, raise_incident
 from ops_console.rules.kernel import Refused, Row, Transitions, World, answers, on, when_due
-from ops_console.rules.receipts import fate_of
+from ops_console.rules.receipts import fate_of, is_folded
 
 WORKFLOW_REVIEW = "workflow-review"
 STARTS_KEPT = 11
@@ -133,7 +133,7 @@ def fate_of_printed(
 ) -> dict[str, object]:
     """What became of the events at these places of the sensor's outbox file."""
     sensor = Sender(Role.AGENT, _own_reading(world, bid, sender).sensor)
-    if not fate_of(world, sensor, source, last)["folded"]:
+    if not is_folded(world, sensor, source, last):
         return {"folded": False}
     fates = (fate_of(world, sensor, source, place) for place in range(first, last + 1)[:MAX_LINES])
     refusals = [fate["refusal"] for fate in fates if fate["refusal"]]

@@ -6,12 +6,12 @@ from typing import Any
 import msgspec
 
 from ops_bus.events.tasks import Listing
-from ops_console.cli.views import when
 from ops_console.rules.kernel.bookkeeping import Note
 from ops_console.rules.sensors import Reading, Sensor, sensors_of
 from ops_console.rules.tasks.rows import Attempt, Check, Task
 from ops_console.store.record import Record
 from ops_console.tasks.effort import Efforts
+from ops_console.text import when
 
 Data = dict[str, Any]
 

@@ -12,6 +12,7 @@ from ops_console.cli.errors import BadInput
 from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_json, say, warn
 from ops_console.importing.importer import Importer, Summary, files_at
+from ops_console.report.wording import counted
 from ops_console.rules.loops.verdicts import LoopScores
 from ops_console.writing import Pen
 
@@ -74,27 +75,23 @@ def _warn_of(summary: Summary, refusals: list[str]) -> None:
     if unnamed := summary.skipped - len(summary.skipped_lines):
         warn(f"Skipped {unnamed:,} more.")
     if refusals:
-        warn(f"The service refused {_counted(len(refusals), 'event')}. The first: {refusals[0]}")
+        warn(f"The service refused {counted(len(refusals), 'event')}. The first: {refusals[0]}")
 
 
 def _in_words(summary: Summary, loops: int | None) -> str:
-    files = " and ".join(f"{_counted(count, 'file')} of {name}" for name, count in summary.files.items())
+    files = " and ".join(f"{counted(count, 'file')} of {name}" for name, count in summary.files.items())
     sentences = [f"Read {files}."]
     if summary.runs:
-        turns = f"{_counted(summary.turns, 'turn')} ({summary.new_turns:,} new)"
-        sentences.append(f"{_counted(summary.runs, 'run')}, {turns}.")
+        turns = f"{counted(summary.turns, 'turn')} ({summary.new_turns:,} new)"
+        sentences.append(f"{counted(summary.runs, 'run')}, {turns}.")
     if summary.fires:
-        sentences.append(f"{_counted(summary.fires, 'fire')}.")
+        sentences.append(f"{counted(summary.fires, 'fire')}.")
     if not summary.new_events:
         sentences.append("Nothing was added.")
     if summary.skipped:
-        sentences.append(f"Skipped {_counted(summary.skipped, 'line')}.")
+        sentences.append(f"Skipped {counted(summary.skipped, 'line')}.")
     if summary.other_files:
-        sentences.append(f"Passed over {_counted(summary.other_files, 'other file')}.")
+        sentences.append(f"Passed over {counted(summary.other_files, 'other file')}.")
     if loops:
-        sentences.append(f"{_counted(loops, 'run')} looped: see `ops-console incidents list`.")
+        sentences.append(f"{counted(loops, 'run')} looped: see `ops-console incidents list`.")
     return " ".join(sentences)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * (count != 1)

@@ -9,11 +9,12 @@ from ops_console.cli.completion import ids_of
 from ops_console.cli.labelling import label_fields, label_incident
 from ops_console.cli.options import DURATION, examples, json_option, limit_option, state_option
 from ops_console.cli.output import print_details, print_json, print_rows, say
-from ops_console.cli.views import View, fields, history_view, when
+from ops_console.cli.views import View, fields, history_view
 from ops_console.report.needs import needs_you
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Label
 from ops_console.store.record import Record
+from ops_console.text import when
 
 COLUMNS = ("id", "kind", "state", "agent", "run", "label", "reason")
 

@@ -8,12 +8,13 @@ from ops_console.cli.access import read
 from ops_console.cli.errors import BadInput
 from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_json, say
-from ops_console.cli.views import View, when
+from ops_console.cli.views import View
 from ops_console.report.building import build_report
 from ops_console.report.formats import as_markdown, as_text
 from ops_console.report.model import Report
 from ops_console.report.spans import Span, span_just_ended, span_on, span_tonight
 from ops_console.store.record import Record
+from ops_console.text import when
 
 
 @click.command(

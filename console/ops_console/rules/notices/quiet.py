@@ -3,7 +3,6 @@
 from datetime import datetime
 
 from ops_bus.config.schema import Config
-from ops_bus.config.watch import checked_zone
 from ops_console.rules.nights import DAY
 
 
@@ -12,7 +11,7 @@ def after_quiet_hours(moment: float, policy: Config) -> float:
     if (span := policy.notify.quiet_span()) is None:
         return moment
     begin, end = span
-    local = datetime.fromtimestamp(moment, checked_zone(policy.night.timezone or "UTC"))
+    local = datetime.fromtimestamp(moment, policy.night.zone)
     has_begun, has_ended = local.time() >= begin, local.time() >= end
     if not (has_begun and not has_ended if begin < end else has_begun or not has_ended):
         return moment

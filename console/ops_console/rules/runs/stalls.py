@@ -2,7 +2,6 @@
 
 from datetime import datetime
 
-from ops_bus.config.watch import checked_zone
 from ops_bus.durations import spoken
 from ops_console.rules.incidents import clear_incident, raise_incident
 from ops_console.rules.kernel import World
@@ -35,7 +34,7 @@ def _stall_of(world: World, leg: Leg) -> tuple[str, str] | None:
         return None
     if leg.limited_until is None:
         return "rate_limited", "rate limited, with no time given for the reset"
-    reset = datetime.fromtimestamp(leg.limited_until, checked_zone(world.policy.night.timezone or "UTC"))
+    reset = datetime.fromtimestamp(leg.limited_until, world.policy.night.zone)
     if world.now >= leg.limited_until + policy.no_progress_after:
         return "idle_after_reset", f"still idle, though its rate limit was reset at {reset:%H:%M}"
     return "rate_limited", f"rate limited until {reset:%H:%M}"

@@ -7,7 +7,7 @@ from ops_console.rules.findings.rows import SEVERITIES, Finding
 from ops_console.rules.kernel import Refused, World, on, on_change
 from ops_console.rules.kernel.memory import Archive
 from ops_console.rules.tasks.checks import follow_condition, require_defined
-from ops_console.rules.tasks.flow import enqueue
+from ops_console.rules.tasks.flow import enqueue, has_room, require_room
 from ops_console.rules.tasks.rows import Attempt, Task, TaskKey
 
 Rows = World | Archive
@@ -27,8 +27,7 @@ def add(world: World, event: TaskAdded, source: str) -> Task:
     twin = latest_like(world, event)
     if twin and (twin.is_open or event.once):
         return _merge(world, twin, event) if twin.is_open else twin
-    if world.queue_length(Task, "unclosed") >= world.policy.tasks.max_open:
-        raise Refused(f"{world.policy.tasks.max_open:,} tasks are open, which is tasks.max_open")
+    require_room(world)
     parent = _parent_of(world, event)
     task = world.put(
         Task(
@@ -72,9 +71,8 @@ def task_for(finding: Finding) -> TaskAdded:
 
 @on_change(Finding)
 def take_up_filed_finding(world: World, before: Finding | None, finding: Finding) -> None:
-    policy = world.policy.tasks
-    has_room = world.queue_length(Task, "unclosed") < policy.max_open  # A refusal would undo the filing.
-    if finding.state == "filed" and policy.from_findings and has_room:
+    # With no room, a refusal would undo the filing.
+    if finding.state == "filed" and world.policy.tasks.from_findings and has_room(world):
         add(world, task_for(finding), finding.agent)
 
 

@@ -2,7 +2,6 @@
 
 from ops_bus.subjects import Sender
 from ops_console.rules.kernel import World, answers
-from ops_console.rules.kernel.bookkeeping import Source
 from ops_console.rules.sensors import Sensor, is_due
 from ops_console.rules.spend.limits import is_urgent, night_is_spent
 from ops_console.rules.tasks.rows import Attempt, Check, Task
@@ -30,10 +29,3 @@ def on_offer(world: World, sender: Sender) -> dict[str, dict[str, bool]]:
         "workers": {name: next_task(world, name, sender.name) is not None for name in policy.workers},
         "checks": {name: world.queue_length(Check, f"wanted {name}") > 0 for name in policy.checks},
     }
-
-
-@answers("folded")
-def is_folded(world: World, sender: Sender, source: str, place: int) -> bool:
-    """Tells a bid that lost from one that is still on its way."""
-    seen = world.get(Source, Source.id_of(sender.log_subject, source))
-    return seen is not None and seen.has(place)

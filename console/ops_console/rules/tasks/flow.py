@@ -3,8 +3,17 @@
 from typing import Any
 
 from ops_console.rules.incidents import clear_incident, raise_incident
-from ops_console.rules.kernel import World, on_change, when_due
+from ops_console.rules.kernel import Refused, World, on_change, when_due
 from ops_console.rules.tasks.rows import Check, Task
+
+
+def has_room(world: World) -> bool:
+    return world.queue_length(Task, "unclosed") < world.policy.tasks.max_open
+
+
+def require_room(world: World) -> None:
+    if not has_room(world):
+        raise Refused(f"{world.policy.tasks.max_open:,} tasks are open, which is tasks.max_open")
 
 
 def open_subtasks(world: World, task: Task) -> int:

@@ -4,9 +4,9 @@ from typing import Any
 
 from ops_bus.events.tasks import DEFAULT_PRIORITY, Listing, ListRegistered, TaskListed
 from ops_bus.subjects import Sender
-from ops_console.rules.kernel import Refused, Row, World, on
+from ops_console.rules.kernel import Row, World, on
 from ops_console.rules.tasks.checks import follow_condition
-from ops_console.rules.tasks.flow import conclude, enqueue
+from ops_console.rules.tasks.flow import conclude, enqueue, require_room
 from ops_console.rules.tasks.rows import CLOSED, Task
 
 _CLOSING = {"done": "close", "failed": "fail", "dropped": "drop"}
@@ -63,8 +63,8 @@ def follow_list(world: World, event: TaskListed, sender: Sender) -> None:
 
 def _create(world: World, task_id: str, name: str, listing: Listing) -> None:
     is_closed = listing.state in CLOSED
-    if not is_closed and world.queue_length(Task, "unclosed") >= world.policy.tasks.max_open:
-        raise Refused(f"{world.policy.tasks.max_open:,} tasks are open, which is tasks.max_open")
+    if not is_closed:
+        require_room(world)
     task = world.put(
         Task(
             id=task_id,

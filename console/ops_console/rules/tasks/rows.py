@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args
 
 from ops_bus.events.tasks import DEFAULT_PRIORITY, Listing
 from ops_bus.ids import content_id
+from ops_bus.subjects import NAME
 from ops_console.rules.kernel import Place, Row, Transitions
 
 TaskState = Literal[
@@ -15,7 +16,7 @@ TASK_STATES: tuple[str, ...] = get_args(TaskState)
 CLOSED = ("done", "dropped", "failed")
 UNCLOSED = tuple(state for state in TASK_STATES if state not in CLOSED)
 
-_NAMED_CHECK = re.compile(r"(?<![\w-])check:([A-Za-z0-9_-]{1,64})", re.IGNORECASE)
+_NAMED_CHECK = re.compile(rf"(?<![\w-])check:({NAME.pattern})", re.IGNORECASE)
 
 
 def check_in(done_when: str) -> str:

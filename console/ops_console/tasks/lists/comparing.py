@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple, get_args
 
 from ops_bus.events.tasks import Listing
-from ops_console.cli.views import when
 from ops_console.rules.tasks.decisions import EDITABLE
 from ops_console.rules.tasks.rows import CLOSED, Task
 from ops_console.tasks.lists.files import ListFile
+from ops_console.text import when
 
 CONSOLE = "console"  # The source of what was added or edited here.
 FILLED_FIELDS = ("done_when", "subject", "priority", "detail", "parent", "not_before")

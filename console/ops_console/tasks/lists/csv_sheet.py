@@ -29,7 +29,7 @@ class CsvSheet:
                 any(map(str.isalnum, "".join(cells))) and cells != self._header
             ):  # Not a blank, rule or repeat.
                 self._spans.append(span)
-                self.rows.append(self._row(span))
+                self.rows.append(self._row(span, cells))
 
     def with_cells(self, changes: dict[int, Cells]) -> str:
         added = list(
@@ -58,8 +58,8 @@ class CsvSheet:
     def _cells(self, span: slice) -> list[str]:
         return _split(self._lines[span], self._separator)
 
-    def _row(self, span: slice) -> Row:
-        cells, place = self._cells(span), f"line {span.start + 1}"
+    def _row(self, span: slice, cells: list[str]) -> Row:
+        place = f"line {span.start + 1}"
         if any(cell.strip() for cell in cells[len(self._names) :]):
             raise BadList(
                 f"{place} has {len(cells)} cells, and the header {len(self._names)}: "

@@ -4,8 +4,8 @@ import os
 import time
 from collections.abc import Iterable
 
+from ops_agents.intake.excerpts import excerpt
 from ops_agents.joining import joined
-from ops_agents.measure.excerpts import excerpt
 from ops_bus import codec
 from ops_bus.events.labels import MAX_RECOMMENDED, HookFired
 from ops_bus.home import Home

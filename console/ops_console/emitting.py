@@ -5,9 +5,9 @@ import resource
 from typing import Any
 
 from ops_agents import joining
+from ops_agents.intake import measured
+from ops_agents.intake.masking import masked
 from ops_agents.json_lines import event_from, fields_of
-from ops_agents.measure import measured
-from ops_agents.measure.masking import masked
 from ops_bus.codec import BadEvent
 from ops_bus.events.runs import Heartbeat
 from ops_bus.subjects import checked_name

@@ -5,10 +5,10 @@ import socket
 import threading
 from typing import NamedTuple
 
+from ops_agents.intake import excerpt, measure_call, measure_turn, priced
 from ops_agents.joining import Joined
 from ops_agents.legs.budget import Budget
 from ops_agents.legs.connection import Connection
-from ops_agents.measure import excerpt, measure_call, measure_turn, priced
 from ops_agents.replies import Call, Reply
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event

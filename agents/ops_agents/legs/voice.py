@@ -3,10 +3,10 @@
 import json
 from typing import Any, cast, get_args
 
+from ops_agents.intake import excerpt
+from ops_agents.intake.masking import distinct_key
 from ops_agents.joining import Joined
 from ops_agents.legs.connection import Connection, answer_to
-from ops_agents.measure import excerpt
-from ops_agents.measure.masking import distinct_key
 from ops_bus import ids
 from ops_bus.events.challenges import ChallengeAnswered, ChallengePressed, ChallengeRaised, DefenceAccepted
 from ops_bus.events.claims import ClaimMade

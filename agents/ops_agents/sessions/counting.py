@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from ops_agents.measure import measure_turn
+from ops_agents.intake import measure_turn
 from ops_agents.sessions.notes import Note
 from ops_agents.transcripts import Reader, Reply
 from ops_agents.transcripts.tail import Tail

@@ -8,7 +8,7 @@ import psutil
 from msgspec.structs import replace
 
 from ops_agents.hooks import dialects
-from ops_agents.measure import excerpt, measure_call
+from ops_agents.intake import excerpt, measure_call
 from ops_agents.sessions import standing
 from ops_agents.sessions.counting import Counted, Counter
 from ops_agents.sessions.notes import Note, Origin

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, Self
 
 import msgspec
 
+from ops_agents.intake import excerpt
 from ops_agents.joining import Joined
 from ops_agents.legs.connection import Connection, answer_to
 from ops_agents.legs.leg import Leg
 from ops_agents.legs.voice import MAX_TEXT, Voice
-from ops_agents.measure import excerpt
 from ops_agents.tools._catalogue import TOOLS
 from ops_bus.events.base import Event
 from ops_bus.events.reviews import ReviewPassed

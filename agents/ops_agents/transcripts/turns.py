@@ -1,6 +1,6 @@
 """A recorded reply as the turn that travels, and as the ending of its session."""
 
-from ops_agents.measure import measure_call, measure_turn, priced
+from ops_agents.intake import measure_call, measure_turn, priced
 from ops_agents.replies.reply import judged
 from ops_agents.transcripts.model import NO_ENDING, Ending, Reply
 from ops_bus.events.turns import ReplyKind, Turn, Usage

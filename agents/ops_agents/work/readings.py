@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from ops_agents.measure import mask
-from ops_agents.measure.masking import masked
+from ops_agents.intake import mask
+from ops_agents.intake.masking import masked
 from ops_bus import codec
 from ops_bus.events.claims import ClaimMade
 from ops_bus.events.findings import FindingRaised

@@ -1,6 +1,6 @@
 from typing import NamedTuple
 
-from ops_agents.measure import excerpt
+from ops_agents.intake import excerpt
 from ops_console.text import one_line
 
 

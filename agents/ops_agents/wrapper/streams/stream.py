@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+from ops_agents.intake import excerpt
 from ops_agents.legs.reporter import MAX_REASON, Reporter, Verdict
 from ops_agents.legs.steps import failure_of
-from ops_agents.measure import excerpt
 from ops_agents.replies import Call, Reply
 from ops_bus.events.runs import StatusChanged
 

@@ -124,7 +124,7 @@ def rule(typed: str, winner: Literal["author", "challenger"], reason: str, as_js
 
 
 def _masked(text: str) -> str:
-    from ops_agents.measure import mask
+    from ops_agents.intake import mask
 
     return mask(text)
 

@@ -75,7 +75,7 @@ def show(typed: str, as_json: bool) -> None:
 @json_option
 def add(key: str, value: str, agent: str, method: str, counts: str, scope: str, as_json: bool) -> None:
     """Make a claim, or revise the one with this key and method."""
-    from ops_agents.measure.masking import masked
+    from ops_agents.intake.masking import masked
 
     inside = joined()
     run = inside.run if inside else ""

@@ -80,7 +80,7 @@ def add(
     title: str, agent: str, key: str, severity: Severity, evidence: str, scope: str, as_json: bool
 ) -> None:
     """Raise a finding. Inside `ops-console run` it joins that run."""
-    from ops_agents.measure.masking import masked
+    from ops_agents.intake.masking import masked
 
     if not title.strip():
         raise click.BadParameter("the title is blank", param_hint="TITLE")

@@ -36,7 +36,7 @@ def list_reviews(states: tuple[str, ...], limit: int | None, as_json: bool) -> N
 @json_option
 def approve(typed: str, agent: str, checked: str, as_json: bool) -> None:
     """As the reviewer, say that the statement survived."""
-    from ops_agents.measure.masking import masked
+    from ops_agents.intake.masking import masked
 
     view: View = {"id": _full_id(typed), "state": "queued"}
     if write(masked(ReviewPassed(review=view["id"], checked=checked)), agent=agent):

@@ -8,7 +8,7 @@ from typing import Annotated, Any, cast
 import msgspec
 from dateutil.parser import isoparse
 
-from ops_agents.measure import excerpt
+from ops_agents.intake import excerpt
 from ops_bus.events.base import Event
 from ops_bus.events.labels import MAX_RECOMMENDED, HookFired, LabelGiven, Rank
 from ops_bus.subjects import Role, Sender

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from ops_agents.measure import measure_call, measure_turn
+from ops_agents.intake import measure_call, measure_turn
 from ops_agents.silence import empty_cause
 from ops_bus.events.base import Event
 from ops_bus.events.history import EndImported, RunImported, TurnImported

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ops_agents.measure import excerpt
+from ops_agents.intake import excerpt
 from ops_agents.transcripts import Reader, reader_of
 from ops_agents.transcripts.files import is_document
 from ops_agents.transcripts.gemini import GeminiReader

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from ops_agents.measure.masking import masked
+from ops_agents.intake.masking import masked
 from ops_bus import codec
 from ops_bus.events.base import Event
 from ops_bus.home import Home

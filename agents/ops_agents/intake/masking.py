@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from ops_agents.measure.excerpts import mask
+from ops_agents.intake.excerpts import mask
 from ops_bus.events.base import Event
 from ops_bus.events.tasks import TaskAdded
 from ops_bus.ids import content_id

@@ -10,10 +10,10 @@ from zlib import crc32
 import msgspec
 from msgspec.structs import replace
 
-from ops_agents.measure import fingerprints
-from ops_agents.measure.excerpts import excerpt
-from ops_agents.measure.prices import priced
-from ops_agents.measure.repetition import repetition_of
+from ops_agents.intake import fingerprints
+from ops_agents.intake.excerpts import excerpt
+from ops_agents.intake.prices import priced
+from ops_agents.intake.repetition import repetition_of
 from ops_bus.events.base import Event
 from ops_bus.events.runs import ToolUsed, TurnTaken, UsageReported
 from ops_bus.events.turns import (

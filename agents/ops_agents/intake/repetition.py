@@ -3,7 +3,7 @@
 import re
 import zlib
 
-from ops_agents.measure.excerpts import ending
+from ops_agents.intake.excerpts import ending
 from ops_bus.events.turns import Repetition
 
 _WINDOW = 4096

@@ -8,7 +8,7 @@ from genai_prices.data_snapshot import get_snapshot
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ops_agents.measure import excerpt, mask, measure_call, measure_turn, measured, priced
+from ops_agents.intake import excerpt, mask, measure_call, measure_turn, measured, priced
 from ops_bus import codec
 from ops_bus.events.runs import ToolUsed, TurnTaken
 from ops_bus.events.turns import Tokens, ToolCall, Turn, Usage
@@ -180,7 +180,7 @@ def test_a_model_with_no_price_has_no_cost(model):
 
 def test_the_price_list_is_not_loaded_by_the_rules_or_by_a_turn_without_usage():
     script = (
-        "import sys, ops_agents.measure as m, ops_bus.discovery as d; m.measure_turn('text', text='hi');"
+        "import sys, ops_agents.intake as m, ops_bus.discovery as d; m.measure_turn('text', text='hi');"
         "d.modules_of('ops_console.rules'); print('genai_prices' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

@@ -87,6 +87,74 @@ def test_a_cost_is_unknown_and_not_zero_until_every_message_has_a_price():
     assert timeline.get(Run, "r").cost_usd == 3
 
 
+def said(usd, output=10, message="", session="s"):
+    return Usage(tokens=Tokens(output=output), cost_usd=usd, message=message, session=session)
+
+
+def total(usd, output, session="s"):
+    return Usage(tokens=Tokens(output=output), cost_usd=usd, session=session, is_total=True)
+
+
+def report(timeline, *usages):
+    assert timeline.agent("scout", *(UsageReported(run="r", usage=each) for each in usages)) is None
+
+
+def counted(timeline):
+    run = timeline.get(Run, "r")
+    return run.tokens.output, run.cost_usd
+
+
+TOTALS = {
+    "a higher cost": ([said(1), total(3, 25)], 25, 3),
+    "a lower cost and fewer tokens": ([said(1), said(1), total(0.5, 15)], 20, 0.5),
+    "it prices what had no price": ([said(None), said(None), total(2, 20)], 20, 2),
+    "later messages add on top": ([said(1), total(2, 20), said(1)], 30, 3),
+    "until the next": ([said(1), total(2, 20), said(1), total(2.5, 30)], 30, 2.5),
+    "a repeated one": ([total(2, 20), said(1), total(2, 20)], 30, 3),
+    "an older one": ([total(2, 20), total(1, 10)], 20, 2),
+    "an empty one, as after a crash": ([said(1), total(0, 0)], 10, 1),
+    "other sessions stay": ([said(1), said(1, session="t"), said(1, session=""), total(5, 10)], 30, 7),
+    "no session: the whole run": ([said(1, session=""), said(None), total(5, 25, session="")], 25, 5),
+    "no cost": ([said(1), total(None, 25)], 25, 1),
+    "no cost and no message": ([total(None, 25)], 25, None),
+    "no cost, then one": ([said(None), total(None, 25), total(2, 25)], 25, 2),
+    "a covered message grows": ([said(None, 1, "m"), total(2, 20), said(1, 20, "m")], 20, 2),
+    "a covered message gets a price": ([said(None, 1, "m"), total(None, 20), said(1, 20, "m")], 20, 1),
+    "a message names its session late": ([said(1, 10, "m", ""), said(1, 10, "m"), total(2, 20)], 20, 2),
+    "a reply with no tokens and no model": ([said(1), said(None, 0), said(None, 0, "m")], 10, 1),
+}
+
+
+@pytest.mark.parametrize(("usages", "tokens", "usd"), TOTALS.values(), ids=TOTALS)
+def test_a_programs_own_total_replaces_what_was_counted(usages, tokens, usd):
+    timeline = Timeline()
+    for each in usages:
+        report(timeline, each)
+        timeline.restart()
+    assert counted(timeline) == (tokens, usd)
+    for period in ("night", "hour"):
+        (spent,) = timeline.rows(Spend, state=period)
+        assert (spent.amount.tokens.output, spent.amount.cost_usd) == (tokens, usd)
+
+
+def test_a_second_import_of_messages_and_totals_adds_nothing():
+    timeline = Timeline()
+    usages = [said(None, 10, "a"), total(2, 15), said(None, 10, "b"), total(3, 30), said(1, 10, "c")]
+    events = [UsageImported(run="r", usage=each) for each in usages]
+    timeline.operator(RunImported(run="r", agent="scout"), *events)
+    assert counted(timeline) == (40, 4)
+    timeline.operator(*events)
+    assert counted(timeline) == (40, 4)
+
+
+def test_a_lower_total_leaves_no_hour_below_zero():
+    timeline = Timeline()
+    report(timeline, said(3))
+    timeline.sleep("1h")
+    report(timeline, total(1, 10))
+    assert (counted(timeline), totals(timeline, "hour")) == ((10, 1), [3, 0])
+
+
 def test_absurd_counts_leave_the_record_readable():
     timeline = Timeline()
     for _ in range(3):

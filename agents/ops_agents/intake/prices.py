@@ -27,7 +27,7 @@ class _Rates(NamedTuple):
 
 def priced(usage: Usage, at: float | None = None) -> Usage:
     """The usage with its cost, at the prices of `at` or of now. Without a known price the cost stays None."""
-    if usage.cost_usd is not None or not usage.model:
+    if usage.cost_usd is not None or usage.is_total or not usage.model:
         return usage
     tokens, period = usage.tokens, int((at or time.time()) // _PRICE_PERIOD)
     prompt = tokens.input + tokens.cache_read + tokens.cache_write

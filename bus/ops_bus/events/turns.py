@@ -29,6 +29,10 @@ class Usage(Value):
     message: str = ""
     cost_usd: Annotated[float, Meta(ge=0, le=1e6)] | None = None  # None: the price is unknown.
     cache_write_1h: Count = 0  # The part of `tokens.cache_write` that is kept for an hour, at a higher price.
+    session: str = ""  # The agent program's session, whose running total includes this message.
+    # No message, but the program's own running total for `session` within this run, or with no session for
+    # the whole run. It replaces what was counted so far.
+    is_total: bool = False
 
 
 class Repetition(Value):

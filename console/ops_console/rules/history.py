@@ -10,8 +10,8 @@ from ops_console.rules.kernel.memory import Archive
 from ops_console.rules.loops.verdicts import forget_repeats, judge_imported_turn
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.sessions import Session
-from ops_console.rules.spend.counting import charge_run, weigh
-from ops_console.rules.spend.rows import NOTHING
+from ops_console.rules.spend.counting import charge_run
+from ops_console.rules.spend.weighing import weigh
 
 NO_ENDING = "the recording does not say how the run ended"
 
@@ -41,7 +41,7 @@ def adds_anything(rows: World | Archive, event: HistoryEvent) -> bool:
             return True
     if isinstance(event, TurnImported | UsageImported):
         usage = _usage_of(event)
-        return usage is not None and weigh(rows.get, event.run, usage)[1] != NOTHING
+        return usage is not None and weigh(rows, event.run, usage) is not None
     run = rows.get(Run, event.run)
     return run is None or _merged(run, event) != run
 

@@ -1,6 +1,4 @@
-"""A message may be reported by a hook, a stream, a transcript and an import. It counts once."""
-
-from collections.abc import Callable
+"""What is new in a report of usage is added to its session, run, night and hour."""
 
 from msgspec.structs import replace
 
@@ -11,12 +9,10 @@ from ops_console.rules.kernel import World, on
 from ops_console.rules.nights import tonight
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.spend.limits import hold_night_to_limit, hold_run_to_limit
-from ops_console.rules.spend.rows import NOTHING, Amount, Charge, Period, Spend, joined
+from ops_console.rules.spend.rows import NOTHING, Amount, Period, Spend
+from ops_console.rules.spend.weighing import weigh
 
 HOUR = 3600
-_UNIQUE_FROM = 16  # Characters. Local servers hand out shorter ids, such as chatcmpl-7, again and again.
-
-GetCharge = Callable[[type[Charge], str], Charge | None]
 
 
 @on(TurnTaken, UsageReported)
@@ -33,32 +29,19 @@ def count_live_usage(world: World, event: TurnTaken | UsageReported, sender: Sen
 
 def charge_run(world: World, run_id: str, usage: Usage) -> Amount | None:
     """Add to the run what is new in a report, and return that."""
-    charge, added = weigh(world.get, run_id, usage)
-    if added == NOTHING:
+    news = weigh(world, run_id, usage)
+    if news is None:
         return None
-    if usage.message:
-        world.put(replace(charge, at=world.now))
-    run = world.require(Run, charge.run)
-    total = _add(world, "run", run.id, run.at, added)
+    run = world.require(Run, news.run)
+    if news.memo:
+        world.put(replace(news.memo, at=world.now))
+    if news.session:
+        _add(world, "session", f"{run.id}/{news.session}", run.at, news.for_session)
+    if news.for_run == NOTHING:
+        return None
+    total = _add(world, "run", run.id, run.at, news.for_run)
     world.update(run, tokens=total.tokens, cost_usd=total.cost_usd)
-    return added
-
-
-def weigh(get: GetCharge, run_id: str, usage: Usage) -> tuple[Charge, Amount]:
-    """The message's charge after this report, and by how much it grew. Streams report a part first."""
-    charge_id = usage.message if len(usage.message) >= _UNIQUE_FROM else f"{run_id}/{usage.message}"
-    known = get(Charge, charge_id) if usage.message else None
-    if known is None:
-        is_unpriced = usage.cost_usd is None and usage.tokens != NOTHING.tokens
-        whole = Amount(tokens=usage.tokens, usd=round(usage.cost_usd or 0.0, 9), unpriced=int(is_unpriced))
-        return Charge(id=charge_id, run=run_id, amount=whole), whole
-    before = known.amount
-    tokens = joined(before.tokens, usage.tokens, max)
-    is_unpriced = usage.cost_usd is None and (tokens != before.tokens or bool(before.unpriced))
-    after = Amount(
-        tokens=tokens, usd=round(max(before.usd, usage.cost_usd or 0), 9), unpriced=int(is_unpriced)
-    )
-    return replace(known, amount=after), after - before
+    return news.for_run
 
 
 def _add(world: World, period: Period, key: object, began: float, added: Amount) -> Amount:

@@ -1,4 +1,4 @@
-"""What has been spent, by message, run, night and hour."""
+"""What has been spent, by message, session, run, night and hour."""
 
 from collections.abc import Callable
 from operator import add, sub
@@ -8,7 +8,7 @@ from ops_bus.events.turns import Tokens
 from ops_bus.value import Value
 from ops_console.rules.kernel import Row
 
-Period = Literal["run", "night", "hour"]
+Period = Literal["session", "run", "night", "hour"]
 
 # What a row can hold and still be read back.
 _MOST_TOKENS = Tokens(input=10**12, output=10**12, cache_read=10**12, cache_write=10**12)
@@ -18,6 +18,7 @@ class Amount(Value):
     tokens: Tokens = Tokens()
     usd: float = 0.0  # Of the messages that have a price.
     unpriced: int = 0  # Messages that have none.
+    presumed_usd: float = 0.0  # What those count as towards a limit.
 
     @property
     def cost_usd(self) -> float | None:
@@ -26,20 +27,27 @@ class Amount(Value):
 
     @property
     def total_tokens(self) -> int:
-        return self.tokens.input + self.tokens.output + self.tokens.cache_read + self.tokens.cache_write
+        return count(self.tokens)
 
     def __add__(self, other: "Amount") -> "Amount":
-        """A price that comes after the hour or night of its tokens has nothing to take back in the next."""
+        """A correction that comes after its hour or night takes back no more than the next one holds."""
         tokens = joined(self.tokens, other.tokens, add)
-        if tokens.input + tokens.output + tokens.cache_read + tokens.cache_write > _MOST_TOKENS.input:
+        if count(tokens) > _MOST_TOKENS.input:
             tokens = joined(tokens, _MOST_TOKENS, min)
-        usd = round(self.usd + other.usd, 9)
-        return Amount(tokens=tokens, usd=usd, unpriced=max(self.unpriced + other.unpriced, 0))
+        return Amount(
+            tokens=tokens,
+            usd=max(round(self.usd + other.usd, 9), 0.0),
+            unpriced=max(self.unpriced + other.unpriced, 0),
+            presumed_usd=max(round(self.presumed_usd + other.presumed_usd, 9), 0.0),
+        )
 
     def __sub__(self, other: "Amount") -> "Amount":
-        tokens = joined(self.tokens, other.tokens, sub)
-        usd = round(self.usd - other.usd, 9)
-        return Amount(tokens=tokens, usd=usd, unpriced=self.unpriced - other.unpriced)
+        return Amount(
+            tokens=joined(self.tokens, other.tokens, sub),
+            usd=round(self.usd - other.usd, 9),
+            unpriced=self.unpriced - other.unpriced,
+            presumed_usd=round(self.presumed_usd - other.presumed_usd, 9),
+        )
 
 
 NOTHING = Amount()
@@ -52,10 +60,23 @@ class Charge(Row):
 
     run: str
     amount: Amount
+    session: str = ""
+    after_total: int = 0  # The number of its session's latest total at its first report. Later ones cover it.
+
+
+class Total(Row):
+    """The latest running total that a program has stated. Its id is that of the `Spend` which it replaced."""
+
+    table = "total"
+
+    number: int = 0
+    last_with_cost: int = 0  # The number of the latest one that stated a cost.
+    tokens: int = 0
+    usd: float = 0.0
 
 
 class Spend(Row):
-    """The total of a run, or what live runs spent in a night or an hour. `at` is when that began."""
+    """The sum of a run or a session in it, or of live runs in a night or an hour. `at` is when that began."""
 
     table = "spend"
 
@@ -65,8 +86,12 @@ class Spend(Row):
 
     @staticmethod
     def id_of(period: Period, key: object) -> str:
-        """`key` is the id of a run or a night, or the start of an hour in whole seconds."""
+        """`key` is the id of a run or a night, `run/session`, or the start of an hour in whole seconds."""
         return f"{period}/{key}"
+
+
+def count(tokens: Tokens) -> int:
+    return tokens.input + tokens.output + tokens.cache_read + tokens.cache_write
 
 
 def joined(one: Tokens, other: Tokens, join: Callable[[int, int], int]) -> Tokens:

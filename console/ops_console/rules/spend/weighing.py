@@ -1,0 +1,93 @@
+"""What is new in a report of usage. It only reads.
+
+A message may be reported by a hook, a stream, a transcript and an import, and counts once. A program's own
+running total replaces the messages before it.
+"""
+
+from operator import sub
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ops_bus.events.turns import Tokens, Usage
+from ops_console.rules.kernel import World
+from ops_console.rules.kernel.memory import Archive
+from ops_console.rules.spend.rows import NOTHING, Amount, Charge, Spend, Total, count, joined
+
+_UNIQUE_FROM = 16  # Characters. Local servers hand out shorter ids, such as chatcmpl-7, again and again.
+
+
+class News(NamedTuple):
+    run: str
+    session: str
+    for_run: Amount
+    for_session: Amount  # More than for the run, if a message that was counted only now names its session.
+    memo: Charge | Total | None  # What keeps the report from counting again.
+
+
+def weigh(rows: World | Archive, run: str, usage: Usage) -> News | None:
+    """None if the report changes nothing."""
+    return _weigh_total(rows, run, usage) if usage.is_total else _weigh_message(rows, run, usage)
+
+
+def presumed_usd(tokens: Tokens) -> float:
+    """What tokens with no price count as towards a dollar limit: more than most models cost."""
+    for_millions = tokens.input * 10 + tokens.output * 50 + tokens.cache_read + tokens.cache_write * 12.5
+    return round(for_millions / 1e6, 9)
+
+
+def _weigh_message(rows: World | Archive, run: str, usage: Usage) -> News | None:
+    charge_id = usage.message if len(usage.message) >= _UNIQUE_FROM else f"{run}/{usage.message}"
+    known = rows.get(Charge, charge_id) if usage.message else None
+    charge = known or Charge(id=charge_id, run=run, amount=NOTHING)
+    joins_session = bool(usage.session) and not charge.session and charge.run == run
+    amount = _grown(charge.amount, usage)
+    if amount == charge.amount and not (known and joins_session):
+        return None
+    session = usage.session if joins_session else charge.session
+    total = _latest_total(rows, charge.run, session)
+    after_total = total.number if known is None or joins_session else known.after_total
+    added = amount - charge.amount
+    if after_total < total.last_with_cost:
+        added = NOTHING
+    elif after_total < total.number:
+        added = replace(added, tokens=NOTHING.tokens)
+    memo = replace(charge, amount=amount, session=session, after_total=after_total) if usage.message else None
+    return News(charge.run, session, added, amount if joins_session else added, memo)
+
+
+def _grown(before: Amount, usage: Usage) -> Amount:
+    """A message's amount after one more report of it. Streams report a part first."""
+    tokens, usd = joined(before.tokens, usage.tokens, max), round(max(before.usd, usage.cost_usd or 0), 9)
+    if usage.cost_usd is None and (tokens != before.tokens or before.unpriced):
+        return Amount(tokens=tokens, usd=usd, unpriced=1, presumed_usd=max(presumed_usd(tokens) - usd, 0))
+    return Amount(tokens=tokens, usd=usd)
+
+
+def _weigh_total(rows: World | Archive, run: str, usage: Usage) -> News | None:
+    latest, tokens, usd = _latest_total(rows, run, usage.session), count(usage.tokens), usage.cost_usd
+    first_cost = usd is not None and latest.last_with_cost < latest.number and tokens == latest.tokens
+    if (tokens, usd or 0) <= (latest.tokens, latest.usd) and not first_cost:
+        return None
+    spend = rows.get(Spend, latest.id)
+    before = spend.amount if spend else NOTHING
+    total = replace(latest, number=latest.number + 1, tokens=tokens, usd=usd or 0)
+    if usd is not None:
+        total = replace(total, last_with_cost=total.number)
+    added = _settled(before, usage) - before
+    return News(run, usage.session, added, added, total)
+
+
+def _settled(before: Amount, total: Usage) -> Amount:
+    tokens = joined(before.tokens, total.tokens, max)
+    if total.cost_usd is not None:
+        return Amount(tokens=tokens, usd=round(total.cost_usd, 9))
+    if before.cost_usd is not None:
+        return replace(before, tokens=tokens)
+    presumed = before.presumed_usd + presumed_usd(joined(tokens, before.tokens, sub))
+    return replace(before, tokens=tokens, unpriced=before.unpriced or 1, presumed_usd=presumed)
+
+
+def _latest_total(rows: World | Archive, run: str, session: str) -> Total:
+    spend_id = Spend.id_of("session", f"{run}/{session}") if session else Spend.id_of("run", run)
+    return rows.get(Total, spend_id) or Total(id=spend_id)

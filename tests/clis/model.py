@@ -1,0 +1,138 @@
+"""A model server that plays a script, and knows the true turns and tokens."""
+
+import json
+import select
+import socket
+import threading
+from contextlib import suppress
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.clis.apis import Response, Tokens
+from tests.clis.script import SUBTASK, Delegate, Error, Hold, Reply
+
+
+@dataclass
+class Request:
+    thread: str  # "main", "subagent", or "side" for a title, a router's question or a summary.
+    model: str
+    body: dict
+    step: Reply | Error | Hold
+    tokens: Tokens | None = None  # None unless it got a reply.
+
+    def mentions(self, text):
+        return text in json.dumps(self.body, ensure_ascii=False)
+
+
+class Model(ThreadingHTTPServer):
+    def __init__(self, program, steps):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.program = program
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.requests = []
+        self._scripts = {"main": list(steps)}
+        self._lock = threading.Lock()
+        self._released = threading.Event()
+        threading.Thread(target=self.serve_forever, args=(0.2,), daemon=True).start()
+
+    def close(self):
+        self.shutdown()
+        self.server_close()
+
+    def release(self):
+        self._released.set()
+
+    def is_holding(self):
+        return any(isinstance(request.step, Hold) for request in self.requests)
+
+    def replies(self, *threads):
+        return [r for r in self.requests if r.tokens and (not threads or r.thread in threads)]
+
+    def truth(self):
+        by_model = {}
+        for request in self.replies():
+            by_model.setdefault(request.model, []).append(request.tokens)
+        return {
+            "turns": len(self.replies("main")),
+            "subagent_turns": len(self.replies("subagent")),
+            "tokens": total(request.tokens for request in self.replies())._asdict(),
+            "tokens_by_model": {model: total(tokens)._asdict() for model, tokens in by_model.items()},
+            "requests": [
+                {"thread": r.thread, "model": r.model, "step": repr(r.step)}
+                | {"tokens": r.tokens and r.tokens._asdict()}
+                for r in self.requests
+            ],
+        }
+
+    def answer(self, path, body, hung_up):
+        """None if the client hung up first."""
+        api = self.program.api
+        if not api.path.match(path):
+            return Response(404, {"error": {"type": "not_found_error", "message": "Not found"}})
+        request, number = self._take_step(path, body)
+        while isinstance(request.step, Hold):
+            if hung_up(0.1):
+                return None
+            if self._released.is_set() and request.step.then:
+                request.step = request.step.then
+        if isinstance(request.step, Error):
+            return api.error(request.step)
+        reply = request.step
+        for delegate in (call for call in reply.calls if isinstance(call, Delegate)):
+            self._scripts["subagent"] = list(delegate.steps)
+        calls = [self.program.tool_call(call, body) for call in reply.calls]
+        request.tokens = Tokens(
+            input=1200 + 37 * number + reply.context,
+            output=150 + 11 * number,
+            cache_read=4000 + 501 * number,
+            cache_write=300 + 13 * number if api.writes_cache else 0,
+        )
+        return api.reply(path, body, reply, calls, request.tokens)
+
+    def _take_step(self, path, body):
+        api = self.program.api
+        with self._lock:
+            if aside := self.program.side_reply(body):
+                thread, step = "side", Reply(aside)
+            else:
+                thread = "subagent" if any(SUBTASK in text for text in api.prompts(body)) else "main"
+                script = self._scripts[thread]
+                step = script.pop(0) if len(script) > 1 else script[0]
+            self.requests.append(Request(thread, api.model(path, body), body, step))
+            return self.requests[-1], len(self.requests)
+
+
+def total(tokens):
+    return Tokens(*map(sum, zip(*tokens, strict=True)))
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        with suppress(ConnectionError):
+            if response := self.server.answer(self.path, body, self._hung_up):
+                self._send(response)
+
+    do_GET = do_HEAD = do_POST
+
+    def _hung_up(self, seconds):
+        readable = select.select([self.connection], [], [], seconds)[0]
+        return bool(readable) and not self.connection.recv(1, socket.MSG_PEEK)
+
+    def _send(self, response):
+        streamed = isinstance(response.body, list)
+        data = ("".join(map(_event, response.body)) if streamed else json.dumps(response.body)).encode()
+        kind = "text/event-stream" if streamed else "application/json"
+        self.send_response(response.status)
+        for name, value in (response.headers | {"Content-Type": kind, "Content-Length": len(data)}).items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, *args):
+        pass
+
+
+def _event(data):
+    name = f"event: {data['type']}\n" if "type" in data else ""
+    return f"{name}data: {json.dumps(data)}\n\n"

@@ -4,9 +4,10 @@ import os
 import time
 from collections.abc import Iterable
 
-from ops_agents.intake.excerpts import excerpt
+from ops_agents.intake import Intake, excerpt
 from ops_agents.joining import joined
 from ops_bus import codec
+from ops_bus.config.file import config_or_defaults
 from ops_bus.events.labels import MAX_RECOMMENDED, HookFired
 from ops_bus.home import Home
 from ops_bus.ids import content_id
@@ -30,7 +31,7 @@ def fire(
     `recommended` are the files that the hook told the agent to read, and `trigger` is what made it fire.
     `session` and `transcript` are the `session_id` and `transcript_path` that the hook was given.
     """
-    leg = joined()
+    leg, home = joined(), Home.find()
     files = [recommended] if isinstance(recommended, str | os.PathLike) else list(recommended)
     event = HookFired(
         id=content_id("h", os.urandom(16)),
@@ -40,10 +41,10 @@ def fire(
         run=leg.run if leg else "",
         recommended=tuple(map(_sendable, files[:MAX_RECOMMENDED])),
         transcript=_sendable(transcript),
-        trigger=excerpt(trigger, 500),
+        trigger=Intake(config_or_defaults(home.config)).quote(trigger, 500),
     )
     sender = Sender(Role.AGENT, name_from(agent or (leg.agent if leg else "hooks")))
-    post(Home.find(), sender, codec.encode(event))
+    post(home, sender, codec.encode(event))
     return event.id
 
 

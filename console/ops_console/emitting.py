@@ -5,8 +5,7 @@ import resource
 from typing import Any
 
 from ops_agents import joining
-from ops_agents.intake import measured
-from ops_agents.intake.masking import masked
+from ops_agents.intake import Intake
 from ops_agents.json_lines import event_from, fields_of
 from ops_bus.codec import BadEvent
 from ops_bus.events.runs import Heartbeat
@@ -19,6 +18,7 @@ MAX_AGENTS = 1000
 class Emitter:
     def __init__(self, pen: Pen, agent: str | None) -> None:
         self._pen, self._agent = pen, agent
+        self._intake = Intake(pen.client.config)
         self._joined = joining.joined()
         self._agents: set[str] = set()
         _allow_open_files(MAX_AGENTS + 100)  # Each agent has an outbox file.
@@ -27,14 +27,11 @@ class Emitter:
         """Raises ValueError for a bad line."""
         fields = fields_of(line)
         agent = self._speaker(fields)
-        keep_text = self._pen.client.config.record.text
-        if not keep_text:
-            fields.pop("output", None)
-        event = masked(event_from(self._in_run(agent, fields)))
+        event = self._intake.admit(event_from(self._in_run(agent, fields)))
         if isinstance(event, Heartbeat):
             self._pen.client.beat(event, agent=agent)
         else:
-            self._pen.add(measured(event, keep_text=keep_text), agent, number)
+            self._pen.add(event, agent, number)
 
     def _speaker(self, fields: dict[str, Any]) -> str:
         agent = self._agent or fields.get("agent") or os.environ.get(joining.AGENT)

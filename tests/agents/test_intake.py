@@ -8,10 +8,16 @@ from genai_prices.data_snapshot import get_snapshot
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ops_agents.intake import excerpt, mask, measure_call, measure_turn, measured, priced
+from ops_agents.intake import Intake, excerpt
+from ops_agents.intake.excerpts import mask
+from ops_agents.intake.prices import priced
+from ops_agents.intake.turns import measure_call, measure_turn
+from ops_agents.replies import Call, Reply
 from ops_bus import codec
-from ops_bus.events.runs import ToolUsed, TurnTaken
-from ops_bus.events.turns import Tokens, ToolCall, Turn, Usage
+from ops_bus.config.schema import Config, config_from
+from ops_bus.events.labels import HookFired
+from ops_bus.events.runs import LegEnded, ToolUsed, TurnTaken
+from ops_bus.events.turns import CallMeasures, Repetition, Tokens, ToolCall, Turn, TurnMeasures, Usage
 from tests.support.prose import prose
 
 BODY = (
@@ -147,9 +153,70 @@ def test_a_healthy_opening_and_ending_do_not_hide_a_loop():
 
 def test_an_event_written_by_hand_is_measured_and_masked():
     call = ToolCall(name="curl", args=f"token={BODY}", result="ok")
-    turn = measured(TurnTaken(run="r", turn=Turn(kind="tools", text="ab" * 5000, tools=(call,)))).turn
+    turn = (
+        Intake(Config())
+        .admit(TurnTaken(run="r", turn=Turn(kind="tools", text="ab" * 5000, tools=(call,))))
+        .turn
+    )
     assert turn.measures.text.copies > 100
-    assert turn.tools[0].args == measured(ToolUsed(run="r", call=call)).call.args == "token=[masked]"
+    assert (
+        turn.tools[0].args
+        == Intake(Config()).admit(ToolUsed(run="r", call=call)).call.args
+        == "token=[masked]"
+    )
+
+
+@pytest.mark.parametrize(("listed", "more"), [(0, 8), (3, 5), (60, 4)])
+def test_an_admitted_turn_keeps_the_count_of_its_calls(listed, more):
+    turn = Turn(kind="tools", tools=(ToolCall(name="ls"),) * listed, more_tools=more)
+    assert Intake(Config()).admit(TurnTaken(run="r", turn=turn)).turn.call_count == listed + more
+
+
+def test_an_admitted_turn_keeps_its_failed_calls_and_its_stated_cost():
+    call = ToolCall(name="make", result="no", measures=CallMeasures(version=1, call=7, failed=True))
+    usage = Usage(tokens=Tokens(input=10), model="claude-sonnet-4-5", cost_usd=1.5)
+    written = Turn(kind="tools", after_user=True, tools=(call,), usage=usage)
+    turn = Intake(Config()).admit(TurnTaken(run="r", turn=written)).turn
+    assert (turn.tools, turn.usage, turn.after_user) == ((call,), usage, True)
+
+
+def with_own_measures(text):
+    repeated = Repetition(copies=9, fragment=text)
+    measures = CallMeasures(version=1, call=7, args=repeated)
+    call = ToolCall(name="sh", args=text, result=text, measures=measures)
+    turn = Turn(
+        kind="refused",
+        cause=text,
+        text=text,
+        tools=(call,),
+        usage=Usage(tokens=Tokens(input=1000), model="claude-sonnet-4-20250514"),
+        measures=TurnMeasures(version=1, text=repeated, reasoning=repeated),
+    )
+    return [
+        TurnTaken(run="r", turn=turn),
+        ToolUsed(run="r", call=call),
+        LegEnded(run="r", outcome="done", output=text),
+        HookFired(id="h", hook="guard", trigger=text),
+    ]
+
+
+@pytest.mark.parametrize(
+    "event", with_own_measures(f"confidential sk-{BODY}"), ids=lambda e: type(e).__name__
+)
+def test_an_event_that_brings_its_measures_is_still_masked_and_obeys_record_text(event):
+    masked = codec.encode(Intake(Config()).admit(event))
+    assert b"confidential [masked]" in masked and BODY.encode() not in masked
+    assert b"confid" not in codec.encode(Intake(config_from({"record": {"text": False}})).admit(event))
+
+
+def test_a_turn_that_brings_its_measures_keeps_them_and_is_priced():
+    turn = Intake(Config()).admit(with_own_measures("hello")[0]).turn
+    assert (turn.measures.text.copies, turn.usage.cost_usd) == (9, pytest.approx(0.003))
+
+
+def test_a_call_is_dated_by_its_own_time_or_else_by_its_turn():
+    turn = Intake(Config()).turn(Reply("tools", calls=(Call("a", at=50), Call("b"))), at=40)
+    assert [each.measures.at for each in (turn, *turn.tools)] == [40, 50, 40]
 
 
 def test_each_sort_of_token_has_its_own_price():
@@ -180,7 +247,7 @@ def test_a_model_with_no_price_has_no_cost(model):
 
 def test_the_price_list_is_not_loaded_by_the_rules_or_by_a_turn_without_usage():
     script = (
-        "import sys, ops_agents.intake as m, ops_bus.discovery as d; m.measure_turn('text', text='hi');"
+        "import sys, ops_agents.intake.turns as m, ops_bus.discovery as d; m.measure_turn('text', text='hi');"
         "d.modules_of('ops_console.rules'); print('genai_prices' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

@@ -4,9 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ops_agents.intake import Intake
 from ops_agents.transcripts import READERS, tool_calls
 from ops_agents.transcripts.turns import turn_of
 from ops_bus import codec
+from ops_bus.config.schema import Config
 from ops_bus.events.history import TurnImported
 from ops_bus.events.turns import Tokens
 from tests.support import transcripts as t
@@ -193,7 +195,7 @@ def test_no_damage_to_a_transcript_breaks_its_reader(path, cli):
         replies = list(READERS[cli](path).replies([noise, *lines]))
         assert replies
         for reply in replies:
-            turn = turn_of(reply, with_results=True, keep_text=True)
+            turn = turn_of(reply, Intake(Config()), with_results=True)
             codec.decode(codec.encode(TurnImported(run="r", id=reply.id, at=reply.at, turn=turn)))
 
     check()

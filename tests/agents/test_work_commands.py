@@ -3,12 +3,19 @@ import sys
 
 import pytest
 
+from ops_agents.intake import Intake
+from ops_agents.work import readings
 from ops_agents.work.commands import Unfit, Workplace
-from ops_agents.work.readings import read_output
+from ops_bus.config.schema import Config
 from ops_bus.config.work import CommandTable
 from ops_bus.events.work import MAX_LINES
 from tests.support.bus import soon_async
 from tests.support.race import is_gone
+
+
+def read_output(text, *scrub):
+    return readings.read_output(text, Intake(Config()), *scrub)
+
 
 ESCAPING = """
 import subprocess, time

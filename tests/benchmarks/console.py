@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from ops_agents.intake import measure_turn
+from ops_agents.intake.turns import measure_turn
 from ops_bus.client import Client
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import Heartbeat, LegEnded, LegStarted, StatusChanged, TurnTaken

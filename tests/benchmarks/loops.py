@@ -5,7 +5,7 @@ import statistics
 import time
 from pathlib import Path
 
-from ops_agents.intake import measure_call, measure_turn
+from ops_agents.intake.turns import measure_call, measure_turn
 from ops_console.rules.loops.detectors import DETECTORS
 from tests.benchmarks.figure import Figure
 from tests.support.history import labelled_scores

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import psutil
 
-from ops_agents.intake import measure_call, measure_turn, priced
+from ops_agents.intake.prices import priced
+from ops_agents.intake.turns import measure_call, measure_turn
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import Heartbeat, LegEnded, LegStarted, TurnTaken
 from ops_bus.events.turns import Tokens, Usage

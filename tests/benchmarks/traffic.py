@@ -11,7 +11,8 @@ from typing import NamedTuple
 import psutil
 from msgspec.structs import replace
 
-from ops_agents.intake import measure_call, measure_turn, priced
+from ops_agents.intake.prices import priced
+from ops_agents.intake.turns import measure_call, measure_turn
 from ops_bus import codec
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import Heartbeat, LegEnded, LegStarted, TurnTaken

@@ -1,6 +1,6 @@
 import pytest
 
-from ops_agents.intake import measure_turn
+from ops_agents.intake.turns import measure_turn
 from ops_bus.config.schema import config_from
 from ops_bus.events.audits import LabellersRan
 from ops_bus.events.challenges import ChallengeRaised

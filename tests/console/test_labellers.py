@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import psutil
 import pytest
 
-from ops_agents.intake import measure_turn
+from ops_agents.intake.turns import measure_turn
 from ops_agents.transcripts import Call
 from ops_bus.config.audit import AuditTable, LabellerTable
 from ops_bus.durations import Duration

@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from ops_agents.intake import measure_call, measure_turn
+from ops_agents.intake.turns import measure_call, measure_turn
 from ops_bus.events.runs import TurnTaken
 from ops_console.rules.incidents import Incident
 from tests.support.timeline import Timeline

@@ -3,7 +3,7 @@ import random
 import msgspec
 import pytest
 
-from ops_agents.intake import measure_call, measure_turn
+from ops_agents.intake.turns import measure_call, measure_turn
 from ops_bus.events.history import RunImported, TurnImported
 from ops_bus.events.runs import HandedOff, LegEnded, LegStarted, MessageReceived, ToolUsed, TurnTaken
 from ops_console.rules.inbox import Letter

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from ops_agents.intake import measure_turn
+from ops_agents.intake.turns import measure_turn
 from ops_bus.config.file import read_config
 from ops_bus.config.record import RecordTable
 from ops_bus.events.findings import FindingRaised

@@ -1,6 +1,6 @@
 import pytest
 
-from ops_agents.intake import measure_turn
+from ops_agents.intake.turns import measure_turn
 from ops_bus.config.file import parse_config
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import Heartbeat, LegEnded, TurnTaken

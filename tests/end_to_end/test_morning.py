@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from ops_agents.intake import measure_call
+from ops_agents.intake.turns import measure_call
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import LegEnded, LegStarted, ToolUsed
 from ops_bus.ids import finding_id

@@ -1,6 +1,6 @@
 """A night with something of everything in it, played through the real rules in virtual time."""
 
-from ops_agents.intake import measure_call, measure_turn
+from ops_agents.intake.turns import measure_call, measure_turn
 from ops_bus.events.challenges import ChallengeAnswered, ChallengePressed, ChallengeRaised
 from ops_bus.events.claims import ClaimMade
 from ops_bus.events.findings import FindingRaised

@@ -3,13 +3,15 @@
 import gzip
 import json
 
+from ops_agents.intake import Intake
+from ops_bus.config.schema import config_from
 from ops_console.importing.importer import Importer
 from ops_console.rules.loops.verdicts import LoopScores
 from tests.support.timeline import Timeline
 
 
 def import_into(timeline, *paths, keep_text=True):
-    importer = Importer(timeline.commit(), keep_text=keep_text)
+    importer = Importer(timeline.commit(), Intake(config_from({"record": {"text": keep_text}})))
     for event in importer.events(paths):
         assert timeline.operator(event) is None
     timeline.commit()

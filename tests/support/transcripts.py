@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 from itertools import count
 from typing import NamedTuple
 
+from ops_agents.intake import Intake
+from ops_bus.config.schema import Config
 from ops_bus.events.turns import Tokens
 from ops_console.importing.formats import transcripts
 from ops_console.importing.recording import Recording
@@ -27,7 +29,7 @@ def imported(path, skips=None):
     """The history events of a file."""
     file = Recording(path, on_skip=([] if skips is None else skips).append)
     assert transcripts.recognises(file)
-    return list(transcripts.read(file))
+    return list(transcripts.read(file, Intake(Config())))
 
 
 def text(words):

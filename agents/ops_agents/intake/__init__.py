@@ -1,7 +1,6 @@
-"""Producers measure, rules judge: full text goes in; scores, fingerprints and a masked excerpt come out."""
+"""All inputs pass here: full text goes in; scores, fingerprints, costs and masked excerpts come out."""
 
-from ops_agents.intake.excerpts import excerpt, mask
-from ops_agents.intake.prices import priced
-from ops_agents.intake.turns import measure_call, measure_turn, measured
+from ops_agents.intake.excerpts import ending, excerpt
+from ops_agents.intake.intake import Intake
 
-__all__ = ["excerpt", "mask", "measure_call", "measure_turn", "measured", "priced"]
+__all__ = ["Intake", "ending", "excerpt"]

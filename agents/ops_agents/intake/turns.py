@@ -4,18 +4,13 @@ import re
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import TypeVar
 from zlib import crc32
 
 import msgspec
-from msgspec.structs import replace
 
 from ops_agents.intake import fingerprints
 from ops_agents.intake.excerpts import excerpt
-from ops_agents.intake.prices import priced
 from ops_agents.intake.repetition import repetition_of
-from ops_bus.events.base import Event
-from ops_bus.events.runs import ToolUsed, TurnTaken, UsageReported
 from ops_bus.events.turns import (
     MEASURES_VERSION,
     CallMeasures,
@@ -34,8 +29,6 @@ MAX_CALLS = 50
 
 _BARE_SLEEP = re.compile(r"\s*sleep [\d.]+[smh]?\s*")
 _encode_json = msgspec.json.Encoder(enc_hook=str, order="deterministic").encode
-
-E = TypeVar("E", bound=Event)
 
 
 def measure_call(
@@ -106,34 +99,9 @@ def measure_turn(
         after_user=after_user,
         tools=calls[:MAX_CALLS],
         more_tools=len(calls[MAX_CALLS:]),
-        usage=usage and priced(usage, at),
+        usage=usage,
         measures=measures,
     )
-
-
-def measured(event: E, *, keep_text: bool = True) -> E:
-    """An event that was written by hand, with its turn, call or usage measured, masked and priced."""
-
-    def call_of(call: ToolCall) -> ToolCall:
-        return measure_call(call.name, call.args, call.result, keep_text=keep_text)
-
-    match event:
-        case TurnTaken(turn=Turn(measures=None) as turn):
-            turn = measure_turn(
-                turn.kind,
-                text=turn.text,
-                cause=turn.cause,
-                calls=map(call_of, turn.tools),
-                after_user=turn.after_user,
-                usage=turn.usage,
-                keep_text=keep_text,
-            )
-            return replace(event, turn=turn)
-        case ToolUsed(call=ToolCall(measures=None) as call):
-            return replace(event, call=call_of(call))
-        case UsageReported(usage=usage):
-            return replace(event, usage=priced(usage))
-    return event
 
 
 def _parsed(args: object) -> object:

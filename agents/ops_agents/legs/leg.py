@@ -9,6 +9,7 @@ from typing import Any, NoReturn, Self
 from ops_agents import checkpoints
 from ops_agents.checkpoints import CheckpointError
 from ops_agents.checkpoints.token import Token
+from ops_agents.intake import Intake
 from ops_agents.legs import surroundings
 from ops_agents.legs.halted import Halted
 from ops_agents.legs.handoff import HandoffError, Start, out_of_legs
@@ -45,7 +46,7 @@ class Leg(Voice):
 
     def __init__(self, origin: Origin, around: Surroundings) -> None:
         identity, self._budget, self._token, self._notes = origin
-        super().__init__(around.connect(identity.agent), identity)
+        super().__init__(around.connect(identity.agent), identity, Intake(around.config))
         self.run_id = identity.run
         self.number = identity.leg
         self.checkpoint: Any = None  # What the predecessor handed off.

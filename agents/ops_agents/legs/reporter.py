@@ -5,7 +5,7 @@ import socket
 import threading
 from typing import NamedTuple
 
-from ops_agents.intake import excerpt, measure_call, measure_turn, priced
+from ops_agents.intake import Intake, excerpt
 from ops_agents.joining import Joined
 from ops_agents.legs.budget import Budget
 from ops_agents.legs.connection import Connection
@@ -24,7 +24,7 @@ from ops_bus.events.runs import (
     TurnTaken,
     UsageReported,
 )
-from ops_bus.events.turns import ToolCall, Usage
+from ops_bus.events.turns import Usage
 from ops_bus.warning import warn_once
 
 MAX_REASON = 2000
@@ -42,7 +42,7 @@ class Reporter:
         self._config = config
         self._identity = identity
         self._budget = budget
-        self._keep_text = config.record.text
+        self._intake = Intake(config)
         self._silenced = threading.Event()
 
     def start(self, via: str) -> None:
@@ -53,24 +53,14 @@ class Reporter:
     def turn(self, reply: Reply) -> None:
         if not reply.is_turn:
             return self.usage(reply.usage)
-        quotes_the_model = reply.kind == "refused"
-        turn = measure_turn(
-            reply.kind,
-            text=reply.text,
-            reasoning=reply.reasoning,
-            cause="" if quotes_the_model and not self._keep_text else reply.cause,
-            calls=[self._measured(call) for call in reply.calls],
-            usage=reply.usage,
-            keep_text=self._keep_text,
-        )
-        return self.say(TurnTaken, turn=turn)
+        return self.say(TurnTaken, turn=self._intake.turn(reply))
 
     def tool(self, call: Call) -> None:
-        self.say(ToolUsed, call=self._measured(call))
+        self.say(ToolUsed, call=self._intake.call(call))
 
     def usage(self, usage: Usage | None) -> None:
         if usage:
-            self.say(UsageReported, usage=priced(usage))
+            self.say(UsageReported, usage=self._intake.usage(usage))
 
     def nudged(self, cause: str) -> None:
         self.say(Nudged, cause=cause)
@@ -90,7 +80,7 @@ class Reporter:
             elapsed=self._budget.elapsed,
             inferred=inferred,
             exit_status=exit_status,
-            output=excerpt(output, MAX_OUTPUT) if self._keep_text else "",
+            output=self._intake.quote(output, MAX_OUTPUT),
         )
 
     def fall_silent(self) -> None:
@@ -105,10 +95,6 @@ class Reporter:
             self._connection.publish(event)
         except ValueError as error:
             warn_once("bad report", f"a {type(event).__name__} was not recorded: {error}")
-
-    def _measured(self, call: Call) -> ToolCall:
-        args = "" if call.args is None else call.args
-        return measure_call(call.name, args, call.result, failed=call.failed, keep_text=self._keep_text)
 
     def _beat(self) -> None:
         me, budget = self._identity, self._budget

@@ -15,6 +15,7 @@ class Call(NamedTuple):
     args: object = None
     result: object = None
     failed: bool = False
+    at: float | None = None  # When it was made, if not with its reply.
 
 
 class Reply(NamedTuple):

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import msgspec
 
-from ops_agents.intake import measure_turn
+from ops_agents import replies
+from ops_agents.intake import Intake
 from ops_agents.sessions.notes import Note
 from ops_agents.transcripts import Reader, Reply
 from ops_agents.transcripts.tail import Tail
@@ -24,10 +25,10 @@ class Counted(msgspec.Struct):
 
 
 class Counter:
-    def __init__(self, reader: type[Reader], counted: Counted, *, keep_text: bool) -> None:
+    def __init__(self, reader: type[Reader], counted: Counted, intake: Intake) -> None:
         self._reader = reader
         self._counted = counted
-        self._keep_text = keep_text
+        self._intake = intake
         self._tails: dict[str, Tail] = {}
         self._tokens: dict[str, Tokens | None] = {}  # By reply, as last published.
         self._owners: dict[str, str] = {}  # By reply, its file: a subagent's may hold copies.
@@ -50,9 +51,7 @@ class Counter:
         if self._counted.answers_by_hook <= self._counted.answers_by_transcript:
             return None
         kind: ReplyKind = "empty" if note.cause else "text"
-        return measure_turn(
-            kind, text=note.text, cause=note.cause, after_user=True, keep_text=self._keep_text, at=note.at
-        )
+        return self._intake.turn(replies.Reply(kind, note.cause, note.text), at=note.at, after_user=True)
 
     def news(self, *, at_rest: bool) -> Iterator[Turn | Usage]:
         """What the files have gained. A session `at_rest` will add nothing to its last reply."""
@@ -70,11 +69,11 @@ class Counter:
             self._counted.replies[path] = reply.number
             if self._is_untold(reply):
                 self._tokens[reply.id] = reply.tokens
-                yield turn_of(reply, with_results=False, keep_text=self._keep_text)  # Hooks tell the results.
+                yield turn_of(reply, self._intake, with_results=False)  # Hooks tell the results.
         is_old = reply.number < self._counted.replies[path] and reply.id not in self._tokens
         if not is_old and self._tokens.get(reply.id) != reply.tokens and (usage := usage_of(reply)):
             self._tokens[reply.id] = reply.tokens
-            yield usage
+            yield self._intake.usage(usage, at=reply.at)
 
     def _is_untold(self, reply: Reply) -> bool:
         if reply.calls or reply.by_subagent:

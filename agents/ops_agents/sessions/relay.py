@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import msgspec
 
 from ops_agents.hooks.spool import CLAIMED, INBOXES, NOTES, PROGRESS, Spool
+from ops_agents.intake import Intake
 from ops_agents.sessions.counting import Counted
 from ops_agents.sessions.notes import Note
 from ops_agents.sessions.session import Progress, Session
@@ -99,7 +100,7 @@ class Relay:
 
     def _adopt(self, progress: Progress) -> Session:
         id, progress.followed = progress.origin.session, True
-        self._sessions[id] = Session(progress, self._host.name, keep_text=self._host.config.record.text)
+        self._sessions[id] = Session(progress, self._host.name, Intake(self._host.config))
         self._needed_at[id] = time.monotonic()
         return self._sessions[id]
 

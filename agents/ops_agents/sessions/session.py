@@ -8,7 +8,8 @@ import psutil
 from msgspec.structs import replace
 
 from ops_agents.hooks import dialects
-from ops_agents.intake import excerpt, measure_call
+from ops_agents.intake import Intake
+from ops_agents.replies import Call
 from ops_agents.sessions import standing
 from ops_agents.sessions.counting import Counted, Counter
 from ops_agents.sessions.notes import Note, Origin
@@ -38,12 +39,12 @@ class Progress(msgspec.Struct):
 
 
 class Session:
-    def __init__(self, progress: Progress, host: str, *, keep_text: bool) -> None:
+    def __init__(self, progress: Progress, host: str, intake: Intake) -> None:
         self.progress = progress
         self.claimed = False  # By the wrapper, which then does the counting.
         self._host = host
-        self._keep_text = keep_text
-        self._counter = Counter(READERS[progress.origin.cli], progress.counted, keep_text=keep_text)
+        self._intake = intake
+        self._counter = Counter(READERS[progress.origin.cli], progress.counted, intake)
         self._counter.follow(progress.origin.transcript, main=True)
 
     def events_of(self, note: Note) -> Iterator[Event]:
@@ -119,9 +120,7 @@ class Session:
     def _work_in(self, note: Note) -> Iterator[Event]:
         run, leg = note.origin.run, note.origin.leg
         if note.moment == dialects.AFTER_TOOL:
-            call = measure_call(
-                note.tool, note.args, note.text, keep_text=self._keep_text, at=note.at, failed=note.failed
-            )
+            call = self._intake.call(Call(note.tool, note.args, note.text, note.failed), at=note.at)
             yield runs.ToolUsed(run=run, leg=leg, call=call)
         if note.moment == dialects.STOP and (turn := self._counter.answer(note)):
             yield runs.TurnTaken(run=run, leg=leg, turn=turn)
@@ -165,5 +164,5 @@ class Session:
             yield runs.LegEnded(run=run, leg=leg, outcome=outcome, reason=reason, elapsed=elapsed)
 
     def _quoting(self, sentence: str) -> str:
-        quote = self.progress.standing.quote
-        return f"{sentence}: {excerpt(quote, _QUOTED)}" if quote and self._keep_text else sentence
+        quote = self._intake.quote(self.progress.standing.quote, _QUOTED)
+        return f"{sentence}: {quote}" if quote else sentence

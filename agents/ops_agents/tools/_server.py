@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from ops_agents.extras import needs_extra
+from ops_agents.intake import Intake
 from ops_agents.joining import Joined
 from ops_agents.legs import surroundings
 from ops_agents.legs.connection import Connection, answer_to
@@ -29,10 +30,11 @@ INSTRUCTIONS = (
 
 def serve(identity: Joined) -> None:
     """Until the client closes the input."""
-    connection = surroundings.current().connect(identity.agent)
+    around = surroundings.current()
+    connection = around.connect(identity.agent)
     try:
         inbox = partial(_read_inbox, connection, identity, set())
-        asyncio.run(_serve(Speaker(connection, identity, inbox)))
+        asyncio.run(_serve(Speaker(connection, identity, Intake(around.config), inbox)))
     finally:
         connection.close()
 

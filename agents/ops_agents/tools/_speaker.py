@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, Self
 
 import msgspec
 
-from ops_agents.intake import excerpt
+from ops_agents.intake import Intake
 from ops_agents.joining import Joined
 from ops_agents.legs.connection import Connection, answer_to
 from ops_agents.legs.leg import Leg
-from ops_agents.legs.voice import MAX_TEXT, Voice
+from ops_agents.legs.voice import Voice
 from ops_agents.tools._catalogue import TOOLS
 from ops_bus.events.base import Event
 from ops_bus.events.reviews import ReviewPassed
@@ -28,14 +28,16 @@ class Outcome(NamedTuple):
 
 
 class Speaker(Voice):
-    def __init__(self, connection: Connection, identity: Joined, inbox: Callable[[], list[Message]]) -> None:
+    def __init__(
+        self, connection: Connection, identity: Joined, intake: Intake, inbox: Callable[[], list[Message]]
+    ) -> None:
         self._line = _Line(connection)
         self._inbox = inbox
-        super().__init__(self._line, identity)
+        super().__init__(self._line, identity, intake)
 
     @classmethod
     def of(cls, leg: Leg) -> Self:
-        return cls(leg._connection, leg._identity, leg.inbox)
+        return cls(leg._connection, leg._identity, leg._intake, leg.inbox)
 
     def call(self, name: str, arguments: object) -> Outcome:
         """`arguments` are a dict, or JSON text."""
@@ -62,7 +64,7 @@ class Speaker(Voice):
         return messages
 
     def pass_review(self, review: str, checked: str) -> None:
-        self._line.publish(ReviewPassed(review=review, checked=excerpt(checked, MAX_TEXT)))
+        self._say(ReviewPassed(review=review, checked=checked))
 
     def _status(self, receipt: object) -> str:
         if not isinstance(receipt, Receipt):  # As under `testing.watch()`.

@@ -1,6 +1,7 @@
 """A recorded reply as the turn that travels, and as the ending of its session."""
 
-from ops_agents.intake import measure_call, measure_turn, priced
+from ops_agents import replies
+from ops_agents.intake import Intake
 from ops_agents.replies.reply import judged
 from ops_agents.transcripts.model import NO_ENDING, Ending, Reply
 from ops_bus.events.turns import ReplyKind, Turn, Usage
@@ -17,29 +18,18 @@ def kind_of(reply: Reply) -> tuple[ReplyKind, str]:
 def usage_of(reply: Reply) -> Usage | None:
     if reply.tokens is None:
         return None
-    usage = Usage(
+    return Usage(
         tokens=reply.tokens, model=reply.model, message=reply.id, cache_write_1h=reply.cache_write_1h
     )
-    return priced(usage, reply.at)
 
 
-def turn_of(reply: Reply, *, with_results: bool, keep_text: bool) -> Turn:
-    kind, cause = kind_of(reply)
-    calls = [
-        measure_call(name, args, result if with_results else None, keep_text=keep_text, at=at, failed=failed)
+def turn_of(reply: Reply, intake: Intake, *, with_results: bool) -> Turn:
+    calls = tuple(
+        replies.Call(name, args, result if with_results else None, failed, at)
         for name, args, at, result, failed in reply.calls.values()
-    ]
-    return measure_turn(
-        kind,
-        text=reply.text,
-        reasoning=reply.reasoning,
-        cause=cause,
-        calls=calls,
-        after_user=reply.after_user,
-        usage=usage_of(reply),
-        keep_text=keep_text,
-        at=reply.at,
     )
+    whole = replies.Reply(*kind_of(reply), reply.text, reply.reasoning, calls, usage_of(reply))
+    return intake.turn(whole, at=reply.at, after_user=reply.after_user)
 
 
 def ending_after(last: Reply) -> Ending:

@@ -16,7 +16,7 @@ from typing import IO, Any, NamedTuple
 import psutil
 
 from ops_agents import joining
-from ops_agents.intake.excerpts import ending
+from ops_agents.intake import ending
 from ops_bus import credentials
 from ops_bus.config.work import CommandTable, words_of
 from ops_bus.durations import spoken

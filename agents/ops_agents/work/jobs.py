@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from ops_agents.intake import Intake
 from ops_agents.joining import new_run_id
 from ops_agents.sidecar.host import Host
 from ops_agents.work.acceptance import objection_to
@@ -46,7 +47,8 @@ async def _sense(host: Host, bid: SensorBid, table: SensorTable) -> None:
     try:
         place = Workplace.of(table, host.home)
         result = await place.run(table.command, table.timeout)
-        events, error = read_output(result.output.decode("utf-8-sig", "replace"), place.without_credentials)
+        output = result.output.decode("utf-8-sig", "replace")
+        events, error = read_output(output, Intake(host.config), place.without_credentials)
         # With no await in between, they ship together: no worker takes a parent before its subtasks are in.
         receipts = [host.publish(event, agent=bid.sensor) for event in events]
         printed = Counter(map(type, events))

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from typing import IO
 
-from ops_agents.intake import mask
+from ops_agents.intake import ending
 
 MAX_LINE_BYTES = 32 * 1024 * 1024  # Codex writes lines of 16 MB. A longer one is passed on, but not read.
 TAIL_LINES = 20
@@ -29,8 +29,7 @@ class Tail:
             self._kept = (self._kept + chunk[-2 * _TAIL_BYTES :])[-2 * _TAIL_BYTES :]
 
     def text(self) -> str:
-        # Masked before it is cut, or the end of a secret might be left without the start that marks it.
-        masked = mask(self._kept.decode(errors="replace"))[-_TAIL_BYTES:]
+        masked = ending(self._kept.decode(errors="replace"), _TAIL_BYTES)
         return "\n".join(masked.rstrip().splitlines()[-TAIL_LINES:])
 
 

@@ -1,5 +1,7 @@
 """How a command reads and writes its home."""
 
+from typing import TypeVar
+
 from ops_bus.address import is_shared
 from ops_bus.events.base import Event
 from ops_bus.home import Home
@@ -8,9 +10,19 @@ from ops_console.cli.errors import Failure
 from ops_console.cli.output import warn
 from ops_console.store.record import Record
 
+E = TypeVar("E", bound=Event)
+
 
 def read() -> Record:
     return Record.at(Home.find().database)
+
+
+def admitted(event: E) -> E:
+    """What an agent says through a command, as it may travel."""
+    from ops_agents.intake import Intake
+    from ops_bus.config.file import config_or_defaults
+
+    return Intake(config_or_defaults(Home.find().config)).admit(event)
 
 
 def write(*events: Event, agent: str | None = None) -> bool:

@@ -8,6 +8,7 @@ from types import ModuleType
 
 import msgspec
 
+from ops_agents.intake import Intake
 from ops_bus import codec
 from ops_bus.discovery import modules_of
 from ops_bus.events.base import Event
@@ -36,12 +37,12 @@ class Summary(msgspec.Struct):
 
 class Importer:
     def __init__(
-        self, record: Record, *, keep_text: bool, on_progress: Callable[[int], None] = lambda _bytes: None
+        self, record: Record, intake: Intake, *, on_progress: Callable[[int], None] = lambda _bytes: None
     ) -> None:
         self.summary = Summary()
         self.run_ids: set[str] = set()
         self._record = record
-        self._keep_text = keep_text
+        self._intake = intake
         self._on_progress = on_progress
         self._bytes_done = 0
 
@@ -65,13 +66,12 @@ class Importer:
     def _read(self, path: Path) -> Iterator[Event]:
         file = Recording(
             path,
-            keep_text=self._keep_text,
             on_skip=self._skip,
             on_progress=lambda position: self._on_progress(self._bytes_done + position),
         )
         if reader := next((each for each in formats() if each.recognises(file)), None):
             self.summary.files[reader.NAME] = self.summary.files.get(reader.NAME, 0) + 1
-            yield from self._news(_valid(reader.read(file), file), reader)
+            yield from self._news(_valid(reader.read(file, self._intake), file), reader)
         else:
             self.summary.other_files += 1
         self._bytes_done += path.stat().st_size

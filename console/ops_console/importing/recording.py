@@ -25,12 +25,10 @@ class Recording:
         self,
         path: Path,
         *,
-        keep_text: bool = True,
         on_skip: Callable[[str], None] = lambda _problem: None,
         on_progress: Callable[[int], None] = lambda _bytes_read: None,
     ) -> None:
         self.path = path
-        self.keep_text = keep_text  # `record.text`, for `measure_turn` and `measure_call`.
         self.line = 0  # The number of the line that was read last.
         self._on_skip = on_skip
         self._on_progress = on_progress

@@ -1,6 +1,6 @@
 import pytest
 
-from ops_agents.intake import measure_call, measure_turn
+from ops_agents.intake.turns import measure_call, measure_turn
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import Heartbeat, LegStarted, TurnTaken
 from ops_console.tui.news import bookmark, has_news

@@ -1,4 +1,4 @@
-from ops_agents.intake import measure_call, measure_turn
+from ops_agents.intake.turns import measure_call, measure_turn
 from ops_bus.events.labels import HookFired
 from ops_bus.events.runs import LegEnded, TurnTaken
 from ops_bus.events.tasks import TaskAdded

@@ -11,7 +11,7 @@ from ops_bus.events.challenges import (
     DefenceAccepted,
 )
 from ops_bus.ids import challenge_id
-from ops_console.cli.access import read, write
+from ops_console.cli.access import admitted, read, write
 from ops_console.cli.completion import ids_of
 from ops_console.cli.options import (
     NAME,
@@ -70,9 +70,10 @@ def show(typed: str, as_json: bool) -> None:
 @json_option
 def add(target: str, question: str, agent: str, as_json: bool) -> None:
     """Challenge another agent's finding or claim."""
-    target, question = _full_id(Claim if target.startswith("k-") else Finding, target), _masked(question)
-    known = {"id": challenge_id(target, agent, question), "target": target, "by": agent}
-    _apply(ChallengeRaised(target=target, question=question), agent, known, as_json)
+    target = _full_id(Claim if target.startswith("k-") else Finding, target)
+    event = admitted(ChallengeRaised(target=target, question=question))
+    known = {"id": challenge_id(target, agent, event.question), "target": target, "by": agent}
+    _apply(event, agent, known, as_json)
 
 
 @command.command(epilog=examples('challenges answer c-p3d --agent shop --defend "I saw it in a browser."'))
@@ -85,8 +86,9 @@ def answer(typed: str, agent: str, defend: str | None, concede: bool, as_json: b
     """Answer as the author."""
     if concede == (defend is not None):
         raise click.UsageError("give either --defend TEXT or --concede")
-    found, text = _full_id(Challenge, typed), _masked(defend or "")
-    _apply(ChallengeAnswered(challenge=found, text=text, concede=concede), agent, {"id": found}, as_json)
+    found = _full_id(Challenge, typed)
+    event = admitted(ChallengeAnswered(challenge=found, text=defend or "", concede=concede))
+    _apply(event, agent, {"id": found}, as_json)
 
 
 @command.command(epilog=examples("challenges accept c-p3d --agent infra"))
@@ -106,8 +108,9 @@ def accept(typed: str, agent: str | None, as_json: bool) -> None:
 @json_option
 def press(typed: str, text: str, agent: str | None, as_json: bool) -> None:
     """As the challenger, press once more. After a second defence, this makes the challenge disputed."""
-    found, text = _full_id(Challenge, typed), _masked(text)
-    _apply(ChallengePressed(challenge=found, text=text), agent or _find(typed).by, {"id": found}, as_json)
+    found = _full_id(Challenge, typed)
+    event = admitted(ChallengePressed(challenge=found, text=text))
+    _apply(event, agent or _find(typed).by, {"id": found}, as_json)
 
 
 @command.command(epilog=examples("challenges rule c-p3d --for challenger"))
@@ -121,12 +124,6 @@ def rule(typed: str, winner: Literal["author", "challenger"], reason: str, as_js
     """Settle a challenge as the operator."""
     found = _find(typed).id
     _apply(ChallengeRuled(challenge=found, winner=winner, reason=reason), None, {"id": found}, as_json)
-
-
-def _masked(text: str) -> str:
-    from ops_agents.intake import mask
-
-    return mask(text)
 
 
 def _find(typed: str) -> Challenge:

@@ -6,7 +6,7 @@ import click
 from ops_agents.joining import joined
 from ops_bus.events.claims import ClaimMade
 from ops_bus.ids import claim_id
-from ops_console.cli.access import read, write
+from ops_console.cli.access import admitted, read, write
 from ops_console.cli.completion import ids_of
 from ops_console.cli.options import WORDS, agent_option, examples, json_option, limit_option
 from ops_console.cli.output import print_details, print_json, print_rows, say
@@ -75,11 +75,9 @@ def show(typed: str, as_json: bool) -> None:
 @json_option
 def add(key: str, value: str, agent: str, method: str, counts: str, scope: str, as_json: bool) -> None:
     """Make a claim, or revise the one with this key and method."""
-    from ops_agents.intake.masking import masked
-
     inside = joined()
     run = inside.run if inside else ""
-    event = masked(
+    event = admitted(
         ClaimMade(key=key, value=_typed(value), method=method, counts=counts, scope=scope, run=run)
     )
     view: View = {"id": claim_id(scope, event.key, event.method), "state": "queued"}

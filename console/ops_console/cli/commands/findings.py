@@ -6,7 +6,7 @@ from ops_agents.joining import joined
 from ops_bus.events.base import Event
 from ops_bus.events.findings import FindingDecided, FindingRaised, FindingsMerged, FindingSplit, Severity
 from ops_bus.ids import finding_id
-from ops_console.cli.access import read, write
+from ops_console.cli.access import admitted, read, write
 from ops_console.cli.completion import ids_of
 from ops_console.cli.options import agent_option, examples, json_option, limit_option, state_option
 from ops_console.cli.output import print_details, print_json, print_rows, say
@@ -80,13 +80,11 @@ def add(
     title: str, agent: str, key: str, severity: Severity, evidence: str, scope: str, as_json: bool
 ) -> None:
     """Raise a finding. Inside `ops-console run` it joins that run."""
-    from ops_agents.intake.masking import masked
-
     if not title.strip():
         raise click.BadParameter("the title is blank", param_hint="TITLE")
     inside = joined()
     run = inside.run if inside else ""
-    event = masked(
+    event = admitted(
         FindingRaised(title=title, key=key, severity=severity, evidence=evidence, scope=scope, run=run)
     )
     new_id = finding_id(scope, event.key, event.title)

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 import msgspec
 
+from ops_agents.intake import Intake
 from ops_bus.config.file import read_config
 from ops_bus.home import Home
 from ops_console.cli.access import read
@@ -30,9 +31,9 @@ def command(paths: tuple[Path, ...], as_json: bool) -> None:
     no one, and importing the same again adds nothing.
     """
     home = Home.find()
-    keep_text = read_config(home.config).record.text
+    intake = Intake(read_config(home.config))
     with read() as record, Pen(home) as pen, _progress_bar(paths) as on_progress:
-        importer = Importer(record, keep_text=keep_text, on_progress=on_progress)
+        importer = Importer(record, intake, on_progress=on_progress)
         applied, refusals = pen.write(importer.events(paths))
     summary = importer.summary
     loops = _count_loops(importer.run_ids) if applied else None

@@ -3,7 +3,7 @@ from typing import get_args, get_type_hints
 import click
 
 from ops_bus.events.reviews import ReviewPassed
-from ops_console.cli.access import read, write
+from ops_console.cli.access import admitted, read, write
 from ops_console.cli.completion import ids_of
 from ops_console.cli.options import WORDS, agent_option, examples, json_option, limit_option, state_option
 from ops_console.cli.output import print_json, print_rows, say
@@ -36,10 +36,8 @@ def list_reviews(states: tuple[str, ...], limit: int | None, as_json: bool) -> N
 @json_option
 def approve(typed: str, agent: str, checked: str, as_json: bool) -> None:
     """As the reviewer, say that the statement survived."""
-    from ops_agents.intake.masking import masked
-
     view: View = {"id": _full_id(typed), "state": "queued"}
-    if write(masked(ReviewPassed(review=view["id"], checked=checked)), agent=agent):
+    if write(admitted(ReviewPassed(review=view["id"], checked=checked)), agent=agent):
         with read() as record:
             view = review_view(record.find(Review, view["id"]))
     if as_json:

@@ -10,7 +10,7 @@ import msgspec
 from ops_agents.joining import joined
 from ops_bus.durations import Duration
 from ops_bus.events.tasks import LOWEST_PRIORITY, TaskAdded, TaskDecided, TaskEdited
-from ops_console.cli.access import read, write
+from ops_console.cli.access import admitted, read, write
 from ops_console.cli.completion import ids_of
 from ops_console.cli.errors import Failure
 from ops_console.cli.options import NAME, Parsed, examples, json_option, limit_option, state_option
@@ -119,6 +119,7 @@ def add(finding: str | None, parent: str | None, check: str | None, as_json: boo
     fields["done_when"] = _condition(fields["done_when"], check)
     given = {name: value for name, value in fields.items() if value}
     event = msgspec.structs.replace(event, run=inside.run if inside else "", **given)
+    event = admitted(event) if inside else event
     if write(event, agent=inside.agent if inside else None):
         with read() as record:
             task = latest_like(record, event)

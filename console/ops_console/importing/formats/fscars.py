@@ -8,7 +8,7 @@ from typing import Annotated, Any, cast
 import msgspec
 from dateutil.parser import isoparse
 
-from ops_agents.intake import excerpt
+from ops_agents.intake import Intake, excerpt
 from ops_bus.events.base import Event
 from ops_bus.events.labels import MAX_RECOMMENDED, HookFired, LabelGiven, Rank
 from ops_bus.subjects import Role, Sender
@@ -42,7 +42,7 @@ def recognises(file: Recording) -> bool:
     return any({"event_id", "scar_id"} <= record.keys() for record in file.first_records)
 
 
-def read(file: Recording) -> Iterator[Event]:
+def read(file: Recording, intake: Intake) -> Iterator[Event]:
     for record in file.records():
         try:
             fire = msgspec.convert(record, _Fire)
@@ -50,7 +50,7 @@ def read(file: Recording) -> Iterator[Event]:
         except ValueError as error:
             file.skip(f"not a fire: {error}")
             continue
-        yield _fired(fire, at, file.keep_text)
+        yield _fired(fire, at, intake)
         try:
             yield from _label(fire, at)
         except ValueError as error:
@@ -65,7 +65,7 @@ def is_known(record: Record, event: Event) -> bool:
     return isinstance(event, HookFired) and record.get(Fire, event.id) is not None
 
 
-def _fired(fire: _Fire, at: float, keep_text: bool) -> HookFired:
+def _fired(fire: _Fire, at: float, intake: Intake) -> HookFired:
     files = [fire.recommended] if isinstance(fire.recommended, str) else fire.recommended or []
     return HookFired(
         id=fire.event_id,
@@ -73,7 +73,7 @@ def _fired(fire: _Fire, at: float, keep_text: bool) -> HookFired:
         at=at,
         session=fire.session_id or "",
         recommended=tuple(name[-250:] for name in files[:MAX_RECOMMENDED] if name),
-        trigger=excerpt(fire.trigger_match or "", 500) if keep_text else "",
+        trigger=intake.quote(fire.trigger_match or "", 500),
         delivered=fire.action != "logged",
     )
 

@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 import msgspec
 
-from ops_agents.intake import measure_call, measure_turn
+from ops_agents.intake import Intake
+from ops_agents.replies import Call, Reply
 from ops_agents.silence import empty_cause
 from ops_bus.events.base import Event
 from ops_bus.events.history import EndImported, RunImported, TurnImported
@@ -41,38 +42,29 @@ def recognises(file: Recording) -> bool:
     return any("id" in record and "turns" in record for record in file.first_records)
 
 
-def read(file: Recording) -> Iterator[Event]:
+def read(file: Recording, intake: Intake) -> Iterator[Event]:
     for record in file.records():
         try:
             run = msgspec.convert(record, _Run)
         except (msgspec.ValidationError, UnicodeError) as error:
             file.skip(f"not a recorded run: {error}")
         else:
-            yield from _events_of(run, file.keep_text)
+            yield from _events_of(run, intake)
 
 
-def _events_of(run: _Run, keep_text: bool) -> Iterator[Event]:
+def _events_of(run: _Run, intake: Intake) -> Iterator[Event]:
     run_id = str(run.id)
     family, slash, _ = run_id.partition("/")
     yield RunImported(run=run_id, agent=name_from(family) if slash else "recorded", via="recording")
     short_id = content_id("r", run_id)
     for number, turn in enumerate(run.turns, 1):
-        yield TurnImported(run=run_id, id=f"{short_id}/{number}", turn=_measured(turn, keep_text))
+        yield TurnImported(run=run_id, id=f"{short_id}/{number}", turn=_measured(turn, intake))
     yield EndImported(run=run_id)
 
 
-def _measured(turn: _Turn, keep_text: bool) -> Turn:
+def _measured(turn: _Turn, intake: Intake) -> Turn:
     text = turn.text or ""
-    calls = [
-        measure_call(call.name, call.args, call.result, failed=bool(call.error), keep_text=keep_text)
-        for call in turn.tools or ()
-    ]
+    calls = tuple(Call(call.name, call.args, call.result, bool(call.error)) for call in turn.tools or ())
     cause = "" if calls else empty_cause(text)
-    return measure_turn(
-        "tools" if calls else "empty" if cause else "text",
-        text=text,
-        cause=cause,
-        calls=calls,
-        after_user=bool(turn.after_user),
-        keep_text=keep_text,
-    )
+    reply = Reply("tools" if calls else "empty" if cause else "text", cause, text, calls=calls)
+    return intake.turn(reply, after_user=bool(turn.after_user))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ops_agents.intake import excerpt
+from ops_agents.intake import Intake, excerpt
 from ops_agents.transcripts import Reader, reader_of
 from ops_agents.transcripts.files import is_document
 from ops_agents.transcripts.gemini import GeminiReader
@@ -18,7 +18,7 @@ def recognises(file: Recording) -> bool:
     return _kind(file) is not None
 
 
-def read(file: Recording) -> Iterator[Event]:
+def read(file: Recording, intake: Intake) -> Iterator[Event]:
     kind = _kind(file)
     assert kind
     reader, run = kind(file.path, file.skip), ""
@@ -27,13 +27,13 @@ def read(file: Recording) -> Iterator[Event]:
         if run != (reply.session or file.path.stem):
             run = reply.session or file.path.stem
             yield _beginning(reader, run, reply.at if run != reader.session else reader.first_at)
-        turn = turn_of(reply, with_results=True, keep_text=file.keep_text)
+        turn = turn_of(reply, intake, with_results=True)
         yield TurnImported(run=run, at=reply.at, id=reply.id, turn=turn)
     if reader.session not in ("", run):
         run = reader.session
         yield _beginning(reader, run, reader.first_at)
     if run:
-        yield _end(reader, run, file.keep_text)
+        yield _end(reader, run, intake)
 
 
 def _kind(file: Recording) -> type[Reader] | None:
@@ -46,12 +46,13 @@ def _beginning(reader: Reader, run: str, at: float | None) -> RunImported:
     return RunImported(run=run, at=at, agent=reader.cli, scope=reader.folder, via=reader.cli)
 
 
-def _end(reader: Reader, run: str, keep_text: bool) -> EndImported:
+def _end(reader: Reader, run: str, intake: Intake) -> EndImported:
     ending = reader.ending
     if ending is None or ending.outcome == "unknown":
         return EndImported(run=run, at=reader.last_at, compactions=reader.compactions)
-    quotes = ending.outcome == "failed"
-    reason = "It stopped after an error." if quotes and not keep_text else excerpt(ending.reason, 300)
+    reason = excerpt(ending.reason, 300)
+    if ending.outcome == "failed":
+        reason = intake.quote(ending.reason, 300) or "It stopped after an error."
     return EndImported(
         run=run, at=reader.last_at, outcome=ending.outcome, reason=reason, compactions=reader.compactions
     )

@@ -7,8 +7,9 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from ops_agents.intake.masking import masked
+from ops_agents.intake import Intake
 from ops_bus import codec
+from ops_bus.config.file import config_or_defaults
 from ops_bus.events.base import Event
 from ops_bus.home import Home
 from ops_bus.subjects import Role, Sender, checked_name
@@ -27,7 +28,7 @@ Letters = dict[Sender | None, list[Event]]  # None: the operator.
 
 async def begin_deed(app: "ConsoleApp", deed: Deed, rows: list[Row]) -> None:
     def go_ahead(answers: Sequence[str]) -> None:
-        letters = _letters(deed, rows, answers)
+        letters = _letters(deed, rows, answers, Intake(config_or_defaults(app.home.config)))
         if app.cursor:
             app.cursor.outlook.marked = set()
         app.run_worker(_send(app, deed, letters))
@@ -48,13 +49,13 @@ async def _after_asking(
         go_ahead(())
 
 
-def _letters(deed: Deed, rows: list[Row], answers: Sequence[str]) -> Letters:
+def _letters(deed: Deed, rows: list[Row], answers: Sequence[str], intake: Intake) -> Letters:
     """Raises ValueError for a bad answer, while the dialog is still open to correct it."""
     letters: Letters = defaultdict(list)
     for given in [(row, *answers) for row in rows] if deed.on else [tuple(answers)]:
         sender = Sender(Role.AGENT, checked_name(deed.speaker(*given))) if deed.speaker else None
         event = deed.event(*given)
-        letters[sender].append(codec.decode(codec.encode(masked(event) if sender else event)))
+        letters[sender].append(codec.decode(codec.encode(intake.admit(event) if sender else event)))
     return letters
 
 

@@ -1,0 +1,112 @@
+"""The one place that composes masking, measuring, pricing and `record.text`."""
+
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from ops_agents.intake.excerpts import excerpt
+from ops_agents.intake.masking import masked
+from ops_agents.intake.prices import priced
+from ops_agents.intake.turns import MAX_CALL_TEXT, MAX_CALLS, MAX_NAME, MAX_TEXT, measure_call, measure_turn
+from ops_agents.replies import Call, Reply
+from ops_bus.config.schema import Config
+from ops_bus.events.base import Event
+from ops_bus.events.history import TurnImported, UsageImported
+from ops_bus.events.labels import HookFired
+from ops_bus.events.runs import LegEnded, ToolUsed, TurnTaken, UsageReported
+from ops_bus.events.turns import Repetition, ToolCall, Turn, Usage
+
+E = TypeVar("E", bound=Event)
+
+
+class Intake:
+    """Makes what an agent did or said fit to travel. `at` is when that happened, if not just now."""
+
+    def __init__(self, config: Config) -> None:
+        self._keep_text = config.record.text
+
+    def turn(self, reply: Reply, *, at: float | None = None, after_user: bool = False) -> Turn:
+        """A model's reply as a turn, with its calls and its cost."""
+        return measure_turn(
+            reply.kind,
+            text=reply.text,
+            reasoning=reply.reasoning,
+            cause=self._cause(reply),
+            calls=[self.call(call, at=call.at or at) for call in reply.calls],
+            after_user=after_user,
+            usage=reply.usage and self.usage(reply.usage, at=at),
+            keep_text=self._keep_text,
+            at=at,
+        )
+
+    def call(self, call: Call, *, at: float | None = None) -> ToolCall:
+        """A tool call, with its result unless that is None."""
+        args = "" if call.args is None else call.args
+        return measure_call(
+            call.name, args, call.result, failed=call.failed, keep_text=self._keep_text, at=at or call.at
+        )
+
+    def usage(self, usage: Usage, *, at: float | None = None) -> Usage:
+        """The usage with its cost. One that it already states is kept."""
+        return priced(usage, at)
+
+    def quote(self, text: str, limit: int) -> str:
+        """An agent's own words, masked and cut to `limit` characters. Empty if `record.text` is off."""
+        return excerpt(text, limit) if self._keep_text else ""
+
+    def admit(self, event: E, *, cut: bool = False) -> E:
+        """Any event, also one written by hand: masked, and measured and priced where it is not yet.
+
+        With `cut`, overlong free text loses its middle. Without it, the event may be too large to publish.
+        """
+        match event:
+            case TurnTaken(turn=turn):
+                return replace(event, turn=self._admit_turn(turn, None))
+            case TurnImported(turn=turn, at=at):
+                return replace(event, turn=self._admit_turn(turn, at))
+            case ToolUsed(call=call):
+                return replace(event, call=self._admit_call(call, None))
+            case UsageReported(usage=usage):
+                return replace(event, usage=self.usage(usage))
+            case UsageImported(usage=usage, at=at):
+                return replace(event, usage=self.usage(usage, at=at))
+            case LegEnded() if not self._keep_text:
+                return masked(replace(event, output=""), cut=cut)
+            case HookFired() if not self._keep_text:
+                return masked(replace(event, trigger=""), cut=cut)
+        return masked(event, cut=cut)
+
+    def _admit_turn(self, turn: Turn, at: float | None) -> Turn:
+        """Measures that it brings are kept: they may be of a longer text than the one that it shows."""
+        if measures := turn.measures:
+            at = measures.at or at
+            measures = replace(
+                measures, text=self._quoted(measures.text), reasoning=self._quoted(measures.reasoning)
+            )
+        return replace(
+            turn,
+            cause=excerpt(self._cause(turn), MAX_CALL_TEXT),
+            text=self.quote(turn.text, MAX_TEXT),
+            tools=tuple(self._admit_call(call, at) for call in turn.tools[:MAX_CALLS]),
+            more_tools=turn.more_tools + len(turn.tools[MAX_CALLS:]),
+            usage=turn.usage and self.usage(turn.usage, at=at),
+            measures=measures or self.turn(Reply(turn.kind, text=turn.text), at=at).measures,
+        )
+
+    def _admit_call(self, call: ToolCall, at: float | None) -> ToolCall:
+        if call.measures is None:
+            return self.call(Call(call.name, call.args, call.result), at=at)
+        return replace(
+            call,
+            name=excerpt(call.name, MAX_NAME),
+            args=self.quote(call.args, MAX_CALL_TEXT),
+            result=call.result and self.quote(call.result, MAX_CALL_TEXT),
+            measures=replace(call.measures, args=self._quoted(call.measures.args)),
+        )
+
+    def _quoted(self, repetition: Repetition) -> Repetition:
+        return replace(repetition, fragment=self.quote(repetition.fragment, MAX_CALL_TEXT))
+
+    def _cause(self, turn: Reply | Turn) -> str:
+        """The cause of a refusal is in the model's own words."""
+        return turn.cause if self._keep_text or turn.kind != "refused" else ""

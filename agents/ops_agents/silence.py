@@ -1,12 +1,23 @@
-"""The empty-reply rule, for legs, the wrapper and hooks alike. It imports nothing, for a hook's sake."""
+"""The empty-reply rule, for legs, the wrapper and hooks alike. An unfinished reply counts as empty.
+
+It imports no library, for a hook's sake.
+"""
+
+from ops_agents import printed_calls, unfinished
 
 BLANK = "blank"
 REASONING_ONLY = "reasoning only"
 CUT_OFF = "cut off while reasoning"
 CUT_OFF_CALL = "cut off in a tool call"
 PLACEHOLDER = "a placeholder"
+PUNCTUATION = "only punctuation"
+PRINTED_CALL = "a tool call printed as text"
+ANNOUNCEMENT = "an announcement that stops at its colon"
 
-_PLACEHOLDERS = frozenset({"[no response text]", "(no content)", "[no content]", "(no response)", "(empty)"})
+_NEXT_STEPS = {
+    PRINTED_CALL: "Nothing was run. Make it a real tool call",
+    ANNOUNCEMENT: "Do what you announced",
+}
 _UNSEEN = "\0\u200b\u200c\u200d\u2060\ufeff"  # str.strip() does not take these for white space.
 _THOUGHT_TAGS = ("think", "thinking")
 
@@ -24,11 +35,15 @@ class Silence:
 
     def after_empty(self, cause: str, max_nudges: int) -> "Ruling":
         longer = Silence(self.in_a_row + 1, self.nudges)
+        adjective = adjective_for(cause)
         if self.in_a_row:
-            return Ruling(longer, reason=f"Two empty replies in a row ({cause}), despite a nudge.")
+            return Ruling(longer, reason=f"Two {adjective} replies in a row ({cause}), despite a nudge.")
         if self.nudges >= max_nudges:
-            return Ruling(longer, reason=f"An empty reply ({cause}), with no nudge left of {max_nudges}.")
-        nudge = f"Your last reply was empty ({cause}). Take the next step, or say that you are done."
+            return Ruling(
+                longer, reason=f"An {adjective} reply ({cause}), with no nudge left of {max_nudges}."
+            )
+        next_step = _NEXT_STEPS.get(cause, "Take the next step")
+        nudge = f"Your last reply was {adjective} ({cause}). {next_step}, or say that you are done."
         return Ruling(Silence(1, self.nudges + 1), nudge=nudge)
 
 
@@ -42,13 +57,29 @@ class Ruling:
 
 
 def empty_cause(text: str | None, *, reasoned: bool = False, cut_off: bool = False) -> str:
-    """Why a reply that has this text and no tool call is empty; "" if it is not."""
+    """Why a reply that has this text and no tool call is empty or unfinished; "" if it is not."""
     said, thought = split_reasoning(text or "")
     if not is_blank(said):
-        return PLACEHOLDER if said.strip().lower() in _PLACEHOLDERS else ""
+        return _unfinished_cause(said.strip(_UNSEEN + " \t\r\n"), cut_off)
     if cut_off:
         return CUT_OFF
     return REASONING_ONLY if reasoned or thought.strip() else BLANK
+
+
+def adjective_for(cause: str) -> str:
+    """What to call a reply with this cause: "empty" or "unfinished"."""
+    return "unfinished" if cause in _NEXT_STEPS else "empty"
+
+
+def _unfinished_cause(said: str, cut_off: bool) -> str:
+    if unfinished.is_only_punctuation(said):
+        return PUNCTUATION
+    # Where the token limit ended a reply, its last characters say nothing of the model's intent.
+    if not cut_off and printed_calls.ends_in_a_call(said):
+        return PRINTED_CALL
+    if unfinished.is_placeholder(said):
+        return PLACEHOLDER
+    return ANNOUNCEMENT if not cut_off and unfinished.is_announcement(said) else ""
 
 
 def is_blank(text: str) -> bool:

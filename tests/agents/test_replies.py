@@ -258,4 +258,4 @@ def test_a_damaged_response_is_judged_or_refused_and_never_an_empty_answer(data)
         except TypeError as error:
             assert "is not a model's reply" in str(error)
         else:
-            assert judged.kind != "empty" or (judged.cause and not judged.history and not judged.text)
+            assert judged.kind != "empty" or (judged.cause and not judged.history)

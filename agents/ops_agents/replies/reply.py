@@ -80,9 +80,8 @@ def judged(
     said, thought = silence.split_reasoning(text)
     reasoning = "\n".join(filter(None, [*thoughts, thought]))
     kind, cause = _kind(ending, detail, "" if media else empty, bool(calls), activity)
-    return Reply(
-        kind, cause, "" if empty else said, reasoning, tuple(calls) if kind == "tools" else (), usage
-    )
+    said = "" if silence.is_blank(said) else said
+    return Reply(kind, cause, said, reasoning, tuple(calls) if kind == "tools" else (), usage)
 
 
 def _kind(ending: Ending, detail: str, empty: str, called: bool, activity: str) -> tuple[ReplyKind, str]:

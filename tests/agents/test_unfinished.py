@@ -1,0 +1,138 @@
+# ruff: noqa: RUF001
+import pytest
+
+from ops_agents import silence
+from ops_agents.replies.reply import Call, Ending, judged
+from ops_agents.silence import Silence, empty_cause
+
+INVOKE = '<invoke name="Bash">\n<parameter name="command">make check</parameter>\n</invoke>'
+JSON_CALL = '{"name": "bash", "arguments": {"command": "echo \\"}\\" {"}}'
+CALLS = [
+    INVOKE,
+    f"<function_calls>\n{INVOKE}\n</function_calls>",
+    INVOKE.replace("<", "<vendor:").replace("<vendor:/", "</vendor:"),
+    INVOKE.partition("</")[0],
+    f"<tool_call>\n{JSON_CALL}\n</tool_call>",
+    f"<tool_call>{JSON_CALL}</tool_call><|im_end|>",
+    '<tool_call>\n{"name": "bash", "arguments": {"command": "ma',
+    "<tool_call>bash<arg_key>command</arg_key><arg_value>ls</arg_value></tool_call>",
+    "<function=bash>\n<parameter=command>\nls\n</parameter>\n</function>",
+    '<function=bash>{"command": "ls"}',
+    f"[TOOL_CALLS][{JSON_CALL}]",
+    '[TOOL_CALLS]bash[ARGS]{"command": "ls", "quiet": true}',
+    '<|channel|>commentary to=functions.shell <|constrain|>json<|message|>{"cmd": ["ls"]}<|call|>',
+    'assistant to=functions.exec_command json\n{"cmd": "ls"}',
+    '```tool_code\nprint(default_api.read_file(path="a.py"))\n```',
+    'tool_code\nprint(default_api.read_file(path="a.py"))',
+    "<tool_code>\nread_file('a.py')\n</tool_code>",
+    "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>function<｜tool▁sep｜>ls\n```json\n{}\n```<｜tool▁call▁end｜>",
+    '<｜DSML｜invoke name="ls">\n</｜DSML｜invoke>',
+    "<|tool_call_begin|>functions.ls:0<|tool_call_argument_begin|>{}<|tool_call_end|>",
+    '<|python_tag|>search.call(query="ruff")<|eom_id|>',
+    JSON_CALL,
+    f"[{JSON_CALL}, {JSON_CALL}]",
+    '{\n  "arguments": "{\\"path\\": \\"a\\"}",\n  "name": "read"\n}',
+    '{"name": "ls", "arguments": {}}',
+    '{"type": "function", "name": "read", "parameters": {"path": "a", "lines": {"to": 3}}}',
+    f'{{"id": "call_1", "type": "function", "function": {JSON_CALL}}}',
+]
+UNFINISHED = {
+    silence.PLACEHOLDER: [
+        *("[no response text]", "(No output)", "<empty>", "[Assistant is thinking...]", "[[empty]]"),
+        *(
+            "*(no content)*",
+            "**[sin respuesta]**",
+            "_(keine Antwort)._",
+            "`(пусто)`",
+            "（空）",
+            "【応答なし】",
+        ),
+        *("(nothing to add, waiting for the user)", "(no content)\n(no content)", "\u200b(empty)\n"),
+        *("</s>", "<|endoftext|>" * 50, "<｜end▁of▁sentence｜>", "<|im_end|>\n<|im_start|>assistant"),
+        *("<answer></answer>", "<!-- nothing -->", "No response requested.", "<think>Hm.</think>(silence)"),
+    ],
+    silence.PUNCTUATION: [
+        "...",
+        "…",
+        ".",
+        "。",
+        "---",
+        "?!",
+        "—",
+        "[...]",
+        "()",
+        "```\n```",
+        "```json\n\n```",
+    ],
+    silence.PRINTED_CALL: [
+        *CALLS,
+        *(f'I will run the 5" check now.\n\n{call}\n' for call in CALLS),
+        *(f"Next:\n```xml\n{call}\n```" for call in CALLS),
+        f"Let me look. {JSON_CALL}",
+        f"Let me look. {INVOKE}",
+    ],
+    silence.ANNOUNCEMENT: [
+        *(
+            "That covers the parser. Now let me update the tests:",
+            "次にテストを更新します：",
+            "Voici la suite :\n\n",
+        ),
+        *("**Next, the tests:**", "_Now the docs_:", "Now `a.py`:", "```\nls\n```\nNow the rest:"),
+        *("Here is the patch:\n```diff", "Here is the patch:\n\n```diff\n```", "The patch:\n```\n```"),
+    ],
+}
+ANSWERS = [
+    *("OK", "42", "-1", "はい", "None", "✅", "✓", "👍", "Shipped :tada:", "It is at 12:30", "Use std::"),
+    *("[]", "{}", "[{}]", "```json\n[]\n```", "[1, 2]", '["no content"]', "[true]", "[red, green]", "(3, 4)"),
+    *("(a)", "(iii)", "[x]", "[OK]", "(a) is right, and so is (b)", "[INFO] all done [exit zero]"),
+    *("[the report](https://example.com/r)", "<https://example.com>", "[src/app.py]", "```ls```"),
+    *("<promise>COMPLETE</promise>", "<answer>model</answer>", '<result status="ok"/>', "<b>Done</b>"),
+    *(
+        "```python\nclass Empty:\n```",
+        "The line lacked its `else:`",
+        "No response requested by the client came.",
+    ),
+    '{"name": "Ada", "age": 36}',
+    '{"name": "resnet", "parameters": 25000000}',
+    '{"name": "bash", "arguments": {}, "verdict": "safe"}',
+    f'{{"worst_call": {JSON_CALL}}}',
+    f'{{"count": 1, "calls": [{JSON_CALL}]}}',
+    "(" + "A long aside that has much to tell. " * 9 + ")",
+    "The parser now handles `<tool_call>` and `</tool_call>`",
+    "The stream lacked its closing </invoke>",
+    "<tool_call> tags are now parsed (see the tests)",
+    "Mistral starts with [TOOL_CALLS] and then gives a list such as {}",
+    *(
+        f"The model printed this:\n```\n{call}\n```\nThe parser now accepts it (see `parse`)."
+        for call in CALLS
+    ),
+    f"It printed {INVOKE} and stopped. I fixed the template.",
+    f"[TOOL_CALLS][{JSON_CALL}] is what it printed. I fixed the template.",
+]
+
+
+@pytest.mark.parametrize(("cause", "text"), [(c, text) for c, texts in UNFINISHED.items() for text in texts])
+def test_an_unfinished_reply_is_empty_and_keeps_its_text(cause, text):
+    reply = judged(text=text)
+    assert (reply.kind, reply.cause) == ("empty", cause)
+    assert reply.text == text.rpartition("</think>")[2]
+
+
+@pytest.mark.parametrize("text", ANSWERS)
+def test_an_answer_stays_one(text):
+    assert empty_cause(text) == ""
+
+
+def test_an_announcement_of_a_real_call_is_its_text():
+    reply = judged(text="Now the tests:", calls=[Call("bash")])
+    assert (reply.kind, reply.text) == ("tools", "Now the tests:")
+
+
+def test_a_reply_that_the_token_limit_ends_at_a_colon_is_truncated():
+    assert judged(Ending.CUT_OFF, text="The causes are:").kind == "truncated"
+
+
+def test_the_nudge_says_what_is_missing():
+    nudge = Silence().after_empty(silence.PRINTED_CALL, 3).nudge
+    assert "unfinished (a tool call printed as text). Nothing was run." in nudge
+    assert "Two unfinished replies" in Silence(1, 1).after_empty(silence.ANNOUNCEMENT, 3).reason

@@ -25,7 +25,14 @@ class Intake:
     def __init__(self, config: Config) -> None:
         self._keep_text = config.record.text
 
-    def turn(self, reply: Reply, *, at: float | None = None, after_user: bool = False) -> Turn:
+    def turn(
+        self,
+        reply: Reply,
+        *,
+        at: float | None = None,
+        after_user: bool = False,
+        after_compaction: bool = False,
+    ) -> Turn:
         """A model's reply as a turn, with its calls and its cost."""
         return measure_turn(
             reply.kind,
@@ -34,6 +41,7 @@ class Intake:
             cause=self._cause(reply),
             calls=[self.call(call, at=call.at or at) for call in reply.calls],
             after_user=after_user,
+            after_compaction=after_compaction,
             usage=reply.usage and self.usage(reply.usage, at=at),
             keep_text=self._keep_text,
             at=at,

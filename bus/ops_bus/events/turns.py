@@ -78,6 +78,7 @@ class Turn(Value):
     cause: str = ""  # Why it is empty, cut off, refused or an error.
     text: str = ""
     after_user: bool = False
+    after_compaction: bool = False  # For recordings. A live run sends `compacted`.
     tools: tuple[ToolCall, ...] = ()
     more_tools: Count = 0  # Calls that were made but are not listed, to keep the event small.
     usage: Usage | None = None

@@ -1,5 +1,7 @@
 """A loop is one incident and earns one nudge. Only with `loops.stop` does it end the run."""
 
+from typing import Any
+
 from msgspec.structs import replace
 
 from ops_bus.events.runs import ToolUsed, TurnTaken
@@ -46,6 +48,16 @@ def judge_imported_turn(world: World, run: Run, turn: Turn, at: float | None) ->
     _judge_turn(world, run, turn, _lately(world, run, at or 0, None), at or run.at)
 
 
+def report_loop(world: World, run: Run, reason: str) -> None:
+    """The agent's own program ended the run for looping. It is too late for a nudge."""
+    known = _scores_of(world, run)
+    if known.sightings == 0:
+        world.put(replace(known, sightings=1))
+        _raise(
+            world, run, reason, {"turn": run.turns}, (run.ended_at or run.at) if run.imported else world.now
+        )
+
+
 def forget_repeats(world: World, run_id: str) -> None:
     if lately := world.get(Lately, run_id):
         world.remove(lately)
@@ -75,10 +87,15 @@ def _judge_turn(world: World, run: Run, turn: Turn, lately: Lately, at: float) -
     _conclude(world, run, readings, at)
 
 
-def _conclude(world: World, run: Run, readings: list[Reading], at: float) -> None:
+def _scores_of(world: World, run: Run) -> LoopScores:
     known = world.get(LoopScores, run.id) or LoopScores(id=run.id, at=run.at, imported=run.imported)
     if known.imported and not run.imported:
         known = world.update(known, sightings=0, imported=False)
+    return known
+
+
+def _conclude(world: World, run: Run, readings: list[Reading], at: float) -> None:
+    known = _scores_of(world, run)
     scores, loop = dict(known.scores), None
     for reading in readings:
         detector, score = reading.detector, reading.score
@@ -108,6 +125,13 @@ def _report(world: World, run: Run, loop: Reading, at: float) -> None:
         "fragment": loop.fragment,
         "turn": run.turns,
     }
+    _raise(world, run, reason, evidence, at)
+    if run.is_open:
+        advice = "Try a different approach, or say what blocks you and stop."
+        tell(world, run, "nudge", f"You seem to be in a loop: {loop.finding}. {advice}")
+
+
+def _raise(world: World, run: Run, reason: str, evidence: dict[str, Any], at: float) -> None:
     raise_incident(
         world,
         KIND,
@@ -119,8 +143,5 @@ def _report(world: World, run: Run, loop: Reading, at: float) -> None:
         at=at,
         imported=run.imported,
     )
-    if run.is_open:
-        advice = "Try a different approach, or say what blocks you and stop."
-        tell(world, run, "nudge", f"You seem to be in a loop: {loop.finding}. {advice}")
-    elif not run.imported:
+    if not run.is_open and not run.imported:
         clear_incident(world, KIND, run.id, f"the run had ended {run.state}")

@@ -6,5 +6,5 @@ INCIDENT_KINDS = (
     *BAD_ENDINGS,
     *("no_progress", "needs_you", "rate_limited", "idle_after_reset", "unobserved", "loop", "spend"),
     *("diagnosis", "missed_run", "too_often", "critical_waiting", "blind_spot", "destination_failing"),
-    *("sensor_overdue", "sensor_failing", "task_blocked", "worker_unfit", "labeller_failed"),
+    *("sensor_overdue", "sensor_failing", "task_blocked", "worker_unfit", "labeller_failed", "unpriced"),
 )

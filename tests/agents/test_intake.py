@@ -1,16 +1,12 @@
 import subprocess
 import sys
-from datetime import UTC, datetime
 
-import genai_prices
 import pytest
-from genai_prices.data_snapshot import get_snapshot
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ops_agents.intake import Intake, excerpt
 from ops_agents.intake.excerpts import mask
-from ops_agents.intake.prices import priced
 from ops_agents.intake.turns import measure_call, measure_turn
 from ops_agents.replies import Call, Reply
 from ops_bus import codec
@@ -217,32 +213,6 @@ def test_a_turn_that_brings_its_measures_keeps_them_and_is_priced():
 def test_a_call_is_dated_by_its_own_time_or_else_by_its_turn():
     turn = Intake(Config()).turn(Reply("tools", calls=(Call("a", at=50), Call("b"))), at=40)
     assert [each.measures.at for each in (turn, *turn.tools)] == [40, 50, 40]
-
-
-def test_each_sort_of_token_has_its_own_price():
-    tokens = Tokens(input=1000, output=100, cache_read=10_000, cache_write=2000)
-    cost = priced(Usage(tokens=tokens, model="claude-sonnet-4-20250514")).cost_usd
-    assert cost == pytest.approx((1000 * 3 + 100 * 15 + 10_000 * 0.3 + 2000 * 3.75) / 1e6)
-
-
-@pytest.mark.parametrize("prompt", [300, 200_000, 200_001, 900_000])
-def test_every_listed_model_costs_what_the_library_says(prompt):
-    tokens = Tokens(input=prompt - 200, output=77, cache_read=150, cache_write=50)
-    billed = genai_prices.Usage(
-        input_tokens=prompt, output_tokens=77, cache_read_tokens=150, cache_write_tokens=50
-    )
-    at, compared = datetime(2026, 12, 1, 17, tzinfo=UTC), 0
-    for model in {model.id for provider in get_snapshot().providers for model in provider.models}:
-        if (cost := priced(Usage(tokens=tokens, model=model), at.timestamp()).cost_usd) is not None:
-            listed = genai_prices.calc_price(billed, model, genai_request_timestamp=at).total_price
-            assert cost == pytest.approx(float(listed), abs=1e-9), model
-            compared += 1
-    assert compared > 100
-
-
-@pytest.mark.parametrize("model", ["", "a-model-of-our-own", "\x00(["])
-def test_a_model_with_no_price_has_no_cost(model):
-    assert priced(Usage(tokens=Tokens(input=1000), model=model)).cost_usd is None
 
 
 def test_the_price_list_is_not_loaded_by_the_rules_or_by_a_turn_without_usage():

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from ops_agents.intake.prices import priced
+from ops_agents.intake.prices import Prices
 from ops_agents.intake.turns import measure_call, measure_turn
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import Heartbeat, LegEnded, LegStarted, TurnTaken
@@ -89,7 +89,7 @@ class Nights:
 
 def _turn(seed):
     call = measure_call("read", {"path": f"{prose(20, seed)[:30]}.py"}, prose(600, seed + 1000))
-    usage = priced(Usage(tokens=Tokens(input=900, output=120), model="claude-sonnet-4-5"))
+    usage = Prices({}).priced(Usage(tokens=Tokens(input=900, output=120), model="claude-sonnet-4-5"))
     return measure_turn("tools", text=prose(200, seed), calls=[call], usage=usage, at=0)
 
 

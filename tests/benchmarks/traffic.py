@@ -11,7 +11,7 @@ from typing import NamedTuple
 import psutil
 from msgspec.structs import replace
 
-from ops_agents.intake.prices import priced
+from ops_agents.intake.prices import Prices
 from ops_agents.intake.turns import measure_call, measure_turn
 from ops_bus import codec
 from ops_bus.events.findings import FindingRaised
@@ -86,7 +86,7 @@ class Traffic:
 
 def _turn(number):
     call = measure_call("read", {"path": f"src/{number}.py"}, prose(300, seed=number))
-    usage = priced(Usage(model="claude-sonnet-4-5", tokens=Tokens(input=2000, output=200)))
+    usage = Prices({}).priced(Usage(model="claude-sonnet-4-5", tokens=Tokens(input=2000, output=200)))
     return measure_turn("tools", text=prose(200, seed=-number), calls=[call], usage=usage)
 
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ops_agents.intake.excerpts import excerpt
 from ops_agents.intake.masking import masked
-from ops_agents.intake.prices import priced
+from ops_agents.intake.prices import Prices
 from ops_agents.intake.turns import MAX_CALL_TEXT, MAX_CALLS, MAX_NAME, MAX_TEXT, measure_call, measure_turn
 from ops_agents.replies import Call, Reply
 from ops_bus.config.schema import Config
@@ -24,6 +24,7 @@ class Intake:
 
     def __init__(self, config: Config) -> None:
         self._keep_text = config.record.text
+        self._prices = Prices(config.prices)
 
     def turn(
         self,
@@ -56,7 +57,7 @@ class Intake:
 
     def usage(self, usage: Usage, *, at: float | None = None) -> Usage:
         """The usage with its cost. One that it already states is kept."""
-        return priced(usage, at)
+        return self._prices.priced(usage, at)
 
     def quote(self, text: str, limit: int) -> str:
         """An agent's own words, masked and cut to `limit` characters. Empty if `record.text` is off."""

@@ -1,40 +1,72 @@
-"""What tokens cost, from the price list that ships with genai-prices."""
+"""What tokens cost: as reported, or else at the operator's `[prices]`, or else at the list price."""
 
+import re
 import time
-from datetime import UTC, datetime
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
-from ops_bus.events.turns import Usage
+from ops_agents.intake.price_list import Rates, listed_rates
+from ops_bus.config.prices import PriceTable
+from ops_bus.events.turns import MAX_COST, Share, Tokens, Usage
 
-_MAX_COST = 1e6  # What an event can carry. Only a broken count of tokens comes near it.
-_PRICE_PERIOD = 1800  # Seconds. Prices change by date, and off-peak rates on the half hour.
-
-
-class _Rates(NamedTuple):
-    """US dollars for a million tokens, in a message whose prompt is longer than `above`."""
-
-    above: int
-    input: float
-    output: float
-    cache_read: float
-    cache_write: float
-    cache_write_1h: float
-    request: float  # For the message itself.
+_RELEASE = re.compile(r"([-@]\d{4}-?\d\d-?\d\d)?(\[\w+\])?$")  # As in -2024-08-06, @20250929 and [1m].
 
 
-def priced(usage: Usage, at: float | None = None) -> Usage:
-    """The usage with its cost, at the prices of `at` or of now. Without a known price the cost stays None."""
-    if usage.cost_usd is not None or usage.is_total or not usage.model:
-        return usage
-    tokens, period = usage.tokens, int((at or time.time()) // _PRICE_PERIOD)
-    prompt = tokens.input + tokens.cache_read + tokens.cache_write
-    rates = next((tier for tier in _tiers(usage.model, period) if prompt > tier.above), None)
-    if rates is None:
-        return usage
-    for_an_hour = min(usage.cache_write_1h, tokens.cache_write)
+class Prices:
+    def __init__(self, own: Mapping[str, PriceTable]) -> None:
+        self._own = {model.lower(): _rates_of(price) for model, price in own.items()}
+
+    def priced(self, usage: Usage, at: float | None = None) -> Usage:
+        """The usage with its cost, at the prices of `at` or of now. With no known price it stays None."""
+        if usage.cost_usd is not None or usage.is_total or not usage.model:
+            return usage
+        cost = 0.0
+        for share in (_own_share(usage), *usage.shares):
+            if (rates := self._rates(share, at or time.time())) is None:
+                return usage
+            cost += _cost(share, rates)
+        return replace(usage, cost_usd=min(round(cost, 9), MAX_COST))
+
+    def _rates(self, share: Share, at: float) -> Rates | None:
+        for name in _names(share.model) if self._own else ():
+            if name in self._own:
+                return self._own[name]
+        tokens = share.tokens
+        return listed_rates(share.model, tokens.input + tokens.cache_read + tokens.cache_write, at)
+
+
+def _names(model: str) -> Iterator[str]:
+    """The whole name first, then without its date, and without each provider in front."""
+    parts = model.lower().split("/")
+    for start in range(len(parts)):
+        yield (name := "/".join(parts[start:]))
+        yield _RELEASE.sub("", name)
+
+
+def _rates_of(price: PriceTable) -> Rates:
+    fresh = price.input or 0
+    read, write = (fresh if each is None else each for each in (price.cache_read, price.cache_write))
+    write_1h = write if price.cache_write_1h is None else price.cache_write_1h
+    return Rates(fresh, price.output or 0, read, write, write_1h)
+
+
+def _own_share(usage: Usage) -> Share:
+    tokens, for_an_hour = usage.tokens, usage.cache_write_1h
+    for other in usage.shares:
+        tokens = Tokens(
+            input=max(tokens.input - other.tokens.input, 0),
+            output=max(tokens.output - other.tokens.output, 0),
+            cache_read=max(tokens.cache_read - other.tokens.cache_read, 0),
+            cache_write=max(tokens.cache_write - other.tokens.cache_write, 0),
+        )
+        for_an_hour = max(for_an_hour - other.cache_write_1h, 0)
+    return Share(tokens=tokens, model=usage.model, cache_write_1h=for_an_hour)
+
+
+def _cost(share: Share, rates: Rates) -> float:
+    tokens = share.tokens
+    for_an_hour = min(share.cache_write_1h, tokens.cache_write)
     for_millions = (
         tokens.input * rates.input
         + tokens.output * rates.output
@@ -42,37 +74,4 @@ def priced(usage: Usage, at: float | None = None) -> Usage:
         + (tokens.cache_write - for_an_hour) * rates.cache_write
         + for_an_hour * rates.cache_write_1h
     )
-    return replace(usage, cost_usd=min(round(for_millions / 1e6 + rates.request, 9), _MAX_COST))
-
-
-@lru_cache(maxsize=256)
-def _tiers(model: str, period: int) -> tuple[_Rates, ...]:
-    """Highest first; none for an unknown model. Asking the library about each message is 50 times slower."""
-    import genai_prices  # Slow and large, so only a process that meets usage loads it.
-    from genai_prices.types import TieredPrices
-
-    try:
-        when = datetime.fromtimestamp(period * _PRICE_PERIOD, UTC)
-        listed = genai_prices.calc_price(
-            genai_prices.Usage(), model, genai_request_timestamp=when
-        ).model_price
-    except (LookupError, ValueError, OverflowError):
-        return ()
-    read, write = (
-        listed.input_mtok if each is None else each
-        for each in (listed.cache_read_mtok, listed.cache_write_mtok)
-    )
-    write_1h = getattr(listed, "cache_write_1h_mtok", None) or write
-    prices = [listed.input_mtok, listed.output_mtok, read, write, write_1h, listed.requests_kcount]
-
-    def rates(above: int) -> _Rates:
-        *for_tokens, for_requests = (
-            float(next((tier.price for tier in reversed(each.tiers) if tier.start <= above), each.base))
-            if isinstance(each, TieredPrices)
-            else float(each or 0)
-            for each in prices
-        )
-        return _Rates._make((above, *for_tokens, for_requests / 1000))
-
-    starts = {tier.start for each in prices if isinstance(each, TieredPrices) for tier in each.tiers}
-    return tuple(map(rates, sorted({-1, *starts}, reverse=True)))
+    return for_millions / 1e6 + rates.request

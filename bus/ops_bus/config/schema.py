@@ -11,6 +11,7 @@ from ops_bus.config.bus import BusTable
 from ops_bus.config.filing import FilingTable
 from ops_bus.config.loops import LoopsTable
 from ops_bus.config.notify import NotifyTable
+from ops_bus.config.prices import PriceTable
 from ops_bus.config.record import RecordTable
 from ops_bus.config.review import ReviewTable
 from ops_bus.config.settings import settings_of
@@ -45,6 +46,7 @@ class Config(Table):
     tasks: TasksTable = TasksTable()
     audit: AuditTable = AuditTable()
     agents: dict[Name, AgentTable] = {}
+    prices: dict[str, PriceTable] = {}
     sensors: dict[Name, SensorTable] = {}
     workers: dict[Name, WorkerTable] = {}
     checks: dict[Name, CheckTable] = {}
@@ -71,6 +73,7 @@ def applied_by_hosts(config: Config) -> dict[str, object]:
         "legs.max_legs": config.legs.max_legs,
         "replies.max_nudges": config.replies.max_nudges,
         "record.text": config.record.text,
+        **{f"prices.{model}": policy_of(price) for model, price in config.prices.items()},
         **{f"sensors.{name}.timeout": float(each.timeout) for name, each in config.sensors.items()},
         **{f"checks.{name}.timeout": float(each.timeout) for name, each in config.checks.items()},
     }

@@ -8,6 +8,8 @@ from ops_bus.events.base import Count, Timestamp
 from ops_bus.value import Value
 
 MEASURES_VERSION = 1  # Rises when a score or fingerprint is computed differently.
+MAX_COST = 1e6  # US dollars. Only a broken count of tokens comes near it.
+MAX_SHARES = 8
 
 ReplyKind = Literal["text", "tools", "empty", "truncated", "paused", "refused", "error"]
 Fingerprint = Annotated[int, Meta(ge=0, lt=2**32)]
@@ -21,14 +23,23 @@ class Tokens(Value):
     cache_write: Count = 0
 
 
+class Share(Value):
+    """The part of a message's tokens that another model used, such as an advisor, at its own price."""
+
+    tokens: Tokens
+    model: str
+    cache_write_1h: Count = 0
+
+
 class Usage(Value):
     """What one model message used. Reports with the same `message` id count once."""
 
     tokens: Tokens
     model: str = ""
     message: str = ""
-    cost_usd: Annotated[float, Meta(ge=0, le=1e6)] | None = None  # None: the price is unknown.
+    cost_usd: Annotated[float, Meta(ge=0, le=MAX_COST)] | None = None  # None: the price is unknown.
     cache_write_1h: Count = 0  # The part of `tokens.cache_write` that is kept for an hour, at a higher price.
+    shares: Annotated[tuple[Share, ...], Meta(max_length=MAX_SHARES)] = ()
     session: str = ""  # The agent program's session, whose running total includes this message.
     # No message, but the program's own running total for `session` within this run, or with no session for
     # the whole run. It replaces what was counted so far.

@@ -76,10 +76,10 @@ def counters(record: Record) -> Iterator[Metric]:
 
 def _spent(record: Record) -> Iterator[Tally]:
     """The nights' totals are kept anyway, so spend needs no tallies of its own."""
-    nights = [spend.amount for spend in record.rows(Spend, state="night")]
-    yield Tally(id="", name="cost_usd", value=sum(amount.usd for amount in nights))
+    nights = list(record.rows(Spend, state="night"))
+    yield Tally(id="", name="cost_usd", value=sum(max(each.amount.usd, each.peak_usd) for each in nights))
     for kind in Tokens.__struct_fields__:
-        count = sum(getattr(amount.tokens, kind) for amount in nights)
+        count = sum(getattr(each.amount.tokens, kind) for each in nights)
         yield Tally(id="", name="tokens", labels={"kind": kind}, value=count)
 
 

@@ -118,6 +118,13 @@ def clear_incident(world: World, kind: str, key: str, how: str) -> None:
         _move(world, incident, trigger, how, cleared_at=world.now, due_at=None)
 
 
+def withdraw_incident(world: World, kind: str, key: str, why: str) -> None:
+    """It proved to be a false alarm, so nobody needs to see it."""
+    clear_incident(world, kind, key, why)
+    if (incident := find_incident(world, kind, key)) and incident.state == "cleared":
+        _move(world, incident, "close", f"withdrawn: {why}")
+
+
 @on(IncidentAcknowledged)
 def acknowledge(world: World, event: IncidentAcknowledged, sender: Sender) -> None:
     incident = world.require(Incident, event.incident)

@@ -10,6 +10,7 @@ from ops_console.rules.nights import tonight
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.spend.limits import hold_night_to_limit, hold_run_to_limit
 from ops_console.rules.spend.rows import NOTHING, Amount, Period, Spend
+from ops_console.rules.spend.unpriced import forget_unpriced, note_unpriced
 from ops_console.rules.spend.weighing import weigh
 
 HOUR = 3600
@@ -23,7 +24,12 @@ def count_live_usage(world: World, event: TurnTaken | UsageReported, sender: Sen
     night, hour = tonight(world), int(world.now // HOUR * HOUR)
     _add(world, "hour", hour, hour, added)
     _add(world, "night", night.id, night.at, added)
-    hold_run_to_limit(world, world.require(Run, event.run))
+    run = world.require(Run, event.run)
+    if added.unpriced > 0:
+        note_unpriced(world, run.id, usage)
+    elif added.unpriced < 0 and run.cost_usd is not None:
+        forget_unpriced(world, run.id)
+    hold_run_to_limit(world, run)
     hold_night_to_limit(world, night)
 
 
@@ -47,4 +53,6 @@ def charge_run(world: World, run_id: str, usage: Usage) -> Amount | None:
 def _add(world: World, period: Period, key: object, began: float, added: Amount) -> Amount:
     spend_id = Spend.id_of(period, key)
     spend = world.get(Spend, spend_id) or Spend(id=spend_id, at=began, state=period)
+    if added.usd < 0:
+        spend = replace(spend, peak_usd=max(spend.peak_usd, spend.amount.usd))
     return world.put(replace(spend, amount=spend.amount + added)).amount

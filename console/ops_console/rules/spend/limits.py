@@ -5,12 +5,13 @@ from typing import NamedTuple
 from ops_bus.events.runs import TurnTaken, UsageReported
 from ops_bus.events.watch import PolicyApplied
 from ops_bus.subjects import Sender
-from ops_console.rules.incidents import clear_incident, raise_incident
+from ops_console.rules.incidents import clear_incident, find_incident, raise_incident, withdraw_incident
 from ops_console.rules.kernel import World, on, on_change
 from ops_console.rules.nights import Night, tonight
 from ops_console.rules.runs.orders import bind
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.spend.rows import Amount, Spend
+from ops_console.rules.spend.unpriced import tell_of_unpriced
 from ops_console.rules.tasks.rows import Attempt, Task
 
 KIND = "spend"
@@ -28,13 +29,34 @@ _NO_LIMIT = Use(0, "")
 
 def hold_run_to_limit(world: World, run: Run) -> None:
     limits, spend = world.policy.spend, world.get(Spend, Spend.id_of("run", run.id))
-    if spend is None or not run.is_open:
+    if spend is None or run.imported:
         return
     agent = world.policy.agents.get(run.agent)
     usd = limits.per_run if agent is None or agent.spend_per_run is None else agent.spend_per_run
     use = _use(spend.amount, usd, limits.tokens_per_run)
-    if _reaches_limit(world, spend, use, "the run has used", run):
+    if not run.is_open:
+        _judge_ended_run(world, run, spend, use)
+    elif _reaches_limit(world, spend, use, "the run has used", run):
         _wrap_up(world, run, f"This run has used {use.words}.")
+    if usd or limits.per_night:
+        tell_of_unpriced(world, run, world.require(Spend, spend.id))
+
+
+def _judge_ended_run(world: World, run: Run, spend: Spend, use: Use) -> None:
+    """It is too late to warn or to wrap up. A limit that was passed and did not end the run is news."""
+    level, reason = _level(world, use), f"the run ended {run.state} after using {use.words}"
+    if level == "over" and run.state != "over_spend":
+        if spend.level != "ended_over":
+            # A warning that was acknowledged must not take this in.
+            clear_incident(world, KIND, spend.id, f"the run ended {run.state}")
+            _raise(world, world.update(spend, level="ended_over"), use, reason, run)
+        else:
+            _restate(world, spend, use, reason)
+    elif spend.level != "fine":
+        if level == "fine":
+            _take_back(world, spend)
+        clear_incident(world, KIND, spend.id, f"the run ended {run.state}")
+        world.update(spend, level=level)
 
 
 def hold_night_to_limit(world: World, night: Night) -> None:
@@ -86,9 +108,7 @@ def follow_new_limits(world: World, event: PolicyApplied, sender: Sender) -> Non
 
 @on_change(Run)
 def follow_run(world: World, before: Run | None, run: Run) -> None:
-    if not run.is_open:
-        clear_incident(world, KIND, Spend.id_of("run", run.id), f"the run ended {run.state}")
-    elif before is None or not before.is_open:
+    if not run.is_open or before is None or not before.is_open:
         hold_run_to_limit(world, run)
 
 
@@ -104,7 +124,10 @@ def _use(amount: Amount, usd: float, tokens: int) -> Use:
         return _NO_LIMIT
     uses = []
     if usd:
-        uses.append(Use(round(amount.usd / usd, 9), f"${amount.usd:,.2f} of the ${usd:,.2f} allowed"))
+        words = f"${amount.cautious_usd:,.2f} of the ${usd:,.2f} allowed"
+        if amount.presumed_usd:
+            words += f" (${amount.presumed_usd:,.2f} is a cautious guess for a model missing from [prices])"
+        uses.append(Use(round(amount.cautious_usd / usd, 9), words))
     if tokens:
         uses.append(
             Use(amount.total_tokens / tokens, f"{amount.total_tokens:,} of the {tokens:,} tokens allowed")
@@ -112,29 +135,54 @@ def _use(amount: Amount, usd: float, tokens: int) -> Use:
     return max(uses)
 
 
+def _level(world: World, use: Use) -> str:
+    return "over" if use.share >= 1 else "warned" if use.share >= world.policy.spend.warn_at else "fine"
+
+
 def _reaches_limit(world: World, spend: Spend, use: Use, who_used: str, run: Run | None = None) -> bool:
     """Keep the level and its one incident up to date. True only as the limit is reached."""
-    level = "over" if use.share >= 1 else "warned" if use.share >= world.policy.spend.warn_at else "fine"
+    level = _level(world, use)
     if level == spend.level:
+        if level != "fine" and _was_overstated(world, spend):
+            _restate(world, spend, use, f"{who_used} {use.words}")
         return False
     world.update(spend, level=level)
     if level == "fine":
-        clear_incident(world, KIND, spend.id, "the limit was raised")
+        _take_back(world, spend)
     elif level == "warned" or run is None:  # A run at its limit ends `over_spend`, which is an incident.
-        raise_incident(
-            world,
-            KIND,
-            spend.id,
-            f"{who_used} {use.words}",
-            agent=run.agent if run else "",
-            run=run.id if run else "",
-            evidence={
-                "usd": spend.amount.usd,
-                "tokens": spend.amount.total_tokens,
-                "share": round(use.share, 3),
-            },
-        )
+        _raise(world, spend, use, f"{who_used} {use.words}", run)
     return level == "over"
+
+
+def _raise(world: World, spend: Spend, use: Use, reason: str, run: Run | None) -> None:
+    agent, run_id = (run.agent, run.id) if run else ("", "")
+    raise_incident(world, KIND, spend.id, reason, agent=agent, run=run_id, evidence=_evidence(spend, use))
+
+
+def _restate(world: World, spend: Spend, use: Use, reason: str) -> None:
+    if incident := find_incident(world, KIND, spend.id):
+        world.update(incident, reason=reason, evidence=_evidence(spend, use))
+
+
+def _was_overstated(world: World, spend: Spend) -> bool:
+    """Whether a program's own total has come to less than the estimate in the incident."""
+    incident = find_incident(world, KIND, spend.id)
+    return incident is not None and spend.amount.cautious_usd < incident.evidence.get("usd", 0)
+
+
+def _take_back(world: World, spend: Spend) -> None:
+    if _was_overstated(world, spend):
+        withdraw_incident(world, KIND, spend.id, "the reported cost is lower than the estimate")
+    else:
+        clear_incident(world, KIND, spend.id, "the limit was raised")
+
+
+def _evidence(spend: Spend, use: Use) -> dict[str, float]:
+    return {
+        "usd": spend.amount.cautious_usd,
+        "tokens": spend.amount.total_tokens,
+        "share": round(use.share, 3),
+    }
 
 
 def _wrap_up(world: World, run: Run, why: str) -> None:

@@ -26,6 +26,11 @@ class Amount(Value):
         return None if self.unpriced or self == NOTHING else self.usd
 
     @property
+    def cautious_usd(self) -> float:
+        """What counts towards a dollar limit."""
+        return round(self.usd + self.presumed_usd, 9)
+
+    @property
     def total_tokens(self) -> int:
         return count(self.tokens)
 
@@ -82,7 +87,8 @@ class Spend(Row):
 
     state: Period
     amount: Amount = Amount()
-    level: Literal["fine", "warned", "over"] = "fine"
+    level: Literal["fine", "warned", "over", "ended_over"] = "fine"  # The last: and not stopped by the limit.
+    peak_usd: float = 0.0  # What `amount.usd` was before a total lowered it, for counters that must not fall.
 
     @staticmethod
     def id_of(period: Period, key: object) -> str:

@@ -5,7 +5,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from click.testing import CliRunner
 
+from ops_agents.intake import Intake
 from ops_agents.work.readings import read_output
+from ops_bus.config.schema import Config
 from ops_console.cli import main
 
 
@@ -45,7 +47,8 @@ def sense(github, *answers, token="test-token", repositories=("acme/site",)):
 
 
 def test_every_page_is_read_with_variables_and_drafts_are_left_out(github):
-    events, error = read_output(sense(github, page([1, 2], "c1"), page([3], "c2"), page([4])).stdout)
+    output = sense(github, page([1, 2], "c1"), page([3], "c2"), page([4])).stdout
+    events, error = read_output(output, Intake(Config()))
     assert ([event.key for event in events], error) == (["acme/site#1", "acme/site#3", "acme/site#4"], "")
     assert events[0].once
     assert [request["variables"] for request in github.requests] == [

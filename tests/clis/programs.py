@@ -50,7 +50,7 @@ class ClaudeCode(Program):
     path = MODULES / f"@anthropic-ai/claude-code-{PLATFORM}/claude"
     api = Anthropic()
     model = "claude-sonnet-4-5"
-    full_context = 190_000
+    full_context = 90_000
     hook_file = ".claude/settings.json"
     transcripts = ".claude/projects"
     hook_events = (
@@ -67,6 +67,8 @@ class ClaudeCode(Program):
             "ANTHROPIC_API_KEY": KEY,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "CLAUDE_CODE_MAX_RETRIES": "1",
+            "CLAUDE_CODE_AUTO_COMPACT_WINDOW": "100000",
+            "CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS": "1000",
             "ENABLE_TOOL_SEARCH": "false",
         }
 
@@ -152,7 +154,7 @@ class Gemini(Program):
     path = MODULES / ".bin/gemini"
     api = Google()
     model = "gemini-2.5-pro"
-    full_context = 600_000
+    full_context = 120_000
     hook_file = ".gemini/settings.json"
     transcripts = ".gemini/tmp"
     hook_events = (
@@ -164,6 +166,7 @@ class Gemini(Program):
         settings = {
             "security": {"auth": {"selectedType": "gemini-api-key"}},
             "general": {"maxAttempts": 2, "enableAutoUpdate": False},
+            "model": {"compressionThreshold": 0.1},
             "privacy": {"usageStatisticsEnabled": False},
         }
         merge_json(home / ".gemini/settings.json", settings)
@@ -187,7 +190,7 @@ class Gemini(Program):
         return "invoke_agent", {"agent_name": "generalist", "prompt": SUBTASK}
 
     def subagent(self, steps, answer):
-        return super().subagent(steps, call(Tool("complete_task", {"result": answer.text})))
+        return super().subagent(steps, call(Tool("complete_task", {"result": {"response": answer.text}})))
 
     def side_reply(self, request):
         if request.get("generationConfig", {}).get("responseMimeType") == "application/json":

@@ -5,8 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import astuple
+from openai.types.chat import ChatCompletion
 
+from ops_agents.intake import Intake
 from ops_agents.replies import classify
+from ops_bus.config.schema import Config
 from tests.support.replies import (
     FUNCTION_CALL,
     REASONING,
@@ -41,6 +44,7 @@ CASES = {
         responses(REASONING, said("Looking.", phase="commentary"), said("Done.", phase="final_answer")),
         responses({"type": "web_search_call", "id": "ws_1"}, said("Done.")),
         gemini({"text": "Done."}),
+        responses({"type": "image_generation_call", "id": "ig_1"}),
         gemini({"inlineData": {"data": "aa=="}}),
         ollama("Done."),
         {"response": "Done.", "done": True},
@@ -50,6 +54,9 @@ CASES = {
         anthropic(text("a"), stop="novel"),
         chat("a", "novel"),
         gemini({"text": "a"}, finish="novel"),
+        responses(said("a"), status="novel"),
+        ollama("a", "novel"),
+        {"role": "assistant", "content": "a", "finish_reason": "novel"},
     ],
     ("text", "only novel"): [
         anthropic({"type": "novel"}),
@@ -72,6 +79,8 @@ CASES = {
         anthropic(text("\n")),
         anthropic(stop="novel"),
         chat(None),
+        chat() | {"choices": []},
+        {"choices": [], "usage": {"prompt_tokens": 1}},
         chat("", "tool_calls", tool_calls=[]),
         responses(),
         responses(said(" ")),
@@ -84,6 +93,7 @@ CASES = {
         anthropic(THINKING),
         anthropic({"type": "redacted_thinking", "data": "x"}),
         chat("", reasoning_content="Hmm."),
+        chat("", thinking_blocks=[THINKING]),
         chat("<think>Hmm.</think>"),
         responses(REASONING),
         gemini({"text": "Hmm.", "thought": True}),
@@ -106,19 +116,22 @@ CASES = {
         responses(said("So"), status="incomplete", reason="max_output_tokens"),
         gemini({"text": "So"}, finish="MAX_TOKENS"),
         ollama("So", "length"),
+        chat("So", "model_length"),
+        {"output": [said("So", status="incomplete")]},
     ],
     ("paused", None): [
         anthropic(SEARCH, stop="pause_turn"),
         responses(status="queued"),
         responses(status="incomplete", reason="steered"),
         responses({"type": "mcp_approval_request"}),
-        {"choices": [], "usage": {"prompt_tokens": 1}},
+        {"object": "chat.completion.chunk", "choices": [], "usage": {"prompt_tokens": 1}},
         ollama(reason="load"),
     ],
     ("refused", None): [
         anthropic(stop="refusal"),
         chat(None, refusal="No."),
         chat("", "content_filter"),
+        chat("Sorry.", "guardrail_intervened"),
         responses(said("") | {"content": [{"type": "refusal", "refusal": "No."}]}),
         responses(status="incomplete", reason="content_filter"),
         {"promptFeedback": {"blockReason": "SAFETY"}},
@@ -133,6 +146,12 @@ CASES = {
         gemini(finish="MALFORMED_FUNCTION_CALL"),
         gemini({"text": "So"}, finish=None),
         ollama("a a a", done=False),
+        {"choices": [chat("So")["choices"][0] | {"native_finish_reason": "MALFORMED_FUNCTION_CALL"}]},
+    ],
+    ("error", "Upstream died"): [
+        chat("So") | {"error": {"message": "Upstream died"}},
+        {"choices": [], "error": {"message": "Upstream died"}},
+        {"choices": [chat("So", "error")["choices"][0] | {"error": {"message": "Upstream died"}}]},
     ],
 }
 EXAMPLES = [(reply, *verdict) for verdict, replies in CASES.items() for reply in replies]
@@ -186,6 +205,17 @@ def test_anthropic_history_has_no_empty_or_partial_block(reply, history):
             chat("", tool_calls=[TOOL_CALL], reasoning_content="Hm", annotations=[]),
             [{"role": "assistant", "content": None, "tool_calls": [TOOL_CALL], "reasoning_content": "Hm"}],
         ),
+        (
+            chat("Next:", tool_calls=[TOOL_CALL], thinking_blocks=[THINKING, THINKING | {"signature": ""}]),
+            [
+                {
+                    "role": "assistant",
+                    "content": "Next:",
+                    "tool_calls": [TOOL_CALL],
+                    "thinking_blocks": [THINKING],
+                }
+            ],
+        ),
         (responses(REASONING, said(""), FUNCTION_CALL), [REASONING, FUNCTION_CALL]),
         (
             responses(REASONING, said("So"), REASONING, FUNCTION_CALL, status="incomplete"),
@@ -204,6 +234,7 @@ def test_other_providers_history_is_safe_to_send_back(reply, history):
 
 CACHE = {"cached_tokens": 60, "cache_write_tokens": 10}
 ANTHROPIC_CACHE = {"cache_read_input_tokens": 60, "cache_creation_input_tokens": 10}
+XAI = {"prompt_tokens": 10, "completion_tokens": 5, "completion_tokens_details": {"reasoning_tokens": 100}}
 GEMINI_PROMPT = {"promptTokenCount": 85, "toolUsePromptTokenCount": 5, "cachedContentTokenCount": 60}
 
 
@@ -228,6 +259,10 @@ GEMINI_PROMPT = {"promptTokenCount": 85, "toolUsePromptTokenCount": 5, "cachedCo
             (30, 7, 60, 0),
         ),
         (ollama(), (7, 3, 0, 0)),
+        (chat(usage=XAI | {"total_tokens": 115}), (10, 105, 0, 0)),
+        (chat(usage=XAI), (10, 105, 0, 0)),
+        (chat(usage=XAI | {"completion_tokens": 200, "total_tokens": 310}), (10, 300, 0, 0)),
+        (chat(usage=XAI | {"completion_tokens": 200, "total_tokens": 210}), (10, 200, 0, 0)),
         (chat(usage={"prompt_tokens": None, "completion_tokens": -1}), (0, 0, 0, 0)),
     ],
 )
@@ -235,7 +270,63 @@ def test_input_tokens_leave_out_the_cache_and_output_includes_reasoning(reply, t
     assert astuple(classify(reply).usage.tokens) == tokens
 
 
-@pytest.mark.parametrize("thing", [42, {"hello": 1}, iter([])])
+SONNET = {"model": "claude-sonnet-4-5"}
+PROMPT = {"prompt_tokens": 100_000}
+AN_HOUR = {"ephemeral_1h_input_tokens": 100_000}
+WRITTEN = {"cache_creation_input_tokens": 100_000, "cache_creation": AN_HOUR}
+LITELLM_WRITTEN = {"cache_creation_tokens": 100_000, "cache_creation_token_details": AN_HOUR}
+ADVICE = {"type": "advisor_message", "model": "claude-opus-4-5", "input_tokens": 20_000}
+
+
+@pytest.mark.parametrize(
+    ("reply", "usd"),
+    [
+        (anthropic(usage=WRITTEN), 0.6),
+        (anthropic(usage={"iterations": [WRITTEN | {"type": "compaction"}]}), 0.6),
+        (
+            anthropic(
+                usage={
+                    "input_tokens": 1000,
+                    "iterations": [{"type": "message", "input_tokens": 1000}, ADVICE],
+                }
+            ),
+            0.103,
+        ),
+        (chat(usage=PROMPT | {"prompt_tokens_details": LITELLM_WRITTEN}), 0.6),
+        (chat(usage=PROMPT | {"cost": 9}), 9),
+        (chat(usage=PROMPT | {"cost": 0}), 0),
+        (chat(usage=PROMPT | {"cost": {"total_cost": 9}}), 9),
+        (chat(usage=PROMPT | {"cost_in_usd_ticks": 9 * 10**10}), 9),
+        (
+            chat(usage=PROMPT | {"cost": 1, "is_byok": True, "cost_details": {"upstream_inference_cost": 8}}),
+            9,
+        ),
+        (chat(usage=PROMPT | {"cost": 0, "is_byok": True}), 0.3),
+        *((chat(usage=PROMPT | {"cost": bad}), 0.3) for bad in (-1, "dear", float("nan"), 1e99)),
+        (responses(usage={"input_tokens": 1, "cost": 9}), 9),
+        (ollama(), 0),
+        (chat(usage=PROMPT) | {"system_fingerprint": "fp_ollama"}, 0),
+    ],
+)
+def test_what_a_reply_costs(reply, usd):
+    assert Intake(Config()).turn(classify(reply | SONNET)).usage.cost_usd == pytest.approx(usd)
+
+
+CHOICE = ChatCompletion.model_validate(chat("Done.")).choices[0]
+
+
+@pytest.mark.parametrize(
+    "thing",
+    [
+        42,
+        {"hello": 1},
+        iter([]),
+        CHOICE,
+        chat("Done.")["choices"][0] | {"stop_reason": "</s>"},
+        said("Done."),
+        REASONING,
+    ],
+)
 def test_what_is_no_reply_is_refused_by_name(thing):
     with pytest.raises(TypeError, match=f"this {type(thing).__name__} is not a model's reply"):
         classify(thing)

@@ -10,12 +10,16 @@ from ops_agents.replies import Reply
 
 M = TypeVar("M")
 
+# In a row. A server with a word of its own for "stop" would be asked, and paid, without end.
+_MOST_DOUBTFUL_REPLIES = 3
+
 
 class Steering(Generic[M]):
     def __init__(self, leg: Leg, as_user: Callable[[str], M]) -> None:
         self._leg = leg
         self._as_user = as_user
         self._unsaid = ""
+        self._doubtful = 0  # Replies that had text and were no whole answer.
 
     def before_model(self, history: Sequence[M]) -> list[M]:
         """The messages to add to `history`. Raises Halted if there is to be no further turn."""
@@ -30,6 +34,9 @@ class Steering(Generic[M]):
         # A last answer still reaches the caller, and refusals and errors are the framework's to raise.
         if step.action == "stop" and reply.kind in ("tools", "empty", "paused"):
             raise Halted(step.reason, list(history))
+        self._doubtful = self._doubtful + 1 if reply.kind == "text" and step.action == "continue" else 0
+        if self._doubtful >= _MOST_DOUBTFUL_REPLIES:
+            return False
         self._unsaid = as_prompt(self._unsaid, step.message)
         return step.action in ("nudge", "continue")
 

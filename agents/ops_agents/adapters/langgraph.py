@@ -6,9 +6,8 @@ from typing import Any
 from ops_agents.adapters._steering import Steering
 from ops_agents.extras import needs_extra
 from ops_agents.legs.leg import Leg
-from ops_agents.replies.reply import Call, Ending, Reply, judged
-from ops_agents.replies.shapes import count_at, field, text_at, tokens_including_cache
-from ops_bus.events.turns import Usage
+from ops_agents.replies import langchain
+from ops_agents.replies.reply import Call
 
 with needs_extra("langgraph"):
     from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
@@ -16,13 +15,6 @@ with needs_extra("langgraph"):
     from langchain_core.runnables import Runnable
 
 __all__ = ["Watch"]
-
-_ENDINGS = {  # LangChain passes on each provider's own word.
-    **dict.fromkeys(("length", "max_tokens", "incomplete", "model_context_window_exceeded"), Ending.CUT_OFF),
-    **dict.fromkeys(("content_filter", "refusal", "safety", "prohibited_content"), Ending.REFUSED),
-    "pause_turn": Ending.PAUSED,
-}
-_MEDIA = {"image", "audio", "video", "file"}
 
 
 class Watch(AgentMiddleware[Any, Any, Any]):
@@ -84,12 +76,12 @@ class Watch(AgentMiddleware[Any, Any, Any]):
     def _asks_again(self, history: list[Any], response: ModelResponse[Any]) -> bool:
         """Judge the reply, and add to `history` what a provider would take back of it."""
         message = next(each for each in response.result if isinstance(each, AIMessage))
-        reply = _read(message, response.structured_response)
+        reply = langchain.read(message, response.structured_response)
         again = self._steering.after_model(reply, history)
         if reply.calls:
             self._awaited |= {call["id"]: Call(call["name"], call["args"]) for call in message.tool_calls}
-        if reply.kind == "truncated":
-            history.append(AIMessage(reply.text))
+        if reply.kind == "truncated" or (reply.kind == "text" and message.invalid_tool_calls):
+            history.append(AIMessage(reply.text))  # A call that gets no result would be rejected.
         elif reply.kind != "empty":
             history += response.result
         return again
@@ -99,32 +91,3 @@ class Watch(AgentMiddleware[Any, Any, Any]):
             if isinstance(message, ToolMessage) and (call := self._awaited.pop(message.tool_call_id, None)):
                 result = RuntimeError(message.text) if message.status == "error" else message.content
                 self._leg.tool(call.name, call.args, result)
-
-
-def _read(message: AIMessage, structured: object) -> Reply:
-    """Structured output may come as a tool call, and is an answer."""
-    blocks, about = message.content_blocks, message.response_metadata
-    why = text_at(about, "stop_reason", "finish_reason", "done_reason", "status").lower()
-    return judged(
-        _ENDINGS.get(why, Ending.WHOLE),
-        why,
-        text=str(message.text if structured is None else structured),
-        thoughts=[text_at(block, "reasoning") for block in blocks if block["type"] == "reasoning"],
-        calls=[Call(call["name"], call["args"]) for call in message.tool_calls if structured is None],
-        media=any(block["type"] in _MEDIA for block in blocks),
-        usage=_usage(message),
-    )
-
-
-def _usage(message: AIMessage) -> Usage | None:
-    if not (used := message.usage_metadata):
-        return None
-    cache = field(used, "input_token_details")
-    tokens = tokens_including_cache(
-        used["input_tokens"],
-        used["output_tokens"],
-        count_at(cache, "cache_read"),
-        count_at(cache, "cache_creation"),
-    )
-    model = text_at(message.response_metadata, "model_name", "model")
-    return Usage(tokens=tokens, model=model, message=message.id or "")

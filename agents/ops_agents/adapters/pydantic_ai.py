@@ -1,25 +1,20 @@
 """pydantic-ai: `agent.run(prompt, capabilities=[Watch(leg)])`."""
 
-from collections.abc import Collection
 from typing import Any
 
 from ops_agents.adapters._steering import Steering
 from ops_agents.extras import needs_extra
 from ops_agents.legs.leg import Leg
-from ops_agents.replies.reply import Call, Ending, Reply, judged
-from ops_agents.replies.shapes import tokens_including_cache
-from ops_bus.events.turns import Usage
+from ops_agents.replies import pydantic_ai
 
 with needs_extra("pydantic-ai"):
     from pydantic_ai import CallToolsNode, DeferredToolRequests, ModelRequestNode, RunContext
     from pydantic_ai.capabilities import AbstractCapability
     from pydantic_ai.exceptions import ApprovalRequired, CallDeferred
-    from pydantic_ai.messages import ModelRequest, ModelResponse, TextPart, ToolCallPart, UserPromptPart
+    from pydantic_ai.messages import ModelRequest, ModelResponse, ToolCallPart, UserPromptPart
     from pydantic_ai.models import ModelRequestContext
 
 __all__ = ["Watch"]
-
-_ENDINGS = {"length": Ending.CUT_OFF, "content_filter": Ending.REFUSED, "error": Ending.ERROR}
 
 
 class Watch(AbstractCapability[Any]):
@@ -43,8 +38,8 @@ class Watch(AbstractCapability[Any]):
     async def after_model_request(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
     ) -> ModelResponse:
-        outputs = {tool.name for tool in request_context.model_request_parameters.output_tools}
-        self._asks_again = self._steering.after_model(_read(response, outputs), request_context.messages)
+        reply = pydantic_ai.read(response, request_context.model_request_parameters)
+        self._asks_again = self._steering.after_model(reply, request_context.messages)
         if self._asks_again and response.tool_calls:  # Each call needs its result before the user speaks.
             self._asks_again = False
             ctx.enqueue(*self._steering.take_messages())
@@ -75,27 +70,6 @@ class Watch(AbstractCapability[Any]):
         if not isinstance(result.output, DeferredToolRequests):
             self._steering.finished()
         return result
-
-
-def _read(response: ModelResponse, output_tools: Collection[str]) -> Reply:
-    """Structured output comes as a call of an output tool, and is an answer."""
-    used, calls = response.usage, response.tool_calls
-    said = [part.content for part in response.parts if isinstance(part, TextPart)]
-    said += [call.args_as_json_str() for call in calls if call.tool_name in output_tools]
-    tokens = tokens_including_cache(
-        used.input_tokens, used.output_tokens, used.cache_read_tokens, used.cache_write_tokens
-    )
-    return judged(
-        _ENDINGS.get(response.finish_reason or "", Ending.WHOLE),
-        response.finish_reason or "",
-        text="\n".join(said),
-        thoughts=[response.thinking] if response.thinking else [],
-        calls=[Call(call.tool_name, call.args) for call in calls if call.tool_name not in output_tools],
-        media=bool(response.files),
-        usage=Usage(
-            tokens=tokens, model=response.model_name or "", message=response.provider_response_id or ""
-        ),
-    )
 
 
 def _as_user(text: str) -> ModelRequest:

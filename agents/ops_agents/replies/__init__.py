@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from ops_agents.replies import anthropic, chat, gemini, ollama, responses
 from ops_agents.replies.reply import Call, Reply, judged
-from ops_agents.replies.shapes import field, fields_of, text_at
+from ops_agents.replies.shapes import error_in, field, fields_of, text_at
 
 __all__ = ["Call", "Reply", "classify"]
 
@@ -27,14 +27,21 @@ def classify(reply: object, tools: Iterable[object] | None = None) -> Reply:
         return Reply("error", f"{type(reply).__name__}: {reply}")
     fields = fields_of(reply)
     for recognises, read in _PROVIDERS:
-        if recognises(fields):
+        if recognises(fields) and not _is_part(fields):
             return read(fields)
-    if error := field(reply, "error"):
-        return Reply("error", text_at(error, "message") or str(error))
+    if error := error_in(fields):
+        return Reply("error", error)
     raise TypeError(
         f"this {type(reply).__name__} is not a model's reply: pass text, or the whole response of "
         "Anthropic, OpenAI Chat, OpenAI Responses, Gemini or Ollama"
     )
+
+
+def _is_part(reply: object) -> bool:
+    """One of a response's `choices` or of its `output`, which would pass for another provider's reply."""
+    if field(reply, "message", "delta") is not None:
+        return field(reply, "index", "finish_reason") is not None
+    return field(reply, "type") in ("message", "reasoning") and field(reply, "status", "summary") is not None
 
 
 def _plain(text: str, tools: Iterable[object]) -> Reply:

@@ -2,23 +2,14 @@
 
 from typing import Any
 
+from ops_agents.replies.finish_reasons import ending_of
+from ops_agents.replies.openai_usage import reported_cost
 from ops_agents.replies.reply import Call, Ending, Reply, judged
 from ops_agents.replies.shapes import as_dict, count_at, field, list_at, text_at
 from ops_agents.silence import is_blank
-from ops_bus.events.turns import Tokens, Usage
+from ops_bus.events.turns import MAX_SHARES, Share, Tokens, Usage
 
-_ENDINGS = {
-    "end_turn": Ending.WHOLE,
-    "stop_sequence": Ending.WHOLE,
-    "tool_use": Ending.WHOLE,
-    "max_tokens": Ending.CUT_OFF,
-    "model_context_window_exceeded": Ending.CUT_OFF,
-    "pause_turn": Ending.PAUSED,
-    "compaction": Ending.PAUSED,
-    "refusal": Ending.REFUSED,
-    "schema_enforcement_failed": Ending.ERROR,
-    "server_timeout": Ending.ERROR,
-}
+_APART = ("compaction", "advisor_message")
 _THOUGHTS = ("thinking", "redacted_thinking")
 
 
@@ -31,7 +22,7 @@ def read(message: object) -> Reply:
     if not stop:
         return _read_as(message, Ending.ERROR, "the reply ended without a stop reason")
     explanation = text_at(field(message, "stop_details"), "explanation", "category")
-    return _read_as(message, _ENDINGS.get(stop, Ending.UNKNOWN), explanation or stop)
+    return _read_as(message, ending_of(stop)[0], explanation or stop)
 
 
 def _read_as(message: object, ending: Ending, detail: str) -> Reply:
@@ -65,12 +56,26 @@ def _is_whole(block: dict[str, Any], ending: Ending, answered: set[str]) -> bool
 def usage_of(message: object) -> Usage | None:
     if (usage := field(message, "usage")) is None:
         return None
-    # The top-level counts leave out what compaction used.
-    parts = [usage, *(part for part in list_at(usage, "iterations") if field(part, "type") == "compaction")]
+    # The top-level counts leave out what compaction and an advisor used.
+    apart = [part for part in list_at(usage, "iterations") if field(part, "type") in _APART]
+    advice = [_share([part], text_at(part, "model")) for part in apart if field(part, "type") != "compaction"]
+    whole = _share([usage, *apart], text_at(message, "model"))
+    return Usage(
+        tokens=whole.tokens,
+        model=whole.model,
+        message=text_at(message, "id"),
+        cost_usd=reported_cost(usage),
+        cache_write_1h=whole.cache_write_1h,
+        shares=tuple(advice[:MAX_SHARES]),
+    )
+
+
+def _share(parts: list[object], model: str) -> Share:
     tokens = Tokens(
         input=sum(count_at(part, "input_tokens") for part in parts),
         output=sum(count_at(part, "output_tokens") for part in parts),
         cache_read=sum(count_at(part, "cache_read_input_tokens") for part in parts),
         cache_write=sum(count_at(part, "cache_creation_input_tokens") for part in parts),
     )
-    return Usage(tokens=tokens, model=text_at(message, "model"), message=text_at(message, "id"))
+    for_an_hour = sum(count_at(field(part, "cache_creation"), "ephemeral_1h_input_tokens") for part in parts)
+    return Share(tokens=tokens, model=model, cache_write_1h=for_an_hour)

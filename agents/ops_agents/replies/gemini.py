@@ -2,23 +2,12 @@
 
 from typing import Any
 
+from ops_agents.replies.finish_reasons import ending_of
 from ops_agents.replies.reply import Call, Ending, Reply, judged
 from ops_agents.replies.shapes import as_dict, count_at, field, list_at, text_at, tokens_including_cache
 from ops_agents.silence import is_blank
 from ops_bus.events.turns import Usage
 
-_REFUSALS = "SAFETY RECITATION BLOCKLIST PROHIBITED_CONTENT SPII MODEL_ARMOR IMAGE_SAFETY"
-_ERRORS = (
-    "MALFORMED_FUNCTION_CALL MALFORMED_RESPONSE UNEXPECTED_TOOL_CALL TOO_MANY_TOOL_CALLS "
-    "MISSING_THOUGHT_SIGNATURE LANGUAGE"
-)
-_ENDINGS = {
-    "STOP": Ending.WHOLE,
-    "": Ending.ERROR,
-    **dict.fromkeys(("MAX_TOKENS", "CONTINUATION"), Ending.CUT_OFF),
-    **dict.fromkeys(_REFUSALS.split(), Ending.REFUSED),
-    **dict.fromkeys(_ERRORS.split(), Ending.ERROR),
-}
 _CALL = ("functionCall", "function_call")
 _FEEDBACK = ("promptFeedback", "prompt_feedback")
 _USAGE = ("usageMetadata", "usage_metadata")
@@ -39,7 +28,7 @@ def read(response: object) -> Reply:
     parts = [as_dict(part) for part in list_at(field(candidate, "content"), "parts")]
     calls = filter(None, (field(part, *_CALL) for part in parts))
     reply = judged(
-        _ENDINGS.get(finish, Ending.UNKNOWN),
+        ending_of(finish)[0] if finish else Ending.ERROR,
         finish or "the reply ended without a finish reason",
         text="".join(text_at(part, "text") for part in parts if not part.get("thought")),
         thoughts=[text_at(part, "text") for part in parts if part.get("thought")],

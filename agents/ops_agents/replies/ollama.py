@@ -1,11 +1,10 @@
 """Ollama's own chat and generate endpoints."""
 
 from ops_agents.replies.chat import read_message
+from ops_agents.replies.finish_reasons import ending_of
 from ops_agents.replies.reply import NO_REPLY, Ending, Reply
-from ops_agents.replies.shapes import count_at, field, text_at
+from ops_agents.replies.shapes import count_at, field, model_name, text_at
 from ops_bus.events.turns import Tokens, Usage
-
-_ENDINGS = {"": Ending.WHOLE, "stop": Ending.WHOLE, "length": Ending.CUT_OFF}
 
 
 def recognises(reply: object) -> bool:
@@ -19,9 +18,9 @@ def read(response: object) -> Reply:
     if reason in ("load", "unload"):
         return Reply("paused", NO_REPLY)
     tokens = Tokens(input=count_at(response, "prompt_eval_count"), output=count_at(response, "eval_count"))
-    usage = Usage(tokens=tokens, model=text_at(response, "model"))
+    usage = Usage(tokens=tokens, model=model_name(text_at(response, "model"), "ollama"))
     generated = {"content": field(response, "response"), "thinking": field(response, "thinking")}
     message = field(response, "message") or generated
     if not field(response, "done"):
         return read_message(message, Ending.ERROR, "the server broke off, perhaps in a loop", usage)
-    return read_message(message, _ENDINGS.get(reason, Ending.UNKNOWN), reason, usage)
+    return read_message(message, *ending_of(reason or "stop"), usage)

@@ -74,7 +74,7 @@ def judged(
     activity: str = "",
     usage: Usage | None = None,
 ) -> Reply:
-    """`detail` is the provider's word for the ending. `media` is an answer in sound or pictures;
+    """`detail` is the provider's word for the ending. `media` is an answer in sound, pictures or data;
     `activity` names something that is neither an answer nor silence, such as a server-side search."""
     empty = silence.empty_cause(text, reasoned=bool(thoughts), cut_off=ending is Ending.CUT_OFF)
     said, thought = silence.split_reasoning(text)
@@ -93,4 +93,4 @@ def _kind(ending: Ending, detail: str, empty: str, called: bool, activity: str) 
         return "tools", ""
     if empty:
         return ("text", f"only {activity}") if activity else ("empty", empty)
-    return "text", detail if ending is Ending.UNKNOWN else ""
+    return "text", (detail or "an unknown finish reason") if ending is Ending.UNKNOWN else ""

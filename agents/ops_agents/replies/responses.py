@@ -2,19 +2,13 @@
 
 from typing import Any
 
+from ops_agents.replies.finish_reasons import ending_of
+from ops_agents.replies.openai_usage import usage_of
 from ops_agents.replies.reply import Call, Ending, Reply, judged
-from ops_agents.replies.shapes import as_dict, field, list_at, openai_usage, text_at
+from ops_agents.replies.shapes import as_dict, field, list_at, text_at
 from ops_agents.silence import is_blank
 
 Item = dict[str, Any]
-
-_ENDINGS = {
-    "completed": Ending.WHOLE,
-    "incomplete": Ending.CUT_OFF,
-    "content_filter": Ending.REFUSED,
-    **dict.fromkeys(("queued", "in_progress", "steered"), Ending.PAUSED),
-    **dict.fromkeys(("failed", "cancelled"), Ending.ERROR),
-}
 
 
 def recognises(reply: object) -> bool:
@@ -35,15 +29,19 @@ def read(response: object) -> Reply:
         calls=[_call(item) for item in calls],
         media="image_generation_call" in kinds,
         activity=next((kind for kind in kinds if kind not in ("message", "reasoning")), ""),
-        usage=openai_usage(response, "input_tokens", "output_tokens"),
+        usage=usage_of(response),
     )
     return reply.with_history(_sendable(items, dropped=[] if reply.calls else calls))
 
 
 def _ending(response: object, items: list[Item]) -> tuple[Ending, str]:
-    status = text_at(response, "status") or "completed"
+    # Where the items come alone, only their own status tells that the reply was cut off.
+    is_cut_off = any(item.get("status") == "incomplete" for item in items[-1:])
+    status = text_at(response, "status") or ("incomplete" if is_cut_off else "completed")
     reason = text_at(field(response, "incomplete_details"), "reason")
-    ending = _ENDINGS.get(reason) or _ENDINGS.get(status, Ending.UNKNOWN)
+    ending = ending_of(reason)[0]
+    if ending in (Ending.UNKNOWN, Ending.WHOLE):
+        ending = ending_of(status)[0]
     if ending is Ending.ERROR:
         return ending, text_at(field(response, "error"), "message") or status
     messages = _of_type(items, "message")
@@ -52,9 +50,13 @@ def _ending(response: object, items: list[Item]) -> tuple[Ending, str]:
             return Ending.REFUSED, text_at(part, "refusal")
     if ending is Ending.WHOLE and _of_type(items, "mcp_approval_request"):
         return Ending.PAUSED, "mcp_approval_request"
-    if ending is Ending.WHOLE and all(message.get("phase") == "commentary" for message in messages):
-        return Ending.UNKNOWN, "only commentary"
-    return ending, reason or status
+    return unless_commentary([text_at(message, "phase") for message in messages], ending, reason or status)
+
+
+def unless_commentary(phases: list[str], ending: Ending, detail: str) -> tuple[Ending, str]:
+    """The ending, unless the `phases` of the reply's texts show that the answer is yet to come."""
+    is_commentary = ending is Ending.WHOLE and set(phases) == {"commentary"}
+    return (Ending.UNKNOWN, "only commentary") if is_commentary else (ending, detail)
 
 
 def _is_ours_to_run(item: Item, answered: set[str]) -> bool:

@@ -1,10 +1,11 @@
 """Reading dicts and SDK objects alike. Any field may be missing or null."""
 
 from collections.abc import Mapping
+from decimal import Decimal
 from enum import Enum
 from typing import Any
 
-from ops_bus.events.turns import Tokens, Usage
+from ops_bus.events.turns import MAX_COST, Tokens
 
 _MAX_TOKENS = 10**12
 
@@ -42,6 +43,11 @@ def count_at(source: object, *spellings: str) -> int:
     return int(value) if isinstance(value, int | float) and 0 < value < _MAX_TOKENS / 2 else 0
 
 
+def error_in(source: object) -> str:
+    error = field(source, "error")
+    return (text_at(error, "message") or str(error)) if error else ""
+
+
 def as_dict(source: Any) -> dict[str, Any]:
     """One block or message as its SDK would send it."""
     if hasattr(source, "model_dump"):
@@ -56,11 +62,13 @@ def tokens_including_cache(prompt: int, output: int, read: int, written: int = 0
     return Tokens(input=max(prompt - read - written, 0), output=output, cache_read=read, cache_write=written)
 
 
-def openai_usage(response: object, prompt: str, output: str) -> Usage | None:
-    """Chat and Responses differ only in what they call the two counts."""
-    if (usage := field(response, "usage")) is None:
+def dollars(amount: object, per_dollar: int = 1) -> float | None:
+    """None for what is no sum of money."""
+    if not isinstance(amount, int | float | Decimal) or amount != amount:  # The last is NaN.
         return None
-    details = field(usage, f"{prompt}_details")
-    cache = count_at(details, "cached_tokens"), count_at(details, "cache_write_tokens")
-    tokens = tokens_including_cache(count_at(usage, prompt), count_at(usage, output), *cache)
-    return Usage(tokens=tokens, model=text_at(response, "model"), message=text_at(response, "id"))
+    return float(amount) / per_dollar if 0 <= amount <= MAX_COST * per_dollar else None
+
+
+def model_name(model: str, provider: str) -> str:
+    """Ollama's models are told apart, since they are free and bear the names of hosted ones."""
+    return f"ollama/{model}" if provider == "ollama" else model

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 import sys
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -86,6 +87,37 @@ async def test_inside_a_run_it_joins_and_leaves_a_stop_to_the_leg(watch):
             for _ in range(2):
                 assert [message["kind"] for message in (await call("read_inbox"))["messages"]] == ["stop"]
         eventually(lambda: not leg.has_time())
+
+
+CLIENT = """
+import asyncio, json, sys
+from mcp import Client, StdioServerParameters
+
+async def main(command, *args):
+    async with Client(StdioServerParameters(command=command, args=list(args))) as client:
+        print((await client.call_tool("ops_raise_finding", {"title": "Saw hunter-two"})).content[0].text)
+
+asyncio.run(main(*sys.argv[1:]))
+"""
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"), [([], ("outer", "r1", "shop")), (["--agent", "other"], ("other", "", ""))]
+)
+def test_it_finds_the_watch_and_the_run_though_the_client_passes_on_nothing(watch, options, expected):
+    run = Joined("outer", "r1", 1, "shop").environment() | {"OPS_CREDENTIALS": "KEY", "KEY": "hunter-two"}
+    environment = {"HOME": str(watch.home.folder / "elsewhere")} | watch.home.environment() | run
+    client = [sys.executable, "-c", CLIENT, *COMMAND, "mcp", *options]
+    assert json.loads(subprocess.check_output(client, env=environment))["status"] == "recorded"
+    [finding] = (each for each in watch.rows(Finding) if each.agent == expected[0])
+    assert (finding.agent, finding.run, finding.scope, finding.title) == (*expected, "Saw $KEY")
+
+
+async def test_the_tools_say_that_they_are_safe_to_call_unattended(watch):
+    async with served(watch, *SETTINGS["args"]) as call:
+        hints = {tool.name: tool.annotations for tool in (await call.client.list_tools()).tools}
+    assert {(each.destructive_hint, each.open_world_hint) for each in hints.values()} == {(False, False)}
+    assert [name for name, each in hints.items() if each.read_only_hint] == ["ops_list_findings"]
 
 
 async def test_with_no_service_writes_are_queued_and_reads_say_so(tmp_path):

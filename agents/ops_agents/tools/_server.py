@@ -81,5 +81,8 @@ def _described(name: str) -> types.Tool:
         name=name,
         description=tool.description(),
         input_schema=tool.schema(),
-        annotations=types.ToolAnnotations(read_only_hint=tool.only_reads, destructive_hint=False),
+        # They only add to the watch's own record. Unattended, Codex refuses a tool that may do more.
+        annotations=types.ToolAnnotations(
+            read_only_hint=tool.only_reads, destructive_hint=False, open_world_hint=False
+        ),
     )

@@ -1,30 +1,38 @@
+import os
+
 import click
 
-from ops_agents.joining import Joined, joined
+from ops_agents.joining import AGENT, Joined, joined
+from ops_bus.subjects import checked_name
 from ops_console.cli.errors import BadInput, Failure
-from ops_console.cli.options import agent_option, examples
+from ops_console.cli.options import NAME, examples
 
 
 @click.command("mcp", epilog=examples("mcp --agent site-check --scope example.org"))
-@agent_option
+@click.option("--agent", type=NAME, help="Who speaks. Inside a run, its agent.")
 @click.option("--scope", help="What the agent works on. Inside a run, its scope.")
-def command(agent: str, scope: str | None) -> None:
+def command(agent: str | None, scope: str | None) -> None:
     """Serve findings, claims, challenges and the inbox as MCP tools.
 
     An MCP client starts this, and speaks to it on standard input and output. Inside a run of the same
     agent, it joins that run.
     """
     from ops_agents.legs.origin import checked_scope
+    from ops_agents.tools._environment import recover_environment
 
     try:
         from ops_agents.tools._server import serve
     except ImportError as error:
         raise Failure(str(error)) from error
 
+    recover_environment()
+    if not (agent := agent or os.environ.get(AGENT)):
+        raise click.UsageError("outside `ops-console run`, give --agent")
     run = joined()
     if run is None or run.agent != agent:
         run = Joined(agent, run="")
     try:
+        checked_name(agent)
         run.scope = checked_scope(run.scope if scope is None else scope)
     except ValueError as error:
         raise BadInput(str(error)) from error

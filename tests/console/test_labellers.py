@@ -153,6 +153,7 @@ def test_a_labeller_of_your_own_writes_at_its_rank_within_its_scope(timeline, au
     ("body", "failure"),
     [
         ("verdict(each, 'false_positive'); sys.exit('no key')", "exit status 1: no key"),
+        ("sys.exit('refused: password=hunter-two')", "exit status 1: refused: password=[masked]"),
         ("verdict(each, 'false_positive'); print('done')", "line 2 of its output"),
         ("verdict(each, 'real')", "must be one of error_prevented"),
         ("verdict({'id': 'z'}, 'unknown')", "z was not given"),
@@ -168,7 +169,7 @@ def test_a_labeller_that_fails_writes_nothing_and_the_others_go_on(timeline, aud
 def test_a_labeller_that_hangs_is_ended(timeline, audit):
     timeline.agent("hooks", HookFired(id="a", hook="lint"))
     children = psutil.Process().children()
-    assert "did not finish" in audit(slow=script("time.sleep(600)", timeout=Duration(0.2))).warnings[0].text
+    assert "time-out" in audit(slow=script("time.sleep(600)", timeout=Duration(0.2))).warnings[0].text
     assert set(psutil.Process().children()) <= set(children)
 
 

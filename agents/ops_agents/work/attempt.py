@@ -9,7 +9,8 @@ from typing import Any
 
 import msgspec
 
-from ops_agents.work.commands import Result, Unfit, Workplace
+from ops_agents.process import Result
+from ops_agents.work.commands import Unfit, Workplace
 from ops_agents.wrapper import run_command
 from ops_bus.client import Client
 from ops_bus.events.work import AttemptEnded, LeaseHeld, Step

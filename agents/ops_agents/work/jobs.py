@@ -10,10 +10,11 @@ from msgspec.structs import replace
 
 from ops_agents.intake import Intake
 from ops_agents.joining import new_run_id
+from ops_agents.process import Result
 from ops_agents.sidecar.host import Host
 from ops_agents.work.acceptance import objection_to
 from ops_agents.work.bids import settle
-from ops_agents.work.commands import Result, Unfit, Workplace
+from ops_agents.work.commands import Unfit, Workplace
 from ops_agents.work.readings import read_output
 from ops_bus.config.work import CheckTable, SensorTable
 from ops_bus.events.claims import ClaimMade

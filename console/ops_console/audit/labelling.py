@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from ops_agents.intake import excerpt
 from ops_bus.config.audit import AuditTable
 from ops_bus.events.labels import LabelGiven
 from ops_bus.home import Home
@@ -56,10 +57,10 @@ def _consult(labeller: Labeller, record: Record, proposal: Proposal, now: float)
     try:
         verdicts, failure = list(labeller.judge(record, targets)), ""
     except LabellerFailed as error:
-        verdicts, failure = [], str(error)
+        verdicts, failure = [], excerpt(str(error), _MAX_REASON)
     outcomes: Counter[str] = Counter()
     for verdict in verdicts:
-        reason, name, rank = verdict.reason[:_MAX_REASON], labeller.name, labeller.rank
+        reason, name, rank = excerpt(verdict.reason, _MAX_REASON), labeller.name, labeller.rank
         offered = Label(id=verdict.id, at=now, reason=reason, value=verdict.value, producer=name, rank=rank)
         outcome = precedence(standing[verdict.id], offered).outcome
         outcomes[outcome] += 1

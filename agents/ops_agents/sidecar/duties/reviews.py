@@ -2,9 +2,9 @@
 
 import asyncio
 import sys
-from contextlib import suppress
 from typing import Any
 
+from ops_agents import process
 from ops_agents.sidecar.host import Host
 from ops_agents.work.commands import Unfit, Workplace
 from ops_agents.wrapper.attempt import TIMED_OUT
@@ -13,6 +13,7 @@ from ops_bus.durations import spoken
 from ops_bus.events.reviews import ReviewAbandoned, ReviewTaken
 
 POLL = 1.0
+_GRACE = 2.0  # For the wrapper to record the end. The review stays taken, and starts again with the sidecar.
 
 
 async def perform(host: Host) -> None:
@@ -33,33 +34,28 @@ async def _review(host: Host, review: dict[str, Any]) -> None:
     settings, reviewer = host.config.review, review["reviewer"]
     place = Workplace.of(CommandTable(), host.home)
     try:
-        status = await _run(place.argv(settings.command), place, review, settings.budget)
-        reason = _ending(status, settings.budget)
+        result = await _run(place.argv(settings.command), place, review, settings.budget)
+        reason = _ending(result, settings.budget)
     except Unfit as error:
         reason = f"the reviewer cannot start: {error}"
     host.publish(ReviewAbandoned(review=review["id"], reason=reason), agent=reviewer)
 
 
-def _ending(status: int, budget: float) -> str:
-    if status == TIMED_OUT:
+def _ending(result: process.Result, budget: float) -> str:
+    if result.status is None:
+        return f"the reviewer gave no verdict: {result.error}"
+    if result.status == TIMED_OUT:
         return f"the reviewer gave no verdict in its budget of {spoken(budget)}"
-    return f"the reviewer exited with status {status}, and gave no verdict"
+    return f"the reviewer exited with status {result.status}, and gave no verdict"
 
 
-async def _run(argv: list[str], place: Workplace, review: dict[str, Any], budget: float) -> int:
+async def _run(argv: list[str], place: Workplace, review: dict[str, Any], budget: float) -> process.Result:
     watched = ["run", "--agent", review["reviewer"], "--budget", str(budget)]
-    process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", "ops_console", *watched, "--", *argv),
+    return await process.run(
+        [sys.executable, "-P", "-m", "ops_console", *watched, "--", *argv],
+        stdin=review["brief"].encode(),
         cwd=place.cwd,
         env=place.env | {"OPS_REVIEW": review["id"], "OPS_TARGET": review["target"]},
-        stdin=asyncio.subprocess.PIPE,
-        stdout=asyncio.subprocess.DEVNULL,
-        stderr=asyncio.subprocess.DEVNULL,
+        streams="discarded",
+        grace=_GRACE,
     )
-    try:
-        await process.communicate(review["brief"].encode())
-    except asyncio.CancelledError:  # The review stays taken, and starts again with the sidecar.
-        with suppress(ProcessLookupError):
-            process.terminate()
-        raise
-    return await process.wait()

@@ -1,19 +1,14 @@
 """A labeller of the user's own: a command that reads JSON Lines and prints JSON Lines."""
 
-import os
-import signal
-import subprocess
+import asyncio
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import IO
 
 import msgspec
 
+from ops_agents import process
 from ops_agents.joining import detached
 from ops_bus.config.audit import LabellerTable
-from ops_bus.durations import spoken
 from ops_bus.events.labels import Rank
 from ops_console.audit.labellers import LabellerFailed, Target, Verdict
 from ops_console.audit.rows import described
@@ -22,7 +17,7 @@ from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import FIRE_OUTCOMES, INCIDENT_VERDICTS, Label
 from ops_console.store.record import Record
 
-MAX_LINE_BYTES = 64 * 1024
+MAX_OUTPUT_BYTES = 256 * 2**20  # A first pass judges all of history.
 
 
 class ConfiguredLabeller:
@@ -41,45 +36,25 @@ class ConfiguredLabeller:
     def judge(self, record: Record, targets: Sequence[Target]) -> Iterator[Verdict]:
         if not targets:
             return
-        # Files rather than pipes: no child that the command leaves behind can keep us waiting.
-        with TemporaryFile() as stdin, TemporaryFile() as stdout, TemporaryFile() as stderr:
-            for target in targets:
-                stdin.write(msgspec.json.encode(described(target, record.get(Label, target.id))) + b"\n")
-            stdin.seek(0)
-            if status := self._run(stdin, stdout, stderr):
-                stderr.seek(max(stderr.seek(0, os.SEEK_END) - 300, 0))
-                raise LabellerFailed(
-                    f"exit status {status}: {stderr.read().decode(errors='replace').strip()}"
-                )
-            stdout.seek(0)
-            yield from self._verdicts(stdout, {target.id for target in targets})
-
-    def _run(self, stdin: IO[bytes], stdout: IO[bytes], stderr: IO[bytes]) -> int:
-        try:
-            process = subprocess.Popen(
+        lines = (msgspec.json.encode(described(each, record.get(Label, each.id))) + b"\n" for each in targets)
+        result = asyncio.run(
+            process.run(
                 self._table.command,
-                stdin=stdin,
-                stdout=stdout,
-                stderr=stderr,
+                timeout=self._table.timeout,
+                stdin=b"".join(lines),
                 cwd=self._folder,
                 env=detached(),
-                start_new_session=True,
+                limit=MAX_OUTPUT_BYTES,
             )
-        except (OSError, ValueError) as error:
-            raise LabellerFailed(f"cannot start it: {error}") from error
-        try:
-            return process.wait(self._table.timeout)
-        except subprocess.TimeoutExpired:
-            raise LabellerFailed(f"it did not finish in {spoken(self._table.timeout)}") from None
-        finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+        )
+        if result.error:
+            raise LabellerFailed(result.error)
+        yield from self._verdicts(result.output, {target.id for target in targets})
 
-    def _verdicts(self, output: IO[bytes], asked: set[str]) -> Iterator[Verdict]:
+    def _verdicts(self, output: bytes, asked: set[str]) -> Iterator[Verdict]:
         values = FIRE_OUTCOMES if self._table.labels == "fires" else INCIDENT_VERDICTS
-        for number, line in enumerate(iter(lambda: output.readline(MAX_LINE_BYTES), b""), 1):
-            if line.isspace():
+        for number, line in enumerate(output.split(b"\n"), 1):
+            if not line.strip():
                 continue
             try:
                 verdict = msgspec.json.decode(line, type=Verdict)

@@ -1,11 +1,10 @@
 """Runs the labellers once a night."""
 
-import asyncio
 import sys
-from asyncio.subprocess import DEVNULL, PIPE
 
 import msgspec
 
+from ops_agents import process
 from ops_bus.events.audits import LabellersRan
 from ops_bus.events.labels import LabelGiven
 from ops_bus.home import Home
@@ -13,6 +12,7 @@ from ops_console.rules.audits import NightlyLabelling
 from ops_console.service.desk import Desk
 
 _EVENTS_PER_WRITE = 500
+_MAX_OUTPUT_BYTES = 2**30
 
 
 async def perform(desk: Desk) -> None:
@@ -26,14 +26,7 @@ async def perform(desk: Desk) -> None:
 
 async def _labelling(home: Home) -> list[LabelGiven | LabellersRan]:
     command = (sys.executable, "-P", "-m", "ops_console.audit.nightly", home.folder, home.config)
-    process = await asyncio.create_subprocess_exec(*command, stdin=DEVNULL, stdout=PIPE, stderr=PIPE)
-    try:
-        output, errors = await process.communicate()
-    finally:
-        if process.returncode is None:
-            process.terminate()
-            await process.wait()
-    if process.returncode:
-        last_line = errors.decode(errors="replace").strip().rpartition("\n")[2][:500]
-        return [LabellersRan(failures={"pass": last_line or f"exit status {process.returncode}"})]
-    return msgspec.json.decode(output, type=list[LabelGiven | LabellersRan])
+    result = await process.run(command, limit=_MAX_OUTPUT_BYTES)
+    if result.error:
+        return [LabellersRan(failures={"pass": result.error.rpartition("\n")[2]})]  # A traceback's last line.
+    return msgspec.json.decode(result.output, type=list[LabelGiven | LabellersRan])

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from ops_agents import process
 from ops_agents.intake import Intake
 from ops_bus import codec
 from ops_bus.config.file import config_or_defaults
@@ -94,12 +95,11 @@ async def _run(app: "ConsoleApp", errand: Errand, answers: Sequence[str]) -> Non
 
 
 async def _output_of(arguments: list[str], home: Home, columns: int) -> tuple[str, int]:
-    process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", "ops_console", *arguments),
+    result = await process.run(
+        [sys.executable, "-P", "-m", "ops_console", *arguments],
         env=os.environ | home.environment() | {"NO_COLOR": "1", "COLUMNS": str(columns)},
-        stdin=asyncio.subprocess.DEVNULL,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.STDOUT,
+        streams="merged",
     )
-    output, _ = await process.communicate()
-    return output.decode(errors="replace").strip("\n"), await process.wait()
+    if result.status is None:
+        return result.error, 1
+    return result.output.decode(errors="replace").strip("\n"), result.status

@@ -16,7 +16,7 @@ _HOURS_EAST = {
     "HST": -10, "HAST": -10, "HDT": -9, "HADT": -9, "AKST": -9, "AKDT": -8, "PST": -8, "PDT": -7,
     "MST": -7, "MDT": -6, "CST": -6, "CDT": -5, "EST": -5, "EDT": -4, "AST": -4, "ADT": -3,
     "Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "KST": 9,
-}
+}  # fmt: skip
 
 _STAMP = r"limit reached\|(\d{10})(?:\d{3})?\b"
 _CUE = r"\b(?:resets?|try again|retry|continuing automatically)\b:?(?: (?:at|on|in|after)\b)?:? "

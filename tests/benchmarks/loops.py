@@ -58,9 +58,10 @@ def held_out(folds, fit):
     """The percentages of stuck and of healthy runs that are flagged where they took no part in the fit."""
     flags = {True: [], False: []}
     for training, test in folds:
-        thresholds = {each: fit(each, most_extreme_healthy(each, training)) for each in DETECTORS}
+        scored = [each for each in DETECTORS if any(each.name in run["scores"] for run in training)]
+        thresholds = {each: fit(each, most_extreme_healthy(each, training)) for each in scored}
         for run in test:
-            scores = [(each, run["scores"][each.name]) for each in DETECTORS if each.name in run["scores"]]
+            scores = [(each, run["scores"][each.name]) for each in scored if each.name in run["scores"]]
             flags[run["stuck"]].append(any(each.reaches(score, thresholds[each]) for each, score in scores))
     return 100 * statistics.mean(flags[True]), 100 * statistics.mean(flags[False])
 

@@ -109,7 +109,7 @@ TABLE = "+" + "-" * 150 + "+\n"
     [
         [HEADLINE + prose(300) + HEADLINE, HEADLINE + prose(300, seed=1)],
         [FOOTER + prose(150, seed=n) for n in range(30)],
-        ["Working on it."] * 30,
+        [f"Working on item {n}." for n in range(30)],
         [prose(60_000)],
         ["".join(prose(400, seed=n) + HEADLINE + FOOTER for n in range(10))],
         ["".join(f"{n}. The page /products/{n} loaded in {n * 37 % 900} ms.\n" for n in range(200))],

@@ -1,6 +1,5 @@
 """Builds the turns and tool calls that travel."""
 
-import re
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -8,7 +7,7 @@ from zlib import crc32
 
 import msgspec
 
-from ops_agents.intake import fingerprints
+from ops_agents.intake import fingerprints, purposes
 from ops_agents.intake.excerpts import excerpt
 from ops_agents.intake.repetition import repetition_of
 from ops_bus.events.turns import (
@@ -27,7 +26,6 @@ MAX_CALL_TEXT = 300
 MAX_NAME = 100
 MAX_CALLS = 50
 
-_BARE_SLEEP = re.compile(r"\s*sleep [\d.]+[smh]?\s*")
 _encode_json = msgspec.json.Encoder(enc_hook=str, order="deterministic").encode
 
 
@@ -48,15 +46,17 @@ def measure_call(
     args_text, values = _text(args), _strings_in(args)
     result_text = _text(result) if result is not None else ""
     shape = fingerprints.without_noise(result_text)
+    commands = purposes.commands_in(args)
     measures = CallMeasures(
         version=MEASURES_VERSION,
         at=at or time.time(),
         call=fingerprints.fingerprint(f"{name} {args_text}"),
         words=fingerprints.word_bits(args_text, 64),
         args=repetition_of(max(values, key=len, default=""), keep_text=keep_text),
-        only_waits=any(map(_BARE_SLEEP.fullmatch, values)),
+        only_waits=purposes.only_waits(name, args_text, commands, result_text, failed),
+        edits=purposes.edited_file(name, args, commands),
         result=None if result is None else crc32(shape),
-        failed=failed,
+        failed=failed and not purposes.only_asks(commands),
         result_size=len(shape),
         counts=fingerprints.counts(result_text),
     )

@@ -16,10 +16,12 @@ class LoopsTable(Table):
     similarity: Annotated[float, about("Share of words that similar replies have in common", ge=0, le=1)] = (
         0.9
     )
+    same_answer: Annotated[int, about("One answer, however short, with no call between", ge=0)] = 8
     same_call: Annotated[int, about("One call and result, with nothing gained between", ge=0)] = 5
     cycle: Annotated[int, about("Calls in a row that go round in a circle", ge=0)] = 5
     near_calls: Annotated[int, about("Rewordings of a call that get the same result again", ge=0)] = 4
-    polling_pause: Annotated[Duration, about("What repeats after this long a pause is polling")] = Duration(
-        55
+    rereads: Annotated[int, about("Compactions in a row that only earlier calls follow", ge=0)] = 2
+    polling_pause: Annotated[Duration, about("A call that works again after this long is polling")] = (
+        Duration(55)
     )
     stop: Annotated[bool, about("Stop a run that loops on after its nudge")] = False

@@ -10,6 +10,7 @@ from ops_bus.value import Value
 MEASURES_VERSION = 1  # Rises when a score or fingerprint is computed differently.
 MAX_COST = 1e6  # US dollars. Only a broken count of tokens comes near it.
 MAX_SHARES = 8
+ANY_FILE = 0  # In place of the fingerprint of an edited file that is not known.
 
 ReplyKind = Literal["text", "tools", "empty", "truncated", "paused", "refused", "error"]
 Fingerprint = Annotated[int, Meta(ge=0, lt=2**32)]
@@ -63,9 +64,10 @@ class CallMeasures(Measures):
     call: Fingerprint  # Of the name and the arguments.
     words: WordBits = b""  # Of the arguments.
     args: Repetition = Repetition()
-    only_waits: bool = False  # A bare `sleep`, which is not meant to gain anything.
+    only_waits: bool = False  # It sleeps or looks in on running work, so it is not meant to gain anything.
+    edits: Fingerprint | None = None  # Of the path of the file that it changes.
     result: Fingerprint | None = None  # Without its noise. None: not known.
-    failed: bool = False  # The tool said so. No words of the result are read to tell.
+    failed: bool = False  # The tool said so, and not as `grep` says "no". The result is not read to tell.
     result_size: Count = 0  # In bytes, without its noise.
     counts: Annotated[tuple[Count, ...], Meta(max_length=8)] = ()  # Numbers in the result that may fall.
 

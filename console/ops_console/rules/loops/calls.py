@@ -1,10 +1,16 @@
-"""Tool calls: repeats, near-repeats and cycles that gain nothing."""
+"""Tool calls: repeats, near-repeats and cycles that gain nothing.
+
+Any call that is repeated with no pause can be a loop. Across pauses most repeats are polling, so there
+only setbacks count: calls that fail, and edits that undo one another.
+"""
 
 from collections.abc import Sequence
 from enum import IntEnum
 from itertools import pairwise, takewhile
 
-from ops_bus.events.turns import CallMeasures, ToolCall
+from msgspec.structs import replace
+
+from ops_bus.events.turns import ANY_FILE, CallMeasures, ToolCall
 from ops_bus.value import Value
 from ops_console.rules.loops.detectors import CYCLE, NEAR_CALLS, SAME_CALL, Detector, Reading, overlap
 
@@ -30,7 +36,11 @@ class PastCall(Value, array_like=True):
     result: int | None
     words: bytes
     counts: tuple[int, ...]
-    brought: Brought
+    brought: Brought  # Compared with the calls since the last pause.
+    pauses: int = 0  # How many the run had made by then.
+    brought_in_all: Brought = Brought.NEWS  # Compared with all that are remembered.
+    edits: int | None = None
+    is_setback: bool = False
 
     @property
     def is_barren(self) -> bool:
@@ -38,22 +48,45 @@ class PastCall(Value, array_like=True):
 
 
 def read_call(
-    past: tuple[PastCall, ...], call: ToolCall, measures: CallMeasures
+    past: tuple[PastCall, ...], call: ToolCall, measures: CallMeasures, pauses: int
 ) -> tuple[tuple[PastCall, ...], list[Reading]]:
     """The calls to remember, and this one's scores."""
+    unpaused = [each for each in past if each.pauses == pauses]
+    brought = _brought(measures, unpaused)
     latest = PastCall(
         call=measures.call,
         result=measures.result,
         words=measures.words,
         counts=measures.counts,
-        brought=_brought(measures, past),
+        brought=brought,
+        pauses=pauses,
+        brought_in_all=brought if len(unpaused) == len(past) else _brought(measures, past),
+        edits=measures.edits,
+        is_setback=measures.failed or _reverts(measures, past),
     )
     calls = (*past, latest)[-_REMEMBERED:]
-    scores = _repeat_scores(calls) if latest.is_barren else _PROGRESS
+    scores = _repeat_scores([*unpaused, latest][-_REMEMBERED:]) if latest.is_barren else _PROGRESS
+    if latest.is_setback and (setbacks := _setbacks_since_a_gain(calls)):
+        scores += _repeat_scores(setbacks)
     # An unseen result may have been new, so such calls must repeat twice as often.
     weight = 1 if measures.result is not None else 0.5
     fragment = f"{call.name} {call.args}".strip() + (f" → {call.result}" if call.result else "")
     return calls, [Reading(detector, score * weight, fragment) for detector, score in scores]
+
+
+def _setbacks_since_a_gain(calls: Sequence[PastCall]) -> list[PastCall]:
+    barren = takewhile(lambda each: each.brought_in_all >= Brought.NEAR_REPEAT, reversed(calls))
+    return [replace(each, brought=each.brought_in_all) for each in barren if each.is_setback][::-1]
+
+
+def _reverts(measures: CallMeasures, past: Sequence[PastCall]) -> bool:
+    """Whether an edit is made again, after another edit of its file."""
+    if measures.edits is None:
+        return False
+    since = list(takewhile(lambda each: each.call != measures.call, reversed(past)))
+    files = {each.edits for each in since} - {None}
+    overlaps = bool(files) if measures.edits == ANY_FILE else not files.isdisjoint((measures.edits, ANY_FILE))
+    return overlaps and len(since) < len(past)
 
 
 def _repeat_scores(calls: Sequence[PastCall]) -> Scores:

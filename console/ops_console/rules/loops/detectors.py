@@ -45,11 +45,23 @@ COMPRESSION = Detector(
 TEXT_COPIES = Detector("text_copies", "one reply", "a reply ends in {:g} copies of one passage")
 ARGS_COPIES = Detector("args_copies", "one reply", "a tool argument ends in {:g} copies of one passage")
 SAME_REPLY = Detector("same_reply", "across replies", "the same reply came {:g} times")
+SAME_ANSWER = Detector("same_answer", "across replies", "one answer came {:g} times, with no call between")
 SAME_CALL = Detector("same_call", "tool calls", "one call gave the same result {:g} times")
 CYCLE = Detector("cycle", "tool calls", "{:g} calls in a row went round in a circle")
 NEAR_CALLS = Detector("near_calls", "tool calls", "a call was reworded {:g} times, to the same result")
+REREADS = Detector("rereads", "tool calls", "it only repeated earlier calls after {:g} compactions in a row")
 
-DETECTORS = (TEXT_COPIES, ARGS_COPIES, COMPRESSION, SAME_CALL, CYCLE, NEAR_CALLS, SAME_REPLY)
+DETECTORS = (
+    TEXT_COPIES,
+    ARGS_COPIES,
+    COMPRESSION,
+    SAME_CALL,
+    CYCLE,
+    NEAR_CALLS,
+    REREADS,
+    SAME_REPLY,
+    SAME_ANSWER,
+)
 
 
 def overlap(words: bytes, other: bytes) -> float:

@@ -5,9 +5,12 @@ from msgspec.structs import replace
 from ops_bus.config.loops import LoopsTable
 from ops_bus.events.turns import MEASURES_VERSION, Repetition, ToolCall, Turn
 from ops_console.rules.kernel import Row
+from ops_console.rules.loops.answers import Answers, read_answer
+from ops_console.rules.loops.batches import Batches
 from ops_console.rules.loops.calls import Brought, PastCall, read_call
 from ops_console.rules.loops.detectors import ARGS_COPIES, COMPRESSION, TEXT_COPIES, Detector, Reading
 from ops_console.rules.loops.replies import PastReply, read_reply
+from ops_console.rules.loops.rereading import Context, read_compaction
 
 
 class Lately(Row):
@@ -15,29 +18,57 @@ class Lately(Row):
 
     table = "lately"
 
-    sent_at: float = 0.0  # The same on the sender's clock.
+    # The sender's clock, for replies and for calls: a CLI's are told apart, and either may lag by hours.
+    sent_at: float = 0.0
+    called_at: float = 0.0
+    pauses: int = 0
     replies: tuple[PastReply, ...] = ()
     calls: tuple[PastCall, ...] = ()
+    answers: Answers = Answers()
+    batches: Batches = Batches()
+    context: Context = Context()
 
-    def afresh(self) -> "Lately":
-        return replace(self, replies=(), calls=())
+    def after_user(self) -> "Lately":
+        """A person may well ask for the same again."""
+        return replace(self, replies=(), calls=(), context=Context())
 
-    def as_of(self, now: float, sent_at: float | None, loops: LoopsTable) -> "Lately":
-        """An agent that paused is polling, so what it did before is forgotten."""
-        sent_at = max(sent_at or 0, self.sent_at)
-        paused = max(now - self.at, sent_at - self.sent_at) >= loops.polling_pause
-        return replace(self.afresh() if paused else self, at=now, sent_at=sent_at)
+    def after_pause(self) -> "Lately":
+        """What it repeats now may be polling."""
+        return replace(self, replies=(), pauses=self.pauses + 1)
+
+    def as_of(self, now: float, loops: LoopsTable) -> "Lately":
+        return replace(self.after_pause() if now - self.at >= loops.polling_pause else self, at=now)
+
+    def replying_at(self, at: float | None, loops: LoopsTable) -> "Lately":
+        replies = () if _is_pause(self.sent_at, at, loops) else self.replies
+        return replace(self, sent_at=at or self.sent_at, replies=replies)
+
+    def calling_at(self, at: float | None, loops: LoopsTable) -> "Lately":
+        pauses = self.pauses + _is_pause(self.called_at, at, loops)
+        return replace(self, called_at=at or self.called_at, pauses=pauses)
+
+
+def _is_pause(before: float, at: float | None, loops: LoopsTable) -> bool:
+    """Time may go back, when a second witness begins to tell of the same night."""
+    return bool(before and at and abs(at - before) >= loops.polling_pause)
 
 
 def score_reply(lately: Lately, turn: Turn, loops: LoopsTable) -> tuple[Lately, list[Reading]]:
-    if turn.after_user:  # A person may well ask for the same again.
-        lately = lately.afresh()
+    lately = lately.after_user() if turn.after_user else lately
+    lately, rereads = score_compaction(lately) if turn.after_compaction else (lately, [])
     measures = turn.measures
     if measures is None or measures.version != MEASURES_VERSION:
-        return lately, []
-    replies, readings = read_reply(lately.replies, turn, measures, loops)
+        return lately, rereads
+    waits = any(call.measures and call.measures.only_waits for call in turn.tools)
+    replies, across = read_reply(() if waits else lately.replies, turn, measures, loops)
+    answers, again = read_answer(lately.answers, turn, measures)
     alone = _alone(measures.text, TEXT_COPIES) + _alone(measures.reasoning, TEXT_COPIES)
-    return replace(lately, replies=replies), alone + readings
+    return replace(lately, replies=replies, answers=answers), alone + across + again + rereads
+
+
+def score_compaction(lately: Lately) -> tuple[Lately, list[Reading]]:
+    context, readings = read_compaction(lately.context)
+    return replace(lately, context=context), readings
 
 
 def score_arguments(call: ToolCall) -> list[Reading]:
@@ -45,11 +76,20 @@ def score_arguments(call: ToolCall) -> list[Reading]:
     return _alone(measures.args, ARGS_COPIES) if measures and measures.version == MEASURES_VERSION else []
 
 
-def score_call(lately: Lately, call: ToolCall) -> tuple[Lately, list[Reading]]:
+def score_call(lately: Lately, call: ToolCall, reply: int | None) -> tuple[Lately, list[Reading]]:
+    """`reply` is the number of the turn that asked for the call, if that is known."""
     measures = call.measures
-    if measures is None or measures.version != MEASURES_VERSION or measures.only_waits:
+    if measures is None or measures.version != MEASURES_VERSION:
         return lately, []
-    calls, readings = read_call(lately.calls, call, measures)
+    lately = replace(lately, answers=Answers(), context=lately.context.after_call(measures))
+    if measures.only_waits:
+        return lately.after_pause(), []
+    if measures.failed:
+        batches, together = lately.batches.after_failure(measures, reply)
+        lately = replace(lately, batches=batches)
+        if together:
+            return lately, []
+    calls, readings = read_call(lately.calls, call, measures, lately.pauses)
     replies = lately.replies[-1:] if calls[-1].brought is Brought.NEWS else lately.replies
     return replace(lately, calls=calls, replies=replies), readings
 

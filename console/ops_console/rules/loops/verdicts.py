@@ -4,13 +4,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ops_bus.events.runs import ToolUsed, TurnTaken
-from ops_bus.events.turns import Measures, Turn
+from ops_bus.events.runs import Compacted, ToolUsed, TurnTaken
+from ops_bus.events.turns import Turn
 from ops_bus.subjects import Sender
 from ops_console.rules.incidents import clear_incident, raise_incident
 from ops_console.rules.kernel import Row, World, on, on_change
 from ops_console.rules.loops.detectors import Reading
-from ops_console.rules.loops.scoring import Lately, score_arguments, score_call, score_reply
+from ops_console.rules.loops.scoring import Lately, score_arguments, score_call, score_compaction, score_reply
 from ops_console.rules.runs.nudges import judge_by_loop
 from ops_console.rules.runs.orders import bind, tell
 from ops_console.rules.runs.rows import REPORTED, Run
@@ -18,6 +18,7 @@ from ops_console.rules.runs.rows import REPORTED, Run
 KIND = "loop"
 GRACE = 3  # Further sightings before a stop, so that the nudge has time to arrive and to work.
 _QUOTED = 80
+_IN_ORDER = ("", "python")  # Such runs report a turn before its results. A CLI's hooks may not.
 
 
 class LoopScores(Row):
@@ -32,20 +33,39 @@ class LoopScores(Row):
 
 @on(TurnTaken)
 def judge_live_turn(world: World, event: TurnTaken, sender: Sender) -> None:
-    run = world.require(Run, event.run)
-    _judge_turn(world, run, event.turn, _lately(world, run, world.now, event.turn.measures), world.now)
+    run, turn, loops = world.require(Run, event.run), event.turn, world.policy.loops
+    sent_at = turn.measures.at if turn.measures else None
+    lately = _lately(world, run, world.now).replying_at(sent_at, loops)
+    if turn.tools and not run.calls_returned:
+        lately = lately.calling_at(sent_at, loops)
+    lately = replace(lately, batches=lately.batches.after_turn(turn, run.turns))
+    _judge_turn(world, run, turn, lately, world.now)
 
 
 @on(ToolUsed)
 def judge_live_call(world: World, event: ToolUsed, sender: Sender) -> None:
-    run = world.require(Run, event.run)
-    lately, readings = score_call(_lately(world, run, world.now, event.call.measures), event.call)
+    run, measures = world.require(Run, event.run), event.call.measures
+    if measures is None:
+        return
+    lately = _lately(world, run, world.now).calling_at(measures.at, world.policy.loops)
+    batches, reply = lately.batches.answered(measures.call)
+    if reply is None and run.via in _IN_ORDER:
+        reply = -run.calls_returned  # No turn asked for it, so it stands alone.
+    lately, readings = score_call(replace(lately, batches=batches), event.call, reply)
     world.put(lately)
     _conclude(world, run, score_arguments(event.call) + readings, world.now)
 
 
+@on(Compacted)
+def judge_compaction(world: World, event: Compacted, sender: Sender) -> None:
+    if lately := world.get(Lately, event.run):
+        lately, readings = score_compaction(lately)
+        world.put(lately)
+        _conclude(world, world.require(Run, event.run), readings, world.now)
+
+
 def judge_imported_turn(world: World, run: Run, turn: Turn, at: float | None) -> None:
-    _judge_turn(world, run, turn, _lately(world, run, at or 0, None), at or run.at)
+    _judge_turn(world, run, turn, _lately(world, run, at or 0), at or run.at)
 
 
 def report_loop(world: World, run: Run, reason: str) -> None:
@@ -71,9 +91,8 @@ def end_with_run(world: World, before: Run | None, run: Run) -> None:
             forget_repeats(world, run.id)
 
 
-def _lately(world: World, run: Run, now: float, measures: Measures | None) -> Lately:
-    lately = world.get(Lately, run.id) or Lately(id=run.id)
-    return lately.as_of(now, measures.at if measures else None, world.policy.loops)
+def _lately(world: World, run: Run, now: float) -> Lately:
+    return (world.get(Lately, run.id) or Lately(id=run.id)).as_of(now, world.policy.loops)
 
 
 def _judge_turn(world: World, run: Run, turn: Turn, lately: Lately, at: float) -> None:
@@ -81,7 +100,7 @@ def _judge_turn(world: World, run: Run, turn: Turn, lately: Lately, at: float) -
     for call in turn.tools:
         readings += score_arguments(call)
         if not run.calls_returned:  # Otherwise the run reports each call again, with its result.
-            lately, more = score_call(lately, call)
+            lately, more = score_call(lately, call, run.turns)
             readings += more
     world.put(lately)
     _conclude(world, run, readings, at)

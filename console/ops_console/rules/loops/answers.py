@@ -1,0 +1,29 @@
+"""Answers with no call between them, as when a hook or a loop of prompts will not let the model stop."""
+
+from ops_bus.events.turns import Turn, TurnMeasures
+from ops_bus.value import Value
+from ops_console.rules.loops.detectors import SAME_ANSWER, Reading
+
+_PERIODS = (1, 2, 3)  # A model may take turns among a few wordings.
+
+
+class Answers(Value):
+    last: tuple[bytes, ...] = ()  # Their words, the latest first.
+    repeats: tuple[float, ...] = (0, 0, 0)  # For each period, the answers in a row that came round again.
+
+
+def read_answer(past: Answers, turn: Turn, measures: TurnMeasures) -> tuple[Answers, list[Reading]]:
+    """No pause excuses a repeat. A person may ask for one, so after a prompt it counts half."""
+    if turn.call_count:
+        return Answers(), []
+    words = measures.words or turn.text[:32].encode(errors="replace")  # An emoji has none.
+    if not words or turn.kind not in ("text", "empty"):
+        return past, []
+    weight = 0.5 if turn.after_user else 1
+    repeats = tuple(
+        count + weight if past.last[period - 1 : period] == (words,) else 0
+        for period, count in zip(_PERIODS, past.repeats, strict=True)
+    )
+    times = 1 + max(count // period for period, count in zip(_PERIODS, repeats, strict=True))
+    answers = Answers(last=(words, *past.last)[: len(_PERIODS)], repeats=repeats)
+    return answers, [Reading(SAME_ANSWER, times, turn.text)]

@@ -112,7 +112,8 @@ def _ends_in_a_json_call(text: str) -> bool:
 
 def _last_object(text: str) -> dict[str, str]:
     """The keys of the JSON object that ends the text, each with the first character of its value."""
-    parts, fields, depth = _split_at_quotes(text), {}, 0
+    fields: dict[str, str] = {}
+    parts, depth = _split_at_quotes(text), 0
     for place in range(len(parts) - 1, -1, -2):
         between = parts[place]
         depth += between.count("}") - between.count("{")

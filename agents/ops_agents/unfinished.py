@@ -13,7 +13,7 @@ _PICTOGRAPHS = (
 )
 
 _SHORT = 200  # Characters.
-_BRACKETS = dict(("()", "[]", "<>", "（）", "［］", "＜＞", "【】", "〔〕", "〈〉"))  # noqa: RUF001
+_BRACKETS = dict(zip("([<（［＜【〔〈", ")]>）］＞】〕〉", strict=True))  # noqa: RUF001
 _STAND_INS = ("No response requested", "No response requested.")  # Claude Code's, which has no brackets.
 _ROLES = ("", "assistant", "model", "user", "final", "analysis", "commentary")  # Parts of a chat template.
 _LITERALS = ("true", "false", "null")

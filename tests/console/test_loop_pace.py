@@ -103,7 +103,7 @@ LOOPS = {
     "a short answer": [reply(text="Done.")] * 8,
     "an emoji": [reply(text="👍")] * 8,
     "two answers by turns": [reply(text="Done."), reply(text="Nothing left.")] * 8,
-    "a loop of prompts": [reply(text="Done.", after_user=True)] * 15,
+    "a loop of prompts": [reply(text="Done.", after_user=True)] * 50,
     "a batch that fails again": [reply(*(shell(f"make {name}", MISSING, True) for name in "abc"))] * 5,
     "polling a shell that is gone": one_by_one(("BashOutput", {"bash_id": "1"}, "No shell found", True)) * 5,
 }
@@ -118,7 +118,7 @@ HEALTHY = {
     "work between compactions": [
         step for n in range(6) for step in [*one_by_one(*FILES[:5], edit("a", f"b{n}")), COMPACTION]
     ],
-    "a person who asks again": [reply(text="Yes.", after_user=True)] * 10,
+    "a person who asks again": [reply(text="Yes.", after_user=True)] * 49,
 }
 WAITS = [
     ("BashOutput", {"bash_id": "bash_1"}, "<status>running</status>", False),

@@ -5,25 +5,26 @@ from ops_bus.value import Value
 from ops_console.rules.loops.detectors import SAME_ANSWER, Reading
 
 _PERIODS = (1, 2, 3)  # A model may take turns among a few wordings.
+_WHOLE = 7  # A repeat that follows a prompt counts 1 of this: a chatty person can draw a dozen in a row.
 
 
 class Answers(Value):
     last: tuple[bytes, ...] = ()  # Their words, the latest first.
-    repeats: tuple[float, ...] = (0, 0, 0)  # For each period, the answers in a row that came round again.
+    repeats: tuple[int, ...] = (0, 0, 0)  # For each period, the weight of the latest row of repeats.
 
 
 def read_answer(past: Answers, turn: Turn, measures: TurnMeasures) -> tuple[Answers, list[Reading]]:
-    """No pause excuses a repeat. A person may ask for one, so after a prompt it counts half."""
+    """No pause excuses a repeat. A person may ask for one, so after a prompt it counts for less."""
     if turn.call_count:
         return Answers(), []
     words = measures.words or turn.text[:32].encode(errors="replace")  # An emoji has none.
     if not words or turn.kind not in ("text", "empty"):
         return past, []
-    weight = 0.5 if turn.after_user else 1
+    weight = 1 if turn.after_user else _WHOLE
     repeats = tuple(
         count + weight if past.last[period - 1 : period] == (words,) else 0
         for period, count in zip(_PERIODS, past.repeats, strict=True)
     )
-    times = 1 + max(count // period for period, count in zip(_PERIODS, repeats, strict=True))
+    times = 1 + max(count // (period * _WHOLE) for period, count in zip(_PERIODS, repeats, strict=True))
     answers = Answers(last=(words, *past.last)[: len(_PERIODS)], repeats=repeats)
     return answers, [Reading(SAME_ANSWER, times, turn.text)]

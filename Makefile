@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+export CLIS_FOLDER ?= .clis
 
 # The tests start hundreds of processes, each of which would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint check bench soak screenshot config
+.PHONY: demo test lint check clis recordings bench soak screenshot config
 
 demo: .venv/.base
 	$(BIN)/ops-console demo
@@ -19,6 +20,13 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 check: lint test
+
+# Nights with the real agent programs; docs/real-programs.md has the options.
+clis: .venv/.dev $(CLIS_FOLDER)/.installed
+	$(BIN)/python -m tests.clis --only '$(value ONLY)' $(MODE:%=--mode %) $(JOBS:%=--jobs %) $(KEEP:%=--keep)
+
+recordings: .venv/.dev $(CLIS_FOLDER)/.installed
+	$(BIN)/python -m tests.clis.record '$(value ONLY)'
 
 # `make bench ONLY=hook` runs one benchmark.
 bench: .venv/.dev .venv/.bench
@@ -42,4 +50,11 @@ $(BIN)/python:
 
 .venv/.dev .venv/.bench: .venv/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@
+
+$(CLIS_FOLDER)/.installed: tests/clis/package.json
+	@command -v npm >/dev/null || { echo "The agent programs need Node.js 20 or later, with npm." >&2; exit 1; }
+	mkdir -p $(@D)
+	cp $< $(@D)
+	npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund
 	touch $@

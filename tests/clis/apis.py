@@ -30,6 +30,7 @@ def new_id(prefix, length=24):
 
 
 class Anthropic:
+    provider = "anthropic"
     path = re.compile(r"/v1/messages(\?|$)")
     writes_cache = True
     errors = {
@@ -58,7 +59,7 @@ class Anthropic:
             "anthropic-ratelimit-unified-reset": int(time.time()) + LIMIT_LASTS,
             "anthropic-ratelimit-unified-representative-claim": "five_hour",
         }
-        return Response(error.status, body, limit if error.usage_limit else {})
+        return Response(error.status, body, {"retry-after-ms": 100} | (limit if error.usage_limit else {}))
 
     def reply(self, path, request, reply, calls, tokens):
         blocks = []
@@ -101,6 +102,7 @@ class Anthropic:
 
 
 class OpenAI:
+    provider = "openai"
     path = re.compile(r"/v1/responses(\?|$)")
     writes_cache = False
     errors = {
@@ -177,6 +179,7 @@ class OpenAI:
 
 
 class Google:
+    provider = "google"
     path = re.compile(r"/v1beta/models/([^:]+):(streamG|g)enerateContent")
     writes_cache = False
     errors = {

@@ -2,17 +2,16 @@
 
 import json
 import select
-import socket
 import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.clis.apis import Response, Tokens
-from tests.clis.script import SUBTASK, Delegate, Error, Hold, Reply
+from tests.clis.script import SUBTASK, Delegate, Error, Hold, Reply, Tool, shell
 
 
-@dataclass
+@dataclass(eq=False)
 class Request:
     thread: str  # "main", "subagent", or "side" for a title, a router's question or a summary.
     model: str
@@ -32,15 +31,17 @@ class Model(ThreadingHTTPServer):
         self.requests = []
         self._scripts = {"main": list(steps)}
         self._lock = threading.Lock()
-        self._released = threading.Event()
-        threading.Thread(target=self.serve_forever, args=(0.2,), daemon=True).start()
+        self._next = None
+        self.hung_up = threading.Event()  # On a held request.
+        threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def close(self):
         self.shutdown()
         self.server_close()
 
-    def release(self):
-        self._released.set()
+    def play(self, steps, cue=""):
+        """Replaces the rest of the script, at the first request that mentions the cue."""
+        self._next = cue, list(steps)
 
     def is_holding(self):
         return any(isinstance(request.step, Hold) for request in self.requests)
@@ -58,8 +59,7 @@ class Model(ThreadingHTTPServer):
             "tokens": total(request.tokens for request in self.replies())._asdict(),
             "tokens_by_model": {model: total(tokens)._asdict() for model, tokens in by_model.items()},
             "requests": [
-                {"thread": r.thread, "model": r.model, "step": repr(r.step)}
-                | {"tokens": r.tokens and r.tokens._asdict()}
+                {"thread": r.thread, "model": r.model, "tokens": r.tokens and r.tokens._asdict()}
                 for r in self.requests
             ],
         }
@@ -70,23 +70,18 @@ class Model(ThreadingHTTPServer):
         if not api.path.match(path):
             return Response(404, {"error": {"type": "not_found_error", "message": "Not found"}})
         request, number = self._take_step(path, body)
-        while isinstance(request.step, Hold):
-            if hung_up(0.1):
+        if isinstance(hold := request.step, Hold):
+            if hung_up(hold.seconds):
+                self.hung_up.set()
                 return None
-            if self._released.is_set() and request.step.then:
-                request.step = request.step.then
+            request.step = hold.then
         if isinstance(request.step, Error):
             return api.error(request.step)
         reply = request.step
         for delegate in (call for call in reply.calls if isinstance(call, Delegate)):
             self._scripts["subagent"] = list(delegate.steps)
         calls = [self.program.tool_call(call, body) for call in reply.calls]
-        request.tokens = Tokens(
-            input=1200 + 37 * number + reply.context,
-            output=150 + 11 * number,
-            cache_read=4000 + 501 * number,
-            cache_write=300 + 13 * number if api.writes_cache else 0,
-        )
+        request.tokens = tokens_of(api, number, reply.context)
         return api.reply(path, body, reply, calls, request.tokens)
 
     def _take_step(self, path, body):
@@ -96,10 +91,28 @@ class Model(ThreadingHTTPServer):
                 thread, step = "side", Reply(aside)
             else:
                 thread = "subagent" if any(SUBTASK in text for text in api.prompts(body)) else "main"
-                script = self._scripts[thread]
-                step = script.pop(0) if len(script) > 1 else script[0]
+                if self._next and self._next[0] in json.dumps(body):
+                    self._scripts["main"], self._next = self._next[1], None
+                step = self._next_step(self._scripts[thread], body)
             self.requests.append(Request(thread, api.model(path, body), body, step))
             return self.requests[-1], len(self.requests)
+
+    def _next_step(self, script, body):
+        """The model waits for a tool that is not yet offered, since an MCP server may be slow to start."""
+        wanted = [call.name for call in getattr(script[0], "calls", ()) if isinstance(call, Tool)]
+        if not all(self.program.offered(name, body) for name in wanted):
+            return shell("sleep 2")
+        return script.pop(0) if len(script) > 1 else script[0]
+
+
+def tokens_of(api, number, context=0):
+    """No two replies cost the same, so one that is lost cannot be made up for by one that counts twice."""
+    return Tokens(
+        input=1200 + 37 * number + context,
+        output=150 + 11 * number,
+        cache_read=4000 + 501 * number,
+        cache_write=300 + 13 * number if api.writes_cache else 0,
+    )
 
 
 def total(tokens):
@@ -116,8 +129,8 @@ class _Handler(BaseHTTPRequestHandler):
     do_GET = do_HEAD = do_POST
 
     def _hung_up(self, seconds):
-        readable = select.select([self.connection], [], [], seconds)[0]
-        return bool(readable) and not self.connection.recv(1, socket.MSG_PEEK)
+        """A client sends nothing after its request, so all that can be read is the end of the connection."""
+        return bool(select.select([self.connection], [], [], seconds)[0])
 
     def _send(self, response):
         streamed = isinstance(response.body, list)

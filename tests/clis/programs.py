@@ -5,9 +5,11 @@ import re
 
 from tests.clis.apis import Anthropic, Google, OpenAI
 from tests.clis.sandbox import MODULES, PLATFORM
-from tests.clis.script import SUBTASK, Delegate, Shell, Tool, call
+from tests.clis.script import LOOK, SUBTASK, Delegate, Reply, Shell, Tool, call, shell
 
 KEY = "sk-dummy-key-for-the-scripted-model"
+MCP = "ops-console"
+COUNTED = Reply("There are 12 files.")
 SUMMARY = "The work so far: the tests were run, and the date parser is at fault."
 
 
@@ -24,25 +26,34 @@ class Program:
     """
 
     hook_events = ()
+    quit = "/quit"
+    escapes = 1  # Presses of the key that interrupt a turn.
 
     def tool_call(self, wanted, request):
         match wanted:
             case Shell():
                 return self.shell(wanted, request)
             case Delegate():
-                return self.delegate(request)
+                return self.delegate(wanted, request)
         return self.offered(wanted.name, request), wanted.args
 
     def offered(self, name, request):
-        return next((tool for tool in self.api.tools(request) if tool.endswith(name)), name)
+        return next((tool for tool in self.api.tools(request) if tool.endswith(name)), None)
 
     def side_reply(self, request):
         """The text for a request that takes no step of the script, or None."""
         return None if self.api.tools(request) else SUMMARY
 
-    def subagent(self, steps, answer):
-        """The main thread's steps that have a subagent play `steps`, and wait for its answer."""
-        return [call(Delegate([*steps, answer]))]
+    def subagent(self, answer=COUNTED):
+        """Steps that give a subagent work, and wait for its answer."""
+        return [call(Delegate([shell("echo 12 files"), answer]))]
+
+    def compaction(self):
+        """Steps that fill the context, so that the program compacts it."""
+        return [LOOK, shell("seq 20", context=self.full_context)]
+
+    def expect_compaction(self, home):
+        """Makes the settings that `compaction` needs."""
 
 
 class ClaudeCode(Program):
@@ -58,6 +69,11 @@ class ClaudeCode(Program):
         *("PostToolUse", "PostToolUseFailure", "PostToolBatch", "Notification", "SubagentStart"),
         *("SubagentStop", "PreCompact", "PostCompact", "Interrupt", "Stop", "StopFailure", "SessionEnd"),
     )
+
+    quit = "/exit"
+
+    def add_mcp(self, home, command):
+        merge_json(home / ".claude.json", {"mcpServers": {MCP: {"command": command[0], "args": command[1:]}}})
 
     def set_up(self, home, work, url):
         trust = {"customApiKeyResponses": {"approved": [KEY[-20:]]}, "hasCompletedOnboarding": True}
@@ -80,15 +96,17 @@ class ClaudeCode(Program):
             *(["--output-format", *formats[output]] if output in formats else []),
             *(["--resume", resume] if resume else []),
             *["--permission-mode", "default" if output == "terminal" else "dontAsk"],
-            *(["--allowedTools", "Bash,Agent,mcp__ops-console"] if allowed else []),
+            *(["--allowedTools", f"Bash,Agent,mcp__{MCP}"] if allowed else []),
         ]
 
-    def shell(self, shell, request):
-        return "Bash", {"command": shell.command} | ({"run_in_background": True} if shell.background else {})
+    def shell(self, wanted, request):
+        return "Bash", {"command": wanted.command} | (
+            {"run_in_background": True} if wanted.background else {}
+        )
 
-    def delegate(self, request):
+    def delegate(self, wanted, request):
         task = {"description": "Count files", "prompt": SUBTASK, "subagent_type": "general-purpose"}
-        return "Agent", task | {"run_in_background": False}
+        return "Agent", task | {"run_in_background": wanted.background}
 
     def side_reply(self, request):
         if "Your task is to create a detailed summary" in "".join(self.api.prompts(request)[-1:]):
@@ -110,6 +128,10 @@ class Codex(Program):
         "SessionEnd",
     )
 
+    def add_mcp(self, home, command):
+        with (home / ".codex/config.toml").open("a") as config:
+            config.write(f'[mcp_servers.{MCP}]\ncommand = "{command[0]}"\nargs = {json.dumps(command[1:])}\n')
+
     def set_up(self, home, work, url):
         (home / ".codex").mkdir()
         (home / ".codex/config.toml").write_text(
@@ -130,13 +152,15 @@ class Codex(Program):
             prompt,
         ]
 
-    def shell(self, shell, request):
-        args = {"cmd": shell.command} | ({"yield_time_ms": 250} if shell.background else {})
+    def shell(self, wanted, request):
+        args = {"cmd": wanted.command} | ({"yield_time_ms": 250} if wanted.background else {})
+        if wanted.needs_leave:
+            args |= {"sandbox_permissions": "require_escalated", "justification": "May I write the fix?"}
         if "exec_command" in self.api.tools(request):
             return "exec_command", args
         return self.offered("exec", request), f"text(await tools.exec_command({json.dumps(args)}))"
 
-    def delegate(self, request):
+    def delegate(self, wanted, request):
         return self.offered("spawn_agent", request), {"message": SUBTASK}
 
     def tool_call(self, wanted, request):
@@ -145,8 +169,8 @@ class Codex(Program):
             wanted = Tool("wait_agent", {"targets": agents})
         return super().tool_call(wanted, request)
 
-    def subagent(self, steps, answer):
-        return [*super().subagent(steps, answer), call(Tool("wait_agent"))]
+    def subagent(self):
+        return [*super().subagent(), call(Tool("wait_agent"))]
 
 
 class Gemini(Program):
@@ -155,6 +179,7 @@ class Gemini(Program):
     api = Google()
     model = "gemini-2.5-pro"
     full_context = 120_000
+    half_way = "I found the cause. Next I will fix it."
     hook_file = ".gemini/settings.json"
     transcripts = ".gemini/tmp"
     hook_events = (
@@ -162,11 +187,14 @@ class Gemini(Program):
         *("AfterTool", "Notification", "PreCompress", "AfterAgent", "SessionEnd"),
     )
 
+    def add_mcp(self, home, command):
+        server = {"command": command[0], "args": command[1:], "trust": True}
+        merge_json(home / self.hook_file, {"mcpServers": {MCP: server}})
+
     def set_up(self, home, work, url):
         settings = {
             "security": {"auth": {"selectedType": "gemini-api-key"}},
             "general": {"maxAttempts": 2, "enableAutoUpdate": False},
-            "model": {"compressionThreshold": 0.1},
             "privacy": {"usageStatisticsEnabled": False},
         }
         merge_json(home / ".gemini/settings.json", settings)
@@ -182,21 +210,30 @@ class Gemini(Program):
             *(["--yolo"] if allowed else []),
         ]
 
-    def shell(self, shell, request):
-        background = {"is_background": True} if shell.background else {}
-        return "run_shell_command", {"command": shell.command} | background
+    def shell(self, wanted, request):
+        background = {"is_background": True} if wanted.background else {}
+        return "run_shell_command", {"command": wanted.command} | background
 
-    def delegate(self, request):
+    def delegate(self, wanted, request):
         return "invoke_agent", {"agent_name": "generalist", "prompt": SUBTASK}
 
-    def subagent(self, steps, answer):
-        return super().subagent(steps, call(Tool("complete_task", {"result": {"response": answer.text}})))
+    def subagent(self):
+        return super().subagent(call(Tool("complete_task", {"result": {"response": COUNTED.text}})))
 
     def side_reply(self, request):
         if request.get("generationConfig", {}).get("responseMimeType") == "application/json":
             route = {"complexity_reasoning": "Hard.", "complexity_score": 90, "model_choice": "pro"}
-            return json.dumps(route | {"reasoning": "Hard.", "next_speaker": "user"})
+            goes_on = self.half_way in json.dumps(request["contents"][-2:])
+            return json.dumps(route | {"reasoning": "Hard.", "next_speaker": "model" if goes_on else "user"})
         return super().side_reply(request)
+
+    def compaction(self):
+        """It compacts only before a prompt, so its check of who speaks next has to make one."""
+        return [LOOK, Reply(self.half_way, context=self.full_context)]
+
+    def expect_compaction(self, home):
+        model = {"compressionThreshold": 0.1, "skipNextSpeakerCheck": False}
+        merge_json(home / self.hook_file, {"model": model})
 
 
 class OpenCode(Program):
@@ -206,6 +243,12 @@ class OpenCode(Program):
     model = "anthropic/claude-sonnet-4-5"
     full_context = 190_000
     transcripts = None  # It keeps its sessions in a database.
+    quit = "/exit"
+    escapes = 2
+
+    def add_mcp(self, home, command):
+        servers = {MCP: {"type": "local", "command": command}}
+        merge_json(home / ".config/opencode/opencode.json", {"mcp": servers})
 
     def set_up(self, home, work, url):
         provider = {"anthropic": {"options": {"baseURL": f"{url}/v1", "apiKey": KEY}}}
@@ -223,11 +266,11 @@ class OpenCode(Program):
             *(["--prompt", prompt] if output == "terminal" else [prompt]),
         ]
 
-    def shell(self, shell, request):
-        command = f"{shell.command} >/dev/null 2>&1 &" if shell.background else shell.command
+    def shell(self, wanted, request):
+        command = f"{wanted.command} >/dev/null 2>&1 &" if wanted.background else wanted.command
         return "bash", {"command": command, "description": "Run a command"}
 
-    def delegate(self, request):
+    def delegate(self, wanted, request):
         return "task", {"description": "Count files", "prompt": SUBTASK, "subagent_type": "general"}
 
 

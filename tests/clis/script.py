@@ -10,6 +10,7 @@ SUBTASK = "Count the files, as a subagent."
 class Shell:
     command: str
     background: bool = False
+    needs_leave: bool = False  # Codex asks for permission only if the model says so.
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Delegate:
     """Starts a subagent, which plays these steps."""
 
     steps: list
+    background: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,10 @@ class Error:
 
 @dataclass(frozen=True)
 class Hold:
-    """No answer until the client hangs up, or until `Model.release`, after which the step is `then`."""
+    """Plays `then` after some seconds, unless the client hangs up first. By default it never answers."""
 
     then: Reply | None = None
+    seconds: float | None = None
 
 
 def shell(*commands, text="", **reply):
@@ -60,10 +63,33 @@ def call(tool, text=""):
 ANSWER = Reply("The tests pass now. I fixed the date parser.")
 EMPTY = Reply()
 REASONING = Reply(reasoning="I should think about the parser some more.")
+ANNOUNCEMENT = Reply("Now I will fix the date parser:")
 CUT_OFF = Reply("The cause is in the date parser, which", stop="cut_off")
 REFUSAL = Reply(stop="refusal")
 BAD_KEY = Error(401)
 TOO_MANY = Error(429)
+SERVER_ERROR = Error(500)
 OVERLOADED = Error(529)
 USAGE_LIMIT = Error(429, usage_limit=True)
 HOLD = Hold()
+
+LOOK = shell("echo 3 tests fail", text="I will run the tests.")
+FIX = shell("echo fixed", "echo 0 tests fail", reasoning="The parser is at fault.")
+FAILING_CALL = shell("ls missing")
+WRITE = call(Shell("touch fixed", needs_leave=True))
+BUILDING = Reply("The build is running.")
+
+HEALTHY = [LOOK, FIX, ANSWER]
+TWO_PROMPTS = [LOOK, ANSWER, shell("echo committed"), Reply("It is committed.")]
+LOOP = [*[FAILING_CALL] * 8, ANSWER]
+DENIED = [WRITE, Reply("I was not allowed to write the fix.")]
+SHORT_BUILD = [call(Shell("sleep 5", background=True)), BUILDING, ANSWER]
+ENDLESS_BUILD = [call(Shell("sleep 600", background=True)), BUILDING]
+ENDLESS_SUBAGENT = [call(Delegate([HOLD], background=True)), BUILDING]
+
+_PARTS = "parser lexer cache router mailer search export login billing upload locale queue theme feed sitemap"
+WORK = [shell(f"echo the {part} is sound") for part in _PARTS.split()]
+
+
+def slowly(steps, seconds):
+    return [Hold(step, seconds) for step in steps]

@@ -14,9 +14,11 @@ import psutil
 from tests.clis import sandbox
 from tests.clis.model import Model
 from tests.clis.programs import merge_json
+from tests.clis.script import Reply
+from tests.clis.terminal import Terminal
 
 PROMPT = "Fix the failing tests."
-PATIENCE = 240  # Seconds. Only a night that goes wrong waits so long.
+PATIENCE = 150  # Seconds. Only a night that goes wrong waits so long.
 _SESSION = re.compile(r'"(?:session_id|sessionId|sessionID|thread_id)": ?"([^"]+)"')
 
 
@@ -38,21 +40,26 @@ class Stage:
             "SHELL": "/bin/bash",
             "NODE_COMPILE_CACHE": str(sandbox.FOLDER / "compiled"),
         } | program.set_up(self.home, self.work, self.model.url)
+        if any(isinstance(step, Reply) and step.context for step in steps):
+            program.expect_compaction(self.home)
 
     def __enter__(self):
         return self
 
     def __exit__(self, *error):
+        self.close()
+
+    def close(self):
         self.kill()
         self.model.close()
-        (self.folder / "truth.json").write_text(json.dumps(self.model.truth(), indent=1) + "\n")
+        (self.folder / "truth.json").write_text(json.dumps(self.model.truth()) + "\n")
         bodies = (json.dumps(request.body) + "\n" for request in self.model.requests)
         (self.folder / "requests.jsonl").write_text("".join(bodies))
 
     def log_hooks(self):
         """Has every hook's payload written to `hooks.jsonl`."""
         if events := self.program.hook_events:
-            hook = {"type": "command", "command": f"{Path(__file__).with_name('log_hook.sh')} {self.folder}"}
+            hook = {"type": "command", "command": f'printf "%s\\n" "$(cat)" >> {self.folder}/hooks.jsonl'}
             hooks = {event: [{"hooks": [hook]}] for event in events}
             merge_json(self.home / self.program.hook_file, {"hooks": hooks})
 
@@ -60,21 +67,24 @@ class Stage:
         return [str(self.program.path), *self.program.command(prompt, **options)]
 
     def start(self, command):
-        """Its output goes to `stdout` and `stderr`; that of a second execution to `stdout.2`, and so on."""
-        suffix = f".{len(self.executions) + 1}" if self.executions else ""
-        with (
-            (self.folder / f"stdout{suffix}").open("w") as out,
-            (self.folder / f"stderr{suffix}").open("w") as err,
-        ):
-            process = subprocess.Popen(
-                command,
-                cwd=self.work,
-                env=self.environment,
-                stdin=subprocess.DEVNULL,
-                stdout=out,
-                stderr=err,
-                start_new_session=True,
-            )
+        with self._output("stdout").open("w") as out, self._output("stderr").open("w") as err:
+            return self._spawn(command, self.environment, subprocess.DEVNULL, out, err)
+
+    def start_on_terminal(self, command):
+        self.terminal = Terminal(self._output("stdout"))
+        with self.terminal.device as device:
+            environment = self.environment | {"TERM": "xterm-256color"}
+            return self._spawn(["setsid", "--ctty", *command], environment, device, device, device, False)
+
+    def _output(self, name):
+        """That of a second execution is `stdout.2`."""
+        return self.folder / (f"{name}.{len(self.executions) + 1}" if self.executions else name)
+
+    def _spawn(self, command, environment, stdin, stdout, stderr, new_session=True):
+        streams = {"stdin": stdin, "stdout": stdout, "stderr": stderr}
+        process = subprocess.Popen(
+            command, cwd=self.work, env=environment, start_new_session=new_session, **streams
+        )
         self.executions.append(process)
         return process
 

@@ -19,12 +19,12 @@ FREE_PORT = '[metrics]\nlisten = "127.0.0.1:0"\n'
 QUICK = '[legs]\nheartbeat = "0.6s"\nlost_after = "4s"\nhandoff_within = "20s"\n'
 
 
-def eventually(condition, seconds=40):
+def eventually(condition, seconds=40, pause=0.05):
     """The first true value of `condition()`."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"still {value!r} after {seconds}s"
-        time.sleep(0.05)
+        time.sleep(pause)
     return value
 
 

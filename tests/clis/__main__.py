@@ -1,0 +1,113 @@
+"""Plays the table against one real watch, and judges every night in the morning."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+import click
+
+from tests.clis import sandbox, verdict
+from tests.clis.night import Shift, read
+from tests.clis.stage import PATIENCE, Stage
+from tests.clis.table import NIGHTS, QUICK
+from tests.support.watch import Watch
+
+LOST_AFTER = 15  # Seconds. Less, and a busy machine would lose legs that live.
+CONFIG = f'[legs]\nheartbeat = "1s"\nlost_after = {LOST_AFTER}\nneeds_you_after = {LOST_AFTER}\n'
+CORES = len(os.sched_getaffinity(0))
+
+
+@click.command()
+@click.option("--only", default="", help="A regular expression for PROGRAM/WAY/TITLE, or `quick`.")
+@click.option("--mode", type=click.Choice(["idle", "busy", "down"]), default="idle")
+@click.option("--jobs", default=3 * CORES, help="Nights at a time.")
+@click.option("--keep", is_flag=True, help="Keep the nights' folders, even if all are right.")
+def main(only, mode, jobs, keep):
+    sandbox.enter()
+    chosen = [night for night in NIGHTS if re.search(QUICK if only == "quick" else only, night.name)]
+    nights = [night for night in chosen if not (night.live and mode == "down")]
+    if not nights:
+        raise click.UsageError(f"no night to play matches {only!r}")
+    folder, began = Path(tempfile.mkdtemp(prefix="clis-")), time.monotonic()
+    shifts, runs, incidents = play(nights, folder, mode, jobs)
+    wrong = report(shifts, runs, incidents)
+    if left_out := len(chosen) - len(nights):
+        click.echo(f"{left_out} nights need the service during the night, and were left out.")
+    click.echo(
+        f"{len(nights) - wrong} of {len(nights)} nights are right ({mode}, {time.monotonic() - began:.0f} s)."
+    )
+    if keep or wrong:
+        click.echo(f"The nights are kept in {folder}, and the watch's home is {folder / 'watch'}.")
+    else:
+        shutil.rmtree(folder)
+    sys.exit(bool(wrong))
+
+
+def play(nights, folder, mode, jobs):
+    limits = [f"[agents.{n.agent}]\nspend_per_run = {n.spend_limit}\n" for n in nights if n.spend_limit]
+    watch = Watch(folder / "watch", CONFIG + "".join(limits))
+    shifts = []
+
+    def play_one(night):
+        shift = Shift(night, Stage(night.program, night.steps, folder / night.name), watch)
+        shifts.append(shift)
+        shift.play()
+        print(".", end="", file=sys.__stderr__, flush=True)  # `read` borrows the usual streams.
+
+    with ExitStack() as stack:
+        stack.callback(watch.down)
+        stack.callback(close_stages, shifts)
+        for _ in range(CORES if mode == "busy" else 0):
+            burner = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"]))
+            stack.callback(burner.kill)
+        if mode != "down":
+            watch.up()
+        with ThreadPoolExecutor(jobs) as pool:
+            list(pool.map(play_one, nights))
+        click.echo(err=True)
+        watch.up()
+        return sorted(shifts, key=lambda shift: shift.night.name), *settled_record(watch)
+
+
+def close_stages(shifts):
+    """Not before the morning, since a last hook may outlive its program."""
+    with ThreadPoolExecutor(32) as pool:
+        list(pool.map(lambda shift: shift.stage.close(), shifts))
+
+
+def settled_record(watch):
+    """The runs and incidents, once they have stood for so long that no verdict from silence can follow."""
+    record, changed_at, deadline = None, 0, time.monotonic() + PATIENCE
+    while not record or time.monotonic() < min(changed_at + LOST_AFTER + 3, deadline):
+        latest = read(watch, "runs", "list"), read(watch, "incidents", "list")
+        if latest != record:
+            record, changed_at = latest, time.monotonic()
+        time.sleep(1)
+    return record
+
+
+def report(shifts, runs, incidents):
+    """Prints each night, and returns how many are wrong."""
+    wrong = 0
+    for shift in shifts:
+        faults = list(verdict.faults(shift, runs, incidents))
+        wrong += bool(faults)
+        click.echo(f"{'WRONG' if faults else 'right'}  {shift.night.name:<52}{shift.night.state}")
+        for fault in faults:
+            click.echo(f"         {fault}")
+    gaps = Counter(gap for shift in shifts for gap, _ in verdict.gaps(shift))
+    for gap, count in gaps.items():
+        click.echo(f"{gap.program.name}, in {count} nights: {gap.reason}.")
+    return wrong
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,118 @@
+"""What happens to a program during its night."""
+
+import json
+import os
+
+import psutil
+
+from tests.clis.night import read
+from tests.clis.script import ANSWER, LOOK, Tool, call
+from tests.clis.stage import PATIENCE
+
+NUDGE = "Leave the sitemap alone."
+BUDGET = "40s"  # Enough for a leg on a busy machine, and less than Gemini CLI waits for a reply.
+ENTER, ESCAPE = "\r", "\x1b"
+
+
+def left_alone(shift):
+    shift.start().wait(PATIENCE)
+
+
+def resumed(shift):
+    left_alone(shift)
+    shift.start("Commit it.", resume=shift.stage.session()).wait(PATIENCE)
+    _expect_history(shift)
+
+
+def signalled(signal):
+    def act(shift):
+        process = shift.start()
+        shift.wait_for("the held request", shift.model.is_holding)
+        program = psutil.Process(process.pid).children()[0] if shift.night.is_wrapped else process
+        os.killpg(program.pid, signal)
+        process.wait(PATIENCE)
+
+    return act
+
+
+def nudged(shift):
+    shift.model.play([ANSWER], cue=NUDGE)
+    process = shift.start()
+    shift.wait_for("the held request", shift.model.is_holding)
+    shift.operator("runs", "nudge", shift.run(), NUDGE)
+    process.wait(PATIENCE)
+    shift.expect(shift.model.replies("main")[-1].mentions(NUDGE), "the nudge did not reach the model")
+    _expect_history(shift)
+
+
+def stopped(shift):
+    process = shift.start()
+    shift.wait_for("the held request", shift.model.is_holding)
+    shift.operator("runs", "stop", shift.run())
+    before = len(shift.model.requests)
+    process.wait(PATIENCE)
+    later = len(shift.model.requests) - before
+    shift.expect(later <= 2, f"the model was called {later} times after the stop")
+
+
+def given_a_budget(shift):
+    shift.start(wrapper=("--budget", BUDGET)).wait(PATIENCE)
+    shift.expect(shift.model.is_holding(), "the budget ran out before the held request")
+    _expect_history(shift)
+
+
+def cut_short_after(replies):
+    def act(shift):
+        left_alone(shift)
+        paid = len(shift.model.replies("main"))
+        shift.expect(paid <= replies, f"it went on for {paid} replies, where {replies} is the most")
+
+    return act
+
+
+def given_mcp(shift):
+    """The model raises one finding, and challenges another agent's."""
+    agent = shift.night.agent
+    rival = ("findings", "add", "The cart is slow", "--agent", "rival", "--scope", agent, "--json")
+    target = json.loads(shift.operator(*rival))["id"]
+    raising = Tool("ops_raise_finding", {"title": "The date parser drops the zone", "key": agent})
+    challenging = Tool("ops_challenge", {"target": target, "question": "Was the cache cold?"})
+    shift.model.play([call(raising), call(challenging), ANSWER])
+    identity = [] if shift.night.is_wrapped else ["--agent", agent, "--scope", "example.org"]
+    shift.night.program.add_mcp(shift.stage.home, ["ops-console", "mcp", *identity])
+    left_alone(shift)
+    findings, challenges = (read(shift.watch, rows, "list") for rows in ("findings", "challenges"))
+    shift.expect(any(each["agent"] == agent for each in findings), "the finding is not recorded")
+    shift.expect(any(each["target"] == target for each in challenges), "the challenge is not recorded")
+
+
+def permitted_by_a_person(shift):
+    terminal = _sit_down(shift)
+    run = shift.run("needs_you")
+    shift.wait_for("the incident", lambda: read(shift.watch, "runs", "show", run)["incidents"])
+    terminal.type(ENTER)
+    shift.wait_for("the answer", lambda: terminal.has_shown(ANSWER.text))
+    shift.run("idle")
+    _quit(shift)
+
+
+def interrupted_by_a_person(shift):
+    terminal = _sit_down(shift)
+    shift.wait_for("the held request", shift.model.is_holding)
+    terminal.type(*ESCAPE * shift.night.program.escapes)
+    shift.wait_for("the interrupt", shift.model.hung_up.is_set)
+    _quit(shift)
+
+
+def _sit_down(shift):
+    shift.stage.start_on_terminal(shift.stage.command(output="terminal", **shift.night.options))
+    return shift.stage.terminal
+
+
+def _quit(shift):
+    shift.stage.terminal.type(shift.night.program.quit, ENTER)
+    shift.stage.executions[-1].wait(PATIENCE)
+
+
+def _expect_history(shift):
+    shift.expect(shift.model.replies("main")[-1].mentions(LOOK.text), "the session lost its history")

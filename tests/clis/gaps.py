@@ -1,0 +1,56 @@
+"""The replies that a program records nowhere. The watch may lack these, and no others."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tests.clis.night import BOTH, SCRIPTED, WRAPPED
+from tests.clis.programs import CLAUDE, CODEX, GEMINI, OPENCODE, Program
+from tests.clis.script import FAILING_CALL
+
+
+class Gap(NamedTuple):
+    program: Program
+    reason: str
+    replies: Callable  # Picks them from all the replies of a night.
+    in_totals: Callable = lambda night: False  # Whether a total has their tokens all the same.
+
+
+def _blank(replies):
+    return [each for each in replies if not (each.step.text or each.step.calls)]
+
+
+def _without_content(replies):
+    return [each for each in _blank(replies) if not each.step.reasoning]
+
+
+def _refused(replies):
+    return [each for each in replies if each.step.stop == "refusal"]
+
+
+def _side(replies):
+    return [each for each in replies if each.thread == "side"]
+
+
+def _titles(replies):
+    return [
+        each for each in _side(replies) if each.mentions("Generate a title") or each.mentions("User prompt:")
+    ]
+
+
+def _caught_looping(replies):
+    return [each for each in replies if each.step == FAILING_CALL][4:]
+
+
+def _totals_are_read(night):
+    return night.way in (WRAPPED, BOTH, SCRIPTED) and night.options.get("output") != "text"
+
+
+GAPS = [
+    Gap(CLAUDE, "a reply with no content is only in the totals", _without_content, lambda night: True),
+    Gap(CODEX, "it drops a refused response with its usage", _refused),
+    Gap(GEMINI, "a reply that it rejects is only in the totals that it prints", _blank, _totals_are_read),
+    Gap(GEMINI, "a side request is only in the totals that it prints", _side, _totals_are_read),
+    Gap(GEMINI, "its loop guard drops a reply before the usage is read", _caught_looping),
+    Gap(CODEX, "it keeps no usage for the session's title", _titles),
+    Gap(OPENCODE, "it keeps no usage for the session's title", _titles),
+]

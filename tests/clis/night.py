@@ -1,0 +1,114 @@
+"""A night: one program, watched in one way, plays one script. `Shift` is a night in play."""
+
+import json
+import shlex
+import subprocess
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from tests.clis.programs import Program
+from tests.clis.stage import PATIENCE, PROMPT
+from tests.support.watch import COMMAND, eventually
+
+ATTACHED, WRAPPED, IMPORTED = "attached", "wrapped", "imported"
+BOTH = "attached+wrapped"
+SCRIPTED = "wrapped-script"  # The wrapper sees only a shell script.
+
+_reading = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Night:
+    program: Program
+    way: str
+    title: str
+    steps: list
+    state: str
+    incidents: frozenset
+    act: Callable  # Starts the program, and does what people do meanwhile.
+    options: dict = field(default_factory=dict)  # For `Program.command`.
+    live: bool = False  # It needs the service during the night.
+    runs: int = 1
+    compactions: int = 0
+    spend_limit: float = 0  # US dollars.
+    interrupted: bool = False  # At any moment, so one reply may be on its way.
+
+    @property
+    def name(self):
+        return f"{self.program.name}/{self.way}/{self.title}"
+
+    @property
+    def agent(self):
+        return self.name.replace("/", "-").replace("+", "-")
+
+    @property
+    def is_wrapped(self):
+        return self.way in (WRAPPED, BOTH, SCRIPTED)
+
+
+def read(watch, *args):
+    """A command's JSON. It runs in this process, which saves a Python's start but allows one at a time."""
+    with _reading:
+        return watch.json(*args)
+
+
+class Shift:
+    def __init__(self, night, stage, watch):
+        self.night, self.stage, self.watch = night, stage, watch
+        self.model = stage.model
+        self.faults = []
+        self.session = None  # The id of an imported run.
+        stage.environment |= watch.home.environment()
+
+    def play(self):
+        try:
+            if self.night.way in (ATTACHED, BOTH):
+                self.operator("attach", self.night.program.name, "--agent", self.night.agent)
+            self.night.act(self)
+            if self.night.way == IMPORTED:
+                self._import()
+        except Exception as error:
+            self.faults.append(f"{type(error).__name__}: {error}"[:400])
+            self.stage.kill()
+
+    def start(self, prompt=PROMPT, wrapper=(), **options):
+        command = self.stage.command(prompt, **self.night.options, **options)
+        if self.night.way == SCRIPTED:
+            script = self.stage.folder / "nightly.sh"
+            script.write_text(f"echo Starting.\n{shlex.join(command)}\necho Finished.\n")
+            command = ["sh", str(script)]
+        if self.night.is_wrapped:
+            command = [*COMMAND, "run", "--agent", self.night.agent, *wrapper, "--", *command]
+        return self.stage.start(command)
+
+    def operator(self, *args):
+        ran = subprocess.run([*COMMAND, *args], env=self.stage.environment, capture_output=True, text=True)
+        assert ran.returncode == 0, f"ops-console {args[0]} exited {ran.returncode}: {ran.stderr}"
+        return ran.stdout
+
+    def owns(self, run):
+        return run["id"] == self.session or run["agent"] == self.night.agent
+
+    def run(self, state="running"):
+        """The run's id, once it is in this state."""
+        ask = ("runs", "list", "--agent", self.night.agent, "--state", state)
+        return self.wait_for(f"a run that is {state}", lambda: read(self.watch, *ask))[0]["id"]
+
+    def wait_for(self, what, condition):
+        def holds():
+            return condition() or (self.stage.executions[-1].poll() is not None and "ended")
+
+        found = eventually(holds, PATIENCE, pause=0.3)
+        assert found != "ended", f"the program ended before {what}"
+        return found
+
+    def expect(self, holds, fault):
+        if not holds:
+            self.faults.append(fault)
+
+    def _import(self):
+        self.session = self.stage.session()
+        folder = self.stage.home / self.night.program.transcripts
+        skipped = json.loads(self.operator("import", str(folder), "--json"))["skipped"]
+        self.expect(not skipped, f"the import skipped {skipped} lines")

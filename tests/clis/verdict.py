@@ -1,0 +1,62 @@
+"""Holds what the watch recorded of a night against the table, and against the model server's truth."""
+
+from tests.clis.apis import Tokens
+from tests.clis.gaps import GAPS
+from tests.clis.night import IMPORTED
+from tests.clis.prices import cost
+
+TOLERANCE = 0.01
+
+
+def faults(shift, all_runs, all_incidents):
+    night = shift.night
+    runs = [run for run in all_runs if shift.owns(run)]
+    yield from shift.faults
+    if len(runs) != night.runs:
+        yield f"{len(runs)} runs, not {night.runs}"
+    for run in runs:
+        if run["state"] != night.state:
+            yield f"{run['state']}, not {night.state}: {run['reason']}"
+    ids = {run["id"] for run in runs}
+    incidents = [each for each in all_incidents if each["run"] in ids or each["agent"] == night.agent]
+    kinds = {each["kind"] for each in incidents} - ({"spend"} if night.spend_limit else set())
+    if kinds != night.incidents:
+        yield f"incidents {sorted(kinds)}, not {sorted(night.incidents)}"
+    if night.way == IMPORTED and any(each["state"] != "history" for each in incidents):
+        yield "an import raised an alert"
+    if runs:
+        yield from _miscounts(shift, runs)
+
+
+def gaps(shift):
+    """Each gap of this night, with its replies."""
+    found = [(gap, gap.replies(shift.model.replies())) for gap in GAPS if gap.program is shift.night.program]
+    return [(gap, replies) for gap, replies in found if replies]
+
+
+def _miscounts(shift, runs):
+    night, replies = shift.night, shift.model.replies()
+    unseen = [reply for _, each in gaps(shift) for reply in each]
+    unpaid = [reply for gap, each in gaps(shift) if not gap.in_totals(night) for reply in each]
+    if night.interrupted:
+        dearest = max(replies, key=lambda reply: reply.tokens)
+        unseen, unpaid = [*unseen, dearest], [*unpaid, dearest]
+
+    def compare(name, recorded, measure, missing):
+        most = sum(map(measure, replies))
+        least = sum(measure(reply) for reply in replies if reply not in missing)
+        if recorded is None or not least * (1 - TOLERANCE) <= recorded <= most * (1 + TOLERANCE):
+            yield f"{name} {recorded}, not {most:g}" + (f" (at least {least:g})" if least < most else "")
+
+    def price(reply):
+        return cost(night.program.api, reply.model, reply.tokens)
+
+    yield from compare("turns", sum(run["turns"] for run in runs), lambda r: r.thread != "side", unseen)
+    for sort in Tokens._fields:
+        recorded = sum(run["tokens"][sort] for run in runs)
+        yield from compare(f"{sort} tokens", recorded, lambda r, sort=sort: getattr(r.tokens, sort), unpaid)
+    if None not in map(price, replies) and any(reply not in unpaid for reply in replies):
+        costs = [run["cost_usd"] for run in runs]
+        yield from compare("cost", None if None in costs else sum(costs), price, unpaid)
+    if (compactions := sum(run["compactions"] for run in runs)) != night.compactions:
+        yield f"{compactions} compactions, not {night.compactions}"

@@ -22,7 +22,7 @@ from tests.support.watch import Watch
 
 LOST_AFTER = 15  # Seconds. Less, and a busy machine would lose legs that live.
 CONFIG = f'[legs]\nheartbeat = "1s"\nlost_after = {LOST_AFTER}\nneeds_you_after = {LOST_AFTER}\n'
-CORES = len(os.sched_getaffinity(0))
+CORES = os.cpu_count()
 
 
 @click.command()

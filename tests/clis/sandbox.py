@@ -15,24 +15,30 @@ FOLDER = Path(os.environ.get("CLIS_FOLDER") or Path(__file__).parents[2] / ".cli
 MODULES = FOLDER / "node_modules"
 PLATFORM = "linux-" + {"x86_64": "x64", "aarch64": "arm64"}.get(platform.machine(), platform.machine())
 
+_NO_HOME = str(FOLDER / "home")
+_PASSED_ON = ("CLIS_", "LANG", "PYTHONPATH", "TMPDIR")
+
 
 def is_offline():
     return [name for _, name in socket.if_nameindex()] == ["lo"]
 
 
 def enter():
-    """Starts this command again in a namespace that has only loopback, unless it is in one."""
-    if is_offline():
+    """Starts this command again with only loopback, and without the user's home and settings."""
+    if os.environ.get("HOME") == _NO_HOME and is_offline():
         return
     unshare = [need("unshare", "util-linux"), "--net", *([] if os.geteuid() == 0 else ["--map-root-user"])]
     trial = subprocess.run([*unshare, "true"], capture_output=True, text=True)
     if trial.returncode:
         sys.exit(f"The agent programs run only in a network namespace: {trial.stderr.strip()}")
     need("node", "nodejs")
+    if not MODULES.is_dir():
+        sys.exit(f"The agent programs are not in {FOLDER}. `make clis` installs them.")
     nats = debian.program("nats-server", "nats-server")  # It cannot be fetched from inside.
-    os.environ["PATH"] += f"{os.pathsep}{nats.parent}"
+    environment = {name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)}
+    environment |= {"HOME": _NO_HOME, "PATH": f"{os.environ['PATH']}{os.pathsep}{nats.parent}"}
     loopback = ["sh", "-c", '"$0" link set lo up && exec "$@"', need("ip", "iproute2")]
-    os.execv(unshare[0], [*unshare, *loopback, sys.executable, *sys.orig_argv[1:]])
+    os.execve(unshare[0], [*unshare, *loopback, sys.executable, *sys.orig_argv[1:]], environment)
 
 
 def need(program, package):

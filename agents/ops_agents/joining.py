@@ -8,8 +8,12 @@ LEG = "OPS_LEG"
 SCOPE = "OPS_SCOPE"
 BEGAN = "OPS_BEGAN"  # On the machine's monotonic clock.
 BUDGET = "OPS_BUDGET"
-NOTES = "OPS_NOTES"  # The folder in which the wrapper and a Python leg inside it leave each other word.
+NOTES = "OPS_NOTES"  # The folder in which the wrapper and the legs and hooks inside it leave each other word.
 RESUME = "OPS_RESUME"  # A handoff's token.
+
+RESUMES = (
+    "resumes"  # A file in NOTES: the wrapper can resume the session, so hooks leave empty replies to it.
+)
 
 _VARIABLES = (AGENT, RUN_ID, LEG, SCOPE, BEGAN, BUDGET, NOTES, RESUME)
 

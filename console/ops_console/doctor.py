@@ -11,8 +11,10 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from ops_agents.hooks.dialects import DIALECTS
-from ops_agents.hooks.settings import BadSettings, SettingsFile, default_file
+from ops_agents.clis.contract import Cli
+from ops_agents.clis.registry import WITH_HOOKS
+from ops_agents.clis.settings import BadSettings
+from ops_agents.sessions.missed import latest_session
 from ops_bus.config.file import BadConfig, read_config
 from ops_bus.config.schema import Config
 from ops_bus.debian import MissingProgram
@@ -60,7 +62,7 @@ def examine(home: Home, prometheus: str | None = None) -> Iterator[Result]:
     yield record
     if record.verdict == "ok":
         yield _policy(home, config)
-    yield from _hooks()
+    yield from _hooks(home)
     yield _bus(home, config)
     yield _service(home)
     if record.verdict == "ok" and find_service(home):
@@ -76,7 +78,7 @@ def examine(home: Home, prometheus: str | None = None) -> Iterator[Result]:
 
 
 def _host_of_agents(home: Home, config: Config) -> Iterator[Result]:
-    yield from _hooks()
+    yield from _hooks(home)
     yield _bus(home, config)
     advice = f"keep `ops-console sidecar` running here; or, to watch from this host, {_START}"
     yield _warning("service", "this home has never had one, so another host must be watching", advice)
@@ -116,23 +118,33 @@ def _policy(home: Home, config: Config) -> Result:
     return _ok("config", str(home.config) if home.config.exists() else "no file, so the defaults apply")
 
 
-def _hooks() -> Iterator[Result]:
+def _hooks(home: Home) -> Iterator[Result]:
     """Only the user's own settings; those of single projects are not known here."""
-    for name, dialect in DIALECTS.items():
-        path = default_file(dialect)
+    for name, cli in WITH_HOOKS.items():
         try:
-            file = SettingsFile(path)
+            yield from _hooks_of(cli, home)
         except (BadSettings, OSError) as error:
             yield _warning(name, str(error), "correct the file")
-            continue
-        if gone := [program for program in file.hook_programs if not program.exists()]:
-            yield _failed(
-                name, f"its hooks run {gone[0]}, which is gone", f"run `ops-console attach {name}` again"
-            )
-        elif file.hook_programs and file.turns_hooks_off:
-            yield _failed(name, f"{path} turns all hooks off", "turn them on")
-        elif file.hook_programs:
-            yield _ok(name, f"attached in {path}")
+
+
+def _hooks_of(cli: Cli, home: Home) -> Iterator[Result]:
+    name, path = cli.name, cli.settings_file(os.environ)
+    file = cli.attachment(path)
+    if not file.hook_programs:
+        return
+    if gone := [program for program in file.hook_programs if not program.exists()]:
+        yield _failed(
+            name, f"its hooks run {gone[0]}, which is gone", f"run `ops-console attach {name}` again"
+        )
+    elif file.turns_hooks_off:
+        yield _failed(name, f"{path} turns all hooks off", "turn them on")
+    elif (latest := latest_session(cli, home, since=path.stat().st_mtime)) is None:
+        yield _ok(name, f"attached in {path}; no session has begun since that file changed")
+    elif latest.was_watched:
+        yield _ok(name, f"attached in {path}, and its latest session was watched")
+    else:
+        trouble = f"its hooks are installed in {path}, but did not fire in session {latest.id}"
+        yield _failed(name, trouble, cli.why_hooks_are_silent)
 
 
 def _bus(home: Home, config: Config) -> Result:

@@ -7,8 +7,10 @@ from typing import Any
 from ops_agents import joining
 from ops_agents.intake import Intake
 from ops_agents.json_lines import event_from, fields_of
+from ops_agents.legs.notes import OWN_WORD, Notes
+from ops_agents.legs.reporter import Verdict
 from ops_bus.codec import BadEvent
-from ops_bus.events.runs import Heartbeat
+from ops_bus.events.runs import Heartbeat, LegEnded
 from ops_bus.subjects import checked_name
 from ops_console.writing import Pen
 
@@ -32,6 +34,9 @@ class Emitter:
             self._pen.client.beat(event, agent=agent)
         else:
             self._pen.add(event, agent, number)
+        if isinstance(event, LegEnded) and self._joined and event.run == self._joined.run:
+            notes = Notes(os.environ.get(joining.NOTES, ""))
+            notes.leave_verdict(OWN_WORD, Verdict(event.outcome, event.reason))
 
     def _speaker(self, fields: dict[str, Any]) -> str:
         agent = self._agent or fields.get("agent") or os.environ.get(joining.AGENT)

@@ -11,16 +11,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ops_agents.hooks import quick_json
-from ops_agents.hooks.dialects import DIALECTS
-from ops_agents.hooks.settings import hook_command
+from ops_agents import quick_json
+from ops_agents.clis.settings import for_a_shell
+from ops_agents.hooks.command import hook_command
 from ops_agents.hooks.spool import INBOXES, NOTES, SESSIONS, Spool
 from tests.support.sessions import Night, fire
 
 
 @pytest.fixture
 def command(home):
-    return hook_command(DIALECTS["claude-code"], "claude-code", home.folder)
+    return for_a_shell(hook_command("claude-code", "claude-code", home.folder))
 
 
 def outcome(result):
@@ -35,7 +35,9 @@ def test_the_hook_reports_the_agents_process_and_not_the_shell_between(command, 
 
 def test_the_home_is_the_one_attached_whatever_its_name(tmp_path):
     folder = tmp_path / "it's a $(home)"
-    fire(hook_command(DIALECTS["codex"], "codex", folder), "SessionStart", env={"PATH": os.environ["PATH"]})
+    fire(
+        for_a_shell(hook_command("codex", "codex", folder)), "SessionStart", env={"PATH": os.environ["PATH"]}
+    )
     assert len(Spool(folder).names(NOTES)) == 1
 
 

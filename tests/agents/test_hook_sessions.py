@@ -6,9 +6,8 @@ import time
 
 import pytest
 
-from ops_agents.hooks import claim
 from ops_agents.hooks.inbox import DEFAULT_MAX_NUDGES
-from ops_agents.hooks.spool import NOTES
+from ops_agents.hooks.spool import CLAIMED, NOTES
 from ops_agents.joining import Joined
 from ops_bus.config.schema import Config
 from ops_bus.events.challenges import ChallengeRaised
@@ -86,10 +85,11 @@ def test_hooks_in_two_settings_files_count_and_nudge_once(home, night):
     assert (run.agent, run.state, run.tool_calls, run.turns) == ("claude-code", "running", 2, 1)
 
 
-def test_a_session_closed_in_mid_turn_is_not_done(cli, night):
+@pytest.mark.parametrize(("reason", "state"), [("prompt_input_exit", "stopped"), ("other", "failed")])
+def test_a_session_closed_in_mid_turn_is_stopped_only_by_a_person(cli, night, reason, state):
     cli.tool()
-    cli.SessionEnd()
-    assert night.run().state == "stopped"
+    cli.SessionEnd(reason=reason)
+    assert night.run().state == state
 
 
 @pytest.mark.parametrize(
@@ -290,8 +290,8 @@ def test_under_the_wrapper_a_session_joins_its_run_and_its_verdict_beats_exit_0(
     assert [run.id for run in night.timeline.rows(Run)] == ["r1"] == [night.timeline.get(Session, "s1").run]
 
 
-def test_a_wrapper_that_reads_the_stream_counts_and_nudges_alone(home, wrapped, night):
-    claim(home.folder, "s1")
-    assert [wrapped.tool(), wrapped.stop(""), wrapped.SessionEnd()] == [None] * 3
+def test_a_session_that_a_wrapper_follows_is_not_counted_by_the_sidecar_too(wrapped, night):
+    wrapped.spool.mark(CLAIMED, "s1")
+    wrapped.tool(), wrapped.stop("Done."), wrapped.SessionEnd()
     assert (night.run("r1").state, night.run("r1").tool_calls) == ("running", 0)
     assert not any(isinstance(event, TurnTaken) for event in night.events)

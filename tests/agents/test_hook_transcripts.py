@@ -53,7 +53,7 @@ def test_a_message_that_is_still_being_written_is_not_an_empty_reply(cli, file, 
 
 
 def test_half_a_line_waits_for_its_end(cli, file, night):
-    whole = file.reply("m1", text("Done.")).path.read_bytes()
+    whole = file.reply("m1", text("Done."), stop="end_turn").path.read_bytes()
     file.path.write_bytes(whole[:-30])
     assert night.run().turns == 0
     file.path.write_bytes(whole)
@@ -80,7 +80,7 @@ def test_a_subagents_message_that_is_still_being_written_keeps_its_tool_call(cli
 def test_a_fork_does_not_count_the_history_that_it_copies(home, file, night):
     file.reply("m1", text("Old."))
     Cli(home, transcript=file.path).begin("fork")
-    file.reply("m2", text("New."), output=4)
+    file.reply("m2", text("New."), stop="end_turn", output=4)
     assert counts(night.run()) == (1, 0, 4)
 
 

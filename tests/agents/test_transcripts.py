@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ops_agents.clis.files import tool_calls
+from ops_agents.clis.registry import CLIS
 from ops_agents.intake import Intake
-from ops_agents.transcripts import READERS, tool_calls
-from ops_agents.transcripts.turns import turn_of
 from ops_bus import codec
 from ops_bus.config.schema import Config
 from ops_bus.events.history import TurnImported
@@ -111,7 +111,7 @@ def test_the_tool_calls_of_a_session_include_its_subagents(path):
 def test_a_failed_codex_turn_is_not_an_empty_reply(path):
     failed = t.codex_event("task_complete", last_agent_message=None, error={"message": "Bad gateway"})
     end = imported(append(path, t.codex_header(), t.codex_message("user", "Go."), failed))[-1]
-    assert (end.outcome, end.reason) == ("failed", "Bad gateway")
+    assert (end.outcome, end.reason) == ("failed", "It stopped after an error: Bad gateway")
 
 
 @pytest.mark.parametrize("count_first", [True, False])
@@ -179,7 +179,7 @@ def damaged(data, value):
     return copy
 
 
-@pytest.mark.parametrize("cli", READERS)
+@pytest.mark.parametrize("cli", ["claude-code", "codex", "gemini"])
 def test_no_damage_to_a_transcript_breaks_its_reader(path, cli):
     ClaudeFile(path).user().reply("m1", thinking(), tool_use("a")).result("a").error("No").turn_end()
     call = t.codex_line("response_item", {"type": "function_call", "call_id": "c", "arguments": "{}"})
@@ -192,10 +192,11 @@ def test_no_damage_to_a_transcript_breaks_its_reader(path, cli):
     @given(st.data(), st.binary(max_size=20))
     def check(data, noise):
         lines = [json.dumps(each).encode() for record in records for each in (damaged(data, record), record)]
-        replies = list(READERS[cli](path).replies([noise, *lines]))
+        reader = CLIS[cli].transcript(path)
+        replies = list(reader.messages([noise, *lines]))
         assert replies
         for reply in replies:
-            turn = turn_of(reply, Intake(Config()), with_results=True)
+            turn = Intake(Config()).turn(reader.reply(reply), at=reply.at)
             codec.decode(codec.encode(TurnImported(run="r", id=reply.id, at=reply.at, turn=turn)))
 
     check()

@@ -11,8 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from ops_agents.hooks.dialects import DIALECTS
-from ops_agents.hooks.settings import hook_command
+from ops_agents.clis.settings import for_a_shell
+from ops_agents.hooks.command import hook_command
 from ops_bus.server import LocalServer
 from tests.benchmarks.figure import Figure
 from tests.support.watch import watching
@@ -41,7 +41,7 @@ def measure():
 
 def compared(bus, watch):
     """In turns, so that both meet the same noise. Only the hook pays for the shell that a CLI starts."""
-    hook = ["sh", "-c", hook_command(DIALECTS["claude-code"], "bench", watch.home.folder)]
+    hook = ["sh", "-c", for_a_shell(hook_command("claude-code", "bench", watch.home.folder))]
     bare = [sys.executable, "-c", "pass"]
     pairs = [(seconds(hook, watch), seconds(bare, watch)) for _ in range(ROUNDS)]
     assert (watch.home.folder / "hooks" / "sessions" / "s1").exists(), f"{shlex.join(hook)} did nothing"

@@ -5,8 +5,8 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ops_agents.hooks.dialects import DIALECTS
-from ops_agents.hooks.settings import SettingsFile, hook_command
+from ops_agents.clis.registry import CLIS
+from ops_agents.hooks.command import hook_command
 from ops_console.cli.commands import attach, detach
 from tests.support.sessions import away_from_the_users_clis, command_in
 
@@ -139,9 +139,9 @@ HOOKS = st.dictionaries(st.sampled_from(["Stop", "PreToolUse", "Other"]), GROUPS
 @given(rest=st.dictionaries(st.text(max_size=3), VALUES, max_size=3), hooks=HOOKS)
 def test_detach_undoes_attach_whatever_the_file_holds(settings, rest, hooks):
     settings.write_text(before := json.dumps(rest | {"hooks": hooks}))
-    dialect = DIALECTS["claude-code"]
-    assert SettingsFile(settings).attach(dialect, hook_command(dialect, "a", settings.parent)).changed
-    SettingsFile(settings).detach()
+    cli = CLIS["claude-code"]
+    assert cli.attachment(settings).attach(hook_command(cli.name, "a", settings.parent)).changed
+    cli.attachment(settings).detach()
     assert json.loads(settings.read_bytes()) == json.loads(before)
 
 

@@ -5,7 +5,7 @@ import psutil
 import pytest
 
 from ops_agents.intake.turns import measure_turn
-from ops_agents.transcripts import Call
+from ops_agents.replies import Call
 from ops_bus.config.audit import AuditTable, LabellerTable
 from ops_bus.durations import Duration
 from ops_bus.events.labels import HookFired
@@ -190,5 +190,5 @@ def test_a_labeller_that_hangs_is_ended(timeline, audit):
     ],
 )
 def test_what_counts_as_reading_a_file(name, args, result, is_read):
-    files = files_read(Call(name, args, None, result))
+    files = files_read(Call(name, args, result))
     assert any(is_same_file("docs/notes.md", file) for file in files) == is_read

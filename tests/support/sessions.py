@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 
-from ops_agents.hooks.dialects import DIALECTS
+from ops_agents.clis.dialect import dialect_of
 from ops_agents.hooks.hook import answer
 from ops_agents.hooks.spool import Spool
 from ops_agents.sessions.relay import Relay
@@ -26,7 +26,7 @@ class Cli:
     def __getattr__(self, event):
         def fire(**fields):
             payload = self.common | {"hook_event_name": event} | fields
-            return answer(DIALECTS[self.name], payload, self.spool, self.agent, self.pid)
+            return answer(dialect_of(self.name), payload, self.spool, self.agent, self.pid)
 
         return fire
 
@@ -97,5 +97,11 @@ def command_in(settings, event="Stop"):
 
 def away_from_the_users_clis(monkeypatch, folder):
     monkeypatch.setenv("HOME", str(folder))
-    for dialect in DIALECTS.values():
-        monkeypatch.setenv(dialect.folder_variable, str(folder / dialect.folder))
+    for variable in (
+        "CLAUDE_CONFIG_DIR",
+        "CODEX_HOME",
+        "GEMINI_CLI_HOME",
+        "XDG_CONFIG_HOME",
+        "XDG_DATA_HOME",
+    ):
+        monkeypatch.delenv(variable, raising=False)

@@ -1,4 +1,4 @@
-"""One call of the hook: a payload in, a note for the sidecar, and perhaps an answer out."""
+"""One call of the hook: a payload in, a note left, and perhaps an answer out."""
 
 from __future__ import annotations
 
@@ -7,14 +7,15 @@ import os
 import sys
 import time
 
-from ops_agents.hooks.dialects import DIALECTS, TIMEOUT_SECONDS, Dialect
+from ops_agents import joining
+from ops_agents.clis.dialect import TIMEOUT_SECONDS, Dialect, dialect_of
 from ops_agents.hooks.inbox import Inbox
 from ops_agents.hooks.memory import Memory
 from ops_agents.hooks.payload import Payload
-from ops_agents.hooks.quick_json import dumps, loads
-from ops_agents.hooks.spool import CLAIMED, SESSIONS, Spool
+from ops_agents.hooks.process import agent_pid, is_attended
+from ops_agents.hooks.spool import SESSIONS, Spool
 from ops_agents.hooks.steering import Steering
-from ops_agents.joining import joined
+from ops_agents.quick_json import dumps, loads
 
 
 def main(cli: str, agent: str, home: str, parent: str = "") -> None:
@@ -22,7 +23,7 @@ def main(cli: str, agent: str, home: str, parent: str = "") -> None:
     # It exits before the CLI would report a time-out, and costs less to import than `signal`.
     faulthandler.dump_traceback_later(TIMEOUT_SECONDS - 0.5, exit=True)
     spool = Spool(os.path.expanduser(os.environ.get("OPS_CONSOLE_HOME") or home))  # noqa: PTH111
-    if output := answer(DIALECTS[cli], loads(sys.stdin.buffer.read()), spool, agent, _agent_pid(parent)):
+    if output := answer(dialect_of(cli), loads(sys.stdin.buffer.read()), spool, agent, agent_pid(parent)):
         sys.stdout.buffer.write(dumps(output) + b"\n")
 
 
@@ -30,9 +31,10 @@ def answer(
     dialect: Dialect, fields: dict[str, object], spool: Spool, agent: str, pid: int
 ) -> dict[str, object] | None:
     """Raises if the files cannot be written: a nudge that is not remembered would be sent for ever."""
-    payload, wrapper = Payload(dialect, fields), joined()
+    payload, wrapper = Payload(dialect, fields), joining.joined()
     if not payload.moment or not payload.session:
         return None
+    notes = os.environ.get(joining.NOTES) or os.devnull  # The wrapper reads its own sessions' notes.
     with spool.locked(payload.session):
         memory = Memory(spool.read(SESSIONS, payload.session))
         if memory.is_echo(payload.fingerprint(), f"{agent} {__file__}"):
@@ -41,10 +43,18 @@ def answer(
         if wrapper or memory.run != payload.session:  # A run keeps its agent, whatever is attached later.
             memory.agent = wrapper.agent if wrapper else agent
         steering = Steering(payload, memory, Inbox(spool, memory.agent))
-        steering.decide(pid, wrapper, claimed=bool(wrapper) and spool.is_marked(CLAIMED, payload.session))
+        steering.decide(pid, wrapper, wrapper_nudges=os.path.exists(f"{notes}/{joining.RESUMES}"))  # noqa: PTH110
         spool.write(SESSIONS, payload.session, vars(memory))
         origin = _origin(dialect, payload, memory, wrapped=bool(wrapper))
-        spool.leave_note({"origin": origin, "at": time.time(), **payload.facts(), **steering.facts})
+        attended = is_attended(pid, dialect) if steering.facts.get("opens") else None
+        note = {
+            "origin": origin,
+            "at": time.time(),
+            "attended": attended,
+            **payload.facts(),
+            **steering.facts,
+        }
+        (Spool(notes) if os.path.isdir(notes) else spool).leave_note(note)  # noqa: PTH112
     if steering.halt:
         return dialect.halt(payload.event, steering.halt)
     return dialect.inform(payload.event, "\n\n".join(steering.say)) if steering.say else None
@@ -62,13 +72,3 @@ def _origin(dialect: Dialect, payload: Payload, memory: Memory, *, wrapped: bool
         "folder": payload.text("cwd"),
         "transcript": payload.text("transcript_path"),
     }
-
-
-def _agent_pid(parent: str) -> int:
-    """Our own parent is a shell that is about to exit. `parent` is that shell's $PPID."""
-    if parent.isdecimal():
-        return int(parent)
-    if parent:  # Not expanded, so no shell is in between.
-        return os.getppid()
-    with os.popen(f"ps -o ppid= -p {os.getppid()}") as ps:  # fish has no $PPID.
-        return int(ps.read())

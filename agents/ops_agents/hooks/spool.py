@@ -9,18 +9,18 @@ import fcntl
 import os
 import time
 
-from ops_agents.hooks.quick_json import dumps, loads
+from ops_agents.quick_json import dumps, loads
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import IO, Any
 
-NOTES = "notes"  # One file for each hook call, until the sidecar has published it.
+NOTES = "notes"  # One file for each hook call, until the sidecar or the wrapper has published it.
 INBOXES = "inboxes"  # For each agent, its pending messages and its limit of nudges.
 SESSIONS = "sessions"  # What a session's hooks remember between calls.
 PROGRESS = "progress"  # How far the sidecar has come with a session.
 DELIVERED = "delivered"  # A mark for each message that a hook has passed on.
-CLAIMED = "claimed"  # A mark for each session whose stream the wrapper reads.
+CLAIMED = "claimed"  # A mark for each session that a wrapper follows.
 
 
 class Spool:
@@ -91,11 +91,3 @@ class Spool:
                         os.remove(entry)
                 except FileNotFoundError:  # A hook's draft, renamed since.
                     continue
-
-
-def claim(home: str | os.PathLike[str], session: str) -> None:
-    """The wrapper reads this session's stream: hooks leave the counting and the empty replies to it."""
-    try:
-        Spool(home).mark(CLAIMED, session)
-    except OSError:  # Then no hook can write there either.
-        return

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ops_agents.hooks.dialects import AFTER_TOOL, BEFORE_TOOL, END, PROMPT, START, STOP
+from ops_agents.clis.dialect import AFTER_TOOL, BEFORE_REQUEST, BEFORE_TOOL, END, PROMPT, START, STOP
 from ops_agents.silence import Silence
 
 TYPE_CHECKING = False
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 CALLS_TO_WRAP_UP = 5  # Enough to save the work.
 
-_CAN_HALT = (PROMPT, BEFORE_TOOL, AFTER_TOOL, STOP)
+_CAN_HALT = (PROMPT, BEFORE_REQUEST, BEFORE_TOOL, AFTER_TOOL, STOP)
 _CAN_INFORM = (START, PROMPT, AFTER_TOOL, STOP)
 
 
@@ -29,7 +29,7 @@ class Steering:
         self.halt = ""
         self.facts: dict[str, object] = {}
 
-    def decide(self, pid: int, wrapper: Joined | None, *, claimed: bool) -> None:
+    def decide(self, pid: int, wrapper: Joined | None, *, wrapper_nudges: bool) -> None:
         moment, memory = self._payload.moment, self._memory
         self._find_leg(pid, wrapper)
         if moment == END:
@@ -38,7 +38,7 @@ class Steering:
             self._obey_stop()
         if memory.open and memory.wrapping_up and not self._payload.subagent:
             self._wrap_up()
-        if memory.open and not claimed and not self._payload.subagent:
+        if memory.open and not wrapper_nudges and not self._payload.subagent:
             self._watch_for_silence()
         if memory.open and moment in _CAN_INFORM and not self._payload.subagent:
             self._pass_on_mail()
@@ -75,8 +75,7 @@ class Steering:
         payload, memory = self._payload, self._memory
         if payload.moment not in (BEFORE_TOOL, AFTER_TOOL, STOP):
             return
-        cause = self.facts["cause"] = payload.empty_cause() if payload.moment == STOP else ""
-        silence = Silence(memory.empty_in_a_row, memory.nudges)
+        cause, silence = payload.empty_cause, Silence(memory.empty_in_a_row, memory.nudges)
         if not cause:
             silence = silence.broken()
         elif not payload.awaits_background_work:

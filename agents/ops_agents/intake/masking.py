@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from ops_agents.intake.excerpts import excerpt, mask
 from ops_bus.events.base import Event
+from ops_bus.events.runs import LegEnded
 from ops_bus.events.tasks import TaskAdded
 from ops_bus.ids import content_id
 
@@ -30,6 +31,9 @@ def masked(event: E, *, cut: bool) -> E:
     }
     if key := getattr(event, "key", ""):
         changes["key"] = _distinct(key, changes["key"])
+    if isinstance(event, LegEnded):
+        evidence = tuple(replace(each, reason=mask(each.reason)) for each in event.evidence)
+        return replace(event, evidence=evidence, **changes)
     if isinstance(event, TaskAdded):
         subject = mask(event.subject)
         changes["subject"] = subject if event.key else _distinct(event.subject, subject)  # Its identity.

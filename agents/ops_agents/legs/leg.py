@@ -14,6 +14,7 @@ from ops_agents.legs import surroundings
 from ops_agents.legs.halted import Halted
 from ops_agents.legs.handoff import HandoffError, Start, out_of_legs
 from ops_agents.legs.mailbox import Mailbox, as_prompt, verdict_of
+from ops_agents.legs.notes import INTERRUPTED, OWN_WORD
 from ops_agents.legs.origin import Origin, checked_scope, origin_of
 from ops_agents.legs.reporter import Reporter, Verdict
 from ops_agents.legs.steps import Step, step_after, verdict_on_leaving
@@ -216,16 +217,17 @@ class Leg(Voice):
         if not self._is_over:
             self._verdict = self._doomed or verdict
             self._reporter.end(self._verdict)
+            self._notes.leave_verdict(OWN_WORD, self._verdict)
 
     def _parting_verdict(self, error: BaseException | None) -> Verdict:
         if isinstance(error, Halted) and self._budget.is_spent:
-            return self._notes.interrupt() or verdict_on_leaving(None, 0, self._budget.seconds)
+            return self._notes.verdict(INTERRUPTED) or verdict_on_leaving(None, 0, self._budget.seconds)
         if error and not (isinstance(error, SystemExit) and not error.code):
             raised = f"{type(error).__name__}: {error}".removesuffix(": ")
-            return self._notes.interrupt() or Verdict("failed", f"It raised {raised}")
+            return self._notes.verdict(INTERRUPTED) or Verdict("failed", f"It raised {raised}")
         spent = self._budget.seconds if self._budget.is_spent else None
         verdict = verdict_on_leaving(self._last, self._findings, spent)
-        return verdict if verdict.outcome == "done" else self._notes.interrupt() or verdict
+        return verdict if verdict.outcome == "done" else self._notes.verdict(INTERRUPTED) or verdict
 
     def _save(self, checkpoint: object, *, travels: bool) -> Token:
         me, silence = self._identity, self._silence

@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import cast
 
 from ops_agents.legs.reporter import Verdict
-from ops_bus.events.runs import Outcome
+from ops_bus.endings import Outcome
 
 ADOPTED = "adopted"  # A Python leg speaks for the wrapper's leg.
 HANDED_OFF = (
     "handed-off"  # It handed off. The note holds the token, if the wrapper is to start the successor.
 )
-_INTERRUPTED = "interrupted"  # Why the wrapper sent a signal.
+INTERRUPTED = "interrupted"  # Why the wrapper sent a signal.
+OWN_WORD = "own-word"  # How the leg says that it ended.
 
 
 class Notes:
@@ -31,12 +32,12 @@ class Notes:
             return self._path(name).read_text(encoding="utf-8")
         return None
 
-    def explain_interrupt(self, verdict: Verdict) -> None:
-        self.leave(_INTERRUPTED, " ".join(verdict))
+    def leave_verdict(self, name: str, verdict: Verdict) -> None:
+        self.leave(name, " ".join(verdict).encode(errors="replace").decode())
 
-    def interrupt(self) -> Verdict | None:
-        outcome, _, reason = (self.read(_INTERRUPTED) or "").partition(" ")
-        return Verdict(cast(Outcome, outcome), reason) if reason else None
+    def verdict(self, name: str) -> Verdict | None:
+        outcome, _, reason = (self.read(name) or "").partition(" ")
+        return Verdict(cast(Outcome, outcome), reason) if outcome else None
 
     def _path(self, name: str) -> Path:
         if not self.folder:

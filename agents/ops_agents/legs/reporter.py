@@ -3,7 +3,10 @@
 import os
 import socket
 import threading
+from collections.abc import Iterable
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from ops_agents.intake import Intake, excerpt
 from ops_agents.joining import Joined
@@ -11,6 +14,7 @@ from ops_agents.legs.budget import Budget
 from ops_agents.legs.connection import Connection
 from ops_agents.replies import Call, Reply
 from ops_bus.config.schema import Config
+from ops_bus.endings import Evidence, Outcome, decide
 from ops_bus.events.base import Event
 from ops_bus.events.runs import (
     HandedOff,
@@ -19,7 +23,6 @@ from ops_bus.events.runs import (
     LegEvent,
     LegStarted,
     Nudged,
-    Outcome,
     ToolUsed,
     TurnTaken,
     UsageReported,
@@ -34,6 +37,14 @@ MAX_OUTPUT = 4000
 class Verdict(NamedTuple):
     outcome: Outcome
     reason: str
+
+
+def inferred_end(run: str, leg: int, evidence: Iterable[Evidence], elapsed: float) -> LegEnded:
+    seen = tuple(replace(each, reason=excerpt(each.reason, MAX_REASON)) for each in evidence)
+    outcome, reason, _ = decide(seen)
+    return LegEnded(
+        run=run, leg=leg, outcome=outcome, reason=reason, elapsed=elapsed, inferred=True, evidence=seen
+    )
 
 
 class Reporter:
@@ -69,19 +80,17 @@ class Reporter:
         self.say(HandedOff, elapsed=self._budget.elapsed)
         self.fall_silent()
 
-    def end(
-        self, verdict: Verdict, *, inferred: bool = False, exit_status: int | None = None, output: str = ""
-    ) -> None:
+    def end(self, verdict: Verdict) -> None:
+        """The leg's own word."""
         self.fall_silent()
-        self.say(
-            LegEnded,
-            outcome=verdict.outcome,
-            reason=excerpt(verdict.reason, MAX_REASON),
-            elapsed=self._budget.elapsed,
-            inferred=inferred,
-            exit_status=exit_status,
-            output=self._intake.quote(output, MAX_OUTPUT),
-        )
+        reason = excerpt(verdict.reason, MAX_REASON)
+        self.say(LegEnded, outcome=verdict.outcome, reason=reason, elapsed=self._budget.elapsed)
+
+    def testify(self, evidence: Iterable[Evidence], exit_status: int, output: str) -> None:
+        """The end of a command, as the wrapper saw it."""
+        self.fall_silent()
+        ended = inferred_end(self._identity.run, self._identity.leg, evidence, self._budget.elapsed)
+        self.publish(replace(ended, exit_status=exit_status, output=self._intake.quote(output, MAX_OUTPUT)))
 
     def fall_silent(self) -> None:
         self._silenced.set()

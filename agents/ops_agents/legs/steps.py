@@ -4,7 +4,9 @@ from typing import Any, Literal, NamedTuple
 
 from ops_agents.legs.reporter import Verdict
 from ops_agents.replies import Reply
+from ops_agents.replies.last_words import last_words
 from ops_bus.durations import spoken
+from ops_bus.endings import Evidence, Sign, decide
 
 Action = Literal["tools", "done", "continue", "nudge", "stop"]
 
@@ -24,7 +26,7 @@ def step_after(reply: Reply) -> Step:
     """For any reply but an empty one, whose step depends on those before it."""
     history = list(reply.history)
     if reply.kind in ("refused", "error"):
-        return Step("stop", history, reason=failure_of(reply).reason)
+        return Step("stop", history, reason=last_words(reply)[1])
     if reply.kind == "tools":
         return Step("tools", history)
     if reply.is_answer:
@@ -33,28 +35,16 @@ def step_after(reply: Reply) -> Step:
     return Step("continue", history, "" if reply.kind == "paused" else GO_ON, reply.cause)
 
 
-def failure_of(reply: Reply) -> Verdict:
-    if reply.kind == "refused":
-        return Verdict("failed", "The model refused.")
-    return Verdict("failed", f"The model's reply was an error: {reply.cause}")
-
-
 def verdict_on_leaving(last: Reply | None, findings: int, spent_budget: float | None) -> Verdict:
     """For a leg that said neither `done` nor `handoff`. `spent_budget` is its budget, if that ran out."""
-    if last and last.is_answer:
-        return Verdict("done", "The last reply was a whole answer.")
-    if not last and findings:
-        return Verdict("done", f"It reported {findings} finding{'s' * (findings > 1)}.")
-    if last and last.kind in ("refused", "error"):
-        return failure_of(last)
-    if spent_budget is not None:
-        return Verdict("out_of_time", f"Its budget of {spoken(spent_budget)} ran out, with no handoff.")
-    return Verdict("silent_stop", f"It ended {_after(last)}, without saying that it was done.")
+    seen: list[tuple[Sign, str]] = [last_words(last) if last else _without_turns(findings)]
+    if spent_budget is not None and seen[0][0] == "unfinished":
+        seen.append(("out_of_time", f"Its budget of {spoken(spent_budget)} ran out, with no handoff."))
+    ending = decide(Evidence(witness="own", sign=sign, reason=reason) for sign, reason in seen)
+    return Verdict(ending.outcome, ending.reason)
 
 
-def _after(last: Reply | None) -> str:
-    if last is None:
-        return "with no turn and no finding"
-    if last.kind == "tools":
-        return "after a tool call"
-    return f"after an {'empty' if last.kind == 'empty' else 'unfinished'} reply ({last.cause})"
+def _without_turns(findings: int) -> tuple[Sign, str]:
+    if findings:
+        return "done", f"It reported {findings} finding{'s' * (findings > 1)}."
+    return "unfinished", "It ended with no turn and no finding, without saying that it was done."

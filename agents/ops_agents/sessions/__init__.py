@@ -1,1 +1,4 @@
-"""The sidecar's half of an attached session: it turns hooks' notes and the transcript into events."""
+"""A session of an agent CLI as the events of a run: its hooks' notes, its transcript and its stream.
+
+The wrapper follows the sessions that it starts, and the sidecar all others.
+"""

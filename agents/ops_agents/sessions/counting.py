@@ -1,90 +1,120 @@
-"""A session's turns and tokens, from its transcripts and its hooks, with nothing counted twice."""
+"""A session's turns, tool calls and tokens as its records grow, with nothing told twice."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
+from operator import add
+from typing import NamedTuple, TypedDict
 
 import msgspec
+from msgspec.structs import replace
 
-from ops_agents import replies
+from ops_agents.clis.message import Message
+from ops_agents.clis.tail import Tail
 from ops_agents.intake import Intake
-from ops_agents.sessions.notes import Note
-from ops_agents.transcripts import Reader, Reply
-from ops_agents.transcripts.tail import Tail
-from ops_agents.transcripts.turns import kind_of, turn_of, usage_of
-from ops_bus.events.turns import ReplyKind, Tokens, Turn, Usage
+from ops_agents.replies import Reply
+from ops_bus.events import runs
+from ops_bus.events.turns import Tokens, Usage
+
+
+class Address(TypedDict):
+    run: str
+    leg: int
 
 
 class Counted(msgspec.Struct):
     """What has been published. It is stored, so that a restarted sidecar goes on from here."""
 
-    since: float = 0  # Older replies are the history of a resumed or forked session.
+    since: float = 0  # Older messages are the history of a resumed or forked session.
     replies: dict[str, int] = {}  # For each file, how many.
-    # The reply at a stop is told twice, by the hook and by the transcript, and either may be first or absent.
-    answers_by_hook: int = 0
-    answers_by_transcript: int = 0
+    results: dict[str, int] = {}
+    compactions: int = 0
+    nudges: list[tuple[float, str]] = []  # When and why. Each waits until the reply before it is told.
+
+
+class Look(NamedTuple):
+    to: Address
+    at_rest: bool  # The session will add nothing to its last message.
+    until: float | None = None  # Later records belong to the next leg.
 
 
 class Counter:
-    def __init__(self, reader: type[Reader], counted: Counted, intake: Intake) -> None:
-        self._reader = reader
+    def __init__(self, counted: Counted, intake: Intake) -> None:
+        self.spent: defaultdict[str, Tokens] = defaultdict(Tokens)  # By model, since it was last cleared.
         self._counted = counted
         self._intake = intake
-        self._tails: dict[str, Tail] = {}
-        self._tokens: dict[str, Tokens | None] = {}  # By reply, as last published.
-        self._owners: dict[str, str] = {}  # By reply, its file: a subagent's may hold copies.
-        self._main = ""
+        self._usages: dict[str, Usage] = {}  # By message, as last published.
+        self._owners: dict[str, str] = {}  # By message, its file: a subagent's may hold copies.
 
-    @property
-    def main(self) -> Reader | None:
-        return self._tails[self._main].reader if self._main else None
+    def news(self, tail: Tail, look: Look) -> Iterator[runs.LegEvent]:
+        """What one file has gained."""
+        file = str(tail.reader.path)
+        results_told = self._counted.results.get(file, 0)
+        for message in tail.messages(look.until):
+            is_history = self._is_history(message.at) or message.session != tail.reader.session
+            if self._owners.setdefault(message.id, file) == file and not is_history:
+                yield from self._turn(message, tail, look)
+                yield from self._usage(message, tail, look)
+                for call in (id for id, place in message.returned.items() if place > results_told):
+                    yield runs.ToolUsed(**look.to, call=self._intake.call(message.calls[call]))
+        self._counted.results[file] = tail.reader.result_count
 
-    def follow(self, path: str, *, main: bool = False) -> None:
-        if path and path not in self._tails:
-            self._tails[path] = Tail(self._reader(Path(path)))
-            self._counted.replies.setdefault(path, 0)
-        if path and main:
-            self._main = path
+    def compactions(self, to: Address, count: int) -> Iterator[runs.LegEvent]:
+        """A hook and the transcript may each tell of the same one, so it is their counts that are told."""
+        while self._counted.compactions < count:
+            self._counted.compactions += 1
+            yield runs.Compacted(**to)
 
-    def answer(self, note: Note) -> Turn | None:
-        """The turn that a stop hook saw, unless the transcript has told it."""
-        self._counted.answers_by_hook += 1
-        if self._counted.answers_by_hook <= self._counted.answers_by_transcript:
-            return None
-        kind: ReplyKind = "empty" if note.cause else "text"
-        return self._intake.turn(replies.Reply(kind, note.cause, note.text), at=note.at, after_user=True)
+    def compactions_in(self, tail: Tail, before: float | None = None) -> int:
+        times = (at for at in tail.reader.compactions if not self._is_history(at))
+        return sum(before is None or at is None or at <= before for at in times)
 
-    def news(self, *, at_rest: bool) -> Iterator[Turn | Usage]:
-        """What the files have gained. A session `at_rest` will add nothing to its last reply."""
-        subagents = map(str, self.main.subagent_files() if self.main else ())
-        for path in dict.fromkeys([*self._counted.replies, *subagents]):  # A second look would see a pause.
-            self.follow(path)
-            tail = self._tails[path]
-            for reply in tail.replies():
-                is_history = (reply.at or self._counted.since) < self._counted.since
-                if self._owners.setdefault(reply.id, path) == path and not is_history:
-                    yield from self._news_of(reply, path, tail, at_rest)
+    def nudges(self, to: Address, before: float) -> Iterator[runs.LegEvent]:
+        while self._counted.nudges and self._counted.nudges[0][0] < before:
+            yield runs.Nudged(**to, cause=self._counted.nudges.pop(0)[1])
 
-    def _news_of(self, reply: Reply, path: str, tail: Tail, at_rest: bool) -> Iterator[Turn | Usage]:
-        if reply.number > self._counted.replies[path] and _is_ready(reply, tail, at_rest):
-            self._counted.replies[path] = reply.number
-            if self._is_untold(reply):
-                self._tokens[reply.id] = reply.tokens
-                yield turn_of(reply, self._intake, with_results=False)  # Hooks tell the results.
-        is_old = reply.number < self._counted.replies[path] and reply.id not in self._tokens
-        if not is_old and self._tokens.get(reply.id) != reply.tokens and (usage := usage_of(reply)):
-            self._tokens[reply.id] = reply.tokens
-            yield self._intake.usage(usage, at=reply.at)
+    def _is_history(self, at: float | None) -> bool:
+        return at is not None and at < self._counted.since
 
-    def _is_untold(self, reply: Reply) -> bool:
-        if reply.calls or reply.by_subagent:
-            return True
-        self._counted.answers_by_transcript += 1
-        return self._counted.answers_by_transcript > self._counted.answers_by_hook
+    def _turn(self, message: Message, tail: Tail, look: Look) -> Iterator[runs.LegEvent]:
+        file = str(tail.reader.path)
+        if message.number <= self._counted.replies.get(file, 0):
+            return
+        reply = tail.reader.reply(message)
+        if not _is_ready(message, reply, tail, look):
+            return
+        self._counted.replies[file] = message.number
+        if not message.is_turn:
+            return
+        if not message.by_subagent:
+            yield from self.nudges(look.to, message.at or 0)
+        if message.after_compaction:
+            yield from self.compactions(look.to, self.compactions_in(tail, message.at))
+        self._remember(message, reply.usage)
+        asked = tuple(call._replace(result=None, failed=False) for call in reply.calls)
+        turn = self._intake.turn(reply._replace(calls=asked), at=message.at, after_user=message.after_user)
+        yield runs.TurnTaken(**look.to, turn=turn)
+
+    def _usage(self, message: Message, tail: Tail, look: Look) -> Iterator[runs.LegEvent]:
+        """Tokens are told at once, and again if they grow."""
+        is_past = message.number < self._counted.replies.get(str(tail.reader.path), 0)
+        was_told_before_a_restart = is_past and message.is_turn and message.id not in self._usages
+        usage = tail.reader.usage(message)
+        if usage and not was_told_before_a_restart and self._remember(message, usage):
+            yield runs.UsageReported(**look.to, usage=self._intake.usage(usage, at=message.at))
+
+    def _remember(self, message: Message, usage: Usage | None) -> bool:
+        """True if it is news."""
+        usage = usage or Usage(tokens=Tokens())
+        before = self._usages.get(message.id) or replace(usage, tokens=Tokens())
+        self._usages[message.id] = usage
+        self.spent[usage.model] = self.spent[usage.model].joined(usage.tokens.beyond(before.tokens), add)
+        return usage != before
 
 
-def _is_ready(reply: Reply, tail: Tail, at_rest: bool) -> bool:
-    """The last reply may lack blocks that are still to come, so it waits for a pause and for some content."""
-    if reply.number < tail.reader.reply_count:
+def _is_ready(message: Message, reply: Reply, tail: Tail, look: Look) -> bool:
+    """The last message may lack parts that are still to come, and would then pass for an empty one."""
+    if message.number < tail.reader.message_count or message.returned:
         return True
-    has_content = kind_of(reply)[0] != "empty"
-    return (at_rest or not tail.grew) if has_content else (at_rest and not tail.grew)
+    if message.is_whole or message.calls:
+        return look.at_rest or not tail.grew
+    return look.at_rest and reply.kind != "empty"

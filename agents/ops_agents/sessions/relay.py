@@ -8,31 +8,17 @@ from contextlib import contextmanager
 import msgspec
 
 from ops_agents.hooks.spool import CLAIMED, INBOXES, NOTES, PROGRESS, Spool
-from ops_agents.intake import Intake
+from ops_agents.sessions.attached import Attached
 from ops_agents.sessions.counting import Counted
-from ops_agents.sessions.notes import Note
-from ops_agents.sessions.session import Progress, Session
+from ops_agents.sessions.mirror import mirror_inbox
+from ops_agents.sessions.notes import Note, take_notes
+from ops_agents.sessions.progress import Progress
 from ops_agents.sidecar.host import Host
-from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
-from ops_bus.home import Home
-from ops_bus.mail import Message
 
 _LINGER = 10.0  # A transcript's last lines may follow the last hook.
 _NOTES_AT_ONCE = 500
 _log = logging.getLogger(__name__)
-
-
-def mirror_inbox(home: Home, config: Config, agent: str, messages: Iterable[Message] = ()) -> None:
-    """An agent that has a mirror is kept up to date from then on."""
-    spool = Spool(home.folder)
-    mirror = {
-        "max_nudges": config.replies.max_nudges,
-        "environment": home.environment(),
-        "messages": msgspec.to_builtins(list(messages)),
-    }
-    if spool.read(INBOXES, agent) != mirror:
-        spool.write(INBOXES, agent, mirror)
 
 
 @contextmanager
@@ -48,7 +34,7 @@ class Relay:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._spool = Spool(host.home.folder)
-        self._sessions: dict[str, Session] = {}
+        self._sessions: dict[str, Attached] = {}
         self._stored: dict[str, object] = {}
         self._needed_at: dict[str, float] = {}
         for name in self._spool.names(PROGRESS):
@@ -57,14 +43,12 @@ class Relay:
 
     def publish_notes(self) -> bool:
         """True if more are waiting. A note is removed only once its events are in the outbox."""
-        names = self._spool.names(NOTES)
-        for name in names[:_NOTES_AT_ONCE]:
-            with _contained(f"the hook's note {name}"):
-                note = msgspec.convert(self._spool.read(NOTES, name), Note)
-                session = self._session_of(note)
-                self._publish(session, session.events_of(note))
-            self._spool.remove(NOTES, name)
-        return len(names) > _NOTES_AT_ONCE
+        for note in take_notes(self._spool, _NOTES_AT_ONCE):
+            with _contained(f"a note of session {note.origin.session}"):
+                if not (note.origin.wrapped and self._spool.is_marked(CLAIMED, note.origin.session)):
+                    session = self._session_of(note)
+                    self._publish(session, session.events_of(note))
+        return bool(self._spool.names(NOTES))
 
     def follow_transcripts(self) -> None:
         for id, session in list(self._sessions.items()):
@@ -88,7 +72,7 @@ class Relay:
             if not origin.wrapped and session.is_alive():
                 self._host.beat(session.heartbeat(time.time()), origin.agent)
 
-    def _session_of(self, note: Note) -> Session:
+    def _session_of(self, note: Note) -> Attached:
         id = note.origin.session
         session = self._sessions.get(id)
         progress = session.progress if session else self._load(id)
@@ -98,21 +82,20 @@ class Relay:
         self._needed_at[id] = time.monotonic()
         return session or self._adopt(progress)
 
-    def _adopt(self, progress: Progress) -> Session:
+    def _adopt(self, progress: Progress) -> Attached:
         id, progress.followed = progress.origin.session, True
-        self._sessions[id] = Session(progress, self._host.name, Intake(self._host.config))
+        self._sessions[id] = Attached(progress, self._host.name, self._host.config)
         self._needed_at[id] = time.monotonic()
         return self._sessions[id]
 
-    def _publish(self, session: Session, events: Iterable[Event]) -> None:
+    def _publish(self, session: Attached, events: Iterable[Event]) -> None:
         origin = session.progress.origin
-        session.claimed = origin.wrapped and self._spool.is_marked(CLAIMED, origin.session)
         for event in events:
             with _contained(f"an event of session {origin.session}"):
                 self._host.publish(event, session.progress.origin.agent)
         self._store(session)
 
-    def _store(self, session: Session) -> None:
+    def _store(self, session: Attached) -> None:
         id, progress = session.progress.origin.session, msgspec.to_builtins(session.progress)
         if self._stored.get(id) != progress:
             self._spool.write(PROGRESS, id, progress)

@@ -1,168 +1,189 @@
-"""One attached session, as the events of its run."""
+"""One session and its witnesses. Turns come from the transcript; with none, from the stream or the hooks."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from math import inf
+from pathlib import Path
 
-import msgspec
-import psutil
 from msgspec.structs import replace
 
-from ops_agents.hooks import dialects
+from ops_agents.clis import dialect
+from ops_agents.clis.message import Observation
+from ops_agents.clis.reader import Reader
+from ops_agents.clis.registry import CLIS
+from ops_agents.clis.tail import Tail
 from ops_agents.intake import Intake
 from ops_agents.replies import Call
-from ops_agents.sessions import standing
-from ops_agents.sessions.counting import Counted, Counter
+from ops_agents.sessions import standing, totals
+from ops_agents.sessions.counting import Address, Counter, Look
+from ops_agents.sessions.evidence import evidence_of, worded
 from ops_agents.sessions.notes import Note, Origin
-from ops_agents.sessions.standing import Standing
-from ops_agents.transcripts import READERS
+from ops_agents.sessions.printed import Printed
+from ops_agents.sessions.progress import Progress
+from ops_agents.sessions.waiting import waiting
+from ops_bus.config.schema import Config
+from ops_bus.endings import Evidence, Witness
 from ops_bus.events import runs
 from ops_bus.events.base import Event
 from ops_bus.events.sessions import SessionSeen
-from ops_bus.events.turns import Turn
+from ops_bus.events.turns import Usage
 
-_CLOCK_SLACK = 2.0  # The system tells a process's start only roughly.
-_FIRST_PROMPT_WITHIN = 30.0  # A headless session has its prompt at once. Any other waits for a person.
-_QUOTED = 300
-
-
-class Progress(msgspec.Struct):
-    """All that a restarted sidecar needs."""
-
-    origin: Origin
-    counted: Counted
-    began_at: float = 0  # Of the leg.
-    heard_at: float = 0
-    open: bool = False  # The leg has not ended.
-    followed: bool = True  # Its process lives, or did a moment ago.
-    standing: Standing = standing.UNPROMPTED
-    told: runs.StatusChanged | None = None
+_TRANSCRIPT_LAG = 2.0  # Seconds by which a transcript may follow the stream or a hook.
+_UNUSED = Observation("quit", standing.UNPROMPTED.ending)
 
 
 class Session:
-    def __init__(self, progress: Progress, host: str, intake: Intake) -> None:
+    def __init__(self, progress: Progress, config: Config) -> None:
         self.progress = progress
-        self.claimed = False  # By the wrapper, which then does the counting.
-        self._host = host
-        self._intake = intake
-        self._counter = Counter(READERS[progress.origin.cli], progress.counted, intake)
-        self._counter.follow(progress.origin.transcript, main=True)
+        self.cli = CLIS[progress.origin.cli]
+        self.stream: Printed | None = None
+        self._config = config
+        self._intake = Intake(config)
+        self._counter = Counter(progress.counted, self._intake)
+        self._transcript = self.cli.follow(Path(path)) if (path := progress.origin.transcript) else None
+        self._subagents: dict[Path, Tail] = {}
+        self._stream_waits_since: float | None = None
+        self._counts_the_stream = False
+        self._total: Usage | None = None
 
-    def events_of(self, note: Note) -> Iterator[Event]:
-        yield from self._introduce(note)
-        self.progress.heard_at = note.at
-        self._counter.follow(note.subagent_transcript)
-        if not self.claimed and note.moment != dialects.BEFORE_TOOL:
-            at_rest = note.moment in (dialects.STOP, dialects.FAILURE, dialects.END)
-            yield from self._counts(at_rest=at_rest)
-            yield from self._work_in(note)
-        yield from (runs.MessageReceived(message=message) for message in note.received)
-        self.progress.standing = standing.after(note, self.progress.standing)
-        if note.outcome:
-            yield from self._end(note.outcome, note.reason)
-        elif note.moment == dialects.END:
-            yield from self._close()
-        yield from self._status()
+    @property
+    def address(self) -> Address:
+        return Address(run=self.progress.origin.run, leg=self.progress.origin.leg)
 
-    def news(self, now: float) -> Iterator[Event]:
-        """What the transcripts have gained since the last look."""
+    @property
+    def readers(self) -> dict[Witness, Reader]:
+        tails: dict[Witness, Tail | None] = {"stream": self.stream, "transcript": self._transcript}
+        return {witness: tail.reader for witness, tail in tails.items() if tail}
+
+    @property
+    def has_transcript(self) -> bool:
+        return self._transcript is not None and self._transcript.exists
+
+    @property
+    def attended(self) -> bool | None:
+        recorded = self._transcript.reader.attended if self._transcript else None
+        return self.progress.attended if recorded is None else recorded
+
+    def begin(self, origin: Origin, at: float, *, has_history: bool) -> None:
+        """A leg begins, or under the wrapper an execution."""
         progress = self.progress
-        if self.claimed:
-            return
-        yield from self._counts(at_rest=not progress.open or progress.standing.status == "idle")
-        if progress.standing == standing.UNPROMPTED and now - progress.began_at > _FIRST_PROMPT_WITHIN:
-            progress.standing = standing.AWAITING_FIRST_PROMPT
-        main = self._counter.main
-        if main and main.ending and main.ending_at > progress.heard_at:
-            progress.standing = standing.after_ending(main.ending, progress.standing)
-        yield from self._status()
+        progress.origin = replace(origin, transcript=progress.origin.transcript)
+        progress.began_at, progress.judged_from = at, at if has_history else 0
+        progress.open, progress.closing, progress.heard_at = True, False, 0
+        progress.standing, progress.told = standing.UNPROMPTED, None
+        self._counter.spent.clear()
+        if self.stream:
+            self.stream.reader.begin_execution()
 
-    def is_alive(self) -> bool:
-        """A process that began after the last hook is another, which has been given the same id."""
-        with suppress(psutil.Error, ValueError, OverflowError):
-            process = psutil.Process(self.progress.origin.pid)
-            is_ours = process.create_time() <= self.progress.heard_at + _CLOCK_SLACK
-            return self.progress.open and is_ours and process.status() != psutil.STATUS_ZOMBIE
-        return False
+    def follow(self, transcript: str) -> bool:
+        """True if this transcript is news."""
+        if transcript in ("", self.progress.origin.transcript):
+            return False
+        self.progress.origin = replace(self.progress.origin, transcript=transcript)
+        self._transcript = self.cli.follow(Path(transcript))
+        return True
 
-    def heartbeat(self, now: float) -> runs.Heartbeat:
-        origin, elapsed = self.progress.origin, max(0, now - self.progress.began_at)
-        return runs.Heartbeat(
-            run=origin.run, leg=origin.leg, elapsed=elapsed, scope=origin.folder, sidecar=self._host
+    def introduction(self) -> SessionSeen:
+        origin = self.progress.origin
+        whole = bool(origin.transcript) and not self.progress.counted.since
+        return SessionSeen(
+            **self.address, session=origin.session, cli=origin.cli, transcript=origin.transcript, whole=whole
         )
 
-    def _introduce(self, note: Note) -> Iterator[Event]:
-        progress, before, origin = self.progress, self.progress.origin, note.origin
-        is_new = note.opens or not progress.began_at
-        # The scope stays where the leg began, wherever the agent goes.
-        folder, transcript = (origin if is_new else before).folder, origin.transcript or before.transcript
-        progress.origin = origin = replace(origin, folder=folder, transcript=transcript)
-        self._counter.follow(transcript, main=True)
-        run, leg, cli = origin.run, origin.leg, origin.cli
-        if is_new:
-            progress.began_at, progress.open = note.at, True
-            progress.standing, progress.told = standing.UNPROMPTED, None
-        if is_new and not origin.wrapped:
-            yield runs.LegStarted(run=run, leg=leg, scope=folder, via=cli, host=self._host, pid=origin.pid)
-        if is_new or transcript != before.transcript:
-            whole = bool(transcript) and not progress.counted.since
-            yield SessionSeen(
-                run=run, leg=leg, session=origin.session, cli=cli, transcript=transcript, whole=whole
-            )
-
-    def _counts(self, *, at_rest: bool) -> Iterator[Event]:
-        run, leg = self.progress.origin.run, self.progress.origin.leg
-        for each in self._counter.news(at_rest=at_rest):
-            if isinstance(each, Turn):
-                yield runs.TurnTaken(run=run, leg=leg, turn=each)
-            else:
-                yield runs.UsageReported(run=run, leg=leg, usage=each)
-
-    def _work_in(self, note: Note) -> Iterator[Event]:
-        run, leg = note.origin.run, note.origin.leg
-        if note.moment == dialects.AFTER_TOOL:
-            call = self._intake.call(Call(note.tool, note.args, note.text, note.failed), at=note.at)
-            yield runs.ToolUsed(run=run, leg=leg, call=call)
-        if note.moment == dialects.STOP and (turn := self._counter.answer(note)):
-            yield runs.TurnTaken(run=run, leg=leg, turn=turn)
+    def hear(self, note: Note) -> Iterator[Event]:
+        """What a hook's note adds."""
+        progress = self.progress
+        progress.heard_at = note.at
+        progress.attended = progress.attended if note.attended is None else note.attended
+        progress.compactions += note.compacted
+        if not progress.closing:
+            progress.standing = standing.after(note, progress.standing)
+        progress.closing |= bool(note.outcome) or note.moment == dialect.END
+        yield from (runs.MessageReceived(message=message) for message in note.received)
         if note.nudged:
-            yield runs.Nudged(run=run, leg=leg, cause=note.cause)
-        if note.compacted:
-            yield runs.Compacted(run=run, leg=leg)
+            progress.counted.nudges.append((note.at, note.cause))
+        if not (self.has_transcript or self.stream):
+            yield from self._work_in(note)
+            yield from self._counter.nudges(self.address, inf)
 
-    def _status(self) -> Iterator[Event]:
-        progress, now, main = self.progress, self.progress.standing, self._counter.main
-        status = runs.StatusChanged(
-            run=progress.origin.run,
-            leg=progress.origin.leg,
-            status=now.status,
-            reason=self._quoting(now.reason),
-            until=main.limit_resets_at if main and now.status == "rate_limited" else None,
-        )
-        if progress.open and status != progress.told and (progress.told or now.status != "running"):
+    def news(self, now: float, *, at_rest: bool, until: float | None = None) -> Iterator[Event]:
+        """What the records have gained since the last look. `at_rest`: its last message is whole."""
+        look, counter = Look(self.address, at_rest, until), self._counter
+        compactions = [self.progress.compactions]
+        if main := self._counted_tail(now, at_rest):
+            yield from counter.news(main, look)
+            compactions.append(counter.compactions_in(main))
+            for subagent in self._subagents_of(main):
+                yield from counter.news(subagent, look)
+        yield from counter.compactions(look.to, max(compactions))
+        yield from counter.nudges(look.to, inf if at_rest else now - _TRANSCRIPT_LAG)
+        yield from (runs.UsageReported(**look.to, usage=usage) for usage in self._totals(at_rest))
+
+    def status(self, now: float) -> Iterator[Event]:
+        """A change in what the session waits for."""
+        progress = self.progress
+        wait = standing.WORKING
+        if not progress.closing:
+            readers, patience = self.readers.values(), self._config.legs.needs_you_after
+            wait = waiting(progress, readers, now, attended=self.attended, patience=patience)
+        reason = worded(wait.reason, wait.quote, self._intake)
+        status = runs.StatusChanged(**self.address, status=wait.status, reason=reason, until=wait.until)
+        if status != progress.told and (progress.told or wait.status != "running"):
             progress.told = status
             yield status
 
-    def _close(self) -> Iterator[Event]:
-        now, main = self.progress.standing, self._counter.main
-        ending = main.ending if main else None
-        if self.progress.origin.wrapped:  # The command around it goes on.
-            self.progress.standing = standing.WORKING
-            yield from self._status()
-            self.progress.open = False
-        elif now.outcome == "done" and ending and ending.outcome == "silent_stop":
-            yield from self._end(ending.outcome, ending.reason)  # A stop hook may be shown earlier text.
-        else:
-            yield from self._end(
-                now.outcome, self._quoting(now.ending) if now.outcome == "failed" else now.ending
-            )
-
-    def _end(self, outcome: runs.Outcome, reason: str) -> Iterator[Event]:
+    def evidence(self) -> list[Evidence]:
+        """What its witnesses would say, if it were closed now."""
         progress = self.progress
-        if progress.open:
-            progress.open, elapsed = False, max(0, progress.heard_at - progress.began_at)
-            run, leg = progress.origin.run, progress.origin.leg
-            yield runs.LegEnded(run=run, leg=leg, outcome=outcome, reason=reason, elapsed=elapsed)
+        denied_since = progress.counted.since if progress.origin.wrapped else progress.judged_from
+        seen = [
+            (witness, each)
+            for witness, reader in self.readers.items()
+            for each in reader.observations(since=progress.judged_from, denied_since=denied_since)
+        ]
+        if progress.heard_at:
+            was_never_used = (
+                progress.standing == standing.UNPROMPTED and self.attended is not False and not seen
+            )
+            seen.append(("hooks", _UNUSED if was_never_used else progress.standing.observation))
+        return [evidence_of(witness, each, self._intake, attended=self.attended) for witness, each in seen]
 
-    def _quoting(self, sentence: str) -> str:
-        quote = self._intake.quote(self.progress.standing.quote, _QUOTED)
-        return f"{sentence}: {quote}" if quote else sentence
+    def _work_in(self, note: Note) -> Iterator[Event]:
+        progress = self.progress
+        if note.moment == dialect.AFTER_TOOL:
+            call = self._intake.call(Call(note.tool, note.args, note.text, note.failed), at=note.at)
+            yield runs.ToolUsed(**self.address, call=call)
+        if note.moment == dialect.STOP:
+            turn = self._intake.turn(standing.reply_in(note), after_user=progress.prompted, at=note.at)
+            yield runs.TurnTaken(**self.address, turn=turn)
+        if note.moment in (dialect.PROMPT, dialect.STOP):
+            progress.prompted = note.moment == dialect.PROMPT
+
+    def _counted_tail(self, now: float, at_rest: bool) -> Tail | None:
+        """The stream counts only once the transcript has had its time to appear. That choice is for good."""
+        if self.stream and not self._counts_the_stream:
+            if self.has_transcript:
+                self.stream.discard()
+            elif self.stream.reader.message_count:
+                self._stream_waits_since = self._stream_waits_since or now
+                self._counts_the_stream = at_rest or now - self._stream_waits_since > _TRANSCRIPT_LAG
+        return self.stream if self._counts_the_stream else self._transcript
+
+    def _subagents_of(self, main: Tail) -> Iterator[Tail]:
+        """Theirs too, to any depth."""
+        paths = main.reader.subagent_files()
+        for path in paths:
+            if path not in self._subagents:
+                self._subagents[path] = self.cli.follow(path)
+            yield self._subagents[path]
+            paths += [each for each in self._subagents[path].reader.subagent_files() if each not in paths]
+
+    def _totals(self, at_rest: bool) -> Iterator[Usage]:
+        """A total is told after the messages that it covers."""
+        stated = [total for reader in self.readers.values() for total in reader.totals]
+        total = totals.total_since(stated, self.progress.counted.since) if at_rest else None
+        if total and total != self._total:
+            self._total = total
+            yield total
+        if self.stream and at_rest:
+            by_model, self.stream.reader.stated = self.stream.reader.stated, {}
+            yield from map(self._intake.usage, totals.remainders(by_model, self._counter.spent))

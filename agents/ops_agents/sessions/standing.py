@@ -1,11 +1,16 @@
-"""What a session is doing or waiting for, and how its leg would end if it were closed now."""
+"""The hooks' view of a session: what it is doing or waiting for, and what closing it now would mean."""
 
 from msgspec.structs import replace
 
-from ops_agents.hooks import dialects
+from ops_agents.clis import dialect
+from ops_agents.clis.message import TORN, Observation
+from ops_agents.clis.reader import after_error
+from ops_agents.replies import Reply
+from ops_agents.replies.last_words import last_words
+from ops_agents.resets import reset_time
 from ops_agents.sessions.notes import Note
-from ops_agents.transcripts.model import INTERRUPTED, Ending
-from ops_bus.events.runs import Outcome, Status
+from ops_bus.endings import Sign
+from ops_bus.events.runs import Status
 from ops_bus.value import Value
 
 
@@ -13,43 +18,57 @@ class Standing(Value):
     status: Status
     reason: str = ""
     quote: str = ""  # The session's own words, which are yet to be masked.
+    until: float | None = None  # When a usage limit resets.
     asker: str = ""  # The subagent that waits for an answer.
-    outcome: Outcome = "stopped"
-    ending: str = "The session was closed in the middle of a turn."
+    sign: Sign = TORN.sign
+    ending: str = TORN.sentence
+
+    @property
+    def observation(self) -> Observation:
+        return Observation(self.sign, self.ending, self.quote if self.sign == "failed" else "")
 
 
 WORKING = Standing(status="running")
-UNPROMPTED = Standing(status="running", outcome="done", ending="The session was closed before any prompt.")
-AWAITING_FIRST_PROMPT = replace(UNPROMPTED, status="idle")
+UNPROMPTED = Standing(status="running", ending="The session was closed before any prompt.")
 
 
 def after(note: Note, now: Standing) -> Standing:
+    if note.outcome:  # The hook ended the leg itself.
+        return Standing(status="running", sign=note.outcome, ending=note.reason)
     match note.moment:
-        case dialects.PROMPT:
+        case dialect.PROMPT:
             return WORKING
-        case dialects.BEFORE_TOOL | dialects.AFTER_TOOL:
+        case dialect.BEFORE_TOOL | dialect.AFTER_TOOL:
             return _after_tool(note, now)
-        case dialects.PERMISSION if note.tool or now.status != "needs_you":  # A notice repeats the request.
+        case dialect.PERMISSION if note.tool or now.status != "needs_you":  # A notice repeats the request.
             reason = f"It asks for permission to use {note.tool}" if note.tool else "It asks you"
             return Standing(
                 status="needs_you", reason=reason, quote=note.args or note.text, asker=note.subagent
             )
-        case dialects.NOTICE if note.idle and now.status == "running":
+        case dialect.NOTICE if note.idle and now.status == "running":
             return replace(now, status="idle")
-        case dialects.STOP if not note.subagent:
+        case dialect.STOP if not note.subagent:
             return _after_reply(note)
-        case dialects.FAILURE if not note.subagent:
-            return _after_error(note.text, rate_limited=note.rate_limited)
+        case dialect.FAILURE if not note.subagent:
+            until = reset_time(note.text, note.at) if note.rate_limited else None
+            return waiting_after(after_error(note.text, is_limit=note.rate_limited), note.rate_limited, until)
     return now
 
 
-def after_ending(ending: Ending, now: Standing) -> Standing:
-    """No hook follows an interrupt, nor an error in Codex: only the transcript tells of them."""
-    if ending == INTERRUPTED:
-        return Standing(status="idle", reason=ending.reason, ending=ending.reason)
-    if ending.outcome == "failed" and now.outcome != "failed":
-        return _after_error(ending.reason, rate_limited=ending.rate_limited)
-    return now
+def waiting_after(error: Observation, is_limit: bool, until: float | None) -> Standing:
+    return Standing(
+        status="rate_limited" if is_limit else "needs_you",
+        reason=error.sentence,
+        quote=error.quote,
+        until=until,
+        sign=error.sign,
+        ending=error.sentence,
+    )
+
+
+def reply_in(note: Note) -> Reply:
+    """The reply at a stop, as far as the hook was shown it."""
+    return Reply("empty" if note.cause else "text", note.cause, note.text)
 
 
 def _after_tool(note: Note, now: Standing) -> Standing:
@@ -61,16 +80,7 @@ def _after_tool(note: Note, now: Standing) -> Standing:
 def _after_reply(note: Note) -> Standing:
     status: Status = "running" if note.goes_on else "idle"
     if note.background:
-        ending = "The session was closed with background work pending."
-        return Standing(status=status, reason="It waits for its background work.", ending=ending)
-    if note.cause:
-        return Standing(
-            status=status, outcome="silent_stop", ending=f"Its last reply was empty ({note.cause})."
-        )
-    return Standing(status=status, outcome="done", ending="Its last reply was a whole answer.")
-
-
-def _after_error(text: str, *, rate_limited: bool) -> Standing:
-    reason = "It hit a usage limit" if rate_limited else "It stopped after an API error"
-    status: Status = "rate_limited" if rate_limited else "needs_you"
-    return Standing(status=status, reason=reason, quote=text, outcome="failed", ending=reason)
+        reason, ending = "It waits for its background work.", "It ended with background work still running."
+        return Standing(status=status, reason=reason, sign="abandoned", ending=ending)
+    sign, ending = last_words(reply_in(note))
+    return Standing(status=status, sign=sign, ending=ending)

@@ -2,17 +2,20 @@
 
 import signal
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ops_agents.legs.budget import Budget
 from ops_agents.legs.mailbox import verdict_of
-from ops_agents.legs.notes import ADOPTED, Notes
+from ops_agents.legs.notes import ADOPTED, INTERRUPTED, Notes
 from ops_agents.legs.reporter import Verdict
+from ops_agents.wrapper.agent import Agent
 from ops_agents.wrapper.child import ENDING_SIGNALS, Child
+from ops_agents.wrapper.listener import Listener
 from ops_agents.wrapper.orders import Orders
-from ops_agents.wrapper.streams import Listener
+from ops_agents.wrapper.sessions import Sessions
 from ops_bus.durations import spoken
+from ops_bus.endings import Evidence, Sign
 from ops_bus.mail import Message
 from ops_bus.warning import warn_once
 
@@ -20,14 +23,20 @@ TIMED_OUT = 124  # As timeout(1) has it.
 TURNS_TO_WRAP_UP = 2  # One to save the work, and one to say so.
 _LOOK_EVERY = 0.1
 _LAST_WORDS_SECONDS = 2
+_OBEYS_WITHIN = 1.0  # A command that exits so soon after a signal has been ended by it, whatever its status.
+
+
+class Interruption(NamedTuple):
+    verdict: Verdict
+    message: Message | None = None  # What it was interrupted for.
 
 
 class Exit(NamedTuple):
     status: int  # As a shell reports it.
-    verdict: Verdict  # Going by the status alone, or by why the command was interrupted.
+    evidence: list[Evidence]
     output: str = ""
-    interrupted: bool = False
-    message: Message | None = None  # What it was interrupted for.
+    interruption: Interruption | None = None  # By the wrapper, with work still under way.
+    caught: signal.Signals | None = None  # A signal that the wrapper passed on.
 
 
 class Attempt(NamedTuple):
@@ -35,68 +44,109 @@ class Attempt(NamedTuple):
     notes: Notes
     orders: Orders
     listener: Listener
+    sessions: Sessions
+    agent: Agent
     signals: list[signal.Signals]
     grace: float
     wrapping_up: Message | None
+    on_look: Callable[[bool], None]  # Told whether a plain command has printed since the last look.
 
     def run(self, argv: Sequence[str], env: dict[str, str], *, stdin: bool) -> Exit:
         try:
-            child = Child(argv, env, self.listener.read_line, stdin=stdin)
+            child = Child(argv, env, self.listener.output.add, stdin=stdin)
         except OSError as error:
             status = 127 if isinstance(error, FileNotFoundError) else 126
             reason = f"cannot run {argv[0]!r}: {error.strerror}"
             warn_once(reason, reason)
-            return Exit(status, Verdict("failed", f"The wrapper {reason}."))
-        verdict, message = self._watch(child)
+            return Exit(status, [_seen("crashed", f"The wrapper {reason}.")])
+        interruption, caught, caught_at = self._watch(child)
+        outlived = time.monotonic() - caught_at
+        if interruption and interruption.verdict.outcome == "out_of_time" and self.agent.has_finished:
+            return self._end_lingering(child)
+        code = self._finish(child, interruption)
+        evidence = [*self.agent.evidence(exited_well=not code and not interruption), _of_exit(code)]
+        if caught:
+            evidence += _of_signal(caught, code, outlived, evidence)
+        return Exit(_status(code), evidence, child.tail.text(), interruption, caught)
+
+    def _watch(self, child: Child) -> tuple[Interruption | None, signal.Signals | None, float]:
+        caught, caught_at, interruption = None, 0.0, None
+        while not interruption and not child.has_exited(within=min(_LOOK_EVERY, self.budget.remaining)):
+            if passed_on := self._pass_on_signals(child):
+                caught, caught_at = passed_on, time.monotonic()
+            self.listener.look(child.pid)
+            has_printed = child.tail.has_grown()
+            self.on_look(has_printed and not self.agent.is_at_work and self.notes.read(ADOPTED) is None)
+            interruption = self._reason_to_interrupt()
+        return interruption, caught, caught_at
+
+    def _end_lingering(self, child: Child) -> Exit:
+        """It had finished, so the interrupt says nothing of its work."""
+        evidence = self.agent.evidence(exited_well=False)
+        code = self._finish(child, Interruption(Verdict("stopped", "It lingered after its last reply.")))
+        has_answered = all(each.sign not in ("failed", "looped") for each in evidence)
+        return Exit(0 if has_answered else _status(code) or 1, evidence, child.tail.text())
+
+    def _finish(self, child: Child, interruption: Interruption | None) -> int:
+        if interruption:
+            self.notes.leave_verdict(INTERRUPTED, interruption.verdict)
+            child.interrupt(self.grace)
         # A reader of our output that has stalled must not keep the run open against a budget or a signal.
         patience = time.monotonic() + _LAST_WORDS_SECONDS
-        code = child.finish(lambda: time.monotonic() > patience and self._must_end(verdict))
-        self.listener.end()
-        status = code if code >= 0 else 128 - code
-        return Exit(status, verdict or _verdict_of_exit(code), child.tail.text(), bool(verdict), message)
+        code = child.finish(lambda: time.monotonic() > patience and (bool(interruption) or self._must_end()))
+        self.listener.look(child.pid, has_exited=True)
+        return code
 
-    def _watch(self, child: Child) -> tuple[Verdict | None, Message | None]:
-        signalled = None
-        while not child.has_exited(within=min(_LOOK_EVERY, self.budget.remaining)):
-            signalled = self._pass_on_signals(child) or signalled
-            verdict, message = self._reason_to_interrupt()
-            if verdict:
-                self.notes.explain_interrupt(verdict)
-                child.interrupt(self.grace)
-                return (signalled, None) if signalled else (verdict, message)
-        return signalled, None
+    def _must_end(self) -> bool:
+        return not self.budget.remaining or bool(set(self.signals) & set(ENDING_SIGNALS))
 
-    def _must_end(self, verdict: Verdict | None) -> bool:
-        return bool(verdict or not self.budget.remaining or set(self.signals) & set(ENDING_SIGNALS))
-
-    def _pass_on_signals(self, child: Child) -> Verdict | None:
-        verdict = None
+    def _pass_on_signals(self, child: Child) -> signal.Signals | None:
+        ending = None
         while self.signals:
             caught = self.signals.pop(0)
             if caught in ENDING_SIGNALS:
-                self.notes.explain_interrupt(verdict := verdict_of_signal(caught))
+                self.notes.leave_verdict(INTERRUPTED, verdict_of_signal(ending := caught))
             child.send(caught)
-        return verdict
+        return ending
 
-    def _reason_to_interrupt(self) -> tuple[Verdict | None, Message | None]:
-        adopted = self.notes.read(ADOPTED) is not None
-        if message := self.orders.overdue(adopted=adopted, can_prompt=self.listener.can_resume):
-            is_nudge = message.kind == "nudge"
-            return Verdict("stopped", "Interrupted for a nudge.") if is_nudge else verdict_of(
-                message
-            ), message
-        if self.wrapping_up and self.listener.turns > TURNS_TO_WRAP_UP:
-            return verdict_of(self.wrapping_up), None
+    def _reason_to_interrupt(self) -> Interruption | None:
+        adopted, has_hooks = self.notes.read(ADOPTED) is not None, self.listener.has_hooks
+        if message := self.orders.overdue(
+            adopted=adopted, has_hooks=has_hooks, can_prompt=self.agent.can_resume
+        ):
+            for_a_nudge = Verdict("stopped", "Interrupted for a nudge.")
+            return Interruption(for_a_nudge if message.kind == "nudge" else verdict_of(message), message)
+        if self.wrapping_up and self.sessions.turns > TURNS_TO_WRAP_UP:
+            return Interruption(verdict_of(self.wrapping_up))
         if self.budget.seconds and not self.budget.remaining:
-            return Verdict("out_of_time", f"Its budget of {spoken(self.budget.seconds)} ran out."), None
-        return None, None
+            return Interruption(
+                Verdict("out_of_time", f"Its budget of {spoken(self.budget.seconds)} ran out.")
+            )
+        return None
 
 
 def verdict_of_signal(caught: signal.Signals) -> Verdict:
     return Verdict("stopped", f"The wrapper received {caught.name} and passed it on.")
 
 
-def _verdict_of_exit(code: int) -> Verdict:
+def _of_signal(caught: signal.Signals, code: int, outlived: float, others: list[Evidence]) -> list[Evidence]:
+    """A signal explains the ending only if it brought that about."""
+    was_interrupted = any(each.sign == "interrupted" for each in others)
+    if _status(code) == 128 + caught or outlived < _OBEYS_WITHIN or was_interrupted:
+        return [_seen("stopped", verdict_of_signal(caught).reason)]
+    # It may have taken its time to clean up. A hang-up more often means "reload".
+    return [] if caught == signal.SIGHUP else [_seen("quit", verdict_of_signal(caught).reason)]
+
+
+def _of_exit(code: int) -> Evidence:
     if code < 0:
-        return Verdict("failed", f"The command was killed by signal {-code} ({signal.strsignal(-code)}).")
-    return Verdict("failed" if code else "done", f"The command exited with status {code}.")
+        return _seen("crashed", f"The command was killed by signal {-code} ({signal.strsignal(-code)}).")
+    return _seen("crashed" if code else "exited", f"The command exited with status {code}.")
+
+
+def _seen(sign: Sign, reason: str) -> Evidence:
+    return Evidence(witness="exit", sign=sign, reason=reason)
+
+
+def _status(code: int) -> int:
+    return code if code >= 0 else 128 - code

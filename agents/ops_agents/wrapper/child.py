@@ -4,11 +4,9 @@ import contextlib
 import os
 import signal
 import subprocess
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-import psutil
-
+from ops_agents.process import end_group, signal_group
 from ops_agents.wrapper.pump import Lines, Pump, Tail
 
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, signal.SIGHUP)
@@ -21,7 +19,7 @@ class Child:
     ) -> None:
         # Through one pipe, a log or terminal that takes both streams gets them in their order. JSON lines
         # must not be torn by the other stream.
-        merged = _outputs_are_one_file() and not any(word.endswith("-json") for word in argv)
+        merged = _outputs_are_one_file() and not any(word.endswith("json") for word in argv)
         # In a mere process group of its own, it would be stopped on reading the terminal.
         self._process = subprocess.Popen(
             argv,
@@ -33,6 +31,7 @@ class Child:
             close_fds=False,  # Ours are closed on exec; those that the caller gave us are the command's.
         )
         assert self._process.stdout
+        self.pid = self._process.pid
         self.tail = Tail()
         self._pumps = [Pump(self._process.stdout, 1, self.tail.add, Lines(read_line).add)]
         if self._process.stderr:
@@ -44,18 +43,10 @@ class Child:
         return self._process.returncode is not None
 
     def send(self, number: int) -> None:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, number)
+        signal_group(self.pid, number)
 
     def interrupt(self, grace: float) -> None:
-        """Interrupt the whole group, and kill what is left of it after the grace period."""
-        deadline = time.monotonic() + grace
-        self.send(signal.SIGINT)
-        if self.has_exited(within=grace):
-            self.send(signal.SIGTERM)  # A shell starts its background jobs deaf to SIGINT.
-            while time.monotonic() < deadline and self._group_lives():
-                time.sleep(0.05)
-        self.send(signal.SIGKILL)
+        end_group(self._process, signal.SIGINT, grace)
 
     def finish(self, give_up: Callable[[], bool]) -> int:
         """The exit status, or minus the fatal signal, once whoever reads our output has taken the rest."""
@@ -66,13 +57,6 @@ class Child:
             while pump.is_alive() and not give_up():
                 pump.join(0.1)
         return status
-
-    def _group_lives(self) -> bool:
-        for process in psutil.process_iter():
-            with contextlib.suppress(OSError, psutil.Error):
-                if os.getpgid(process.pid) == self._process.pid and process.status() != psutil.STATUS_ZOMBIE:
-                    return True
-        return False
 
 
 def _outputs_are_one_file() -> bool:

@@ -20,16 +20,17 @@ class Orders:
         self._first_seen: dict[str, float] = {}
         self.spend_limit: Message | None = None  # Set once a wrap-up was ordered, whoever delivers it.
 
-    def overdue(self, *, adopted: bool, can_prompt: bool) -> Message | None:
+    def overdue(self, *, adopted: bool, has_hooks: bool, can_prompt: bool) -> Message | None:
         """A message for which the command is to be interrupted now."""
         now = time.monotonic()
         for message in self._pending("stop", "wrap_up", "nudge"):
             waited = now - self._first_seen.setdefault(message.id, now)
             if message.kind == "stop":
                 is_due = not adopted or waited >= min(self._patience, _STOP_PATIENCE)
+            elif message.kind == "wrap_up":  # Each moment costs money.
+                is_due = not adopted and (not has_hooks or waited >= self._patience)
             else:
-                is_ours = not adopted and (can_prompt or message.kind == "wrap_up")
-                is_due = is_ours and waited >= self._patience
+                is_due = not adopted and can_prompt and waited >= self._patience
             if is_due and self._take(message):
                 return message
         return None

@@ -23,10 +23,18 @@ class Tail:
     def __init__(self) -> None:
         self._kept = b""
         self._lock = threading.Lock()
+        self._has_grown = False
 
     def add(self, chunk: bytes) -> None:
         with self._lock:
             self._kept = (self._kept + chunk[-2 * _TAIL_BYTES :])[-2 * _TAIL_BYTES :]
+            self._has_grown |= bool(chunk)
+
+    def has_grown(self) -> bool:
+        """Since the last time of asking."""
+        with self._lock:
+            has_grown, self._has_grown = self._has_grown, False
+        return has_grown
 
     def text(self) -> str:
         masked = ending(self._kept.decode(errors="replace"), _TAIL_BYTES)

@@ -4,37 +4,51 @@ import contextlib
 import shutil
 import signal
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ops_agents import joining
+from ops_agents.hooks.spool import Spool
 from ops_agents.joining import Joined
 from ops_agents.legs.budget import Budget
 from ops_agents.legs.handoff import out_of_legs
 from ops_agents.legs.mailbox import Mailbox, as_prompt, verdict_of
-from ops_agents.legs.notes import HANDED_OFF, Notes
+from ops_agents.legs.notes import HANDED_OFF, OWN_WORD, Notes
 from ops_agents.legs.reporter import Reporter, Verdict
 from ops_agents.legs.surroundings import Surroundings
+from ops_agents.sessions.mirror import mirror_inbox
 from ops_agents.silence import Silence
+from ops_agents.wrapper.agent import Agent, is_resumable
 from ops_agents.wrapper.attempt import TIMED_OUT, Attempt, Exit, verdict_of_signal
 from ops_agents.wrapper.child import ENDING_SIGNALS, catching_signals
+from ops_agents.wrapper.listener import Listener
 from ops_agents.wrapper.orders import Orders
-from ops_agents.wrapper.streams import Listener
+from ops_agents.wrapper.sessions import Sessions
+from ops_bus.endings import Evidence, Outcome, Witness, decide
+from ops_bus.events.runs import Progressed
 from ops_bus.mail import Message
 from ops_bus.subjects import checked_name
 
 CARRY_ON = "You were interrupted because this leg's time was up. Carry on from where you were."
+_PROGRESS_REPORTS = 5  # In each `legs.no_progress_after`, at most.
 
 
 class Prompt(NamedTuple):
     """Resume the session in the same leg."""
 
     text: str
+    cause: str = ""  # Why the reply that this nudges was empty.
 
 
 class NextLeg(NamedTuple):
     prompt: str = ""  # Resume the session with this,
     token: str = ""  # or run the command again for a Python leg that handed off.
+
+
+class End(NamedTuple):
+    status: int
+    outcome: Outcome
 
 
 def run_command(
@@ -45,11 +59,16 @@ def run_command(
     scope: str = "",
     run_id: str | None = None,
     grace: float = 10.0,
+    strict: bool = False,
 ) -> int:
-    """Run a command under watch and return its exit status. Only the main thread may call this."""
+    """Run a command under watch and return its exit status. Only the main thread may call this.
+
+    With `strict`, a status of 0 becomes 1 unless the run is done.
+    """
     first = Joined(checked_name(agent), run_id or joining.new_run_id(), 1, scope)
     with catching_signals() as signals:
-        return _Run(argv, first, budget, grace, signals).to_its_end()
+        status, outcome = _Run(argv, first, budget, grace, signals).to_its_end()
+    return status or int(strict and outcome != "done")
 
 
 class _Run:
@@ -65,13 +84,15 @@ class _Run:
         self._around = Surroundings()
         self._config = self._around.config
         self._connection = self._around.connect(first.agent)
-        self._listener = Listener(argv, self._around.home)
+        self._spool = Spool(self._around.home.folder)
+        self._sessions = Sessions(argv, self._config, self._spool)
         self._mailbox = Mailbox(self._connection, first)
         self._orders = Orders(self._mailbox, self._around.home, patience=2 * self._config.legs.heartbeat)
         self._silence = Silence()
         self._wrapping_up: Message | None = None
+        self._has_printed, self._told_progress = False, time.monotonic()
 
-    def to_its_end(self) -> int:
+    def to_its_end(self) -> End:
         with contextlib.closing(self._connection):
             start = NextLeg()
             while isinstance(ending := self._leg(start), NextLeg):
@@ -80,30 +101,32 @@ class _Run:
                 self._mailbox.reader = self._me
             return ending
 
-    def _leg(self, start: NextLeg) -> NextLeg | int:
+    def _leg(self, start: NextLeg) -> NextLeg | End:
         budget = Budget(self._seconds, self._around.now)
-        reporter = Reporter(self._connection, self._config, self._me, budget)
+        self._reporter = reporter = Reporter(self._connection, self._config, self._me, budget)
         reporter.start("command")
-        prompt = start.prompt
-        while True:
+        after: Prompt | NextLeg | Verdict | None = Prompt(start.prompt)
+        while isinstance(after, Prompt):
             with _fresh_notes() as notes:
-                exit = self._attempt(prompt, start.token, budget, reporter, notes)
-                after = self._after(exit, notes.read(HANDED_OFF), reporter)
-            if not isinstance(after, Prompt):
-                break
-            prompt = after.text
+                exit = self._attempt(after.text, start.token, budget, notes)
+                own_word, handoff = notes.verdict(OWN_WORD), notes.read(HANDED_OFF)
+            after = self._after(exit, handoff)
+            if exit.interruption or isinstance(after, Prompt):
+                self._sessions.prepare_to_resume()
         if isinstance(after, NextLeg):
             if not after.token:  # A Python leg has said so itself.
                 reporter.hand_off()
             reporter.fall_silent()
             return after
-        # The record keeps a Python leg's or a hook's own verdict, or handoff, over this one.
-        reporter.end(after, inferred=True, exit_status=exit.status, output=exit.output)
-        return TIMED_OUT if exit.interrupted and after.outcome == "out_of_time" else exit.status
+        if after and handoff:  # Its successor was ours to start, so the handoff must not be left standing.
+            reporter.end(after)
+        evidence = [*exit.evidence, *_told_by("exit", after), *_told_by("own", own_word)]
+        reporter.testify(evidence, exit.status, exit.output)
+        timed_out = exit.interruption and after and after.outcome == "out_of_time"
+        return End(TIMED_OUT if timed_out else exit.status, decide(evidence).outcome)
 
-    def _attempt(self, prompt: str, token: str, budget: Budget, reporter: Reporter, notes: Notes) -> Exit:
-        argv = self._listener.resuming(prompt) if prompt else self._argv
-        self._listener.begin(reporter)
+    def _attempt(self, prompt: str, token: str, budget: Budget, notes: Notes) -> Exit:
+        argv = self._agent.resuming(prompt) if prompt else self._argv
         told = {
             joining.BEGAN: str(budget.began),
             joining.BUDGET: str(budget.seconds or ""),
@@ -112,57 +135,89 @@ class _Run:
         }
         # Python would otherwise hold back its output, as it sees a pipe, and lose it when killed.
         env = {"PYTHONUNBUFFERED": "1"} | joining.detached() | self._me.environment()
+        env |= {name: value for name, value in told.items() if value}
+        if is_resumable(self._argv):
+            notes.leave(joining.RESUMES)
+        self._sessions.begin_execution(self._reporter, self._me)
+        self._listener = Listener(argv, env, self._sessions, notes, self._spool)
+        self._agent: Agent = Agent(self._argv, self._listener, self._sessions)
         attempt = Attempt(
-            budget, notes, self._orders, self._listener, self._signals, self._grace, self._wrapping_up
+            budget,
+            notes,
+            self._orders,
+            self._listener,
+            self._sessions,
+            self._agent,
+            self._signals,
+            self._grace,
+            self._wrapping_up,
+            self._on_look,
         )
-        return attempt.run(
-            argv, env | {name: value for name, value in told.items() if value}, stdin=not prompt
-        )
+        return attempt.run(argv, env, stdin=not prompt)
 
-    def _after(self, exit: Exit, handoff: str | None, reporter: Reporter) -> Prompt | NextLeg | Verdict:
-        if stop := self._order_to_stop(exit):
-            if handoff:  # Its successor was ours to start, so the handoff must not be left standing.
-                reporter.end(stop)
-            return stop
-        if handoff:
-            return NextLeg(token=handoff)
-        if self._listener.shows_life:
+    def _on_look(self, has_printed: bool) -> None:
+        self._has_printed |= has_printed
+        now, period = time.monotonic(), self._config.legs.no_progress_after / _PROGRESS_REPORTS
+        if self._has_printed and now - self._told_progress >= period:
+            self._has_printed, self._told_progress = False, now
+            self._reporter.say(Progressed)
+        if self._listener.has_hooks:
+            with contextlib.suppress(OSError):
+                mirror_inbox(self._around.home, self._config, self._me.agent, self._connection.inbox())
+
+    def _after(self, exit: Exit, handoff: str | None) -> Prompt | NextLeg | Verdict | None:
+        """What follows an exit: more work, the wrapper's own reason to end the run, or only the evidence."""
+        message = exit.interruption.message if exit.interruption else None
+        if message and message.kind == "stop":
+            return verdict_of(message)
+        if self._sessions.shows_life:
             self._silence = self._silence.broken()
-        if self._listener.can_resume and not self._wrapping_up:
-            if exit.message and exit.message.kind == "wrap_up":
-                self._wrapping_up = exit.message
-            if exit.message:
-                return Prompt(exit.message.text)
-        if self._orders.spend_limit and (self._wrapping_up or exit.interrupted or self._listener.empty_cause):
-            return verdict_of(self._orders.spend_limit)
-        if exit.interrupted and self._listener.can_resume:
-            return out_of_legs(self._me.leg, self._config.legs.max_legs) or NextLeg(prompt=CARRY_ON)
-        return exit.verdict if exit.interrupted else self._after_own_exit(exit, reporter)
+        after = (
+            NextLeg(token=handoff) if handoff else self._after_interrupt(exit) or self._after_own_exit(exit)
+        )
+        stop = self._order_to_stop(exit) if isinstance(after, Prompt | NextLeg) else None
+        if isinstance(after, Prompt) and after.cause and not stop:
+            self._reporter.nudged(after.cause)
+        return stop or after
 
     def _order_to_stop(self, exit: Exit) -> Verdict | None:
-        if exit.verdict.outcome == "stopped" and not (exit.message and exit.message.kind == "nudge"):
-            return exit.verdict
-        if caught := next((each for each in self._signals if each in ENDING_SIGNALS), None):
+        """One that comes after the exit only keeps further work from starting."""
+        if caught := exit.caught or next((each for each in self._signals if each in ENDING_SIGNALS), None):
             return verdict_of_signal(caught)
         return next((verdict_of(stop) for stop in self._orders.take("stop")), None)
 
-    def _after_own_exit(self, exit: Exit, reporter: Reporter) -> Prompt | Verdict:
-        listener = self._listener
-        if failure := listener.failure(exit.status):
-            return failure
-        if exit.status:
-            return exit.verdict
-        if not (cause := listener.empty_cause):
-            nudges = self._orders.take("nudge") if listener.can_resume else []
-            return Prompt(as_prompt(*nudges)) if nudges else exit.verdict
-        if not listener.can_resume:
-            return Verdict("silent_stop", f"It exited after an empty reply ({cause}), and cannot be resumed.")
-        ruling = self._silence.after_empty(cause, self._config.replies.max_nudges)
-        self._silence = ruling.silence
-        if not ruling.nudge:
-            return Verdict("silent_stop", ruling.reason)
-        reporter.nudged(cause)
-        return Prompt(ruling.nudge)
+    def _after_interrupt(self, exit: Exit) -> Prompt | NextLeg | Verdict | None:
+        if self._wrapping_up:
+            return verdict_of(self._wrapping_up)
+        if not exit.interruption:
+            return None
+        verdict, message = exit.interruption
+        if message and self._agent.can_resume:
+            self._wrapping_up = message if message.kind == "wrap_up" else None
+            return Prompt(message.text)
+        if self._orders.spend_limit:
+            return verdict_of(self._orders.spend_limit)
+        if self._agent.can_resume:
+            return out_of_legs(self._me.leg, self._config.legs.max_legs) or NextLeg(prompt=CARRY_ON)
+        return verdict
+
+    def _after_own_exit(self, exit: Exit) -> Prompt | Verdict | None:
+        ending = decide(exit.evidence)
+        if ending.sign == "unfinished" and self._orders.spend_limit:
+            return verdict_of(self._orders.spend_limit)
+        if not self._agent.can_resume or self._orders.spend_limit:
+            return None
+        if ending.sign == "unfinished":
+            cause = self._agent.empty_cause
+            ruling = self._silence.after_empty(cause, self._config.replies.max_nudges)
+            self._silence = ruling.silence
+            return Prompt(ruling.nudge, cause) if ruling.nudge else Verdict("silent_stop", ruling.reason)
+        nudges = self._orders.take("nudge") if ending.outcome == "done" else []
+        return Prompt(as_prompt(*nudges)) if nudges else None
+
+
+def _told_by(witness: Witness, verdict: Verdict | None) -> list[Evidence]:
+    return [Evidence(witness=witness, sign=verdict.outcome, reason=verdict.reason)] if verdict else []
 
 
 @contextlib.contextmanager

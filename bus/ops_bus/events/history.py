@@ -3,8 +3,8 @@
 An importer sends `RunImported` before anything else about a run. Sending any of these again adds nothing.
 """
 
+from ops_bus.endings import Outcome
 from ops_bus.events.base import Count, Id, Name, OperatorEvent, Timestamp
-from ops_bus.events.runs import Outcome
 from ops_bus.events.turns import Turn, Usage
 
 

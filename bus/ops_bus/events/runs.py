@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from ops_bus.endings import Evidence, Outcome
 from ops_bus.events.base import Event, Id, OperatorEvent, Seconds, SidecarEvent, Timestamp, Words
 from ops_bus.events.turns import ToolCall, Turn, Usage
 
-Outcome = Literal["done", "silent_stop", "out_of_time", "over_spend", "failed", "stopped"]
 Status = Literal["running", "idle", "needs_you", "rate_limited"]
 
 
@@ -71,6 +71,10 @@ class Compacted(LegEvent, tag="compacted"):
     """The agent's context was compacted."""
 
 
+class Progressed(LegEvent, tag="progress"):
+    """Work that takes no turns is getting on, as a command shows by printing."""
+
+
 class HandedOff(LegEvent, tag="handed_off"):
     """The leg saved its checkpoint and is starting its successor."""
 
@@ -78,7 +82,7 @@ class HandedOff(LegEvent, tag="handed_off"):
 
 
 class LegEnded(LegEvent, tag="leg_ended"):
-    """The leg ended. A verdict that was only `inferred` from an exit status yields to the leg's own."""
+    """The leg ended. This is its own word, unless an onlooker `inferred` it from the `evidence`."""
 
     outcome: Outcome
     reason: str = ""
@@ -86,6 +90,7 @@ class LegEnded(LegEvent, tag="leg_ended"):
     inferred: bool = False
     exit_status: int | None = None
     output: str = ""  # The last lines.
+    evidence: Annotated[tuple[Evidence, ...], Meta(max_length=100)] = ()
 
 
 class MessageReceived(Event, tag="message_received"):

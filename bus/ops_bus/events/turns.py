@@ -1,5 +1,6 @@
 """A turn as it travels: bounded text, counts, and the measures that the loop rules judge."""
 
+from collections.abc import Callable
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -22,6 +23,23 @@ class Tokens(Value):
     output: Count = 0
     cache_read: Count = 0
     cache_write: Count = 0
+
+    @property
+    def total(self) -> int:
+        return self.input + self.output + self.cache_read + self.cache_write
+
+    def beyond(self, other: "Tokens") -> "Tokens":
+        """Of each sort, how many more this has."""
+        return self.joined(other, lambda ours, theirs: max(ours - theirs, 0))
+
+    def joined(self, other: "Tokens", join: Callable[[int, int], int]) -> "Tokens":
+        """Each sort of token joined with the other's, such as by `max` or `operator.add`."""
+        return Tokens(
+            input=join(self.input, other.input),
+            output=join(self.output, other.output),
+            cache_read=join(self.cache_read, other.cache_read),
+            cache_write=join(self.cache_write, other.cache_write),
+        )
 
 
 class Share(Value):

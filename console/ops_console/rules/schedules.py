@@ -68,7 +68,8 @@ def follow_schedules(world: World, event: PolicyApplied, sender: Sender) -> None
 
 @on_change(Run)
 def note_start(world: World, before: Run | None, run: Run) -> None:
-    if before or run.imported or (schedule := world.get(Schedule, run.agent)) is None:
+    is_reused = before is not None and before.legs == run.earlier_legs > 0 and not before.is_open
+    if (before and not is_reused) or run.imported or (schedule := world.get(Schedule, run.agent)) is None:
         return
     table = world.policy.agents[run.agent]
     is_early = bool(table.cron) and 0 < schedule.expected_at - world.now <= _earliness(world, schedule, table)

@@ -165,7 +165,7 @@ def test_a_rate_limit_is_raised_again_if_the_leg_is_still_idle_after_the_reset(n
     night.wait("1h", beating(night))
     assert incidents(night) == [("rate_limited", "open")]
     night.wait("20m", beating(night))
-    assert incidents(night) == [("rate_limited", "cleared"), ("idle_after_reset", "open")]
+    assert incidents(night) == [("rate_limited", "closed"), ("idle_after_reset", "open")]
 
 
 def test_after_the_host_sleeps_only_the_leg_that_never_resumes_is_lost(night):

@@ -10,6 +10,7 @@ from ops_bus.events.runs import (
     Heartbeat,
     LegEnded,
     LegEvent,
+    Progressed,
     StatusChanged,
     ToolUsed,
     TurnTaken,
@@ -48,7 +49,7 @@ class _Life:
             self.has_sidecar = bool(event.sidecar)
             if self.status in _STALL_IN:
                 self.reach(_STALL_IN[self.status], watch - self.progressed)
-        elif isinstance(event, TurnTaken | ToolUsed | Compacted):
+        elif isinstance(event, TurnTaken | ToolUsed | Compacted | Progressed):
             self.progressed = watch
         elif isinstance(event, StatusChanged) and event.status != self.status:
             self.status, self.progressed = event.status, watch

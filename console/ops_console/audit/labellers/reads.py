@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from ops_agents.transcripts import Call
+from ops_agents.replies import Call
 
 _READ_TOOLS = {"read", "read_file", "read_many_files", "notebookread", "view"}
 _PATH_KEYS = ("file_path", "absolute_path", "notebook_path", "path", "paths", "include")
@@ -20,7 +20,7 @@ _FAILED = re.compile(r"\s*(<tool_use_error>|(Error: )?File (does not exist|not f
 
 
 def files_read(call: Call) -> Iterator[str]:
-    tool, args, result = call.name.lower(), _as_mapping(call.args), call.result or ""
+    tool, args, result = call.name.lower(), _as_mapping(call.args), str(call.result or "")
     if tool in _READ_TOOLS and not _FAILED.match(result):
         for named in (args.get(key) for key in _PATH_KEYS):
             yield from (

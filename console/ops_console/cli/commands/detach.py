@@ -1,31 +1,33 @@
 """`ops-console detach`: hooks out."""
 
+import os
 from pathlib import Path
 
 import click
 
-from ops_agents.hooks.dialects import DIALECTS
-from ops_agents.hooks.settings import BadSettings, SettingsFile, default_file, may_be_attached
+from ops_agents.clis.registry import WITH_HOOKS
+from ops_agents.clis.settings import BadSettings
 from ops_console.cli.errors import BadInput
 from ops_console.cli.options import examples
 from ops_console.cli.output import say
 
 
 @click.command(epilog=examples("detach", "detach codex", "detach --settings .claude/settings.local.json"))
-@click.argument("cli", type=click.Choice(list(DIALECTS), case_sensitive=False), required=False)
+@click.argument("cli", type=click.Choice(list(WITH_HOOKS), case_sensitive=False), required=False)
 @click.option(
     "--settings", type=click.Path(dir_okay=False, path_type=Path), help="The file that was attached."
 )
 def command(cli: str | None, settings: Path | None) -> None:
     """Remove the hooks that `attach` added, and no others.
 
-    With no argument, from your own settings of all three CLIs.
+    With no argument, from your own settings of every CLI.
     """
-    dialects = [DIALECTS[cli]] if cli else DIALECTS.values()
+    programs = [WITH_HOOKS[cli]] if cli else WITH_HOOKS.values()
+    paths = {each: settings.expanduser() if settings else each.settings_file(os.environ) for each in programs}
     problems = []
-    for path in [settings.expanduser()] if settings else map(default_file, dialects):
+    for path in dict.fromkeys(paths.values()):
         try:
-            removed = may_be_attached(path) and SettingsFile(path).detach().changed
+            removed = any(each.attachment(path).detach().changed for each in programs if paths[each] == path)
         except (BadSettings, OSError) as error:
             problems.append(str(error))
         else:

@@ -24,7 +24,7 @@ def _scope(text: str) -> str:
     context_settings={"allow_interspersed_args": False},
     epilog=examples(
         "run --agent backup --budget 30m -- ./backup.sh",
-        "run --agent fixer --budget 1h -- claude -p 'Fix the tests' --output-format stream-json --verbose",
+        "run --agent fixer --budget 1h -- claude -p 'Fix the tests'",
         "run --agent fixer -- codex exec --json 'Fix the tests'",
     ),
 )
@@ -37,18 +37,27 @@ def _scope(text: str) -> str:
     default="",
     help="What the run works on; findings are kept apart by it.",
 )
-@click.option("--run-id", type=Parsed("id", _run_id), help="A new id of your choice. Default: a random one.")
+@click.option("--run-id", type=Parsed("id", _run_id), help="An id of your choice. Default: a random one.")
+@click.option("--strict", is_flag=True, help="Exit 1 if the command exited 0 but the run is not done.")
 @click.argument("argv", metavar="-- COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
 def command(
-    agent: str, budget: float | None, grace: float, scope: str, run_id: str | None, argv: tuple[str, ...]
+    agent: str,
+    budget: float | None,
+    grace: float,
+    scope: str,
+    run_id: str | None,
+    strict: bool,
+    argv: tuple[str, ...],
 ) -> None:
     """Run any command under watch.
 
-    Its streams, signals and exit status are passed on; the status is 124 if the budget ran out. The JSON
-    streams of Claude Code, Codex and Gemini CLI are understood, and their sessions are resumed after an
-    empty reply or a spent budget.
+    Its streams, signals and exit status are passed on; the status is 124 if the budget ran out. Claude Code,
+    Codex, Gemini CLI and OpenCode are watched in any output format, and their sessions are resumed after
+    an empty reply or a spent budget.
     """
     from ops_agents.wrapper import run_command
 
     seconds = None if budget is None else float(budget)
-    sys.exit(run_command(argv, agent=agent, budget=seconds, scope=scope, run_id=run_id, grace=grace))
+    sys.exit(
+        run_command(argv, agent=agent, budget=seconds, scope=scope, run_id=run_id, grace=grace, strict=strict)
+    )

@@ -1,17 +1,22 @@
-"""The session files of Claude Code, Codex and Gemini CLI. A session is a run, and has the session's id."""
+"""The session files of the agent CLIs. A session is a run, and has the session's id."""
 
+import re
 from collections.abc import Iterator
 
-from ops_agents.intake import Intake, excerpt
-from ops_agents.transcripts import Reader, reader_of
-from ops_agents.transcripts.files import is_document
-from ops_agents.transcripts.gemini import GeminiReader
-from ops_agents.transcripts.turns import turn_of
+from ops_agents.clis.files import reader_of, subagents_messages
+from ops_agents.clis.reader import Reader
+from ops_agents.clis.tail import is_document
+from ops_agents.intake import Intake
+from ops_agents.sessions.evidence import evidence_of
+from ops_agents.sessions.totals import total_since
+from ops_bus.endings import decide
 from ops_bus.events.base import Event
-from ops_bus.events.history import EndImported, RunImported, TurnImported
+from ops_bus.events.history import EndImported, RunImported, TurnImported, UsageImported
 from ops_console.importing.recording import Recording
 
 NAME = "transcripts"
+
+_KEY = re.compile(rb'^\s+"(\w+)":', re.MULTILINE)
 
 
 def recognises(file: Recording) -> bool:
@@ -23,22 +28,29 @@ def read(file: Recording, intake: Intake) -> Iterator[Event]:
     assert kind
     reader, run = kind(file.path, file.skip), ""
     lines = [b"".join(file.lines())] if is_document(file.head) else file.lines()
-    for reply in reader.replies(lines):
-        if run != (reply.session or file.path.stem):
-            run = reply.session or file.path.stem
-            yield _beginning(reader, run, reply.at if run != reader.session else reader.first_at)
-        turn = turn_of(reply, intake, with_results=True)
-        yield TurnImported(run=run, at=reply.at, id=reply.id, turn=turn)
+    for message in reader.messages(lines):
+        if run != (message.session or file.path.stem):
+            run = message.session or file.path.stem
+            yield _beginning(reader, run, message.at if run != reader.session else reader.first_at)
+        reply, at = reader.reply(message), message.at
+        if message.is_turn:
+            turn = intake.turn(
+                reply, at=at, after_user=message.after_user, after_compaction=message.after_compaction
+            )
+            yield TurnImported(run=run, at=at, id=message.id, turn=turn)
+        elif reply.usage:
+            yield UsageImported(run=run, at=at, usage=intake.usage(reply.usage, at=at))
     if reader.session not in ("", run):
         run = reader.session
         yield _beginning(reader, run, reader.first_at)
     if run:
+        yield from _total(reader, run, intake)
         yield _end(reader, run, intake)
 
 
 def _kind(file: Recording) -> type[Reader] | None:
-    if is_document(file.head):
-        return GeminiReader if b'"sessionId"' in file.head and b'"projectHash"' in file.head else None
+    if is_document(file.head):  # Too long to decode just to recognise it.
+        return reader_of([{key.decode(): None for key in _KEY.findall(file.head)}])
     return reader_of(file.first_records)
 
 
@@ -46,13 +58,20 @@ def _beginning(reader: Reader, run: str, at: float | None) -> RunImported:
     return RunImported(run=run, at=at, agent=reader.cli, scope=reader.folder, via=reader.cli)
 
 
+def _total(reader: Reader, run: str, intake: Intake) -> Iterator[UsageImported]:
+    """It must follow all that it covers, in whatever order the subagents' own files are imported."""
+    if total := total_since(reader.totals, 0):
+        for subagent, message in subagents_messages(reader):
+            if usage := subagent.usage(message):
+                yield UsageImported(run=run, at=message.at, usage=intake.usage(usage, at=message.at))
+        yield UsageImported(run=run, at=reader.last_at, usage=total)
+
+
 def _end(reader: Reader, run: str, intake: Intake) -> EndImported:
-    ending = reader.ending
-    if ending is None or ending.outcome == "unknown":
-        return EndImported(run=run, at=reader.last_at, compactions=reader.compactions)
-    reason = excerpt(ending.reason, 300)
-    if ending.outcome == "failed":
-        reason = intake.quote(ending.reason, 300) or "It stopped after an error."
-    return EndImported(
-        run=run, at=reader.last_at, outcome=ending.outcome, reason=reason, compactions=reader.compactions
-    )
+    """A file that stops in mid-turn may belong to a session that is still at work."""
+    at, compactions = reader.last_at, len(reader.compactions)
+    if reader.ending is None or reader.ending.sign == "torn":
+        return EndImported(run=run, at=at, compactions=compactions)
+    seen = reader.observations()
+    ending = decide(evidence_of("transcript", each, intake, attended=reader.attended) for each in seen)
+    return EndImported(run=run, at=at, outcome=ending.outcome, reason=ending.reason, compactions=compactions)

@@ -2,12 +2,11 @@
 
 from ops_bus.events.runs import (
     Compacted,
-    HandedOff,
     Heartbeat,
-    LegEnded,
     LegEvent,
     LegStarted,
     Nudged,
+    Progressed,
     StatusChanged,
     ToolUsed,
     TurnTaken,
@@ -15,7 +14,7 @@ from ops_bus.events.runs import (
 )
 from ops_bus.subjects import Sender
 from ops_console.rules.kernel import Refused, World, on
-from ops_console.rules.runs.rows import ALIVE, REPORTED, Leg, Run
+from ops_console.rules.runs.rows import ALIVE, Leg, Run
 from ops_console.rules.runs.stalls import check_for_stall, end_stall
 
 MAX_LEGS_PER_AGENT = 25_000  # So that one agent cannot use up the room of all.
@@ -24,13 +23,27 @@ MAX_LEGS = 100_000
 
 def leg_of(world: World, event: LegEvent, sender: Sender) -> Leg:
     """The event's leg, and its run, created if need be."""
-    leg = world.get(Leg, Leg.id_of(event.run, event.leg)) or _begin(world, event, sender)
+    run = world.get(Run, event.run)
+    number = event.leg + run.earlier_legs if run else event.leg
+    leg = world.get(Leg, Leg.id_of(event.run, number)) or _begin(world, event, number, sender)
     if leg.agent != sender.name:
         raise Refused(f"run {event.run} belongs to {leg.agent}, not to {sender.name}")
     return leg
 
 
-def _begin(world: World, event: LegEvent, sender: Sender) -> Leg:
+def use_id_again(world: World, event: LegEvent, sender: Sender) -> Leg:
+    """The event belongs to new work under a run id that has ended. That work goes on as the next legs."""
+    run = world.require(Run, event.run)
+    world.update(run, earlier_legs=run.legs + 1 - event.leg)
+    return leg_of(world, event, sender)
+
+
+def has_just_ended(world: World, leg: Leg) -> bool:
+    """So lately that a start or an end may still be its own, sent twice or from a second process."""
+    return world.now - (leg.ended_at or 0) <= world.policy.legs.lost_after
+
+
+def _begin(world: World, event: LegEvent, number: int, sender: Sender) -> Leg:
     began = world.now - (event.elapsed if isinstance(event, Heartbeat) else 0)
     _check_room(world, sender.name)
     run = world.get(Run, event.run)
@@ -42,12 +55,13 @@ def _begin(world: World, event: LegEvent, sender: Sender) -> Leg:
         world.update(run, scope=event.scope)
     return world.put(
         Leg(
-            id=Leg.id_of(event.run, event.leg),
+            id=Leg.id_of(event.run, number),
             at=began,
             state="running",
-            reason=f"leg {event.leg} is at work",
+            reason=f"leg {number} is at work",
             run=run.id,
-            number=event.leg,
+            number=number,
+            unannounced=True,
             agent=run.agent,
             seen_at=world.now,
             seen=world.watch,
@@ -66,10 +80,12 @@ def _check_room(world: World, agent: str) -> None:
 
 @on(LegStarted, first=True)
 def start(world: World, event: LegStarted, sender: Sender) -> None:
-    leg = leg_of(world, event, sender)
+    leg, run = leg_of(world, event, sender), world.require(Run, event.run)
+    is_repeat = event.pid == leg.pid and has_just_ended(world, leg)
+    if not (run.is_open or leg.unannounced or is_repeat) and event.via == run.via:
+        leg = use_id_again(world, event, sender)
     budget = min((each for each in (leg.budget, event.budget) if each is not None), default=None)
-    world.update(leg, budget=budget, host=event.host or leg.host, pid=event.pid or leg.pid)
-    run = world.require(Run, event.run)
+    world.update(leg, budget=budget, host=event.host or leg.host, pid=event.pid or leg.pid, unannounced=False)
     world.update(run, scope=run.scope or event.scope, via=run.via or event.via)
 
 
@@ -123,6 +139,11 @@ def count_compaction(world: World, event: Compacted, sender: Sender) -> None:
     world.update(run, compactions=run.compactions + 1)
 
 
+@on(Progressed, first=True)
+def note_progress(world: World, event: Progressed, sender: Sender) -> None:
+    _progress(world, leg_of(world, event, sender))
+
+
 @on(Nudged, UsageReported, first=True)
 def ensure_leg(world: World, event: LegEvent, sender: Sender) -> None:
     leg_of(world, event, sender)
@@ -141,44 +162,8 @@ def change_status(world: World, event: StatusChanged, sender: Sender) -> None:
             world.update(run, reason=reason)
 
 
-@on(HandedOff, first=True)
-def hand_off(world: World, event: HandedOff, sender: Sender) -> None:
-    leg = leg_of(world, event, sender)
-    if leg.may("hand_off") and not leg.is_concluded:
-        world.move(
-            leg,
-            "hand_off",
-            f"leg {leg.number} is handing off",
-            elapsed=_final_elapsed(world, leg, event.elapsed),
-            ended_at=world.now,
-            inferred=False,
-            due=world.watch + world.policy.legs.handoff_within,
-        )
-
-
-@on(LegEnded, first=True)
-def end(world: World, event: LegEnded, sender: Sender) -> None:
-    leg = leg_of(world, event, sender)
-    if event.exit_status is not None or event.output:
-        world.update(leg, exit_status=event.exit_status, output=event.output)
-    has_spoken = leg.state in ("handing_off", "handoff_dropped", *REPORTED)
-    if leg.is_concluded or (event.inferred and has_spoken):
-        return
-    reason = event.reason or f"leg {leg.number} ended: {event.outcome.replace('_', ' ')}"
-    elapsed = _final_elapsed(world, leg, event.elapsed)
-    world.move(
-        leg, event.outcome, reason, elapsed=elapsed, ended_at=world.now, inferred=event.inferred, due=None
-    )
-    if leg.state == event.outcome and (run := world.require(Run, leg.run)).legs == leg.number:
-        world.update(run, reason=reason)
-
-
 def _progress(world: World, leg: Leg, **changes: object) -> None:
     end_stall(world, leg, "the leg is making progress again")
     # Only a heartbeat reverses a verdict, since the outbox delivers other events however late.
     due = world.watch + world.policy.legs.lost_after if leg.state in ALIVE else leg.due
     world.update(leg, progressed=world.watch, due=due, **changes)
-
-
-def _final_elapsed(world: World, leg: Leg, reported: float | None) -> float:
-    return leg.elapsed + world.watch - leg.seen if reported is None else reported

@@ -35,7 +35,7 @@ def order_stop(world: World, event: StopOrdered, sender: Sender) -> None:
     if event.leg is None:
         bind(world, run, "stop", text, author=sender.name)
     elif world.require(Leg, Leg.id_of(run.id, event.leg)).is_open:
-        tell(world, run, "stop", text, author=sender.name, leg=event.leg)
+        tell(world, run, "stop", text, author=sender.name, leg=event.leg - run.earlier_legs)
     else:
         raise Refused(f"leg {event.leg} of run {run.id} has ended")
 

@@ -1,9 +1,9 @@
 """A run follows its highest leg, and a bad ending is an incident."""
 
 from ops_bus.incident_kinds import BAD_ENDINGS
-from ops_console.rules.incidents import clear_incident, raise_incident
+from ops_console.rules.incidents import clear_incident, raise_incident, withdraw_incident
 from ops_console.rules.kernel import World, on_change
-from ops_console.rules.runs.rows import ALIVE, Leg, Run
+from ops_console.rules.runs.rows import ALIVE, REPORTED, Leg, Run
 from ops_console.rules.runs.stalls import end_stall
 
 
@@ -26,8 +26,7 @@ def _complete_handoff(world: World, leg: Leg | None) -> None:
 
 
 def _take_state(world: World, run: Run, leg: Leg) -> None:
-    if run.state in BAD_ENDINGS:
-        clear_incident(world, run.state, Leg.id_of(run.id, run.legs), leg.reason)
+    _take_back_incident(world, run, leg)
     ended_at = None if leg.is_open else leg.ended_at
     run = world.update(run, state=leg.state, reason=leg.reason, legs=leg.number, ended_at=ended_at)
     world.note(run, run.reason, became=run.state)
@@ -38,3 +37,13 @@ def _take_state(world: World, run: Run, leg: Leg) -> None:
         raise_incident(
             world, run.state, leg.id, run.reason, agent=run.agent, run=run.id, evidence=evidence, at=ended_at
         )
+
+
+def _take_back_incident(world: World, run: Run, leg: Leg) -> None:
+    """The run is leaving its state. An earlier use of its id ended as it did, whatever this one does."""
+    if run.state not in BAD_ENDINGS or run.legs <= run.earlier_legs:
+        return
+    if leg.number == run.legs and run.state in REPORTED:  # A late witness: it never ended so.
+        withdraw_incident(world, run.state, leg.id, leg.reason)
+    else:
+        clear_incident(world, run.state, Leg.id_of(run.id, run.legs), leg.reason)

@@ -2,7 +2,8 @@
 
 from typing import Literal, get_args
 
-from ops_bus.events.runs import Outcome, Status
+from ops_bus.endings import Evidence, Outcome
+from ops_bus.events.runs import Status
 from ops_bus.events.turns import Tokens
 from ops_console.rules.kernel import Place, Row, Transitions
 
@@ -25,6 +26,7 @@ class Run(Row):
     scope: str = ""
     via: str = ""
     legs: int = 0
+    earlier_legs: int = 0  # Those of earlier uses of its id. The agent counts its own from 1 again.
     turns: int = 0
     empty_replies: int = 0
     nudges: int = 0
@@ -56,7 +58,7 @@ class Leg(Row):
     table = "leg"
     transitions = Transitions(
         **{status: ((*ALIVE, "unobserved", "lost"), status) for status in ALIVE},
-        # An end may replace another only if that one was inferred: see `Leg.is_concluded`.
+        # A witness that speaks late may change the ending.
         **{outcome: ((*_UNFINISHED, *REPORTED), outcome) for outcome in REPORTED},
         hand_off=((*ALIVE, "unobserved", "lost", *REPORTED), "handing_off"),
         be_succeeded=(("handing_off", "handoff_dropped"), "handed_off"),
@@ -84,7 +86,9 @@ class Leg(Row):
     host: str = ""
     pid: int | None = None
     ended_at: float | None = None
-    inferred: bool = False
+    unannounced: bool = False  # Other events have outrun its `leg_started`.
+    inferred: bool = False  # Its ending is not its own word,
+    evidence: tuple[Evidence, ...] = ()  # but follows from this.
     exit_status: int | None = None
     output: str = ""
 
@@ -106,5 +110,5 @@ class Leg(Row):
 
     @property
     def is_concluded(self) -> bool:
-        """The leg has said how it ended, and nothing may overrule that."""
+        """The leg has said itself how it ended."""
         return self.state == "handed_off" or (self.state in REPORTED and not self.inferred)

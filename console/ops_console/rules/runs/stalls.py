@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from ops_bus.durations import spoken
-from ops_console.rules.incidents import clear_incident, raise_incident
+from ops_console.rules.incidents import clear_incident, raise_incident, withdraw_incident
 from ops_console.rules.kernel import World
 from ops_console.rules.runs.rows import Leg
 
@@ -20,7 +20,9 @@ def check_for_stall(world: World, leg: Leg) -> None:
 
 def end_stall(world: World, leg: Leg, how: str) -> None:
     if leg.stall:
-        clear_incident(world, leg.stall, leg.id, how)
+        # A limit that was waited out needs nobody, and one that ended the leg is told by that ending.
+        settle = withdraw_incident if leg.stall == "rate_limited" else clear_incident
+        settle(world, leg.stall, leg.id, how)
         world.update(leg, stall="")
 
 

@@ -1,6 +1,5 @@
 """What has been spent, by message, session, run, night and hour."""
 
-from collections.abc import Callable
 from operator import add, sub
 from typing import Literal
 
@@ -32,13 +31,13 @@ class Amount(Value):
 
     @property
     def total_tokens(self) -> int:
-        return count(self.tokens)
+        return self.tokens.total
 
     def __add__(self, other: "Amount") -> "Amount":
         """A correction that comes after its hour or night takes back no more than the next one holds."""
-        tokens = joined(self.tokens, other.tokens, add)
-        if count(tokens) > _MOST_TOKENS.input:
-            tokens = joined(tokens, _MOST_TOKENS, min)
+        tokens = self.tokens.joined(other.tokens, add)
+        if tokens.total > _MOST_TOKENS.input:
+            tokens = tokens.joined(_MOST_TOKENS, min)
         return Amount(
             tokens=tokens,
             usd=max(round(self.usd + other.usd, 9), 0.0),
@@ -48,7 +47,7 @@ class Amount(Value):
 
     def __sub__(self, other: "Amount") -> "Amount":
         return Amount(
-            tokens=joined(self.tokens, other.tokens, sub),
+            tokens=self.tokens.joined(other.tokens, sub),
             usd=round(self.usd - other.usd, 9),
             unpriced=self.unpriced - other.unpriced,
             presumed_usd=round(self.presumed_usd - other.presumed_usd, 9),
@@ -94,16 +93,3 @@ class Spend(Row):
     def id_of(period: Period, key: object) -> str:
         """`key` is the id of a run or a night, `run/session`, or the start of an hour in whole seconds."""
         return f"{period}/{key}"
-
-
-def count(tokens: Tokens) -> int:
-    return tokens.input + tokens.output + tokens.cache_read + tokens.cache_write
-
-
-def joined(one: Tokens, other: Tokens, join: Callable[[int, int], int]) -> Tokens:
-    return Tokens(
-        input=join(one.input, other.input),
-        output=join(one.output, other.output),
-        cache_read=join(one.cache_read, other.cache_read),
-        cache_write=join(one.cache_write, other.cache_write),
-    )

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from ops_bus.events.turns import Tokens, Usage
 from ops_console.rules.kernel import World
 from ops_console.rules.kernel.memory import Archive
-from ops_console.rules.spend.rows import NOTHING, Amount, Charge, Spend, Total, count, joined
+from ops_console.rules.spend.rows import NOTHING, Amount, Charge, Spend, Total
 
 _UNIQUE_FROM = 16  # Characters. Local servers hand out shorter ids, such as chatcmpl-7, again and again.
 
@@ -58,14 +58,14 @@ def _weigh_message(rows: World | Archive, run: str, usage: Usage) -> News | None
 
 def _grown(before: Amount, usage: Usage) -> Amount:
     """A message's amount after one more report of it. Streams report a part first."""
-    tokens, usd = joined(before.tokens, usage.tokens, max), round(max(before.usd, usage.cost_usd or 0), 9)
+    tokens, usd = before.tokens.joined(usage.tokens, max), round(max(before.usd, usage.cost_usd or 0), 9)
     if usage.cost_usd is None and (tokens != before.tokens or before.unpriced):
         return Amount(tokens=tokens, usd=usd, unpriced=1, presumed_usd=max(presumed_usd(tokens) - usd, 0))
     return Amount(tokens=tokens, usd=usd)
 
 
 def _weigh_total(rows: World | Archive, run: str, usage: Usage) -> News | None:
-    latest, tokens, usd = _latest_total(rows, run, usage.session), count(usage.tokens), usage.cost_usd
+    latest, tokens, usd = _latest_total(rows, run, usage.session), usage.tokens.total, usage.cost_usd
     first_cost = usd is not None and latest.last_with_cost < latest.number and tokens == latest.tokens
     if (tokens, usd or 0) <= (latest.tokens, latest.usd) and not first_cost:
         return None
@@ -79,12 +79,14 @@ def _weigh_total(rows: World | Archive, run: str, usage: Usage) -> News | None:
 
 
 def _settled(before: Amount, total: Usage) -> Amount:
-    tokens = joined(before.tokens, total.tokens, max)
+    tokens = before.tokens.joined(total.tokens, max)
     if total.cost_usd is not None:
-        return Amount(tokens=tokens, usd=round(total.cost_usd, 9))
+        # One that lacks messages, such as those of an execution that was killed, takes nothing back.
+        least = before.usd if total.tokens.total < before.tokens.total else 0
+        return Amount(tokens=tokens, usd=round(max(total.cost_usd, least), 9))
     if before.cost_usd is not None:
         return replace(before, tokens=tokens)
-    presumed = before.presumed_usd + presumed_usd(joined(tokens, before.tokens, sub))
+    presumed = before.presumed_usd + presumed_usd(tokens.joined(before.tokens, sub))
     return replace(before, tokens=tokens, unpriced=before.unpriced or 1, presumed_usd=presumed)
 
 

@@ -6,6 +6,12 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+# Programs that run the rest of their command line.
+_LAUNCHERS = re.compile(
+    r"env|npx|pnpx|bunx|npm|pnpm|yarn|node|bun|python[\d.]*|(ba|da|z)?sh|timeout|time|nice|ionice|nohup|stdbuf"
+    r"|flock|caffeinate|sudo|uv|mise|direnv|docker|podman|ssh"
+)
+
 
 class Grammar(NamedTuple):
     """Names are separated by spaces. An option that is not listed takes one value, if one follows."""
@@ -14,11 +20,15 @@ class Grammar(NamedTuple):
     switches: str  # Options without a value.
     lists: str  # Options that take every word up to the next option.
     dropped: str  # Options that choose the session or the prompt.
+    resumes: str  # Options and subcommands that continue an earlier session.
 
 
 class CommandLine:
     def __init__(self, argv: Sequence[str], grammar: Grammar) -> None:
-        start = _program_index(argv, grammar.programs.split()) + 1
+        named = _index_of(argv, grammar.programs.split())
+        start = (_script_index(argv) if named is None else named) + 1
+        launches = named == 0 or bool(_LAUNCHERS.fullmatch(Path(argv[0]).name))
+        self.runs_the_cli = named is not None and launches  # And does not merely mention it.
         self.program = list(argv[:start])  # With whatever launches it, such as `npx` or `env`.
         self.positional: list[str] = []
         self._grammar = grammar
@@ -46,6 +56,14 @@ class CommandLine:
                 return attached or "".join(values[:1])
         return None
 
+    def has(self, *names: str) -> bool:
+        return self.value(*names) is not None
+
+    @property
+    def resumes(self) -> bool:
+        words = self._grammar.resumes.split()
+        return self.has(*words) or any(word in words for word in self.positional[:2])
+
     def kept_options(self) -> list[str]:
         return self._kept(self._options)
 
@@ -68,10 +86,15 @@ def _is_option(word: str) -> bool:
     return bool(re.match(r"--?[A-Za-z][\w-]*(=|\Z)", word))
 
 
-def _program_index(argv: Sequence[str], names: list[str]) -> int:
+def _index_of(argv: Sequence[str], names: list[str]) -> int | None:
     for index, word in enumerate(argv):
-        if re.split(r"[@.]", word.rpartition("/")[2])[0] in names and not re.search(r"[\s=:]", word):
+        name = re.sub(r"@.*|\.([cm]?js|exe)$", "", word.rpartition("/")[2])
+        if name in names and not re.search(r"[\s=:]", word):
             return index
-    # Under another name: an alias, or a script that an interpreter runs.
+    return None
+
+
+def _script_index(argv: Sequence[str]) -> int:
+    """For a CLI under another name: an alias, or a script that an interpreter runs."""
     is_interpreted = Path(argv[0]).name.startswith(("python", "node", "bun", "sh", "bash")) and len(argv) > 1
     return int(is_interpreted and not _is_option(argv[1]))

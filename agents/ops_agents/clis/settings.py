@@ -5,16 +5,16 @@ import os
 import re
 import shlex
 import shutil
-import sys
 from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
-from ops_agents.hooks.dialects import Dialect
+from ops_agents.clis.dialect import Dialect
 
-_ENTRY = Path(__file__).absolute().with_name("entry.py")
-_OURS = "/ops_agents/hooks/entry.py"  # Of any installation, so that attaching again replaces a stale one.
+OUR_HOOK = "/ops_agents/hooks/entry.py"  # Of any installation, so that attaching again replaces a stale one.
 _BOM = "\ufeff"
 
 Json = dict[str, Any]
@@ -29,31 +29,41 @@ class Change(NamedTuple):
     backup: Path | None = None
 
 
-def default_file(dialect: Dialect) -> Path:
-    folder = os.environ.get(dialect.folder_variable) or Path.home() / dialect.folder
-    return Path(folder).expanduser() / dialect.settings_file
+class Attachment(Protocol):
+    """The file through which a CLI runs our hook. Anything here may raise BadSettings or OSError."""
 
+    @property
+    def turns_hooks_off(self) -> bool: ...
 
-def hook_command(dialect: Dialect, agent: str, home: Path) -> str:
-    """A CLI takes some exit statuses as "block", even that of a missing program. So it is always 0."""
-    words = [sys.executable, "-I", "-S", str(_ENTRY), dialect.name, agent, str(home)]
-    return f'{shlex.join(words)} "$PPID" 2>/dev/null || true'
+    @property
+    def hook_programs(self) -> set[Path]:
+        """The interpreter and the script that our hooks run. Empty if the file has none."""
 
+    def attach(self, words: Sequence[str]) -> Change:
+        """`words` run the hook, once the id of the CLI's process is added to them."""
 
-def may_be_attached(path: Path) -> bool:
-    """Judged without parsing, so that a file with comments and none of our hooks is no error."""
-    return path.exists() and _OURS.encode() in path.read_bytes().replace(b"\\/", b"/")
+    def detach(self) -> Change: ...
 
 
 class SettingsFile:
-    def __init__(self, path: Path) -> None:
+    """A JSON file with a `hooks` table, which most CLIs have."""
+
+    def __init__(self, path: Path, dialect: Dialect) -> None:
         self._path = path.resolve()  # Dotfiles are often links, and must stay so.
+        self._dialect = dialect
+        self._bytes = self._path.read_bytes() if self._path.exists() else b""
+
+    @cached_property
+    def _text(self) -> str:
+        return self._bytes.decode()
+
+    @cached_property
+    def _settings(self) -> Json:
         try:
-            self._text = self._path.read_bytes().decode() if self._path.exists() else ""
-            self._settings = _parsed(self._text.removeprefix(_BOM))
+            return _parsed(self._text.removeprefix(_BOM))
         except (ValueError, RecursionError) as error:
             cause = f"it does not parse as plain JSON, with no comments: {error}"
-            raise BadSettings(f"{path} was left alone, since {cause}") from error
+            raise BadSettings(f"{self._path} was left alone, since {cause}") from error
 
     @property
     def turns_hooks_off(self) -> bool:
@@ -64,14 +74,14 @@ class SettingsFile:
 
     @property
     def hook_programs(self) -> set[Path]:
-        """The interpreter and the script that our hooks run. Empty if the file has none."""
         hooks = self._settings.get("hooks") or {}
         groups = [group for each in hooks.values() if isinstance(each, list) for group in each]
         handlers = [each for group in groups if isinstance(group, dict) for each in group.get("hooks") or []]
         commands = [shlex.split(handler["command"]) for handler in handlers if _is_ours(handler)]
         return {Path(word) for words in commands for word in words[:4] if not word.startswith("-")}
 
-    def attach(self, dialect: Dialect, command: str) -> Change:
+    def attach(self, words: Sequence[str]) -> Change:
+        command, dialect = for_a_shell(words), self._dialect
         ours = {"hooks": [{"type": "command", "command": command, "timeout": dialect.timeout}]}
         before = self._settings.get("hooks") or {}
         hooks = _without_ours(before)
@@ -84,6 +94,8 @@ class SettingsFile:
         return self._save(self._settings | {"hooks": hooks})
 
     def detach(self) -> Change:
+        if OUR_HOOK.encode() not in self._bytes.replace(b"\\/", b"/"):
+            return Change(changed=False)  # Judged without parsing, so a file with comments is no error.
         before = self._settings.get("hooks") or {}
         hooks = _without_ours(before)
         if hooks == before:
@@ -121,6 +133,11 @@ class SettingsFile:
         return _BOM + text if self._text.startswith(_BOM) else text
 
 
+def for_a_shell(words: Sequence[str]) -> str:
+    """A CLI takes some exit statuses as "block", even that of a missing program. So it is always 0."""
+    return f'{shlex.join(words)} "$PPID" 2>/dev/null || true'
+
+
 def _parsed(text: str) -> Json:
     settings = json.loads(text, object_pairs_hook=_without_repeats) if text.strip() else {}
     if not isinstance(settings, dict) or not isinstance(settings.get("hooks") or {}, dict):
@@ -154,4 +171,4 @@ def _pruned(groups: list[Any]) -> list[Any]:
 
 
 def _is_ours(handler: object) -> bool:
-    return isinstance(handler, dict) and _OURS in str(handler.get("command"))
+    return isinstance(handler, dict) and OUR_HOOK in str(handler.get("command"))

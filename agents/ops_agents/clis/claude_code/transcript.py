@@ -1,0 +1,203 @@
+"""Claude Code's transcripts."""
+
+import re
+from collections import deque
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+
+from ops_agents.clis.claude_code.records import STRUCTURED, SYNTHETIC, ClaudeCodeRecords, words_in
+from ops_agents.clis.message import TORN, Observation
+from ops_agents.clis.reader import UnknownRecord
+from ops_agents.replies import Call
+from ops_agents.replies.shapes import count_at, field, text_at
+
+_BOOKKEEPING = {
+    *("agent-color", "agent-name", "agent-setting", "ai-title", "api-request-blob", "api-request-route"),
+    *("api-request-shape", "atis-latch", "custom-title", "file-history-delta", "file-history-snapshot"),
+    *("last-prompt", "mode", "permission-mode", "pr-link", "progress", "queue-operation", "summary", "tag"),
+    *("tools-used", "worktree-state"),
+}
+_ATTENDED = {"sdk-cli": False, "sdk-py": None, "sdk-ts": None}  # An SDK may serve a script or a person.
+_MAIN_THREAD = ("sdk", "repl_main_thread")  # How a request's source begins, unless it is a side request.
+_LOCAL_COMMANDS = ("<command-name>", "<local-command-", "Caveat: The messages below")  # Such as /exit.
+_BACKGROUNDED = re.compile(
+    r"Command .{0,80}background\w* (?:with ID|\(ID): (\w+)|Async agent .*?agentId: (\w+)", re.S
+)
+_NOTIFIED = re.compile(rb"<task-id>(\w+)</task-id>")
+
+
+class _Attachment(Struct):
+    type: str = ""
+
+
+class _Fork(Struct, rename="camel"):
+    session_id: str = ""
+
+
+class _Record(Struct, rename="camel"):
+    type: str
+    subtype: str = ""
+    uuid: str = ""
+    parent_uuid: str | None = None
+    timestamp: datetime | None = None
+    session_id: str = ""
+    cwd: str = ""
+    entrypoint: str = ""
+    is_sidechain: bool = False
+    is_meta: bool = False
+    is_compact_summary: bool = False
+    is_api_error_message: bool = False
+    error: Any = None
+    forked_from: _Fork | None = None
+    quota_limits: Any = None
+    tool_denial_kind: str | None = None
+    message: Raw = Raw(b"{}")  # Decoded only where it is needed: copies of whole requests come here too.
+    attachment: _Attachment = msgspec.field(default_factory=_Attachment)
+    query_source: str = ""
+    model_usage: Any = None
+    total_cost: Any = msgspec.field(default=None, name="totalCostUSD")
+    has_unknown_model_cost: bool = False
+
+
+_decode = msgspec.json.Decoder(_Record).decode
+_decode_body = msgspec.json.Decoder(dict[str, Any]).decode
+
+
+class ClaudeCodeTranscript(ClaudeCodeRecords):
+    def _begin(self) -> None:
+        self._recent_lines: deque[str] = deque(maxlen=256)
+        self._is_asking = False  # A request of the main thread has had no line in answer.
+        self._was_reprompted = False  # And it followed a blank reply.
+        self._subagents: set[str] = set()
+
+    @staticmethod
+    def recognises(record: dict[str, Any]) -> bool:
+        chained = record.keys() >= {"sessionId", "type"} and record.keys() & {"uuid", "message"}
+        return bool(chained) or record.keys() >= {"summary", "leafUuid"}
+
+    def subagent_files(self) -> list[Path]:
+        return sorted((self.path.with_suffix("") / "subagents").rglob("agent-*.jsonl"))
+
+    @property
+    def awaits_subagent(self) -> bool:
+        return not self._subagents.isdisjoint(self._background)
+
+    def _read(self, line: bytes) -> None:
+        record = _decode(line)
+        if record.type in ("user", "assistant") or not self.session:  # A fork starts with copied lines.
+            self.session = (record.forked_from or record).session_id or self.session
+        self.folder = self.folder or record.cwd
+        body = _decode_body(record.message) if record.type in ("user", "assistant") else {}
+        if record.uuid and not self._is_new(record):
+            return
+        self._saw_time(record.timestamp)
+        if record.entrypoint:
+            self.attended = _ATTENDED.get(record.entrypoint, True)
+        if self._background and b"<task-notification>" in line:
+            for task in _NOTIFIED.findall(line):
+                self._background.pop(task.decode(), None)
+        self._read_record(record, body)
+
+    def _read_record(self, record: _Record, body: dict[str, Any]) -> None:
+        match record.type:
+            case "assistant":
+                self._read_assistant(record, body)
+            case "user":
+                self._read_user(record, body)
+            case "system" if not record.is_sidechain:
+                self._read_system(record)
+            case "api-request":
+                self._is_asking |= record.query_source.startswith(_MAIN_THREAD)
+            case "cost-state":
+                self._read_cost_state(record)
+            case "attachment" if record.attachment.type == "max_turns_reached" and not record.is_sidechain:
+                self._saw_ending(Observation("out_of_time", "Claude Code stopped at its limit of turns."))
+            case kind if kind not in (*_BOOKKEEPING, "system", "attachment"):
+                raise UnknownRecord(kind)
+
+    def _is_new(self, record: _Record) -> bool:
+        if record.uuid in self._recent_lines:
+            return False
+        if record.parent_uuid and record.parent_uuid not in reversed(self._recent_lines):
+            self._last_of_main = None  # A line is missing, perhaps the one with that reply's text.
+        self._recent_lines.append(record.uuid)
+        return True
+
+    def _read_assistant(self, record: _Record, body: dict[str, Any]) -> None:
+        self._is_asking = self._was_reprompted = False
+        if body.get("model") == SYNTHETIC:
+            return self._read_notice(record, words_in(body))
+        if not text_at(body, "id"):
+            raise UnknownRecord("assistant")
+        message = self._read_blocks(body, by_subagent=record.is_sidechain)
+        # A line of thinking may carry the final stop reason although the text is still to come.
+        is_thought = "thinking" in text_at(message.parts[-1] if message.parts else None, "type")
+        message.is_whole = message.stop not in ("", "tool_use") and not is_thought
+        if message.is_whole and message.stop != "max_tokens" and not record.is_sidechain:
+            self._saw_turn_end()
+        return None
+
+    def _read_notice(self, record: _Record, text: str) -> None:
+        if record.is_sidechain:
+            return
+        if record.is_api_error_message:
+            resets_at = count_at(record.quota_limits, "resetsAt") or None
+            self._saw_error(text, is_limit=record.error == "rate_limit", resets_at=resets_at)
+        elif not (self.ending and self.ending.sign == "interrupted"):
+            self._saw_ending(TORN)
+
+    def _read_user(self, record: _Record, body: dict[str, Any]) -> None:
+        calls, text = self._read_results(body), words_in(body)
+        for call in calls:
+            self._read_outcome(call, is_denied=record.tool_denial_kind == "permission-rule")
+        if not record.is_sidechain and self._read_own_note(text):
+            self._is_asking, self._was_reprompted = False, record.is_meta
+        elif not text or calls or record.is_compact_summary or text.startswith(_LOCAL_COMMANDS):
+            return
+        elif not record.is_meta:
+            self._is_asking = self._was_reprompted = False
+            self._saw_prompt(text, to_subagent=record.is_sidechain)
+        elif not record.is_sidechain:  # Such as a nudge, by a hook or by Claude Code itself.
+            if text.startswith("Stop hook feedback"):
+                self._read_stop()
+            self._saw_ending(TORN)
+
+    def _read_outcome(self, call: Call, *, is_denied: bool) -> None:
+        result = str(call.result)
+        if is_denied:
+            self._saw_denial(call)
+        elif call.name == "StructuredOutput" and not call.failed:
+            self._saw_ending(STRUCTURED)
+        elif started := _BACKGROUNDED.match(result[:1000]):
+            self._background[started[1] or started[2]] = text_at(call.args, "command", "description")
+            self._subagents.update(filter(None, [started[2]]))
+        elif "<status>running" not in result:  # Asked for its output, or stopped.
+            self._background.pop(text_at(call.args, "task_id", "bash_id", "shell_id"), None)
+
+    def _read_system(self, record: _Record) -> None:
+        if record.subtype == "compact_boundary":
+            self._saw_compaction()
+        elif record.subtype in ("turn_duration", "stop_hook_summary"):
+            self._read_stop()
+        elif record.subtype == "api_error" and field(record.error, "status") == 429:  # It will try again.
+            resets_at = count_at(field(record.error, "rateLimits"), "resetsAt") or None
+            self._saw_limit(text_at(record.error, "formatted"), resets_at)
+
+    def _read_stop(self) -> None:
+        if self._is_asking and self.ending and self.ending.sign != STRUCTURED.sign:
+            self._last_of_main = None
+            self._saw_blank_if_unanswered()
+        self._is_asking = self._was_reprompted = False
+        self._saw_turn_end()
+
+    def _read_cost_state(self, record: _Record) -> None:
+        """Written at the exit. Without hooks nothing else tells that a headless turn is over."""
+        last = self._last_of_main
+        is_answered = last is not None and last.stop not in ("", "tool_use") and not self._is_asking
+        if not self.attended and (is_answered or (self._is_asking and self._was_reprompted)):
+            self._read_stop()
+        self._saw_total(record.model_usage, None if record.has_unknown_model_cost else record.total_cost)

@@ -1,0 +1,58 @@
+"""`codex exec --json`"""
+
+from typing import Any
+
+import msgspec
+
+from ops_agents.clis.prose import ProseReader
+from ops_agents.clis.reader import names_a_limit
+from ops_agents.replies import Call
+from ops_agents.replies.shapes import count_at, field, text_at, tokens_including_cache
+from ops_bus.events.turns import Usage
+
+_TOOLS = ("command_execution", "file_change", "mcp_tool_call", "collab_tool_call", "web_search")
+_COUNTS = ("input_tokens", "output_tokens", "cached_input_tokens", "cache_write_input_tokens")
+
+
+class CodexStream(ProseReader):
+    cli = "codex"
+
+    @staticmethod
+    def session_in(record: dict[str, Any]) -> str:
+        return text_at(record, "thread_id") if record.get("type") == "thread.started" else ""
+
+    def _read(self, line: bytes) -> None:
+        match record := msgspec.json.decode(line):
+            case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
+                self._saw_words(f"{text}\n")
+            case {"type": "item.completed", "item": {"type": "reasoning", "text": str(text)}}:
+                self._saw_words(text, is_thought=True)
+            case {"type": "item.started" | "item.completed", "item": dict(item)} if (
+                item.get("type") in _TOOLS
+            ):
+                self._read_tool(item, is_finished=record["type"] == "item.completed")
+            case {"type": "turn.completed"}:
+                self._saw_last_words().usage = self._thread_usage(record.get("usage"))
+            case {"type": "turn.failed"}:
+                message = text_at(record.get("error"), "message")
+                self._saw_error(message, is_limit=names_a_limit(message))
+            case {"type": "error", "message": str(message)} if names_a_limit(message):  # It may try again.
+                self._saw_limit(message)
+
+    def _read_tool(self, item: dict[str, Any], *, is_finished: bool) -> None:
+        id, args = text_at(item, "id"), field(item, "command", "arguments", "changes", "query", "prompt")
+        call = Call(text_at(item, "tool", "type"), args)
+        self._saw_call(id, call)
+        if not is_finished:
+            self._background[id] = str(args)
+            return
+        self._background.pop(id, None)
+        result = field(item, "aggregated_output", "result", "error", "status")
+        self._saw_result(id, result or "", failed=item.get("status") in ("failed", "declined"))
+        if item.get("status") == "declined":
+            self._saw_denial(call)
+
+    def _thread_usage(self, usage: object) -> Usage:
+        """The figures are the thread's running totals. Under one id, only their growth counts."""
+        tokens = tokens_including_cache(*(count_at(usage, name) for name in _COUNTS))
+        return Usage(tokens=tokens, model=self.model, message=f"{self.session}:thread")

@@ -1,0 +1,306 @@
+"""Codex's rollouts: a reply is an unbroken group of model items, and its tokens come apart from it."""
+
+import re
+from contextlib import suppress
+from datetime import datetime
+from glob import escape
+from operator import add
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct
+
+from ops_agents.clis.message import INTERRUPTED, Message
+from ops_agents.clis.reader import Reader, UnknownRecord, text_of
+from ops_agents.replies import Call, Reply, responses
+from ops_agents.replies.shapes import field, list_at, text_at, tokens_including_cache
+from ops_bus.events.base import Count
+from ops_bus.events.turns import Tokens, Usage
+from ops_bus.ids import content_id
+
+# What Codex itself writes above a command's output.
+_PROCESS = re.compile(
+    r"^(?:Process exited with code|Exit code:) (-?\d+)|^Process running with session ID (\d+)", re.M
+)
+_DENIAL = re.compile(
+    r".{0,80}(rejected by user|approval is unavailable|approval policy is \w+; reject)", re.S
+)
+_THREAD = re.compile(r'"agent_id": ?"([\w-]+)"')
+_COPYING_PAUSE = 0.5  # Seconds. A fork writes the history that it copies with no longer gap.
+
+
+class _Usage(Struct, frozen=True):
+    input_tokens: Count = 0  # With the cache.
+    cached_input_tokens: Count = 0
+    cache_write_input_tokens: Count = 0
+    output_tokens: Count = 0
+
+
+class _Counts(Struct):
+    total_token_usage: _Usage = _Usage()
+    last_token_usage: _Usage = _Usage()
+
+
+class _Error(Struct):
+    message: str = ""
+    codex_error_info: Any = None
+
+
+class _Window(Struct):
+    used_percent: float = 0
+    resets_at: Any = None  # Seconds since 1970; a few versions wrote a date.
+
+
+class _Limits(Struct):
+    primary: _Window | None = None
+    secondary: _Window | None = None
+
+    @property
+    def resets_at(self) -> float | None:
+        full = [
+            each.resets_at for each in (self.primary, self.secondary) if each and each.used_percent >= 100
+        ]
+        return max((at for at in full if isinstance(at, int | float) and 0 < at < 1e10), default=None)
+
+
+class _Payload(Struct):
+    """The fields that we read, of every kind of payload."""
+
+    type: str = ""
+    id: str | None = None
+    session_id: str | None = None
+    cwd: str = ""
+    source: Any = None
+    forked_from_id: str | None = None
+    model: str = ""
+    turn_id: str | None = None
+    role: str = ""
+    content: Any = None
+    call_id: str | None = None
+    name: str = ""
+    arguments: Any = None
+    input: Any = None
+    action: Any = None
+    output: Any = None
+    error: _Error | str | None = None
+    item: Any = None
+    rate_limits: _Limits | None = None
+    info: _Counts | None = None
+    response_id: str = ""
+    usage: _Usage | None = None
+
+
+class _Line(Struct):
+    type: str = ""
+    record_type: str = ""
+    timestamp: datetime | None = None
+    payload: Raw = Raw()  # The oldest files have none: the line is the payload.
+
+
+_decode_line = msgspec.json.Decoder(_Line).decode
+_decode_payload = msgspec.json.Decoder(_Payload).decode
+
+
+class CodexTranscript(Reader):
+    cli = "codex"
+
+    def _begin(self) -> None:
+        self._is_subagent = self._is_fork = self._in_message = False
+        self._thread = self._model = self._turn = self._recorded_response = ""
+        self._copied_from = ""  # While a fork's copy of its parent is being read.
+        self._place_in_turn = 0
+        self._latest: Message | None = None
+        self._total: _Usage | None = None
+        self._before_first_message: Tokens | None = None
+        self._resets_at: float | None = None
+        self._subagents: dict[str, Path | None] = {}
+
+    @staticmethod
+    def recognises(record: dict[str, Any]) -> bool:
+        wrapped = record.get("type") in ("session_meta", "response_item") and "payload" in record
+        return wrapped or record.keys() >= {"id", "timestamp", "instructions"}
+
+    def subagent_files(self) -> list[Path]:
+        """They lie among all other rollouts, in the folder of their own day."""
+        for thread in [thread for thread, file in self._subagents.items() if file is None]:
+            files = self.path.parent.parent.parent.parent.glob(f"*/*/*/rollout-*{escape(thread)}.jsonl")
+            self._subagents[thread] = next(files, None)
+        return [file for file in self._subagents.values() if file]
+
+    def _parse(self, message: Message) -> Reply:
+        return responses.read({"output": message.parts})
+
+    def _read(self, line: bytes) -> None:
+        record, before = _decode_line(line), self.last_at
+        self._saw_time(record.timestamp)
+        if (self.last_at or 0) - (before or 0) > _COPYING_PAUSE and not _is_timed(self._turn, self._thread):
+            self._copied_from = ""
+        if record.record_type or record.type == "world_state":
+            return
+        body = bytes(record.payload) or line
+        payload = _decode_payload(body)
+        match record.type:
+            case "session_meta" | "" if payload.id:
+                self._read_header(payload.id, payload)
+            case "turn_context":
+                self._model = payload.model or self._model
+                self._enter(payload.turn_id)
+            case "event_msg":
+                self._read_event(payload)
+            case "token_usage_record":
+                self._read_usage_record(payload)
+            case "compacted":
+                self._read_compaction()
+            case _:
+                self._read_item(payload, body)
+
+    def _read_header(self, thread: str, header: _Payload) -> None:
+        if self.session:  # A second header is the parent's, copied with its history.
+            self._copied_from = self._copied_from or ("" if self._is_subagent else thread)
+            return self._enter(thread)
+        self._enter(thread)
+        self.session = self._thread = thread
+        self.folder, self._is_fork = header.cwd, bool(header.forked_from_id)
+        match header.source:
+            case {"subagent": {"thread_spawn": {"parent_thread_id": str(parent)}}}:
+                self.session, self._is_subagent = header.session_id or parent, True
+            case str(source):
+                self.attended = source != "exec"
+        self._copied_from = "" if self._is_subagent else header.forked_from_id or ""
+        return None
+
+    def _enter(self, turn: str | None) -> None:
+        if turn and turn != self._turn:
+            self._turn, self._place_in_turn = turn, 0
+            if _is_timed(turn, self._thread) and turn > self._thread:
+                self._copied_from = ""
+
+    def _read_item(self, item: _Payload, body: bytes) -> None:
+        if item.type.endswith("_call"):
+            message = self._current_message(body)
+            call = Call(item.name or item.type, _arguments(item), at=self.last_at)
+            message.calls[item.call_id or str(len(message.calls))] = call
+        elif item.type == "reasoning" or (item.type, item.role) == ("message", "assistant"):
+            self._current_message(body).parts.append(msgspec.json.decode(body))
+        elif item.type == "message":
+            self._in_message = False
+            if item.role == "user":
+                self._saw_prompt(text_of(item.content), to_subagent=self._is_subagent)
+        elif item.type.endswith("_output"):
+            self._in_message = False
+            self._read_output(item.call_id or "", text_of(item.output))
+        elif item.type not in ("ghost_snapshot", "compaction"):
+            raise UnknownRecord(item.type)
+
+    def _read_output(self, id: str, output: str) -> None:
+        process = _PROCESS.search(output.partition("Output:")[0][:300])
+        status, running = process.groups() if process else (None, None)
+        is_denied = not process and bool(_DENIAL.match(output))
+        call = self._saw_result(id, output, failed=is_denied or status not in (None, "0"))
+        if call and is_denied:
+            self._saw_denial(call)
+        elif call and running:
+            self._background.setdefault(running, text_at(call.args, "cmd"))
+        elif call and call.name == "spawn_agent":
+            self._subagents |= dict.fromkeys(set(_THREAD.findall(output)) - self._subagents.keys())
+        elif call:
+            self._background.pop(str(field(call.args, "session_id")), None)
+
+    def _current_message(self, first_item: bytes) -> Message:
+        if self._latest and self._in_message:
+            return self._latest
+        # Items seldom have ids. This one is the same in a fork, which copies turns under new times.
+        self._place_in_turn += 1
+        self._in_message = True
+        return self._new_message(
+            content_id("codex", self._turn, self._place_in_turn, first_item.strip()[:2000])
+        )
+
+    def _new_message(self, id: str) -> Message:
+        message = self._latest = self._message(id, by_subagent=self._is_subagent)
+        message.session = self._copied_from or self.session
+        if tokens := self._before_first_message:
+            message.usage, self._before_first_message = Usage(tokens=tokens, model=self._model), None
+        return message
+
+    def _read_event(self, event: _Payload) -> None:
+        if event.rate_limits:
+            self._resets_at = event.rate_limits.resets_at
+        if event.type == "task_started":
+            self._enter(event.turn_id)
+            self._background.clear()  # An execution takes its processes with it.
+        elif event.type == "item_completed":
+            self._read_completed(event.item)
+        elif event.type in ("task_complete", "turn_aborted"):
+            self._in_message = False
+            if not self._is_subagent:
+                self._read_turn_end(event)
+        elif event.info and event.info.total_token_usage != self._total:  # Counts are often repeated.
+            self._total = event.info.total_token_usage
+            if not self._recorded_response:
+                self._count(event.info.last_token_usage)
+
+    def _read_completed(self, item: object) -> None:
+        self._background.pop(text_at(item, "process_id"), None)
+        for thread in list_at(item, "receiver_thread_ids"):
+            self._subagents.setdefault(str(thread), None)
+
+    def _read_turn_end(self, event: _Payload) -> None:
+        if event.type == "turn_aborted":
+            self._saw_ending(INTERRUPTED)
+        elif isinstance(event.error, str):
+            self._saw_error(event.error)
+        elif event.error:
+            is_limit = event.error.codex_error_info == "usage_limit_exceeded"
+            self._saw_error(event.error.message, is_limit=is_limit, resets_at=self._resets_at)
+        else:
+            self._saw_turn_end()
+
+    def _read_compaction(self) -> None:
+        if (
+            self._latest
+            and self._latest.is_whole
+            and self._latest is self._last_of_main
+            and not self.last_reply
+        ):
+            self._latest.is_turn = bool(self._latest.calls)  # Otherwise it is the summary.
+        self._in_message = False
+        if not self._is_subagent:
+            self._saw_compaction()
+
+    def _read_usage_record(self, record: _Payload) -> None:
+        """Newer files give each response's usage a record, and repeat it in the running counts."""
+        if not record.usage or record.response_id == self._recorded_response:
+            return
+        already_counted = not self._recorded_response and record.usage == self._total
+        self._recorded_response, self._model = record.response_id, record.model or self._model
+        if already_counted:
+            return
+        if self._latest is None or self._latest.is_whole:  # A response without items.
+            self._new_message(content_id("codex", self._turn, record.response_id))
+        assert self._latest
+        self._latest.is_whole, self._in_message = True, False
+        self._count(record.usage)
+
+    def _count(self, usage: _Usage) -> None:
+        tokens = tokens_including_cache(
+            usage.input_tokens, usage.output_tokens, usage.cached_input_tokens, usage.cache_write_input_tokens
+        )
+        if self._latest:
+            before = self._latest.usage.tokens if self._latest.usage else Tokens()
+            self._latest.usage = Usage(tokens=before.joined(tokens, add), model=self._model)
+        elif not (self._is_fork or self._is_subagent):  # These start with their parent's last count.
+            self._before_first_message = (self._before_first_message or Tokens()).joined(tokens, add)
+
+
+def _is_timed(*ids: str) -> bool:
+    """Whether all are UUIDs of version 7, which sort by time."""
+    return all(len(id) == 36 and id[14] == "7" for id in ids)
+
+
+def _arguments(call: _Payload) -> Any:
+    if isinstance(call.arguments, str):
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode(call.arguments)
+    return call.arguments or call.input or call.action

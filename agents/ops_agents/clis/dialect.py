@@ -1,0 +1,91 @@
+"""How a CLI names the moments of a session, and how a hook must answer it. Hooks import this."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from ops_agents.quick_json import loads
+from ops_agents.silence import empty_cause
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+START = "start"
+PROMPT = "prompt"
+BEFORE_REQUEST = "before_request"  # To the model. Only for a CLI that cannot be halted at a tool.
+BEFORE_TOOL = "before_tool"
+AFTER_TOOL = "after_tool"
+PERMISSION = "permission"
+NOTICE = "notice"
+COMPACTION = "compaction"
+STOP = "stop"  # The agent has answered, and would now wait for a prompt.
+FAILURE = "failure"  # The same, after an API error.
+END = "end"
+
+TIMEOUT_SECONDS = 3  # The most that Codex allows at the end of a session.
+_TAIL_BYTES = 256 * 1024
+
+
+class Dialect:
+    """By default Claude Code's, which the others have copied."""
+
+    name: str
+    moments = {
+        "SessionStart": START,
+        "UserPromptSubmit": PROMPT,
+        "PreToolUse": BEFORE_TOOL,
+        "PostToolUse": AFTER_TOOL,
+        "PermissionRequest": PERMISSION,
+        "PreCompact": COMPACTION,
+        "Stop": STOP,
+        "SessionEnd": END,
+    }
+    timeout = TIMEOUT_SECONDS
+    headless_words: tuple[str, ...] = ()  # On its command line, any of these means that nobody attends it.
+
+    def inform(self, event: str, text: str) -> dict[str, object]:
+        """Gives the model a text. At a stop, that makes it go on."""
+        if self.moments[event] == STOP:
+            return {"decision": "block", "reason": text}
+        return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
+
+    def halt(self, event: str, reason: str) -> dict[str, object]:
+        return {"continue": False, "stopReason": reason}
+
+    def is_compaction(self, trigger: object) -> bool:
+        return True
+
+    def empty_cause(self, reply: str, payload: dict[str, Any]) -> str:
+        """Why the reply at a stop is empty, or "" if it is not. `reply` is what the payload shows of it."""
+        return empty_cause(reply)
+
+
+def dialect_of(cli: str) -> Dialect:
+    module = f"ops_agents.clis.{cli.replace('-', '_')}.hooks"
+    __import__(module)  # importlib would take longer than the module.
+    dialect: Dialect = sys.modules[module].DIALECT
+    return dialect
+
+
+def denial(reason: str) -> dict[str, object]:
+    """The answer that keeps a tool from running."""
+    decision = {
+        "hookEventName": "PreToolUse",
+        "permissionDecision": "deny",
+        "permissionDecisionReason": reason,
+    }
+    return {"hookSpecificOutput": decision}
+
+
+def last_records(transcript: object) -> Iterator[dict[str, Any]]:
+    """The records at the end of a transcript, the last first, as far as they can be read."""
+    try:
+        with open(str(transcript), "rb") as file:  # noqa: PTH123
+            file.seek(max(0, os.fstat(file.fileno()).st_size - _TAIL_BYTES))
+            lines = file.read(_TAIL_BYTES).splitlines()
+        yield from (record for record in map(loads, reversed(lines)) if isinstance(record, dict))
+    except (OSError, ValueError):
+        return

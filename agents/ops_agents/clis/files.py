@@ -1,0 +1,61 @@
+"""Whole transcripts on disk: whose they are, and what they hold."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ops_agents.clis.message import Message
+from ops_agents.clis.reader import Reader
+from ops_agents.clis.registry import CLIS
+from ops_agents.clis.tail import MAX_RECORD_BYTES, is_document
+from ops_agents.replies import Call
+
+_READERS = [cli.transcript for cli in CLIS.values() if cli.transcript]
+_RECORDS_TO_RECOGNISE = 50
+
+
+def reader_of(first_records: Iterable[dict[str, Any]]) -> type[Reader] | None:
+    """The reader for a file that starts so, if it is a transcript."""
+    matches = (reader for record in first_records for reader in _READERS if reader.recognises(record))
+    return next(matches, None)
+
+
+def reader_of_file(path: Path) -> type[Reader] | None:
+    return reader_of(_objects(islice(_records(path), _RECORDS_TO_RECOGNISE)))
+
+
+def tool_calls(path: Path) -> Iterator[Call]:
+    """The calls in a session's transcript, then those of its subagents. Raises OSError or ValueError."""
+    kind = reader_of_file(path)
+    if kind is None:
+        raise ValueError(f"{path} is not a transcript of {', '.join(CLIS)}")
+    reader = kind(path)
+    for message in reader.messages(_records(path)):
+        yield from message.calls.values()
+    for _, message in subagents_messages(reader):
+        yield from message.calls.values()
+
+
+def subagents_messages(main: Reader) -> Iterator[tuple[Reader, Message]]:
+    """For a session whose own transcript has been read."""
+    for path in main.subagent_files():
+        reader = type(main)(path)
+        yield from ((reader, message) for message in reader.messages(_records(path)))
+
+
+def _records(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        first = file.readline(MAX_RECORD_BYTES)
+        yield first + file.read(MAX_RECORD_BYTES) if is_document(first) else first
+        while line := file.readline(MAX_RECORD_BYTES):
+            yield line
+
+
+def _objects(records: Iterable[bytes]) -> Iterator[dict[str, Any]]:
+    for record in records:
+        with suppress(msgspec.DecodeError, ValueError, RecursionError):
+            yield msgspec.json.decode(record, type=dict)

@@ -1,0 +1,72 @@
+"""Gemini CLI's command line and folders."""
+
+import os
+from glob import escape
+from pathlib import Path
+
+from ops_agents.clis.command_line import CommandLine, Grammar
+from ops_agents.clis.contract import Cli, Environment, folder_in
+from ops_agents.clis.gemini.hooks import DIALECT
+from ops_agents.clis.gemini.stream import GeminiStream
+from ops_agents.clis.gemini.transcript import GeminiTranscript
+from ops_agents.clis.tail import changed_since
+
+_SUBCOMMANDS = ("mcp", "extensions", "extension", "skills", "skill", "hooks", "hook", "gemma")
+_NO_SESSION = (
+    "-v",
+    "--version",
+    "-h",
+    "--help",
+    "-l",
+    "--list-extensions",
+    "--list-sessions",
+    "--delete-session",
+)
+_LAST_BYTES = 4096
+
+
+class Gemini(Cli):
+    name, title = "gemini", "Gemini CLI"
+    grammar = Grammar(
+        programs="gemini gemini-cli",
+        switches="-y --yolo -d --debug -s --sandbox --skip-trust --screen-reader --raw-output",
+        lists="",
+        dropped="-p --prompt -r --resume --session-id",
+        resumes="-r --resume",
+    )
+    dialect, stream, transcript = DIALECT, GeminiStream, GeminiTranscript
+    why_hooks_are_silent = "Gemini CLI runs none in a folder that it does not trust"
+
+    def prompt_of(self, line: CommandLine) -> str | None:
+        """Under the wrapper it writes to a pipe, so it is headless even without `-p`."""
+        if line.has(*_NO_SESSION) or any(word in _SUBCOMMANDS for word in line.positional[:1]):
+            return None
+        return line.value(*DIALECT.headless_words) or " ".join(line.positional)
+
+    def resuming(self, line: CommandLine, session: str, prompt: str) -> list[str]:
+        return [*line.program, *line.kept_options(), "--resume", session, "--prompt", prompt]
+
+    def prepare_to_resume(self, transcript: Path) -> None:
+        """A turn that ends without a reply is rewound to its prompt, and all its work with it.
+
+        That is the file's last record but for a note of the time, so cutting it off restores the session.
+        """
+        with transcript.open("r+b") as file:
+            start = file.seek(max(0, os.fstat(file.fileno()).st_size - _LAST_BYTES))
+            kept, rewind, rest = file.read().rpartition(b'\n{"$rewindTo":')
+            if rewind and all(line.startswith(b'{"$set":') for line in rest.splitlines()[1:]):
+                file.truncate(start + len(kept) + 1)
+
+    def settings_file(self, environment: Environment) -> Path:
+        return _folder(environment) / "settings.json"
+
+    def transcripts(self, environment: Environment, session: str = "", since: float = 0) -> list[Path]:
+        files = _folder(environment).glob(f"tmp/*/chats/session-*{escape(session[:8])}.jsonl")
+        return changed_since(files, since)
+
+
+def _folder(environment: Environment) -> Path:
+    return folder_in(environment, "GEMINI_CLI_HOME", "") / ".gemini"
+
+
+CLI = Gemini()

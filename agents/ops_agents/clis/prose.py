@@ -1,0 +1,42 @@
+"""For streams that do not mark where one model message ends: a message is a tool call or the last words."""
+
+from ops_agents.clis.message import Message
+from ops_agents.clis.reader import StreamReader
+from ops_agents.replies import Call, Reply
+from ops_agents.replies.reply import judged
+from ops_bus.ids import content_id
+
+
+class ProseReader(StreamReader):
+    def _begin(self) -> None:
+        self._current: Message | None = None
+
+    def begin_execution(self) -> None:
+        super().begin_execution()
+        self._current = None
+
+    def _parse(self, message: Message) -> Reply:
+        said = "".join(text for is_thought, text in message.parts if not is_thought)
+        return judged(text=said, thoughts=[text for is_thought, text in message.parts if is_thought])
+
+    def _saw_words(self, text: str, *, is_thought: bool = False) -> None:
+        self._uncalled().parts.append((is_thought, text))
+
+    def _saw_call(self, id: str, call: Call) -> None:
+        """A call made while another is pending, with no words between, came in the same message."""
+        if any(id in each.calls and id not in each.returned for each in self.open_messages):
+            return
+        current = self._current
+        is_pending = current is not None and len(current.returned) < len(current.calls)
+        (current if current and is_pending else self._uncalled()).calls[id] = call
+
+    def _saw_last_words(self) -> Message:
+        last, self._current = self._uncalled(), None
+        self._saw_turn_end()
+        return last
+
+    def _uncalled(self) -> Message:
+        """The message that is being written, or a new one if that has ended in calls."""
+        if self._current is None or self._current.calls:
+            self._current = self._message(content_id("streamed", self.session, self.message_count))
+        return self._current

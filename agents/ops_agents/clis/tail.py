@@ -1,0 +1,87 @@
+"""A transcript that is still being written."""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from ops_agents.clis.message import Message
+from ops_agents.clis.reader import Reader
+
+MAX_RECORD_BYTES = 64 * 2**20  # Codex writes lines of 16 MB.
+
+_TIME = re.compile(rb'"timestamp": ?"(\d{4}-[-\d:.TZ+]{15,35})"')
+
+
+class Tail:
+    """Follows a file of JSON lines. A CLI that keeps its sessions another way has a subclass."""
+
+    def __init__(self, reader: Reader) -> None:
+        self.reader = reader
+        self.grew = False  # At the last look.
+        self._offset = 0
+        self._size = 0
+
+    @property
+    def exists(self) -> bool:
+        """Whether the session has a record yet."""
+        with suppress(OSError, ValueError):
+            return self.reader.path.stat().st_size > 0
+        return False
+
+    def messages(self, until: float | None = None) -> Iterator[Message]:
+        """The messages that new records have closed, then those that are still open.
+
+        Records from after `until` are left for the next look.
+        """
+        self.grew = False
+        with suppress(OSError, ValueError):  # The file may not be there yet, or its name not be valid.
+            size = self.reader.path.stat().st_size
+            if size != self._size and self.reader.path.is_file():
+                self.grew = True
+                yield from self._read_on(size, until)
+                self._size = size if until is None else self._offset
+        yield from self.reader.open_messages
+
+    def read_through(self) -> Reader:
+        """The reader, once it knows all that is recorded so far."""
+        deque(self.messages(), maxlen=0)
+        return self.reader
+
+    def _read_on(self, size: int, until: float | None) -> Iterator[Message]:
+        with self.reader.path.open("rb") as file:
+            one_object = is_document(file.readline(3))
+            if one_object or size < self._offset:  # Written anew.
+                self.reader, self._offset = type(self.reader)(self.reader.path), 0
+            if one_object:
+                yield from self.reader.feed(b"{" + file.read(MAX_RECORD_BYTES))
+                return
+            file.seek(self._offset)
+            while (line := file.readline(MAX_RECORD_BYTES)).endswith(b"\n") or len(line) == MAX_RECORD_BYTES:
+                if until is not None and _time_of(line) > until:
+                    return
+                self._offset += len(line)
+                yield from self.reader.feed(line)
+
+
+def is_document(start: bytes) -> bool:
+    """Whether a file is one indented object, as older Gemini CLIs wrote, rather than one a line."""
+    return start.startswith((b"{\n", b"{\r\n"))
+
+
+def changed_since(files: Iterator[Path], since: float) -> list[Path]:
+    """The latest last. A file's time may lag the clock by a tick, so this errs by a second."""
+    times = {}
+    for file in files:
+        with suppress(OSError):
+            times[file] = file.stat().st_mtime
+    return sorted((file for file in times if times[file] >= since - 1), key=times.__getitem__)
+
+
+def _time_of(line: bytes) -> float:
+    with suppress(ValueError):
+        if found := _TIME.search(line):
+            return datetime.fromisoformat(found[1].decode()).timestamp()
+    return 0

@@ -1,0 +1,99 @@
+"""An attached session's legs: the sidecar starts each, beats for it and ends it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import psutil
+from msgspec.structs import replace
+
+from ops_agents.legs.reporter import inferred_end
+from ops_agents.sessions.notes import Note
+from ops_agents.sessions.progress import Progress
+from ops_agents.sessions.session import Session
+from ops_bus.config.schema import Config
+from ops_bus.endings import Ending, decide
+from ops_bus.events import runs
+from ops_bus.events.base import Event
+
+_CLOCK_SLACK = 2.0  # The system tells a process's start only roughly.
+_EXIT_WITHIN = 10.0  # Of a headless CLI after its last hook. It writes its last records in between.
+_BY_THE_HOOK = ("stopped", "over_spend", "silent_stop")
+
+
+class Attached:
+    def __init__(self, progress: Progress, host: str, config: Config) -> None:
+        self.progress = progress
+        self._session = Session(progress, config)
+        self._host = host
+        self._ending: Ending | None = None  # As last told.
+
+    def events_of(self, note: Note) -> Iterator[Event]:
+        progress, origin = self.progress, note.origin
+        is_new = note.opens or not progress.began_at
+        if is_new and progress.began_at:
+            yield from self._leave_leg(note.at)
+        if is_new:
+            self._session.begin(
+                origin, note.at, has_history=bool(progress.began_at or progress.counted.since)
+            )
+            self._ending = None
+        if is_new and not origin.wrapped:
+            yield runs.LegStarted(
+                **self._session.address, scope=origin.folder, via=origin.cli, host=self._host, pid=origin.pid
+            )
+        progress.origin = replace(progress.origin, pid=origin.pid)
+        if self._session.follow(origin.transcript) or is_new:
+            yield self._session.introduction()
+        yield from self._session.hear(note)
+
+    def news(self, now: float) -> Iterator[Event]:
+        """Only for when no note is waiting, since the records may be ahead of the notes."""
+        progress, session, is_gone = self.progress, self._session, not self._has_process()
+        at_rest = is_gone or progress.closing or progress.standing.status == "idle"
+        yield from session.news(now, at_rest=at_rest)
+        if self._is_over(now, is_gone):
+            yield from self._end()
+        elif progress.open and not is_gone and not (progress.closing and not progress.origin.wrapped):
+            yield from session.status(now)
+
+    def is_alive(self) -> bool:
+        return self.progress.open and self._has_process()
+
+    def heartbeat(self, now: float) -> runs.Heartbeat:
+        scope, elapsed = self.progress.origin.folder, max(0, now - self.progress.began_at)
+        return runs.Heartbeat(**self._session.address, elapsed=elapsed, scope=scope, sidecar=self._host)
+
+    def _has_process(self) -> bool:
+        """A process that began after the last hook is another, which has been given the same id."""
+        with suppress(psutil.Error, ValueError, OverflowError):
+            process = psutil.Process(self.progress.origin.pid)
+            is_ours = process.create_time() <= self.progress.heard_at + _CLOCK_SLACK
+            return is_ours and process.status() != psutil.STATUS_ZOMBIE
+        return False
+
+    def _is_over(self, now: float, is_gone: bool) -> bool:
+        """A process that vanished in mid-turn, or from under a person, is left to be found `lost`."""
+        progress, is_headless = self.progress, self._session.attended is False
+        if progress.closing:
+            return is_gone or not is_headless or now - progress.heard_at > _EXIT_WITHIN
+        return is_gone and is_headless and decide(self._session.evidence()).sign != "torn"
+
+    def _leave_leg(self, next_began_at: float) -> Iterator[Event]:
+        """With the sidecar down, the transcript already holds the next leg too."""
+        progress = self.progress
+        until = (progress.heard_at + next_began_at) / 2 if progress.closing else next_began_at
+        yield from self._session.news(next_began_at, at_rest=True, until=until)
+        if progress.open and self._is_over(next_began_at, is_gone=True):
+            yield from self._end()
+
+    def _end(self) -> Iterator[Event]:
+        """Told again if records that come late change it. The command around a wrapped session goes on."""
+        progress, evidence = self.progress, self._session.evidence()
+        ending = decide(evidence)
+        is_news = progress.open or (self._ending is not None and ending.outcome != self._ending.outcome)
+        if progress.origin.wrapped and progress.standing.sign not in _BY_THE_HOOK:
+            yield from self._session.status(progress.heard_at)
+        elif is_news:
+            self._ending, elapsed = ending, max(0, progress.heard_at - progress.began_at)
+            yield inferred_end(progress.origin.run, progress.origin.leg, evidence, elapsed)
+        progress.open = False

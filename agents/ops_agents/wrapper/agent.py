@@ -1,0 +1,99 @@
+"""What an execution's sessions amount to: the evidence of its ending, and whether it can be resumed."""
+
+from collections.abc import Sequence
+
+from ops_agents.clis.command_line import CommandLine
+from ops_agents.clis.reader import OUR_PROMPT
+from ops_agents.replies import classify
+from ops_agents.replies.last_words import last_words
+from ops_agents.sessions.session import Session
+from ops_agents.silence import BLANK
+from ops_agents.wrapper.listener import Listener
+from ops_agents.wrapper.search import cli_run_by
+from ops_agents.wrapper.sessions import Sessions
+from ops_bus.endings import Evidence, decide
+
+
+def is_resumable(argv: Sequence[str]) -> bool:
+    """Going by the command line alone."""
+    cli = cli_run_by(argv)
+    line = CommandLine(argv, cli.grammar) if cli else None
+    return bool(cli and line and cli.prompt_of(line) is not None and cli.resuming(line, "?", "?"))
+
+
+class Agent:
+    """`argv` is the command line as the user gave it."""
+
+    def __init__(self, argv: Sequence[str], listener: Listener, sessions: Sessions) -> None:
+        self._argv, self._listener, self._sessions = argv, listener, sessions
+
+    @property
+    def main(self) -> Session | None:
+        """The session of a command that is the CLI itself, perhaps under another name, and not a script."""
+        listener = self._listener
+        if listener.cli:
+            own = (each for each in self._sessions.current.values() if each.cli is listener.cli)
+            return listener.streaming or next(own, None)
+        asks_for_a_stream = any(word.endswith("-json") for word in self._argv)
+        return listener.streaming if asks_for_a_stream else None
+
+    def resuming(self, prompt: str) -> list[str]:
+        """The command line that continues its session with this prompt; empty if there is none."""
+        if (main := self.main) is None:
+            return []
+        line = CommandLine(self._argv, main.cli.grammar)
+        is_headless = main.cli.prompt_of(line) is not None
+        return (
+            main.cli.resuming(line, main.progress.origin.session, OUR_PROMPT + prompt) if is_headless else []
+        )
+
+    @property
+    def can_resume(self) -> bool:
+        return bool(self.resuming("?"))
+
+    @property
+    def has_finished(self) -> bool:
+        """Its turn is over and no nudge would help, though its process may linger."""
+        if (main := self.main) is None or any(each.awaits_subagent for each in main.readers.values()):
+            return False
+        evidence = main.evidence()
+        latest = [each for each in evidence if each.witness == "stream"] or evidence
+        signs = {each.sign for each in latest}
+        return "torn" not in signs and not signs.isdisjoint({"done", "failed", "looped"})
+
+    @property
+    def is_at_work(self) -> bool:
+        """Whether a model is meant to be taking turns, so that mere output is no progress."""
+        sessions = list(self._sessions.current.values())[-1:]
+        return bool(self.main) or any(decide(each.evidence()).sign == "torn" for each in sessions)
+
+    @property
+    def empty_cause(self) -> str:
+        readers = self.main.readers.values() if self.main else ()
+        causes = (reader.last_reply.cause for reader in readers if reader.last_reply)
+        return next(filter(None, causes), "") or classify(self._listener.output.text).cause or BLANK
+
+    def evidence(self, *, exited_well: bool) -> list[Evidence]:
+        cli = self._listener.cli
+        if not cli and not self.main:
+            return self._of_a_script()
+        evidence = self.main.evidence() if self.main else []
+        is_asked = cli is not None and cli.prompt_of(CommandLine(self._argv, cli.grammar)) is not None
+        if is_asked and exited_well and not self._listener.output.is_a_stream:
+            sign, reason = last_words(classify(self._listener.output.text))
+            # Some CLIs print all their words, so text proves no answer where the records show none.
+            if not evidence or (sign != "done" and decide(evidence).sign == "torn"):
+                evidence.append(Evidence(witness="stream", sign=sign, reason=reason))
+        return evidence
+
+    def _of_a_script(self) -> list[Evidence]:
+        """The last session that went badly, or else the last. One with the same prompt is another try."""
+        latest_tries = {_prompt_of(each): each.evidence() for each in self._sessions.current.values()}
+        tries = [evidence for evidence in latest_tries.values() if evidence]
+        bad = [evidence for evidence in tries if decide(evidence).outcome not in ("done", "stopped")]
+        return next(reversed(bad or tries), [])
+
+
+def _prompt_of(session: Session) -> str:
+    prompts = (reader.prompt for reader in session.readers.values())
+    return next(filter(None, prompts), "")

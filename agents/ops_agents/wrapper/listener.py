@@ -1,0 +1,97 @@
+"""Finds the agent sessions in a running command: by its stream, its hooks or its processes."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import msgspec
+
+from ops_agents import joining
+from ops_agents.clis.contract import Cli, Environment
+from ops_agents.clis.registry import CLIS
+from ops_agents.hooks.spool import Spool
+from ops_agents.legs.notes import ADOPTED, Notes
+from ops_agents.sessions.notes import take_notes
+from ops_agents.sessions.session import Session
+from ops_agents.wrapper.output import Output
+from ops_agents.wrapper.search import Launch, cli_run_by, launches_below
+from ops_agents.wrapper.sessions import Sessions
+from ops_bus.warning import warn_once
+
+# Listing processes takes milliseconds, so after the first seconds it is done less often.
+_EAGER_SECONDS = 10.0
+_SEARCH_EVERY = 1.0
+
+
+class Listener:
+    """For one execution."""
+
+    def __init__(
+        self, argv: Sequence[str], environment: Environment, sessions: Sessions, notes: Notes, claims: Spool
+    ) -> None:
+        self.cli: Cli | None = cli_run_by(argv)  # If the command is one itself.
+        self.output = Output(is_an_answer=self.cli is not None)
+        self.streaming: Session | None = None
+        self.has_hooks = False
+        self._argv, self._environment = argv, environment
+        self._sessions, self._notes, self._claims = sessions, notes, claims
+        self._seeking: list[Launch] = []
+        self._launched: set[int] = set()
+        self._began = self._searched = time.monotonic()
+
+    def look(self, pid: int, *, has_exited: bool = False) -> None:
+        with _forgiving():
+            self._read(self.output.records())
+            if has_exited and not self.output.is_a_stream:
+                self._read(self.output.document())
+        with _forgiving():
+            for note in take_notes(Spool(self._notes.folder)) if self._notes.folder else ():
+                self.has_hooks = True
+                self._sessions.hear(note)
+        with _forgiving():
+            self._search(pid, has_exited)
+        with _forgiving():
+            self._sessions.look(has_exited=has_exited)
+
+    def _read(self, records: Iterable[dict[str, Any]]) -> None:
+        for record in records:
+            for cli in CLIS.values():
+                if cli.stream and (id := cli.stream.session_in(record)[:200]):
+                    self.streaming = self._sessions.open(cli, id)
+                    self.output.is_a_stream = True
+            if self.streaming:
+                self._sessions.read(self.streaming, msgspec.json.encode(record))
+
+    def _search(self, pid: int, has_exited: bool) -> None:
+        now = time.monotonic()
+        if not (has_exited or now - self._began < _EAGER_SECONDS or now - self._searched > _SEARCH_EVERY):
+            return
+        self._searched = now
+        for launch in self._new_launches(pid):
+            self._launched.add(launch.pid)
+            self._seeking.append(launch)
+        for launch in list(self._seeking):
+            if id := launch.session(self._claims, known=self._known_session()):
+                self._sessions.open(launch.cli, id, launch.environment)
+            if id or launch.has_exited:
+                self._seeking.remove(launch)
+
+    def _new_launches(self, pid: int) -> Iterator[Launch]:
+        """A Python leg reports the work of its children itself."""
+        if self.cli and not self._launched:
+            yield Launch(self.cli, self._argv, self._environment, pid)
+        elif not self.cli and self._notes.read(ADOPTED) is None:
+            yield from launches_below(pid, self._environment[joining.RUN_ID], self._launched)
+
+    def _known_session(self) -> str:
+        return next(iter(self._sessions.current), "") if self.cli else ""
+
+
+@contextmanager
+def _forgiving() -> Iterator[None]:
+    """Formats drift and disks fill up, and the command must still be seen to its end."""
+    try:
+        yield
+    except Exception as error:
+        warn_once("listener", f"part of the session was not recorded: {error!r}")

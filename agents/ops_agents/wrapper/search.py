@@ -1,0 +1,103 @@
+"""Which agent CLIs a command is running, and their sessions, when nothing that it prints says so."""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from ops_agents import joining
+from ops_agents.clis.command_line import CommandLine
+from ops_agents.clis.contract import Cli, Environment
+from ops_agents.clis.reader import Reader
+from ops_agents.clis.registry import CLIS
+from ops_agents.hooks.spool import CLAIMED, Spool
+
+_CLOCK_SLACK = 1.0  # The system tells a process's start only roughly.
+
+
+def cli_run_by(argv: Sequence[str]) -> Cli | None:
+    return next((cli for cli in CLIS.values() if argv and CommandLine(argv, cli.grammar).runs_the_cli), None)
+
+
+class Launch:
+    """One execution of a CLI."""
+
+    def __init__(self, cli: Cli, argv: Sequence[str], environment: Environment, pid: int) -> None:
+        self.cli = cli
+        self.environment = environment
+        self.pid = pid
+        self.has_exited = False
+        self._line = CommandLine(argv, cli.grammar)
+        self._folder = Path.cwd()
+        self._began_at = time.time()
+        self._others: set[Path] = set()  # Transcripts that cannot be this one's.
+        with suppress(psutil.Error):
+            self._began_at = psutil.Process(pid).create_time() - _CLOCK_SLACK
+
+    def session(self, claims: Spool, known: str = "") -> str:
+        """The session's id, or "" while that is not known. `known` is one that its stream or hooks gave."""
+        processes = self._look_at_processes()
+        self.has_exited = not processes
+        try:
+            shown = known or (self.cli.session_of(self.environment, processes) if processes else None)
+        except psutil.Error:
+            shown = None
+        return self._guess(claims) if shown is None else shown
+
+    def _look_at_processes(self) -> list[psutil.Process]:
+        """A launcher may change the folder or the environment before the CLI starts."""
+        processes = _tree(self.pid)
+        for process in processes:
+            with suppress(psutil.Error):
+                if cli_run_by(process.cmdline()) is self.cli:
+                    self.environment, self._folder = process.environ(), Path(process.cwd())
+        return processes
+
+    def _guess(self, claims: Spool) -> str:
+        """The session in its folder that has since had its prompt, which a CLI may have expanded."""
+        prompt = self.cli.prompt_of(self._line)
+        readers = list(self._candidates()) if prompt is not None else []
+        matching = [reader for reader in readers if (prompt or "").strip() in reader.prompt]
+        for reader in matching or (readers if self.has_exited else []):
+            if claims.mark(CLAIMED, reader.session) or self._line.resumes:
+                return reader.session
+        return ""
+
+    def _candidates(self) -> Iterator[Reader]:
+        for path in self.cli.transcripts(self.environment, since=self._began_at):
+            if path in self._others:
+                continue
+            reader = self.cli.follow(path).read_through()
+            is_older = (reader.first_at or self._began_at) < self._began_at and not self._line.resumes
+            if is_older or reader.attended or (reader.folder and not self._is_in(reader.folder)):
+                self._others.add(path)
+            elif reader.ending and (reader.ending.at or 0) >= self._began_at:
+                yield reader
+
+    def _is_in(self, folder: str) -> bool:
+        return os.path.realpath(folder) == os.path.realpath(self._folder)
+
+
+def launches_below(pid: int, run: str, known: set[int]) -> Iterator[Launch]:
+    """The CLIs that a script has started for this run, apart from the `known` ones and their children."""
+    skipped = set(known)
+    for process in _tree(pid):
+        with suppress(psutil.Error):
+            if process.pid in skipped or process.ppid() in skipped:
+                skipped.add(process.pid)
+            elif cli := cli_run_by(argv := process.cmdline()):
+                skipped.add(process.pid)
+                if (environment := process.environ()).get(joining.RUN_ID, run) == run:
+                    yield Launch(cli, argv, environment, process.pid)
+
+
+def _tree(pid: int) -> list[psutil.Process]:
+    """Parents before their children. Empty once the process has exited."""
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        if process.status() != psutil.STATUS_ZOMBIE:
+            return [process, *process.children(recursive=True)]
+    return []

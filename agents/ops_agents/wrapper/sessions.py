@@ -1,0 +1,116 @@
+"""The sessions of agent CLIs inside one wrapped run, through all its executions."""
+
+import os
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ops_agents.clis.command_line import CommandLine
+from ops_agents.clis.contract import Cli, Environment
+from ops_agents.clis.registry import CLIS
+from ops_agents.hooks.spool import CLAIMED, Spool
+from ops_agents.joining import Joined
+from ops_agents.legs.reporter import Reporter
+from ops_agents.sessions.counting import Counted
+from ops_agents.sessions.notes import Note, Origin
+from ops_agents.sessions.printed import Printed
+from ops_agents.sessions.progress import Progress
+from ops_agents.sessions.session import Session
+from ops_bus.config.schema import Config
+from ops_bus.events.base import Event
+from ops_bus.events.runs import TurnTaken
+
+_FOLLOWED_AT_ONCE = 8  # The latest. A script may start hundreds, and the others are read when it exits.
+
+
+class Sessions:
+    def __init__(self, argv: Sequence[str], config: Config, spool: Spool) -> None:
+        self.current: dict[str, Session] = {}  # Those of this execution, in the order of their starts.
+        self.turns = 0  # In this execution.
+        self.shows_life = False
+        self._argv, self._config, self._spool = argv, config, spool
+        self._all: dict[str, Session] = {}
+        self._environments: dict[str, Environment] = {}
+        self._run_began_at = time.time()
+
+    def begin_execution(self, reporter: Reporter, me: Joined) -> None:
+        self._reporter, self._me, self._began_at = reporter, me, time.time()
+        self.current, self.turns, self.shows_life = {}, 0, False
+
+    def open(self, cli: Cli, id: str, environment: Environment | None = None) -> Session:
+        """The session with this id, which may be new to the run or to this execution.
+
+        `environment` is that of its own process, where that is known. It says where its transcript is.
+        """
+        if environment:
+            self._environments[id] = environment
+        if id in self.current:
+            return self.current[id]
+        me = self._me
+        origin = Origin(
+            cli=cli.name,
+            session=id,
+            agent=me.agent,
+            run=me.run,
+            leg=me.leg,
+            pid=0,
+            wrapped=True,
+            folder="",
+            transcript="",
+        )
+        if id not in self._all:
+            progress = Progress(origin, Counted(since=self._run_began_at), attended=False)
+            self._all[id] = Session(progress, self._config)
+            with suppress(OSError):
+                self._spool.mark(CLAIMED, id)
+        session = self.current[id] = self._all[id]
+        session.begin(origin, self._began_at, has_history=True)
+        self._publish([session.introduction()])
+        return session
+
+    def read(self, session: Session, line: bytes) -> None:
+        """A line of the session's stream."""
+        if session.stream is None:
+            assert session.cli.stream
+            model = CommandLine(self._argv, session.cli.grammar).value("-m", "--model")
+            session.stream = Printed(session.cli.stream(model or ""))
+            session.stream.reader.session = session.progress.origin.session
+        session.stream.add(line)
+
+    def hear(self, note: Note) -> None:
+        session = self.open(CLIS[note.origin.cli], note.origin.session)
+        if note.opens:  # A script may resume a session that it has closed.
+            session.progress.closing = False
+        self._follow(session, note.origin.transcript)
+        self._publish(session.hear(replace(note, attended=None)))
+
+    def look(self, *, has_exited: bool) -> None:
+        """Publishes what the records have gained."""
+        sessions, now = list(self.current.items()), time.time()
+        for id, session in sessions if has_exited else sessions[-_FOLLOWED_AT_ONCE:]:
+            if not session.progress.origin.transcript:
+                found = session.cli.transcripts(self._environments.get(id, os.environ), id)
+                self._follow(session, str(found[-1]) if found else "")
+            self._publish(session.news(now, at_rest=has_exited or session.progress.closing))
+        if sessions and not has_exited:
+            self._publish(sessions[-1][1].status(now))
+
+    def prepare_to_resume(self) -> None:
+        for session in self.current.values():
+            if transcript := session.progress.origin.transcript:
+                with suppress(OSError):
+                    session.cli.prepare_to_resume(Path(transcript))
+
+    def _follow(self, session: Session, transcript: str) -> None:
+        if session.follow(transcript):
+            self._publish([session.introduction()])
+
+    def _publish(self, events: Iterable[Event]) -> None:
+        for event in events:
+            if isinstance(event, TurnTaken):
+                self.turns += 1
+                self.shows_life |= event.turn.kind in ("text", "tools", "truncated")
+            self._reporter.publish(event)

@@ -1,0 +1,71 @@
+"""How a leg ended: one pure function of what its witnesses saw.
+
+The wrapper needs it with no bus, and the rules need it when a witness speaks late, so it lives here.
+"""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple, get_args
+
+from ops_bus.value import Value
+
+Outcome = Literal["done", "silent_stop", "out_of_time", "over_spend", "failed", "stopped"]
+
+# Where two witnesses saw the same sign, the earlier one's words are the reason.
+Witness = Literal["own", "stream", "transcript", "hooks", "telemetry", "exit"]
+
+Sign = Literal[
+    Outcome, "looped", "denied", "crashed", "interrupted", "unfinished", "abandoned", "quit", "torn", "exited"
+]
+
+# What each sign makes of a leg. Of all that were seen, the one nearest the top decides.
+OUTCOMES: dict[Sign, Outcome] = {
+    # The leg was ended on purpose, which explains whatever else was seen.
+    "stopped": "stopped",  # By an operator, or by a signal to the wrapper.
+    "over_spend": "over_spend",
+    "out_of_time": "out_of_time",
+    # Something went wrong, which no answer makes good.
+    "looped": "failed",  # The CLI's own guard against loops ended it.
+    "failed": "failed",  # An exception, an API error or a refusal.
+    "denied": "failed",  # A call was not allowed, and nobody was there to ask.
+    "crashed": "failed",  # An exit status above 0, or a fatal signal.
+    # The CLI records that a person or a signal broke its turn off.
+    "interrupted": "stopped",
+    # It ended by itself, with its work undone.
+    "silent_stop": "silent_stop",
+    "unfinished": "silent_stop",  # The last reply was no answer. A nudge may yet mend that.
+    "abandoned": "silent_stop",  # Background work was killed at the exit.
+    # A whole answer.
+    "done": "done",
+    # Nothing is known but that it is over.
+    "quit": "stopped",  # A person closed an interactive session.
+    "torn": "failed",  # An unattended session closed in mid-turn.
+    "exited": "done",  # Exit status 0, which is all that a plain command can show.
+}
+
+
+class Evidence(Value):
+    """One sign that one witness saw, and a sentence that says so."""
+
+    witness: Witness
+    sign: Sign
+    reason: str = ""
+
+
+class Ending(NamedTuple):
+    outcome: Outcome
+    reason: str
+    sign: Sign
+
+
+_NO_WITNESS = Evidence(witness="exit", sign="torn", reason="It ended, and nothing says how.")
+_SIGNS, _WITNESSES = list(OUTCOMES), get_args(Witness)
+
+
+def decide(evidence: Iterable[Evidence]) -> Ending:
+    """The leg's own word holds, and without one the weightiest sign. Order and repeats do not matter."""
+    decisive = min(evidence, key=_rank, default=_NO_WITNESS)
+    return Ending(OUTCOMES[decisive.sign], decisive.reason, decisive.sign)
+
+
+def _rank(each: Evidence) -> tuple[bool, int, int, str]:
+    return each.witness != "own", _SIGNS.index(each.sign), _WITNESSES.index(each.witness), each.reason

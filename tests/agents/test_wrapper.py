@@ -1,5 +1,6 @@
 """Plain commands under the wrapper."""
 
+import json
 import os
 import signal
 import subprocess
@@ -12,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ops_agents.wrapper import pump, run_command
-from ops_bus.events.runs import LegEnded, LegStarted, MessageReceived
+from ops_bus.events.runs import LegEnded, LegStarted, MessageReceived, Progressed
 from ops_console.cli import main
 from tests.support.bus import soon
 from tests.support.wrapper import overheard
@@ -158,3 +159,32 @@ def test_a_line_past_the_limit_is_skipped(monkeypatch):
     for chunk in (b"a\nbbb", b"bbb", b"b\nc\n"):
         lines.add(chunk)
     assert read == [b"a", b"c"]
+
+
+@pytest.mark.parametrize(("outcome", "status"), [("done", 0), ("silent_stop", 1)])
+def test_strict_exits_1_unless_the_run_is_done(seen, outcome, status):
+    word = json.dumps({"type": "leg_ended", "outcome": outcome})
+    assert sh(f"echo '{word}' | {sys.executable} -m ops_console emit", strict=True) == status
+    assert seen.outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("script", "outcome"),
+    [
+        ("kill -TERM $PPID; exec sleep 60", "stopped"),
+        ("trap '' TERM; kill -TERM $PPID; sleep 2; exit 3", "failed"),
+        ("trap '' HUP; kill -HUP $PPID; sleep 2", "done"),
+    ],
+)
+def test_a_signal_stops_a_run_only_if_it_ends_the_command(seen, script, outcome):
+    sh(script)
+    assert seen.outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("script", "shows_progress"), [("sleep 0.3; echo 1; sleep 1", True), ("sleep 1", False)]
+)
+def test_a_plain_command_that_prints_is_making_progress(seen, home, script, shows_progress):
+    home.config.write_text("legs.no_progress_after = 1")
+    sh(script)
+    assert len(seen.of(Progressed)) == shows_progress

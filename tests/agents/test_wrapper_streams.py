@@ -1,258 +1,239 @@
-"""The three agent CLIs under the wrapper, played by a fake."""
+"""What the wrapper does about an agent CLI. The real programs' streams are replayed, cut and joined."""
 
-import json
-import sys
 import threading
-from pathlib import Path
-from typing import NamedTuple
 
 import pytest
-from msgspec.structs import astuple
 
-from ops_agents.hooks.spool import CLAIMED, DELIVERED, Spool
-from ops_agents.wrapper import run_command
-from ops_bus.events.runs import (
-    Compacted,
-    HandedOff,
-    Nudged,
-    StatusChanged,
-    ToolUsed,
-    TurnTaken,
-    UsageReported,
-)
+from ops_agents.clis.registry import CLIS
+from ops_agents.hooks.spool import DELIVERED, Spool
+from ops_agents.wrapper.search import cli_run_by
+from ops_bus.events.runs import HandedOff, Nudged, StatusChanged, TurnTaken
 from ops_bus.events.sessions import SessionSeen
-from tests.support import replies
 from tests.support.bus import soon
-from tests.support.wrapper import overheard
+from tests.support.recordings import Recorded
+from tests.support.wrapper import Replay
 
-FAKE = Path(__file__).parents[1] / "support" / "fake_cli.py"
-
-
-class Cli(NamedTuple):
-    words: str
-    resumed: str
-    opening: dict
-    work: list
-    answer: list
-    empty: list
-    error: list
-
-
-def assistant(message_id, block, **more):
-    return {"type": "assistant", "message": replies.anthropic(block, stop=None, id=message_id)} | more
-
-
-def result(words, **more):
-    return {"type": "result", "subtype": "success", "is_error": False, "result": words} | more
-
-
-def item(phase, **fields):
-    return {"type": f"item.{phase}", "item": {"id": "item_1"} | fields}
-
-
-def completed(prompt, cached, output):
-    usage = {"input_tokens": prompt, "cached_input_tokens": cached, "output_tokens": output}
-    return {"type": "turn.completed", "usage": usage}
-
-
-RETURNED = {"type": "tool_result", "tool_use_id": "toolu_1", "content": "429: rate limit, usage limit"}
-CLAUDE = Cli(
-    "claude -p TASK --allowedTools Read Bash --session-id S --output-format stream-json --verbose",
-    "--resume S PROMPT -p --allowedTools Read Bash --output-format stream-json --verbose",
-    {"type": "system", "subtype": "init", "session_id": "S"},
-    [
-        assistant("msg_1", replies.THINKING),
-        assistant("msg_1", replies.TOOL_USE),
-        {"type": "user", "message": {"content": [RETURNED]}},
-    ],
-    [assistant("msg_2", replies.THINKING), assistant("msg_2", replies.text("Done.")), result("Done.")],
-    [result("")],
-    [result("API Error: 500", is_error=True)],
-)
-CODEX = Cli(
-    "codex -a never exec -m gpt-5 --json TASK",
-    "-a never exec -m gpt-5 --json resume S PROMPT",
-    {"type": "thread.started", "thread_id": "S"},
-    [
-        item("started", type="command_execution", command="ls"),
-        item("completed", type="command_execution", command="ls", aggregated_output="429: rate limit"),
-    ],
-    [item("completed", type="agent_message", text="Done."), completed(300, 100, 30)],
-    [item("completed", type="reasoning", text="Hm."), completed(100, 40, 10)],
-    [{"type": "turn.failed", "error": {"message": "API Error: 500"}}],
-)
-STATS = {
-    "models": {
-        "gemini-2.5-pro": {"total_tokens": 130, "input_tokens": 100, "output_tokens": 20, "cached": 40}
-    }
+CLAUDE, CODEX, GEMINI = "claude-code", "codex", "gemini"
+WORDS = {
+    CLAUDE: "claude -p TASK --allowedTools Read Bash --session-id S --output-format stream-json --verbose",
+    CODEX: "codex -a never exec -m gpt-5 --json TASK",
+    GEMINI: "gemini --yolo -p TASK -o stream-json",
 }
-GEMINI = Cli(
-    "gemini --yolo -p TASK -o stream-json",
-    "--yolo -o stream-json --resume S --prompt PROMPT",
-    {"type": "init", "session_id": "S", "model": "auto"},
-    [
-        {"type": "tool_use", "tool_name": "ls", "tool_id": "1", "parameters": {}},
-        {"type": "tool_result", "tool_id": "1", "status": "success", "output": "429: rate limit"},
-    ],
-    [
-        *({"type": "message", "role": "assistant", "content": part, "delta": True} for part in ("Do", "ne.")),
-        {"type": "result", "status": "success", "stats": STATS},
-    ],
-    [{"type": "result", "status": "success"}],
-    [{"type": "result", "status": "error", "error": {"message": "API Error: 500"}}],
-)
-each_cli = pytest.mark.parametrize("cli", [CLAUDE, CODEX, GEMINI], ids=["claude", "codex", "gemini"])
+RESUMED = {
+    CLAUDE: "--resume S PROMPT -p --allowedTools Read Bash --output-format stream-json --verbose",
+    CODEX: "-a never exec -m gpt-5 --json resume S PROMPT",
+    GEMINI: "--yolo -o stream-json --resume S --prompt PROMPT",
+}
+each_cli = pytest.mark.parametrize("cli", WORDS)
 
 
-@pytest.fixture
-def seen(monkeypatch):
-    return overheard(monkeypatch)
+def stream(cli, night, session="S"):
+    return Recorded(cli, night).stream(session=session)
 
 
-@pytest.fixture
-def play(seen, tmp_path, monkeypatch):
-    """Runs the acts, one for each execution, and returns the arguments of each."""
-
-    def play(cli, *acts, **options):
-        program, *words = cli.words.split()
-        (tmp_path / program).symlink_to(FAKE)
-        (tmp_path / "acts.json").write_text(json.dumps([[cli.opening, *act] for act in acts]))
-        run_command([sys.executable, "-S", str(tmp_path / program), *words], agent="fixer", **options)
-        return [json.loads(line) for line in (tmp_path / "calls.jsonl").read_text().splitlines()]
-
-    monkeypatch.setenv("PLAY", str(tmp_path))
-    return play
-
-
-def kinds(seen):
-    return [event.turn.kind for event in seen.of(TurnTaken)]
-
-
-def tokens(seen):
-    used = [event.turn.usage for event in seen.of(TurnTaken)] + [
-        event.usage for event in seen.of(UsageReported)
-    ]
-    return tuple(map(sum, zip(*(astuple(usage.tokens) for usage in used if usage), strict=True)))
+def at_work(cli):
+    """It has called a tool, and waits for the model."""
+    return [*stream(cli, "sigkill"), "hang"]
 
 
 def prompt_of(call):
     return next(word for word in call if word.startswith("[ops-console]"))
 
 
+@pytest.fixture
+def replay(tmp_path, monkeypatch):
+    return Replay(tmp_path, monkeypatch)
+
+
 @each_cli
-def test_turns_and_tools_are_counted_and_the_hooks_are_told_to_leave_them(cli, play, seen, home):
+def test_lines_that_are_not_understood_are_passed_over(cli, replay):
+    opening, *rest = stream(cli, "healthy")
     noise = ["a warning", '{"torn', {"type": "novel"}, {"type": "assistant", "message": 3}]
-    assert len(play(cli, noise + cli.work + cli.answer)) == 1
-    assert (kinds(seen), len(seen.of(ToolUsed)), seen.outcome) == (["tools", "text"], 1, "done")
-    assert seen.of(TurnTaken)[-1].turn.text.strip() == "Done."
-    assert seen.of(StatusChanged) == []
-    assert Spool(home.folder).is_marked(CLAIMED, seen.of(SessionSeen)[0].session)
+    assert len(replay.play(WORDS[cli], [opening, *noise, *rest])) == 1
+    assert (replay.run.state, replay.run.tool_calls) == ("done", 3)
+    assert replay.seen.of(TurnTaken)[-1].turn.text.startswith("The tests pass now.")
 
 
 @each_cli
-def test_exit_0_after_an_empty_reply_is_nudged_by_resuming(cli, play, seen):
-    _, second = play(cli, cli.work + cli.empty, cli.answer)
-    assert " ".join(second) == cli.resumed.replace("PROMPT", prompt_of(second))
-    assert "was empty" in prompt_of(second)
-    assert (kinds(seen), len(seen.of(Nudged)), seen.outcome) == (["tools", "empty", "text"], 1, "done")
+@pytest.mark.parametrize("night", ["empty", "call-then-empty", "reasoning-only"])
+def test_exit_0_after_an_empty_reply_is_nudged_by_resuming(cli, night, replay):
+    _, second = replay.play(WORDS[cli], stream(cli, night), stream(cli, "healthy"))
+    assert " ".join(second) == RESUMED[cli].replace("PROMPT", prompt_of(second))
+    assert ("reasoning only" if night == "reasoning-only" else "blank") in prompt_of(second)
+    assert (replay.run.state, replay.run.nudges) == ("done", 1)
 
 
 @each_cli
-def test_a_second_empty_reply_is_a_silent_stop(cli, play, seen):
-    assert len(play(cli, cli.empty, cli.empty)) == 2
-    assert (len(seen.of(Nudged)), seen.outcome) == (1, "silent_stop")
+@pytest.mark.parametrize("strict", [False, True])
+def test_a_second_empty_reply_is_a_silent_stop(cli, strict, replay):
+    assert len(replay.play(WORDS[cli], *[stream(cli, "empty")] * 2, strict=strict)) == 2
+    assert (replay.run.state, replay.run.nudges, replay.status) == ("silent_stop", 1, int(strict))
 
 
-def test_an_agent_that_always_ends_in_silence_uses_up_its_nudges(play, seen, home):
+def test_an_agent_that_always_ends_in_silence_uses_up_its_nudges(replay, home):
     home.config.write_text("replies.max_nudges = 2")
-    assert len(play(CLAUDE, *[CLAUDE.work + CLAUDE.empty] * 5)) == 3
-    assert seen.outcome == "silent_stop"
+    assert len(replay.play(WORDS[CODEX], *[stream(CODEX, "call-then-empty")] * 5)) == 3
+    assert replay.run.state == "silent_stop"
 
 
 @pytest.mark.parametrize(
     "words",
-    ["nightly.sh", f"{CLAUDE.words} --no-session-persistence", f"{CLAUDE.words} --input-format=stream-json"],
+    [
+        "nightly.sh",
+        f"{WORDS[CLAUDE]} --no-session-persistence",
+        f"{WORDS[CLAUDE]} --input-format=stream-json",
+    ],
 )
-def test_an_empty_reply_that_cannot_be_nudged_is_a_silent_stop(play, seen, words):
-    assert len(play(CLAUDE._replace(words=words), CLAUDE.work + CLAUDE.empty)) == 1
-    assert (seen.outcome, seen.of(Nudged)) == ("silent_stop", [])
+def test_an_empty_reply_that_cannot_be_nudged_is_a_silent_stop(replay, words):
+    assert len(replay.play(words, stream(CLAUDE, "call-then-empty"))) == 1
+    assert (replay.run.state, replay.seen.of(Nudged)) == ("silent_stop", [])
 
 
 @each_cli
-def test_an_api_error_is_never_nudged_even_with_exit_0(cli, play, seen):
-    play(cli, cli.work + cli.error)
-    assert (seen.outcome, kinds(seen)) == ("failed", ["tools"])
-    assert "API Error: 500" in seen.reason
+def test_an_api_error_is_never_nudged_even_with_exit_0(cli, replay):
+    assert len(replay.play(WORDS[cli], stream(cli, "bad-key"))) == 1
+    assert (replay.run.state, replay.run.empty_replies) == ("failed", 0)
+    assert "API key" in replay.run.reason
 
 
 @pytest.mark.parametrize(
-    ("ending", "outcome"),
+    ("changes", "state"),
     [
-        ([assistant("msg_2", replies.THINKING)], "failed"),
-        ([result("", terminal_reason="aborted_streaming")], "stopped"),
-        ([result("", structured_output={})], "done"),
-        ([result("", subtype="error_max_turns"), 1], "out_of_time"),
-        ([assistant("msg_2", replies.text("No.")), result("No.", stop_reason="refusal")], "failed"),
+        (None, "failed"),
+        ({"terminal_reason": "aborted_streaming"}, "stopped"),
+        ({"terminal_reason": "hook_stopped"}, "failed"),
+        ({"terminal_reason": "a reason of the future"}, "failed"),
+        ({"structured_output": {}}, "done"),
+        ({"subtype": "error_max_turns"}, "out_of_time"),
+        ({"stop_reason": "refusal"}, "failed"),
     ],
 )
-def test_an_interrupt_a_torn_stream_or_a_limit_is_not_a_silent_stop(play, seen, ending, outcome):
-    play(CLAUDE, CLAUDE.work + ending)
-    assert (seen.outcome, "empty" in kinds(seen)) == (outcome, False)
+def test_an_interrupt_a_torn_stream_or_a_limit_is_not_a_silent_stop(replay, changes, state):
+    result = stream(CLAUDE, "empty")[-1]
+    replay.play(WORDS[CLAUDE], stream(CLAUDE, "sigkill") + ([result | changes] if changes else []))
+    assert (replay.run.state, replay.run.empty_replies) == (state, 0)
 
 
-def test_a_leg_out_of_time_is_resumed_as_the_next_until_max_legs(play, seen, home):
+def test_a_finish_reason_that_is_not_known_is_no_answer(replay, home):
+    home.config.write_text("replies.max_nudges = 0")
+    *rest, result = stream(CLAUDE, "healthy")
+    replay.play(WORDS[CLAUDE], [*rest, result | {"stop_reason": "novel"}])
+    assert (replay.run.state, "novel" in replay.run.reason) == ("silent_stop", True)
+
+
+@pytest.mark.parametrize(
+    ("words", "printed", "state"),
+    [
+        ("claude -p TASK", [], "silent_stop"),
+        ("claude -p TASK", ["Now the tests:"], "silent_stop"),
+        ("claude -p TASK", ["All fixed."], "done"),
+        ("codex exec TASK", [""], "silent_stop"),
+        ("gemini TASK", ["..."], "silent_stop"),
+        ("claude update", [], "done"),
+        ("gemini mcp list", [], "done"),
+    ],
+)
+def test_with_no_record_what_a_cli_printed_is_its_answer(replay, words, printed, state):
+    replay.play(words, printed)
+    assert replay.run.state == state
+
+
+@pytest.mark.parametrize(
+    ("words", "cli"),
+    [
+        ("npx -y @anthropic-ai/claude-code@2 -p Go", CLAUDE),
+        ("timeout 1h /usr/bin/codex exec Go", CODEX),
+        ("node gemini.js -p Go", GEMINI),
+        ("mkdir gemini -p", None),
+        ("sh claude.sh -p", None),
+    ],
+)
+def test_a_command_that_only_mentions_a_cli_is_none(words, cli):
+    assert cli_run_by(words.split()) is CLIS.get(cli)
+
+
+@pytest.mark.parametrize(
+    ("second_prompt", "state"), [("Fix the failing tests.", "done"), ("Other.", "failed")]
+)
+def test_in_a_script_only_another_try_makes_good_a_failed_session(replay, second_prompt, state):
+    failed, healthy = Recorded(CLAUDE, "bad-key"), Recorded(CLAUDE, "healthy")
+    second = [
+        [path, text.replace("Fix the failing tests.", second_prompt)]
+        for path, text in replay.writing(healthy)
+    ]
+    replay.play("nightly.sh", [*replay.writing(failed), *failed.stream(), *second, *healthy.stream()])
+    assert replay.run.state == state
+    assert replay.run.tokens.total == failed.tokens.total + healthy.tokens.total
+
+
+def test_a_leg_out_of_time_is_resumed_as_the_next_until_max_legs(replay, home):
     home.config.write_text("legs.max_legs = 2")
-    _, second = play(CODEX, [*CODEX.work, "hang"], [*CODEX.work, "hang"], budget=1.5)
+    _, second = replay.play(WORDS[CODEX], at_work(CODEX), at_work(CODEX), budget=1.5)
     assert "time was up" in prompt_of(second)
-    assert [event.leg for event in seen.of(TurnTaken)] == [1, 2]
-    assert (len(seen.of(HandedOff)), seen.outcome) == (1, "out_of_time")
+    assert [event.leg for event in replay.seen.of(TurnTaken)] == [1, 2]
+    assert (len(replay.seen.of(HandedOff)), replay.run.state, replay.status) == (1, "out_of_time", 124)
 
 
-@pytest.mark.parametrize("first", [["hang"], CLAUDE.answer])
-def test_an_operators_nudge_is_delivered_by_resuming(play, seen, home, first):
+@pytest.mark.parametrize(("night", "state"), [("healthy", "done"), ("bad-key", "failed")])
+def test_a_cli_that_lingers_after_its_turn_is_not_paid_to_go_on(replay, night, state):
+    assert len(replay.play(WORDS[CLAUDE], [*stream(CLAUDE, night), "hang"], budget=1.5)) == 1
+    assert (replay.run.state, bool(replay.status)) == (state, state != "done")
+
+
+def test_geminis_rewind_is_undone_before_its_session_is_resumed(replay):
+    recorded = Recorded(GEMINI, "empty")
+    ((path, text),) = writing = replay.writing(recorded)
+    replay.play(WORDS[GEMINI], writing + recorded.stream(), stream(GEMINI, "healthy", recorded.session))
+    with open(path) as file:  # noqa: PTH123
+        assert len(file.readlines()) == text[: text.index('{"$rewindTo')].count("\n")
+
+
+@pytest.mark.parametrize(
+    "first", [at_work(CLAUDE), stream(CLAUDE, "healthy")], ids=["at work", "at its exit"]
+)
+def test_an_operators_nudge_is_delivered_by_resuming(replay, home, first):
     home.config.write_text("legs.heartbeat = 0.1")
-    seen.send("nudge", "--help the tests first")
-    _, second = play(CLAUDE, first, CLAUDE.answer)
-    assert (prompt_of(second), seen.outcome) == ("[ops-console] --help the tests first", "done")
+    replay.seen.send("nudge", "--help the tests first")
+    _, second = replay.play(WORDS[CLAUDE], first, stream(CLAUDE, "healthy"))
+    assert (prompt_of(second), replay.seen.outcome) == ("[ops-console] --help the tests first", "done")
 
 
-def test_a_nudge_that_a_hook_has_delivered_is_not_delivered_again(play, seen, home):
-    seen.send("nudge", "Hurry.")
+def test_a_nudge_that_a_hook_has_delivered_is_not_delivered_again(replay, home):
+    replay.seen.send("nudge", "Hurry.")
     Spool(home.folder).mark(DELIVERED, "m-0")
-    assert len(play(CLAUDE, CLAUDE.answer)) == 1
+    assert len(replay.play(WORDS[CLAUDE], stream(CLAUDE, "healthy"))) == 1
 
 
-@pytest.mark.parametrize("last", [CODEX.answer, [*CODEX.work * 3, "hang"]])
-def test_a_wrap_up_grants_a_last_word_and_ends_over_spend(play, seen, home, last):
-    home.config.write_text("legs.heartbeat = 0.1")
+@pytest.mark.parametrize("obeys", [True, False])
+def test_a_wrap_up_grants_a_last_word_and_ends_over_spend(replay, obeys):
+    seen = replay.seen
     threading.Thread(
         target=lambda: soon(lambda: seen.of(SessionSeen)) and seen.send("wrap_up", "Wrap up.")
     ).start()
-    _, second = play(CODEX, ["hang"], last)
+    last = stream(CODEX, "healthy") if obeys else [*stream(CODEX, "loop")[:-2], "hang"]
+    _, second = replay.play(WORDS[CODEX], at_work(CODEX), last)
     assert (prompt_of(second), seen.outcome) == ("[ops-console] Wrap up.", "over_spend")
 
 
-def test_claudes_tokens_count_once_for_each_message_with_the_true_output(play, seen):
-    subagent = [assistant("msg_sub", block, parent_tool_use_id="toolu_1") for block in [replies.THINKING] * 2]
-    compaction = {"type": "system", "subtype": "compact_boundary"}
-    ending = [*CLAUDE.answer[:-1], result("Done.", usage={"output_tokens": 200})]
-    play(CLAUDE, [*CLAUDE.work[:2], *subagent, CLAUDE.work[2], compaction, *ending])
-    assert (tokens(seen), kinds(seen), len(seen.of(Compacted))) == ((30, 205, 0, 0), ["tools", "text"], 1)
+@each_cli
+def test_a_session_resumed_as_a_new_run_counts_only_what_it_adds(cli, replay):
+    recorded = Recorded(cli, "resume")
+    ((path, text),) = replay.writing(recorded)
+    lines = text.splitlines(keepends=True)
+    resumed_at = next(place for place, line in enumerate(lines) if "Commit it." in line)
+    first, second = ([path, "".join(part)] for part in (lines[:resumed_at], lines[resumed_at:]))
+    acts, runs = ([first, recorded.stdout()], [second, recorded.stdout(2)]), []
+    for execution in recorded.executions:
+        replay.play(execution["argv"], *acts)
+        runs.append(replay.run)
+    assert [run.turns for run in runs] == [2, 2]
+    assert runs[0].tokens.total + runs[1].tokens.total == recorded.tokens.total
 
 
-def test_codexs_running_totals_are_not_summed_across_resumes(play, seen):
-    play(CODEX, CODEX.empty, CODEX.answer)
-    assert tokens(seen) == (200, 30, 100, 0)
-
-
-def test_geminis_thoughts_count_as_output(play, seen):
-    play(GEMINI, GEMINI.answer)
-    assert (tokens(seen), seen.of(UsageReported)[0].usage.model) == ((60, 30, 40, 0), "gemini-2.5-pro")
-
-
-def test_a_usage_limit_is_reported_once_with_its_reset_time_and_is_no_turn(play, seen):
+def test_a_usage_limit_that_is_waited_out_is_reported_with_its_reset_time(replay, monkeypatch):
+    monkeypatch.setattr("ops_agents.sessions.waiting._EXIT_WITHIN", 0)
     limit = {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": 1_800_000_000}}
-    notice = assistant("msg_0", replies.text("You've hit your limit"), error="rate_limit")
-    play(CLAUDE, [limit, notice, *CLAUDE.answer])
-    changes = [(change.status, change.until) for change in seen.of(StatusChanged)]
-    assert (changes, kinds(seen)) == ([("rate_limited", 1_800_000_000), ("running", None)], ["text"])
+    seen = replay.seen
+    threading.Thread(target=lambda: soon(lambda: seen.of(StatusChanged)) and seen.send("stop")).start()
+    replay.play(WORDS[CLAUDE], [*stream(CLAUDE, "sigkill"), limit, "hang"])
+    assert [(each.status, each.until) for each in seen.of(StatusChanged)] == [("rate_limited", 1_800_000_000)]

@@ -1,15 +1,20 @@
 """Each break in the path from agent to scrape is named, with its remedy."""
 
+import os
 from urllib.parse import urlsplit
 
+import pytest
 from prometheus_client import CollectorRegistry, start_http_server
 
+from ops_agents.clis.registry import CLIS
 from ops_bus.events.runs import LegStarted
 from ops_console.doctor import examine
 from ops_console.service.presence import find_service
 from tests.support.prometheus import scraping
+from tests.support.recordings import STORES, Recorded
+from tests.support.sessions import Cli, away_from_the_users_clis
 from tests.support.timeline import Timeline
-from tests.support.watch import eventually, watching
+from tests.support.watch import Watch, eventually, watching
 
 
 def checks(home, prometheus=None):
@@ -56,3 +61,18 @@ def test_a_target_that_prometheus_cannot_reach_is_named(home, tmp_path):
             eventually(lambda: not prometheus.values("ops_events_total"))
             result = checks(home, prometheus.url)["prometheus"]
     assert result.found == f"it cannot scrape {urlsplit(metrics_url).netloc}"
+
+
+@pytest.mark.parametrize("cli", STORES)
+@pytest.mark.parametrize(("fires", "verdict"), [(True, "ok"), (False, "failed")])
+def test_hooks_that_are_installed_but_do_not_fire_are_named(home, tmp_path, monkeypatch, cli, fires, verdict):
+    away_from_the_users_clis(monkeypatch, tmp_path)
+    Watch(home.folder).cli("attach", cli)
+    assert "no session has begun" in checks(home)[cli].found
+    os.utime(CLIS[cli].settings_file(os.environ), (0, 0))  # So it was attached before the recording.
+    recorded = Recorded(cli, "healthy")
+    recorded.copy_transcripts(tmp_path / STORES[cli])
+    if fires:
+        Cli(home, cli, recorded.session).begin()
+    result = checks(home)[cli]
+    assert (result.verdict, recorded.session in result.found) == (verdict, not fires)

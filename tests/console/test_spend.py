@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from prometheus_client import CollectorRegistry
 
 from ops_bus.events.history import RunImported, UsageImported
@@ -109,7 +110,8 @@ def counted(timeline):
 
 TOTALS = {
     "a higher cost": ([said(1), total(3, 25)], 25, 3),
-    "a lower cost and fewer tokens": ([said(1), said(1), total(0.5, 15)], 20, 0.5),
+    "a lower cost": ([said(1), said(1), total(0.5, 20)], 20, 0.5),
+    "a lower cost that lacks messages": ([said(1), said(1), total(0.5, 15)], 20, 2),
     "it prices what had no price": ([said(None), said(None), total(2, 20)], 20, 2),
     "later messages add on top": ([said(1), total(2, 20), said(1)], 30, 3),
     "until the next": ([said(1), total(2, 20), said(1), total(2.5, 30)], 30, 2.5),
@@ -348,7 +350,7 @@ def test_the_counters_add_up_all_nights_and_leave_imports_out(home):
     assert totals(timeline, "night") == [0.5, 0.25]
     assert registry.get_sample_value("ops_cost_usd_total") == 0.75
     assert registry.get_sample_value("ops_tokens_total", {"kind": "output"}) == 15
-    timeline.agent("scout", UsageReported(run="later", usage=total(0.1, 5, session="")))
+    timeline.agent("scout", UsageReported(run="later", usage=replace(usage(0.1, 5), is_total=True)))
     timeline.commit()
     assert totals(timeline, "night") == [0.5, 0.1]
     assert registry.get_sample_value("ops_cost_usd_total") == 0.75  # A fall would read as a restart.

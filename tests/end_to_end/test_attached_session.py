@@ -93,13 +93,8 @@ def test_hooks_wrapper_and_import_make_one_run(watch, hook, tmp_path):
 def test_a_session_seen_as_a_stream_through_hooks_and_in_an_import_counts_once(watch, hook, tmp_path):
     root = Path(__file__).parents[2]
     imports = {"PYTHONPATH": str(root), "PYTHONSAFEPATH": "1"}
-    claude = [
-        sys.executable,
-        root / "tests/support/hooked_cli.py",
-        "-p",
-        "Go.",
-        "--output-format=stream-json",
-    ]
+    (tmp_path / "claude").symlink_to(root / "tests/support/hooked_cli.py")
+    claude = [sys.executable, tmp_path / "claude", "-p", "Go.", "--output-format=stream-json"]
     subprocess.run(
         [*COMMAND, "run", "--agent", "nightly", "--run-id", "r3", "--", *claude],
         env=watch.environment | imports | {"HOOK": hook, "PLAY": str(tmp_path)},

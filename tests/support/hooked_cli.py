@@ -8,10 +8,8 @@ import os
 import sys
 from pathlib import Path
 
-from ops_agents.hooks.spool import CLAIMED, Spool
 from tests.support.sessions import fire
 from tests.support.transcripts import ClaudeFile, text, thinking, tool_use
-from tests.support.watch import eventually
 
 SESSION = "streamed"
 PLAY = Path(os.environ["PLAY"])
@@ -41,8 +39,6 @@ def reply(number, block):
 is_resumed = "--resume" in sys.argv
 hook("SessionStart", source="resume" if is_resumed else "startup")
 stream("system", subtype="init")
-# A model takes longer to answer than the wrapper takes to read a line.
-eventually(lambda: Spool(os.environ["OPS_CONSOLE_HOME"]).is_marked(CLAIMED, SESSION))
 hook("UserPromptSubmit")
 file.user()
 if is_resumed:

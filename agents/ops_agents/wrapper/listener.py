@@ -80,7 +80,7 @@ class Listener:
     def _new_launches(self, pid: int) -> Iterator[Launch]:
         """A Python leg reports the work of its children itself."""
         if self.cli and not self._launched:
-            yield Launch(self.cli, self._argv, self._environment, pid)
+            yield Launch(self.cli, self._argv, self._environment, pid, self._sessions.began_at)
         elif not self.cli and self._notes.read(ADOPTED) is None:
             yield from launches_below(pid, self._environment[joining.RUN_ID], self._launched)
 

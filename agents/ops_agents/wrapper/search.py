@@ -1,7 +1,6 @@
 """Which agent CLIs a command is running, and their sessions, when nothing that it prints says so."""
 
 import os
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -25,17 +24,17 @@ def cli_run_by(argv: Sequence[str]) -> Cli | None:
 class Launch:
     """One execution of a CLI."""
 
-    def __init__(self, cli: Cli, argv: Sequence[str], environment: Environment, pid: int) -> None:
+    def __init__(
+        self, cli: Cli, argv: Sequence[str], environment: Environment, pid: int, began_at: float
+    ) -> None:
         self.cli = cli
         self.environment = environment
         self.pid = pid
         self.has_exited = False
         self._line = CommandLine(argv, cli.grammar)
         self._folder = Path.cwd()
-        self._began_at = time.time()
+        self._began_at = began_at
         self._others: set[Path] = set()  # Transcripts that cannot be this one's.
-        with suppress(psutil.Error):
-            self._began_at = psutil.Process(pid).create_time() - _CLOCK_SLACK
 
     def session(self, claims: Spool, known: str = "") -> str:
         """The session's id, or "" while that is not known. `known` is one that its stream or hooks gave."""
@@ -91,7 +90,7 @@ def launches_below(pid: int, run: str, known: set[int]) -> Iterator[Launch]:
             elif cli := cli_run_by(argv := process.cmdline()):
                 skipped.add(process.pid)
                 if (environment := process.environ()).get(joining.RUN_ID, run) == run:
-                    yield Launch(cli, argv, environment, process.pid)
+                    yield Launch(cli, argv, environment, process.pid, process.create_time() - _CLOCK_SLACK)
 
 
 def _tree(pid: int) -> list[psutil.Process]:

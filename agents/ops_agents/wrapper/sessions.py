@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from ops_agents.clis.command_line import CommandLine
 from ops_agents.clis.contract import Cli, Environment
+from ops_agents.clis.dialect import START
 from ops_agents.clis.registry import CLIS
 from ops_agents.hooks.spool import CLAIMED, Spool
 from ops_agents.joining import Joined
@@ -37,13 +38,16 @@ class Sessions:
         self._run_began_at = time.time()
 
     def begin_execution(self, reporter: Reporter, me: Joined) -> None:
-        self._reporter, self._me, self._began_at = reporter, me, time.time()
+        self._reporter, self._me, self.began_at = reporter, me, time.time()
         self.current, self.turns, self.shows_life = {}, 0, False
 
-    def open(self, cli: Cli, id: str, environment: Environment | None = None) -> Session:
+    def open(
+        self, cli: Cli, id: str, environment: Environment | None = None, *, is_fresh: bool = False
+    ) -> Session:
         """The session with this id, which may be new to the run or to this execution.
 
         `environment` is that of its own process, where that is known. It says where its transcript is.
+        One that `is_fresh` is known to have no history.
         """
         if environment:
             self._environments[id] = environment
@@ -62,12 +66,12 @@ class Sessions:
             transcript="",
         )
         if id not in self._all:
-            progress = Progress(origin, Counted(since=self._run_began_at), attended=False)
+            progress = Progress(origin, Counted(since=0 if is_fresh else self._run_began_at), attended=False)
             self._all[id] = Session(progress, self._config)
             with suppress(OSError):
                 self._spool.mark(CLAIMED, id)
         session = self.current[id] = self._all[id]
-        session.begin(origin, self._began_at, has_history=True)
+        session.begin(origin, self.began_at, has_history=not is_fresh)
         self._publish([session.introduction()])
         return session
 
@@ -81,7 +85,8 @@ class Sessions:
         session.stream.add(line)
 
     def hear(self, note: Note) -> None:
-        session = self.open(CLIS[note.origin.cli], note.origin.session)
+        is_fresh = note.moment == START and not note.continues
+        session = self.open(CLIS[note.origin.cli], note.origin.session, is_fresh=is_fresh)
         if note.opens:  # A script may resume a session that it has closed.
             session.progress.closing = False
         self._follow(session, note.origin.transcript)

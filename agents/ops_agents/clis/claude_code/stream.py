@@ -18,7 +18,12 @@ _OWN_LIMITS: dict[str, Sign] = {"error_max_turns": "out_of_time", "error_max_bud
 class ClaudeCodeStream(ClaudeCodeRecords, StreamReader):
     def _begin(self) -> None:
         self._has_subagents = False
+        self._killed: dict[str, str] = {}
         self._output_tokens: dict[str, int] = {}  # As each message of the main thread has it, this turn.
+
+    def begin_execution(self) -> None:
+        super().begin_execution()
+        self._begin()
 
     @staticmethod
     def session_in(record: dict[str, Any]) -> str:
@@ -46,10 +51,21 @@ class ClaudeCodeStream(ClaudeCodeRecords, StreamReader):
             case {"type": "system", "subtype": "compact_boundary"}:
                 self._saw_compaction()
             case {"type": "system", "subtype": "background_tasks_changed", "tasks": list(tasks)}:
-                self._background = {text_at(each, "task_id"): text_at(each, "description") for each in tasks}
-                self._has_subagents = any("agent" in text_at(each, "task_type") for each in tasks)
+                self._read_tasks(tasks)
+            case {"subtype": "task_updated", "task_id": str(id), "patch": {"status": "killed"}}:
+                self._read_kill(id)
             case {"type": "result"}:
                 self._read_result(record)
+
+    def _read_tasks(self, tasks: list[Any]) -> None:
+        running = {text_at(each, "task_id"): text_at(each, "description") for each in tasks}
+        self._background = running | self._killed
+        self._has_subagents = any("agent" in text_at(each, "task_type") for each in tasks)
+
+    def _read_kill(self, task: str) -> None:
+        """One that the model did not ask for is the program's, on its way out."""
+        if task in self._background and not (self._last_of_main and self._last_of_main.calls):
+            self._killed[task] = self._background[task]
 
     def _read_assistant(self, record: dict[str, Any], body: dict[str, Any], *, by_subagent: bool) -> None:
         if record.get("error") == "rate_limit":

@@ -24,14 +24,17 @@ _BOOKKEEPING = {
 _ATTENDED = {"sdk-cli": False, "sdk-py": None, "sdk-ts": None}  # An SDK may serve a script or a person.
 _MAIN_THREAD = ("sdk", "repl_main_thread")  # How a request's source begins, unless it is a side request.
 _LOCAL_COMMANDS = ("<command-name>", "<local-command-", "Caveat: The messages below")  # Such as /exit.
-_BACKGROUNDED = re.compile(
-    r"Command .{0,80}background\w* (?:with ID|\(ID): (\w+)|Async agent .*?agentId: (\w+)", re.S
-)
 _NOTIFIED = re.compile(rb"<task-id>(\w+)</task-id>")
 
 
 class _Attachment(Struct):
     type: str = ""
+
+
+class _ToolResult(Struct, rename="camel"):
+    background_task_id: str | None = None
+    is_async: bool = False
+    agent_id: str | None = None
 
 
 class _Fork(Struct, rename="camel"):
@@ -55,6 +58,7 @@ class _Record(Struct, rename="camel"):
     forked_from: _Fork | None = None
     quota_limits: Any = None
     tool_denial_kind: str | None = None
+    tool_use_result: _ToolResult | list[Any] | str | None = None
     message: Raw = Raw(b"{}")  # Decoded only where it is needed: copies of whole requests come here too.
     attachment: _Attachment = msgspec.field(default_factory=_Attachment)
     query_source: str = ""
@@ -153,7 +157,7 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
     def _read_user(self, record: _Record, body: dict[str, Any]) -> None:
         calls, text = self._read_results(body), words_in(body)
         for call in calls:
-            self._read_outcome(call, is_denied=record.tool_denial_kind == "permission-rule")
+            self._read_outcome(call, record)
         if not record.is_sidechain and self._read_own_note(text):
             self._is_asking, self._was_reprompted = False, record.is_meta
         elif not text or calls or record.is_compact_summary or text.startswith(_LOCAL_COMMANDS):
@@ -166,17 +170,20 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
                 self._read_stop()
             self._saw_ending(TORN)
 
-    def _read_outcome(self, call: Call, *, is_denied: bool) -> None:
-        result = str(call.result)
-        if is_denied:
-            self._saw_denial(call)
-        elif call.name == "StructuredOutput" and not call.failed:
-            self._saw_ending(STRUCTURED)
-        elif started := _BACKGROUNDED.match(result[:1000]):
-            self._background[started[1] or started[2]] = text_at(call.args, "command", "description")
-            self._subagents.update(filter(None, [started[2]]))
-        elif "<status>running" not in result:  # Asked for its output, or stopped.
-            self._background.pop(text_at(call.args, "task_id", "bash_id", "shell_id"), None)
+    def _read_outcome(self, call: Call, record: _Record) -> None:
+        what = text_at(call.args, "command", "description")
+        match record.tool_use_result:
+            case _ if record.tool_denial_kind == "permission-rule":
+                self._saw_denial(call)
+            case _ if call.name == "StructuredOutput" and not call.failed:
+                self._saw_ending(STRUCTURED)
+            case _ToolResult(background_task_id=str(task)):
+                self._background[task] = what
+            case _ToolResult(is_async=True, agent_id=str(subagent)):
+                self._background[subagent] = what
+                self._subagents.add(subagent)
+            case _ if "<status>running" not in str(call.result):  # Asked for its output, or stopped.
+                self._background.pop(text_at(call.args, "task_id", "bash_id", "shell_id"), None)
 
     def _read_system(self, record: _Record) -> None:
         if record.subtype == "compact_boundary":

@@ -16,7 +16,7 @@ from ops_agents.replies.shapes import tokens_including_cache
 from ops_bus.events.base import Count
 from ops_bus.events.turns import Usage
 
-_OWN_WORDS = "[The previous response was interrupted"  # Written as the model's, to keep the history valid.
+_AFTER_A_SUMMARY = "Got it. Thanks for the additional context"
 _LOOP_WARNING = "System: Potential loop detected"
 _GAVE_UP = Observation(
     "unfinished", "Gemini CLI took the prompt back unanswered, as after only empty replies."
@@ -111,7 +111,9 @@ class GeminiTranscript(Reader):
         self._saw_time(record.timestamp)
         text = text_of(record.content)
         match record.type:
-            case "gemini" if record.tokens or not text.startswith(_OWN_WORDS):
+            case "gemini" if text.startswith(_AFTER_A_SUMMARY) and not record.tokens:
+                self._read_compaction()
+            case "gemini" if _is_the_models(record):
                 self._read_reply(record)
             case "user" if text.startswith(_LOOP_WARNING) and not self._is_subagent:
                 self._saw_ending(LOOPED)  # Unless a reply follows.
@@ -126,6 +128,11 @@ class GeminiTranscript(Reader):
                 pass
             case _:
                 self._on_skip(str(UnknownRecord(record.type)))
+
+    def _read_compaction(self) -> None:
+        self._prompted = self._is_unanswered = False  # What passed for a prompt was the summary.
+        if not self._is_subagent:
+            self._saw_compaction()
 
     def _read_reply(self, record: _Record) -> None:
         message = self._message(record.id, by_subagent=self._is_subagent)
@@ -153,6 +160,11 @@ class GeminiTranscript(Reader):
             self._saw_result(recorded.id, result, failed=has_failed(recorded.status, result))
             if is_denied(recorded.status, result):
                 self._saw_denial(call)
+
+
+def _is_the_models(record: _Record) -> bool:
+    """To keep the history valid, the program writes words of its own as the model's, in a list of parts."""
+    return bool(record.tokens or record.model or not (record.content and isinstance(record.content, list)))
 
 
 def _result(parts: object) -> str | None:

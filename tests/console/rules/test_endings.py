@@ -1,0 +1,99 @@
+"""Witnesses that speak in any order, and run ids that are used again."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ops_agents.legs.reporter import inferred_end
+from ops_bus.endings import Evidence, decide
+from ops_bus.events.incidents import IncidentAcknowledged
+from ops_bus.events.runs import Heartbeat, LegEnded, LegStarted, Progressed, StopOrdered
+from ops_bus.incident_kinds import BAD_ENDINGS
+from ops_console.rules.inbox import inbox_of
+from ops_console.rules.incidents import Incident
+from ops_console.rules.runs.rows import Leg, Run
+from tests.support.evidence import EVIDENCE
+from tests.support.timeline import Timeline
+
+
+def unseen(night):
+    return [each.kind for each in night.rows(Incident) if each.is_open]
+
+
+def use(night, outcome, pid):
+    night.agent("backup", LegStarted(run="nightly", pid=pid), LegEnded(run="nightly", outcome=outcome))
+
+
+@given(st.data(), st.lists(EVIDENCE.filter(lambda each: each.sign != "looped"), min_size=1, max_size=5))
+def test_the_order_of_arrival_changes_neither_the_ending_nor_what_needs_you(data, evidence):
+    night, ending = Timeline(), decide(evidence)
+    for each in data.draw(st.permutations(evidence)):
+        assert night.agent("scout", inferred_end("r", 1, [each], 0)) is None
+        if data.draw(st.booleans()):
+            night.restart()
+    run = night.get(Run, "r")
+    assert (run.state, run.reason) == ending[:2]
+    assert unseen(night) == [ending.outcome] * (ending.outcome in BAD_ENDINGS)
+
+
+def test_an_ending_that_was_recorded_without_evidence_stays():
+    night = Timeline()
+    night.agent("scout", LegEnded(run="r", outcome="stopped", reason="Closed."))
+    night.restart()
+    night.agent("scout", inferred_end("r", 1, [Evidence(witness="transcript", sign="failed")], 0))
+    assert (night.get(Run, "r").state, night.get(Run, "r").reason) == ("stopped", "Closed.")
+
+
+@pytest.mark.parametrize("pause", ["1s", "1d"])
+@pytest.mark.parametrize("pids", [(None, None), (7, 8)])
+@pytest.mark.parametrize("outcomes", [("done", "failed"), ("failed", "done")])
+def test_an_id_used_twice_hides_no_failure(outcomes, pids, pause):
+    night = Timeline()
+    for outcome, pid in zip(outcomes, pids, strict=True):
+        use(night, outcome, pid)
+        night.sleep(pause)
+    assert [(each.kind, each.state) for each in night.rows(Incident)] == [("failed", "open")]
+
+
+def test_the_same_failure_under_the_same_id_is_news_again():
+    night = Timeline()
+    use(night, "failed", 7)
+    night.operator(IncidentAcknowledged(incident=night.rows(Incident)[0].id))
+    night.sleep("1d")
+    night.agent("backup", LegEnded(run="nightly", outcome="failed"))
+    assert unseen(night) == ["failed"]
+
+
+def test_the_second_use_of_an_id_is_watched_like_any_run():
+    night = Timeline()
+    use(night, "done", 7)
+    night.agent("backup", LegStarted(run="nightly", pid=8))
+    night.wait("5m", lambda: night.agent("backup", Heartbeat(run="nightly")))
+    night.operator(StopOrdered(run="nightly", leg=2))
+    (order,) = inbox_of(night.world, "backup").messages
+    assert (night.get(Run, "nightly").state, order.is_for("nightly", 1)) == ("running", True)
+    night.wait("5m")
+    assert [leg.state for leg in night.rows(Leg)] == ["done", "lost"]
+
+
+def test_a_schedule_counts_each_use_of_an_id():
+    night = Timeline('[agents.backup]\nevery = "1h"')
+    for pid in range(4):
+        use(night, "done", pid + 1)
+        night.wait("1h")
+    assert unseen(night) == []
+
+
+def test_a_start_that_its_end_has_outrun_is_no_second_use():
+    night = Timeline()
+    night.agent("backup", LegEnded(run="r", outcome="done"))
+    night.wait("1h")
+    night.agent("backup", LegStarted(run="r", pid=7))
+    assert (night.get(Run, "r").state, night.get(Run, "r").legs) == ("done", 1)
+
+
+@pytest.mark.parametrize(("events", "expected"), [([Progressed(run="r")], []), ([], ["no_progress"])])
+def test_work_without_turns_is_stalled_only_if_it_shows_no_progress(events, expected):
+    night = Timeline()
+    night.wait("20m", lambda: night.agent("backup", Heartbeat(run="r"), *events))
+    assert unseen(night) == expected

@@ -242,7 +242,7 @@ class OpenCode(Program):
     api = Anthropic()
     model = "anthropic/claude-sonnet-4-5"
     full_context = 190_000
-    transcripts = None  # It keeps its sessions in a database.
+    transcripts = ".local/share/opencode"
     quit = "/exit"
     escapes = 2
 

@@ -1,7 +1,7 @@
 """What the watch must know of an agent CLI. All but its names and its command line is optional."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
@@ -64,6 +64,10 @@ class Cli(ABC):
         None if this CLI never shows it. May raise psutil.Error.
         """
         return None
+
+    def sessions_in(self, file: Path, on_skip: Callable[[str], None]) -> Iterator[Tail]:
+        """For a CLI that keeps all its sessions in one file: each of them, if this is that file."""
+        return iter(())
 
     def follow(self, transcript: Path) -> Tail:
         assert self.transcript

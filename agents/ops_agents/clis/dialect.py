@@ -20,6 +20,7 @@ BEFORE_TOOL = "before_tool"
 AFTER_TOOL = "after_tool"
 PERMISSION = "permission"
 NOTICE = "notice"
+WAIT_OVER = "wait_over"  # A request was answered, or a limit has lifted.
 COMPACTION = "compaction"
 STOP = "stop"  # The agent has answered, and would now wait for a prompt.
 FAILURE = "failure"  # The same, after an API error.
@@ -54,6 +55,10 @@ class Dialect:
 
     def halt(self, event: str, reason: str) -> dict[str, object]:
         return {"continue": False, "stopReason": reason}
+
+    def transcript(self, session: str, named: str) -> str:
+        """Where the session is recorded. `named` is what the payload says."""
+        return named
 
     def is_compaction(self, trigger: object) -> bool:
         return True

@@ -1,6 +1,6 @@
 """Whole transcripts on disk: whose they are, and what they hold."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -11,7 +11,7 @@ import msgspec
 from ops_agents.clis.message import Message
 from ops_agents.clis.reader import Reader
 from ops_agents.clis.registry import CLIS
-from ops_agents.clis.tail import MAX_RECORD_BYTES, is_document
+from ops_agents.clis.tail import MAX_RECORD_BYTES, Tail, is_document
 from ops_agents.replies import Call
 
 _READERS = [cli.transcript for cli in CLIS.values() if cli.transcript]
@@ -26,6 +26,11 @@ def reader_of(first_records: Iterable[dict[str, Any]]) -> type[Reader] | None:
 
 def reader_of_file(path: Path) -> type[Reader] | None:
     return reader_of(_objects(islice(_records(path), _RECORDS_TO_RECOGNISE)))
+
+
+def sessions_in(file: Path, on_skip: Callable[[str], None] = lambda _cause: None) -> Iterator[Tail]:
+    """Those of a file in which a CLI keeps all its sessions. None for any other file."""
+    return (session for cli in CLIS.values() for session in cli.sessions_in(file, on_skip))
 
 
 def tool_calls(path: Path) -> Iterator[Call]:

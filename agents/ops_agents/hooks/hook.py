@@ -70,5 +70,5 @@ def _origin(dialect: Dialect, payload: Payload, memory: Memory, *, wrapped: bool
         "pid": memory.pid,
         "wrapped": wrapped,
         "folder": payload.text("cwd"),
-        "transcript": payload.text("transcript_path"),
+        "transcript": dialect.transcript(payload.session, payload.text("transcript_path")),
     }

@@ -36,7 +36,7 @@ def after(note: Note, now: Standing) -> Standing:
     if note.outcome:  # The hook ended the leg itself.
         return Standing(status="running", sign=note.outcome, ending=note.reason)
     match note.moment:
-        case dialect.PROMPT:
+        case dialect.PROMPT | dialect.WAIT_OVER:
             return WORKING
         case dialect.BEFORE_TOOL | dialect.AFTER_TOOL:
             return _after_tool(note, now)

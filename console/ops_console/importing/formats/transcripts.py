@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from ops_agents.clis.files import reader_of, subagents_messages
+from ops_agents.clis.files import reader_of, sessions_in, subagents_messages
+from ops_agents.clis.message import Message
 from ops_agents.clis.reader import Reader
 from ops_agents.clis.tail import is_document
 from ops_agents.intake import Intake
@@ -20,17 +21,24 @@ _KEY = re.compile(rb'^\s+"(\w+)":', re.MULTILINE)
 
 
 def recognises(file: Recording) -> bool:
-    return _kind(file) is not None
+    return _kind(file) is not None or any(sessions_in(file.path))
 
 
 def read(file: Recording, intake: Intake) -> Iterator[Event]:
-    kind = _kind(file)
-    assert kind
-    reader, run = kind(file.path, file.skip), ""
-    lines = [b"".join(file.lines())] if is_document(file.head) else file.lines()
-    for message in reader.messages(lines):
-        if run != (message.session or file.path.stem):
-            run = message.session or file.path.stem
+    if kind := _kind(file):
+        reader = kind(file.path, file.skip)
+        lines = [b"".join(file.lines())] if is_document(file.head) else file.lines()
+        yield from _events(reader, reader.messages(lines), intake)
+    else:
+        for session in sessions_in(file.path, file.skip):
+            yield from _events(session.reader, session.messages(), intake)
+
+
+def _events(reader: Reader, messages: Iterator[Message], intake: Intake) -> Iterator[Event]:
+    run = ""
+    for message in messages:
+        if run != (message.session or reader.path.stem):
+            run = message.session or reader.path.stem
             yield _beginning(reader, run, message.at if run != reader.session else reader.first_at)
         reply, at = reader.reply(message), message.at
         if message.is_turn:

@@ -1,0 +1,44 @@
+"""How OpenCode's hooks speak. They are called by `plugin.js`, which uses Claude Code's words."""
+
+# Importing pathlib would take longer than the rest of the hook.
+# ruff: noqa: PTH111, PTH118
+
+from __future__ import annotations
+
+import os
+
+from ops_agents.clis.dialect import AFTER_TOOL, FAILURE, NOTICE, WAIT_OVER, Dialect
+from ops_agents.silence import empty_cause
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+
+class OpenCodeDialect(Dialect):
+    name = "opencode"
+    moments = Dialect.moments | {
+        "PostToolUseFailure": AFTER_TOOL,
+        "Notification": NOTICE,
+        "StopFailure": FAILURE,
+        "WaitOver": WAIT_OVER,
+    }
+    headless_words = ("run",)
+
+    def empty_cause(self, reply: str, payload: dict[str, Any]) -> str:
+        cut_off = payload.get("finish") == "length"
+        return empty_cause(reply, reasoned=bool(payload.get("reasoned")), cut_off=cut_off)
+
+    def transcript(self, session: str, named: str) -> str:
+        return f"{database(os.environ)}/{session}"
+
+
+def database(environment: Mapping[str, str]) -> str:
+    """The file that holds all sessions. A session's transcript is addressed as DATABASE/SESSION."""
+    home = environment.get("HOME") or os.path.expanduser("~")
+    data = environment.get("XDG_DATA_HOME") or f"{home}/.local/share"
+    return os.path.join(data, "opencode", environment.get("OPENCODE_DB") or "opencode.db")
+
+
+DIALECT = OpenCodeDialect()

@@ -1,0 +1,139 @@
+"""The parts of a message, and the errors, which OpenCode's stream and its database have in common."""
+
+from datetime import UTC, datetime
+from functools import reduce
+from operator import add
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from ops_agents.clis.message import INTERRUPTED, Message
+from ops_agents.clis.reader import Reader, names_a_limit
+from ops_agents.replies import Call, Reply
+from ops_agents.replies.reply import Ending, judged
+from ops_agents.replies.shapes import count_at, dollars, field, text_at
+from ops_bus.events.turns import Tokens, Usage
+
+Milliseconds = Annotated[float, Meta(ge=0, le=1e13)]
+
+_ENDINGS = {
+    "stop": Ending.WHOLE,
+    "tool-calls": Ending.WHOLE,
+    "length": Ending.CUT_OFF,
+    "content-filter": Ending.REFUSED,
+    "error": Ending.ERROR,
+}
+_ASKS_AGAIN = ("tool-calls", "unknown")  # Finish reasons after which OpenCode goes on by itself.
+_DENIALS = ("The user rejected permission", "The user has specified a rule which prevents you")
+
+
+class _ToolState(Struct):
+    status: str
+    input: Any = None
+    output: str = ""
+    error: str = ""
+    metadata: dict[str, Any] | None = None
+
+
+class Part(Struct):
+    type: str
+    text: str = ""
+    synthetic: bool = False  # OpenCode wrote it, in the user's name.
+    metadata: dict[str, Any] | None = None
+    auto: bool = False  # Of a compaction.
+    # Of a tool call.
+    tool: str = ""
+    callID: str = ""
+    state: _ToolState | None = None
+    # Of a step's finish.
+    reason: str = ""
+    tokens: Any = None
+    cost: Any = None
+
+    @property
+    def is_call(self) -> bool:
+        """A pending one has no arguments yet, and one that the provider runs is part of its reply."""
+        is_whole = self.state is not None and self.state.status != "pending"
+        return is_whole and not field(self.metadata, "providerExecuted")
+
+    @property
+    def is_finish(self) -> bool:
+        return self.type == "step-finish"
+
+
+class Error(Struct):
+    name: str
+    data: Any = None
+
+
+class PartsReader(Reader):
+    cli = "opencode"
+
+    def _parse(self, message: Message) -> Reply:
+        return judged(
+            _ENDINGS.get(message.stop, Ending.UNKNOWN),
+            message.stop,
+            text="\n".join(part.text for part in message.parts if part.type == "text"),
+            thoughts=[part.text for part in message.parts if part.type == "reasoning"],
+        )
+
+    def _saw_reply(self, id: str, parts: list[Part], model: str, *, aside: bool = False) -> Message | None:
+        """All of its parts so far. One that is `aside` is not the main agent's. A broken-off one is none."""
+        finishes, calls = [part for part in parts if part.is_finish], [part for part in parts if part.is_call]
+        if not finishes and not calls:
+            return None
+        message = self._message(id, by_subagent=aside)
+        message.parts = parts
+        for part in calls:
+            self._read_call(message, part)
+        if finishes:
+            message.stop, message.usage, message.is_whole = finishes[-1].reason, _usage(finishes, model), True
+            if not aside and not calls and message.stop not in _ASKS_AGAIN:
+                self._saw_turn_end()
+        return message
+
+    def _read_call(self, message: Message, part: Part) -> None:
+        assert part.state
+        state, id = part.state, part.callID
+        call = message.calls.setdefault(id, Call(part.tool, state.input))
+        if state.status != "running" and id not in message.returned:
+            exited_badly = part.tool == "bash" and (state.metadata or {}).get("exit", 0) != 0
+            failed = state.status == "error" or part.tool == "invalid" or exited_badly
+            self._saw_result(id, state.error or state.output, failed=failed)
+            if state.error.startswith(_DENIALS):
+                self._saw_denial(call)
+
+    def _saw_failure(self, error: Error) -> None:
+        if error.name == "MessageAbortedError":
+            self._saw_ending(INTERRUPTED)
+            return
+        message = text_at(error.data, "message") or error.name
+        is_limit = field(error.data, "statusCode") == 429 or names_a_limit(message)
+        self._saw_error(
+            message, is_limit=is_limit, resets_at=self._reset(field(error.data, "responseHeaders"))
+        )
+
+    def _reset(self, headers: object) -> float | None:
+        if (stated := text_at(headers, "anthropic-ratelimit-unified-reset")).isdecimal():
+            return float(stated)
+        seconds = text_at(headers, "retry-after")
+        return self.last_at + int(seconds) if self.last_at and seconds.isdecimal() else None
+
+    def _saw_milliseconds(self, at: float) -> None:
+        self._saw_time(datetime.fromtimestamp(at / 1000, UTC))
+
+
+def _usage(finishes: list[Part], model: str) -> Usage:
+    """OpenCode states a cost of 0 for a model that it has no price for."""
+    tokens = reduce(lambda a, b: a.joined(b, add), (_tokens(part.tokens) for part in finishes))
+    cost = dollars(sum(dollars(part.cost) or 0 for part in finishes))
+    return Usage(tokens=tokens, model=model, cost_usd=cost or None)
+
+
+def _tokens(used: object) -> Tokens:
+    return Tokens(
+        input=count_at(used, "input"),
+        output=count_at(used, "output") + count_at(used, "reasoning"),
+        cache_read=count_at(field(used, "cache"), "read"),
+        cache_write=count_at(field(used, "cache"), "write"),
+    )

@@ -1,0 +1,48 @@
+"""`opencode run --format json`: each part of the main agent's messages, once it is finished."""
+
+from typing import Any
+
+import msgspec
+
+from ops_agents.clis.message import TORN
+from ops_agents.clis.opencode.parts import Error, Milliseconds, Part, PartsReader
+from ops_agents.clis.reader import StreamReader
+from ops_agents.replies.shapes import text_at
+
+_TYPES = ("step_start", "step_finish", "text", "reasoning", "tool_use", "error")
+
+
+class _Printed(Part):
+    messageID: str = ""
+
+
+class _Record(msgspec.Struct):
+    timestamp: Milliseconds
+    part: _Printed | None = None
+    error: Error | None = None
+
+
+_decode = msgspec.json.Decoder(_Record).decode
+
+
+class OpenCodeStream(PartsReader, StreamReader):
+    def _begin(self) -> None:
+        self._id = ""  # Of the message that is being printed.
+        self._parts: list[Part] = []
+
+    @staticmethod
+    def session_in(record: dict[str, Any]) -> str:
+        is_ours = record.get("type") in _TYPES and not record.keys().isdisjoint({"part", "error"})
+        return text_at(record, "sessionID") if is_ours else ""
+
+    def _read(self, line: bytes) -> None:
+        record = _decode(line)
+        self._saw_milliseconds(record.timestamp)
+        if record.error:
+            self._saw_failure(record.error)
+        elif part := record.part:
+            if part.messageID != self._id:
+                self._id, self._parts = part.messageID, []
+                self._saw_ending(TORN)
+            self._parts.append(part)
+            self._saw_reply(self._id, self._parts, self.model)

@@ -1,4 +1,4 @@
-"""Sessions of Claude Code, Codex and Gemini CLI."""
+"""Sessions of agent CLIs."""
 
 from ops_bus.events.base import Id
 from ops_bus.events.runs import LegEvent

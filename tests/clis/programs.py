@@ -3,6 +3,7 @@
 import json
 import re
 
+from ops_agents.clis.registry import CLIS
 from tests.clis.apis import Anthropic, Google, OpenAI
 from tests.clis.sandbox import MODULES, PLATFORM
 from tests.clis.script import LOOK, SUBTASK, Delegate, Reply, Shell, Tool, call, shell
@@ -28,6 +29,10 @@ class Program:
     hook_events = ()
     quit = "/quit"
     escapes = 1  # Presses of the key that interrupt a turn.
+
+    def add_hook(self, home, command):
+        hooks = {event: [{"hooks": [{"type": "command", "command": command}]}] for event in self.hook_events}
+        merge_json(home / self.hook_file, {"hooks": hooks})
 
     def tool_call(self, wanted, request):
         match wanted:
@@ -245,6 +250,10 @@ class OpenCode(Program):
     transcripts = ".local/share/opencode"
     quit = "/exit"
     escapes = 2
+
+    def add_hook(self, home, command):
+        cli = CLIS[self.name]
+        cli.attachment(cli.settings_file({"HOME": str(home)})).attach(["sh", "-c", command])
 
     def add_mcp(self, home, command):
         servers = {MCP: {"type": "local", "command": command}}

@@ -4,9 +4,11 @@ import json
 import os
 import re
 import shutil
+import sqlite3
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 from signal import SIGINT, SIGKILL, SIGTERM
 from typing import NamedTuple
@@ -19,6 +21,7 @@ from tests.clis.stage import PATIENCE, Stage
 from tests.support.watch import eventually
 
 RECORDINGS = Path(__file__).parents[1] / "recordings"
+_SESSIONS_TABLE = re.compile(r"(CREATE TABLE|INSERT INTO) \W(session|message|part)\W")
 
 
 class Take(NamedTuple):
@@ -84,14 +87,23 @@ def save(stage, target):
     (stage.folder / "executions.json").write_text(json.dumps(executions))
     patterns = ("std*", "hooks.jsonl", "truth.json", "executions.json")
     files = {path.name: path for pattern in patterns for path in stage.folder.glob(pattern)}
-    if stage.program.transcripts:
-        folder = stage.home / stage.program.transcripts
-        files |= {f"transcripts/{path.relative_to(folder)}": path for path in folder.rglob("*.json*")}
+    folder = stage.home / stage.program.transcripts
+    for path in [*folder.rglob("*.json*"), *map(dumped, folder.glob("*.db"))]:
+        files[f"transcripts/{path.relative_to(folder)}"] = path
     shutil.rmtree(target, ignore_errors=True)
     for name, path in files.items():
         copy = target / scrubber.text(name)
         copy.parent.mkdir(parents=True, exist_ok=True)
         copy.write_text(scrubber.file(path.read_text()))
+
+
+def dumped(database):
+    """The tables of OpenCode's sessions, as SQL."""
+    with closing(sqlite3.connect(database)) as connection:
+        lines = [line for line in connection.iterdump() if _SESSIONS_TABLE.match(line)]
+    dump = database.with_suffix(".sql")
+    dump.write_text("\n".join(lines) + "\n")
+    return dump
 
 
 def main(only=""):

@@ -30,7 +30,7 @@ class Scrubber:
         self._dropped = set() if keeps_routine else _ROUTINE
         folder = str(stage.folder)
         self._stand_ins = {
-            str(stage.home / (stage.program.transcripts or "transcripts")): f"{ROOT}/transcripts",
+            str(stage.home / stage.program.transcripts): f"{ROOT}/transcripts",
             folder: ROOT,
             folder.lstrip("/"): ROOT.lstrip("/"),
             _as_name(folder): _as_name(ROOT),

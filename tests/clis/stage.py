@@ -13,7 +13,6 @@ import psutil
 
 from tests.clis import sandbox
 from tests.clis.model import Model
-from tests.clis.programs import merge_json
 from tests.clis.script import Reply
 from tests.clis.terminal import Terminal
 
@@ -58,10 +57,7 @@ class Stage:
 
     def log_hooks(self):
         """Has every hook's payload written to `hooks.jsonl`."""
-        if events := self.program.hook_events:
-            hook = {"type": "command", "command": f'printf "%s\\n" "$(cat)" >> {self.folder}/hooks.jsonl'}
-            hooks = {event: [{"hooks": [hook]}] for event in events}
-            merge_json(self.home / self.program.hook_file, {"hooks": hooks})
+        self.program.add_hook(self.home, f'printf "%s\\n" "$(cat)" >> {self.folder}/hooks.jsonl')
 
     def command(self, prompt=PROMPT, **options):
         return [str(self.program.path), *self.program.command(prompt, **options)]

@@ -46,10 +46,9 @@ def add(title, steps, state, ways=WATCHED, programs=ALL, act=acts.left_alone, al
     """A night for each way and program. A bad ending is an incident of that kind, unless imported."""
     for program in programs:
         for way in ways:
-            if way != IMPORTED or program.transcripts:
-                is_incident = way != IMPORTED and state not in ("done", "stopped")
-                incidents = frozenset([*also, state] if is_incident else also)
-                NIGHTS.append(Night(program, way, title, steps, state, incidents, act, **rest))
+            is_incident = way != IMPORTED and state not in ("done", "stopped")
+            incidents = frozenset([*also, state] if is_incident else also)
+            NIGHTS.append(Night(program, way, title, steps, state, incidents, act, **rest))
 
 
 def but(*programs):

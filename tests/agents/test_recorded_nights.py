@@ -30,7 +30,7 @@ ENDINGS = {
     **{(cli, "denied"): "failed" for cli in (CLAUDE, GEMINI)},
     (CLAUDE, "background"): "done",
     (CLAUDE, "background-subagent"): "silent_stop",
-    (CODEX, "background"): "silent_stop",
+    **{(cli, "background"): "silent_stop" for cli in (CODEX, GEMINI)},
     (GEMINI, "loop"): "failed",
 }
 # Replies that are in no transcript, though Gemini CLI's stream has them in its totals.

@@ -48,6 +48,7 @@ class Reader(ABC):
         self.folder = ""  # Where the agent worked.
         self.attended: bool | None = None  # Whether a person was there. None: it is not recorded.
         self.prompt = ""  # The latest.
+        self.task = ""  # The prompt to which the model first replied.
         self.first_at: float | None = None
         self.last_at: float | None = None
         self.compactions: list[float | None] = []  # When.
@@ -162,6 +163,7 @@ class Reader(ABC):
         self._prompted = not text.startswith(_MACHINES_PROMPTS)
         if not to_subagent:
             self.prompt, self.limit = text, None
+            self.task = self.task if self.message_count else text
             self._saw_ending(TORN)
 
     def _saw_result(self, id: str, result: object, *, failed: bool = False) -> Call | None:

@@ -26,6 +26,7 @@ class Attached:
         self._session = Session(progress, config)
         self._host = host
         self._ending: Ending | None = None  # As last told.
+        self._was_gone = False  # At the last look, so that its last notes have been heard since.
 
     def events_of(self, note: Note) -> Iterator[Event]:
         progress, origin = self.progress, note.origin
@@ -36,7 +37,7 @@ class Attached:
             self._session.begin(
                 origin, note.at, has_history=bool(progress.began_at or progress.counted.since)
             )
-            self._ending = None
+            self._ending, self._was_gone = None, False
         if is_new and not origin.wrapped:
             yield runs.LegStarted(
                 **self._session.address, scope=origin.folder, via=origin.cli, host=self._host, pid=origin.pid
@@ -51,7 +52,8 @@ class Attached:
         progress, session, is_gone = self.progress, self._session, not self._has_process()
         at_rest = is_gone or progress.closing or progress.standing.status == "idle"
         yield from session.news(now, at_rest=at_rest)
-        if self._is_over(now, is_gone):
+        has_vanished, self._was_gone = is_gone and self._was_gone, is_gone
+        if self._is_over(now, is_gone if progress.closing else has_vanished):
             yield from self._end()
         elif progress.open and not is_gone and not (progress.closing and not progress.origin.wrapped):
             yield from session.status(now)

@@ -50,6 +50,8 @@ class Counter:
         file = str(tail.reader.path)
         results_told = self._counted.results.get(file, 0)
         for message in tail.messages(look.until):
+            if not tail.grew and message.number <= self._counted.replies.get(file, 0):
+                continue
             is_history = self._is_history(message.at) or message.session != tail.reader.session
             if self._owners.setdefault(message.id, file) == file and not is_history:
                 yield from self._turn(message, tail, look)

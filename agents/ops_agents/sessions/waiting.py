@@ -24,7 +24,10 @@ def waiting(
         if ending and ending.sign == "failed" and (is_news or standing.sign == "failed"):
             until = (limit and limit.resets_at) or standing.until
             is_limit = bool(limit) or standing.status == "rate_limited"
-            standing, since = waiting_after(ending, is_limit, until), ending.at or progress.began_at
+            standing, since = (
+                waiting_after(ending, is_limit, until),
+                ending.at or (limit.since if limit else now),
+            )
         elif ending and ending.sign == "interrupted" and is_news:
             standing = Standing(status="idle", reason=ending.sentence)
         elif limit and progress.judged_from < limit.since <= now - (

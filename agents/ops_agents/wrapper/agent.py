@@ -88,12 +88,12 @@ class Agent:
 
     def _of_a_script(self) -> list[Evidence]:
         """The last session that went badly, or else the last. One with the same prompt is another try."""
-        latest_tries = {_prompt_of(each): each.evidence() for each in self._sessions.current.values()}
+        latest_tries = {_task_of(each): each.evidence() for each in self._sessions.current.values()}
         tries = [evidence for evidence in latest_tries.values() if evidence]
         bad = [evidence for evidence in tries if decide(evidence).outcome not in ("done", "stopped")]
         return next(reversed(bad or tries), [])
 
 
-def _prompt_of(session: Session) -> str:
-    prompts = (reader.prompt for reader in session.readers.values())
-    return next(filter(None, prompts), "")
+def _task_of(session: Session) -> str:
+    tasks = (reader.task for reader in session.readers.values())
+    return next(filter(None, tasks), session.progress.origin.session)

@@ -25,6 +25,7 @@ from ops_bus.events.base import Event
 from ops_bus.events.runs import TurnTaken
 
 _FOLLOWED_AT_ONCE = 8  # The latest. A script may start hundreds, and the others are read when it exits.
+_SEEK_EVERY = 0.5  # For a transcript that has not appeared. Its folder may hold thousands.
 
 
 class Sessions:
@@ -36,6 +37,7 @@ class Sessions:
         self._all: dict[str, Session] = {}
         self._environments: dict[str, Environment] = {}
         self._run_began_at = time.time()
+        self._sought_at = 0.0
 
     def begin_execution(self, reporter: Reporter, me: Joined) -> None:
         self._reporter, self._me, self.began_at = reporter, me, time.time()
@@ -95,8 +97,10 @@ class Sessions:
     def look(self, *, has_exited: bool) -> None:
         """Publishes what the records have gained."""
         sessions, now = list(self.current.items()), time.time()
+        if seeks := has_exited or now - self._sought_at > _SEEK_EVERY:
+            self._sought_at = now
         for id, session in sessions if has_exited else sessions[-_FOLLOWED_AT_ONCE:]:
-            if not session.progress.origin.transcript:
+            if seeks and not session.progress.origin.transcript:
                 found = session.cli.transcripts(self._environments.get(id, os.environ), id)
                 self._follow(session, str(found[-1]) if found else "")
             self._publish(session.news(now, at_rest=has_exited or session.progress.closing))

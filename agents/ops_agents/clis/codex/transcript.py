@@ -24,7 +24,7 @@ _PROCESS = re.compile(
     r"^(?:Process exited with code|Exit code:) (-?\d+)|^Process running with session ID (\d+)", re.M
 )
 _DENIAL = re.compile(
-    r".{0,80}(rejected by user|approval is unavailable|approval policy is \w+; reject)", re.S
+    r"\w+ failed: .{0,40}Rejected\(|.{0,80}(rejected by user|approval is unavailable|; reject command)", re.S
 )
 _THREAD = re.compile(r'"agent_id": ?"([\w-]+)"')
 _COPYING_PAUSE = 0.5  # Seconds. A fork writes the history that it copies with no longer gap.
@@ -122,9 +122,11 @@ class CodexTranscript(Reader):
         return wrapped or record.keys() >= {"id", "timestamp", "instructions"}
 
     def subagent_files(self) -> list[Path]:
-        """They lie among all other rollouts, in the folder of their own day."""
+        """They lie among all other rollouts, in the folder of this one's day or a later one."""
         for thread in [thread for thread, file in self._subagents.items() if file is None]:
-            files = self.path.parent.parent.parent.parent.glob(f"*/*/*/rollout-*{escape(thread)}.jsonl")
+            day = self.path.parent
+            days = (each for each in day.parent.parent.parent.glob("[0-9]*/[0-9]*/[0-9]*") if each >= day)
+            files = (file for each in days for file in each.glob(f"rollout-*{escape(thread)}.jsonl"))
             self._subagents[thread] = next(files, None)
         return [file for file in self._subagents.values() if file]
 

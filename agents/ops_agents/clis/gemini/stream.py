@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from ops_agents.clis.gemini.tools import LOOPED, is_denied
+from ops_agents.clis.gemini.records import LOOPED, GeminiRecords
 from ops_agents.clis.message import Observation
 from ops_agents.clis.prose import ProseReader
 from ops_agents.clis.reader import names_a_limit
@@ -14,9 +14,7 @@ from ops_agents.replies.shapes import count_at, field, text_at, tokens_including
 _GAVE_UP = ("The model returned", "Invalid stream")  # After retrying a reply that had no text.
 
 
-class GeminiStream(ProseReader):
-    cli = "gemini"
-
+class GeminiStream(GeminiRecords, ProseReader):
     def _begin(self) -> None:
         super()._begin()
         self._complaint = ""  # The result itself says only that there was an error.
@@ -38,7 +36,8 @@ class GeminiStream(ProseReader):
                     text_at(record, "tool_id"), Call(text_at(record, "tool_name"), record.get("parameters"))
                 )
             case {"type": "tool_result"}:
-                self._read_tool_result(record)
+                result = text_at(record.get("error"), "message") or text_at(record, "output")
+                self._read_outcome(text_at(record, "tool_id"), text_at(record, "status"), result)
             case {"type": "error", "message": str(message)}:
                 self._complaint = message
                 if names_a_limit(message):
@@ -49,13 +48,6 @@ class GeminiStream(ProseReader):
                 self._saw_words(text_at(record, "response"))
                 self._complaint = " ".join(map(str, record.get("warnings") or ()))
                 self._read_result(record, has_failed="error" in record)
-
-    def _read_tool_result(self, record: dict[str, Any]) -> None:
-        status = text_at(record, "status")
-        result = text_at(record.get("error"), "message") or text_at(record, "output")
-        call = self._saw_result(text_at(record, "tool_id"), result, failed=status == "error")
-        if call and is_denied(status, result):
-            self._saw_denial(call)
 
     def _read_result(self, record: dict[str, Any], *, has_failed: bool) -> None:
         message = text_at(record.get("error"), "message") or self._complaint

@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from ops_agents.clis.gemini.tools import LOOPED, has_failed, is_denied
+from ops_agents.clis.gemini.records import LOOPED, GeminiRecords
 from ops_agents.clis.message import INTERRUPTED, TORN, Message, Observation
-from ops_agents.clis.reader import Reader, UnknownRecord, names_a_limit, text_of
+from ops_agents.clis.reader import UnknownRecord, names_a_limit, text_of
 from ops_agents.replies import Call, Reply, gemini
 from ops_agents.replies.shapes import tokens_including_cache
 from ops_bus.events.base import Count
@@ -68,9 +68,7 @@ class _Record(Struct, rename="camel"):
 _decode = msgspec.json.Decoder(_Record).decode
 
 
-class GeminiTranscript(Reader):
-    cli = "gemini"
-
+class GeminiTranscript(GeminiRecords):
     def _begin(self) -> None:
         self._is_subagent = self._is_unanswered = False
         self._model = ""  # The latest: the record of an empty reply names none.
@@ -155,11 +153,9 @@ class GeminiTranscript(Reader):
 
     def _read_call(self, message: Message, recorded: _Call) -> None:
         self._saw_time(recorded.timestamp)
-        call = message.calls.setdefault(recorded.id, Call(recorded.name, recorded.args, at=self.last_at))
+        message.calls.setdefault(recorded.id, Call(recorded.name, recorded.args, at=self.last_at))
         if (result := _result(recorded.result)) is not None:
-            self._saw_result(recorded.id, result, failed=has_failed(recorded.status, result))
-            if is_denied(recorded.status, result):
-                self._saw_denial(call)
+            self._read_outcome(recorded.id, recorded.status, result)
 
 
 def _is_the_models(record: _Record) -> bool:

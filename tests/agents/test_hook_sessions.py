@@ -1,7 +1,9 @@
 """Hooks, relay and rules together: what a session looks like as a run."""
 
 import os
+import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -229,6 +231,21 @@ def test_codex_is_stopped_by_denying_its_tools(home, night):
         ["hookSpecificOutput"],
         "deny",
     )
+
+
+@pytest.mark.parametrize(("word", "status"), [("exec", -signal.SIGINT), ("app-server", 0)])
+def test_only_a_headless_codex_is_interrupted_to_stop_it(home, night, word, status):
+    script = "import signal; signal.signal(2, signal.SIG_DFL); print(flush=True); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script, word], **pipes) as codex:
+        codex.stdout.readline()
+        cli = Cli(home, "codex", pid=codex.pid).begin()
+        night.run()
+        night.timeline.operator(StopOrdered(run="s1"))
+        night.run()
+        cli.PreToolUse()
+        codex.communicate(b"\n")
+    assert (codex.returncode, night.run().state) == (status, "stopped")
 
 
 @pytest.mark.parametrize("obeys", [True, False])

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
 START = "start"
 PROMPT = "prompt"
-BEFORE_REQUEST = "before_request"  # To the model. Only for a CLI that cannot be halted at a tool.
 BEFORE_TOOL = "before_tool"
 AFTER_TOOL = "after_tool"
 PERMISSION = "permission"
@@ -46,6 +45,7 @@ class Dialect:
     }
     timeout = TIMEOUT_SECONDS
     headless_words: tuple[str, ...] = ()  # On its command line, any of these means that nobody attends it.
+    halts_at_a_tool = True  # If no answer can halt it there, a headless session is interrupted.
 
     def inform(self, event: str, text: str) -> dict[str, object]:
         """Gives the model a text. At a stop, that makes it go on."""

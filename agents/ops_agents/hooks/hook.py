@@ -8,11 +8,11 @@ import sys
 import time
 
 from ops_agents import joining
-from ops_agents.clis.dialect import TIMEOUT_SECONDS, Dialect, dialect_of
+from ops_agents.clis.dialect import AFTER_TOOL, BEFORE_TOOL, TIMEOUT_SECONDS, Dialect, dialect_of
 from ops_agents.hooks.inbox import Inbox
 from ops_agents.hooks.memory import Memory
 from ops_agents.hooks.payload import Payload
-from ops_agents.hooks.process import agent_pid, is_attended
+from ops_agents.hooks.process import agent_pid, interrupt_if_headless, is_attended
 from ops_agents.hooks.spool import SESSIONS, Spool
 from ops_agents.hooks.steering import Steering
 from ops_agents.quick_json import dumps, loads
@@ -56,6 +56,8 @@ def answer(
         }
         (Spool(notes) if os.path.isdir(notes) else spool).leave_note(note)  # noqa: PTH112
     if steering.halt:
+        if payload.moment in (BEFORE_TOOL, AFTER_TOOL) and not dialect.halts_at_a_tool:
+            interrupt_if_headless(pid, dialect)
         return dialect.halt(payload.event, steering.halt)
     return dialect.inform(payload.event, "\n\n".join(steering.say)) if steering.say else None
 

@@ -8,6 +8,8 @@ import sys
 
 from ops_agents.clis.dialect import Dialect
 
+_SIGINT = 2  # The `signal` module is slow to import.
+
 
 def agent_pid(parent: str) -> int:
     """Our own parent is a shell that is about to exit. `parent` is that shell's $PPID."""
@@ -25,6 +27,12 @@ def is_attended(pid: int, dialect: Dialect) -> bool | None:
     except OSError:
         return None
     return False if any(word in dialect.headless_words for word in words) else has_terminal or None
+
+
+def interrupt_if_headless(pid: int, dialect: Dialect) -> None:
+    """Any other process may be serving a person, or several sessions."""
+    if is_attended(pid, dialect) is False:
+        os.kill(pid, _SIGINT)
 
 
 def _from_proc(pid: int) -> tuple[list[str], bool]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ops_agents.clis.dialect import AFTER_TOOL, BEFORE_REQUEST, BEFORE_TOOL, END, PROMPT, START, STOP
+from ops_agents.clis.dialect import AFTER_TOOL, BEFORE_TOOL, END, PROMPT, START, STOP
 from ops_agents.silence import Silence
 
 TYPE_CHECKING = False
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 CALLS_TO_WRAP_UP = 5  # Enough to save the work.
 
-_CAN_HALT = (PROMPT, BEFORE_REQUEST, BEFORE_TOOL, AFTER_TOOL, STOP)
+_CAN_HALT = (PROMPT, BEFORE_TOOL, AFTER_TOOL, STOP)
 _CAN_INFORM = (START, PROMPT, AFTER_TOOL, STOP)
 
 

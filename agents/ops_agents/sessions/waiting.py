@@ -9,32 +9,28 @@ from ops_agents.sessions.progress import Progress
 from ops_agents.sessions.standing import UNPROMPTED, WORKING, Standing, waiting_after
 
 _FIRST_PROMPT_WITHIN = 30.0  # A headless session has its prompt at once. Any other waits for a person.
-_EXIT_WITHIN = 10.0  # A headless session exits after an error, and its ending tells the rest.
+_QUICK_RETRIES = 10.0  # A CLI that has been told a reset time may still get through so soon.
 
 
 def waiting(
     progress: Progress, readers: Iterable[Reader], now: float, *, attended: bool | None, patience: float
 ) -> Standing:
     """`patience` is how long the CLI may go on retrying, with no reset time, before that counts as a wait."""
-    standing, since = progress.standing, progress.heard_at
+    standing = progress.standing
     for reader in readers:
         ending, limit = reader.ending, reader.limit
         # No hook follows an interrupt, nor an error in some CLIs.
         is_news = ending is not None and (ending.at or now) > max(progress.heard_at, progress.judged_from)
         if ending and ending.sign == "failed" and (is_news or standing.sign == "failed"):
-            until = (limit and limit.resets_at) or standing.until
             is_limit = bool(limit) or standing.status == "rate_limited"
-            standing, since = (
-                waiting_after(ending, is_limit, until),
-                ending.at or (limit.since if limit else now),
-            )
+            standing = waiting_after(ending, is_limit, (limit and limit.resets_at) or standing.until)
         elif ending and ending.sign == "interrupted" and is_news:
             standing = Standing(status="idle", reason=ending.sentence)
         elif limit and progress.judged_from < limit.since <= now - (
-            _EXIT_WITHIN if limit.resets_at else patience
+            _QUICK_RETRIES if limit.resets_at else patience
         ):
             return waiting_after(after_error(limit.message, is_limit=True), True, limit.resets_at)
-    if standing.sign == "failed" and attended is False and now - since < _EXIT_WITHIN:
+    if standing.sign == "failed" and attended is False:  # It is about to exit, and its ending tells the rest.
         return WORKING
     if standing == UNPROMPTED and progress.heard_at and now - progress.began_at > _FIRST_PROMPT_WITHIN:
         return replace(standing, status="idle")

@@ -86,6 +86,14 @@ def given_mcp(shift):
     shift.expect(any(each["target"] == target for each in challenges), "the challenge is not recorded")
 
 
+def held_back(shift):
+    process = shift.start()
+    run = shift.run("rate_limited")
+    incidents = shift.wait_for("the incident", lambda: read(shift.watch, "runs", "show", run)["incidents"])
+    shift.expect("limited until" in json.dumps(incidents), "the end of the wait is not known")
+    process.wait(PATIENCE)
+
+
 def permitted_by_a_person(shift):
     terminal = _sit_down(shift)
     run = shift.run("needs_you")

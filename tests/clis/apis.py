@@ -59,7 +59,8 @@ class Anthropic:
             "anthropic-ratelimit-unified-reset": int(time.time()) + LIMIT_LASTS,
             "anthropic-ratelimit-unified-representative-claim": "five_hour",
         }
-        return Response(error.status, body, {"retry-after-ms": 100} | (limit if error.usage_limit else {}))
+        wait = {"retry-after-ms": round(error.retry_after * 1000)}
+        return Response(error.status, body, wait | (limit if error.usage_limit else {}))
 
     def reply(self, path, request, reply, calls, tokens):
         blocks = []

@@ -42,6 +42,7 @@ class Reply:
 class Error:
     status: int
     usage_limit: bool = False
+    retry_after: float = 0.1  # Seconds. Only Anthropic's API says it.
 
 
 @dataclass(frozen=True)

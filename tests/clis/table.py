@@ -32,6 +32,7 @@ from tests.clis.script import (
     USAGE_LIMIT,
     WORK,
     WRITE,
+    Error,
     Hold,
     slowly,
 )
@@ -67,6 +68,16 @@ add(
     act=acts.permitted_by_a_person,
     also=["needs_you"],
     options=NO_LEAVE,
+    live=True,
+)
+add(
+    "long-retry",
+    [LOOK, Error(429, retry_after=65), ANSWER],
+    "done",
+    [ATTACHED],
+    [OPENCODE],
+    acts.held_back,
+    also=["rate_limited"],
     live=True,
 )
 add("interrupt", [LOOK, HOLD], "stopped", [ATTACHED], act=acts.interrupted_by_a_person)

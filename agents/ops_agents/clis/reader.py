@@ -178,9 +178,10 @@ class Reader(ABC):
             self._denied.pop(_described(call), None)
         return call
 
-    def _saw_denial(self, call: Call) -> None:
+    def _saw_denial(self, call: Call) -> Observation:
         sentence = f"A call of {call.name} was denied, and nobody was there to allow it"
         self._denied[_described(call)] = Observation("denied", sentence, _gist(call.args), self.last_at)
+        return self._denied[_described(call)]
 
     def _saw_compaction(self) -> None:
         self.compactions.append(self.last_at)

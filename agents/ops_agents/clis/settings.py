@@ -94,7 +94,7 @@ class SettingsFile:
         return self._save(self._settings | {"hooks": hooks})
 
     def detach(self) -> Change:
-        if OUR_HOOK.encode() not in self._bytes.replace(b"\\/", b"/"):
+        if b'"hooks"' not in self._bytes or OUR_HOOK.encode() not in self._bytes.replace(b"\\/", b"/"):
             return Change(changed=False)  # Judged without parsing, so a file with comments is no error.
         before = self._settings.get("hooks") or {}
         hooks = _without_ours(before)

@@ -1,11 +1,11 @@
 """The parts of a message, and the errors, which OpenCode's stream and its database have in common."""
 
-from datetime import UTC, datetime
+import time
 from functools import reduce
 from operator import add
-from typing import Annotated, Any
+from typing import Any
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from ops_agents.clis.message import INTERRUPTED, Message
 from ops_agents.clis.reader import Reader, names_a_limit
@@ -13,8 +13,6 @@ from ops_agents.replies import Call, Reply
 from ops_agents.replies.reply import Ending, judged
 from ops_agents.replies.shapes import count_at, dollars, field, text_at
 from ops_bus.events.turns import Tokens, Usage
-
-Milliseconds = Annotated[float, Meta(ge=0, le=1e13)]
 
 _ENDINGS = {
     "stop": Ending.WHOLE,
@@ -24,7 +22,8 @@ _ENDINGS = {
     "error": Ending.ERROR,
 }
 _ASKS_AGAIN = ("tool-calls", "unknown")  # Finish reasons after which OpenCode goes on by itself.
-_DENIALS = ("The user rejected permission", "The user has specified a rule which prevents you")
+_REJECTED = "The user rejected permission"  # `opencode run` rejects every request. That ends the turn.
+_DENIALS = (_REJECTED, "The user has specified a rule which prevents you")
 
 
 class _ToolState(Struct):
@@ -88,9 +87,16 @@ class PartsReader(Reader):
             self._read_call(message, part)
         if finishes:
             message.stop, message.usage, message.is_whole = finishes[-1].reason, _usage(finishes, model), True
-            if not aside and not calls and message.stop not in _ASKS_AGAIN:
-                self._saw_turn_end()
+            if not aside:
+                self._saw_finish(message)
         return message
+
+    def _saw_finish(self, message: Message) -> None:
+        failed = (call for call in message.calls.values() if call.failed)
+        if rejected := next((call for call in failed if str(call.result).startswith(_REJECTED)), None):
+            self._saw_ending(self._saw_denial(rejected))
+        elif not message.calls and message.stop not in _ASKS_AGAIN:
+            self._saw_turn_end()
 
     def _read_call(self, message: Message, part: Part) -> None:
         assert part.state
@@ -117,10 +123,7 @@ class PartsReader(Reader):
         if (stated := text_at(headers, "anthropic-ratelimit-unified-reset")).isdecimal():
             return float(stated)
         seconds = text_at(headers, "retry-after")
-        return self.last_at + int(seconds) if self.last_at and seconds.isdecimal() else None
-
-    def _saw_milliseconds(self, at: float) -> None:
-        self._saw_time(datetime.fromtimestamp(at / 1000, UTC))
+        return (self.last_at or time.time()) + int(seconds) if seconds.isdecimal() else None
 
 
 def _usage(finishes: list[Part], model: str) -> Usage:

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from ops_agents.clis.message import TORN
-from ops_agents.clis.opencode.parts import Error, Milliseconds, Part, PartsReader
+from ops_agents.clis.opencode.parts import Error, Part, PartsReader
 from ops_agents.clis.reader import StreamReader
 from ops_agents.replies.shapes import text_at
 
@@ -17,7 +17,6 @@ class _Printed(Part):
 
 
 class _Record(msgspec.Struct):
-    timestamp: Milliseconds
     part: _Printed | None = None
     error: Error | None = None
 
@@ -37,7 +36,6 @@ class OpenCodeStream(PartsReader, StreamReader):
 
     def _read(self, line: bytes) -> None:
         record = _decode(line)
-        self._saw_milliseconds(record.timestamp)
         if record.error:
             self._saw_failure(record.error)
         elif part := record.part:

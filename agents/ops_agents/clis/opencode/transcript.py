@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from ops_agents.clis.message import TORN, Message
 from ops_agents.clis.opencode import database
-from ops_agents.clis.opencode.parts import Error, Milliseconds, Part, PartsReader
+from ops_agents.clis.opencode.parts import Error, Part, PartsReader
 from ops_agents.clis.reader import OUR_PROMPT, Reader
 from ops_agents.clis.tail import Tail
 from ops_agents.replies.shapes import field, model_name
+
+Milliseconds = Annotated[float, Meta(ge=0, le=1e13)]
 
 _NOBODY_TO_ASK = {"permission": "question", "pattern": "*", "action": "deny"}  # As `opencode run` sets it.
 
@@ -104,6 +107,9 @@ class OpenCodeTranscript(PartsReader):
         self._saw_milliseconds(info.time.completed or info.time.created)
         if info.error and not self._is_subagent:
             self._saw_failure(info.error)
+
+    def _saw_milliseconds(self, at: float) -> None:
+        self._saw_time(datetime.fromtimestamp(at / 1000, UTC))
 
 
 class PastSession(OpenCodeTranscript):

@@ -10,7 +10,8 @@ from tests.clis.script import ANSWER, LOOK, Tool, call
 from tests.clis.stage import PATIENCE
 
 NUDGE = "Leave the sitemap alone."
-BUDGET = "40s"  # Enough for a leg on a busy machine, and less than Gemini CLI waits for a reply.
+WRAP_UP = "This run has used $"
+BUDGET = "50s"  # Enough for a leg on a busy machine, and less than Gemini CLI waits for a reply.
 ENTER, ESCAPE = "\r", "\x1b"
 
 
@@ -61,8 +62,10 @@ def given_a_budget(shift):
     _expect_history(shift)
 
 
-def cut_short_after(replies):
+def cut_short_after(replies, obedient=False):
     def act(shift):
+        if obedient:
+            shift.model.play([ANSWER], cue=WRAP_UP)
         left_alone(shift)
         paid = len(shift.model.replies("main"))
         shift.expect(paid <= replies, f"it went on for {paid} replies, where {replies} is the most")

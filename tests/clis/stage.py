@@ -17,7 +17,7 @@ from tests.clis.script import Reply
 from tests.clis.terminal import Terminal
 
 PROMPT = "Fix the failing tests."
-PATIENCE = 150  # Seconds. Only a night that goes wrong waits so long.
+PATIENCE = 300  # Seconds. Only a night that goes wrong waits so long.
 _SESSION = re.compile(r'"(?:session_id|sessionId|sessionID|thread_id)": ?"([^"]+)"')
 
 

@@ -152,7 +152,9 @@ for each in ALL:
     steps = [*WORK[:3], *slowly(WORK[3:], 2), ANSWER]
     add("spend-limit", steps, "over_spend", [ATTACHED], [each], acts.cut_short_after(11), **limit)
     steps = [*WORK[:3], Hold(WORK[3], 30), ANSWER]
-    add("spend-limit", steps, "over_spend", [WRAPPED], [each], acts.cut_short_after(4), **limit)
+    add(
+        "spend-limit", steps, "over_spend", [WRAPPED], [each], acts.cut_short_after(4, obedient=True), **limit
+    )
 
 # What `.ci/run` plays.
 QUICK = (

@@ -138,8 +138,8 @@ add("loop", [FAILING_CALL], "failed", [ATTACHED], [GEMINI], also=["loop"])
 add("loop", [FAILING_CALL], "failed", [WRAPPED], [GEMINI], also=["loop"], interrupted=True)
 
 # Orders. A hook passes them on between calls; the wrapper interrupts, here while the model is thinking.
-for ways, steps in ([ATTACHED, BOTH], slowly(WORK, 2)), ([WRAPPED], slowly(WORK[:2], 30)):
-    add("nudge", [LOOK, *steps, ANSWER], "done", ways, act=acts.nudged, live=True)
+for way, steps in (ATTACHED, slowly(WORK, 2)), (BOTH, slowly(WORK, 2)), (WRAPPED, slowly(WORK[:2], 30)):
+    add("nudge", [LOOK, *steps, ANSWER], "done", [way], act=acts.nudged, live=True, interrupted=way == BOTH)
 add("stop", [LOOK, *slowly(WORK, 2), ANSWER], "stopped", [ATTACHED], act=acts.stopped, live=True)
 add("stop", [LOOK, HOLD], "stopped", [WRAPPED], act=acts.stopped, live=True)
 

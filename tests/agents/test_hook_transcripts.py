@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from ops_agents.joining import Joined
 from ops_console.rules.runs.rows import Leg, Run
 from ops_console.rules.sessions import Session
 from tests.support import transcripts as t
@@ -174,3 +175,14 @@ def test_real_transcripts_followed_as_they_grow_give_the_expected_counts(shared_
         assert (run.turns, run.tokens) == (expected.turns, expected.tokens), name
         for stale in home.folder.glob("hooks/progress/*"):
             stale.unlink()
+
+
+def test_what_follows_under_a_wrapper_is_not_the_attached_runs(cli, file, home, tmp_path, monkeypatch):
+    file.reply("m1", text("Done."), stop="end_turn")
+    cli.stop("Done."), cli.SessionEnd()
+    for name, value in (Joined("nightly", "r1").environment() | {"OPS_NOTES": str(tmp_path)}).items():
+        monkeypatch.setenv(name, value)
+    cli.begin("resume")
+    file.user("Go on.").reply("m2", tool_use("a")).result("a").error("Invalid API key")
+    night = Night(home)
+    assert (night.run().state, counts(night.run()), night.run("r1")) == ("done", (1, 0, 10), None)

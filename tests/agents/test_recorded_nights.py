@@ -32,6 +32,11 @@ ENDINGS = {
     (CLAUDE, "background-subagent"): "silent_stop",
     **{(cli, "background"): "silent_stop" for cli in (CODEX, GEMINI)},
     (GEMINI, "loop"): "failed",
+    (CLAUDE, "denied-asking"): "failed",
+    (CLAUDE, "schema"): "done",
+    (CLAUDE, "own-spend-limit"): "over_spend",
+    (CODEX, "background-default-model"): "silent_stop",
+    (CODEX, "denied-default-model"): "failed",
 }
 # Replies that are in no transcript, though Gemini CLI's stream has them in its totals.
 ONLY_IN_THE_STREAM = {
@@ -108,6 +113,21 @@ def test_imported(key, order):
     assert run.compactions == (key[1] == "compaction")
 
 
+@pytest.mark.parametrize("order", [1, -1], ids=["forwards", "backwards"])
+def test_a_fork_and_its_parent_each_have_their_own_spend(order):
+    recorded, timeline = Recorded(CLAUDE, "fork"), Timeline()
+    for file in sorted((recorded.folder / "transcripts").rglob("*.jsonl"))[::order]:
+        timeline.operator(*imported(file))
+    parent, fork = sorted(timeline.rows(Run), key=lambda run: run.id != recorded.session)
+    stated = [recorded.stream(execution)[-1]["total_cost_usd"] for execution in (1, 2)]
+    assert (parent.turns, fork.turns, parent.tokens.total + fork.tokens.total) == (
+        2,
+        2,
+        recorded.tokens.total,
+    )
+    assert [parent.cost_usd, parent.cost_usd + fork.cost_usd] == pytest.approx(stated)
+
+
 @each_night
 def test_wrapped(key, tmp_path, monkeypatch):
     recorded, replay = Recorded(*key), Replay(tmp_path, monkeypatch, "replies.max_nudges = 0")
@@ -116,10 +136,12 @@ def test_wrapped(key, tmp_path, monkeypatch):
     assert (run.state, incidents(replay.timeline)) == (ENDINGS[key], expected_incidents(key)), run.reason
     assert run.tokens == recorded.tokens or key in NOWHERE
     assert run.turns == recorded.turns or run.state != "done"
-    assert run.cost_usd or key == (CODEX, "default-model")
+    assert run.cost_usd or (key[0] == CODEX and "default-model" in key[1])
 
 
-@each_night
+@pytest.mark.parametrize(
+    "key", [key for key in ENDINGS if key != (CODEX, "denied-default-model")], ids="/".join
+)
 def test_wrapped_with_only_the_stream(key, tmp_path, monkeypatch):
     replay = Replay(tmp_path, monkeypatch, "replies.max_nudges = 0")
     replay.night(Recorded(*key), transcripts=False)

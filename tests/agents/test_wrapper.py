@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ops_agents.wrapper import pump, run_command
+from ops_agents.wrapper.run_ids import reserved
 from ops_bus.events.runs import LegEnded, LegStarted, MessageReceived, Progressed
 from ops_console.cli import main
 from tests.support.bus import soon
@@ -188,3 +189,12 @@ def test_a_plain_command_that_prints_is_making_progress(seen, home, script, show
     home.config.write_text("legs.no_progress_after = 1")
     sh(script)
     assert len(seen.of(Progressed)) == shows_progress
+
+
+def test_a_run_id_that_is_in_use_or_another_agents_is_not_used_again():
+    with reserved("nightly", "backup") as first, reserved("nightly", "backup") as overlapping:
+        assert first == "nightly" != overlapping
+    with reserved("nightly", "other") as borrowed:
+        assert borrowed != "nightly"
+    with reserved("nightly", "backup") as next_night:
+        assert next_night == "nightly"

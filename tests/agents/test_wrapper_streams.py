@@ -153,14 +153,17 @@ def test_a_command_that_only_mentions_a_cli_is_none(words, cli):
 
 
 @pytest.mark.parametrize(
-    ("second_prompt", "state"), [("Fix the failing tests.", "done"), ("Other.", "failed")]
+    ("change", "state"),
+    [
+        (("", ""), "done"),
+        (("Fix the failing", "Run the"), "failed"),
+        (('"cwd":"', '"cwd":"/other'), "failed"),
+    ],
+    ids=["same task", "another prompt", "another folder"],
 )
-def test_in_a_script_only_another_try_makes_good_a_failed_session(replay, second_prompt, state):
+def test_in_a_script_only_another_try_makes_good_a_failed_session(replay, change, state):
     failed, healthy = Recorded(CLAUDE, "bad-key"), Recorded(CLAUDE, "healthy")
-    second = [
-        [path, text.replace("Fix the failing tests.", second_prompt)]
-        for path, text in replay.writing(healthy)
-    ]
+    second = [[path, text.replace(*change)] for path, text in replay.writing(healthy)]
     replay.play("nightly.sh", [*replay.writing(failed), *failed.stream(), *second, *healthy.stream()])
     assert replay.run.state == state
     assert replay.run.tokens.total == failed.tokens.total + healthy.tokens.total
@@ -237,3 +240,22 @@ def test_a_usage_limit_that_is_waited_out_is_reported_with_its_reset_time(replay
     threading.Thread(target=lambda: soon(lambda: seen.of(StatusChanged)) and seen.send("stop")).start()
     replay.play(WORDS[CLAUDE], [*stream(CLAUDE, "sigkill"), limit, "hang"])
     assert [(each.status, each.until) for each in seen.of(StatusChanged)] == [("rate_limited", 1_800_000_000)]
+
+
+def test_a_script_that_hangs_after_its_session_is_out_of_time(replay):
+    replay.play("job.sh --format stream-json", [*stream(CLAUDE, "healthy"), "hang"], budget=1.5)
+    assert (replay.run.state, replay.status) == ("out_of_time", 124)
+
+
+def test_a_cost_that_is_stated_without_its_tokens_still_wins(replay):
+    *rest, result = stream(CLAUDE, "healthy")
+    replay.play(WORDS[CLAUDE], [*rest, result | {"modelUsage": None, "total_cost_usd": 2.5}])
+    assert (replay.run.cost_usd, replay.run.tokens) == (2.5, Recorded(CLAUDE, "healthy").tokens)
+
+
+def test_in_a_script_a_later_prompt_does_not_hide_one_that_went_unanswered(replay):
+    recorded = Recorded(CODEX, "resume")
+    ((path, text),) = replay.writing(recorded)
+    silenced = text.replace("The tests pass now. I fixed the date parser.", "")
+    replay.play("nightly.sh", [[path, silenced], *recorded.stream(2)])
+    assert replay.run.state == "silent_stop"

@@ -25,6 +25,22 @@ def resumed(shift):
     _expect_history(shift)
 
 
+def continued(*options):
+    """A second execution takes the first one's session up, without naming it."""
+
+    def act(shift):
+        left_alone(shift)
+        shift.start("Commit it.", extra=options).wait(PATIENCE)
+        _expect_history(shift)
+
+    return act
+
+
+def resumed_under_the_wrapper(shift):
+    shift.stage.start(shift.stage.command()).wait(PATIENCE)
+    shift.start("Commit it.", resume=shift.stage.session()).wait(PATIENCE)
+
+
 def signalled(signal):
     def act(shift):
         process = shift.start()

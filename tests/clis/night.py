@@ -73,7 +73,7 @@ class Shift:
             self.stage.kill()
 
     def start(self, prompt=PROMPT, wrapper=(), **options):
-        command = self.stage.command(prompt, **self.night.options, **options)
+        command = self.stage.command(prompt, **self.night.options | options)
         if self.night.way == SCRIPTED:
             script = self.stage.folder / "nightly.sh"
             script.write_text(f"echo Starting.\n{shlex.join(command)}\necho Finished.\n")

@@ -76,6 +76,9 @@ class ClaudeCode(Program):
     )
 
     quit = "/exit"
+    asking = {"allowed": False, "extra": ["--permission-mode", "default"]}  # Options for `Stage.command`.
+    with_schema = {"extra": ["--json-schema", '{"type": "object"}']}
+    with_cents = {"extra": ["--max-budget-usd", "0.015"]}
 
     def add_mcp(self, home, command):
         merge_json(home / ".claude.json", {"mcpServers": {MCP: {"command": command[0], "args": command[1:]}}})

@@ -29,6 +29,7 @@ class Take(NamedTuple):
     options: dict = {}
     signal: int = 0  # Sent to the process group, once the model holds a request.
     resumed: bool = False
+    resumed_with: tuple = ()  # Further options.
 
 
 def takes(program):
@@ -59,8 +60,19 @@ def takes(program):
     as_json = {"healthy-json": Take(HEALTHY, {"output": "json"})}
     own = {
         CLAUDE: as_json
-        | {"background": Take(script.SHORT_BUILD), "background-subagent": Take(script.ENDLESS_SUBAGENT)},
-        CODEX: {"background": Take(script.ENDLESS_BUILD)},
+        | {
+            "background": Take(script.SHORT_BUILD),
+            "background-subagent": Take(script.ENDLESS_SUBAGENT),
+            "denied-asking": Take(script.DENIED, CLAUDE.asking),
+            "schema": Take(script.STRUCTURED, CLAUDE.with_schema),
+            "own-spend-limit": Take([*script.WORK, ANSWER], CLAUDE.with_cents),
+            "fork": Take(script.TWO_PROMPTS, resumed=True, resumed_with=("--fork-session",)),
+        },
+        CODEX: {
+            "background": Take(script.ENDLESS_BUILD),
+            "background-default-model": Take(script.ENDLESS_BUILD, {"model": ""}),
+            "denied-default-model": Take(script.DENIED, {"model": "", "allowed": False}),
+        },
         GEMINI: as_json | {"background": Take(script.ENDLESS_BUILD)},
     }
     return common | own.get(program, {})
@@ -76,7 +88,9 @@ def record(program, name, take):
                 os.killpg(process.pid, take.signal)
             process.wait(PATIENCE)
             if take.resumed:
-                stage.start(stage.command("Commit it.", resume=stage.session())).wait(PATIENCE)
+                stage.start(
+                    stage.command("Commit it.", resume=stage.session(), extra=take.resumed_with)
+                ).wait(PATIENCE)
         save(stage, RECORDINGS / program.name / name)
     print(f"{program.name}/{name}", flush=True)
 

@@ -94,3 +94,6 @@ WORK = [shell(f"echo the {part} is sound") for part in _PARTS.split()]
 
 def slowly(steps, seconds):
     return [Hold(step, seconds) for step in steps]
+
+
+STRUCTURED = [LOOK, call(Tool("StructuredOutput", {"ok": True})), EMPTY]

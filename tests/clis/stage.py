@@ -59,8 +59,8 @@ class Stage:
         """Has every hook's payload written to `hooks.jsonl`."""
         self.program.add_hook(self.home, f'printf "%s\\n" "$(cat)" >> {self.folder}/hooks.jsonl')
 
-    def command(self, prompt=PROMPT, **options):
-        return [str(self.program.path), *self.program.command(prompt, **options)]
+    def command(self, prompt=PROMPT, extra=(), **options):
+        return [str(self.program.path), *self.program.command(prompt, **options), *extra]
 
     def start(self, command):
         with self._output("stdout").open("w") as out, self._output("stderr").open("w") as err:

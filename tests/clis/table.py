@@ -27,6 +27,7 @@ from tests.clis.script import (
     REFUSAL,
     SERVER_ERROR,
     SHORT_BUILD,
+    STRUCTURED,
     TOO_MANY,
     TWO_PROMPTS,
     USAGE_LIMIT,
@@ -89,6 +90,10 @@ add("healthy-json", HEALTHY, "done", [WRAPPED], [CLAUDE, GEMINI], options=JSON)
 add("default-model", HEALTHY, "done", options={"model": ""})
 add("resume", TWO_PROMPTS, "done", [ATTACHED, IMPORTED], act=acts.resumed)
 add("resume", TWO_PROMPTS, "done", [WRAPPED], act=acts.resumed, runs=2)
+add("resume", TWO_PROMPTS, "done", [BOTH], act=acts.resumed_under_the_wrapper, runs=2)
+add("continue-text", TWO_PROMPTS, "done", [WRAPPED], [CLAUDE], acts.continued("-c"), options=TEXT, runs=2)
+add("fork", TWO_PROMPTS, "done", WATCHED, [CLAUDE], acts.continued("-c", "--fork-session"), runs=2)
+add("schema", STRUCTURED, "done", [*WATCHED, BOTH], [CLAUDE], options=CLAUDE.with_schema)
 add("mcp", [ANSWER], "done", act=acts.given_mcp, live=True)
 for each in ALL:
     add("subagent", [*each.subagent(), ANSWER], "done", EVERY_WAY, [each])
@@ -120,6 +125,10 @@ add("one-500", [LOOK, SERVER_ERROR, ANSWER], "done", programs=[CODEX])
 
 # Work left undone. Claude Code waits for a command in the background, but not for ever for a subagent.
 add("denied", DENIED, "failed", options=NO_LEAVE)
+add("denied-text", DENIED, "failed", programs=[CLAUDE], options=CLAUDE.asking | TEXT)
+add("denied-default-model", DENIED, "failed", programs=[CODEX], options=NO_LEAVE | TEXT | {"model": ""})
+add("background-default-model", ENDLESS_BUILD, "silent_stop", programs=[CODEX], options=TEXT | {"model": ""})
+add("own-spend-limit", [*WORK, ANSWER], "over_spend", programs=[CLAUDE], options=CLAUDE.with_cents | TEXT)
 add("background", ENDLESS_BUILD, "silent_stop", programs=[CODEX, GEMINI])
 add("background", ENDLESS_SUBAGENT, "silent_stop", programs=[CLAUDE])
 add("background-awaited", SHORT_BUILD, "done", programs=[CLAUDE])

@@ -24,6 +24,7 @@ COMPACTION = "compaction"
 STOP = "stop"  # The agent has answered, and would now wait for a prompt.
 FAILURE = "failure"  # The same, after an API error.
 END = "end"
+TAKEN_OVER = "taken_over"  # No CLI's own: a session that was attached goes on under a wrapper.
 
 TIMEOUT_SECONDS = 3  # The most that Codex allows at the end of a session.
 _TAIL_BYTES = 256 * 1024
@@ -45,6 +46,7 @@ class Dialect:
     }
     timeout = TIMEOUT_SECONDS
     headless_words: tuple[str, ...] = ()  # On its command line, any of these means that nobody attends it.
+    answering_tools: tuple[str, ...] = ()  # A call of one is the answer, so no text need follow.
     halts_at_a_tool = True  # If no answer can halt it there, a headless session is interrupted.
 
     def inform(self, event: str, text: str) -> dict[str, object]:

@@ -50,12 +50,15 @@ class Reader(ABC):
         self.prompt = ""  # The latest.
         self.task = ""  # The prompt to which the model first replied.
         self.first_at: float | None = None
+        self.first_message_at: float | None = None
         self.last_at: float | None = None
         self.compactions: list[float | None] = []  # When.
         self.limit: Limit | None = None
         self.ending: Observation | None = None  # If nothing follows. None: nothing is of the main agent.
         self.last_reply: Reply | None = None  # The one with which the turn ended, if it has.
         self.totals: list[tuple[float | None, Usage]] = []  # The session's running totals, and when.
+        self.has_unknown_past = False  # The totals include spend from before this file, of no known amount.
+        self.left_unanswered: Observation | None = None  # An earlier prompt, which another followed.
         self.message_count = 0
         self.result_count = 0
         self._open: dict[str, Message] = {}
@@ -134,6 +137,7 @@ class Reader(ABC):
         """The open message with this id, or a new one."""
         if id not in self._open:
             self.message_count += 1
+            self.first_message_at = self.first_message_at or self.last_at
             self._open[id] = Message(
                 self._global(id),
                 self.session,
@@ -162,6 +166,8 @@ class Reader(ABC):
     def _saw_prompt(self, text: str, *, to_subagent: bool = False) -> None:
         self._prompted = not text.startswith(_MACHINES_PROMPTS)
         if not to_subagent:
+            if self.ending and self.ending.sign == "unfinished" and self._prompted and text != self.prompt:
+                self.left_unanswered = self.ending
             self.prompt, self.limit = text, None
             self.task = self.task if self.message_count else text
             self._saw_ending(TORN)

@@ -8,7 +8,7 @@ import sys
 import time
 
 from ops_agents import joining
-from ops_agents.clis.dialect import AFTER_TOOL, BEFORE_TOOL, TIMEOUT_SECONDS, Dialect, dialect_of
+from ops_agents.clis.dialect import AFTER_TOOL, BEFORE_TOOL, TAKEN_OVER, TIMEOUT_SECONDS, Dialect, dialect_of
 from ops_agents.hooks.inbox import Inbox
 from ops_agents.hooks.memory import Memory
 from ops_agents.hooks.payload import Payload
@@ -40,6 +40,7 @@ def answer(
         if memory.is_echo(payload.fingerprint(), f"{agent} {__file__}"):
             spool.write(SESSIONS, payload.session, vars(memory))
             return None
+        was_attached = memory.run == payload.session != (wrapper and wrapper.run)
         if wrapper or memory.run != payload.session:  # A run keeps its agent, whatever is attached later.
             memory.agent = wrapper.agent if wrapper else agent
         steering = Steering(payload, memory, Inbox(spool, memory.agent))
@@ -54,7 +55,12 @@ def answer(
             **payload.facts(),
             **steering.facts,
         }
-        (Spool(notes) if os.path.isdir(notes) else spool).leave_note(note)  # noqa: PTH112
+        if os.path.isdir(notes):  # noqa: PTH112
+            Spool(notes).leave_note(note)
+            if was_attached:
+                spool.leave_note({"origin": origin, "at": note["at"], "moment": TAKEN_OVER})
+        else:
+            spool.leave_note(note)
     if steering.halt:
         if payload.moment in (BEFORE_TOOL, AFTER_TOOL) and not dialect.halts_at_a_tool:
             interrupt_if_headless(pid, dialect)

@@ -15,6 +15,7 @@ class Memory:
         self.halted = ""  # Why. It answers every hook until the next prompt.
         self.wrapping_up = False
         self.calls_left = 0
+        self.answered_by_tool = False
         self.empty_in_a_row = 0
         self.nudges = 0
         self.answered: dict[str, str] = {}  # By payload, the attachment that got it first.

@@ -46,6 +46,10 @@ class Payload:
     def awaits_background_work(self) -> bool:
         return bool(self._fields.get("background_tasks") or self._fields.get("session_crons"))
 
+    @property
+    def is_answer_by_tool(self) -> bool:
+        return self.text("tool_name") in self._dialect.answering_tools and self.event == "PostToolUse"
+
     def fingerprint(self) -> str:
         return f"{crc32(dumps(self._fields)):x}"
 
@@ -71,8 +75,7 @@ class Payload:
             case moments.COMPACTION:
                 return {"compacted": self._dialect.is_compaction(self._fields.get("trigger"))}
             case moments.STOP:
-                background = self.awaits_background_work
-                return {"text": self.reply, "cause": self.empty_cause, "background": background}
+                return {"text": self.reply, "background": self.awaits_background_work}
             case moments.FAILURE:
                 text = self.text("last_assistant_message", "error_details", "error")
                 return {"text": text, "rate_limited": self.text("error") == "rate_limit"}

@@ -21,6 +21,7 @@ SESSIONS = "sessions"  # What a session's hooks remember between calls.
 PROGRESS = "progress"  # How far the sidecar has come with a session.
 DELIVERED = "delivered"  # A mark for each message that a hook has passed on.
 CLAIMED = "claimed"  # A mark for each session that a wrapper follows.
+RUN_IDS = "run-ids"  # For each id that was given to `ops-console run`, its agent.
 
 
 class Spool:
@@ -84,7 +85,7 @@ class Spool:
 
     def forget(self, older_than: float) -> None:
         """Removes what is left of sessions that have been quiet for so many seconds."""
-        for kind in (SESSIONS, PROGRESS, DELIVERED, CLAIMED):
+        for kind in (SESSIONS, PROGRESS, DELIVERED, CLAIMED, RUN_IDS):
             for entry in list(os.scandir(self.folder(kind))):
                 try:
                     if time.time() - entry.stat().st_mtime > older_than:

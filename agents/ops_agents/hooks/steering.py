@@ -32,6 +32,7 @@ class Steering:
     def decide(self, pid: int, wrapper: Joined | None, *, wrapper_nudges: bool) -> None:
         moment, memory = self._payload.moment, self._memory
         self._find_leg(pid, wrapper)
+        cause = self.facts["cause"] = self._empty_cause()
         if moment == END:
             memory.open = False
         if memory.open and not wrapper and moment in _CAN_HALT:
@@ -39,7 +40,7 @@ class Steering:
         if memory.open and memory.wrapping_up and not self._payload.subagent:
             self._wrap_up()
         if memory.open and not wrapper_nudges and not self._payload.subagent:
-            self._watch_for_silence()
+            self._watch_for_silence(cause)
         if memory.open and moment in _CAN_INFORM and not self._payload.subagent:
             self._pass_on_mail()
         if moment in _CAN_HALT:
@@ -71,11 +72,17 @@ class Steering:
         if self._payload.moment == STOP or memory.calls_left < 0:
             self._end("over_spend", "It reached its spend limit, and was asked to wrap up.", halt=True)
 
-    def _watch_for_silence(self) -> None:
+    def _empty_cause(self) -> str:
+        payload, memory = self._payload, self._memory
+        if payload.moment in (PROMPT, AFTER_TOOL) and not payload.subagent:
+            memory.answered_by_tool = payload.is_answer_by_tool
+        return "" if memory.answered_by_tool else payload.empty_cause
+
+    def _watch_for_silence(self, cause: str) -> None:
         payload, memory = self._payload, self._memory
         if payload.moment not in (BEFORE_TOOL, AFTER_TOOL, STOP):
             return
-        cause, silence = payload.empty_cause, Silence(memory.empty_in_a_row, memory.nudges)
+        silence = Silence(memory.empty_in_a_row, memory.nudges)
         if not cause:
             silence = silence.broken()
         elif not payload.awaits_background_work:

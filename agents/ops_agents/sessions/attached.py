@@ -32,7 +32,7 @@ class Attached:
         progress, origin = self.progress, note.origin
         is_new = note.opens or not progress.began_at
         if is_new and progress.began_at:
-            yield from self._leave_leg(note.at)
+            yield from self.leave_leg(note.at)
         if is_new:
             self._session.begin(
                 origin, note.at, has_history=bool(progress.began_at or progress.counted.since)
@@ -58,6 +58,14 @@ class Attached:
         elif progress.open and not is_gone and not (progress.closing and not progress.origin.wrapped):
             yield from session.status(now)
 
+    def leave_leg(self, next_began_at: float) -> Iterator[Event]:
+        """With the sidecar down, the transcript already holds the next leg too."""
+        progress = self.progress
+        until = (progress.heard_at + next_began_at) / 2 if progress.closing else next_began_at
+        yield from self._session.news(next_began_at, at_rest=True, until=until)
+        if progress.open and self._is_over(next_began_at, is_gone=True):
+            yield from self._end()
+
     def is_alive(self) -> bool:
         return self.progress.open and self._has_process()
 
@@ -79,14 +87,6 @@ class Attached:
         if progress.closing:
             return is_gone or not is_headless or now - progress.heard_at > _EXIT_WITHIN
         return is_gone and is_headless and decide(self._session.evidence()).sign != "torn"
-
-    def _leave_leg(self, next_began_at: float) -> Iterator[Event]:
-        """With the sidecar down, the transcript already holds the next leg too."""
-        progress = self.progress
-        until = (progress.heard_at + next_began_at) / 2 if progress.closing else next_began_at
-        yield from self._session.news(next_began_at, at_rest=True, until=until)
-        if progress.open and self._is_over(next_began_at, is_gone=True):
-            yield from self._end()
 
     def _end(self) -> Iterator[Event]:
         """Told again if records that come late change it. The command around a wrapped session goes on."""

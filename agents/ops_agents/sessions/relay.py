@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import msgspec
 
+from ops_agents.clis.dialect import TAKEN_OVER
 from ops_agents.hooks.spool import CLAIMED, INBOXES, NOTES, PROGRESS, Spool
 from ops_agents.sessions.attached import Attached
 from ops_agents.sessions.counting import Counted
@@ -45,7 +46,9 @@ class Relay:
         """True if more are waiting. A note is removed only once its events are in the outbox."""
         for note in take_notes(self._spool, _NOTES_AT_ONCE):
             with _contained(f"a note of session {note.origin.session}"):
-                if not (note.origin.wrapped and self._spool.is_marked(CLAIMED, note.origin.session)):
+                if note.moment == TAKEN_OVER:
+                    self._give_up(note)
+                elif not (note.origin.wrapped and self._spool.is_marked(CLAIMED, note.origin.session)):
                     session = self._session_of(note)
                     self._publish(session, session.events_of(note))
         return bool(self._spool.names(NOTES))
@@ -57,9 +60,7 @@ class Relay:
             if session.is_alive():
                 self._needed_at[id] = time.monotonic()
             elif time.monotonic() - self._needed_at[id] > _LINGER:
-                session.progress.followed = False
-                self._store(session)
-                del self._sessions[id], self._stored[id], self._needed_at[id]
+                self._drop(session)
 
     def mirror_inboxes(self) -> None:
         working = {session.progress.origin.agent for session in self._sessions.values()}
@@ -71,6 +72,22 @@ class Relay:
             origin = session.progress.origin
             if not origin.wrapped and session.is_alive():
                 self._host.beat(session.heartbeat(time.time()), origin.agent)
+
+    def _give_up(self, note: Note) -> None:
+        """What the transcript gains from now on belongs to the wrapper's run."""
+        if session := self._sessions.get(note.origin.session):
+            self._publish(session, session.leave_leg(note.at))
+            self._drop(session)
+        self._spool.write(
+            PROGRESS,
+            note.origin.session,
+            msgspec.to_builtins(Progress(note.origin, Counted(), followed=False)),
+        )
+
+    def _drop(self, session: Attached) -> None:
+        id, session.progress.followed = session.progress.origin.session, False
+        self._store(session)
+        del self._sessions[id], self._stored[id], self._needed_at[id]
 
     def _session_of(self, note: Note) -> Attached:
         id = note.origin.session

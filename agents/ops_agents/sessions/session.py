@@ -131,8 +131,8 @@ class Session:
             progress.told = status
             yield status
 
-    def evidence(self) -> list[Evidence]:
-        """What its witnesses would say, if it were closed now."""
+    def evidence(self, *, of_every_prompt: bool = False) -> list[Evidence]:
+        """What its witnesses would say, if it were closed now. By default that is of its last prompt."""
         progress = self.progress
         denied_since = progress.counted.since if progress.origin.wrapped else progress.judged_from
         seen = [
@@ -140,6 +140,9 @@ class Session:
             for witness, reader in self.readers.items()
             for each in reader.observations(since=progress.judged_from, denied_since=denied_since)
         ]
+        for witness, reader in self.readers.items() if of_every_prompt else ():
+            if reader.left_unanswered and (reader.left_unanswered.at or 0) >= progress.judged_from:
+                seen.append((witness, reader.left_unanswered))
         if progress.heard_at:
             was_never_used = (
                 progress.standing == standing.UNPROMPTED and self.attended is not False and not seen
@@ -179,8 +182,7 @@ class Session:
 
     def _totals(self, at_rest: bool) -> Iterator[Usage]:
         """A total is told after the messages that it covers."""
-        stated = [total for reader in self.readers.values() for total in reader.totals]
-        total = totals.total_since(stated, self.progress.counted.since) if at_rest else None
+        total = totals.total_since(self.readers.values(), self.progress.counted.since) if at_rest else None
         if total and total != self._total:
             self._total = total
             yield total

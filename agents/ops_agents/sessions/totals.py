@@ -1,19 +1,25 @@
 """What a CLI says that a session has spent in all, which is more than its messages show."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from functools import reduce
 from operator import add
 
 from msgspec.structs import replace
 
+from ops_agents.clis.reader import Reader
 from ops_bus.events.turns import Tokens, Usage
 
 
-def total_since(totals: Sequence[tuple[float | None, Usage]], since: float) -> Usage | None:
-    """The highest running total, less what the session had spent before `since`."""
+def total_since(readers: Iterable[Reader], since: float) -> Usage | None:
+    """The highest running total, less what was spent before `since`. None if either is unknown."""
+    readers = list(readers)
+    totals = [each for reader in readers for each in reader.totals]
     earlier = [total for at, total in totals if at is not None and at < since]
     later = [total for at, total in totals if at is None or at >= since]
-    if not later:
+    has_past = any(
+        reader.has_unknown_past or (reader.first_message_at or since) < since for reader in readers
+    )
+    if not later or (has_past and not earlier):
         return None
     total = max(later, key=lambda each: each.tokens.total)
     if not earlier or earlier[-1].tokens.total > total.tokens.total:  # Older versions begin anew on resuming.

@@ -34,7 +34,10 @@ class Agent:
         if listener.cli:
             own = (each for each in self._sessions.current.values() if each.cli is listener.cli)
             return listener.streaming or next(own, None)
-        asks_for_a_stream = any(word.endswith("-json") for word in self._argv)
+        if listener.streaming is None:
+            return None
+        line = CommandLine(self._argv, listener.streaming.cli.grammar)
+        asks_for_a_stream = line.has("--json") or line.value("--output-format", "-o") == "stream-json"
         return listener.streaming if asks_for_a_stream else None
 
     def resuming(self, prompt: str) -> list[str]:
@@ -54,7 +57,8 @@ class Agent:
     @property
     def has_finished(self) -> bool:
         """Its turn is over and no nudge would help, though its process may linger."""
-        if (main := self.main) is None or any(each.awaits_subagent for each in main.readers.values()):
+        main = self.main if self._listener.cli else None  # A script may have more to do.
+        if main is None or any(each.awaits_subagent for each in main.readers.values()):
             return False
         evidence = main.evidence()
         latest = [each for each in evidence if each.witness == "stream"] or evidence
@@ -87,13 +91,15 @@ class Agent:
         return evidence
 
     def _of_a_script(self) -> list[Evidence]:
-        """The last session that went badly, or else the last. One with the same prompt is another try."""
-        latest_tries = {_task_of(each): each.evidence() for each in self._sessions.current.values()}
+        """The last session that went badly, or else the last. Of several tries at a task, the last counts."""
+        latest_tries = {
+            _task_of(each): each.evidence(of_every_prompt=True) for each in self._sessions.current.values()
+        }
         tries = [evidence for evidence in latest_tries.values() if evidence]
         bad = [evidence for evidence in tries if decide(evidence).outcome not in ("done", "stopped")]
         return next(reversed(bad or tries), [])
 
 
-def _task_of(session: Session) -> str:
-    tasks = (reader.task for reader in session.readers.values())
-    return next(filter(None, tasks), session.progress.origin.session)
+def _task_of(session: Session) -> tuple[str, str]:
+    tasks = ((reader.folder, reader.task) for reader in session.readers.values() if reader.task)
+    return next(tasks, ("", session.progress.origin.session))

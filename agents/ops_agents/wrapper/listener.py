@@ -72,8 +72,11 @@ class Listener:
             self._launched.add(launch.pid)
             self._seeking.append(launch)
         for launch in list(self._seeking):
-            if id := launch.session(self._claims, known=self._known_session()):
+            if id := launch.session(self._claims, known=self._known_session(launch, pid)):
                 self._sessions.open(launch.cli, id, launch.environment)
+            elif launch.has_exited and launch.is_session and not (self.cli or self._sessions.current):
+                advice = "ask it for a JSON stream, or let it keep its session"
+                warn_once("unread", f"{launch.cli.title} left no record, so it was not watched: {advice}")
             if id or launch.has_exited:
                 self._seeking.remove(launch)
 
@@ -81,11 +84,12 @@ class Listener:
         """A Python leg reports the work of its children itself."""
         if self.cli and not self._launched:
             yield Launch(self.cli, self._argv, self._environment, pid, self._sessions.began_at)
-        elif not self.cli and self._notes.read(ADOPTED) is None:
+        elif self._notes.read(ADOPTED) is None:
             yield from launches_below(pid, self._environment[joining.RUN_ID], self._launched)
 
-    def _known_session(self) -> str:
-        return next(iter(self._sessions.current), "") if self.cli else ""
+    def _known_session(self, launch: Launch, pid: int) -> str:
+        """The command's own session is the first that its stream or its hooks name."""
+        return next(iter(self._sessions.current), "") if self.cli and launch.pid == pid else ""
 
 
 @contextmanager

@@ -40,11 +40,20 @@ class Launch:
         """The session's id, or "" while that is not known. `known` is one that its stream or hooks gave."""
         processes = self._look_at_processes()
         self.has_exited = not processes
+        if known:
+            return known
         try:
-            shown = known or (self.cli.session_of(self.environment, processes) if processes else None)
+            shown = self.cli.session_of(self.environment, processes) if processes else None
         except psutil.Error:
             shown = None
-        return self._guess(claims) if shown is None else shown
+        if shown is None:
+            return self._guess(claims)
+        # A process that resumes may first show a provisional id, which never gets a transcript.
+        return shown if shown and self.cli.transcripts(self.environment, shown) else ""
+
+    @property
+    def is_session(self) -> bool:
+        return self.cli.prompt_of(self._line) is not None
 
     def _look_at_processes(self) -> list[psutil.Process]:
         """A launcher may change the folder or the environment before the CLI starts."""
@@ -81,15 +90,14 @@ class Launch:
 
 
 def launches_below(pid: int, run: str, known: set[int]) -> Iterator[Launch]:
-    """The CLIs that a script has started for this run, apart from the `known` ones and their children."""
-    skipped = set(known)
+    """The CLIs that a script or an agent has started for this run, apart from the `known` ones."""
+    clis = set(known)
     for process in _tree(pid):
         with suppress(psutil.Error):
-            if process.pid in skipped or process.ppid() in skipped:
-                skipped.add(process.pid)
-            elif cli := cli_run_by(argv := process.cmdline()):
-                skipped.add(process.pid)
-                if (environment := process.environ()).get(joining.RUN_ID, run) == run:
+            if process.pid not in clis and (cli := cli_run_by(argv := process.cmdline())):
+                clis.add(process.pid)
+                is_relaunch = process.ppid() in clis
+                if not is_relaunch and (environment := process.environ()).get(joining.RUN_ID, run) == run:
                     yield Launch(cli, argv, environment, process.pid, process.create_time() - _CLOCK_SLACK)
 
 

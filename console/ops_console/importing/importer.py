@@ -15,7 +15,7 @@ from ops_bus.events.base import Event
 from ops_bus.events.history import EndImported, HistoryEvent, TurnImported
 from ops_bus.events.labels import HookFired
 from ops_console.importing.recording import Recording
-from ops_console.rules.history import adds_anything
+from ops_console.rules.history import ImportedTurn, adds_anything
 from ops_console.store.record import Record
 
 MAX_NAMED = 20  # Skipped lines that are named. The others are only counted.
@@ -96,7 +96,9 @@ class Importer:
         summary.runs = len(self.run_ids)
         summary.turns += is_turn
         summary.fires += isinstance(event, HookFired)
-        summary.new_turns += is_turn and is_new
+        summary.new_turns += (
+            is_new and isinstance(event, TurnImported) and not self._record.get(ImportedTurn, event.id)
+        )
         summary.new_events += is_new
 
     def _skip(self, problem: str) -> None:

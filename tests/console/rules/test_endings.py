@@ -97,3 +97,13 @@ def test_work_without_turns_is_stalled_only_if_it_shows_no_progress(events, expe
     night = Timeline()
     night.wait("20m", lambda: night.agent("backup", Heartbeat(run="r"), *events))
     assert unseen(night) == expected
+
+
+@pytest.mark.parametrize(("via", "pause"), [("", "1s"), ("command", "1d")])
+def test_a_second_use_that_dies_is_lost_however_it_began(via, pause):
+    night = Timeline()
+    use(night, "done", None)
+    night.sleep(pause)
+    night.agent("backup", LegStarted(run="nightly", via=via))
+    night.wait("5m")
+    assert unseen(night) == ["lost"]

@@ -74,7 +74,7 @@ def test_a_late_end_corrects_lost(night):
     "late",
     [
         Heartbeat(run="r"),
-        LegStarted(run="r"),
+        LegStarted(run="r", via="python"),
         HandedOff(run="r"),
         StatusChanged(run="r", status="running"),
         LegEnded(run="r", outcome="done"),

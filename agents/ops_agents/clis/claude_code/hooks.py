@@ -18,6 +18,7 @@ class ClaudeCodeDialect(Dialect):
         "StopFailure": FAILURE,
     }
     headless_words = ("-p", "--print")
+    answering_tools = ("StructuredOutput",)
 
     def halt(self, event: str, reason: str) -> dict[str, object]:
         return super().halt(event, reason) | (denial(reason) if event == "PreToolUse" else {})

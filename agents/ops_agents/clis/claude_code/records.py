@@ -66,7 +66,7 @@ class ClaudeCodeRecords(Reader):
     def _saw_total(self, by_model: object, cost: object) -> None:
         """The program's own running total, which has subagents, side requests and blank replies."""
         models = list(by_model.values()) if isinstance(by_model, dict) else []
-        if not models:
+        if not models and not cost:
             return
         tokens = Tokens(
             input=sum(count_at(each, "inputTokens") for each in models),

@@ -3,15 +3,19 @@
 import re
 from collections import deque
 from datetime import datetime
+from math import inf
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
 
+from ops_agents.clis.claude_code.forks import relatives
+from ops_agents.clis.claude_code.hooks import DIALECT
 from ops_agents.clis.claude_code.records import STRUCTURED, SYNTHETIC, ClaudeCodeRecords, words_in
 from ops_agents.clis.message import TORN, Observation
 from ops_agents.clis.reader import UnknownRecord
+from ops_agents.clis.tail import Tail
 from ops_agents.replies import Call
 from ops_agents.replies.shapes import count_at, field, text_at
 
@@ -24,11 +28,18 @@ _BOOKKEEPING = {
 _ATTENDED = {"sdk-cli": False, "sdk-py": None, "sdk-ts": None}  # An SDK may serve a script or a person.
 _MAIN_THREAD = ("sdk", "repl_main_thread")  # How a request's source begins, unless it is a side request.
 _LOCAL_COMMANDS = ("<command-name>", "<local-command-", "Caveat: The messages below")  # Such as /exit.
+_CLOCK_JITTER = 0.2  # Seconds by which lines that are written together may be out of order.
 _NOTIFIED = re.compile(rb"<task-id>(\w+)</task-id>")
 
 
 class _Attachment(Struct):
     type: str = ""
+    total: Any = None
+
+
+class _Decision(Struct):
+    decision: str = ""
+    source: str = ""
 
 
 class _ToolResult(Struct, rename="camel"):
@@ -58,13 +69,23 @@ class _Record(Struct, rename="camel"):
     forked_from: _Fork | None = None
     quota_limits: Any = None
     tool_denial_kind: str | None = None
+    permission_decision: _Decision | None = None
     tool_use_result: _ToolResult | list[Any] | str | None = None
     message: Raw = Raw(b"{}")  # Decoded only where it is needed: copies of whole requests come here too.
     attachment: _Attachment = msgspec.field(default_factory=_Attachment)
     query_source: str = ""
     model_usage: Any = None
-    total_cost: Any = msgspec.field(default=None, name="totalCostUSD")
+    total_cost: float | None = msgspec.field(default=None, name="totalCostUSD")
     has_unknown_model_cost: bool = False
+
+    @property
+    def is_denial(self) -> bool:
+        """With nobody to ask, a call is recorded as rejected by the user, but on the settings' authority."""
+        made = self.permission_decision
+        by_the_settings = (
+            made is not None and made.decision == "reject" and not made.source.startswith("user")
+        )
+        return by_the_settings or self.tool_denial_kind == "permission-rule"
 
 
 _decode = msgspec.json.Decoder(_Record).decode
@@ -77,6 +98,9 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
         self._is_asking = False  # A request of the main thread has had no line in answer.
         self._was_reprompted = False  # And it followed a blank reply.
         self._subagents: set[str] = set()
+        self._budget = inf  # Its own, in dollars.
+        self._has_own_lines = False
+        self._first_copy, self._copied_until = "", 0.0
 
     @staticmethod
     def recognises(record: dict[str, Any]) -> bool:
@@ -99,6 +123,8 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
         if record.uuid and not self._is_new(record):
             return
         self._saw_time(record.timestamp)
+        if self._is_a_copy(record):
+            return
         if record.entrypoint:
             self.attended = _ATTENDED.get(record.entrypoint, True)
         if self._background and b"<task-notification>" in line:
@@ -118,10 +144,38 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
                 self._is_asking |= record.query_source.startswith(_MAIN_THREAD)
             case "cost-state":
                 self._read_cost_state(record)
-            case "attachment" if record.attachment.type == "max_turns_reached" and not record.is_sidechain:
-                self._saw_ending(Observation("out_of_time", "Claude Code stopped at its limit of turns."))
+            case "attachment" if not record.is_sidechain:
+                self._read_attachment(record.attachment)
             case kind if kind not in (*_BOOKKEEPING, "system", "attachment"):
                 raise UnknownRecord(kind)
+
+    def _read_attachment(self, attachment: _Attachment) -> None:
+        if attachment.type == "max_turns_reached":
+            self._saw_ending(Observation("out_of_time", "Claude Code stopped at its limit of turns."))
+        elif attachment.type == "budget_usd" and isinstance(attachment.total, int | float):
+            self._budget = attachment.total
+
+    def _is_a_copy(self, record: _Record) -> bool:
+        """A headless fork does not mark the lines that it copies, but they predate its file."""
+        if self._has_own_lines or not record.uuid:
+            return False
+        predates = bool(self.first_at and self.last_at and self.last_at < self.first_at - _CLOCK_JITTER)
+        if predates or record.forked_from:
+            self._first_copy, self._copied_until = self._first_copy or record.uuid, self.last_at or 0
+            return predates and not record.forked_from
+        self._has_own_lines = True
+        return False
+
+    def _inherit_total(self) -> None:
+        """The parent's as it was when the fork began. It is the one nearest to the last line copied."""
+        first_copy, self._first_copy = self._first_copy, ""
+        files = relatives(self.path, first_copy)
+        totals = [each for file in files for each in Tail(_Relative(file)).read_through().totals]
+        self.has_unknown_past = not totals
+        if totals:
+            self.totals.append(
+                (-inf, min(totals, key=lambda each: abs((each[0] or 0) - self._copied_until))[1])
+            )
 
     def _is_new(self, record: _Record) -> bool:
         if record.uuid in self._recent_lines:
@@ -173,9 +227,9 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
     def _read_outcome(self, call: Call, record: _Record) -> None:
         what = text_at(call.args, "command", "description")
         match record.tool_use_result:
-            case _ if record.tool_denial_kind == "permission-rule":
+            case _ if record.is_denial:
                 self._saw_denial(call)
-            case _ if call.name == "StructuredOutput" and not call.failed:
+            case _ if call.name in DIALECT.answering_tools and not call.failed:
                 self._saw_ending(STRUCTURED)
             case _ToolResult(background_task_id=str(task)):
                 self._background[task] = what
@@ -207,4 +261,15 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
         is_answered = last is not None and last.stop not in ("", "tool_use") and not self._is_asking
         if not self.attended and (is_answered or (self._is_asking and self._was_reprompted)):
             self._read_stop()
+        if self.ending and self.ending.sign == TORN.sign and (record.total_cost or 0) >= self._budget:
+            self._saw_ending(Observation("over_spend", "Claude Code stopped at its own limit of dollars."))
+        if self._first_copy:
+            self._inherit_total()
         self._saw_total(record.model_usage, None if record.has_unknown_model_cost else record.total_cost)
+
+
+class _Relative(ClaudeCodeTranscript):
+    """Read only for its own totals."""
+
+    def _inherit_total(self) -> None:
+        return

@@ -19,12 +19,14 @@ from ops_bus.events.base import Count
 from ops_bus.events.turns import Tokens, Usage
 from ops_bus.ids import content_id
 
-# What Codex itself writes above a command's output.
-_PROCESS = re.compile(
-    r"^(?:Process exited with code|Exit code:) (-?\d+)|^Process running with session ID (\d+)", re.M
+# What Codex itself writes of a command: above its output, or as JSON when a script of the model's ran it.
+_EXITED = re.compile(
+    r'^(?:Process exited with code|Exit code:) (-?\d+)|^{"chunk_id":[^{]*?"exit_code":(-?\d+)', re.M
 )
+_RUNNING = re.compile(r'^Process running with session ID (\d+)|^{"chunk_id":[^{]*?"session_id":(\d+)', re.M)
 _DENIAL = re.compile(
-    r"\w+ failed: .{0,40}Rejected\(|.{0,80}(rejected by user|approval is unavailable|; reject command)", re.S
+    r"^\w+ failed: .{0,40}Rejected\(|^.{0,80}(rejected by user|approval is unavailable|; reject command)",
+    re.M,
 )
 _THREAD = re.compile(r'"agent_id": ?"([\w-]+)"')
 _COPYING_PAUSE = 0.5  # Seconds. A fork writes the history that it copies with no longer gap.
@@ -196,14 +198,15 @@ class CodexTranscript(Reader):
             raise UnknownRecord(item.type)
 
     def _read_output(self, id: str, output: str) -> None:
-        process = _PROCESS.search(output.partition("Output:")[0][:300])
-        status, running = process.groups() if process else (None, None)
-        is_denied = not process and bool(_DENIAL.match(output))
-        call = self._saw_result(id, output, failed=is_denied or status not in (None, "0"))
+        head = output[:400] if output.startswith("Script ") else output[:400].partition("Output:")[0]
+        status, running = _number(_EXITED, head), _number(_RUNNING, head)
+        is_denied = not (status or running) and bool(_DENIAL.search(head))
+        failed = is_denied or status not in ("", "0") or output.startswith("Script failed")
+        call = self._saw_result(id, output, failed=failed)
         if call and is_denied:
             self._saw_denial(call)
         elif call and running:
-            self._background.setdefault(running, text_at(call.args, "cmd"))
+            self._background.setdefault(running, text_at(call.args, "cmd") or str(call.args))
         elif call and call.name == "spawn_agent":
             self._subagents |= dict.fromkeys(set(_THREAD.findall(output)) - self._subagents.keys())
         elif call:
@@ -294,6 +297,11 @@ class CodexTranscript(Reader):
             self._latest.usage = Usage(tokens=before.joined(tokens, add), model=self._model)
         elif not (self._is_fork or self._is_subagent):  # These start with their parent's last count.
             self._before_first_message = (self._before_first_message or Tokens()).joined(tokens, add)
+
+
+def _number(pattern: re.Pattern[str], text: str) -> str:
+    found = pattern.search(text)
+    return found[1] or found[2] if found else ""
 
 
 def _is_timed(*ids: str) -> bool:

@@ -19,7 +19,8 @@ from ops_bus.events.turns import Usage
 _AFTER_A_SUMMARY = "Got it. Thanks for the additional context"
 _LOOP_WARNING = "System: Potential loop detected"
 _GAVE_UP = Observation(
-    "unfinished", "Gemini CLI took the prompt back unanswered, as after only empty replies."
+    "unfinished",
+    "Gemini CLI took the prompt back unanswered, as it does after only empty replies, an error or a signal.",
 )
 
 

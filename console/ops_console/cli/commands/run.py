@@ -56,8 +56,11 @@ def command(
     an empty reply or a spent budget.
     """
     from ops_agents.wrapper import run_command
+    from ops_agents.wrapper.run_ids import reserved
 
     seconds = None if budget is None else float(budget)
-    sys.exit(
-        run_command(argv, agent=agent, budget=seconds, scope=scope, run_id=run_id, grace=grace, strict=strict)
-    )
+    with reserved(run_id, agent) as id:
+        status = run_command(
+            argv, agent=agent, budget=seconds, scope=scope, run_id=id, grace=grace, strict=strict
+        )
+    sys.exit(status)

@@ -68,7 +68,7 @@ def _beginning(reader: Reader, run: str, at: float | None) -> RunImported:
 
 def _total(reader: Reader, run: str, intake: Intake) -> Iterator[UsageImported]:
     """It must follow all that it covers, in whatever order the subagents' own files are imported."""
-    if total := total_since(reader.totals, 0):
+    if total := total_since([reader], 0):
         for subagent, message in subagents_messages(reader):
             if usage := subagent.usage(message):
                 yield UsageImported(run=run, at=message.at, usage=intake.usage(usage, at=message.at))

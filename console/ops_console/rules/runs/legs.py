@@ -81,8 +81,9 @@ def _check_room(world: World, agent: str) -> None:
 @on(LegStarted, first=True)
 def start(world: World, event: LegStarted, sender: Sender) -> None:
     leg, run = leg_of(world, event, sender), world.require(Run, event.run)
-    is_repeat = event.pid == leg.pid and has_just_ended(world, leg)
-    if not (run.is_open or leg.unannounced or is_repeat) and event.via == run.via:
+    # A process that adopts the leg starts it too, and its events may come last.
+    is_own = has_just_ended(world, leg) and (event.via != run.via or (event.pid and event.pid == leg.pid))
+    if not (run.is_open or leg.unannounced or is_own):
         leg = use_id_again(world, event, sender)
     budget = min((each for each in (leg.budget, event.budget) if each is not None), default=None)
     world.update(leg, budget=budget, host=event.host or leg.host, pid=event.pid or leg.pid, unannounced=False)

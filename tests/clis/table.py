@@ -137,7 +137,10 @@ add("background-awaited", SHORT_BUILD, "done", programs=[CLAUDE])
 add("sigkill", [LOOK, HOLD], "lost", [ATTACHED], act=acts.signalled(SIGKILL))
 add("sigkill", [LOOK, HOLD], "failed", [WRAPPED], act=acts.signalled(SIGKILL))
 add("sigkill", [LOOK, HOLD], "unknown", [IMPORTED], act=acts.signalled(SIGKILL))
-add("sigterm", [LOOK, HOLD], "failed", [ATTACHED], but(OPENCODE), act=acts.signalled(SIGTERM))
+add("sigterm", [LOOK, HOLD], "failed", [ATTACHED], [CLAUDE, GEMINI], act=acts.signalled(SIGTERM))
+add(
+    "sigterm", [LOOK, HOLD], "stopped", [ATTACHED], [CODEX], act=acts.signalled(SIGTERM)
+)  # It records the signal.
 add("sigterm", [LOOK, HOLD], "lost", [ATTACHED], [OPENCODE], act=acts.signalled(SIGTERM))  # No last word.
 
 # Loops. Gemini CLI's own guard ends the run.

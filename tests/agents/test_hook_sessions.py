@@ -237,7 +237,7 @@ def test_codex_is_stopped_by_denying_its_tools(home, night):
 def test_only_a_headless_codex_is_interrupted_to_stop_it(home, night, word, status):
     script = "import signal; signal.signal(2, signal.SIG_DFL); print(flush=True); input()"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, "-c", script, word], **pipes) as codex:
+    with subprocess.Popen([sys.executable, "-c", script, "codex", word], **pipes) as codex:
         codex.stdout.readline()
         cli = Cli(home, "codex", pid=codex.pid).begin()
         night.run()

@@ -259,3 +259,10 @@ def test_in_a_script_a_later_prompt_does_not_hide_one_that_went_unanswered(repla
     silenced = text.replace("The tests pass now. I fixed the date parser.", "")
     replay.play("nightly.sh", [[path, silenced], *recorded.stream(2)])
     assert replay.run.state == "silent_stop"
+
+
+@each_cli
+def test_a_stream_that_only_opens_is_not_done(cli, replay):
+    opening = next(record for record in stream(cli, "healthy") if CLIS[cli].stream.session_in(record))
+    replay.play(WORDS[cli], [opening])
+    assert replay.run.state == "failed"

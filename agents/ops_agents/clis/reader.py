@@ -230,6 +230,7 @@ class StreamReader(Reader):
         self.model = model  # As the command line names it.
         self.stated: dict[str, Tokens] = {}  # By model, what the CLI says that this execution used in all.
         super().__init__()
+        self.begin_execution()
 
     @staticmethod
     @abstractmethod
@@ -241,8 +242,8 @@ class StreamReader(Reader):
         return False  # A stream is not imported.
 
     def begin_execution(self) -> None:
-        self.ending = self.last_reply = self.limit = self._last_of_main = None
-        self.stated, self._background = {}, {}
+        self._saw_ending(TORN)
+        self.limit, self.stated, self._background = None, {}, {}
 
 
 def after_error(message: str, *, is_limit: bool) -> Observation:

@@ -8,6 +8,7 @@ import sys
 
 from ops_agents.clis.dialect import Dialect
 
+_LAUNCHER_WORDS = 4  # As in `node --option script`.
 _SIGINT = 2  # The `signal` module is slow to import.
 
 
@@ -26,6 +27,8 @@ def is_attended(pid: int, dialect: Dialect) -> bool | None:
         words, has_terminal = _from_proc(pid) if sys.platform == "linux" else _from_ps(pid)
     except OSError:
         return None
+    if not any(dialect.name.partition("-")[0] in word for word in words[:_LAUNCHER_WORDS]):
+        return None  # Some other program runs the hooks, and its words mean something else.
     return False if any(word in dialect.headless_words for word in words) else has_terminal or None
 
 

@@ -25,14 +25,14 @@ class Agent:
     """`argv` is the command line as the user gave it."""
 
     def __init__(self, argv: Sequence[str], listener: Listener, sessions: Sessions) -> None:
-        self._argv, self._listener, self._sessions = argv, listener, sessions
+        self._argv, self.listener, self.sessions = argv, listener, sessions
 
     @property
     def main(self) -> Session | None:
         """The session of a command that is the CLI itself, perhaps under another name, and not a script."""
-        listener = self._listener
+        listener = self.listener
         if listener.cli:
-            own = (each for each in self._sessions.current.values() if each.cli is listener.cli)
+            own = (each for each in self.sessions.current.values() if each.cli is listener.cli)
             return listener.streaming or next(own, None)
         if listener.streaming is None:
             return None
@@ -57,7 +57,7 @@ class Agent:
     @property
     def has_finished(self) -> bool:
         """Its turn is over and no nudge would help, though its process may linger."""
-        main = self.main if self._listener.cli else None  # A script may have more to do.
+        main = self.main if self.listener.cli else None  # A script may have more to do.
         if main is None or any(each.awaits_subagent for each in main.readers.values()):
             return False
         evidence = main.evidence()
@@ -68,23 +68,23 @@ class Agent:
     @property
     def is_at_work(self) -> bool:
         """Whether a model is meant to be taking turns, so that mere output is no progress."""
-        sessions = list(self._sessions.current.values())[-1:]
+        sessions = list(self.sessions.current.values())[-1:]
         return bool(self.main) or any(decide(each.evidence()).sign == "torn" for each in sessions)
 
     @property
     def empty_cause(self) -> str:
         readers = self.main.readers.values() if self.main else ()
         causes = (reader.last_reply.cause for reader in readers if reader.last_reply)
-        return next(filter(None, causes), "") or classify(self._listener.output.text).cause or BLANK
+        return next(filter(None, causes), "") or classify(self.listener.output.text).cause or BLANK
 
     def evidence(self, *, exited_well: bool) -> list[Evidence]:
-        cli = self._listener.cli
+        cli = self.listener.cli
         if not cli and not self.main:
             return self._of_a_script()
         evidence = self.main.evidence() if self.main else []
         is_asked = cli is not None and cli.prompt_of(CommandLine(self._argv, cli.grammar)) is not None
-        if is_asked and exited_well and not self._listener.output.is_a_stream:
-            sign, reason = last_words(classify(self._listener.output.text))
+        if is_asked and exited_well and not self.listener.output.is_a_stream:
+            sign, reason = last_words(classify(self.listener.output.text))
             # Some CLIs print all their words, so text proves no answer where the records show none.
             if not evidence or (sign != "done" and decide(evidence).sign == "torn"):
                 evidence.append(Evidence(witness="stream", sign=sign, reason=reason))
@@ -93,7 +93,7 @@ class Agent:
     def _of_a_script(self) -> list[Evidence]:
         """The last session that went badly, or else the last. Of several tries at a task, the last counts."""
         latest_tries = {
-            _task_of(each): each.evidence(of_every_prompt=True) for each in self._sessions.current.values()
+            _task_of(each): each.evidence(of_every_prompt=True) for each in self.sessions.current.values()
         }
         tries = [evidence for evidence in latest_tries.values() if evidence]
         bad = [evidence for evidence in tries if decide(evidence).outcome not in ("done", "stopped")]

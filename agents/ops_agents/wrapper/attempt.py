@@ -11,9 +11,7 @@ from ops_agents.legs.notes import ADOPTED, INTERRUPTED, Notes
 from ops_agents.legs.reporter import Verdict
 from ops_agents.wrapper.agent import Agent
 from ops_agents.wrapper.child import ENDING_SIGNALS, Child
-from ops_agents.wrapper.listener import Listener
 from ops_agents.wrapper.orders import Orders
-from ops_agents.wrapper.sessions import Sessions
 from ops_bus.durations import spoken
 from ops_bus.endings import Evidence, Sign
 from ops_bus.mail import Message
@@ -43,8 +41,6 @@ class Attempt(NamedTuple):
     budget: Budget
     notes: Notes
     orders: Orders
-    listener: Listener
-    sessions: Sessions
     agent: Agent
     signals: list[signal.Signals]
     grace: float
@@ -53,7 +49,7 @@ class Attempt(NamedTuple):
 
     def run(self, argv: Sequence[str], env: dict[str, str], *, stdin: bool) -> Exit:
         try:
-            child = Child(argv, env, self.listener.output.add, stdin=stdin)
+            child = Child(argv, env, self.agent.listener.output.add, stdin=stdin)
         except OSError as error:
             status = 127 if isinstance(error, FileNotFoundError) else 126
             reason = f"cannot run {argv[0]!r}: {error.strerror}"
@@ -74,7 +70,7 @@ class Attempt(NamedTuple):
         while not interruption and not child.has_exited(within=min(_LOOK_EVERY, self.budget.remaining)):
             if passed_on := self._pass_on_signals(child):
                 caught, caught_at = passed_on, time.monotonic()
-            self.listener.look(child.pid)
+            self.agent.listener.look(child.pid)
             has_printed = child.tail.has_grown()
             self.on_look(has_printed and not self.agent.is_at_work and self.notes.read(ADOPTED) is None)
             interruption = self._reason_to_interrupt()
@@ -94,7 +90,7 @@ class Attempt(NamedTuple):
         # A reader of our output that has stalled must not keep the run open against a budget or a signal.
         patience = time.monotonic() + _LAST_WORDS_SECONDS
         code = child.finish(lambda: time.monotonic() > patience and (bool(interruption) or self._must_end()))
-        self.listener.look(child.pid, has_exited=True)
+        self.agent.listener.look(child.pid, has_exited=True)
         return code
 
     def _must_end(self) -> bool:
@@ -110,13 +106,13 @@ class Attempt(NamedTuple):
         return ending
 
     def _reason_to_interrupt(self) -> Interruption | None:
-        adopted, has_hooks = self.notes.read(ADOPTED) is not None, self.listener.has_hooks
+        adopted, has_hooks = self.notes.read(ADOPTED) is not None, self.agent.listener.has_hooks
         if message := self.orders.overdue(
             adopted=adopted, has_hooks=has_hooks, can_prompt=self.agent.can_resume
         ):
             for_a_nudge = Verdict("stopped", "Interrupted for a nudge.")
             return Interruption(for_a_nudge if message.kind == "nudge" else verdict_of(message), message)
-        if self.wrapping_up and self.sessions.turns > TURNS_TO_WRAP_UP:
+        if self.wrapping_up and self.agent.sessions.turns > TURNS_TO_WRAP_UP:
             return Interruption(verdict_of(self.wrapping_up))
         if self.budget.seconds and not self.budget.remaining:
             return Interruption(

@@ -46,9 +46,7 @@ class Listener:
             if has_exited and not self.output.is_a_stream:
                 self._read(self.output.document())
         with _forgiving():
-            for note in take_notes(Spool(self._notes.folder)) if self._notes.folder else ():
-                self.has_hooks = True
-                self._sessions.hear(note)
+            self._hear_hooks()
         with _forgiving():
             self._search(pid, has_exited)
         with _forgiving():
@@ -62,6 +60,12 @@ class Listener:
                     self.output.is_a_stream = True
             if self.streaming:
                 self._sessions.read(self.streaming, msgspec.json.encode(record))
+
+    def _hear_hooks(self) -> None:
+        for note in take_notes(Spool(self._notes.folder)) if self._notes.folder else ():
+            self.has_hooks = True
+            with _forgiving():  # Or it would stay, and hold up all that follow.
+                self._sessions.hear(note)
 
     def _search(self, pid: int, has_exited: bool) -> None:
         now = time.monotonic()

@@ -139,14 +139,12 @@ class _Run:
         if is_resumable(self._argv):
             notes.leave(joining.RESUMES)
         self._sessions.begin_execution(self._reporter, self._me)
-        self._listener = Listener(argv, env, self._sessions, notes, self._spool)
-        self._agent: Agent = Agent(self._argv, self._listener, self._sessions)
+        listener = Listener(argv, env, self._sessions, notes, self._spool)
+        self._agent: Agent = Agent(self._argv, listener, self._sessions)
         attempt = Attempt(
             budget,
             notes,
             self._orders,
-            self._listener,
-            self._sessions,
             self._agent,
             self._signals,
             self._grace,
@@ -161,7 +159,7 @@ class _Run:
         if self._has_printed and now - self._told_progress >= period:
             self._has_printed, self._told_progress = False, now
             self._reporter.say(Progressed)
-        if self._listener.has_hooks:
+        if self._agent.listener.has_hooks:
             with contextlib.suppress(OSError):
                 mirror_inbox(self._around.home, self._config, self._me.agent, self._connection.inbox())
 

@@ -2,16 +2,13 @@
 
 import re
 from collections import deque
-from datetime import datetime
 from math import inf
 from pathlib import Path
 from typing import Any
 
-import msgspec
-from msgspec import Raw, Struct
-
 from ops_agents.clis.claude_code.forks import relatives
 from ops_agents.clis.claude_code.hooks import DIALECT
+from ops_agents.clis.claude_code.lines import Attachment, Line, ToolResult, decode_body, decode_line
 from ops_agents.clis.claude_code.records import STRUCTURED, SYNTHETIC, ClaudeCodeRecords, words_in
 from ops_agents.clis.message import TORN, Observation
 from ops_agents.clis.reader import UnknownRecord
@@ -30,66 +27,6 @@ _MAIN_THREAD = ("sdk", "repl_main_thread")  # How a request's source begins, unl
 _LOCAL_COMMANDS = ("<command-name>", "<local-command-", "Caveat: The messages below")  # Such as /exit.
 _CLOCK_JITTER = 0.2  # Seconds by which lines that are written together may be out of order.
 _NOTIFIED = re.compile(rb"<task-id>(\w+)</task-id>")
-
-
-class _Attachment(Struct):
-    type: str = ""
-    total: Any = None
-
-
-class _Decision(Struct):
-    decision: str = ""
-    source: str = ""
-
-
-class _ToolResult(Struct, rename="camel"):
-    background_task_id: str | None = None
-    is_async: bool = False
-    agent_id: str | None = None
-
-
-class _Fork(Struct, rename="camel"):
-    session_id: str = ""
-
-
-class _Record(Struct, rename="camel"):
-    type: str
-    subtype: str = ""
-    uuid: str = ""
-    parent_uuid: str | None = None
-    timestamp: datetime | None = None
-    session_id: str = ""
-    cwd: str = ""
-    entrypoint: str = ""
-    is_sidechain: bool = False
-    is_meta: bool = False
-    is_compact_summary: bool = False
-    is_api_error_message: bool = False
-    error: Any = None
-    forked_from: _Fork | None = None
-    quota_limits: Any = None
-    tool_denial_kind: str | None = None
-    permission_decision: _Decision | None = None
-    tool_use_result: _ToolResult | list[Any] | str | None = None
-    message: Raw = Raw(b"{}")  # Decoded only where it is needed: copies of whole requests come here too.
-    attachment: _Attachment = msgspec.field(default_factory=_Attachment)
-    query_source: str = ""
-    model_usage: Any = None
-    total_cost: float | None = msgspec.field(default=None, name="totalCostUSD")
-    has_unknown_model_cost: bool = False
-
-    @property
-    def is_denial(self) -> bool:
-        """With nobody to ask, a call is recorded as rejected by the user, but on the settings' authority."""
-        made = self.permission_decision
-        by_the_settings = (
-            made is not None and made.decision == "reject" and not made.source.startswith("user")
-        )
-        return by_the_settings or self.tool_denial_kind == "permission-rule"
-
-
-_decode = msgspec.json.Decoder(_Record).decode
-_decode_body = msgspec.json.Decoder(dict[str, Any]).decode
 
 
 class ClaudeCodeTranscript(ClaudeCodeRecords):
@@ -115,11 +52,11 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
         return not self._subagents.isdisjoint(self._background)
 
     def _read(self, line: bytes) -> None:
-        record = _decode(line)
+        record = decode_line(line)
         if record.type in ("user", "assistant") or not self.session:  # A fork starts with copied lines.
             self.session = (record.forked_from or record).session_id or self.session
         self.folder = self.folder or record.cwd
-        body = _decode_body(record.message) if record.type in ("user", "assistant") else {}
+        body = decode_body(record.message) if record.type in ("user", "assistant") else {}
         if record.uuid and not self._is_new(record):
             return
         self._saw_time(record.timestamp)
@@ -132,7 +69,7 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
                 self._background.pop(task.decode(), None)
         self._read_record(record, body)
 
-    def _read_record(self, record: _Record, body: dict[str, Any]) -> None:
+    def _read_record(self, record: Line, body: dict[str, Any]) -> None:
         match record.type:
             case "assistant":
                 self._read_assistant(record, body)
@@ -149,13 +86,13 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
             case kind if kind not in (*_BOOKKEEPING, "system", "attachment"):
                 raise UnknownRecord(kind)
 
-    def _read_attachment(self, attachment: _Attachment) -> None:
+    def _read_attachment(self, attachment: Attachment) -> None:
         if attachment.type == "max_turns_reached":
             self._saw_ending(Observation("out_of_time", "Claude Code stopped at its limit of turns."))
         elif attachment.type == "budget_usd" and isinstance(attachment.total, int | float):
             self._budget = attachment.total
 
-    def _is_a_copy(self, record: _Record) -> bool:
+    def _is_a_copy(self, record: Line) -> bool:
         """A headless fork does not mark the lines that it copies, but they predate its file."""
         if self._has_own_lines or not record.uuid:
             return False
@@ -177,7 +114,7 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
                 (-inf, min(totals, key=lambda each: abs((each[0] or 0) - self._copied_until))[1])
             )
 
-    def _is_new(self, record: _Record) -> bool:
+    def _is_new(self, record: Line) -> bool:
         if record.uuid in self._recent_lines:
             return False
         if record.parent_uuid and record.parent_uuid not in reversed(self._recent_lines):
@@ -185,7 +122,7 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
         self._recent_lines.append(record.uuid)
         return True
 
-    def _read_assistant(self, record: _Record, body: dict[str, Any]) -> None:
+    def _read_assistant(self, record: Line, body: dict[str, Any]) -> None:
         self._is_asking = self._was_reprompted = False
         if body.get("model") == SYNTHETIC:
             return self._read_notice(record, words_in(body))
@@ -199,7 +136,7 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
             self._saw_turn_end()
         return None
 
-    def _read_notice(self, record: _Record, text: str) -> None:
+    def _read_notice(self, record: Line, text: str) -> None:
         if record.is_sidechain:
             return
         if record.is_api_error_message:
@@ -208,7 +145,7 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
         elif not (self.ending and self.ending.sign == "interrupted"):
             self._saw_ending(TORN)
 
-    def _read_user(self, record: _Record, body: dict[str, Any]) -> None:
+    def _read_user(self, record: Line, body: dict[str, Any]) -> None:
         calls, text = self._read_results(body), words_in(body)
         for call in calls:
             self._read_outcome(call, record)
@@ -224,22 +161,22 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
                 self._read_stop()
             self._saw_ending(TORN)
 
-    def _read_outcome(self, call: Call, record: _Record) -> None:
+    def _read_outcome(self, call: Call, record: Line) -> None:
         what = text_at(call.args, "command", "description")
         match record.tool_use_result:
             case _ if record.is_denial:
                 self._saw_denial(call)
             case _ if call.name in DIALECT.answering_tools and not call.failed:
                 self._saw_ending(STRUCTURED)
-            case _ToolResult(background_task_id=str(task)):
+            case ToolResult(background_task_id=str(task)):
                 self._background[task] = what
-            case _ToolResult(is_async=True, agent_id=str(subagent)):
+            case ToolResult(is_async=True, agent_id=str(subagent)):
                 self._background[subagent] = what
                 self._subagents.add(subagent)
             case _ if "<status>running" not in str(call.result):  # Asked for its output, or stopped.
                 self._background.pop(text_at(call.args, "task_id", "bash_id", "shell_id"), None)
 
-    def _read_system(self, record: _Record) -> None:
+    def _read_system(self, record: Line) -> None:
         if record.subtype == "compact_boundary":
             self._saw_compaction()
         elif record.subtype in ("turn_duration", "stop_hook_summary"):
@@ -255,7 +192,7 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
         self._is_asking = self._was_reprompted = False
         self._saw_turn_end()
 
-    def _read_cost_state(self, record: _Record) -> None:
+    def _read_cost_state(self, record: Line) -> None:
         """Written at the exit. Without hooks nothing else tells that a headless turn is over."""
         last = self._last_of_main
         is_answered = last is not None and last.stop not in ("", "tool_use") and not self._is_asking

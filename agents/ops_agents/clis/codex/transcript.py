@@ -1,107 +1,23 @@
 """Codex's rollouts: a reply is an unbroken group of model items, and its tokens come apart from it."""
 
-import re
 from contextlib import suppress
-from datetime import datetime
 from glob import escape
 from operator import add
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec import Raw, Struct
 
+from ops_agents.clis.codex.lines import Counts, Payload, decode_line, decode_payload
+from ops_agents.clis.codex.outputs import outcome_of, threads_in
 from ops_agents.clis.message import INTERRUPTED, Message
 from ops_agents.clis.reader import Reader, UnknownRecord, text_of
 from ops_agents.replies import Call, Reply, responses
 from ops_agents.replies.shapes import field, list_at, text_at, tokens_including_cache
-from ops_bus.events.base import Count
 from ops_bus.events.turns import Tokens, Usage
 from ops_bus.ids import content_id
 
-# What Codex itself writes of a command: above its output, or as JSON when a script of the model's ran it.
-_EXITED = re.compile(
-    r'^(?:Process exited with code|Exit code:) (-?\d+)|^{"chunk_id":[^{]*?"exit_code":(-?\d+)', re.M
-)
-_RUNNING = re.compile(r'^Process running with session ID (\d+)|^{"chunk_id":[^{]*?"session_id":(\d+)', re.M)
-_DENIAL = re.compile(
-    r"^\w+ failed: .{0,40}Rejected\(|^.{0,80}(rejected by user|approval is unavailable|; reject command)",
-    re.M,
-)
-_THREAD = re.compile(r'"agent_id": ?"([\w-]+)"')
 _COPYING_PAUSE = 0.5  # Seconds. A fork writes the history that it copies with no longer gap.
-
-
-class _Usage(Struct, frozen=True):
-    input_tokens: Count = 0  # With the cache.
-    cached_input_tokens: Count = 0
-    cache_write_input_tokens: Count = 0
-    output_tokens: Count = 0
-
-
-class _Counts(Struct):
-    total_token_usage: _Usage = _Usage()
-    last_token_usage: _Usage = _Usage()
-
-
-class _Error(Struct):
-    message: str = ""
-    codex_error_info: Any = None
-
-
-class _Window(Struct):
-    used_percent: float = 0
-    resets_at: Any = None  # Seconds since 1970; a few versions wrote a date.
-
-
-class _Limits(Struct):
-    primary: _Window | None = None
-    secondary: _Window | None = None
-
-    @property
-    def resets_at(self) -> float | None:
-        full = [
-            each.resets_at for each in (self.primary, self.secondary) if each and each.used_percent >= 100
-        ]
-        return max((at for at in full if isinstance(at, int | float) and 0 < at < 1e10), default=None)
-
-
-class _Payload(Struct):
-    """The fields that we read, of every kind of payload."""
-
-    type: str = ""
-    id: str | None = None
-    session_id: str | None = None
-    cwd: str = ""
-    source: Any = None
-    forked_from_id: str | None = None
-    model: str = ""
-    turn_id: str | None = None
-    role: str = ""
-    content: Any = None
-    call_id: str | None = None
-    name: str = ""
-    arguments: Any = None
-    input: Any = None
-    action: Any = None
-    output: Any = None
-    error: _Error | str | None = None
-    item: Any = None
-    rate_limits: _Limits | None = None
-    info: _Counts | None = None
-    response_id: str = ""
-    usage: _Usage | None = None
-
-
-class _Line(Struct):
-    type: str = ""
-    record_type: str = ""
-    timestamp: datetime | None = None
-    payload: Raw = Raw()  # The oldest files have none: the line is the payload.
-
-
-_decode_line = msgspec.json.Decoder(_Line).decode
-_decode_payload = msgspec.json.Decoder(_Payload).decode
 
 
 class CodexTranscript(Reader):
@@ -113,7 +29,7 @@ class CodexTranscript(Reader):
         self._copied_from = ""  # While a fork's copy of its parent is being read.
         self._place_in_turn = 0
         self._latest: Message | None = None
-        self._total: _Usage | None = None
+        self._total: Counts | None = None
         self._before_first_message: Tokens | None = None
         self._resets_at: float | None = None
         self._subagents: dict[str, Path | None] = {}
@@ -136,14 +52,14 @@ class CodexTranscript(Reader):
         return responses.read({"output": message.parts})
 
     def _read(self, line: bytes) -> None:
-        record, before = _decode_line(line), self.last_at
+        record, before = decode_line(line), self.last_at
         self._saw_time(record.timestamp)
         if (self.last_at or 0) - (before or 0) > _COPYING_PAUSE and not _is_timed(self._turn, self._thread):
             self._copied_from = ""
         if record.record_type or record.type == "world_state":
             return
         body = bytes(record.payload) or line
-        payload = _decode_payload(body)
+        payload = decode_payload(body)
         match record.type:
             case "session_meta" | "" if payload.id:
                 self._read_header(payload.id, payload)
@@ -159,7 +75,7 @@ class CodexTranscript(Reader):
             case _:
                 self._read_item(payload, body)
 
-    def _read_header(self, thread: str, header: _Payload) -> None:
+    def _read_header(self, thread: str, header: Payload) -> None:
         if self.session:  # A second header is the parent's, copied with its history.
             self._copied_from = self._copied_from or ("" if self._is_subagent else thread)
             return self._enter(thread)
@@ -180,7 +96,7 @@ class CodexTranscript(Reader):
             if _is_timed(turn, self._thread) and turn > self._thread:
                 self._copied_from = ""
 
-    def _read_item(self, item: _Payload, body: bytes) -> None:
+    def _read_item(self, item: Payload, body: bytes) -> None:
         if item.type.endswith("_call"):
             message = self._current_message(body)
             call = Call(item.name or item.type, _arguments(item), at=self.last_at)
@@ -198,17 +114,14 @@ class CodexTranscript(Reader):
             raise UnknownRecord(item.type)
 
     def _read_output(self, id: str, output: str) -> None:
-        head = output[:400] if output.startswith("Script ") else output[:400].partition("Output:")[0]
-        status, running = _number(_EXITED, head), _number(_RUNNING, head)
-        is_denied = not (status or running) and bool(_DENIAL.search(head))
-        failed = is_denied or status not in ("", "0") or output.startswith("Script failed")
+        failed, is_denied, running = outcome_of(output)
         call = self._saw_result(id, output, failed=failed)
         if call and is_denied:
             self._saw_denial(call)
         elif call and running:
             self._background.setdefault(running, text_at(call.args, "cmd") or str(call.args))
         elif call and call.name == "spawn_agent":
-            self._subagents |= dict.fromkeys(set(_THREAD.findall(output)) - self._subagents.keys())
+            self._subagents |= dict.fromkeys(set(threads_in(output)) - self._subagents.keys())
         elif call:
             self._background.pop(str(field(call.args, "session_id")), None)
 
@@ -229,7 +142,7 @@ class CodexTranscript(Reader):
             message.usage, self._before_first_message = Usage(tokens=tokens, model=self._model), None
         return message
 
-    def _read_event(self, event: _Payload) -> None:
+    def _read_event(self, event: Payload) -> None:
         if event.rate_limits:
             self._resets_at = event.rate_limits.resets_at
         if event.type == "task_started":
@@ -251,7 +164,7 @@ class CodexTranscript(Reader):
         for thread in list_at(item, "receiver_thread_ids"):
             self._subagents.setdefault(str(thread), None)
 
-    def _read_turn_end(self, event: _Payload) -> None:
+    def _read_turn_end(self, event: Payload) -> None:
         if event.type == "turn_aborted":
             self._saw_ending(INTERRUPTED)
         elif isinstance(event.error, str):
@@ -274,7 +187,7 @@ class CodexTranscript(Reader):
         if not self._is_subagent:
             self._saw_compaction()
 
-    def _read_usage_record(self, record: _Payload) -> None:
+    def _read_usage_record(self, record: Payload) -> None:
         """Newer files give each response's usage a record, and repeat it in the running counts."""
         if not record.usage or record.response_id == self._recorded_response:
             return
@@ -288,7 +201,7 @@ class CodexTranscript(Reader):
         self._latest.is_whole, self._in_message = True, False
         self._count(record.usage)
 
-    def _count(self, usage: _Usage) -> None:
+    def _count(self, usage: Counts) -> None:
         tokens = tokens_including_cache(
             usage.input_tokens, usage.output_tokens, usage.cached_input_tokens, usage.cache_write_input_tokens
         )
@@ -299,17 +212,12 @@ class CodexTranscript(Reader):
             self._before_first_message = (self._before_first_message or Tokens()).joined(tokens, add)
 
 
-def _number(pattern: re.Pattern[str], text: str) -> str:
-    found = pattern.search(text)
-    return found[1] or found[2] if found else ""
-
-
 def _is_timed(*ids: str) -> bool:
     """Whether all are UUIDs of version 7, which sort by time."""
     return all(len(id) == 36 and id[14] == "7" for id in ids)
 
 
-def _arguments(call: _Payload) -> Any:
+def _arguments(call: Payload) -> Any:
     if isinstance(call.arguments, str):
         with suppress(msgspec.DecodeError):
             return msgspec.json.decode(call.arguments)

@@ -15,11 +15,20 @@ _NAMED_TIMES = {"midnight": "0:00", "noon": "12:00"}
 _HOURS_EAST = {
     "HST": -10, "HAST": -10, "HDT": -9, "HADT": -9, "AKST": -9, "AKDT": -8, "PST": -8, "PDT": -7,
     "MST": -7, "MDT": -6, "CST": -6, "CDT": -5, "EST": -5, "EDT": -4, "AST": -4, "ADT": -3,
-    "Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "KST": 9,
+    "Z": 0, "UTC": 0, "GMT": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "KST": 9,
+}  # fmt: skip
+_REGIONS = {
+    "pacific": "America/Los_Angeles", "pt": "America/Los_Angeles",
+    "mountain": "America/Denver", "mt": "America/Denver",
+    "central": "America/Chicago", "ct": "America/Chicago",
+    "eastern": "America/New_York", "et": "America/New_York",
+    "british": "Europe/London", "uk": "Europe/London", "central european": "Europe/Berlin",
 }  # fmt: skip
 
 _STAMP = r"limit reached\|(\d{10})(?:\d{3})?\b"
-_CUE = r"\b(?:resets?|try again|retry|continuing automatically)\b:?(?: (?:at|on|in|after)\b)?:? "
+_CUE = (
+    r"\b(?:resets?|try again|retry|regain access|continuing automatically)\b:?(?: (?:at|on|in|after)\b)?:? "
+)
 _UNIT = r"(?:weeks?|days?|hours?|hrs?|minutes?|mins?|seconds?|secs?|milliseconds?|ms|[wdhms])(?![a-z])"
 _AMOUNT = rf"(?:\d+(?:\.\d+)? ?|an? (?=\w{{3}})){_UNIT}"
 _SPAN = rf"(?:about |less than |~)?(?P<span>{_AMOUNT}(?:,? ?(?:and )?{_AMOUNT})*)"
@@ -35,6 +44,7 @@ _MOMENT = rf"""(?x)
                           | \d\d? (?: :\d\d ){{0,2}} \s? [ap] (?: m\b | \.m\. )
                           | \d\d? (?: :\d\d ){{1,2}} (?: \.\d+ )? ) )?
     (?: \s? \( (?P<bracketed> [a-z][\w/+:-]* ) \)
+      | ,? \s \(? (?P<spoken> (?: [a-z]+\s ){{1,3}} time | {"|".join(_REGIONS)} | (?:utc|gmt)(?![+-]) ) \b
       | \s? (?P<zone> (?-i: {_OFFSET} | [A-Z][a-z]+/[A-Z][\w/+-]+ | [A-Z]{{2,5}} | Z ) ) \b )?
 """
 
@@ -72,7 +82,7 @@ def _at_moment(words: str, said_at: float) -> float | None:
     match = re.match(_MOMENT, words, re.IGNORECASE)
     if not match or not (match["date"] or match["time"]):
         return None
-    zone = _zone(match["bracketed"] or match["zone"])
+    zone = _zone(match["bracketed"] or match["spoken"] or match["zone"])
     today = datetime.fromtimestamp(said_at, zone).date()
     clock = (match["time"] or "midnight").lower()
     of_day = parse(_NAMED_TIMES.get(clock, clock)).time()
@@ -108,11 +118,12 @@ def _zone(name: str | None) -> tzinfo | None:
     """None is this host's. dateutil is no help here: it reads GMT+2 as two hours west."""
     from zoneinfo import ZoneInfo
 
-    if not name:
+    region = re.sub(r"^us |( standard| daylight| summer)? time$", "", (name or "").lower())
+    if not name or region in ("local", "your", "your local"):
         return None
     if offset := re.fullmatch(_OFFSET, name):
         east = timedelta(hours=int(offset["hours"]), minutes=int(offset["minutes"] or 0))
         return timezone(-east if offset["sign"] == "-" else east)
-    if name.upper() in _HOURS_EAST:
-        return timezone(timedelta(hours=_HOURS_EAST[name.upper()]))
-    return ZoneInfo(name)
+    if region.upper() in _HOURS_EAST:
+        return timezone(timedelta(hours=_HOURS_EAST[region.upper()]))
+    return ZoneInfo(_REGIONS.get(region, name))

@@ -75,7 +75,7 @@ def _unfinished_cause(said: str, cut_off: bool) -> str:
     if unfinished.is_only_punctuation(said):
         return PUNCTUATION
     # Where the token limit ended a reply, its last characters say nothing of the model's intent.
-    if not cut_off and printed_calls.ends_in_a_call(said):
+    if not cut_off and printed_calls.ends_in_a_call(unfinished.without_filler(said)):
         return PRINTED_CALL
     if unfinished.is_placeholder(said):
         return PLACEHOLDER

@@ -13,7 +13,11 @@ _PICTOGRAPHS = (
 )
 
 _SHORT = 200  # Characters.
-_BRACKETS = dict(zip("([<（［＜【〔〈", ")]>）］＞】〕〉", strict=True))  # noqa: RUF001
+# The last pair encloses an entity, such as &nbsp;.
+_BRACKETS = dict(zip("([{<（［＜【〔〈&", ")]}>）］＞】〕〉;", strict=True))  # noqa: RUF001
+# Answers come in quotes and emphasis too, so there the words must tell.
+_QUOTES = "«»“”「」『』"
+_NOTHING = ("no response", "no reply", "no output", "no content", "応答なし", "出力なし", "无响应", "无输出")
 _STAND_INS = ("No response requested", "No response requested.")  # Claude Code's, which has no brackets.
 _ROLES = ("", "assistant", "model", "user", "final", "analysis", "commentary")  # Parts of a chat template.
 _LITERALS = ("true", "false", "null")
@@ -28,19 +32,31 @@ def is_only_punctuation(text: str) -> bool:
 
 
 def is_placeholder(text: str) -> bool:
-    """One short note in brackets, perhaps repeated, or only a model's special tokens."""
-    text = _unwrapped(text)
+    """Only short notes in brackets, or a model's special tokens."""
+    whole, text = text, _unwrapped(text)
+    if whole.startswith(_FENCE) and text.startswith("[") and " " not in text:
+        return False  # The heading of a section, in a file of settings.
+    if whole[:1] in _QUOTES + "*_" and text.strip(_QUOTES + ".。" + _EMPHASIS).lower() in _NOTHING:
+        return True
     note = text.partition(_BRACKETS.get(text[:1], "\n"))
     if note[1] and not text.replace(note[0] + note[1], "").strip(_EMPHASIS):
         text = note[0] + note[1]
     if len(text) > _SHORT:
         return False
     text = text.removeprefix("> ").rstrip(".。" + _EMPHASIS)
-    return text in _STAND_INS or _is_note(text) or _is_only_tokens(text)
+    return text in _STAND_INS or _are_notes(text) or _is_only_tokens(text)
+
+
+def without_filler(text: str) -> str:
+    """Without the punctuation or the placeholder that trails a line of markup."""
+    markup, closed, rest = text.rpartition(">")
+    is_markup = markup.rpartition("\n")[2].lstrip().startswith("<") and "`" not in rest
+    return markup + closed if is_markup and (is_only_punctuation(rest) or is_placeholder(rest)) else text
 
 
 def is_announcement(text: str) -> bool:
-    """It stops at its colon, or at the empty code fence after it."""
+    """It stops at its colon, or at the ellipsis or the empty code fence after it."""
+    text = text.removesuffix("...").removesuffix("…")
     lead, fence, language = text.removesuffix(_FENCE).rstrip().rpartition("\n" + _FENCE)
     if fence and (not language or language.isalnum()):
         text = lead
@@ -64,10 +80,16 @@ def _says_something(character: str) -> bool:
     return character.isalnum() or any(low <= character <= high for low, high in _PICTOGRAPHS)
 
 
+def _are_notes(text: str) -> bool:
+    first, closer, rest = text.partition(_BRACKETS.get(text[:1], "\n"))
+    # With no space between them, two are a link.
+    return _is_note(text) or (rest[:1].isspace() and _is_note(first + closer) and _are_notes(rest.lstrip()))
+
+
 def _is_note(text: str) -> bool:
     opener = text[:1]
     closer, inside = _BRACKETS.get(opener), text[1:-1].strip()
-    if not closer or not text.endswith(closer):
+    if not closer or not text.endswith(closer) or (opener == "{" and ":" in inside):
         return False
     if inside.startswith(opener) and inside.endswith(closer):
         return _is_note(inside)

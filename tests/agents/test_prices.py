@@ -75,12 +75,24 @@ def test_a_model_with_no_price_has_no_cost(model):
         ("deepseek/deepseek-r1:free", 0),
         ("deepseek-r1:8b", 0),
         ("deepseek-r1:latest", 0),
+        ("gemma3:270m", 0),
         ("qwen2.5:1.5b-instruct-q4_K_M", 0),
         ("ollama_chat/deepseek-r1", 0),
     ],
 )
 def test_a_model_is_found_under_the_names_of_gateways_and_clouds_and_a_local_one_is_free(model, usd):
     assert priced(Usage(tokens=Tokens(input=100_000), model=model)).cost_usd == pytest.approx(usd)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        *("claude-opus-4-1:latest", "gateway/claude-opus-4-1:latest", "claude-sonnet-4-5:1m", "smart:latest"),
+        *("together/llama3.3:70b", "together/gemma-3", "mistral-medium:latest", "ollama/gpt-oss:120b-cloud"),
+    ],
+)
+def test_a_model_that_may_be_paid_for_is_never_free(model):
+    assert priced(Usage(tokens=Tokens(input=100_000), model=model)).cost_usd != 0
 
 
 OWN = """

@@ -1,5 +1,7 @@
 """Slow loops, and the waits that resemble them, by every road on which a run's calls arrive."""
 
+import json
+
 import msgspec
 import pytest
 
@@ -11,6 +13,7 @@ from ops_console.rules.incidents import Incident
 from ops_console.rules.loops.calls import PastCall
 from ops_console.rules.loops.verdicts import report_loop
 from ops_console.rules.runs.rows import Run
+from tests.support.history import import_into
 from tests.support.timeline import Timeline
 
 COMPACTION = "compaction"
@@ -56,7 +59,7 @@ def told_live(at, step):
 
 
 def imported(timeline, steps, pace):
-    timeline.operator(RunImported(run="r", agent="scout"))
+    timeline.operator(RunImported(run="r", agent="scout", via="claude-code"))
     for n, step in enumerate(steps):
         if step != COMPACTION:
             at = timeline.now + n * pace
@@ -98,6 +101,14 @@ LOOPS = {
     "edit and revert": one_by_one(edit("a", "b"), edit("b", "a")) * 4,
     "edit, check and revert": one_by_one(edit("a", "b"), shell("make", "no"), edit("b", "a")) * 4,
     "revert by git": one_by_one(edit("a", "b"), shell("git checkout -- a.py")) * 4,
+    **{
+        command: one_by_one(edit("a", "b"), shell(command)) * 4
+        for command in ("git checkout a.py", "git restore a.py", "git stash", "git -C app reset --hard")
+    },
+    "a failure before a question": one_by_one(shell("npm test && grep ok log", MISSING, True)) * 5,
+    "a question that cannot be put": one_by_one(shell("grep a b", "Exit code 2\nNo such file", True)) * 5,
+    "failing tests in a pipe": one_by_one(shell("uv run pytest 2>&1 | tail -20", "FAILED test_a")) * 5,
+    "an answer with a counter": [reply(text=f"Done (iteration {n}).") for n in range(8)],
     "rereading": [*one_by_one(*FILES[:2]), COMPACTION] * 3 + [reply(FILES[0])],
     "rereading much": [*one_by_one(*FILES), COMPACTION, COMPACTION] * 3 + [reply(FILES[0])],
     "a short answer": [reply(text="Done.")] * 8,
@@ -118,6 +129,12 @@ HEALTHY = {
     "work between compactions": [
         step for n in range(6) for step in [*one_by_one(*FILES[:5], edit("a", f"b{n}")), COMPACTION]
     ],
+    "a question after a fetch": one_by_one(shell("curl -so f ci && grep ok f", "Exit code 1", True)) * 12,
+    "a question in a pipe": one_by_one(shell("cd a && curl ci | grep -c ok", "Exit code 1\n0", True)) * 12,
+    "a log that tells of failures": one_by_one(shell("docker logs test | tail", "FAILED job")) * 12,
+    "passing tests in a pipe": one_by_one(shell("npm test | tail", "9 passed, 0 failed")) * 12,
+    "a patrol of a branch": one_by_one(shell("git checkout v1.2"), edit("", "ok")) * 12,
+    "answers that are numbers": [reply(text=str(n)) for n in range(12)],
     "a person who asks again": [reply(text="Yes.", after_user=True)] * 49,
 }
 WAITS = [
@@ -137,6 +154,8 @@ WAITS = [
     shell("sleep 10 && curl -s ci/status", "building"),
     shell("until curl -s ci/done; do sleep 5; done", "Timed out"),
     shell("timeout 40 gh run watch 81", "Refreshing run status"),
+    shell("timeout 60 tail --pid=42 -f /dev/null", "Exit code 124", True),
+    shell("kubectl wait job/a --for=condition=complete", "error: timed out waiting for the condition", True),
     ("get_build", {"id": 7}, {"state": "queued"}, False),
     shell("gh pr checks 7", "build\tpending", True),
 ]
@@ -185,6 +204,23 @@ def test_the_calls_of_one_reply_that_fail_together_are_one_failure(detectors):
     calls = [shell(command.format(n), "Cancelled: a parallel tool call errored", True) for n in range(9)]
     assert detectors([reply(*calls)], 5) == []
     assert detectors(one_by_one(*calls), 5) == ["near_calls"]
+
+
+@pytest.mark.parametrize(("prompt", "loops"), [("Go on.", 1), ("Is item {} done?", 0)])
+def test_one_prompt_that_draws_one_answer_again_and_again_is_a_loop(tmp_path, prompt, loops):
+    messages = []
+    for n in range(8):
+        answer = {"id": f"msg_{n:020}", "content": [{"type": "text", "text": "Done."}]}
+        messages += [{"role": "user", "content": prompt.format(n)}, {"role": "assistant", **answer}]
+    records = (
+        {"type": each["role"], "uuid": f"u{n}", "parentUuid": None, "sessionId": "s1", "message": each}
+        for n, each in enumerate(messages)
+    )
+    (tmp_path / "s1.jsonl").write_text("".join(json.dumps(each) + "\n" for each in records))
+    timeline = Timeline()
+    import_into(timeline, tmp_path / "s1.jsonl")
+    assert [run.turns for run in timeline.rows(Run)] == [8]
+    assert sum(each.kind == "loop" for each in timeline.rows(Incident)) == loops
 
 
 def test_a_call_that_the_release_remembered_is_still_read():

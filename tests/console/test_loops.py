@@ -6,6 +6,7 @@ import pytest
 from ops_agents.intake.turns import measure_call, measure_turn
 from ops_bus.events.history import RunImported, TurnImported
 from ops_bus.events.runs import HandedOff, LegEnded, LegStarted, MessageReceived, ToolUsed, TurnTaken
+from ops_bus.events.turns import Tokens, Usage
 from ops_console.rules.inbox import Letter
 from ops_console.rules.incidents import Incident
 from ops_console.rules.loops.detectors import DETECTORS
@@ -130,6 +131,14 @@ def test_the_same_reply_is_a_loop_the_third_time(agent):
     assert agent.loops == []
     agent.says(f"Again: {APOLOGY}")
     assert agent.detectors == ["same_reply"]
+
+
+@pytest.mark.parametrize(("session", "detectors"), [("s1", ["same_answer"]), ("", [])])
+def test_under_the_wrapper_only_a_clis_answers_are_one_but_for_their_numbers(agent, session, detectors):
+    agent.sends(LegStarted, via="command")
+    for n in range(8):
+        agent.says(f"Done (iteration {n}).", usage=Usage(tokens=Tokens(), session=session))
+    assert agent.detectors == detectors
 
 
 def test_what_the_user_asks_for_again_is_no_loop(agent):

@@ -164,7 +164,7 @@ class Reader(ABC):
             self.first_at = self.first_at or self.last_at
 
     def _saw_prompt(self, text: str, *, to_subagent: bool = False) -> None:
-        self._prompted = not text.startswith(_MACHINES_PROMPTS)
+        self._prompted = not text.startswith(_MACHINES_PROMPTS) and (self._prompted or text != self.prompt)
         if not to_subagent:
             if self.ending and self.ending.sign == "unfinished" and self._prompted and text != self.prompt:
                 self.left_unanswered = self.ending

@@ -10,8 +10,14 @@ if TYPE_CHECKING:
     from genai_prices.types import ModelPrice
 
 _PRICE_PERIOD = 1800  # Seconds. Prices change by date, and off-peak rates on the half hour.
-# Ollama's name as a provider, or one of its tags, as in deepseek-r1:8b. Its hosted models end in "cloud".
-_LOCAL = re.compile(r"(ollama(_chat)?/.*|.*:(latest|(\d+x)?[\d.]+[bm](-.*)?))(?<!cloud)")
+_OPEN_WEIGHTS = r"\w*llama|qwen|qwq|gemma|phi|mistral|mixtral|devstral|granite|deepseek(-r1)?|gpt-oss"
+_LOCAL = re.compile(
+    rf"""( ollama(_chat)?/.*
+         | [^/]+ : ( (\d+x|e)?[\d.]+b | \d\d+m ) (-.*)?  # A count of weights. :1m is a context window.
+         | ({_OPEN_WEIGHTS}) [\d.]* (-coder)? :latest    # Gateways give paid models this tag too.
+         ) (?<!cloud)                                    # Ollama's hosted models.""",
+    re.VERBOSE,
+)
 _BEDROCK = re.compile(r"([a-z][a-z-]*\.)+(?=[a-z])")  # The region and maker in us.anthropic.claude-…
 
 
@@ -49,7 +55,12 @@ def _tiers(model: str, period: int) -> tuple[Rates, ...]:
         except (LookupError, ValueError, OverflowError):
             continue
         # A router is listed with no price, and so is an open model that another host charges for.
-        if listed.input_mtok or listed.output_mtok or name.endswith("free") or provider is None:
+        if (
+            listed.input_mtok
+            or listed.output_mtok
+            or name.endswith("free")
+            or (provider, name) == (None, model)
+        ):
             return _tiers_of(listed)
     return ()
 

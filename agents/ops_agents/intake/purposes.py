@@ -1,4 +1,4 @@
-"""What a call is for, where that decides whether repeating it is a loop: to wait, to ask, or to edit."""
+"""What a call is for, where that decides whether repeating it is a loop: to wait, ask, test or edit."""
 
 import re
 
@@ -21,12 +21,25 @@ _PAUSE = re.compile(
     re.IGNORECASE,
 )
 _QUESTION = re.compile(r"(?:[ep]?grep|rg|test|\[\[?|diff|cmp|ps|kill -0|gh pr checks)(?:\s|$)")
-_GLANCE = re.compile(r"(?:tail|head|cat|ls|wc|stat|jobs|date|echo|true|break|gh run (?:view|list))(?:\s|$)")
+_GLANCE = re.compile(
+    r"(?:tail|head|cat|tee|ls|wc|stat|jobs|date|echo|true|break|gh run (?:view|list))(?:\s|$)"
+)
 _PREPARATION = re.compile(r"(?:cd|for|seq|export|set)\s")
 _CI_STATUS = re.compile(r"gh (?:run (?:view|list)|pr checks)\b")
 _CHANGE = re.compile(
-    r"(?:sed|perl) (?:-\w+ )*-\w*i|(?:apply_)?patch\b|git (?:apply|restore|revert|stash|checkout.* (?:--|\.))"
+    r"(?:sed|perl) (?:-\w+ )*-\w*i|(?:apply_)?patch\b|git (?:-C \S+ )?"
+    r"(?:apply|restore|revert|reset --hard|stash(?! list| show)|checkout.* (?:--|HEAD |\S*\.(?!\d)))"
 )
+_TEST_RUN = re.compile(
+    r"(?:\S+ (?:run|exec|-m) |npx )?(?:\S*/)?(?:(?:py|vi|c|unit)test|jest|rspec|tox|make)(?:\s|$)"
+    r"|\S+ (?:run )?test\b"
+)
+
+_EXIT = r"(?i:exit code:?|exited with code) "
+_TROUBLE = re.compile(rf"{_EXIT}(?:2|126|127)\b")  # It could not look, or could not be run.
+_TIME_UP = re.compile(rf"{_EXIT}124\b|timed out")
+_NO_OUTPUT = re.compile(rf"(?:\A|Output:)\s*(?:{_EXIT}\d+\s*)?\Z|Output: \(empty\)")
+_FAILED_TESTS = re.compile(r"^FAIL(?:ED)?\b|\b[1-9]\d* fail(?:ed|ing|ures?)\b", re.MULTILINE)
 
 _POLLING_TOOL = re.compile(
     r"(?:Bash|Task|Agent|Shell)Output|ScheduleWakeup|background_(?:output|processes)"
@@ -42,19 +55,24 @@ _EDITING_TOOL = re.compile(r"edit|write|replace|patch", re.IGNORECASE)
 _PATH_KEYS = ("file_path", "filePath", "path", "file", "filename", "notebook_path")
 
 
-def commands_in(args: object) -> list[str]:
-    """The simple commands of a call to a shell, without their quoted text."""
+def command_line(args: object) -> str:
+    """What a call gives to a shell, without its quoted text."""
     line = _first_of(_COMMAND_KEYS, args) if isinstance(args, dict) else args
     if isinstance(line, list):
         line = " ".join(map(str, line))
     if not isinstance(line, str):
-        return []
+        return ""
     line = line[:_LONGEST_COMMAND].partition("<<")[0]  # A here-document is data.
     if shell := _SHELL.fullmatch(line):
         line = shell[2]
     elif script := _IN_SCRIPT.search(line):
         line = script[1]
-    parts = (part.strip() for part in _SEPARATOR.split(_QUOTED.sub("", line)))
+    return _QUOTED.sub("", line)
+
+
+def commands_in(line: str) -> list[str]:
+    """The simple commands of a command line."""
+    parts = (part.strip() for part in _SEPARATOR.split(line))
     commands = (_PREFIX.sub("", part, count=1) for part in parts)
     return [each for each in commands if each and not _PREPARATION.match(each)]
 
@@ -65,16 +83,25 @@ def only_waits(name: str, args: str, commands: list[str], result: str, failed: b
     if _POLLING_TOOL.search(name) or _polls_a_terminal(name, args):
         return not failed and not _ENDED.search(status)
     if any(map(_PAUSE.match, commands)):
-        return _pauses(commands, args, failed)
+        return _pauses(commands, args, status, failed)
     if any(map(_CI_STATUS.match, commands)):
         return bool(_RUNNING.search(status))
     is_running = _STATUS_TOOL.search(name) and _RUNNING.search(status)
     return not failed and bool(is_running or _TASK_LOG.search(args))
 
 
-def only_asks(commands: list[str]) -> bool:
-    """Whether the exit status is an answer, as that of `grep` is, and so tells of no failure."""
-    return bool(commands and _QUESTION.match(commands[-1]))
+def has_failed(line: str, result: str, marked_as_failed: bool) -> bool:
+    """An exit status can mislead: that of `grep` is an answer, and `| tail` hides that of the tests."""
+    *earlier, last = commands_in(line) or [""]
+    runs_tests = any(_TEST_RUN.match(each) for each in earlier if not _only_looks(each))
+    if runs_tests and _only_looks(last) and _FAILED_TESTS.search(result[-_STATUS_FROM:]):
+        return True
+    if not marked_as_failed or not _QUESTION.match(last):
+        return marked_as_failed
+    # A command before && may have failed, so that the question was never put. It would have said why.
+    status, conditions = result[:_STATUS_FROM], commands_in(line.rpartition("&&")[0])
+    was_asked = all(_only_looks(each) or _PAUSE.match(each) for each in conditions)
+    return bool(_TROUBLE.search(status)) or not (was_asked or _NO_OUTPUT.search(status))
 
 
 def edited_file(name: str, args: object, commands: list[str]) -> int | None:
@@ -95,9 +122,13 @@ def _polls_a_terminal(name: str, args: str) -> bool:
     return (name.endswith("write_stdin") or "tools.write_stdin(" in args) and not _TYPES_TEXT.search(args)
 
 
-def _pauses(commands: list[str], args: str, failed: bool) -> bool:
-    """A glance may fail until the work is done. Any other command that fails is being retried."""
+def _only_looks(command: str) -> bool:
+    return bool(_GLANCE.match(command) or _QUESTION.match(command))
+
+
+def _pauses(commands: list[str], args: str, status: str, failed: bool) -> bool:
+    """A glance may fail and a pause time out until the work is done. Any other failure is being retried."""
     others = [each for each in commands if not _PAUSE.match(each)]
-    if all(_GLANCE.match(each) or _QUESTION.match(each) for each in others):
-        return bool(others) or not failed
+    if all(map(_only_looks, others)):
+        return bool(others or not failed or _TIME_UP.search(status))
     return not failed and bool(_PAUSE.match(commands[0]) or re.search(r"\b(?:while|until|for) ", args))

@@ -46,7 +46,8 @@ def measure_call(
     args_text, values = _text(args), _strings_in(args)
     result_text = _text(result) if result is not None else ""
     shape = fingerprints.without_noise(result_text)
-    commands = purposes.commands_in(args)
+    line = purposes.command_line(args)
+    commands, failed = purposes.commands_in(line), purposes.has_failed(line, result_text, failed)
     measures = CallMeasures(
         version=MEASURES_VERSION,
         at=at or time.time(),
@@ -56,7 +57,7 @@ def measure_call(
         only_waits=purposes.only_waits(name, args_text, commands, result_text, failed),
         edits=purposes.edited_file(name, args, commands),
         result=None if result is None else crc32(shape),
-        failed=failed and not purposes.only_asks(commands),
+        failed=failed,
         result_size=len(shape),
         counts=fingerprints.counts(result_text),
     )

@@ -85,7 +85,7 @@ class CallMeasures(Measures):
     only_waits: bool = False  # It sleeps or looks in on running work, so it is not meant to gain anything.
     edits: Fingerprint | None = None  # Of the path of the file that it changes.
     result: Fingerprint | None = None  # Without its noise. None: not known.
-    failed: bool = False  # The tool said so, and not as `grep` says "no". The result is not read to tell.
+    failed: bool = False  # The tool or its tests said so, and not as `grep` says "no".
     result_size: Count = 0  # In bytes, without its noise.
     counts: Annotated[tuple[Count, ...], Meta(max_length=8)] = ()  # Numbers in the result that may fall.
 

@@ -1,5 +1,8 @@
 """Answers with no call between them, as when a hook or a loop of prompts will not let the model stop."""
 
+import re
+from zlib import crc32
+
 from ops_bus.events.turns import Turn, TurnMeasures
 from ops_bus.value import Value
 from ops_console.rules.loops.detectors import SAME_ANSWER, Reading
@@ -13,11 +16,15 @@ class Answers(Value):
     repeats: tuple[int, ...] = (0, 0, 0)  # For each period, the weight of the latest row of repeats.
 
 
-def read_answer(past: Answers, turn: Turn, measures: TurnMeasures) -> tuple[Answers, list[Reading]]:
+def read_answer(
+    past: Answers, turn: Turn, measures: TurnMeasures, *, of_cli: bool
+) -> tuple[Answers, list[Reading]]:
     """No pause excuses a repeat. A person may ask for one, so after a prompt it counts for less."""
     if turn.call_count:
         return Answers(), []
-    words = measures.words or turn.text[:32].encode(errors="replace")  # An emoji has none.
+    # A leg's answers to a list of items may differ only in a number. A CLI works by calls, so it only counts.
+    words = _without_counter(turn.text) if of_cli else b""
+    words = words or measures.words or turn.text[:32].encode(errors="replace")  # An emoji has none.
     if not words or turn.kind not in ("text", "empty"):
         return past, []
     weight = 1 if turn.after_user else _WHOLE
@@ -28,3 +35,9 @@ def read_answer(past: Answers, turn: Turn, measures: TurnMeasures) -> tuple[Answ
     times = 1 + max(count // (period * _WHOLE) for period, count in zip(_PERIODS, repeats, strict=True))
     answers = Answers(last=(words, *past.last)[: len(_PERIODS)], repeats=repeats)
     return answers, [Reading(SAME_ANSWER, times, turn.text)]
+
+
+def _without_counter(text: str) -> bytes:
+    """A fingerprint of the words of a text that has numbers too."""
+    words = " ".join(re.findall(r"[^\W\d]+", text))
+    return crc32(words.encode()).to_bytes(4) if words and re.search(r"\d", text) else b""

@@ -53,7 +53,9 @@ def _is_pause(before: float, at: float | None, loops: LoopsTable) -> bool:
     return bool(before and at and abs(at - before) >= loops.polling_pause)
 
 
-def score_reply(lately: Lately, turn: Turn, loops: LoopsTable) -> tuple[Lately, list[Reading]]:
+def score_reply(
+    lately: Lately, turn: Turn, loops: LoopsTable, *, of_cli: bool
+) -> tuple[Lately, list[Reading]]:
     lately = lately.after_user() if turn.after_user else lately
     lately, rereads = score_compaction(lately) if turn.after_compaction else (lately, [])
     measures = turn.measures
@@ -61,7 +63,7 @@ def score_reply(lately: Lately, turn: Turn, loops: LoopsTable) -> tuple[Lately, 
         return lately, rereads
     waits = any(call.measures and call.measures.only_waits for call in turn.tools)
     replies, across = read_reply(() if waits else lately.replies, turn, measures, loops)
-    answers, again = read_answer(lately.answers, turn, measures)
+    answers, again = read_answer(lately.answers, turn, measures, of_cli=of_cli)
     alone = _alone(measures.text, TEXT_COPIES) + _alone(measures.reasoning, TEXT_COPIES)
     return replace(lately, replies=replies, answers=answers), alone + across + again + rereads
 

@@ -19,6 +19,7 @@ KIND = "loop"
 GRACE = 3  # Further sightings before a stop, so that the nudge has time to arrive and to work.
 _QUOTED = 80
 _IN_ORDER = ("", "python")  # Such runs report a turn before its results. A CLI's hooks may not.
+_NO_CLI = (*_IN_ORDER, "command", "recording")
 
 
 class LoopScores(Row):
@@ -95,8 +96,13 @@ def _lately(world: World, run: Run, now: float) -> Lately:
     return (world.get(Lately, run.id) or Lately(id=run.id)).as_of(now, world.policy.loops)
 
 
+def _is_of_a_cli(run: Run, turn: Turn) -> bool:
+    """Under the wrapper the run is a command's, and only the usage names the CLI's session."""
+    return run.via not in _NO_CLI or bool(turn.usage and turn.usage.session)
+
+
 def _judge_turn(world: World, run: Run, turn: Turn, lately: Lately, at: float) -> None:
-    lately, readings = score_reply(lately, turn, world.policy.loops)
+    lately, readings = score_reply(lately, turn, world.policy.loops, of_cli=_is_of_a_cli(run, turn))
     for call in turn.tools:
         readings += score_arguments(call)
         if not run.calls_returned:  # Otherwise the run reports each call again, with its result.

@@ -1,6 +1,7 @@
 """A session seen through both its hooks and its transcript."""
 
 import json
+import time
 
 import pytest
 
@@ -186,3 +187,17 @@ def test_what_follows_under_a_wrapper_is_not_the_attached_runs(cli, file, home, 
     file.user("Go on.").reply("m2", tool_use("a")).result("a").error("Invalid API key")
     night = Night(home)
     assert (night.run().state, counts(night.run()), night.run("r1")) == ("done", (1, 0, 10), None)
+
+
+@pytest.mark.parametrize(("gives_up", "state"), [(False, "rate_limited"), (True, "running")])
+def test_a_headless_session_waits_at_a_limit_only_while_it_retries(
+    cli, file, night, monkeypatch, gives_up, state
+):
+    file.user(entrypoint="sdk-cli")
+    cli.StopFailure(error="rate_limit", error_details="Try again in 2 hours.")
+    if gives_up:
+        file.error("Try again in 2 hours.", error="rate_limit")
+    assert night.run().state == "running"
+    later = time.time() + 30
+    monkeypatch.setattr("time.time", lambda: later)
+    assert night.run().state == state

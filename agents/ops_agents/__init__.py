@@ -22,10 +22,10 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> object:
+    if name not in __all__:  # Asked before each import of a submodule, so before importlib is loaded.
+        raise AttributeError(f"module 'ops_agents' has no attribute {name!r}")
     from importlib import import_module
 
     if name == "testing":
         return import_module("ops_agents.testing")
-    if name not in _MODULES:
-        raise AttributeError(f"module 'ops_agents' has no attribute {name!r}")
     return getattr(import_module(f"ops_agents.{_MODULES[name]}"), name)

@@ -47,7 +47,7 @@ def compared(bus, watch):
     assert (watch.home.folder / "hooks" / "sessions" / "s1").exists(), f"{shlex.join(hook)} did nothing"
     ours, theirs = map(statistics.median, zip(*pairs, strict=True))
     yield Figure(f"a hook, bus {bus}", 1000 * ours, "ms")
-    yield Figure("the same, in starts of a bare Python", ours / theirs, "times", at_most=2)
+    yield Figure("the same, in starts of a bare Python", ours / theirs, "times", at_most=1.5)
 
 
 def seconds(command, watch):

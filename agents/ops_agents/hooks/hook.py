@@ -25,6 +25,8 @@ def main(cli: str, agent: str, home: str, parent: str = "") -> None:
     spool = Spool(os.path.expanduser(os.environ.get("OPS_CONSOLE_HOME") or home))  # noqa: PTH111
     if output := answer(dialect_of(cli), loads(sys.stdin.buffer.read()), spool, agent, agent_pid(parent)):
         sys.stdout.buffer.write(dumps(output) + b"\n")
+        sys.stdout.flush()
+    os._exit(0)  # All files are closed, and tidying up the interpreter takes a tenth of the time.
 
 
 def answer(

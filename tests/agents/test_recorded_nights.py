@@ -1,6 +1,8 @@
 """What the real programs recorded gives the right verdict and the true tokens, however it is watched."""
 
+import re
 import subprocess
+from itertools import cycle
 
 import pytest
 
@@ -158,3 +160,12 @@ def test_any_output_format_is_watched(key, script, tmp_path, monkeypatch):
     recorded, replay = Recorded(*key), Replay(tmp_path, monkeypatch)
     replay.night(recorded, script=script)
     assert (replay.run.state, replay.run.turns, replay.run.tokens) == ("done", 3, recorded.tokens)
+
+
+def test_codexs_random_chunk_ids_hide_no_loop(tmp_path):
+    (text,) = Recorded(CODEX, "loop").transcripts.values()
+    ids = (letter * 6 for letter in cycle("abcdef"))
+    (tmp_path / "rollout.jsonl").write_text(re.sub(r"(?<=Chunk ID: )\w+", lambda _: next(ids), text))
+    timeline = Timeline()
+    timeline.operator(*imported(tmp_path / "rollout.jsonl"))
+    assert incidents(timeline) == {"loop"}

@@ -12,6 +12,7 @@ _DENIAL = re.compile(
     r"^\w+ failed: .{0,40}Rejected\(|^.{0,80}(rejected by user|approval is unavailable|; reject command)",
     re.M,
 )
+_CHUNK = re.compile(r'^(Chunk ID: |{"chunk_id":")\w+', re.M)
 _THREAD = re.compile(r'"agent_id": ?"([\w-]+)"')
 
 
@@ -29,6 +30,11 @@ def outcome_of(output: str) -> Outcome:
     return Outcome(
         is_denied or status not in ("", "0") or output.startswith("Script failed"), is_denied, process
     )
+
+
+def without_chunk_ids(output: str) -> str:
+    """They are random, and one with no digit would pass for a word that makes the result new."""
+    return _CHUNK.sub(r"\1", output)
 
 
 def threads_in(output: str) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from ops_agents.clis.codex.lines import Counts, Payload, decode_line, decode_payload
-from ops_agents.clis.codex.outputs import outcome_of, threads_in
+from ops_agents.clis.codex.outputs import outcome_of, threads_in, without_chunk_ids
 from ops_agents.clis.message import INTERRUPTED, Message
 from ops_agents.clis.reader import Reader, UnknownRecord, text_of
 from ops_agents.replies import Call, Reply, responses
@@ -115,7 +115,7 @@ class CodexTranscript(Reader):
 
     def _read_output(self, id: str, output: str) -> None:
         failed, is_denied, running = outcome_of(output)
-        call = self._saw_result(id, output, failed=failed)
+        call = self._saw_result(id, without_chunk_ids(output), failed=failed)
         if call and is_denied:
             self._saw_denial(call)
         elif call and running:

@@ -57,7 +57,9 @@ def play(nights, folder, mode, jobs):
     shifts = []
 
     def play_one(night):
-        shift = Shift(night, Stage(night.program, night.steps, folder / night.name), watch)
+        shift = Shift(
+            night, Stage(night.program, night.steps, folder / night.name), watch, is_watched=mode != "down"
+        )
         shifts.append(shift)
         shift.play()
         print(".", end="", file=sys.__stderr__, flush=True)  # `read` borrows the usual streams.

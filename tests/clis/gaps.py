@@ -13,6 +13,7 @@ class Gap(NamedTuple):
     reason: str
     replies: Callable  # Picks them from all the replies of a night.
     in_totals: Callable = lambda night: False  # Whether a total has their tokens all the same.
+    applies: Callable = lambda shift: True
 
 
 def _blank(replies):
@@ -45,12 +46,17 @@ def _totals_are_read(night):
     return night.way in (WRAPPED, BOTH, SCRIPTED) and night.options.get("output") != "text"
 
 
+def _is_gone_by_morning(shift):
+    return not (shift.is_watched or any((shift.stage.home / GEMINI.transcripts).rglob("*.jsonl")))
+
+
 GAPS = [
     Gap(CLAUDE, "a reply with no content is only in the totals", _without_content, lambda night: True),
     Gap(CODEX, "it drops a refused response with its usage", _refused),
     Gap(GEMINI, "a reply that it rejects is only in the totals that it prints", _blank, _totals_are_read),
     Gap(GEMINI, "a side request is only in the totals that it prints", _side, _totals_are_read),
     Gap(GEMINI, "its loop guard drops a reply before the usage is read", _caught_looping),
+    Gap(GEMINI, "it deletes a session whose only turn was interrupted", list, applies=_is_gone_by_morning),
     Gap(CODEX, "it keeps no usage for the session's title", _titles),
     Gap(OPENCODE, "it keeps no usage for the session's title", _titles),
 ]

@@ -54,7 +54,8 @@ def read(watch, *args):
 
 
 class Shift:
-    def __init__(self, night, stage, watch):
+    def __init__(self, night, stage, watch, *, is_watched):
+        self.is_watched = is_watched  # The service runs during the night.
         self.night, self.stage, self.watch = night, stage, watch
         self.model = stage.model
         self.faults = []

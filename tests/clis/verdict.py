@@ -30,7 +30,8 @@ def faults(shift, all_runs, all_incidents):
 
 def gaps(shift):
     """Each gap of this night, with its replies."""
-    found = [(gap, gap.replies(shift.model.replies())) for gap in GAPS if gap.program is shift.night.program]
+    possible = [gap for gap in GAPS if gap.program is shift.night.program and gap.applies(shift)]
+    found = [(gap, gap.replies(shift.model.replies())) for gap in possible]
     return [(gap, replies) for gap, replies in found if replies]
 
 

@@ -11,9 +11,8 @@ BUDGET = "OPS_BUDGET"
 NOTES = "OPS_NOTES"  # The folder in which the wrapper and the legs and hooks inside it leave each other word.
 RESUME = "OPS_RESUME"  # A handoff's token.
 
-RESUMES = (
-    "resumes"  # A file in NOTES: the wrapper can resume the session, so hooks leave empty replies to it.
-)
+# A file in NOTES: the wrapper can resume the session, so hooks leave empty replies to it.
+RESUMES = "resumes"
 
 _VARIABLES = (AGENT, RUN_ID, LEG, SCOPE, BEGAN, BUDGET, NOTES, RESUME)
 

@@ -42,7 +42,7 @@ def answer(
         if memory.is_echo(payload.fingerprint(), f"{agent} {__file__}"):
             spool.write(SESSIONS, payload.session, vars(memory))
             return None
-        was_attached = memory.run == payload.session != (wrapper and wrapper.run)
+        was_attached = memory.run == payload.session and not (wrapper and wrapper.run == memory.run)
         if wrapper or memory.run != payload.session:  # A run keeps its agent, whatever is attached later.
             memory.agent = wrapper.agent if wrapper else agent
         steering = Steering(payload, memory, Inbox(spool, memory.agent))

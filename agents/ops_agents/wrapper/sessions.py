@@ -15,6 +15,7 @@ from ops_agents.clis.registry import CLIS
 from ops_agents.hooks.spool import CLAIMED, Spool
 from ops_agents.joining import Joined
 from ops_agents.legs.reporter import Reporter
+from ops_agents.replies import Reply
 from ops_agents.sessions.counting import Counted
 from ops_agents.sessions.notes import Note, Origin
 from ops_agents.sessions.printed import Printed
@@ -121,5 +122,5 @@ class Sessions:
         for event in events:
             if isinstance(event, TurnTaken):
                 self.turns += 1
-                self.shows_life |= event.turn.kind in ("text", "tools", "truncated")
+                self.shows_life |= Reply(event.turn.kind).shows_life
             self._reporter.publish(event)

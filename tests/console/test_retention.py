@@ -5,6 +5,7 @@ from ops_bus.config.file import parse_config
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import Heartbeat, LegEnded, TurnTaken
 from ops_bus.events.turns import Turn
+from ops_console.rules.book import BOOK
 from ops_console.rules.incidents import Incident
 from ops_console.rules.kernel import World
 from ops_console.rules.kernel.fold import fold_entry
@@ -44,7 +45,7 @@ def pruned(night, home):
 
 def losses(record, lost_after):
     scratch = Record.scratch()
-    world = World(scratch, scratch.clock(), parse_config(f"[legs]\nlost_after = {lost_after}"))
+    world = World(BOOK, scratch, scratch.clock(), parse_config(f"[legs]\nlost_after = {lost_after}"))
     commit(scratch.connection, world, [fold_entry(world, each) for each in whole_log(record)], StreamMark())
     assert world.position == record.clock().position
     return [(each.run, each.occurrences) for each in scratch.rows(Incident) if each.kind == "lost"]

@@ -8,6 +8,7 @@ from ops_bus.config.schema import policy_of
 from ops_bus.durations import Duration
 from ops_bus.events.watch import PolicyApplied, Tick
 from ops_bus.subjects import Role, Sender
+from ops_console.rules.book import BOOK
 from ops_console.rules.kernel import World
 from ops_console.rules.kernel.bookkeeping import Rejection, Tally
 from ops_console.rules.kernel.fold import fold_message
@@ -30,7 +31,7 @@ class Timeline:
         if path:
             create_or_migrate(path)
         self.record = Record.scratch(path or ":memory:")
-        self.world = World(self.record, self.record.clock())
+        self.world = World(BOOK, self.record, self.record.clock())
         self.now = start
         self._entries = []
         self.configure(config)
@@ -91,7 +92,7 @@ class Timeline:
         return self.record
 
     def restart(self):
-        self.world = World(self.commit(), self.record.clock())
+        self.world = World(BOOK, self.commit(), self.record.clock())
 
     def get(self, kind, row_id):
         return self.world.get(kind, row_id)

@@ -6,7 +6,7 @@ from typing import Any
 
 from ops_console.rules.kernel import Row
 from ops_console.rules.labels import Label, precedence
-from ops_console.rules.restoring import RECORDS, kinds_of
+from ops_console.rules.restoring import RECORDS
 from ops_console.store.record import Record
 
 NAMED_LOSSES = 100
@@ -34,7 +34,7 @@ class Comparison:
 
 def compare(earlier: Record, later: Record) -> Comparison:
     with earlier.snapshot(), later.snapshot():
-        by_kind = {kind.table: _changes(earlier, later, kind, _is_gone) for kind in kinds_of(RECORDS)}
+        by_kind = {kind.table: _changes(earlier, later, kind, _is_gone) for kind in RECORDS}
         labels = _changes(earlier, later, Label, is_label_lost)
     kinds = by_kind.values()
     records = Changes(

@@ -11,6 +11,7 @@ from ops_bus.config.schema import Config, config_from, policy_of
 from ops_bus.home import Home
 from ops_console.audit.blind_spots import BlindSpots
 from ops_console.audit.differences import Diff, diff_of
+from ops_console.rules.book import BOOK
 from ops_console.rules.kernel import World
 from ops_console.rules.kernel.bookkeeping import Policy
 from ops_console.rules.kernel.fold import fold_entry
@@ -78,7 +79,7 @@ def replay(
 
 
 def _fold_again(record: Record, scratch: Record, config: Config, on_progress: Progress | None) -> BlindSpots:
-    world, blind_spots = _ReplayedWorld(scratch, scratch.clock(), overriding=config), BlindSpots()
+    world, blind_spots = _ReplayedWorld(BOOK, scratch, scratch.clock(), overriding=config), BlindSpots()
     last = record.clock().position
     for entry in whole_log(record):
         if on_progress and blind_spots.events % _EVENTS_PER_REPORT == 0:

@@ -20,7 +20,7 @@ from ops_console.audit.comparing import NAMED_LOSSES, compare, count_rows, is_la
 from ops_console.rules.history import NO_ENDING
 from ops_console.rules.kernel import Row
 from ops_console.rules.labels import Label, precedence
-from ops_console.rules.restoring import COMPANIONS, RECORDS, kinds_of, may_return, row_of
+from ops_console.rules.restoring import COMPANIONS, RECORDS, may_return, row_of
 from ops_console.rules.runs.rows import Run
 from ops_console.service.presence import find_service
 from ops_console.store.errors import BadRecord
@@ -101,7 +101,7 @@ def _before_import(run: Run) -> Run:
 
 
 def _missing_rows(backup: Record, live: Record) -> Iterator[Event]:
-    for kind in kinds_of(RECORDS + COMPANIONS):
+    for kind in sorted(RECORDS + COMPANIONS, key=lambda kind: kind.table):
         for row in backup.rows(kind):
             if may_return(row) and live.get(kind, row.id) is None:
                 data = msgspec.json.encode(row)
@@ -137,7 +137,7 @@ def settle_accounts(backup: Record, before: Record, after: Record) -> tuple[Acco
     """Of records, and of labels."""
     records, labels = Account(), Account()
     with after.snapshot():
-        for kind in kinds_of(RECORDS):
+        for kind in RECORDS:
             _count_records(records, kind, backup, before, after)
         _count_labels(labels, backup, before, after)
         _check_writes(records, labels, backup, after, since=before.clock().position)
@@ -191,7 +191,7 @@ def _check_writes(records: Account, labels: Account, backup: Record, after: Reco
 
 def _is_empty(home: Home) -> bool:
     with Record.at(home.database) as record:
-        return not any(count_rows(record, kind) for kind in kinds_of(RECORDS))
+        return not any(count_rows(record, kind) for kind in RECORDS)
 
 
 def _is_damaged(home: Home) -> bool:

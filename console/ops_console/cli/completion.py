@@ -13,13 +13,13 @@ _PLAIN = re.compile(r"[\w.-]+", re.ASCII)  # An agent chooses its run ids, and a
 
 def ids_of(*tables: str) -> Callable[[click.Context, click.Parameter, str], list[str]]:
     def complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
-        from ops_console.rules.kernel.book import row_kinds
+        from ops_console.rules.book import BOOK
         from ops_console.store.errors import BadRecord
         from ops_console.store.record import Record
 
         try:
             with Record.at(Home.find().database) as record:
-                lists = (record.rows(row_kinds()[table], newest_first=True, limit=NEWEST) for table in tables)
+                lists = (record.rows(BOOK.rows[table], newest_first=True, limit=NEWEST) for table in tables)
                 ids = [row.id for rows in lists for row in rows]
         except BadRecord:
             return []

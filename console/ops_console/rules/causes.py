@@ -49,7 +49,7 @@ def end_aftermath(world: World, ended: Aftermath) -> None:
     world.remove(ended)
 
 
-@on_change(Incident, first=True)
+@on_change(Incident)
 def blame_outage(world: World, before: Incident | None, incident: Incident) -> None:
     has_begun = incident.state == "open" and (before is None or before.state == "cleared")
     if not has_begun or incident.kind not in FROM_SILENCE:

@@ -104,7 +104,7 @@ def open_challenge(world: World, target: Statement, by: str, question: str, riva
     )
 
 
-@on(ChallengeRaised, first=True)
+@on(ChallengeRaised)
 def raise_challenge(world: World, event: ChallengeRaised, sender: Sender) -> None:
     target, limit = statement(world, event.target), world.policy.challenges.max_open
     if target.agent == sender.name:
@@ -178,7 +178,7 @@ def time_out(world: World, challenge: Challenge) -> None:
     world.move(challenge, "time_out", why)
 
 
-@on_change(Challenge, first=True)
+@on_change(Challenge)
 def mark_target(world: World, before: Challenge | None, challenge: Challenge) -> None:
     unsettled = world.queue_length(Challenge, f"on {challenge.target}")
     world.update(statement(world, challenge.target), challenges=unsettled)

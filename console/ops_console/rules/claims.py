@@ -62,7 +62,7 @@ class Revision(Row):
         return self.claim
 
 
-@on(ClaimMade, first=True)
+@on(ClaimMade)
 def make_claim(world: World, event: ClaimMade, sender: Sender) -> None:
     if isinstance(event.value, float) and not math.isfinite(event.value):
         raise Refused(f"the value of {event.key} is {event.value}, which is no number")

@@ -7,26 +7,50 @@ from msgspec.structs import replace
 
 from ops_bus.events.audits import RowRestored
 from ops_bus.subjects import Sender
-from ops_console.rules.delivery.rows import UNDELIVERED
+from ops_console.rules.causes import Consequence
+from ops_console.rules.challenges import Challenge
+from ops_console.rules.claims import Claim, Revision
+from ops_console.rules.delivery.rows import UNDELIVERED, Delivery, Parcel
 from ops_console.rules.findings.cap import allot_slots
-from ops_console.rules.findings.rows import Finding
-from ops_console.rules.incidents import Incident
+from ops_console.rules.findings.rows import Finding, Sighting
+from ops_console.rules.findings.sightings import Gist
+from ops_console.rules.fires import Fire
+from ops_console.rules.incidents import Cause, Incident
 from ops_console.rules.kernel import Refused, Row, World, on
-from ops_console.rules.kernel.book import row_kinds
+from ops_console.rules.kernel.bookkeeping import Note
+from ops_console.rules.loops.verdicts import LoopScores
 from ops_console.rules.nights import Night
-from ops_console.rules.runs.rows import OPEN
-from ops_console.rules.tasks.rows import UNCLOSED
+from ops_console.rules.reviews import Review
+from ops_console.rules.runs.nudges import Nudge
+from ops_console.rules.runs.rows import OPEN, Leg, Run
+from ops_console.rules.sensors import Reading
+from ops_console.rules.sessions import Session
+from ops_console.rules.spend.rows import Spend
+from ops_console.rules.tasks.proposals import Proposal
+from ops_console.rules.tasks.rows import UNCLOSED, Attempt, Task, TaskKey
+from ops_console.rules.watch import Gap
 
 # What the rules never remove, and a user would miss. Labels are apart: they have a rule of their own.
-RECORDS = (
-    *("run", "leg", "nudge", "incident", "fire"),
-    *("finding", "sighting", "challenge", "claim", "review", "task", "attempt"),
+RECORDS: tuple[type[Row], ...] = (
+    Attempt,
+    Challenge,
+    Claim,
+    Finding,
+    Fire,
+    Incident,
+    Leg,
+    Nudge,
+    Review,
+    Run,
+    Sighting,
+    Task,
 )
 # What those need to be read and reported, or to be recognised when they come again.
-COMPANIONS = (
-    *("cause", "consequence", "gist", "loop_scores", "note", "revision", "session", "task_key", "proposal"),
-    *("night", "gap", "spend", "parcel", "delivery", "reading"),
+COMPANIONS: tuple[type[Row], ...] = (
+    *(Cause, Consequence, Delivery, Gap, Gist, LoopScores, Night, Note),
+    *(Parcel, Proposal, Reading, Revision, Session, Spend, TaskKey),
 )
+_RESTORED = {kind.table: kind for kind in RECORDS + COMPANIONS}
 
 # Work in progress cannot go on in another record: by table, the states of such work and where it rests.
 _RESTS_AS: dict[str, tuple[Collection[str], str]] = {
@@ -47,15 +71,11 @@ _RESTS_AS: dict[str, tuple[Collection[str], str]] = {
 }
 
 
-def kinds_of(tables: tuple[str, ...]) -> list[type[Row]]:
-    return [kind for table, kind in sorted(row_kinds().items()) if table in tables]
-
-
 def row_of(event: RowRestored) -> Row:
-    if event.kind not in RECORDS + COMPANIONS or event.kind not in row_kinds():
+    if event.kind not in _RESTORED:
         raise Refused(f"rows of kind {event.kind!r} are not restored")
     try:
-        return msgspec.json.decode(event.data, type=row_kinds()[event.kind])
+        return msgspec.json.decode(event.data, type=_RESTORED[event.kind])
     except msgspec.DecodeError as error:
         raise Refused(f"not a {event.kind}: {error}") from error
 

@@ -34,7 +34,7 @@ class Gap(Row):
     until: float
 
 
-@on(PolicyApplied, first=True)
+@on(PolicyApplied)
 def adopt_policy(world: World, event: PolicyApplied, sender: Sender) -> None:
     try:
         config_from(event.policy)
@@ -44,7 +44,7 @@ def adopt_policy(world: World, event: PolicyApplied, sender: Sender) -> None:
     world.load_policy()
 
 
-@on(Tick, first=True)
+@on(Tick)
 def keep_watch(world: World, event: Tick, sender: Sender) -> None:
     patience = world.policy.legs.heartbeat  # Three ticks.
     last = world.get(Watch, "watch")

@@ -4,6 +4,7 @@ import asyncio
 import sqlite3
 
 from ops_bus.trouble import LINK_ERRORS
+from ops_console.rules.book import BOOK
 from ops_console.rules.kernel import World
 from ops_console.rules.kernel.fold import Entry, fold_message
 from ops_console.service.feed import Feed
@@ -17,7 +18,7 @@ MAX_BATCH = 8000  # Events. Folding holds up the event loop, and with it the tic
 class Ledger:
     def __init__(self, record: Record, writer: Writer, health: Health) -> None:
         self.record = record
-        self.world = World(record, record.clock())
+        self.world = World(BOOK, record, record.clock())
         self.mark = record.stream_mark()
         self.is_stuck = False
         self._writer, self._health = writer, health

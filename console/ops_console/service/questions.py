@@ -6,7 +6,6 @@ from nats.aio.msg import Msg
 from ops_bus.mail import Answer, Question
 from ops_bus.subjects import Sender
 from ops_console.rules.kernel import Refused, World
-from ops_console.rules.kernel.book import rules_for
 
 
 async def answer(world: World, message: Msg) -> None:
@@ -22,7 +21,7 @@ async def answer(world: World, message: Msg) -> None:
 def _answer_to(world: World, sender: Sender, payload: bytes) -> Answer:
     try:
         question = msgspec.msgpack.decode(payload, type=Question)
-        for rule in rules_for("question", question.topic):
+        for rule in world.book.rules_for("question", question.topic):
             return Answer(value=rule(world, sender, **question.args))
         return Answer(error=f"this service has no answer to {question.topic[:80]!r}")
     except (Refused, TypeError, ValueError, RecursionError) as error:

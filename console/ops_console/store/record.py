@@ -10,8 +10,8 @@ from typing import Any, Self
 import msgspec
 
 from ops_bus.config.schema import Config, config_from
+from ops_console.rules.book import BOOK
 from ops_console.rules.kernel import Row
-from ops_console.rules.kernel.book import row_kinds
 from ops_console.rules.kernel.bookkeeping import Policy
 from ops_console.rules.kernel.fold import Entry
 from ops_console.rules.kernel.memory import ArchiveError, R
@@ -132,7 +132,7 @@ class Record:
         return dict(self.connection.execute(sql, (kind.table,)))
 
     def resident(self) -> Iterator[Row]:
-        kinds = row_kinds()
+        kinds = BOOK.rows
         for table, data in self.connection.execute("SELECT kind, data FROM rows WHERE resident"):
             yield _decode(kinds[table], data)
 

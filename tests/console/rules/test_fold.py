@@ -17,6 +17,7 @@ from ops_bus.events.runs import HandedOff, Heartbeat, LegEnded, Nudged, StatusCh
 from ops_bus.events.turns import Turn
 from ops_bus.ids import challenge_id, finding_id
 from ops_bus.subjects import Role, Sender
+from ops_console.rules.book import BOOK
 from ops_console.rules.findings.rows import SEVERITIES, Finding
 from ops_console.rules.kernel import World
 from ops_console.rules.kernel.bookkeeping import Rejection
@@ -90,7 +91,7 @@ def test_restarts_at_any_point_give_the_same_state(seed):
 @seeds
 def test_folding_the_recorded_log_again_gives_the_same_state(seed):
     live, scratch = play(seed).commit(), Record.scratch()
-    world = World(scratch, scratch.clock())
+    world = World(BOOK, scratch, scratch.clock())
     commit(scratch.connection, world, [fold_entry(world, entry) for entry in live.entries()], StreamMark())
     assert dump(scratch) == dump(live)
 

@@ -66,7 +66,7 @@ def _report_waiting_critical(world: World) -> None:
     raise_incident(world, "critical_waiting", "cap", reason, agent=best.agent, evidence=evidence)
 
 
-@on_change(Night, first=True)
+@on_change(Night)
 def turn_the_night(world: World, before: Night | None, night: Night) -> None:
     if night.state == "ended":
         for finding in list(world.queue(Finding, "admitted")):

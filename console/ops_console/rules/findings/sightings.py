@@ -23,7 +23,7 @@ class Gist(Row):
     finding: str
 
 
-@on(FindingRaised, first=True)
+@on(FindingRaised)
 def sight(world: World, event: FindingRaised, sender: Sender) -> None:
     finding = world.get(Finding, finding_id(event.scope, event.key, event.title))
     finding = _sight_again(world, finding, event, sender) if finding else _create(world, event, sender)

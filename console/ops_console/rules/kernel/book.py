@@ -1,65 +1,61 @@
-"""The rule book: which functions run for an event, a deadline, a change of state or a question.
+"""The decorators that say when a rule runs, and the book that puts the rules in order."""
 
-Where several rules apply, those marked `first` run first, and the others in the order of their names.
-"""
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from types import ModuleType
+from typing import Any, Literal, TypeVar
 
-from collections import defaultdict
-from collections.abc import Callable
-from functools import cache, lru_cache
-from typing import Any, TypeVar
-
-from ops_bus.discovery import modules_of
 from ops_bus.events.base import Event
 from ops_console.rules.kernel.row import Row
 
 Rule = Callable[..., Any]
+Occasion = Literal["event", "due", "due_at", "change", "question"]
 F = TypeVar("F", bound=Rule)
 
-_entries: defaultdict[tuple[str, object], list[tuple[bool, str, Rule]]] = defaultdict(list)
 
-
-def on(*events: type[Event], first: bool = False) -> Callable[[F], F]:
-    """`rule(world, event, sender)`, for these events and their subclasses."""
-    return _enter("event", events, first)
+def on(*events: type[Event]) -> Callable[[F], F]:
+    """`rule(world, event, sender)` runs for these events and their subclasses."""
+    return _mark("event", *events)
 
 
 def when_due(kind: type[Row], *, calendar: bool = False) -> Callable[[F], F]:
-    """`rule(world, row)`, once the row's `due` (or `due_at`) has passed. The row given still has it set."""
-    return _enter("due_at" if calendar else "due", [kind])
+    """`rule(world, row)` runs once the row's `due` (or `due_at`) has passed. The row given still has it."""
+    return _mark("due_at" if calendar else "due", kind)
 
 
-def on_change(kind: type[Row], *, first: bool = False) -> Callable[[F], F]:
-    """`rule(world, before, after)`, after the rule that created a row (`before` is None) or moved it."""
-    return _enter("change", [kind], first)
+def on_change(kind: type[Row]) -> Callable[[F], F]:
+    """`rule(world, before, after)` runs after the rule that created a row (`before` is None) or moved it."""
+    return _mark("change", kind)
 
 
 def answers(topic: str) -> Callable[[F], F]:
-    """`answer(world, sender, **args)`: reads the world for a client's `ask(topic, **args)`."""
-    return _enter("question", [topic])
+    """`answer(world, sender, **args)` reads the world for a client's `ask(topic, **args)`."""
+    return _mark("question", topic)
 
 
-@lru_cache(maxsize=1024)
-def rules_for(occasion: str, subject: type | str) -> tuple[Rule, ...]:
-    row_kinds()  # Imports every rule, once.
-    subjects = subject.__mro__ if isinstance(subject, type) else [subject]
-    found = [entry for each in subjects for entry in _entries.get((occasion, each), [])]
-    return tuple(rule for _, _, rule in sorted(found, key=lambda entry: entry[:2]))
-
-
-@cache
-def row_kinds() -> dict[str, type[Row]]:
-    return {
-        member.table: member
-        for module in modules_of("ops_console.rules")
-        for member in vars(module).values()
-        if isinstance(member, type) and issubclass(member, Row) and "table" in vars(member)
-    }
-
-
-def _enter(occasion: str, subjects: Any, first: bool = False) -> Callable[[F], F]:
-    def enter(rule: F) -> F:
-        for subject in subjects:
-            _entries[occasion, subject].append((not first, f"{rule.__module__}.{rule.__name__}", rule))
+def _mark(occasion: Occasion, *subjects: type | str) -> Callable[[F], F]:
+    def mark(rule: F) -> F:
+        vars(rule).setdefault("occasions", set()).update((occasion, subject) for subject in subjects)
         return rule
 
-    return enter
+    return mark
+
+
+def rules_in(module: ModuleType) -> Iterator[Rule]:
+    """The rules that a module defines, in the order written."""
+    for member in vars(module).values():
+        if hasattr(member, "occasions") and member.__module__ == module.__name__:
+            yield member
+
+
+class Book:
+    """Kinds of row, and modules of rules. Rules that share an occasion run in the order of their modules."""
+
+    def __init__(self, rows: Iterable[type[Row]], modules: Iterable[ModuleType]) -> None:
+        self.rows = {kind.table: kind for kind in rows}
+        self.rules = [rule for module in modules for rule in rules_in(module)]
+        self.rules_for = lru_cache(maxsize=1024)(self._rules_for)
+
+    def _rules_for(self, occasion: Occasion, subject: type | str) -> tuple[Rule, ...]:
+        wanted = {(occasion, each) for each in (subject.__mro__ if isinstance(subject, type) else [subject])}
+        return tuple(rule for rule in self.rules if wanted & vars(rule)["occasions"])

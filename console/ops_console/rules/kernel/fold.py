@@ -1,14 +1,13 @@
 """One step of the fold. Live work calls `fold_message`, a replay `fold_entry`; both run the same rules."""
 
-from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ops_bus import codec
 from ops_bus.events.base import Event
 from ops_bus.events.runs import Heartbeat
 from ops_bus.subjects import Sender
-from ops_console.rules.kernel.book import rules_for
+from ops_console.rules.kernel.book import Occasion, Rule
 from ops_console.rules.kernel.bookkeeping import Rejection, Source
 from ops_console.rules.kernel.deadlines import Deadlines
 from ops_console.rules.kernel.memory import ArchiveError
@@ -107,11 +106,11 @@ def _apply(world: World, subject: str, body: bytes) -> tuple[str, str | None, tu
     tag = codec.tag_of(kind)
     if sender.role not in kind.senders:
         return tag, None, ("refused", f"{sender.role} {sender.name} may not send {tag}")
-    trouble = _attempt(world, rules_for("event", kind), event, sender)
+    trouble = _attempt(world, world.book.rules_for("event", kind), event, sender)
     return tag, None if trouble or kind is Heartbeat else getattr(event, "run", None) or None, trouble
 
 
-def _attempt(world: World, rules: tuple[Callable[..., Any], ...], *args: object) -> tuple[str, str] | None:
+def _attempt(world: World, rules: tuple[Rule, ...], *args: object) -> tuple[str, str] | None:
     """Run rules and the reactions to what they changed: all of it, or none."""
     mark = len(world.journal)
     try:
@@ -131,11 +130,11 @@ def _react(world: World, index: int) -> None:
         before, after = world.journal[index]
         index += 1
         if after is not None and (before is None or before.state != after.state):
-            for rule in rules_for("change", type(after)):
+            for rule in world.book.rules_for("change", type(after)):
                 rule(world, before, after)
 
 
-def _pass_deadlines(world: World, deadlines: Deadlines, field: str, now: float) -> None:
+def _pass_deadlines(world: World, deadlines: Deadlines, field: Occasion, now: float) -> None:
     due: list[tuple[float, str, str, type[Row]]] = []
     for kind, row_id in deadlines.take(now):
         row = world.get(kind, row_id)
@@ -150,7 +149,7 @@ def _pass_deadlines(world: World, deadlines: Deadlines, field: str, now: float) 
         if row is None or getattr(row, field) != deadline:
             continue  # An earlier deadline's rule has dealt with it.
         world.update(row, **{field: None})
-        if trouble := _attempt(world, rules_for(field, kind), row):
+        if trouble := _attempt(world, world.book.rules_for(field, kind), row):
             _reject(world, world.fresh_id(), trouble, f"deadline of {kind.table} {row_id}", "")
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from ops_bus.config.schema import Config, config_from
+from ops_console.rules.kernel.book import Book
 from ops_console.rules.kernel.bookkeeping import Note, Policy, Tally
 from ops_console.rules.kernel.memory import Archive, Memory, R
 from ops_console.rules.kernel.row import Refused, Row
@@ -22,7 +23,8 @@ class Clock(NamedTuple):
 class World:
     """`overriding` replaces every policy in the log, for a replay."""
 
-    def __init__(self, archive: Archive, clock: Clock, overriding: Config | None = None) -> None:
+    def __init__(self, book: Book, archive: Archive, clock: Clock, overriding: Config | None = None) -> None:
+        self.book = book
         self.position, self.now, self.watch, self.heard = clock
         self.memory = Memory(archive)
         self.get = self.memory.get  # Any row, open or closed. The commonest call, so it gets no wrapper.

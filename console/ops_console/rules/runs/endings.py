@@ -13,7 +13,7 @@ from ops_console.rules.runs.rows import REPORTED, Leg, Run
 _HANDOFFS = ("handing_off", "handed_off", "handoff_dropped")
 
 
-@on(HandedOff, first=True)
+@on(HandedOff)
 def hand_off(world: World, event: HandedOff, sender: Sender) -> None:
     leg = leg_of(world, event, sender)
     if leg.may("hand_off") and not leg.is_concluded:
@@ -28,7 +28,7 @@ def hand_off(world: World, event: HandedOff, sender: Sender) -> None:
         )
 
 
-@on(LegEnded, first=True)
+@on(LegEnded)
 def end(world: World, event: LegEnded, sender: Sender) -> None:
     leg = leg_of(world, event, sender)
     if _is_of_other_work(world, leg, event):

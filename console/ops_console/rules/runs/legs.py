@@ -78,7 +78,7 @@ def _check_room(world: World, agent: str) -> None:
         raise Refused(f"{MAX_LEGS:,} legs are open, which is the limit")
 
 
-@on(LegStarted, first=True)
+@on(LegStarted)
 def start(world: World, event: LegStarted, sender: Sender) -> None:
     leg, run = leg_of(world, event, sender), world.require(Run, event.run)
     # A process that adopts the leg starts it too, and its events may come last.
@@ -90,7 +90,7 @@ def start(world: World, event: LegStarted, sender: Sender) -> None:
     world.update(run, scope=run.scope or event.scope, via=run.via or event.via)
 
 
-@on(Heartbeat, first=True)
+@on(Heartbeat)
 def beat(world: World, event: Heartbeat, sender: Sender) -> None:
     leg = leg_of(world, event, sender)
     if leg.state not in ALIVE:
@@ -111,7 +111,7 @@ def beat(world: World, event: Heartbeat, sender: Sender) -> None:
     check_for_stall(world, leg)
 
 
-@on(TurnTaken, first=True)
+@on(TurnTaken)
 def count_turn(world: World, event: TurnTaken, sender: Sender) -> None:
     leg = leg_of(world, event, sender)
     _progress(world, leg, turns=leg.turns + 1)
@@ -126,31 +126,31 @@ def count_turn(world: World, event: TurnTaken, sender: Sender) -> None:
     world.count("turns", kind=turn.kind)
 
 
-@on(ToolUsed, first=True)
+@on(ToolUsed)
 def count_tool_call(world: World, event: ToolUsed, sender: Sender) -> None:
     _progress(world, leg_of(world, event, sender))
     run = world.require(Run, event.run)
     world.update(run, calls_returned=run.calls_returned + 1)
 
 
-@on(Compacted, first=True)
+@on(Compacted)
 def count_compaction(world: World, event: Compacted, sender: Sender) -> None:
     _progress(world, leg_of(world, event, sender))
     run = world.require(Run, event.run)
     world.update(run, compactions=run.compactions + 1)
 
 
-@on(Progressed, first=True)
+@on(Progressed)
 def note_progress(world: World, event: Progressed, sender: Sender) -> None:
     _progress(world, leg_of(world, event, sender))
 
 
-@on(Nudged, UsageReported, first=True)
+@on(Nudged, UsageReported)
 def ensure_leg(world: World, event: LegEvent, sender: Sender) -> None:
     leg_of(world, event, sender)
 
 
-@on(StatusChanged, first=True)
+@on(StatusChanged)
 def change_status(world: World, event: StatusChanged, sender: Sender) -> None:
     leg = leg_of(world, event, sender)
     reason = event.reason or f"leg {leg.number} is {event.status.replace('_', ' ')}"

@@ -7,7 +7,7 @@ from ops_console.rules.runs.rows import ALIVE, REPORTED, Leg, Run
 from ops_console.rules.runs.stalls import end_stall
 
 
-@on_change(Leg, first=True)
+@on_change(Leg)
 def follow_highest_leg(world: World, before: Leg | None, leg: Leg) -> None:
     leg, run = world.require(Leg, leg.id), world.require(Run, leg.run)
     if leg.state not in ALIVE:

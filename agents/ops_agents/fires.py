@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from ops_agents.intake import Intake, excerpt
 from ops_agents.joining import joined
-from ops_bus import codec
 from ops_bus.config.file import config_or_defaults
+from ops_bus.events import codec
 from ops_bus.events.labels import MAX_RECOMMENDED, HookFired
 from ops_bus.home import Home
 from ops_bus.ids import content_id

@@ -10,9 +10,9 @@ from typing import Any, BinaryIO
 
 import msgspec
 
-from ops_bus import codec
-from ops_bus.codec import BadEvent
+from ops_bus.events import codec
 from ops_bus.events.base import Event, Name
+from ops_bus.events.codec import BadEvent
 from ops_bus.subjects import Role
 
 MAX_LINE_BYTES = 16 * 2**20  # More than an event may take: the text of a turn is measured, then cut.

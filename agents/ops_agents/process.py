@@ -97,7 +97,7 @@ async def _trouble(process: subprocess.Popen[bytes], timeout: float, limit: int,
     """Waits until it exits or must be ended, and says what is wrong, if anything."""
     import asyncio
 
-    from ops_bus.durations import spoken
+    from ops_bus.durations import format_duration
 
     deadline = time.monotonic() + timeout
     while True:
@@ -107,7 +107,7 @@ async def _trouble(process: subprocess.Popen[bytes], timeout: float, limit: int,
         if status is not None:
             return f"signal {-status} ended it" if status < 0 else f"exit status {status}" if status else ""
         if time.monotonic() > deadline:
-            return f"it was killed at its time-out of {spoken(timeout)}"
+            return f"it was killed at its time-out of {format_duration(timeout)}"
         await asyncio.sleep(_LOOK_EVERY)
 
 

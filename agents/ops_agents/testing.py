@@ -18,8 +18,8 @@ from ops_agents.checkpoints.token import Token
 from ops_agents.legs import surroundings
 from ops_agents.legs.handoff import Start
 from ops_agents.legs.notes import Notes
-from ops_bus import codec
 from ops_bus.config.file import parse_config
+from ops_bus.events import codec
 from ops_bus.events.base import Event
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import HandedOff, LegEnded, MessageReceived

@@ -5,14 +5,14 @@ Hooks import this package at every tool call, so it loads nothing until it is us
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ops_bus.client import AsyncClient, Client
+    from ops_bus.client.clients import AsyncClient, Client
 
 __all__ = ["connect", "connect_async"]
 
 
 def connect(agent: str) -> "Client":
     """A client that speaks as `agent`. It returns at once, whether or not a bus is running."""
-    from ops_bus.client import Client
+    from ops_bus.client.clients import Client
     from ops_bus.home import Home
     from ops_bus.subjects import Role, Sender
 
@@ -21,6 +21,6 @@ def connect(agent: str) -> "Client":
 
 def connect_async(agent: str) -> "AsyncClient":
     """The same for asyncio: `async with connect_async(agent) as client`."""
-    from ops_bus.client import AsyncClient
+    from ops_bus.client.clients import AsyncClient
 
     return AsyncClient(connect(agent))

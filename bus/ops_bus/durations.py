@@ -21,7 +21,7 @@ class Duration(float):
         return cls(seconds)
 
 
-def spoken(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
     """The two largest units: `45s`, `3m02s`, `5m`, `3h12m`. Never negative."""
     if 0 < seconds < 0.95:
         return f"{seconds:.1f}s"

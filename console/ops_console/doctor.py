@@ -15,26 +15,26 @@ from ops_agents.clis.contract import Cli
 from ops_agents.clis.registry import WITH_HOOKS
 from ops_agents.clis.settings import BadSettings
 from ops_agents.sessions.missed import latest_session
+from ops_bus.client.link import BusDown, bus_url, close_link, is_shared, open_link
 from ops_bus.config.file import BadConfig, read_config
 from ops_bus.config.schema import Config
-from ops_bus.debian import MissingProgram
 from ops_bus.events.watch import Probe
 from ops_bus.home import Home
-from ops_bus.link import BusDown, bus_url, close_link, is_shared, open_link
 from ops_bus.outbox.folder import Folder
-from ops_bus.server import ServerError, checked_program
+from ops_bus.server.install import MissingProgram
+from ops_bus.server.local import ServerError, checked_program
 from ops_bus.value import Value
+from ops_console.kernel.bookkeeping import Rejection
 from ops_console.policy import edits_not_in_force
+from ops_console.publishing import Publisher, operator
 from ops_console.report.wording import counted
-from ops_console.rules.delivery.rows import Destination
-from ops_console.rules.kernel.bookkeeping import Rejection
+from ops_console.rules.notify.rows import Destination
 from ops_console.rules.runs.rows import Run
 from ops_console.service.launching import log_file
 from ops_console.service.presence import find_service
 from ops_console.store.errors import BadRecord
 from ops_console.store.record import Record
 from ops_console.text import ago
-from ops_console.writing import Pen, operator
 
 LOW_DISK = 500 * 2**20
 _START = "run `ops-console up`"
@@ -183,7 +183,7 @@ def _if_stuck(home: Home) -> str:
 
 
 def _path(home: Home) -> Result:
-    with Pen(home) as pen:
+    with Publisher(home) as pen:
         began = time.monotonic()
         applied, refusals = pen.write([Probe()])
         took = time.monotonic() - began

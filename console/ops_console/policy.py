@@ -7,7 +7,7 @@ from ops_bus.config.file import with_local_timezone
 from ops_bus.config.schema import Config, policy_of
 from ops_bus.events.watch import PolicyApplied
 from ops_bus.home import Home
-from ops_console.rules.kernel.bookkeeping import Policy
+from ops_console.kernel.bookkeeping import Policy
 from ops_console.rules.labels import Label
 from ops_console.store.record import Record
 
@@ -34,7 +34,7 @@ def policy_at_start(home: Home, config: Config) -> PolicyApplied | None:
             return None
         has_real_cases = any(record.rows(Label, parent="real", limit=1))
     if has_real_cases:  # Without them a replay could object to nothing, and it takes time.
-        from ops_console.audit.replay import check_policy
+        from ops_console.replay.running import check_policy
 
         if lost := check_policy(home, config).endangered:
             raise Unsafe(

@@ -2,15 +2,15 @@
 
 import time
 
-from ops_bus.address import bus_url
+from ops_bus.client.address import bus_url
 from ops_bus.config.file import BadConfig, read_config
 from ops_bus.config.schema import Config
 from ops_bus.home import Home
-from ops_bus.server import LocalServer
+from ops_bus.server.local import LocalServer
 from ops_bus.value import Value
+from ops_console.kernel.bookkeeping import Rejection
 from ops_console.policy import edits_not_in_force
-from ops_console.rules.kernel.bookkeeping import Rejection
-from ops_console.rules.watch import Watch, is_watching
+from ops_console.rules.watch.ticks import WatchState, is_watching
 from ops_console.service.presence import find_service
 from ops_console.store.record import Record
 
@@ -39,7 +39,7 @@ def status_of(home: Home) -> Status:
         except BadConfig as error:
             config, edits = Config(), []
             troubles.append(str(error))
-        watch = record.get(Watch, "watch")
+        watch = record.get(WatchState, "watch")
         return Status(
             home=str(home.folder),
             watching=service is not None and is_watching(watch, time.time()),

@@ -1,5 +1,5 @@
 import ops_agents
-from ops_bus import codec
+from ops_bus.events import codec
 from ops_bus.subjects import Role, Sender
 
 

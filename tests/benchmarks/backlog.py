@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from statistics import median
 
-from ops_bus import codec
+from ops_bus.events import codec
 from ops_bus.home import Home
 from ops_console.service.feed import Feed
 from ops_console.store.transaction import StreamMark

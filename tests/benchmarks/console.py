@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from ops_agents.intake.turns import measure_turn
-from ops_bus.client import Client
+from ops_bus.client.clients import Client
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import Heartbeat, LegEnded, LegStarted, StatusChanged, TurnTaken
 from ops_bus.events.watch import Tick

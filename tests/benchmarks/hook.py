@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ops_agents.clis.settings import for_a_shell
 from ops_agents.hooks.command import hook_command
-from ops_bus.server import LocalServer
+from ops_bus.server.local import LocalServer
 from tests.benchmarks.figure import Figure
 from tests.support.watch import watching
 

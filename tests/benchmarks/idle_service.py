@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from ops_bus.client import Client
+from ops_bus.client.clients import Client
 from ops_bus.events.findings import FindingRaised
 from ops_bus.ids import finding_id
 from ops_bus.subjects import APPLIED, Role, Sender

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import psutil
 
-from ops_bus import codec
-from ops_bus.client import Client
+from ops_bus.client.clients import Client
+from ops_bus.events import codec
 from ops_bus.events.findings import FindingRaised
 from ops_bus.home import HOME_VARIABLE, Home
 from ops_bus.outbox import post

@@ -13,13 +13,13 @@ from msgspec.structs import replace
 
 from ops_agents.intake.prices import Prices
 from ops_agents.intake.turns import measure_call, measure_turn
-from ops_bus import codec
+from ops_bus.events import codec
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import Heartbeat, LegEnded, LegStarted, TurnTaken
 from ops_bus.events.turns import Tokens, Usage
 from ops_bus.outbox.frames import frame, parcels
 from ops_bus.subjects import STREAM, Role, Sender
-from ops_console.rules.kernel.bookkeeping import Rejection
+from ops_console.kernel.bookkeeping import Rejection
 from ops_console.store.record import Record
 from tests.support.bus import linked
 from tests.support.faults import frozen, service_pid

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import ops_agents
 from ops_bus.home import HOME_VARIABLE
-from ops_console.audit.backups import create_backup
-from ops_console.rules.fires import Fire
+from ops_console.backup.files import create_backup
 from ops_console.rules.incidents import Incident
-from ops_console.rules.labels import Label
+from ops_console.rules.labels import Fire, Label
 from ops_console.store.record import Record
 from tests.support.fires import cli, cli_json, fire_log, fscars_line, specialized, stored_labels
 from tests.support.history import import_into

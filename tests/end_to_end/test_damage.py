@@ -11,13 +11,13 @@ from unittest.mock import AsyncMock
 import psutil
 import pytest
 
-from ops_bus import codec
-from ops_bus.client import Client
+from ops_bus.client.clients import Client
+from ops_bus.client.link import ensure_stream
 from ops_bus.config.schema import Config
+from ops_bus.events import codec
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import Heartbeat
-from ops_bus.link import ensure_stream
-from ops_bus.server import LocalServer
+from ops_bus.server.local import LocalServer
 from ops_bus.subjects import STREAM, Role, Sender
 from ops_console.rules.findings.rows import Finding
 from ops_console.service.feed import Feed

@@ -13,9 +13,9 @@ from mcp import Client, StdioServerParameters
 import ops_agents
 from ops_agents.joining import Joined
 from ops_agents.tools import definitions, dispatch
-from ops_console.rules.challenges import Challenge
+from ops_console.rules.challenges.reviews import Review
+from ops_console.rules.challenges.threads import Challenge
 from ops_console.rules.findings.rows import Finding
-from ops_console.rules.reviews import Review
 from tests.support.watch import COMMAND, QUICK, Watch, eventually
 
 CONFIG = QUICK + '[review]\nreviewer = "critic"\nof = ["claims"]\n'

@@ -17,13 +17,12 @@ from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import LegEnded, LegStarted, ToolUsed
 from ops_bus.ids import finding_id
 from ops_bus.subjects import Role, Sender
-from ops_console.rules.delivery.rows import Delivery, Destination, Parcel
+from ops_console.publishing import Publisher
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
 from ops_console.rules.loops.verdicts import LoopScores
-from ops_console.rules.nights import Night
-from ops_console.rules.notices.rows import Topic
-from ops_console.writing import Pen
+from ops_console.rules.notify.rows import Delivery, Destination, Outgoing, Topic
+from ops_console.rules.watch.nights import Night
 from tests.support.filing_storm import file_through_storm
 from tests.support.github import GitHub
 from tests.support.watch import QUICK, Watch, eventually, watching
@@ -74,7 +73,7 @@ def watch(tmp_path_factory, github, inbox):
 
 
 def send(watch, agent, *events):
-    with Pen(watch.home, Sender(Role.AGENT, agent)) as pen:
+    with Publisher(watch.home, Sender(Role.AGENT, agent)) as pen:
         assert pen.write(events) == (True, [])
 
 
@@ -129,7 +128,7 @@ def test_a_detector_that_fires_144_times_makes_one_incident_and_at_most_three_no
         time.sleep(0.1)  # Spreads them over many of the shortened intervals.
     send(watch, "looper", LegEnded(run="looping", outcome="done"))
     eventually(lambda: watch.get(Topic, "loop").due_at is None)
-    sent = watch.rows(Parcel, parent="loop")
+    sent = watch.rows(Outgoing, parent="loop")
     eventually(lambda: len(notices(inbox, "loop (looper)")) == len(sent), seconds=120)
     assert 1 <= len(sent) <= 3
     assert len(incidents(watch, "loop")) == 1

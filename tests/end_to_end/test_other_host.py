@@ -2,7 +2,7 @@
 
 import pytest
 
-from ops_console.rules.sensors import Reading
+from ops_console.rules.schedules.sensors import SensorRun
 from tests.support.cluster import Cluster
 from tests.support.watch import Watch, eventually, watching
 
@@ -34,7 +34,7 @@ def host(cluster, service):
 
 
 def first_result(service, sensor):
-    return eventually(lambda: service.rows(Reading, parent=sensor, state=("ok", "failed")))[0]
+    return eventually(lambda: service.rows(SensorRun, parent=sensor, state=("ok", "failed")))[0]
 
 
 def test_a_sensor_fails_unless_the_host_may_speak_in_its_name(service, host):

@@ -8,8 +8,8 @@ import pytest
 from ops_bus.config.file import parse_config
 from ops_bus.config.schema import policy_of
 from ops_bus.events.watch import PolicyApplied
-from ops_console.rules.reviews import Review
-from ops_console.writing import Pen
+from ops_console.publishing import Publisher
+from ops_console.rules.challenges.reviews import Review
 from tests.support.sessions import command_in, fire
 from tests.support.watch import QUICK, eventually, watching
 
@@ -26,7 +26,7 @@ SECRET = "ghp_" + "a1B2" * 9
 def test_the_sidecar_starts_the_reviewer_afresh_for_each_finding_under_the_policys_name(watch):
     (watch.home.config.parent / "reviewer.sh").write_text(REVIEWER)
     from_another_host = parse_config(f'{QUICK}[review]\nreviewer = "critic"\nafresh = true')
-    with Pen(watch.home) as pen:
+    with Publisher(watch.home) as pen:
         pen.write([PolicyApplied(policy=policy_of(from_another_host))])
     for title in ("sound", "wrong", "ignored"):
         watch.cli("findings", "add", title, "--agent", "scout")

@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 
 from ops_bus.events.runs import LegEnded, LegStarted
-from ops_bus.server import LocalServer
+from ops_bus.server.local import LocalServer
 from tests.support.bus import linked, local_bus, log_of, soon
 from tests.support.cluster import free_port
 

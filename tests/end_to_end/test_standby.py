@@ -8,10 +8,10 @@ import time
 import pytest
 
 from ops_bus.home import Home
-from ops_bus.server import LocalServer
+from ops_bus.server.local import LocalServer
 from ops_bus.subjects import STREAM
 from ops_console.rules.findings.rows import Finding
-from ops_console.rules.nights import Night
+from ops_console.rules.watch.nights import Night
 from ops_console.store.record import Record
 from tests.support.bus import linked
 from tests.support.faults import LEGS, await_tick, incidents, name_of

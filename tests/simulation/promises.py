@@ -4,14 +4,14 @@ from collections import Counter
 from itertools import pairwise
 
 from ops_bus.incident_kinds import BAD_ENDINGS
-from ops_console.rules.challenges import Challenge
+from ops_console.kernel.bookkeeping import Rejection
+from ops_console.rules.challenges.threads import Challenge
 from ops_console.rules.findings.rows import Finding
-from ops_console.rules.inbox import Letter
+from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import Incident
-from ops_console.rules.kernel.bookkeeping import Rejection
-from ops_console.rules.nights import Night, tonight
 from ops_console.rules.runs.rows import Leg, Run
-from ops_console.rules.watch import Gap
+from ops_console.rules.watch.nights import Night, tonight
+from ops_console.rules.watch.ticks import Gap
 from tests.simulation.stage import CAP, HEARTBEAT, LOST_AFTER, TICK
 
 TICKS_TO_NOTICE = LOST_AFTER / TICK + 3
@@ -80,7 +80,9 @@ def one_death_is_one_incident(stage, truth):
 
 
 def no_agent_is_stopped_or_refused(stage, truth):
-    yield from (f"{each.agent} got an order" for each in stage.timeline.rows(Letter) if each.message.run)
+    yield from (
+        f"{each.agent} got an order" for each in stage.timeline.rows(InboxMessage) if each.message.run
+    )
     # An answer that is late finds its challenge with the operator.
     yield from (each.reason for each in stage.timeline.rows(Rejection) if each.type != "challenge_answered")
 

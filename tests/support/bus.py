@@ -5,11 +5,11 @@ import time
 from contextlib import asynccontextmanager, contextmanager
 from typing import NamedTuple
 
-from ops_bus import codec
+from ops_bus.client.link import close_link, ensure_stream, open_link
 from ops_bus.config.schema import Config
+from ops_bus.events import codec
 from ops_bus.events.base import Event
-from ops_bus.link import close_link, ensure_stream, open_link
-from ops_bus.server import LocalServer
+from ops_bus.server.local import LocalServer
 from ops_bus.subjects import STREAM, Role, Sender
 
 SERVICE = Sender(Role.SERVICE, "test")

@@ -9,10 +9,10 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
+from ops_bus.client.link import LINK_ERRORS, ensure_stream
 from ops_bus.config.file import parse_config
 from ops_bus.home import Home
-from ops_bus.link import LINK_ERRORS, ensure_stream
-from ops_bus.server import checked_program
+from ops_bus.server.local import checked_program
 from ops_bus.subjects import STREAM
 from tests.support.bus import linked, soon
 

@@ -5,9 +5,9 @@ from contextlib import asynccontextmanager
 from textual.command import CommandPalette
 from textual.events import Paste
 
+from ops_console.publishing import Outcome, operator
 from ops_console.service.presence import announce
 from ops_console.tui.app import ConsoleApp
-from ops_console.writing import Outcome, operator
 from tests.support.busy_night import CONFIG
 
 SMALL, LARGE = (80, 24), (140, 40)

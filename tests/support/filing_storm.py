@@ -13,10 +13,10 @@ from ops_bus.config.schema import policy_of
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.watch import PolicyApplied
 from ops_bus.subjects import Role, Sender
-from ops_console.rules.delivery.rows import Delivery, Parcel
-from ops_console.rules.nights import Night
+from ops_console.publishing import Publisher
+from ops_console.rules.notify.rows import Delivery, Outgoing
+from ops_console.rules.watch.nights import Night
 from ops_console.service.presence import find_service
-from ops_console.writing import Pen
 from tests.support.github import FAULTS, GitHub
 from tests.support.watch import QUICK, eventually, watching
 
@@ -79,7 +79,7 @@ class Storm:
         old = f'ends_at = "{config.night.ends_at}"'
         new = f'ends_at = "{datetime.fromtimestamp(moment, UTC):%H:%M:%S}"'
         self.watch.home.config.write_text(self.watch.home.config.read_text().replace(old, new))
-        with Pen(self.watch.home) as pen:
+        with Publisher(self.watch.home) as pen:
             pen.write([PolicyApplied(policy=policy_of(read_config(self.watch.home.config)))])
 
 
@@ -91,7 +91,7 @@ def file_through_storm(folder, *, findings, cap, kill_chance, seed):
     ):
         storm = Storm(watch, random.Random(seed), kill_chance)
         github.fault = storm.fault
-        with Pen(watch.home, Sender(Role.AGENT, "scout")) as pen:
+        with Publisher(watch.home, Sender(Role.AGENT, "scout")) as pen:
             pen.write(FindingRaised(title=f"Fault {number}", key=str(number)) for number in range(findings))
         while len(_filed(watch)) < findings:
             storm.end_night()
@@ -103,4 +103,4 @@ def file_through_storm(folder, *, findings, cap, kill_chance, seed):
 
 
 def _filed(watch):
-    return [parcel for parcel in watch.rows(Parcel) if parcel.kind == "finding"]
+    return [parcel for parcel in watch.rows(Outgoing) if parcel.kind == "finding"]

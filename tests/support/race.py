@@ -10,10 +10,10 @@ from typing import NamedTuple
 import psutil
 
 from ops_bus.events.tasks import TaskAdded
-from ops_bus.server import LocalServer
+from ops_bus.server.local import LocalServer
+from ops_console.publishing import Publisher
 from ops_console.rules.tasks.rows import Attempt, Task
 from ops_console.store.record import Record
-from ops_console.writing import Pen
 from tests.support.watch import Watch, eventually, watching
 
 POLICY = """
@@ -81,7 +81,7 @@ def race(folder, *, sidecars, tasks, doomed, lost_after, within):
             worker = WORKER.format(ledger=ledger, host=host, url=bus.url, token=bus.token)
             racers.append(_Sidecar(Watch(folder / host, policy + worker)))
             cleanup.callback(racers[-1].kill)
-        with Pen(service.home) as pen:
+        with Publisher(service.home) as pen:
             pen.write(TaskAdded(subject=f"{'doomed' if n in victims else 'task'} {n}") for n in range(tasks))
         kills = []
 

@@ -10,9 +10,9 @@ from contextlib import contextmanager
 from ops_bus.events.findings import FindingRaised
 from ops_bus.ids import finding_id
 from ops_bus.subjects import Role, Sender
-from ops_console.rules.delivery.rows import Delivery
-from ops_console.rules.watch import Watch as WatchRow
-from ops_console.writing import Pen
+from ops_console.publishing import Publisher
+from ops_console.rules.notify.rows import Delivery
+from ops_console.rules.watch.ticks import WatchState as WatchRow
 from tests.support.faults import LEGS, await_tick, name_of, service_pid
 from tests.support.github import GitHub
 from tests.support.watch import eventually, watching
@@ -55,7 +55,7 @@ class Pair:
 
     def _raise_critical(self, watch):
         self.titles.append(title := f"Outage {len(self.titles)}")
-        with Pen(watch.home, Sender(Role.AGENT, "scout")) as pen:
+        with Publisher(watch.home, Sender(Role.AGENT, "scout")) as pen:
             pen.add(FindingRaised(title=title, key=title, severity="critical"))
         return finding_id("", title, title)
 

@@ -2,16 +2,16 @@
 
 from datetime import UTC, datetime
 
-from ops_bus import codec
 from ops_bus.config.file import parse_config
 from ops_bus.config.schema import policy_of
 from ops_bus.durations import Duration
+from ops_bus.events import codec
 from ops_bus.events.watch import PolicyApplied, Tick
 from ops_bus.subjects import Role, Sender
+from ops_console.kernel import World
+from ops_console.kernel.bookkeeping import Rejection, Tally
+from ops_console.kernel.fold import fold_message
 from ops_console.rules.book import BOOK
-from ops_console.rules.kernel import World
-from ops_console.rules.kernel.bookkeeping import Rejection, Tally
-from ops_console.rules.kernel.fold import fold_message
 from ops_console.store.record import Record
 from ops_console.store.transaction import StreamMark, commit
 from ops_console.store.writer import create_or_migrate
@@ -80,7 +80,7 @@ class Timeline:
         self.now += Duration.parse(duration)
 
     def end_night(self):
-        from ops_console.rules.nights import tonight
+        from ops_console.rules.watch.nights import tonight
 
         self.now = tonight(self.world).ends_at - 1
         self.service(Tick())

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import IO, TypeVar
 
 from ops_agents.checkpoints.error import CheckpointError
-from ops_bus.buckets import get_object, put_object
+from ops_bus.client.buckets import get_object, put_object
+from ops_bus.client.link import LINK_ERRORS, Link, close_link, open_link
 from ops_bus.config.schema import Config
 from ops_bus.home import Home
-from ops_bus.link import LINK_ERRORS, Link, close_link, open_link
 from ops_bus.subjects import Role, Sender, name_from
 from ops_bus.warning import warn_once
 

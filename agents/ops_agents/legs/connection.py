@@ -1,6 +1,6 @@
 from typing import Any, Protocol
 
-from ops_bus.client import QuestionRefused
+from ops_bus.client.clients import QuestionRefused
 from ops_bus.events.base import Event
 from ops_bus.mail import Message
 

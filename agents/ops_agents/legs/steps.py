@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 from ops_agents.legs.reporter import Verdict
 from ops_agents.replies import Reply
 from ops_agents.replies.last_words import last_words
-from ops_bus.durations import spoken
+from ops_bus.durations import format_duration
 from ops_bus.endings import Evidence, Sign, decide
 
 Action = Literal["tools", "done", "continue", "nudge", "stop"]
@@ -39,7 +39,9 @@ def verdict_on_leaving(last: Reply | None, findings: int, spent_budget: float | 
     """For a leg that said neither `done` nor `handoff`. `spent_budget` is its budget, if that ran out."""
     seen: list[tuple[Sign, str]] = [last_words(last) if last else _without_turns(findings)]
     if spent_budget is not None and seen[0][0] == "unfinished":
-        seen.append(("out_of_time", f"Its budget of {spoken(spent_budget)} ran out, with no handoff."))
+        seen.append(
+            ("out_of_time", f"Its budget of {format_duration(spent_budget)} ran out, with no handoff.")
+        )
     ending = decide(Evidence(witness="own", sign=sign, reason=reason) for sign, reason in seen)
     return Verdict(ending.outcome, ending.reason)
 

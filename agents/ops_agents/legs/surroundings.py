@@ -10,7 +10,7 @@ from ops_agents.checkpoints.token import Token
 from ops_agents.legs.connection import Connection
 from ops_agents.legs.handoff import Start, start_successor
 from ops_agents.legs.notes import Notes
-from ops_bus.client import Client
+from ops_bus.client.clients import Client
 from ops_bus.config.file import config_or_defaults
 from ops_bus.home import Home
 from ops_bus.subjects import Role, Sender

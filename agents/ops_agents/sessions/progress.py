@@ -4,7 +4,7 @@ import msgspec
 
 from ops_agents.sessions.counting import Counted
 from ops_agents.sessions.notes import Origin
-from ops_agents.sessions.standing import UNPROMPTED, Standing
+from ops_agents.sessions.standing import UNPROMPTED, SessionState
 from ops_bus.events import runs
 
 
@@ -22,5 +22,5 @@ class Progress(msgspec.Struct):
     closing: bool = False  # The hooks have said their last.
     open: bool = False  # The leg has not ended.
     followed: bool = True  # Its process lives, or did a moment ago.
-    standing: Standing = UNPROMPTED
+    standing: SessionState = UNPROMPTED
     told: runs.StatusChanged | None = None

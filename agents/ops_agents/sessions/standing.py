@@ -14,7 +14,7 @@ from ops_bus.events.runs import Status
 from ops_bus.value import Value
 
 
-class Standing(Value):
+class SessionState(Value):
     status: Status
     reason: str = ""
     quote: str = ""  # The session's own words, which are yet to be masked.
@@ -28,13 +28,13 @@ class Standing(Value):
         return Observation(self.sign, self.ending, self.quote if self.sign == "failed" else "")
 
 
-WORKING = Standing(status="running")
-UNPROMPTED = Standing(status="running", ending="The session was closed before any prompt.")
+WORKING = SessionState(status="running")
+UNPROMPTED = SessionState(status="running", ending="The session was closed before any prompt.")
 
 
-def after(note: Note, now: Standing) -> Standing:
+def after(note: Note, now: SessionState) -> SessionState:
     if note.outcome:  # The hook ended the leg itself.
-        return Standing(status="running", sign=note.outcome, ending=note.reason)
+        return SessionState(status="running", sign=note.outcome, ending=note.reason)
     match note.moment:
         case dialect.PROMPT | dialect.WAIT_OVER:
             return WORKING
@@ -42,7 +42,7 @@ def after(note: Note, now: Standing) -> Standing:
             return _after_tool(note, now)
         case dialect.PERMISSION if note.tool or now.status != "needs_you":  # A notice repeats the request.
             reason = f"It asks for permission to use {note.tool}" if note.tool else "It asks you"
-            return Standing(
+            return SessionState(
                 status="needs_you", reason=reason, quote=note.args or note.text, asker=note.subagent
             )
         case dialect.NOTICE if note.idle and now.status == "running":
@@ -55,8 +55,8 @@ def after(note: Note, now: Standing) -> Standing:
     return now
 
 
-def waiting_after(error: Observation, is_limit: bool, until: float | None) -> Standing:
-    return Standing(
+def waiting_after(error: Observation, is_limit: bool, until: float | None) -> SessionState:
+    return SessionState(
         status="rate_limited" if is_limit else "needs_you",
         reason=error.sentence,
         quote=error.quote,
@@ -71,16 +71,16 @@ def reply_in(note: Note) -> Reply:
     return Reply("empty" if note.cause else "text", note.cause, note.text)
 
 
-def _after_tool(note: Note, now: Standing) -> Standing:
+def _after_tool(note: Note, now: SessionState) -> SessionState:
     """One subagent's work says nothing of another's question, nor of a main agent that has stopped."""
     concerns_us = note.subagent == now.asker if now.status == "needs_you" else not note.subagent
     return WORKING if concerns_us else now
 
 
-def _after_reply(note: Note) -> Standing:
+def _after_reply(note: Note) -> SessionState:
     status: Status = "running" if note.goes_on else "idle"
     if note.background:
         reason, ending = "It waits for its background work.", "It ended with background work still running."
-        return Standing(status=status, reason=reason, sign="abandoned", ending=ending)
+        return SessionState(status=status, reason=reason, sign="abandoned", ending=ending)
     sign, ending = last_words(reply_in(note))
-    return Standing(status=status, sign=sign, ending=ending)
+    return SessionState(status=status, sign=sign, ending=ending)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ops_agents.clis.reader import Reader, after_error
 from ops_agents.sessions.progress import Progress
-from ops_agents.sessions.standing import UNPROMPTED, WORKING, Standing, waiting_after
+from ops_agents.sessions.standing import UNPROMPTED, WORKING, SessionState, waiting_after
 
 _FIRST_PROMPT_WITHIN = 30.0  # A headless session has its prompt at once. Any other waits for a person.
 _QUICK_RETRIES = 10.0  # A CLI that has been told a reset time may still get through so soon.
@@ -14,7 +14,7 @@ _QUICK_RETRIES = 10.0  # A CLI that has been told a reset time may still get thr
 
 def waiting(
     progress: Progress, readers: Iterable[Reader], now: float, *, attended: bool | None, patience: float
-) -> Standing:
+) -> SessionState:
     """`patience` is how long the CLI may go on retrying, with no reset time, before that counts as a wait."""
     standing = progress.standing
     is_retrying = bool(standing.until) and now - progress.heard_at >= _QUICK_RETRIES  # By a hook's word.
@@ -27,7 +27,7 @@ def waiting(
             is_limit = bool(limit) or standing.status == "rate_limited"
             standing = waiting_after(ending, is_limit, (limit and limit.resets_at) or standing.until)
         elif ending and ending.sign == "interrupted" and is_news:
-            standing = Standing(status="idle", reason=ending.sentence)
+            standing = SessionState(status="idle", reason=ending.sentence)
         elif limit and progress.judged_from < limit.since <= now - (
             _QUICK_RETRIES if limit.resets_at else patience
         ):

@@ -5,8 +5,8 @@ import logging
 import socket
 from typing import Any
 
+from ops_bus.client.shipper import Shipper
 from ops_bus.config.schema import Config
-from ops_bus.courier import Courier
 from ops_bus.events.base import Event
 from ops_bus.home import Home
 from ops_bus.mail import Message
@@ -22,7 +22,7 @@ class Host:
     def __init__(self, home: Home, config: Config) -> None:
         self.home, self.config = home, config
         self.name = config.bus.host or name_from(socket.gethostname())
-        self.courier = Courier(home, config, self._sender(None), asyncio.get_running_loop(), _log.warning)
+        self.courier = Shipper(home, config, self._sender(None), asyncio.get_running_loop(), _log.warning)
 
     def publish(self, event: Event, agent: str | None = None) -> Receipt:
         return self.courier.publish(self._sender(agent), event)

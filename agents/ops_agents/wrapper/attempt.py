@@ -12,7 +12,7 @@ from ops_agents.legs.reporter import Verdict
 from ops_agents.wrapper.agent import Agent
 from ops_agents.wrapper.child import ENDING_SIGNALS, Child
 from ops_agents.wrapper.orders import Orders
-from ops_bus.durations import spoken
+from ops_bus.durations import format_duration
 from ops_bus.endings import Evidence, Sign
 from ops_bus.mail import Message
 from ops_bus.warning import warn_once
@@ -116,7 +116,7 @@ class Attempt(NamedTuple):
             return Interruption(verdict_of(self.wrapping_up))
         if self.budget.seconds and not self.budget.remaining:
             return Interruption(
-                Verdict("out_of_time", f"Its budget of {spoken(self.budget.seconds)} ran out.")
+                Verdict("out_of_time", f"Its budget of {format_duration(self.budget.seconds)} ran out.")
             )
         return None
 

@@ -10,7 +10,7 @@ import msgspec
 from ops_bus.config.base import Table
 from ops_bus.config.schema import Config
 from ops_bus.config.settings import settings_of
-from ops_bus.durations import Duration, spoken
+from ops_bus.durations import Duration, format_duration
 
 _PREAMBLE = """\
 # ops-console. Every setting is shown with its default: remove the "#" to change one,
@@ -43,4 +43,4 @@ def _lines(table: type[Table], prefix: str, *, is_template: bool) -> Iterator[st
 def _toml(value: object) -> str:
     if value is None:
         return "(not set)"
-    return json.dumps(spoken(value) if isinstance(value, Duration) else value)
+    return json.dumps(format_duration(value) if isinstance(value, Duration) else value)

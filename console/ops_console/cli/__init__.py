@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from ops_bus.codec import BadEvent
 from ops_bus.config.file import BadConfig
+from ops_bus.events.codec import BadEvent
 from ops_console.cli import commands
 from ops_console.cli.errors import BadInput, Failure
 from ops_console.store.errors import BadRecord, NotFound

@@ -2,7 +2,7 @@
 
 from typing import TypeVar
 
-from ops_bus.address import is_shared
+from ops_bus.client.address import is_shared
 from ops_bus.events.base import Event
 from ops_bus.home import Home
 from ops_bus.subjects import Role, Sender
@@ -27,9 +27,9 @@ def admitted(event: E) -> E:
 
 def write(*events: Event, agent: str | None = None) -> bool:
     """Publish as the operator, or as `agent`. True once applied, False if queued; a refusal raises."""
-    from ops_console.writing import Pen
+    from ops_console.publishing import Publisher
 
-    with Pen(Home.find(), Sender(Role.AGENT, agent) if agent else None) as pen:
+    with Publisher(Home.find(), Sender(Role.AGENT, agent) if agent else None) as pen:
         applied, refusals = pen.write(events)
         trouble = pen.client.trouble if is_shared(pen.client.config) else ""
     if refusals:

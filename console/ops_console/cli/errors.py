@@ -2,7 +2,7 @@
 
 import click
 
-from ops_console.text import harmless
+from ops_console.text import strip_controls
 
 
 class Failure(click.ClickException):
@@ -11,7 +11,7 @@ class Failure(click.ClickException):
     exit_code = 1
 
     def format_message(self) -> str:
-        return harmless(self.message)
+        return strip_controls(self.message)
 
 
 class BadInput(Failure):

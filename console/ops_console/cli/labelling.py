@@ -5,15 +5,14 @@ from typing import Any
 
 import click
 
-from ops_console.audit.rows import label_fields
 from ops_console.cli.access import read, write
 from ops_console.cli.completion import ids_of
 from ops_console.cli.options import Parsed, examples, json_option
 from ops_console.cli.output import print_json, say
-from ops_console.rules.fires import Fire
+from ops_console.kernel import Row
+from ops_console.labels.rows import label_fields
 from ops_console.rules.incidents import Incident
-from ops_console.rules.kernel import Row
-from ops_console.rules.labels import FIRE_OUTCOMES, INCIDENT_VERDICTS, Label, by_hand
+from ops_console.rules.labels import FIRE_OUTCOMES, INCIDENT_VERDICTS, Fire, Label, by_hand
 
 __all__ = ["label_fields", "label_fire", "label_incident"]
 

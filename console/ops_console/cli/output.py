@@ -10,7 +10,7 @@ import click
 import msgspec
 from rich.cells import cell_len, set_cell_size
 
-from ops_console.text import harmless, one_line
+from ops_console.text import one_line, strip_controls
 
 Data = Mapping[str, Any]
 
@@ -18,11 +18,11 @@ _NARROWEST = 16
 
 
 def say(text: str = "") -> None:
-    click.echo(harmless(text))
+    click.echo(strip_controls(text))
 
 
 def warn(text: str) -> None:
-    click.echo(harmless(text), err=True)
+    click.echo(strip_controls(text), err=True)
 
 
 def print_json(data: object) -> None:

@@ -8,9 +8,9 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from ops_bus.config.schema import Config
 from ops_bus.home import Home
-from ops_console.audit.differences import Case, Diff
-from ops_console.audit.replay import check_policy
 from ops_console.cli.output import print_table, say
+from ops_console.replay.differences import Case, Diff
+from ops_console.replay.running import check_policy
 
 
 @contextmanager

@@ -4,12 +4,12 @@ from typing import Any
 
 import msgspec
 
-from ops_console.rules.challenges import Challenge
+from ops_console.kernel import Row
+from ops_console.kernel.bookkeeping import Note
+from ops_console.rules.challenges.reviews import Review
+from ops_console.rules.challenges.threads import Challenge
 from ops_console.rules.findings.rows import Finding
-from ops_console.rules.inbox import Letter
-from ops_console.rules.kernel import Row
-from ops_console.rules.kernel.bookkeeping import Note
-from ops_console.rules.reviews import Review
+from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.runs.rows import Leg, Run
 from ops_console.store.record import Record
 from ops_console.text import when
@@ -40,7 +40,7 @@ def leg_view(leg: Leg) -> View:
     }
 
 
-def letter_view(letter: Letter) -> View:
+def letter_view(letter: InboxMessage) -> View:
     return {"at": when(letter.at), "state": letter.state, **fields(letter.message, "id kind text")}
 
 

@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 from ops_agents.demo.chores import AUDIT
 from ops_console.demo.stage import Stage
-from ops_console.rules.challenges import Challenge
-from ops_console.rules.delivery.rows import UNDELIVERED, Delivery, Parcel
-from ops_console.rules.nights import Night
-from ops_console.rules.reviews import Review
+from ops_console.rules.challenges.reviews import Review
+from ops_console.rules.challenges.threads import Challenge
+from ops_console.rules.notify.rows import UNDELIVERED, Delivery, Outgoing
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.tasks.rows import Task
+from ops_console.rules.watch.nights import Night
 from ops_console.store.record import Record
 
 PATIENCE = 120.0  # Seconds for any one scene, on a very busy machine.
@@ -78,4 +78,4 @@ def _chores_are_over(record: Record) -> bool:
 
 
 def _all_is_delivered(record: Record) -> bool:
-    return not record.open(Parcel) and not any(record.rows(Delivery, state=UNDELIVERED))
+    return not record.open(Outgoing) and not any(record.rows(Delivery, state=UNDELIVERED))

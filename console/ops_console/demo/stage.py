@@ -16,8 +16,8 @@ from ops_bus.config.file import read_config
 from ops_bus.home import HOME_VARIABLE, Home
 from ops_console.demo.letterbox import Letterbox, open_letterbox
 from ops_console.policy import policy_event
+from ops_console.publishing import Publisher
 from ops_console.service.launching import start_service, stop_service
-from ops_console.writing import Pen
 
 # A night's worth of deadlines, shortened to seconds.
 _CONFIG = """
@@ -53,7 +53,7 @@ class Stage:
 
     def end_night_in(self, seconds: float) -> None:
         self.write_config(seconds)
-        with Pen(self.home) as pen:
+        with Publisher(self.home) as pen:
             pen.write([policy_event(read_config(self.home.config))])
 
     def start(self, name: str, *arguments: str) -> subprocess.Popen[bytes]:

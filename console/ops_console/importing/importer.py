@@ -9,13 +9,13 @@ from types import ModuleType
 import msgspec
 
 from ops_agents.intake import Intake
-from ops_bus import codec
 from ops_bus.discovery import modules_of
+from ops_bus.events import codec
 from ops_bus.events.base import Event
 from ops_bus.events.history import EndImported, HistoryEvent, TurnImported
 from ops_bus.events.labels import HookFired
 from ops_console.importing.recording import Recording
-from ops_console.rules.history import ImportedTurn, adds_anything
+from ops_console.rules.history.imported import ImportedTurn, adds_anything
 from ops_console.store.record import Record
 
 MAX_NAMED = 20  # Skipped lines that are named. The others are only counted.

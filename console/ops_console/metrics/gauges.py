@@ -7,17 +7,17 @@ from typing import get_args, get_type_hints
 
 from prometheus_client.core import GaugeMetricFamily, Metric
 
+from ops_console.kernel import Row
 from ops_console.report.needs import needs_you
-from ops_console.rules.challenges import Challenge
-from ops_console.rules.delivery.rows import Destination
+from ops_console.rules.challenges.threads import Challenge
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
-from ops_console.rules.kernel import Row
-from ops_console.rules.nights import Night
+from ops_console.rules.notify.rows import Destination
 from ops_console.rules.runs.rows import ALIVE, RUN_STATES, Leg, Run
-from ops_console.rules.sensors import Sensor
+from ops_console.rules.schedules.sensors import Sensor
 from ops_console.rules.spend.rows import Spend
 from ops_console.rules.tasks.rows import Task
+from ops_console.rules.watch.nights import Night
 from ops_console.service.health import Health
 from ops_console.store.record import Record
 

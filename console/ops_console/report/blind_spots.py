@@ -5,21 +5,21 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import pairwise
 
-from ops_bus.durations import spoken
+from ops_bus.durations import format_duration
+from ops_console.kernel.bookkeeping import Rejection, Source
 from ops_console.report.model import BlindSpot
 from ops_console.report.spans import Span
 from ops_console.report.wording import counted
-from ops_console.rules.claims import Claim
+from ops_console.rules.challenges.claims import Claim
+from ops_console.rules.challenges.reviews import Review
 from ops_console.rules.findings.rows import Finding
+from ops_console.rules.findings.statements import GONE
 from ops_console.rules.incidents import Incident
-from ops_console.rules.kernel.bookkeeping import Rejection, Source
 from ops_console.rules.loops.verdicts import LoopScores
-from ops_console.rules.nights import DAY
-from ops_console.rules.reviews import Review
 from ops_console.rules.runs.rows import Run
-from ops_console.rules.schedules import Absence
-from ops_console.rules.statement import GONE
-from ops_console.rules.watch import Gap, Watch, is_watching
+from ops_console.rules.schedules.agents import Absence
+from ops_console.rules.watch.nights import DAY
+from ops_console.rules.watch.ticks import Gap, WatchState, is_watching
 from ops_console.store.record import Record
 from ops_console.text import ago
 
@@ -32,7 +32,7 @@ _OFF = "the watch is off; start it with `ops-console up`"
 
 def unwatched(record: Record, span: Span, now: float) -> list[Stretch]:
     """The parts of the night so far that nobody watched: from, until and why. They do not overlap."""
-    watch, end = record.get(Watch, "watch"), min(span.ends_at, now)
+    watch, end = record.get(WatchState, "watch"), min(span.ends_at, now)
     if watch is None:
         return [(span.began_at, end, "the watch has never run; start it with `ops-console up`")]
     stretches = [(0.0, watch.at, _NOT_BEGUN)]
@@ -62,7 +62,7 @@ def blind_spots(record: Record, span: Span, now: float, runs: Sequence[Run]) -> 
 
 def _gaps(record: Record, span: Span, now: float) -> Iterator[str]:
     zone = record.policy().night.zone
-    watch = record.get(Watch, "watch")
+    watch = record.get(WatchState, "watch")
     longest_first = sorted(unwatched(record, span, now), key=lambda stretch: stretch[0] - stretch[1])
     for since, until, why in sorted(longest_first[:MAX_GAPS]):
         if why == _NOT_BEGUN and watch:
@@ -70,10 +70,10 @@ def _gaps(record: Record, span: Span, now: float) -> Iterator[str]:
             yield f"not watching until the watch first ran, at {began:%H:%M} on {began.day} {began:%b}"
         else:
             began = datetime.fromtimestamp(since, zone)
-            text = f"not watching for {spoken(until - since)} from {began:%H:%M}"
+            text = f"not watching for {format_duration(until - since)} from {began:%H:%M}"
             yield text if why == "not watching" else f"{text}: {why}"
     if rest := longest_first[MAX_GAPS:]:
-        total = spoken(sum(until - since for since, until, _ in rest))
+        total = format_duration(sum(until - since for since, until, _ in rest))
         yield f"not watching for another {total}, in {counted(len(rest), 'shorter gap')}"
     if watch and watch.ticked_at >= span.ends_at and not is_watching(watch, now):
         yield f"not watching now, since {ago(watch.ticked_at, now)}: {_OFF}"  # What needs you may be stale.

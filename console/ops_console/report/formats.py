@@ -1,9 +1,8 @@
 """A report as text or as Markdown."""
 
-from ops_console.markdown import defused, escaped
 from ops_console.report.model import Report
 from ops_console.report.wording import sections_of, summary_of, title_of
-from ops_console.text import one_line
+from ops_console.text import break_mentions, escaped, one_line
 
 _LONGEST_LINE = 1000
 
@@ -27,5 +26,7 @@ def as_markdown(report: Report) -> str:
     blocks = [f"# {title_of(report)}", summary_of(report).capitalize() + "."]
     for heading, lines in sections_of(report):
         blocks.append(f"## {escaped(heading)}")
-        blocks.append("\n".join(f"- {escaped(defused(one_line(line, _LONGEST_LINE)))}" for line in lines))
+        blocks.append(
+            "\n".join(f"- {escaped(break_mentions(one_line(line, _LONGEST_LINE)))}" for line in lines)
+        )
     return "\n\n".join(filter(None, blocks))

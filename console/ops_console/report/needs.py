@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from ops_bus.value import Value
-from ops_console.rules.causes import Consequence
-from ops_console.rules.challenges import FOR_OPERATOR, Challenge
+from ops_console.rules.challenges.threads import FOR_OPERATOR, Challenge
 from ops_console.rules.incidents import Incident
-from ops_console.rules.notices.wording import line_of, tally
+from ops_console.rules.notify.wording import line_of, tally
+from ops_console.rules.watch.outages import Consequence
 from ops_console.store.record import Record
 
 MAX_AGENTS_APART = 3  # More agents than this with one kind of incident are one line.

@@ -3,8 +3,8 @@
 from datetime import date
 from typing import NamedTuple
 
-from ops_console.rules.nights import DAY, Night, end_of, night_of
 from ops_console.rules.runs.rows import Run
+from ops_console.rules.watch.nights import DAY, Night, end_of, night_of
 from ops_console.store.record import Record
 
 

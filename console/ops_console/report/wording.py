@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
 
-from ops_bus.durations import spoken
+from ops_bus.durations import format_duration
 from ops_console.report.model import FindingLine, Report, Spending
 from ops_console.report.needs import Need
-from ops_console.rules.notices.wording import tally
+from ops_console.rules.notify.wording import tally
 from ops_console.text import ago, dollars, one_line
 
 _NUDGES = {
@@ -39,7 +39,7 @@ def title_of(report: Report) -> str:
     day = date.fromisoformat(report.night)
     title = f"Night of {day.day} {day:%b %Y}"
     if not report.finished:
-        title += f" (unfinished: it ends in {spoken(report.ends_at - report.made_at)})"
+        title += f" (unfinished: it ends in {format_duration(report.ends_at - report.made_at)})"
     return title
 
 

@@ -1,58 +1,36 @@
 """Every kind of row and every module of rules."""
 
-from ops_console.rules import (
-    audits,
-    causes,
-    challenges,
-    claims,
-    fires,
-    history,
-    hosts,
-    inbox,
-    incidents,
-    labels,
-    nights,
-    receipts,
-    restoring,
-    reviews,
-    schedules,
-    sensors,
-    sessions,
-    watch,
-)
-from ops_console.rules.audits import NightlyLabelling
-from ops_console.rules.causes import Aftermath, Consequence
-from ops_console.rules.challenges import Challenge
-from ops_console.rules.claims import Claim, Revision
-from ops_console.rules.delivery import attempts, filing
-from ops_console.rules.delivery.rows import Delivery, Destination, Parcel
+from ops_console.kernel.book import Book
+from ops_console.kernel.bookkeeping import Note, Policy, Rejection, Source, Tally
+from ops_console.rules import inbox, incidents, labels
+from ops_console.rules.challenges import claims, holds, reviews, threads
+from ops_console.rules.challenges.claims import Claim, Revision
+from ops_console.rules.challenges.reviews import Review
+from ops_console.rules.challenges.threads import Challenge
 from ops_console.rules.diagnosis import deaths
-from ops_console.rules.diagnosis.deaths import Toll
-from ops_console.rules.findings import cap, decisions, holds, sightings
+from ops_console.rules.diagnosis.deaths import RecentDeaths
+from ops_console.rules.findings import cap, decisions, sightings
 from ops_console.rules.findings.rows import Finding, Sighting
 from ops_console.rules.findings.sightings import Gist
-from ops_console.rules.fires import Fire
-from ops_console.rules.history import ImportedTurn
-from ops_console.rules.inbox import Letter
-from ops_console.rules.incidents import Cause, Incident
-from ops_console.rules.kernel.book import Book
-from ops_console.rules.kernel.bookkeeping import Note, Policy, Rejection, Source, Tally
-from ops_console.rules.labels import Label
+from ops_console.rules.history import imported, restored
+from ops_console.rules.history.imported import ImportedTurn
+from ops_console.rules.inbox import InboxMessage
+from ops_console.rules.incidents import Incident, LatestEpisode
+from ops_console.rules.labels import Fire, Label, NightlyLabelling
 from ops_console.rules.loops import verdicts
-from ops_console.rules.loops.scoring import Lately
+from ops_console.rules.loops.scoring import RecentActivity
 from ops_console.rules.loops.verdicts import LoopScores
-from ops_console.rules.nights import Night
-from ops_console.rules.notices import alerts, quotas, sending
-from ops_console.rules.notices.quotas import Quota
-from ops_console.rules.notices.rows import Alert, Topic
-from ops_console.rules.reviews import Review
-from ops_console.rules.runs import endings, legs, nudges, orders, outcomes, silence, timings
+from ops_console.rules.notify import alerts, delivery, filing, notices
+from ops_console.rules.notify.alerts import Quota
+from ops_console.rules.notify.rows import Alert, Delivery, Destination, Outgoing, Topic
+from ops_console.rules.runs import endings, legs, nudges, orders, outcomes, sessions, silence, timings
 from ops_console.rules.runs.nudges import Nudge
 from ops_console.rules.runs.rows import Leg, Run
+from ops_console.rules.runs.sessions import Session
 from ops_console.rules.runs.silence import Sidecar
-from ops_console.rules.schedules import Absence, Pace, Schedule
-from ops_console.rules.sensors import Reading, Sensor
-from ops_console.rules.sessions import Session
+from ops_console.rules.schedules import agents, sensors
+from ops_console.rules.schedules.agents import Absence, Pace, Schedule
+from ops_console.rules.schedules.sensors import Sensor, SensorRun
 from ops_console.rules.spend import counting, limits, unpriced
 from ops_console.rules.spend.rows import Charge, Spend, Total
 from ops_console.rules.spend.unpriced import Unpriced
@@ -61,14 +39,16 @@ from ops_console.rules.tasks import decisions as task_decisions
 from ops_console.rules.tasks.lists import TaskList
 from ops_console.rules.tasks.proposals import Proposal
 from ops_console.rules.tasks.rows import Attempt, Check, Task, TaskKey
-from ops_console.rules.watch import Gap, Watch
+from ops_console.rules.watch import nights, outages, receipts, ticks
+from ops_console.rules.watch.nights import Night
+from ops_console.rules.watch.outages import Aftermath, Consequence
+from ops_console.rules.watch.ticks import Gap, WatchState
 
 ROWS = (
     Absence,
     Aftermath,
     Alert,
     Attempt,
-    Cause,
     Challenge,
     Charge,
     Check,
@@ -81,28 +61,30 @@ ROWS = (
     Gap,
     Gist,
     ImportedTurn,
+    InboxMessage,
     Incident,
     Label,
-    Lately,
+    LatestEpisode,
     Leg,
-    Letter,
     LoopScores,
     Night,
     NightlyLabelling,
     Note,
     Nudge,
+    Outgoing,
     Pace,
-    Parcel,
     Policy,
     Proposal,
     Quota,
-    Reading,
+    RecentActivity,
+    RecentDeaths,
     Rejection,
     Review,
     Revision,
     Run,
     Schedule,
     Sensor,
+    SensorRun,
     Session,
     Sidecar,
     Sighting,
@@ -112,18 +94,16 @@ ROWS = (
     Task,
     TaskKey,
     TaskList,
-    Toll,
     Topic,
     Total,
     Unpriced,
-    Watch,
+    WatchState,
 )
 
 RULES = (
-    watch,
-    hosts,
+    ticks,
     receipts,
-    causes,
+    outages,
     legs,
     endings,
     outcomes,
@@ -140,19 +120,16 @@ RULES = (
     cap,
     decisions,
     nights,
-    fires,
     labels,
-    audits,
-    challenges,
+    threads,
     claims,
     holds,
     filing,
     reviews,
     alerts,
-    quotas,
-    sending,
-    attempts,
-    schedules,
+    notices,
+    delivery,
+    agents,
     sensors,
     counting,
     limits,
@@ -166,8 +143,8 @@ RULES = (
     leases,
     lists,
     proposals,
-    history,
-    restoring,
+    imported,
+    restored,
 )
 
 BOOK = Book(ROWS, RULES)

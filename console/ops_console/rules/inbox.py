@@ -6,13 +6,13 @@ from ops_bus.events.runs import MessageReceived
 from ops_bus.ids import content_id
 from ops_bus.mail import Inbox, Message, MessageKind
 from ops_bus.subjects import Sender
-from ops_console.rules.kernel import Place, Refused, Row, Transitions, World, answers, on, when_due
+from ops_console.kernel import Place, Refused, Row, Transitions, World, answers, on, when_due
 
 MAX_OFFERED = 50  # Later messages are offered as these are taken, so that an inbox fits one bus message.
 MAX_TEXT = 4000
 
 
-class Letter(Row):
+class InboxMessage(Row):
     """A message, and what became of it."""
 
     table = "letter"
@@ -49,10 +49,10 @@ def send(
     leg: int = 0,
     about: str = "",
     author: str = "",
-) -> Letter:
+) -> InboxMessage:
     letter_id = content_id("m", agent, kind, run, leg, about, text, world.now)
     return world.put(
-        Letter(
+        InboxMessage(
             id=letter_id,
             at=world.now,
             state="sent",
@@ -66,13 +66,13 @@ def send(
 
 def recall(world: World, about: str, why: str) -> None:
     """Give up on the pending messages to a run, or about a challenge or review."""
-    for letter in list(world.queue(Letter, f"about {about}")):
+    for letter in list(world.queue(InboxMessage, f"about {about}")):
         world.move(letter, "give_up", why, due=None)
 
 
 def inbox_of(world: World, agent: str) -> Inbox:
     # Orders to a run go first: a pile of challenges must not keep a stop from its leg.
-    letters = sorted(world.queue(Letter, f"to {agent}"), key=lambda letter: not letter.message.run)
+    letters = sorted(world.queue(InboxMessage, f"to {agent}"), key=lambda letter: not letter.message.run)
     return Inbox(messages=tuple(letter.message for letter in letters[:MAX_OFFERED]))
 
 
@@ -83,13 +83,13 @@ def own_inbox(world: World, sender: Sender) -> Inbox:
 
 @on(MessageReceived)
 def receive(world: World, event: MessageReceived, sender: Sender) -> None:
-    letter = world.require(Letter, event.message)
+    letter = world.require(InboxMessage, event.message)
     if letter.agent != sender.name:
         raise Refused(f"message {letter.id} is not addressed to {sender.name}")
     if letter.may("receive"):
         world.move(letter, "receive", f"received by {sender.name}", due=None)
 
 
-@when_due(Letter)
-def expire(world: World, letter: Letter) -> None:
+@when_due(InboxMessage)
+def expire(world: World, letter: InboxMessage) -> None:
     world.move(letter, "give_up", f"{letter.agent} did not read it in time")

@@ -2,12 +2,12 @@
 
 from typing import Any, Literal
 
-from ops_bus.durations import spoken
+from ops_bus.durations import format_duration
 from ops_bus.events.incidents import IncidentAcknowledged, IncidentSilenced
 from ops_bus.ids import content_id
 from ops_bus.incident_kinds import INCIDENT_KINDS
 from ops_bus.subjects import Sender
-from ops_console.rules.kernel import Row, Transitions, World, on, when_due
+from ops_console.kernel import Row, Transitions, World, on, when_due
 
 
 class Incident(Row):
@@ -44,7 +44,7 @@ class Incident(Row):
         return self.run
 
 
-class Cause(Row):
+class LatestEpisode(Row):
     """The latest episode of one kind of trouble with one key."""
 
     table = "cause"
@@ -54,7 +54,7 @@ class Cause(Row):
 
 def find_incident(world: World, kind: str, key: str) -> Incident | None:
     """The latest incident with this cause, in whatever state."""
-    cause = world.get(Cause, content_id("i", kind, key))
+    cause = world.get(LatestEpisode, content_id("i", kind, key))
     return world.get(Incident, content_id("i", kind, key, cause.episode)) if cause else None
 
 
@@ -102,11 +102,11 @@ def raise_incident(
 
 def _begin_episode(world: World, kind: str, key: str) -> str:
     """The id for the cause's next incident."""
-    cause = world.get(Cause, content_id("i", kind, key))
+    cause = world.get(LatestEpisode, content_id("i", kind, key))
     episode = cause.episode + 1 if cause else 1
     while world.get(Incident, content_id("i", kind, key, episode)):  # A restored one may hold it.
         episode += 1
-    world.put(Cause(id=content_id("i", kind, key), episode=episode))
+    world.put(LatestEpisode(id=content_id("i", kind, key), episode=episode))
     return content_id("i", kind, key, episode)
 
 
@@ -135,7 +135,7 @@ def acknowledge(world: World, event: IncidentAcknowledged, sender: Sender) -> No
 @on(IncidentSilenced)
 def silence(world: World, event: IncidentSilenced, sender: Sender) -> None:
     incident = world.update(world.require(Incident, event.incident), silenced_until=world.now + event.seconds)
-    why = f"silenced for {spoken(event.seconds)} by {sender.name}"
+    why = f"silenced for {format_duration(event.seconds)} by {sender.name}"
     if incident.state == "cleared":
         world.note(incident, why)  # The silence takes hold if the cause returns.
     else:

@@ -1,12 +1,55 @@
-"""Labels, and the one rule on who may overwrite whose."""
+"""Fires: the moments at which a hook spoke up."""
 
 from typing import Literal, NamedTuple, get_args
 
-from ops_bus.events.labels import FireOutcome, IncidentVerdict, LabelGiven, Rank
+from ops_bus.events.audits import LabellersRan
+from ops_bus.events.labels import FireOutcome, HookFired, IncidentVerdict, LabelGiven, Rank
 from ops_bus.subjects import Role, Sender
-from ops_console.rules.fires import Fire
-from ops_console.rules.incidents import Incident
-from ops_console.rules.kernel import Refused, Row, World, on
+from ops_console.kernel import Refused, Row, World, on, on_change
+from ops_console.rules.incidents import Incident, clear_incident, raise_incident
+from ops_console.rules.watch.nights import Night
+
+
+class Fire(Row):
+    """`reason` is what made the hook fire."""
+
+    table = "fire"
+
+    hook: str
+    agent: str = ""  # Empty if it was imported.
+    session: str = ""
+    run: str = ""
+    recommended: tuple[str, ...] = ()
+    transcript: str = ""
+    delivered: bool = True
+
+    @property
+    def parent(self) -> str:
+        return self.hook
+
+
+@on(HookFired)
+def record_fire(world: World, event: HookFired, sender: Sender) -> None:
+    if world.get(Fire, event.id):
+        return
+    is_live = sender.role is Role.AGENT
+    world.put(
+        Fire(
+            id=event.id,
+            at=world.now if event.at is None else min(event.at, world.now),
+            reason=event.trigger,
+            hook=event.hook,
+            agent=sender.name if is_live else "",
+            session=event.session,
+            run=event.run,
+            recommended=event.recommended,
+            transcript=event.transcript,
+            delivered=event.delivered,
+        )
+    )
+    if is_live:
+        world.count("hook_fires")
+
 
 RANKS: tuple[Rank, ...] = get_args(Rank)
 INCIDENT_VERDICTS: tuple[IncidentVerdict, ...] = get_args(IncidentVerdict)
@@ -37,29 +80,33 @@ class Label(Row):
         return RANKS.index(self.rank)
 
 
-class Ruling(NamedTuple):
+class LabelOutcome(NamedTuple):
     outcome: Literal["written", "unchanged", "refused"]
     reason: str = ""
 
 
-def precedence(standing: Label | None, offered: Label) -> Ruling:
+def precedence(standing: Label | None, offered: Label) -> LabelOutcome:
     """What becomes of a write. Every writer's label passes through here."""
     if standing is None:
-        return Ruling("written")
+        return LabelOutcome("written")
     if (offered.value, offered.producer, offered.rank) == (standing.value, standing.producer, standing.rank):
         is_explained = offered.rank == "manual" and offered.reason not in ("", standing.reason)
-        return Ruling("written" if is_explained and offered.at > standing.at else "unchanged")
+        return LabelOutcome("written" if is_explained and offered.at > standing.at else "unchanged")
     if not standing.is_known:
         # Two labellers that both cannot tell would otherwise take turns at every audit.
-        return Ruling("written" if offered.is_known or offered.level > standing.level else "unchanged")
+        return LabelOutcome("written" if offered.is_known or offered.level > standing.level else "unchanged")
     is_current = (offered.at, offered.level) >= (standing.at, standing.level)
     if not offered.is_known and not (offered.rank == "manual" and is_current):
-        return Ruling("refused", f"unknown does not erase {standing.value}")
+        return LabelOutcome("refused", f"unknown does not erase {standing.value}")
     if offered.level > standing.level:
-        return Ruling("written")
+        return LabelOutcome("written")
     if offered.producer != standing.producer:
-        return Ruling("refused", f"{standing.producer} labelled it at rank {standing.rank}")
-    return Ruling("written") if is_current else Ruling("refused", f"{standing.producer} has a later label")
+        return LabelOutcome("refused", f"{standing.producer} labelled it at rank {standing.rank}")
+    return (
+        LabelOutcome("written")
+        if is_current
+        else LabelOutcome("refused", f"{standing.producer} has a later label")
+    )
 
 
 def by_hand(target: str, value: IncidentVerdict | FireOutcome, reason: str = "") -> LabelGiven:
@@ -106,3 +153,31 @@ def _check_target(world: World, event: LabelGiven) -> None:
     values = INCIDENT_VERDICTS if isinstance(target, Incident) else FIRE_OUTCOMES
     if event.value not in values:
         raise Refused(f"{target.table} {target.id} cannot be {event.value}: use {', '.join(values)}")
+
+
+class NightlyLabelling(Row):
+    """`due` or `done`. There is one, however many nights pass before a service acts on it."""
+
+    table = "nightly_labelling"
+
+    id: str = "labellers"
+
+    @property
+    def is_open(self) -> bool:
+        return self.state == "due"
+
+
+@on_change(Night)
+def call_labellers(world: World, before: Night | None, night: Night) -> None:
+    if night.state in ("ended", "missed"):
+        world.put(NightlyLabelling(at=world.now, state="due"))
+
+
+@on(LabellersRan)
+def close_pass(world: World, event: LabellersRan, sender: Sender) -> None:
+    world.put(NightlyLabelling(at=world.now, state="done"))
+    if event.failures:
+        reason = "; ".join(f"labeller {name} failed: {why}" for name, why in event.failures.items())
+        raise_incident(world, "labeller_failed", "nightly", reason, evidence=dict(event.failures))
+    else:
+        clear_incident(world, "labeller_failed", "nightly", "every labeller finished")

@@ -6,16 +6,16 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from ops_bus.events.deliveries import DestinationAnswered, DestinationFailed
-from ops_console.carriers.outcome import Undelivered
-from ops_console.rules.delivery.rows import Destination
-from ops_console.service.desk import Desk
+from ops_console.destinations.outcome import Undelivered
+from ops_console.rules.notify.rows import Destination
+from ops_console.service.desk import EffectContext
 
 # One exchange at a time with each, so that a rate limit is on record before the next request.
 floor: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
 
 @asynccontextmanager
-async def contacting(desk: Desk, destination: str) -> AsyncIterator[None]:
+async def contacting(desk: EffectContext, destination: str) -> AsyncIterator[None]:
     """A routine contact enters the log only if it fails, or ends a run of failures."""
     try:
         yield

@@ -15,10 +15,10 @@ from typing import Protocol
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
 from ops_bus.home import Home
-from ops_console.rules.kernel import World
+from ops_console.kernel import World
 
 
-class Desk(Protocol):
+class EffectContext(Protocol):
     home: Home
 
     @property

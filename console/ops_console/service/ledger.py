@@ -3,10 +3,10 @@
 import asyncio
 import sqlite3
 
-from ops_bus.trouble import LINK_ERRORS
+from ops_bus.client.errors import LINK_ERRORS
+from ops_console.kernel import World
+from ops_console.kernel.fold import LogEntry, fold_message
 from ops_console.rules.book import BOOK
-from ops_console.rules.kernel import World
-from ops_console.rules.kernel.fold import Entry, fold_message
 from ops_console.service.feed import Feed
 from ops_console.service.health import Health
 from ops_console.store.record import Record
@@ -15,7 +15,7 @@ from ops_console.store.writer import Writer
 MAX_BATCH = 8000  # Events. Folding holds up the event loop, and with it the ticks.
 
 
-class Ledger:
+class Committer:
     def __init__(self, record: Record, writer: Writer, health: Health) -> None:
         self.record = record
         self.world = World(BOOK, record, record.clock())
@@ -24,9 +24,9 @@ class Ledger:
         self._writer, self._health = writer, health
         self._committed = asyncio.Event()
 
-    async def advance(self, feed: Feed) -> list[Entry]:
+    async def advance(self, feed: Feed) -> list[LogEntry]:
         """Fold and commit what has arrived."""
-        entries: list[Entry] = []
+        entries: list[LogEntry] = []
         try:
             with self.record.snapshot():  # One read lock, instead of one for each row looked up.
                 while len(entries) < MAX_BATCH and (delivery := await feed.take()):
@@ -49,7 +49,7 @@ class Ledger:
     async def next_commit(self) -> None:
         await self._committed.wait()
 
-    async def _commit(self, entries: list[Entry]) -> None:
+    async def _commit(self, entries: list[LogEntry]) -> None:
         """On a full disk this waits. The events are safe in the stream, and no effect runs meanwhile."""
         while True:
             try:

@@ -5,7 +5,7 @@ from nats.aio.msg import Msg
 
 from ops_bus.mail import Answer, Question
 from ops_bus.subjects import Sender
-from ops_console.rules.kernel import Refused, World
+from ops_console.kernel import Refused, World
 
 
 async def answer(world: World, message: Msg) -> None:

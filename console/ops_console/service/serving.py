@@ -12,18 +12,18 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from ops_agents.sidecar import run_sidecar
+from ops_bus.client.link import is_shared
 from ops_bus.config.schema import Config
 from ops_bus.discovery import modules_of
 from ops_bus.home import Home
-from ops_bus.link import is_shared
-from ops_bus.server import LocalServer, ServerError
-from ops_console.audit.backups import create_backup
+from ops_bus.server.local import LocalServer, ServerError
+from ops_console.backup.files import create_backup
+from ops_console.kernel.memory import ArchiveError
 from ops_console.metrics.endpoint import serving_metrics
 from ops_console.policy import Unsafe, policy_at_start
-from ops_console.rules.kernel.memory import ArchiveError
-from ops_console.service.desk import Desk
+from ops_console.service.desk import EffectContext
 from ops_console.service.health import Health
-from ops_console.service.ledger import Ledger
+from ops_console.service.ledger import Committer
 from ops_console.service.watcher import Watcher
 from ops_console.store.errors import unusable
 from ops_console.store.record import Record
@@ -84,7 +84,7 @@ async def _serve(home: Home, config: Config, server: LocalServer | None) -> None
                 policy = await asyncio.to_thread(policy_at_start, home, config)
             except Unsafe as error:
                 health.report("policy", str(error))
-            watcher = Watcher(home, config, Ledger(record, writer, health), health, policy)
+            watcher = Watcher(home, config, Committer(record, writer, health), health, policy)
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(watcher.run())
                 tasks.create_task(_keep_sidecar(watcher))
@@ -114,7 +114,9 @@ async def keep_bus(server: LocalServer, health: Health, patience: float = BUS_PA
             health.report("server", str(error))
 
 
-async def _keep_performing(perform: Callable[[Desk], Awaitable[None]], desk: Desk, health: Health) -> None:
+async def _keep_performing(
+    perform: Callable[[EffectContext], Awaitable[None]], desk: EffectContext, health: Health
+) -> None:
     part = f"{perform.__module__.rpartition('.')[2]} effect"
     while True:
         recovery = asyncio.get_running_loop().call_later(60, health.mend, part)

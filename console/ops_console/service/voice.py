@@ -4,17 +4,17 @@ import asyncio
 import secrets
 import socket
 
-from ops_bus import codec
+from ops_bus.client.link import BusDown, Link
+from ops_bus.client.stream import store
+from ops_bus.events import codec
 from ops_bus.events.base import Event
 from ops_bus.events.watch import Tick
 from ops_bus.home import Home
-from ops_bus.link import BusDown, Link
 from ops_bus.outbox.frames import Parcel
-from ops_bus.stream import store
 from ops_bus.subjects import Role, Sender, name_from
 
 
-class Voice:
+class ServicePublisher:
     def __init__(self, home: Home) -> None:
         self.sender = Sender(Role.SERVICE, _lasting_name(home))
         self.link: Link | None = None

@@ -6,25 +6,25 @@ from contextlib import suppress
 from nats.aio.msg import Msg
 
 from ops_bus import subjects
+from ops_bus.client.errors import cause_of, heed_cancellation
+from ops_bus.client.link import LINK_ERRORS, BusDown, Link, close_link, ensure_stream, is_shared, open_link
 from ops_bus.config.file import BadConfig, read_config
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
 from ops_bus.events.watch import PolicyApplied, StreamBroken, Tick
 from ops_bus.home import Home
-from ops_bus.link import LINK_ERRORS, BusDown, Link, close_link, ensure_stream, is_shared, open_link
 from ops_bus.outbox.folder import Folder
 from ops_bus.outbox.frames import Parcel
-from ops_bus.trouble import cause_of, heed_cancellation
-from ops_console.rules.kernel import World
-from ops_console.rules.kernel.bookkeeping import Source
-from ops_console.rules.kernel.fold import Entry
-from ops_console.rules.watch import Watch
+from ops_console.kernel import World
+from ops_console.kernel.bookkeeping import Source
+from ops_console.kernel.fold import LogEntry
+from ops_console.rules.watch.ticks import WatchState
 from ops_console.service.feed import Feed
 from ops_console.service.health import Health
-from ops_console.service.ledger import Ledger
+from ops_console.service.ledger import Committer
 from ops_console.service.questions import answer
 from ops_console.service.ticker import Ticker
-from ops_console.service.voice import Voice
+from ops_console.service.voice import ServicePublisher
 
 LEASE_TICKS = 2.5  # A standby may take over after 3.
 REST_PER_EVENT, LONGEST_REST = 0.002, 0.05
@@ -34,11 +34,16 @@ class Watcher:
     """`first_policy` is published before the first tick."""
 
     def __init__(
-        self, home: Home, config: Config, ledger: Ledger, health: Health, first_policy: PolicyApplied | None
+        self,
+        home: Home,
+        config: Config,
+        ledger: Committer,
+        health: Health,
+        first_policy: PolicyApplied | None,
     ) -> None:
         self.home, self.config = home, config
         self._ledger, self._health, self._first_policy = ledger, health, first_policy
-        self._voice = Voice(home)
+        self._voice = ServicePublisher(home)
         self._is_shared = is_shared(config)
         self._ticker = Ticker()
 
@@ -48,7 +53,7 @@ class Watcher:
 
     @property
     def is_acting(self) -> bool:
-        watch = self.world.get(Watch, "watch")
+        watch = self.world.get(WatchState, "watch")
         if watch is None or watch.leader != self._voice.sender.name or self._ledger.is_stuck:
             return False
         if self._is_shared:
@@ -126,7 +131,7 @@ class Watcher:
         elif ticker.is_unanswered:
             raise BusDown("the bus does not answer")
 
-    def _after_commit(self, entries: list[Entry]) -> None:
+    def _after_commit(self, entries: list[LogEntry]) -> None:
         own = self._voice.sender.log_subject
         for entry in entries:
             if entry.type == "tick" and entry.subject == own and isinstance(tick := entry.event, Tick):

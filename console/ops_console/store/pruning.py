@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ops_bus import codec
 from ops_bus.config.record import RecordTable
+from ops_bus.events import codec
 from ops_bus.events.base import Event
 from ops_bus.events.history import TurnImported
 from ops_bus.events.runs import ToolUsed, TurnTaken
 from ops_bus.events.turns import ToolCall
+from ops_console.kernel.fold import LogEntry
 from ops_console.rules.incidents import Incident
-from ops_console.rules.kernel.fold import Entry
 from ops_console.rules.labels import Label
 from ops_console.store.pulses import PERIODIC, condense
 from ops_console.store.record import Record
@@ -28,7 +28,7 @@ class _Job(NamedTuple):
     name: str
     types: tuple[str, ...]
     keep: float
-    prune: Callable[[sqlite3.Connection, Iterator[Entry]], None]
+    prune: Callable[[sqlite3.Connection, Iterator[LogEntry]], None]
 
 
 def is_due(path: Path, settings: RecordTable) -> bool:
@@ -46,7 +46,7 @@ def prune(path: Path, settings: RecordTable) -> Iterator[None]:
                 marks = ", ".join("?" * len(job.types))
                 sql = f"SELECT * FROM events WHERE position BETWEEN ? AND ? AND type IN ({marks})"
                 with connection:
-                    job.prune(connection, map(Entry._make, connection.execute(sql, (*span, *job.types))))
+                    job.prune(connection, map(LogEntry._make, connection.execute(sql, (*span, *job.types))))
                     connection.execute("INSERT OR REPLACE INTO pruned VALUES (?, ?)", (job.name, span[1]))
                     _repack(connection, span)
                 yield
@@ -79,7 +79,7 @@ def _repack(connection: sqlite3.Connection, span: tuple[int, int]) -> None:
     connection.execute("DROP TABLE kept")
 
 
-def _drop_text(connection: sqlite3.Connection, entries: Iterator[Entry]) -> None:
+def _drop_text(connection: sqlite3.Connection, entries: Iterator[LogEntry]) -> None:
     record = Record(connection)
     labelled = {incident.run for label in record.rows(Label) if (incident := record.get(Incident, label.id))}
     bodies = [

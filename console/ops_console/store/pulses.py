@@ -9,7 +9,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 
 from ops_bus.events.runs import Heartbeat
-from ops_console.rules.kernel.fold import Entry
+from ops_console.kernel.fold import LogEntry
 from ops_console.store.record import Record
 
 PERIODIC = ("heartbeat", "sidecar_alive", "tick")
@@ -18,12 +18,12 @@ _JITTER = 0.25  # How far an interval may be from its stretch's first, as a shar
 
 
 class _Stretch:
-    def __init__(self, first: Entry) -> None:
+    def __init__(self, first: LogEntry) -> None:
         self.first = self.last = first
         self.between: list[int] = []
         self._period: float | None = None
 
-    def extend(self, entry: Entry) -> bool:
+    def extend(self, entry: LogEntry) -> bool:
         """False if the entry is out of step, on either clock."""
         intervals = (entry.at - self.last.at, entry.watch - self.last.watch)
         period = intervals[0] if self._period is None else self._period
@@ -35,7 +35,7 @@ class _Stretch:
         return True
 
 
-def condense(connection: sqlite3.Connection, entries: Iterable[Entry]) -> None:
+def condense(connection: sqlite3.Connection, entries: Iterable[LogEntry]) -> None:
     """Replace the steady stretches among these entries. The caller commits."""
     for stretch in list(_stretches(entries)):  # All reading is over before the first write locks the file.
         first, last = stretch.first, stretch.last
@@ -46,7 +46,7 @@ def condense(connection: sqlite3.Connection, entries: Iterable[Entry]) -> None:
             connection.executemany("DELETE FROM events WHERE position = ?", zip(stretch.between))
 
 
-def whole_log(record: Record) -> Iterator[Entry]:
+def whole_log(record: Record) -> Iterator[LogEntry]:
     """The log with its condensed events put back, evenly spaced."""
     (through,) = record.connection.execute(
         "SELECT coalesce(max(through), 0) FROM pruned WHERE what = 'heartbeats'"
@@ -68,9 +68,9 @@ class _Pulses:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._rows = connection.execute("SELECT rowid, * FROM pulses ORDER BY first_at")
         self._next = self._rows.fetchone()
-        self._due: list[tuple[float, int, Entry, Iterator[Entry]]] = []
+        self._due: list[tuple[float, int, LogEntry, Iterator[LogEntry]]] = []
 
-    def before(self, moment: float) -> Iterator[Entry]:
+    def before(self, moment: float) -> Iterator[LogEntry]:
         while self._next and self._next[1] <= moment:
             self._queue(self._next[0], _expanded(*self._next[1:]))
             self._next = self._rows.fetchone()
@@ -79,7 +79,7 @@ class _Pulses:
             self._queue(number, rest)
             yield entry
 
-    def _queue(self, number: int, entries: Iterator[Entry]) -> None:
+    def _queue(self, number: int, entries: Iterator[LogEntry]) -> None:
         if entry := next(entries, None):
             heapq.heappush(self._due, (entry.at, number, entry, entries))
 
@@ -93,14 +93,14 @@ def _expanded(
     subject: str,
     tag: str,
     body: bytes,
-) -> Iterator[Entry]:
+) -> Iterator[LogEntry]:
     for number in range(1, count + 1):
         share = number / (count + 1)
         at, watch = first_at + share * (last_at - first_at), first_watch + share * (last_watch - first_watch)
-        yield Entry(0, at, watch, subject, "", 0, tag, None, body)
+        yield LogEntry(0, at, watch, subject, "", 0, tag, None, body)
 
 
-def _stretches(entries: Iterable[Entry]) -> Iterator[_Stretch]:
+def _stretches(entries: Iterable[LogEntry]) -> Iterator[_Stretch]:
     current: dict[tuple[object, ...], _Stretch] = {}
     for entry in entries:
         key = (entry.subject, entry.type, _leg_of(entry))
@@ -112,6 +112,6 @@ def _stretches(entries: Iterable[Entry]) -> Iterator[_Stretch]:
     yield from current.values()
 
 
-def _leg_of(entry: Entry) -> object:
+def _leg_of(entry: LogEntry) -> object:
     event = entry.event if entry.type == "heartbeat" else None
     return (event.run, event.leg, event.sidecar) if isinstance(event, Heartbeat) else None

@@ -10,12 +10,12 @@ from typing import Any, Self
 import msgspec
 
 from ops_bus.config.schema import Config, config_from
+from ops_console.kernel import Row
+from ops_console.kernel.bookkeeping import Policy
+from ops_console.kernel.fold import LogEntry
+from ops_console.kernel.memory import ArchiveError, R
+from ops_console.kernel.world import Clock
 from ops_console.rules.book import BOOK
-from ops_console.rules.kernel import Row
-from ops_console.rules.kernel.bookkeeping import Policy
-from ops_console.rules.kernel.fold import Entry
-from ops_console.rules.kernel.memory import ArchiveError, R
-from ops_console.rules.kernel.world import Clock
 from ops_console.store.errors import NotFound
 from ops_console.store.schema import migrate, version_of
 from ops_console.store.transaction import StreamMark
@@ -136,11 +136,11 @@ class Record:
         for table, data in self.connection.execute("SELECT kind, data FROM rows WHERE resident"):
             yield _decode(kinds[table], data)
 
-    def entries(self, *, run: str | None = None, after: int = 0) -> Iterator[Entry]:
+    def entries(self, *, run: str | None = None, after: int = 0) -> Iterator[LogEntry]:
         """The log after a position, or the part of it that tells the story of one run."""
         where, values = ("run = ? AND ", [run]) if run else ("", [])
         sql = f"SELECT * FROM events WHERE {where}position > ? ORDER BY position"
-        return map(Entry._make, self.connection.execute(sql, (*values, after)))
+        return map(LogEntry._make, self.connection.execute(sql, (*values, after)))
 
 
 def _decode(kind: type[R], data: str) -> R:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from ops_console.rules.kernel import Row, World
-from ops_console.rules.kernel.fold import Entry
+from ops_console.kernel import Row, World
+from ops_console.kernel.fold import LogEntry
 
 Statements = list[tuple[str, Sequence[Sequence[Any]]]]
 
@@ -28,7 +28,7 @@ class StreamMark(NamedTuple):
     stamp: int = 0  # Nanoseconds.
 
 
-def statements(world: World, entries: Sequence[Entry], mark: StreamMark) -> Statements:
+def statements(world: World, entries: Sequence[LogEntry], mark: StreamMark) -> Statements:
     removed, rewritten, indexed = [], [], []
     for before, after in world.memory.changes():
         if after is None:
@@ -51,7 +51,9 @@ def statements(world: World, entries: Sequence[Entry], mark: StreamMark) -> Stat
     return [(sql, values) for sql, values in candidates if values]
 
 
-def commit(connection: sqlite3.Connection, world: World, entries: Sequence[Entry], mark: StreamMark) -> None:
+def commit(
+    connection: sqlite3.Connection, world: World, entries: Sequence[LogEntry], mark: StreamMark
+) -> None:
     """For scratch stores. The service commits the same statements through `Writer`."""
     with connection:
         for sql, values in statements(world, entries, mark):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import aiosqlite
 
-from ops_console.rules.kernel import World
-from ops_console.rules.kernel.fold import Entry
+from ops_console.kernel import World
+from ops_console.kernel.fold import LogEntry
 from ops_console.store.record import Record
 from ops_console.store.schema import MIGRATIONS, migrate, version_of
 from ops_console.store.transaction import StreamMark, statements
@@ -40,7 +40,7 @@ class Writer:
     def __init__(self, connection: aiosqlite.Connection) -> None:
         self.connection = connection
 
-    async def commit(self, world: World, entries: Sequence[Entry], mark: StreamMark) -> None:
+    async def commit(self, world: World, entries: Sequence[LogEntry], mark: StreamMark) -> None:
         for sql, values in statements(world, entries, mark):
             await self.connection.executemany(sql, values)
         await self.connection.commit()

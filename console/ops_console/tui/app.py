@@ -13,7 +13,7 @@ from textual.widgets import Input
 
 from ops_bus.home import Home
 from ops_console.store.errors import NotFound
-from ops_console.text import harmless
+from ops_console.text import strip_controls
 from ops_console.tui import masthead
 from ops_console.tui.commands.carrying_out import begin_deed, begin_errand
 from ops_console.tui.commands.command import Deed, Errand, Move, Step
@@ -117,7 +117,7 @@ class ConsoleApp(App[None]):
 
     def tell(self, text: str, severity: SeverityLevel = "information") -> None:
         timeout = 3 if severity == "information" else 8
-        self.notify(harmless(text[:_TOAST_LIMIT]), severity=severity, timeout=timeout, markup=False)
+        self.notify(strip_controls(text[:_TOAST_LIMIT]), severity=severity, timeout=timeout, markup=False)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action != "press":

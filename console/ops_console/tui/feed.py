@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 from ops_bus.config.file import BadConfig, read_config
 from ops_bus.home import Home
 from ops_bus.subjects import APPLIED
-from ops_console.rules.kernel.memory import ArchiveError
+from ops_console.kernel.memory import ArchiveError
 from ops_console.store.errors import BadRecord
 from ops_console.store.record import Record
 from ops_console.tui.news import Bookmark, bookmark, has_news
@@ -20,7 +20,7 @@ from ops_console.tui.reading import Reading
 from ops_console.tui.summaries import Summaries
 
 if TYPE_CHECKING:
-    from ops_bus.link import Link
+    from ops_bus.client.link import Link
 
 T = TypeVar("T")
 
@@ -85,9 +85,9 @@ class Feed:
 
     async def listen(self) -> None:
         """Be woken by each commit, whenever there is a bus."""
-        await asyncio.to_thread(import_module, "ops_console.writing")  # Slow: it brings in nats.
-        from ops_bus.link import LINK_ERRORS, BusDown, close_link, open_link
-        from ops_console.writing import operator
+        await asyncio.to_thread(import_module, "ops_console.publishing")  # Slow: it brings in nats.
+        from ops_bus.client.link import LINK_ERRORS, BusDown, close_link, open_link
+        from ops_console.publishing import operator
 
         while True:
             with suppress(BusDown, BadConfig, *LINK_ERRORS):

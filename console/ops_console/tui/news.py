@@ -4,17 +4,17 @@ import json
 from collections.abc import Collection
 from typing import NamedTuple
 
-from ops_bus.codec import tag_of
+from ops_bus.events.codec import tag_of
 from ops_bus.events.runs import ToolUsed, TurnTaken, UsageReported
-from ops_console.rules.inbox import Letter
+from ops_console.kernel.bookkeeping import Note
+from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import Incident
-from ops_console.rules.kernel.bookkeeping import Note
 from ops_console.store.pulses import PERIODIC
 from ops_console.store.record import Record
 
 _ROUTINE = (*PERIODIC, *map(tag_of, (TurnTaken, ToolUsed, UsageReported)))
 # What the rules add when a routine event has consequences. Each change of state leaves a note.
-_VERDICTS = (Note.table, Incident.table, Letter.table)
+_VERDICTS = (Note.table, Incident.table, InboxMessage.table)
 # The `+` keeps SQLite to the few rows after the bookmark, and off an index of all rows by kind.
 _ANY_NEWS = """
     SELECT EXISTS (

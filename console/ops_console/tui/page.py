@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from textual.geometry import Region, Size
 
-from ops_console.rules.kernel import Row
+from ops_console.kernel import Row
 from ops_console.tui.panels import Outlook, Panel, Sheet, sheet_of
 from ops_console.tui.reading import Reading
 

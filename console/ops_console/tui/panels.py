@@ -9,7 +9,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import msgspec
 
-from ops_console.rules.kernel import Row
+from ops_console.kernel import Row
 from ops_console.tui.drawing.ink import Ink, Line, line_of, plain
 from ops_console.tui.drawing.signs import in_words
 

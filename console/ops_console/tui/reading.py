@@ -8,10 +8,10 @@ from typing import TypeVar
 
 from ops_bus.config.schema import Config
 from ops_bus.config.watch import checked_zone
-from ops_bus.durations import spoken
+from ops_bus.durations import format_duration
 from ops_bus.home import Home
-from ops_console.rules.nights import Night
-from ops_console.rules.watch import Watch
+from ops_console.rules.watch.nights import Night
+from ops_console.rules.watch.ticks import WatchState
 from ops_console.store.record import Record
 from ops_console.tui.summaries import Summaries
 
@@ -34,7 +34,7 @@ class Reading:
         self.unhurried = summaries.unhurried
         # Read here, since cells are drawn later and on another thread, and must not touch the record.
         self.policy: Config = self.unhurried("policy", record.policy)
-        self.watch = record.get(Watch, "watch")
+        self.watch = record.get(WatchState, "watch")
 
     def aside(self, name: Hashable, work: Callable[["Reading"], T]) -> T | None:
         """See `Summaries.aside`. `work` gets a reading of its own, since it may outlast this one."""
@@ -73,4 +73,6 @@ class Reading:
     def age(self, moment: float) -> str:
         """The largest unit only, so that a list is not always flickering."""
         seconds = max(int(self.now - moment), 0)
-        return spoken(next((seconds // unit * unit for unit in (DAY, 3600, 60) if seconds >= unit), seconds))
+        return format_duration(
+            next((seconds // unit * unit for unit in (DAY, 3600, 60) if seconds >= unit), seconds)
+        )

@@ -5,9 +5,9 @@ import pkgutil
 from importlib import import_module
 
 import ops_console
+from ops_console.kernel import Row
+from ops_console.kernel.book import rules_in
 from ops_console.rules.book import BOOK, ROWS
-from ops_console.rules.kernel import Row
-from ops_console.rules.kernel.book import rules_in
 
 MODULES = [
     import_module(found.name)

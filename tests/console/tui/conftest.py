@@ -19,7 +19,9 @@ def night(played_once, home, monkeypatch):
     with closing(sqlite3.connect(home.database)) as copy:
         played_once.record.connection.backup(copy)
     timeline = Timeline(CONFIG, start=played_once.now, path=home.database)
-    monkeypatch.setattr("ops_console.writing.Pen", lambda home, sender: TimelinePen(timeline, sender))
+    monkeypatch.setattr(
+        "ops_console.publishing.Publisher", lambda home, sender: TimelinePen(timeline, sender)
+    )
     return timeline
 
 

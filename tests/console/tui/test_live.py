@@ -3,7 +3,7 @@
 import re
 import sys
 
-from ops_bus.client import Client
+from ops_bus.client.clients import Client
 from ops_bus.events.findings import FindingRaised
 from ops_bus.subjects import Role, Sender
 from ops_console.rules.findings.rows import Finding

@@ -52,7 +52,9 @@ def fill_every_field(timeline):
 @pytest.mark.parametrize("size", [SMALL, LARGE])
 async def test_whatever_a_field_holds_is_shown_as_text(home, size, monkeypatch):
     timeline = Timeline(CONFIG, path=home.database)
-    monkeypatch.setattr("ops_console.writing.Pen", lambda home, sender: TimelinePen(timeline, sender))
+    monkeypatch.setattr(
+        "ops_console.publishing.Publisher", lambda home, sender: TimelinePen(timeline, sender)
+    )
     fill_every_field(timeline)
 
     def check(console):

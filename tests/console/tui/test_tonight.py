@@ -1,11 +1,11 @@
 from ops_bus.events.runs import LegEnded, LegStarted, MessageReceived, StatusChanged
 from ops_bus.events.watch import Tick
 from ops_console.report.needs import needs_you
-from ops_console.rules.challenges import Challenge
+from ops_console.rules.challenges.threads import Challenge
 from ops_console.rules.findings.rows import Finding
-from ops_console.rules.inbox import Letter
-from ops_console.rules.nights import Night
+from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.runs.rows import Run
+from ops_console.rules.watch.nights import Night
 from tests.support.busy_night import CHALLENGE, CONFIG, finding
 from tests.support.console import SMALL, console_over
 from tests.support.timeline import Timeline
@@ -19,7 +19,7 @@ async def test_a_nudge_shows_as_sent_and_then_as_received(open_console, night):
         await console.is_told("Nudge sent")
         assert "nudge ○ sent · Look at the changelog" in console.selected
 
-        (letter,) = night.rows(Letter, parent="notes-2")
+        (letter,) = night.rows(InboxMessage, parent="notes-2")
         night.agent("writer", MessageReceived(message=letter.id))
         night.commit()
         await console.sees("nudge ✓ received")

@@ -4,7 +4,7 @@ import asyncio
 import logging
 
 from ops_agents.sidecar.host import Host
-from ops_bus.address import is_shared
+from ops_bus.client.address import is_shared
 from ops_bus.config.schema import applied_by_hosts
 
 ASK_AGAIN, LOOK_EVERY = 2.0, 60.0

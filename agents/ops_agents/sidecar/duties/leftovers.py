@@ -6,8 +6,8 @@ import logging
 from collections import defaultdict
 
 from ops_agents.sidecar.host import Host
-from ops_bus import stream
-from ops_bus.link import Link, is_shared
+from ops_bus.client import stream
+from ops_bus.client.link import Link, is_shared
 from ops_bus.outbox.folder import FileName, Folder
 from ops_bus.outbox.frames import parcels
 from ops_bus.subjects import Sender

@@ -5,11 +5,11 @@ import sys
 from typing import Any
 
 from ops_agents import process
+from ops_agents.jobs.commands import Unfit, Workplace
 from ops_agents.sidecar.host import Host
-from ops_agents.work.commands import Unfit, Workplace
 from ops_agents.wrapper.attempt import TIMED_OUT
 from ops_bus.config.work import CommandTable
-from ops_bus.durations import spoken
+from ops_bus.durations import format_duration
 from ops_bus.events.reviews import ReviewAbandoned, ReviewTaken
 
 POLL = 1.0
@@ -45,7 +45,7 @@ def _ending(result: process.Result, budget: float) -> str:
     if result.status is None:
         return f"the reviewer gave no verdict: {result.error}"
     if result.status == TIMED_OUT:
-        return f"the reviewer gave no verdict in its budget of {spoken(budget)}"
+        return f"the reviewer gave no verdict in its budget of {format_duration(budget)}"
     return f"the reviewer exited with status {result.status}, and gave no verdict"
 
 

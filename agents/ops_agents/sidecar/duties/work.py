@@ -7,10 +7,10 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from ops_agents.jobs.commands import Unfit
+from ops_agents.jobs.jobs import Job, win_check, win_sensor
+from ops_agents.jobs.leasing import remove_old_folders, win_lease
 from ops_agents.sidecar.host import Host
-from ops_agents.work.commands import Unfit
-from ops_agents.work.jobs import Job, win_check, win_sensor
-from ops_agents.work.leasing import remove_old_folders, win_lease
 from ops_bus.config.work import CommandTable
 from ops_bus.events.work import WorkerUnfit
 

@@ -5,14 +5,14 @@ import click
 
 from ops_bus.config.file import read_config
 from ops_bus.home import Home
-from ops_console.audit.series import DEFINITIONS, Month
 from ops_console.cli.access import write
 from ops_console.cli.errors import Failure
 from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_json, print_rows, print_table, say
+from ops_console.labels.series import DEFINITIONS, Month
 
 if TYPE_CHECKING:
-    from ops_console.audit.review import Audit
+    from ops_console.labels.review import Audit
 
 _VALUES = {
     "detector": {"real": "REAL", "false_positive": "FALSE"},
@@ -34,8 +34,8 @@ def command(dry_run: bool, sample: int, as_json: bool) -> None:
 
     Exits 1 if a labeller failed, or a headline count differs from a plain count of the log.
     """
-    from ops_console.audit.backups import BadBackup
-    from ops_console.audit.review import run_audit
+    from ops_console.backup.files import BadBackup
+    from ops_console.labels.review import run_audit
 
     home = Home.find()
     try:

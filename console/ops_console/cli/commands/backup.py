@@ -7,8 +7,8 @@ import click
 
 from ops_bus.events.base import Event
 from ops_bus.home import Home
-from ops_console.audit.backups import BadBackup, create_backup, open_backup
-from ops_console.audit.comparing import compare
+from ops_console.backup.comparing import compare
+from ops_console.backup.files import BadBackup, create_backup, open_backup
 from ops_console.cli.access import read
 from ops_console.cli.errors import BadInput, Failure
 from ops_console.cli.options import examples, json_option
@@ -69,11 +69,11 @@ def restore(path: Path, as_json: bool) -> None:
 
     Exits 1 if anything was lost, invented or duplicated.
     """
-    from ops_console.audit import restoring
-    from ops_console.writing import Pen
+    from ops_console.backup import restoring
+    from ops_console.publishing import Publisher
 
     def write(events: Iterable[Event]) -> bool:
-        with Pen(Home.find()) as pen:
+        with Publisher(Home.find()) as pen:
             applied, refusals = pen.write(events)
         for refusal in refusals[:10]:
             warn(f"Refused: {refusal}")

@@ -3,14 +3,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ops_bus.durations import spoken
+from ops_bus.durations import format_duration
 from ops_console.cli.access import read
 from ops_console.cli.errors import BadInput
 from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_json, print_table, say
 
 if TYPE_CHECKING:
-    from ops_console.audit.calibration.summary import Bin, Calibration
+    from ops_console.calibration.summary import Bin, Calibration
 
 _BAR = 30
 _MARKS = {
@@ -30,7 +30,7 @@ Try a threshold before you apply it: `ops-console replay --config FILE`."""
 @json_option
 def command(names: tuple[str, ...], as_json: bool) -> None:
     """Draw each detector's scores over the history, and propose a threshold between real and normal."""
-    from ops_console.audit.calibration import calibrate
+    from ops_console.calibration import calibrate
 
     with read() as record:
         found = calibrate(record)
@@ -103,4 +103,4 @@ def _span(found: "Calibration", part: "Bin") -> str:
 
 
 def _shown(found: "Calibration", score: float) -> str:
-    return spoken(score) if found.unit == "seconds" else f"{score:g}"
+    return format_duration(score) if found.unit == "seconds" else f"{score:g}"

@@ -24,10 +24,10 @@ from ops_console.cli.options import (
 )
 from ops_console.cli.output import print_details, print_json, print_rows, say
 from ops_console.cli.views import View, challenge_view, fields
-from ops_console.rules.challenges import Challenge, ChallengeState
-from ops_console.rules.claims import Claim
+from ops_console.kernel.memory import R
+from ops_console.rules.challenges.claims import Claim
+from ops_console.rules.challenges.threads import Challenge, ChallengeState
 from ops_console.rules.findings.rows import Finding
-from ops_console.rules.kernel.memory import R
 from ops_console.store.errors import NotFound
 from ops_console.text import when
 

@@ -11,9 +11,9 @@ from ops_console.cli.completion import ids_of
 from ops_console.cli.options import WORDS, agent_option, examples, json_option, limit_option
 from ops_console.cli.output import print_details, print_json, print_rows, say
 from ops_console.cli.views import View, challenge_view, fields, review_view
-from ops_console.rules.challenges import Challenge
-from ops_console.rules.claims import Claim, ClaimValue, Revision
-from ops_console.rules.reviews import Review
+from ops_console.rules.challenges.claims import Claim, ClaimValue, Revision
+from ops_console.rules.challenges.reviews import Review
+from ops_console.rules.challenges.threads import Challenge
 from ops_console.store.record import Record
 from ops_console.text import when
 

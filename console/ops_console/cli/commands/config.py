@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from ops_bus.address import is_shared
+from ops_bus.client.address import is_shared
 from ops_bus.config.example import example_config
 from ops_bus.config.file import read_config
 from ops_bus.config.schema import Config
@@ -12,8 +12,8 @@ from ops_console.cli.access import read, write
 from ops_console.cli.errors import Failure
 from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_json, say, warn
+from ops_console.kernel.bookkeeping import Policy
 from ops_console.policy import edits_not_in_force, policy_event
-from ops_console.rules.kernel.bookkeeping import Policy
 
 command = click.Group(
     "config",

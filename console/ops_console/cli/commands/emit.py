@@ -25,14 +25,13 @@ def command(file: BinaryIO, agent: str | None, schema: bool) -> None:
     A bad line is named and skipped, and makes the exit status 2. The other lines are kept.
     """
     from ops_agents.json_lines import json_schema, numbered_lines
-    from ops_console.emitting import Emitter
-    from ops_console.writing import Pen
+    from ops_console.publishing import Emitter, Publisher
 
     if schema:
         print_json(json_schema())
         return
     kept = skipped = 0
-    with Pen(Home.find()) as pen:
+    with Publisher(Home.find()) as pen:
         emitter = Emitter(pen, agent)
         for number, line in numbered_lines(file):
             try:

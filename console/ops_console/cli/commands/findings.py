@@ -11,10 +11,10 @@ from ops_console.cli.completion import ids_of
 from ops_console.cli.options import agent_option, examples, json_option, limit_option, state_option
 from ops_console.cli.output import print_details, print_json, print_rows, say
 from ops_console.cli.views import View, challenge_view, fields, finding_view, history_view, review_view
-from ops_console.rules.challenges import Challenge
-from ops_console.rules.delivery.rows import Delivery
+from ops_console.rules.challenges.reviews import Review
+from ops_console.rules.challenges.threads import Challenge
 from ops_console.rules.findings.rows import SEVERITIES, Finding, FindingState, Sighting
-from ops_console.rules.reviews import Review
+from ops_console.rules.notify.rows import Delivery
 from ops_console.text import when
 
 COLUMNS = ("id", "state", "severity", "sightings", "agent", "scope", "title")

@@ -2,14 +2,13 @@ from itertools import islice
 
 import click
 
-from ops_console.audit.rows import described
 from ops_console.cli.access import read
 from ops_console.cli.completion import ids_of
 from ops_console.cli.labelling import label_fire
 from ops_console.cli.options import examples, json_option, limit_option
 from ops_console.cli.output import print_details, print_rows
-from ops_console.rules.fires import Fire
-from ops_console.rules.labels import FIRE_OUTCOMES, Label
+from ops_console.labels.rows import described
+from ops_console.rules.labels import FIRE_OUTCOMES, Fire, Label
 
 _COLUMNS = ("id", "at", "hook", "outcome", "label_rank", "label_producer", "trigger")
 

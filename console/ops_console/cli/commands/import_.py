@@ -13,9 +13,9 @@ from ops_console.cli.errors import BadInput
 from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_json, say, warn
 from ops_console.importing.importer import Importer, Summary, files_at
+from ops_console.publishing import Publisher
 from ops_console.report.wording import counted
 from ops_console.rules.loops.verdicts import LoopScores
-from ops_console.writing import Pen
 
 
 @click.command(
@@ -32,7 +32,7 @@ def command(paths: tuple[Path, ...], as_json: bool) -> None:
     """
     home = Home.find()
     intake = Intake(read_config(home.config))
-    with read() as record, Pen(home) as pen, _progress_bar(paths) as on_progress:
+    with read() as record, Publisher(home) as pen, _progress_bar(paths) as on_progress:
         importer = Importer(record, intake, on_progress=on_progress)
         applied, refusals = pen.write(importer.events(paths))
     summary = importer.summary

@@ -4,11 +4,11 @@ import click
 
 from ops_bus.config.file import read_config
 from ops_bus.home import Home
-from ops_console.carriers.notices import name_of, notify
-from ops_console.carriers.outcome import Undelivered
 from ops_console.cli.errors import Failure
 from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_rows
+from ops_console.destinations.notices import name_of, notify
+from ops_console.destinations.outcome import Undelivered
 
 
 @click.group("notify", epilog=examples("notify test"))

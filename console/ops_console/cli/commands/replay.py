@@ -40,8 +40,8 @@ def command(path: Path | None, since: float | None, as_json: bool) -> None:
 
     Changes nothing. Exits 1 if an incident labelled real would be lost or can no longer be judged.
     """
-    from ops_console.audit.replay import try_config
     from ops_console.cli.replaying import danger_of, diff_data, print_diff, progress_bar
+    from ops_console.replay.running import try_config
 
     home = Home.find()
     config = read_config(path or home.config)

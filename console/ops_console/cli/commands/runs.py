@@ -11,7 +11,7 @@ from ops_console.cli.completion import ids_of
 from ops_console.cli.options import examples, json_option, limit_option, state_option
 from ops_console.cli.output import print_details, print_json, print_rows, say
 from ops_console.cli.views import View, fields, history_view, leg_view, letter_view, run_view
-from ops_console.rules.inbox import Letter
+from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.rows import RUN_STATES, Leg, Run
 from ops_console.store.record import Record
@@ -55,7 +55,7 @@ def show(run_id: str, as_json: bool) -> None:
             "output": legs[-1].output if legs else "",
             "leg_list": [leg_view(leg) for leg in legs],
             "history": history_view(record, run),
-            "messages": [letter_view(letter) for letter in record.rows(Letter, parent=run.id)],
+            "messages": [letter_view(letter) for letter in record.rows(InboxMessage, parent=run.id)],
             "incidents": [fields(incident, "id kind state reason") for incident in incidents],
             "turn_list": list(_turns(record, run)),
         }
@@ -101,7 +101,7 @@ def _await_receipt(run: Run, kind: str) -> View:
     deadline = time.monotonic() + RECEIPT_WITHIN
     while True:
         with read() as record:
-            letters = record.rows(Letter, parent=run.id, newest_first=True)
+            letters = record.rows(InboxMessage, parent=run.id, newest_first=True)
             letter = next(letter for letter in letters if letter.message.kind == kind)
         if letter.state != "sent" or time.monotonic() > deadline:
             return letter_view(letter)

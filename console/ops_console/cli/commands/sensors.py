@@ -5,15 +5,15 @@ import re
 import click
 import msgspec
 
-from ops_bus.durations import spoken
+from ops_bus.durations import format_duration
 from ops_bus.events.tasks import DEFAULT_PRIORITY, LOWEST_PRIORITY
 from ops_console.cli.access import read
 from ops_console.cli.completion import ids_of
 from ops_console.cli.errors import BadInput, Failure
 from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_details, print_rows
-from ops_console.rules.sensors import Reading, Sensor
-from ops_console.tasks.views import reading_row, sensor_rows
+from ops_console.queries.tasks import reading_row, sensor_rows
+from ops_console.rules.schedules.sensors import Sensor, SensorRun
 
 
 @click.group("sensors", invoke_without_command=True, epilog=examples("sensors", "sensors show audit"))
@@ -27,7 +27,7 @@ def command(context: click.Context, as_json: bool) -> None:
         rows = sensor_rows(record)
     if not as_json:
         rows = [
-            row | {"actual": row["actual_seconds"] and f"every {spoken(row['actual_seconds'])}"}
+            row | {"actual": row["actual_seconds"] and f"every {format_duration(row['actual_seconds'])}"}
             for row in rows
         ]
     columns = ("name", "state", "schedule", "actual", "runs", "next_at", "reason")
@@ -47,7 +47,7 @@ def show(name: str, limit: int, as_json: bool) -> None:
     with read() as record, record.snapshot():
         sensor = record.find(Sensor, name)
         (row,) = (row for row in sensor_rows(record) if row["name"] == sensor.id)
-        readings = record.rows(Reading, parent=sensor.id, newest_first=True, limit=limit)
+        readings = record.rows(SensorRun, parent=sensor.id, newest_first=True, limit=limit)
         print_details(row | {"results": [reading_row(reading) for reading in readings]}, as_json=as_json)
 
 
@@ -61,7 +61,7 @@ def show(name: str, limit: int, as_json: bool) -> None:
 @click.option("--done-when", default="The pull request has a review.", help="The tasks' closing condition.")
 def github_prs(repositories: tuple[str, ...], url: str, drafts: bool, priority: int, done_when: str) -> None:
     """A sensor: prints a task for each open pull request. It needs GITHUB_TOKEN."""
-    from ops_agents.work.github import GitHubError, open_pull_requests, task_for
+    from ops_agents.jobs.github import GitHubError, open_pull_requests, task_for
 
     if bad := [each for each in repositories if not re.fullmatch(r"[\w.-]+/[\w.-]+", each)]:
         raise BadInput(f"{bad[0]!r} is not OWNER/NAME")

@@ -11,8 +11,8 @@ from ops_console.cli.options import examples
 @click.command("serve", epilog=examples("serve"))
 def command() -> None:
     """Run the service in the foreground. `up` does the same in the background."""
-    from ops_bus.server import ServerError
-    from ops_console.rules.kernel.memory import ArchiveError
+    from ops_bus.server.local import ServerError
+    from ops_console.kernel.memory import ArchiveError
     from ops_console.service.serving import AlreadyServing, serve
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")

@@ -19,7 +19,7 @@ def command() -> None:
     import signal
 
     from ops_agents.sidecar import run_sidecar
-    from ops_bus.link import bus_url
+    from ops_bus.client.link import bus_url
 
     home = Home.find()
     config = read_config(home.config)

@@ -8,7 +8,7 @@ import click
 from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_json, print_rows, say
 from ops_console.cli.tasks.sources import Sources, read_sources
-from ops_console.tasks.lists.comparing import PROBLEMS, Accounts, problem_of
+from ops_console.task_lists.comparing import PROBLEMS, Accounts, problem_of
 from ops_console.text import when
 
 OLDEST = 10

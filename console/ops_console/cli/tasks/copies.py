@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ops_console.cli.errors import BadInput
 from ops_console.cli.tasks.sources import file_errors
-from ops_console.tasks.lists.files import ListFile
+from ops_console.task_lists.files import ListFile
 
 _FILE_TYPES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
 

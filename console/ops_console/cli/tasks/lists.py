@@ -13,8 +13,8 @@ from ops_console.cli.output import print_json, say, warn
 from ops_console.cli.tasks.copies import write_copies
 from ops_console.cli.tasks.sources import Sources, file_errors, read_sources, record_list, update_files
 from ops_console.rules.tasks.lists import TaskList
-from ops_console.tasks.lists.comparing import CONSOLE, Fill, fills_for, problem_of, texts_with
-from ops_console.tasks.lists.files import ListFile
+from ops_console.task_lists.comparing import CONSOLE, Fill, fills_for, problem_of, texts_with
+from ops_console.task_lists.files import ListFile
 from ops_console.text import one_line
 
 

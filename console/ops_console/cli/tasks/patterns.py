@@ -10,8 +10,8 @@ from ops_console.cli.access import read, write
 from ops_console.cli.errors import Failure
 from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_rows, say
+from ops_console.queries.patterns import OCCURRENCES, patterns_before
 from ops_console.rules.tasks.proposals import Proposal
-from ops_console.tasks.patterns import OCCURRENCES, patterns_before
 
 
 @click.command(

@@ -15,17 +15,17 @@ from ops_console.cli.completion import ids_of
 from ops_console.cli.errors import Failure
 from ops_console.cli.options import NAME, Parsed, examples, json_option, limit_option, state_option
 from ops_console.cli.output import print_details, print_json, print_rows, say, warn
+from ops_console.queries.tasks import task_details, task_rows
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.tasks.adding import latest_like, task_for
 from ops_console.rules.tasks.rows import TASK_STATES, Check, Task, check_in
-from ops_console.tasks.views import task_details, task_rows
 from ops_console.text import dollars
 
 
 def _moment(text: str) -> float:
     from dateutil.tz import tzlocal
 
-    from ops_console.tasks.lists.dates import moment_of
+    from ops_console.task_lists.dates import moment_of
 
     if text == "now":
         return 0
@@ -78,12 +78,12 @@ def list_tasks(
 
 
 def _effort_in_words(row: dict[str, Any]) -> dict[str, str]:
-    from ops_bus.durations import spoken
+    from ops_bus.durations import format_duration
 
     if not row["cycles"]:
         return {}
     partial = "+" if row["runs_without_cost"] and row["cost_usd"] is not None else ""
-    return {"elapsed": spoken(row["elapsed_seconds"]), "cost": dollars(row["cost_usd"]) + partial}
+    return {"elapsed": format_duration(row["elapsed_seconds"]), "cost": dollars(row["cost_usd"]) + partial}
 
 
 @click.command(epilog=examples("tasks show t-4f2"))

@@ -13,10 +13,10 @@ from ops_console.cli.output import warn
 from ops_console.rules.tasks.lists import TaskList
 from ops_console.rules.tasks.rows import Task
 from ops_console.service.presence import find_service
-from ops_console.tasks.lists.comparing import Accounts, gather, gists
-from ops_console.tasks.lists.files import ListFile
-from ops_console.tasks.lists.importing import news_in, without_effect
-from ops_console.tasks.lists.sheet import BadList
+from ops_console.task_lists.comparing import Accounts, gather, gists
+from ops_console.task_lists.files import ListFile
+from ops_console.task_lists.importing import news_in, without_effect
+from ops_console.task_lists.sheet import BadList
 
 
 class Sources(NamedTuple):

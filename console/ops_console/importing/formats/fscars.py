@@ -13,8 +13,7 @@ from ops_bus.events.base import Event
 from ops_bus.events.labels import MAX_RECOMMENDED, HookFired, LabelGiven, Rank
 from ops_bus.subjects import Role, Sender
 from ops_console.importing.recording import Recording
-from ops_console.rules.fires import Fire
-from ops_console.rules.labels import BY_HAND, FIRE_OUTCOMES, RANKS, Label, label_from, precedence
+from ops_console.rules.labels import BY_HAND, FIRE_OUTCOMES, RANKS, Fire, Label, label_from, precedence
 from ops_console.store.record import Record
 
 NAME = "fscars fires"

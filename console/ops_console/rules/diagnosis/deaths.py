@@ -2,12 +2,11 @@
 
 from ops_bus.events.incidents import IncidentAcknowledged
 from ops_bus.subjects import Sender
-from ops_console.rules.causes import FROM_SILENCE, Consequence, aftermath
-from ops_console.rules.diagnosis.clusters import FEWEST, Death, cluster_of
-from ops_console.rules.diagnosis.wording import diagnosis_of, figures_of
+from ops_console.kernel import Row, World, on, on_change, when_due
+from ops_console.rules.diagnosis.clusters import FEWEST, Death, cluster_of, diagnosis_of, figures_of
 from ops_console.rules.incidents import Incident, acknowledge, clear_incident, find_incident, raise_incident
-from ops_console.rules.kernel import Row, World, on, on_change, when_due
 from ops_console.rules.runs.rows import Leg, Run
+from ops_console.rules.watch.outages import FROM_SILENCE, Consequence, aftermath
 
 KIND = "diagnosis"
 DEADLY = ("lost", "handoff_dropped", "failed", "silent_stop", "out_of_time", "stopped")
@@ -15,7 +14,7 @@ REMEMBERED = 12
 REMEMBERED_FOR = 14 * 86400
 
 
-class Toll(Row):
+class RecentDeaths(Row):
     """The latest deaths of the agent with this id."""
 
     table = "toll"
@@ -46,17 +45,17 @@ def acknowledge_members(world: World, event: IncidentAcknowledged, sender: Sende
         _forget(world, diagnosis.agent, diagnosis.evidence["runs"], "its runs were seen")
 
 
-@when_due(Toll, calendar=True)
-def expire(world: World, toll: Toll) -> None:
+@when_due(RecentDeaths, calendar=True)
+def expire(world: World, toll: RecentDeaths) -> None:
     world.remove(toll)
     clear_incident(world, KIND, toll.id, "no run has died for two weeks")
 
 
 def _record(world: World, run: Run) -> None:
-    toll = world.get(Toll, run.agent) or Toll(id=run.agent)
+    toll = world.get(RecentDeaths, run.agent) or RecentDeaths(id=run.agent)
     recent = [death for death in toll.deaths if world.now - death.at < REMEMBERED_FOR]
     deaths = (*recent, _death_of(world, run))[-REMEMBERED:]
-    world.put(Toll(id=run.agent, at=world.now, deaths=deaths, due_at=world.now + REMEMBERED_FOR))
+    world.put(RecentDeaths(id=run.agent, at=world.now, deaths=deaths, due_at=world.now + REMEMBERED_FOR))
     if (cluster := cluster_of(deaths)) is None:
         return
     reason = diagnosis_of(cluster.deaths)
@@ -78,7 +77,7 @@ def _death_of(world: World, run: Run) -> Death:
 
 
 def _forget(world: World, agent: str, runs: list[str], why: str) -> None:
-    if (toll := world.get(Toll, agent)) is None:
+    if (toll := world.get(RecentDeaths, agent)) is None:
         return
     toll = world.update(toll, deaths=tuple(death for death in toll.deaths if death.run not in runs))
     if diagnosis := find_incident(world, KIND, agent):

@@ -2,10 +2,10 @@
 
 from ops_bus.events.watch import PolicyApplied
 from ops_bus.subjects import Sender
+from ops_console.kernel import World, on, on_change
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import clear_incident, find_incident, raise_incident
-from ops_console.rules.kernel import World, on, on_change
-from ops_console.rules.nights import DAY, Night, tonight
+from ops_console.rules.watch.nights import DAY, Night, tonight
 
 
 def allot_slots(world: World) -> None:

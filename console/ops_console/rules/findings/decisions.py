@@ -2,10 +2,10 @@
 
 from ops_bus.events.findings import FindingDecided, FindingsMerged, FindingSplit
 from ops_bus.subjects import Sender
+from ops_console.kernel import Refused, World, on
 from ops_console.rules.findings.cap import allot_slots, file_finding
 from ops_console.rules.findings.rows import SEVERITIES, UNFILED, Finding
-from ops_console.rules.kernel import Refused, World, on
-from ops_console.rules.nights import tonight
+from ops_console.rules.watch.nights import tonight
 
 _PAST = {"dismiss": "dismissed", "file": "filed", "resolve": "resolved"}
 

@@ -1,8 +1,8 @@
 from typing import Literal, get_args
 
 from ops_bus.events.findings import Severity
-from ops_console.rules.kernel import Place, Row, Transitions
-from ops_console.rules.statement import Statement
+from ops_console.kernel import Place, Row, Transitions
+from ops_console.rules.findings.statements import Statement
 
 FindingState = Literal["waiting", "admitted", "held", "filed", "dismissed", "resolved", "withdrawn", "merged"]
 

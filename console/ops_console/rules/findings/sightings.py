@@ -6,11 +6,11 @@ from typing import Any
 from ops_bus.events.findings import FindingRaised
 from ops_bus.ids import content_id, finding_id
 from ops_bus.subjects import Sender
+from ops_console.kernel import Row, World, answers, on
 from ops_console.rules.findings.cap import allot_slots
 from ops_console.rules.findings.rows import SEVERITIES, Finding, Sighting
 from ops_console.rules.findings.titles import gist
-from ops_console.rules.kernel import Row, World, answers, on
-from ops_console.rules.nights import tonight
+from ops_console.rules.watch.nights import tonight
 
 MAX_KNOWN = 500
 

@@ -5,7 +5,7 @@ from zlib import crc32
 
 from ops_bus.events.turns import Turn, TurnMeasures
 from ops_bus.value import Value
-from ops_console.rules.loops.detectors import SAME_ANSWER, Reading
+from ops_console.rules.loops.detectors import SAME_ANSWER, Score
 
 _PERIODS = (1, 2, 3)  # A model may take turns among a few wordings.
 _WHOLE = 7  # A repeat that follows a prompt counts 1 of this: a chatty person can draw a dozen in a row.
@@ -18,7 +18,7 @@ class Answers(Value):
 
 def read_answer(
     past: Answers, turn: Turn, measures: TurnMeasures, *, of_cli: bool
-) -> tuple[Answers, list[Reading]]:
+) -> tuple[Answers, list[Score]]:
     """No pause excuses a repeat. A person may ask for one, so after a prompt it counts for less."""
     if turn.call_count:
         return Answers(), []
@@ -34,7 +34,7 @@ def read_answer(
     )
     times = 1 + max(count // (period * _WHOLE) for period, count in zip(_PERIODS, repeats, strict=True))
     answers = Answers(last=(words, *past.last)[: len(_PERIODS)], repeats=repeats)
-    return answers, [Reading(SAME_ANSWER, times, turn.text)]
+    return answers, [Score(SAME_ANSWER, times, turn.text)]
 
 
 def _without_counter(text: str) -> bytes:

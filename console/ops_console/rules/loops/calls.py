@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ops_bus.events.turns import ANY_FILE, CallMeasures, ToolCall
 from ops_bus.value import Value
-from ops_console.rules.loops.detectors import CYCLE, NEAR_CALLS, SAME_CALL, Detector, Reading, overlap
+from ops_console.rules.loops.detectors import CYCLE, NEAR_CALLS, SAME_CALL, Detector, Score, overlap
 
 _REMEMBERED = 24
 _TELLING_RESULT = 24  # Bytes. Calls of all sorts answer "ok", so a shorter result links no two calls.
@@ -24,7 +24,7 @@ Scores = tuple[tuple[Detector, int], ...]
 _PROGRESS: Scores = ((SAME_CALL, 1), (CYCLE, 0), (NEAR_CALLS, 0))
 
 
-class Brought(IntEnum):
+class Novelty(IntEnum):
     NEWS = 0
     COUNTDOWN = 1  # The same long result but for a falling count: progress, or just the steps that are left.
     NEAR_REPEAT = 2
@@ -36,20 +36,20 @@ class PastCall(Value, array_like=True):
     result: int | None
     words: bytes
     counts: tuple[int, ...]
-    brought: Brought  # Compared with the calls since the last pause.
+    brought: Novelty  # Compared with the calls since the last pause.
     pauses: int = 0  # How many the run had made by then.
-    brought_in_all: Brought = Brought.NEWS  # Compared with all that are remembered.
+    brought_in_all: Novelty = Novelty.NEWS  # Compared with all that are remembered.
     edits: int | None = None
     is_setback: bool = False
 
     @property
     def is_barren(self) -> bool:
-        return self.brought >= Brought.NEAR_REPEAT
+        return self.brought >= Novelty.NEAR_REPEAT
 
 
 def read_call(
     past: tuple[PastCall, ...], call: ToolCall, measures: CallMeasures, pauses: int
-) -> tuple[tuple[PastCall, ...], list[Reading]]:
+) -> tuple[tuple[PastCall, ...], list[Score]]:
     """The calls to remember, and this one's scores."""
     unpaused = [each for each in past if each.pauses == pauses]
     brought = _brought(measures, unpaused)
@@ -71,11 +71,11 @@ def read_call(
     # An unseen result may have been new, so such calls must repeat twice as often.
     weight = 1 if measures.result is not None else 0.5
     fragment = f"{call.name} {call.args}".strip() + (f" → {call.result}" if call.result else "")
-    return calls, [Reading(detector, score * weight, fragment) for detector, score in scores]
+    return calls, [Score(detector, score * weight, fragment) for detector, score in scores]
 
 
 def _setbacks_since_a_gain(calls: Sequence[PastCall]) -> list[PastCall]:
-    barren = takewhile(lambda each: each.brought_in_all >= Brought.NEAR_REPEAT, reversed(calls))
+    barren = takewhile(lambda each: each.brought_in_all >= Novelty.NEAR_REPEAT, reversed(calls))
     return [replace(each, brought=each.brought_in_all) for each in barren if each.is_setback][::-1]
 
 
@@ -91,7 +91,7 @@ def _reverts(measures: CallMeasures, past: Sequence[PastCall]) -> bool:
 
 def _repeat_scores(calls: Sequence[PastCall]) -> Scores:
     latest, barren = calls[-1], list(takewhile(lambda each: each.is_barren, reversed(calls)))
-    times = 1 + sum(each.brought is Brought.REPEAT and each.call == latest.call for each in barren)
+    times = 1 + sum(each.brought is Novelty.REPEAT and each.call == latest.call for each in barren)
     again = [each for each in barren if each.result == latest.result]
     return (
         (SAME_CALL, times),
@@ -105,17 +105,17 @@ def _differ(calls: Sequence[PastCall]) -> bool:
     return len({each.call for each in calls}) > 1
 
 
-def _brought(measures: CallMeasures, past: Sequence[PastCall]) -> Brought:
+def _brought(measures: CallMeasures, past: Sequence[PastCall]) -> Novelty:
     same_result = [each for each in past if each.result == measures.result]
     if not same_result:
-        return Brought.NEWS
+        return Novelty.NEWS
     if counts := [each.counts for each in same_result if each.call == measures.call]:
         if not _a_count_falls([*counts, measures.counts]):
-            return Brought.REPEAT
-        return Brought.NEWS if measures.result_size < _SUMMARY else Brought.COUNTDOWN
+            return Novelty.REPEAT
+        return Novelty.NEWS if measures.result_size < _SUMMARY else Novelty.COUNTDOWN
     if measures.result_size >= _TELLING_RESULT and _rewords(measures, same_result[-_COMPARED:]):
-        return Brought.NEAR_REPEAT
-    return Brought.NEWS
+        return Novelty.NEAR_REPEAT
+    return Novelty.NEWS
 
 
 def _a_count_falls(counts: Sequence[tuple[int, ...]]) -> bool:

@@ -29,7 +29,7 @@ class Detector(NamedTuple):
         return threshold > 0 and self.reaches(score, threshold)
 
 
-class Reading(Struct, frozen=True, gc=False):
+class Score(Struct, frozen=True, gc=False):
     detector: Detector
     score: float
     fragment: str  # What repeats. Empty if text is not recorded.

@@ -3,7 +3,7 @@
 from ops_bus.config.loops import LoopsTable
 from ops_bus.events.turns import Turn, TurnMeasures
 from ops_bus.value import Value
-from ops_console.rules.loops.detectors import SAME_REPLY, Reading, overlap
+from ops_console.rules.loops.detectors import SAME_REPLY, Score, overlap
 
 _REMEMBERED = 12
 
@@ -16,7 +16,7 @@ class PastReply(Value, array_like=True):
 
 def read_reply(
     past: tuple[PastReply, ...], turn: Turn, measures: TurnMeasures, loops: LoopsTable
-) -> tuple[tuple[PastReply, ...], list[Reading]]:
+) -> tuple[tuple[PastReply, ...], list[Score]]:
     """The replies to remember, and this one's scores."""
     calls = tuple(call.measures.call for call in turn.tools if call.measures)
     reply = PastReply(words=measures.words, passages=measures.passages, calls=calls)
@@ -27,7 +27,7 @@ def read_reply(
     times = 1 + sum(
         _is_the_same(reply, other, loops.similarity) for other in remembered[:-1] if other.calls == calls
     )
-    return remembered, [Reading(SAME_REPLY, times, turn.text)]
+    return remembered, [Score(SAME_REPLY, times, turn.text)]
 
 
 def _is_the_same(reply: PastReply, other: PastReply, similarity: float) -> bool:

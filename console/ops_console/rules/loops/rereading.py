@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from ops_bus.events.turns import CallMeasures
 from ops_bus.value import Value
-from ops_console.rules.loops.detectors import REREADS, Reading
+from ops_console.rules.loops.detectors import REREADS, Score
 
 _REMEMBERED = 128
 _POLLED = 3  # Calls that are made more often than this in one context are a patrol's.
@@ -33,9 +33,9 @@ class Context(Value):
         )
 
 
-def read_compaction(context: Context) -> tuple[Context, list[Reading]]:
+def read_compaction(context: Context) -> tuple[Context, list[Score]]:
     if not context.calls:  # Two witnesses may tell of one compaction.
         return context, []
     is_wasted = not context.excused and context.calls <= _POLLED * context.distinct
     wasted = context.wasted + 1 if is_wasted else 0
-    return Context(seen=context.seen, wasted=wasted), [Reading(REREADS, wasted, "")]
+    return Context(seen=context.seen, wasted=wasted), [Score(REREADS, wasted, "")]

@@ -4,16 +4,16 @@ from msgspec.structs import replace
 
 from ops_bus.config.loops import LoopsTable
 from ops_bus.events.turns import MEASURES_VERSION, Repetition, ToolCall, Turn
-from ops_console.rules.kernel import Row
+from ops_console.kernel import Row
 from ops_console.rules.loops.answers import Answers, read_answer
 from ops_console.rules.loops.batches import Batches
-from ops_console.rules.loops.calls import Brought, PastCall, read_call
-from ops_console.rules.loops.detectors import ARGS_COPIES, COMPRESSION, TEXT_COPIES, Detector, Reading
+from ops_console.rules.loops.calls import Novelty, PastCall, read_call
+from ops_console.rules.loops.detectors import ARGS_COPIES, COMPRESSION, TEXT_COPIES, Detector, Score
 from ops_console.rules.loops.replies import PastReply, read_reply
 from ops_console.rules.loops.rereading import Context, read_compaction
 
 
-class Lately(Row):
+class RecentActivity(Row):
     """A run's last replies and calls, across its legs. `at` is when the last one arrived."""
 
     table = "lately"
@@ -28,22 +28,22 @@ class Lately(Row):
     batches: Batches = Batches()
     context: Context = Context()
 
-    def after_user(self) -> "Lately":
+    def after_user(self) -> "RecentActivity":
         """A person may well ask for the same again."""
         return replace(self, replies=(), calls=(), context=Context())
 
-    def after_pause(self) -> "Lately":
+    def after_pause(self) -> "RecentActivity":
         """What it repeats now may be polling."""
         return replace(self, replies=(), pauses=self.pauses + 1)
 
-    def as_of(self, now: float, loops: LoopsTable) -> "Lately":
+    def as_of(self, now: float, loops: LoopsTable) -> "RecentActivity":
         return replace(self.after_pause() if now - self.at >= loops.polling_pause else self, at=now)
 
-    def replying_at(self, at: float | None, loops: LoopsTable) -> "Lately":
+    def replying_at(self, at: float | None, loops: LoopsTable) -> "RecentActivity":
         replies = () if _is_pause(self.sent_at, at, loops) else self.replies
         return replace(self, sent_at=at or self.sent_at, replies=replies)
 
-    def calling_at(self, at: float | None, loops: LoopsTable) -> "Lately":
+    def calling_at(self, at: float | None, loops: LoopsTable) -> "RecentActivity":
         pauses = self.pauses + _is_pause(self.called_at, at, loops)
         return replace(self, called_at=at or self.called_at, pauses=pauses)
 
@@ -54,8 +54,8 @@ def _is_pause(before: float, at: float | None, loops: LoopsTable) -> bool:
 
 
 def score_reply(
-    lately: Lately, turn: Turn, loops: LoopsTable, *, of_cli: bool
-) -> tuple[Lately, list[Reading]]:
+    lately: RecentActivity, turn: Turn, loops: LoopsTable, *, of_cli: bool
+) -> tuple[RecentActivity, list[Score]]:
     lately = lately.after_user() if turn.after_user else lately
     lately, rereads = score_compaction(lately) if turn.after_compaction else (lately, [])
     measures = turn.measures
@@ -68,17 +68,19 @@ def score_reply(
     return replace(lately, replies=replies, answers=answers), alone + across + again + rereads
 
 
-def score_compaction(lately: Lately) -> tuple[Lately, list[Reading]]:
+def score_compaction(lately: RecentActivity) -> tuple[RecentActivity, list[Score]]:
     context, readings = read_compaction(lately.context)
     return replace(lately, context=context), readings
 
 
-def score_arguments(call: ToolCall) -> list[Reading]:
+def score_arguments(call: ToolCall) -> list[Score]:
     measures = call.measures
     return _alone(measures.args, ARGS_COPIES) if measures and measures.version == MEASURES_VERSION else []
 
 
-def score_call(lately: Lately, call: ToolCall, reply: int | None) -> tuple[Lately, list[Reading]]:
+def score_call(
+    lately: RecentActivity, call: ToolCall, reply: int | None
+) -> tuple[RecentActivity, list[Score]]:
     """`reply` is the number of the turn that asked for the call, if that is known."""
     measures = call.measures
     if measures is None or measures.version != MEASURES_VERSION:
@@ -92,11 +94,11 @@ def score_call(lately: Lately, call: ToolCall, reply: int | None) -> tuple[Latel
         if together:
             return lately, []
     calls, readings = read_call(lately.calls, call, measures, lately.pauses)
-    replies = lately.replies[-1:] if calls[-1].brought is Brought.NEWS else lately.replies
+    replies = lately.replies[-1:] if calls[-1].brought is Novelty.NEWS else lately.replies
     return replace(lately, calls=calls, replies=replies), readings
 
 
-def _alone(repetition: Repetition, copies: Detector) -> list[Reading]:
+def _alone(repetition: Repetition, copies: Detector) -> list[Score]:
     """One text, judged by itself. Nothing that came before can excuse it."""
     scores = ((copies, repetition.copies), (COMPRESSION, repetition.ratio))
-    return [Reading(detector, score, repetition.fragment) for detector, score in scores if score is not None]
+    return [Score(detector, score, repetition.fragment) for detector, score in scores if score is not None]

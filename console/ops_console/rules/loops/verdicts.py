@@ -7,10 +7,16 @@ from msgspec.structs import replace
 from ops_bus.events.runs import Compacted, ToolUsed, TurnTaken
 from ops_bus.events.turns import Turn
 from ops_bus.subjects import Sender
+from ops_console.kernel import Row, World, on, on_change
 from ops_console.rules.incidents import clear_incident, raise_incident
-from ops_console.rules.kernel import Row, World, on, on_change
-from ops_console.rules.loops.detectors import Reading
-from ops_console.rules.loops.scoring import Lately, score_arguments, score_call, score_compaction, score_reply
+from ops_console.rules.loops.detectors import Score
+from ops_console.rules.loops.scoring import (
+    RecentActivity,
+    score_arguments,
+    score_call,
+    score_compaction,
+    score_reply,
+)
 from ops_console.rules.runs.nudges import judge_by_loop
 from ops_console.rules.runs.orders import bind, tell
 from ops_console.rules.runs.rows import REPORTED, Run
@@ -59,7 +65,7 @@ def judge_live_call(world: World, event: ToolUsed, sender: Sender) -> None:
 
 @on(Compacted)
 def judge_compaction(world: World, event: Compacted, sender: Sender) -> None:
-    if lately := world.get(Lately, event.run):
+    if lately := world.get(RecentActivity, event.run):
         lately, readings = score_compaction(lately)
         world.put(lately)
         _conclude(world, world.require(Run, event.run), readings, world.now)
@@ -80,7 +86,7 @@ def report_loop(world: World, run: Run, reason: str) -> None:
 
 
 def forget_repeats(world: World, run_id: str) -> None:
-    if lately := world.get(Lately, run_id):
+    if lately := world.get(RecentActivity, run_id):
         world.remove(lately)
 
 
@@ -92,8 +98,8 @@ def end_with_run(world: World, before: Run | None, run: Run) -> None:
             forget_repeats(world, run.id)
 
 
-def _lately(world: World, run: Run, now: float) -> Lately:
-    return (world.get(Lately, run.id) or Lately(id=run.id)).as_of(now, world.policy.loops)
+def _lately(world: World, run: Run, now: float) -> RecentActivity:
+    return (world.get(RecentActivity, run.id) or RecentActivity(id=run.id)).as_of(now, world.policy.loops)
 
 
 def _is_of_a_cli(run: Run, turn: Turn) -> bool:
@@ -101,7 +107,7 @@ def _is_of_a_cli(run: Run, turn: Turn) -> bool:
     return run.via not in _NO_CLI or bool(turn.usage and turn.usage.session)
 
 
-def _judge_turn(world: World, run: Run, turn: Turn, lately: Lately, at: float) -> None:
+def _judge_turn(world: World, run: Run, turn: Turn, lately: RecentActivity, at: float) -> None:
     lately, readings = score_reply(lately, turn, world.policy.loops, of_cli=_is_of_a_cli(run, turn))
     for call in turn.tools:
         readings += score_arguments(call)
@@ -119,7 +125,7 @@ def _scores_of(world: World, run: Run) -> LoopScores:
     return known
 
 
-def _conclude(world: World, run: Run, readings: list[Reading], at: float) -> None:
+def _conclude(world: World, run: Run, readings: list[Score], at: float) -> None:
     known = _scores_of(world, run)
     scores, loop = dict(known.scores), None
     for reading in readings:
@@ -138,7 +144,7 @@ def _conclude(world: World, run: Run, readings: list[Reading], at: float) -> Non
             bind(world, run, "stop", f"Stopped for looping on after a nudge: {loop.finding}.")
 
 
-def _report(world: World, run: Run, loop: Reading, at: float) -> None:
+def _report(world: World, run: Run, loop: Score, at: float) -> None:
     threshold = loop.detector.threshold(world.policy.loops)
     quote = " ".join(loop.fragment.split())
     quote = quote if len(quote) <= _QUOTED else f"{quote[:_QUOTED]}…"

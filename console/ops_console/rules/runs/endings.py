@@ -5,7 +5,7 @@ from typing import cast
 from ops_bus.endings import Evidence, Outcome, decide
 from ops_bus.events.runs import HandedOff, LegEnded
 from ops_bus.subjects import Sender
-from ops_console.rules.kernel import World, on
+from ops_console.kernel import World, on
 from ops_console.rules.loops.verdicts import report_loop
 from ops_console.rules.runs.legs import has_just_ended, leg_of, use_id_again
 from ops_console.rules.runs.rows import REPORTED, Leg, Run

@@ -13,7 +13,7 @@ from ops_bus.events.runs import (
     UsageReported,
 )
 from ops_bus.subjects import Sender
-from ops_console.rules.kernel import Refused, World, on
+from ops_console.kernel import Refused, World, on
 from ops_console.rules.runs.rows import ALIVE, Leg, Run
 from ops_console.rules.runs.stalls import check_for_stall, end_stall
 

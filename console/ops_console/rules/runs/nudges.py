@@ -5,8 +5,8 @@ from typing import Literal, get_args
 from ops_bus.events.runs import Nudged, ToolUsed, TurnTaken
 from ops_bus.ids import content_id
 from ops_bus.subjects import Sender
-from ops_console.rules.inbox import Letter
-from ops_console.rules.kernel import Place, Row, Transitions, World, on, on_change
+from ops_console.kernel import Place, Row, Transitions, World, on, on_change
+from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.runs.rows import Run
 
 Nudger = Literal["leg", "operator", "rule"]
@@ -44,8 +44,8 @@ def record_own_nudge(world: World, event: Nudged, sender: Sender) -> None:
     _record(world, world.require(Run, event.run), event.cause, "leg")
 
 
-@on_change(Letter)
-def record_delivered_nudge(world: World, before: Letter | None, letter: Letter) -> None:
+@on_change(InboxMessage)
+def record_delivered_nudge(world: World, before: InboxMessage | None, letter: InboxMessage) -> None:
     message = letter.message
     if letter.state == "received" and message.kind == "nudge" and message.run:
         _record(world, world.require(Run, message.run), message.text, "operator" if letter.author else "rule")

@@ -5,8 +5,8 @@ from typing import Literal
 from ops_bus.events.runs import NudgeOrdered, StopOrdered
 from ops_bus.mail import MessageKind
 from ops_bus.subjects import Sender
-from ops_console.rules.inbox import Letter, recall, send
-from ops_console.rules.kernel import Refused, World, on, on_change
+from ops_console.kernel import Refused, World, on, on_change
+from ops_console.rules.inbox import InboxMessage, recall, send
 from ops_console.rules.runs.rows import PRESUMED, REPORTED, Leg, Run
 
 
@@ -52,7 +52,7 @@ def repeat_order(world: World, before: Leg | None, leg: Leg) -> None:
     run = world.require(Run, leg.run)
     arrived = leg.is_open and (before is None or before.state == "lost")
     if run.order and arrived:
-        pending = world.queue(Letter, f"about {run.id}")
+        pending = world.queue(InboxMessage, f"about {run.id}")
         if all(letter.message.kind != run.order for letter in pending):
             tell(world, run, run.order, run.order_text)
 

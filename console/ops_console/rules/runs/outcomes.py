@@ -1,8 +1,8 @@
 """A run follows its highest leg, and a bad ending is an incident."""
 
 from ops_bus.incident_kinds import BAD_ENDINGS
+from ops_console.kernel import World, on_change
 from ops_console.rules.incidents import clear_incident, raise_incident, withdraw_incident
-from ops_console.rules.kernel import World, on_change
 from ops_console.rules.runs.rows import ALIVE, REPORTED, Leg, Run
 from ops_console.rules.runs.stalls import end_stall
 

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 from ops_bus.endings import Evidence, Outcome
 from ops_bus.events.runs import Status
 from ops_bus.events.turns import Tokens
-from ops_console.rules.kernel import Place, Row, Transitions
+from ops_console.kernel import Place, Row, Transitions
 
 RunState = Status | Outcome | Literal["handing_off", "unobserved", "lost", "handoff_dropped", "unknown"]
 

@@ -1,10 +1,10 @@
 """What silence means: a lost leg, a dropped handoff, or only a sidecar that has stopped looking."""
 
-from ops_bus.durations import spoken
+from ops_bus.durations import format_duration
 from ops_bus.events.runs import SidecarAlive
 from ops_bus.subjects import Sender
+from ops_console.kernel import Row, World, on, when_due
 from ops_console.rules.incidents import clear_incident, raise_incident
-from ops_console.rules.kernel import Row, World, on, when_due
 from ops_console.rules.runs.rows import Leg, Run
 
 
@@ -33,15 +33,14 @@ def judge_silence(world: World, leg: Leg) -> None:
     assert leg.due is not None
     policy, turns = world.policy.legs, world.require(Run, leg.run).turns
     if leg.state == "handing_off":
-        waited = spoken(policy.handoff_within)
+        waited = format_duration(policy.handoff_within)
         reason = f"leg {leg.number} handed off after turn {turns}, and no successor started in {waited}"
         world.move(leg, "drop_handoff", reason)
     elif leg.sidecar and not _was_observed(world, leg):
         _wait_for_sidecar(world, leg)
     else:
-        reason = (
-            f"leg {leg.number} fell silent after turn {turns}: no heartbeat for {spoken(policy.lost_after)}"
-        )
+        waited = format_duration(policy.lost_after)
+        reason = f"leg {leg.number} fell silent after turn {turns}: no heartbeat for {waited}"
         world.move(leg, "be_lost", reason, ended_at=world.calendar_time(leg.due))
 
 

@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
-from ops_bus.durations import spoken
+from ops_bus.durations import format_duration
+from ops_console.kernel import World
 from ops_console.rules.incidents import clear_incident, raise_incident, withdraw_incident
-from ops_console.rules.kernel import World
 from ops_console.rules.runs.rows import Leg
 
 
@@ -29,7 +29,10 @@ def end_stall(world: World, leg: Leg, how: str) -> None:
 def _stall_of(world: World, leg: Leg) -> tuple[str, str] | None:
     policy, quiet = world.policy.legs, world.watch - leg.progressed
     if leg.state == "running" and quiet >= policy.no_progress_after:
-        return "no_progress", f"leg {leg.number} is alive, with no turn or tool call for {spoken(quiet)}"
+        return (
+            "no_progress",
+            f"leg {leg.number} is alive, with no turn or tool call for {format_duration(quiet)}",
+        )
     if leg.state == "needs_you" and quiet >= policy.needs_you_after:
         return "needs_you", f"waiting for a person: {leg.status_reason}"
     if leg.state != "rate_limited":

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 
-from ops_console.rules.kernel import World, on_change
+from ops_console.kernel import World, on_change
 from ops_console.rules.runs.rows import ALIVE, Leg
 
 BOUNDS = {

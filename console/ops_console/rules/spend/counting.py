@@ -5,13 +5,13 @@ from msgspec.structs import replace
 from ops_bus.events.runs import TurnTaken, UsageReported
 from ops_bus.events.turns import Usage
 from ops_bus.subjects import Sender
-from ops_console.rules.kernel import World, on
-from ops_console.rules.nights import tonight
+from ops_console.kernel import World, on
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.spend.limits import hold_night_to_limit, hold_run_to_limit
 from ops_console.rules.spend.rows import NOTHING, Amount, Period, Spend
 from ops_console.rules.spend.unpriced import forget_unpriced, note_unpriced
 from ops_console.rules.spend.weighing import weigh
+from ops_console.rules.watch.nights import tonight
 
 HOUR = 3600
 

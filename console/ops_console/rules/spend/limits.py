@@ -5,14 +5,14 @@ from typing import NamedTuple
 from ops_bus.events.runs import TurnTaken, UsageReported
 from ops_bus.events.watch import PolicyApplied
 from ops_bus.subjects import Sender
+from ops_console.kernel import World, on, on_change
 from ops_console.rules.incidents import clear_incident, find_incident, raise_incident, withdraw_incident
-from ops_console.rules.kernel import World, on, on_change
-from ops_console.rules.nights import Night, tonight
 from ops_console.rules.runs.orders import bind
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.spend.rows import Amount, Spend
 from ops_console.rules.spend.unpriced import tell_of_unpriced
 from ops_console.rules.tasks.rows import Attempt, Task
+from ops_console.rules.watch.nights import Night, tonight
 
 KIND = "spend"
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from ops_bus.events.turns import Tokens
 from ops_bus.value import Value
-from ops_console.rules.kernel import Row
+from ops_console.kernel import Row
 
 Period = Literal["session", "run", "night", "hour"]
 

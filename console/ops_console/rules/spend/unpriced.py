@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from ops_bus.events.turns import Usage
 from ops_bus.events.watch import PolicyApplied
 from ops_bus.subjects import Sender
+from ops_console.kernel import Row, World, on
 from ops_console.rules.incidents import Incident, clear_incident, raise_incident, withdraw_incident
-from ops_console.rules.kernel import Row, World, on
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.spend.rows import Spend
 

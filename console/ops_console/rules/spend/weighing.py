@@ -10,8 +10,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ops_bus.events.turns import Tokens, Usage
-from ops_console.rules.kernel import World
-from ops_console.rules.kernel.memory import Archive
+from ops_console.kernel import World
+from ops_console.kernel.memory import Archive
 from ops_console.rules.spend.rows import NOTHING, Amount, Charge, Spend, Total
 
 _UNIQUE_FROM = 16  # Characters. Local servers hand out shorter ids, such as chatcmpl-7, again and again.

@@ -3,9 +3,9 @@
 from ops_bus.events.tasks import MAX_SUBJECT, MAX_TEXT, TaskAdded
 from ops_bus.ids import content_id
 from ops_bus.subjects import Role, Sender
+from ops_console.kernel import Refused, World, on, on_change
+from ops_console.kernel.memory import Archive
 from ops_console.rules.findings.rows import SEVERITIES, Finding
-from ops_console.rules.kernel import Refused, World, on, on_change
-from ops_console.rules.kernel.memory import Archive
 from ops_console.rules.tasks.checks import follow_condition, require_defined
 from ops_console.rules.tasks.flow import enqueue, has_room, require_room
 from ops_console.rules.tasks.rows import Attempt, Task, TaskKey

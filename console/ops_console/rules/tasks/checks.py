@@ -3,10 +3,10 @@
 from typing import Any
 
 from ops_bus.config.work import CheckTable
-from ops_bus.durations import spoken
+from ops_bus.durations import format_duration
 from ops_bus.events.work import CheckBid, CheckRan
 from ops_bus.subjects import Sender
-from ops_console.rules.kernel import Refused, World, answers, on, on_change, when_due
+from ops_console.kernel import Refused, World, answers, on, on_change, when_due
 from ops_console.rules.tasks.flow import block, close, enqueue, open_subtasks, retry_or_block, want_check
 from ops_console.rules.tasks.rows import Check, Task, check_in
 
@@ -91,7 +91,7 @@ def give_up_on_result(world: World, check: Check) -> None:
         world.note(task, f"check {check.name} gave no result, and runs again")
         want_check(world, task)
         return
-    waited = spoken(world.policy.legs.no_progress_after)
+    waited = format_duration(world.policy.legs.no_progress_after)
     error = f"no sidecar ran check {check.name} in {waited}: does a host's config give it a command?"
     _rest(world, check, ran_at=world.now, error=error)
     if task.state == "checking":

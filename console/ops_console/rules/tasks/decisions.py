@@ -2,7 +2,7 @@
 
 from ops_bus.events.tasks import TaskDecided, TaskEdited
 from ops_bus.subjects import Sender
-from ops_console.rules.kernel import Refused, World, on
+from ops_console.kernel import Refused, World, on
 from ops_console.rules.tasks.checks import follow_condition, require_defined
 from ops_console.rules.tasks.flow import close, drop, enqueue, open_subtasks, want_check
 from ops_console.rules.tasks.rows import Task

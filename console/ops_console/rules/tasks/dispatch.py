@@ -1,8 +1,8 @@
 """Which task a worker gets next, and what there is for a sidecar to bid for."""
 
 from ops_bus.subjects import Sender
-from ops_console.rules.kernel import World, answers
-from ops_console.rules.sensors import Sensor, is_due
+from ops_console.kernel import World, answers
+from ops_console.rules.schedules.sensors import Sensor, is_due
 from ops_console.rules.spend.limits import is_urgent, night_is_spent
 from ops_console.rules.tasks.rows import Attempt, Check, Task
 

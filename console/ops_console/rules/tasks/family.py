@@ -1,8 +1,8 @@
 """What a task's opening and closing does to its parent and to its finding."""
 
+from ops_console.kernel import World, on_change
 from ops_console.rules.findings import decisions
 from ops_console.rules.findings.rows import Finding
-from ops_console.rules.kernel import World, on_change
 from ops_console.rules.tasks.flow import conclude, enqueue, open_subtasks
 from ops_console.rules.tasks.rows import Task
 

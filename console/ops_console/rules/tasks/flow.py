@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from ops_console.kernel import Refused, World, on_change, when_due
 from ops_console.rules.incidents import clear_incident, raise_incident
-from ops_console.rules.kernel import Refused, World, on_change, when_due
 from ops_console.rules.tasks.rows import Check, Task
 
 

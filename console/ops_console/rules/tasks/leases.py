@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ops_bus.durations import spoken
+from ops_bus.durations import format_duration
 from ops_bus.events.work import AttemptEnded, LeaseBid, LeaseHeld, WorkerUnfit
 from ops_bus.subjects import Sender
+from ops_console.kernel import Refused, World, answers, on, on_change, when_due
 from ops_console.rules.incidents import clear_incident, raise_incident
-from ops_console.rules.kernel import Refused, World, answers, on, on_change, when_due
 from ops_console.rules.runs.orders import bind
 from ops_console.rules.runs.rows import PRESUMED, Leg, Run
 from ops_console.rules.tasks.dispatch import next_task
@@ -83,7 +83,11 @@ def pass_deadline(world: World, attempt: Attempt) -> None:
         _accept_run(world, attempt)
     else:
         when = "before its run began" if attempt.state == "leased" else "after its run"
-        _fail(world, attempt, f"the worker was silent for {spoken(world.policy.legs.lost_after)} {when}")
+        _fail(
+            world,
+            attempt,
+            f"the worker was silent for {format_duration(world.policy.legs.lost_after)} {when}",
+        )
 
 
 @on(AttemptEnded)

@@ -4,8 +4,8 @@ from typing import Literal
 
 from ops_bus.events.tasks import MAX_SUBJECT, PatternDismissed, PatternFound, TaskAdded
 from ops_bus.subjects import Sender
-from ops_console.rules.kernel import Row, World, on
-from ops_console.rules.sensors import WORKFLOW_REVIEW
+from ops_console.kernel import Row, World, on
+from ops_console.rules.schedules.sensors import WORKFLOW_REVIEW
 from ops_console.rules.tasks.adding import add
 from ops_console.rules.tasks.flow import drop
 from ops_console.rules.tasks.rows import Task

@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 from ops_bus.events.tasks import DEFAULT_PRIORITY, Listing
 from ops_bus.ids import content_id
 from ops_bus.subjects import NAME
-from ops_console.rules.kernel import Place, Row, Transitions
+from ops_console.kernel import Place, Row, Transitions
 
 TaskState = Literal[
     "open", "deferred", "running", "waiting", "checking", "blocked", "done", "dropped", "failed"

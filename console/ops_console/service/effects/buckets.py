@@ -3,13 +3,13 @@
 import asyncio
 from contextlib import suppress
 
-from ops_bus.buckets import serve_buckets
-from ops_bus.link import LINK_ERRORS, close_link, is_shared, open_link
+from ops_bus.client.buckets import serve_buckets
+from ops_bus.client.link import LINK_ERRORS, close_link, is_shared, open_link
 from ops_bus.subjects import Role, Sender
-from ops_console.service.desk import Desk
+from ops_console.service.desk import EffectContext
 
 
-async def perform(desk: Desk) -> None:
+async def perform(desk: EffectContext) -> None:
     while is_shared(desk.config):
         with suppress(*LINK_ERRORS):
             link = await open_link(desk.home, desk.config, Sender(Role.SERVICE, "buckets"))

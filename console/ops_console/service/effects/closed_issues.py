@@ -1,14 +1,14 @@
 """Looks for issues that somebody has closed on GitHub."""
 
 from ops_bus.events.deliveries import IssueClosed
-from ops_console.carriers.choosing import GITHUB
-from ops_console.rules.delivery.rows import Delivery
-from ops_console.rules.delivery.turns import is_paused
+from ops_console.destinations.choosing import GITHUB
+from ops_console.rules.notify.delivery import is_paused
+from ops_console.rules.notify.rows import Delivery
 from ops_console.service.contact import contacting, floor
-from ops_console.service.desk import Desk
+from ops_console.service.desk import EffectContext
 
 
-async def perform(desk: Desk) -> None:
+async def perform(desk: EffectContext) -> None:
     tried_at = seen_until = 0.0
     while True:
         await desk.ready()
@@ -24,8 +24,8 @@ async def perform(desk: Desk) -> None:
                 seen_until = tried_at
 
 
-async def _report_closed(desk: Desk, tracked: list[Delivery], since: float) -> None:
-    from ops_console.carriers.github import Tracker
+async def _report_closed(desk: EffectContext, tracked: list[Delivery], since: float) -> None:
+    from ops_console.destinations.github import Tracker
 
     async with Tracker(desk.config.filing, desk.world.policy.filing.timeout) as tracker:
         reasons = await tracker.closed_since(since)

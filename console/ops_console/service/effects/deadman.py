@@ -1,12 +1,12 @@
 """Pings an outside address. It follows a commit, so a dead bus or a stuck fold stops it too."""
 
-from ops_console.carriers.choosing import DEADMAN
-from ops_console.rules.delivery.turns import is_paused
+from ops_console.destinations.choosing import DEADMAN
+from ops_console.rules.notify.delivery import is_paused
 from ops_console.service.contact import contacting
-from ops_console.service.desk import Desk
+from ops_console.service.desk import EffectContext
 
 
-async def perform(desk: Desk) -> None:
+async def perform(desk: EffectContext) -> None:
     pinged_at = 0.0
     while True:
         await desk.ready()
@@ -16,7 +16,7 @@ async def perform(desk: Desk) -> None:
             and world.now >= pinged_at + world.policy.notify.deadman_every
             and not is_paused(world, DEADMAN)
         ):
-            from ops_console.carriers.web import ping
+            from ops_console.destinations.web import ping
 
             pinged_at = world.now
             async with contacting(desk, DEADMAN):

@@ -11,17 +11,17 @@ from ops_bus.events.deliveries import (
     DestinationRemoved,
     ParcelRouted,
 )
-from ops_console.carriers.choosing import Carrier, carriers_for, destinations_in
-from ops_console.carriers.outcome import Overtaken, Undelivered
-from ops_console.rules.delivery.rows import Delivery, Destination, Parcel
-from ops_console.rules.delivery.turns import is_due
+from ops_console.destinations.choosing import Carrier, carriers_for, destinations_in
+from ops_console.destinations.outcome import Overtaken, Undelivered
+from ops_console.rules.notify.delivery import is_due
+from ops_console.rules.notify.rows import Delivery, Destination, Outgoing
 from ops_console.service.contact import floor
-from ops_console.service.desk import Desk
+from ops_console.service.desk import EffectContext
 
 _log = logging.getLogger(__name__)
 
 
-async def perform(desk: Desk) -> None:
+async def perform(desk: EffectContext) -> None:
     attempts: dict[str, asyncio.Task[None]] = {}
     async with asyncio.TaskGroup() as tasks:
         while True:
@@ -33,13 +33,13 @@ async def perform(desk: Desk) -> None:
                     attempts[name] = tasks.create_task(_serve(desk, name))
 
 
-async def _route(desk: Desk) -> None:
+async def _route(desk: EffectContext) -> None:
     """New parcels, and those still bound for a destination that the config no longer has."""
     world, current = desk.world, destinations_in(desk.config)
     stranded = {
         each.parcel for each in world.queue(Delivery, "undelivered") if each.destination not in current
     }
-    parcels = [*world.open(Parcel), *(world.require(Parcel, each) for each in sorted(stranded))]
+    parcels = [*world.open(Outgoing), *(world.require(Outgoing, each) for each in sorted(stranded))]
     await desk.publish(
         *(
             ParcelRouted(parcel=each.id, destinations=tuple(carriers_for(desk.config, each)))
@@ -53,10 +53,10 @@ async def _route(desk: Desk) -> None:
     )
 
 
-async def _serve(desk: Desk, destination: str) -> None:
+async def _serve(desk: EffectContext, destination: str) -> None:
     async with floor[destination]:
         while desk.is_acting and (delivery := _next_for(desk, destination)):
-            parcel = desk.world.require(Parcel, delivery.parcel)
+            parcel = desk.world.require(Outgoing, delivery.parcel)
             if (carrier := carriers_for(desk.config, parcel).get(destination)) is None:
                 return
             await desk.publish(DeliveryBegun(delivery=delivery.id))
@@ -65,14 +65,14 @@ async def _serve(desk: Desk, destination: str) -> None:
                     await desk.publish(await _attempt(desk, carrier, parcel, delivery))
 
 
-def _next_for(desk: Desk, destination: str) -> Delivery | None:
+def _next_for(desk: EffectContext, destination: str) -> Delivery | None:
     waiting = (each for each in desk.world.queue(Delivery, "undelivered") if each.destination == destination)
     due = (each for each in waiting if is_due(desk.world, each))
     return min(due, key=lambda delivery: delivery.attempts, default=None)  # One that always fails goes last.
 
 
 async def _attempt(
-    desk: Desk, carrier: Carrier, parcel: Parcel, delivery: Delivery
+    desk: EffectContext, carrier: Carrier, parcel: Outgoing, delivery: Delivery
 ) -> DeliveryMade | DestinationFailed:
     try:
         url, issue = await carrier(desk, parcel)

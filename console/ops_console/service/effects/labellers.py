@@ -8,14 +8,14 @@ from ops_agents import process
 from ops_bus.events.audits import LabellersRan
 from ops_bus.events.labels import LabelGiven
 from ops_bus.home import Home
-from ops_console.rules.audits import NightlyLabelling
-from ops_console.service.desk import Desk
+from ops_console.rules.labels import NightlyLabelling
+from ops_console.service.desk import EffectContext
 
 _EVENTS_PER_WRITE = 500
 _MAX_OUTPUT_BYTES = 2**30
 
 
-async def perform(desk: Desk) -> None:
+async def perform(desk: EffectContext) -> None:
     while True:
         await desk.ready()
         if desk.world.open(NightlyLabelling):
@@ -25,7 +25,7 @@ async def perform(desk: Desk) -> None:
 
 
 async def _labelling(home: Home) -> list[LabelGiven | LabellersRan]:
-    command = (sys.executable, "-P", "-m", "ops_console.audit.nightly", home.folder, home.config)
+    command = (sys.executable, "-P", "-m", "ops_console.labels.nightly", home.folder, home.config)
     result = await process.run(command, limit=_MAX_OUTPUT_BYTES)
     if result.error:
         return [LabellersRan(failures={"pass": result.error.rpartition("\n")[2]})]  # A traceback's last line.

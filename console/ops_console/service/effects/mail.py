@@ -4,11 +4,11 @@ import msgspec
 
 from ops_bus.mail import Inbox
 from ops_bus.subjects import inbox_subject
-from ops_console.rules.inbox import Letter, inbox_of
-from ops_console.service.desk import Desk
+from ops_console.rules.inbox import InboxMessage, inbox_of
+from ops_console.service.desk import EffectContext
 
 
-async def perform(desk: Desk) -> None:
+async def perform(desk: EffectContext) -> None:
     pushed: dict[str, Inbox] = {}
     repeated_at = 0.0
     while True:
@@ -16,7 +16,7 @@ async def perform(desk: Desk) -> None:
         world = desk.world
         if is_repeat := world.now - repeated_at >= world.policy.legs.tick / 2:
             repeated_at = world.now
-        agents = {letter.agent for letter in world.open(Letter)}
+        agents = {letter.agent for letter in world.open(InboxMessage)}
         inboxes = {agent: inbox_of(world, agent) for agent in agents | pushed.keys()}
         for agent, inbox in inboxes.items():
             if is_repeat or inbox != pushed.get(agent):

@@ -1,12 +1,12 @@
 """Publishes the policy again after a break in the stream, since services must agree on it."""
 
 from ops_bus.events.watch import PolicyApplied
+from ops_console.kernel.bookkeeping import Policy
 from ops_console.policy import policy_event
-from ops_console.rules.kernel.bookkeeping import Policy
-from ops_console.service.desk import Desk
+from ops_console.service.desk import EffectContext
 
 
-async def perform(desk: Desk) -> None:
+async def perform(desk: EffectContext) -> None:
     while True:
         await desk.ready()
         policy = desk.world.get(Policy, "policy")

@@ -2,14 +2,14 @@
 
 import asyncio
 
-from ops_console.audit.backups import create_backup
-from ops_console.service.desk import Desk
+from ops_console.backup.files import create_backup
+from ops_console.service.desk import EffectContext
 from ops_console.store.pruning import is_due, prune
 
 FIRST_LOOK, LOOK_EVERY = 60, 3600
 
 
-async def perform(desk: Desk) -> None:
+async def perform(desk: EffectContext) -> None:
     await asyncio.sleep(FIRST_LOOK)  # Watching again comes first.
     while True:
         settings = desk.config.record

@@ -8,24 +8,24 @@ from pathlib import Path
 from ops_agents.joining import new_run_id
 from ops_bus.events.tasks import PatternFound
 from ops_bus.events.work import SensorBid, SensorRan
-from ops_console.rules.sensors import WORKFLOW_REVIEW, Reading, Sensor, is_due
+from ops_console.queries.patterns import Pattern, patterns_before
+from ops_console.rules.schedules.sensors import WORKFLOW_REVIEW, Sensor, SensorRun, is_due
 from ops_console.rules.tasks.proposals import Proposal, room_for_proposals
-from ops_console.service.desk import Desk
+from ops_console.service.desk import EffectContext
 from ops_console.store.record import Record
-from ops_console.tasks.patterns import Pattern, patterns_before
 
 
-async def perform(desk: Desk) -> None:
+async def perform(desk: EffectContext) -> None:
     while True:
         await desk.ready()
         if is_due(desk.world, desk.world.get(Sensor, WORKFLOW_REVIEW)):
             bid = SensorBid(sensor=WORKFLOW_REVIEW, bid=new_run_id())
             await desk.publish(bid)
-            if desk.world.get(Reading, bid.bid):
+            if desk.world.get(SensorRun, bid.bid):
                 await _review(desk, bid.bid)
 
 
-async def _review(desk: Desk, bid: str) -> None:
+async def _review(desk: EffectContext, bid: str) -> None:
     began = time.monotonic()
     try:
         patterns = await asyncio.to_thread(_unproposed, desk.home.database, desk.world.now)

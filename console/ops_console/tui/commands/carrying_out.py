@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING
 
 from ops_agents import process
 from ops_agents.intake import Intake
-from ops_bus import codec
 from ops_bus.config.file import config_or_defaults
+from ops_bus.events import codec
 from ops_bus.events.base import Event
 from ops_bus.home import Home
 from ops_bus.subjects import Role, Sender, checked_name
+from ops_console.kernel import Row
 from ops_console.report.wording import counted
-from ops_console.rules.kernel import Row
 from ops_console.tui.commands.command import Deed, Errand
 from ops_console.tui.pages.text import text_page
 from ops_console.tui.widgets.dialog import Dialog
 
 if TYPE_CHECKING:
+    from ops_console.publishing import Outcome
     from ops_console.tui.app import ConsoleApp
-    from ops_console.writing import Outcome
 
 Letters = dict[Sender | None, list[Event]]  # None: the operator.
 
@@ -61,9 +61,9 @@ def _letters(deed: Deed, rows: list[Row], answers: Sequence[str], intake: Intake
 
 
 def _write(home: Home, sender: Sender | None, events: list[Event]) -> "Outcome":
-    from ops_console.writing import Pen
+    from ops_console.publishing import Publisher
 
-    with Pen(home, sender) as pen:
+    with Publisher(home, sender) as pen:
         return pen.write(events)
 
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from textual.keys import key_to_character
 
 from ops_bus.events.base import Event
-from ops_console.rules.kernel import Row
-from ops_console.text import harmless
+from ops_console.kernel import Row
+from ops_console.text import strip_controls
 from ops_console.tui.cursor import Cursor
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ REASON = Field("Reason (optional)", required=False)
 
 def editable(text: str) -> str:
     """As an input line holds it."""
-    return " ".join(harmless(text).split())
+    return " ".join(strip_controls(text).split())
 
 
 @dataclass(frozen=True)

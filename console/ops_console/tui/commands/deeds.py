@@ -15,14 +15,13 @@ from ops_bus.events.challenges import (
 from ops_bus.events.findings import FindingDecided, FindingRaised, FindingsMerged, FindingSplit
 from ops_bus.events.incidents import IncidentAcknowledged, IncidentSilenced, NightAcknowledged
 from ops_bus.events.runs import NudgeOrdered, StopOrdered
-from ops_console.rules.challenges import Challenge
+from ops_console.rules.challenges.threads import Challenge
 from ops_console.rules.findings.rows import SEVERITIES, Finding
-from ops_console.rules.fires import Fire
+from ops_console.rules.findings.statements import Statement
 from ops_console.rules.incidents import Incident
-from ops_console.rules.labels import by_hand
-from ops_console.rules.nights import Night
+from ops_console.rules.labels import Fire, by_hand
 from ops_console.rules.runs.rows import PRESUMED, Leg, Run
-from ops_console.rules.statement import Statement
+from ops_console.rules.watch.nights import Night
 from ops_console.tui.commands.command import REASON, Deed, Field
 from ops_console.tui.drawing.signs import in_words
 

@@ -9,7 +9,7 @@ import msgspec
 
 from ops_console.report.spans import Span
 from ops_console.report.wording import counted
-from ops_console.text import harmless
+from ops_console.text import strip_controls
 from ops_console.tui.commands.command import Move, Step
 from ops_console.tui.drawing.ink import line_of, plain
 from ops_console.tui.pages import nights
@@ -82,7 +82,7 @@ def _copy(app: "ConsoleApp", *, whole: bool) -> None:
         columns = cursor.sheet.panel.columns
         lines = ["  ".join(plain(line_of(each.ink(item))) for each in columns) for item in cursor.sheet.items]
         what = counted(len(lines), "line")
-    app.copy_to_clipboard(harmless("\n".join(lines)))
+    app.copy_to_clipboard(strip_controls("\n".join(lines)))
     app.tell(f"Copied {what}")
 
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ops_console.rules.kernel import Row
+from ops_console.kernel import Row
 from ops_console.tui.commands.command import Command, Deed, Errand, Move
 from ops_console.tui.commands.deeds import DEEDS
 from ops_console.tui.commands.errands import ERRANDS

@@ -9,8 +9,8 @@ from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
-from ops_bus.durations import spoken
-from ops_console.text import harmless
+from ops_bus.durations import format_duration
+from ops_console.text import strip_controls
 
 _CHARACTERS_PER_CELL = 8  # Room for combining marks. Text past this could not be seen anyway.
 _WRAPPER = Console(file=io.StringIO())
@@ -63,7 +63,7 @@ def _clipped(ink: Ink, width: int) -> tuple[Line, int]:
             break
         text = span.text[: width * _CHARACTERS_PER_CELL]
         if not text.isprintable():
-            text = harmless(text).replace("\n", " ")
+            text = strip_controls(text).replace("\n", " ")
         size = len(text) if text.isascii() else cell_len(text)
         if size > width or (size == width and number < len(spans)):
             text, size = set_cell_size(text, width - 1) + "…", width
@@ -92,13 +92,13 @@ def spread(left: Ink, right: Ink, width: int, *, fill: str = " ", tone: str = ""
 
 @lru_cache(maxsize=512)
 def wrapped(text: str, width: int) -> tuple[str, ...]:
-    lines = Text(harmless(text).strip("\n")).wrap(_WRAPPER, max(width, 8), overflow="fold")
+    lines = Text(strip_controls(text).strip("\n")).wrap(_WRAPPER, max(width, 8), overflow="fold")
     return tuple(line.plain.rstrip() for line in lines)
 
 
 def roughly(seconds: float) -> str:
     """Without the seconds once they no longer matter, so that it is not always flickering."""
-    return spoken(seconds // 60 * 60 if seconds >= 600 else int(seconds))
+    return format_duration(seconds // 60 * 60 if seconds >= 600 else int(seconds))
 
 
 def brief(number: float) -> str:

@@ -3,7 +3,7 @@
 from functools import cache
 from typing import NamedTuple
 
-from ops_console.rules.kernel import Row
+from ops_console.kernel import Row
 from ops_console.tui.drawing.ink import Line, Span
 
 

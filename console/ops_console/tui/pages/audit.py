@@ -2,12 +2,11 @@
 
 from typing import NamedTuple
 
-from ops_console.audit.sample import sample_for_review
-from ops_console.audit.series import Month, Rate, monthly_series, source_of
-from ops_console.audit.warnings import Caution, warnings_for
-from ops_console.rules.fires import Fire
+from ops_console.labels.sample import sample_for_review
+from ops_console.labels.series import Month, Rate, monthly_series, source_of
+from ops_console.labels.warnings import Caution, warnings_for
 from ops_console.rules.incidents import Incident
-from ops_console.rules.labels import Label
+from ops_console.rules.labels import Fire, Label
 from ops_console.rules.runs.rows import Run
 from ops_console.tui.drawing.ink import Ink, Line, Span, dim, joined, line_of
 from ops_console.tui.drawing.signs import in_words

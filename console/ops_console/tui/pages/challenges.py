@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from ops_bus.durations import spoken
-from ops_console.rules.challenges import FOR_OPERATOR, Challenge
-from ops_console.rules.claims import Claim
+from ops_bus.durations import format_duration
+from ops_console.rules.challenges.claims import Claim
+from ops_console.rules.challenges.threads import FOR_OPERATOR, Challenge
 from ops_console.rules.findings.rows import Finding
+from ops_console.rules.findings.statements import Statement
 from ops_console.rules.runs.rows import Run
-from ops_console.rules.statement import Statement
 from ops_console.tui.drawing.ink import Line, Span, dim, line_of
 from ops_console.tui.drawing.signs import sign_of, state_of
 from ops_console.tui.page import Bands, Page
@@ -70,5 +70,5 @@ def _standing(reading: Reading, challenge: Challenge) -> str:
     if challenge.due is not None:
         awaited = challenge.author if challenge.state == "open" else challenge.by
         left = challenge.due - reading.record.clock().watch
-        return f"Waiting for {awaited}, who has {spoken(left)} left."
+        return f"Waiting for {awaited}, who has {format_duration(left)} left."
     return f"Settled: {challenge.reason}."

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ops_console.rules.challenges import Challenge
-from ops_console.rules.inbox import Letter
-from ops_console.rules.kernel import Row
+from ops_console.kernel import Row
+from ops_console.rules.challenges.threads import Challenge
+from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.runs.nudges import Nudge
 from ops_console.rules.runs.rows import Run
 from ops_console.tui.drawing.ink import Ink, Line, Span, dim, joined, line_of, plain
@@ -25,7 +25,7 @@ class Remark(NamedTuple):
     link: Row | None
 
 
-def order_line(letter: Letter) -> Line:
+def order_line(letter: InboxMessage) -> Line:
     """Its fate comes first, so that a narrow panel does not cut it off."""
     message = letter.message
     return joined([line_of(f"{in_words(message.kind)} ", badge(letter.state)), dim(message.text)])
@@ -45,7 +45,7 @@ def _remarks(reading: Reading) -> Iterator[Remark]:
     for nudge in record.rows(Nudge, since=since, newest_first=True, limit=_LATEST):
         if nudge.by == "leg":  # The others show as the letters that carried them.
             yield _remark(nudge.id, nudge.at, nudge.agent, nudge_line(nudge), record.get(Run, nudge.run))
-    for letter in record.rows(Letter, since=since, newest_first=True, limit=_LATEST):
+    for letter in record.rows(InboxMessage, since=since, newest_first=True, limit=_LATEST):
         if run := record.get(Run, letter.message.run):
             yield _remark(letter.id, letter.at, letter.agent, order_line(letter), run)
     for run in record.rows(Run, state="silent_stop", since=since, newest_first=True, limit=_LATEST):

@@ -5,17 +5,17 @@ from contextlib import suppress
 from datetime import date
 from typing import Any
 
+from ops_console.kernel import Row
 from ops_console.report.spans import span_just_ended, span_of, span_on
-from ops_console.rules.challenges import Challenge
-from ops_console.rules.claims import Claim
+from ops_console.rules.challenges.claims import Claim
+from ops_console.rules.challenges.threads import Challenge
 from ops_console.rules.findings.rows import Finding
-from ops_console.rules.fires import Fire
 from ops_console.rules.incidents import Incident
-from ops_console.rules.kernel import Row
-from ops_console.rules.nights import Night
+from ops_console.rules.labels import Fire
 from ops_console.rules.runs.rows import Leg, Run
-from ops_console.rules.sensors import Sensor
+from ops_console.rules.schedules.sensors import Sensor
 from ops_console.rules.tasks.rows import Task
+from ops_console.rules.watch.nights import Night
 from ops_console.store.errors import NotFound
 from ops_console.tui.page import Page
 from ops_console.tui.pages import audit, challenges, claims, findings, incidents, runs, story, tasks, tonight

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from ops_console.kernel import Row
 from ops_console.report.wording import counted
-from ops_console.rules.challenges import Challenge
-from ops_console.rules.delivery.rows import Delivery
+from ops_console.rules.challenges.reviews import Review
+from ops_console.rules.challenges.threads import Challenge
 from ops_console.rules.findings.rows import SEVERITIES, UNFILED, Finding, Sighting
-from ops_console.rules.kernel import Row
-from ops_console.rules.reviews import Review
+from ops_console.rules.notify.rows import Delivery
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.tasks.rows import Task, TaskKey
 from ops_console.tui.drawing.ink import Line, Span, dim, joined, line_of

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ops_bus.durations import spoken
+from ops_bus.durations import format_duration
+from ops_console.kernel import Row
 from ops_console.report.wording import counted
-from ops_console.rules.causes import Consequence
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
-from ops_console.rules.kernel import Row
 from ops_console.rules.labels import Label
 from ops_console.rules.runs.rows import Run
-from ops_console.rules.sensors import Sensor
+from ops_console.rules.schedules.sensors import Sensor
 from ops_console.rules.tasks.rows import Task
+from ops_console.rules.watch.outages import Consequence
 from ops_console.tui.drawing.ink import Ink, Line, Span, dim, joined, line_of
 from ops_console.tui.drawing.signs import in_words, sign_of, state_of
 from ops_console.tui.page import Bands, Page
@@ -81,7 +81,7 @@ def label_line(reading: Reading, target: str, keys: str) -> Line:
 
 def _evidence(reading: Reading, name: str, value: object) -> tuple[str, Ink]:
     if isinstance(value, int | float) and name.endswith("seconds"):
-        return in_words(name.removesuffix("_seconds")).replace("leg", "leg lasted"), spoken(value)
+        return in_words(name.removesuffix("_seconds")).replace("leg", "leg lasted"), format_duration(value)
     if isinstance(value, int | float) and name in _MOMENTS:
         return in_words(name), reading.exactly(value)
     if isinstance(value, float):

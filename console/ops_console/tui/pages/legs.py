@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ops_bus.durations import spoken
+from ops_bus.durations import format_duration
 from ops_console.rules.runs.rows import ALIVE, Leg
 from ops_console.tui.drawing.ink import Ink, Line, Span, dim, line_of, roughly
 from ops_console.tui.drawing.pictures import bar
@@ -29,7 +29,7 @@ def _budget(leg: Leg, reading: Reading, width: int) -> Line:
         return line_of(Span("╌" * width, "faint"), f" {used}", dim(", no limit"))
     share = _share(leg, reading)
     tone = "bad" if share > 1 else "warn" if share >= _NEARLY_SPENT else "good" if leg.is_open else "info"
-    return line_of(bar(share, width, tone), f" {used}", dim(f" of {spoken(leg.budget)}"))
+    return line_of(bar(share, width, tone), f" {used}", dim(f" of {format_duration(leg.budget)}"))
 
 
 def _budget_column(reading: Reading, width: int) -> Column[Leg]:
@@ -76,7 +76,7 @@ def live_legs(reading: Reading, remarks: Mapping[str, Ink]) -> Panel[Leg]:
 def _ending(leg: Leg, successor: Leg | None) -> Ink:
     if successor and leg.ended_at is not None:
         return line_of(
-            f"↳ leg {successor.number}", dim(f" after {spoken(max(successor.at - leg.ended_at, 0))}")
+            f"↳ leg {successor.number}", dim(f" after {format_duration(max(successor.at - leg.ended_at, 0))}")
         )
     return leg.reason
 

@@ -1,6 +1,6 @@
 """How long an agent's dead runs lived. Bars of one length point to a time limit that nobody declared."""
 
-from ops_bus.durations import spoken
+from ops_bus.durations import format_duration
 from ops_bus.incident_kinds import BAD_ENDINGS
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.rows import Run
@@ -35,7 +35,7 @@ def lifespans(reading: Reading, incident: Incident) -> Panel[Said] | None:
             Span("━" * length, "accent" if run.id == incident.run else "info"),
             Span("✖".ljust(room - length + 2), "bad"),
         ]
-        facts = f"{spoken(_lived(run)):>6}  leg {run.legs:<2} turn {run.turns:<4}"
+        facts = f"{format_duration(_lived(run)):>6}  leg {run.legs:<2} turn {run.turns:<4}"
         lines.append(
             Said(run.id, line_of(dim(f"{reading.when(run.at):>6} "), picture, facts, state_of(run)), run)
         )

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
+from ops_console.kernel import Row
 from ops_console.report.needs import needs_you
 from ops_console.report.wording import counted
-from ops_console.rules.challenges import Challenge
+from ops_console.rules.challenges.threads import Challenge
 from ops_console.rules.incidents import Incident
-from ops_console.rules.kernel import Row
 from ops_console.tui.drawing.ink import Span, dim, line_of
 from ops_console.tui.drawing.signs import glyph
 from ops_console.tui.pages import parts

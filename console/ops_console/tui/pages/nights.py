@@ -4,16 +4,16 @@ import re
 from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 
+from ops_console.kernel import Row
 from ops_console.report.building import build_report
 from ops_console.report.model import Report
 from ops_console.report.spans import Span as NightSpan
 from ops_console.report.spans import span_of, span_on, span_tonight
 from ops_console.report.wording import counted, sections_of, summary_of, title_of
-from ops_console.rules.challenges import Challenge
+from ops_console.rules.challenges.threads import Challenge
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
-from ops_console.rules.kernel import Row
-from ops_console.rules.nights import Night
+from ops_console.rules.watch.nights import Night
 from ops_console.tui.drawing.ink import Ink, Span, dim, fit, joined, line_of
 from ops_console.tui.drawing.signs import badge, severity, sign_for
 from ops_console.tui.page import Bands, Page

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
-from ops_console.rules.kernel import Row
-from ops_console.rules.kernel.bookkeeping import Note
+from ops_console.kernel import Row
+from ops_console.kernel.bookkeeping import Note
 from ops_console.tui.drawing.ink import Ink, Line, Span, dim, joined, line_of, plain, wrapped
 from ops_console.tui.drawing.signs import glyph, in_words, sign_of, state_of
 from ops_console.tui.page import Bands, Page

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from ops_bus.durations import spoken
+from ops_bus.durations import format_duration
 from ops_bus.incident_kinds import BAD_ENDINGS
+from ops_console.kernel import Row
 from ops_console.report.wording import counted
 from ops_console.rules.findings.rows import Finding, Sighting
 from ops_console.rules.incidents import Incident
-from ops_console.rules.kernel import Row
 from ops_console.rules.runs.rows import Leg, Run
-from ops_console.rules.schedules import Schedule
+from ops_console.rules.schedules.agents import Schedule
 from ops_console.rules.spend.rows import Amount, Spend
 from ops_console.rules.tasks.rows import Attempt, Task
 from ops_console.text import dollars
@@ -110,7 +110,7 @@ def _draw(reading: Reading, run: Run) -> Bands:
 
 
 def _facts(reading: Reading, run: Run, legs: list[Leg], width: int) -> Iterator[Line]:
-    lasted = spoken((run.ended_at or (reading.known_until if run.is_open else run.at)) - run.at)
+    lasted = format_duration((run.ended_at or (reading.known_until if run.is_open else run.at)) - run.at)
     counts = [counted(run.turns, "turn"), counted(run.tool_calls, "tool call"), counted(run.nudges, "nudge")]
     spend, tokens = reading.record.get(Spend, Spend.id_of("run", run.id)), run.tokens
     used = f"{brief(tokens.input)} in, {brief(tokens.output)} out, {brief(tokens.cache_read)} from cache"

@@ -8,9 +8,9 @@ from ops_bus.events.base import Event
 from ops_bus.events.history import TurnImported
 from ops_bus.events.runs import Compacted, ToolUsed, TurnTaken
 from ops_bus.events.turns import ToolCall, Turn, Usage
-from ops_console.rules.inbox import Letter
-from ops_console.rules.kernel import Row
-from ops_console.rules.kernel.bookkeeping import Note
+from ops_console.kernel import Row
+from ops_console.kernel.bookkeeping import Note
+from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.runs.nudges import Nudge
 from ops_console.rules.runs.rows import Leg, Run
 from ops_console.rules.spend.rows import Amount
@@ -109,7 +109,7 @@ def _story(reading: Reading, run: Run) -> list[Moment]:
         *(_aside(note, _change_line(note)) for note in changes if note.became == "running"),
         *_reported(reading, run),
         *(moment for leg in record.rows(Leg, parent=run.id) for moment in _printed(leg)),
-        *(_aside(letter, order_line(letter)) for letter in record.rows(Letter, parent=run.id)),
+        *(_aside(letter, order_line(letter)) for letter in record.rows(InboxMessage, parent=run.id)),
         *(_aside(nudge, nudge_line(nudge)) for nudge in record.rows(Nudge, parent=run.id)),
         *(_aside(note, _change_line(note)) for note in changes if note.became != "running"),
     ]

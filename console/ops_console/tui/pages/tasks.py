@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from ops_bus.durations import spoken
+from ops_bus.durations import format_duration
+from ops_console.kernel import Row
+from ops_console.queries.patterns import patterns_before
+from ops_console.queries.tasks import Efforts
 from ops_console.report.wording import counted
-from ops_console.rules import sensors
 from ops_console.rules.findings.rows import Finding
-from ops_console.rules.kernel import Row
 from ops_console.rules.runs.rows import Run
-from ops_console.rules.sensors import Sensor
+from ops_console.rules.schedules import sensors
+from ops_console.rules.schedules.sensors import Sensor
 from ops_console.rules.tasks.proposals import Proposal
 from ops_console.rules.tasks.rows import Attempt, Check, Task
-from ops_console.tasks.effort import Efforts
-from ops_console.tasks.patterns import patterns_before
 from ops_console.text import dollars
 from ops_console.tui.drawing.ink import Span, dim, joined, line_of, roughly
 from ops_console.tui.drawing.signs import sign_of, state_of
@@ -63,7 +63,7 @@ def _sensors(reading: Reading) -> Panel[Sensor]:
             "actual",
             7,
             lambda each: each.cadence or 0,
-            lambda each: spoken(each.cadence) if each.cadence else dim("–"),
+            lambda each: format_duration(each.cadence) if each.cadence else dim("–"),
         ),
         Column("next", 9, lambda sensor: sensor.next_at, lambda sensor: _next_run(reading, sensor)),
         Column("latest", 0, lambda sensor: sensor.reason, lambda sensor: dim(sensor.reason)),
@@ -94,7 +94,7 @@ def _draw_task(reading: Reading, task: Task) -> Bands:
     effort, check = Efforts(reading.record).of_task(task), reading.record.get(Check, task.id)
     taken = [
         counted(effort.cycles, "cycle"),
-        spoken(effort.elapsed_seconds),
+        format_duration(effort.elapsed_seconds),
         f"cost {dollars(effort.cost_usd)}",
     ]
     waits = task.not_before is not None and task.not_before > reading.now
@@ -132,23 +132,29 @@ def sensor_page(sensor: Sensor) -> Page:
 
 
 def _draw_sensor(reading: Reading, sensor: Sensor) -> Bands:
-    actual = dim(f"in fact every {spoken(sensor.cadence)}" if sensor.cadence else "")
+    actual = dim(f"in fact every {format_duration(sensor.cadence)}" if sensor.cadence else "")
     about = parts.facts(
         reading.width,
         ("schedule", joined([sensor.schedule, actual])),
         ("next", _next_run(reading, sensor)),
         ("latest", sensor.reason),
     )
-    columns: list[Column[sensors.Reading]] = [
+    columns: list[Column[sensors.SensorRun]] = [
         Column("when", 6, lambda each: each.at, lambda each: dim(reading.when(each.at))),
         parts.state_column(10),
-        Column("took", 6, lambda each: each.seconds or 0, lambda each: spoken(each.seconds or 0), right=True),
+        Column(
+            "took",
+            6,
+            lambda each: each.seconds or 0,
+            lambda each: format_duration(each.seconds or 0),
+            right=True,
+        ),
         parts.count_column("tasks", lambda each: each.tasks),
         parts.count_column("findings", lambda each: each.findings),
         parts.agent_column("host", "host", needs=100),
         Column("reason", 0, lambda each: each.reason),
     ]
-    readings = reading.record.rows(sensors.Reading, parent=sensor.id, newest_first=True)
+    readings = reading.record.rows(sensors.SensorRun, parent=sensor.id, newest_first=True)
     return [
         [prose(sensor.id, about, note=state_of(sensor))],
         [Panel("Readings", columns, readings, empty="It has not run yet.")],

@@ -9,7 +9,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Button, Input, Label, Static
 from textual.widgets.button import ButtonVariant
 
-from ops_console.rules.kernel import Row
+from ops_console.kernel import Row
 from ops_console.text import one_line
 from ops_console.tui.commands.command import Deed, Errand
 from ops_console.tui.pages.parts import summary

@@ -1,0 +1,105 @@
+"""One attempt at a task, in a process of its own: before, the watched run, verify, after."""
+
+import asyncio
+import os
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ops_agents.jobs.commands import Unfit, Workplace
+from ops_agents.process import Result
+from ops_agents.wrapper import run_command
+from ops_bus.client.clients import Client
+from ops_bus.events.work import AttemptEnded, LeaseHeld, Step
+from ops_bus.home import Home
+from ops_bus.subjects import Role, Sender
+from ops_bus.value import Value
+
+PATIENCE = 3600  # Seconds without a service, after which the lease is left to lapse.
+_ASK_EVERY = 0.2
+
+
+class Assignment(Value):
+    worker: str
+    lease: str
+    task: dict[str, Any]
+    command: list[str]
+    before: list[str]
+    verify: list[str]
+    after: list[str]
+    budget: float
+    timeout: float
+
+
+def work_on(job: Assignment) -> None:
+    place = Workplace(str(Path.cwd()), dict(os.environ))
+    if not (job.before or job.verify or job.after):
+        _run(job, place.argv(job.command))  # How the run ends says it all.
+        return
+    with Client(Sender(Role.AGENT, job.worker), Home.find()) as client:
+        if ended := _Steps(job, place, client).take_all():
+            client.publish(ended)
+
+
+def _run(job: Assignment, argv: list[str]) -> None:
+    run_command(argv, agent=job.worker, budget=job.budget, run_id=job.lease)
+
+
+class _Steps:
+    def __init__(self, job: Assignment, place: Workplace, client: Client) -> None:
+        self._job, self._place, self._client = job, place, client
+
+    def take_all(self) -> AttemptEnded | None:
+        """No step starts unless the service has just confirmed the lease."""
+        job = self._job
+        if job.before and (failure := self._take("before", job.before)):
+            return failure
+        if not self._reaches("leased"):
+            return None
+        try:
+            _run(job, self._place.argv(job.command))
+        except Unfit as error:
+            return AttemptEnded(lease=job.lease, step="command", error=str(error))
+        following: list[tuple[Step, list[str]]] = [("verify", job.verify), ("after", job.after)]
+        ended = None
+        for step, argv in (each for each in following if each[1]):
+            if not self._reaches("finishing"):
+                return None
+            if failure := self._take(step, argv):
+                return failure
+            ended = AttemptEnded(lease=job.lease, step=step)
+        return ended
+
+    def _take(self, step: Step, argv: list[str]) -> AttemptEnded | None:
+        result = asyncio.run(self._holding_the_lease(argv))
+        print(f"{step}: {result.error or result.last_words or 'ok'}", flush=True)
+        return AttemptEnded(lease=self._job.lease, step=step, error=result.error) if result.error else None
+
+    async def _holding_the_lease(self, argv: list[str]) -> Result:
+        task = msgspec.json.encode(self._job.task) + b"\n"
+        running = asyncio.create_task(self._place.run(argv, self._job.timeout, task))
+        while not running.done():
+            self._client.beat(LeaseHeld(lease=self._job.lease))
+            await asyncio.wait([running], timeout=self._client.config.legs.heartbeat)
+        return running.result()
+
+    def _reaches(self, state: str) -> bool:
+        """False once the lease is over. A run that handed off may go on long after its wrapper's exit."""
+        heard = time.monotonic()
+        while time.monotonic() - heard < PATIENCE and self._client.home.folder.is_dir():
+            if answer := self._client.ask("lease", bid=self._job.lease):
+                if answer["state"] in (state, "over"):
+                    return bool(answer["state"] == state)
+                heard = time.monotonic()
+            time.sleep(_ASK_EVERY)
+        return False
+
+
+if __name__ == "__main__":
+    path = Path(sys.argv[1])
+    assignment = msgspec.json.decode(path.read_bytes(), type=Assignment)
+    path.unlink()  # A command line may hold a secret.
+    work_on(assignment)

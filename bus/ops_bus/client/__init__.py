@@ -1,0 +1,1 @@
+"""The way to the bus: connecting, shipping outboxes, asking questions and receiving mail."""

@@ -1,0 +1,85 @@
+"""One object store for each agent, for checkpoints that must reach another host.
+
+Whoever may create a stream or a consumer, or get a message directly, can make the server copy the log or
+write to any subject. So a confined agent asks a service for its bucket, and reads it chunk by chunk.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from nats.aio.msg import Msg
+from nats.errors import NoRespondersError
+from nats.js.errors import BucketNotFoundError, NotFoundError
+from nats.js.object_store import OBJ_CHUNKS_PRE_TEMPLATE, OBJ_STREAM_TEMPLATE, ObjectStore
+
+from ops_bus.client.errors import explain
+from ops_bus.client.link import LINK_ERRORS, BusDown, Link
+from ops_bus.subjects import Role, Sender, checked_name
+
+KEEP_OBJECTS = 86400.0
+
+_REQUEST = "ops.bucket.{agent}"
+
+
+async def put_object(link: Link, agent: str, name: str, data: bytes) -> None:
+    """Raises BusDown."""
+    with _as_bus_down(link, agent):
+        await (await _open(link, agent)).put(name, data)
+
+
+async def get_object(link: Link, agent: str, name: str) -> bytes:
+    """Raises BusDown, or KeyError if the object, or any part of it, is not there."""
+    bucket, jetstream = _bucket_of(agent), link.jetstream()
+    with _as_bus_down(link, agent):
+        try:
+            info = await (await jetstream.object_store(bucket)).get_info(name)
+            stream = OBJ_STREAM_TEMPLATE.format(bucket=bucket)
+            subject = OBJ_CHUNKS_PRE_TEMPLATE.format(bucket=bucket, obj=info.nuid)
+            chunks, sequence = [], 0
+            for _ in range(info.chunks or 0):
+                chunk = await jetstream.get_msg(stream, sequence + 1, subject, next=True)
+                chunks.append(chunk.data or b"")
+                sequence = chunk.seq or sequence
+        except NotFoundError:
+            raise KeyError(name) from None
+    return b"".join(chunks)
+
+
+async def serve_buckets(link: Link, replicas: int) -> None:
+    """From now on, create the bucket of any agent that asks."""
+
+    async def create(request: Msg) -> None:
+        agent = Sender(Role.AGENT, request.subject.rpartition(".")[2])
+        if not request.reply.startswith(f"{agent.reply_prefix}."):
+            return  # An answer to any other subject would lend the agent the service's permissions.
+        with suppress(*LINK_ERRORS, ValueError):  # The agent finds no bucket, and fails loudly.
+            await _create(link, agent.name, replicas)
+            await request.respond(b"")
+
+    await link.subscribe(_REQUEST.format(agent="*"), queue="services", cb=create)
+
+
+async def _open(link: Link, agent: str) -> ObjectStore:
+    with suppress(BucketNotFoundError):
+        return await link.jetstream().object_store(_bucket_of(agent))
+    try:
+        await link.request(_REQUEST.format(agent=agent), timeout=5)
+    except NoRespondersError:  # With no service running, credentials that are not confined can do it.
+        return await _create(link, agent, replicas=1)
+    return await link.jetstream().object_store(_bucket_of(agent))
+
+
+async def _create(link: Link, agent: str, replicas: int) -> ObjectStore:
+    return await link.jetstream().create_object_store(_bucket_of(agent), ttl=KEEP_OBJECTS, replicas=replicas)
+
+
+def _bucket_of(agent: str) -> str:
+    return f"ops-checkpoints-{checked_name(agent)}"
+
+
+@contextmanager
+def _as_bus_down(link: Link, agent: str) -> Iterator[None]:
+    try:
+        yield
+    except LINK_ERRORS as error:
+        raise BusDown(f"cannot use the bucket {_bucket_of(agent)}: {explain(link, error)}") from None

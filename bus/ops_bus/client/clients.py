@@ -1,0 +1,165 @@
+"""The producer's side of the bus. All waiting for the network happens on a background thread."""
+
+import asyncio
+import atexit
+import os
+import threading
+from typing import Any, Self
+
+from ops_bus.client.inboxes import QuestionRefused
+from ops_bus.client.shipper import checked
+from ops_bus.client.thread import ShipperThread
+from ops_bus.config.file import config_or_defaults
+from ops_bus.config.schema import Config
+from ops_bus.events.base import Event
+from ops_bus.home import Home
+from ops_bus.mail import Message
+from ops_bus.outbox import Outbox, Receipt
+from ops_bus.subjects import Role, Sender, checked_name
+
+__all__ = ["AsyncClient", "Client", "QuestionRefused", "Receipt"]
+
+CLOSE_WITHIN = 2.0
+
+
+class Client:
+    """Speaks as one sender. Safe to share between threads, and to go on using in a forked child."""
+
+    def __init__(self, sender: Sender, home: Home, config: Config | None = None) -> None:
+        checked_name(sender.name)
+        self.sender, self.home = sender, home
+        self.config = config or config_or_defaults(home.config)
+        self._starting = threading.Lock()
+        self._is_closed = False
+        self._thread: ShipperThread | None = None
+        _open_clients.add(self)
+        self._running()
+
+    @property
+    def connected(self) -> bool:
+        return self._running().courier.link is not None
+
+    @property
+    def trouble(self) -> str:
+        """Why the bus is not taking events, with the remedy; empty if it is."""
+        return self._running().courier.trouble
+
+    @property
+    def at_risk(self) -> bool:
+        """Whether some event found no place on disk, and is lost unless a flush succeeds."""
+        return any(outbox.at_risk for outbox in self._running().courier.outboxes.values())
+
+    def publish(self, event: Event, *, agent: str | None = None) -> Receipt:
+        """Write the event to the outbox. Raises BadEvent, and nothing for trouble with the bus or disk.
+
+        With `agent` it is sent in that agent's name, if the bus's credentials allow.
+        """
+        sender = self._speaker(agent)
+        if not self._is_closed:
+            return self._running().courier.publish(sender, event)
+        outbox = Outbox(self.home, sender)  # A last word, as from an exit handler, is the sidecar's.
+        receipt = outbox.append(checked(sender, event))
+        outbox.close()
+        return receipt
+
+    def beat(self, event: Event, *, agent: str | None = None) -> None:
+        """Send a sign of life now, or not at all."""
+        self._running().courier.beat(self._speaker(agent), event)
+
+    def inbox(self) -> tuple[Message, ...]:
+        """The pending messages that the service last reported."""
+        return self._running().courier.inbox(self.sender.name) if self.sender.role is Role.AGENT else ()
+
+    def ask(self, topic: str, timeout: float = 2.0, **args: Any) -> Any | None:
+        """A service's answer, or None if none came. Raises QuestionRefused."""
+        thread = self._running()
+        return thread.wait_for(thread.courier.ask(self.sender, topic, args, timeout), timeout)
+
+    def flush(self, timeout: float = CLOSE_WITHIN) -> bool:
+        """Whether the bus has stored all that was published. With no bus to reach, False at once."""
+        thread = self._running()
+        return bool(thread.wait_for(thread.courier.flush(timeout), timeout))
+
+    def close(self, timeout: float = CLOSE_WITHIN) -> None:
+        """Flush for at most `timeout` seconds, and leave the rest to the sidecar."""
+        self._is_closed = True
+        if self._thread:
+            self.flush(timeout)
+            self._thread.stop()
+        _open_clients.discard(self)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _speaker(self, agent: str | None) -> Sender:
+        return self.sender if agent is None else Sender(Role.AGENT, checked_name(agent))
+
+    def _running(self) -> ShipperThread:
+        if self._thread is None:
+            with self._starting:
+                self._thread = self._thread or ShipperThread(self.home, self.config, self.sender)
+        return self._thread
+
+    def _after_fork(self) -> None:
+        """The parent keeps its files, socket and thread; the child makes its own if it needs them."""
+        if self._thread:
+            _inherited.append(self._thread)
+            for outbox in self._thread.courier.outboxes.values():
+                outbox.abandon()
+        self._thread, self._starting = None, threading.Lock()
+
+
+class AsyncClient:
+    """A Client for asyncio. Its own thread goes on shipping while the caller's loop is blocked."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    @property
+    def connected(self) -> bool:
+        return self._client.connected
+
+    async def publish(self, event: Event) -> Receipt:
+        return self._client.publish(event)
+
+    async def beat(self, event: Event) -> None:
+        self._client.beat(event)
+
+    def inbox(self) -> tuple[Message, ...]:
+        return self._client.inbox()
+
+    async def ask(self, topic: str, timeout: float = 2.0, **args: Any) -> Any | None:
+        return await asyncio.to_thread(self._client.ask, topic, timeout, **args)
+
+    async def flush(self, timeout: float = CLOSE_WITHIN) -> bool:
+        return await asyncio.to_thread(self._client.flush, timeout)
+
+    async def close(self, timeout: float = CLOSE_WITHIN) -> None:
+        await asyncio.to_thread(self._client.close, timeout)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+_open_clients: set[Client] = set()
+_inherited: list[ShipperThread] = []  # Never collected: closing their sockets would speak for the parent.
+
+
+@atexit.register
+def _close_all() -> None:
+    for client in _open_clients.copy():
+        client.close()
+
+
+def _after_fork() -> None:
+    for client in _open_clients:
+        client._after_fork()
+
+
+os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,230 @@
+"""Keeps one link to the bus, and carries the outboxes, heartbeats and questions of any senders over it."""
+
+import asyncio
+import os
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from ops_bus.client import inboxes, stream
+from ops_bus.client.errors import denies, heed_cancellation
+from ops_bus.client.link import LINK_ERRORS, BusDown, Link, close_link, open_link
+from ops_bus.config.schema import Config
+from ops_bus.credentials import credentials_in, without
+from ops_bus.events import codec
+from ops_bus.events.base import Event
+from ops_bus.home import Home
+from ops_bus.mail import Message
+from ops_bus.outbox import Outbox, Receipt
+from ops_bus.outbox.frames import parcels
+from ops_bus.subjects import Sender
+
+LINGER = 0.002  # Lets the publisher return before we compete for the interpreter, and gathers a batch.
+RETRY_AFTER = 0.5
+LOOK_EVERY = 1.0
+SWEEP_EVERY = 60.0  # Quiet outboxes are visited too, to set their old files aside.
+
+
+class Shipper:
+    """`publish`, `beat` and `inbox` may be called from any thread; the rest belongs to `loop`."""
+
+    def __init__(
+        self,
+        home: Home,
+        config: Config,
+        sender: Sender,
+        loop: asyncio.AbstractEventLoop,
+        on_trouble: Callable[[str], None],
+    ) -> None:
+        self._home, self._config, self._sender = home, config, sender
+        self._loop = loop
+        self._on_trouble = on_trouble
+        self.trouble = ""  # Why the bus last failed us; empty once it works again.
+        self.connections = 0
+        self.outboxes: dict[Sender, Outbox] = {}
+        self._inboxes = inboxes.Inboxes()
+        self._link: Link | None = None
+        self._due: set[Sender] = set()
+        self._shipping: set[Sender] = set()
+        self._denied: set[Sender] = set()
+        self._next_sweep = 0.0
+        self._beats: set[asyncio.Task[None]] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._is_woken = False
+        self._work = asyncio.Event()
+        self._news = asyncio.Event()
+        self._failed_connects = 0
+
+    @property
+    def link(self) -> Link | None:
+        link = self._link
+        return link if link and link.is_connected else None
+
+    def is_denied(self, sender: Sender) -> bool:
+        """Whether the credentials have failed to cover this sender since it last shipped."""
+        return sender in self._denied
+
+    def publish(self, sender: Sender, event: Event) -> Receipt:
+        body = checked(sender, event)
+        outbox = self.outboxes.get(sender) or self.outboxes.setdefault(sender, Outbox(self._home, sender))
+        receipt = outbox.append(body)
+        self._due.add(sender)
+        self._wake()
+        return receipt
+
+    def beat(self, sender: Sender, event: Event) -> None:
+        """Send now or never: a heartbeat that came late would look fresh."""
+        payload = codec.encode_batch([checked(sender, event)])
+        self._soon(lambda: self._spawn(self._send(sender.log_subject, payload), self._beats))
+
+    def inbox(self, agent: str) -> tuple[Message, ...]:
+        messages = self._inboxes.of(agent)
+        if self._inboxes.unfollowed():
+            self._wake()
+        return messages
+
+    async def ask(self, sender: Sender, topic: str, args: dict[str, Any], timeout: float) -> Any | None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                if await self._until(lambda: self.link is not None) and (link := self.link):
+                    return await inboxes.ask(link, sender, topic, args, timeout)
+        return None
+
+    async def flush(self, timeout: float) -> bool:
+        """Whether the bus has all that was published so far. With no bus to reach, it does not wait."""
+        goals = [(outbox, outbox.progress()[1]) for outbox in self.outboxes.copy().values()]
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                if self._beats:
+                    await asyncio.wait(self._beats)
+                return await self._until(lambda: all(box.progress()[0] >= goal for box, goal in goals))
+        return False
+
+    async def run(self) -> None:
+        """Until cancelled. The link is opened afresh each time, as the local server may have moved."""
+        try:
+            while True:
+                await self._connect()
+                while self.link:
+                    self._dispatch(self.link)
+                    await self._rest(LOOK_EVERY)
+                await self._disconnect()
+                await self._rest(RETRY_AFTER)
+        finally:
+            await self._disconnect()
+            for outbox in self.outboxes.copy().values():
+                outbox.close()
+
+    async def _connect(self) -> None:
+        try:
+            self._link = await open_link(self._home, self._config, self._sender, reconnect=False)
+            self.connections += 1
+            self._next_sweep = 0
+            self._tell("")
+        except BusDown as error:
+            self._failed_connects += 1
+            self._tell(str(error))
+
+    async def _disconnect(self) -> None:
+        link, self._link = self._link, None
+        if link is None:
+            return
+        for task in self._tasks:
+            task.cancel()
+        await close_link(link)
+        self._shipping.clear()
+        self._inboxes.link_lost()
+
+    def _dispatch(self, link: Link) -> None:
+        self._is_woken = False
+        if self._loop.time() >= self._next_sweep:
+            self._next_sweep = self._loop.time() + SWEEP_EVERY
+            self._due.update(self.outboxes.copy())
+        while self._due:
+            if (
+                sender := self._due.pop()
+            ) not in self._shipping:  # Each on its own, so that a refused sender delays no other.
+                self._shipping.add(sender)
+                self._spawn(self._ship(link, self.outboxes[sender]), self._tasks)
+        for agent in self._inboxes.unfollowed():
+            self._spawn(self._inboxes.follow(link, agent), self._tasks)
+
+    async def _ship(self, link: Link, outbox: Outbox) -> None:
+        try:
+            while unshipped := outbox.oldest_unshipped():
+                source, frames, mark = unshipped
+                for parcel in parcels(source, frames):
+                    await stream.store(link, outbox.sender, parcel)
+                outbox.confirm(mark)
+                self._denied.discard(outbox.sender)
+                self._tell("")
+        except OSError as error:
+            if denies(error, outbox.sender.log_subject):
+                self._denied.add(outbox.sender)
+            self._tell(str(error))
+            await asyncio.sleep(RETRY_AFTER)
+            self._due.add(outbox.sender)
+            self._work.set()
+        self._shipping.discard(outbox.sender)
+
+    async def _send(self, subject: str, payload: bytes) -> None:
+        if self.link is None:  # The bus may be back, and the leg's deadline running: try it now.
+            await self._until(lambda: self.link is not None)
+        if link := self.link:
+            with suppress(*LINK_ERRORS):
+                await link.publish(subject, payload)
+
+    async def _until(self, condition: Callable[[], bool]) -> bool:
+        """Wait for the condition, and give up when an attempt to connect fails."""
+        failed = self._failed_connects
+        self._work.set()
+        while not condition():
+            if self._failed_connects > failed:
+                return False
+            await self._news.wait()
+        return True
+
+    def _tell(self, trouble: str) -> None:
+        if trouble and trouble != self.trouble:
+            self._on_trouble(trouble)
+        self.trouble = trouble
+        news, self._news = self._news, asyncio.Event()
+        news.set()
+
+    def _wake(self) -> None:
+        if not self._is_woken:
+            self._is_woken = True
+            self._soon(lambda: self._loop.call_later(LINGER, self._work.set))
+
+    def _soon(self, action: Callable[[], object]) -> None:
+        with suppress(RuntimeError):  # The loop has closed; the sidecar will ship what is on disk.
+            self._loop.call_soon_threadsafe(action)
+
+    async def _rest(self, seconds: float) -> None:
+        heed_cancellation()
+        alarm = self._loop.call_later(seconds, self._work.set)
+        await self._work.wait()
+        self._work.clear()
+        alarm.cancel()
+
+    def _spawn(self, work: Coroutine[None, None, None], kept_in: set[asyncio.Task[None]]) -> None:
+        task = self._loop.create_task(work)
+        kept_in.add(task)
+        task.add_done_callback(kept_in.discard)
+
+
+def checked(sender: Sender, event: Event) -> bytes:
+    """The event's bytes, if the service would accept them from this sender. Raises BadEvent."""
+    try:
+        body = codec.encode(event)
+    except (TypeError, UnicodeError, OverflowError, RecursionError) as error:
+        raise codec.BadEvent(f"cannot encode the event: {error}") from None
+    if credentials := credentials_in(os.environ):
+        body = msgspec.msgpack.encode(without(credentials, msgspec.msgpack.decode(body)))
+    kind = type(codec.decode(body))  # Building a struct checks nothing; decoding one does.
+    if sender.role not in kind.senders:
+        allowed = " or ".join(kind.senders)
+        raise codec.BadEvent(f"`{codec.tag_of(kind)}` comes from the {allowed}, not from the {sender.role}")
+    return body

@@ -1,0 +1,1 @@
+"""The local nats-server: finding the program, and running it."""

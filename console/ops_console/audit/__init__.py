@@ -1,1 +1,0 @@
-"""Looking back: replay, calibration, labellers, the monthly series and backups."""

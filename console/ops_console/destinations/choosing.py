@@ -1,0 +1,90 @@
+"""The destinations that this host's config sets, each as a function that delivers one parcel."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from ops_bus.config.schema import Config
+from ops_console.destinations.case import Case, case_of
+from ops_console.destinations.command import hand_over
+from ops_console.destinations.notices import Mood, name_of, notify
+from ops_console.destinations.outcome import Receipt
+from ops_console.report.building import build_report
+from ops_console.report.formats import body_of, headline_of
+from ops_console.report.spans import span_of
+from ops_console.rules.notify.rows import Delivery, Outgoing
+from ops_console.rules.watch.nights import Night
+from ops_console.service.desk import EffectContext
+from ops_console.store.record import Record
+from ops_console.text import ago
+
+Carrier = Callable[[EffectContext, Outgoing], Awaitable[Receipt]]
+
+GITHUB, DEADMAN = "github", "deadman"
+LATE = 300  # Seconds after which a notice says how old it is, since later ones may have overtaken it.
+
+
+def carriers_for(config: Config, parcel: Outgoing) -> dict[str, Carrier]:
+    return _trackers(config) if parcel.kind == "finding" else _people(config)
+
+
+def destinations_in(config: Config) -> set[str]:
+    return {*_trackers(config), *_people(config), *([DEADMAN] if config.notify.deadman_url else [])}
+
+
+def _trackers(config: Config) -> dict[str, Carrier]:
+    known: list[tuple[str, object, Carrier]] = [
+        (GITHUB, config.filing.github_repo, _to_github),
+        ("webhook", config.filing.webhook, _to_webhook),
+        ("command", config.filing.command, _to_command),
+    ]
+    return {name: carrier for name, setting, carrier in known if setting}
+
+
+def _people(config: Config) -> dict[str, Carrier]:
+    return {name_of(url): partial(_to_person, url) for url in config.notify.urls}
+
+
+async def _to_github(desk: EffectContext, parcel: Outgoing) -> Receipt:
+    from ops_console.destinations.github import Tracker  # An idle service does without httpx.
+
+    delivery = desk.world.require(Delivery, Delivery.id_of(parcel.id, GITHUB))
+
+    def still_ours() -> bool:
+        return desk.is_acting and desk.world.get(Delivery, delivery.id) == delivery
+
+    async with Tracker(desk.config.filing, desk.world.policy.filing.timeout) as tracker:
+        return await tracker.file(_case(desk, parcel), still_ours)
+
+
+async def _to_webhook(desk: EffectContext, parcel: Outgoing) -> Receipt:
+    from ops_console.destinations.web import post_case
+
+    return await post_case(desk.config.filing.webhook, _case(desk, parcel), desk.world.policy.filing.timeout)
+
+
+async def _to_command(desk: EffectContext, parcel: Outgoing) -> Receipt:
+    command, timeout = desk.config.filing.command, desk.world.policy.filing.timeout
+    return await hand_over(desk.home, command, _case(desk, parcel), timeout)
+
+
+async def _to_person(url: str, desk: EffectContext, parcel: Outgoing) -> Receipt:
+    title, body, mood = _notice(desk, parcel) if parcel.kind == "notice" else _report(desk, parcel)
+    await notify(desk.home, url, title, body, mood, desk.world.policy.filing.timeout)
+    return Receipt()
+
+
+def _notice(desk: EffectContext, parcel: Outgoing) -> tuple[str, str, Mood]:
+    is_late = desk.world.now - parcel.at > LATE
+    remark = f"\nDelayed: this is from {ago(parcel.at, desk.world.now)}." if is_late else ""
+    return parcel.title, parcel.body + remark, "success" if parcel.is_good_news else "warning"
+
+
+def _report(desk: EffectContext, parcel: Outgoing) -> tuple[str, str, Mood]:
+    with Record.at(desk.home.database) as record:
+        report = build_report(record, span_of(record.find(Night, parcel.about)), desk.world.now)
+    return f"ops-console: {headline_of(report)}", body_of(report), "warning" if report.needs_you else "info"
+
+
+def _case(desk: EffectContext, parcel: Outgoing) -> Case:
+    with Record.at(desk.home.database) as record:
+        return case_of(record, parcel)

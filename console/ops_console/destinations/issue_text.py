@@ -1,0 +1,82 @@
+"""The title and body of an issue. Whatever an agent wrote stands inside a code block."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from ops_console.destinations.case import Case, Objection
+from ops_console.text import break_mentions, fenced, one_line, strip_controls
+
+MAX_TITLE = 256  # GitHub's limits, in characters.
+MAX_BODY = 65_536
+
+# Of the body. Fences can triple a block, so each is cut until it fits as written.
+_ROOM = {"Finding": 3_000, "Evidence": 30_000, "Sightings": 14_000, "Challenges": 16_000}
+_REVIEWS = {
+    "pending": "Its cold review had not finished, so no other agent had checked it.",
+    "not_reviewed": "Its cold review gave no verdict, so no other agent has checked it.",
+    "passed": "Another agent tried to refute it, and could not.",
+    "challenged": "The agent that reviewed it objected: see the challenges.",
+}
+
+
+def marker(delivery_key: str) -> str:
+    """The body's first line, where no agent's text can stand."""
+    return f"<!-- ops-console key: {delivery_key} -->"
+
+
+def title_of(case: Case) -> str:
+    return one_line(break_mentions(case.title[: 2 * MAX_TITLE].strip() or case.id), MAX_TITLE)
+
+
+def body_of(case: Case) -> str:
+    facts = {"title": case.title, "scope": case.scope, "key": case.key, "run": case.run}
+    sections = {
+        "Finding": "\n".join(f"{name}: {one_line(value, 600)}" for name, value in facts.items() if value),
+        "Evidence": case.evidence,
+        "Sightings": "\n".join(_sightings(case)),
+        "Challenges": "\n\n".join(map(_challenge, case.challenges)),
+    }
+    blocks = [
+        marker(case.delivery_key),
+        f"**{case.severity.capitalize()}**, found by `{case.agent}` and filed in the night of {case.night}.",
+        *([_REVIEWS[case.review]] if case.review else []),
+        *(f"It has come back since it was filed as <{url}>." for url in _linkable(case.earlier_urls)[-1:]),
+        *(f"### {name}\n\n{_block(text, _ROOM[name])}" for name, text in sections.items() if text.strip()),
+        f"Close this as completed to resolve finding `{case.id}`, or as not planned to dismiss it for good.",
+    ]
+    return "\n\n".join(blocks)
+
+
+def _linkable(urls: list[str]) -> list[str]:
+    return [url for url in urls if re.fullmatch(r"https?://[^\s<>]{1,500}", url)]
+
+
+def _sightings(case: Case) -> Iterator[str]:
+    yield f"{case.sightings} in all, the latest first:"
+    shown = {case.title, case.evidence}
+    for seen in case.latest_sightings:
+        yield f"{_when(seen.at)}  {seen.agent}" + (f"  run {one_line(seen.run)}" if seen.run else "")
+        for text in (seen.title, seen.evidence):
+            if text and text not in shown:
+                shown.add(text)
+                yield f"    {one_line(text)}"
+
+
+def _challenge(challenge: Objection) -> str:
+    remarks = (
+        f"{_when(said.at)}  {said.by} {said.act}" + (f": {one_line(said.text, 1000)}" if said.text else "")
+        for said in challenge.thread
+    )
+    return "\n".join([f"{challenge.id} is {challenge.state}", *remarks])
+
+
+def _block(text: str, room: int) -> str:
+    kept = text = strip_controls(text)
+    while len(block := fenced(kept)) > room:
+        kept = kept[: min(room, len(kept) * 9 // 10)]
+    return block if kept == text else f"{block}\n\nCut short: `ops-console findings show` has all of it."
+
+
+def _when(moment: float) -> str:
+    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M} UTC"

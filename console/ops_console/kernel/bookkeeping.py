@@ -1,0 +1,79 @@
+"""The rows that the kernel itself keeps."""
+
+from bisect import bisect_right
+from math import inf
+from typing import Any
+
+from ops_console.kernel.row import Row
+
+
+class Note(Row):
+    """A line of history about another row. `state` is its topic, and `reason` its text."""
+
+    table = "note"
+
+    about: str
+    became: str = ""  # The state that the row reached, if it moved.
+
+    @property
+    def parent(self) -> str:
+        return self.about
+
+
+class Tally(Row):
+    """A counter that survives restarts."""
+
+    table = "tally"
+
+    name: str
+    labels: dict[str, str] = {}
+    value: float = 0.0
+
+
+class Policy(Row):
+    """The thresholds in force. Its state is `missed` while some service may not have seen them."""
+
+    table = "policy"
+
+    id: str = "policy"
+    settings: dict[str, Any]
+
+
+class Rejection(Row):
+    """An event that changed nothing: `refused` by a rule, `invalid`, or the cause of an `error` in a rule."""
+
+    table = "rejection"
+
+    subject: str
+    type: str = ""
+
+
+class Source(Row):
+    """The places of one outbox file that have been folded, as half-open ranges in order."""
+
+    table = "source"
+
+    ranges: tuple[tuple[int, int], ...] = ()
+
+    @staticmethod
+    def id_of(subject: str, source: str) -> str:
+        # With the subject in it, no sender can use up the ids of another.
+        return f"{subject.removeprefix('ops.log.')}/{source}"
+
+    @property
+    def end(self) -> int:
+        return self.ranges[-1][1] if self.ranges else 0
+
+    def has(self, place: int) -> bool:
+        index = bisect_right(self.ranges, (place, inf))
+        return index > 0 and place < self.ranges[index - 1][1]
+
+    def ranges_with(self, places: range) -> tuple[tuple[int, int], ...]:
+        if self.ranges and places.start == self.end:  # As nearly always.
+            return (*self.ranges[:-1], (self.ranges[-1][0], places.stop))
+        joined: list[tuple[int, int]] = []
+        for start, end in sorted([*self.ranges, (places.start, places.stop)]):
+            if joined and joined[-1][1] >= start:
+                start, end = joined[-1][0], max(end, joined.pop()[1])
+            joined.append((start, end))
+        return tuple(joined)

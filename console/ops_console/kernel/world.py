@@ -1,0 +1,129 @@
+"""All that a rule may see and change."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from ops_bus.config.schema import Config, config_from
+from ops_console.kernel.book import Book
+from ops_console.kernel.bookkeeping import Note, Policy, Tally
+from ops_console.kernel.memory import Archive, Memory, R
+from ops_console.kernel.row import Refused, Row
+
+
+class Clock(NamedTuple):
+    position: int = 0  # How many events have been folded.
+    now: float = 0.0  # Calendar time: the server's timestamp, never going back.
+    watch: float = 0.0  # Watch time: stands nearly still while the stream is silent.
+    heard: float = 0.0  # The latest message's own timestamp: behind `now` if the server's clock was set back.
+
+
+class World:
+    """`overriding` replaces every policy in the log, for a replay."""
+
+    def __init__(self, book: Book, archive: Archive, clock: Clock, overriding: Config | None = None) -> None:
+        self.book = book
+        self.position, self.now, self.watch, self.heard = clock
+        self.memory = Memory(archive)
+        self.get = self.memory.get  # Any row, open or closed. The commonest call, so it gets no wrapper.
+        self.journal = self.memory.journal
+        self._set = self.memory.change
+        self._overriding = overriding
+        self.load_policy()
+
+    @property
+    def clock(self) -> Clock:
+        return Clock(self.position, self.now, self.watch, self.heard)
+
+    def load_policy(self) -> None:
+        applied = self.get(Policy, "policy")
+        self.policy: Config = self._overriding or config_from(applied.settings if applied else {})
+
+    def calendar_time(self, watch: float) -> float:
+        """Dates a recent watch time, so that a failure is dated at its deadline."""
+        return self.now - (self.watch - watch)
+
+    def require(self, kind: type[R], row_id: str) -> R:
+        row = self.get(kind, row_id)
+        if row is None:
+            raise Refused(f"there is no {kind.table} {row_id}")
+        return row
+
+    def open(self, kind: type[R]) -> list[R]:
+        """Every open row of a kind, by id. Too slow for each event: use `queue` there."""
+        return [row for _, row in sorted(self.memory.resident[kind].items()) if row.is_open]
+
+    def queue(self, kind: type[R], name: str, *, backwards: bool = False) -> Iterator[R]:
+        """The open rows with a place in this queue, in order. Make a list of it before changing them."""
+        rows, queue = self.memory.resident[kind], self.memory.queues.get((kind, name), [])
+        return (rows[row_id] for _, row_id in (reversed(queue) if backwards else queue))
+
+    def queue_length(self, kind: type[Row], name: str) -> int:
+        return len(self.memory.queues.get((kind, name), ()))
+
+    def count_resident(self, kind: type[Row]) -> int:
+        return len(self.memory.resident[kind])
+
+    def put(self, row: R) -> R:
+        self._set(type(row), row.id, self.get(type(row), row.id), row)
+        return row
+
+    def add(self, row: R) -> R:
+        """`put` for a row whose id cannot exist yet. It saves a look at the record."""
+        self._set(type(row), row.id, None, row)
+        return row
+
+    def update(self, row: R, **changes: Any) -> R:
+        """Change fields of the row's latest version, which may be newer than the one given."""
+        kind = type(row)
+        before = self.get(kind, row.id) or self.require(kind, row.id)  # The second only to refuse.
+        after = replace(before, **changes)
+        self._set(kind, row.id, before, after)
+        return after
+
+    def remove(self, row: Row) -> None:
+        self._set(type(row), row.id, self.require(type(row), row.id), None)
+
+    def move(self, row: R, trigger: str, reason: str, **changes: Any) -> R:
+        """Follow the row's transition table, and keep the move in its history."""
+        state = row.transitions.after(self.require(type(row), row.id), trigger)
+        self.note(row, reason, became=state)
+        return self.update(row, state=state, reason=reason, **changes)
+
+    def note(self, row: Row, text: str, *, topic: str = "", became: str = "") -> None:
+        note_id = self.fresh_id()
+        self.add(
+            Note(id=note_id, at=self.now, about=row.id, state=topic or row.table, reason=text, became=became)
+        )
+
+    def fresh_id(self) -> str:
+        """Unique to the next row put, and in order of time. Not for rows that anyone may label.
+
+        The time tells it from a row of another log, which a restore may bring in.
+        """
+        return f"{self.position:012}.{len(self.journal):06}.{int(self.now * 1000):x}"
+
+    def count(self, name: str, by: float = 1, /, **labels: str) -> None:
+        """Add to the metric `ops_<name>_total`. Label values must come from a small, fixed set."""
+        zero = _empty_tally(name, **labels)
+        before = self.get(Tally, zero.id)
+        tally = before or zero
+        self._set(Tally, zero.id, before, replace(tally, value=tally.value + by))
+
+    def undo(self, mark: int) -> None:
+        """Take back every change since the journal was `mark` long."""
+        while len(self.journal) > mark:
+            before, after = self.journal.pop()
+            row = before or after
+            assert row is not None
+            self.memory.set_quietly(type(row), row.id, after, before)
+            if isinstance(row, Policy):
+                self.load_policy()
+
+
+@lru_cache(maxsize=1024)
+def _empty_tally(name: str, /, **labels: str) -> Tally:
+    tally_id = ",".join([name, *(f"{label}={labels[label]}" for label in sorted(labels))])
+    return Tally(id=tally_id, name=name, labels=labels)

@@ -1,0 +1,93 @@
+"""Judges an incident by what happened next: did the leg return, did the nudge work?"""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from ops_bus.events.labels import IncidentVerdict, Rank
+from ops_bus.incident_kinds import BAD_ENDINGS
+from ops_console.labels.labellers import Target, Verdict
+from ops_console.rules.incidents import Incident
+from ops_console.rules.loops.verdicts import GRACE, LoopScores
+from ops_console.rules.runs.nudges import Nudge
+from ops_console.rules.runs.rows import Leg, Run
+from ops_console.store.record import Record
+
+Judgement = tuple[IncidentVerdict, str] | None  # None: it is too early to say.
+
+
+class GeneralLabeller:
+    name = "general"
+    rank: Rank = "auto"
+
+    def targets(self, record: Record) -> Iterator[Target]:
+        """Nothing followed an imported incident: no one was told of it."""
+        for incident in record.rows(Incident):
+            if incident.kind in _JUDGES and (run := record.get(Run, incident.run)) and not run.imported:
+                yield incident
+
+    def judge(self, record: Record, targets: Sequence[Target]) -> Iterator[Verdict]:
+        for incident in targets:
+            assert isinstance(incident, Incident)
+            run = record.get(Run, incident.run)
+            if run and (judgement := _JUDGES[incident.kind](record, incident, run)):
+                yield Verdict(id=incident.id, value=judgement[0], reason=judgement[1])
+
+
+def _did_it_return(record: Record, incident: Incident, run: Run) -> Judgement:
+    leg = record.get(Leg, incident.key)
+    if leg is None:
+        return None
+    if leg.state == incident.kind and incident.cleared_at is None:
+        return "real", f"nothing was heard after leg {leg.number} fell silent"
+    returned = (
+        "the leg was heard from again" if incident.kind == "lost" else "the successor started after all"
+    )
+    return "false_positive", returned
+
+
+def _was_it_nudged_in_vain(record: Record, incident: Incident, run: Run) -> Judgement:
+    if any(nudge.state == "ignored" for nudge in record.rows(Nudge, parent=run.id)):
+        return "real", "the nudge did not work: the agent stayed silent"
+    return "unknown", "no nudge was ignored, so the silence may have been meant"
+
+
+def _did_it_need_help(record: Record, incident: Incident, run: Run) -> Judgement:
+    if incident.cleared_at is None:
+        return None
+    if _nudges_between(record, run, incident.at, incident.cleared_at):
+        return "real", "the leg stood still until it was nudged"
+    leg = record.get(Leg, incident.key)
+    if leg and leg.state in (*BAD_ENDINGS, "stopped") and (leg.ended_at or 0) <= incident.cleared_at:
+        return "real", f"the leg never went on, and ended {leg.state}"
+    return "false_positive", "the leg went on by itself"
+
+
+def _did_the_loop_end(record: Record, incident: Incident, run: Run) -> Judgement:
+    if run.is_open:
+        return None
+    scores = record.get(LoopScores, run.id)
+    went_on = scores is not None and scores.sightings > GRACE
+    if run.state != "done":
+        return (
+            ("real", f"it looped on, and ended {run.state}")
+            if went_on
+            else ("unknown", f"it ended {run.state}")
+        )
+    if not went_on and any(
+        each.state == "worked" for each in _nudges_between(record, run, incident.at, None)
+    ):
+        return "real", "the nudge worked: the repeating stopped, and the run finished"
+    return "unknown", "the run finished, and no nudge is known to have helped"
+
+
+def _nudges_between(record: Record, run: Run, since: float, until: float | None) -> list[Nudge]:
+    nudges = record.rows(Nudge, parent=run.id, since=since)
+    return [each for each in nudges if each.by != "leg" and (until is None or each.at <= until)]
+
+
+_JUDGES: dict[str, Callable[[Record, Incident, Run], Judgement]] = {
+    "lost": _did_it_return,
+    "handoff_dropped": _did_it_return,
+    "silent_stop": _was_it_nudged_in_vain,
+    "no_progress": _did_it_need_help,
+    "loop": _did_the_loop_end,
+}

@@ -1,0 +1,28 @@
+"""The nightly pass, as a process of its own: transcripts are large, and the watch must not wait for them."""
+
+import signal
+import sys
+import time
+from pathlib import Path
+
+import msgspec
+
+from ops_bus.config.file import read_config
+from ops_bus.events.audits import LabellersRan
+from ops_bus.home import Home
+from ops_console.labels.labelling import propose_labels
+from ops_console.store.record import Record
+
+
+def main(folder: str, config: str) -> None:
+    """Prints the labels to write and the event that closes the pass, as one JSON array."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # Unwinding ends a labeller's command too.
+    home = Home(Path(folder), Path(config))
+    with Record.at(home.database) as record:
+        proposal = propose_labels(home, read_config(home.config).audit, record, time.time())
+    failures = {each.name: each.failure for each in proposal.turnouts if each.failure}
+    sys.stdout.buffer.write(msgspec.json.encode([*proposal.writes, LabellersRan(failures=failures)]))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,40 @@
+"""Fires, incidents and labels as commands print them and labellers read them."""
+
+from typing import Any
+
+from ops_console.rules.incidents import Incident
+from ops_console.rules.labels import Fire, Label
+from ops_console.text import when
+
+
+def label_fields(label: Label | None) -> dict[str, Any]:
+    return {
+        "label": label and label.value,
+        "label_producer": label and label.producer,
+        "label_rank": label.rank if label else "none",
+        "label_at": when(label.at) if label else None,
+        "label_reason": label and label.reason,
+        "label_by": label and label.by,
+    }
+
+
+def described(target: Fire | Incident, label: Label | None) -> dict[str, Any]:
+    shared = {"at": when(target.at), "agent": target.agent, "run": target.run}
+    if isinstance(target, Incident):
+        own: dict[str, Any] = {
+            "kind": target.kind,
+            "state": target.state,
+            "reason": target.reason,
+            "evidence": target.evidence,
+        }
+    else:
+        own = {
+            "hook": target.hook,
+            "session": target.session,
+            "trigger": target.reason,
+            "recommended": list(target.recommended),
+            "transcript": target.transcript,
+            "delivered": target.delivered,
+            "outcome": label.value if label else "unknown",
+        }
+    return {"id": target.id, **own, **shared, **label_fields(label)}

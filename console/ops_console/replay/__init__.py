@@ -1,0 +1,1 @@
+"""The rules over the recorded log again, under another policy, and what that would change."""

@@ -1,0 +1,122 @@
+"""What a replay cannot judge, and why."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from ops_bus.config.schema import Config
+from ops_bus.events.audits import RowRestored
+from ops_bus.events.codec import BadEvent, tag_of
+from ops_bus.events.history import TurnImported
+from ops_bus.events.runs import ToolUsed, TurnTaken
+from ops_bus.events.turns import MEASURES_VERSION, ToolCall, Turn
+from ops_console.kernel import Refused, World
+from ops_console.kernel.bookkeeping import Rejection
+from ops_console.kernel.fold import LogEntry, rejection_id
+from ops_console.rules.history.restored import row_of
+from ops_console.rules.incidents import Incident
+from ops_console.rules.loops.verdicts import KIND as LOOP
+from ops_console.rules.runs.rows import Run
+from ops_console.store.record import Record
+from ops_console.text import local_time
+
+# The log holds what agents did under the old value, and nothing can say what they would have done.
+_APPLIED_BY_AGENTS = (("legs", "heartbeat"), ("legs", "max_legs"), ("replies", "max_nudges"))
+_NEED_HEARTBEATS = ("lost", "no_progress", "needs_you", "rate_limited", "idle_after_reset", "unobserved")
+_RESTORED = tag_of(RowRestored)
+
+
+class BlindSpots:
+    """Sees each entry before it is folded."""
+
+    def __init__(self) -> None:
+        self.events = 0
+        self.missing = 0  # Positions that have no event any more,
+        self.missing_until = 0.0  # and the time by which the last of them had come.
+        self.restored: set[str] = set()
+
+    def inspect(self, entry: LogEntry, world: World) -> None:
+        self.events += 1
+        if entry.position != world.position + 1:
+            self.missing += entry.position - world.position - 1
+            self.missing_until = entry.at
+        if entry.type == _RESTORED:
+            self._note_restored(entry, world)
+
+    def _note_restored(self, entry: LogEntry, world: World) -> None:
+        try:
+            event = entry.event
+            row = row_of(event) if isinstance(event, RowRestored) else None
+        except (BadEvent, Refused):
+            return  # The fold sets it aside.
+        if isinstance(row, Incident) and world.get(Incident, row.id) is None:
+            self.restored.add(row.id)
+
+    def doubt_about(self, incident: Incident, record: Record, scratch: Record) -> str:
+        """Why it proves nothing that the replay did not raise this incident. Empty if it does."""
+        if incident.kind in _NEED_HEARTBEATS and incident.at <= self.missing_until:
+            return "events of that time are missing from the log"
+        run = record.get(Run, incident.run) if incident.run else None
+        if run is None:
+            return ""
+        story = _Story(run, record, scratch)
+        if story.fault:
+            return f"an event of its run could not be folded: {story.fault}"
+        again = scratch.get(Run, run.id)
+        if again is None or again.turns < run.turns or again.tool_calls < run.tool_calls:
+            return "the log no longer has all the turns and calls of its run"
+        if incident.kind == LOOP and not story.is_measured:
+            return "its turns have no scores, or scores that an older version computed"
+        return ""
+
+    def caveats(self, record: Record, scratch: Record, config: Config) -> Iterator[str]:
+        if self.missing:
+            yield f"{self.missing:,} events are missing from the log, up to {local_time(self.missing_until)}."
+        condensed, until = record.connection.execute("SELECT sum(count), max(last_at) FROM pulses").fetchone()
+        if condensed:
+            yield (
+                f"{condensed:,} steady heartbeats and ticks up to {local_time(until)} were pruned. They were "
+                "replayed evenly spaced, so a deadline that fell within a beat of one may fall differently."
+            )
+        for state, what in (("invalid", "could not be read by this version"), ("error", "made a rule fail")):
+            if count := scratch.count_by_state(Rejection).get(state):
+                first = next(scratch.rows(Rejection, state=state))
+                yield f"{count:,} events {what}; the first: {first.reason}"
+        recorded = record.policy()
+        for table, key in _APPLIED_BY_AGENTS:
+            if getattr(getattr(recorded, table), key) != getattr(getattr(config, table), key):
+                yield f"Agents apply {table}.{key} themselves, and the log has only what they did before."
+        if any(
+            getattr(recorded, table) != getattr(config, table) for table in ("sensors", "workers", "checks")
+        ):
+            yield "Sensors, workers and checks keep the settings that they ran with, except incident_after."
+
+
+class _Story:
+    """The recorded events of one run."""
+
+    def __init__(self, run: Run, record: Record, scratch: Record) -> None:
+        self._run, self._record, self._scratch = run, record, scratch
+
+    @cached_property
+    def fault(self) -> str:
+        for entry in self._record.entries(run=self._run.id):
+            rejection = self._scratch.get(Rejection, rejection_id(entry.subject, entry.source, entry.place))
+            if rejection and rejection.state != "refused":
+                return rejection.reason
+        return ""
+
+    @property
+    def is_measured(self) -> bool:
+        return all(part.measures and part.measures.version == MEASURES_VERSION for part in self._parts())
+
+    def _parts(self) -> Iterator[Turn | ToolCall]:
+        for entry in self._record.entries(run=self._run.id):
+            try:
+                event = entry.event
+            except BadEvent:
+                continue
+            if isinstance(event, TurnTaken | TurnImported):
+                yield event.turn
+                yield from event.turn.tools
+            elif isinstance(event, ToolUsed):
+                yield event.call

@@ -1,0 +1,1 @@
+"""Agents checking one another: challenges, claims that disagree, and cold reviews."""

@@ -1,0 +1,213 @@
+"""A challenge, from the question to its settlement. Silence settles nothing."""
+
+from typing import Any, Literal
+
+from ops_bus.durations import format_duration
+from ops_bus.events.challenges import (
+    ChallengeAnswered,
+    ChallengePressed,
+    ChallengeRaised,
+    ChallengeRuled,
+    DefenceAccepted,
+)
+from ops_bus.ids import challenge_id
+from ops_bus.subjects import Sender
+from ops_bus.value import Value
+from ops_console.kernel import Place, Refused, Row, Transitions, World, on, on_change, when_due
+from ops_console.rules.findings.statements import GONE, Statement, statement
+from ops_console.rules.inbox import recall, send
+
+ChallengeState = Literal[
+    "open", "answered", "disputed", "unanswered", "conceded", "dropped", "upheld", "overruled", "moot"
+]
+
+FOR_OPERATOR = ("disputed", "unanswered")
+UNSETTLED = ("open", "answered", *FOR_OPERATOR)
+MAX_DEFENCES = 2
+
+
+class Remark(Value):
+    at: float
+    by: str
+    act: str
+    text: str = ""
+
+
+class Challenge(Row):
+    table = "challenge"
+    transitions = Transitions(
+        defend=({"open"}, "answered"),
+        press=({"answered"}, "open"),
+        dispute=({"answered"}, "disputed"),
+        time_out=({"open", "answered"}, "unanswered"),
+        concede=(UNSETTLED, "conceded"),
+        accept=(UNSETTLED, "dropped"),
+        rule_for_challenger=(UNSETTLED, "upheld"),
+        rule_for_author=(UNSETTLED, "overruled"),
+        lapse=(UNSETTLED, "moot"),
+    )
+
+    state: ChallengeState
+    target: str
+    title: str
+    revision: int
+    author: str
+    by: str
+    thread: tuple[Remark, ...]
+    defences: int = 0
+    rival: str = ""  # The claim that disagrees, if that is what opened the challenge.
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in UNSETTLED
+
+    @property
+    def parent(self) -> str:
+        return self.target
+
+    @property
+    def places(self) -> tuple[Place, ...]:
+        on_target = (f"on {self.target}", (self.at,))
+        # One that opened by itself was not `by`'s choice, so it does not count towards that agent's limit.
+        return (on_target,) if self.rival else (on_target, (f"by {self.by}", (self.at,)))
+
+
+def open_challenge(world: World, target: Statement, by: str, question: str, rival: str = "") -> Challenge:
+    new_id = challenge_id(target.id, by, question)
+    known = world.get(Challenge, new_id)
+    if known and (known.is_open or known.revision == target.revision):
+        raise Refused(f"{by} has asked this already: challenge {known.id} is {known.state}")
+    text = f'{by} challenges your {target.table} "{target.title[:300]}": {question}'
+    send(
+        world,
+        target.agent,
+        "challenge",
+        f"{text}\nAnswer challenge {new_id}: defend or concede.",
+        about=new_id,
+    )
+    world.count("challenges_raised")
+    return world.put(
+        Challenge(
+            id=new_id,
+            at=world.now,
+            state="open",
+            reason=f"waiting for {target.agent} to answer",
+            target=target.id,
+            title=target.title,
+            revision=target.revision,
+            author=target.agent,
+            rival=rival,
+            by=by,
+            thread=(*(known.thread if known else ()), Remark(at=world.now, by=by, act="asks", text=question)),
+            due=_deadline(world),
+        )
+    )
+
+
+@on(ChallengeRaised)
+def raise_challenge(world: World, event: ChallengeRaised, sender: Sender) -> None:
+    target, limit = statement(world, event.target), world.policy.challenges.max_open
+    if target.agent == sender.name:
+        raise Refused(f"{sender.name} cannot challenge its own {target.table}")
+    if target.state in GONE:
+        raise Refused(f"{target.table} {target.id} needs no challenge: {target.reason}")
+    if world.queue_length(Challenge, f"by {sender.name}") >= limit:
+        raise Refused(f"{sender.name} has {limit} challenges open, which is the limit (challenges.max_open)")
+    open_challenge(world, target, sender.name, event.question)
+
+
+@on(ChallengeAnswered)
+def answer(world: World, event: ChallengeAnswered, sender: Sender) -> None:
+    challenge = world.require(Challenge, event.challenge)
+    _only(challenge.author, sender, "answer")
+    if event.concede:
+        _say(world, challenge, "concede", sender.name, "concedes", event.text)
+        return
+    if not event.text.strip():
+        raise Refused("a blank defence is no answer")
+    changes = {"defences": challenge.defences + 1, "due": _deadline(world)}
+    _say(world, challenge, "defend", sender.name, "defends", event.text, **changes)
+    text = f'{sender.name} defends "{challenge.title[:300]}": {event.text}'
+    send(
+        world,
+        challenge.by,
+        "answer",
+        f"{text}\nAccept or press challenge {challenge.id}.",
+        about=challenge.id,
+    )
+
+
+@on(DefenceAccepted)
+def accept(world: World, event: DefenceAccepted, sender: Sender) -> None:
+    challenge = world.require(Challenge, event.challenge)
+    _only(challenge.by, sender, "accept")
+    _say(world, challenge, "accept", sender.name, "accepts", "")
+
+
+@on(ChallengePressed)
+def press(world: World, event: ChallengePressed, sender: Sender) -> None:
+    challenge = world.require(Challenge, event.challenge)
+    _only(challenge.by, sender, "press")
+    if challenge.defences >= MAX_DEFENCES:
+        _say(world, challenge, "dispute", sender.name, "still disagrees", event.text)
+        return
+    _say(world, challenge, "press", sender.name, "presses", event.text, due=_deadline(world))
+    text = f'{sender.name} is not satisfied about "{challenge.title[:300]}": {event.text}'
+    advice = f"Answer challenge {challenge.id}: defend or concede."
+    send(world, challenge.author, "challenge", f"{text}\n{advice}", about=challenge.id)
+
+
+@on(ChallengeRuled)
+def rule(world: World, event: ChallengeRuled, sender: Sender) -> None:
+    challenge = world.require(Challenge, event.challenge)
+    _say(
+        world,
+        challenge,
+        f"rule_for_{event.winner}",
+        sender.name,
+        f"rules for the {event.winner}",
+        event.reason,
+    )
+
+
+@when_due(Challenge)
+def time_out(world: World, challenge: Challenge) -> None:
+    silent = challenge.author if challenge.state == "open" else challenge.by
+    why = f"no answer from {silent} in {format_duration(world.policy.challenges.answer_within)}"
+    recall(world, challenge.id, why)
+    world.move(challenge, "time_out", why)
+
+
+@on_change(Challenge)
+def mark_target(world: World, before: Challenge | None, challenge: Challenge) -> None:
+    unsettled = world.queue_length(Challenge, f"on {challenge.target}")
+    world.update(statement(world, challenge.target), challenges=unsettled)
+
+
+@on_change(Statement)
+def lapse_with_target(world: World, before: Statement | None, target: Statement) -> None:
+    if target.state in GONE:
+        for challenge in list(world.queue(Challenge, f"on {target.id}")):
+            lapse(world, challenge, f"the {target.table} was {target.state}")
+
+
+def lapse(world: World, challenge: Challenge, why: str) -> None:
+    recall(world, challenge.id, why)
+    world.move(challenge, "lapse", why, due=None)
+
+
+def _say(
+    world: World, challenge: Challenge, trigger: str, by: str, act: str, text: str, **changes: Any
+) -> None:
+    thread = (*challenge.thread, Remark(at=world.now, by=by, act=act, text=text))
+    world.move(challenge, trigger, f"{by} {act}", thread=thread, **{"due": None, **changes})
+    recall(world, challenge.id, "the challenge has moved on")
+
+
+def _only(party: str, sender: Sender, act: str) -> None:
+    if sender.name != party:
+        raise Refused(f"only {party} may {act} here, not {sender.name}")
+
+
+def _deadline(world: World) -> float:
+    return world.watch + world.policy.challenges.answer_within

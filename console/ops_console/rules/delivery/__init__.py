@@ -1,1 +1,0 @@
-"""Getting findings, notices and reports out. A parcel has one delivery for each of its destinations."""

@@ -1,0 +1,1 @@
+"""The past, brought in from recordings and from backups. It alerts nobody."""

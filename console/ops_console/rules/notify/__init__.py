@@ -1,0 +1,1 @@
+"""Telling people: alerts become notices, and notices, reports and filed findings are delivered."""

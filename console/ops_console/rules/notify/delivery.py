@@ -1,0 +1,146 @@
+"""Routing, attempts and retries. A delivery stays open until it is made, or has lost its purpose."""
+
+from datetime import datetime
+
+from ops_bus.config.schema import Config
+from ops_bus.events.deliveries import (
+    DeliveryBegun,
+    DeliveryMade,
+    DestinationAnswered,
+    DestinationFailed,
+    DestinationRemoved,
+    ParcelRouted,
+)
+from ops_bus.subjects import Sender
+from ops_console.kernel import World, on, when_due
+from ops_console.rules.incidents import clear_incident, raise_incident
+from ops_console.rules.notify.rows import Delivery, Destination, Outgoing
+from ops_console.rules.watch.nights import DAY
+
+LONGEST_PAUSE = 3600
+
+
+@on(ParcelRouted)
+def route(world: World, event: ParcelRouted, sender: Sender) -> None:
+    parcel = world.require(Outgoing, event.parcel)
+    for delivery in deliveries_of(world, parcel):
+        if delivery.may("cancel") and delivery.destination not in event.destinations:
+            world.move(delivery, "cancel", f"{delivery.destination} is no longer set", due_at=None)
+    state = parcel.transitions.after(parcel, "route" if event.destinations else "keep")
+    world.update(parcel, state=state, destinations=event.destinations)
+    for name in event.destinations:
+        if world.get(Delivery, delivery_id := Delivery.id_of(parcel.id, name)) is None:
+            stale_at = None if parcel.kind == "finding" else world.now + DAY.total_seconds()
+            world.put(
+                Delivery(
+                    id=delivery_id,
+                    at=world.now,
+                    parcel=parcel.id,
+                    about=parcel.about,
+                    destination=name,
+                    due_at=stale_at,
+                )
+            )
+    resume(world, parcel)
+
+
+def deliveries_of(world: World, parcel: Outgoing) -> list[Delivery]:
+    names = world.require(Outgoing, parcel.id).destinations
+    return [world.require(Delivery, Delivery.id_of(parcel.id, name)) for name in names]
+
+
+def resume(world: World, parcel: Outgoing) -> None:
+    for delivery in deliveries_of(world, parcel):
+        if parcel.kind == "finding" and delivery.may("resume"):
+            world.move(delivery, "resume", f"on its way to {delivery.destination} again")
+
+
+@on(DeliveryBegun)
+def begin(world: World, event: DeliveryBegun, sender: Sender) -> None:
+    delivery = world.require(Delivery, event.delivery)
+    delivery = world.update(delivery, attempts=delivery.attempts + 1)
+    world.update(delivery, retry_at=_retry_time(world, delivery))
+
+
+@on(DeliveryMade)
+def make(world: World, event: DeliveryMade, sender: Sender) -> None:
+    delivery = world.require(Delivery, event.delivery)
+    trigger = "deliver" if event.issue is None else "track"
+    if delivery.may(trigger):
+        reason = f"delivered to {delivery.destination}" + (f": {event.url}" if event.url else "")
+        world.move(delivery, trigger, reason, url=event.url, issue=event.issue, due_at=None)
+        world.count("deliveries", kind=world.require(Outgoing, delivery.parcel).kind)
+        _recover(world, delivery.destination, "it works again")
+
+
+@on(DestinationFailed)
+def fail(world: World, event: DestinationFailed, sender: Sender) -> None:
+    name = event.destination
+    if event.delivery and (delivery := world.require(Delivery, event.delivery)).may("fail"):
+        state = delivery.transitions.after(delivery, "fail")
+        world.update(delivery, state=state, reason=event.error, retry_at=_retry_time(world, delivery))
+    known = world.get(Destination, name)
+    since = known.at if known and known.is_open else world.now
+    paused_until = world.now + event.wait
+    world.put(Destination(id=name, at=since, state="failing", reason=event.error, paused_until=paused_until))
+    world.count("delivery_failures")
+    # One failure is weather. It takes a failed retry, or a long ban, to be worth a person's time.
+    if world.now - since >= world.policy.filing.retry_after or event.wait >= LONGEST_PAUSE:
+        reason = f"{name} is failing, and is tried again: {event.error}"
+        raise_incident(world, "destination_failing", name, reason, evidence={"since": since})
+
+
+@on(DestinationAnswered)
+def hear_from(world: World, event: DestinationAnswered, sender: Sender) -> None:
+    _recover(world, event.destination, "it works again")
+
+
+@on(DestinationRemoved)
+def forget(world: World, event: DestinationRemoved, sender: Sender) -> None:
+    if destination := world.get(Destination, event.destination):
+        world.remove(destination)
+    clear_incident(world, "destination_failing", event.destination, "it is no longer set")
+
+
+@when_due(Delivery, calendar=True)
+def drop_stale_notice(world: World, delivery: Delivery) -> None:
+    world.move(delivery, "cancel", f"not delivered within a day: {delivery.reason or 'never tried'}")
+
+
+def _retry_time(world: World, delivery: Delivery) -> float:
+    doublings = min(max(delivery.attempts - 1, 0), 20)
+    return world.now + min(world.policy.filing.retry_after * (1 << doublings), LONGEST_PAUSE)
+
+
+def _recover(world: World, name: str, how: str) -> None:
+    destination = world.get(Destination, name)
+    if destination and destination.is_open and not world.queue_length(Delivery, f"failing to {name}"):
+        world.update(destination, state="working", reason=how)
+        clear_incident(world, "destination_failing", name, how)
+
+
+def is_paused(world: World, destination: str) -> bool:
+    known = world.get(Destination, destination)
+    return known is not None and world.now < known.paused_until
+
+
+def is_due(world: World, delivery: Delivery) -> bool:
+    if world.now < delivery.retry_at or is_paused(world, delivery.destination):
+        return False
+    parcel = world.require(Outgoing, delivery.parcel)
+    if parcel.kind == "report" and world.now < parcel.at + world.policy.notify.group_wait:
+        return False  # The night's findings are being filed, and the report should link to them.
+    return parcel.kind == "finding" or parcel.wakes or after_quiet_hours(world.now, world.policy) == world.now
+
+
+def after_quiet_hours(moment: float, policy: Config) -> float:
+    """The moment itself, or the end of the quiet hours in which it falls."""
+    if (span := policy.notify.quiet_span()) is None:
+        return moment
+    begin, end = span
+    local = datetime.fromtimestamp(moment, policy.night.zone)
+    has_begun, has_ended = local.time() >= begin, local.time() >= end
+    if not (has_begun and not has_ended if begin < end else has_begun or not has_ended):
+        return moment
+    day = local.date() + DAY if has_ended else local.date()
+    return datetime.combine(day, end.replace(fold=local.fold), local.tzinfo).timestamp()

@@ -1,0 +1,1 @@
+"""What should happen at set times: agents' runs, and sensors."""

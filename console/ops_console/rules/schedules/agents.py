@@ -1,0 +1,149 @@
+"""An agent is held to its declared schedule: a run that never starts, and runs that start far too often."""
+
+from datetime import datetime
+
+from ops_bus.config.agents import AgentTable, next_by_cron
+from ops_bus.config.watch import checked_zone
+from ops_bus.durations import format_duration
+from ops_bus.events.watch import PolicyApplied
+from ops_bus.ids import content_id
+from ops_bus.subjects import Sender
+from ops_console.kernel import Row, World, on, on_change, when_due
+from ops_console.rules.incidents import clear_incident, raise_incident
+from ops_console.rules.runs.rows import Run
+from ops_console.rules.watch.ticks import WatchState, is_watching
+
+EARLY = 60  # Seconds by which a host's clock may run ahead of the bus's.
+BACKLOG = 1  # Starts that arrive closer than this were held in an outbox, and say nothing about pace.
+
+
+class Schedule(Row):
+    """Its id is the agent. `reason` is the schedule in words."""
+
+    table = "schedule"
+
+    expected_at: float = 0.0
+    started_at: float | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return True
+
+
+class Absence(Row):
+    """A run that was expected at `at` did not start in time."""
+
+    table = "absence"
+
+    agent: str
+
+    @property
+    def parent(self) -> str:
+        return self.agent
+
+
+class Pace(Row):
+    """The latest starts of one agent in one scope."""
+
+    table = "pace"
+
+    starts: tuple[float, ...] = ()
+
+
+@on(PolicyApplied)
+def follow_schedules(world: World, event: PolicyApplied, sender: Sender) -> None:
+    declared = {name: table for name, table in world.policy.agents.items() if table.is_scheduled}
+    for schedule in world.open(Schedule):
+        if schedule.id not in declared:
+            world.remove(schedule)
+            clear_incident(world, "missed_run", schedule.id, "the schedule was removed")
+    for name, table in declared.items():
+        words = (
+            f"every {format_duration(table.every)}"
+            if table.every
+            else f"cron {table.cron}, {_zone(world, table)}"
+        )
+        known = world.get(Schedule, name) or world.put(Schedule(id=name, at=world.now))
+        # A restart applies the policy again, and must not put off a run that is already late.
+        expected_at = known.expected_at if known.reason == words else _next(world, table, world.now)
+        if known.reason != words or known.due is None:
+            _expect(world, world.update(known, reason=words), expected_at)
+
+
+@on_change(Run)
+def note_start(world: World, before: Run | None, run: Run) -> None:
+    is_reused = before is not None and before.legs == run.earlier_legs > 0 and not before.is_open
+    if (before and not is_reused) or run.imported or (schedule := world.get(Schedule, run.agent)) is None:
+        return
+    table = world.policy.agents[run.agent]
+    is_early = bool(table.cron) and 0 < schedule.expected_at - world.now <= _earliness(world, schedule, table)
+    after = schedule.expected_at if is_early else world.now
+    _expect(world, world.update(schedule, started_at=world.now), _next(world, table, after))
+    clear_incident(world, "missed_run", run.agent, f"run {run.id} started")
+    if table.too_often:
+        _check_pace(world, world.require(Run, run.id), schedule, table)
+
+
+@when_due(Schedule, calendar=True)
+def pass_deadline(world: World, schedule: Schedule) -> None:
+    if is_watching(world.get(WatchState, "watch"), world.now):
+        miss(world, schedule)
+    else:  # The run may have started during the gap, with its events still in an outbox.
+        world.update(schedule, due=world.watch + world.policy.legs.lost_after)
+
+
+@when_due(Schedule)
+def miss(world: World, schedule: Schedule) -> None:
+    agent, table = schedule.id, world.policy.agents[schedule.id]
+    expected = datetime.fromtimestamp(schedule.expected_at, checked_zone(_zone(world, table)))
+    reason = (
+        f"no run started within {format_duration(table.grace)} of {expected:%a %H:%M} ({schedule.reason})"
+    )
+    evidence = {"expected_at": schedule.expected_at, "last_started_at": schedule.started_at}
+    at = schedule.expected_at + table.grace
+    raise_incident(world, "missed_run", agent, reason, agent=agent, evidence=evidence, at=min(at, world.now))
+    absence_id = content_id("a", agent, schedule.expected_at)
+    world.put(Absence(id=absence_id, at=schedule.expected_at, agent=agent, reason=reason))
+    _expect(world, schedule, _first_not_yet_late(world, schedule, table))
+
+
+@when_due(Pace, calendar=True)
+def calm_down(world: World, pace: Pace) -> None:
+    clear_incident(world, "too_often", pace.id, "it keeps to its schedule again")
+
+
+def _check_pace(world: World, run: Run, schedule: Schedule, table: AgentTable) -> None:
+    pace_id = f"{run.agent}/{run.scope}"
+    pace = world.get(Pace, pace_id) or world.put(Pace(id=pace_id, at=world.now))
+    if pace.starts and world.now - pace.starts[-1] < BACKLOG:
+        return
+    starts = world.update(pace, starts=(*pace.starts, world.now)[-table.too_often :]).starts
+    if len(starts) == table.too_often and world.now < _next(world, table, starts[0]):
+        actual = (world.now - starts[0]) / (len(starts) - 1)
+        reason = f"starts every {format_duration(actual)}, but is declared as {schedule.reason}"
+        evidence = {"starts": len(starts), "seconds_apart": round(actual, 1), "scope": run.scope}
+        raise_incident(world, "too_often", pace_id, reason, agent=run.agent, evidence=evidence)
+        world.update(pace, due_at=_next(world, table, _next(world, table, world.now)))
+
+
+def _expect(world: World, schedule: Schedule, at: float) -> None:
+    world.update(schedule, expected_at=at, due_at=at + world.policy.agents[schedule.id].grace, due=None)
+
+
+def _first_not_yet_late(world: World, schedule: Schedule, table: AgentTable) -> float:
+    after = max(schedule.expected_at, world.now - table.grace)
+    if table.every:
+        after -= (after - schedule.expected_at) % table.every
+    return _next(world, table, after)
+
+
+def _earliness(world: World, schedule: Schedule, table: AgentTable) -> float:
+    return min(EARLY, (_next(world, table, schedule.expected_at) - schedule.expected_at) / 10)
+
+
+def _next(world: World, table: AgentTable, after: float) -> float:
+    return after + table.every if table.every else next_by_cron(table.cron, after, _zone(world, table))
+
+
+def _zone(world: World, table: AgentTable) -> str:
+    return table.timezone or world.policy.night.timezone or "UTC"

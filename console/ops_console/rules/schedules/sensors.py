@@ -1,0 +1,206 @@
+"""Sensors: when each is due, which bid gets to run it, and what came of every run."""
+
+from itertools import pairwise
+from statistics import median
+from typing import Any, Literal
+
+from ops_bus.config.schema import Config
+from ops_bus.config.work import SensorTable
+from ops_bus.durations import format_duration
+from ops_bus.events.watch import PolicyApplied
+from ops_bus.events.work import MAX_LINES, SensorBid, SensorRan
+from ops_bus.subjects import Role, Sender
+from ops_console.kernel import Refused, Row, Transitions, World, answers, on, when_due
+from ops_console.rules.incidents import clear_incident, raise_incident
+from ops_console.rules.watch.receipts import fate_of, is_folded
+
+WORKFLOW_REVIEW = "workflow-review"
+STARTS_KEPT = 11
+
+_AT_REST = ("new", "ok", "failing", "overdue")
+
+
+class Sensor(Row):
+    """The id is its name. Its history is its readings."""
+
+    table = "sensor"
+    transitions = Transitions(
+        start=(_AT_REST, "running"),
+        succeed=({"running"}, "ok"),
+        fail=({"running"}, "failing"),
+        be_missed=(_AT_REST, "overdue"),
+    )
+
+    state: Literal["new", "running", "ok", "failing", "overdue"]
+    schedule: str  # In words.
+    next_at: float
+    slot: float = 0.0  # When the latest run was meant to start.
+    bid: str = ""
+    starts: tuple[float, ...] = ()
+    runs: int = 0
+    failures: int = 0  # In a row.
+
+    @property
+    def is_open(self) -> bool:
+        return True
+
+    @property
+    def cadence(self) -> float | None:
+        """The median of the seconds between its latest starts."""
+        gaps = [later - earlier for earlier, later in pairwise(self.starts)]
+        return median(gaps) if gaps else None
+
+
+class SensorRun(Row):
+    """One run of a sensor. The id is that of its bid."""
+
+    table = "reading"
+
+    state: Literal["running", "ok", "failed", "lost"]
+    sensor: str
+    host: str
+    seconds: float | None = None
+    tasks: int = 0
+    findings: int = 0
+    claims: int = 0
+
+    @property
+    def parent(self) -> str:
+        return self.sensor
+
+
+def sensors_of(policy: Config) -> dict[str, SensorTable]:
+    return {**policy.sensors, WORKFLOW_REVIEW: SensorTable(every=policy.tasks.review_every)}
+
+
+def schedule_of(table: SensorTable) -> str:
+    return f"every {format_duration(table.interval)}" if table.interval else f"cron {table.cron}"
+
+
+def is_due(world: World, sensor: Sensor | None) -> bool:
+    return sensor is not None and sensor.may("start") and world.now >= sensor.next_at
+
+
+@on(PolicyApplied)
+def follow_policy(world: World, event: PolicyApplied, sender: Sender) -> None:
+    tables = sensors_of(world.policy)
+    for gone in (sensor for sensor in world.open(Sensor) if sensor.id not in tables):
+        world.remove(gone)
+        for kind in ("sensor_failing", "sensor_overdue"):
+            clear_incident(world, kind, gone.id, "the sensor is no longer configured")
+    for name, table in tables.items():
+        sensor, schedule = world.get(Sensor, name), schedule_of(table)
+        if sensor and sensor.schedule == schedule:
+            continue
+        next_at = _next_after(world, table, world.now) if table.cron else world.now
+        sensor = sensor or world.put(Sensor(id=name, at=world.now, state="new", schedule="", next_at=0))
+        world.update(sensor, schedule=schedule, starts=())
+        if sensor.state != "running":
+            _expect(world, sensor, next_at)
+
+
+@on(SensorBid)
+def grant(world: World, event: SensorBid, sender: Sender) -> None:
+    sensor = world.get(Sensor, event.sensor)
+    if sensor is None or not is_due(world, sensor):
+        return
+    table = sensors_of(world.policy)[sensor.id]
+    clear_incident(world, "sensor_overdue", sensor.id, f"{sender.name} runs it")
+    world.put(SensorRun(id=event.bid, at=world.now, state="running", sensor=sensor.id, host=sender.name))
+    # Counting from when it was due keeps small delays from adding up; a long one is not made up for.
+    is_prompt = world.now - sensor.next_at < _interval(world, table) / 2
+    _move(
+        world,
+        sensor,
+        "start",
+        bid=event.bid,
+        slot=sensor.next_at if is_prompt else world.now,
+        starts=(*sensor.starts, world.now)[-STARTS_KEPT:],
+        runs=sensor.runs + 1,
+        due=world.watch + table.timeout + world.policy.legs.lost_after,
+    )
+
+
+@answers("sensor")
+def has_won(world: World, sender: Sender, bid: str) -> dict[str, bool]:
+    reading = world.get(SensorRun, bid)
+    return {"won": reading is not None and reading.state == "running"}
+
+
+@answers("printed")
+def fate_of_printed(
+    world: World, sender: Sender, bid: str, source: str, first: int, last: int
+) -> dict[str, object]:
+    """What became of the events at these places of the sensor's outbox file."""
+    sensor = Sender(Role.AGENT, _own_reading(world, bid, sender).sensor)
+    if not is_folded(world, sensor, source, last):
+        return {"folded": False}
+    fates = (fate_of(world, sensor, source, place) for place in range(first, last + 1)[:MAX_LINES])
+    refusals = [fate["refusal"] for fate in fates if fate["refusal"]]
+    refusal = f"the service refused {len(refusals):,} of its lines: {refusals[0]}" if refusals else ""
+    return {"folded": True, "refusal": refusal}
+
+
+@on(SensorRan)
+def record(world: World, event: SensorRan, sender: Sender) -> None:
+    reading = _own_reading(world, event.bid, sender)
+    printed = {"tasks": event.tasks, "findings": event.findings, "claims": event.claims}
+    found = ", ".join(f"{kind}: {count}" for kind, count in printed.items() if count) or "found nothing"
+    state, reason = ("failed", event.error) if event.error else ("ok", found)
+    _conclude(world, world.update(reading, state=state, reason=reason, seconds=event.seconds, **printed))
+
+
+@when_due(Sensor)
+def judge_silence(world: World, sensor: Sensor) -> None:
+    if sensor.state == "running":
+        reading = world.require(SensorRun, sensor.bid)
+        _conclude(world, world.update(reading, state="lost", reason=f"{reading.host} reported no result"))
+    else:
+        reason = "it is due, and no sidecar runs it: does a host's config give it a command?"
+        _move(world, sensor, "be_missed", reason=reason)
+        raise_incident(world, "sensor_overdue", sensor.id, f"sensor {sensor.id}: {reason}", agent=sensor.id)
+
+
+def _own_reading(world: World, bid: str, sender: Sender) -> SensorRun:
+    reading = world.require(SensorRun, bid)
+    if reading.host != sender.name:
+        raise Refused(f"{reading.host} ran sensor {reading.sensor}, not {sender.name}")
+    return reading
+
+
+def _conclude(world: World, reading: SensorRun) -> None:
+    sensor = world.get(Sensor, reading.sensor)
+    if sensor is None or sensor.state != "running" or sensor.bid != reading.id:
+        return  # A late result is recorded, and changes no schedule.
+    table = sensors_of(world.policy)[sensor.id]
+    world.count("sensor_runs", outcome=reading.state)
+    regular = _next_after(world, table, world.now if table.cron else sensor.slot)
+    if reading.state == "ok":
+        _expect(world, _move(world, sensor, "succeed", reason=reading.reason, failures=0), regular)
+        clear_incident(world, "sensor_failing", sensor.id, "it works again")
+        return
+    sensor = _move(world, sensor, "fail", reason=reading.reason, failures=sensor.failures + 1)
+    pause = min(table.retry_after * 2 ** min(sensor.failures - 1, 30), _interval(world, table) / 2)
+    _expect(world, sensor, min(world.now + pause, regular))
+    if sensor.failures >= table.incident_after:
+        reason = f"sensor {sensor.id} failed {sensor.failures} times in a row: {reading.reason}"
+        raise_incident(world, "sensor_failing", sensor.id, reason, agent=sensor.id)
+
+
+def _expect(world: World, sensor: Sensor, next_at: float) -> None:
+    # The service runs its own sensor, and its absence shows as "not watching".
+    wait = max(next_at - world.now, 0) + world.policy.legs.lost_after
+    world.update(sensor, next_at=next_at, due=None if sensor.id == WORKFLOW_REVIEW else world.watch + wait)
+
+
+def _move(world: World, sensor: Sensor, trigger: str, **changes: Any) -> Sensor:
+    return world.update(sensor, state=sensor.transitions.after(sensor, trigger), **changes)
+
+
+def _next_after(world: World, table: SensorTable, moment: float) -> float:
+    return table.next_after(moment, world.policy.night.timezone or "UTC")
+
+
+def _interval(world: World, table: SensorTable) -> float:
+    following = _next_after(world, table, world.now)
+    return _next_after(world, table, following) - following

@@ -1,0 +1,101 @@
+"""Nights: the 24 hours up to `night.ends_at`, named by the date on which they begin."""
+
+from datetime import date, datetime, timedelta
+from typing import Literal
+
+from ops_bus.config.watch import NightTable, time_of_day
+from ops_bus.events.incidents import NightAcknowledged
+from ops_bus.events.watch import PolicyApplied, Tick
+from ops_bus.subjects import Sender
+from ops_console.kernel import Place, Row, Transitions, World, on, when_due
+from ops_console.rules.watch.ticks import WatchState, is_watching
+
+DAY = timedelta(days=1)
+
+
+class Night(Row):
+    """From `at` to `ends_at`. Moving `night.ends_at` can give two nights one `date`, so ids are apart."""
+
+    table = "night"
+    transitions = Transitions(
+        watch=({"unwatched"}, "watched"),
+        end=({"watched"}, "ended"),
+        miss=({"unwatched"}, "missed"),
+        acknowledge=({"ended", "acknowledged"}, "acknowledged"),
+    )
+
+    state: Literal["unwatched", "watched", "ended", "missed", "acknowledged"]
+    date: str
+    ends_at: float
+    cap: int
+    filed: int = 0
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in ("unwatched", "watched")
+
+    @property
+    def parent(self) -> str:
+        return self.date
+
+    @property
+    def places(self) -> tuple[Place, ...]:
+        return (("tonight", ()),)
+
+
+def night_of(moment: float, table: NightTable) -> date:
+    today = datetime.fromtimestamp(moment, table.zone).date()
+    return today if moment >= end_of(today - DAY, table) else today - DAY
+
+
+def end_of(night: date, table: NightTable) -> float:
+    return datetime.combine(night + DAY, time_of_day(table.ends_at), table.zone).timestamp()
+
+
+def tonight(world: World) -> Night:
+    """The current night, begun now if there is none. Not for answers or effects, which only read."""
+    return next(world.queue(Night, "tonight"), None) or _begin(world)
+
+
+def _begin(world: World, not_before: float = 0) -> Night:
+    table = world.policy.night
+    day = night_of(world.now, table)
+    ends_at = end_of(day, table)
+    return world.put(
+        Night(
+            id=f"n-{int(world.now * 1000)}",
+            at=max(not_before, end_of(day - DAY, table)),
+            state="watched" if is_watching(world.get(WatchState, "watch"), world.now) else "unwatched",
+            date=day.isoformat(),
+            ends_at=ends_at,
+            due_at=ends_at,
+            cap=world.policy.findings.cap,
+        )
+    )
+
+
+@on(Tick)
+def watch_tonight(world: World, event: Tick, sender: Sender) -> None:
+    if (night := tonight(world)).may("watch"):
+        world.move(night, "watch", "the watch is on")
+
+
+@on(PolicyApplied)
+def follow_policy(world: World, event: PolicyApplied, sender: Sender) -> None:
+    day = night_of(world.now, world.policy.night)
+    ends_at = end_of(day, world.policy.night)
+    world.update(tonight(world), date=day.isoformat(), ends_at=ends_at, due_at=ends_at)
+
+
+@when_due(Night, calendar=True)
+def end_night(world: World, night: Night) -> None:
+    if night.may("end"):
+        world.move(night, "end", "the night ended")
+    else:
+        world.move(night, "miss", "nobody watched this night")
+    _begin(world, not_before=night.ends_at)
+
+
+@on(NightAcknowledged)
+def acknowledge_night(world: World, event: NightAcknowledged, sender: Sender) -> None:
+    world.move(world.require(Night, event.night), "acknowledge", f"seen by {sender.name}")

@@ -1,0 +1,62 @@
+"""Which incidents are only the consequence of something else: a gap in the watch, or a diagnosis."""
+
+from datetime import datetime
+
+from ops_bus.durations import format_duration
+from ops_console.kernel import Row, World, on_change, when_due
+from ops_console.rules.incidents import Incident
+from ops_console.rules.watch.ticks import Gap
+
+# The verdicts that are drawn from silence, which is all that an outage leaves behind.
+FROM_SILENCE = ("lost", "handoff_dropped", "unobserved", "missed_run")
+
+
+class Consequence(Row):
+    """The incident with this id is explained by `cause`, a gap or an incident. `reason` describes that."""
+
+    table = "consequence"
+
+    cause: str
+    is_outage: bool = False
+
+
+class Aftermath(Row):
+    """Exists from the end of a long gap until every deadline that began before that has passed."""
+
+    table = "aftermath"
+
+    id: str = "aftermath"
+    gap: str
+
+
+def aftermath(world: World) -> Aftermath | None:
+    return world.get(Aftermath, "aftermath")
+
+
+@on_change(Gap)
+def begin_aftermath(world: World, before: Gap | None, gap: Gap) -> None:
+    legs = world.policy.legs
+    if gap.until - gap.at < legs.lost_after:
+        return  # Too short to have silenced anyone.
+    began = datetime.fromtimestamp(gap.at, world.policy.night.zone)
+    reason = f"nobody was watching for {format_duration(gap.until - gap.at)} from {began:%H:%M}"
+    due = world.watch + max(legs.lost_after, legs.handoff_within) + legs.tick
+    world.put(Aftermath(at=world.now, gap=gap.id, reason=reason, due=due))
+
+
+@when_due(Aftermath)
+def end_aftermath(world: World, ended: Aftermath) -> None:
+    world.remove(ended)
+
+
+@on_change(Incident)
+def blame_outage(world: World, before: Incident | None, incident: Incident) -> None:
+    has_begun = incident.state == "open" and (before is None or before.state == "cleared")
+    if not has_begun or incident.kind not in FROM_SILENCE:
+        return
+    if outage := aftermath(world):
+        world.put(
+            Consequence(id=incident.id, at=world.now, cause=outage.gap, reason=outage.reason, is_outage=True)
+        )
+    elif before and (earlier := world.get(Consequence, incident.id)):  # It recurs for a reason of its own.
+        world.remove(earlier)

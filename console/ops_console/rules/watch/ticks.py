@@ -1,0 +1,85 @@
+"""The watch itself: the policy, which service acts, and the time when none was watching."""
+
+import msgspec
+
+from ops_bus.config.schema import applied_by_hosts, config_from
+from ops_bus.events.watch import PolicyApplied, StreamBroken, Tick
+from ops_bus.subjects import Sender
+from ops_console.kernel import Refused, Row, World, answers, on
+from ops_console.kernel.bookkeeping import Policy
+from ops_console.rules.incidents import clear_incident, find_incident, raise_incident
+
+
+class WatchState(Row):
+    """`at` is the first tick ever."""
+
+    table = "watch"
+
+    id: str = "watch"
+    ticked_at: float
+    tick_expected_by: float
+    leader: str  # The service that performs effects,
+    leads_until: float  # unless it has not ticked by this watch time.
+
+    @property
+    def is_open(self) -> bool:
+        return True
+
+
+class Gap(Row):
+    """Nobody was watching from `at` to `until`."""
+
+    table = "gap"
+
+    until: float
+
+
+@on(PolicyApplied)
+def adopt_policy(world: World, event: PolicyApplied, sender: Sender) -> None:
+    try:
+        config_from(event.policy)
+    except msgspec.ValidationError as error:
+        raise Refused(f"the policy is not valid: {error}") from error
+    world.put(Policy(at=world.now, settings=event.policy, reason=f"applied by {sender.role} {sender.name}"))
+    world.load_policy()
+
+
+@on(Tick)
+def keep_watch(world: World, event: Tick, sender: Sender) -> None:
+    patience = world.policy.legs.heartbeat  # Three ticks.
+    last = world.get(WatchState, "watch")
+    if last and world.now > last.tick_expected_by:
+        world.put(Gap(id=f"{last.ticked_at:.3f}", at=last.ticked_at, until=world.now, reason="not watching"))
+        world.count("unwatched_seconds", world.now - last.ticked_at)
+    leader, leads_until = sender.name, world.watch + patience
+    if last and last.leader != sender.name and world.watch <= last.leads_until:
+        leader, leads_until = last.leader, last.leads_until
+    world.put(
+        WatchState(
+            at=last.at if last else world.now,
+            ticked_at=world.now,
+            tick_expected_by=world.now + patience,
+            leader=leader,
+            leads_until=leads_until,
+        )
+    )
+
+
+@on(StreamBroken)
+def report_blind_spot(world: World, event: StreamBroken, sender: Sender) -> None:
+    key = f"{sender.name} {world.now // 3600:.0f}"  # A flood breaks the stream again and again.
+    if (known := find_incident(world, "blind_spot", key)) and known.state == "acknowledged":
+        clear_incident(world, "blind_spot", key, "the stream has broken anew")
+    if policy := world.get(Policy, "policy"):
+        world.update(policy, state="missed")
+    evidence = {"service": sender.name, "since": event.since or None}
+    raise_incident(world, "blind_spot", key, f"service {sender.name}: {event.reason}", evidence=evidence)
+
+
+def is_watching(watch: WatchState | None, now: float) -> bool:
+    return watch is not None and now <= watch.tick_expected_by
+
+
+@answers("host_settings")
+def host_settings(world: World, sender: Sender) -> dict[str, object]:
+    return applied_by_hosts(world.policy)

@@ -1,0 +1,103 @@
+"""What the sources say about each task, where they leave gaps, and where they disagree."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal, NamedTuple, get_args
+
+from ops_bus.events.tasks import Listing
+from ops_console.rules.tasks.decisions import EDITABLE
+from ops_console.rules.tasks.rows import CLOSED, Task
+from ops_console.task_lists.files import ListFile
+from ops_console.text import when
+
+CONSOLE = "console"  # The source of what was added or edited here.
+FILLED_FIELDS = ("done_when", "subject", "priority", "detail", "parent", "not_before")
+
+Problem = Literal["no_condition", "boilerplate", "empty_in_one", "differ"]
+PROBLEMS: tuple[Problem, ...] = get_args(Problem)
+
+
+class Accounts(NamedTuple):
+    """Every source's account of one task."""
+
+    id: str
+    sources: dict[str, Listing]
+    task: Task | None
+
+    @property
+    def subject(self) -> str:
+        return next((each.subject for each in self.sources.values() if each.subject), "")
+
+    @property
+    def is_open(self) -> bool:
+        closed_here = self.task is not None and not self.task.is_open
+        return not closed_here and all(each.state not in CLOSED for each in self.sources.values())
+
+    @property
+    def since(self) -> float | None:
+        known = [each.created_at for each in self.sources.values() if each.created_at]
+        return min(known, default=self.task.at if self.task else None)
+
+    def said(self, field: str) -> dict[str, Any]:
+        return {name: value for name, each in self.sources.items() if (value := getattr(each, field))}
+
+    def empty_in(self, field: str) -> list[str]:
+        return [name for name, each in self.sources.items() if name != CONSOLE and not getattr(each, field)]
+
+
+class Fill(NamedTuple):
+    source: str
+    task: str
+    field: str
+    value: object
+    taken_from: str
+
+
+def gather(files: dict[str, ListFile], tasks: Iterable[Task]) -> list[Accounts]:
+    """One for each task, however many sources have it."""
+    here = {task.id.casefold(): task for task in tasks}
+    ids = {key: task.id for key, task in here.items()}
+    sources: defaultdict[str, dict[str, Listing]] = defaultdict(dict)
+    for name, file in files.items():
+        for key, entry in file.entries.items():
+            ids.setdefault(key, entry.id)
+            sources[key][name] = entry.listing
+    for key, task in here.items():
+        if own := task.edited if task.imported_from else EDITABLE:
+            sources[key][CONSOLE] = Listing(**{field: getattr(task, field) for field in own})
+    return [Accounts(ids[key], said, here.get(key)) for key, said in sources.items()]
+
+
+def gists(values: Iterable[object]) -> set[str]:
+    """Case, spacing and a full stop make no difference."""
+    return {" ".join(str(value).casefold().split()).rstrip(".") for value in values}
+
+
+def problem_of(accounts: Accounts, boilerplate: set[str]) -> Problem | None:
+    conditions = gists(accounts.said("done_when").values())
+    if not conditions:
+        return "no_condition"
+    if conditions <= boilerplate:
+        return "boilerplate"
+    if len(conditions) > 1:
+        return "differ"
+    return "empty_in_one" if accounts.empty_in("done_when") else None
+
+
+def fills_for(accounts: Accounts, files: dict[str, ListFile], boilerplate: set[str]) -> Iterator[Fill]:
+    """Empty fields on which the other sources agree. Only `done_when` is worth a new column."""
+    for field in FILLED_FIELDS:
+        said = accounts.said(field)
+        if len(gists(said.values())) != 1 or (field == "done_when" and gists(said.values()) <= boilerplate):
+            continue
+        donor, value = next(iter(said.items()))
+        for name in accounts.empty_in(field):
+            if field == "done_when" or field in files[name].columns:
+                yield Fill(name, accounts.id, field, when(value) if field == "not_before" else value, donor)
+
+
+def texts_with(files: dict[str, ListFile], fills: Iterable[Fill]) -> dict[str, str]:
+    changes: dict[str, defaultdict[str, dict[str, object]]] = {name: defaultdict(dict) for name in files}
+    for fill in fills:
+        changes[fill.source][fill.task.casefold()][fill.field] = fill.value
+    return {name: file.text_with(changes[name]) for name, file in files.items()}

@@ -1,1 +1,0 @@
-"""Reading the task queue, task lists and their differences, and recurring work."""

@@ -1,0 +1,81 @@
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from click.testing import CliRunner
+
+from ops_agents.intake import Intake
+from ops_agents.jobs.readings import read_output
+from ops_bus.config.schema import Config
+from ops_console.cli import main
+
+
+class _GitHub(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append(request | {"authorization": self.headers["Authorization"]})
+        status, body = self.server.answers.pop(0)
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def github():
+    with HTTPServer(("127.0.0.1", 0), _GitHub) as server:
+        server.requests = []
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def page(numbers, cursor=None):
+    nodes = [{"number": n, "title": f'Fix "{n}"', "url": f"u/{n}", "isDraft": n == 2} for n in numbers]
+    info = {"hasNextPage": cursor is not None, "endCursor": cursor}
+    return 200, {"data": {"repository": {"pullRequests": {"nodes": [*nodes, None], "pageInfo": info}}}}
+
+
+def sense(github, *answers, token="test-token", repositories=("acme/site",)):
+    github.answers = list(answers)
+    url = f"http://127.0.0.1:{github.server_port}/graphql"
+    environment = {"GITHUB_TOKEN": token, "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
+    return CliRunner().invoke(main, ["sensors", "github-prs", *repositories, "--url", url], env=environment)
+
+
+def test_every_page_is_read_with_variables_and_drafts_are_left_out(github):
+    output = sense(github, page([1, 2], "c1"), page([3], "c2"), page([4])).stdout
+    events, error = read_output(output, Intake(Config()))
+    assert ([event.key for event in events], error) == (["acme/site#1", "acme/site#3", "acme/site#4"], "")
+    assert events[0].once
+    assert [request["variables"] for request in github.requests] == [
+        {"owner": "acme", "name": "site", "after": after} for after in (None, "c1", "c2")
+    ]
+    assert "acme" not in github.requests[0]["query"]
+    assert github.requests[0]["authorization"] == "Bearer test-token"
+
+
+@pytest.mark.parametrize(
+    ("answers", "cause"),
+    [
+        ([(401, {"message": "Bad credentials"})], "HTTP 401"),
+        ([(200, {"errors": [{"type": "RATE_LIMITED", "message": "API rate limit exceeded"}]})], "rate limit"),
+        ([(200, {"data": {"repository": None}})], "no such repository"),
+        ([(200, ["unexpected"])], "not what GitHub sends"),
+        ([page([], "same"), page([], "same")], "no new cursor"),
+    ],
+)
+def test_a_failed_query_is_an_error_and_spares_the_other_repositories(github, answers, cause):
+    result = sense(github, *answers, page([7]), repositories=("acme/site", "acme/api"))
+    assert (result.exit_code, json.loads(result.stdout)["key"]) == (1, "acme/api#7")
+    assert cause in result.stderr
+
+
+@pytest.mark.parametrize("token", [None, " "])
+def test_without_a_token_nothing_is_sent(github, token):
+    result = sense(github, token=token)
+    assert (result.exit_code, github.requests) == (2, [])
+    assert "GITHUB_TOKEN" in result.stderr

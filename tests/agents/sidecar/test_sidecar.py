@@ -1,0 +1,120 @@
+"""The sidecar against a real local server, with no service."""
+
+import asyncio
+import signal
+import subprocess
+import sys
+from contextlib import asynccontextmanager
+
+import pytest
+
+from ops_agents.sidecar import run_sidecar
+from ops_agents.sidecar.duties import leftovers, pulse
+from ops_bus.events import codec
+from ops_bus.events.findings import FindingRaised
+from ops_bus.events.runs import SidecarAlive
+from ops_bus.outbox import Outbox, post
+from ops_bus.outbox.folder import Folder
+from ops_bus.subjects import Role, Sender
+from tests.support.bus import DEFAULTS, local_bus, log_of, soon, soon_async, titles
+
+SCOUT = Sender(Role.AGENT, "scout")
+
+
+@pytest.fixture
+def server(home):
+    with local_bus(home) as running:
+        yield running
+
+
+@asynccontextmanager
+async def sidecar(home, *duties):
+    task = asyncio.create_task(run_sidecar(home, DEFAULTS, duties))
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
+    assert task.cancelled()
+
+
+def finding(title):
+    return codec.encode(FindingRaised(title=title))
+
+
+async def test_it_ships_what_one_shot_processes_left_in_order(home, server):
+    written = [str(number) for number in range(30)]
+    async with sidecar(home, leftovers.perform):
+        for title in written:
+            post(home, SCOUT, finding(title))
+            await asyncio.sleep(0.01)
+        await soon_async(lambda: not Folder(home).names())
+    assert titles(await asyncio.to_thread(log_of, home)) == written
+
+
+async def test_it_leaves_a_live_writer_alone_and_takes_over_when_it_dies(home, server):
+    alive = Outbox(home, SCOUT)
+    alive.append(finding("the writer's"))
+    post(home, SCOUT, finding("left"))
+    (Folder(home).path / ".DS_Store").write_text("stray")
+    async with sidecar(home, leftovers.perform):
+        assert titles(await soon_async(lambda: log_of(home))) == ["left"]
+        alive.abandon()
+        await soon_async(lambda: titles(log_of(home)) == ["left", "the writer's"])
+
+
+async def test_it_waits_out_a_bus_outage(home, server):
+    async with sidecar(home, leftovers.perform, pulse.perform):
+        assert (await soon_async(lambda: log_of(home)))[0].event == SidecarAlive()
+        await asyncio.to_thread(server.stop)
+        post(home, SCOUT, finding("meanwhile"))
+        await asyncio.to_thread(server.start)
+        assert titles(await soon_async(lambda: log_of(home, "scout"))) == ["meanwhile"]
+
+
+async def test_a_duty_that_fails_is_logged_and_started_again(home, server, caplog):
+    attempts = []
+
+    async def flaky(host):
+        attempts.append(host)
+        if len(attempts) == 1:
+            raise RuntimeError("first time")
+        for agent in ("scout", "writer"):
+            host.publish(FindingRaised(title=agent), agent)
+
+    async with sidecar(home, flaky):
+        await soon_async(lambda: len(attempts) == 2)
+    stored = await soon_async(lambda: log_of(home))
+    assert {(item.sender.name, item.event.title) for item in stored} == {("scout",) * 2, ("writer",) * 2}
+    assert "first time" in caplog.text
+    assert attempts[0].courier.connections == 1
+
+
+async def test_a_second_sidecar_of_one_home_waits_its_turn(home, caplog):
+    started = []
+
+    async def duty(host):
+        started.append(host)
+
+    first = asyncio.create_task(run_sidecar(home, DEFAULTS, [duty]))
+    async with sidecar(home, duty):
+        await soon_async(lambda: started and "another sidecar" in caplog.text)
+        assert len(started) == 1
+        first.cancel()
+        await soon_async(lambda: len(started) == 2)
+
+
+def test_the_command_ships_the_findings_of_an_agent_that_was_killed(home):
+    script = """
+import os, ops_bus
+from ops_bus.events.findings import FindingRaised
+ops_bus.connect("scout").publish(FindingRaised(title="just in time"))
+os.kill(os.getpid(), 9)
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL
+    with local_bus(home), subprocess.Popen([sys.executable, "-m", "ops_console", "sidecar"]) as process:
+        try:
+            assert titles(soon(lambda: log_of(home, "scout"), within=60)) == ["just in time"]
+        finally:
+            process.terminate()
+        assert process.wait(30) == 0

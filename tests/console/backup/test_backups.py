@@ -1,0 +1,245 @@
+import pytest
+
+from ops_agents.intake.turns import measure_turn
+from ops_bus.config.schema import config_from
+from ops_bus.events.audits import LabellersRan
+from ops_bus.events.challenges import ChallengeRaised
+from ops_bus.events.findings import FindingRaised
+from ops_bus.events.history import RunImported, TurnImported
+from ops_bus.events.incidents import IncidentAcknowledged
+from ops_bus.events.labels import HookFired, LabelGiven
+from ops_bus.events.runs import Heartbeat, LegEnded, TurnTaken
+from ops_bus.events.tasks import TaskAdded
+from ops_bus.home import HOME_VARIABLE, Home
+from ops_console.backup.files import create_backup, open_backup
+from ops_console.backup.restoring import restore
+from ops_console.replay.running import replay
+from ops_console.rules.challenges.threads import Challenge
+from ops_console.rules.findings.rows import Finding
+from ops_console.rules.incidents import Incident
+from ops_console.rules.labels import Label, by_hand
+from ops_console.rules.notify.rows import Outgoing
+from ops_console.rules.runs.rows import Run
+from ops_console.rules.tasks.rows import Task
+from ops_console.rules.watch.nights import Night
+from tests.support.fires import cli, cli_json, stored_labels, writer_to
+from tests.support.timeline import Timeline
+
+
+@pytest.fixture
+def timeline(home):
+    return Timeline(path=home.database)
+
+
+@pytest.fixture
+def other(tmp_path):
+    """A second home, with a run of its own."""
+    timeline = Timeline(path=tmp_path / "other" / "record.db")
+    timeline.home = Home.at(tmp_path / "other")
+    timeline.agent("site", LegEnded(run="its-own", outcome="done"))
+    return timeline
+
+
+def labelled(timeline, fire, rank, value="error_prevented"):
+    timeline.operator(
+        HookFired(id=fire, hook="h"), LabelGiven(target=fire, value=value, rank=rank, producer=rank)
+    )
+
+
+def backed_up(timeline, home):
+    timeline.commit()
+    return create_backup(home)
+
+
+def merged(other, path, write=None):
+    other.commit()
+    return restore(other.home, path, write or writer_to(other))
+
+
+def test_a_diff_counts_what_was_added_changed_and_lost(timeline, home):
+    labelled(timeline, "a", "auto")
+    first = backed_up(timeline, home)
+    labelled(timeline, "a", "specialized")
+    labelled(timeline, "b", "auto")
+    second = backed_up(timeline, home)
+    forward = cli_json("backup", "diff", first, second)
+    assert (forward["records"]["added"], forward["labels"]["added"], forward["labels"]["changed"]) == (
+        1,
+        1,
+        1,
+    )
+    assert cli_json("backup", "diff", first) == forward
+    backward = cli_json("backup", "diff", second, first, status=1)
+    assert (backward["records"]["lost_ids"], backward["labels"]["lost_ids"]) == (["b"], ["a", "b"])
+    assert "Lost labels: a, b" in cli("backup", "diff", second, first, status=1).stdout
+
+
+def test_a_restore_keeps_the_higher_rank_and_a_second_one_writes_nothing(timeline, home, other):
+    for fire, here, there in [("up", "specialized", "auto"), ("down", "auto", "manual")]:
+        labelled(timeline, fire, here)
+        labelled(other, fire, there, "false_positive")
+    labelled(timeline, "new", "manual")
+    path = backed_up(timeline, home)
+    other.wait(60)
+    done = merged(other, path)
+    assert (done.labels.restored, done.labels.already_present, done.records.restored) == (2, 1, 1)
+    assert all(other.get(Label, fire) == timeline.get(Label, fire) for fire in ("up", "new"))
+    assert other.get(Label, "down").rank == "manual"
+    position = other.world.position
+    assert merged(other, path).labels.already_present == 3 and other.world.position == position
+
+
+def test_the_report_notices_a_write_that_went_wrong(timeline, home, other):
+    for fire in "abc":
+        labelled(timeline, fire, "specialized")
+
+    def faulty(events):
+        events = list(events)
+        labels = {event.target: event for event in events if isinstance(event, LabelGiven)}
+        forged = LabelGiven(target="b", value="false_positive", rank="manual", at=0)
+        return writer_to(other)([labels["a"], labels["a"], forged] if labels else events)
+
+    labels = merged(other, backed_up(timeline, home), faulty).labels
+    assert (labels.lost_ids, labels.invented, labels.duplicated) == (["c"], 1, 1)
+
+
+def test_work_in_progress_comes_back_at_rest_and_alerts_no_one(timeline, home, other):
+    timeline.agent(
+        "site", Heartbeat(run="open"), LegEnded(run="bad", outcome="failed"), TaskAdded(subject="Fix")
+    )
+    timeline.agent("site", *(FindingRaised(title=name, key=name) for name in "abcd"))
+    timeline.agent("critic", ChallengeRaised(target=timeline.rows(Finding)[0].id, question="Sure?"))
+    other.agent("site", *(FindingRaised(title=name, key=name, severity="high") for name in "yz"))
+    assert merged(other, backed_up(timeline, home)).records.is_clean
+    other.restart()
+    other.wait("5m")
+    assert other.get(Run, "open").state == "unknown"
+    states = [[row.state for row in other.rows(kind)] for kind in (Incident, Challenge, Task)]
+    assert states == [["closed"], ["unanswered"], ["blocked"]]
+    assert other.commit().count_by_state(Finding) == {"admitted": 3, "waiting": 2, "held": 1}
+
+
+def test_a_restored_incident_does_not_swallow_the_next_of_its_cause(timeline, home, other):
+    failure = LabellersRan(failures={"mine": "it broke"})
+    timeline.service(failure)
+    merged(other, backed_up(timeline, home))
+    other.service(failure)
+    assert [incident.state for incident in other.rows(Incident)] == ["closed", "open"]
+
+
+def test_a_new_episode_does_not_take_the_id_and_label_of_a_restored_one(timeline, home, other):
+    def episode(where):
+        where.service(LabellersRan(failures={"mine": "it broke"}), LabellersRan())
+        where.operator(IncidentAcknowledged(incident=where.rows(Incident, state="cleared")[0].id))
+
+    for where in (timeline, timeline, other):
+        episode(where)
+    merged(other, backed_up(timeline, home))
+    episode(other)
+    assert len(other.rows(Incident)) == 3
+
+
+def test_past_nights_come_back_seen_and_tonight_stays_the_home_s_own(timeline, home, other):
+    timeline.agent("site", FindingRaised(title="Down"))
+    timeline.end_night()
+    other.sleep("10d")
+    other.wait(1)
+    (tonight,) = other.commit().open(Night)
+    other_nights = {night.id for night in other.rows(Night)}
+    timeline.wait(1)
+    timeline.end_night()
+    merged(other, backed_up(timeline, home))
+    returned = [night.state for night in other.rows(Night) if night.id not in other_nights]
+    assert returned == ["acknowledged"] and other.record.open(Night) == [tonight]
+    assert [parcel.state for parcel in other.rows(Outgoing) if parcel.kind == "finding"] == ["kept"]
+
+
+def test_an_undated_import_keeps_its_day(timeline, home, other):
+    turn = measure_turn("text", text="I will try again. " * 300)
+    timeline.operator(RunImported(run="old", agent="site"), TurnImported(run="old", id="1", turn=turn))
+    other.sleep("40d")
+    assert merged(other, backed_up(timeline, home)).records.is_clean
+    assert other.rows(Incident) == timeline.rows(Incident)
+    assert other.get(Run, "old") == timeline.get(Run, "old")
+
+
+def test_a_restored_loop_is_judged_by_its_scores(timeline, home, other):
+    turn = measure_turn("text", text="I will try again. " * 300)
+    timeline.agent("site", TurnTaken(run="live", turn=turn))
+    assert merged(other, backed_up(timeline, home)).runs_without_events == 1
+    blind = config_from({"loops": {"compression": 0, "text_copies": 0}})
+    assert [case.run for case in replay(other.record, other.world.policy).kept] == ["live"]
+    assert [case.run for case in replay(other.record, blind).lost] == ["live"]
+
+
+def test_a_restore_never_removes_the_backup_that_it_reads(timeline, home):
+    home.config.write_text("[audit]\nkeep_backups = 1\n")
+    labelled(timeline, "a", "auto")
+    timeline.commit()
+    path = [create_backup(home, "audit") for _ in range(2)][-1]
+    restore(home, path, writer_to(timeline))
+    assert path.exists()
+
+
+def test_a_replay_judges_restored_imports_and_says_that_it_cannot_judge_the_rest(timeline, home, other):
+    turn = measure_turn("text", text="I will try again. " * 300)
+    timeline.operator(RunImported(run="old", agent="site"), TurnImported(run="old", id="1", turn=turn))
+    timeline.agent("site", LegEnded(run="bad", outcome="failed"))
+    timeline.operator(*(by_hand(incident.id, "real") for incident in timeline.rows(Incident)))
+    assert merged(other, backed_up(timeline, home)).labels.restored == 2
+    diff = replay(other.record, other.world.policy)
+    assert [case.run for case in diff.kept] == ["old"]
+    assert [(case.run, "restored from a backup" in case.doubt) for case in diff.endangered] == [("bad", True)]
+
+
+@pytest.mark.parametrize("remains", [None, b"", b"garbage" * 1000])
+def test_an_empty_or_damaged_home_is_rebuilt_with_its_log(timeline, home, tmp_path, monkeypatch, remains):
+    labelled(timeline, "a", "specialized")
+    path = backed_up(timeline, home)
+    new = Home.at(tmp_path / "new")
+    if remains is not None:
+        new.folder.mkdir()
+        new.database.write_bytes(remains)
+    monkeypatch.setenv(HOME_VARIABLE, str(new.folder))
+    done = cli_json("backup", "restore", path)
+    assert (done["how"], done["labels"]["restored"], done["records"]["restored"]) == ("rebuilt", 1, 1)
+    assert remains is None or (new.folder / done["previous"]).read_bytes() == remains
+    with open_backup(new.database) as rebuilt:
+        assert stored_labels(rebuilt) == stored_labels(timeline.record)
+        assert list(rebuilt.entries()) == list(timeline.record.entries())
+
+
+@pytest.mark.parametrize("damage", [lambda data: b"", lambda data: b"text" * 99, lambda data: data[:9000]])
+def test_a_file_that_is_no_whole_backup_is_refused(timeline, home, tmp_path, damage):
+    bad = tmp_path / "bad.db"
+    bad.write_bytes(damage(backed_up(timeline, home).read_bytes()))
+    for action in ("restore", "diff"):
+        assert "bad.db is not a usable backup" in cli("backup", action, bad, status=2).stderr
+
+
+def test_a_backup_is_one_private_file_and_overwrites_none(timeline, tmp_path):
+    timeline.commit()
+    (folder := tmp_path / "safe").mkdir()
+    cli("backup", "create", folder / "copy.db")
+    cli("backup", "diff", folder / "copy.db")
+    assert [(path.name, path.stat().st_mode & 0o777) for path in folder.iterdir()] == [("copy.db", 0o600)]
+    assert "never overwrites" in cli("backup", "create", folder / "copy.db", status=2).stderr
+    assert "cannot back" in cli("backup", "create", folder / "no" / "copy.db", status=2).stderr
+
+
+def test_automatic_backups_are_thinned_to_the_newest_and_the_first_of_each_month(timeline, home):
+    home.config.write_text("[audit]\nkeep_backups = 2\n")
+    names = ["01-01T0Z-audit", "01-02T0Z-audit", "01-03T0Z-manual", "02-01T0Z-pruning", "02-02T0Z-audit"]
+    paths = [home.subfolder("backups") / f"2020-{name}.db" for name in [*names, "02-03T0Z-audit"]]
+    for path in paths:
+        path.touch()
+    assert create_backup(home, "migration").exists()
+    assert [path.exists() for path in paths] == [True, False, True, True, False, True]
+
+
+def test_monthly_backups_reach_back_a_year(timeline, home):
+    months = [f"{year}-{month:02}" for year in (2019, 2020) for month in range(1, 13)]
+    for month in months:
+        (home.subfolder("backups") / f"{month}-01T0Z-audit.db").touch()
+    create_backup(home, "migration")
+    assert [path.name[:7] for path in sorted(home.subfolder("backups").glob("*-audit.db"))] == months[-11:]

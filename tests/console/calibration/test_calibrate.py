@@ -1,0 +1,101 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ops_bus.config.record import RecordTable
+from ops_bus.events.runs import HandedOff, Heartbeat, LegEnded, TurnTaken
+from ops_bus.events.turns import MEASURES_VERSION, Repetition, Turn, TurnMeasures
+from ops_console.calibration.scores import Scores
+from ops_console.calibration.summary import calibration_of
+from ops_console.rules.incidents import Incident
+from ops_console.rules.labels import by_hand
+from ops_console.store.pruning import prune
+from tests.support.fires import cli, cli_json
+from tests.support.timeline import Timeline
+
+
+@pytest.fixture
+def timeline(home):
+    return Timeline(path=home.database)
+
+
+def label(timeline, run, value):
+    (incident,) = timeline.rows(Incident, parent=run)
+    timeline.operator(by_hand(incident.id, value))
+    timeline.commit()
+
+
+def repeat(timeline, copies, value=None):
+    measures = TurnMeasures(version=MEASURES_VERSION, text=Repetition(copies=copies))
+    turn = Turn(kind="text", measures=measures)
+    run = f"r{copies}"
+    timeline.agent("site", TurnTaken(run=run, turn=turn), LegEnded(run=run, outcome="done"))
+    if value:
+        label(timeline, run, value)
+
+
+def test_a_threshold_is_proposed_in_the_gap_and_labelled_cases_are_marked(timeline):
+    repeat(timeline, 8, "false_positive")
+    repeat(timeline, 12)
+    repeat(timeline, 32, "real")
+    (found,) = cli_json("calibrate", "text_copies")
+    assert (found["count"], found["min"], found["median"], found["max"]) == (3, 8, 12, 32)
+    assert (found["gap"], found["proposed"]) == ([8, 32], 16)
+    printed = cli("calibrate").stdout
+    assert all(each in printed for each in ("1 real", "1 false positive", "1 unlabelled", "text_copies = 16"))
+
+
+def test_an_overlap_is_shown_as_a_trade_off(timeline):
+    repeat(timeline, 10, "real")
+    repeat(timeline, 20, "false_positive")
+    repeat(timeline, 30, "real")
+    (found,) = cli_json("calibrate", "loops.text_copies")
+    choices = [(each["threshold"], each["real_caught"], each["false_alarms"]) for each in found["trade_off"]]
+    assert (found["proposed"], choices) == (None, [(30, 1, 0), (10, 2, 1)])
+    assert "no threshold separates them" in cli("calibrate", "text_copies").stdout
+
+
+def test_silences_and_handoffs_are_scored_from_the_log(timeline):
+    timeline.agent("site", Heartbeat(run="dead"), Heartbeat(run="slow"))
+    timeline.wait(100)
+    timeline.agent("site", Heartbeat(run="slow"), HandedOff(run="slow"))
+    timeline.wait(20)
+    timeline.agent("site", Heartbeat(run="slow", leg=2), LegEnded(run="slow", leg=2, outcome="done"))
+    timeline.wait(880)
+    label(timeline, "dead", "real")
+    label(timeline, "slow", "false_positive")
+    silence, handoff = cli_json("calibrate", "lost_after", "handoff_within")
+    assert (silence["gap"], silence["proposed"]) == ([100, 1000], 200)
+    assert (handoff["max"], handoff["verdict"]) == (20, "no_real")
+
+
+def test_pruning_heartbeats_changes_no_score(timeline, home):
+    timeline.wait(60, lambda: timeline.agent("site", Heartbeat(run="r")))
+    timeline.wait(30)
+    timeline.agent("site", LegEnded(run="r", outcome="done"))
+    timeline.sleep("400d")
+    timeline.wait(1)
+    events = len(list(timeline.commit().entries()))
+    list(prune(home.database, RecordTable()))
+    assert len(list(timeline.record.entries())) < events - 10
+    assert cli_json("calibrate", "lost_after")[0]["max"] == 30
+
+
+def test_an_empty_record_and_an_unknown_setting_get_advice():
+    assert "No scores yet" in cli("calibrate").stdout
+    assert "loops.compression" in cli("calibrate", "compresion", status=2).stderr
+
+
+@given(st.sampled_from(["count", "ratio", "seconds"]), st.data())
+def test_every_case_is_drawn_once_and_a_proposal_separates_real_from_normal(unit, data):
+    values = {"count": st.integers(0, 5000), "ratio": st.integers(1, 1000).map(lambda each: each / 1000)}
+    score = values.get(unit, st.integers(0, 10**6).map(lambda each: each / 10))
+    cases = data.draw(st.lists(st.tuples(score, st.sampled_from(["normal", "real"])), min_size=1, max_size=6))
+    is_low = unit == "ratio"
+    found = calibration_of(
+        Scores("x", "", 1, unit, "at most" if is_low else "at least", floor=1e-3, cases=cases)
+    )
+    assert sum(sum(each.cases.values()) for each in found.histogram) == len(cases)
+    if found.proposed is not None:
+        fires = [each <= found.proposed if is_low else each >= found.proposed for each, _ in cases]
+        assert fires == [group == "real" for _, group in cases]

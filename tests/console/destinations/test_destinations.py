@@ -1,0 +1,207 @@
+import re
+import sys
+import time
+
+import msgspec
+import psutil
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from msgspec.structs import replace
+
+from ops_bus.config.file import BadConfig, parse_config
+from ops_bus.events.challenges import ChallengeAnswered, ChallengeRaised
+from ops_bus.events.findings import FindingRaised
+from ops_bus.ids import challenge_id, finding_id
+from ops_console.destinations import github as github_carrier
+from ops_console.destinations.case import case_of
+from ops_console.destinations.command import hand_over
+from ops_console.destinations.github import Tracker
+from ops_console.destinations.issue_text import MAX_BODY, MAX_TITLE, body_of, marker, title_of
+from ops_console.destinations.notices import notify
+from ops_console.destinations.outcome import Overtaken, Undelivered
+from ops_console.destinations.web import post_case
+from ops_console.rules.notify.rows import Outgoing
+from tests.support.github import GitHub
+from tests.support.timeline import Timeline
+from tests.support.watch import eventually
+from tests.support.web import Inbox
+
+
+@pytest.fixture(scope="module")
+def case():
+    timeline, target = (
+        Timeline('[review]\nreviewer = "cold"', start=time.time()),
+        finding_id("", "checkout", ""),
+    )
+    timeline.agent("scout", FindingRaised(title="Checkout is down", key="checkout", evidence="HTTP 500"))
+    timeline.agent("critic", ChallengeRaised(target=target, question="Only for bots?"))
+    timeline.agent(
+        "scout", ChallengeAnswered(challenge=challenge_id(target, "critic", "Only for bots?"), text="No")
+    )
+    timeline.agent(
+        "probe", FindingRaised(title="Cannot pay", key="checkout", severity="critical", evidence="Seen")
+    )
+    (parcel,) = timeline.rows(Outgoing, parent=timeline.get(Outgoing, f"{target}.1").night)
+    return case_of(timeline.record, parcel)
+
+
+@pytest.fixture
+def github(monkeypatch):
+    monkeypatch.setattr(github_carrier, "BETWEEN_WRITES", 0)
+    monkeypatch.delenv("GITHUB_TOKEN", raising=False)
+    with GitHub() as server:
+        yield server
+
+
+async def file(github, case, timeout=20, still_ours=lambda: True, **settings):
+    async with Tracker(replace(parse_config(github.toml()).filing, **settings), timeout) as tracker:
+        return await tracker.file(case, still_ours)
+
+
+async def test_an_issue_carries_evidence_sightings_and_challenges(github, case):
+    receipt = await file(github, case, github_labels=("night",))
+    (issue,) = github.issues
+    assert receipt == (issue["html_url"], issue["id"])
+    assert (issue["title"], issue["labels"]) == ("Checkout is down", [{"name": "night"}])
+    for words in ("HTTP 500", "2 in all", "Cannot pay", "critic asks: Only for bots?", "scout defends: No"):
+        assert words in issue["body"]
+    assert "Its cold review had not finished" in issue["body"]
+
+
+async def test_an_issue_whose_answer_was_lost_is_found_again_closed_unlabelled_and_pages_back(github, case):
+    github.may_push = False
+    github.fail_next_writes("answer_lost")
+    with pytest.raises(Undelivered, match="no answer"):
+        await file(github, case, github_labels=("night",))
+    github.close(github.issues[0])
+    for number in range(250):
+        github.add(f"Somebody's issue {number}")
+    assert (await file(github, case)).issue == github.issues[0]["id"]
+    assert len(github.issues) == 251
+
+
+async def test_a_key_quoted_in_another_issue_or_a_pull_request_is_not_the_issue(github, case):
+    github.add("Quotes it", f"See {marker(case.delivery_key)}")
+    github.add("Fixes it", marker(case.delivery_key), pull_request={})
+    assert (await file(github, case)).issue == github.issues[2]["id"]
+
+
+async def test_a_service_that_loses_the_lead_during_its_look_creates_nothing(github, case):
+    with pytest.raises(Overtaken):
+        await file(github, case, still_ours=lambda: not github.requests)
+    assert not github.issues
+
+
+async def test_a_renamed_repository_is_followed(github, case):
+    github.renamed = True
+    assert await file(github, case) == await file(github, case)
+    assert len(github.issues) == 1
+
+
+@pytest.mark.parametrize("fault", ["primary_limit", "secondary_limit"])
+async def test_a_rate_limit_says_how_long_to_wait(github, case, fault):
+    github.fail_next_writes(fault)
+    with pytest.raises(Undelivered, match="rate limit") as refusal:
+        await file(github, case)
+    assert 1 <= refusal.value.wait <= 3
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"github_token": "wrong"}, "401 Bad credentials; check filing.github_token"),
+        ({"github_token": ""}, "there is no token"),
+        ({"github_token": "two\nlines"}, "holds a character that it may not$"),
+        ({"github_repo": "acme/typo"}, "404 Not Found; check filing.github_repo"),
+    ],
+)
+async def test_a_refusal_names_the_setting_to_fix(github, case, settings, cause):
+    with pytest.raises(Undelivered, match=cause):
+        await file(github, case, **settings)
+
+
+hostile = st.lists(
+    st.sampled_from(
+        ["@octocat", " @acme/all", "```", "`", "\n", "\r", "#1", "<img src=x>", "[a](b)", "~~~", "\x1b"]
+    )
+).map("".join)
+
+
+@given(hostile, hostile)
+@example("@a " * 9000, "`" * 200_000)
+def test_agent_text_in_an_issue_mentions_nobody_stays_in_its_block_and_fits(case, title, evidence):
+    seen = [replace(each, title=title, evidence=evidence, run=title) for each in case.latest_sightings]
+    case = replace(case, title="x" + title, evidence=evidence, scope=title, key=title, latest_sightings=seen)
+    body = body_of(case)
+    assert len(body) <= MAX_BODY and 0 < len(title_of(case)) <= MAX_TITLE
+    assert not re.search(r"(?<!\w)@\w", f"{title_of(case)} {body}")
+    outside = "".join(token.content for token in MarkdownIt().parse(body) if token.type != "fence")
+    assert not re.search(r"@|#1|<img|\[a|~~~", outside)
+    assert outside.endswith("dismiss it for good.")
+
+
+async def test_a_webhook_gets_the_finding_and_its_key(case):
+    with Inbox() as inbox:
+        await post_case(f"{inbox.url}/secret", case, 20)
+        inbox.status, inbox.headers = 429, {"retry-after": 7}
+        with pytest.raises(Undelivered, match=r"^HTTP 429 Too Many Requests$") as refusal:
+            await post_case(f"{inbox.url}/secret", case, 20)
+    (request,) = inbox.accepted
+    assert request.headers["idempotency-key"] == request.json["delivery_key"] == f"{case.id}.1"
+    assert refusal.value.wait == 7
+
+
+async def test_a_command_reads_the_finding_and_may_print_where_it_went(case, home):
+    receipt = await hand_over(home, ["sh", "-c", "cat > got; echo; echo https://tracker.test/7"], case, 20)
+    assert receipt.url == "https://tracker.test/7"
+    assert msgspec.json.decode((home.folder / "got").read_bytes()) == msgspec.to_builtins(case)
+
+
+@pytest.mark.parametrize(
+    ("argv", "cause"),
+    [
+        (["no-such-program"], "cannot start"),
+        ([sys.executable, "-c", "exit('full')"], "exit status 1: full"),
+    ],
+)
+async def test_a_command_that_fails_says_why(case, home, argv, cause):
+    with pytest.raises(Undelivered, match=cause):
+        await hand_over(home, argv, case, 20)
+
+
+async def test_a_command_that_hangs_is_killed_with_its_children(case, home):
+    with pytest.raises(Undelivered, match="time-out of 1s"):
+        await hand_over(home, ["sh", "-c", "sleep 600 & echo $! > pid; wait"], case, 1)
+    child = int((home.folder / "pid").read_text())
+    eventually(lambda: not _is_running(child))
+
+
+def _is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.mark.parametrize(("markup", "raw"), [("html", "<b>"), ("markdown", "**bold**")])
+async def test_agent_text_in_a_notice_stays_text(home, markup, raw):
+    with Inbox() as inbox:
+        body = "@everyone <!channel> <b>x</b> **bold** [here](http://a.test)"
+        await notify(home, f"json://{inbox.address}/?format={markup}", "title", body, "warning", 60)
+    (request,) = inbox.accepted
+    assert "bold" in request.json["message"]
+    assert not any(each in request.json["message"] for each in (raw, "@everyone", "<!channel>", "](http"))
+
+
+async def test_a_failed_notice_gives_away_no_part_of_its_address(home):
+    with Inbox() as inbox, pytest.raises(Undelivered, match=r"topic '\*\*\*'.*500"):
+        inbox.status = 500
+        await notify(home, f"ntfy://{inbox.address}/s3cret?mode=private", "title", "body", "warning", 60)
+
+
+def test_an_address_with_an_impossible_port_is_refused_without_being_quoted():
+    with pytest.raises(BadConfig, match="deadman_url has a host or port") as refusal:
+        parse_config('[notify]\ndeadman_url = "http://127.0.0.1:99999/s3cret"')
+    assert "s3cret" not in str(refusal.value)

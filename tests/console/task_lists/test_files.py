@@ -1,0 +1,213 @@
+import csv
+import io
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ops_bus.events.tasks import Listing, TaskEdited, TaskListed
+from ops_console.task_lists.dates import moment_of
+from ops_console.task_lists.files import ListFile
+from ops_console.task_lists.importing import news_in
+from ops_console.task_lists.sheet import BadList
+from ops_console.task_lists.values import text_of
+from tests.support.task_queue import Queue
+
+AUGUST_3, AUGUST_14 = 1785715200, 1786665600
+CLEAN = {
+    "1": Listing(subject="Fix, now", state="open", priority=2, done_when="It loads", created_at=AUGUST_14),
+    "2": Listing(subject="Café", state="done", priority=1, created_at=AUGUST_3),
+}
+RECORDS = [
+    {
+        "id": 1,
+        "title": "Fix, now",
+        "status": "todo",
+        "priority": "P2",
+        "doneWhen": "It loads",
+        "created": AUGUST_14,
+    },
+    {
+        "id": 2.0,
+        "title": "Café",
+        "status": "Closed",
+        "priority": 1,
+        "doneWhen": None,
+        "created": AUGUST_3 * 1000,
+    },
+]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text, name="list.txt", **options):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return ListFile(tmp_path / name, **options)
+
+    return save
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'id,subject,state,priority,done_when,created_at\n1,"Fix, now",open,2,It loads,2026-08-14\n'
+        "2,Café,done,1,,2026-08-03T00:00:00Z\n",
+        "\ufeffOur tasks;;\r\n\r\nID;Title;STATUS;Prio;Done When;Created\r\n"
+        "1;Fix,\xa0now;OPEN;2.0;It loads;14.08.2026\r\n"
+        ";;;;;\r\n---\r\n2;Cafe\u0301;Completed;1;;03.08.2026\r\nTotal;;;3;;\r\n",
+        "id\tsubject\tstate\tpriority\tdone_when\tcreated_at\t\r"
+        "1\tFix, now\tTo do\thigh\tIt loads\t8/14/2026\t\r"
+        "2\tCafé \tdone\turgent\t\t8/3/26",
+        "sep=,\nid, subject, state, priority, done_when, created_at\n"
+        '1, "Fix, now", open, 2, It loads, 14 Aug 2026\n'
+        "2, Café, done, 1, , 46237\n",
+        json.dumps(RECORDS),
+        json.dumps({"exported": "today", "items": RECORDS}, indent=2),
+        "\n\n".join(map(json.dumps, RECORDS)),
+        json.dumps(
+            {str(n): {k: v for k, v in each.items() if k != "id"} for n, each in enumerate(RECORDS, 1)}
+        ),
+    ],
+)
+def test_a_list_reads_the_same_however_it_was_saved(saved, text):
+    assert {key: entry.listing for key, entry in saved(text).entries.items()} == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("id,created\n1,03/08/2026\n", "line 2: created_at '03/08/2026' could have .* --day-first"),
+        ("id,created\n1,14/08/2026\n2,08/15/2026\n3,01/02/2026\n", "line 4: .* --day-first"),
+        ("id,created\n1,14 Aug\n", "line 2: created_at '14 Aug' is not a date"),
+        ("id,priority\n1,soon\n", "line 2: priority 'soon'"),
+        ("id,subject\n1,a\n1,b\n", "line 3: id 1 is also in line 2"),
+        ("id,subject\n,a\n", "line 2: a task needs an id"),
+        ("id,subject\n1,a,b\n", "line 2 has 3 cells"),
+        ('id,subject\n1,"a\n2,b\n', "line 2: .* quotation mark"),
+        (f"id,subject\n1,{'x' * 3000}\n", "line 2: a value is too long"),
+        ("subject,state\na,open\n", "header with id"),
+        ('{"id": 1}\n{"id": 2,}\n', "line 2, column 10 is not valid JSON"),
+        ('[{"id": 1}, 7]', "record 2 is not an object"),
+        pytest.param('[{"id":' * 100_000, "nested too deeply", id="deep"),
+        (b"id,subject\n1,caf\xe9\n", "line 2 is not UTF-8"),
+        ("\n", "it is empty"),
+    ],
+)
+def test_a_bad_list_is_refused_with_its_place_and_cause(saved, text, cause):
+    with pytest.raises(BadList, match=f"list.txt: .*{cause}"):
+        saved(text)
+
+
+def test_the_operator_says_which_way_round_an_ambiguous_date_goes(saved):
+    assert saved("id,created\n1,03/08/2026\n", day_first=True).entries["1"].listing.created_at == AUGUST_3
+
+
+@pytest.mark.parametrize(
+    "text", ["2026/08/03", "20260803", "Aug 3, 2026 2:00 AM GMT+0200", "2026-08-02 19:00-0500"]
+)
+def test_a_date_that_leads_with_its_year_or_names_its_month_is_never_turned_round(text):
+    assert moment_of(text, day_first=True) == AUGUST_3
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (
+            'Tasks\r\n\r\nID;Done When;x\r\n"1";a;=1+1\r\n2;;007\r\n;;\r\n',
+            'Tasks\r\n\r\nID;Done When;x\r\n"1";a;=1+1\r\n2;"é;";007\r\n;;\r\n',
+        ),
+        ('"id","subject"\n"1","a"\n"2","b"', '"id","subject","done_when"\n"1","a",""\n"2","b","é;"'),
+        (
+            '{"id": 1,   "n": 1.50}\n\n{"id":2,"s":"}"}\n',
+            '{"id": 1,   "n": 1.50}\n\n{"id":2,"s":"}","done_when":"é;"}\n',
+        ),
+        (
+            '{\n\t"tasks": [\n\t\t{\n\t\t\t"id": 2,\n\t\t\t"doneWhen": null\n\t\t}\n\t]\n}',
+            '{\n\t"tasks": [\n\t\t{\n\t\t\t"id": 2,\n\t\t\t"doneWhen": "é;"\n\t\t}\n\t]\n}',
+        ),
+    ],
+)
+def test_a_written_list_keeps_its_own_format(saved, before, after):
+    assert saved(before).text_with({"2": {"done_when": "é;"}}) == after
+
+
+JUNK = [*'",\n\r\0{}[-:/ ²', "1e999", "9" * 30, "\\ud800", "null", "+99:99"]
+
+
+@pytest.mark.parametrize(
+    "text", [json.dumps(RECORDS), 'id,subject,prio,created\n1,"a, b",2,3 Aug 2026\n2,c,P1,\n']
+)
+@given(st.lists(st.tuples(st.integers(0, 999), st.integers(0, 4), st.sampled_from(JUNK)), max_size=3))
+def test_a_mangled_list_is_refused_or_can_be_filled_in(tmp_path_factory, text, edits):
+    for place, cut, junk in edits:
+        text = text[: place % len(text)] + junk + text[place % len(text) + cut :]
+    path = tmp_path_factory.mktemp("list") / "list"
+    path.write_bytes(text.encode())
+    try:
+        file = ListFile(path)
+    except BadList as error:
+        assert str(error).startswith(str(path))
+        return
+    path.write_bytes(file.encoded(file.text_with({key: {"done_when": "X"} for key in file.entries})))
+    filled = {key: entry.listing.done_when for key, entry in ListFile(path).entries.items()}
+    assert filled == dict.fromkeys(file.entries, "X")
+
+
+@given(st.text(st.sampled_from("=+-@'\",;\n\r\t{}\\ aé"), min_size=1).map(text_of).filter(bool))
+def test_a_written_value_reads_back_and_is_no_formula(tmp_path_factory, value):
+    path = tmp_path_factory.mktemp("list") / "list"
+    for text in ('[{"id": 1}]', "id,done_when\n1,\n"):
+        path.write_text(text)
+        written = ListFile(path).text_with({"1": {"done_when": value}})
+        path.write_bytes(written.encode())
+        assert ListFile(path).entries["1"].listing.done_when == text_of(value)
+    assert list(csv.reader(io.StringIO(written, newline="")))[1][1][0] not in "=+-@"
+
+
+def test_a_file_that_changed_meanwhile_is_not_overwritten(saved):
+    file = saved("id,subject\n1,a\n")
+    file.path.write_text("id,subject\n1,edited\n")
+    with pytest.raises(BadList, match="left alone"):
+        file.replace_with("id,subject\n1,b\n")
+    assert "edited" in file.path.read_text()
+
+
+def test_subtasks_may_come_before_their_parents_and_circles_are_cut(saved):
+    queue = Queue()
+    file = saved("id,parent\nb,A\na,\nx,y\ny,x\nz,z\n")
+    queue.operator(*news_in("backlog", file, [], everything=False))
+    assert (queue.task("b").parent, queue.task("a").state, queue.task("z").parent) == ("a", "waiting", "")
+    assert "" in (queue.task("x").parent, queue.task("y").parent)
+
+
+def listed(queue, source, **fields):
+    assert (
+        queue.operator(TaskListed(source=source, task="7", listing=Listing(**fields) if fields else None))
+        is None
+    )
+    return queue.task("7")
+
+
+def test_a_task_keeps_each_lists_values_and_the_operators_edit_stands():
+    queue = Queue()
+    listed(queue, "a", subject="First")
+    task = listed(queue, "b", subject="Second", done_when="It loads")
+    assert (task.subject, task.done_when, task.listings["b"].subject) == ("First", "It loads", "Second")
+    queue.operator(TaskEdited(task="7", subject="Mine"))
+    assert listed(queue, "a", subject="Changed").subject == "Mine"
+
+
+def test_a_task_follows_its_list_as_it_closes_reopens_and_goes():
+    queue = Queue()
+    states = [listed(queue, "a", state=state).state for state in ("open", "done", "open", "blocked", "open")]
+    assert states == ["open", "done", "open", "blocked", "open"]
+    assert listed(queue, "a").state == "dropped"
+    assert listed(queue, "a", state="open").state == "open"
+    assert not queue.incidents("task_blocked")
+
+
+def test_a_lists_word_does_not_close_a_task_that_has_a_check():
+    queue = Queue()
+    listed(queue, "a", state="open", done_when="check:health")
+    assert listed(queue, "a", state="done", done_when="check:health").state == "checking"

@@ -24,14 +24,14 @@ from ops_bus.outbox.folder import Folder
 from ops_bus.server.install import MissingProgram
 from ops_bus.server.local import ServerError, checked_program
 from ops_bus.value import Value
+from ops_console.health import find_service
 from ops_console.kernel.bookkeeping import Rejection
-from ops_console.policy import edits_not_in_force
 from ops_console.publishing import Publisher, operator
+from ops_console.queries.policy import edits_not_in_force
 from ops_console.report.wording import counted
 from ops_console.rules.notify.rows import Destination
 from ops_console.rules.runs.rows import Run
 from ops_console.service.launching import log_file
-from ops_console.service.presence import find_service
 from ops_console.store.errors import BadRecord
 from ops_console.store.record import Record
 from ops_console.text import ago

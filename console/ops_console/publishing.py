@@ -18,9 +18,9 @@ from ops_bus.events.codec import BadEvent
 from ops_bus.events.runs import Heartbeat, LegEnded
 from ops_bus.home import Home
 from ops_bus.subjects import Role, Sender, checked_name, name_from
+from ops_console.health import find_service
 from ops_console.kernel.bookkeeping import Rejection, Source
 from ops_console.kernel.fold import rejection_id
-from ops_console.service.presence import find_service
 from ops_console.store.record import Record
 
 PATIENCE = 10.0  # Seconds for which the service may make no progress.

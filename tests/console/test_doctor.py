@@ -9,7 +9,7 @@ from prometheus_client import CollectorRegistry, start_http_server
 from ops_agents.clis.registry import CLIS
 from ops_bus.events.runs import LegStarted
 from ops_console.doctor import examine
-from ops_console.service.presence import find_service
+from ops_console.health import find_service
 from tests.support.prometheus import scraping
 from tests.support.recordings import STORES, Recorded
 from tests.support.sessions import Cli, away_from_the_users_clis

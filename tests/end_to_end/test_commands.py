@@ -5,8 +5,8 @@ from subprocess import PIPE
 import httpx
 
 import ops_agents
+from ops_console.health import find_service
 from ops_console.rules.runs.rows import Run
-from ops_console.service.presence import find_service
 from tests.support.prometheus import scraping
 from tests.support.watch import Watch, eventually
 

@@ -19,10 +19,10 @@ from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import Heartbeat
 from ops_bus.server.local import LocalServer
 from ops_bus.subjects import STREAM, Role, Sender
+from ops_console.health import announce, find_service
 from ops_console.rules.findings.rows import Finding
 from ops_console.service.feed import Feed
 from ops_console.service.launching import NotReady
-from ops_console.service.presence import announce, find_service
 from ops_console.store.transaction import StreamMark
 from tests.support.bus import linked
 from tests.support.faults import LEGS, await_tick, incidents, kill_service, service_pid

@@ -10,13 +10,13 @@ import pytest
 
 from ops_console.demo.script import Script
 from ops_console.demo.stage import open_stage
+from ops_console.health import find_service
 from ops_console.rules.challenges.reviews import Review
 from ops_console.rules.challenges.threads import Challenge
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.tasks.rows import Task
-from ops_console.service.presence import find_service
 from ops_console.store.record import Record
 from tests.generated import CONFIG
 from tests.support.prometheus import promtool, scraping

@@ -4,11 +4,11 @@ import asyncio
 import time
 
 from ops_bus.server.local import LocalServer
+from ops_console.health import Health
 from ops_console.kernel.bookkeeping import Tally
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
 from ops_console.rules.watch.ticks import Gap
-from ops_console.service.health import Health
 from ops_console.service.serving import keep_bus
 from tests.support.bus import soon_async
 from tests.support.faults import (

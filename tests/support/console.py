@@ -5,8 +5,8 @@ from contextlib import asynccontextmanager
 from textual.command import CommandPalette
 from textual.events import Paste
 
+from ops_console.health import announce
 from ops_console.publishing import Outcome, operator
-from ops_console.service.presence import announce
 from ops_console.tui.app import ConsoleApp
 from tests.support.busy_night import CONFIG
 

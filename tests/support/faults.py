@@ -9,12 +9,12 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from ops_bus.server.local import LocalServer
+from ops_console.health import find_service
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.watch.nights import Night
 from ops_console.rules.watch.ticks import WatchState as WatchRow
-from ops_console.service.presence import find_service
 from ops_console.store.record import Record
 from tests.support.watch import eventually
 

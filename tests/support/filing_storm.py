@@ -13,10 +13,10 @@ from ops_bus.config.schema import policy_of
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.watch import PolicyApplied
 from ops_bus.subjects import Role, Sender
+from ops_console.health import find_service
 from ops_console.publishing import Publisher
 from ops_console.rules.notify.rows import Delivery, Outgoing
 from ops_console.rules.watch.nights import Night
-from ops_console.service.presence import find_service
 from tests.support.github import FAULTS, GitHub
 from tests.support.watch import QUICK, eventually, watching
 

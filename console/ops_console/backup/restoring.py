@@ -17,12 +17,12 @@ from ops_bus.events.labels import LabelGiven
 from ops_bus.home import Home
 from ops_console.backup.comparing import NAMED_LOSSES, compare, count_rows, is_label_lost
 from ops_console.backup.files import copy_record, create_backup, open_backup
+from ops_console.health import find_service
 from ops_console.kernel import Row
 from ops_console.rules.history.imported import NO_ENDING
 from ops_console.rules.history.restored import COMPANIONS, RECORDS, may_return, row_of
 from ops_console.rules.labels import Label, precedence
 from ops_console.rules.runs.rows import Run
-from ops_console.service.presence import find_service
 from ops_console.store.errors import BadRecord
 from ops_console.store.record import Record
 

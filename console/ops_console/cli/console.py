@@ -5,8 +5,8 @@ import sys
 from ops_bus.home import Home
 from ops_console.cli.errors import BadInput
 from ops_console.cli.output import say, warn
+from ops_console.health import find_service
 from ops_console.service.launching import NotReady, start_service
-from ops_console.service.presence import find_service
 
 
 def open_console(*, read_only: bool) -> None:

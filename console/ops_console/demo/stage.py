@@ -15,8 +15,8 @@ from ops_agents.demo.agents import command
 from ops_bus.config.file import read_config
 from ops_bus.home import HOME_VARIABLE, Home
 from ops_console.demo.letterbox import Letterbox, open_letterbox
-from ops_console.policy import policy_event
 from ops_console.publishing import Publisher
+from ops_console.queries.policy import policy_event
 from ops_console.service.launching import start_service, stop_service
 
 # A night's worth of deadlines, shortened to seconds.

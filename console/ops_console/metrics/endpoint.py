@@ -9,9 +9,9 @@ from prometheus_client.registry import Collector
 
 from ops_bus.config.schema import Config
 from ops_bus.home import Home
+from ops_console.health import Health
 from ops_console.metrics.counters import counters
 from ops_console.metrics.gauges import record_gauges, service_gauges
-from ops_console.service.health import Health
 from ops_console.store.record import Record
 
 

@@ -7,6 +7,7 @@ from typing import get_args, get_type_hints
 
 from prometheus_client.core import GaugeMetricFamily, Metric
 
+from ops_console.health import Health
 from ops_console.kernel import Row
 from ops_console.report.needs import needs_you
 from ops_console.rules.challenges.threads import Challenge
@@ -18,7 +19,6 @@ from ops_console.rules.schedules.sensors import Sensor
 from ops_console.rules.spend.rows import Spend
 from ops_console.rules.tasks.rows import Task
 from ops_console.rules.watch.nights import Night
-from ops_console.service.health import Health
 from ops_console.store.record import Record
 
 MAX_AGENTS = 20

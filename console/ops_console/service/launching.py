@@ -12,7 +12,7 @@ import psutil
 from ops_agents.joining import detached
 from ops_bus.home import Home
 from ops_bus.server.local import LocalServer
-from ops_console.service.presence import Presence, find_service
+from ops_console.health import Presence, find_service
 
 GIVE_UP_AFTER = 15.0  # Seconds of one trouble, such as a shared bus that is down.
 MAX_LOG_BYTES = 10 * 2**20

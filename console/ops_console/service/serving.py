@@ -15,15 +15,18 @@ from ops_agents.sidecar import run_sidecar
 from ops_bus.client.link import is_shared
 from ops_bus.config.schema import Config
 from ops_bus.discovery import modules_of
+from ops_bus.events.watch import PolicyApplied
 from ops_bus.home import Home
 from ops_bus.server.local import LocalServer, ServerError
 from ops_console.backup.files import create_backup
+from ops_console.health import Health
+from ops_console.kernel.bookkeeping import Policy
 from ops_console.kernel.memory import ArchiveError
 from ops_console.metrics.endpoint import serving_metrics
-from ops_console.policy import Unsafe, policy_at_start
-from ops_console.service.desk import EffectContext
-from ops_console.service.health import Health
-from ops_console.service.ledger import Committer
+from ops_console.queries.policy import edits_not_in_force, policy_event
+from ops_console.rules.labels import Label
+from ops_console.service.committer import Committer
+from ops_console.service.context import EffectContext
 from ops_console.service.watcher import Watcher
 from ops_console.store.errors import unusable
 from ops_console.store.record import Record
@@ -35,6 +38,10 @@ _log = logging.getLogger(__name__)
 
 
 class AlreadyServing(RuntimeError):
+    pass
+
+
+class Unsafe(Exception):
     pass
 
 
@@ -93,6 +100,23 @@ async def _serve(home: Home, config: Config, server: LocalServer | None) -> None
                         tasks.create_task(_keep_performing(module.perform, watcher, health))
                 if server:
                     tasks.create_task(keep_bus(server, health))
+
+
+def policy_at_start(home: Home, config: Config) -> PolicyApplied | None:
+    """The file's policy, if it is not in force yet. Raises Unsafe where `config apply` would refuse it."""
+    with Record.at(home.database) as record:
+        if record.get(Policy, "policy") and not edits_not_in_force(config, record):
+            return None
+        has_real_cases = any(record.rows(Label, parent="real", limit=1))
+    if has_real_cases:  # Without them a replay could object to nothing, and it takes time.
+        from ops_console.replay.running import check_policy
+
+        if lost := check_policy(home, config).endangered:
+            raise Unsafe(
+                f"{home.config} is not in force: it would lose {len(lost)} of the incidents labelled real; "
+                "see `ops-console config apply`"
+            )
+    return policy_event(config)
 
 
 async def keep_bus(server: LocalServer, health: Health, patience: float = BUS_PATIENCE) -> None:

@@ -15,16 +15,15 @@ from ops_bus.events.watch import PolicyApplied, StreamBroken, Tick
 from ops_bus.home import Home
 from ops_bus.outbox.folder import Folder
 from ops_bus.outbox.frames import Parcel
+from ops_console.health import Health
 from ops_console.kernel import World
 from ops_console.kernel.bookkeeping import Source
 from ops_console.kernel.fold import LogEntry
 from ops_console.rules.watch.ticks import WatchState
+from ops_console.service.committer import Committer
 from ops_console.service.feed import Feed
-from ops_console.service.health import Health
-from ops_console.service.ledger import Committer
+from ops_console.service.publisher import ServicePublisher, Ticker
 from ops_console.service.questions import answer
-from ops_console.service.ticker import Ticker
-from ops_console.service.voice import ServicePublisher
 
 LEASE_TICKS = 2.5  # A standby may take over after 3.
 REST_PER_EVENT, LONGEST_REST = 0.002, 0.05

@@ -5,7 +5,8 @@ from datetime import date
 from typing import NamedTuple
 
 from ops_bus.config.file import BadConfig, read_config
-from ops_console.policy import edits_not_in_force
+from ops_console.health import Presence, find_service
+from ops_console.queries.policy import edits_not_in_force
 from ops_console.report.blind_spots import unwatched
 from ops_console.report.spans import span_of
 from ops_console.rules.challenges.threads import Challenge
@@ -13,7 +14,6 @@ from ops_console.rules.incidents import Incident
 from ops_console.rules.spend.rows import Amount, Spend
 from ops_console.rules.watch.nights import Night
 from ops_console.rules.watch.ticks import is_watching
-from ops_console.service.presence import Presence, find_service
 from ops_console.text import dollars
 from ops_console.tui.drawing.ink import Line, Span, dim, roughly
 from ops_console.tui.pages.needs import causes

@@ -11,9 +11,9 @@ from ops_bus.config.file import read_config
 from ops_bus.config.schema import Config
 from ops_bus.events.runs import LegEnded, LegStarted
 from ops_console.cli import main
+from ops_console.health import Health
 from ops_console.metrics.endpoint import RecordCollector
 from ops_console.service.at_boot import boot_file
-from ops_console.service.health import Health
 from tests.generated import CONFIG, GENERATED
 from tests.support.prometheus import promtool
 from tests.support.timeline import Timeline

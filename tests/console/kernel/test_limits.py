@@ -7,12 +7,12 @@ from ops_bus.events.findings import FindingRaised
 from ops_bus.events.incidents import IncidentAcknowledged
 from ops_bus.events.runs import Heartbeat
 from ops_bus.events.watch import StreamBroken
+from ops_console.health import Health
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs import legs
 from ops_console.rules.runs.rows import Run
+from ops_console.service.committer import Committer
 from ops_console.service.feed import Delivery
-from ops_console.service.health import Health
-from ops_console.service.ledger import Committer
 from ops_console.store.transaction import StreamMark
 from ops_console.store.writer import open_writer
 from tests.support.timeline import Timeline

@@ -10,7 +10,7 @@ from ops_console.cli.output import print_details, say
 @json_option
 def command(as_json: bool) -> None:
     """Say whether the watch is on. Exit status 1 if the service is not running."""
-    from ops_console.status import status_of
+    from ops_console.service.status import status_of
 
     status = status_of(Home.find())
     print_details(msgspec.structs.asdict(status), as_json=as_json)

@@ -25,7 +25,7 @@ def command(at_boot: bool, as_json: bool) -> None:
     if service.trouble:
         warn(f"Warning: {service.trouble}")
     if as_json:
-        from ops_console.status import status_of
+        from ops_console.service.status import status_of
 
         print_json(status_of(home))
     else:

@@ -10,9 +10,9 @@ from ops_bus.home import Home
 from ops_console.cli.access import read, write
 from ops_console.cli.errors import BadInput
 from ops_console.cli.output import warn
+from ops_console.health import find_service
 from ops_console.rules.tasks.lists import TaskList
 from ops_console.rules.tasks.rows import Task
-from ops_console.service.presence import find_service
 from ops_console.task_lists.comparing import Accounts, gather, gists
 from ops_console.task_lists.files import ListFile
 from ops_console.task_lists.importing import news_in, without_effect

@@ -6,7 +6,7 @@ from contextlib import suppress
 from ops_bus.client.buckets import serve_buckets
 from ops_bus.client.link import LINK_ERRORS, close_link, is_shared, open_link
 from ops_bus.subjects import Role, Sender
-from ops_console.service.desk import EffectContext
+from ops_console.service.context import EffectContext
 
 
 async def perform(desk: EffectContext) -> None:

@@ -1,11 +1,10 @@
 """Looks for issues that somebody has closed on GitHub."""
 
 from ops_bus.events.deliveries import IssueClosed
-from ops_console.destinations.choosing import GITHUB
 from ops_console.rules.notify.delivery import is_paused
 from ops_console.rules.notify.rows import Delivery
-from ops_console.service.contact import contacting, floor
-from ops_console.service.desk import EffectContext
+from ops_console.service.context import EffectContext
+from ops_console.service.deliveries import GITHUB, contacting, floor
 
 
 async def perform(desk: EffectContext) -> None:

@@ -1,9 +1,8 @@
 """Pings an outside address. It follows a commit, so a dead bus or a stuck fold stops it too."""
 
-from ops_console.destinations.choosing import DEADMAN
 from ops_console.rules.notify.delivery import is_paused
-from ops_console.service.contact import contacting
-from ops_console.service.desk import EffectContext
+from ops_console.service.context import EffectContext
+from ops_console.service.deliveries import DEADMAN, contacting
 
 
 async def perform(desk: EffectContext) -> None:

@@ -11,12 +11,11 @@ from ops_bus.events.deliveries import (
     DestinationRemoved,
     ParcelRouted,
 )
-from ops_console.destinations.choosing import Carrier, carriers_for, destinations_in
 from ops_console.destinations.outcome import Overtaken, Undelivered
 from ops_console.rules.notify.delivery import is_due
 from ops_console.rules.notify.rows import Delivery, Destination, Outgoing
-from ops_console.service.contact import floor
-from ops_console.service.desk import EffectContext
+from ops_console.service.context import EffectContext
+from ops_console.service.deliveries import Carrier, carriers_for, destinations_in, floor
 
 _log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from ops_bus.events.audits import LabellersRan
 from ops_bus.events.labels import LabelGiven
 from ops_bus.home import Home
 from ops_console.rules.labels import NightlyLabelling
-from ops_console.service.desk import EffectContext
+from ops_console.service.context import EffectContext
 
 _EVENTS_PER_WRITE = 500
 _MAX_OUTPUT_BYTES = 2**30

@@ -2,8 +2,8 @@
 
 from ops_bus.events.watch import PolicyApplied
 from ops_console.kernel.bookkeeping import Policy
-from ops_console.policy import policy_event
-from ops_console.service.desk import EffectContext
+from ops_console.queries.policy import policy_event
+from ops_console.service.context import EffectContext
 
 
 async def perform(desk: EffectContext) -> None:

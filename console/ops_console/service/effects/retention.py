@@ -3,7 +3,7 @@
 import asyncio
 
 from ops_console.backup.files import create_backup
-from ops_console.service.desk import EffectContext
+from ops_console.service.context import EffectContext
 from ops_console.store.pruning import is_due, prune
 
 FIRST_LOOK, LOOK_EVERY = 60, 3600

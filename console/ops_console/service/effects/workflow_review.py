@@ -11,7 +11,7 @@ from ops_bus.events.work import SensorBid, SensorRan
 from ops_console.queries.patterns import Pattern, patterns_before
 from ops_console.rules.schedules.sensors import WORKFLOW_REVIEW, Sensor, SensorRun, is_due
 from ops_console.rules.tasks.proposals import Proposal, room_for_proposals
-from ops_console.service.desk import EffectContext
+from ops_console.service.context import EffectContext
 from ops_console.store.record import Record
 
 

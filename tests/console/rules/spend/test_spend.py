@@ -8,13 +8,13 @@ from ops_bus.events.history import RunImported, UsageImported
 from ops_bus.events.incidents import IncidentAcknowledged
 from ops_bus.events.runs import HandedOff, LegEnded, LegStarted, MessageReceived, TurnTaken, UsageReported
 from ops_bus.events.turns import Tokens, Turn, Usage
+from ops_console.health import Health
 from ops_console.metrics.endpoint import RecordCollector
 from ops_console.report.needs import needs_you
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.spend.rows import Spend
-from ops_console.service.health import Health
 from ops_console.store.record import Record
 from tests.support.timeline import Timeline
 

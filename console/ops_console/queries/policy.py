@@ -1,4 +1,4 @@
-"""The config file beside the policy that is in force."""
+"""Compares the config file with the policy that is in force."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,14 +6,8 @@ from typing import Any
 from ops_bus.config.file import with_local_timezone
 from ops_bus.config.schema import Config, policy_of
 from ops_bus.events.watch import PolicyApplied
-from ops_bus.home import Home
 from ops_console.kernel.bookkeeping import Policy
-from ops_console.rules.labels import Label
 from ops_console.store.record import Record
-
-
-class Unsafe(Exception):
-    pass
 
 
 def policy_event(config: Config) -> PolicyApplied:
@@ -25,23 +19,6 @@ def edits_not_in_force(config: Config, record: Record) -> list[str]:
     if record.get(Policy, "policy") is None:
         return []
     return list(_differences(policy_of(record.policy()), policy_event(config).policy, ""))
-
-
-def policy_at_start(home: Home, config: Config) -> PolicyApplied | None:
-    """The file's policy, if it is not in force yet. Raises Unsafe where `config apply` would refuse it."""
-    with Record.at(home.database) as record:
-        if record.get(Policy, "policy") and not edits_not_in_force(config, record):
-            return None
-        has_real_cases = any(record.rows(Label, parent="real", limit=1))
-    if has_real_cases:  # Without them a replay could object to nothing, and it takes time.
-        from ops_console.replay.running import check_policy
-
-        if lost := check_policy(home, config).endangered:
-            raise Unsafe(
-                f"{home.config} is not in force: it would lose {len(lost)} of the incidents labelled real; "
-                "see `ops-console config apply`"
-            )
-    return policy_event(config)
 
 
 def _differences(old: Any, new: Any, key: str) -> Iterator[str]:

@@ -4,11 +4,11 @@ import asyncio
 import sqlite3
 
 from ops_bus.client.errors import LINK_ERRORS
+from ops_console.health import Health
 from ops_console.kernel import World
 from ops_console.kernel.fold import LogEntry, fold_message
 from ops_console.rules.book import BOOK
 from ops_console.service.feed import Feed
-from ops_console.service.health import Health
 from ops_console.store.record import Record
 from ops_console.store.writer import Writer
 

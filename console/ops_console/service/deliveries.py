@@ -1,19 +1,23 @@
 """The destinations that this host's config sets, each as a function that delivers one parcel."""
 
-from collections.abc import Awaitable, Callable
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from functools import partial
 
 from ops_bus.config.schema import Config
+from ops_bus.events.deliveries import DestinationAnswered, DestinationFailed
 from ops_console.destinations.case import Case, case_of
 from ops_console.destinations.command import hand_over
 from ops_console.destinations.notices import Mood, name_of, notify
-from ops_console.destinations.outcome import Receipt
+from ops_console.destinations.outcome import Receipt, Undelivered
 from ops_console.report.building import build_report
 from ops_console.report.formats import body_of, headline_of
 from ops_console.report.spans import span_of
-from ops_console.rules.notify.rows import Delivery, Outgoing
+from ops_console.rules.notify.rows import Delivery, Destination, Outgoing
 from ops_console.rules.watch.nights import Night
-from ops_console.service.desk import EffectContext
+from ops_console.service.context import EffectContext
 from ops_console.store.record import Record
 from ops_console.text import ago
 
@@ -88,3 +92,19 @@ def _report(desk: EffectContext, parcel: Outgoing) -> tuple[str, str, Mood]:
 def _case(desk: EffectContext, parcel: Outgoing) -> Case:
     with Record.at(desk.home.database) as record:
         return case_of(record, parcel)
+
+
+# One exchange at a time with each, so that a rate limit is on record before the next request.
+floor: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+
+@asynccontextmanager
+async def contacting(desk: EffectContext, destination: str) -> AsyncIterator[None]:
+    """A routine contact enters the log only if it fails, or ends a run of failures."""
+    try:
+        yield
+    except Undelivered as error:
+        await desk.publish(DestinationFailed(destination=destination, error=str(error), wait=error.wait))
+    else:
+        if (known := desk.world.get(Destination, destination)) and known.is_open:
+            await desk.publish(DestinationAnswered(destination=destination))

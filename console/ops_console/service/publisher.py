@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 import socket
+import time
 
 from ops_bus.client.link import BusDown, Link
 from ops_bus.client.stream import store
@@ -53,3 +54,43 @@ def _lasting_name(home: Home) -> str:
     if not (file.exists() and file.read_text()):
         file.write_text(f"{name_from(socket.gethostname())[:40]}-{secrets.token_hex(2)}")
     return name_from(file.read_text())
+
+
+ECHO_WITHIN = 3.0  # Seconds. If nothing at all follows a tick, the feed is dead.
+
+
+class Ticker:
+    def __init__(self) -> None:
+        self._serial = secrets.randbits(48)
+        self._under_way: dict[int, float] = {}
+        self._sent_at = float("-inf")
+        self._unanswered_since: float | None = None
+        self._echoed_at: float | None = None
+
+    @property
+    def has_caught_up(self) -> bool:
+        return self._echoed_at is not None
+
+    @property
+    def is_unanswered(self) -> bool:
+        return self._unanswered_since is not None and time.monotonic() - self._unanswered_since > ECHO_WITHIN
+
+    def is_current(self, within: float) -> bool:
+        """By the wall clock, because it runs on while a laptop sleeps."""
+        return self._echoed_at is not None and 0 <= time.time() - self._echoed_at < within
+
+    def until_next(self, period: float) -> float:
+        return self._sent_at + period - time.monotonic()
+
+    def next_serial(self) -> int:
+        self._serial += 1
+        self._under_way[self._serial] = time.time()
+        self._sent_at = time.monotonic()
+        self._unanswered_since = self._unanswered_since or self._sent_at
+        return self._serial
+
+    def hear_feed(self) -> None:
+        self._unanswered_since = None
+
+    def hear_echo(self, serial: int) -> None:
+        self._echoed_at = self._under_way.pop(serial, self._echoed_at)

@@ -24,3 +24,8 @@ class Progress(msgspec.Struct):
     followed: bool = True  # Its process lives, or did a moment ago.
     standing: SessionState = UNPROMPTED
     told: runs.StatusChanged | None = None
+
+    def __post_init__(self) -> None:
+        # Release 0.1.0 kept no count of the results and compactions that it had told, up to the last hook.
+        if self.counted.replies and not self.counted.results:
+            self.counted.since = max(self.counted.since, self.heard_at)

@@ -1,5 +1,6 @@
 """The hooks' view of a session: what it is doing or waiting for, and what closing it now would mean."""
 
+from msgspec import field
 from msgspec.structs import replace
 
 from ops_agents.clis import dialect
@@ -20,7 +21,7 @@ class SessionState(Value):
     quote: str = ""  # The session's own words, which are yet to be masked.
     until: float | None = None  # When a usage limit resets.
     asker: str = ""  # The subagent that waits for an answer.
-    sign: Sign = TORN.sign
+    sign: Sign = field(default=TORN.sign, name="outcome")  # The name under which it is stored.
     ending: str = TORN.sentence
 
     @property

@@ -55,7 +55,7 @@ class Console:
         await self.settle()
 
     async def settle(self):
-        await self.until(lambda: not self.app.feed.summaries.is_behind)
+        await self.until(lambda: not self.app.reader.cache.is_behind)
         await self.app.read()
         await self.pilot.pause(0)
 

@@ -14,26 +14,25 @@ from textual.widgets import Input
 from ops_bus.home import Home
 from ops_console.store.errors import NotFound
 from ops_console.text import strip_controls
-from ops_console.tui import masthead
-from ops_console.tui.commands.carrying_out import begin_deed, begin_errand
-from ops_console.tui.commands.command import Deed, Errand, Move, Step
-from ops_console.tui.commands.moves import BACK, HELP, QUIT
-from ops_console.tui.commands.palette import Offers
+from ops_console.tui.commands.command import Action, CliAction, CursorMove, Navigation
+from ops_console.tui.commands.help import help_page
+from ops_console.tui.commands.navigation import BACK, HELP, QUIT
 from ops_console.tui.commands.registry import COMMANDS, KEYS, Offer, allowed_offers, hinted, offers, writes
-from ops_console.tui.cursor import Cursor
-from ops_console.tui.drawing.ink import Span
-from ops_console.tui.feed import UNREADABLE, Feed
-from ops_console.tui.page import FRAME_WIDTH, Page
+from ops_console.tui.commands.running import begin_action, begin_cli_action
+from ops_console.tui.drawing.lines import Fragment
+from ops_console.tui.drawing.themes import remembered_theme, themes
+from ops_console.tui.layout.cursor import Cursor
+from ops_console.tui.layout.page import FRAME_WIDTH, Page
+from ops_console.tui.layout.panel import link_of
 from ops_console.tui.pages.directory import PLACES, destination, views
-from ops_console.tui.pages.help import help_page
-from ops_console.tui.panels import link_of
-from ops_console.tui.status import Status, status_of
-from ops_console.tui.themes import remembered_theme, themes
-from ops_console.tui.trail import Trail
-from ops_console.tui.widgets.board import Board
+from ops_console.tui.pages.header import HeaderData, read_header
+from ops_console.tui.reading.reader import UNREADABLE, PageReader
+from ops_console.tui.state import Trail
+from ops_console.tui.widgets import bars
 from ops_console.tui.widgets.canvas import Canvas
-from ops_console.tui.widgets.listing import Listing
-from ops_console.tui.widgets.prompt import Prompt
+from ops_console.tui.widgets.palette import CommandProvider
+from ops_console.tui.widgets.panels import PageWidget, PanelWidget
+from ops_console.tui.widgets.prompt import PromptBar
 
 _TOAST_LIMIT = 600
 
@@ -42,7 +41,7 @@ class ConsoleApp(App[None]):
     TITLE = "ops-console"
     CSS_PATH = "console.tcss"
     AUTO_FOCUS = None
-    COMMANDS = {Offers}
+    COMMANDS = {CommandProvider}
     # With priority, each key is dealt with before the next is looked at, however fast they are typed.
     BINDINGS = [Binding(key, f"press({key!r})", show=False, priority=True) for key in KEYS]
 
@@ -52,10 +51,10 @@ class ConsoleApp(App[None]):
         super().__init__()
         self.home = home
         self.read_only = read_only
-        self.feed = Feed(home, clock)
+        self.reader = PageReader(home, clock)
         self.trail: Trail = Trail(views())
-        self.status: Status = Status()
-        self.board, self.prompt = Board(), Prompt()
+        self.status: HeaderData = HeaderData()
+        self.board, self.prompt = PageWidget(), PromptBar()
         self._masthead, self._hints = Canvas(id="masthead"), Canvas(id="hints")
         for theme in themes(self.console.color_system):
             self.register_theme(theme)
@@ -75,15 +74,15 @@ class ConsoleApp(App[None]):
     async def on_ready(self) -> None:
         await self.read()
         self.run_worker(self._follow())
-        self.call_after_refresh(lambda: self.run_worker(self.feed.listen()))
+        self.call_after_refresh(lambda: self.run_worker(self.reader.listen()))
 
     def on_unmount(self) -> None:
         self.workers.cancel_all()  # Under `run_test` they still run, and would read from a closed feed.
-        self.feed.close()
+        self.reader.close()
 
     async def _follow(self) -> None:
         while True:
-            await self.feed.until_due(self._runs_in_view)
+            await self.reader.until_due(self._runs_in_view)
             await self.read()
 
     def _runs_in_view(self) -> set[str]:
@@ -92,19 +91,19 @@ class ConsoleApp(App[None]):
 
     async def read(self, *, afresh: bool = False) -> None:
         if afresh:
-            self.feed.forget()
+            self.reader.forget()
         page, size = self.page, (self.size.width - FRAME_WIDTH, self.size.height)
         try:
-            self.status, page.spread = await self.feed.read(
-                lambda now: (status_of(now), page.read(now)), size
+            self.status, page.spread = await self.reader.read(
+                lambda now: (read_header(now), page.read(now)), size
             )
         except UNREADABLE as error:
-            self.status = Status(banner=Span(f"Cannot read the record: {error}", "bad"))
+            self.status = HeaderData(banner=Fragment(f"Cannot read the record: {error}", "bad"))
         if page is self.page:
             self.show()
 
     def show(self) -> None:
-        lines = masthead.masthead(self.status, self.trail, self.size.width, read_only=self.read_only)
+        lines = bars.masthead(self.status, self.trail, self.size.width, read_only=self.read_only)
         self._masthead.styles.height = len(lines)
         self._masthead.paint(lines)
         self.board.show(self.page, self.size.with_height(self.size.height - len(lines) - 1))
@@ -113,7 +112,7 @@ class ConsoleApp(App[None]):
     def _show_hints(self) -> None:
         always = [BACK, HELP] if self.trail.opened else [HELP, QUIT]
         self._hints.display = not self.prompt.sign
-        self._hints.paint([masthead.hints(hinted(allowed_offers(self)), always, self.size.width)])
+        self._hints.paint([bars.hints(hinted(allowed_offers(self)), always, self.size.width)])
 
     def tell(self, text: str, severity: SeverityLevel = "information") -> None:
         timeout = 3 if severity == "information" else 8
@@ -135,15 +134,15 @@ class ConsoleApp(App[None]):
         command = offer.command
         if self.read_only and writes(command):
             self.tell(f"This console is read-only: cannot {command.name}.", "warning")
-        elif isinstance(command, Deed):
-            await begin_deed(self, command, offer.rows)
-        elif isinstance(command, Errand):
-            await begin_errand(self, command)
-        elif isinstance(command, Move):
+        elif isinstance(command, Action):
+            await begin_action(self, command, offer.rows)
+        elif isinstance(command, CliAction):
+            await begin_cli_action(self, command)
+        elif isinstance(command, Navigation):
             if isawaitable(made := command.make(self)):
                 await made
             await self.read()
-        elif isinstance(command, Step) and (listing := self.board.current):
+        elif isinstance(command, CursorMove) and (listing := self.board.current):
             self.page.focus = listing.cursor.sheet.panel.name
             command.take(listing.cursor)
             listing.redraw()
@@ -164,7 +163,7 @@ class ConsoleApp(App[None]):
             self.page.focus = cursor.sheet.panel.name
             self.prompt.open(sign, cursor.outlook.filter, "words to look for; !word leaves out")
 
-    @on(Input.Changed, "Prompt Input")
+    @on(Input.Changed, "PromptBar Input")
     def _filter_as_typed(self) -> None:
         if self.prompt.sign == "/":
             self._filter(self.prompt.input.value)
@@ -175,7 +174,7 @@ class ConsoleApp(App[None]):
         await self.read()
 
     def _filter(self, text: str) -> None:
-        self.page.outlooks[self.page.focus].filter = text
+        self.page.panel_states[self.page.focus].filter = text
 
     async def _end_prompt(self, *, accepted: bool) -> None:
         sign, text = self.prompt.sign, await self.prompt.typed() if accepted else ""
@@ -186,7 +185,7 @@ class ConsoleApp(App[None]):
             self.exit()
         elif text:
             try:
-                go = await self.feed.read(partial(destination, text), self.size)
+                go = await self.reader.read(partial(destination, text), self.size)
                 go(self.trail)
             except (NotFound, *UNREADABLE) as error:
                 self.tell(str(error), "error")
@@ -196,8 +195,8 @@ class ConsoleApp(App[None]):
     async def _press_clicked_key(self, message: Canvas.Pressed) -> None:
         await self.action_press(message.key)
 
-    @on(Listing.Touched)
-    async def _follow_mouse(self, message: Listing.Touched) -> None:
+    @on(PanelWidget.Touched)
+    async def _follow_mouse(self, message: PanelWidget.Touched) -> None:
         if self.prompt.sign:
             await self._end_prompt(accepted=self.prompt.sign == "/")
         self.page.focus = message.panel

@@ -6,7 +6,7 @@ from ops_bus.events.runs import LegEnded
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.runs.rows import Run
 from ops_console.tui.commands.registry import COMMANDS, KEYS
-from ops_console.tui.panels import WINDOW
+from ops_console.tui.layout.panel import WINDOW
 from tests.support.busy_night import finding
 from tests.support.console import SMALL, console_on
 

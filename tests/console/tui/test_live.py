@@ -16,7 +16,7 @@ CONFIG = '[legs]\nheartbeat = "15s"\n'
 
 
 async def test_a_commit_wakes_every_console_and_they_agree(watch, monkeypatch):
-    monkeypatch.setattr("ops_console.tui.feed.POLL", 600)  # Only the bus can wake them.
+    monkeypatch.setattr("ops_console.tui.reading.reader.POLL", 600)  # Only the bus can wake them.
     async with console_on(watch.home, SMALL) as one, console_on(watch.home, SMALL) as other:
         await one.press("3")
         await other.press("3")

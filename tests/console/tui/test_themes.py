@@ -1,7 +1,7 @@
 import pytest
 from rich.color import ColorSystem
 
-from ops_console.tui.themes import DARK, LIGHT, style_of
+from ops_console.tui.drawing.themes import DARK, LIGHT, style_of
 
 SYSTEMS = {"standard": ColorSystem.STANDARD, "256": ColorSystem.EIGHT_BIT}
 

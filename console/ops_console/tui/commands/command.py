@@ -9,7 +9,7 @@ from textual.keys import key_to_character
 from ops_bus.events.base import Event
 from ops_console.kernel import Row
 from ops_console.text import strip_controls
-from ops_console.tui.cursor import Cursor
+from ops_console.tui.layout.cursor import Cursor
 
 if TYPE_CHECKING:
     from ops_console.tui.app import ConsoleApp
@@ -51,14 +51,14 @@ class Command:
 
 
 @dataclass(frozen=True)
-class Step(Command):
+class CursorMove(Command):
     """Moves the cursor or the marks, and needs no new reading."""
 
     take: Callable[[Cursor], None]
 
 
 @dataclass(frozen=True)
-class Move(Command):
+class Navigation(Command):
     """Changes what is shown."""
 
     make: Callable[["ConsoleApp"], Awaitable[object] | None]
@@ -68,7 +68,7 @@ class Move(Command):
 
 
 @dataclass(frozen=True)
-class Deed(Command):
+class Action(Command):
     """Publishes an event for each row in hand, or just one if it is `on` no kind of row.
 
     `event` takes the row, if any, and then the answers to `asks`. It raises ValueError for a bad answer.
@@ -89,7 +89,7 @@ class Deed(Command):
 
 
 @dataclass(frozen=True)
-class Errand(Command):
+class CliAction(Command):
     """Runs `ops-console` with these arguments and the answers, and shows what it printed."""
 
     arguments: Sequence[str]

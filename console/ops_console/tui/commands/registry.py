@@ -3,18 +3,18 @@
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ops_console.kernel import Row
-from ops_console.tui.commands.command import Command, Deed, Errand, Move
-from ops_console.tui.commands.deeds import DEEDS
-from ops_console.tui.commands.errands import ERRANDS
-from ops_console.tui.commands.moves import MOVES, STEPS
-from ops_console.tui.commands.task_deeds import TASK_DEEDS
-from ops_console.tui.panels import link_of
+from ops_console.tui.commands.actions import ACTIONS
+from ops_console.tui.commands.cli_actions import CLI_ACTIONS
+from ops_console.tui.commands.command import Action, CliAction, Command, Navigation
+from ops_console.tui.commands.navigation import CURSOR_MOVES, NAVIGATION
+from ops_console.tui.commands.task_actions import TASK_ACTIONS
+from ops_console.tui.layout.panel import link_of
 
 if TYPE_CHECKING:
     from ops_console.tui.app import ConsoleApp
 
-_DEEDS = (*DEEDS, *TASK_DEEDS)
-COMMANDS: tuple[Command, ...] = (*_DEEDS, *ERRANDS, *MOVES, *STEPS)
+_ACTIONS = (*ACTIONS, *TASK_ACTIONS)
+COMMANDS: tuple[Command, ...] = (*_ACTIONS, *CLI_ACTIONS, *NAVIGATION, *CURSOR_MOVES)
 KEYS = sorted({key for command in COMMANDS for key in command.keys})
 
 
@@ -24,13 +24,16 @@ class Offer(NamedTuple):
 
 
 def writes(command: Command) -> bool:
-    return isinstance(command, Deed) or (isinstance(command, Errand) and command.writes)
+    return isinstance(command, Action) or (isinstance(command, CliAction) and command.writes)
 
 
 def offers(app: "ConsoleApp") -> list[Offer]:
     """What applies now. Where two share a key, the earlier one has it."""
     found = [
-        Offer(deed, rows) for items in _in_hand(app) for deed in _DEEDS if (rows := _reached(deed, items))
+        Offer(action, rows)
+        for items in _in_hand(app)
+        for action in _ACTIONS
+        if (rows := _reached(action, items))
     ]
     found += [Offer(command) for command in COMMANDS if _applies_without_rows(command, app)]
     first: dict[object, Offer] = {}
@@ -44,9 +47,9 @@ def allowed_offers(app: "ConsoleApp") -> list[Offer]:
 
 
 def _applies_without_rows(command: Command, app: "ConsoleApp") -> bool:
-    if isinstance(command, Deed):
+    if isinstance(command, Action):
         return not command.on
-    return bool(command.when(app) if isinstance(command, Move | Errand) else app.cursor)
+    return bool(command.when(app) if isinstance(command, Navigation | CliAction) else app.cursor)
 
 
 def _in_hand(app: "ConsoleApp") -> list[list[Any]]:
@@ -57,11 +60,15 @@ def _in_hand(app: "ConsoleApp") -> list[list[Any]]:
     return [[item] for item in (cursor.item if cursor else None, app.page.spread.subject) if item]
 
 
-def _reached(deed: Deed, items: list[Any]) -> list[Row]:
-    if deed.reach == "one" and len(items) > 1:
+def _reached(action: Action, items: list[Any]) -> list[Row]:
+    if action.reach == "one" and len(items) > 1:
         return []
-    covered = (row for item in items for row in getattr(item, "covers", ())) if deed.reach == "cause" else ()
-    return list({row.id: row for row in (*map(link_of, items), *covered) if row and deed.suits(row)}.values())
+    covered = (
+        (row for item in items for row in getattr(item, "covers", ())) if action.reach == "cause" else ()
+    )
+    return list(
+        {row.id: row for row in (*map(link_of, items), *covered) if row and action.suits(row)}.values()
+    )
 
 
 def hinted(offered: list[Offer]) -> list[Command]:
@@ -69,6 +76,6 @@ def hinted(offered: list[Offer]) -> list[Command]:
     commands = [
         command
         for command, rows in offered
-        if command.keys and (rows or isinstance(command, Errand) or getattr(command, "hinted", False))
+        if command.keys and (rows or isinstance(command, CliAction) or getattr(command, "hinted", False))
     ]
     return sorted(commands, key=lambda command: command.keys[0] != "enter")

@@ -4,7 +4,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ops_console.kernel import Row
-from ops_console.tui.drawing.ink import Line, Span
+from ops_console.tui.drawing.lines import Fragment, Line
 
 
 class Sign(NamedTuple):
@@ -61,19 +61,19 @@ def in_words(name: str) -> str:
     return name.replace("_", " ")
 
 
-def glyph(row: Row) -> Span:
+def glyph(row: Row) -> Fragment:
     sign = sign_of(row)
-    return Span(sign.glyph, sign.tone)
+    return Fragment(sign.glyph, sign.tone)
 
 
 def badge(state: str, table: str = "") -> Line:
     sign = sign_for(state, table)
-    return [Span(f"{sign.glyph} {in_words(state)}", sign.tone)]
+    return [Fragment(f"{sign.glyph} {in_words(state)}", sign.tone)]
 
 
 def state_of(row: Row) -> Line:
     return badge(row.state, row.table)
 
 
-def severity(name: str) -> Span:
-    return Span(name, _SEVERITY_TONES[name])
+def severity(name: str) -> Fragment:
+    return Fragment(name, _SEVERITY_TONES[name])

@@ -8,16 +8,16 @@ from ops_console.labels.warnings import Caution, warnings_for
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Fire, Label
 from ops_console.rules.runs.rows import Run
-from ops_console.tui.drawing.ink import Ink, Line, Span, dim, joined, line_of
+from ops_console.tui.drawing.lines import Fragment, Line, LineLike, dim, joined, line_of
 from ops_console.tui.drawing.signs import in_words
-from ops_console.tui.page import Bands, Page
+from ops_console.tui.layout.page import Bands, Page
+from ops_console.tui.layout.panel import Column, Panel, prose
 from ops_console.tui.pages import parts
 from ops_console.tui.pages.incidents import label_column, label_line
-from ops_console.tui.panels import Column, Panel, prose
-from ops_console.tui.reading import Reading
+from ops_console.tui.reading.context import PageContext
 
 SAMPLE = 5
-_RIGHT, _FALSE, _UNJUDGED = Span("━", "good"), Span("×", "bad"), Span("┄", "dim")
+_RIGHT, _FALSE, _UNJUDGED = Fragment("━", "good"), Fragment("×", "bad"), Fragment("┄", "dim")
 _KEY = joined(
     [
         line_of(mark, dim(f" {name}"))
@@ -28,7 +28,7 @@ _KEY = joined(
 _FOOTNOTE = "false: of those with a known label · despite: of prevented + despite"
 
 
-class Figure(NamedTuple):
+class MonthRow(NamedTuple):
     id: str
     month: Month
 
@@ -40,22 +40,22 @@ class AuditView(Page):
         super().__init__("Audit", self._bands, focus="To label")
         self._sample: list[Incident | Fire] = []
 
-    def _bands(self, reading: Reading) -> Bands:
-        figures = reading.aside("series", _figures)
+    def _bands(self, context: PageContext) -> Bands:
+        figures = context.in_background("series", _figures)
         series, cautions = figures or ([], [])
-        lines = [line for each in cautions for line in parts.paragraph(each.text, reading.width, "warn")]
+        lines = [line for each in cautions for line in parts.paragraph(each.text, context.width, "warn")]
         return [
-            [_series(reading, series, is_ready=figures is not None)],
+            [_series(context, series, is_ready=figures is not None)],
             [prose("Warnings", lines, tone="warn") if lines else None],
-            [self._to_label(reading)],
-            [_fires(reading)],
+            [self._to_label(context)],
+            [_fires(context)],
         ]
 
-    def _to_label(self, reading: Reading) -> Panel[Incident | Fire]:
-        given = _given_by_hand(reading, self._sample)
+    def _to_label(self, context: PageContext) -> Panel[Incident | Fire]:
+        given = _given_by_hand(context, self._sample)
         if len(given) == len(self._sample):
             self._sample = sorted(
-                sample_for_review(reading.record, SAMPLE), key=lambda case: (-case.at, case.id)
+                sample_for_review(context.record, SAMPLE), key=lambda case: (-case.at, case.id)
             )
             given = {}
         columns: list[Column[Incident | Fire]] = [
@@ -67,21 +67,21 @@ class AuditView(Page):
                 "yours",
                 14,
                 lambda case: given.get(case.id, ""),
-                lambda case: Span(given.get(case.id, ""), "info"),
+                lambda case: Fragment(given.get(case.id, ""), "info"),
             ),
-            parts.age_column(reading),
+            parts.age_column(context),
         ]
         empty = "Nothing is left to label by hand."
         return Panel("To label", columns, self._sample, note="drawn at random", empty=empty)
 
 
-def _figures(reading: Reading) -> tuple[list[Month], list[Caution]]:
-    series = monthly_series(reading.record)
-    return series, warnings_for(reading.record, series)
+def _figures(context: PageContext) -> tuple[list[Month], list[Caution]]:
+    series = monthly_series(context.record)
+    return series, warnings_for(context.record, series)
 
 
-def _given_by_hand(reading: Reading, cases: list[Incident | Fire]) -> dict[str, str]:
-    labels = (reading.record.get(Label, case.id) for case in cases)
+def _given_by_hand(context: PageContext, cases: list[Incident | Fire]) -> dict[str, str]:
+    labels = (context.record.get(Label, case.id) for case in cases)
     return {label.id: in_words(label.value) for label in labels if label and label.rank == "manual"}
 
 
@@ -98,7 +98,7 @@ def _stack(month: Month, most: int, width: int) -> Line:
     ]
 
 
-def _rate(rate: Rate) -> Ink:
+def _rate(rate: Rate) -> LineLike:
     return (
         dim("–")
         if rate.value is None
@@ -106,9 +106,9 @@ def _rate(rate: Rate) -> Ink:
     )
 
 
-def _series(reading: Reading, series: list[Month], *, is_ready: bool) -> Panel[Figure]:
-    most, width = max((month.total for month in series), default=1), 28 if reading.width >= 120 else 8
-    columns: list[Column[Figure]] = [
+def _series(context: PageContext, series: list[Month], *, is_ready: bool) -> Panel[MonthRow]:
+    most, width = max((month.total for month in series), default=1), 28 if context.width >= 120 else 8
+    columns: list[Column[MonthRow]] = [
         Column("detector or hook", 0, lambda each: each.month.name),
         Column("month", 7, lambda each: each.month.month),
         parts.count_column("all", lambda each: each.month.total),
@@ -130,39 +130,39 @@ def _series(reading: Reading, series: list[Month], *, is_ready: bool) -> Panel[F
         parts.count_column("unknown", lambda each: each.month.unknown, needs=110),
         parts.count_column("no label", lambda each: each.month.skipped, needs=110),
     ]
-    figures = [Figure(f"{month.source} {month.name} {month.month}", month) for month in series]
+    figures = [MonthRow(f"{month.source} {month.name} {month.month}", month) for month in series]
     empty = "No detector or hook has fired yet." if is_ready else "Counting…"
     return Panel(
         "By month", columns, figures, note=_KEY, footnote=_FOOTNOTE, empty=empty, counted=False, weight=2
     )
 
 
-def _fires(reading: Reading) -> Panel[Fire] | None:
-    if not list(reading.record.rows(Fire, limit=1)):
+def _fires(context: PageContext) -> Panel[Fire] | None:
+    if not list(context.record.rows(Fire, limit=1)):
         return None
     columns: list[Column[Fire]] = [
         parts.agent_column("hook", "hook"),
         Column("trigger", 0, lambda fire: fire.reason),
-        label_column(reading, 18),
-        parts.age_column(reading),
+        label_column(context, 18),
+        parts.age_column(context),
         parts.id_column(),
     ]
-    return Panel("Fires", columns, reading.record.rows(Fire, newest_first=True))
+    return Panel("Fires", columns, context.record.rows(Fire, newest_first=True))
 
 
 def fire_page(fire: Fire) -> Page:
     return parts.row_page(fire, _draw_fire)
 
 
-def _draw_fire(reading: Reading, fire: Fire) -> Bands:
+def _draw_fire(context: PageContext, fire: Fire) -> Bands:
     about = parts.facts(
-        reading.width,
+        context.width,
         ("hook", fire.hook),
-        ("fired", joined([reading.exactly(fire.at), fire.agent, fire.session])),
+        ("fired", joined([context.exactly(fire.at), fire.agent, fire.session])),
         ("trigger", fire.reason),
         ("advised", "\n".join(fire.recommended)),
-        ("label", label_line(reading, fire.id, "P prevented, D despite, E repeated, F false, U unknown")),
+        ("label", label_line(context, fire.id, "P prevented, D despite, E repeated, F false, U unknown")),
         ("transcript", fire.transcript),
     )
-    run = reading.record.get(Run, fire.run or fire.session)
-    return [[prose("Fire", about, note=fire.id, weight=2)], [parts.related(reading, [run])]]
+    run = context.record.get(Run, fire.run or fire.session)
+    return [[prose("Fire", about, note=fire.id, weight=2)], [parts.related(context, [run])]]

@@ -4,16 +4,16 @@ from ops_console.rules.challenges.claims import Claim, Revision
 from ops_console.rules.challenges.reviews import Review
 from ops_console.rules.challenges.threads import Challenge
 from ops_console.rules.runs.rows import Run
-from ops_console.tui.drawing.ink import Span, dim, joined, line_of
+from ops_console.tui.drawing.lines import Fragment, dim, joined, line_of
 from ops_console.tui.drawing.signs import sign_of, state_of
-from ops_console.tui.page import Bands, Page
+from ops_console.tui.layout.page import Bands, Page
+from ops_console.tui.layout.panel import Column, Panel, prose
 from ops_console.tui.pages import parts
-from ops_console.tui.panels import Column, Panel, prose
-from ops_console.tui.reading import Reading
+from ops_console.tui.reading.context import PageContext
 
 
-def claims(reading: Reading) -> Panel[Claim] | None:
-    found = sorted(reading.record.open(Claim), key=lambda claim: (sign_of(claim).rank, claim.key))
+def claims(context: PageContext) -> Panel[Claim] | None:
+    found = sorted(context.record.open(Claim), key=lambda claim: (sign_of(claim).rank, claim.key))
     columns: list[Column[Claim]] = [
         parts.state_column(12),
         Column("key", 20, lambda claim: claim.key, snug=True),
@@ -21,7 +21,7 @@ def claims(reading: Reading) -> Panel[Claim] | None:
             "value",
             12,
             lambda claim: str(claim.value),
-            lambda claim: Span(str(claim.value), "bold"),
+            lambda claim: Fragment(str(claim.value), "bold"),
             snug=True,
         ),
         Column("counts", 0, lambda claim: claim.counts),
@@ -29,7 +29,7 @@ def claims(reading: Reading) -> Panel[Claim] | None:
             "method", 20, lambda claim: claim.method, lambda claim: dim(claim.method), snug=True, needs=100
         ),
         parts.agent_column(needs=110),
-        parts.age_column(reading, "made_at"),
+        parts.age_column(context, "made_at"),
     ]
     return Panel("Claims", columns, found) if found else None
 
@@ -38,12 +38,12 @@ def claim_page(claim: Claim) -> Page:
     return parts.row_page(claim, _draw)
 
 
-def _draw(reading: Reading, claim: Claim) -> Bands:
-    record = reading.record
+def _draw(context: PageContext, claim: Claim) -> Bands:
+    record = context.record
     lines = [
-        *parts.paragraph(f"{claim.key} = {claim.value}", reading.width, "bold"),
+        *parts.paragraph(f"{claim.key} = {claim.value}", context.width, "bold"),
         *parts.facts(
-            reading.width,
+            context.width,
             ("counts", claim.counts),
             ("method", claim.method),
             ("from", joined([claim.agent, claim.scope])),
@@ -55,8 +55,8 @@ def _draw(reading: Reading, claim: Claim) -> Bands:
     ]
     revisions = [
         line_of(
-            dim(f"{reading.when(each.at):>6}  "),
-            joined([Span(str(each.value), "bold"), each.agent, each.counts]),
+            dim(f"{context.when(each.at):>6}  "),
+            joined([Fragment(str(each.value), "bold"), each.agent, each.counts]),
         )
         for each in record.rows(Revision, parent=claim.id, newest_first=True, limit=parts.MAX_RELATED)
     ]
@@ -65,7 +65,7 @@ def _draw(reading: Reading, claim: Claim) -> Bands:
         [prose("Claim", lines, note=line_of(dim(f"{claim.id}  "), state_of(claim)), weight=2)],
         [
             parts.related(
-                reading, [*record.rows(Challenge, parent=claim.id), *rivals, record.get(Run, claim.run)]
+                context, [*record.rows(Challenge, parent=claim.id), *rivals, record.get(Run, claim.run)]
             )
         ],
         [prose("Revisions", revisions)],

@@ -17,12 +17,12 @@ from ops_console.rules.schedules.sensors import Sensor
 from ops_console.rules.tasks.rows import Task
 from ops_console.rules.watch.nights import Night
 from ops_console.store.errors import NotFound
-from ops_console.tui.page import Page
-from ops_console.tui.pages import audit, challenges, claims, findings, incidents, runs, story, tasks, tonight
+from ops_console.tui.layout.page import Page
+from ops_console.tui.layout.panel import link_of
+from ops_console.tui.pages import audit, challenges, claims, findings, incidents, runs, tasks, tonight, turns
 from ops_console.tui.pages.nights import NightPage
-from ops_console.tui.panels import link_of
-from ops_console.tui.reading import Reading
-from ops_console.tui.trail import Trail
+from ops_console.tui.reading.context import PageContext
+from ops_console.tui.state import Trail
 
 
 def views() -> list[Page]:
@@ -58,15 +58,15 @@ _PAGES: dict[type, Callable[[Any], Page]] = {
     Claim: claims.claim_page,
     Fire: audit.fire_page,
     Leg: lambda leg: runs.run_page(Run(id=leg.run, state="unknown", agent=leg.agent)),
-    Night: lambda night: NightPage(lambda reading: span_of(night)),
-    story.Moment: story.moment_page,
+    Night: lambda night: NightPage(lambda context: span_of(night)),
+    turns.RunEntry: turns.moment_page,
 }
 _FOUND_BY_ID: tuple[type[Row], ...] = (Run, Finding, Challenge, Incident, Task, Sensor, Claim, Fire)
 _YEARS = range(1971, 9000)
 
 
 def last_report() -> Page:
-    return NightPage(lambda reading: span_just_ended(reading.record, reading.now))
+    return NightPage(lambda context: span_just_ended(context.record, context.now))
 
 
 def page_for(item: object) -> Page | None:
@@ -74,30 +74,30 @@ def page_for(item: object) -> Page | None:
     return _PAGES[type(subject)](subject) if type(subject) in _PAGES else None
 
 
-def destination(typed: str, reading: Reading) -> Callable[[Trail], None]:
+def destination(typed: str, context: PageContext) -> Callable[[Trail], None]:
     """Raises NotFound."""
     word, _, words = typed.partition(" ")
     if panel := next((panel for panel in _VIEW_OF_PANEL if panel.lower().startswith(word.lower())), None):
         return lambda trail: _show_panel(trail, panel, words)
-    page = last_report() if "report".startswith(typed.lower()) else _night(typed) or _row(reading, typed)
+    page = last_report() if "report".startswith(typed.lower()) else _night(typed) or _row(context, typed)
     return lambda trail: trail.open(page)
 
 
 def _show_panel(trail: Trail, panel: str, words: str) -> None:
     trail.switch(_VIEW_OF_PANEL[panel])
     trail.page.focus = panel
-    trail.page.outlooks[panel].filter = words
+    trail.page.panel_states[panel].filter = words
 
 
 def _night(typed: str) -> Page | None:
     with suppress(ValueError):
         if (day := date.fromisoformat(typed)).year in _YEARS:
-            return NightPage(lambda reading: span_on(reading.record, day))
+            return NightPage(lambda context: span_on(context.record, day))
     return None
 
 
-def _row(reading: Reading, typed: str) -> Page:
+def _row(context: PageContext, typed: str) -> Page:
     for kind in _FOUND_BY_ID:
         with suppress(NotFound):
-            return _PAGES[kind](reading.record.find(kind, typed))
+            return _PAGES[kind](context.record.find(kind, typed))
     raise NotFound(f"{typed!r} is not a view, a date such as 2026-12-24, or the start of exactly one id")

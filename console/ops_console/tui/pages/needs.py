@@ -7,16 +7,16 @@ from ops_console.report.needs import needs_you
 from ops_console.report.wording import counted
 from ops_console.rules.challenges.threads import Challenge
 from ops_console.rules.incidents import Incident
-from ops_console.tui.drawing.ink import Span, dim, line_of
+from ops_console.tui.drawing.lines import Fragment, dim, line_of
 from ops_console.tui.drawing.signs import glyph
+from ops_console.tui.layout.panel import Column, Panel
 from ops_console.tui.pages import parts
-from ops_console.tui.panels import Column, Panel
-from ops_console.tui.reading import Reading
+from ops_console.tui.reading.context import PageContext
 
 _GRAVITY = {"diagnosis": 0, "critical_waiting": 0, "needs_you": 0, "rate_limited": 2}  # The worst is 0.
 
 
-class Cause(NamedTuple):
+class NeedRow(NamedTuple):
     id: str
     at: float
     agent: str
@@ -30,12 +30,12 @@ def gravity(kind: str) -> int:
     return _GRAVITY.get(kind, 1)
 
 
-def causes(reading: Reading) -> list[Cause]:
-    def load() -> list[Cause]:
-        record = reading.record
+def causes(context: PageContext) -> list[NeedRow]:
+    def load() -> list[NeedRow]:
+        record = context.record
         rows: dict[str, Row] = {row.id: row for row in (*record.open(Incident), *record.open(Challenge))}
         return [
-            Cause(
+            NeedRow(
                 need.id,
                 need.at,
                 need.agent,
@@ -47,11 +47,11 @@ def causes(reading: Reading) -> list[Cause]:
             for need in sorted(needs_you(record), key=lambda need: (need.is_over, gravity(need.kind)))
         ]
 
-    return reading.unhurried("causes", load)
+    return context.cached("causes", load)
 
 
-def needs(reading: Reading) -> Panel[Cause]:
-    columns: list[Column[Cause]] = [
+def needs(context: PageContext) -> Panel[NeedRow]:
+    columns: list[Column[NeedRow]] = [
         Column("", 1, lambda cause: cause.link.state, lambda cause: glyph(cause.link)),
         parts.agent_column(),
         Column(
@@ -60,11 +60,11 @@ def needs(reading: Reading) -> Panel[Cause]:
             lambda cause: cause.text,
             lambda cause: line_of(dim("now over: " * cause.is_over), cause.text),
         ),
-        parts.age_column(reading),
+        parts.age_column(context),
     ]
-    found, fine = causes(reading), [Span("✓ ", "good"), dim("Nothing needs you.")]
+    found, fine = causes(context), [Fragment("✓ ", "good"), dim("Nothing needs you.")]
     if not found and (
-        old := reading.unhurried("history", lambda: reading.record.count_by_state(Incident).get("history"))
+        old := context.cached("history", lambda: context.record.count_by_state(Incident).get("history"))
     ):
         fine.append(dim(f" Imported history has {counted(old, 'incident')}; 5 lists them."))
     return Panel("Needs you", columns, found, empty=fine, headed=False, tone="bad" if found else "")

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, TypeVar
 
 from ops_console.kernel import Row
 from ops_console.kernel.bookkeeping import Note
-from ops_console.tui.drawing.ink import Ink, Line, Span, dim, joined, line_of, plain, wrapped
+from ops_console.tui.drawing.lines import Fragment, Line, LineLike, dim, joined, line_of, plain, wrapped
 from ops_console.tui.drawing.signs import glyph, in_words, sign_of, state_of
-from ops_console.tui.page import Bands, Page
-from ops_console.tui.panels import Column, Panel, Said, prose
-from ops_console.tui.reading import Reading
+from ops_console.tui.layout.page import Bands, Page
+from ops_console.tui.layout.panel import Column, Panel, TextRow, prose
+from ops_console.tui.reading.context import PageContext
 
 R = TypeVar("R", bound=Row)
 
@@ -18,27 +18,29 @@ _LABEL = 10
 MAX_RELATED = 200
 
 
-def row_page(row: R, draw: Callable[[Reading, R], Bands], *, focus: str = "") -> Page:
+def row_page(row: R, draw: Callable[[PageContext, R], Bands], *, focus: str = "") -> Page:
     """A page that follows one row as it changes. If the row is pruned, it stays as it was when opened."""
 
-    def latest(reading: Reading) -> R:
-        return reading.record.get(type(row), row.id) or row
+    def latest(context: PageContext) -> R:
+        return context.record.get(type(row), row.id) or row
 
     return Page(
-        f"{row.table} {row.id[:16]}", lambda reading: draw(reading, latest(reading)), latest, focus=focus
+        f"{row.table} {row.id[:16]}", lambda context: draw(context, latest(context)), latest, focus=focus
     )
 
 
-def paragraph(text: str, width: int, tone: str = "", indent: Ink = "") -> list[Line]:
-    return [line_of(indent, Span(part, tone)) for part in wrapped(text, width - len(plain(line_of(indent))))]
+def paragraph(text: str, width: int, tone: str = "", indent: LineLike = "") -> list[Line]:
+    return [
+        line_of(indent, Fragment(part, tone)) for part in wrapped(text, width - len(plain(line_of(indent))))
+    ]
 
 
-def facts(width: int, *pairs: tuple[str, Ink]) -> Iterator[Line]:
+def facts(width: int, *pairs: tuple[str, LineLike]) -> Iterator[Line]:
     """Labelled values. Plain text wraps, and what is empty is left out."""
     for label, value in pairs:
         if not plain(line_of(value)):
             continue
-        parts: Iterable[Ink] = wrapped(value, width - _LABEL - 1) if isinstance(value, str) else [value]
+        parts: Iterable[LineLike] = wrapped(value, width - _LABEL - 1) if isinstance(value, str) else [value]
         for number, part in enumerate(parts):
             yield line_of(dim(("" if number else label).ljust(_LABEL) + " "), part)
 
@@ -73,12 +75,12 @@ def agent_column(title: str = "agent", field: str = "agent", *, needs: int = 0) 
     return Column(title, 16, lambda row: getattr(row, field), snug=True, needs=needs)
 
 
-def age_column(reading: Reading, field: str = "at", *, needs: int = 0) -> Column[Any]:
+def age_column(context: PageContext, field: str = "at", *, needs: int = 0) -> Column[Any]:
     return Column(
         "age",
         4,
         lambda row: -getattr(row, field),
-        lambda row: dim(reading.age(getattr(row, field))),
+        lambda row: dim(context.age(getattr(row, field))),
         right=True,
         needs=needs,
     )
@@ -89,23 +91,23 @@ def id_column(needs: int = 130) -> Column[Any]:
 
 
 def count_column(title: str, value: Callable[[Any], int], *, needs: int = 0) -> Column[Any]:
-    def cell(row: Any) -> Span:
-        return Span(f"{value(row):,}", "" if value(row) else "faint")
+    def cell(row: Any) -> Fragment:
+        return Fragment(f"{value(row):,}", "" if value(row) else "faint")
 
     return Column(title, max(len(title), 4) + 1, value, cell, right=True, needs=needs)
 
 
-def first_then_rest(reading: Reading, kind: type[R], first: list[R]) -> Iterator[R]:
+def first_then_rest(context: PageContext, kind: type[R], first: list[R]) -> Iterator[R]:
     """`first`, and then every other row of the kind, newest first. Those are read only when wanted."""
 
     def rest() -> Iterator[R]:
         shown = {row.id for row in first}
-        yield from (row for row in reading.record.rows(kind, newest_first=True) if row.id not in shown)
+        yield from (row for row in context.record.rows(kind, newest_first=True) if row.id not in shown)
 
     return chain(first, rest())
 
 
-class Relative(NamedTuple):
+class RelatedRow(NamedTuple):
     id: str
     at: float
     kind: str
@@ -113,19 +115,23 @@ class Relative(NamedTuple):
     link: Row
 
 
-def related(reading: Reading, rows: Iterable[Row | None]) -> Panel[Relative] | None:
+def related(context: PageContext, rows: Iterable[Row | None]) -> Panel[RelatedRow] | None:
     distinct = {f"{row.table} {row.id}": row for row in rows if row}
-    items = [Relative(key, row.at, row.table, summary(row), row) for key, row in distinct.items()]
-    columns: list[Column[Relative]] = [
+    items = [RelatedRow(key, row.at, row.table, summary(row), row) for key, row in distinct.items()]
+    columns: list[Column[RelatedRow]] = [
         Column("kind", 9, lambda each: each.kind, lambda each: dim(in_words(each.kind))),
         Column("state", 17, lambda each: f"  {each.link.state}", lambda each: state_of(each.link), snug=True),
         Column("what", 0, lambda each: each.text),
-        age_column(reading),
+        age_column(context),
     ]
     return Panel("Related", columns, items[:MAX_RELATED], headed=False) if items else None
 
 
-def history(reading: Reading, row: Row) -> Panel[Said] | None:
-    notes = list(reading.record.rows(Note, parent=row.id, newest_first=True, limit=MAX_RELATED))
-    lines = [Said(note.id, line_of(dim(f"{reading.when(note.at):>6}  "), note.reason)) for note in notes]
+def history(context: PageContext, row: Row) -> Panel[TextRow] | None:
+    notes = list(context.record.rows(Note, parent=row.id, newest_first=True, limit=MAX_RELATED))
+    lines = [TextRow(note.id, line_of(dim(f"{context.when(note.at):>6}  "), note.reason)) for note in notes]
     return prose("History", lines) if lines else None
+
+
+def text_page(title: str, heading: str, text: str) -> Page:
+    return Page(title, lambda context: [[prose(heading, paragraph(text, context.width))]])

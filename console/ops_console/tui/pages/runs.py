@@ -13,15 +13,15 @@ from ops_console.rules.schedules.agents import Schedule
 from ops_console.rules.spend.rows import Amount, Spend
 from ops_console.rules.tasks.rows import Attempt, Task
 from ops_console.text import dollars
-from ops_console.tui.drawing.ink import Ink, Line, Span, brief, dim, joined, line_of
+from ops_console.tui.drawing.lines import Fragment, Line, LineLike, brief, dim, joined, line_of
 from ops_console.tui.drawing.signs import sign_of, state_of
-from ops_console.tui.page import Bands, Page, half_width
-from ops_console.tui.pages import parts, story
+from ops_console.tui.layout.page import Bands, Page, half_width
+from ops_console.tui.layout.panel import WINDOW, Column, Panel, prose
+from ops_console.tui.pages import parts, turns
+from ops_console.tui.pages.header import cost_of
 from ops_console.tui.pages.legs import legs_of_run
 from ops_console.tui.pages.scores import detector_scores
-from ops_console.tui.panels import WINDOW, Column, Panel, prose
-from ops_console.tui.reading import DAY, Reading
-from ops_console.tui.status import cost_of
+from ops_console.tui.reading.context import DAY, PageContext
 
 _SIDE_BY_SIDE = 120
 
@@ -30,12 +30,12 @@ def _tokens(run: Run) -> int:
     return Amount(tokens=run.tokens).total_tokens
 
 
-def _reason(run: Run) -> Ink:
+def _reason(run: Run) -> LineLike:
     """Recordings come by the hundred with one reason, and only their ids tell them apart."""
     return joined([run.id, dim(run.reason)]) if run.imported and not run.scope else run.reason
 
 
-def run_columns(reading: Reading) -> list[Column[Run]]:
+def run_columns(context: PageContext) -> list[Column[Run]]:
     return [
         parts.state_column(),
         parts.agent_column(),
@@ -60,7 +60,7 @@ def run_columns(reading: Reading) -> list[Column[Run]]:
             right=True,
             needs=90,
         ),
-        parts.age_column(reading),
+        parts.age_column(context),
         parts.id_column(170),
     ]
 
@@ -69,61 +69,61 @@ def turns_in(runs: Sequence[Run]) -> str:
     return counted(sum(run.turns for run in runs), "turn") if runs else ""
 
 
-def runs_view(reading: Reading) -> Bands:
-    record = reading.record
-    bad = record.rows(Run, state=BAD_ENDINGS, since=reading.now - DAY, newest_first=True, limit=WINDOW // 2)
+def runs_view(context: PageContext) -> Bands:
+    record = context.record
+    bad = record.rows(Run, state=BAD_ENDINGS, since=context.now - DAY, newest_first=True, limit=WINDOW // 2)
     first = sorted([*bad, *record.open(Run)], key=lambda run: (sign_of(run).rank, not run.is_open, -run.at))
-    runs = parts.first_then_rest(reading, Run, first)
+    runs = parts.first_then_rest(context, Run, first)
     empty = "No runs yet. `ops-console run --agent A -- CMD` watches one."
     return [
-        [Panel("Runs", run_columns(reading), runs, note=turns_in, empty=empty, weight=2)],
-        [_schedules(reading)],
+        [Panel("Runs", run_columns(context), runs, note=turns_in, empty=empty, weight=2)],
+        [_schedules(context)],
     ]
 
 
-def _schedules(reading: Reading) -> Panel[Schedule] | None:
+def _schedules(context: PageContext) -> Panel[Schedule] | None:
     columns: list[Column[Schedule]] = [
         parts.agent_column("agent", "id"),
         Column("schedule", 0, lambda schedule: schedule.reason),
-        Column("expected", 9, lambda each: each.expected_at, lambda each: reading.when(each.expected_at)),
+        Column("expected", 9, lambda each: each.expected_at, lambda each: context.when(each.expected_at)),
     ]
-    schedules = sorted(reading.record.open(Schedule), key=lambda schedule: schedule.expected_at)
+    schedules = sorted(context.record.open(Schedule), key=lambda schedule: schedule.expected_at)
     return Panel("Schedules", columns, schedules) if schedules else None
 
 
 def run_page(run: Run) -> Page:
-    return parts.row_page(run, _draw, focus=story.NAME)
+    return parts.row_page(run, _draw, focus=turns.NAME)
 
 
-def _draw(reading: Reading, run: Run) -> Bands:
-    legs = list(reading.record.rows(Leg, parent=run.id))
-    width = half_width(reading)
-    scores = detector_scores(reading, run.id, width) if reading.width >= _SIDE_BY_SIDE else None
-    about = _facts(reading, run, legs, width if scores else reading.width)
-    relatives = reading.unhurried(("relatives", run.id), lambda: list(_relatives(reading, run)))
+def _draw(context: PageContext, run: Run) -> Bands:
+    legs = list(context.record.rows(Leg, parent=run.id))
+    width = half_width(context)
+    scores = detector_scores(context, run.id, width) if context.width >= _SIDE_BY_SIDE else None
+    about = _facts(context, run, legs, width if scores else context.width)
+    relatives = context.cached(("relatives", run.id), lambda: list(_relatives(context, run)))
     return [
         [prose(run.agent, about, note=state_of(run)), scores],
-        [legs_of_run(reading, legs)],
-        [story.story(reading, run)],
-        [parts.related(reading, relatives)],
+        [legs_of_run(context, legs)],
+        [turns.story(context, run)],
+        [parts.related(context, relatives)],
     ]
 
 
-def _facts(reading: Reading, run: Run, legs: list[Leg], width: int) -> Iterator[Line]:
-    lasted = format_duration((run.ended_at or (reading.known_until if run.is_open else run.at)) - run.at)
+def _facts(context: PageContext, run: Run, legs: list[Leg], width: int) -> Iterator[Line]:
+    lasted = format_duration((run.ended_at or (context.known_until if run.is_open else run.at)) - run.at)
     counts = [counted(run.turns, "turn"), counted(run.tool_calls, "tool call"), counted(run.nudges, "nudge")]
-    spend, tokens = reading.record.get(Spend, Spend.id_of("run", run.id)), run.tokens
+    spend, tokens = context.record.get(Spend, Spend.id_of("run", run.id)), run.tokens
     used = f"{brief(tokens.input)} in, {brief(tokens.output)} out, {brief(tokens.cache_read)} from cache"
     last = max(legs, key=lambda leg: leg.number, default=None)
     yield from parts.paragraph(run.reason, width, "bold")
     yield from parts.facts(
         width,
         # A small screen shows only the first few.
-        ("order", Span(run.order_text if run.order else "", "warn")),
+        ("order", Fragment(run.order_text if run.order else "", "warn")),
         ("exit", _exit(last) if last else ""),
         ("work", joined(counts)),
         ("cost", line_of(cost_of(spend.amount), dim(f" · {used}")) if spend else ""),
-        ("began", joined([reading.exactly(run.at), f"for {lasted}"])),
+        ("began", joined([context.exactly(run.at), f"for {lasted}"])),
         ("scope", run.scope),
         ("run", " · ".join(filter(None, [run.id, run.via, "imported" if run.imported else ""]))),
     )
@@ -134,11 +134,11 @@ def _exit(leg: Leg) -> Line:
     return joined([status, dim(leg.output.rstrip().rpartition("\n")[2])])
 
 
-def _relatives(reading: Reading, run: Run) -> Iterator[Row | None]:
-    yield from reading.record.rows(Incident, parent=run.id)
-    if attempt := reading.record.get(Attempt, run.id):
-        yield reading.record.get(Task, attempt.task)
+def _relatives(context: PageContext, run: Run) -> Iterator[Row | None]:
+    yield from context.record.rows(Incident, parent=run.id)
+    if attempt := context.record.get(Attempt, run.id):
+        yield context.record.get(Task, attempt.task)
     # An outbox may deliver a finding some time after its run was given up for lost.
-    sightings = reading.record.rows(Sighting, since=run.at, until=(run.ended_at or reading.now) + DAY)
+    sightings = context.record.rows(Sighting, since=run.at, until=(run.ended_at or context.now) + DAY)
     for finding in dict.fromkeys(each.finding for each in sightings if each.run == run.id):
-        yield reading.record.get(Finding, finding)
+        yield context.record.get(Finding, finding)

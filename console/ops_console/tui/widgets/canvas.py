@@ -11,8 +11,8 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from ops_console.tui.drawing.ink import Line, fit
-from ops_console.tui.themes import style_of
+from ops_console.tui.drawing.lines import Line, fit
+from ops_console.tui.drawing.themes import style_of
 
 
 class Canvas(Widget):

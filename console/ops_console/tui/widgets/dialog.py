@@ -11,7 +11,7 @@ from textual.widgets.button import ButtonVariant
 
 from ops_console.kernel import Row
 from ops_console.text import one_line
-from ops_console.tui.commands.command import Deed, Errand
+from ops_console.tui.commands.command import Action, CliAction
 from ops_console.tui.pages.parts import summary
 
 _NAMED = 4
@@ -24,7 +24,7 @@ class Dialog(ModalScreen[None]):
     BINDINGS = [("escape", "dismiss", "cancel")]
 
     def __init__(
-        self, command: Deed | Errand, rows: list[Row], go_ahead: Callable[[Sequence[str]], object]
+        self, command: Action | CliAction, rows: list[Row], go_ahead: Callable[[Sequence[str]], object]
     ) -> None:
         super().__init__(classes="destructive" if command.warning else "")
         self._command = command

@@ -9,7 +9,7 @@ from textual.suggester import SuggestFromList
 from textual.widgets import Input, Label
 
 
-class Prompt(Horizontal):
+class PromptBar(Horizontal):
     def __init__(self) -> None:
         super().__init__()
         self.sign = ""  # Empty while it is closed.

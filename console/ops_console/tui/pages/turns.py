@@ -15,19 +15,19 @@ from ops_console.rules.runs.nudges import Nudge
 from ops_console.rules.runs.rows import Leg, Run
 from ops_console.rules.spend.rows import Amount
 from ops_console.text import dollars
-from ops_console.tui.drawing.ink import Ink, Line, Span, brief, dim, joined, line_of, plain
+from ops_console.tui.drawing.lines import Fragment, Line, LineLike, brief, dim, joined, line_of, plain
 from ops_console.tui.drawing.signs import badge, in_words
-from ops_console.tui.page import Page
-from ops_console.tui.pages.chatter import nudge_line, order_line
-from ops_console.tui.pages.text import text_page
-from ops_console.tui.panels import Column, Panel
-from ops_console.tui.reading import Reading
+from ops_console.tui.layout.page import Page
+from ops_console.tui.layout.panel import Column, Panel
+from ops_console.tui.pages.activity import nudge_line, order_line
+from ops_console.tui.pages.parts import text_page
+from ops_console.tui.reading.context import PageContext
 
 NAME = "Turns"
 _GLIMPSE = 300
 
 
-class Moment(NamedTuple):
+class RunEntry(NamedTuple):
     id: str
     at: float
     turn: int  # 0: not a turn.
@@ -50,7 +50,7 @@ def _glimpse(text: str) -> str:
 
 def _call_line(call: ToolCall) -> Line:
     result = "" if call.result is None else f" → {_glimpse(call.result)}"
-    return line_of(Span(f"▸ {call.name[:_GLIMPSE]} ", "info"), dim(_glimpse(call.args) + result))
+    return line_of(Fragment(f"▸ {call.name[:_GLIMPSE]} ", "info"), dim(_glimpse(call.args) + result))
 
 
 def _call_in_full(call: ToolCall) -> str:
@@ -59,11 +59,11 @@ def _call_in_full(call: ToolCall) -> str:
 
 def _turn_line(turn: Turn) -> Line:
     oddity = "" if turn.kind in ("text", "tools") else f"{turn.kind} reply"
-    cause = Span(": ".join(filter(None, [oddity, in_words(turn.cause)])), "warn")
+    cause = Fragment(": ".join(filter(None, [oddity, in_words(turn.cause)])), "warn")
     return joined([cause, _glimpse(turn.text)])
 
 
-def _moments_of(key: str, at: float, number: int, event: Event, *, with_calls: bool) -> Iterator[Moment]:
+def _moments_of(key: str, at: float, number: int, event: Event, *, with_calls: bool) -> Iterator[RunEntry]:
     if isinstance(event, TurnTaken | TurnImported):
         turn = event.turn
         line, in_full = _turn_line(turn), "\n\n".join([turn.text, *map(_call_in_full, turn.tools)]).strip()
@@ -71,19 +71,19 @@ def _moments_of(key: str, at: float, number: int, event: Event, *, with_calls: b
         if calls and not line:  # A turn that only calls tools needs no line of its own.
             line = _call_line(calls.pop(0))
         line = line or [dim("calls " + ", ".join(call.name for call in turn.tools))]
-        yield Moment(key, at, number, line, in_full, turn.usage)
+        yield RunEntry(key, at, number, line, in_full, turn.usage)
         for place, call in enumerate(calls):
-            yield Moment(f"{key}/{place}", at, 0, _call_line(call), _call_in_full(call))
+            yield RunEntry(f"{key}/{place}", at, 0, _call_line(call), _call_in_full(call))
     elif isinstance(event, ToolUsed):
-        yield Moment(key, at, 0, _call_line(event.call), _call_in_full(event.call))
+        yield RunEntry(key, at, 0, _call_line(event.call), _call_in_full(event.call))
     elif isinstance(event, Compacted):
-        yield Moment(key, at, 0, [Span("context compacted", "warn")], "")
+        yield RunEntry(key, at, 0, [Fragment("context compacted", "warn")], "")
 
 
-def _reported(reading: Reading, run: Run) -> Iterator[Moment]:
+def _reported(context: PageContext, run: Run) -> Iterator[RunEntry]:
     # An imported turn may be in the log twice, the second time with more of its calls.
     events: dict[str, tuple[float, Event]] = {}
-    for entry in reading.record.entries(run=run.id):
+    for entry in context.record.entries(run=run.id):
         if isinstance(event := entry.event, TurnImported):
             events[event.id] = (event.at or run.at, event)
         else:
@@ -94,20 +94,20 @@ def _reported(reading: Reading, run: Run) -> Iterator[Moment]:
         yield from _moments_of(key, at, number, event, with_calls=run.calls_returned == 0)
 
 
-def _printed(leg: Leg) -> Iterator[Moment]:
+def _printed(leg: Leg) -> Iterator[RunEntry]:
     """The last lines of a command's output."""
     for place, text in enumerate(leg.output.splitlines()):
-        line = line_of(Span("> ", "faint"), text[:_GLIMPSE])
-        yield Moment(f"{leg.id}/output/{place}", leg.ended_at or leg.seen_at, 0, line, text)
+        line = line_of(Fragment("> ", "faint"), text[:_GLIMPSE])
+        yield RunEntry(f"{leg.id}/output/{place}", leg.ended_at or leg.seen_at, 0, line, text)
 
 
-def _story(reading: Reading, run: Run) -> list[Moment]:
-    record = reading.record
+def _story(context: PageContext, run: Run) -> list[RunEntry]:
+    record = context.record
     changes = [note for note in record.rows(Note, parent=run.id) if note.became]
     # Events of one batch share their time, and the sort keeps this order among them.
     moments = [
         *(_aside(note, _change_line(note)) for note in changes if note.became == "running"),
-        *_reported(reading, run),
+        *_reported(context, run),
         *(moment for leg in record.rows(Leg, parent=run.id) for moment in _printed(leg)),
         *(_aside(letter, order_line(letter)) for letter in record.rows(InboxMessage, parent=run.id)),
         *(_aside(nudge, nudge_line(nudge)) for nudge in record.rows(Nudge, parent=run.id)),
@@ -116,21 +116,21 @@ def _story(reading: Reading, run: Run) -> list[Moment]:
     return sorted(moments, key=lambda moment: moment.at)
 
 
-def _aside(row: Row, line: Line) -> Moment:
-    return Moment(row.id, row.at, 0, line, plain(line))
+def _aside(row: Row, line: Line) -> RunEntry:
+    return RunEntry(row.id, row.at, 0, line, plain(line))
 
 
 def _change_line(note: Note) -> Line:
     return joined([badge(note.became), dim(note.reason)])
 
 
-def _cost(moment: Moment) -> Ink:
+def _cost(moment: RunEntry) -> LineLike:
     return dim(f"${moment.cost:.4f}" if moment.cost < 1 else dollars(moment.cost)) if moment.cost else ""
 
 
-def _columns(reading: Reading) -> list[Column[Moment]]:
+def _columns(context: PageContext) -> list[Column[RunEntry]]:
     return [
-        Column("time", 8, lambda each: each.at, lambda each: dim(f"{reading.local(each.at):%H:%M:%S}")),
+        Column("time", 8, lambda each: each.at, lambda each: dim(f"{context.local(each.at):%H:%M:%S}")),
         Column("turn", 4, lambda each: each.turn, lambda each: str(each.turn or ""), right=True),
         Column("what", 0, lambda each: each.in_full, lambda each: each.line),
         Column(
@@ -145,31 +145,31 @@ def _columns(reading: Reading) -> list[Column[Moment]]:
     ]
 
 
-def _moments(reading: Reading, run: Run) -> list[Moment]:
-    return reading.unhurried(("story", run.id), lambda: _story(reading, run))
+def _moments(context: PageContext, run: Run) -> list[RunEntry]:
+    return context.cached(("story", run.id), lambda: _story(context, run))
 
 
-def story(reading: Reading, run: Run) -> Panel[Moment]:
+def story(context: PageContext, run: Run) -> Panel[RunEntry]:
     return Panel(
         NAME,
-        _columns(reading),
-        _moments(reading, run),
+        _columns(context),
+        _moments(context, run),
         empty="No turn was reported.",
         counted=False,
         weight=2,
     )
 
 
-def story_until(reading: Reading, run: Run, turn: int | None) -> Panel[Moment] | None:
+def story_until(context: PageContext, run: Run, turn: int | None) -> Panel[RunEntry] | None:
     """What led up to something that was noticed in this turn, the latest first."""
-    moments = list(takewhile(lambda moment: turn is None or moment.turn <= turn, _moments(reading, run)))
+    moments = list(takewhile(lambda moment: turn is None or moment.turn <= turn, _moments(context, run)))
     return (
-        Panel("Leading up to it", _columns(reading), moments[::-1], note="latest first", counted=False)
+        Panel("Leading up to it", _columns(context), moments[::-1], note="latest first", counted=False)
         if moments
         else None
     )
 
 
-def moment_page(moment: Moment) -> Page:
+def moment_page(moment: RunEntry) -> Page:
     title = f"turn {moment.turn}" if moment.turn else "in full"
     return text_page(title, title.capitalize(), moment.in_full or plain(moment.line))

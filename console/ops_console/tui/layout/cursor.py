@@ -2,12 +2,12 @@
 
 from typing import Any, NamedTuple
 
-from ops_console.tui.panels import Outlook, Sheet, is_selectable, link_of
+from ops_console.tui.layout.panel import PanelData, PanelState, is_selectable, link_of
 
 
 class Cursor(NamedTuple):
-    sheet: Sheet
-    outlook: Outlook
+    sheet: PanelData
+    outlook: PanelState
     height: int  # Of the rows in view.
 
     @property

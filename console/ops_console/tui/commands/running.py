@@ -16,8 +16,8 @@ from ops_bus.home import Home
 from ops_bus.subjects import Role, Sender, checked_name
 from ops_console.kernel import Row
 from ops_console.report.wording import counted
-from ops_console.tui.commands.command import Deed, Errand
-from ops_console.tui.pages.text import text_page
+from ops_console.tui.commands.command import Action, CliAction
+from ops_console.tui.pages.parts import text_page
 from ops_console.tui.widgets.dialog import Dialog
 
 if TYPE_CHECKING:
@@ -27,22 +27,25 @@ if TYPE_CHECKING:
 Letters = dict[Sender | None, list[Event]]  # None: the operator.
 
 
-async def begin_deed(app: "ConsoleApp", deed: Deed, rows: list[Row]) -> None:
+async def begin_action(app: "ConsoleApp", action: Action, rows: list[Row]) -> None:
     def go_ahead(answers: Sequence[str]) -> None:
-        letters = _letters(deed, rows, answers, Intake(config_or_defaults(app.home.config)))
+        letters = _letters(action, rows, answers, Intake(config_or_defaults(app.home.config)))
         if app.cursor:
             app.cursor.outlook.marked = set()
-        app.run_worker(_send(app, deed, letters))
+        app.run_worker(_send(app, action, letters))
 
-    await _after_asking(app, deed, rows, go_ahead)
+    await _after_asking(app, action, rows, go_ahead)
 
 
-async def begin_errand(app: "ConsoleApp", errand: Errand) -> None:
-    await _after_asking(app, errand, [], lambda answers: app.run_worker(_run(app, errand, answers)))
+async def begin_cli_action(app: "ConsoleApp", action: CliAction) -> None:
+    await _after_asking(app, action, [], lambda answers: app.run_worker(_run(app, action, answers)))
 
 
 async def _after_asking(
-    app: "ConsoleApp", command: Deed | Errand, rows: list[Row], go_ahead: Callable[[Sequence[str]], object]
+    app: "ConsoleApp",
+    command: Action | CliAction,
+    rows: list[Row],
+    go_ahead: Callable[[Sequence[str]], object],
 ) -> None:
     if command.asks or command.warning or (app.cursor and app.cursor.marked):
         await app.push_screen(Dialog(command, rows, go_ahead))
@@ -50,12 +53,12 @@ async def _after_asking(
         go_ahead(())
 
 
-def _letters(deed: Deed, rows: list[Row], answers: Sequence[str], intake: Intake) -> Letters:
+def _letters(action: Action, rows: list[Row], answers: Sequence[str], intake: Intake) -> Letters:
     """Raises ValueError for a bad answer, while the dialog is still open to correct it."""
     letters: Letters = defaultdict(list)
-    for given in [(row, *answers) for row in rows] if deed.on else [tuple(answers)]:
-        sender = Sender(Role.AGENT, checked_name(deed.speaker(*given))) if deed.speaker else None
-        event = deed.event(*given)
+    for given in [(row, *answers) for row in rows] if action.on else [tuple(answers)]:
+        sender = Sender(Role.AGENT, checked_name(action.speaker(*given))) if action.speaker else None
+        event = action.event(*given)
         letters[sender].append(codec.decode(codec.encode(intake.admit(event) if sender else event)))
     return letters
 
@@ -67,7 +70,7 @@ def _write(home: Home, sender: Sender | None, events: list[Event]) -> "Outcome":
         return pen.write(events)
 
 
-async def _send(app: "ConsoleApp", deed: Deed, letters: Letters) -> None:
+async def _send(app: "ConsoleApp", action: Action, letters: Letters) -> None:
     outcomes = [await asyncio.to_thread(_write, app.home, *letter) for letter in letters.items()]
     refusals = [refusal for outcome in outcomes for refusal in outcome.refusals]
     sent = sum(map(len, letters.values()))
@@ -76,12 +79,12 @@ async def _send(app: "ConsoleApp", deed: Deed, letters: Letters) -> None:
     elif not all(outcome.applied for outcome in outcomes):
         app.tell("Queued: it is applied once the service runs.", "warning")
     else:
-        app.tell(deed.done + (f": {counted(sent, 'row')}" if sent > 1 else ""))
+        app.tell(action.done + (f": {counted(sent, 'row')}" if sent > 1 else ""))
     await app.read(afresh=True)
 
 
-async def _run(app: "ConsoleApp", errand: Errand, answers: Sequence[str]) -> None:
-    arguments = [*errand.arguments, *map(os.path.expanduser, answers)]
+async def _run(app: "ConsoleApp", action: CliAction, answers: Sequence[str]) -> None:
+    arguments = [*action.arguments, *map(os.path.expanduser, answers)]
     title, asked_on = " ".join(["ops-console", *(each for each in arguments if each != "--")]), app.page
     app.tell(f"Running {title}")
     output, status = await _output_of(arguments, app.home, columns=app.board.size.width - 6)
@@ -90,7 +93,7 @@ async def _run(app: "ConsoleApp", errand: Errand, answers: Sequence[str]) -> Non
     if is_short or app.page is not asked_on:  # A page must not open under the operator's fingers.
         app.tell(output or f"{title}: done", "error" if status else "information")
     else:
-        app.trail.open(text_page(errand.name, f"{title} (exit status {status})", output))
+        app.trail.open(text_page(action.name, f"{title} (exit status {status})", output))
     await app.read(afresh=True)
 
 

@@ -10,13 +10,13 @@ import msgspec
 from ops_console.report.spans import Span
 from ops_console.report.wording import counted
 from ops_console.text import strip_controls
-from ops_console.tui.commands.command import Move, Step
-from ops_console.tui.drawing.ink import line_of, plain
+from ops_console.tui.commands.command import CursorMove, Navigation
+from ops_console.tui.drawing.lines import line_of, plain
+from ops_console.tui.drawing.themes import DARK, LIGHT, remember_theme
+from ops_console.tui.layout.panel import link_of
 from ops_console.tui.pages import nights
 from ops_console.tui.pages.directory import VIEWS, last_report, page_for
-from ops_console.tui.panels import link_of
-from ops_console.tui.reading import Reading
-from ops_console.tui.themes import DARK, LIGHT, remember_theme
+from ops_console.tui.reading.context import PageContext
 
 if TYPE_CHECKING:
     from ops_console.tui.app import ConsoleApp
@@ -86,12 +86,12 @@ def _copy(app: "ConsoleApp", *, whole: bool) -> None:
     app.tell(f"Copied {what}")
 
 
-def _turn_night(neighbour: Callable[[Reading, Span], Span], app: "ConsoleApp") -> None:
+def _turn_night(neighbour: Callable[[PageContext, Span], Span], app: "ConsoleApp") -> None:
     current: nights.Finder = nights.tonight
     if isinstance(app.page, nights.NightPage):
         current = app.page.span
         app.trail.back()
-    app.trail.open(nights.NightPage(lambda reading: neighbour(reading, current(reading))))
+    app.trail.open(nights.NightPage(lambda context: neighbour(context, current(context))))
 
 
 def _shows_a_night(app: "ConsoleApp") -> bool:
@@ -107,14 +107,14 @@ def _switch(view: str, app: "ConsoleApp") -> None:
     app.trail.switch(view)
 
 
-BACK = Move(["escape"], "back", "Clear the marks or the filter, or go back", _back)
-HELP = Move(["question_mark"], "help", "Show the keys", lambda app: app.open_help())
-QUIT = Move(["q", "ctrl+c"], "quit", "Quit; the watch goes on", lambda app: app.exit())
+BACK = Navigation(["escape"], "back", "Clear the marks or the filter, or go back", _back)
+HELP = Navigation(["question_mark"], "help", "Show the keys", lambda app: app.open_help())
+QUIT = Navigation(["q", "ctrl+c"], "quit", "Quit; the watch goes on", lambda app: app.exit())
 
-MOVES = (
-    Move(["enter"], "details", "Open the row", _open, when=_opens, hinted=True),
+NAVIGATION = (
+    Navigation(["enter"], "details", "Open the row", _open, when=_opens, hinted=True),
     BACK,
-    Move(
+    Navigation(
         ["left_square_bracket"],
         "earlier",
         "The report and picture of the night before",
@@ -122,7 +122,7 @@ MOVES = (
         when=_shows_a_night,
         hinted=True,
     ),
-    Move(
+    Navigation(
         ["right_square_bracket"],
         "later",
         "The night after",
@@ -130,7 +130,7 @@ MOVES = (
         when=lambda app: isinstance(app.page, nights.NightPage),
         hinted=True,
     ),
-    Move(
+    Navigation(
         ["right_square_bracket"],
         "so far",
         "The report of tonight so far",
@@ -138,10 +138,14 @@ MOVES = (
         when=_shows_a_night,
         hinted=True,
     ),
-    Move(["N"], "report", "The report of the night just ended", lambda app: app.trail.open(last_report())),
-    Move(["slash"], "filter", "Filter the panel; !word excludes", lambda app: app.ask("/"), hinted=True),
-    Move(["colon"], "go to", "Go to a view, a date or an id", lambda app: app.ask(":"), hinted=True),
-    Move(
+    Navigation(
+        ["N"], "report", "The report of the night just ended", lambda app: app.trail.open(last_report())
+    ),
+    Navigation(
+        ["slash"], "filter", "Filter the panel; !word excludes", lambda app: app.ask("/"), hinted=True
+    ),
+    Navigation(["colon"], "go to", "Go to a view, a date or an id", lambda app: app.ask(":"), hinted=True),
+    Navigation(
         ["tab"],
         "panel",
         "Next panel",
@@ -149,20 +153,20 @@ MOVES = (
         when=lambda app: len(app.page.sheets) > 1,
         hinted=True,
     ),
-    Move(["shift+tab"], "previous panel", "Previous panel", partial(_next_panel, -1)),
-    Move(["z"], "zoom", "Give the panel the whole screen, or undo that", _zoom),
-    Move(["s"], "sort", "Sort by the next column", _next_order, when=_is_table, hinted=True),
-    Move(["S"], "reverse", "Reverse the order", _reverse, when=_is_table),
-    Move(["y"], "copy", "Copy the id, or the panel's text", partial(_copy, whole=False)),
-    Move(["Y"], "copy JSON", "Copy the row as JSON", partial(_copy, whole=True)),
+    Navigation(["shift+tab"], "previous panel", "Previous panel", partial(_next_panel, -1)),
+    Navigation(["z"], "zoom", "Give the panel the whole screen, or undo that", _zoom),
+    Navigation(["s"], "sort", "Sort by the next column", _next_order, when=_is_table, hinted=True),
+    Navigation(["S"], "reverse", "Reverse the order", _reverse, when=_is_table),
+    Navigation(["y"], "copy", "Copy the id, or the panel's text", partial(_copy, whole=False)),
+    Navigation(["Y"], "copy JSON", "Copy the row as JSON", partial(_copy, whole=True)),
     *(
-        Move([str(number)], view.lower(), f"Go to {view}", partial(_switch, view))
+        Navigation([str(number)], view.lower(), f"Go to {view}", partial(_switch, view))
         for number, view in enumerate(VIEWS, 1)
     ),
-    Move(["l", "right"], "next view", "Next view", lambda app: app.trail.turn(1)),
-    Move(["h", "left"], "previous view", "Previous view", lambda app: app.trail.turn(-1)),
-    Move(["T"], "theme", "Change between the dark and the light theme", _swap_theme),
-    Move(
+    Navigation(["l", "right"], "next view", "Next view", lambda app: app.trail.turn(1)),
+    Navigation(["h", "left"], "previous view", "Previous view", lambda app: app.trail.turn(-1)),
+    Navigation(["T"], "theme", "Change between the dark and the light theme", _swap_theme),
+    Navigation(
         ["ctrl+p"],
         "commands",
         "Open the command palette",
@@ -173,15 +177,19 @@ MOVES = (
     QUIT,
 )
 
-STEPS = (
-    Step(["j", "down"], "down", "Down", lambda cursor: cursor.step(1)),
-    Step(["k", "up"], "up", "Up", lambda cursor: cursor.step(-1)),
-    Step(["ctrl+f", "pagedown"], "page down", "A page down", lambda cursor: cursor.scroll(cursor.height)),
-    Step(["ctrl+b", "pageup"], "page up", "A page up", lambda cursor: cursor.scroll(-cursor.height)),
-    Step(["ctrl+d"], "half down", "Half a page down", lambda cursor: cursor.scroll(cursor.height // 2)),
-    Step(["ctrl+u"], "half up", "Half a page up", lambda cursor: cursor.scroll(-(cursor.height // 2))),
-    Step(["g", "home"], "top", "To the first row", lambda cursor: cursor.go_to(0)),
-    Step(["G", "end"], "bottom", "To the last row", lambda cursor: cursor.go_to(sys.maxsize)),
-    Step(["space"], "mark", "Mark the row; a key then acts on all the marked", lambda cursor: cursor.mark()),
-    Step(["ctrl+a"], "mark all", "Mark every row loaded, or none", lambda cursor: cursor.mark_all()),
+CURSOR_MOVES = (
+    CursorMove(["j", "down"], "down", "Down", lambda cursor: cursor.step(1)),
+    CursorMove(["k", "up"], "up", "Up", lambda cursor: cursor.step(-1)),
+    CursorMove(
+        ["ctrl+f", "pagedown"], "page down", "A page down", lambda cursor: cursor.scroll(cursor.height)
+    ),
+    CursorMove(["ctrl+b", "pageup"], "page up", "A page up", lambda cursor: cursor.scroll(-cursor.height)),
+    CursorMove(["ctrl+d"], "half down", "Half a page down", lambda cursor: cursor.scroll(cursor.height // 2)),
+    CursorMove(["ctrl+u"], "half up", "Half a page up", lambda cursor: cursor.scroll(-(cursor.height // 2))),
+    CursorMove(["g", "home"], "top", "To the first row", lambda cursor: cursor.go_to(0)),
+    CursorMove(["G", "end"], "bottom", "To the last row", lambda cursor: cursor.go_to(sys.maxsize)),
+    CursorMove(
+        ["space"], "mark", "Mark the row; a key then acts on all the marked", lambda cursor: cursor.mark()
+    ),
+    CursorMove(["ctrl+a"], "mark all", "Mark every row loaded, or none", lambda cursor: cursor.mark_all()),
 )

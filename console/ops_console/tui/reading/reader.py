@@ -16,8 +16,8 @@ from ops_console.kernel.memory import ArchiveError
 from ops_console.store.errors import BadRecord
 from ops_console.store.record import Record
 from ops_console.tui.news import Bookmark, bookmark, has_news
-from ops_console.tui.reading import Reading
-from ops_console.tui.summaries import Summaries
+from ops_console.tui.reading.cache import PageCache
+from ops_console.tui.reading.context import PageContext
 
 if TYPE_CHECKING:
     from ops_bus.client.link import Link
@@ -34,31 +34,31 @@ _GLANCES_PER_COMMIT = 8
 _REST_PER_WORK = 12
 
 
-class Feed:
+class PageReader:
     def __init__(self, home: Home, clock: Callable[[], float]) -> None:
         self.home = home
         self.clock = clock
         self.woken = asyncio.Event()
-        self.summaries = Summaries()
+        self.cache = PageCache()
         self._cost = 0.0
         self._read_to = Bookmark()
         self._thread = ThreadPoolExecutor(1, "reading")
 
-    async def read(self, look: Callable[[Reading], T], size: tuple[int, int]) -> T:
+    async def read(self, look: Callable[[PageContext], T], size: tuple[int, int]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, self._read, look, size)
 
-    def _read(self, look: Callable[[Reading], T], size: tuple[int, int]) -> T:
-        began, self.summaries.is_behind = time.thread_time(), False
+    def _read(self, look: Callable[[PageContext], T], size: tuple[int, int]) -> T:
+        began, self.cache.is_behind = time.thread_time(), False
         # Opened each time, since the record may be created, or replaced by a restore, at any moment.
         with Record.at(self.home.database) as record, record.snapshot():
             self._read_to = bookmark(record)
-            seen = look(Reading(self.home, record, self.clock(), size, self.summaries))
+            seen = look(PageContext(self.home, record, self.clock(), size, self.cache))
         self._cost = time.thread_time() - began
         return seen
 
     def forget(self) -> None:
         """The next reading works everything out afresh."""
-        self._thread.submit(self.summaries.expire)
+        self._thread.submit(self.cache.expire)
 
     async def until_due(self, runs_in_view: Callable[[], Collection[str]]) -> None:
         """However busy the bus, a page rests in proportion to what it costs to read."""
@@ -67,7 +67,7 @@ class Feed:
             # In steps, since a move to a cheaper page ends the rest.
             await asyncio.sleep(step := min(left, _LEAST_REST))
             rested += step
-        if not self.summaries.is_behind:
+        if not self.cache.is_behind:
             with suppress(TimeoutError):
                 async with asyncio.timeout(POLL - rested):
                     await self._until_news(runs_in_view)
@@ -119,4 +119,4 @@ class Feed:
 
     def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)
-        self.summaries.close()
+        self.cache.close()

@@ -1,6 +1,6 @@
 """Where the operator is, and the way back."""
 
-from ops_console.tui.page import Page
+from ops_console.tui.layout.page import Page
 
 
 class Trail:

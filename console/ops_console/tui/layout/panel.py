@@ -10,7 +10,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 import msgspec
 
 from ops_console.kernel import Row
-from ops_console.tui.drawing.ink import Ink, Line, line_of, plain
+from ops_console.tui.drawing.lines import Line, LineLike, line_of, plain
 from ops_console.tui.drawing.signs import in_words
 
 WINDOW = 1000  # Rows loaded at first. Reaching the last of them loads more.
@@ -24,7 +24,7 @@ class Item(Protocol):
 T = TypeVar("T", bound=Item)
 
 
-class Said(NamedTuple):
+class TextRow(NamedTuple):
     """A line of prose or of a picture, which may stand for a row."""
 
     id: str
@@ -38,12 +38,12 @@ class Column(Generic[T]):
     title: str
     width: int  # 0: a share of what the others leave.
     value: Callable[[T], Any]  # What it sorts by, and shows unless there is a `cell`.
-    cell: Callable[[T], Ink] | None = None
+    cell: Callable[[T], LineLike] | None = None
     right: bool = False
     snug: bool = False  # No wider than its longest value.
     needs: int = 0  # Left out of a panel narrower than this.
 
-    def ink(self, item: T) -> Ink:
+    def ink(self, item: T) -> LineLike:
         return self.cell(item) if self.cell else str(self.value(item))
 
 
@@ -54,9 +54,9 @@ class Panel(Generic[T]):
     name: str
     columns: Sequence[Column[T]]
     items: Iterable[T]
-    note: Ink | Callable[[Sequence[T]], Ink] = ""  # Follows the name.
+    note: LineLike | Callable[[Sequence[T]], LineLike] = ""  # Follows the name.
     footnote: str = ""
-    empty: Ink = "Nothing here."
+    empty: LineLike = "Nothing here."
     headed: bool = True
     counted: bool = True
     weight: int = 1  # Its share of a screen that is too low for all.
@@ -70,7 +70,7 @@ Query = tuple[str, int | None, bool]
 
 
 @dataclass
-class Outlook:
+class PanelState:
     """How the operator has set a panel. It outlives each reading, and a visit to another page."""
 
     index: int = 0
@@ -89,7 +89,7 @@ class Outlook:
         return self.filter, self.sort, self.backwards
 
 
-class Sheet(NamedTuple):
+class PanelData(NamedTuple):
     """A panel with its rows filtered, sorted and loaded."""
 
     panel: Panel[Any]
@@ -103,7 +103,7 @@ class Sheet(NamedTuple):
         return self.panel.height_for(len(self.items))
 
 
-def sheet_of(panel: Panel[Any], outlook: Outlook) -> Sheet:
+def load_panel(panel: Panel[Any], outlook: PanelState) -> PanelData:
     items, outlook = panel.items, copy(outlook)  # The operator may go on typing meanwhile.
     if words := in_words(outlook.filter).casefold().split():
         items = (item for item in items if _matches(item, words))
@@ -115,7 +115,7 @@ def sheet_of(panel: Panel[Any], outlook: Outlook) -> Sheet:
         loaded = first(outlook.limit + 1, items, key=panel.columns[outlook.sort].value)
     has_more, loaded = len(loaded) > outlook.limit, loaded[: outlook.limit]
     panel = replace(panel, items=(), columns=[_measured(column, loaded) for column in panel.columns])
-    return Sheet(panel, loaded, has_more, total if has_more else len(loaded), outlook.query)
+    return PanelData(panel, loaded, has_more, total if has_more else len(loaded), outlook.query)
 
 
 def _measured(column: Column[Any], items: list[Any]) -> Column[Any]:
@@ -132,7 +132,7 @@ def _matches(item: Any, words: list[str]) -> bool:
 
 
 def _text_of(item: Any) -> str:
-    if isinstance(item, Said):
+    if isinstance(item, TextRow):
         return plain(item.line)
     fields = msgspec.structs.astuple(item) if isinstance(item, msgspec.Struct) else item
     return " ".join([each for each in fields if isinstance(each, str)])
@@ -144,13 +144,13 @@ def link_of(item: Any) -> Row | None:
 
 
 def is_selectable(item: Any) -> bool:
-    return not isinstance(item, Said) or item.link is not None
+    return not isinstance(item, TextRow) or item.link is not None
 
 
-def prose(name: str, lines: Iterable[Ink | Said], **options: Any) -> Panel[Said]:
+def prose(name: str, lines: Iterable[LineLike | TextRow], **options: Any) -> Panel[TextRow]:
     items = [
-        each if isinstance(each, Said) else Said(str(number), line_of(each))
+        each if isinstance(each, TextRow) else TextRow(str(number), line_of(each))
         for number, each in enumerate(lines)
     ]
-    column = Column[Said]("", 0, lambda said: plain(said.line), lambda said: said.line)
+    column = Column[TextRow]("", 0, lambda said: plain(said.line), lambda said: said.line)
     return Panel(name, [column], items, headed=False, counted=False, **options)

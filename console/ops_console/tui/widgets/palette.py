@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, cast
 from textual.command import DiscoveryHit, Hit, Hits, Provider
 from textual.content import Content
 
-from ops_console.tui.commands.command import Step
+from ops_console.tui.commands.command import CursorMove
 from ops_console.tui.commands.registry import Offer, allowed_offers
 
 if TYPE_CHECKING:
@@ -15,11 +15,13 @@ if TYPE_CHECKING:
 _KEY_COLUMN = 62
 
 
-class Offers(Provider):
+class CommandProvider(Provider):
     async def startup(self) -> None:
         # Taken now, so that a deed applies to the row that was selected when the palette opened.
         self.console = cast("ConsoleApp", self.app)
-        self.offers = [offer for offer in allowed_offers(self.console) if not isinstance(offer.command, Step)]
+        self.offers = [
+            offer for offer in allowed_offers(self.console) if not isinstance(offer.command, CursorMove)
+        ]
 
     async def discover(self) -> Hits:
         for offer in self.offers:

@@ -8,15 +8,15 @@ from ops_console.rules.challenges.threads import Challenge
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.runs.nudges import Nudge
 from ops_console.rules.runs.rows import Run
-from ops_console.tui.drawing.ink import Ink, Line, Span, dim, joined, line_of, plain
+from ops_console.tui.drawing.lines import Fragment, Line, LineLike, dim, joined, line_of, plain
 from ops_console.tui.drawing.signs import badge, in_words
-from ops_console.tui.panels import Column, Panel
-from ops_console.tui.reading import DAY, Reading
+from ops_console.tui.layout.panel import Column, Panel
+from ops_console.tui.reading.context import DAY, PageContext
 
 _LATEST = 50  # Of each kind.
 
 
-class Remark(NamedTuple):
+class Activity(NamedTuple):
     id: str
     at: float
     agent: str
@@ -33,15 +33,15 @@ def order_line(letter: InboxMessage) -> Line:
 
 def nudge_line(nudge: Nudge) -> Line:
     outcome = line_of(" ", badge(nudge.state)) if nudge.state in ("worked", "ignored") else []
-    return joined([line_of(Span("nudged", "warn"), outcome), dim(in_words(nudge.cause))])
+    return joined([line_of(Fragment("nudged", "warn"), outcome), dim(in_words(nudge.cause))])
 
 
-def _remark(key: str, at: float, agent: str, line: Line, link: Row | None) -> Remark:
-    return Remark(key, at, agent, plain(line), line, link)
+def _remark(key: str, at: float, agent: str, line: Line, link: Row | None) -> Activity:
+    return Activity(key, at, agent, plain(line), line, link)
 
 
-def _remarks(reading: Reading) -> Iterator[Remark]:
-    record, since = reading.record, reading.now - DAY
+def _remarks(context: PageContext) -> Iterator[Activity]:
+    record, since = context.record, context.now - DAY
     for nudge in record.rows(Nudge, since=since, newest_first=True, limit=_LATEST):
         if nudge.by == "leg":  # The others show as the letters that carried them.
             yield _remark(nudge.id, nudge.at, nudge.agent, nudge_line(nudge), record.get(Run, nudge.run))
@@ -56,22 +56,22 @@ def _remarks(reading: Reading) -> Iterator[Remark]:
         for number, said in enumerate(challenge.thread):
             if said.at >= since:
                 act = f"→ {challenge.author}" if said.act == "asks" else said.act
-                line = joined([Span(act, "info"), dim(said.text or challenge.title)])
+                line = joined([Fragment(act, "info"), dim(said.text or challenge.title)])
                 yield _remark(f"{challenge.id}/{number}", said.at, said.by, line, challenge)
 
 
-def remarks(reading: Reading) -> list[Remark]:
+def remarks(context: PageContext) -> list[Activity]:
     """Of the last 24 hours, newest first."""
-    return sorted(_remarks(reading), key=lambda remark: remark.at)[::-1]
+    return sorted(_remarks(context), key=lambda remark: remark.at)[::-1]
 
 
-def latest_by_run(said: list[Remark]) -> dict[str, Ink]:
+def latest_by_run(said: list[Activity]) -> dict[str, LineLike]:
     return {remark.link.id: remark.line for remark in reversed(said) if isinstance(remark.link, Run)}
 
 
-def chatter(reading: Reading, said: list[Remark]) -> Panel[Remark]:
-    columns: list[Column[Remark]] = [
-        Column("when", 5, lambda remark: remark.at, lambda remark: dim(f"{reading.local(remark.at):%H:%M}")),
+def chatter(context: PageContext, said: list[Activity]) -> Panel[Activity]:
+    columns: list[Column[Activity]] = [
+        Column("when", 5, lambda remark: remark.at, lambda remark: dim(f"{context.local(remark.at):%H:%M}")),
         Column("agent", 12, lambda remark: remark.agent, snug=True),
         Column("what", 0, lambda remark: remark.words, lambda remark: remark.line),
     ]

@@ -13,31 +13,31 @@ _PATIENCE = 0.04
 _MOST_KEPT = 64
 
 
-class Summary(NamedTuple):
+class _Entry(NamedTuple):
     value: Any
     good_until: float
 
 
-def _work_out(work: Callable[[], Any], kept_for: float) -> Summary:
+def _work_out(work: Callable[[], Any], kept_for: float) -> _Entry:
     began = time.thread_time()
-    return Summary(work(), time.monotonic() + (time.thread_time() - began) * kept_for)
+    return _Entry(work(), time.monotonic() + (time.thread_time() - began) * kept_for)
 
 
-class Summaries:
+class PageCache:
     """Used from one thread only, the one that reads pages."""
 
     def __init__(self) -> None:
-        self._kept: dict[Hashable, Summary] = {}
-        self._pending: dict[Hashable, Future[Summary]] = {}
+        self._kept: dict[Hashable, _Entry] = {}
+        self._pending: dict[Hashable, Future[_Entry]] = {}
         self._thread = ThreadPoolExecutor(1, "summaries")
         self.is_behind = False  # Something was asked for that is still being worked out.
 
-    def unhurried(self, name: Hashable, work: Callable[[], T]) -> T:
+    def cached(self, name: Hashable, work: Callable[[], T]) -> T:
         if self._is_due(name):
             self._keep(name, _work_out(work, _KEPT_FOR))
         return cast(T, self._kept[name].value)
 
-    def aside(self, name: Hashable, work: Callable[[], T]) -> T | None:
+    def in_background(self, name: Hashable, work: Callable[[], T]) -> T | None:
         """If it takes long, the page goes on without it: with the last value, or at first with None."""
         if name not in self._pending and self._is_due(name):
             self._pending[name] = self._thread.submit(_work_out, work, _KEPT_ASIDE_FOR)
@@ -48,7 +48,7 @@ class Summaries:
         return cast(T, self._kept[name].value) if name in self._kept else None
 
     def expire(self) -> None:
-        self._kept = {name: Summary(kept.value, 0) for name, kept in self._kept.items()}
+        self._kept = {name: _Entry(kept.value, 0) for name, kept in self._kept.items()}
         for pending in self._pending.values():
             pending.cancel()
         self._pending = {}
@@ -59,7 +59,7 @@ class Summaries:
     def _is_due(self, name: Hashable) -> bool:
         return name not in self._kept or self._kept[name].good_until < time.monotonic()
 
-    def _keep(self, name: Hashable, summary: Summary) -> None:
+    def _keep(self, name: Hashable, summary: _Entry) -> None:
         self._kept.pop(name, None)
         self._kept[name] = summary
         if len(self._kept) > _MOST_KEPT:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from ops_console.tui.drawing.ink import Line, Span
+from ops_console.tui.drawing.lines import Fragment, Line
 
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 MAX_SLOTS = 12
@@ -12,7 +12,7 @@ MAX_SLOTS = 12
 
 def bar(share: float, width: int, tone: str) -> Line:
     full = min(max(math.ceil(share * width), 0), width)
-    return [Span("━" * full, tone), Span("─" * (width - full), "faint")]
+    return [Fragment("━" * full, tone), Fragment("─" * (width - full), "faint")]
 
 
 def slots(taken: int, cap: int) -> Line:
@@ -20,13 +20,17 @@ def slots(taken: int, cap: int) -> Line:
     if max(taken, cap) > MAX_SLOTS:
         return []
     over = max(taken - cap, 0)
-    return [Span("■" * (taken - over), "accent"), Span("□" * (cap - taken), "dim"), Span("+" * over, "bad")]
+    return [
+        Fragment("■" * (taken - over), "accent"),
+        Fragment("□" * (cap - taken), "dim"),
+        Fragment("+" * over, "bad"),
+    ]
 
 
-def merged(cells: Iterable[Span]) -> Line:
+def merged(cells: Iterable[Fragment]) -> Line:
     """Neighbours of one tone as one span, which is cheaper to paint."""
     by_tone = groupby(cells, key=lambda cell: cell.tone)
-    return [Span("".join(cell.text for cell in group), tone) for tone, group in by_tone]
+    return [Fragment("".join(cell.text for cell in group), tone) for tone, group in by_tone]
 
 
 def column_chart(values: Sequence[float], height: int, tones: Sequence[str], top: float = 0) -> list[Line]:
@@ -39,8 +43,8 @@ def column_chart(values: Sequence[float], height: int, tones: Sequence[str], top
     ]
 
 
-def _part(eighths: int, tone: str) -> Span:
-    return Span(_EIGHTHS[min(max(eighths, 0), 8)], tone)
+def _part(eighths: int, tone: str) -> Fragment:
+    return Fragment(_EIGHTHS[min(max(eighths, 0), 8)], tone)
 
 
 def axis(labels: Iterable[tuple[int, str]], width: int) -> Line:
@@ -49,4 +53,4 @@ def axis(labels: Iterable[tuple[int, str]], width: int) -> Line:
     for cell, label in labels:
         if cell >= len(text) + bool(text) and cell + len(label) <= width:
             text = text.ljust(cell) + label
-    return [Span(text, "dim")]
+    return [Fragment(text, "dim")]

@@ -16,28 +16,28 @@ _CHARACTERS_PER_CELL = 8  # Room for combining marks. Text past this could not b
 _WRAPPER = Console(file=io.StringIO())
 
 
-class Span(NamedTuple):
+class Fragment(NamedTuple):
     text: str
     tone: str = ""  # Names from `themes.Palette`, such as "bad bold".
     key: str = ""  # A click on the span presses this.
 
 
-Line = list[Span]
-Ink = str | Span | Line
+Line = list[Fragment]
+LineLike = str | Fragment | Line
 
 
-def line_of(*parts: Ink) -> Line:
+def line_of(*parts: LineLike) -> Line:
     line: Line = []
     for part in parts:
-        line += part if isinstance(part, list) else [Span(part) if isinstance(part, str) else part]
+        line += part if isinstance(part, list) else [Fragment(part) if isinstance(part, str) else part]
     return line
 
 
-def dim(text: str) -> Span:
-    return Span(text, "dim")
+def dim(text: str) -> Fragment:
+    return Fragment(text, "dim")
 
 
-def joined(parts: Iterable[Ink], between: str = " · ") -> Line:
+def joined(parts: Iterable[LineLike], between: str = " · ") -> Line:
     """Leaves out the empty parts."""
     line: Line = []
     for part in map(line_of, parts):
@@ -54,7 +54,7 @@ def width_of(line: Line) -> int:
     return sum(cell_len(span.text) for span in line)
 
 
-def _clipped(ink: Ink, width: int) -> tuple[Line, int]:
+def _clipped(ink: LineLike, width: int) -> tuple[Line, int]:
     """With the number of cells left over."""
     line: Line = []
     spans = [span for span in line_of(ink) if span.text]
@@ -72,19 +72,19 @@ def _clipped(ink: Ink, width: int) -> tuple[Line, int]:
     return line, width
 
 
-def clip(ink: Ink, width: int) -> Line:
+def clip(ink: LineLike, width: int) -> Line:
     """One harmless line of at most `width` cells."""
     return _clipped(ink, width)[0]
 
 
-def fit(ink: Ink, width: int, *, right: bool = False, fill: str = " ", tone: str = "") -> Line:
+def fit(ink: LineLike, width: int, *, right: bool = False, fill: str = " ", tone: str = "") -> Line:
     """One harmless line of exactly `width` cells."""
     line, missing = _clipped(ink, width)
-    padding = [Span(fill * missing, tone)] if missing > 0 else []
+    padding = [Fragment(fill * missing, tone)] if missing > 0 else []
     return padding + line if right else line + padding
 
 
-def spread(left: Ink, right: Ink, width: int, *, fill: str = " ", tone: str = "") -> Line:
+def spread(left: LineLike, right: LineLike, width: int, *, fill: str = " ", tone: str = "") -> Line:
     """If there is no room for both, the left is cut."""
     end = clip(right, width)
     return fit(left, width - width_of(end), fill=fill, tone=tone) + end

@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 from textual.geometry import Region, Size
 
 from ops_console.kernel import Row
-from ops_console.tui.panels import Outlook, Panel, Sheet, sheet_of
-from ops_console.tui.reading import Reading
+from ops_console.tui.layout.panel import Panel, PanelData, PanelState, load_panel
+from ops_console.tui.reading.context import PageContext
 
 Bands = Sequence[Sequence[Panel[Any] | None]]
 MIN_HEIGHT = 3
 FRAME_WIDTH = 5  # Two borders, two cells for the cursor and the mark, and a margin.
 
 
-class Spread(NamedTuple):
+class PageData(NamedTuple):
     """A page as of one reading."""
 
-    bands: list[list[Sheet]]
+    bands: list[list[PanelData]]
     subject: Row | None = None
 
 
@@ -28,37 +28,37 @@ class Page:
     def __init__(
         self,
         title: str,
-        draw: Callable[[Reading], Bands],
-        subject: Callable[[Reading], Row | None] = lambda reading: None,
+        draw: Callable[[PageContext], Bands],
+        subject: Callable[[PageContext], Row | None] = lambda context: None,
         *,
         focus: str = "",
     ) -> None:
         self.title = title
-        self.outlooks: defaultdict[str, Outlook] = defaultdict(Outlook)
+        self.panel_states: defaultdict[str, PanelState] = defaultdict(PanelState)
         self.focus = focus  # The name of a panel.
         self.zoomed = False
-        self.spread = Spread([])
+        self.spread = PageData([])
         self._draw = draw
         self._subject = subject
 
-    def read(self, reading: Reading) -> Spread:
+    def read(self, context: PageContext) -> PageData:
         bands = [
-            [sheet_of(panel, self.outlooks[panel.name]) for panel in band if panel]
-            for band in self._draw(reading)
+            [load_panel(panel, self.panel_states[panel.name]) for panel in band if panel]
+            for band in self._draw(context)
         ]
-        return Spread([band for band in bands if band], self._subject(reading))
+        return PageData([band for band in bands if band], self._subject(context))
 
     @property
-    def sheets(self) -> list[Sheet]:
+    def sheets(self) -> list[PanelData]:
         return [sheet for band in self.spread.bands for sheet in band]
 
     @property
-    def focused(self) -> Sheet | None:
+    def focused(self) -> PanelData | None:
         """The panel chosen, or else the first that has rows."""
         ranked = sorted(self.sheets, key=lambda sheet: (sheet.panel.name != self.focus, not sheet.items))
         return ranked[0] if ranked else None
 
-    def arranged(self, size: Size) -> list[tuple[Sheet, Region]]:
+    def arranged(self, size: Size) -> list[tuple[PanelData, Region]]:
         bands = self.spread.bands
         if self.focused and (self.zoomed or len(bands) * MIN_HEIGHT > size.height):
             bands = [[self.focused]]
@@ -73,7 +73,7 @@ class Page:
         return placed
 
 
-def _heights(bands: list[list[Sheet]], room: int) -> list[int]:
+def _heights(bands: list[list[PanelData]], room: int) -> list[int]:
     """Each band gets what it wants, or else its share of what the modest ones leave."""
     wanted = [max(sheet.wanted_height for sheet in band) for band in bands]
     weights = [band[0].panel.weight for band in bands]
@@ -87,6 +87,6 @@ def _heights(bands: list[list[Sheet]], room: int) -> list[int]:
     return heights
 
 
-def half_width(reading: Reading) -> int:
+def half_width(context: PageContext) -> int:
     """That of the text in a panel which shares its band with one other."""
-    return (reading.width + FRAME_WIDTH) // 2 - FRAME_WIDTH
+    return (context.width + FRAME_WIDTH) // 2 - FRAME_WIDTH

@@ -22,7 +22,7 @@ from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Fire, by_hand
 from ops_console.rules.runs.rows import PRESUMED, Leg, Run
 from ops_console.rules.watch.nights import Night
-from ops_console.tui.commands.command import REASON, Deed, Field
+from ops_console.tui.commands.command import REASON, Action, Field
 from ops_console.tui.drawing.signs import in_words
 
 AGENT = Field("In the name of agent")
@@ -41,7 +41,7 @@ def _nudge(row: Run | Leg, text: str) -> Event:
 
 
 _RUNS = (
-    Deed(
+    Action(
         ["n"],
         "nudge",
         "Nudge the run",
@@ -51,7 +51,7 @@ _RUNS = (
         asks=[Field("Message (empty: carry on, or say that you are done)", required=False)],
         done="Nudge sent",
     ),
-    Deed(
+    Action(
         ["x"],
         "stop",
         "Stop the run",
@@ -62,7 +62,7 @@ _RUNS = (
         warning="The order binds this leg and every successor.",
         done="Stop sent",
     ),
-    Deed(
+    Action(
         ["X"],
         "stop leg",
         "Stop only this leg",
@@ -76,8 +76,8 @@ _RUNS = (
 )
 
 
-def _decision(key: str, decision: Literal["dismiss", "file", "resolve"], done: str, warning: str) -> Deed:
-    return Deed(
+def _decision(key: str, decision: Literal["dismiss", "file", "resolve"], done: str, warning: str) -> Action:
+    return Action(
         [key],
         decision,
         f"{decision.capitalize()} the finding",
@@ -101,7 +101,7 @@ _FINDINGS = (
     _decision("d", "dismiss", "Dismissed", "It stays dismissed however often it is seen again."),
     _decision("f", "file", "Filed", "It is filed now, even if that exceeds tonight's cap."),
     _decision("r", "resolve", "Resolved", "It reopens if it is seen again."),
-    Deed(
+    Action(
         ["m"],
         "merge",
         "Merge the finding into another",
@@ -111,7 +111,7 @@ _FINDINGS = (
         asks=[Field("Into the finding with the id (y copies one)")],
         done="Merged",
     ),
-    Deed(
+    Action(
         ["M"],
         "split",
         "Split the finding off again",
@@ -120,7 +120,7 @@ _FINDINGS = (
         when=lambda finding: finding.may("split"),
         done="Split off",
     ),
-    Deed(
+    Action(
         [],
         "add finding",
         "Add a finding",
@@ -132,8 +132,8 @@ _FINDINGS = (
 )
 
 
-def _ruling(key: str, winner: Literal["author", "challenger"], warning: str) -> Deed:
-    return Deed(
+def _ruling(key: str, winner: Literal["author", "challenger"], warning: str) -> Action:
+    return Action(
         [key],
         f"rule for {winner}",
         f"Rule for the {winner}",
@@ -146,13 +146,13 @@ def _ruling(key: str, winner: Literal["author", "challenger"], warning: str) -> 
     )
 
 
-_for_author = partial(Deed, [], on=(Challenge,), speaker=lambda challenge, *_: challenge.author)
-_for_challenger = partial(Deed, [], on=(Challenge,), speaker=lambda challenge, *_: challenge.by)
+_for_author = partial(Action, [], on=(Challenge,), speaker=lambda challenge, *_: challenge.author)
+_for_challenger = partial(Action, [], on=(Challenge,), speaker=lambda challenge, *_: challenge.by)
 
 _CHALLENGES = (
     _ruling("A", "author", "The challenge is closed, and its target stands."),
     _ruling("C", "challenger", "The challenge is upheld, and an unfiled finding is withdrawn."),
-    Deed(
+    Action(
         ["c"],
         "challenge",
         "Challenge it",
@@ -197,7 +197,7 @@ _CHALLENGES = (
 )
 
 _INCIDENTS = (
-    Deed(
+    Action(
         ["a"],
         "acknowledge",
         "Acknowledge the incident",
@@ -207,7 +207,7 @@ _INCIDENTS = (
         reach="cause",
         done="Acknowledged",
     ),
-    Deed(
+    Action(
         ["a"],
         "acknowledge",
         "Acknowledge the night's outcome",
@@ -217,7 +217,7 @@ _INCIDENTS = (
         reach="cause",
         done="Acknowledged",
     ),
-    Deed(
+    Action(
         ["m"],
         "silence",
         "Silence the incident for a time",
@@ -231,7 +231,7 @@ _INCIDENTS = (
 )
 
 _LABELS = tuple(
-    Deed(
+    Action(
         [key],
         name,
         f"Label it {in_words(value)}",
@@ -249,4 +249,4 @@ _LABELS = tuple(
     )
 )
 
-DEEDS = (*_RUNS, *_FINDINGS, *_CHALLENGES, *_INCIDENTS, *_LABELS)
+ACTIONS = (*_RUNS, *_FINDINGS, *_CHALLENGES, *_INCIDENTS, *_LABELS)

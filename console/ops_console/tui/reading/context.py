@@ -13,30 +13,30 @@ from ops_bus.home import Home
 from ops_console.rules.watch.nights import Night
 from ops_console.rules.watch.ticks import WatchState
 from ops_console.store.record import Record
-from ops_console.tui.summaries import Summaries
+from ops_console.tui.reading.cache import PageCache
 
 T = TypeVar("T")
 
 DAY = 86400
 
 
-class Reading:
+class PageContext:
     """`width` is that of the text in a panel as wide as the screen."""
 
     def __init__(
-        self, home: Home, record: Record, now: float, size: tuple[int, int], summaries: Summaries
+        self, home: Home, record: Record, now: float, size: tuple[int, int], cache: PageCache
     ) -> None:
         self.home = home
         self.record = record
         self.now = now
         self.width, self.height = size
-        self._summaries = summaries
-        self.unhurried = summaries.unhurried
+        self._cache = cache
+        self.cached = cache.cached
         # Read here, since cells are drawn later and on another thread, and must not touch the record.
-        self.policy: Config = self.unhurried("policy", record.policy)
+        self.policy: Config = self.cached("policy", record.policy)
         self.watch = record.get(WatchState, "watch")
 
-    def aside(self, name: Hashable, work: Callable[["Reading"], T]) -> T | None:
+    def in_background(self, name: Hashable, work: Callable[["PageContext"], T]) -> T | None:
         """See `Summaries.aside`. `work` gets a reading of its own, since it may outlast this one."""
 
         def on_its_own() -> T:
@@ -44,7 +44,7 @@ class Reading:
             with Record.at(self.home.database) as twin.record, twin.record.snapshot():
                 return work(twin)
 
-        return self._summaries.aside(name, on_its_own)
+        return self._cache.in_background(name, on_its_own)
 
     @cached_property
     def tonight(self) -> Night | None:

@@ -16,7 +16,7 @@ from ops_console.rules.findings.rows import Finding
 from ops_console.rules.tasks.adding import task_for
 from ops_console.rules.tasks.proposals import Proposal
 from ops_console.rules.tasks.rows import Task
-from ops_console.tui.commands.command import REASON, Deed, Field, editable
+from ops_console.tui.commands.command import REASON, Action, Field, editable
 
 _DONE_WHEN = Field("Done when (optional; check:NAME names a check)", required=False, taken_from="done_when")
 _PRIORITY = Field("Priority (1 is the most urgent)", str(DEFAULT_PRIORITY), taken_from="priority")
@@ -38,8 +38,8 @@ def _edit(task: Task, subject: str, done_when: str) -> TaskEdited:
     )
 
 
-def _decision(key: str, decision: Literal["close", "drop"], done: str, warning: str) -> Deed:
-    return Deed(
+def _decision(key: str, decision: Literal["close", "drop"], done: str, warning: str) -> Action:
+    return Action(
         [key],
         decision,
         f"{decision.capitalize()} the task",
@@ -52,8 +52,8 @@ def _decision(key: str, decision: Literal["close", "drop"], done: str, warning: 
     )
 
 
-TASK_DEEDS = (
-    Deed(
+TASK_ACTIONS = (
+    Action(
         ["plus"],
         "add task",
         "Add a task",
@@ -63,7 +63,7 @@ TASK_DEEDS = (
         asks=[_SUBJECT, _PRIORITY, _DONE_WHEN],
         done="Task added",
     ),
-    Deed(
+    Action(
         ["t"],
         "task",
         "Make a task of the finding",
@@ -74,7 +74,7 @@ TASK_DEEDS = (
     ),
     _decision("c", "close", "Closing", "A task with a check closes only if the check passes."),
     _decision("d", "drop", "Dropped", "Work on it stops."),
-    Deed(
+    Action(
         ["r"],
         "retry",
         "Retry the task",
@@ -83,7 +83,7 @@ TASK_DEEDS = (
         when=lambda task: task.state in ("blocked", "deferred"),
         done="Queued again",
     ),
-    Deed(
+    Action(
         ["e"],
         "edit",
         "Edit the task",
@@ -94,7 +94,7 @@ TASK_DEEDS = (
         reach="one",
         done="Edited",
     ),
-    Deed(
+    Action(
         ["p"],
         "priority",
         "Set the task's priority",
@@ -104,7 +104,7 @@ TASK_DEEDS = (
         asks=[_PRIORITY],
         done="Priority set",
     ),
-    Deed(
+    Action(
         ["w"],
         "wait",
         "Put the task off",
@@ -114,7 +114,7 @@ TASK_DEEDS = (
         asks=[Field("For how long", "1d")],
         done="Put off",
     ),
-    Deed(
+    Action(
         ["d"],
         "dismiss",
         "Dismiss the pattern",

@@ -3,20 +3,22 @@
 from typing import Any
 
 from textual import events
-from textual.geometry import Region
+from textual.app import ComposeResult
+from textual.geometry import Region, Size
 from textual.message import Message
+from textual.widget import Widget
 
-from ops_console.tui.cursor import Cursor
-from ops_console.tui.drawing.ink import Ink, Line, Span, clip, dim, fit, joined, line_of, spread
-from ops_console.tui.page import FRAME_WIDTH
-from ops_console.tui.panels import Column, Outlook, Said, Sheet, is_selectable
+from ops_console.tui.drawing.lines import Fragment, Line, LineLike, clip, dim, fit, joined, line_of, spread
+from ops_console.tui.layout.cursor import Cursor
+from ops_console.tui.layout.page import FRAME_WIDTH, Page
+from ops_console.tui.layout.panel import Column, Item, PanelData, PanelState, TextRow, is_selectable
 from ops_console.tui.widgets.canvas import Canvas
 
-_GAP = Span("  ")
+_GAP = Fragment("  ")
 _WHEEL_LINES = 3
 
 
-class Listing(Canvas):
+class PanelWidget(Canvas):
     cursor: Cursor
     place = Region()
     is_current = False
@@ -30,7 +32,7 @@ class Listing(Canvas):
             self.opens = opens
             self.reorders = reorders
 
-    def show(self, sheet: Sheet, outlook: Outlook, place: Region, *, is_current: bool) -> None:
+    def show(self, sheet: PanelData, outlook: PanelState, place: Region, *, is_current: bool) -> None:
         if place != self.place:
             self.styles.offset = place.offset
             self.styles.width, self.styles.height = place.size
@@ -66,11 +68,11 @@ class Listing(Canvas):
         in_view = range(outlook.top, min(outlook.top + height, len(sheet.items)))
         body = [self._head(columns)] if self._has_head else []
         body += [self._row(index, columns) for index in in_view] or [self._nothing()]
-        body += [[Span(" " * (self.place.width - 2))]] * (self.place.height - 2 - len(body))
+        body += [[Fragment(" " * (self.place.width - 2))]] * (self.place.height - 2 - len(body))
         footnote = [dim(sheet.panel.footnote)] if sheet.panel.footnote and sheet.items else []
-        edge, thumb = Span("│", self._edge_tone), self._thumb()
+        edge, thumb = Fragment("│", self._edge_tone), self._thumb()
         framed = [
-            [edge, *line, Span("┃", "dim") if y - self._has_head in thumb else edge]
+            [edge, *line, Fragment("┃", "dim") if y - self._has_head in thumb else edge]
             for y, line in enumerate(body)
         ]
         self.paint(
@@ -80,27 +82,27 @@ class Listing(Canvas):
     def _head(self, columns: list[tuple[int, Column[Any], int]]) -> Line:
         outlook, cells = self.cursor.outlook, []
         for number, column, width in columns:
-            title = Span(column.title.upper(), "dim")
+            title = Fragment(column.title.upper(), "dim")
             if number == outlook.sort:
-                title = Span(title.text[: width - 1] + ("▼" if outlook.backwards else "▲"), "accent bold")
+                title = Fragment(title.text[: width - 1] + ("▼" if outlook.backwards else "▲"), "accent bold")
             cells += [*fit(title, width, right=column.right), _GAP]
         return fit([_GAP, *cells[:-1]], self.place.width - 2)
 
     def _row(self, index: int, columns: list[tuple[int, Column[Any], int]]) -> Line:
         item, outlook = self.cursor.sheet.items[index], self.cursor.outlook
-        is_blank = isinstance(item, Said) and not item.line
+        is_blank = isinstance(item, TextRow) and not item.line
         is_selected = self.is_current and index == outlook.index and not is_blank
         line = [
-            Span("▌" if is_selected else " ", self._edge_tone),
-            Span("*" if item.id in outlook.marked else " ", "warn bold"),
+            Fragment("▌" if is_selected else " ", self._edge_tone),
+            Fragment("*" if item.id in outlook.marked else " ", "warn bold"),
         ]
         for _, column, width in columns:
             line += [*fit(column.ink(item), width, right=column.right), _GAP]
         room = self.place.width - 2
         spare = room - sum(width + len(_GAP.text) for _, _, width in columns)
-        line = [*line[:-1], Span(" " * spare)] if spare >= 0 else fit(line[:-1], room)
+        line = [*line[:-1], Fragment(" " * spare)] if spare >= 0 else fit(line[:-1], room)
         if is_selected and is_selectable(item):
-            return [Span(span.text, f"{span.tone} on-chosen") for span in line]
+            return [Fragment(span.text, f"{span.tone} on-chosen") for span in line]
         return line
 
     def _nothing(self) -> Line:
@@ -111,7 +113,7 @@ class Listing(Canvas):
 
     def _title(self) -> Line:
         panel, items, _, total, _ = self.cursor.sheet
-        name = Span(panel.name, f"{panel.tone or ('accent' if self.is_current else '')} bold")
+        name = Fragment(panel.name, f"{panel.tone or ('accent' if self.is_current else '')} bold")
         count = f" ({len(items):,}+)" if total is None else f" ({total:,})"
         note = panel.note(items) if callable(panel.note) else panel.note
         heading = line_of(name, dim(count if panel.counted and items else ""))
@@ -123,17 +125,17 @@ class Listing(Canvas):
         position = f"{outlook.index + 1:,}/{loaded:,}" + "+" * sheet.has_more
         return joined(
             [
-                Span(f"/{outlook.filter[:30]}" if outlook.filter else "", "warn"),
-                Span(f"{marked:,} marked" if marked else "", "warn"),
+                Fragment(f"/{outlook.filter[:30]}" if outlook.filter else "", "warn"),
+                Fragment(f"{marked:,} marked" if marked else "", "warn"),
                 dim(position if loaded > height else ""),
             ]
         )
 
-    def _border(self, corners: str, left: Ink, right: Ink) -> Line:
+    def _border(self, corners: str, left: LineLike, right: LineLike) -> Line:
         tone, width = self._edge_tone, self.place.width - 4
         start, end = (line_of(" ", clip(ink, width - 2), " ") if ink else [] for ink in (left, right))
         middle = spread(start, end, width, fill="─", tone=tone)
-        return [Span(corners[0] + "─", tone), *middle, Span("─" + corners[1], tone)]
+        return [Fragment(corners[0] + "─", tone), *middle, Fragment("─" + corners[1], tone)]
 
     def _thumb(self) -> range:
         sheet, outlook, height = self.cursor
@@ -175,3 +177,34 @@ class Listing(Canvas):
     def _wheel(self, lines: int) -> None:
         self.cursor.scroll(lines)
         self.post_message(self.Touched(self.cursor.sheet.panel.name))
+
+
+MAX_PANELS = 8
+
+
+class PageWidget(Widget):
+    """Its listings are reused from page to page, since mounting one takes longer than a key press may."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.listings = [PanelWidget() for _ in range(MAX_PANELS)]
+        self.current: PanelWidget | None = None
+
+    @property
+    def items_in_view(self) -> list[Item]:
+        return [item for listing in self.listings if listing.display for item in listing.cursor.in_view]
+
+    def compose(self) -> ComposeResult:
+        for listing in self.listings:
+            listing.display = False
+            yield listing
+
+    def show(self, page: Page, size: Size) -> None:
+        placed, focused = page.arranged(size), page.focused
+        self.current = None
+        for listing, (sheet, place) in zip(self.listings, placed, strict=False):
+            listing.show(sheet, page.panel_states[sheet.panel.name], place, is_current=sheet is focused)
+            if sheet is focused:
+                self.current = listing
+        for number, listing in enumerate(self.listings):
+            listing.display = number < len(placed)

@@ -1,0 +1,1 @@
+"""Reads the record for the pages, off the UI's thread."""

@@ -97,7 +97,7 @@ async def _trouble(process: subprocess.Popen[bytes], timeout: float, limit: int,
     """Waits until it exits or must be ended, and says what is wrong, if anything."""
     import asyncio
 
-    from ops_bus.durations import format_duration
+    from ops_bus.formatting import format_duration
 
     deadline = time.monotonic() + timeout
     while True:

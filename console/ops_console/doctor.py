@@ -19,6 +19,7 @@ from ops_bus.client.link import BusDown, bus_url, close_link, is_shared, open_li
 from ops_bus.config.file import BadConfig, read_config
 from ops_bus.config.schema import Config
 from ops_bus.events.watch import Probe
+from ops_bus.formatting import format_ago
 from ops_bus.home import Home
 from ops_bus.outbox.folder import Folder
 from ops_bus.server.install import MissingProgram
@@ -34,7 +35,6 @@ from ops_console.rules.runs.rows import Run
 from ops_console.service.launching import log_file
 from ops_console.store.errors import BadRecord
 from ops_console.store.record import Record
-from ops_console.text import ago
 
 LOW_DISK = 500 * 2**20
 _START = "run `ops-console up`"
@@ -205,7 +205,7 @@ def _agents(home: Home) -> Result:
     if latest is None:
         remedy = "use `ops-console attach` or `ops-console run`, with the same OPS_CONSOLE_HOME"
         return _warning("agents", "no run has been watched in this home yet", remedy)
-    return _ok("agents", f"the latest run, of {latest.agent}, began {ago(latest.at, time.time())}")
+    return _ok("agents", f"the latest run, of {latest.agent}, began {format_ago(latest.at, time.time())}")
 
 
 def _troubles_on_record(home: Home) -> Iterator[Result]:

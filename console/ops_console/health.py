@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 import psutil
 
+from ops_agents.atomic import write_atomically
 from ops_bus.home import Home
 from ops_bus.value import Value
 
@@ -26,10 +27,9 @@ def announce(home: Home, *, metrics_url: str | None = None, ready: bool = False,
     born = psutil.Process().create_time()
     presence = Presence(pid=os.getpid(), born=born, metrics_url=metrics_url, ready=ready, trouble=trouble)
     content = msgspec.json.encode(presence).ljust(_ROOM)
-    draft = home.subfolder("service") / "presence.new"
+    home.subfolder("service")
     try:
-        draft.write_bytes(content)
-        draft.replace(_file(home))
+        write_atomically(_file(home), content)
     except OSError:  # A full disk is the trouble that most needs telling, and the old file has room.
         with _file(home).open("r+b") as file:
             file.write(content)

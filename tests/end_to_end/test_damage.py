@@ -6,7 +6,7 @@ import shutil
 import sqlite3
 import time
 from contextlib import closing
-from unittest.mock import AsyncMock
+from unittest.mock import AsyncMock, Mock
 
 import psutil
 import pytest
@@ -102,10 +102,11 @@ def test_a_full_disk_shows_in_status_and_the_watch_resumes_when_there_is_room(ho
         eventually(lambda: not watch.json("status", status=None)["troubles"])
 
 
-def test_trouble_is_announced_even_when_no_new_file_can_be_made(home):
+def test_trouble_is_announced_even_when_no_new_file_can_be_made(home, monkeypatch):
     announce(home)
-    (home.folder / "service/presence.new").mkdir()
-    announce(home, trouble="no room")
+    with monkeypatch.context() as full_disk:
+        full_disk.setattr("os.open", Mock(side_effect=OSError("No space left on device")))
+        announce(home, trouble="no room")
     assert find_service(home).trouble == "no room"
 
 

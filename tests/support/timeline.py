@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 from ops_bus.config.file import parse_config
 from ops_bus.config.schema import policy_of
-from ops_bus.durations import Duration
 from ops_bus.events import codec
 from ops_bus.events.watch import PolicyApplied, Tick
 from ops_bus.subjects import Role, Sender
+from ops_bus.times import Duration
 from ops_console.kernel import World
 from ops_console.kernel.bookkeeping import Rejection, Tally
 from ops_console.kernel.fold import fold_message

@@ -1,7 +1,6 @@
 """Our hooks in a CLI's settings file. Everything else in it is the user's, and stays."""
 
 import json
-import os
 import re
 import shlex
 import shutil
@@ -12,6 +11,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from ops_agents.atomic import write_atomically
 from ops_agents.clis.dialect import Dialect
 
 OUR_HOOK = "/ops_agents/hooks/entry.py"  # Of any installation, so that attaching again replaces a stale one.
@@ -108,15 +108,8 @@ class SettingsFile:
             return Change(changed=False)
         self._path.parent.mkdir(parents=True, exist_ok=True)
         backup = self._back_up() if self._path.exists() else None
-        draft = self._path.with_name(f".{self._path.name}.{os.getpid()}")
-        try:
-            draft.touch(mode=0o600)
-            draft.write_bytes(self._formatted(settings).encode(errors="backslashreplace"))
-            if backup:
-                shutil.copymode(self._path, draft)
-            draft.replace(self._path)
-        finally:
-            draft.unlink(missing_ok=True)
+        content = self._formatted(settings).encode(errors="backslashreplace")
+        write_atomically(self._path, content, keep_mode=True)
         return Change(True, backup)
 
     def _back_up(self) -> Path:

@@ -1,7 +1,7 @@
 """The files through which hooks and the sidecar talk, so that neither ever waits for the other."""
 
 # Importing pathlib would take longer than the rest of the hook.
-# ruff: noqa: PTH103, PTH105, PTH107, PTH110, PTH112, PTH123, PTH208
+# ruff: noqa: PTH103, PTH107, PTH110, PTH112, PTH123, PTH208
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import fcntl
 import os
 import time
 
+from ops_agents.atomic import write_atomically
 from ops_agents.quick_json import dumps, loads
 
 TYPE_CHECKING = False
@@ -53,12 +54,7 @@ class Spool:
         return value if isinstance(value, dict) else {}
 
     def write(self, kind: str, name: str, value: object) -> None:
-        """Readers see all of it or none."""
-        path = self.path(kind, name)
-        draft = f"{path}.{os.getpid()}"
-        with open(draft, "wb") as file:
-            file.write(dumps(value))
-        os.replace(draft, path)
+        write_atomically(self.path(kind, name), dumps(value))
 
     def remove(self, kind: str, name: str) -> None:
         os.remove(self.path(kind, name))

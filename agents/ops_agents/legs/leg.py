@@ -22,9 +22,9 @@ from ops_agents.legs.surroundings import Surroundings
 from ops_agents.legs.voice import Voice
 from ops_agents.replies import Call, Reply, classify
 from ops_agents.silence import Silence
-from ops_bus.durations import Duration
 from ops_bus.mail import Message, MessageKind
 from ops_bus.subjects import checked_name
+from ops_bus.times import Duration
 
 _FOR_THE_MODEL: tuple[MessageKind, ...] = ("nudge", "wrap_up", "challenge", "answer", "review")
 

@@ -5,8 +5,8 @@ from typing import Any, Literal, NamedTuple
 from ops_agents.legs.reporter import Verdict
 from ops_agents.replies import Reply
 from ops_agents.replies.last_words import last_words
-from ops_bus.durations import format_duration
 from ops_bus.endings import Evidence, Sign, decide
+from ops_bus.formatting import format_duration
 
 Action = Literal["tools", "done", "continue", "nudge", "stop"]
 

@@ -12,8 +12,8 @@ from ops_agents.legs.reporter import Verdict
 from ops_agents.wrapper.agent import Agent
 from ops_agents.wrapper.child import ENDING_SIGNALS, Child
 from ops_agents.wrapper.orders import Orders
-from ops_bus.durations import format_duration
 from ops_bus.endings import Evidence, Sign
+from ops_bus.formatting import format_duration
 from ops_bus.mail import Message
 from ops_bus.warning import warn_once
 

@@ -1,22 +1,10 @@
-from datetime import datetime
 from typing import Annotated
 
 from msgspec import Meta
 
 from ops_bus.config.base import Table, about
-from ops_bus.config.watch import checked_zone
-from ops_bus.durations import Duration
-
-
-def next_by_cron(expression: str, after: float, timezone: str) -> float:
-    """Around a change of the clocks, this follows Debian's cron."""
-    from cronsim import CronSim, CronSimError
-
-    try:
-        return next(CronSim(expression, datetime.fromtimestamp(after, checked_zone(timezone)))).timestamp()
-    except (CronSimError, StopIteration) as error:
-        cause = str(error).lower() or "it never comes"
-        raise ValueError(f'cron = {expression!r}: {cause}; write five fields, such as "30 2 * * *"') from None
+from ops_bus.config.watch import NightTable
+from ops_bus.times import Duration, Timetable, checked_zone
 
 
 class AgentTable(Table):
@@ -39,10 +27,13 @@ class AgentTable(Table):
         if self.every and self.cron:
             raise ValueError("set either every or cron, not both")
         if self.cron:
-            next_by_cron(self.cron, 0, "UTC")
+            Timetable(cron=self.cron).next_after(0)
         if self.too_often == 1:
             raise ValueError("too_often must be 0, or 2 or more")
 
     @property
     def is_scheduled(self) -> bool:
         return bool(self.every or self.cron)
+
+    def timetable(self, night: NightTable) -> Timetable:
+        return Timetable(self.every, self.cron, self.timezone or night.timezone or "UTC")

@@ -1,8 +1,8 @@
 from typing import Annotated, Literal
 
 from ops_bus.config.base import Table, about, host_only
-from ops_bus.durations import Duration
 from ops_bus.events.base import Name
+from ops_bus.times import Duration
 
 BUILT_IN_LABELLERS = ("general", "transcript")
 

@@ -1,8 +1,8 @@
 from typing import Annotated
 
 from ops_bus.config.base import Table, host_only
-from ops_bus.durations import Duration
 from ops_bus.subjects import checked_name
+from ops_bus.times import Duration
 
 
 class BusTable(Table):

@@ -10,7 +10,8 @@ import msgspec
 from ops_bus.config.base import Table
 from ops_bus.config.schema import Config
 from ops_bus.config.settings import settings_of
-from ops_bus.durations import Duration, format_duration
+from ops_bus.formatting import format_duration
+from ops_bus.times import Duration
 
 _PREAMBLE = """\
 # ops-console. Every setting is shown with its default: remove the "#" to change one,

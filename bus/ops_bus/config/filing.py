@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 from ops_bus.config.base import Table, about, host_only
 from ops_bus.config.work import CommandLine, words_of
-from ops_bus.durations import Duration
+from ops_bus.times import Duration
 
 
 def check_web_address(key: str, url: str) -> None:

@@ -1,7 +1,7 @@
 from typing import Annotated
 
 from ops_bus.config.base import Table, about
-from ops_bus.durations import Duration
+from ops_bus.times import Duration
 
 
 class LoopsTable(Table):

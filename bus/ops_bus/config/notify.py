@@ -5,9 +5,8 @@ from typing import Annotated
 
 from ops_bus.config.base import Table, about, host_only
 from ops_bus.config.filing import check_web_address
-from ops_bus.config.watch import time_of_day
-from ops_bus.durations import Duration
 from ops_bus.incident_kinds import INCIDENT_KINDS
+from ops_bus.times import Duration, time_of_day
 
 
 class NotifyTable(Table):

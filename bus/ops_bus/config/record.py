@@ -1,7 +1,7 @@
 from typing import Annotated
 
 from ops_bus.config.base import Table, about, host_only
-from ops_bus.durations import Duration
+from ops_bus.times import Duration
 
 _DAY = 86400
 

@@ -4,9 +4,9 @@ from msgspec.structs import force_setattr
 
 from ops_bus.config.base import Table, about, host_only
 from ops_bus.config.work import CommandLine, words_of
-from ops_bus.durations import Duration
 from ops_bus.events.findings import Severity
 from ops_bus.subjects import checked_name
+from ops_bus.times import Duration
 
 
 class ReviewTable(Table):

@@ -25,8 +25,8 @@ from ops_bus.config.watch import (
     RepliesTable,
 )
 from ops_bus.config.work import CheckTable, SensorTable, TasksTable, WorkerTable
-from ops_bus.durations import Duration
 from ops_bus.events.base import Name
+from ops_bus.times import Duration
 
 
 class Config(Table):

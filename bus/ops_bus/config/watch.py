@@ -1,27 +1,10 @@
 """The tables that every night uses."""
 
-import datetime
 import zoneinfo
 from typing import Annotated, Literal
 
 from ops_bus.config.base import Table, about, host_only
-from ops_bus.durations import Duration
-
-
-def checked_zone(name: str) -> zoneinfo.ZoneInfo:
-    try:
-        return zoneinfo.ZoneInfo(name)
-    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
-        raise ValueError(f"timezone {name!r} is unknown: use a name such as Europe/Berlin") from None
-
-
-def time_of_day(text: str) -> datetime.time:
-    try:
-        hour, minute, *second = map(int, text.split(":"))
-        (seconds,) = second or [0]
-        return datetime.time(hour, minute, seconds)
-    except ValueError:
-        raise ValueError(f"{text!r} is not a time of day: write HH:MM or HH:MM:SS") from None
+from ops_bus.times import Duration, checked_zone, time_of_day
 
 
 class NightTable(Table):

@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Sequence
 from typing import Annotated
 
-from ops_bus.config.agents import next_by_cron
 from ops_bus.config.base import Table, about, host_only
-from ops_bus.durations import Duration
+from ops_bus.config.watch import NightTable
+from ops_bus.times import Duration, Timetable
 
 CommandLine = str | tuple[str, ...]
 
@@ -58,14 +58,14 @@ class SensorTable(CommandTable):
         if self.cron and self.every:
             raise ValueError("give every or cron, not both")
         if self.cron:
-            self.next_after(0, "UTC")
+            Timetable(cron=self.cron).next_after(0)
 
     @property
     def interval(self) -> float | None:
         return None if self.cron else self.every or 3600.0
 
-    def next_after(self, moment: float, timezone: str) -> float:
-        return moment + self.interval if self.interval else next_by_cron(self.cron, moment, timezone)
+    def timetable(self, night: NightTable) -> Timetable:
+        return Timetable(self.interval, self.cron, night.timezone or "UTC")
 
 
 class WorkerTable(CommandTable):

@@ -1,13 +1,12 @@
 """A backup is a copy of the record: one SQLite file, consistent whatever the service is doing."""
 
-import os
 import sqlite3
-import tempfile
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
+from ops_agents.atomic import PRIVATE, Draft
 from ops_bus.config.audit import AuditTable
 from ops_bus.config.file import BadConfig, read_config
 from ops_bus.home import Home
@@ -43,17 +42,13 @@ def create_backup(home: Home, occasion: Occasion = "manual", *, to: Path | None 
 
 def copy_record(source: Path, target: Path) -> None:
     """The copy appears whole or not at all, and is private to the user."""
-    descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=".", suffix=".partial")
-    os.close(descriptor)
-    draft = Path(name)
-    try:
-        uri = f"{source.absolute().as_uri()}?mode=ro"
-        with closing(sqlite3.connect(uri, uri=True)) as original, closing(sqlite3.connect(draft)) as copy:
-            original.backup(copy)
-            copy.execute("PRAGMA journal_mode = DELETE")  # One file, readable on read-only media.
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    with (
+        Draft(target, PRIVATE) as draft,
+        closing(sqlite3.connect(f"{source.absolute().as_uri()}?mode=ro", uri=True)) as original,
+        closing(sqlite3.connect(draft)) as copy,
+    ):
+        original.backup(copy)
+        copy.execute("PRAGMA journal_mode = DELETE")  # One file, readable on read-only media.
 
 
 def open_backup(path: Path) -> Record:

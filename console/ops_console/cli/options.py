@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 import click
 
-from ops_bus.durations import Duration
 from ops_bus.subjects import checked_name
+from ops_bus.times import Duration
 
 F = TypeVar("F", bound=Callable[..., Any])
 

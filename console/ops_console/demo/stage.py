@@ -13,6 +13,7 @@ import psutil
 
 from ops_agents.demo.agents import command
 from ops_bus.config.file import read_config
+from ops_bus.formatting import LOCAL, format_clock
 from ops_bus.home import HOME_VARIABLE, Home
 from ops_console.demo.letterbox import Letterbox, open_letterbox
 from ops_console.publishing import Publisher
@@ -42,7 +43,7 @@ class Stage:
     def write_config(self, night_ends_in: float) -> None:
         self.home.config.write_text(
             _CONFIG.format(
-                ends_at=time.strftime("%H:%M:%S", time.localtime(time.time() + night_ends_in)),
+                ends_at=format_clock(time.time() + night_ends_in, LOCAL, seconds=True),
                 letterbox=f"127.0.0.1:{self.letterbox.server_port}",
                 **{
                     name: json.dumps(command(name), ensure_ascii=False)

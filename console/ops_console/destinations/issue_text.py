@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC
 
+from ops_bus.formatting import format_timestamp
 from ops_console.destinations.case import Case, Objection
 from ops_console.text import break_mentions, fenced, one_line, strip_controls
 
@@ -79,4 +80,4 @@ def _block(text: str, room: int) -> str:
 
 
 def _when(moment: float) -> str:
-    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M} UTC"
+    return f"{format_timestamp(moment, UTC)} UTC"

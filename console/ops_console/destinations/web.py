@@ -8,7 +8,7 @@ from typing import Any
 import httpx
 import msgspec
 
-from ops_bus.durations import format_duration
+from ops_bus.formatting import format_duration
 from ops_console.destinations.case import Case
 from ops_console.destinations.outcome import Receipt, Undelivered
 

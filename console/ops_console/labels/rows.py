@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from ops_bus.formatting import LOCAL, format_iso
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Fire, Label
-from ops_console.text import when
 
 
 def label_fields(label: Label | None) -> dict[str, Any]:
@@ -12,14 +12,14 @@ def label_fields(label: Label | None) -> dict[str, Any]:
         "label": label and label.value,
         "label_producer": label and label.producer,
         "label_rank": label.rank if label else "none",
-        "label_at": when(label.at) if label else None,
+        "label_at": format_iso(label.at, LOCAL) if label else None,
         "label_reason": label and label.reason,
         "label_by": label and label.by,
     }
 
 
 def described(target: Fire | Incident, label: Label | None) -> dict[str, Any]:
-    shared = {"at": when(target.at), "agent": target.agent, "run": target.run}
+    shared = {"at": format_iso(target.at, LOCAL), "agent": target.agent, "run": target.run}
     if isinstance(target, Incident):
         own: dict[str, Any] = {
             "kind": target.kind,

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime, tzinfo
 from typing import Literal
 
+from ops_bus.formatting import format_month
 from ops_bus.value import Value
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Fire, Label
@@ -103,7 +103,7 @@ def monthly_series(record: Record, pending: Mapping[str, Label] | None = None) -
         for targets in (record.rows(Incident), record.rows(Fire)):
             for target in targets:
                 source, name = source_of(target)
-                key = (source, name, month_of(target.at, zone))
+                key = (source, name, format_month(target.at, zone))
                 if key not in months:
                     months[key] = Month(key[2], source, name)
                 months[key].count(target, labels.get(target.id))
@@ -115,8 +115,3 @@ def source_of(target: Incident | Fire) -> tuple[Source, str]:
         return "hook", target.hook
     detector = target.evidence.get("detector")
     return "detector", f"{target.kind}/{detector}" if detector else target.kind
-
-
-def month_of(moment: float, zone: tzinfo) -> str:
-    day = datetime.fromtimestamp(moment, zone)
-    return f"{day.year}-{day.month:02}"

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import Literal
 
+from ops_bus.formatting import format_month
 from ops_bus.value import Value
 from ops_console.labels.labelling import Turnout
-from ops_console.labels.series import Month, month_of
+from ops_console.labels.series import Month
 from ops_console.rules.labels import BY_HAND
 from ops_console.rules.runs.rows import Run
 from ops_console.store.record import Record
@@ -28,7 +29,7 @@ class Caution(Value):
 def warnings_for(record: Record, series: Sequence[Month], turnouts: Iterable[Turnout] = ()) -> list[Caution]:
     """`turnouts` are those of a pass that has just run."""
     zone = record.policy().night.zone
-    runs = Counter(month_of(run.at, zone) for run in record.rows(Run))
+    runs = Counter(format_month(run.at, zone) for run in record.rows(Run))
     fires: Counter[str] = Counter()
     for month in series:
         fires[month.month] += month.total * (month.source == "hook")

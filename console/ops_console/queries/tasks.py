@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import msgspec
 
 from ops_bus.events.tasks import Listing
+from ops_bus.formatting import LOCAL, format_iso
 from ops_console.kernel.bookkeeping import Note
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.schedules.sensors import Sensor, SensorRun, sensors_of
 from ops_console.rules.tasks.rows import Attempt, Check, Task
 from ops_console.store.record import Record
-from ops_console.text import when
 
 
 class Effort(NamedTuple):
@@ -70,9 +70,9 @@ def task_rows(record: Record, tasks: Iterable[Task]) -> list[Data]:
             "source": task.source,
             "parent": task.parent_task,
             "finding": task.finding,
-            "created_at": when(task.at),
-            "not_before": when(task.not_before),
-            "closed_at": when(task.closed_at),
+            "created_at": format_iso(task.at, LOCAL),
+            "not_before": format_iso(task.not_before, LOCAL),
+            "closed_at": format_iso(task.closed_at, LOCAL),
             "verified_by": task.verified_by if task.state == "done" else "",
             **efforts.of_task(task)._asdict(),
         }
@@ -94,7 +94,10 @@ def task_details(record: Record, task: Task) -> Data:
             for each in subtasks
         ],
         "lists": [_listing(name, listing) for name, listing in task.listings.items()],
-        "history": [{"at": when(note.at), "what": note.reason} for note in record.rows(Note, parent=task.id)],
+        "history": [
+            {"at": format_iso(note.at, LOCAL), "what": note.reason}
+            for note in record.rows(Note, parent=task.id)
+        ],
     }
 
 
@@ -109,8 +112,8 @@ def sensor_rows(record: Record) -> list[Data]:
             "actual_seconds": sensor.cadence and round(sensor.cadence, 1),
             "runs": sensor.runs,
             "failures": sensor.failures,
-            "last_at": when(sensor.starts[-1] if sensor.starts else None),
-            "next_at": when(sensor.next_at),
+            "last_at": format_iso(sensor.starts[-1] if sensor.starts else None, LOCAL),
+            "next_at": format_iso(sensor.next_at, LOCAL),
             "reason": sensor.reason,
         }
         for sensor in sorted(record.open(Sensor), key=lambda sensor: sensor.id)
@@ -120,12 +123,17 @@ def sensor_rows(record: Record) -> list[Data]:
 def reading_row(reading: SensorRun) -> Data:
     seconds = reading.seconds and round(reading.seconds, 2)
     counts = {name: getattr(reading, name) for name in ("tasks", "findings", "claims")}
-    row = {"at": when(reading.at), "host": reading.host, "state": reading.state, "seconds": seconds}
+    row = {
+        "at": format_iso(reading.at, LOCAL),
+        "host": reading.host,
+        "state": reading.state,
+        "seconds": seconds,
+    }
     return row | counts | {"reason": reading.reason}
 
 
 def _check(check: Check) -> Data:
-    times = {"ran_at": when(check.ran_at), "next_at": when(check.due_at)}
+    times = {"ran_at": format_iso(check.ran_at, LOCAL), "next_at": format_iso(check.due_at, LOCAL)}
     return {"name": check.name, "state": check.state, **times, "error": check.error or None}
 
 
@@ -144,5 +152,8 @@ def _attempt(attempt: Attempt, efforts: Efforts) -> Data:
 
 
 def _listing(name: str, listing: Listing) -> Data:
-    times = {field: when(getattr(listing, field)) for field in ("not_before", "created_at", "closed_at")}
+    times = {
+        field: format_iso(getattr(listing, field), LOCAL)
+        for field in ("not_before", "created_at", "closed_at")
+    }
     return {"list": name} | msgspec.structs.asdict(listing) | times

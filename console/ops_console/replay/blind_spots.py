@@ -9,6 +9,7 @@ from ops_bus.events.codec import BadEvent, tag_of
 from ops_bus.events.history import TurnImported
 from ops_bus.events.runs import ToolUsed, TurnTaken
 from ops_bus.events.turns import MEASURES_VERSION, ToolCall, Turn
+from ops_bus.formatting import LOCAL, format_timestamp
 from ops_console.kernel import Refused, World
 from ops_console.kernel.bookkeeping import Rejection
 from ops_console.kernel.fold import LogEntry, rejection_id
@@ -17,7 +18,6 @@ from ops_console.rules.incidents import Incident
 from ops_console.rules.loops.verdicts import KIND as LOOP
 from ops_console.rules.runs.rows import Run
 from ops_console.store.record import Record
-from ops_console.text import local_time
 
 # The log holds what agents did under the old value, and nothing can say what they would have done.
 _APPLIED_BY_AGENTS = (("legs", "heartbeat"), ("legs", "max_legs"), ("replies", "max_nudges"))
@@ -70,11 +70,13 @@ class BlindSpots:
 
     def caveats(self, record: Record, scratch: Record, config: Config) -> Iterator[str]:
         if self.missing:
-            yield f"{self.missing:,} events are missing from the log, up to {local_time(self.missing_until)}."
+            latest = format_timestamp(self.missing_until, LOCAL, seconds=True)
+            yield f"{self.missing:,} events are missing from the log, up to {latest}."
         condensed, until = record.connection.execute("SELECT sum(count), max(last_at) FROM pulses").fetchone()
         if condensed:
+            latest = format_timestamp(until, LOCAL, seconds=True)
             yield (
-                f"{condensed:,} steady heartbeats and ticks up to {local_time(until)} were pruned. They were "
+                f"{condensed:,} steady heartbeats and ticks up to {latest} were pruned. They were "
                 "replayed evenly spaced, so a deadline that fell within a beat of one may fall differently."
             )
         for state, what in (("invalid", "could not be read by this version"), ("error", "made a rule fail")):

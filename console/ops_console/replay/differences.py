@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from ops_bus.config.schema import Config
+from ops_bus.formatting import LOCAL, format_iso
 from ops_bus.value import Value
 from ops_console.replay.blind_spots import BlindSpots
 from ops_console.replay.episodes import Episodes
@@ -18,7 +19,6 @@ from ops_console.rules.loops.verdicts import KIND as LOOP
 from ops_console.rules.loops.verdicts import LoopScores
 from ops_console.rules.watch.nights import Night
 from ops_console.store.record import Record
-from ops_console.text import when
 
 
 class Case(Value, omit_defaults=False):
@@ -108,7 +108,7 @@ def _case(incident: Incident, label: Label | None, doubt: str = "") -> Case:
         id=incident.id,
         kind=incident.kind,
         run=incident.run,
-        at=when(incident.at),
+        at=format_iso(incident.at, LOCAL),
         reason=incident.reason,
         evidence=incident.evidence,
         label=label.value if label else None,
@@ -139,5 +139,5 @@ def _fate(record: Record, finding_id: str) -> tuple[str, float]:
     night = record.get(Night, finding.night)
     if night is None:
         return "filed", finding.filed_at
-    when = "after" if finding.filed_at >= night.ends_at else "during"
-    return f"filed {when} the night of {night.date}", finding.filed_at
+    format_iso = "after" if finding.filed_at >= night.ends_at else "during"
+    return f"filed {format_iso} the night of {night.date}", finding.filed_at

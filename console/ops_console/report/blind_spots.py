@@ -2,10 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from itertools import pairwise
 
-from ops_bus.durations import format_duration
+from ops_bus.formatting import format_ago, format_clock, format_day, format_duration
 from ops_console.kernel.bookkeeping import Rejection, Source
 from ops_console.report.model import BlindSpot
 from ops_console.report.spans import Span
@@ -21,7 +20,6 @@ from ops_console.rules.schedules.agents import Absence
 from ops_console.rules.watch.nights import DAY
 from ops_console.rules.watch.ticks import Gap, WatchState, is_watching
 from ops_console.store.record import Record
-from ops_console.text import ago
 
 Stretch = tuple[float, float, str]
 
@@ -66,17 +64,17 @@ def _gaps(record: Record, span: Span, now: float) -> Iterator[str]:
     longest_first = sorted(unwatched(record, span, now), key=lambda stretch: stretch[0] - stretch[1])
     for since, until, why in sorted(longest_first[:MAX_GAPS]):
         if why == _NOT_BEGUN and watch:
-            began = datetime.fromtimestamp(watch.at, zone)
-            yield f"not watching until the watch first ran, at {began:%H:%M} on {began.day} {began:%b}"
+            began = f"{format_clock(watch.at, zone)} on {format_day(watch.at, zone)}"
+            yield f"not watching until the watch first ran, at {began}"
         else:
-            began = datetime.fromtimestamp(since, zone)
-            text = f"not watching for {format_duration(until - since)} from {began:%H:%M}"
+            text = f"not watching for {format_duration(until - since)} from {format_clock(since, zone)}"
             yield text if why == "not watching" else f"{text}: {why}"
     if rest := longest_first[MAX_GAPS:]:
         total = format_duration(sum(until - since for since, until, _ in rest))
         yield f"not watching for another {total}, in {counted(len(rest), 'shorter gap')}"
     if watch and watch.ticked_at >= span.ends_at and not is_watching(watch, now):
-        yield f"not watching now, since {ago(watch.ticked_at, now)}: {_OFF}"  # What needs you may be stale.
+        # What needs you may be stale.
+        yield f"not watching now, since {format_ago(watch.ticked_at, now)}: {_OFF}"
 
 
 def _holes(record: Record, span: Span) -> Iterator[str]:

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
 
-from ops_bus.durations import format_duration
+from ops_bus.formatting import format_ago, format_cost, format_date, format_duration
 from ops_console.report.model import FindingLine, Report, Spending
 from ops_console.report.needs import Need
 from ops_console.rules.notify.wording import tally
-from ops_console.text import ago, dollars, one_line
+from ops_console.text import one_line
 
 _NUDGES = {
     "worked": "worked",
@@ -36,8 +36,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def title_of(report: Report) -> str:
-    day = date.fromisoformat(report.night)
-    title = f"Night of {day.day} {day:%b %Y}"
+    title = f"Night of {format_date(date.fromisoformat(report.night), year=True)}"
     if not report.finished:
         title += f" (unfinished: it ends in {format_duration(report.ends_at - report.made_at)})"
     return title
@@ -54,7 +53,7 @@ def _coverage(report: Report) -> str:
     if first is None or report.watched == 1:
         return f"{int(report.watched * 1000) / 10:g}% watched"  # Rounded down: 100% means no gap.
     gaps = sum(spot.kind == "not_watching" for spot in report.blind_spots) - 1  # One is the time before it.
-    return f"the watch began {ago(first, report.made_at)}" + (" and has had gaps" if gaps > 0 else "")
+    return f"the watch began {format_ago(first, report.made_at)}" + (" and has had gaps" if gaps > 0 else "")
 
 
 def _verdict(report: Report) -> str:
@@ -97,7 +96,7 @@ def _cut(section: Section) -> Section:
 
 
 def _need(need: Need, now: float) -> str:
-    when = ago(need.at, now) + (", now over" if need.is_over else "")
+    when = format_ago(need.at, now) + (", now over" if need.is_over else "")
     return f"{need.agent + ': ' if need.agent else ''}{one_line(need.text, 400)} ({when}) [{need.id}]"
 
 
@@ -122,11 +121,11 @@ def _runs_by_agent(report: Report) -> list[str]:
 def _spend(spend: Spending) -> Section:
     if not (tokens := sum(spend.tokens.values())) and not spend.known_usd:
         return Section("Spend: none reported")
-    cost = dollars(spend.cost_usd)
+    cost = format_cost(spend.cost_usd)
     if spend.cost_usd is None:
-        cost = f"at least {dollars(spend.known_usd)}" if spend.known_usd else "cost unknown"
+        cost = f"at least {format_cost(spend.known_usd)}" if spend.known_usd else "cost unknown"
     dearest_first = sorted(spend.by_agent.items(), key=lambda item: -(item[1] or 0))
-    lines = [f"{agent}: {dollars(usd)}" for agent, usd in dearest_first]
+    lines = [f"{agent}: {format_cost(usd)}" for agent, usd in dearest_first]
     return Section(f"Spend: {cost}, {counted(tokens, 'token')}", lines)
 
 

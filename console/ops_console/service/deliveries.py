@@ -8,6 +8,7 @@ from functools import partial
 
 from ops_bus.config.schema import Config
 from ops_bus.events.deliveries import DestinationAnswered, DestinationFailed
+from ops_bus.formatting import format_ago
 from ops_console.destinations.case import Case, case_of
 from ops_console.destinations.command import hand_over
 from ops_console.destinations.notices import Mood, name_of, notify
@@ -19,7 +20,6 @@ from ops_console.rules.notify.rows import Delivery, Destination, Outgoing
 from ops_console.rules.watch.nights import Night
 from ops_console.service.context import EffectContext
 from ops_console.store.record import Record
-from ops_console.text import ago
 
 Carrier = Callable[[EffectContext, Outgoing], Awaitable[Receipt]]
 
@@ -79,7 +79,7 @@ async def _to_person(url: str, desk: EffectContext, parcel: Outgoing) -> Receipt
 
 def _notice(desk: EffectContext, parcel: Outgoing) -> tuple[str, str, Mood]:
     is_late = desk.world.now - parcel.at > LATE
-    remark = f"\nDelayed: this is from {ago(parcel.at, desk.world.now)}." if is_late else ""
+    remark = f"\nDelayed: this is from {format_ago(parcel.at, desk.world.now)}." if is_late else ""
     return parcel.title, parcel.body + remark, "success" if parcel.is_good_news else "warning"
 
 

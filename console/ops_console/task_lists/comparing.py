@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple, get_args
 
 from ops_bus.events.tasks import Listing
+from ops_bus.formatting import LOCAL, format_iso
 from ops_console.rules.tasks.decisions import EDITABLE
 from ops_console.rules.tasks.rows import CLOSED, Task
 from ops_console.task_lists.files import ListFile
-from ops_console.text import when
 
 CONSOLE = "console"  # The source of what was added or edited here.
 FILLED_FIELDS = ("done_when", "subject", "priority", "detail", "parent", "not_before")
@@ -93,7 +93,13 @@ def fills_for(accounts: Accounts, files: dict[str, ListFile], boilerplate: set[s
         donor, value = next(iter(said.items()))
         for name in accounts.empty_in(field):
             if field == "done_when" or field in files[name].columns:
-                yield Fill(name, accounts.id, field, when(value) if field == "not_before" else value, donor)
+                yield Fill(
+                    name,
+                    accounts.id,
+                    field,
+                    format_iso(value, LOCAL) if field == "not_before" else value,
+                    donor,
+                )
 
 
 def texts_with(files: dict[str, ListFile], fills: Iterable[Fill]) -> dict[str, str]:

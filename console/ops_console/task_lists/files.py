@@ -2,11 +2,11 @@
 
 import codecs
 import shutil
-import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from ops_agents.atomic import write_atomically
 from ops_bus.events.tasks import Listing
 from ops_console.task_lists.csv_sheet import CsvSheet
 from ops_console.task_lists.dates import day_comes_first
@@ -69,11 +69,7 @@ class ListFile:
             raise BadList(f"{self.path} changed while it was being compared, and was left alone: try again")
         backup = self.path.with_name(f"{self.path.name}.{datetime.now(UTC):%Y%m%dT%H%M%S.%f}.bak")
         shutil.copy2(self.path, backup)
-        with tempfile.TemporaryDirectory(dir=self.path.parent, prefix=".") as folder:
-            draft = Path(folder, self.path.name)
-            draft.write_bytes(self.encoded(text))
-            shutil.copymode(self.path, draft)
-            draft.replace(self.path)
+        write_atomically(self.path, self.encoded(text), keep_mode=True)
         return backup
 
     def _read_rows(self, day_first: bool | None) -> None:

@@ -7,10 +7,10 @@ import pytest
 from ops_agents.intake.turns import measure_turn
 from ops_agents.replies import Call
 from ops_bus.config.audit import AuditTable, LabellerTable
-from ops_bus.durations import Duration
 from ops_bus.events.labels import HookFired
 from ops_bus.events.runs import HandedOff, Heartbeat, LegEnded, MessageReceived, Nudged, TurnTaken
 from ops_bus.events.turns import Turn
+from ops_bus.times import Duration
 from ops_console.labels.labellers.reads import files_read, is_same_file
 from ops_console.labels.review import run_audit
 from ops_console.rules.inbox import InboxMessage

@@ -11,6 +11,7 @@ from ops_bus.events.history import RunImported
 from ops_bus.events.incidents import IncidentAcknowledged
 from ops_bus.events.runs import LegEnded, LegStarted, Nudged, TurnTaken, UsageReported
 from ops_bus.events.turns import Tokens, Turn, Usage
+from ops_bus.formatting import LOCAL, format_iso
 from ops_bus.ids import finding_id
 from ops_bus.subjects import Role, Sender
 from ops_console.cli import main
@@ -19,7 +20,6 @@ from ops_console.report.formats import as_markdown, as_text
 from ops_console.report.spans import span_just_ended, span_on, span_tonight
 from ops_console.report.wording import summary_of
 from ops_console.rules.watch.ticks import WatchState
-from ops_console.text import when
 from tests.support.nights import SLOW, incidents, run_once
 from tests.support.timeline import EVENING, Timeline
 
@@ -208,8 +208,10 @@ def test_the_exit_status_is_1_while_something_needs_the_operator(home):
     result = cli("--json")
     assert result.exit_code == 1
     report = json.loads(result.stdout)
-    assert [(need["id"], need["at"]) for need in report["needs_you"]] == [(incident.id, when(incident.at))]
-    assert report["first_watched_at"] == when(timeline.get(WatchState, "watch").at)
+    assert [(need["id"], need["at"]) for need in report["needs_you"]] == [
+        (incident.id, format_iso(incident.at, LOCAL))
+    ]
+    assert report["first_watched_at"] == format_iso(timeline.get(WatchState, "watch").at, LOCAL)
     timeline.operator(IncidentAcknowledged(incident=incident.id))
     timeline.commit()
     assert cli("--markdown").exit_code == 0

@@ -9,8 +9,8 @@ from ops_agents.jobs.commands import Unfit, Workplace
 from ops_agents.sidecar.host import Host
 from ops_agents.wrapper.attempt import TIMED_OUT
 from ops_bus.config.work import CommandTable
-from ops_bus.durations import format_duration
 from ops_bus.events.reviews import ReviewAbandoned, ReviewTaken
+from ops_bus.formatting import format_duration
 
 POLL = 1.0
 _GRACE = 2.0  # For the wrapper to record the end. The review stays taken, and starts again with the sidecar.

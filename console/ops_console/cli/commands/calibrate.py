@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ops_bus.durations import format_duration
+from ops_bus.formatting import format_duration
 from ops_console.cli.access import read
 from ops_console.cli.errors import BadInput
 from ops_console.cli.options import examples, json_option

@@ -10,6 +10,7 @@ from ops_bus.events.challenges import (
     ChallengeRuled,
     DefenceAccepted,
 )
+from ops_bus.formatting import LOCAL, format_iso
 from ops_bus.ids import challenge_id
 from ops_console.cli.access import admitted, read, write
 from ops_console.cli.completion import ids_of
@@ -29,7 +30,6 @@ from ops_console.rules.challenges.claims import Claim
 from ops_console.rules.challenges.threads import Challenge, ChallengeState
 from ops_console.rules.findings.rows import Finding
 from ops_console.store.errors import NotFound
-from ops_console.text import when
 
 COLUMNS = ("id", "state", "by", "author", "target", "question")
 
@@ -59,7 +59,9 @@ def list_challenges(states: tuple[str, ...], limit: int | None, as_json: bool) -
 def show(typed: str, as_json: bool) -> None:
     """Show a challenge and its thread."""
     challenge = _find(typed)
-    thread = [{"at": when(remark.at), **fields(remark, "by act text")} for remark in challenge.thread]
+    thread = [
+        {"at": format_iso(remark.at, LOCAL), **fields(remark, "by act text")} for remark in challenge.thread
+    ]
     print_details(challenge_view(challenge) | {"thread": thread}, as_json=as_json)
 
 

@@ -5,6 +5,7 @@ import click
 
 from ops_agents.joining import joined
 from ops_bus.events.claims import ClaimMade
+from ops_bus.formatting import LOCAL, format_iso
 from ops_bus.ids import claim_id
 from ops_console.cli.access import admitted, read, write
 from ops_console.cli.completion import ids_of
@@ -15,7 +16,6 @@ from ops_console.rules.challenges.claims import Claim, ClaimValue, Revision
 from ops_console.rules.challenges.reviews import Review
 from ops_console.rules.challenges.threads import Challenge
 from ops_console.store.record import Record
-from ops_console.text import when
 
 COLUMNS = ("id", "key", "value", "state", "review", "agent", "method", "counts")
 
@@ -52,7 +52,8 @@ def show(typed: str, as_json: bool) -> None:
         details = {
             **_view(record, claim),
             "revisions": [
-                {"at": when(each.at), **fields(each, "number agent value counts")} for each in revisions
+                {"at": format_iso(each.at, LOCAL), **fields(each, "number agent value counts")}
+                for each in revisions
             ],
             "reviews": [review_view(review) for review in record.rows(Review, parent=claim.id)],
             "challenges": [challenge_view(each) for each in record.rows(Challenge, parent=claim.id)],
@@ -102,5 +103,5 @@ def _view(record: Record, claim: Claim) -> View:
     return {
         **fields(claim, "id key scope value method counts agent state revision"),
         "review": review.state if review else None,
-        "made_at": when(claim.made_at),
+        "made_at": format_iso(claim.made_at, LOCAL),
     }

@@ -5,6 +5,7 @@ import click
 from ops_agents.joining import joined
 from ops_bus.events.base import Event
 from ops_bus.events.findings import FindingDecided, FindingRaised, FindingsMerged, FindingSplit, Severity
+from ops_bus.formatting import LOCAL, format_iso
 from ops_bus.ids import finding_id
 from ops_console.cli.access import admitted, read, write
 from ops_console.cli.completion import ids_of
@@ -15,7 +16,6 @@ from ops_console.rules.challenges.reviews import Review
 from ops_console.rules.challenges.threads import Challenge
 from ops_console.rules.findings.rows import SEVERITIES, Finding, FindingState, Sighting
 from ops_console.rules.notify.rows import Delivery
-from ops_console.text import when
 
 COLUMNS = ("id", "state", "severity", "sightings", "agent", "scope", "title")
 STATES = get_args(FindingState)
@@ -53,7 +53,7 @@ def show(typed: str, as_json: bool) -> None:
         details = {
             **finding_view(finding),
             "sighting_list": [
-                {"at": when(each.at), **fields(each, "agent run evidence")} for each in sightings
+                {"at": format_iso(each.at, LOCAL), **fields(each, "agent run evidence")} for each in sightings
             ],
             "challenge_list": [
                 {key: view[key] for key in ("id", "by", "state", "question")} for view in challenges

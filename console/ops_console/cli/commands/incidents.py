@@ -4,6 +4,7 @@ import click
 
 from ops_bus.events.base import Event
 from ops_bus.events.incidents import IncidentAcknowledged, IncidentSilenced
+from ops_bus.formatting import LOCAL, format_iso
 from ops_console.cli.access import read, write
 from ops_console.cli.completion import ids_of
 from ops_console.cli.labelling import label_fields, label_incident
@@ -14,7 +15,6 @@ from ops_console.report.needs import needs_you
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Label
 from ops_console.store.record import Record
-from ops_console.text import when
 
 COLUMNS = ("id", "kind", "state", "agent", "run", "label", "reason")
 
@@ -92,8 +92,8 @@ def incident_view(record: Record, incident: Incident) -> View:
         **fields(incident, "state reason"),
         **label_fields(record.get(Label, incident.id)),
         **fields(incident, "agent occurrences evidence"),
-        "raised_at": when(incident.at),
-        "cleared_at": when(incident.cleared_at),
+        "raised_at": format_iso(incident.at, LOCAL),
+        "cleared_at": format_iso(incident.cleared_at, LOCAL),
     }
 
 

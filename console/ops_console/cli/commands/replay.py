@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from ops_bus.config.file import read_config
-from ops_bus.durations import Duration
 from ops_bus.home import Home
+from ops_bus.times import Duration
 from ops_console.cli.errors import Failure
 from ops_console.cli.options import Parsed, examples, json_option
 from ops_console.cli.output import print_json

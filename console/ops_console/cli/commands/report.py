@@ -4,6 +4,7 @@ from datetime import date
 import click
 from msgspec.structs import asdict
 
+from ops_bus.formatting import LOCAL, format_iso
 from ops_console.cli.access import read
 from ops_console.cli.errors import BadInput
 from ops_console.cli.options import examples, json_option
@@ -14,7 +15,6 @@ from ops_console.report.formats import as_markdown, as_text
 from ops_console.report.model import Report
 from ops_console.report.spans import Span, span_just_ended, span_on, span_tonight
 from ops_console.store.record import Record
-from ops_console.text import when
 
 
 @click.command(
@@ -47,8 +47,13 @@ def command(night: str | None, markdown: bool, as_json: bool) -> None:
 
 def _view(report: Report) -> View:
     """Times are written as in every other command."""
-    view = {name: when(value) if name.endswith("_at") else value for name, value in asdict(report).items()}
-    return view | {"needs_you": [asdict(need) | {"at": when(need.at)} for need in report.needs_you]}
+    view = {
+        name: format_iso(value, LOCAL) if name.endswith("_at") else value
+        for name, value in asdict(report).items()
+    }
+    return view | {
+        "needs_you": [asdict(need) | {"at": format_iso(need.at, LOCAL)} for need in report.needs_you]
+    }
 
 
 def _span(record: Record, night: str | None, now: float) -> Span:

@@ -5,8 +5,8 @@ import re
 import click
 import msgspec
 
-from ops_bus.durations import format_duration
 from ops_bus.events.tasks import DEFAULT_PRIORITY, LOWEST_PRIORITY
+from ops_bus.formatting import format_duration
 from ops_console.cli.access import read
 from ops_console.cli.completion import ids_of
 from ops_console.cli.errors import BadInput, Failure

@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
+from ops_bus.formatting import LOCAL, format_iso
 from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_json, print_rows, say
 from ops_console.cli.tasks.sources import Sources, read_sources
 from ops_console.task_lists.comparing import PROBLEMS, Accounts, problem_of
-from ops_console.text import when
 
 OLDEST = 10
 
@@ -52,7 +52,8 @@ def _report(sources: Sources) -> dict[str, Any]:
         "sources": {name: len(file.entries) for name, file in sources.files.items()},
         "tasks": found,
         "oldest_open": [
-            {"id": task.id, "since": when(task.since), "subject": task.subject} for task in oldest
+            {"id": task.id, "since": format_iso(task.since, LOCAL), "subject": task.subject}
+            for task in oldest
         ],
     }
 

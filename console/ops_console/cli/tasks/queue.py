@@ -8,8 +8,9 @@ import click
 import msgspec
 
 from ops_agents.joining import joined
-from ops_bus.durations import Duration
 from ops_bus.events.tasks import LOWEST_PRIORITY, TaskAdded, TaskDecided, TaskEdited
+from ops_bus.formatting import format_cost
+from ops_bus.times import Duration
 from ops_console.cli.access import admitted, read, write
 from ops_console.cli.completion import ids_of
 from ops_console.cli.errors import Failure
@@ -19,7 +20,6 @@ from ops_console.queries.tasks import task_details, task_rows
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.tasks.adding import latest_like, task_for
 from ops_console.rules.tasks.rows import TASK_STATES, Check, Task, check_in
-from ops_console.text import dollars
 
 
 def _moment(text: str) -> float:
@@ -78,12 +78,15 @@ def list_tasks(
 
 
 def _effort_in_words(row: dict[str, Any]) -> dict[str, str]:
-    from ops_bus.durations import format_duration
+    from ops_bus.formatting import format_duration
 
     if not row["cycles"]:
         return {}
     partial = "+" if row["runs_without_cost"] and row["cost_usd"] is not None else ""
-    return {"elapsed": format_duration(row["elapsed_seconds"]), "cost": dollars(row["cost_usd"]) + partial}
+    return {
+        "elapsed": format_duration(row["elapsed_seconds"]),
+        "cost": format_cost(row["cost_usd"]) + partial,
+    }
 
 
 @click.command(epilog=examples("tasks show t-4f2"))

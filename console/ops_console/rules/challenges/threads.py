@@ -2,7 +2,6 @@
 
 from typing import Any, Literal
 
-from ops_bus.durations import format_duration
 from ops_bus.events.challenges import (
     ChallengeAnswered,
     ChallengePressed,
@@ -10,6 +9,7 @@ from ops_bus.events.challenges import (
     ChallengeRuled,
     DefenceAccepted,
 )
+from ops_bus.formatting import format_duration
 from ops_bus.ids import challenge_id
 from ops_bus.subjects import Sender
 from ops_bus.value import Value

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from statistics import median
 from typing import Any, Literal, NamedTuple
 
-from ops_bus.durations import format_duration
+from ops_bus.formatting import format_duration
 from ops_bus.value import Value
 
 FEWEST = 4  # Runs in a cluster.

@@ -1,7 +1,7 @@
 """What silence means: a lost leg, a dropped handoff, or only a sidecar that has stopped looking."""
 
-from ops_bus.durations import format_duration
 from ops_bus.events.runs import SidecarAlive
+from ops_bus.formatting import format_duration
 from ops_bus.subjects import Sender
 from ops_console.kernel import Row, World, on, when_due
 from ops_console.rules.incidents import clear_incident, raise_incident

@@ -1,8 +1,6 @@
 """A leg that is alive and getting nowhere. Checked on heartbeats, since only they show that it is alive."""
 
-from datetime import datetime
-
-from ops_bus.durations import format_duration
+from ops_bus.formatting import format_clock, format_duration
 from ops_console.kernel import World
 from ops_console.rules.incidents import clear_incident, raise_incident, withdraw_incident
 from ops_console.rules.runs.rows import Leg
@@ -39,7 +37,7 @@ def _stall_of(world: World, leg: Leg) -> tuple[str, str] | None:
         return None
     if leg.limited_until is None:
         return "rate_limited", "rate limited, with no time given for the reset"
-    reset = datetime.fromtimestamp(leg.limited_until, world.policy.night.zone)
+    reset = format_clock(leg.limited_until, world.policy.night.zone)
     if world.now >= leg.limited_until + policy.no_progress_after:
-        return "idle_after_reset", f"still idle, though its rate limit was reset at {reset:%H:%M}"
-    return "rate_limited", f"rate limited until {reset:%H:%M}"
+        return "idle_after_reset", f"still idle, though its rate limit was reset at {reset}"
+    return "rate_limited", f"rate limited until {reset}"

@@ -1,13 +1,11 @@
 """An agent is held to its declared schedule: a run that never starts, and runs that start far too often."""
 
-from datetime import datetime
-
-from ops_bus.config.agents import AgentTable, next_by_cron
-from ops_bus.config.watch import checked_zone
-from ops_bus.durations import format_duration
+from ops_bus.config.agents import AgentTable
 from ops_bus.events.watch import PolicyApplied
+from ops_bus.formatting import format_duration, format_weekday_clock
 from ops_bus.ids import content_id
 from ops_bus.subjects import Sender
+from ops_bus.times import Timetable
 from ops_console.kernel import Row, World, on, on_change, when_due
 from ops_console.rules.incidents import clear_incident, raise_incident
 from ops_console.rules.runs.rows import Run
@@ -58,14 +56,11 @@ def follow_schedules(world: World, event: PolicyApplied, sender: Sender) -> None
             world.remove(schedule)
             clear_incident(world, "missed_run", schedule.id, "the schedule was removed")
     for name, table in declared.items():
-        words = (
-            f"every {format_duration(table.every)}"
-            if table.every
-            else f"cron {table.cron}, {_zone(world, table)}"
-        )
+        timetable = table.timetable(world.policy.night)
+        words = timetable.words(with_zone=True)
         known = world.get(Schedule, name) or world.put(Schedule(id=name, at=world.now))
         # A restart applies the policy again, and must not put off a run that is already late.
-        expected_at = known.expected_at if known.reason == words else _next(world, table, world.now)
+        expected_at = known.expected_at if known.reason == words else timetable.next_after(world.now)
         if known.reason != words or known.due is None:
             _expect(world, world.update(known, reason=words), expected_at)
 
@@ -76,9 +71,10 @@ def note_start(world: World, before: Run | None, run: Run) -> None:
     if (before and not is_reused) or run.imported or (schedule := world.get(Schedule, run.agent)) is None:
         return
     table = world.policy.agents[run.agent]
-    is_early = bool(table.cron) and 0 < schedule.expected_at - world.now <= _earliness(world, schedule, table)
+    timetable = table.timetable(world.policy.night)
+    is_early = bool(table.cron) and 0 < schedule.expected_at - world.now <= _earliness(schedule, timetable)
     after = schedule.expected_at if is_early else world.now
-    _expect(world, world.update(schedule, started_at=world.now), _next(world, table, after))
+    _expect(world, world.update(schedule, started_at=world.now), timetable.next_after(after))
     clear_incident(world, "missed_run", run.agent, f"run {run.id} started")
     if table.too_often:
         _check_pace(world, world.require(Run, run.id), schedule, table)
@@ -95,10 +91,8 @@ def pass_deadline(world: World, schedule: Schedule) -> None:
 @when_due(Schedule)
 def miss(world: World, schedule: Schedule) -> None:
     agent, table = schedule.id, world.policy.agents[schedule.id]
-    expected = datetime.fromtimestamp(schedule.expected_at, checked_zone(_zone(world, table)))
-    reason = (
-        f"no run started within {format_duration(table.grace)} of {expected:%a %H:%M} ({schedule.reason})"
-    )
+    expected = format_weekday_clock(schedule.expected_at, table.timetable(world.policy.night).zone)
+    reason = f"no run started within {format_duration(table.grace)} of {expected} ({schedule.reason})"
     evidence = {"expected_at": schedule.expected_at, "last_started_at": schedule.started_at}
     at = schedule.expected_at + table.grace
     raise_incident(world, "missed_run", agent, reason, agent=agent, evidence=evidence, at=min(at, world.now))
@@ -118,12 +112,13 @@ def _check_pace(world: World, run: Run, schedule: Schedule, table: AgentTable) -
     if pace.starts and world.now - pace.starts[-1] < BACKLOG:
         return
     starts = world.update(pace, starts=(*pace.starts, world.now)[-table.too_often :]).starts
-    if len(starts) == table.too_often and world.now < _next(world, table, starts[0]):
+    timetable = table.timetable(world.policy.night)
+    if len(starts) == table.too_often and world.now < timetable.next_after(starts[0]):
         actual = (world.now - starts[0]) / (len(starts) - 1)
         reason = f"starts every {format_duration(actual)}, but is declared as {schedule.reason}"
         evidence = {"starts": len(starts), "seconds_apart": round(actual, 1), "scope": run.scope}
         raise_incident(world, "too_often", pace_id, reason, agent=run.agent, evidence=evidence)
-        world.update(pace, due_at=_next(world, table, _next(world, table, world.now)))
+        world.update(pace, due_at=timetable.next_after(timetable.next_after(world.now)))
 
 
 def _expect(world: World, schedule: Schedule, at: float) -> None:
@@ -134,16 +129,8 @@ def _first_not_yet_late(world: World, schedule: Schedule, table: AgentTable) -> 
     after = max(schedule.expected_at, world.now - table.grace)
     if table.every:
         after -= (after - schedule.expected_at) % table.every
-    return _next(world, table, after)
+    return table.timetable(world.policy.night).next_after(after)
 
 
-def _earliness(world: World, schedule: Schedule, table: AgentTable) -> float:
-    return min(EARLY, (_next(world, table, schedule.expected_at) - schedule.expected_at) / 10)
-
-
-def _next(world: World, table: AgentTable, after: float) -> float:
-    return after + table.every if table.every else next_by_cron(table.cron, after, _zone(world, table))
-
-
-def _zone(world: World, table: AgentTable) -> str:
-    return table.timezone or world.policy.night.timezone or "UTC"
+def _earliness(schedule: Schedule, timetable: Timetable) -> float:
+    return min(EARLY, (timetable.next_after(schedule.expected_at) - schedule.expected_at) / 10)

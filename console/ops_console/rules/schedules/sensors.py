@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 from ops_bus.config.schema import Config
 from ops_bus.config.work import SensorTable
-from ops_bus.durations import format_duration
 from ops_bus.events.watch import PolicyApplied
 from ops_bus.events.work import MAX_LINES, SensorBid, SensorRan
 from ops_bus.subjects import Role, Sender
@@ -73,10 +72,6 @@ def sensors_of(policy: Config) -> dict[str, SensorTable]:
     return {**policy.sensors, WORKFLOW_REVIEW: SensorTable(every=policy.tasks.review_every)}
 
 
-def schedule_of(table: SensorTable) -> str:
-    return f"every {format_duration(table.interval)}" if table.interval else f"cron {table.cron}"
-
-
 def is_due(world: World, sensor: Sensor | None) -> bool:
     return sensor is not None and sensor.may("start") and world.now >= sensor.next_at
 
@@ -89,10 +84,11 @@ def follow_policy(world: World, event: PolicyApplied, sender: Sender) -> None:
         for kind in ("sensor_failing", "sensor_overdue"):
             clear_incident(world, kind, gone.id, "the sensor is no longer configured")
     for name, table in tables.items():
-        sensor, schedule = world.get(Sensor, name), schedule_of(table)
+        timetable = table.timetable(world.policy.night)
+        sensor, schedule = world.get(Sensor, name), timetable.words()
         if sensor and sensor.schedule == schedule:
             continue
-        next_at = _next_after(world, table, world.now) if table.cron else world.now
+        next_at = timetable.next_after(world.now) if table.cron else world.now
         sensor = sensor or world.put(Sensor(id=name, at=world.now, state="new", schedule="", next_at=0))
         world.update(sensor, schedule=schedule, starts=())
         if sensor.state != "running":
@@ -174,7 +170,7 @@ def _conclude(world: World, reading: SensorRun) -> None:
         return  # A late result is recorded, and changes no schedule.
     table = sensors_of(world.policy)[sensor.id]
     world.count("sensor_runs", outcome=reading.state)
-    regular = _next_after(world, table, world.now if table.cron else sensor.slot)
+    regular = table.timetable(world.policy.night).next_after(world.now if table.cron else sensor.slot)
     if reading.state == "ok":
         _expect(world, _move(world, sensor, "succeed", reason=reading.reason, failures=0), regular)
         clear_incident(world, "sensor_failing", sensor.id, "it works again")
@@ -197,10 +193,7 @@ def _move(world: World, sensor: Sensor, trigger: str, **changes: Any) -> Sensor:
     return world.update(sensor, state=sensor.transitions.after(sensor, trigger), **changes)
 
 
-def _next_after(world: World, table: SensorTable, moment: float) -> float:
-    return table.next_after(moment, world.policy.night.timezone or "UTC")
-
-
 def _interval(world: World, table: SensorTable) -> float:
-    following = _next_after(world, table, world.now)
-    return _next_after(world, table, following) - following
+    timetable = table.timetable(world.policy.night)
+    following = timetable.next_after(world.now)
+    return timetable.next_after(following) - following

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from ops_bus.events.runs import TurnTaken, UsageReported
 from ops_bus.events.watch import PolicyApplied
+from ops_bus.formatting import format_dollars
 from ops_bus.subjects import Sender
 from ops_console.kernel import World, on, on_change
 from ops_console.rules.incidents import clear_incident, find_incident, raise_incident, withdraw_incident
@@ -124,9 +125,10 @@ def _use(amount: Amount, usd: float, tokens: int) -> Use:
         return _NO_LIMIT
     uses = []
     if usd:
-        words = f"${amount.cautious_usd:,.2f} of the ${usd:,.2f} allowed"
+        words = f"{format_dollars(amount.cautious_usd)} of the {format_dollars(usd)} allowed"
         if amount.presumed_usd:
-            words += f" (${amount.presumed_usd:,.2f} is a cautious guess for a model missing from [prices])"
+            guess = format_dollars(amount.presumed_usd)
+            words += f" ({guess} is a cautious guess for a model missing from [prices])"
         uses.append(Use(round(amount.cautious_usd / usd, 9), words))
     if tokens:
         uses.append(

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ops_bus.durations import format_duration
 from ops_bus.events.work import AttemptEnded, LeaseBid, LeaseHeld, WorkerUnfit
+from ops_bus.formatting import format_duration
 from ops_bus.subjects import Sender
 from ops_console.kernel import Refused, World, answers, on, on_change, when_due
 from ops_console.rules.incidents import clear_incident, raise_incident

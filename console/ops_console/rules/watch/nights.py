@@ -3,10 +3,11 @@
 from datetime import date, datetime, timedelta
 from typing import Literal
 
-from ops_bus.config.watch import NightTable, time_of_day
+from ops_bus.config.watch import NightTable
 from ops_bus.events.incidents import NightAcknowledged
 from ops_bus.events.watch import PolicyApplied, Tick
 from ops_bus.subjects import Sender
+from ops_bus.times import time_of_day
 from ops_console.kernel import Place, Row, Transitions, World, on, when_due
 from ops_console.rules.watch.ticks import WatchState, is_watching
 

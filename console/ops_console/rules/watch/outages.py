@@ -1,8 +1,6 @@
 """Which incidents are only the consequence of something else: a gap in the watch, or a diagnosis."""
 
-from datetime import datetime
-
-from ops_bus.durations import format_duration
+from ops_bus.formatting import format_clock, format_duration
 from ops_console.kernel import Row, World, on_change, when_due
 from ops_console.rules.incidents import Incident
 from ops_console.rules.watch.ticks import Gap
@@ -38,8 +36,8 @@ def begin_aftermath(world: World, before: Gap | None, gap: Gap) -> None:
     legs = world.policy.legs
     if gap.until - gap.at < legs.lost_after:
         return  # Too short to have silenced anyone.
-    began = datetime.fromtimestamp(gap.at, world.policy.night.zone)
-    reason = f"nobody was watching for {format_duration(gap.until - gap.at)} from {began:%H:%M}"
+    began = format_clock(gap.at, world.policy.night.zone)
+    reason = f"nobody was watching for {format_duration(gap.until - gap.at)} from {began}"
     due = world.watch + max(legs.lost_after, legs.handoff_within) + legs.tick
     world.put(Aftermath(at=world.now, gap=gap.id, reason=reason, due=due))
 

@@ -3,7 +3,6 @@
 from functools import partial
 from typing import Literal
 
-from ops_bus.durations import Duration
 from ops_bus.events.base import Event
 from ops_bus.events.challenges import (
     ChallengeAnswered,
@@ -15,6 +14,7 @@ from ops_bus.events.challenges import (
 from ops_bus.events.findings import FindingDecided, FindingRaised, FindingsMerged, FindingSplit
 from ops_bus.events.incidents import IncidentAcknowledged, IncidentSilenced, NightAcknowledged
 from ops_bus.events.runs import NudgeOrdered, StopOrdered
+from ops_bus.times import Duration
 from ops_console.rules.challenges.threads import Challenge
 from ops_console.rules.findings.rows import SEVERITIES, Finding
 from ops_console.rules.findings.statements import Statement

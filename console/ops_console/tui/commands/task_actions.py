@@ -3,7 +3,6 @@
 import time
 from typing import Literal
 
-from ops_bus.durations import Duration
 from ops_bus.events.tasks import (
     DEFAULT_PRIORITY,
     LOWEST_PRIORITY,
@@ -12,6 +11,7 @@ from ops_bus.events.tasks import (
     TaskDecided,
     TaskEdited,
 )
+from ops_bus.times import Duration
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.tasks.adding import task_for
 from ops_console.rules.tasks.proposals import Proposal

@@ -9,7 +9,6 @@ from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
-from ops_bus.durations import format_duration
 from ops_console.text import strip_controls
 
 _CHARACTERS_PER_CELL = 8  # Room for combining marks. Text past this could not be seen anyway.
@@ -94,11 +93,6 @@ def spread(left: LineLike, right: LineLike, width: int, *, fill: str = " ", tone
 def wrapped(text: str, width: int) -> tuple[str, ...]:
     lines = Text(strip_controls(text).strip("\n")).wrap(_WRAPPER, max(width, 8), overflow="fold")
     return tuple(line.plain.rstrip() for line in lines)
-
-
-def roughly(seconds: float) -> str:
-    """Without the seconds once they no longer matter, so that it is not always flickering."""
-    return format_duration(seconds // 60 * 60 if seconds >= 600 else int(seconds))
 
 
 def brief(number: float) -> str:

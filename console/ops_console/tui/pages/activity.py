@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ops_bus.formatting import DAY, format_clock
 from ops_console.kernel import Row
 from ops_console.rules.challenges.threads import Challenge
 from ops_console.rules.inbox import InboxMessage
@@ -11,7 +12,7 @@ from ops_console.rules.runs.rows import Run
 from ops_console.tui.drawing.lines import Fragment, Line, LineLike, dim, joined, line_of, plain
 from ops_console.tui.drawing.signs import badge, in_words
 from ops_console.tui.layout.panel import Column, Panel
-from ops_console.tui.reading.context import DAY, PageContext
+from ops_console.tui.reading.context import PageContext
 
 _LATEST = 50  # Of each kind.
 
@@ -71,7 +72,9 @@ def latest_by_run(said: list[Activity]) -> dict[str, LineLike]:
 
 def chatter(context: PageContext, said: list[Activity]) -> Panel[Activity]:
     columns: list[Column[Activity]] = [
-        Column("when", 5, lambda remark: remark.at, lambda remark: dim(f"{context.local(remark.at):%H:%M}")),
+        Column(
+            "when", 5, lambda remark: remark.at, lambda remark: dim(format_clock(remark.at, context.zone))
+        ),
         Column("agent", 12, lambda remark: remark.agent, snug=True),
         Column("what", 0, lambda remark: remark.words, lambda remark: remark.line),
     ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ops_bus.durations import format_duration
+from ops_bus.formatting import format_duration
 from ops_console.rules.challenges.claims import Claim
 from ops_console.rules.challenges.threads import FOR_OPERATOR, Challenge
 from ops_console.rules.findings.rows import Finding

@@ -5,6 +5,7 @@ from datetime import date
 from typing import NamedTuple
 
 from ops_bus.config.file import BadConfig, read_config
+from ops_bus.formatting import format_cost, format_date, format_rough_duration
 from ops_console.health import Presence, find_service
 from ops_console.queries.policy import edits_not_in_force
 from ops_console.report.blind_spots import unwatched
@@ -14,8 +15,7 @@ from ops_console.rules.incidents import Incident
 from ops_console.rules.spend.rows import Amount, Spend
 from ops_console.rules.watch.nights import Night
 from ops_console.rules.watch.ticks import is_watching
-from ops_console.text import dollars
-from ops_console.tui.drawing.lines import Fragment, Line, dim, roughly
+from ops_console.tui.drawing.lines import Fragment, Line, dim
 from ops_console.tui.pages.needs import causes
 from ops_console.tui.reading.context import PageContext
 
@@ -87,14 +87,13 @@ def _stale(context: PageContext, cause: str) -> Fragment:
 
 
 def _ending(night: Night, now: float) -> str:
-    return f"ends in {roughly(night.ends_at - now)}" if night.ends_at > now else "is over"
+    return f"ends in {format_rough_duration(night.ends_at - now)}" if night.ends_at > now else "is over"
 
 
 def night_name(day: str) -> str:
-    began = date.fromisoformat(day)
-    return f"night of {began.day} {began:%b}"
+    return f"night of {format_date(date.fromisoformat(day))}"
 
 
 def cost_of(amount: Amount) -> str:
     """A cost that is only partly known is a lower bound."""
-    return f"{dollars(amount.usd)}+" if amount.unpriced and amount.usd else dollars(amount.cost_usd)
+    return f"{format_cost(amount.usd)}+" if amount.unpriced and amount.usd else format_cost(amount.cost_usd)

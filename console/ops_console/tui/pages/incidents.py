@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ops_bus.durations import format_duration
+from ops_bus.formatting import format_duration
 from ops_bus.incident_kinds import BAD_ENDINGS
 from ops_console.kernel import Row
 from ops_console.report.wording import counted

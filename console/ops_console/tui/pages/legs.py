@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from ops_bus.durations import format_duration
+from ops_bus.formatting import format_duration, format_rough_duration
 from ops_console.rules.runs.rows import ALIVE, Leg
 from ops_console.tui.drawing.charts import bar
-from ops_console.tui.drawing.lines import Fragment, Line, LineLike, dim, line_of, roughly
+from ops_console.tui.drawing.lines import Fragment, Line, LineLike, dim, line_of
 from ops_console.tui.drawing.signs import in_words, sign_of
 from ops_console.tui.layout.panel import Column, Panel
 from ops_console.tui.pages.parts import agent_column, count_column, glyph_column, state_column
@@ -24,7 +24,7 @@ def _share(leg: Leg, context: PageContext) -> float:
 
 
 def _budget(leg: Leg, context: PageContext, width: int) -> Line:
-    used = roughly(elapsed_of(leg, context))
+    used = format_rough_duration(elapsed_of(leg, context))
     if not leg.budget:
         return line_of(Fragment("╌" * width, "faint"), f" {used}", dim(", no limit"))
     share = _share(leg, context)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ops_bus.durations import format_duration
+from ops_bus.formatting import DAY, format_cost, format_duration
 from ops_bus.incident_kinds import BAD_ENDINGS
 from ops_console.kernel import Row
 from ops_console.report.wording import counted
@@ -12,7 +12,6 @@ from ops_console.rules.runs.rows import Leg, Run
 from ops_console.rules.schedules.agents import Schedule
 from ops_console.rules.spend.rows import Amount, Spend
 from ops_console.rules.tasks.rows import Attempt, Task
-from ops_console.text import dollars
 from ops_console.tui.drawing.lines import Fragment, Line, LineLike, brief, dim, joined, line_of
 from ops_console.tui.drawing.signs import sign_of, state_of
 from ops_console.tui.layout.page import Bands, Page, half_width
@@ -21,7 +20,7 @@ from ops_console.tui.pages import parts, turns
 from ops_console.tui.pages.header import cost_of
 from ops_console.tui.pages.legs import legs_of_run
 from ops_console.tui.pages.scores import detector_scores
-from ops_console.tui.reading.context import DAY, PageContext
+from ops_console.tui.reading.context import PageContext
 
 _SIDE_BY_SIDE = 120
 
@@ -56,7 +55,7 @@ def run_columns(context: PageContext) -> list[Column[Run]]:
             "cost",
             7,
             lambda run: run.cost_usd or 0,
-            lambda run: dim("–") if run.cost_usd is None else dollars(run.cost_usd),
+            lambda run: dim("–") if run.cost_usd is None else format_cost(run.cost_usd),
             right=True,
             needs=90,
         ),

@@ -3,20 +3,21 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import datetime
 from itertools import chain
 from typing import NamedTuple
 
+from ops_bus.formatting import DAY, format_clock, format_cost
 from ops_bus.incident_kinds import BAD_ENDINGS
 from ops_console.report.blind_spots import unwatched
 from ops_console.report.spans import Span as NightSpan
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.spend.rows import Spend
 from ops_console.store.record import Record
-from ops_console.text import dollars
 from ops_console.tui.drawing.charts import axis, column_chart, merged
 from ops_console.tui.drawing.lines import Fragment, Line, brief, dim, fit, joined, line_of
 from ops_console.tui.layout.panel import Panel, TextRow, prose
-from ops_console.tui.reading.context import DAY, PageContext
+from ops_console.tui.reading.context import PageContext
 
 _NAME = 14
 _HOUR = 3600
@@ -121,7 +122,7 @@ def _spend(context: PageContext, scale: Scale) -> Iterator[tuple[str, Line]]:
             cells[:-2] if len(cells) > 4 else cells
         ):  # With a gap between the hours, if there is room.
             values[cell] = hour.amount.usd if is_priced else hour.amount.total_tokens
-    peak = dollars(max(values)) if is_priced else brief(max(values))
+    peak = format_cost(max(values)) if is_priced else brief(max(values))
     names = ["spend" if is_priced else "tokens", f"peak {peak}/h"]
     yield from zip(names, column_chart(values, len(names), ["accent"] * scale.cells), strict=True)
 
@@ -129,7 +130,8 @@ def _spend(context: PageContext, scale: Scale) -> Iterator[tuple[str, Line]]:
 def _axis(context: PageContext, scale: Scale) -> Line:
     least = (scale.end - scale.start) / scale.cells * 11
     step = next((step for step in _STEPS if step >= least), _STEPS[-1])
-    midnight = int(context.local(scale.start).replace(hour=0, minute=0, second=0).timestamp())
+    start = datetime.fromtimestamp(scale.start, context.zone)
+    midnight = int(start.replace(hour=0, minute=0, second=0).timestamp())
     moments = [moment for moment in range(midnight, int(scale.end), step) if moment >= scale.start]
-    form = "╵%H:%M" if step >= 60 else "╵%H:%M:%S"
-    return axis([(scale.cell(moment), f"{context.local(moment):{form}}") for moment in moments], scale.cells)
+    labels = [(scale.cell(at), f"╵{format_clock(at, context.zone, seconds=step < 60)}") for at in moments]
+    return axis(labels, scale.cells)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ops_bus.durations import format_duration
+from ops_bus.formatting import format_cost, format_duration, format_rough_duration
 from ops_console.kernel import Row
 from ops_console.queries.patterns import patterns_before
 from ops_console.queries.tasks import Efforts
@@ -13,8 +13,7 @@ from ops_console.rules.schedules import sensors
 from ops_console.rules.schedules.sensors import Sensor
 from ops_console.rules.tasks.proposals import Proposal
 from ops_console.rules.tasks.rows import Attempt, Check, Task
-from ops_console.text import dollars
-from ops_console.tui.drawing.lines import Fragment, dim, joined, line_of, roughly
+from ops_console.tui.drawing.lines import Fragment, dim, joined, line_of
 from ops_console.tui.drawing.signs import sign_of, state_of
 from ops_console.tui.layout.page import Bands, Page
 from ops_console.tui.layout.panel import Column, Panel, TextRow, prose
@@ -51,7 +50,7 @@ def tasks_view(context: PageContext) -> Bands:
 
 def _next_run(context: PageContext, sensor: Sensor) -> Fragment:
     wait = sensor.next_at - context.now
-    return dim(f"in {roughly(wait)}") if wait > 0 else Fragment("due", "warn")
+    return dim(f"in {format_rough_duration(wait)}") if wait > 0 else Fragment("due", "warn")
 
 
 def _sensors(context: PageContext) -> Panel[Sensor]:
@@ -97,7 +96,7 @@ def _draw_task(context: PageContext, task: Task) -> Bands:
     taken = [
         counted(effort.cycles, "cycle"),
         format_duration(effort.elapsed_seconds),
-        f"cost {dollars(effort.cost_usd)}",
+        f"cost {format_cost(effort.cost_usd)}",
     ]
     waits = task.not_before is not None and task.not_before > context.now
     lines = [

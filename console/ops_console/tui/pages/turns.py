@@ -8,13 +8,13 @@ from ops_bus.events.base import Event
 from ops_bus.events.history import TurnImported
 from ops_bus.events.runs import Compacted, ToolUsed, TurnTaken
 from ops_bus.events.turns import ToolCall, Turn, Usage
+from ops_bus.formatting import format_clock, format_dollars
 from ops_console.kernel import Row
 from ops_console.kernel.bookkeeping import Note
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.runs.nudges import Nudge
 from ops_console.rules.runs.rows import Leg, Run
 from ops_console.rules.spend.rows import Amount
-from ops_console.text import dollars
 from ops_console.tui.drawing.lines import Fragment, Line, LineLike, brief, dim, joined, line_of, plain
 from ops_console.tui.drawing.signs import badge, in_words
 from ops_console.tui.layout.page import Page
@@ -125,12 +125,17 @@ def _change_line(note: Note) -> Line:
 
 
 def _cost(moment: RunEntry) -> LineLike:
-    return dim(f"${moment.cost:.4f}" if moment.cost < 1 else dollars(moment.cost)) if moment.cost else ""
+    return dim(format_dollars(moment.cost, places=4 if moment.cost < 1 else 2)) if moment.cost else ""
 
 
 def _columns(context: PageContext) -> list[Column[RunEntry]]:
     return [
-        Column("time", 8, lambda each: each.at, lambda each: dim(f"{context.local(each.at):%H:%M:%S}")),
+        Column(
+            "time",
+            8,
+            lambda each: each.at,
+            lambda each: dim(format_clock(each.at, context.zone, seconds=True)),
+        ),
         Column("turn", 4, lambda each: each.turn, lambda each: str(each.turn or ""), right=True),
         Column("what", 0, lambda each: each.in_full, lambda each: each.line),
         Column(

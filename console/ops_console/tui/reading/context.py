@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Hashable
 from copy import copy
-from datetime import datetime
 from functools import cached_property
 from typing import TypeVar
 
 from ops_bus.config.schema import Config
-from ops_bus.config.watch import checked_zone
-from ops_bus.durations import format_duration
+from ops_bus.formatting import LOCAL, Zone, format_age, format_full_time, format_short_time
 from ops_bus.home import Home
 from ops_console.rules.watch.nights import Night
 from ops_console.rules.watch.ticks import WatchState
@@ -16,8 +14,6 @@ from ops_console.store.record import Record
 from ops_console.tui.reading.cache import PageCache
 
 T = TypeVar("T")
-
-DAY = 86400
 
 
 class PageContext:
@@ -55,24 +51,15 @@ class PageContext:
         """Now, or the moment when the watch stopped. Bars do not grow past it."""
         return min(self.now, self.watch.tick_expected_by) if self.watch else self.now
 
-    def local(self, moment: float) -> datetime:
-        zone = self.policy.night.timezone
-        return datetime.fromtimestamp(moment, checked_zone(zone) if zone else None)
+    @property
+    def zone(self) -> Zone:
+        return self.policy.night.zone if self.policy.night.timezone else LOCAL
 
     def when(self, moment: float) -> str:
-        """The time of day if that is unambiguous, and otherwise the date."""
-        local = self.local(moment)
-        if abs(self.now - moment) < DAY * 0.9:
-            return f"{local:%H:%M}"
-        return f"{local.day} {local:%b}" if abs(self.now - moment) < 300 * DAY else f"{local:%Y-%m}"
+        return format_short_time(moment, self.now, self.zone)
 
     def exactly(self, moment: float) -> str:
-        local = self.local(moment)
-        return f"{local.day} {local:%b %Y %H:%M:%S}"
+        return format_full_time(moment, self.zone)
 
     def age(self, moment: float) -> str:
-        """The largest unit only, so that a list is not always flickering."""
-        seconds = max(int(self.now - moment), 0)
-        return format_duration(
-            next((seconds // unit * unit for unit in (DAY, 3600, 60) if seconds >= unit), seconds)
-        )
+        return format_age(moment, self.now)

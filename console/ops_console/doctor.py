@@ -41,14 +41,14 @@ _START = "run `ops-console up`"
 _RESTART = "run `ops-console down`, then `ops-console up`"
 
 
-class Result(Value, omit_defaults=False):
+class DoctorResult(Value, omit_defaults=False):
     check: str
     verdict: Literal["ok", "warning", "failed"]
     found: str
     remedy: str = ""
 
 
-def examine(home: Home, prometheus: str | None = None) -> Iterator[Result]:
+def examine(home: Home, prometheus: str | None = None) -> Iterator[DoctorResult]:
     yield _home(home)
     try:
         config = read_config(home.config)
@@ -77,14 +77,14 @@ def examine(home: Home, prometheus: str | None = None) -> Iterator[Result]:
         yield _prometheus(prometheus if "://" in prometheus else f"http://{prometheus}", home)
 
 
-def _host_of_agents(home: Home, config: Config) -> Iterator[Result]:
+def _host_of_agents(home: Home, config: Config) -> Iterator[DoctorResult]:
     yield from _hooks(home)
     yield _bus(home, config)
     advice = f"keep `ops-console sidecar` running here; or, to watch from this host, {_START}"
     yield _warning("service", "this home has never had one, so another host must be watching", advice)
 
 
-def _home(home: Home) -> Result:
+def _home(home: Home) -> DoctorResult:
     try:
         outbox = home.subfolder(Folder(home).path.name)
     except OSError as error:
@@ -96,7 +96,7 @@ def _home(home: Home) -> Result:
     return _ok("home", str(home.folder))
 
 
-def _record(home: Home) -> Result:
+def _record(home: Home) -> DoctorResult:
     try:
         with Record.at(home.database) as record:
             (verdict,) = record.connection.execute("PRAGMA quick_check(1)").fetchone()
@@ -111,14 +111,14 @@ def _record(home: Home) -> Result:
     )
 
 
-def _policy(home: Home, config: Config) -> Result:
+def _policy(home: Home, config: Config) -> DoctorResult:
     with Record.at(home.database) as record:
         if edits := edits_not_in_force(config, record):
             return _warning("config", f"not in force: {'; '.join(edits)}", "run `ops-console config apply`")
     return _ok("config", str(home.config) if home.config.exists() else "no file, so the defaults apply")
 
 
-def _hooks(home: Home) -> Iterator[Result]:
+def _hooks(home: Home) -> Iterator[DoctorResult]:
     """Only the user's own settings; those of single projects are not known here."""
     for name, cli in WITH_HOOKS.items():
         try:
@@ -127,7 +127,7 @@ def _hooks(home: Home) -> Iterator[Result]:
             yield _warning(name, str(error), "correct the file")
 
 
-def _hooks_of(cli: Cli, home: Home) -> Iterator[Result]:
+def _hooks_of(cli: Cli, home: Home) -> Iterator[DoctorResult]:
     name, path = cli.name, cli.settings_file(os.environ)
     file = cli.attachment(path)
     if not file.hook_programs:
@@ -147,7 +147,7 @@ def _hooks_of(cli: Cli, home: Home) -> Iterator[Result]:
         yield _failed(name, trouble, cli.why_hooks_are_silent)
 
 
-def _bus(home: Home, config: Config) -> Result:
+def _bus(home: Home, config: Config) -> DoctorResult:
     async def connect() -> None:
         await close_link(await open_link(home, config, operator(), reconnect=False))
 
@@ -167,7 +167,7 @@ def _bus(home: Home, config: Config) -> Result:
     return _ok("bus", str(bus_url(home, config)))
 
 
-def _service(home: Home) -> Result:
+def _service(home: Home) -> DoctorResult:
     service = find_service(home)
     if service is None:
         return _failed("service", "it is not running", _START)
@@ -182,7 +182,7 @@ def _if_stuck(home: Home) -> str:
     return f"see {log_file(home)}; if that says nothing, {_RESTART}"
 
 
-def _path(home: Home) -> Result:
+def _path(home: Home) -> DoctorResult:
     with Publisher(home) as pen:
         began = time.monotonic()
         applied, refusals = pen.write([Probe()])
@@ -192,13 +192,13 @@ def _path(home: Home) -> Result:
     return _failed("path", "; ".join(refusals) or "an event did not reach the record", _if_stuck(home))
 
 
-def _outbox(home: Home) -> Result:
+def _outbox(home: Home) -> DoctorResult:
     if waiting := len(Folder(home).names()):
         return _warning("outbox", f"events wait in {counted(waiting, 'file')}", f"{_START}, which ships them")
     return _ok("outbox", "nothing waits")
 
 
-def _agents(home: Home) -> Result:
+def _agents(home: Home) -> DoctorResult:
     """An agent with another home reports to nobody, and nothing else here would show it."""
     with Record.at(home.database) as record:
         latest = next((run for run in record.rows(Run, newest_first=True) if not run.imported), None)
@@ -208,7 +208,7 @@ def _agents(home: Home) -> Result:
     return _ok("agents", f"the latest run, of {latest.agent}, began {format_ago(latest.at, time.time())}")
 
 
-def _troubles_on_record(home: Home) -> Iterator[Result]:
+def _troubles_on_record(home: Home) -> Iterator[DoctorResult]:
     with Record.at(home.database) as record:
         recent = record.rows(
             Rejection, state=("invalid", "error"), since=time.time() - 86400, newest_first=True
@@ -222,7 +222,7 @@ def _troubles_on_record(home: Home) -> Iterator[Result]:
             )
 
 
-def _scrape(home: Home) -> Result:
+def _scrape(home: Home) -> DoctorResult:
     service = find_service(home)
     if service is None or service.metrics_url is None:
         return _failed(
@@ -238,7 +238,7 @@ def _scrape(home: Home) -> Result:
     )
 
 
-def _prometheus(url: str, home: Home) -> Result:
+def _prometheus(url: str, home: Home) -> DoctorResult:
     try:
         scraped, down = _instances(url, "ops_events_total"), _instances(url, 'up{job="ops-console"} == 0')
     except (httpx.HTTPError, httpx.InvalidURL) as error:
@@ -263,13 +263,13 @@ def _instances(url: str, query: str) -> list[str]:
     ]
 
 
-def _ok(check: str, found: str) -> Result:
-    return Result(check=check, verdict="ok", found=found)
+def _ok(check: str, found: str) -> DoctorResult:
+    return DoctorResult(check=check, verdict="ok", found=found)
 
 
-def _warning(check: str, found: str, remedy: str) -> Result:
-    return Result(check=check, verdict="warning", found=found, remedy=remedy)
+def _warning(check: str, found: str, remedy: str) -> DoctorResult:
+    return DoctorResult(check=check, verdict="warning", found=found, remedy=remedy)
 
 
-def _failed(check: str, found: str, remedy: str) -> Result:
-    return Result(check=check, verdict="failed", found=found, remedy=remedy)
+def _failed(check: str, found: str, remedy: str) -> DoctorResult:
+    return DoctorResult(check=check, verdict="failed", found=found, remedy=remedy)

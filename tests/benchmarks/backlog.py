@@ -10,7 +10,7 @@ from statistics import median
 
 from ops_bus.events import codec
 from ops_bus.home import Home
-from ops_console.service.feed import Feed
+from ops_console.service.log_reader import LogReader
 from ops_console.store.transaction import StreamMark
 from tests.benchmarks.figure import Figure
 from tests.benchmarks.flower_peer import flower_rates
@@ -57,7 +57,7 @@ def bare_rate(home):
 
 async def copy_stream(home, database):
     async with linked(home) as link:
-        await (feed := Feed(link, StreamMark(), on_break=None)).open()
+        await (feed := LogReader(link, StreamMark(), on_break=None)).open()
         began, copied = time.perf_counter(), 0
         while copied < EVENTS:
             assert await feed.wait(10)

@@ -21,8 +21,8 @@ from ops_bus.server.local import LocalServer
 from ops_bus.subjects import STREAM, Role, Sender
 from ops_console.health import announce, find_service
 from ops_console.rules.findings.rows import Finding
-from ops_console.service.feed import Feed
 from ops_console.service.launching import NotReady
+from ops_console.service.log_reader import LogReader
 from ops_console.store.transaction import StreamMark
 from tests.support.bus import linked
 from tests.support.faults import LEGS, await_tick, incidents, kill_service, service_pid
@@ -151,7 +151,7 @@ async def test_a_stream_that_is_numbered_anew_is_read_again_for_whatever_has_an_
     finding = codec.encode_batch([codec.encode(FindingRaised(title="passed over"))], "file")
 
     async def read(link, mark, count):
-        await (feed := Feed(link, mark, breaks)).open()
+        await (feed := LogReader(link, mark, breaks)).open()
         found = []
         while len(found) < count:
             assert await feed.wait(30)

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
+from ops_console.demo.sandbox import open_sandbox
 from ops_console.demo.script import Script
-from ops_console.demo.stage import open_stage
 from ops_console.health import find_service
 from ops_console.rules.challenges.reviews import Review
 from ops_console.rules.challenges.threads import Challenge
@@ -27,13 +27,13 @@ pytestmark = pytest.mark.timeout(400)
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    with open_stage() as stage:
-        metrics_url = find_service(stage.home).metrics_url
+    with open_sandbox() as sandbox:
+        metrics_url = find_service(sandbox.home).metrics_url
         with scraping(metrics_url, tmp_path_factory.mktemp("prometheus")) as prometheus:
-            Script(stage, pace=0.1).play()
-            with Record.at(stage.home.database) as record:
+            Script(sandbox, pace=0.1).play()
+            with Record.at(sandbox.home.database) as record:
                 yield SimpleNamespace(
-                    stage=stage, record=record, prometheus=prometheus, metrics_url=metrics_url
+                    sandbox=sandbox, record=record, prometheus=prometheus, metrics_url=metrics_url
                 )
 
 
@@ -51,7 +51,7 @@ def test_twenty_trivial_findings_do_not_crowd_out_the_late_ones(demo):
     findings = list(demo.record.rows(Finding))
     assert Counter(finding.agent for finding in findings)["link-checker"] == 20
     assert sorted(each.severity for each in findings if each.state == "filed") == ["critical", "high", "low"]
-    assert demo.stage.letterbox.received["findings"] == 3
+    assert demo.sandbox.destination.received["findings"] == 3
 
 
 def test_silence_settles_no_challenge_and_passes_no_review(demo):

@@ -1,1 +1,1 @@
-"""A scripted night in a throw-away home."""
+"""The demo: a scripted night in a throw-away home."""

@@ -1,11 +1,11 @@
-"""Who enters when. The script only starts and kills processes; every verdict is the rules' own."""
+"""The demo's sequence of events. It only starts and kills processes; every verdict is the rules' own."""
 
 import threading
 import time
 from collections.abc import Callable
 
 from ops_agents.demo.chores import AUDIT
-from ops_console.demo.stage import Stage
+from ops_console.demo.sandbox import Sandbox
 from ops_console.rules.challenges.reviews import Review
 from ops_console.rules.challenges.threads import Challenge
 from ops_console.rules.notify.rows import UNDELIVERED, Delivery, Outgoing
@@ -14,49 +14,49 @@ from ops_console.rules.tasks.rows import Task
 from ops_console.rules.watch.nights import Night
 from ops_console.store.record import Record
 
-PATIENCE = 120.0  # Seconds for any one scene, on a very busy machine.
+PATIENCE = 120.0  # Seconds for any one step, on a very busy machine.
 REGIONS = ("eu", "us", "asia", "latam")
 
 
 class Stalled(RuntimeError):
-    pass
+    """A step of the demo did not happen in time, or the demo was cancelled."""
 
 
 class Script:
-    """`pace` is the pause between entrances, so that a viewer can follow."""
+    """Plays the night in a sandbox, pausing `pace` seconds after each start so that a viewer can follow."""
 
-    def __init__(self, stage: Stage, pace: float) -> None:
+    def __init__(self, sandbox: Sandbox, pace: float) -> None:
         self.cancelled = threading.Event()
-        self._stage, self._pace = stage, pace
+        self._sandbox, self._pace = sandbox, pace
 
     def play(self) -> None:
         """Returns once the night has ended and its findings are delivered. Raises Stalled."""
-        self._enter("indexer")
-        crawler = self._stage.start("crawler")
+        self._start("indexer")
+        crawler = self._sandbox.start("crawler")
         for name in ("site-check", "link-checker", "speed", "infra", "writer", "scout"):
-            self._enter(name)
-        self._until("the crawler's second turn", lambda record: _turns(record, "crawler") >= 2)
+            self._start(name)
+        self._wait_for("the crawler's second turn", lambda record: _turns(record, "crawler") >= 2)
         crawler.kill()
         for region in REGIONS:
-            self._stage.start("sync", region)
-        self._enter("translator")
-        self._until("the agents to end", _all_have_ended)
-        self._until("the audit to be worked", _chores_are_over)
-        self._stage.end_night_in(3 + self._pace)
-        self._until(
+            self._sandbox.start("sync", region)
+        self._start("translator")
+        self._wait_for("the agents to end", _all_have_ended)
+        self._wait_for("the audit to be worked", _chores_are_over)
+        self._sandbox.end_night_in(3 + self._pace)
+        self._wait_for(
             "the night's end", lambda record: any(record.rows(Night, state=("ended", "acknowledged")))
         )
-        self._until("the deliveries", _all_is_delivered)
+        self._wait_for("the deliveries", _all_is_delivered)
 
-    def _enter(self, name: str) -> None:
+    def _start(self, name: str) -> None:
         if not self.cancelled.is_set():
-            self._stage.start(name)
+            self._sandbox.start(name)
             self.cancelled.wait(self._pace)
 
-    def _until(self, what: str, condition: Callable[[Record], bool]) -> None:
+    def _wait_for(self, what: str, condition: Callable[[Record], bool]) -> None:
         deadline = time.monotonic() + PATIENCE
         while not self.cancelled.wait(0.2) and time.monotonic() < deadline:
-            with Record.at(self._stage.home.database) as record:
+            with Record.at(self._sandbox.home.database) as record:
                 if condition(record):
                     return
         raise Stalled(f"the demo gave up waiting for {what}")

@@ -12,9 +12,8 @@ import httpx
 import msgspec
 
 from ops_bus.config.filing import FilingTable
-from ops_console.destinations.case import Case
+from ops_console.destinations.contract import DeliveryReceipt, FiledFinding, Overtaken, Undelivered
 from ops_console.destinations.issue_text import body_of, marker, title_of
-from ops_console.destinations.outcome import Overtaken, Receipt, Undelivered
 from ops_console.destinations.web import open_client, request, seconds_in
 
 T = TypeVar("T")
@@ -42,7 +41,7 @@ class _Error(msgspec.Struct):
     errors: list[Any] = []
 
 
-class Tracker:
+class GitHubIssues:
     def __init__(self, filing: FilingTable, timeout: float) -> None:
         token = (filing.github_token or os.environ.get("GITHUB_TOKEN", "")).strip()
         if not token:
@@ -65,20 +64,20 @@ class Tracker:
     async def __aexit__(self, *_: object) -> None:
         await self._client.aclose()
 
-    async def file(self, case: Case, still_ours: Callable[[], bool]) -> Receipt:
+    async def file(self, case: FiledFinding, still_ours: Callable[[], bool]) -> DeliveryReceipt:
         """Even a first attempt looks first: a restored record may have forgotten an earlier one."""
         await asyncio.sleep(BETWEEN_WRITES)  # Before the look, which must be fresh when it is acted on.
         issue = await self._find(case)
         if issue is None and not still_ours():
             raise Overtaken
         issue = issue or await self._create(case)
-        return Receipt(issue.html_url, issue.id)
+        return DeliveryReceipt(issue.html_url, issue.id)
 
     async def closed_since(self, moment: float) -> dict[int, str]:
         """Why each issue was closed, by its id."""
         return {issue.id: issue.state_reason or "" async for issue in self._list("closed", moment)}
 
-    async def _find(self, case: Case) -> Issue | None:
+    async def _find(self, case: FiledFinding) -> Issue | None:
         # Not by search, whose index lags, nor by label, which GitHub drops without push access.
         async with aclosing(self._list("all", case.filed_at)) as issues:
             async for issue in issues:
@@ -86,7 +85,7 @@ class Tracker:
                     return issue
         return None
 
-    async def _create(self, case: Case) -> Issue:
+    async def _create(self, case: FiledFinding) -> Issue:
         fields = {"title": title_of(case), "body": body_of(case), "labels": list(self._labels)}
         return _decoded(await self._ask("POST", self._issues, json=fields), Issue)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import UTC
 
 from ops_bus.formatting import format_timestamp
-from ops_console.destinations.case import Case, Objection
+from ops_console.destinations.contract import FiledChallenge, FiledFinding
 from ops_console.text import break_mentions, fenced, one_line, strip_controls
 
 MAX_TITLE = 256  # GitHub's limits, in characters.
@@ -26,11 +26,11 @@ def marker(delivery_key: str) -> str:
     return f"<!-- ops-console key: {delivery_key} -->"
 
 
-def title_of(case: Case) -> str:
+def title_of(case: FiledFinding) -> str:
     return one_line(break_mentions(case.title[: 2 * MAX_TITLE].strip() or case.id), MAX_TITLE)
 
 
-def body_of(case: Case) -> str:
+def body_of(case: FiledFinding) -> str:
     facts = {"title": case.title, "scope": case.scope, "key": case.key, "run": case.run}
     sections = {
         "Finding": "\n".join(f"{name}: {one_line(value, 600)}" for name, value in facts.items() if value),
@@ -53,7 +53,7 @@ def _linkable(urls: list[str]) -> list[str]:
     return [url for url in urls if re.fullmatch(r"https?://[^\s<>]{1,500}", url)]
 
 
-def _sightings(case: Case) -> Iterator[str]:
+def _sightings(case: FiledFinding) -> Iterator[str]:
     yield f"{case.sightings} in all, the latest first:"
     shown = {case.title, case.evidence}
     for seen in case.latest_sightings:
@@ -64,7 +64,7 @@ def _sightings(case: Case) -> Iterator[str]:
                 yield f"    {one_line(text)}"
 
 
-def _challenge(challenge: Objection) -> str:
+def _challenge(challenge: FiledChallenge) -> str:
     remarks = (
         f"{_when(said.at)}  {said.by} {said.act}" + (f": {one_line(said.text, 1000)}" if said.text else "")
         for said in challenge.thread

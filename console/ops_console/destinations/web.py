@@ -9,8 +9,7 @@ import httpx
 import msgspec
 
 from ops_bus.formatting import format_duration
-from ops_console.destinations.case import Case
-from ops_console.destinations.outcome import Receipt, Undelivered
+from ops_console.destinations.contract import DeliveryReceipt, FiledFinding, Undelivered
 
 logging.getLogger("httpx").setLevel(logging.WARNING)  # It logs addresses, which here are secrets.
 
@@ -38,11 +37,11 @@ def seconds_in(response: httpx.Response, header: str) -> float:
     return float(value) if value.isdecimal() else 0
 
 
-async def post_case(url: str, case: Case, timeout: float) -> Receipt:
+async def post_finding(url: str, case: FiledFinding, timeout: float) -> DeliveryReceipt:
     headers = {"Content-Type": "application/json", "Idempotency-Key": case.delivery_key}
     async with open_client(headers) as client:
         _check(await request(client, "POST", url, timeout, content=msgspec.json.encode(case)))
-    return Receipt()
+    return DeliveryReceipt()
 
 
 async def ping(url: str, timeout: float) -> None:

@@ -22,7 +22,7 @@ MAX_NAMED = 20  # Skipped lines that are named. The others are only counted.
 _BURST = 250  # Events that trickle out would cost a message and a commit each.
 
 
-class Summary(msgspec.Struct):
+class ImportSummary(msgspec.Struct):
     files: dict[str, int] = {}  # By format.
     other_files: int = 0  # Of no known format.
     runs: int = 0
@@ -39,7 +39,7 @@ class Importer:
     def __init__(
         self, record: Record, intake: Intake, *, on_progress: Callable[[int], None] = lambda _bytes: None
     ) -> None:
-        self.summary = Summary()
+        self.summary = ImportSummary()
         self.run_ids: set[str] = set()
         self._record = record
         self._intake = intake

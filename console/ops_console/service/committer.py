@@ -8,7 +8,7 @@ from ops_console.health import Health
 from ops_console.kernel import World
 from ops_console.kernel.fold import LogEntry, fold_message
 from ops_console.rules.book import BOOK
-from ops_console.service.feed import Feed
+from ops_console.service.log_reader import LogReader
 from ops_console.store.record import Record
 from ops_console.store.writer import Writer
 
@@ -24,7 +24,7 @@ class Committer:
         self._writer, self._health = writer, health
         self._committed = asyncio.Event()
 
-    async def advance(self, feed: Feed) -> list[LogEntry]:
+    async def advance(self, feed: LogReader) -> list[LogEntry]:
         """Fold and commit what has arrived."""
         entries: list[LogEntry] = []
         try:

@@ -9,10 +9,8 @@ from functools import partial
 from ops_bus.config.schema import Config
 from ops_bus.events.deliveries import DestinationAnswered, DestinationFailed
 from ops_bus.formatting import format_ago
-from ops_console.destinations.case import Case, case_of
-from ops_console.destinations.command import hand_over
-from ops_console.destinations.notices import Mood, name_of, notify
-from ops_console.destinations.outcome import Receipt, Undelivered
+from ops_console.destinations.contract import DeliveryReceipt, FiledFinding, Undelivered, filed_finding
+from ops_console.destinations.programs import Mood, destination_name, file_by_command, notify
 from ops_console.report.building import build_report
 from ops_console.report.formats import body_of, headline_of
 from ops_console.report.spans import span_of
@@ -21,7 +19,7 @@ from ops_console.rules.watch.nights import Night
 from ops_console.service.context import EffectContext
 from ops_console.store.record import Record
 
-Carrier = Callable[[EffectContext, Outgoing], Awaitable[Receipt]]
+Carrier = Callable[[EffectContext, Outgoing], Awaitable[DeliveryReceipt]]
 
 GITHUB, DEADMAN = "github", "deadman"
 LATE = 300  # Seconds after which a notice says how old it is, since later ones may have overtaken it.
@@ -45,36 +43,38 @@ def _trackers(config: Config) -> dict[str, Carrier]:
 
 
 def _people(config: Config) -> dict[str, Carrier]:
-    return {name_of(url): partial(_to_person, url) for url in config.notify.urls}
+    return {destination_name(url): partial(_to_person, url) for url in config.notify.urls}
 
 
-async def _to_github(desk: EffectContext, parcel: Outgoing) -> Receipt:
-    from ops_console.destinations.github import Tracker  # An idle service does without httpx.
+async def _to_github(desk: EffectContext, parcel: Outgoing) -> DeliveryReceipt:
+    from ops_console.destinations.github import GitHubIssues  # An idle service does without httpx.
 
     delivery = desk.world.require(Delivery, Delivery.id_of(parcel.id, GITHUB))
 
     def still_ours() -> bool:
         return desk.is_acting and desk.world.get(Delivery, delivery.id) == delivery
 
-    async with Tracker(desk.config.filing, desk.world.policy.filing.timeout) as tracker:
+    async with GitHubIssues(desk.config.filing, desk.world.policy.filing.timeout) as tracker:
         return await tracker.file(_case(desk, parcel), still_ours)
 
 
-async def _to_webhook(desk: EffectContext, parcel: Outgoing) -> Receipt:
-    from ops_console.destinations.web import post_case
+async def _to_webhook(desk: EffectContext, parcel: Outgoing) -> DeliveryReceipt:
+    from ops_console.destinations.web import post_finding
 
-    return await post_case(desk.config.filing.webhook, _case(desk, parcel), desk.world.policy.filing.timeout)
+    return await post_finding(
+        desk.config.filing.webhook, _case(desk, parcel), desk.world.policy.filing.timeout
+    )
 
 
-async def _to_command(desk: EffectContext, parcel: Outgoing) -> Receipt:
+async def _to_command(desk: EffectContext, parcel: Outgoing) -> DeliveryReceipt:
     command, timeout = desk.config.filing.command, desk.world.policy.filing.timeout
-    return await hand_over(desk.home, command, _case(desk, parcel), timeout)
+    return await file_by_command(desk.home, command, _case(desk, parcel), timeout)
 
 
-async def _to_person(url: str, desk: EffectContext, parcel: Outgoing) -> Receipt:
+async def _to_person(url: str, desk: EffectContext, parcel: Outgoing) -> DeliveryReceipt:
     title, body, mood = _notice(desk, parcel) if parcel.kind == "notice" else _report(desk, parcel)
     await notify(desk.home, url, title, body, mood, desk.world.policy.filing.timeout)
-    return Receipt()
+    return DeliveryReceipt()
 
 
 def _notice(desk: EffectContext, parcel: Outgoing) -> tuple[str, str, Mood]:
@@ -89,9 +89,9 @@ def _report(desk: EffectContext, parcel: Outgoing) -> tuple[str, str, Mood]:
     return f"ops-console: {headline_of(report)}", body_of(report), "warning" if report.needs_you else "info"
 
 
-def _case(desk: EffectContext, parcel: Outgoing) -> Case:
+def _case(desk: EffectContext, parcel: Outgoing) -> FiledFinding:
     with Record.at(desk.home.database) as record:
-        return case_of(record, parcel)
+        return filed_finding(record, parcel)
 
 
 # One exchange at a time with each, so that a rate limit is on record before the next request.

@@ -15,7 +15,7 @@ from ops_console.rules.watch.ticks import WatchState, is_watching
 from ops_console.store.record import Record
 
 
-class Status(Value, omit_defaults=False):
+class WatchStatus(Value, omit_defaults=False):
     home: str
     watching: bool
     service_pid: int | None
@@ -29,7 +29,7 @@ class Status(Value, omit_defaults=False):
     troubles: list[str]
 
 
-def status_of(home: Home) -> Status:
+def status_of(home: Home) -> WatchStatus:
     service = find_service(home)
     troubles = [service.trouble] if service and service.trouble else []
     with Record.at(home.database) as record:
@@ -40,7 +40,7 @@ def status_of(home: Home) -> Status:
             config, edits = Config(), []
             troubles.append(str(error))
         watch = record.get(WatchState, "watch")
-        return Status(
+        return WatchStatus(
             home=str(home.folder),
             watching=service is not None and is_watching(watch, time.time()),
             service_pid=service.pid if service else None,

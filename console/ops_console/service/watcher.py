@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 
+import msgspec
 from nats.aio.msg import Msg
 
 from ops_bus import subjects
@@ -13,17 +14,18 @@ from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
 from ops_bus.events.watch import PolicyApplied, StreamBroken, Tick
 from ops_bus.home import Home
+from ops_bus.mail import Answer, Question
 from ops_bus.outbox.folder import Folder
 from ops_bus.outbox.frames import Parcel
+from ops_bus.subjects import Sender
 from ops_console.health import Health
-from ops_console.kernel import World
+from ops_console.kernel import Refused, World
 from ops_console.kernel.bookkeeping import Source
 from ops_console.kernel.fold import LogEntry
 from ops_console.rules.watch.ticks import WatchState
 from ops_console.service.committer import Committer
-from ops_console.service.feed import Feed
+from ops_console.service.log_reader import LogReader
 from ops_console.service.publisher import ServicePublisher, Ticker
-from ops_console.service.questions import answer
 
 LEASE_TICKS = 2.5  # A standby may take over after 3.
 REST_PER_EVENT, LONGEST_REST = 0.002, 0.05
@@ -103,7 +105,7 @@ class Watcher:
             Folder(self.home).tidy(resend=True)  # This host still has what it shipped in the last minutes.
 
         await ensure_stream(link, self.config)
-        feed = Feed(link, self._ledger.mark, report_break)
+        feed = LogReader(link, self._ledger.mark, report_break)
         await feed.open()
         if self._first_policy and (feed.is_new_stream or not self._is_shared):
             await self._voice.say_once(link, self._first_policy)
@@ -114,7 +116,7 @@ class Watcher:
             heed_cancellation()
             await self._step(link, feed)
 
-    async def _step(self, link: Link, feed: Feed) -> None:
+    async def _step(self, link: Link, feed: LogReader) -> None:
         period, ticker = self.world.policy.legs.tick, self._ticker
         if ticker.until_next(period) <= 0:
             await self._voice.tick(link, ticker.next_serial())
@@ -147,3 +149,23 @@ class Watcher:
     async def _answer(self, message: Msg) -> None:
         if self.is_acting:
             await answer(self.world, message)
+
+
+async def answer(world: World, message: Msg) -> None:
+    try:
+        sender = Sender.of(message.subject)
+    except ValueError:
+        return
+    # The server checks no permission on a reply subject, so it could name the log itself.
+    if message.reply.startswith(f"{sender.reply_prefix}."):
+        await message.respond(msgspec.msgpack.encode(_answer_to(world, sender, message.data)))
+
+
+def _answer_to(world: World, sender: Sender, payload: bytes) -> Answer:
+    try:
+        question = msgspec.msgpack.decode(payload, type=Question)
+        for rule in world.book.rules_for("question", question.topic):
+            return Answer(value=rule(world, sender, **question.args))
+        return Answer(error=f"this service has no answer to {question.topic[:80]!r}")
+    except (Refused, TypeError, ValueError, RecursionError) as error:
+        return Answer(error=str(error))

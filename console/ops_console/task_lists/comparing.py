@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple, get_args
 
-from ops_bus.events.tasks import Listing
+from msgspec.structs import replace
+
+from ops_bus.events.tasks import Listing, TaskListed
 from ops_bus.formatting import LOCAL, format_iso
 from ops_console.rules.tasks.decisions import EDITABLE
 from ops_console.rules.tasks.rows import CLOSED, Task
-from ops_console.task_lists.files import ListFile
+from ops_console.task_lists.files import Entry, ListFile
 
 CONSOLE = "console"  # The source of what was added or edited here.
 FILLED_FIELDS = ("done_when", "subject", "priority", "detail", "parent", "not_before")
@@ -17,7 +19,7 @@ Problem = Literal["no_condition", "boilerplate", "empty_in_one", "differ"]
 PROBLEMS: tuple[Problem, ...] = get_args(Problem)
 
 
-class Accounts(NamedTuple):
+class TaskVersions(NamedTuple):
     """Every source's account of one task."""
 
     id: str
@@ -38,7 +40,7 @@ class Accounts(NamedTuple):
         known = [each.created_at for each in self.sources.values() if each.created_at]
         return min(known, default=self.task.at if self.task else None)
 
-    def said(self, field: str) -> dict[str, Any]:
+    def values_of(self, field: str) -> dict[str, Any]:
         return {name: value for name, each in self.sources.items() if (value := getattr(each, field))}
 
     def empty_in(self, field: str) -> list[str]:
@@ -53,7 +55,7 @@ class Fill(NamedTuple):
     taken_from: str
 
 
-def gather(files: dict[str, ListFile], tasks: Iterable[Task]) -> list[Accounts]:
+def gather(files: dict[str, ListFile], tasks: Iterable[Task]) -> list[TaskVersions]:
     """One for each task, however many sources have it."""
     here = {task.id.casefold(): task for task in tasks}
     ids = {key: task.id for key, task in here.items()}
@@ -65,16 +67,16 @@ def gather(files: dict[str, ListFile], tasks: Iterable[Task]) -> list[Accounts]:
     for key, task in here.items():
         if own := task.edited if task.imported_from else EDITABLE:
             sources[key][CONSOLE] = Listing(**{field: getattr(task, field) for field in own})
-    return [Accounts(ids[key], said, here.get(key)) for key, said in sources.items()]
+    return [TaskVersions(ids[key], said, here.get(key)) for key, said in sources.items()]
 
 
-def gists(values: Iterable[object]) -> set[str]:
+def normalised(values: Iterable[object]) -> set[str]:
     """Case, spacing and a full stop make no difference."""
     return {" ".join(str(value).casefold().split()).rstrip(".") for value in values}
 
 
-def problem_of(accounts: Accounts, boilerplate: set[str]) -> Problem | None:
-    conditions = gists(accounts.said("done_when").values())
+def problem_of(accounts: TaskVersions, boilerplate: set[str]) -> Problem | None:
+    conditions = normalised(accounts.values_of("done_when").values())
     if not conditions:
         return "no_condition"
     if conditions <= boilerplate:
@@ -84,11 +86,13 @@ def problem_of(accounts: Accounts, boilerplate: set[str]) -> Problem | None:
     return "empty_in_one" if accounts.empty_in("done_when") else None
 
 
-def fills_for(accounts: Accounts, files: dict[str, ListFile], boilerplate: set[str]) -> Iterator[Fill]:
+def fills_for(accounts: TaskVersions, files: dict[str, ListFile], boilerplate: set[str]) -> Iterator[Fill]:
     """Empty fields on which the other sources agree. Only `done_when` is worth a new column."""
     for field in FILLED_FIELDS:
-        said = accounts.said(field)
-        if len(gists(said.values())) != 1 or (field == "done_when" and gists(said.values()) <= boilerplate):
+        said = accounts.values_of(field)
+        if len(normalised(said.values())) != 1 or (
+            field == "done_when" and normalised(said.values()) <= boilerplate
+        ):
             continue
         donor, value = next(iter(said.items()))
         for name in accounts.empty_in(field):
@@ -107,3 +111,41 @@ def texts_with(files: dict[str, ListFile], fills: Iterable[Fill]) -> dict[str, s
     for fill in fills:
         changes[fill.source][fill.task.casefold()][fill.field] = fill.value
     return {name: file.text_with(changes[name]) for name, file in files.items()}
+
+
+def changes_in(
+    name: str, file: ListFile | None, tasks: Iterable[Task], *, everything: bool
+) -> list[TaskListed]:
+    """Parents come before their subtasks. With no file, the list has no task any more."""
+    entries, known = file.entries if file else {}, {task.id.casefold(): task for task in tasks}
+    ids = {key: entry.id for key, entry in entries.items()} | {key: task.id for key, task in known.items()}
+    news = []
+    for key, entry in _parents_first(entries):
+        listing = replace(
+            entry.listing, parent=ids.get(entry.listing.parent.casefold(), entry.listing.parent)
+        )
+        if everything or key not in known or known[key].listings.get(name) != listing:
+            news.append(TaskListed(source=name, task=ids[key], listing=listing))
+    gone = (task for key, task in known.items() if name in task.listings and key not in entries)
+    return news + [TaskListed(source=name, task=task.id, listing=None) for task in gone]
+
+
+def without_effect(before: Task, after: Task, name: str) -> Iterator[str]:
+    """The fields that were changed in the list, and that the task does not show."""
+    old, new = before.listings.get(name), after.listings.get(name)
+    for field in EDITABLE if old and new else ():
+        value = getattr(new, field)
+        if value and value != getattr(old, field) and value != getattr(after, field):
+            is_own = field in after.edited or not after.imported_from
+            holder = "the console's own value" if is_own else "an earlier list's value"
+            yield f"task {after.id}: the new {field} has no effect, since {holder} stands"
+
+
+def _parents_first(entries: dict[str, Entry]) -> Iterator[tuple[str, Entry]]:
+    waiting = dict(entries)
+    for key in entries:
+        line = []
+        while key in waiting:
+            line.append((key, waiting.pop(key)))
+            key = entries[key].listing.parent.casefold()
+        yield from reversed(line)

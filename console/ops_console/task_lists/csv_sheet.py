@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 
-from ops_console.task_lists.sheet import BadList, Cells, Row, columns_of
+from ops_console.task_lists.sheet import BadList, Cells, SheetRow, columns_of
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 50  # Lines.
@@ -22,7 +22,7 @@ class CsvSheet:
         self._header = self._cells(self._header_span)
         self._names = _distinct(self._header)
         self._spans: list[slice] = []
-        self.rows: list[Row] = []
+        self.rows: list[SheetRow] = []
         for span in spans:
             cells = self._cells(span)
             if (
@@ -58,7 +58,7 @@ class CsvSheet:
     def _cells(self, span: slice) -> list[str]:
         return _split(self._lines[span], self._separator)
 
-    def _row(self, span: slice, cells: list[str]) -> Row:
+    def _row(self, span: slice, cells: list[str]) -> SheetRow:
         place = f"line {span.start + 1}"
         if any(cell.strip() for cell in cells[len(self._names) :]):
             raise BadList(
@@ -66,7 +66,7 @@ class CsvSheet:
                 f"put quotation marks around text that holds {self._separator!r}"
             )
         values = (cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell for cell in cells)
-        return Row(place, dict.fromkeys(self._names, "") | dict(zip(self._names, values, strict=False)))
+        return SheetRow(place, dict.fromkeys(self._names, "") | dict(zip(self._names, values, strict=False)))
 
     def _rewrite(self, lines: list[str], span: slice, cells: list[str]) -> None:
         old = "".join(self._lines[span])

@@ -11,7 +11,7 @@ from ops_bus.events.tasks import Listing
 from ops_console.task_lists.csv_sheet import CsvSheet
 from ops_console.task_lists.dates import day_comes_first
 from ops_console.task_lists.json_sheet import JsonSheet
-from ops_console.task_lists.sheet import BadList, Cells, Sheet, columns_of, plain
+from ops_console.task_lists.sheet import BadList, Cells, TaskSheet, columns_of, plain
 from ops_console.task_lists.values import DATES, MAX_ID, fields_of, id_of, is_known_state, listing_of
 
 MAX_BYTES = 64 * 1024 * 1024
@@ -113,7 +113,7 @@ def _read(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def _sheet_of(text: str, path: Path) -> Sheet:
+def _sheet_of(text: str, path: Path) -> TaskSheet:
     if not text.strip():
         raise BadList("it is empty")
     suffix, start = path.suffix.lower(), "".join(text.lstrip()[:200].split())

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from ops_console.task_lists.sheet import BadList, Cells, Row, columns_of
+from ops_console.task_lists.sheet import BadList, Cells, SheetRow, columns_of
 
 _SPACE = re.compile(r"\s*")
 _STRING_OR_BRACE = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}]')
@@ -76,10 +76,10 @@ def _tasks_in(document: Any) -> list[tuple[str, Any]]:
     return _tasks_in(arrays[0]) if len(arrays) == 1 else list(document.items())
 
 
-def _row(number: int, key: str, task: Any) -> Row:
+def _row(number: int, key: str, task: Any) -> SheetRow:
     if not isinstance(task, dict):
         raise BadList(f"record {number} is not an object with an id")
-    return Row(f"record {number}", {"id": key} | task if key else task)
+    return SheetRow(f"record {number}", {"id": key} | task if key else task)
 
 
 def _like(old: str, task: Cells) -> str:

@@ -35,13 +35,13 @@ class BadList(ValueError):
     pass
 
 
-class Row(NamedTuple):
+class SheetRow(NamedTuple):
     place: str  # Such as "line 7".
     cells: Cells
 
 
-class Sheet(Protocol):
-    rows: list[Row]
+class TaskSheet(Protocol):
+    rows: list[SheetRow]
 
     def with_cells(self, changes: dict[int, Cells]) -> str:
         """The file's text with these cells set, by index of row. All else stays as it was written."""

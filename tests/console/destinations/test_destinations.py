@@ -15,13 +15,11 @@ from ops_bus.events.challenges import ChallengeAnswered, ChallengeRaised
 from ops_bus.events.findings import FindingRaised
 from ops_bus.ids import challenge_id, finding_id
 from ops_console.destinations import github as github_carrier
-from ops_console.destinations.case import case_of
-from ops_console.destinations.command import hand_over
-from ops_console.destinations.github import Tracker
+from ops_console.destinations.contract import Overtaken, Undelivered, filed_finding
+from ops_console.destinations.github import GitHubIssues
 from ops_console.destinations.issue_text import MAX_BODY, MAX_TITLE, body_of, marker, title_of
-from ops_console.destinations.notices import notify
-from ops_console.destinations.outcome import Overtaken, Undelivered
-from ops_console.destinations.web import post_case
+from ops_console.destinations.programs import file_by_command, notify
+from ops_console.destinations.web import post_finding
 from ops_console.rules.notify.rows import Outgoing
 from tests.support.github import GitHub
 from tests.support.timeline import Timeline
@@ -44,7 +42,7 @@ def case():
         "probe", FindingRaised(title="Cannot pay", key="checkout", severity="critical", evidence="Seen")
     )
     (parcel,) = timeline.rows(Outgoing, parent=timeline.get(Outgoing, f"{target}.1").night)
-    return case_of(timeline.record, parcel)
+    return filed_finding(timeline.record, parcel)
 
 
 @pytest.fixture
@@ -56,7 +54,7 @@ def github(monkeypatch):
 
 
 async def file(github, case, timeout=20, still_ours=lambda: True, **settings):
-    async with Tracker(replace(parse_config(github.toml()).filing, **settings), timeout) as tracker:
+    async with GitHubIssues(replace(parse_config(github.toml()).filing, **settings), timeout) as tracker:
         return await tracker.file(case, still_ours)
 
 
@@ -144,17 +142,19 @@ def test_agent_text_in_an_issue_mentions_nobody_stays_in_its_block_and_fits(case
 
 async def test_a_webhook_gets_the_finding_and_its_key(case):
     with Inbox() as inbox:
-        await post_case(f"{inbox.url}/secret", case, 20)
+        await post_finding(f"{inbox.url}/secret", case, 20)
         inbox.status, inbox.headers = 429, {"retry-after": 7}
         with pytest.raises(Undelivered, match=r"^HTTP 429 Too Many Requests$") as refusal:
-            await post_case(f"{inbox.url}/secret", case, 20)
+            await post_finding(f"{inbox.url}/secret", case, 20)
     (request,) = inbox.accepted
     assert request.headers["idempotency-key"] == request.json["delivery_key"] == f"{case.id}.1"
     assert refusal.value.wait == 7
 
 
 async def test_a_command_reads_the_finding_and_may_print_where_it_went(case, home):
-    receipt = await hand_over(home, ["sh", "-c", "cat > got; echo; echo https://tracker.test/7"], case, 20)
+    receipt = await file_by_command(
+        home, ["sh", "-c", "cat > got; echo; echo https://tracker.test/7"], case, 20
+    )
     assert receipt.url == "https://tracker.test/7"
     assert msgspec.json.decode((home.folder / "got").read_bytes()) == msgspec.to_builtins(case)
 
@@ -168,12 +168,12 @@ async def test_a_command_reads_the_finding_and_may_print_where_it_went(case, hom
 )
 async def test_a_command_that_fails_says_why(case, home, argv, cause):
     with pytest.raises(Undelivered, match=cause):
-        await hand_over(home, argv, case, 20)
+        await file_by_command(home, argv, case, 20)
 
 
 async def test_a_command_that_hangs_is_killed_with_its_children(case, home):
     with pytest.raises(Undelivered, match="time-out of 1s"):
-        await hand_over(home, ["sh", "-c", "sleep 600 & echo $! > pid; wait"], case, 1)
+        await file_by_command(home, ["sh", "-c", "sleep 600 & echo $! > pid; wait"], case, 1)
     child = int((home.folder / "pid").read_text())
     eventually(lambda: not _is_running(child))
 

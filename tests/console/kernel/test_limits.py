@@ -12,7 +12,7 @@ from ops_console.rules.incidents import Incident
 from ops_console.rules.runs import legs
 from ops_console.rules.runs.rows import Run
 from ops_console.service.committer import Committer
-from ops_console.service.feed import Delivery
+from ops_console.service.log_reader import StreamMessage
 from ops_console.store.transaction import StreamMark
 from ops_console.store.writer import open_writer
 from tests.support.timeline import Timeline
@@ -73,7 +73,9 @@ async def test_time_that_a_flood_has_pushed_out_of_the_stream_counts_against_nob
     night.agent("scout", Heartbeat(run="quiet"))
     flood = codec.encode(FindingRaised(title="again"))
     remains = [
-        Delivery("ops.log.agent.flood", flood, StreamMark(1000 * n, int((night.now + 15 * n) * 1e9)), True)
+        StreamMessage(
+            "ops.log.agent.flood", flood, StreamMark(1000 * n, int((night.now + 15 * n) * 1e9)), True
+        )
         for n in range(1, 20)
     ]
     async with open_writer(home.database) as writer:

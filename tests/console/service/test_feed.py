@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from ops_bus.subjects import STREAM, Role, Sender
-from ops_console.service.feed import Feed
+from ops_console.service.log_reader import LogReader
 from ops_console.store.transaction import StreamMark
 from tests.support.bus import linked, local_bus
 
@@ -18,7 +18,7 @@ def bus(home):
 
 async def test_messages_that_have_arrived_and_are_not_taken_are_backlog(home, bus):
     async with linked(home) as link:
-        await (feed := Feed(link, StreamMark(), on_break=None)).open()
+        await (feed := LogReader(link, StreamMark(), on_break=None)).open()
         await feed.pull()
         for _ in range(3):  # Each is sent on at once, so the server knows of none behind it.
             await link.jetstream().publish(SUBJECT, b"", stream=STREAM)

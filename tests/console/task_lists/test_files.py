@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ops_bus.events.tasks import Listing, TaskEdited, TaskListed
+from ops_console.task_lists.comparing import changes_in
 from ops_console.task_lists.dates import moment_of
 from ops_console.task_lists.files import ListFile
-from ops_console.task_lists.importing import news_in
 from ops_console.task_lists.sheet import BadList
 from ops_console.task_lists.values import text_of
 from tests.support.task_queue import Queue
@@ -176,7 +176,7 @@ def test_a_file_that_changed_meanwhile_is_not_overwritten(saved):
 def test_subtasks_may_come_before_their_parents_and_circles_are_cut(saved):
     queue = Queue()
     file = saved("id,parent\nb,A\na,\nx,y\ny,x\nz,z\n")
-    queue.operator(*news_in("backlog", file, [], everything=False))
+    queue.operator(*changes_in("backlog", file, [], everything=False))
     assert (queue.task("b").parent, queue.task("a").state, queue.task("z").parent) == ("a", "waiting", "")
     assert "" in (queue.task("x").parent, queue.task("y").parent)
 

@@ -12,7 +12,7 @@ from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_json, print_rows, say, warn
 
 if TYPE_CHECKING:
-    from ops_console.demo.stage import Stage
+    from ops_console.demo.sandbox import Sandbox
 
 
 @click.command("demo", epilog=examples("demo", "demo --headless"))
@@ -20,25 +20,25 @@ if TYPE_CHECKING:
 @json_option
 def command(headless: bool, as_json: bool) -> None:
     """Play a night in a throw-away home: real processes on a real bus, with no API key."""
+    from ops_console.demo.sandbox import open_sandbox
     from ops_console.demo.script import Script, Stalled
-    from ops_console.demo.stage import open_stage
     from ops_console.service.launching import NotReady
 
     for order in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(order, lambda number, _frame: sys.exit(128 + number))  # So that it cleans up.
     try:
-        with open_stage() as stage:
+        with open_sandbox() as sandbox:
             if headless or as_json or not (sys.stdin.isatty() and sys.stdout.isatty()):
                 warn("Playing a night; it takes about half a minute.")
-                Script(stage, pace=0.1).play()
-                _print_outcome(stage, as_json)
+                Script(sandbox, pace=0.1).play()
+                _print_outcome(sandbox, as_json)
             else:
-                _show(stage)
+                _show(sandbox)
     except (NotReady, Stalled) as error:
         raise Failure(str(error)) from error
 
 
-def _show(stage: "Stage") -> None:
+def _show(sandbox: "Sandbox") -> None:
     from ops_console.demo.script import Script, Stalled
     from ops_console.tui.app import ConsoleApp
 
@@ -46,18 +46,18 @@ def _show(stage: "Stage") -> None:
         with suppress(Stalled):  # The viewer may quit, or stop an agent that the script counts on.
             script.play()
 
-    script = Script(stage, pace=1.5)
+    script = Script(sandbox, pace=1.5)
     player = threading.Thread(target=play)
     player.start()
     try:
-        ConsoleApp(stage.home).run()
+        ConsoleApp(sandbox.home).run()
     finally:
         script.cancelled.set()
         player.join()
     say("The demo's home is removed. To watch your own agent: ops-console run --agent NAME -- COMMAND")
 
 
-def _print_outcome(stage: "Stage", as_json: bool) -> None:
+def _print_outcome(sandbox: "Sandbox", as_json: bool) -> None:
     from ops_console.cli.views import fields, review_view, run_view
     from ops_console.report.building import build_report
     from ops_console.report.formats import as_text
@@ -67,7 +67,7 @@ def _print_outcome(stage: "Stage", as_json: bool) -> None:
     from ops_console.rules.tasks.rows import Task
     from ops_console.store.record import Record
 
-    with Record.at(stage.home.database) as record:
+    with Record.at(sandbox.home.database) as record:
         report = build_report(record, span_just_ended(record, time.time()), time.time())
         tables = {
             "runs": (list(map(run_view, record.rows(Run))), "agent state legs turns nudges reason"),
@@ -77,7 +77,7 @@ def _print_outcome(stage: "Stage", as_json: bool) -> None:
             ),
             "reviews": (list(map(review_view, record.rows(Review))), "target state reason"),
         }
-    received = stage.letterbox.received
+    received = sandbox.destination.received
     if as_json:
         print_json(
             {name: rows for name, (rows, _) in tables.items()} | {"report": report, "received": received}

@@ -12,7 +12,7 @@ from ops_console.cli.access import read
 from ops_console.cli.errors import BadInput
 from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_json, say, warn
-from ops_console.importing.importer import Importer, Summary, files_at
+from ops_console.importing.importer import Importer, ImportSummary, files_at
 from ops_console.publishing import Publisher
 from ops_console.report.wording import counted
 from ops_console.rules.loops.verdicts import LoopScores
@@ -70,7 +70,7 @@ def _count_loops(run_ids: set[str]) -> int:
         return sum(bool(scores.sightings) for run in run_ids if (scores := record.get(LoopScores, run)))
 
 
-def _warn_of(summary: Summary, refusals: list[str]) -> None:
+def _warn_of(summary: ImportSummary, refusals: list[str]) -> None:
     for problem in summary.skipped_lines:
         warn(f"Skipped {problem}")
     if unnamed := summary.skipped - len(summary.skipped_lines):
@@ -79,7 +79,7 @@ def _warn_of(summary: Summary, refusals: list[str]) -> None:
         warn(f"The service refused {counted(len(refusals), 'event')}. The first: {refusals[0]}")
 
 
-def _in_words(summary: Summary, loops: int | None) -> str:
+def _in_words(summary: ImportSummary, loops: int | None) -> str:
     files = " and ".join(f"{counted(count, 'file')} of {name}" for name, count in summary.files.items())
     sentences = [f"Read {files}."]
     if summary.runs:

@@ -7,8 +7,8 @@ from ops_bus.home import Home
 from ops_console.cli.errors import Failure
 from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_rows
-from ops_console.destinations.notices import name_of, notify
-from ops_console.destinations.outcome import Undelivered
+from ops_console.destinations.contract import Undelivered
+from ops_console.destinations.programs import destination_name, notify
 
 
 @click.group("notify", epilog=examples("notify test"))
@@ -38,4 +38,4 @@ async def _try(home: Home, url: str, timeout: float) -> dict[str, object]:
         )
     except Undelivered as failure:
         error = str(failure)
-    return {"destination": name_of(url), "sent": error is None, "error": error}
+    return {"destination": destination_name(url), "sent": error is None, "error": error}

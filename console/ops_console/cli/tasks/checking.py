@@ -9,7 +9,7 @@ from ops_bus.formatting import LOCAL, format_iso
 from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_json, print_rows, say
 from ops_console.cli.tasks.sources import Sources, read_sources
-from ops_console.task_lists.comparing import PROBLEMS, Accounts, problem_of
+from ops_console.task_lists.comparing import PROBLEMS, TaskVersions, problem_of
 
 OLDEST = 10
 
@@ -58,8 +58,8 @@ def _report(sources: Sources) -> dict[str, Any]:
     }
 
 
-def _row(task: Accounts) -> dict[str, Any]:
-    conditions = task.said("done_when") | dict.fromkeys(task.empty_in("done_when"))
+def _row(task: TaskVersions) -> dict[str, Any]:
+    conditions = task.values_of("done_when") | dict.fromkeys(task.empty_in("done_when"))
     return {"id": task.id, "subject": task.subject, "open": task.is_open, "conditions": conditions}
 
 

@@ -108,7 +108,7 @@ def settle(task_id: str, winner: str, as_json: bool) -> None:
     accounts = next((task for task in sources.tasks if task.id.casefold() == task_id.casefold()), None)
     if accounts is None:
         raise Failure(f"no source has a task {task_id!r}")
-    said = accounts.said("done_when")
+    said = accounts.values_of("done_when")
     if winner not in said:
         raise Failure(
             f"{winner} has no condition for task {accounts.id}; these have: {', '.join(said) or 'none'}"

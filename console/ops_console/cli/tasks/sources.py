@@ -13,16 +13,15 @@ from ops_console.cli.output import warn
 from ops_console.health import find_service
 from ops_console.rules.tasks.lists import TaskList
 from ops_console.rules.tasks.rows import Task
-from ops_console.task_lists.comparing import Accounts, gather, gists
+from ops_console.task_lists.comparing import TaskVersions, changes_in, gather, normalised, without_effect
 from ops_console.task_lists.files import ListFile
-from ops_console.task_lists.importing import news_in, without_effect
 from ops_console.task_lists.sheet import BadList
 
 
 class Sources(NamedTuple):
     lists: dict[str, TaskList]
     files: dict[str, ListFile]
-    tasks: list[Accounts]
+    tasks: list[TaskVersions]
     boilerplate: set[str]
 
 
@@ -44,7 +43,7 @@ def read_sources() -> Sources:
             with file_errors(f"\nMend the file, import it from its new place, or run `tasks forget {name}`."):
                 files[name] = ListFile(Path(each.path), each.day_first)
         return Sources(
-            lists, files, gather(files, record.rows(Task)), gists(record.policy().tasks.boilerplate)
+            lists, files, gather(files, record.rows(Task)), normalised(record.policy().tasks.boilerplate)
         )
 
 
@@ -53,7 +52,7 @@ def record_list(registration: ListRegistered, file: ListFile | None) -> tuple[li
     with read() as record:
         before = {task.id: task for task in record.rows(Task)}
     # With no service, an earlier import may still be queued, and the record is no guide to what is news.
-    news = news_in(registration.name, file, before.values(), everything=find_service(Home.find()) is None)
+    news = changes_in(registration.name, file, before.values(), everything=find_service(Home.find()) is None)
     known = [before[event.task] for event in news if event.task in before]
     if write(registration, *news):
         with read() as record:

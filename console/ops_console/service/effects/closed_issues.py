@@ -24,9 +24,9 @@ async def perform(desk: EffectContext) -> None:
 
 
 async def _report_closed(desk: EffectContext, tracked: list[Delivery], since: float) -> None:
-    from ops_console.destinations.github import Tracker
+    from ops_console.destinations.github import GitHubIssues
 
-    async with Tracker(desk.config.filing, desk.world.policy.filing.timeout) as tracker:
+    async with GitHubIssues(desk.config.filing, desk.world.policy.filing.timeout) as tracker:
         reasons = await tracker.closed_since(since)
     closed = (each for each in tracked if each.issue in reasons)
     await desk.publish(

@@ -11,7 +11,7 @@ from ops_bus.events.deliveries import (
     DestinationRemoved,
     ParcelRouted,
 )
-from ops_console.destinations.outcome import Overtaken, Undelivered
+from ops_console.destinations.contract import Overtaken, Undelivered
 from ops_console.rules.notify.delivery import is_due
 from ops_console.rules.notify.rows import Delivery, Destination, Outgoing
 from ops_console.service.context import EffectContext

@@ -24,14 +24,14 @@ CALM_WINDOW = 500  # or if there is no backlog, since the size of what comes nex
 NEW_LEADER_LAG = 2.0  # Seconds in which a cluster's new leader stores what the old one had committed.
 
 
-class Delivery(NamedTuple):
+class StreamMessage(NamedTuple):
     subject: str
     payload: bytes
     mark: StreamMark
     follows_hole: bool
 
 
-class Feed:
+class LogReader:
     """Good for one connection. After BusDown, make a new one from the last mark committed."""
 
     def __init__(self, link: Link, mark: StreamMark, on_break: Callable[[str], Awaitable[None]]) -> None:
@@ -107,7 +107,7 @@ class Feed:
                     await self._has_arrived.wait()
         return bool(self._arrived)
 
-    async def take(self) -> Delivery | None:
+    async def take(self) -> StreamMessage | None:
         """The next message that has arrived."""
         while self._arrived:
             message = self._arrived.popleft()
@@ -123,9 +123,9 @@ class Feed:
                 await self._on_break(f"{missing:,} messages had left the stream before it could read them")
             self._mark = mark
             if mark.sequence > self._old_through or mark.stamp > self._broken_at.stamp:
-                return Delivery(message.subject, message.data, mark, missing > 0)
+                return StreamMessage(message.subject, message.data, mark, missing > 0)
             if _has_ids(message.data):  # Probably folded long ago, and the fold can tell.
-                return Delivery(message.subject, message.data, self._broken_at, False)
+                return StreamMessage(message.subject, message.data, self._broken_at, False)
         return None
 
     def _check_in(self, message: Msg) -> StreamMark:

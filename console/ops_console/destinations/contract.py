@@ -1,5 +1,8 @@
 """A finding as it is filed: with its evidence, sightings and challenges. As JSON this is public."""
 
+from typing import NamedTuple
+
+from ops_agents.intake import excerpt
 from ops_bus.value import Value
 from ops_console.rules.challenges.reviews import Review
 from ops_console.rules.challenges.threads import Challenge
@@ -7,6 +10,7 @@ from ops_console.rules.findings.rows import Finding, Sighting
 from ops_console.rules.notify.rows import Delivery, Outgoing
 from ops_console.rules.watch.nights import Night
 from ops_console.store.record import Record
+from ops_console.text import one_line
 
 MAX_SIGHTINGS = 20
 MAX_CHALLENGES = 20
@@ -16,7 +20,7 @@ class Part(Value, omit_defaults=False):
     pass
 
 
-class Seen(Part):
+class FiledSighting(Part):
     at: float
     agent: str
     run: str
@@ -24,21 +28,21 @@ class Seen(Part):
     evidence: str
 
 
-class Said(Part):
+class FiledRemark(Part):
     at: float
     by: str
     act: str
     text: str
 
 
-class Objection(Part):
+class FiledChallenge(Part):
     id: str
     by: str
     state: str
-    thread: list[Said]
+    thread: list[FiledRemark]
 
 
-class Case(Part):
+class FiledFinding(Part):
     delivery_key: str  # The same in every attempt. A finding that reopens gets a new one.
     id: str
     revision: int
@@ -52,19 +56,19 @@ class Case(Part):
     night: str
     filed_at: float
     sightings: int
-    latest_sightings: list[Seen]
-    challenges: list[Objection]
+    latest_sightings: list[FiledSighting]
+    challenges: list[FiledChallenge]
     review: str | None  # The state of its cold review. None if none was asked for.
     earlier_urls: list[str]  # Where earlier revisions were filed.
 
 
-def case_of(record: Record, parcel: Outgoing) -> Case:
+def filed_finding(record: Record, parcel: Outgoing) -> FiledFinding:
     finding = record.find(Finding, parcel.about)
     sightings = record.rows(Sighting, parent=finding.id, newest_first=True, limit=MAX_SIGHTINGS)
     challenges = record.rows(Challenge, parent=finding.id, newest_first=True, limit=MAX_CHALLENGES)
     deliveries = record.rows(Delivery, parent=finding.id)
     review = record.get(Review, Review.id_of(finding.id, parcel.revision))
-    return Case(
+    return FiledFinding(
         delivery_key=parcel.id,
         id=finding.id,
         revision=parcel.revision,
@@ -79,7 +83,9 @@ def case_of(record: Record, parcel: Outgoing) -> Case:
         filed_at=parcel.at,
         sightings=finding.sightings,
         latest_sightings=[
-            Seen(at=each.at, agent=each.agent, run=each.run, title=each.title, evidence=each.evidence)
+            FiledSighting(
+                at=each.at, agent=each.agent, run=each.run, title=each.title, evidence=each.evidence
+            )
             for each in sightings
         ],
         challenges=list(map(_objection, challenges)),
@@ -88,6 +94,23 @@ def case_of(record: Record, parcel: Outgoing) -> Case:
     )
 
 
-def _objection(challenge: Challenge) -> Objection:
-    thread = [Said(at=each.at, by=each.by, act=each.act, text=each.text) for each in challenge.thread]
-    return Objection(id=challenge.id, by=challenge.by, state=challenge.state, thread=thread)
+def _objection(challenge: Challenge) -> FiledChallenge:
+    thread = [FiledRemark(at=each.at, by=each.by, act=each.act, text=each.text) for each in challenge.thread]
+    return FiledChallenge(id=challenge.id, by=challenge.by, state=challenge.state, thread=thread)
+
+
+class DeliveryReceipt(NamedTuple):
+    url: str = ""
+    issue: int | None = None
+
+
+class Undelivered(Exception):
+    """Its message goes on the bus, so it must hold no address or secret."""
+
+    def __init__(self, cause: str, wait: float = 0) -> None:
+        super().__init__(one_line(excerpt(cause, 300)))
+        self.wait = min(max(wait, 0), 86400)
+
+
+class Overtaken(Exception):
+    """The delivery is no longer this attempt's to make: another service leads, or it was cancelled."""

@@ -11,8 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from ops_agents.clis.settings import for_a_shell
-from ops_agents.hooks.command import hook_command
+from ops_agents.clis.settings import for_a_shell, hook_command
 from ops_bus.server.local import LocalServer
 from tests.benchmarks.figure import Figure
 from tests.support.watch import watching

@@ -10,7 +10,7 @@ import psutil
 from ops_agents.clis.command_line import CommandLine, Grammar
 from ops_agents.clis.dialect import Dialect
 from ops_agents.clis.reader import Reader, StreamReader
-from ops_agents.clis.settings import Attachment, SettingsFile
+from ops_agents.clis.settings import HookFile, SettingsFile
 from ops_agents.clis.tail import Tail
 
 Environment = Mapping[str, str]
@@ -48,7 +48,7 @@ class Cli(ABC):
         """Where `attach` puts the hooks for all of this user's projects."""
         raise NotImplementedError(f"{self.title} has no hooks")
 
-    def attachment(self, path: Path) -> Attachment:
+    def attachment(self, path: Path) -> HookFile:
         assert self.dialect
         return SettingsFile(path, self.dialect)
 

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import sys
 
-from ops_agents.quick_json import loads
 from ops_agents.silence import empty_cause
 
 TYPE_CHECKING = False
@@ -27,7 +25,6 @@ END = "end"
 TAKEN_OVER = "taken_over"  # No CLI's own: a session that was attached goes on under a wrapper.
 
 TIMEOUT_SECONDS = 3  # The most that Codex allows at the end of a session.
-_TAIL_BYTES = 256 * 1024
 
 
 class Dialect:
@@ -65,7 +62,7 @@ class Dialect:
     def is_compaction(self, trigger: object) -> bool:
         return True
 
-    def empty_cause(self, reply: str, payload: dict[str, Any]) -> str:
+    def empty_cause(self, reply: str, payload: dict[str, Any], records: Iterator[dict[str, Any]]) -> str:
         """Why the reply at a stop is empty, or "" if it is not. `reply` is what the payload shows of it."""
         return empty_cause(reply)
 
@@ -85,14 +82,3 @@ def denial(reason: str) -> dict[str, object]:
         "permissionDecisionReason": reason,
     }
     return {"hookSpecificOutput": decision}
-
-
-def last_records(transcript: object) -> Iterator[dict[str, Any]]:
-    """The records at the end of a transcript, the last first, as far as they can be read."""
-    try:
-        with open(str(transcript), "rb") as file:  # noqa: PTH123
-            file.seek(max(0, os.fstat(file.fileno()).st_size - _TAIL_BYTES))
-            lines = file.read(_TAIL_BYTES).splitlines()
-        yield from (record for record in map(loads, reversed(lines)) if isinstance(record, dict))
-    except (OSError, ValueError):
-        return

@@ -9,7 +9,7 @@ from ops_bus.events.turns import Usage
 
 
 @dataclass(slots=True)
-class Message:
+class ModelMessage:
     """One model message. It grows while the lines that belong to it are read."""
 
     id: str  # The same in every file that holds a copy.

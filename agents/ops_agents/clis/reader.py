@@ -11,10 +11,10 @@ from typing import Any, ClassVar
 import msgspec
 from msgspec.structs import replace
 
-from ops_agents.clis.message import INTERRUPTED, TORN, Limit, Message, Observation
+from ops_agents.clis.message import INTERRUPTED, TORN, Limit, ModelMessage, Observation
+from ops_agents.clis.resets import reset_time
 from ops_agents.replies import Call, Reply
 from ops_agents.replies.last_words import last_words
-from ops_agents.resets import reset_time
 from ops_bus.events.turns import Tokens, Usage
 from ops_bus.ids import content_id
 
@@ -61,8 +61,8 @@ class Reader(ABC):
         self.left_unanswered: Observation | None = None  # An earlier prompt, which another followed.
         self.message_count = 0
         self.result_count = 0
-        self._open: dict[str, Message] = {}
-        self._last_of_main: Message | None = None
+        self._open: dict[str, ModelMessage] = {}
+        self._last_of_main: ModelMessage | None = None
         self._prompted = self._compacted = False
         self._denied: dict[str, Observation] = {}  # By call, unless it has succeeded since.
         self._background: dict[str, str] = {}  # What runs there, by id.
@@ -83,19 +83,19 @@ class Reader(ABC):
         """Raises ValueError or msgspec.DecodeError for a line that is to be skipped."""
 
     @abstractmethod
-    def _parse(self, message: Message) -> Reply:
+    def _parse(self, message: ModelMessage) -> Reply:
         """Hands the message's parts to its provider's parser in `ops_agents.replies`."""
 
     def subagent_files(self) -> list[Path]:
         return []
 
-    def messages(self, lines: Iterable[bytes]) -> Iterator[Message]:
+    def messages(self, lines: Iterable[bytes]) -> Iterator[ModelMessage]:
         """Every message of a whole file. Afterwards the reader knows how it ends."""
         for line in lines:
             yield from self.feed(line)
         yield from self.open_messages
 
-    def feed(self, line: bytes) -> Iterator[Message]:
+    def feed(self, line: bytes) -> Iterator[ModelMessage]:
         """Reads a line, and gives the messages that are now too old to grow."""
         try:
             self._read(line)
@@ -106,16 +106,16 @@ class Reader(ABC):
             yield self._open.pop(next(iter(self._open)))
 
     @property
-    def open_messages(self) -> list[Message]:
+    def open_messages(self) -> list[ModelMessage]:
         return list(self._open.values())
 
-    def reply(self, message: Message) -> Reply:
+    def reply(self, message: ModelMessage) -> Reply:
         """What the message amounts to. A call that the CLI took up was whole, whatever the finish reason."""
         reply = self._parse(message)._replace(usage=self.usage(message))
         calls = tuple(message.calls.values())
         return reply._replace(kind="tools", cause="", calls=calls) if calls else reply
 
-    def usage(self, message: Message) -> Usage | None:
+    def usage(self, message: ModelMessage) -> Usage | None:
         usage = message.usage
         return usage and replace(usage, message=usage.message or message.id, session=message.session)
 
@@ -133,12 +133,12 @@ class Reader(ABC):
         """The turn is over, but a subagent in the background will begin another."""
         return False
 
-    def _message(self, id: str, *, by_subagent: bool = False) -> Message:
+    def _message(self, id: str, *, by_subagent: bool = False) -> ModelMessage:
         """The open message with this id, or a new one."""
         if id not in self._open:
             self.message_count += 1
             self.first_message_at = self.first_message_at or self.last_at
-            self._open[id] = Message(
+            self._open[id] = ModelMessage(
                 self._global(id),
                 self.session,
                 self.message_count,

@@ -1,9 +1,19 @@
 """Every agent CLI that has a folder here."""
 
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from importlib import import_module
+from itertools import islice
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from ops_agents.clis.contract import Cli
+from ops_agents.clis.message import ModelMessage
+from ops_agents.clis.reader import Reader
+from ops_agents.clis.tail import MAX_RECORD_BYTES, Tail, is_document
+from ops_agents.replies import Call
 
 _FOLDERS = sorted(file.parent.name for file in Path(__file__).parent.glob("*/cli.py"))
 
@@ -11,3 +21,55 @@ CLIS: dict[str, Cli] = {
     cli.name: cli for cli in (import_module(f"ops_agents.clis.{folder}.cli").CLI for folder in _FOLDERS)
 }
 WITH_HOOKS = {name: cli for name, cli in CLIS.items() if cli.dialect}
+
+
+_READERS = [cli.transcript for cli in CLIS.values() if cli.transcript]
+_RECORDS_TO_RECOGNISE = 50
+
+
+def reader_of(first_records: Iterable[dict[str, Any]]) -> type[Reader] | None:
+    """The reader for a file that starts so, if it is a transcript."""
+    matches = (reader for record in first_records for reader in _READERS if reader.recognises(record))
+    return next(matches, None)
+
+
+def reader_of_file(path: Path) -> type[Reader] | None:
+    return reader_of(_objects(islice(_records(path), _RECORDS_TO_RECOGNISE)))
+
+
+def sessions_in(file: Path, on_skip: Callable[[str], None] = lambda _cause: None) -> Iterator[Tail]:
+    """Those of a file in which a CLI keeps all its sessions. None for any other file."""
+    return (session for cli in CLIS.values() for session in cli.sessions_in(file, on_skip))
+
+
+def tool_calls(path: Path) -> Iterator[Call]:
+    """The calls in a session's transcript, then those of its subagents. Raises OSError or ValueError."""
+    kind = reader_of_file(path)
+    if kind is None:
+        raise ValueError(f"{path} is not a transcript of {', '.join(CLIS)}")
+    reader = kind(path)
+    for message in reader.messages(_records(path)):
+        yield from message.calls.values()
+    for _, message in subagents_messages(reader):
+        yield from message.calls.values()
+
+
+def subagents_messages(main: Reader) -> Iterator[tuple[Reader, ModelMessage]]:
+    """For a session whose own transcript has been read."""
+    for path in main.subagent_files():
+        reader = type(main)(path)
+        yield from ((reader, message) for message in reader.messages(_records(path)))
+
+
+def _records(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        first = file.readline(MAX_RECORD_BYTES)
+        yield first + file.read(MAX_RECORD_BYTES) if is_document(first) else first
+        while line := file.readline(MAX_RECORD_BYTES):
+            yield line
+
+
+def _objects(records: Iterable[bytes]) -> Iterator[dict[str, Any]]:
+    for record in records:
+        with suppress(msgspec.DecodeError, ValueError, RecursionError):
+            yield msgspec.json.decode(record, type=dict)

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import shutil
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
@@ -24,12 +25,12 @@ class BadSettings(ValueError):
     """A settings file that we cannot change without risk to what is in it."""
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     changed: bool
     backup: Path | None = None
 
 
-class Attachment(Protocol):
+class HookFile(Protocol):
     """The file through which a CLI runs our hook. Anything here may raise BadSettings or OSError."""
 
     @property
@@ -39,10 +40,10 @@ class Attachment(Protocol):
     def hook_programs(self) -> set[Path]:
         """The interpreter and the script that our hooks run. Empty if the file has none."""
 
-    def attach(self, words: Sequence[str]) -> Change:
+    def attach(self, words: Sequence[str]) -> FileChange:
         """`words` run the hook, once the id of the CLI's process is added to them."""
 
-    def detach(self) -> Change: ...
+    def detach(self) -> FileChange: ...
 
 
 class SettingsFile:
@@ -80,7 +81,7 @@ class SettingsFile:
         commands = [shlex.split(handler["command"]) for handler in handlers if _is_ours(handler)]
         return {Path(word) for words in commands for word in words[:4] if not word.startswith("-")}
 
-    def attach(self, words: Sequence[str]) -> Change:
+    def attach(self, words: Sequence[str]) -> FileChange:
         command, dialect = for_a_shell(words), self._dialect
         ours = {"hooks": [{"type": "command", "command": command, "timeout": dialect.timeout}]}
         before = self._settings.get("hooks") or {}
@@ -93,24 +94,24 @@ class SettingsFile:
             hooks[event] = groups if in_place else [*others, ours]
         return self._save(self._settings | {"hooks": hooks})
 
-    def detach(self) -> Change:
+    def detach(self) -> FileChange:
         if b'"hooks"' not in self._bytes or OUR_HOOK.encode() not in self._bytes.replace(b"\\/", b"/"):
-            return Change(changed=False)  # Judged without parsing, so a file with comments is no error.
+            return FileChange(changed=False)  # Judged without parsing, so a file with comments is no error.
         before = self._settings.get("hooks") or {}
         hooks = _without_ours(before)
         if hooks == before:
-            return Change(changed=False)
+            return FileChange(changed=False)
         rest = {key: value for key, value in self._settings.items() if key != "hooks"}
         return self._save(self._settings | {"hooks": hooks} if hooks else rest)
 
-    def _save(self, settings: Json) -> Change:
+    def _save(self, settings: Json) -> FileChange:
         if settings == self._settings:
-            return Change(changed=False)
+            return FileChange(changed=False)
         self._path.parent.mkdir(parents=True, exist_ok=True)
         backup = self._back_up() if self._path.exists() else None
         content = self._formatted(settings).encode(errors="backslashreplace")
         write_atomically(self._path, content, keep_mode=True)
-        return Change(True, backup)
+        return FileChange(True, backup)
 
     def _back_up(self) -> Path:
         names = (f"{self._path.name}.ops-console-{number}.bak" for number in count(1))
@@ -165,3 +166,10 @@ def _pruned(groups: list[Any]) -> list[Any]:
 
 def _is_ours(handler: object) -> bool:
     return isinstance(handler, dict) and OUR_HOOK in str(handler.get("command"))
+
+
+_ENTRY = Path(__file__).absolute().parents[1] / "hooks/entry.py"
+
+
+def hook_command(cli: str, agent: str, home: Path) -> list[str]:
+    return [sys.executable, "-I", "-S", str(_ENTRY), cli, agent, str(home)]

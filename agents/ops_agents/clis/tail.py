@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from ops_agents.clis.message import Message
+from ops_agents.clis.message import ModelMessage
 from ops_agents.clis.reader import Reader
 
 MAX_RECORD_BYTES = 64 * 2**20  # Codex writes lines of 16 MB.
@@ -31,7 +31,7 @@ class Tail:
             return self.reader.path.stat().st_size > 0
         return False
 
-    def messages(self, until: float | None = None) -> Iterator[Message]:
+    def messages(self, until: float | None = None) -> Iterator[ModelMessage]:
         """The messages that new records have closed, then those that are still open.
 
         Records from after `until` are left for the next look.
@@ -50,7 +50,7 @@ class Tail:
         deque(self.messages(), maxlen=0)
         return self.reader
 
-    def _read_on(self, size: int, until: float | None) -> Iterator[Message]:
+    def _read_on(self, size: int, until: float | None) -> Iterator[ModelMessage]:
         with self.reader.path.open("rb") as file:
             one_object = is_document(file.readline(3))
             if one_object or size < self._offset:  # Written anew.

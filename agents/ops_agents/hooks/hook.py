@@ -9,13 +9,12 @@ import time
 
 from ops_agents import joining
 from ops_agents.clis.dialect import AFTER_TOOL, BEFORE_TOOL, TAKEN_OVER, TIMEOUT_SECONDS, Dialect, dialect_of
-from ops_agents.hooks.inbox import Inbox
-from ops_agents.hooks.memory import Memory
-from ops_agents.hooks.payload import Payload
+from ops_agents.hooks.inbox import MirroredInbox
+from ops_agents.hooks.payload import HookPayload
 from ops_agents.hooks.process import agent_pid, interrupt_if_headless, is_attended
+from ops_agents.hooks.quick_json import dumps, loads
 from ops_agents.hooks.spool import SESSIONS, Spool
-from ops_agents.hooks.steering import Steering
-from ops_agents.quick_json import dumps, loads
+from ops_agents.hooks.steering import HookDecision, HookState
 
 
 def main(cli: str, agent: str, home: str, parent: str = "") -> None:
@@ -33,19 +32,19 @@ def answer(
     dialect: Dialect, fields: dict[str, object], spool: Spool, agent: str, pid: int
 ) -> dict[str, object] | None:
     """Raises if the files cannot be written: a nudge that is not remembered would be sent for ever."""
-    payload, wrapper = Payload(dialect, fields), joining.joined()
+    payload, wrapper = HookPayload(dialect, fields), joining.joined()
     if not payload.moment or not payload.session:
         return None
     notes = os.environ.get(joining.NOTES) or os.devnull  # The wrapper reads its own sessions' notes.
     with spool.locked(payload.session):
-        memory = Memory(spool.read(SESSIONS, payload.session))
+        memory = HookState(spool.read(SESSIONS, payload.session))
         if memory.is_echo(payload.fingerprint(), f"{agent} {__file__}"):
             spool.write(SESSIONS, payload.session, vars(memory))
             return None
         was_attached = memory.run == payload.session and not (wrapper and wrapper.run == memory.run)
         if wrapper or memory.run != payload.session:  # A run keeps its agent, whatever is attached later.
             memory.agent = wrapper.agent if wrapper else agent
-        steering = Steering(payload, memory, Inbox(spool, memory.agent))
+        steering = HookDecision(payload, memory, MirroredInbox(spool, memory.agent))
         steering.decide(pid, wrapper, wrapper_nudges=os.path.exists(f"{notes}/{joining.RESUMES}"))  # noqa: PTH110
         spool.write(SESSIONS, payload.session, vars(memory))
         origin = _origin(dialect, payload, memory, wrapped=bool(wrapper))
@@ -70,7 +69,7 @@ def answer(
     return dialect.inform(payload.event, "\n\n".join(steering.say)) if steering.say else None
 
 
-def _origin(dialect: Dialect, payload: Payload, memory: Memory, *, wrapped: bool) -> dict[str, object]:
+def _origin(dialect: Dialect, payload: HookPayload, memory: HookState, *, wrapped: bool) -> dict[str, object]:
     return {
         "cli": dialect.name,
         "session": payload.session,

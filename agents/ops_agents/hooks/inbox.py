@@ -16,7 +16,7 @@ _HOW_TO_ANSWER = {
 }
 
 
-class Inbox:
+class MirroredInbox:
     def __init__(self, spool: Spool, agent: str) -> None:
         self._spool = spool
         self._agent = agent

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import os
 from binascii import crc32
 
 from ops_agents.clis import dialect as moments
-from ops_agents.quick_json import dumps
+from ops_agents.hooks.quick_json import dumps, loads
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
 MAX_TEXT = 256 * 1024  # Of a longer one, a note keeps the start and the end.
+_TAIL_BYTES = 256 * 1024
 _BY_A_PERSON = ("prompt_input_exit", "clear", "logout", "resume")  # Reasons for which a session ends.
 _REQUESTS = (
     "permission_prompt",
@@ -22,7 +25,7 @@ _REQUESTS = (
 )
 
 
-class Payload:
+class HookPayload:
     def __init__(self, dialect: moments.Dialect, fields: dict[str, Any]) -> None:
         self._dialect = dialect
         self._fields = fields
@@ -30,7 +33,10 @@ class Payload:
         self.moment = dialect.moments.get(self.event, "")
         self.session = self.text("session_id")[:200]
         self.subagent = self.text("agent_id")
-        self.empty_cause = dialect.empty_cause(self.reply, fields) if self.moment == moments.STOP else ""
+        records = _last_records(fields.get("transcript_path"))
+        self.empty_cause = (
+            dialect.empty_cause(self.reply, fields, records) if self.moment == moments.STOP else ""
+        )
 
     def text(self, *keys: str) -> str:
         """The first of these fields that has a value."""
@@ -82,3 +88,14 @@ class Payload:
             case moments.END if self.text("reason") in _BY_A_PERSON:
                 return {"attended": True}
         return {}
+
+
+def _last_records(transcript: object) -> Iterator[dict[str, Any]]:
+    """The records at the end of a transcript, the last first, as far as they can be read."""
+    try:
+        with open(str(transcript), "rb") as file:  # noqa: PTH123
+            file.seek(max(0, os.fstat(file.fileno()).st_size - _TAIL_BYTES))
+            lines = file.read(_TAIL_BYTES).splitlines()
+        yield from (record for record in map(loads, reversed(lines)) if isinstance(record, dict))
+    except (OSError, ValueError):
+        return

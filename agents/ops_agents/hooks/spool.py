@@ -10,7 +10,7 @@ import os
 import time
 
 from ops_agents.atomic import write_atomically
-from ops_agents.quick_json import dumps, loads
+from ops_agents.hooks.quick_json import dumps, loads
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

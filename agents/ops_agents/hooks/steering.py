@@ -7,9 +7,8 @@ from ops_agents.silence import Silence
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ops_agents.hooks.inbox import Inbox
-    from ops_agents.hooks.memory import Memory
-    from ops_agents.hooks.payload import Payload
+    from ops_agents.hooks.inbox import MirroredInbox
+    from ops_agents.hooks.payload import HookPayload
     from ops_agents.joining import Joined
 
 CALLS_TO_WRAP_UP = 5  # Enough to save the work.
@@ -18,10 +17,44 @@ _CAN_HALT = (PROMPT, BEFORE_TOOL, AFTER_TOOL, STOP)
 _CAN_INFORM = (START, PROMPT, AFTER_TOOL, STOP)
 
 
-class Steering:
+_CALLS_KEPT = 32
+
+
+class HookState:
+    def __init__(self, stored: dict[str, object]) -> None:
+        self.run = ""
+        self.agent = ""
+        self.leg = 0
+        self.pid = 0
+        self.open = False
+        self.halted = ""  # Why. It answers every hook until the next prompt.
+        self.wrapping_up = False
+        self.calls_left = 0
+        self.answered_by_tool = False
+        self.empty_in_a_row = 0
+        self.nudges = 0
+        self.answered: dict[str, str] = {}  # By payload, the attachment that got it first.
+        known = vars(self)
+        known.update({key: stored[key] for key in known if type(stored.get(key)) is type(known[key])})
+
+    def enter(self, run: str, leg: int, pid: int) -> None:
+        if run != self.run:
+            self.empty_in_a_row = self.nudges = 0
+        self.run, self.leg, self.pid = run, leg, pid
+        self.open, self.halted, self.wrapping_up = True, "", False
+
+    def is_echo(self, payload: str, attachment: str) -> bool:
+        """With hooks in both the user's and the project's settings, each payload comes twice."""
+        if self.answered.pop(payload, attachment) != attachment:
+            return True
+        self.answered = dict([*self.answered.items(), (payload, attachment)][-_CALLS_KEPT:])
+        return False
+
+
+class HookDecision:
     """One hook call. Afterwards `say` is for the model, `halt` stops it, and `facts` are for the sidecar."""
 
-    def __init__(self, payload: Payload, memory: Memory, inbox: Inbox) -> None:
+    def __init__(self, payload: HookPayload, memory: HookState, inbox: MirroredInbox) -> None:
         self._payload = payload
         self._memory = memory
         self._inbox = inbox

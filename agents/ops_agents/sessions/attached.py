@@ -7,9 +7,9 @@ import psutil
 from msgspec.structs import replace
 
 from ops_agents.legs.reporter import inferred_end
-from ops_agents.sessions.notes import Note
-from ops_agents.sessions.progress import Progress
-from ops_agents.sessions.session import Session
+from ops_agents.sessions.hook_files import HookNote
+from ops_agents.sessions.session import WatchedSession
+from ops_agents.sessions.state import SessionProgress
 from ops_bus.config.schema import Config
 from ops_bus.endings import Ending, decide
 from ops_bus.events import runs
@@ -20,15 +20,15 @@ _EXIT_WITHIN = 10.0  # Of a headless CLI after its last hook. It writes its last
 _BY_THE_HOOK = ("stopped", "over_spend", "silent_stop")
 
 
-class Attached:
-    def __init__(self, progress: Progress, host: str, config: Config) -> None:
+class AttachedSession:
+    def __init__(self, progress: SessionProgress, host: str, config: Config) -> None:
         self.progress = progress
-        self._session = Session(progress, config)
+        self._session = WatchedSession(progress, config)
         self._host = host
         self._ending: Ending | None = None  # As last told.
         self._was_gone = False  # At the last look, so that its last notes have been heard since.
 
-    def events_of(self, note: Note) -> Iterator[Event]:
+    def events_of(self, note: HookNote) -> Iterator[Event]:
         progress, origin = self.progress, note.origin
         is_new = note.opens or not progress.began_at
         if is_new and progress.began_at:

@@ -1,14 +1,16 @@
 """A session's turns, tool calls and tokens as its records grow, with nothing told twice."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from functools import reduce
 from operator import add
 from typing import NamedTuple, TypedDict
 
 import msgspec
 from msgspec.structs import replace
 
-from ops_agents.clis.message import Message
+from ops_agents.clis.message import ModelMessage
+from ops_agents.clis.reader import Reader
 from ops_agents.clis.tail import Tail
 from ops_agents.intake import Intake
 from ops_agents.replies import Reply
@@ -16,12 +18,12 @@ from ops_bus.events import runs
 from ops_bus.events.turns import Tokens, Usage
 
 
-class Address(TypedDict):
+class LegAddress(TypedDict):
     run: str
     leg: int
 
 
-class Counted(msgspec.Struct):
+class PublishedCounts(msgspec.Struct):
     """What has been published. It is stored, so that a restarted sidecar goes on from here."""
 
     since: float = 0  # Older messages are the history of a resumed or forked session.
@@ -31,21 +33,21 @@ class Counted(msgspec.Struct):
     nudges: list[tuple[float, str]] = []  # When and why. Each waits until the reply before it is told.
 
 
-class Look(NamedTuple):
-    to: Address
+class Poll(NamedTuple):
+    to: LegAddress
     at_rest: bool  # The session will add nothing to its last message.
     until: float | None = None  # Later records belong to the next leg.
 
 
-class Counter:
-    def __init__(self, counted: Counted, intake: Intake) -> None:
+class TurnCounter:
+    def __init__(self, counted: PublishedCounts, intake: Intake) -> None:
         self.spent: defaultdict[str, Tokens] = defaultdict(Tokens)  # By model, since it was last cleared.
         self._counted = counted
         self._intake = intake
         self._usages: dict[str, Usage] = {}  # By message, as last published.
         self._owners: dict[str, str] = {}  # By message, its file: a subagent's may hold copies.
 
-    def news(self, tail: Tail, look: Look) -> Iterator[runs.LegEvent]:
+    def news(self, tail: Tail, look: Poll) -> Iterator[runs.LegEvent]:
         """What one file has gained."""
         file = str(tail.reader.path)
         results_told = self._counted.results.get(file, 0)
@@ -60,7 +62,7 @@ class Counter:
                     yield runs.ToolUsed(**look.to, call=self._intake.call(message.calls[call]))
         self._counted.results[file] = tail.reader.result_count
 
-    def compactions(self, to: Address, count: int) -> Iterator[runs.LegEvent]:
+    def compactions(self, to: LegAddress, count: int) -> Iterator[runs.LegEvent]:
         """A hook and the transcript may each tell of the same one, so it is their counts that are told."""
         while self._counted.compactions < count:
             self._counted.compactions += 1
@@ -70,14 +72,14 @@ class Counter:
         times = (at for at in tail.reader.compactions if not self._is_history(at))
         return sum(before is None or at is None or at <= before for at in times)
 
-    def nudges(self, to: Address, before: float) -> Iterator[runs.LegEvent]:
+    def nudges(self, to: LegAddress, before: float) -> Iterator[runs.LegEvent]:
         while self._counted.nudges and self._counted.nudges[0][0] < before:
             yield runs.Nudged(**to, cause=self._counted.nudges.pop(0)[1])
 
     def _is_history(self, at: float | None) -> bool:
         return at is not None and at < self._counted.since
 
-    def _turn(self, message: Message, tail: Tail, look: Look) -> Iterator[runs.LegEvent]:
+    def _turn(self, message: ModelMessage, tail: Tail, look: Poll) -> Iterator[runs.LegEvent]:
         file = str(tail.reader.path)
         if message.number <= self._counted.replies.get(file, 0):
             return
@@ -96,7 +98,7 @@ class Counter:
         turn = self._intake.turn(reply._replace(calls=asked), at=message.at, after_user=message.after_user)
         yield runs.TurnTaken(**look.to, turn=turn)
 
-    def _usage(self, message: Message, tail: Tail, look: Look) -> Iterator[runs.LegEvent]:
+    def _usage(self, message: ModelMessage, tail: Tail, look: Poll) -> Iterator[runs.LegEvent]:
         """Tokens are told at once, and again if they grow."""
         is_past = message.number < self._counted.replies.get(str(tail.reader.path), 0)
         was_told_before_a_restart = is_past and message.is_turn and message.id not in self._usages
@@ -104,7 +106,7 @@ class Counter:
         if usage and not was_told_before_a_restart and self._remember(message, usage):
             yield runs.UsageReported(**look.to, usage=self._intake.usage(usage, at=message.at))
 
-    def _remember(self, message: Message, usage: Usage | None) -> bool:
+    def _remember(self, message: ModelMessage, usage: Usage | None) -> bool:
         """True if it is news."""
         usage = usage or Usage(tokens=Tokens())
         before = self._usages.get(message.id) or replace(usage, tokens=Tokens())
@@ -113,10 +115,41 @@ class Counter:
         return usage != before
 
 
-def _is_ready(message: Message, reply: Reply, tail: Tail, look: Look) -> bool:
+def _is_ready(message: ModelMessage, reply: Reply, tail: Tail, look: Poll) -> bool:
     """The last message may lack parts that are still to come, and would then pass for an empty one."""
     if message.number < tail.reader.message_count or message.returned:
         return True
     if message.is_whole or message.calls:
         return look.at_rest or not tail.grew
     return look.at_rest and reply.kind != "empty"
+
+
+def total_since(readers: Iterable[Reader], since: float) -> Usage | None:
+    """The highest running total, less what was spent before `since`. None if either is unknown."""
+    readers = list(readers)
+    totals = [each for reader in readers for each in reader.totals]
+    earlier = [total for at, total in totals if at is not None and at < since]
+    later = [total for at, total in totals if at is None or at >= since]
+    has_past = any(
+        reader.has_unknown_past or (reader.first_message_at or since) < since for reader in readers
+    )
+    if not later or (has_past and not earlier):
+        return None
+    total = max(later, key=lambda each: each.tokens.total)
+    if not earlier or earlier[-1].tokens.total > total.tokens.total:  # Older versions begin anew on resuming.
+        return total
+    before = earlier[-1]
+    is_priced = total.cost_usd is not None and before.cost_usd is not None
+    cost = max((total.cost_usd or 0) - (before.cost_usd or 0), 0) if is_priced else None
+    return replace(total, tokens=total.tokens.beyond(before.tokens), cost_usd=cost)
+
+
+def remainders(stated: Mapping[str, Tokens], counted: Mapping[str, Tokens]) -> Iterator[Usage]:
+    """For each model, the tokens that no message accounts for. A message may name its model another way."""
+    others = (tokens for model, tokens in counted.items() if model not in stated)
+    unmatched = reduce(lambda one, other: one.joined(other, add), others, Tokens())
+    for model, tokens in sorted(stated.items(), key=lambda each: -each[1].total):
+        missing = tokens.beyond(counted.get(model, Tokens()))
+        missing, unmatched = missing.beyond(unmatched), unmatched.beyond(missing)
+        if missing.total:
+            yield Usage(tokens=missing, model=model)

@@ -4,18 +4,20 @@ import logging
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Protocol
 
 import msgspec
 
 from ops_agents.clis.dialect import TAKEN_OVER
 from ops_agents.hooks.spool import CLAIMED, INBOXES, NOTES, PROGRESS, Spool
-from ops_agents.sessions.attached import Attached
-from ops_agents.sessions.counting import Counted
-from ops_agents.sessions.mirror import mirror_inbox
-from ops_agents.sessions.notes import Note, take_notes
-from ops_agents.sessions.progress import Progress
-from ops_agents.sidecar.host import Host
+from ops_agents.sessions.attached import AttachedSession
+from ops_agents.sessions.counting import PublishedCounts
+from ops_agents.sessions.hook_files import HookNote, mirror_inbox, take_notes
+from ops_agents.sessions.state import SessionProgress
+from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
+from ops_bus.home import Home
+from ops_bus.mail import Message
 
 _LINGER = 10.0  # A transcript's last lines may follow the last hook.
 _NOTES_AT_ONCE = 500
@@ -31,11 +33,23 @@ def _contained(what: str) -> Iterator[None]:
         _log.warning("%s was skipped: %r", what, error)
 
 
+class RelayHost(Protocol):
+    """What the relay needs of the sidecar: this host's settings, and a link that speaks for any agent."""
+
+    name: str
+    home: Home
+    config: Config
+
+    def publish(self, event: Event, agent: str) -> object: ...
+    def beat(self, event: Event, agent: str) -> None: ...
+    def inbox(self, agent: str) -> tuple[Message, ...]: ...
+
+
 class Relay:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: RelayHost) -> None:
         self._host = host
         self._spool = Spool(host.home.folder)
-        self._sessions: dict[str, Attached] = {}
+        self._sessions: dict[str, AttachedSession] = {}
         self._stored: dict[str, object] = {}
         self._needed_at: dict[str, float] = {}
         for name in self._spool.names(PROGRESS):
@@ -73,7 +87,7 @@ class Relay:
             if not origin.wrapped and session.is_alive():
                 self._host.beat(session.heartbeat(time.time()), origin.agent)
 
-    def _give_up(self, note: Note) -> None:
+    def _give_up(self, note: HookNote) -> None:
         """What the transcript gains from now on belongs to the wrapper's run."""
         if session := self._sessions.get(note.origin.session):
             self._publish(session, session.leave_leg(note.at))
@@ -81,45 +95,48 @@ class Relay:
         self._spool.write(
             PROGRESS,
             note.origin.session,
-            msgspec.to_builtins(Progress(note.origin, Counted(), followed=False)),
+            msgspec.to_builtins(SessionProgress(note.origin, PublishedCounts(), followed=False)),
         )
 
-    def _drop(self, session: Attached) -> None:
+    def _drop(self, session: AttachedSession) -> None:
         id, session.progress.followed = session.progress.origin.session, False
         self._store(session)
         del self._sessions[id], self._stored[id], self._needed_at[id]
 
-    def _session_of(self, note: Note) -> Attached:
+    def _session_of(self, note: HookNote) -> AttachedSession:
         id = note.origin.session
         session = self._sessions.get(id)
         progress = session.progress if session else self._load(id)
         if not progress or progress.origin.run != note.origin.run:
             has_history = note.continues or progress
-            session, progress = None, Progress(note.origin, Counted(since=note.at if has_history else 0))
+            session, progress = (
+                None,
+                SessionProgress(note.origin, PublishedCounts(since=note.at if has_history else 0)),
+            )
         self._needed_at[id] = time.monotonic()
         return session or self._adopt(progress)
 
-    def _adopt(self, progress: Progress) -> Attached:
+    def _adopt(self, progress: SessionProgress) -> AttachedSession:
         id, progress.followed = progress.origin.session, True
-        self._sessions[id] = Attached(progress, self._host.name, self._host.config)
+        self._sessions[id] = AttachedSession(progress, self._host.name, self._host.config)
         self._needed_at[id] = time.monotonic()
         return self._sessions[id]
 
-    def _publish(self, session: Attached, events: Iterable[Event]) -> None:
+    def _publish(self, session: AttachedSession, events: Iterable[Event]) -> None:
         origin = session.progress.origin
         for event in events:
             with _contained(f"an event of session {origin.session}"):
                 self._host.publish(event, session.progress.origin.agent)
         self._store(session)
 
-    def _store(self, session: Attached) -> None:
+    def _store(self, session: AttachedSession) -> None:
         id, progress = session.progress.origin.session, msgspec.to_builtins(session.progress)
         if self._stored.get(id) != progress:
             self._spool.write(PROGRESS, id, progress)
             self._stored[id] = progress
 
-    def _load(self, session: str) -> Progress | None:
+    def _load(self, session: str) -> SessionProgress | None:
         try:
-            return msgspec.convert(self._spool.read(PROGRESS, session), Progress)
+            return msgspec.convert(self._spool.read(PROGRESS, session), SessionProgress)
         except msgspec.ValidationError:
             return None

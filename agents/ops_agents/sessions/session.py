@@ -10,16 +10,14 @@ from ops_agents.clis import dialect
 from ops_agents.clis.message import Observation
 from ops_agents.clis.reader import Reader
 from ops_agents.clis.registry import CLIS
+from ops_agents.clis.stream import StreamTail
 from ops_agents.clis.tail import Tail
 from ops_agents.intake import Intake
 from ops_agents.replies import Call
-from ops_agents.sessions import standing, totals
-from ops_agents.sessions.counting import Address, Counter, Look
-from ops_agents.sessions.evidence import evidence_of, worded
-from ops_agents.sessions.notes import Note, Origin
-from ops_agents.sessions.printed import Printed
-from ops_agents.sessions.progress import Progress
-from ops_agents.sessions.waiting import waiting
+from ops_agents.sessions import counting, state
+from ops_agents.sessions.counting import LegAddress, Poll, TurnCounter
+from ops_agents.sessions.hook_files import HookNote, SessionOrigin
+from ops_agents.sessions.state import SessionProgress, evidence_of, waiting, worded
 from ops_bus.config.schema import Config
 from ops_bus.endings import Evidence, Witness
 from ops_bus.events import runs
@@ -28,17 +26,17 @@ from ops_bus.events.sessions import SessionSeen
 from ops_bus.events.turns import Usage
 
 _TRANSCRIPT_LAG = 2.0  # Seconds by which a transcript may follow the stream or a hook.
-_UNUSED = Observation("quit", standing.UNPROMPTED.ending)
+_UNUSED = Observation("quit", state.UNPROMPTED.ending)
 
 
-class Session:
-    def __init__(self, progress: Progress, config: Config) -> None:
+class WatchedSession:
+    def __init__(self, progress: SessionProgress, config: Config) -> None:
         self.progress = progress
         self.cli = CLIS[progress.origin.cli]
-        self.stream: Printed | None = None
+        self.stream: StreamTail | None = None
         self._config = config
         self._intake = Intake(config)
-        self._counter = Counter(progress.counted, self._intake)
+        self._counter = TurnCounter(progress.counted, self._intake)
         self._transcript = self.cli.follow(Path(path)) if (path := progress.origin.transcript) else None
         self._subagents: dict[Path, Tail] = {}
         self._stream_waits_since: float | None = None
@@ -46,8 +44,8 @@ class Session:
         self._total: Usage | None = None
 
     @property
-    def address(self) -> Address:
-        return Address(run=self.progress.origin.run, leg=self.progress.origin.leg)
+    def address(self) -> LegAddress:
+        return LegAddress(run=self.progress.origin.run, leg=self.progress.origin.leg)
 
     @property
     def readers(self) -> dict[Witness, Reader]:
@@ -63,13 +61,13 @@ class Session:
         recorded = self._transcript.reader.attended if self._transcript else None
         return self.progress.attended if recorded is None else recorded
 
-    def begin(self, origin: Origin, at: float, *, has_history: bool) -> None:
+    def begin(self, origin: SessionOrigin, at: float, *, has_history: bool) -> None:
         """A leg begins, or under the wrapper an execution."""
         progress = self.progress
         progress.origin = replace(origin, transcript=progress.origin.transcript)
         progress.began_at, progress.judged_from = at, at if has_history else 0
         progress.open, progress.closing, progress.heard_at = True, False, 0
-        progress.standing, progress.told = standing.UNPROMPTED, None
+        progress.standing, progress.told = state.UNPROMPTED, None
         self._counter.spent.clear()
         if self.stream:
             self.stream.reader.begin_execution()
@@ -89,14 +87,14 @@ class Session:
             **self.address, session=origin.session, cli=origin.cli, transcript=origin.transcript, whole=whole
         )
 
-    def hear(self, note: Note) -> Iterator[Event]:
+    def hear(self, note: HookNote) -> Iterator[Event]:
         """What a hook's note adds."""
         progress = self.progress
         progress.heard_at = note.at
         progress.attended = progress.attended if note.attended is None else note.attended
         progress.compactions += note.compacted
         if not progress.closing:
-            progress.standing = standing.after(note, progress.standing)
+            progress.standing = state.after_note(note, progress.standing)
         progress.closing |= bool(note.outcome) or note.moment == dialect.END
         yield from (runs.MessageReceived(message=message) for message in note.received)
         if note.nudged:
@@ -107,7 +105,7 @@ class Session:
 
     def news(self, now: float, *, at_rest: bool, until: float | None = None) -> Iterator[Event]:
         """What the records have gained since the last look. `at_rest`: its last message is whole."""
-        look, counter = Look(self.address, at_rest, until), self._counter
+        look, counter = Poll(self.address, at_rest, until), self._counter
         compactions = [self.progress.compactions]
         if main := self._counted_tail(now, at_rest):
             yield from counter.news(main, look)
@@ -121,7 +119,7 @@ class Session:
     def status(self, now: float) -> Iterator[Event]:
         """A change in what the session waits for."""
         progress = self.progress
-        wait = standing.WORKING
+        wait = state.WORKING
         if not progress.closing:
             readers, patience = self.readers.values(), self._config.legs.needs_you_after
             wait = waiting(progress, readers, now, attended=self.attended, patience=patience)
@@ -144,19 +142,17 @@ class Session:
             if reader.left_unanswered and (reader.left_unanswered.at or 0) >= progress.judged_from:
                 seen.append((witness, reader.left_unanswered))
         if progress.heard_at:
-            was_never_used = (
-                progress.standing == standing.UNPROMPTED and self.attended is not False and not seen
-            )
+            was_never_used = progress.standing == state.UNPROMPTED and self.attended is not False and not seen
             seen.append(("hooks", _UNUSED if was_never_used else progress.standing.observation))
         return [evidence_of(witness, each, self._intake, attended=self.attended) for witness, each in seen]
 
-    def _work_in(self, note: Note) -> Iterator[Event]:
+    def _work_in(self, note: HookNote) -> Iterator[Event]:
         progress = self.progress
         if note.moment == dialect.AFTER_TOOL:
             call = self._intake.call(Call(note.tool, note.args, note.text, note.failed), at=note.at)
             yield runs.ToolUsed(**self.address, call=call)
         if note.moment == dialect.STOP:
-            turn = self._intake.turn(standing.reply_in(note), after_user=progress.prompted, at=note.at)
+            turn = self._intake.turn(state.reply_in(note), after_user=progress.prompted, at=note.at)
             yield runs.TurnTaken(**self.address, turn=turn)
         if note.moment in (dialect.PROMPT, dialect.STOP):
             progress.prompted = note.moment == dialect.PROMPT
@@ -182,10 +178,10 @@ class Session:
 
     def _totals(self, at_rest: bool) -> Iterator[Usage]:
         """A total is told after the messages that it covers."""
-        total = totals.total_since(self.readers.values(), self.progress.counted.since) if at_rest else None
+        total = counting.total_since(self.readers.values(), self.progress.counted.since) if at_rest else None
         if total and total != self._total:
             self._total = total
             yield total
         if self.stream and at_rest:
             by_model, self.stream.reader.stated = self.stream.reader.stated, {}
-            yield from map(self._intake.usage, totals.remainders(by_model, self._counter.spent))
+            yield from map(self._intake.usage, counting.remainders(by_model, self._counter.spent))

@@ -6,11 +6,11 @@ from ops_agents.clis.command_line import CommandLine
 from ops_agents.clis.reader import OUR_PROMPT
 from ops_agents.replies import classify
 from ops_agents.replies.last_words import last_words
-from ops_agents.sessions.session import Session
+from ops_agents.sessions.session import WatchedSession
 from ops_agents.silence import BLANK
 from ops_agents.wrapper.listener import Listener
 from ops_agents.wrapper.search import cli_run_by
-from ops_agents.wrapper.sessions import Sessions
+from ops_agents.wrapper.sessions import WrappedSessions
 from ops_bus.endings import Evidence, decide
 
 
@@ -21,14 +21,14 @@ def is_resumable(argv: Sequence[str]) -> bool:
     return bool(cli and line and cli.prompt_of(line) is not None and cli.resuming(line, "?", "?"))
 
 
-class Agent:
+class WrappedAgent:
     """`argv` is the command line as the user gave it."""
 
-    def __init__(self, argv: Sequence[str], listener: Listener, sessions: Sessions) -> None:
+    def __init__(self, argv: Sequence[str], listener: Listener, sessions: WrappedSessions) -> None:
         self._argv, self.listener, self.sessions = argv, listener, sessions
 
     @property
-    def main(self) -> Session | None:
+    def main(self) -> WatchedSession | None:
         """The session of a command that is the CLI itself, perhaps under another name, and not a script."""
         listener = self.listener
         if listener.cli:
@@ -100,6 +100,6 @@ class Agent:
         return next(reversed(bad or tries), [])
 
 
-def _task_of(session: Session) -> tuple[str, str]:
+def _task_of(session: WatchedSession) -> tuple[str, str]:
     tasks = ((reader.folder, reader.task) for reader in session.readers.values() if reader.task)
     return next(tasks, ("", session.progress.origin.session))

@@ -1,8 +1,9 @@
 """Finds the agent sessions in a running command: by its stream, its hooks or its processes."""
 
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import msgspec
@@ -12,11 +13,10 @@ from ops_agents.clis.contract import Cli, Environment
 from ops_agents.clis.registry import CLIS
 from ops_agents.hooks.spool import Spool
 from ops_agents.legs.notes import ADOPTED, Notes
-from ops_agents.sessions.notes import take_notes
-from ops_agents.sessions.session import Session
-from ops_agents.wrapper.output import Output
+from ops_agents.sessions.hook_files import take_notes
+from ops_agents.sessions.session import WatchedSession
 from ops_agents.wrapper.search import Launch, cli_run_by, launches_below
-from ops_agents.wrapper.sessions import Sessions
+from ops_agents.wrapper.sessions import WrappedSessions
 from ops_bus.warning import warn_once
 
 # Listing processes takes milliseconds, so after the first seconds it is done less often.
@@ -28,11 +28,16 @@ class Listener:
     """For one execution."""
 
     def __init__(
-        self, argv: Sequence[str], environment: Environment, sessions: Sessions, notes: Notes, claims: Spool
+        self,
+        argv: Sequence[str],
+        environment: Environment,
+        sessions: WrappedSessions,
+        notes: Notes,
+        claims: Spool,
     ) -> None:
         self.cli: Cli | None = cli_run_by(argv)  # If the command is one itself.
-        self.output = Output(is_an_answer=self.cli is not None)
-        self.streaming: Session | None = None
+        self.output = OutputBuffer(is_an_answer=self.cli is not None)
+        self.streaming: WatchedSession | None = None
         self.has_hooks = False
         self._argv, self._environment = argv, environment
         self._sessions, self._notes, self._claims = sessions, notes, claims
@@ -103,3 +108,47 @@ def _forgiving() -> Iterator[None]:
         yield
     except Exception as error:
         warn_once("listener", f"part of the session was not recorded: {error!r}")
+
+
+LINES_TO_RECOGNISE = 1000  # Past these, output that has named no session is only passed on.
+MAX_KEPT_BYTES = 4 * 2**20
+
+
+class OutputBuffer:
+    def __init__(self, *, is_an_answer: bool) -> None:
+        self.is_a_stream = False  # Set once a record has named a session.
+        self._is_an_answer = is_an_answer
+        self._records: deque[bytes] = deque()
+        self._kept: list[bytes] = []
+        self._lines = self._bytes = 0
+
+    def add(self, line: bytes) -> bool:
+        """False once there is no point in reading on."""
+        self._lines += 1
+        self._bytes += len(line)
+        if line.lstrip().startswith(b"{"):
+            self._records.append(line)
+        keeps = self._is_an_answer and not self.is_a_stream and self._bytes <= MAX_KEPT_BYTES
+        if keeps:
+            self._kept.append(line)
+        return keeps or self.is_a_stream or self._lines < LINES_TO_RECOGNISE
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """The lines since the last call that are JSON objects."""
+        for _ in range(len(self._records)):
+            with suppress(msgspec.DecodeError, RecursionError):  # A torn line, or just text.
+                yield msgspec.json.decode(self._records.popleft().decode(errors="replace"))
+
+    @property
+    def text(self) -> str:
+        """All of an answer that is no stream."""
+        return b"\n".join(self._kept).decode(errors="replace")
+
+    def document(self) -> list[dict[str, Any]]:
+        """The same, if it is one JSON object or a list of them."""
+        with suppress(msgspec.DecodeError, RecursionError):
+            whole = msgspec.json.decode(self.text)
+            return [
+                each for each in (whole if isinstance(whole, list) else [whole]) if isinstance(each, dict)
+            ]
+        return []

@@ -1,40 +1,45 @@
 """A wrapped run: its legs, and what follows each exit of the command."""
 
 import contextlib
+import fcntl
 import shutil
 import signal
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from ops_agents import joining
-from ops_agents.hooks.spool import Spool
-from ops_agents.joining import Joined
+from ops_agents.hooks.spool import RUN_IDS, Spool
+from ops_agents.joining import Joined, new_run_id
 from ops_agents.legs.budget import Budget
 from ops_agents.legs.handoff import out_of_legs
 from ops_agents.legs.mailbox import Mailbox, as_prompt, verdict_of
 from ops_agents.legs.notes import HANDED_OFF, OWN_WORD, Notes
 from ops_agents.legs.reporter import Reporter, Verdict
 from ops_agents.legs.surroundings import Surroundings
-from ops_agents.sessions.mirror import mirror_inbox
+from ops_agents.sessions.hook_files import mirror_inbox
 from ops_agents.silence import Silence
-from ops_agents.wrapper.agent import Agent, is_resumable
-from ops_agents.wrapper.attempt import TIMED_OUT, Attempt, Exit, verdict_of_signal
+from ops_agents.wrapper.agent import WrappedAgent, is_resumable
 from ops_agents.wrapper.child import ENDING_SIGNALS, catching_signals
+from ops_agents.wrapper.execution import TIMED_OUT, Execution, Exit, WrapperMailbox, verdict_of_signal
 from ops_agents.wrapper.listener import Listener
-from ops_agents.wrapper.orders import Orders
-from ops_agents.wrapper.sessions import Sessions
+from ops_agents.wrapper.sessions import WrappedSessions
 from ops_bus.endings import Evidence, Outcome, Witness, decide
 from ops_bus.events.runs import Progressed
+from ops_bus.home import Home
+from ops_bus.ids import content_id
 from ops_bus.mail import Message
 from ops_bus.subjects import checked_name
+from ops_bus.warning import warn_once
 
 CARRY_ON = "You were interrupted because this leg's time was up. Carry on from where you were."
 _PROGRESS_REPORTS = 5  # In each `legs.no_progress_after`, at most.
 
 
-class Prompt(NamedTuple):
+class Resume(NamedTuple):
     """Resume the session in the same leg."""
 
     text: str
@@ -85,9 +90,11 @@ class _Run:
         self._config = self._around.config
         self._connection = self._around.connect(first.agent)
         self._spool = Spool(self._around.home.folder)
-        self._sessions = Sessions(argv, self._config, self._spool)
+        self._sessions = WrappedSessions(argv, self._config, self._spool)
         self._mailbox = Mailbox(self._connection, first)
-        self._orders = Orders(self._mailbox, self._around.home, patience=2 * self._config.legs.heartbeat)
+        self._orders = WrapperMailbox(
+            self._mailbox, self._around.home, patience=2 * self._config.legs.heartbeat
+        )
         self._silence = Silence()
         self._wrapping_up: Message | None = None
         self._has_printed, self._told_progress = False, time.monotonic()
@@ -105,13 +112,13 @@ class _Run:
         budget = Budget(self._seconds, self._around.now)
         self._reporter = reporter = Reporter(self._connection, self._config, self._me, budget)
         reporter.start("command")
-        after: Prompt | NextLeg | Verdict | None = Prompt(start.prompt)
-        while isinstance(after, Prompt):
+        after: Resume | NextLeg | Verdict | None = Resume(start.prompt)
+        while isinstance(after, Resume):
             with _fresh_notes() as notes:
                 exit = self._attempt(after.text, start.token, budget, notes)
                 own_word, handoff = notes.verdict(OWN_WORD), notes.read(HANDED_OFF)
             after = self._after(exit, handoff)
-            if exit.interruption or isinstance(after, Prompt):
+            if exit.interruption or isinstance(after, Resume):
                 self._sessions.prepare_to_resume()
         if isinstance(after, NextLeg):
             if not after.token:  # A Python leg has said so itself.
@@ -140,8 +147,8 @@ class _Run:
             notes.leave(joining.RESUMES)
         self._sessions.begin_execution(self._reporter, self._me)
         listener = Listener(argv, env, self._sessions, notes, self._spool)
-        self._agent: Agent = Agent(self._argv, listener, self._sessions)
-        attempt = Attempt(
+        self._agent: WrappedAgent = WrappedAgent(self._argv, listener, self._sessions)
+        attempt = Execution(
             budget,
             notes,
             self._orders,
@@ -163,7 +170,7 @@ class _Run:
             with contextlib.suppress(OSError):
                 mirror_inbox(self._around.home, self._config, self._me.agent, self._connection.inbox())
 
-    def _after(self, exit: Exit, handoff: str | None) -> Prompt | NextLeg | Verdict | None:
+    def _after(self, exit: Exit, handoff: str | None) -> Resume | NextLeg | Verdict | None:
         """What follows an exit: more work, the wrapper's own reason to end the run, or only the evidence."""
         message = exit.interruption.message if exit.interruption else None
         if message and message.kind == "stop":
@@ -173,8 +180,8 @@ class _Run:
         after = (
             NextLeg(token=handoff) if handoff else self._after_interrupt(exit) or self._after_own_exit(exit)
         )
-        stop = self._order_to_stop(exit) if isinstance(after, Prompt | NextLeg) else None
-        if isinstance(after, Prompt) and after.cause and not stop:
+        stop = self._order_to_stop(exit) if isinstance(after, Resume | NextLeg) else None
+        if isinstance(after, Resume) and after.cause and not stop:
             self._reporter.nudged(after.cause)
         return stop or after
 
@@ -184,7 +191,7 @@ class _Run:
             return verdict_of_signal(caught)
         return next((verdict_of(stop) for stop in self._orders.take("stop")), None)
 
-    def _after_interrupt(self, exit: Exit) -> Prompt | NextLeg | Verdict | None:
+    def _after_interrupt(self, exit: Exit) -> Resume | NextLeg | Verdict | None:
         if self._wrapping_up:
             return verdict_of(self._wrapping_up)
         if not exit.interruption:
@@ -192,14 +199,14 @@ class _Run:
         verdict, message = exit.interruption
         if message and self._agent.can_resume:
             self._wrapping_up = message if message.kind == "wrap_up" else None
-            return Prompt(message.text)
+            return Resume(message.text)
         if self._orders.spend_limit:
             return verdict_of(self._orders.spend_limit)
         if self._agent.can_resume:
             return out_of_legs(self._me.leg, self._config.legs.max_legs) or NextLeg(prompt=CARRY_ON)
         return verdict
 
-    def _after_own_exit(self, exit: Exit) -> Prompt | Verdict | None:
+    def _after_own_exit(self, exit: Exit) -> Resume | Verdict | None:
         ending = decide(exit.evidence)
         if ending.sign == "unfinished" and self._orders.spend_limit:
             return verdict_of(self._orders.spend_limit)
@@ -209,9 +216,9 @@ class _Run:
             cause = self._agent.empty_cause
             ruling = self._silence.after_empty(cause, self._config.replies.max_nudges)
             self._silence = ruling.silence
-            return Prompt(ruling.nudge, cause) if ruling.nudge else Verdict("silent_stop", ruling.reason)
+            return Resume(ruling.nudge, cause) if ruling.nudge else Verdict("silent_stop", ruling.reason)
         nudges = self._orders.take("nudge") if ending.outcome == "done" else []
-        return Prompt(as_prompt(*nudges)) if nudges else None
+        return Resume(as_prompt(*nudges)) if nudges else None
 
 
 def _told_by(witness: Witness, verdict: Verdict | None) -> list[Evidence]:
@@ -229,3 +236,31 @@ def _fresh_notes() -> Iterator[Notes]:
     finally:
         if folder:
             shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def reserved(run_id: str | None, agent: str) -> Iterator[str]:
+    """That id, or a new one if none was chosen, or if on this host it is in use or is another agent's."""
+    with ExitStack() as stack:
+        trouble = ""
+        if run_id:
+            with suppress(OSError):  # With no home to write in, the command must still run.
+                trouble = _reserve(run_id, agent, stack)
+        chosen = run_id if run_id and not trouble else new_run_id()
+        if trouble:
+            warn_once("run id", f"the run id {run_id!r} {trouble}, so this run is {chosen}")
+        yield chosen
+
+
+def _reserve(run_id: str, agent: str, stack: ExitStack) -> str:
+    """What is wrong with the id, or ""."""
+    path = Path(Spool(Home.find().folder).path(RUN_IDS, content_id("run", run_id)))
+    file = stack.enter_context(path.open("a+"))
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return "is in use"
+    if (owner := path.read_text() or agent) != agent:
+        return f"belongs to {owner}"
+    path.write_text(agent)
+    return ""

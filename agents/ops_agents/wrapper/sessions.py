@@ -12,15 +12,15 @@ from ops_agents.clis.command_line import CommandLine
 from ops_agents.clis.contract import Cli, Environment
 from ops_agents.clis.dialect import START
 from ops_agents.clis.registry import CLIS
+from ops_agents.clis.stream import StreamTail
 from ops_agents.hooks.spool import CLAIMED, Spool
 from ops_agents.joining import Joined
 from ops_agents.legs.reporter import Reporter
 from ops_agents.replies import Reply
-from ops_agents.sessions.counting import Counted
-from ops_agents.sessions.notes import Note, Origin
-from ops_agents.sessions.printed import Printed
-from ops_agents.sessions.progress import Progress
-from ops_agents.sessions.session import Session
+from ops_agents.sessions.counting import PublishedCounts
+from ops_agents.sessions.hook_files import HookNote, SessionOrigin
+from ops_agents.sessions.session import WatchedSession
+from ops_agents.sessions.state import SessionProgress
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
 from ops_bus.events.runs import TurnTaken
@@ -29,13 +29,13 @@ _FOLLOWED_AT_ONCE = 8  # The latest. A script may start hundreds, and the others
 _SEEK_EVERY = 0.5  # For a transcript that has not appeared. Its folder may hold thousands.
 
 
-class Sessions:
+class WrappedSessions:
     def __init__(self, argv: Sequence[str], config: Config, spool: Spool) -> None:
-        self.current: dict[str, Session] = {}  # Those of this execution, in the order of their starts.
+        self.current: dict[str, WatchedSession] = {}  # Those of this execution, in the order of their starts.
         self.turns = 0  # In this execution.
         self.shows_life = False
         self._argv, self._config, self._spool = argv, config, spool
-        self._all: dict[str, Session] = {}
+        self._all: dict[str, WatchedSession] = {}
         self._environments: dict[str, Environment] = {}
         self._run_began_at = time.time()
         self._sought_at = 0.0
@@ -46,7 +46,7 @@ class Sessions:
 
     def open(
         self, cli: Cli, id: str, environment: Environment | None = None, *, is_fresh: bool = False
-    ) -> Session:
+    ) -> WatchedSession:
         """The session with this id, which may be new to the run or to this execution.
 
         `environment` is that of its own process, where that is known. It says where its transcript is.
@@ -57,7 +57,7 @@ class Sessions:
         if id in self.current:
             return self.current[id]
         me = self._me
-        origin = Origin(
+        origin = SessionOrigin(
             cli=cli.name,
             session=id,
             agent=me.agent,
@@ -69,8 +69,10 @@ class Sessions:
             transcript="",
         )
         if id not in self._all:
-            progress = Progress(origin, Counted(since=0 if is_fresh else self._run_began_at), attended=False)
-            self._all[id] = Session(progress, self._config)
+            progress = SessionProgress(
+                origin, PublishedCounts(since=0 if is_fresh else self._run_began_at), attended=False
+            )
+            self._all[id] = WatchedSession(progress, self._config)
             with suppress(OSError):
                 self._spool.mark(CLAIMED, id)
         session = self.current[id] = self._all[id]
@@ -78,16 +80,16 @@ class Sessions:
         self._publish([session.introduction()])
         return session
 
-    def read(self, session: Session, line: bytes) -> None:
+    def read(self, session: WatchedSession, line: bytes) -> None:
         """A line of the session's stream."""
         if session.stream is None:
             assert session.cli.stream
             model = CommandLine(self._argv, session.cli.grammar).value("-m", "--model")
-            session.stream = Printed(session.cli.stream(model or ""))
+            session.stream = StreamTail(session.cli.stream(model or ""))
             session.stream.reader.session = session.progress.origin.session
         session.stream.add(line)
 
-    def hear(self, note: Note) -> None:
+    def hear(self, note: HookNote) -> None:
         is_fresh = note.moment == START and not note.continues
         session = self.open(CLIS[note.origin.cli], note.origin.session, is_fresh=is_fresh)
         if note.opens:  # A script may resume a session that it has closed.
@@ -114,7 +116,7 @@ class Sessions:
                 with suppress(OSError):
                     session.cli.prepare_to_resume(Path(transcript))
 
-    def _follow(self, session: Session, transcript: str) -> None:
+    def _follow(self, session: WatchedSession, transcript: str) -> None:
         if session.follow(transcript):
             self._publish([session.introduction()])
 

@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ops_agents.clis.files import tool_calls
-from ops_agents.clis.registry import CLIS
+from ops_agents.clis.registry import CLIS, tool_calls
 from ops_agents.intake import Intake
 from ops_bus.config.schema import Config
 from ops_bus.events import codec

@@ -11,9 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ops_agents import quick_json
-from ops_agents.clis.settings import for_a_shell
-from ops_agents.hooks.command import hook_command
+from ops_agents.clis.settings import for_a_shell, hook_command
+from ops_agents.hooks import quick_json
 from ops_agents.hooks.spool import INBOXES, NOTES, SESSIONS, Spool
 from tests.support.sessions import Night, fire
 

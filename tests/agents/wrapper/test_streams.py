@@ -234,7 +234,7 @@ def test_a_session_resumed_as_a_new_run_counts_only_what_it_adds(cli, replay):
 
 
 def test_a_usage_limit_that_is_waited_out_is_reported_with_its_reset_time(replay, monkeypatch):
-    monkeypatch.setattr("ops_agents.sessions.waiting._QUICK_RETRIES", 0)
+    monkeypatch.setattr("ops_agents.sessions.state._QUICK_RETRIES", 0)
     limit = {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": 1_800_000_000}}
     seen = replay.seen
     threading.Thread(target=lambda: soon(lambda: seen.of(StatusChanged)) and seen.send("stop")).start()

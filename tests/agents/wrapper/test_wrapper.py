@@ -12,8 +12,8 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ops_agents.wrapper import pump, run_command
-from ops_agents.wrapper.run_ids import reserved
+from ops_agents.wrapper import child, run_command
+from ops_agents.wrapper.run import reserved
 from ops_bus.events.runs import LegEnded, LegStarted, MessageReceived, Progressed
 from ops_console.cli import main
 from tests.support.bus import soon
@@ -62,7 +62,7 @@ def test_both_streams_pass_unchanged_and_the_last_lines_are_kept_masked(seen, ca
     assert err == b"trouble\n"
     output = seen.of(LegEnded)[0].output
     assert "100000\n" in output and secret not in output
-    assert len(output.splitlines()) == pump.TAIL_LINES
+    assert len(output.splitlines()) == child.TAIL_LINES
 
 
 def test_record_text_false_keeps_the_output_off_the_bus(seen, home):
@@ -147,16 +147,16 @@ def test_wrong_usage_exits_2(words):
 @given(st.lists(st.text("ab\n", min_size=1).map(str.encode)))
 def test_lines_do_not_depend_on_how_the_output_was_chunked(chunks):
     read = []
-    lines = pump.Lines(lambda line: read.append(line) or True)
+    lines = child.LineSplitter(lambda line: read.append(line) or True)
     for chunk in [*chunks, b""]:
         lines.add(chunk)
     assert read == b"".join(chunks).split(b"\n")
 
 
 def test_a_line_past_the_limit_is_skipped(monkeypatch):
-    monkeypatch.setattr(pump, "MAX_LINE_BYTES", 4)
+    monkeypatch.setattr(child, "MAX_LINE_BYTES", 4)
     read = []
-    lines = pump.Lines(lambda line: read.append(line) or True)
+    lines = child.LineSplitter(lambda line: read.append(line) or True)
     for chunk in (b"a\nbbb", b"bbb", b"b\nc\n"):
         lines.add(chunk)
     assert read == [b"a", b"c"]

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ops_agents.clis.registry import CLIS
-from ops_agents.hooks.command import hook_command
+from ops_agents.clis.settings import hook_command
 from ops_console.cli.commands import attach, detach
 from tests.support.sessions import away_from_the_users_clis, command_in
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from ops_agents.clis.dialect import AFTER_TOOL, FAILURE, NOTICE, Dialect, denial, last_records
+from ops_agents.clis.dialect import AFTER_TOOL, FAILURE, NOTICE, Dialect, denial
 from ops_agents.silence import BLANK, empty_cause
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
 
@@ -23,18 +24,18 @@ class ClaudeCodeDialect(Dialect):
     def halt(self, event: str, reason: str) -> dict[str, object]:
         return super().halt(event, reason) | (denial(reason) if event == "PreToolUse" else {})
 
-    def empty_cause(self, reply: str, payload: dict[str, Any]) -> str:
+    def empty_cause(self, reply: str, payload: dict[str, Any], records: Iterator[dict[str, Any]]) -> str:
         # A blank reply is left out of the payload, but before 2.1.47 so was every other.
         if payload.keys() & {"last_assistant_message", "background_tasks"}:
             return empty_cause(reply)
         try:
-            return _empty_cause_in(payload.get("transcript_path"))
+            return _empty_cause_in(records)
         except (LookupError, TypeError, AttributeError):
             return BLANK
 
 
-def _empty_cause_in(transcript: object) -> str:
-    for record in last_records(transcript):
+def _empty_cause_in(records: Iterator[dict[str, Any]]) -> str:
+    for record in records:
         if record["type"] == "user":
             return "" if "[Request interrupted by user" in str(record["message"]) else BLANK
         if record["type"] == "assistant":

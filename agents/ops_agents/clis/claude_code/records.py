@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ops_agents.clis.message import INTERRUPTED, Message, Observation
+from ops_agents.clis.message import INTERRUPTED, ModelMessage, Observation
 from ops_agents.clis.reader import Reader, text_of
 from ops_agents.replies import Call, Reply, anthropic
 from ops_agents.replies.shapes import count_at, field, list_at, text_at
@@ -19,10 +19,10 @@ _REPROMPT = "[Your previous response had no visible output"
 class ClaudeCodeRecords(Reader):
     cli = "claude-code"
 
-    def _parse(self, message: Message) -> Reply:
+    def _parse(self, message: ModelMessage) -> Reply:
         return anthropic.read({"content": message.parts, "stop_reason": message.stop or "end_turn"})
 
-    def _read_blocks(self, body: dict[str, Any], *, by_subagent: bool) -> Message:
+    def _read_blocks(self, body: dict[str, Any], *, by_subagent: bool) -> ModelMessage:
         """A line of the model's."""
         message = self._message(text_at(body, "id"), by_subagent=by_subagent)
         blocks = _blocks(body)

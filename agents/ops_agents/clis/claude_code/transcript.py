@@ -2,13 +2,17 @@
 
 import re
 from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
 from math import inf
 from pathlib import Path
 from typing import Any
 
-from ops_agents.clis.claude_code.forks import relatives
+import msgspec
+from msgspec import Raw, Struct
+
 from ops_agents.clis.claude_code.hooks import DIALECT
-from ops_agents.clis.claude_code.lines import Attachment, Line, ToolResult, decode_body, decode_line
 from ops_agents.clis.claude_code.records import STRUCTURED, SYNTHETIC, ClaudeCodeRecords, words_in
 from ops_agents.clis.message import TORN, Observation
 from ops_agents.clis.reader import UnknownRecord
@@ -27,6 +31,66 @@ _MAIN_THREAD = ("sdk", "repl_main_thread")  # How a request's source begins, unl
 _LOCAL_COMMANDS = ("<command-name>", "<local-command-", "Caveat: The messages below")  # Such as /exit.
 _CLOCK_JITTER = 0.2  # Seconds by which lines that are written together may be out of order.
 _NOTIFIED = re.compile(rb"<task-id>(\w+)</task-id>")
+
+
+class _Attachment(Struct):
+    type: str = ""
+    total: Any = None
+
+
+class _Decision(Struct):
+    decision: str = ""
+    source: str = ""
+
+
+class ToolResult(Struct, rename="camel"):
+    background_task_id: str | None = None
+    is_async: bool = False
+    agent_id: str | None = None
+
+
+class _Fork(Struct, rename="camel"):
+    session_id: str = ""
+
+
+class Line(Struct, rename="camel"):
+    type: str
+    subtype: str = ""
+    uuid: str = ""
+    parent_uuid: str | None = None
+    timestamp: datetime | None = None
+    session_id: str = ""
+    cwd: str = ""
+    entrypoint: str = ""
+    is_sidechain: bool = False
+    is_meta: bool = False
+    is_compact_summary: bool = False
+    is_api_error_message: bool = False
+    error: Any = None
+    forked_from: _Fork | None = None
+    quota_limits: Any = None
+    tool_denial_kind: str | None = None
+    permission_decision: _Decision | None = None
+    tool_use_result: ToolResult | list[Any] | str | None = None
+    message: Raw = Raw(b"{}")  # Decoded only where it is needed: copies of whole requests come here too.
+    attachment: _Attachment = msgspec.field(default_factory=_Attachment)
+    query_source: str = ""
+    model_usage: Any = None
+    total_cost: float | None = msgspec.field(default=None, name="totalCostUSD")
+    has_unknown_model_cost: bool = False
+
+    @property
+    def is_denial(self) -> bool:
+        """With nobody to ask, a call is recorded as rejected by the user, but on the settings' authority."""
+        made = self.permission_decision
+        by_the_settings = (
+            made is not None and made.decision == "reject" and not made.source.startswith("user")
+        )
+        return by_the_settings or self.tool_denial_kind == "permission-rule"
+
+
+decode_line = msgspec.json.Decoder(Line).decode
+decode_body = msgspec.json.Decoder(dict[str, Any]).decode
 
 
 class ClaudeCodeTranscript(ClaudeCodeRecords):
@@ -86,7 +150,7 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
             case kind if kind not in (*_BOOKKEEPING, "system", "attachment"):
                 raise UnknownRecord(kind)
 
-    def _read_attachment(self, attachment: Attachment) -> None:
+    def _read_attachment(self, attachment: _Attachment) -> None:
         if attachment.type == "max_turns_reached":
             self._saw_ending(Observation("out_of_time", "Claude Code stopped at its limit of turns."))
         elif attachment.type == "budget_usd" and isinstance(attachment.total, int | float):
@@ -210,3 +274,14 @@ class _Relative(ClaudeCodeTranscript):
 
     def _inherit_total(self) -> None:
         return
+
+
+_HEAD_BYTES = 256 * 1024
+
+
+def relatives(fork: Path, first_line: str) -> Iterator[Path]:
+    """The other transcripts of its project that begin with the line that has this id."""
+    for path in sorted(fork.parent.glob("*.jsonl")):
+        with suppress(OSError), path.open("rb") as file:
+            if path != fork and first_line.encode() in file.read(_HEAD_BYTES):
+                yield path

@@ -4,8 +4,8 @@ from typing import Any
 
 import msgspec
 
-from ops_agents.clis.prose import ProseReader
 from ops_agents.clis.reader import names_a_limit
+from ops_agents.clis.stream import ProseReader
 from ops_agents.replies import Call
 from ops_agents.replies.shapes import count_at, field, text_at, tokens_including_cache
 from ops_bus.events.turns import Usage

@@ -8,9 +8,16 @@ from typing import Any
 
 import msgspec
 
-from ops_agents.clis.codex.lines import Counts, Payload, decode_line, decode_payload
-from ops_agents.clis.codex.outputs import outcome_of, threads_in, without_chunk_ids
-from ops_agents.clis.message import INTERRUPTED, Message
+from ops_agents.clis.codex.records import (
+    Counts,
+    LinePayload,
+    decode_line,
+    decode_payload,
+    outcome_of,
+    threads_in,
+    without_chunk_ids,
+)
+from ops_agents.clis.message import INTERRUPTED, ModelMessage
 from ops_agents.clis.reader import Reader, UnknownRecord, text_of
 from ops_agents.replies import Call, Reply, responses
 from ops_agents.replies.shapes import field, list_at, text_at, tokens_including_cache
@@ -28,7 +35,7 @@ class CodexTranscript(Reader):
         self._thread = self._model = self._turn = self._recorded_response = ""
         self._copied_from = ""  # While a fork's copy of its parent is being read.
         self._place_in_turn = 0
-        self._latest: Message | None = None
+        self._latest: ModelMessage | None = None
         self._total: Counts | None = None
         self._before_first_message: Tokens | None = None
         self._resets_at: float | None = None
@@ -48,7 +55,7 @@ class CodexTranscript(Reader):
             self._subagents[thread] = next(files, None)
         return [file for file in self._subagents.values() if file]
 
-    def _parse(self, message: Message) -> Reply:
+    def _parse(self, message: ModelMessage) -> Reply:
         return responses.read({"output": message.parts})
 
     def _read(self, line: bytes) -> None:
@@ -75,7 +82,7 @@ class CodexTranscript(Reader):
             case _:
                 self._read_item(payload, body)
 
-    def _read_header(self, thread: str, header: Payload) -> None:
+    def _read_header(self, thread: str, header: LinePayload) -> None:
         if self.session:  # A second header is the parent's, copied with its history.
             self._copied_from = self._copied_from or ("" if self._is_subagent else thread)
             return self._enter(thread)
@@ -96,7 +103,7 @@ class CodexTranscript(Reader):
             if _is_timed(turn, self._thread) and turn > self._thread:
                 self._copied_from = ""
 
-    def _read_item(self, item: Payload, body: bytes) -> None:
+    def _read_item(self, item: LinePayload, body: bytes) -> None:
         if item.type.endswith("_call"):
             message = self._current_message(body)
             call = Call(item.name or item.type, _arguments(item), at=self.last_at)
@@ -125,7 +132,7 @@ class CodexTranscript(Reader):
         elif call:
             self._background.pop(str(field(call.args, "session_id")), None)
 
-    def _current_message(self, first_item: bytes) -> Message:
+    def _current_message(self, first_item: bytes) -> ModelMessage:
         if self._latest and self._in_message:
             return self._latest
         # Items seldom have ids. This one is the same in a fork, which copies turns under new times.
@@ -135,14 +142,14 @@ class CodexTranscript(Reader):
             content_id("codex", self._turn, self._place_in_turn, first_item.strip()[:2000])
         )
 
-    def _new_message(self, id: str) -> Message:
+    def _new_message(self, id: str) -> ModelMessage:
         message = self._latest = self._message(id, by_subagent=self._is_subagent)
         message.session = self._copied_from or self.session
         if tokens := self._before_first_message:
             message.usage, self._before_first_message = Usage(tokens=tokens, model=self._model), None
         return message
 
-    def _read_event(self, event: Payload) -> None:
+    def _read_event(self, event: LinePayload) -> None:
         if event.rate_limits:
             self._resets_at = event.rate_limits.resets_at
         if event.type == "task_started":
@@ -164,7 +171,7 @@ class CodexTranscript(Reader):
         for thread in list_at(item, "receiver_thread_ids"):
             self._subagents.setdefault(str(thread), None)
 
-    def _read_turn_end(self, event: Payload) -> None:
+    def _read_turn_end(self, event: LinePayload) -> None:
         if event.type == "turn_aborted":
             self._saw_ending(INTERRUPTED)
         elif isinstance(event.error, str):
@@ -187,7 +194,7 @@ class CodexTranscript(Reader):
         if not self._is_subagent:
             self._saw_compaction()
 
-    def _read_usage_record(self, record: Payload) -> None:
+    def _read_usage_record(self, record: LinePayload) -> None:
         """Newer files give each response's usage a record, and repeat it in the running counts."""
         if not record.usage or record.response_id == self._recorded_response:
             return
@@ -217,7 +224,7 @@ def _is_timed(*ids: str) -> bool:
     return all(len(id) == 36 and id[14] == "7" for id in ids)
 
 
-def _arguments(call: Payload) -> Any:
+def _arguments(call: LinePayload) -> Any:
     if isinstance(call.arguments, str):
         with suppress(msgspec.DecodeError):
             return msgspec.json.decode(call.arguments)

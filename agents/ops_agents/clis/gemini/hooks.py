@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from ops_agents.clis import dialect
-from ops_agents.clis.dialect import Dialect, last_records
+from ops_agents.clis.dialect import Dialect
 from ops_agents.silence import empty_cause
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
 
@@ -32,9 +33,9 @@ class GeminiDialect(Dialect):
     def is_compaction(self, trigger: object) -> bool:
         return trigger == "manual"  # "auto" fires before every check of the context's size.
 
-    def empty_cause(self, reply: str, payload: dict[str, Any]) -> str:
+    def empty_cause(self, reply: str, payload: dict[str, Any], records: Iterator[dict[str, Any]]) -> str:
         """The payload joins all texts since the prompt. The transcript has the last one alone."""
-        last = next((each for each in last_records(payload.get("transcript_path")) if "id" in each), {})
+        last = next((each for each in records if "id" in each), {})
         content = last.get("content")
         if last.get("type") == "gemini" and (isinstance(content, str) or not content):
             return empty_cause(content or "", reasoned=bool(last.get("thoughts")))

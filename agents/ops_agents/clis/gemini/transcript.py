@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct, field
 
 from ops_agents.clis.gemini.records import LOOPED, GeminiRecords
-from ops_agents.clis.message import INTERRUPTED, TORN, Message, Observation
+from ops_agents.clis.message import INTERRUPTED, TORN, ModelMessage, Observation
 from ops_agents.clis.reader import UnknownRecord, names_a_limit, text_of
 from ops_agents.replies import Call, Reply, gemini
 from ops_agents.replies.shapes import tokens_including_cache
@@ -81,7 +81,7 @@ class GeminiTranscript(GeminiRecords):
     def subagent_files(self) -> list[Path]:
         return sorted((self.path.parent / self.session).glob("*.jsonl")) if self.session else []
 
-    def _parse(self, message: Message) -> Reply:
+    def _parse(self, message: ModelMessage) -> Reply:
         return gemini.read({"candidates": [{"content": {"parts": message.parts}, "finishReason": "STOP"}]})
 
     def _read(self, line: bytes) -> None:
@@ -152,7 +152,7 @@ class GeminiTranscript(GeminiRecords):
             if not self._is_subagent:
                 self._saw_turn_end()
 
-    def _read_call(self, message: Message, recorded: _Call) -> None:
+    def _read_call(self, message: ModelMessage, recorded: _Call) -> None:
         self._saw_time(recorded.timestamp)
         message.calls.setdefault(recorded.id, Call(recorded.name, recorded.args, at=self.last_at))
         if (result := _result(recorded.result)) is not None:

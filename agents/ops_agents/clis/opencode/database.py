@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ops_agents.replies.shapes import field
 
 
-class Row(NamedTuple):
+class MessageRow(NamedTuple):
     """A message. Rows sort in the order of their session."""
 
     created: float  # Milliseconds.
@@ -45,7 +45,7 @@ class Database:
         }
         return _record(session=session)
 
-    def messages(self, session: str, start: tuple[float, str]) -> Iterator[Row]:
+    def messages(self, session: str, start: tuple[float, str]) -> Iterator[MessageRow]:
         """From the one that was created at this time with this id."""
         query = (
             "SELECT time_created, id, data FROM message "
@@ -55,7 +55,7 @@ class Database:
             parts = self._query("SELECT data FROM part WHERE message_id = ? ORDER BY id", [id])
             info = _parsed(data)
             message = {"id": id, "info": info, "parts": [_parsed(part) for (part,) in parts]}
-            yield Row(created, id, field(info, "role") == "assistant", _record(message=message))
+            yield MessageRow(created, id, field(info, "role") == "assistant", _record(message=message))
 
     def _root_of(self, id: str) -> str:
         query = (

@@ -12,7 +12,7 @@ from ops_agents.silence import empty_cause
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Iterator, Mapping
     from typing import Any
 
 
@@ -26,7 +26,7 @@ class OpenCodeDialect(Dialect):
     }
     headless_words = ("run",)
 
-    def empty_cause(self, reply: str, payload: dict[str, Any]) -> str:
+    def empty_cause(self, reply: str, payload: dict[str, Any], records: Iterator[dict[str, Any]]) -> str:
         cut_off = payload.get("finish") == "length"
         return empty_cause(reply, reasoned=bool(payload.get("reasoned")), cut_off=cut_off)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ops_agents.clis.settings import BadSettings, Change
+from ops_agents.clis.settings import BadSettings, FileChange
 
 NAME = "ops-console.js"
 
@@ -41,7 +41,7 @@ class PluginFile:
                 return {Path(word) for word in json.loads(found[1])[:4] if not word.startswith("-")}
         return set()
 
-    def attach(self, words: Sequence[str]) -> Change:
+    def attach(self, words: Sequence[str]) -> FileChange:
         path = self._path
         if path.parent.name not in _FOLDERS or path.suffix not in _SUFFIXES:
             raise BadSettings(f"OpenCode would not load {path}. For a project, name .opencode/plugins/{NAME}")
@@ -49,20 +49,20 @@ class PluginFile:
             raise BadSettings(f"{path} was left alone, since it is another plugin")
         text = _LOADER.format(mark=_MARK, command=json.dumps(words), plugin=json.dumps(str(_PLUGIN)))
         if path.exists() and path.read_text() == text:
-            return Change(changed=False)
+            return FileChange(changed=False)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
         if not self._npmrc.exists():
             self._npmrc.write_text(_NPM_SETTINGS)
-        return Change(changed=True)
+        return FileChange(changed=True)
 
-    def detach(self) -> Change:
+    def detach(self) -> FileChange:
         if not _is_ours(self._path):
-            return Change(changed=False)
+            return FileChange(changed=False)
         self._path.unlink()
         if self._npmrc.is_file() and self._npmrc.read_bytes() == _NPM_SETTINGS.encode():
             self._npmrc.unlink()
-        return Change(changed=True)
+        return FileChange(changed=True)
 
 
 def _is_ours(path: Path) -> bool:

@@ -5,29 +5,29 @@ from typing import Any
 import msgspec
 
 from ops_agents.clis.message import TORN
-from ops_agents.clis.opencode.parts import Error, Part, PartsReader
+from ops_agents.clis.opencode.records import MessageError, MessagePart, OpenCodeRecords
 from ops_agents.clis.reader import StreamReader
 from ops_agents.replies.shapes import text_at
 
 _TYPES = ("step_start", "step_finish", "text", "reasoning", "tool_use", "error")
 
 
-class _Printed(Part):
+class _Printed(MessagePart):
     messageID: str = ""
 
 
 class _Record(msgspec.Struct):
     part: _Printed | None = None
-    error: Error | None = None
+    error: MessageError | None = None
 
 
 _decode = msgspec.json.Decoder(_Record).decode
 
 
-class OpenCodeStream(PartsReader, StreamReader):
+class OpenCodeStream(OpenCodeRecords, StreamReader):
     def _begin(self) -> None:
         self._id = ""  # Of the message that is being printed.
-        self._parts: list[Part] = []
+        self._parts: list[MessagePart] = []
 
     @staticmethod
     def session_in(record: dict[str, Any]) -> str:

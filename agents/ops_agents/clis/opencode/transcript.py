@@ -9,9 +9,9 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from ops_agents.clis.message import TORN, Message
+from ops_agents.clis.message import TORN, ModelMessage
 from ops_agents.clis.opencode import database
-from ops_agents.clis.opencode.parts import Error, Part, PartsReader
+from ops_agents.clis.opencode.records import MessageError, MessagePart, OpenCodeRecords
 from ops_agents.clis.reader import OUR_PROMPT, Reader
 from ops_agents.clis.tail import Tail
 from ops_agents.replies.shapes import field, model_name
@@ -41,13 +41,13 @@ class _Info(Struct):
     providerID: str = ""
     modelID: str = ""
     summary: Any = None  # True for the reply that compacts the session.
-    error: Error | None = None
+    error: MessageError | None = None
 
 
 class _Message(Struct):
     id: str
     info: _Info
-    parts: list[Part]
+    parts: list[MessagePart]
 
 
 class _Record(Struct):
@@ -55,7 +55,7 @@ class _Record(Struct):
     message: _Message | None = None
 
 
-class OpenCodeTranscript(PartsReader):
+class OpenCodeTranscript(OpenCodeRecords):
     def _begin(self) -> None:
         self._header: _Session | None = None
         self._summary = ""  # The id of the latest.
@@ -133,7 +133,7 @@ class SessionTail(Tail):
         super().__init__(reader)
         self._file, self._session = reader.path.parent, reader.path.name
         self._header: bytes | None = None
-        self._unsettled: list[database.Row] = []  # The last reply and what follows it, as last read.
+        self._unsettled: list[database.MessageRow] = []  # The last reply and what follows it, as last read.
 
     @property
     def exists(self) -> bool:
@@ -141,7 +141,7 @@ class SessionTail(Tail):
             return sessions.session(self._session) is not None
         return self._header is not None
 
-    def messages(self, until: float | None = None) -> Iterator[Message]:
+    def messages(self, until: float | None = None) -> Iterator[ModelMessage]:
         self.grew = False
         with suppress(OSError, ValueError), database.opened(self._file) as sessions:
             for record in self._news(sessions, until):

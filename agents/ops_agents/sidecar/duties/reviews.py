@@ -7,7 +7,7 @@ from typing import Any
 from ops_agents import process
 from ops_agents.jobs.commands import Unfit, Workplace
 from ops_agents.sidecar.host import Host
-from ops_agents.wrapper.attempt import TIMED_OUT
+from ops_agents.wrapper.execution import TIMED_OUT
 from ops_bus.config.work import CommandTable
 from ops_bus.events.reviews import ReviewAbandoned, ReviewTaken
 from ops_bus.formatting import format_duration

@@ -6,8 +6,7 @@ from pathlib import Path
 import click
 
 from ops_agents.clis.registry import WITH_HOOKS
-from ops_agents.clis.settings import BadSettings
-from ops_agents.hooks.command import hook_command
+from ops_agents.clis.settings import BadSettings, hook_command
 from ops_bus.home import Home
 from ops_console.cli.errors import BadInput
 from ops_console.cli.options import NAME, examples
@@ -29,7 +28,7 @@ def command(cli: str, settings: Path | None, agent: str | None) -> None:
 
     Adds hooks to its settings file, keeps all else in it, and backs it up first.
     """
-    from ops_agents.sessions.mirror import mirror_inbox
+    from ops_agents.sessions.hook_files import mirror_inbox
     from ops_bus.config.file import read_config
 
     program, agent, home = WITH_HOOKS[cli], agent or cli, Home.find()

@@ -56,7 +56,7 @@ def command(
     an empty reply or a spent budget.
     """
     from ops_agents.wrapper import run_command
-    from ops_agents.wrapper.run_ids import reserved
+    from ops_agents.wrapper.run import reserved
 
     seconds = None if budget is None else float(budget)
     with reserved(run_id, agent) as id:

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from ops_agents.clis.files import reader_of, sessions_in, subagents_messages
-from ops_agents.clis.message import Message
+from ops_agents.clis.message import ModelMessage
 from ops_agents.clis.reader import Reader
+from ops_agents.clis.registry import reader_of, sessions_in, subagents_messages
 from ops_agents.clis.tail import is_document
 from ops_agents.intake import Intake
-from ops_agents.sessions.evidence import evidence_of
-from ops_agents.sessions.totals import total_since
+from ops_agents.sessions.counting import total_since
+from ops_agents.sessions.state import evidence_of
 from ops_bus.endings import decide
 from ops_bus.events.base import Event
 from ops_bus.events.history import EndImported, RunImported, TurnImported, UsageImported
@@ -34,7 +34,7 @@ def read(file: Recording, intake: Intake) -> Iterator[Event]:
             yield from _events(session.reader, session.messages(), intake)
 
 
-def _events(reader: Reader, messages: Iterator[Message], intake: Intake) -> Iterator[Event]:
+def _events(reader: Reader, messages: Iterator[ModelMessage], intake: Intake) -> Iterator[Event]:
     run = ""
     for message in messages:
         if run != (message.session or reader.path.stem):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from ops_agents.clis.files import tool_calls
+from ops_agents.clis.registry import tool_calls
 from ops_bus.events.labels import Rank
 from ops_console.labels.labellers import Target, Verdict
 from ops_console.labels.labellers.reads import files_read, is_same_file

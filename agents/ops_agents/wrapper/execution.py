@@ -5,16 +5,17 @@ import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from ops_agents.hooks.spool import DELIVERED, Spool
 from ops_agents.legs.budget import Budget
-from ops_agents.legs.mailbox import verdict_of
+from ops_agents.legs.mailbox import Mailbox, verdict_of
 from ops_agents.legs.notes import ADOPTED, INTERRUPTED, Notes
 from ops_agents.legs.reporter import Verdict
-from ops_agents.wrapper.agent import Agent
+from ops_agents.wrapper.agent import WrappedAgent
 from ops_agents.wrapper.child import ENDING_SIGNALS, Child
-from ops_agents.wrapper.orders import Orders
 from ops_bus.endings import Evidence, Sign
 from ops_bus.formatting import format_duration
-from ops_bus.mail import Message
+from ops_bus.home import Home
+from ops_bus.mail import Message, MessageKind
 from ops_bus.warning import warn_once
 
 TIMED_OUT = 124  # As timeout(1) has it.
@@ -37,11 +38,55 @@ class Exit(NamedTuple):
     caught: signal.Signals | None = None  # A signal that the wrapper passed on.
 
 
-class Attempt(NamedTuple):
+_STOP_PATIENCE = 5.0
+
+
+class WrapperMailbox:
+    """The wrapper delivers only by interrupting, so a Python leg or hook inside gets the first chance."""
+
+    def __init__(self, mailbox: Mailbox, home: Home, patience: float) -> None:
+        self._mailbox = mailbox
+        self._spool = Spool(home.folder)
+        self._patience = patience
+        self._first_seen: dict[str, float] = {}
+        self.spend_limit: Message | None = None  # Set once a wrap-up was ordered, whoever delivers it.
+
+    def overdue(self, *, adopted: bool, has_hooks: bool, can_prompt: bool) -> Message | None:
+        """A message for which the command is to be interrupted now."""
+        now = time.monotonic()
+        for message in self._pending("stop", "wrap_up", "nudge"):
+            waited = now - self._first_seen.setdefault(message.id, now)
+            if message.kind == "stop":
+                is_due = not adopted or waited >= min(self._patience, _STOP_PATIENCE)
+            elif message.kind == "wrap_up":  # Each moment costs money.
+                is_due = not adopted and (not has_hooks or waited >= self._patience)
+            else:
+                is_due = not adopted and can_prompt and waited >= self._patience
+            if is_due and self._take(message):
+                return message
+        return None
+
+    def take(self, *kinds: MessageKind) -> list[Message]:
+        return [message for message in self._pending(*kinds) if self._take(message)]
+
+    def _pending(self, *kinds: MessageKind) -> list[Message]:
+        self.spend_limit = self.spend_limit or next(iter(self._mailbox.pending("wrap_up")), None)
+        return sorted(self._mailbox.pending(*kinds), key=lambda message: message.kind != "stop")
+
+    def _take(self, message: Message) -> bool:
+        """False if a hook has just delivered it, and its acknowledgement is still on the way."""
+        self._mailbox.acknowledge(message)
+        try:
+            return message.kind == "stop" or self._spool.mark(DELIVERED, message.id)
+        except OSError:
+            return True
+
+
+class Execution(NamedTuple):
     budget: Budget
     notes: Notes
-    orders: Orders
-    agent: Agent
+    orders: WrapperMailbox
+    agent: WrappedAgent
     signals: list[signal.Signals]
     grace: float
     wrapping_up: Message | None

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ops_agents.clis.message import INTERRUPTED, Message
+from ops_agents.clis.message import INTERRUPTED, ModelMessage
 from ops_agents.clis.reader import Reader, names_a_limit
 from ops_agents.replies import Call, Reply
 from ops_agents.replies.reply import Ending, judged
@@ -34,7 +34,7 @@ class _ToolState(Struct):
     metadata: dict[str, Any] | None = None
 
 
-class Part(Struct):
+class MessagePart(Struct):
     type: str
     text: str = ""
     synthetic: bool = False  # OpenCode wrote it, in the user's name.
@@ -60,15 +60,15 @@ class Part(Struct):
         return self.type == "step-finish"
 
 
-class Error(Struct):
+class MessageError(Struct):
     name: str
     data: Any = None
 
 
-class PartsReader(Reader):
+class OpenCodeRecords(Reader):
     cli = "opencode"
 
-    def _parse(self, message: Message) -> Reply:
+    def _parse(self, message: ModelMessage) -> Reply:
         return judged(
             _ENDINGS.get(message.stop, Ending.UNKNOWN),
             message.stop,
@@ -76,7 +76,9 @@ class PartsReader(Reader):
             thoughts=[part.text for part in message.parts if part.type == "reasoning"],
         )
 
-    def _saw_reply(self, id: str, parts: list[Part], model: str, *, aside: bool = False) -> Message | None:
+    def _saw_reply(
+        self, id: str, parts: list[MessagePart], model: str, *, aside: bool = False
+    ) -> ModelMessage | None:
         """All of its parts so far. One that is `aside` is not the main agent's. A broken-off one is none."""
         finishes, calls = [part for part in parts if part.is_finish], [part for part in parts if part.is_call]
         if not finishes and not calls:
@@ -91,14 +93,14 @@ class PartsReader(Reader):
                 self._saw_finish(message)
         return message
 
-    def _saw_finish(self, message: Message) -> None:
+    def _saw_finish(self, message: ModelMessage) -> None:
         failed = (call for call in message.calls.values() if call.failed)
         if rejected := next((call for call in failed if str(call.result).startswith(_REJECTED)), None):
             self._saw_ending(self._saw_denial(rejected))
         elif not message.calls and message.stop not in _ASKS_AGAIN:
             self._saw_turn_end()
 
-    def _read_call(self, message: Message, part: Part) -> None:
+    def _read_call(self, message: ModelMessage, part: MessagePart) -> None:
         assert part.state
         state, id = part.state, part.callID
         call = message.calls.setdefault(id, Call(part.tool, state.input))
@@ -109,7 +111,7 @@ class PartsReader(Reader):
             if state.error.startswith(_DENIALS):
                 self._saw_denial(call)
 
-    def _saw_failure(self, error: Error) -> None:
+    def _saw_failure(self, error: MessageError) -> None:
         if error.name == "MessageAbortedError":
             self._saw_ending(INTERRUPTED)
             return
@@ -126,7 +128,7 @@ class PartsReader(Reader):
         return (self.last_at or time.time()) + int(seconds) if seconds.isdecimal() else None
 
 
-def _usage(finishes: list[Part], model: str) -> Usage:
+def _usage(finishes: list[MessagePart], model: str) -> Usage:
     """OpenCode states a cost of 0 for a model that it has no price for."""
     tokens = reduce(lambda a, b: a.joined(b, add), (_tokens(part.tokens) for part in finishes))
     cost = dollars(sum(dollars(part.cost) or 0 for part in finishes))

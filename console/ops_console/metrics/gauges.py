@@ -9,16 +9,16 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 
 from ops_console.health import Health
 from ops_console.kernel import Row
-from ops_console.report.needs import needs_you
+from ops_console.queries.needs import needs_you
+from ops_console.queries.nights import open_night
+from ops_console.queries.spend import spend_of
 from ops_console.rules.challenges.threads import Challenge
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
 from ops_console.rules.notify.rows import Destination
 from ops_console.rules.runs.rows import ALIVE, RUN_STATES, Leg, Run
 from ops_console.rules.schedules.sensors import Sensor
-from ops_console.rules.spend.rows import Spend
 from ops_console.rules.tasks.rows import Task
-from ops_console.rules.watch.nights import Night
 from ops_console.store.record import Record
 
 MAX_AGENTS = 20
@@ -39,8 +39,8 @@ def record_gauges(record: Record) -> Iterator[Metric]:
 
 
 def _night_gauges(record: Record) -> Iterator[Metric]:
-    night = next(iter(record.open(Night)), None)
-    spend = record.get(Spend, Spend.id_of("night", night.id)) if night else None
+    night = open_night(record)
+    spend = spend_of(record, "night", night.id) if night else None
     filed, usd = night.filed if night else 0, spend.amount.usd if spend else 0
     yield GaugeMetricFamily("ops_night_findings_filed", "Findings filed so far tonight.", filed)
     yield GaugeMetricFamily("ops_night_cost_usd", "Estimated US dollars of tonight's priced messages.", usd)

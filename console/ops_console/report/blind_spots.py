@@ -6,8 +6,9 @@ from itertools import pairwise
 
 from ops_bus.formatting import format_ago, format_clock, format_day, format_duration
 from ops_console.kernel.bookkeeping import Rejection, Source
+from ops_console.queries.nights import NightSpan
+from ops_console.queries.watch import NOT_BEGUN, OFF, unwatched
 from ops_console.report.model import BlindSpot
-from ops_console.report.spans import Span
 from ops_console.report.wording import counted
 from ops_console.rules.challenges.claims import Claim
 from ops_console.rules.challenges.reviews import Review
@@ -18,35 +19,13 @@ from ops_console.rules.loops.verdicts import LoopScores
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.schedules.agents import Absence
 from ops_console.rules.watch.nights import DAY
-from ops_console.rules.watch.ticks import Gap, WatchState, is_watching
+from ops_console.rules.watch.ticks import WatchState, is_watching
 from ops_console.store.record import Record
 
-Stretch = tuple[float, float, str]
-
 MAX_GAPS = 5
-_NOT_BEGUN = "the watch had not begun"
-_OFF = "the watch is off; start it with `ops-console up`"
 
 
-def unwatched(record: Record, span: Span, now: float) -> list[Stretch]:
-    """The parts of the night so far that nobody watched: from, until and why. They do not overlap."""
-    watch, end = record.get(WatchState, "watch"), min(span.ends_at, now)
-    if watch is None:
-        return [(span.began_at, end, "the watch has never run; start it with `ops-console up`")]
-    stretches = [(0.0, watch.at, _NOT_BEGUN)]
-    earlier = record.rows(Gap, until=span.began_at, newest_first=True, limit=1)
-    gaps = (*earlier, *record.rows(Gap, since=span.began_at, until=end))
-    stretches += [(gap.at, gap.until, gap.reason) for gap in gaps]
-    if not is_watching(watch, now):
-        stretches.append((watch.ticked_at, now, _OFF))
-    clipped, reached = [], span.began_at
-    for since, until, why in sorted(stretches):
-        if (since := max(since, reached)) < min(until, end):
-            clipped.append((since, reached := min(until, end), why))
-    return clipped
-
-
-def blind_spots(record: Record, span: Span, now: float, runs: Sequence[Run]) -> list[BlindSpot]:
+def blind_spots(record: Record, span: NightSpan, now: float, runs: Sequence[Run]) -> list[BlindSpot]:
     live = [run for run in runs if not run.imported]
     return [
         *(BlindSpot(kind="not_watching", text=text) for text in _gaps(record, span, now)),
@@ -58,12 +37,12 @@ def blind_spots(record: Record, span: Span, now: float, runs: Sequence[Run]) -> 
     ]
 
 
-def _gaps(record: Record, span: Span, now: float) -> Iterator[str]:
+def _gaps(record: Record, span: NightSpan, now: float) -> Iterator[str]:
     zone = record.policy().night.zone
     watch = record.get(WatchState, "watch")
     longest_first = sorted(unwatched(record, span, now), key=lambda stretch: stretch[0] - stretch[1])
     for since, until, why in sorted(longest_first[:MAX_GAPS]):
-        if why == _NOT_BEGUN and watch:
+        if why == NOT_BEGUN and watch:
             began = f"{format_clock(watch.at, zone)} on {format_day(watch.at, zone)}"
             yield f"not watching until the watch first ran, at {began}"
         else:
@@ -74,10 +53,10 @@ def _gaps(record: Record, span: Span, now: float) -> Iterator[str]:
         yield f"not watching for another {total}, in {counted(len(rest), 'shorter gap')}"
     if watch and watch.ticked_at >= span.ends_at and not is_watching(watch, now):
         # What needs you may be stale.
-        yield f"not watching now, since {format_ago(watch.ticked_at, now)}: {_OFF}"
+        yield f"not watching now, since {format_ago(watch.ticked_at, now)}: {OFF}"
 
 
-def _holes(record: Record, span: Span) -> Iterator[str]:
+def _holes(record: Record, span: NightSpan) -> Iterator[str]:
     """Events are numbered in their outbox file, so one that is lost shows once a later one has come."""
     missing: Counter[str] = Counter()
     for source in record.rows(Source, since=span.began_at, until=span.ends_at):
@@ -90,7 +69,7 @@ def _holes(record: Record, span: Span) -> Iterator[str]:
             yield incident.reason
 
 
-def _rejections(record: Record, span: Span) -> Iterator[str]:
+def _rejections(record: Record, span: NightSpan) -> Iterator[str]:
     """A refusal of the operator's own command was shown to them at the time."""
     by_sender = defaultdict(list)
     for rejection in record.rows(Rejection, since=span.began_at, until=span.ends_at):
@@ -101,7 +80,7 @@ def _rejections(record: Record, span: Span) -> Iterator[str]:
         yield f"{counted(len(reasons), 'event')} from {sender} set aside; the latest: {reasons[-1]}"
 
 
-def _absentees(record: Record, span: Span, now: float, runs: Sequence[Run]) -> Iterator[str]:
+def _absentees(record: Record, span: NightSpan, now: float, runs: Sequence[Run]) -> Iterator[str]:
     absences = record.rows(Absence, since=span.began_at, until=span.ends_at)
     for agent, count in sorted(Counter(absence.agent for absence in absences).items()):
         yield f"{agent} missed {counted(count, 'scheduled run')}"
@@ -131,7 +110,7 @@ def _idle_detectors(record: Record, runs: Sequence[Run]) -> Iterator[str]:
             yield f"{lack}: {_named(without)}"
 
 
-def _unreviewed(record: Record, span: Span) -> Iterator[str]:
+def _unreviewed(record: Record, span: NightSpan) -> Iterator[str]:
     """Of the statements that still stand as they were sent for review."""
     reviews = record.rows(Review, state="not_reviewed", since=span.began_at, until=span.ends_at)
     if missed := [review for review in reviews if _still_stands(record, review)]:

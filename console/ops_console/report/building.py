@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import asdict
 
-from ops_console.report.blind_spots import blind_spots, unwatched
+from ops_console.queries.needs import needs_you
+from ops_console.queries.nights import NightSpan, span_tonight
+from ops_console.queries.watch import unwatched
+from ops_console.report.blind_spots import blind_spots
 from ops_console.report.model import ChallengeLine, FindingLine, Report, Spending
-from ops_console.report.needs import needs_you
-from ops_console.report.spans import Span, span_tonight
 from ops_console.rules.challenges.reviews import Review
 from ops_console.rules.challenges.threads import Challenge
 from ops_console.rules.findings.rows import Finding
@@ -24,7 +25,7 @@ from ops_console.store.record import Record
 LONGEST_RUN = 7 * DAY.total_seconds()  # One that took longer counts only in the night on which it began.
 
 
-def build_report(record: Record, span: Span, now: float) -> Report:
+def build_report(record: Record, span: NightSpan, now: float) -> Report:
     with record.snapshot():
         runs = _runs(record, span)
         since, until = span.began_at, span.ends_at
@@ -54,7 +55,7 @@ def build_report(record: Record, span: Span, now: float) -> Report:
         )
 
 
-def _runs(record: Record, span: Span) -> list[Run]:
+def _runs(record: Record, span: NightSpan) -> list[Run]:
     """Those that began in the night, and earlier ones that ended in it or are still open."""
     earlier = record.rows(Run, since=span.began_at - LONGEST_RUN, until=span.began_at)
     return [
@@ -64,7 +65,7 @@ def _runs(record: Record, span: Span) -> list[Run]:
     ]
 
 
-def _filed(record: Record, span: Span) -> Iterator[FindingLine]:
+def _filed(record: Record, span: NightSpan) -> Iterator[FindingLine]:
     """By parcel, since a finding that reopens forgets the night of its earlier filing."""
     for parcel in (each for night in span.nights for each in record.rows(Outgoing, parent=night.id)):
         if finding := record.get(Finding, parcel.about):
@@ -101,7 +102,7 @@ def _progress(delivery: Delivery) -> str:
     return delivery.url or delivery.reason
 
 
-def _challenges(record: Record, span: Span) -> list[ChallengeLine]:
+def _challenges(record: Record, span: NightSpan) -> list[ChallengeLine]:
     unsettled = (each for each in record.open(Challenge) if each.at < span.began_at)
     return [
         ChallengeLine(id=each.id, title=each.title, by=each.by, author=each.author, state=each.state)
@@ -109,7 +110,7 @@ def _challenges(record: Record, span: Span) -> list[ChallengeLine]:
     ]
 
 
-def _spending(record: Record, span: Span, runs: Sequence[Run]) -> Spending:
+def _spending(record: Record, span: NightSpan, runs: Sequence[Run]) -> Spending:
     """Live spend counts in the night in which it was reported, and an imported run's where it began."""
     imported = (run.id for run in runs if run.imported and run.at >= span.began_at)
     total = _spent(record, "night", (night.id for night in span.nights)) + _spent(record, "run", imported)

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from ops_bus.value import Value
-from ops_console.report.needs import Need
+from ops_console.queries.needs import Need
 
 
 class Part(Value, omit_defaults=False):

@@ -5,8 +5,8 @@ from datetime import date
 from typing import NamedTuple
 
 from ops_bus.formatting import format_ago, format_cost, format_date, format_duration
+from ops_console.queries.needs import Need
 from ops_console.report.model import FindingLine, Report, Spending
-from ops_console.report.needs import Need
 from ops_console.rules.notify.wording import tally
 from ops_console.text import one_line
 

@@ -11,9 +11,9 @@ from ops_bus.events.deliveries import DestinationAnswered, DestinationFailed
 from ops_bus.formatting import format_ago
 from ops_console.destinations.contract import DeliveryReceipt, FiledFinding, Undelivered, filed_finding
 from ops_console.destinations.programs import Mood, destination_name, file_by_command, notify
+from ops_console.queries.nights import span_of
 from ops_console.report.building import build_report
 from ops_console.report.formats import body_of, headline_of
-from ops_console.report.spans import span_of
 from ops_console.rules.notify.rows import Delivery, Destination, Outgoing
 from ops_console.rules.watch.nights import Night
 from ops_console.service.context import EffectContext

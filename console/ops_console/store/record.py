@@ -64,6 +64,11 @@ class Record:
     def stream_mark(self) -> StreamMark:
         return StreamMark(*self.connection.execute("SELECT sequence, stamp FROM cursor").fetchone())
 
+    def damage(self) -> str:
+        """The first fault that SQLite's quick check finds, or nothing."""
+        (verdict,) = self.connection.execute("PRAGMA quick_check(1)").fetchone()
+        return "" if verdict == "ok" else str(verdict)
+
     def policy(self) -> Config:
         applied = self.get(Policy, "policy")
         return config_from(applied.settings if applied else {})

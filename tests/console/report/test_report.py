@@ -15,9 +15,9 @@ from ops_bus.formatting import LOCAL, format_iso
 from ops_bus.ids import finding_id
 from ops_bus.subjects import Role, Sender
 from ops_console.cli import main
+from ops_console.queries.nights import span_just_ended, span_on, span_tonight
 from ops_console.report.building import build_report
 from ops_console.report.formats import as_markdown, as_text
-from ops_console.report.spans import span_just_ended, span_on, span_tonight
 from ops_console.report.wording import summary_of
 from ops_console.rules.watch.ticks import WatchState
 from tests.support.nights import SLOW, incidents, run_once

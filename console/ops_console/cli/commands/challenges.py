@@ -10,7 +10,6 @@ from ops_bus.events.challenges import (
     ChallengeRuled,
     DefenceAccepted,
 )
-from ops_bus.formatting import LOCAL, format_iso
 from ops_bus.ids import challenge_id
 from ops_console.cli.access import admitted, read, write
 from ops_console.cli.completion import ids_of
@@ -24,8 +23,9 @@ from ops_console.cli.options import (
     state_option,
 )
 from ops_console.cli.output import print_details, print_json, print_rows, say
-from ops_console.cli.views import View, challenge_view, fields
 from ops_console.kernel.memory import R
+from ops_console.queries.challenges import challenge_details, challenge_view
+from ops_console.queries.views import View
 from ops_console.rules.challenges.claims import Claim
 from ops_console.rules.challenges.threads import Challenge, ChallengeState
 from ops_console.rules.findings.rows import Finding
@@ -58,11 +58,7 @@ def list_challenges(states: tuple[str, ...], limit: int | None, as_json: bool) -
 @json_option
 def show(typed: str, as_json: bool) -> None:
     """Show a challenge and its thread."""
-    challenge = _find(typed)
-    thread = [
-        {"at": format_iso(remark.at, LOCAL), **fields(remark, "by act text")} for remark in challenge.thread
-    ]
-    print_details(challenge_view(challenge) | {"thread": thread}, as_json=as_json)
+    print_details(challenge_details(_find(typed)), as_json=as_json)
 
 
 @command.command(epilog=examples('challenges add f-k2q "Was that traffic a bot?" --agent infra'))

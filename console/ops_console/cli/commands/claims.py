@@ -5,17 +5,14 @@ import click
 
 from ops_agents.joining import joined
 from ops_bus.events.claims import ClaimMade
-from ops_bus.formatting import LOCAL, format_iso
 from ops_bus.ids import claim_id
 from ops_console.cli.access import admitted, read, write
 from ops_console.cli.completion import ids_of
 from ops_console.cli.options import WORDS, agent_option, examples, json_option, limit_option
 from ops_console.cli.output import print_details, print_json, print_rows, say
-from ops_console.cli.views import View, challenge_view, fields, review_view
-from ops_console.rules.challenges.claims import Claim, ClaimValue, Revision
-from ops_console.rules.challenges.reviews import Review
-from ops_console.rules.challenges.threads import Challenge
-from ops_console.store.record import Record
+from ops_console.queries.challenges import claim_details, claim_view
+from ops_console.queries.views import View
+from ops_console.rules.challenges.claims import Claim, ClaimValue
 
 COLUMNS = ("id", "key", "value", "state", "review", "agent", "method", "counts")
 
@@ -37,7 +34,7 @@ def command(context: click.Context, as_json: bool) -> None:
 def list_claims(limit: int | None, as_json: bool) -> None:
     """List claims, newest first."""
     with read() as record:
-        views = (_view(record, claim) for claim in record.rows(Claim, newest_first=True, limit=limit))
+        views = (claim_view(record, claim) for claim in record.rows(Claim, newest_first=True, limit=limit))
         print_rows(views, COLUMNS, as_json=as_json, empty="No claims.")
 
 
@@ -47,17 +44,7 @@ def list_claims(limit: int | None, as_json: bool) -> None:
 def show(typed: str, as_json: bool) -> None:
     """Show a claim with its revisions, reviews and challenges."""
     with read() as record:
-        claim = record.find(Claim, typed)
-        revisions = record.rows(Revision, parent=claim.id)
-        details = {
-            **_view(record, claim),
-            "revisions": [
-                {"at": format_iso(each.at, LOCAL), **fields(each, "number agent value counts")}
-                for each in revisions
-            ],
-            "reviews": [review_view(review) for review in record.rows(Review, parent=claim.id)],
-            "challenges": [challenge_view(each) for each in record.rows(Challenge, parent=claim.id)],
-        }
+        details = claim_details(record, record.find(Claim, typed))
     print_details(details, as_json=as_json)
 
 
@@ -84,7 +71,7 @@ def add(key: str, value: str, agent: str, method: str, counts: str, scope: str, 
     view: View = {"id": claim_id(scope, event.key, event.method), "state": "queued"}
     if write(event, agent=agent):
         with read() as record:
-            view = _view(record, record.find(Claim, view["id"]))
+            view = claim_view(record, record.find(Claim, view["id"]))
     if as_json:
         print_json(view)
     else:
@@ -96,12 +83,3 @@ def _typed(text: str) -> ClaimValue:
         if isinstance(value := json.loads(text), int | float) and abs(value) < 2**63:
             return value
     return text
-
-
-def _view(record: Record, claim: Claim) -> View:
-    review = record.get(Review, Review.id_of(claim.id, claim.revision))
-    return {
-        **fields(claim, "id key scope value method counts agent state revision"),
-        "review": review.state if review else None,
-        "made_at": format_iso(claim.made_at, LOCAL),
-    }

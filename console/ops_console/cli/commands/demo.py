@@ -58,10 +58,12 @@ def _show(sandbox: "Sandbox") -> None:
 
 
 def _print_outcome(sandbox: "Sandbox", as_json: bool) -> None:
-    from ops_console.cli.views import fields, review_view, run_view
+    from ops_console.queries.challenges import review_view
+    from ops_console.queries.nights import span_just_ended
+    from ops_console.queries.runs import run_view
+    from ops_console.queries.views import fields
     from ops_console.report.building import build_report
     from ops_console.report.formats import as_text
-    from ops_console.report.spans import span_just_ended
     from ops_console.rules.challenges.reviews import Review
     from ops_console.rules.runs.rows import Run
     from ops_console.rules.tasks.rows import Task

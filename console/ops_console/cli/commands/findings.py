@@ -5,21 +5,18 @@ import click
 from ops_agents.joining import joined
 from ops_bus.events.base import Event
 from ops_bus.events.findings import FindingDecided, FindingRaised, FindingsMerged, FindingSplit, Severity
-from ops_bus.formatting import LOCAL, format_iso
 from ops_bus.ids import finding_id
 from ops_console.cli.access import admitted, read, write
 from ops_console.cli.completion import ids_of
 from ops_console.cli.options import agent_option, examples, json_option, limit_option, state_option
 from ops_console.cli.output import print_details, print_json, print_rows, say
-from ops_console.cli.views import View, challenge_view, fields, finding_view, history_view, review_view
-from ops_console.rules.challenges.reviews import Review
-from ops_console.rules.challenges.threads import Challenge
-from ops_console.rules.findings.rows import SEVERITIES, Finding, FindingState, Sighting
-from ops_console.rules.notify.rows import Delivery
+from ops_console.queries.findings import finding_details, finding_view, state_order
+from ops_console.queries.views import View, fields
+from ops_console.rules.findings.rows import SEVERITIES, Finding, FindingState
 
 COLUMNS = ("id", "state", "severity", "sightings", "agent", "scope", "title")
 STATES = get_args(FindingState)
-_SHOWN_FIRST = ("filed", "admitted", "held", "waiting")
+
 
 command = click.Group(
     "findings",
@@ -47,24 +44,7 @@ def list_findings(states: tuple[str, ...], limit: int | None, as_json: bool) -> 
 def show(typed: str, as_json: bool) -> None:
     """Show a finding: why it holds or lacks a slot, its sightings and its challenges."""
     with read() as record:
-        finding = record.find(Finding, typed)
-        sightings = record.rows(Sighting, parent=finding.id)
-        challenges = map(challenge_view, record.rows(Challenge, parent=finding.id))
-        details = {
-            **finding_view(finding),
-            "sighting_list": [
-                {"at": format_iso(each.at, LOCAL), **fields(each, "agent run evidence")} for each in sightings
-            ],
-            "challenge_list": [
-                {key: view[key] for key in ("id", "by", "state", "question")} for view in challenges
-            ],
-            "deliveries": [
-                fields(each, "destination state attempts url reason")
-                for each in record.rows(Delivery, parent=finding.id)
-            ],
-            "reviews": [review_view(review) for review in record.rows(Review, parent=finding.id)],
-            "history": history_view(record, finding),
-        }
+        details = finding_details(record, record.find(Finding, typed))
     print_details(details, as_json=as_json)
 
 
@@ -148,5 +128,4 @@ def _print_outcome(is_applied: bool, known: View, as_json: bool) -> None:
 
 
 def _order(finding: Finding) -> tuple[object, ...]:
-    group = _SHOWN_FIRST.index(finding.state) if finding.state in _SHOWN_FIRST else len(_SHOWN_FIRST)
-    return group, -(finding.filed_at or 0), finding.rank
+    return state_order(finding), -(finding.filed_at or 0), finding.rank

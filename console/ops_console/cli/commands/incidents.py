@@ -4,17 +4,15 @@ import click
 
 from ops_bus.events.base import Event
 from ops_bus.events.incidents import IncidentAcknowledged, IncidentSilenced
-from ops_bus.formatting import LOCAL, format_iso
 from ops_console.cli.access import read, write
 from ops_console.cli.completion import ids_of
-from ops_console.cli.labelling import label_fields, label_incident
+from ops_console.cli.labelling import label_incident
 from ops_console.cli.options import DURATION, examples, json_option, limit_option, state_option
 from ops_console.cli.output import print_details, print_json, print_rows, say
-from ops_console.cli.views import View, fields, history_view
-from ops_console.report.needs import needs_you
+from ops_console.queries.incidents import incident_details, incident_view
+from ops_console.queries.needs import needs_you
+from ops_console.queries.views import View
 from ops_console.rules.incidents import Incident
-from ops_console.rules.labels import Label
-from ops_console.store.record import Record
 
 COLUMNS = ("id", "kind", "state", "agent", "run", "label", "reason")
 
@@ -49,8 +47,7 @@ def list_incidents(states: tuple[str, ...], kind: str | None, limit: int | None,
 def show(typed: str, as_json: bool) -> None:
     """Show an incident with its evidence and history."""
     with read() as record:
-        incident = record.find(Incident, typed)
-        details = incident_view(record, incident) | {"history": history_view(record, incident)}
+        details = incident_details(record, record.find(Incident, typed))
     print_details(details, as_json=as_json)
 
 
@@ -83,18 +80,6 @@ def silence(typed: str, seconds: float, as_json: bool) -> None:
     with read() as record:
         found = record.find(Incident, typed).id
     _print(_applied({found: IncidentSilenced(incident=found, seconds=float(seconds))})[0], as_json)
-
-
-def incident_view(record: Record, incident: Incident) -> View:
-    return {
-        **fields(incident, "id kind"),
-        "run": incident.run or None,
-        **fields(incident, "state reason"),
-        **label_fields(record.get(Label, incident.id)),
-        **fields(incident, "agent occurrences evidence"),
-        "raised_at": format_iso(incident.at, LOCAL),
-        "cleared_at": format_iso(incident.cleared_at, LOCAL),
-    }
 
 
 def _applied(by_incident: dict[str, Event]) -> list[View]:

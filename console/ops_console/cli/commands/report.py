@@ -9,11 +9,11 @@ from ops_console.cli.access import read
 from ops_console.cli.errors import BadInput
 from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_json, say
-from ops_console.cli.views import View
+from ops_console.queries.nights import NightSpan, span_just_ended, span_on, span_tonight
+from ops_console.queries.views import View
 from ops_console.report.building import build_report
 from ops_console.report.formats import as_markdown, as_text
 from ops_console.report.model import Report
-from ops_console.report.spans import Span, span_just_ended, span_on, span_tonight
 from ops_console.store.record import Record
 
 
@@ -56,7 +56,7 @@ def _view(report: Report) -> View:
     }
 
 
-def _span(record: Record, night: str | None, now: float) -> Span:
+def _span(record: Record, night: str | None, now: float) -> NightSpan:
     if night is None:
         return span_just_ended(record, now)
     if night.strip().lower() == "tonight":

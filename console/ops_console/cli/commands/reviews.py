@@ -7,7 +7,8 @@ from ops_console.cli.access import admitted, read, write
 from ops_console.cli.completion import ids_of
 from ops_console.cli.options import WORDS, agent_option, examples, json_option, limit_option, state_option
 from ops_console.cli.output import print_json, print_rows, say
-from ops_console.cli.views import View, review_view
+from ops_console.queries.challenges import review_view
+from ops_console.queries.views import View
 from ops_console.rules.challenges.reviews import Review
 
 command = click.Group(

@@ -1,20 +1,17 @@
 import time
-from collections.abc import Iterator
 
 import click
 
 from ops_bus.events.base import Event
-from ops_bus.events.history import TurnImported
-from ops_bus.events.runs import NudgeOrdered, StopOrdered, TurnTaken
+from ops_bus.events.runs import NudgeOrdered, StopOrdered
 from ops_console.cli.access import read, write
 from ops_console.cli.completion import ids_of
 from ops_console.cli.options import examples, json_option, limit_option, state_option
 from ops_console.cli.output import print_details, print_json, print_rows, say
-from ops_console.cli.views import View, fields, history_view, leg_view, letter_view, run_view
+from ops_console.queries.runs import message_view, run_details, run_view
+from ops_console.queries.views import View
 from ops_console.rules.inbox import InboxMessage
-from ops_console.rules.incidents import Incident
-from ops_console.rules.runs.rows import RUN_STATES, Leg, Run
-from ops_console.store.record import Record
+from ops_console.rules.runs.rows import RUN_STATES, Run
 
 COLUMNS = ("id", "agent", "state", "legs", "turns", "nudges", "tool_calls", "cost_usd", "reason")
 RECEIPT_WITHIN = 1.0
@@ -47,18 +44,7 @@ def list_runs(agent: str, states: tuple[str, ...], limit: int | None, as_json: b
 def show(run_id: str, as_json: bool) -> None:
     """Show a run with its legs, messages, incidents and turns."""
     with read() as record:
-        run = record.find(Run, run_id)
-        legs = sorted(record.rows(Leg, parent=run.id), key=lambda leg: leg.number)
-        incidents = record.rows(Incident, parent=run.id)
-        details = {
-            **run_view(run),
-            "output": legs[-1].output if legs else "",
-            "leg_list": [leg_view(leg) for leg in legs],
-            "history": history_view(record, run),
-            "messages": [letter_view(letter) for letter in record.rows(InboxMessage, parent=run.id)],
-            "incidents": [fields(incident, "id kind state reason") for incident in incidents],
-            "turn_list": list(_turns(record, run)),
-        }
+        details = run_details(record, record.find(Run, run_id))
     print_details(details, as_json=as_json)
 
 
@@ -104,16 +90,5 @@ def _await_receipt(run: Run, kind: str) -> View:
             letters = record.rows(InboxMessage, parent=run.id, newest_first=True)
             letter = next(letter for letter in letters if letter.message.kind == kind)
         if letter.state != "sent" or time.monotonic() > deadline:
-            return letter_view(letter)
+            return message_view(letter)
         time.sleep(0.05)
-
-
-def _turns(record: Record, run: Run) -> Iterator[View]:
-    turns = {
-        event.id if isinstance(event, TurnImported) else entry.position: event.turn
-        for entry in record.entries(run=run.id)
-        if isinstance(event := entry.event, TurnTaken | TurnImported)
-    }
-    for number, turn in enumerate(turns.values(), 1):
-        tools = [call.name for call in turn.tools]
-        yield {"number": number, "kind": turn.kind, "cause": turn.cause, "tools": tools, "text": turn.text}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from ops_console.report.spans import Span
+from ops_console.queries.nights import NightSpan
 from ops_console.report.wording import counted
 from ops_console.text import strip_controls
 from ops_console.tui.commands.command import CursorMove, Navigation
@@ -86,7 +86,7 @@ def _copy(app: "ConsoleApp", *, whole: bool) -> None:
     app.tell(f"Copied {what}")
 
 
-def _turn_night(neighbour: Callable[[PageContext, Span], Span], app: "ConsoleApp") -> None:
+def _turn_night(neighbour: Callable[[PageContext, NightSpan], NightSpan], app: "ConsoleApp") -> None:
     current: nights.Finder = nights.tonight
     if isinstance(app.page, nights.NightPage):
         current = app.page.span

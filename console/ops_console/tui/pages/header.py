@@ -7,9 +7,9 @@ from typing import NamedTuple
 from ops_bus.config.file import BadConfig, read_config
 from ops_bus.formatting import format_cost, format_date, format_rough_duration
 from ops_console.health import Presence, find_service
+from ops_console.queries.nights import span_of
 from ops_console.queries.policy import edits_not_in_force
-from ops_console.report.blind_spots import unwatched
-from ops_console.report.spans import span_of
+from ops_console.queries.watch import unwatched
 from ops_console.rules.challenges.threads import Challenge
 from ops_console.rules.incidents import Incident
 from ops_console.rules.spend.rows import Amount, Spend

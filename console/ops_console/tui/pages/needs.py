@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ops_console.kernel import Row
-from ops_console.report.needs import needs_you
+from ops_console.queries.needs import needs_you
 from ops_console.report.wording import counted
 from ops_console.rules.challenges.threads import Challenge
 from ops_console.rules.incidents import Incident

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 
 from ops_console.kernel import Row
+from ops_console.queries.nights import NightSpan, span_of, span_on, span_tonight
 from ops_console.report.building import build_report
 from ops_console.report.model import Report
-from ops_console.report.spans import Span as NightSpan
-from ops_console.report.spans import span_of, span_on, span_tonight
 from ops_console.report.wording import counted, sections_of, summary_of, title_of
 from ops_console.rules.challenges.threads import Challenge
 from ops_console.rules.findings.rows import Finding

@@ -3,7 +3,7 @@
 from operator import length_hint
 from typing import Any
 
-from ops_console.report.spans import span_of
+from ops_console.queries.nights import span_of
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.rows import Run

@@ -13,9 +13,9 @@ from ops_bus.config.file import BadConfig, read_config
 from ops_bus.home import Home
 from ops_bus.subjects import APPLIED
 from ops_console.kernel.memory import ArchiveError
+from ops_console.queries.news import Bookmark, bookmark, has_news
 from ops_console.store.errors import BadRecord
 from ops_console.store.record import Record
-from ops_console.tui.news import Bookmark, bookmark, has_news
 from ops_console.tui.reading.cache import PageCache
 from ops_console.tui.reading.context import PageContext
 

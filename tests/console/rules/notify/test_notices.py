@@ -12,7 +12,7 @@ from ops_bus.events.incidents import IncidentAcknowledged, IncidentSilenced
 from ops_bus.events.runs import Heartbeat, LegEnded, LegStarted, StatusChanged, UsageReported
 from ops_bus.events.turns import Tokens, Usage
 from ops_bus.ids import finding_id
-from ops_console.report.needs import needs_you
+from ops_console.queries.needs import needs_you
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import Incident, raise_incident
 from ops_console.rules.notify.alerts import follow_incident

@@ -10,7 +10,7 @@ from ops_bus.events.runs import HandedOff, LegEnded, LegStarted, MessageReceived
 from ops_bus.events.turns import Tokens, Turn, Usage
 from ops_console.health import Health
 from ops_console.metrics.endpoint import RecordCollector
-from ops_console.report.needs import needs_you
+from ops_console.queries.needs import needs_you
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.rows import Run

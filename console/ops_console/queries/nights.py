@@ -1,4 +1,4 @@
-"""Which stretch of time a report is about. A night that nobody watched has no row, but still a report."""
+"""Nights as stretches of time. A night that nobody watched has no row, but still has a span."""
 
 from datetime import date
 from typing import NamedTuple
@@ -8,30 +8,37 @@ from ops_console.rules.watch.nights import DAY, Night, end_of, night_of
 from ops_console.store.record import Record
 
 
-class Span(NamedTuple):
+class NightSpan(NamedTuple):
+    """The time that one night covers, and its rows."""
+
     date: str
     began_at: float
     ends_at: float
     nights: tuple[Night, ...] = ()  # More than one if `night.ends_at` was moved.
 
 
-def span_of(*nights: Night) -> Span:
-    return Span(nights[0].date, nights[0].at, nights[-1].ends_at, nights)
+def open_night(record: Record) -> Night | None:
+    """The latest night that the rules have begun. With the watch off, it may be over by now."""
+    return next(iter(record.open(Night)), None)
 
 
-def span_on(record: Record, day: date) -> Span:
+def span_of(*nights: Night) -> NightSpan:
+    return NightSpan(nights[0].date, nights[0].at, nights[-1].ends_at, nights)
+
+
+def span_on(record: Record, day: date) -> NightSpan:
     if nights := list(record.rows(Night, parent=day.isoformat())):
         return span_of(*nights)
     table = record.policy().night
-    return Span(day.isoformat(), end_of(day - DAY, table), end_of(day, table))
+    return NightSpan(day.isoformat(), end_of(day - DAY, table), end_of(day, table))
 
 
-def span_tonight(record: Record, now: float) -> Span:
+def span_tonight(record: Record, now: float) -> NightSpan:
     current = [night for night in record.open(Night) if night.ends_at > now]
     return span_of(*current) if current else span_on(record, night_of(now, record.policy().night))
 
 
-def span_just_ended(record: Record, now: float) -> Span:
+def span_just_ended(record: Record, now: float) -> NightSpan:
     """Tonight instead, if the record has no earlier night and no import tells of the last."""
     ended = (night for night in record.rows(Night, newest_first=True, limit=2) if night.ends_at <= now)
     latest, tonight = next(ended, None), span_tonight(record, now)

@@ -1,4 +1,4 @@
-"""Whether a commit is worth a new reading at once. A fleet's heartbeats and turns never pause."""
+"""Whether anything but routine has been committed since a bookmark. Heartbeats and turns never pause."""
 
 import json
 from collections.abc import Collection
@@ -27,6 +27,8 @@ _ANY_NEWS = """
 
 
 class Bookmark(NamedTuple):
+    """The ends of the log and of the rows at one moment."""
+
     position: int = 0
     row: int = 0
 

@@ -1,0 +1,89 @@
+"""Runs, with their legs, messages and turns."""
+
+from typing import NamedTuple
+
+from msgspec.structs import asdict
+
+from ops_bus.events.base import Event
+from ops_bus.events.history import TurnImported
+from ops_bus.events.runs import TurnTaken
+from ops_console.queries.views import View, fields, history_view, iso_time
+from ops_console.rules.inbox import InboxMessage
+from ops_console.rules.incidents import Incident
+from ops_console.rules.runs.rows import Leg, Run
+from ops_console.store.record import Record
+
+
+class RunEvent(NamedTuple):
+    """An event in a run's part of the log. `key` is unique within the run."""
+
+    key: str
+    at: float
+    event: Event
+
+
+def events_of(record: Record, run: Run) -> list[RunEvent]:
+    """Oldest first. An imported turn may be in the log twice, and the later one has more of its calls."""
+    events = {}
+    for entry in record.entries(run=run.id):
+        if isinstance(event := entry.event, TurnImported):
+            found = RunEvent(event.id, event.at or run.at, event)
+        else:
+            found = RunEvent(str(entry.position), entry.at, event)
+        events[found.key] = found
+    return list(events.values())
+
+
+def legs_of(record: Record, run: Run) -> list[Leg]:
+    """In order of their numbers."""
+    return sorted(record.rows(Leg, parent=run.id), key=lambda leg: leg.number)
+
+
+def run_view(run: Run) -> View:
+    return {
+        **fields(run, "id agent scope state reason legs turns nudges tool_calls"),
+        "tokens": asdict(run.tokens),
+        **fields(run, "cost_usd compactions via imported"),
+        "started_at": iso_time(run.at),
+        "ended_at": iso_time(run.ended_at),
+    }
+
+
+def run_details(record: Record, run: Run) -> View:
+    legs = legs_of(record, run)
+    return {
+        **run_view(run),
+        "output": legs[-1].output if legs else "",
+        "leg_list": [_leg_view(leg) for leg in legs],
+        "history": history_view(record, run),
+        "messages": [message_view(each) for each in record.rows(InboxMessage, parent=run.id)],
+        "incidents": [fields(each, "id kind state reason") for each in record.rows(Incident, parent=run.id)],
+        "turn_list": _turn_views(record, run),
+    }
+
+
+def message_view(sent: InboxMessage) -> View:
+    return {"at": iso_time(sent.at), "state": sent.state, **fields(sent.message, "id kind text")}
+
+
+def _leg_view(leg: Leg) -> View:
+    return {
+        **fields(leg, "number state turns"),
+        "started_at": iso_time(leg.at),
+        "elapsed": round(float(leg.elapsed), 1),
+        **fields(leg, "budget host pid exit_status reason"),
+    }
+
+
+def _turn_views(record: Record, run: Run) -> list[View]:
+    events = (each.event for each in events_of(record, run))
+    turns = (event.turn for event in events if isinstance(event, TurnTaken | TurnImported))
+    return [
+        {
+            "number": number,
+            **fields(turn, "kind cause"),
+            "tools": [call.name for call in turn.tools],
+            "text": turn.text,
+        }
+        for number, turn in enumerate(turns, 1)
+    ]

@@ -1,0 +1,25 @@
+"""Views: rows as the commands print them. Their keys are public: add to them, and never rename one."""
+
+from typing import Any
+
+from ops_bus.formatting import LOCAL, format_iso
+from ops_console.kernel import Row
+from ops_console.kernel.bookkeeping import Note
+from ops_console.store.record import Record
+
+View = dict[str, Any]
+
+
+def fields(row: object, names: str) -> View:
+    """The attributes in `names`, which are separated by spaces."""
+    return {name: getattr(row, name) for name in names.split()}
+
+
+def iso_time(moment: float | None) -> str | None:
+    """A time as every view gives it."""
+    return format_iso(moment, LOCAL)
+
+
+def history_view(record: Record, row: Row) -> list[View]:
+    notes = record.rows(Note, parent=row.id)
+    return [{"at": iso_time(note.at), "state": note.became, "reason": note.reason} for note in notes]

@@ -1,0 +1,47 @@
+"""The watch itself: its latest tick, and the times at which nobody was watching."""
+
+from typing import NamedTuple
+
+from ops_console.queries.nights import NightSpan
+from ops_console.rules.watch.ticks import Gap, WatchState, is_watching
+from ops_console.store.record import Record
+
+NOT_BEGUN = "the watch had not begun"
+OFF = "the watch is off; start it with `ops-console up`"
+
+
+class Unwatched(NamedTuple):
+    """A stretch of time that nobody watched."""
+
+    since: float
+    until: float
+    why: str
+
+
+def watch_state(record: Record) -> WatchState | None:
+    """None if no service has ever ticked."""
+    return record.get(WatchState, "watch")
+
+
+def unwatched(record: Record, span: NightSpan, now: float) -> list[Unwatched]:
+    """The parts of the night so far that nobody watched. They do not overlap."""
+    watch, end = watch_state(record), min(span.ends_at, now)
+    if watch is None:
+        return [Unwatched(span.began_at, end, "the watch has never run; start it with `ops-console up`")]
+    stretches = [(0.0, watch.at, NOT_BEGUN)]
+    earlier = record.rows(Gap, until=span.began_at, newest_first=True, limit=1)
+    gaps = (*earlier, *record.rows(Gap, since=span.began_at, until=end))
+    stretches += [(gap.at, gap.until, gap.reason) for gap in gaps]
+    if not is_watching(watch, now):
+        stretches.append((watch.ticked_at, now, OFF))
+    clipped, reached = [], span.began_at
+    for since, until, why in sorted(stretches):
+        if (since := max(since, reached)) < min(until, end):
+            clipped.append(Unwatched(since, reached := min(until, end), why))
+    return clipped
+
+
+def watched_share(record: Record, span: NightSpan, now: float) -> float:
+    """The share of the night so far that was watched. 1 means no gap."""
+    missed = sum(gap.until - gap.since for gap in unwatched(record, span, now))
+    return 1 - missed / max(min(now, span.ends_at) - span.began_at, 1e-9)

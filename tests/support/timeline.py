@@ -13,7 +13,6 @@ from ops_console.kernel.bookkeeping import Rejection, Tally
 from ops_console.kernel.fold import fold_message
 from ops_console.rules.book import BOOK
 from ops_console.store.record import Record
-from ops_console.store.transaction import StreamMark, commit
 from ops_console.store.writer import create_or_migrate
 
 EVENING = datetime(2026, 12, 24, 20, tzinfo=UTC).timestamp()
@@ -87,7 +86,7 @@ class Timeline:
         self.wait(1)
 
     def commit(self):
-        commit(self.record.connection, self.world, self._entries, StreamMark())
+        self.record.commit(self.world, self._entries)
         self._entries = []
         return self.record
 

@@ -1,16 +1,15 @@
-"""A backup is a copy of the record: one SQLite file, consistent whatever the service is doing."""
+"""Makes, opens and thins out backups. Each is one SQLite file, consistent whatever the service is doing."""
 
 import sqlite3
-from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from ops_agents.atomic import PRIVATE, Draft
 from ops_bus.config.audit import AuditTable
 from ops_bus.config.file import BadConfig, read_config
 from ops_bus.home import Home
 from ops_console.store.errors import BadRecord
+from ops_console.store.files import copy_record, open_checked
 from ops_console.store.record import Record
 
 Occasion = Literal["manual", "audit", "migration", "pruning", "restore"]
@@ -23,13 +22,16 @@ class BadBackup(ValueError):
 
 
 def create_backup(home: Home, occasion: Occasion = "manual", *, to: Path | None = None) -> Path | None:
-    """None if the home has no record yet. Raises BadBackup, and then has left nothing behind."""
+    """Copies the record to the file or folder `to`, or into the home, and returns the copy's path.
+
+    Returns None if the home has no record yet. Raises BadBackup, and then has left nothing behind.
+    """
     if not home.database.exists():
         return None
     try:
-        folder = to if to and to.is_dir() else None if to else home.subfolder("backups")
-        target = folder / f"{datetime.now(UTC):%Y-%m-%dT%H%M%S.%f}Z-{occasion}.db" if folder else to
-        assert target is not None
+        target = to or home.subfolder("backups")
+        if target.is_dir():
+            target /= f"{datetime.now(UTC):%Y-%m-%dT%H%M%S.%f}Z-{occasion}.db"
         if target.exists():
             raise BadBackup(f"{target} exists, and a backup never overwrites a file")
         copy_record(home.database, target)
@@ -40,41 +42,14 @@ def create_backup(home: Home, occasion: Occasion = "manual", *, to: Path | None 
     return target
 
 
-def copy_record(source: Path, target: Path) -> None:
-    """The copy appears whole or not at all, and is private to the user."""
-    with (
-        Draft(target, PRIVATE) as draft,
-        closing(sqlite3.connect(f"{source.absolute().as_uri()}?mode=ro", uri=True)) as original,
-        closing(sqlite3.connect(draft)) as copy,
-    ):
-        original.backup(copy)
-        copy.execute("PRAGMA journal_mode = DELETE")  # One file, readable on read-only media.
-
-
 def open_backup(path: Path) -> Record:
-    """Read-only, and checked. Raises BadBackup."""
+    """Opens it read-only. Raises BadBackup unless it is a whole, undamaged record."""
     try:
-        record = Record.at(path)
+        return open_checked(path)
     except BadRecord as error:
         raise BadBackup(f"{path} is not a usable backup: {error.__cause__ or error}") from error
     except sqlite3.Error as error:
         raise BadBackup(f"{path} cannot be opened: {error}") from error
-    if fault := _fault_of(record):
-        record.connection.close()
-        raise BadBackup(f"{path} is not a usable backup: {fault}")
-    return record
-
-
-def _fault_of(record: Record) -> str:
-    try:
-        (_, _, file) = record.connection.execute("PRAGMA database_list").fetchone()
-        if not file:  # `Record.at` has stood an empty one in for it.
-            return "it holds no record of ops-console"
-        record.clock()
-        (verdict,) = record.connection.execute("PRAGMA quick_check(1)").fetchone()
-    except sqlite3.DatabaseError as error:
-        return str(error)
-    return "" if verdict == "ok" else f"it is damaged ({verdict})"
 
 
 def _kept_backups(home: Home) -> int:

@@ -1,11 +1,14 @@
-"""Bringing a backup back. The outcome is counted from the record afterwards, not from what was sent."""
+"""Restores a backup: it replaces an empty or damaged record, and is merged into any other by events.
 
-import sqlite3
+The outcome is counted from the record afterwards, not from what was sent.
+"""
+
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
@@ -15,37 +18,34 @@ from ops_bus.events.codec import MAX_EVENT_BYTES, tag_of
 from ops_bus.events.history import HistoryEvent
 from ops_bus.events.labels import LabelGiven
 from ops_bus.home import Home
-from ops_console.backup.comparing import NAMED_LOSSES, compare, count_rows, is_label_lost
-from ops_console.backup.files import copy_record, create_backup, open_backup
+from ops_console.backup.comparing import Losses, compare, is_lost
+from ops_console.backup.files import create_backup, open_backup
 from ops_console.health import find_service
 from ops_console.kernel import Row
 from ops_console.rules.history.imported import NO_ENDING
 from ops_console.rules.history.restored import COMPANIONS, RECORDS, may_return, row_of
 from ops_console.rules.labels import Label, precedence
 from ops_console.rules.runs.rows import Run
-from ops_console.store.errors import BadRecord
+from ops_console.store.files import is_damaged, replace_record
 from ops_console.store.record import Record
 
 Write = Callable[[Iterable[Event]], bool]  # False: queued, and not yet applied.
 
 
 class CannotRestore(Exception):
-    pass
+    """The record needs replacing, and a service still has it open."""
 
 
 @dataclass
-class Account:
+class RestoreCounts(Losses):
+    """What a restore did to the records, or to the labels."""
+
     restored: int = 0
-    already_present: int = 0  # The home had it, or a label that stands against it.
+    already_present: int = 0  # The home had it already, or had a label that takes precedence.
     lost: int = 0  # The backup or the home had it, and now the home does not.
     invented: int = 0  # Written, though the backup does not have it so.
     duplicated: int = 0  # Written more than once.
     lost_ids: list[str] = field(default_factory=list)
-
-    def lose(self, row: Row) -> None:
-        self.lost += 1
-        if self.lost <= NAMED_LOSSES:
-            self.lost_ids.append(row.id)
 
     @property
     def is_clean(self) -> bool:
@@ -53,35 +53,59 @@ class Account:
 
 
 @dataclass
-class Restoration:
-    how: str  # `rebuilt`, `merged` or `queued`.
-    records: Account | None = None  # None while queued.
-    labels: Account | None = None
-    previous: str | None = None  # Where the record is kept as it was before.
+class RestoreResult:
+    """How a backup was restored. The counts are None while its events are queued."""
+
+    how: Literal["rebuilt", "merged", "queued"]
+    records: RestoreCounts | None
+    labels: RestoreCounts | None
+    previous: str | None  # Where the record is kept as it was before.
     runs_without_events: int = 0  # Watched live, and merged: their turns and heartbeats stay in the backup.
 
 
-def restore(home: Home, path: Path, write: Write) -> Restoration:
+def restore(home: Home, path: Path, write: Write) -> RestoreResult:
+    """Raises BadBackup or CannotRestore, and then has changed nothing."""
     with open_backup(path) as backup:
-        if find_service(home) is None and (_is_damaged(home) or _is_empty(home)):
+        damaged = is_damaged(home.database)
+        if find_service(home) is None and (damaged or _is_empty(home)):
             return _rebuild(home, path, backup)
-        if _is_damaged(home) or (previous := create_backup(home, "restore")) is None:
+        if damaged or (previous := create_backup(home, "restore")) is None:
             raise CannotRestore(
                 f"{home.database} is missing or damaged, and its service still runs: "
                 "stop that with `ops-console down`, then restore again"
             )
-        with Record.at(previous) as before, Record.at(home.database) as live:
-            bare = sum(not run.imported and before.get(Run, run.id) is None for run in backup.rows(Run))
-            if not merge(backup, live, write):
-                return Restoration("queued", None, None, str(previous), bare)
-            return Restoration("merged", *settle_accounts(backup, before, live), str(previous), bare)
+        return _merge(home, backup, previous, write)
 
 
-def merge(backup: Record, live: Record, write: Write) -> bool:
-    """Each step sends only what the one before has left missing."""
-    steps = (_imported_runs, _missing_rows, _better_labels)
-    applied = [write(step(backup, live)) for step in steps]
-    return all(applied)
+def _is_empty(home: Home) -> bool:
+    with Record.at(home.database) as record:
+        return not any(record.count(kind) for kind in RECORDS)
+
+
+def _rebuild(home: Home, path: Path, backup: Record) -> RestoreResult:
+    """The whole log comes back, and the service goes on from where the backup ends."""
+    previous = home.subfolder("backups") / f"replaced-{time.time_ns()}.db"
+    replace_record(home.database, source=path, keep_as=previous)
+    with Record.at(home.database) as rebuilt:
+        found = compare(backup, rebuilt)
+    records, labels = (
+        RestoreCounts(restored=each.unchanged, lost=each.lost, invented=each.added + each.changed)
+        for each in (found.records, found.labels)
+    )
+    return RestoreResult("rebuilt", records, labels, str(previous) if previous.exists() else None)
+
+
+def _merge(home: Home, backup: Record, previous: Path, write: Write) -> RestoreResult:
+    with Record.at(previous) as before, Record.at(home.database) as live:
+        bare = sum(not run.imported and before.get(Run, run.id) is None for run in backup.rows(Run))
+        # Each step sends only what the one before has left missing.
+        applied = [write(step(backup, live)) for step in (_imported_runs, _missing_rows, _better_labels)]
+        if not all(applied):
+            return RestoreResult("queued", None, None, str(previous), bare)
+        with live.snapshot():
+            records, labels = (_count(kinds, backup, before, live) for kinds in (RECORDS, [Label]))
+            _check_writes(records, labels, backup, live, since=before.clock().position)
+        return RestoreResult("merged", records, labels, str(previous), bare)
 
 
 def _imported_runs(backup: Record, live: Record) -> Iterator[Event]:
@@ -94,7 +118,7 @@ def _imported_runs(backup: Record, live: Record) -> Iterator[Event]:
 
 
 def _before_import(run: Run) -> Run:
-    """It goes first, or a run whose recording has no times would move to the day of the restore."""
+    """The run before its events. Sent first, it keeps an undated run off the day of the restore."""
     return Run(
         id=run.id, at=run.at, state="unknown", reason=NO_ENDING, agent=run.agent, legs=1, imported=True
     )
@@ -111,14 +135,17 @@ def _missing_rows(backup: Record, live: Record) -> Iterator[Event]:
 
 def _better_labels(backup: Record, live: Record) -> Iterator[Event]:
     for label in backup.rows(Label):
-        if _would_stand(label, live.get(Label, label.id)):
+        if _is_needed(label, live.get(Label, label.id)):
             yield _event_of(label)
 
 
-def _would_stand(label: Label, standing: Label | None) -> bool:
-    # An import can give two labels of one producer the same time. The home's is then the later one.
-    is_twin = standing and standing.is_known and (standing.at, standing.rank) == (label.at, label.rank)
-    return not is_twin and precedence(standing, label).outcome == "written"
+def _is_needed(row: Row, held: Row | None) -> bool:
+    """Whether a record that holds `held` under this id should take the backup's row."""
+    if isinstance(row, Label) and isinstance(held, Label):
+        # An import can give two labels of one producer the same time. The home's is then the later one.
+        is_twin = held.is_known and (held.at, held.rank) == (row.at, row.rank)
+        return not is_twin and precedence(held, row).outcome == "written"
+    return held is None
 
 
 def _event_of(label: Label) -> LabelGiven:
@@ -133,49 +160,30 @@ def _event_of(label: Label) -> LabelGiven:
     )
 
 
-def settle_accounts(backup: Record, before: Record, after: Record) -> tuple[Account, Account]:
-    """Of records, and of labels."""
-    records, labels = Account(), Account()
-    with after.snapshot():
-        for kind in RECORDS:
-            _count_records(records, kind, backup, before, after)
-        _count_labels(labels, backup, before, after)
-        _check_writes(records, labels, backup, after, since=before.clock().position)
-    return records, labels
+def _count(kinds: Iterable[type[Row]], backup: Record, before: Record, after: Record) -> RestoreCounts:
+    counts = RestoreCounts()
+    for kind in kinds:
+        for row in backup.rows(kind):
+            was, now = before.get(kind, row.id), after.get(kind, row.id)
+            if _is_needed(row, now) or (was and is_lost(was, now)):
+                counts.lose(row)
+            elif _is_needed(row, was):
+                counts.restored += 1
+            else:
+                counts.already_present += 1
+        for was in before.rows(kind):
+            if is_lost(was, after.get(kind, was.id)) and backup.get(kind, was.id) is None:
+                counts.lose(was)
+    return counts
 
 
-def _count_records(account: Account, kind: type[Row], backup: Record, before: Record, after: Record) -> None:
-    for row in backup.rows(kind):
-        if after.get(kind, row.id) is None:
-            account.lose(row)
-        elif before.get(kind, row.id) is None:
-            account.restored += 1
-        else:
-            account.already_present += 1
-    for row in before.rows(kind):
-        if after.get(kind, row.id) is None and backup.get(kind, row.id) is None:
-            account.lose(row)
-
-
-def _count_labels(account: Account, backup: Record, before: Record, after: Record) -> None:
-    for label in backup.rows(Label):
-        was, now = before.get(Label, label.id), after.get(Label, label.id)
-        if now is None or _would_stand(label, now) or (was and is_label_lost(was, now)):
-            account.lose(label)
-        elif _would_stand(label, was):
-            account.restored += 1
-        else:
-            account.already_present += 1
-    for was in before.rows(Label):
-        if backup.get(Label, was.id) is None and is_label_lost(was, after.get(Label, was.id)):
-            account.lose(was)
-
-
-def _check_writes(records: Account, labels: Account, backup: Record, after: Record, since: int) -> None:
-    """Reads back what the log took in meanwhile. Labels without a time of their own are others' new work."""
+def _check_writes(
+    records: RestoreCounts, labels: RestoreCounts, backup: Record, after: Record, since: int
+) -> None:
+    """Counts invented and duplicated writes in the log. A label with no time is someone else's new work."""
     writes: Counter[tuple[str, str]] = Counter()
-    tags = (tag_of(RowRestored), tag_of(LabelGiven))
-    for event in (entry.event for entry in after.entries(after=since) if entry.type in tags):
+    for entry in after.entries(types=(tag_of(RowRestored), tag_of(LabelGiven)), after=since):
+        event = entry.event
         if isinstance(event, RowRestored):
             row = row_of(event)
             kept = backup.get(type(row), row.id)
@@ -187,41 +195,3 @@ def _check_writes(records: Account, labels: Account, backup: Record, after: Reco
             writes[Label.table, event.target] += 1
     for (table, _), times in writes.items():
         (labels if table == Label.table else records).duplicated += times - 1
-
-
-def _is_empty(home: Home) -> bool:
-    with Record.at(home.database) as record:
-        return not any(count_rows(record, kind) for kind in RECORDS)
-
-
-def _is_damaged(home: Home) -> bool:
-    try:
-        with Record.at(home.database) as record:
-            (verdict,) = record.connection.execute("PRAGMA quick_check(1)").fetchone()
-            return bool(verdict != "ok")
-    except sqlite3.OperationalError:
-        raise  # Locked or unreadable, which is not damage.
-    except sqlite3.DatabaseError:
-        return True
-    except BadRecord as error:
-        if error.__cause__ is None:
-            raise  # From a newer version, and not ours to replace.
-        return True
-
-
-def _rebuild(home: Home, path: Path, backup: Record) -> Restoration:
-    """The whole log comes back, and the service goes on from where the backup ends."""
-    staged = home.subfolder("backups") / ".rebuilt.db"
-    copy_record(path, staged)
-    aside = staged.with_name(f"replaced-{time.time_ns()}.db")
-    for suffix in ("", "-wal", "-shm"):
-        if (old := Path(f"{home.database}{suffix}")).exists():
-            old.replace(f"{aside}{suffix}")
-    staged.replace(home.database)
-    with Record.at(home.database) as rebuilt:
-        found = compare(backup, rebuilt)
-    records, labels = (
-        Account(restored=each.unchanged, lost=each.lost, invented=each.added + each.changed)
-        for each in (found.records, found.labels)
-    )
-    return Restoration("rebuilt", records, labels, previous=str(aside) if aside.exists() else None)

@@ -1,4 +1,4 @@
-"""How long legs were silent, still or waiting, in watch time, read from the log."""
+"""The scores of the liveness detectors: how long each leg was silent, idle or waiting, in watch time."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -32,7 +32,9 @@ _STALL_IN = {"running": "no_progress", "needs_you": "needs_you"}
 
 
 @dataclass(slots=True)
-class _Life:
+class _LegTimes:
+    """Follows one leg through the log, and keeps its longest wait for each kind of incident."""
+
     began: float
     seen: float
     progressed: float
@@ -42,13 +44,13 @@ class _Life:
     has_sidecar: bool = False
     longest: dict[str, float] = field(default_factory=dict)
 
-    def hear(self, event: LegEvent, watch: float) -> None:
-        self.reach("lost", watch - self.seen)
+    def follow(self, event: LegEvent, watch: float) -> None:
+        self.note_wait("lost", watch - self.seen)
         self.seen = watch
         if isinstance(event, Heartbeat):
             self.has_sidecar = bool(event.sidecar)
             if self.status in _STALL_IN:
-                self.reach(_STALL_IN[self.status], watch - self.progressed)
+                self.note_wait(_STALL_IN[self.status], watch - self.progressed)
         elif isinstance(event, TurnTaken | ToolUsed | Compacted | Progressed):
             self.progressed = watch
         elif isinstance(event, StatusChanged) and event.status != self.status:
@@ -56,48 +58,48 @@ class _Life:
         elif isinstance(event, HandedOff | LegEnded):
             self.is_over, self.handed_off = True, watch if isinstance(event, HandedOff) else None
 
-    def reach(self, kind: str, seconds: float) -> None:
+    def note_wait(self, kind: str, seconds: float) -> None:
         self.longest[kind] = max(seconds, self.longest.get(kind, 0))
 
 
 def liveness_scores(record: Record) -> Iterator[Scores]:
-    legs, lives = record.policy().legs, _lives(record)
+    settings, legs = record.policy().legs, _follow_legs(record)
     incidents = {(each.kind, each.key): each for each in record.rows(Incident) if each.kind in _DETECTORS}
     for kind, (key, counts) in _DETECTORS.items():
-        floor = 2 * legs.heartbeat if kind == "lost" else legs.heartbeat
-        scores = Scores(f"legs.{key}", counts, getattr(legs, key), "seconds", floor=floor)
-        for leg, life in lives.items():
-            incident = incidents.get((kind, Leg.id_of(*leg)))
-            if kind not in life.longest:
+        floor = 2 * settings.heartbeat if kind == "lost" else settings.heartbeat
+        scores = Scores(f"legs.{key}", counts, getattr(settings, key), "seconds", floor=floor)
+        for leg, times in legs.items():
+            if kind not in times.longest:
                 continue
+            incident = incidents.get((kind, Leg.id_of(*leg)))
             # Without an incident, the silence of a leg that a sidecar beats for may be the sidecar's.
-            is_anyones = kind == "lost" and life.has_sidecar and life.longest[kind] > legs.lost_after
-            if is_anyones and incident is None:
+            is_ambiguous = kind == "lost" and times.has_sidecar and times.longest[kind] > settings.lost_after
+            if is_ambiguous and incident is None:
                 scores.skipped += 1
             else:
-                scores.cases.append((life.longest[kind], group_of(record, incident)))
+                scores.cases.append((times.longest[kind], group_of(record, incident)))
         yield scores
 
 
-def _lives(record: Record) -> dict[tuple[str, int], _Life]:
+def _follow_legs(record: Record) -> dict[tuple[str, int], _LegTimes]:
     tags = {codec.tag_of(kind) for kind in codec.event_types() if issubclass(kind, LegEvent)}
-    lives: dict[tuple[str, int], _Life] = {}
+    legs: dict[tuple[str, int], _LegTimes] = {}
     for entry in whole_log(record):
         if entry.type in tags and isinstance(event := entry.event, LegEvent):
-            life = lives.get((event.run, event.leg))
-            if life is None:
-                lives[event.run, event.leg] = life = _Life(entry.watch, entry.watch, entry.watch)
-            if not life.is_over:
-                life.hear(event, entry.watch)
-    _close(lives, record.clock().watch)
-    return lives
+            times = legs.get((event.run, event.leg))
+            if times is None:
+                legs[event.run, event.leg] = times = _LegTimes(entry.watch, entry.watch, entry.watch)
+            if not times.is_over:
+                times.follow(event, entry.watch)
+    _count_unended_waits(legs, record.clock().watch)
+    return legs
 
 
-def _close(lives: dict[tuple[str, int], _Life], end: float) -> None:
+def _count_unended_waits(legs: dict[tuple[str, int], _LegTimes], end: float) -> None:
     """A silence that never ended counts up to the end of the record."""
-    for (run, number), life in lives.items():
-        if not life.is_over:
-            life.reach("lost", end - life.seen)
-        elif life.handed_off is not None:
-            successor = lives.get((run, number + 1))
-            life.reach("handoff_dropped", (successor.began if successor else end) - life.handed_off)
+    for (run, number), times in legs.items():
+        if not times.is_over:
+            times.note_wait("lost", end - times.seen)
+        elif times.handed_off is not None:
+            successor = legs.get((run, number + 1))
+            times.note_wait("handoff_dropped", (successor.began if successor else end) - times.handed_off)

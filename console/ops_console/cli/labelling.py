@@ -10,7 +10,7 @@ from ops_console.cli.completion import ids_of
 from ops_console.cli.options import Parsed, examples, json_option
 from ops_console.cli.output import print_json, say
 from ops_console.kernel import Row
-from ops_console.labels.rows import label_fields
+from ops_console.queries.labels import label_fields
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import FIRE_OUTCOMES, INCIDENT_VERDICTS, Fire, Label, by_hand
 

@@ -9,7 +9,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from ops_bus.config.schema import Config
 from ops_bus.home import Home
 from ops_console.cli.output import print_table, say
-from ops_console.replay.differences import Case, Diff
+from ops_console.replay.differences import ComparedIncident, Diff
 from ops_console.replay.running import check_policy
 
 
@@ -70,7 +70,7 @@ def danger_of(diff: Diff) -> str:
     return f"{count} labelled real would be lost or can no longer be judged: {named}" if ids else ""
 
 
-def _print_cases(title: str, cases: Sequence[Case]) -> None:
+def _print_cases(title: str, cases: Sequence[ComparedIncident]) -> None:
     if not cases:
         return
     say(f"{title} ({len(cases):,})")
@@ -80,5 +80,5 @@ def _print_cases(title: str, cases: Sequence[Case]) -> None:
     say()
 
 
-def _evidence(case: Case) -> str:
+def _evidence(case: ComparedIncident) -> str:
     return f"{case.doubt}; it was: {case.reason}" if case.doubt else case.reason

@@ -1,1 +1,1 @@
-"""Labellers, and the monthly audit of what they and the operator have labelled."""
+"""Labels: the labellers that judge incidents and fires, and the monthly audit of what has been labelled."""

@@ -1,4 +1,4 @@
-"""The headline counts again, from the raw log, with none of the code that made the series."""
+"""Counts the audit's headline figures again from the raw log, with none of the code that made the series."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -11,10 +11,10 @@ from ops_console.kernel.fold import rejection_id
 from ops_console.labels.series import Month
 from ops_console.store.record import Record
 
-_TYPES = ("fire", "label", "row_restored")
 
+class CountCheck(Value):
+    """One figure as the series reports it, beside a plain count of the log."""
 
-class Check(Value):
     name: str
     counts: str
     reported: int
@@ -25,7 +25,7 @@ class Check(Value):
         return self.reported == self.raw
 
 
-def cross_check(record: Record, series: Sequence[Month]) -> list[Check]:
+def cross_check(record: Record, series: Sequence[Month]) -> list[CountCheck]:
     """Call it in the snapshot that made the series. Incidents are no events: a replay checks those."""
     fires, labelled = set(), set()
     for event in _accepted_events(record):
@@ -36,13 +36,13 @@ def cross_check(record: Record, series: Sequence[Month]) -> list[Check]:
         elif event["kind"] == "fire":
             fires.add(msgspec.json.decode(event["data"])["id"])
     return [
-        Check(
+        CountCheck(
             name="fires",
             counts="distinct ids among fire events",
             reported=sum(month.total for month in series if month.source == "hook"),
             raw=len(fires),
         ),
-        Check(
+        CountCheck(
             name="labelled",
             counts="distinct targets among label events",
             reported=sum(month.judged + month.unknown for month in series),
@@ -54,7 +54,11 @@ def cross_check(record: Record, series: Sequence[Month]) -> list[Check]:
 def _accepted_events(record: Record) -> Iterator[dict[str, Any]]:
     # An event with no source is rejected under an id that begins with its position.
     rejected = {each.id if "/" in each.id else each.id.partition(".")[0] for each in record.rows(Rejection)}
-    sql = "SELECT position, subject, source, place, body FROM events WHERE type IN (?, ?, ?)"
-    for position, subject, source, place, body in record.connection.execute(sql, _TYPES):
-        if (rejection_id(subject, source, place) if source else f"{position:012}") not in rejected:
-            yield msgspec.msgpack.decode(body)
+    for entry in record.entries(types=("fire", "label", "row_restored")):
+        key = (
+            rejection_id(entry.subject, entry.source, entry.place)
+            if entry.source
+            else f"{entry.position:012}"
+        )
+        if key not in rejected:
+            yield msgspec.msgpack.decode(entry.body)

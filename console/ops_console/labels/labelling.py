@@ -1,7 +1,8 @@
-"""One pass of every labeller. It only proposes: the caller publishes what the rule would accept."""
+"""Runs every labeller once. It writes nothing: the caller publishes the labels that the rule would accept."""
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Any
 
 from ops_agents.intake import excerpt
 from ops_bus.config.audit import AuditTable
@@ -18,8 +19,8 @@ _MAX_REASON = 1000
 
 
 @dataclass
-class Turnout:
-    """What came of one labeller. The last four counts add up to `examined`."""
+class LabellerCounts:
+    """What one labeller did in a pass. The last four counts add up to `examined`."""
 
     name: str
     rank: str
@@ -34,26 +35,30 @@ class Turnout:
 
 
 @dataclass
-class Proposal:
+class LabellingPass:
+    """The labels that one pass of all the labellers would write."""
+
     writes: list[LabelGiven] = field(default_factory=list)
-    turnouts: list[Turnout] = field(default_factory=list)
-    labels: dict[str, Label] = field(default_factory=dict)  # As they stand once the writes are applied.
+    counts: list[LabellerCounts] = field(default_factory=list)
+    labels: dict[str, Label] = field(default_factory=dict)  # As they will be once the writes are applied.
 
 
-def propose_labels(home: Home, table: AuditTable, record: Record, now: float) -> Proposal:
+def propose_labels(home: Home, table: AuditTable, record: Record, now: float) -> LabellingPass:
     """The higher ranks go first, so that no label is written only to be overwritten."""
     own = [ConfiguredLabeller(name, each, home.config.parent) for name, each in table.labellers.items()]
-    labellers: list[Labeller] = [*own, TranscriptLabeller(table.transcripts), GeneralLabeller()]
-    proposal = Proposal()
+    labellers: list[Labeller[Any]] = [*own, TranscriptLabeller(table.transcripts), GeneralLabeller()]
+    labelling = LabellingPass()
     for labeller in sorted(labellers, key=lambda each: each.rank != "specialized"):
-        proposal.turnouts.append(_consult(labeller, record, proposal, now))
-    return proposal
+        labelling.counts.append(_run_labeller(labeller, record, labelling, now))
+    return labelling
 
 
-def _consult(labeller: Labeller, record: Record, proposal: Proposal, now: float) -> Turnout:
+def _run_labeller(
+    labeller: Labeller[Any], record: Record, labelling: LabellingPass, now: float
+) -> LabellerCounts:
     targets = list(labeller.targets(record))
-    standing = {each.id: proposal.labels.get(each.id) or record.get(Label, each.id) for each in targets}
-    waiting = {target for target, label in standing.items() if not (label and label.is_known)}
+    current = {each.id: labelling.labels.get(each.id) or record.get(Label, each.id) for each in targets}
+    waiting = {target for target, label in current.items() if not (label and label.is_known)}
     try:
         verdicts, failure = list(labeller.judge(record, targets)), ""
     except LabellerFailed as error:
@@ -62,14 +67,14 @@ def _consult(labeller: Labeller, record: Record, proposal: Proposal, now: float)
     for verdict in verdicts:
         reason, name, rank = excerpt(verdict.reason, _MAX_REASON), labeller.name, labeller.rank
         offered = Label(id=verdict.id, at=now, reason=reason, value=verdict.value, producer=name, rank=rank)
-        outcome = precedence(standing[verdict.id], offered).outcome
+        outcome = precedence(current[verdict.id], offered).outcome
         outcomes[outcome] += 1
         if outcome == "written":
-            proposal.labels[verdict.id] = offered
-            proposal.writes.append(
+            labelling.labels[verdict.id] = offered
+            labelling.writes.append(
                 LabelGiven(target=verdict.id, value=verdict.value, rank=rank, producer=name, reason=reason)
             )
-    return Turnout(
+    return LabellerCounts(
         labeller.name,
         labeller.rank,
         failure,

@@ -1,4 +1,4 @@
-"""The nightly pass, as a process of its own: transcripts are large, and the watch must not wait for them."""
+"""Runs the nightly labelling as a process of its own: transcripts are large, and the watch must not wait."""
 
 import signal
 import sys
@@ -19,9 +19,9 @@ def main(folder: str, config: str) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # Unwinding ends a labeller's command too.
     home = Home(Path(folder), Path(config))
     with Record.at(home.database) as record:
-        proposal = propose_labels(home, read_config(home.config).audit, record, time.time())
-    failures = {each.name: each.failure for each in proposal.turnouts if each.failure}
-    sys.stdout.buffer.write(msgspec.json.encode([*proposal.writes, LabellersRan(failures=failures)]))
+        labelling = propose_labels(home, read_config(home.config).audit, record, time.time())
+    failures = {each.name: each.failure for each in labelling.counts if each.failure}
+    sys.stdout.buffer.write(msgspec.json.encode([*labelling.writes, LabellersRan(failures=failures)]))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Month by month, what each detector and hook raised and how that was labelled."""
+"""Counts, month by month, what each detector and hook raised and how that was labelled."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ Source = Literal["detector", "hook"]
 
 
 class Rate(Value):
-    """A figure with all that is needed to read it. `value` is None when the denominator is 0."""
+    """A ratio with its definition and the cases left out of it. `value` is None when the denominator is 0."""
 
     name: str
     counts: str  # What it counts, in words.
@@ -37,7 +37,7 @@ DEFINITIONS = {
 
 @dataclass
 class Month:
-    """Each incident or fire counts in the month in which it happened, whenever it was labelled."""
+    """One detector's or hook's counts of the cases that happened in a month, whenever labelled."""
 
     month: str  # YYYY-MM, in the night's time zone.
     source: Source
@@ -102,11 +102,10 @@ def monthly_series(record: Record, pending: Mapping[str, Label] | None = None) -
         labels = {label.id: label for label in record.rows(Label)} | dict(pending or {})
         for targets in (record.rows(Incident), record.rows(Fire)):
             for target in targets:
-                source, name = source_of(target)
-                key = (source, name, format_month(target.at, zone))
-                if key not in months:
-                    months[key] = Month(key[2], source, name)
-                months[key].count(target, labels.get(target.id))
+                (source, name), month = source_of(target), format_month(target.at, zone)
+                if (source, name, month) not in months:
+                    months[source, name, month] = Month(month, source, name)
+                months[source, name, month].count(target, labels.get(target.id))
     return [months[key] for key in sorted(months)]
 
 

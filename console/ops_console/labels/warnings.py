@@ -1,4 +1,4 @@
-"""Reasons not to take the monthly series at face value."""
+"""Finds reasons to distrust the series, such as months that are not comparable, or a quiet source."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,7 +7,7 @@ from typing import Literal
 
 from ops_bus.formatting import format_month
 from ops_bus.value import Value
-from ops_console.labels.labelling import Turnout
+from ops_console.labels.labelling import LabellerCounts
 from ops_console.labels.series import Month
 from ops_console.rules.labels import BY_HAND
 from ops_console.rules.runs.rows import Run
@@ -20,61 +20,69 @@ _VOLUME_SHIFT = 5
 _SURPRISING_SILENCE = 3  # With this many expected, chance alone gives none 5% of the time.
 
 
-class Caution(Value):
+class SeriesWarning(Value):
+    """A reason to distrust the series, `about` a detector, hook or labeller."""
+
     kind: Literal["not_comparable", "quiet_labeller", "quiet_detector", "false_positives", "failed_labeller"]
     about: str
     text: str
 
 
-def warnings_for(record: Record, series: Sequence[Month], turnouts: Iterable[Turnout] = ()) -> list[Caution]:
-    """`turnouts` are those of a pass that has just run."""
+def warnings_for(
+    record: Record, series: Sequence[Month], labellers: Iterable[LabellerCounts] = ()
+) -> list[SeriesWarning]:
+    """`labellers` are the counts of a pass that has just run."""
     zone = record.policy().night.zone
     runs = Counter(format_month(run.at, zone) for run in record.rows(Run))
     fires: Counter[str] = Counter()
     for month in series:
         fires[month.month] += month.total * (month.source == "hook")
-    found = list(_of_labellers(turnouts))
+    found = list(_failed_or_idle_labellers(labellers))
     for (source, _), group in groupby(series, key=lambda month: (month.source, month.name)):
         months = list(group)
         # A fire log may be all that was imported. Then the other hooks show that work went on.
         by_runs = source == "detector" or runs[months[-1].month]
-        found += _of_silence(months[-1], *((runs, "runs") if by_runs else (+fires, "fires of other hooks")))
-        found += _of_false_positives(months)
+        found += _quiet_detector(
+            months[-1], *((runs, "runs") if by_runs else (+fires, "fires of other hooks"))
+        )
+        found += _mostly_false(months)
         for earlier, later in pairwise(months):
-            found += _of_populations(earlier, later)
+            found += _not_comparable(earlier, later)
         if len(months) > 1:
-            found += _of_absent_producers(*months[-2:])
+            found += _absent_producers(*months[-2:])
     return found
 
 
-def _of_labellers(turnouts: Iterable[Turnout]) -> Iterator[Caution]:
-    for each in turnouts:
+def _failed_or_idle_labellers(labellers: Iterable[LabellerCounts]) -> Iterator[SeriesWarning]:
+    for each in labellers:
         if each.failure:
-            yield Caution(kind="failed_labeller", about=each.name, text=f"{each.name} failed: {each.failure}")
+            yield SeriesWarning(
+                kind="failed_labeller", about=each.name, text=f"{each.name} failed: {each.failure}"
+            )
         elif each.waiting >= ENOUGH and not each.settled:
             text = f"{each.name} has gone quiet: it judged none of the {each.waiting} cases that wait"
-            yield Caution(kind="quiet_labeller", about=each.name, text=text)
+            yield SeriesWarning(kind="quiet_labeller", about=each.name, text=text)
 
 
-def _of_silence(last: Month, inputs: Counter[str], unit: str) -> Iterator[Caution]:
+def _quiet_detector(last: Month, inputs: Counter[str], unit: str) -> Iterator[SeriesWarning]:
     since = sum(count for month, count in inputs.items() if month > last.month)
     expected = last.total / max(inputs[last.month], last.total) * since
     if expected >= _SURPRISING_SILENCE and last.total >= _SURPRISING_SILENCE:
         text = (
             f"{last.name} has gone quiet: {last.total} in {last.month}, and none in the {since} {unit} since"
         )
-        yield Caution(kind="quiet_detector", about=last.name, text=text)
+        yield SeriesWarning(kind="quiet_detector", about=last.name, text=text)
 
 
-def _of_false_positives(months: list[Month]) -> Iterator[Caution]:
+def _mostly_false(months: list[Month]) -> Iterator[SeriesWarning]:
     for month in months:
         rate = month.false_positives
         if rate.denominator >= ENOUGH and rate.numerator * 2 > rate.denominator:
             text = f"false positives dominate {month.name} in {month.month}: {rate}"
-            yield Caution(kind="false_positives", about=month.name, text=text)
+            yield SeriesWarning(kind="false_positives", about=month.name, text=text)
 
 
-def _of_absent_producers(earlier: Month, latest: Month) -> Iterator[Caution]:
+def _absent_producers(earlier: Month, latest: Month) -> Iterator[SeriesWarning]:
     waiting = latest.unknown + latest.skipped
     for producer, count in earlier.producers.items():
         if producer != BY_HAND and min(count, waiting) >= ENOUGH and not latest.producers[producer]:
@@ -82,15 +90,15 @@ def _of_absent_producers(earlier: Month, latest: Month) -> Iterator[Caution]:
                 f"{producer} has gone quiet: it labelled {count} of {latest.name} in {earlier.month}, "
                 f"and none in {latest.month}, where {waiting} have no known label"
             )
-            yield Caution(kind="quiet_labeller", about=producer, text=text)
+            yield SeriesWarning(kind="quiet_labeller", about=producer, text=text)
 
 
-def _of_populations(earlier: Month, later: Month) -> Iterator[Caution]:
+def _not_comparable(earlier: Month, later: Month) -> Iterator[SeriesWarning]:
     if max(earlier.total, later.total) >= ENOUGH and (differences := list(_differences(earlier, later))):
         text = (
             f"{later.name} in {earlier.month} and {later.month} is not comparable: {'; '.join(differences)}"
         )
-        yield Caution(kind="not_comparable", about=later.name, text=text)
+        yield SeriesWarning(kind="not_comparable", about=later.name, text=text)
 
 
 def _differences(earlier: Month, later: Month) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Incidents, with their labels and history."""
 
-from ops_console.labels.rows import label_fields
+from ops_console.queries.labels import label_fields
 from ops_console.queries.views import View, fields, history_view, iso_time
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Label

@@ -1,1 +1,1 @@
-"""The rules over the recorded log again, under another policy, and what that would change."""
+"""Replay: folds the recorded log again under another policy, and reports what would change."""

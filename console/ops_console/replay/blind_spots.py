@@ -1,7 +1,6 @@
-"""What a replay cannot judge, and why."""
+"""Finds what a replay cannot judge, such as incidents whose events are gone, and says why."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
 from ops_bus.config.schema import Config
 from ops_bus.events.audits import RowRestored
@@ -17,6 +16,7 @@ from ops_console.rules.history.restored import row_of
 from ops_console.rules.incidents import Incident
 from ops_console.rules.loops.verdicts import KIND as LOOP
 from ops_console.rules.runs.rows import Run
+from ops_console.store.pulses import count_condensed
 from ops_console.store.record import Record
 
 # The log holds what agents did under the old value, and nothing can say what they would have done.
@@ -26,13 +26,14 @@ _RESTORED = tag_of(RowRestored)
 
 
 class BlindSpots:
-    """Sees each entry before it is folded."""
+    """What the log lacks for a fair replay of `record` into `scratch`. It sees each entry first."""
 
-    def __init__(self) -> None:
+    def __init__(self, record: Record, scratch: Record, config: Config) -> None:
+        self._record, self._scratch, self._config = record, scratch, config
         self.events = 0
         self.missing = 0  # Positions that have no event any more,
         self.missing_until = 0.0  # and the time by which the last of them had come.
-        self.restored: set[str] = set()
+        self.restored: set[str] = set()  # Incidents that came from a backup, and not from a rule.
 
     def inspect(self, entry: LogEntry, world: World) -> None:
         self.events += 1
@@ -51,28 +52,28 @@ class BlindSpots:
         if isinstance(row, Incident) and world.get(Incident, row.id) is None:
             self.restored.add(row.id)
 
-    def doubt_about(self, incident: Incident, record: Record, scratch: Record) -> str:
-        """Why it proves nothing that the replay did not raise this incident. Empty if it does."""
+    def doubt_about(self, incident: Incident) -> str:
+        """Why the replay may have missed this incident whatever the policy. Empty if there is no doubt."""
         if incident.kind in _NEED_HEARTBEATS and incident.at <= self.missing_until:
             return "events of that time are missing from the log"
-        run = record.get(Run, incident.run) if incident.run else None
+        run = self._record.get(Run, incident.run) if incident.run else None
         if run is None:
             return ""
-        story = _Story(run, record, scratch)
-        if story.fault:
-            return f"an event of its run could not be folded: {story.fault}"
-        again = scratch.get(Run, run.id)
+        if fault := self._fault_in(run):
+            return f"an event of its run could not be folded: {fault}"
+        again = self._scratch.get(Run, run.id)
         if again is None or again.turns < run.turns or again.tool_calls < run.tool_calls:
             return "the log no longer has all the turns and calls of its run"
-        if incident.kind == LOOP and not story.is_measured:
+        if incident.kind == LOOP and not all(map(_is_measured, self._turns_and_calls(run))):
             return "its turns have no scores, or scores that an older version computed"
         return ""
 
-    def caveats(self, record: Record, scratch: Record, config: Config) -> Iterator[str]:
+    def caveats(self) -> Iterator[str]:
+        """The limits of the replay as a whole, one sentence each."""
         if self.missing:
             latest = format_timestamp(self.missing_until, LOCAL, seconds=True)
             yield f"{self.missing:,} events are missing from the log, up to {latest}."
-        condensed, until = record.connection.execute("SELECT sum(count), max(last_at) FROM pulses").fetchone()
+        condensed, until = count_condensed(self._record)
         if condensed:
             latest = format_timestamp(until, LOCAL, seconds=True)
             yield (
@@ -80,39 +81,27 @@ class BlindSpots:
                 "replayed evenly spaced, so a deadline that fell within a beat of one may fall differently."
             )
         for state, what in (("invalid", "could not be read by this version"), ("error", "made a rule fail")):
-            if count := scratch.count_by_state(Rejection).get(state):
-                first = next(scratch.rows(Rejection, state=state))
+            if count := self._scratch.count_by_state(Rejection).get(state):
+                first = next(self._scratch.rows(Rejection, state=state))
                 yield f"{count:,} events {what}; the first: {first.reason}"
-        recorded = record.policy()
+        recorded, tried = self._record.policy(), self._config
         for table, key in _APPLIED_BY_AGENTS:
-            if getattr(getattr(recorded, table), key) != getattr(getattr(config, table), key):
+            if getattr(getattr(recorded, table), key) != getattr(getattr(tried, table), key):
                 yield f"Agents apply {table}.{key} themselves, and the log has only what they did before."
         if any(
-            getattr(recorded, table) != getattr(config, table) for table in ("sensors", "workers", "checks")
+            getattr(recorded, table) != getattr(tried, table) for table in ("sensors", "workers", "checks")
         ):
             yield "Sensors, workers and checks keep the settings that they ran with, except incident_after."
 
-
-class _Story:
-    """The recorded events of one run."""
-
-    def __init__(self, run: Run, record: Record, scratch: Record) -> None:
-        self._run, self._record, self._scratch = run, record, scratch
-
-    @cached_property
-    def fault(self) -> str:
-        for entry in self._record.entries(run=self._run.id):
+    def _fault_in(self, run: Run) -> str:
+        for entry in self._record.entries(run=run.id):
             rejection = self._scratch.get(Rejection, rejection_id(entry.subject, entry.source, entry.place))
             if rejection and rejection.state != "refused":
                 return rejection.reason
         return ""
 
-    @property
-    def is_measured(self) -> bool:
-        return all(part.measures and part.measures.version == MEASURES_VERSION for part in self._parts())
-
-    def _parts(self) -> Iterator[Turn | ToolCall]:
-        for entry in self._record.entries(run=self._run.id):
+    def _turns_and_calls(self, run: Run) -> Iterator[Turn | ToolCall]:
+        for entry in self._record.entries(run=run.id):
             try:
                 event = entry.event
             except BadEvent:
@@ -122,3 +111,7 @@ class _Story:
                 yield from event.turn.tools
             elif isinstance(event, ToolUsed):
                 yield event.call
+
+
+def _is_measured(part: Turn | ToolCall) -> bool:
+    return part.measures is not None and part.measures.version == MEASURES_VERSION

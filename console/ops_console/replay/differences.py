@@ -1,18 +1,21 @@
-"""The recorded history beside the replayed one."""
+"""Compares the replayed incidents and findings with the recorded ones."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
+from math import inf
 from typing import Any
 
 from msgspec.structs import replace
 
 from ops_bus.config.schema import Config
 from ops_bus.formatting import LOCAL, format_iso
+from ops_bus.ids import content_id
 from ops_bus.value import Value
 from ops_console.replay.blind_spots import BlindSpots
-from ops_console.replay.episodes import Episodes
 from ops_console.rules.findings.rows import Finding
-from ops_console.rules.incidents import Incident
+from ops_console.rules.incidents import Incident, LatestEpisode
 from ops_console.rules.labels import Label
 from ops_console.rules.loops.detectors import DETECTORS
 from ops_console.rules.loops.verdicts import KIND as LOOP
@@ -21,7 +24,7 @@ from ops_console.rules.watch.nights import Night
 from ops_console.store.record import Record
 
 
-class Case(Value, omit_defaults=False):
+class ComparedIncident(Value, omit_defaults=False):
     """An incident, as the replay found it or, if it did not, as it was recorded."""
 
     id: str
@@ -34,7 +37,9 @@ class Case(Value, omit_defaults=False):
     doubt: str = ""  # Why it could not be judged.
 
 
-class Refiling(Value):
+class ComparedFinding(Value):
+    """A finding that the replay filed otherwise than the record did."""
+
     id: str
     title: str
     severity: str
@@ -44,17 +49,19 @@ class Refiling(Value):
 
 @dataclass
 class Diff:
+    """The result of a replay: incidents by what became of them, and the findings that differ."""
+
     events: int = 0
-    kept: list[Case] = field(default_factory=list)
-    gained: list[Case] = field(default_factory=list)
-    lost: list[Case] = field(default_factory=list)
-    unjudged: list[Case] = field(default_factory=list)
-    findings: list[Refiling] = field(default_factory=list)
+    kept: list[ComparedIncident] = field(default_factory=list)
+    gained: list[ComparedIncident] = field(default_factory=list)
+    lost: list[ComparedIncident] = field(default_factory=list)
+    unjudged: list[ComparedIncident] = field(default_factory=list)
+    findings: list[ComparedFinding] = field(default_factory=list)
     caveats: list[str] = field(default_factory=list)
     forfeited: set[str] = field(default_factory=set)  # Ids that the policy in force endangers already.
 
     @property
-    def endangered(self) -> list[Case]:
+    def endangered(self) -> list[ComparedIncident]:
         """The incidents labelled `real` that would be lost, or can no longer be judged."""
         cases = (*self.lost, *self.unjudged)
         return [case for case in cases if case.label == "real" and case.id not in self.forfeited]
@@ -65,46 +72,46 @@ class Diff:
 
 
 def diff_of(record: Record, scratch: Record, config: Config, blind: BlindSpots, since: float | None) -> Diff:
-    diff = Diff(blind.events, caveats=list(blind.caveats(record, scratch, config)))
-    recorded, replayed = Episodes(record), Episodes(scratch)
+    diff = Diff(blind.events, caveats=list(blind.caveats()))
+    recorded, replayed = _Episodes(record), _Episodes(scratch)
     for incident in _incidents(record, since):
         label = record.get(Label, incident.id)
         if incident.id in blind.restored:
             _judge_restored(diff, incident, label, record, config)
         elif again := replayed.counterpart(incident, recorded):
-            diff.kept.append(_case(replace(again, id=incident.id), label))
+            diff.kept.append(_compared(replace(again, id=incident.id), label))
         else:
-            doubt = blind.doubt_about(incident, record, scratch)
-            (diff.unjudged if doubt else diff.lost).append(_case(incident, label, doubt))
+            doubt = blind.doubt_about(incident)
+            (diff.unjudged if doubt else diff.lost).append(_compared(incident, label, doubt))
     for incident in _incidents(scratch, since):
         if recorded.counterpart(incident, replayed) is None:
-            diff.gained.append(_case(incident, None))
-    diff.findings = list(_refilings(record, scratch, since))
+            diff.gained.append(_compared(incident, None))
+    diff.findings = list(_changed_findings(record, scratch, since))
     return diff
 
 
 def _judge_restored(
     diff: Diff, incident: Incident, label: Label | None, record: Record, config: Config
 ) -> None:
-    """It came without the events that raised it. A loop still has its run's most extreme scores."""
-    run = record.get(LoopScores, incident.run) if incident.kind == LOOP else None
-    if run is None:
+    """A restored incident has no events to replay. Only a loop can be judged, by its run's stored scores."""
+    loop = record.get(LoopScores, incident.run) if incident.kind == LOOP else None
+    if loop is None:
         doubt = "it was restored from a backup, without the events that raised it"
-        diff.unjudged.append(_case(incident, label, doubt))
+        diff.unjudged.append(_compared(incident, label, doubt))
     elif any(
-        each.fires(run.scores[each.name], config.loops) for each in DETECTORS if each.name in run.scores
+        each.fires(loop.scores[each.name], config.loops) for each in DETECTORS if each.name in loop.scores
     ):
-        diff.kept.append(_case(incident, label))
+        diff.kept.append(_compared(incident, label))
     else:
-        diff.lost.append(_case(incident, label))
+        diff.lost.append(_compared(incident, label))
 
 
 def _incidents(record: Record, since: float | None) -> Iterator[Incident]:
     return (each for each in record.rows(Incident) if since is None or max(each.at, each.last_at) >= since)
 
 
-def _case(incident: Incident, label: Label | None, doubt: str = "") -> Case:
-    return Case(
+def _compared(incident: Incident, label: Label | None, doubt: str = "") -> ComparedIncident:
+    return ComparedIncident(
         id=incident.id,
         kind=incident.kind,
         run=incident.run,
@@ -116,13 +123,13 @@ def _case(incident: Incident, label: Label | None, doubt: str = "") -> Case:
     )
 
 
-def _refilings(record: Record, scratch: Record, since: float | None) -> Iterator[Refiling]:
+def _changed_findings(record: Record, scratch: Record, since: float | None) -> Iterator[ComparedFinding]:
     only_replayed = (each for each in scratch.rows(Finding) if record.get(Finding, each.id) is None)
     for findings in (record.rows(Finding), only_replayed):
         for finding in findings:
             (recorded, then), (replayed, now) = _fate(record, finding.id), _fate(scratch, finding.id)
             if recorded != replayed and (since is None or max(finding.seen_at, then, now) >= since):
-                yield Refiling(
+                yield ComparedFinding(
                     id=finding.id,
                     title=finding.title,
                     severity=finding.severity,
@@ -139,5 +146,44 @@ def _fate(record: Record, finding_id: str) -> tuple[str, float]:
     night = record.get(Night, finding.night)
     if night is None:
         return "filed", finding.filed_at
-    format_iso = "after" if finding.filed_at >= night.ends_at else "during"
-    return f"filed {format_iso} the night of {night.date}", finding.filed_at
+    when = "after" if finding.filed_at >= night.ends_at else "during"
+    return f"filed {when} the night of {night.date}", finding.filed_at
+
+
+class _Episodes:
+    """Matches the incidents of one record with those of another.
+
+    An id holds the number of its episode. A threshold that drops the first episode of a cause gives that id
+    to the second, so the same id is not always the same incident: the times decide.
+    """
+
+    def __init__(self, record: Record) -> None:
+        self._record = record
+        self._of = lru_cache(maxsize=256)(self._read)
+
+    def counterpart(self, incident: Incident, source: "_Episodes") -> Incident | None:
+        """The episode here that held while `incident`, which is one of `source`'s, did."""
+        same = self._record.get(Incident, incident.id)
+        if same and _overlap(same, incident):
+            return same
+        ours, theirs = (each._of(incident.kind, incident.key) for each in (self, source))
+        if incident.run and len(ours) == len(theirs) == 1:
+            return ours[0]  # Of one run or leg, whenever it was noticed.
+        begun = bisect_right(ours, _end_of(incident), key=lambda each: each.at)
+        return ours[begun - 1] if begun and _overlap(ours[begun - 1], incident) else None
+
+    def _read(self, kind: str, key: str) -> list[Incident]:
+        cause = self._record.get(LatestEpisode, content_id("i", kind, key))
+        ids = (content_id("i", kind, key, number + 1) for number in range(cause.episode if cause else 0))
+        found = filter(None, (self._record.get(Incident, each) for each in ids))
+        return sorted(found, key=lambda each: each.at)
+
+
+def _overlap(one: Incident, other: Incident) -> bool:
+    return one.at <= _end_of(other) and other.at <= _end_of(one)
+
+
+def _end_of(incident: Incident) -> float:
+    if incident.cleared_at is not None:
+        return max(incident.cleared_at, incident.at)
+    return max(incident.last_at, incident.at) if incident.state == "closed" else inf

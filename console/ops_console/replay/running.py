@@ -1,8 +1,6 @@
-"""The real rules over the whole log, in a scratch store. No effect runs, and the record is only read."""
+"""Runs the real rules over the whole log, in a temporary record. No effect runs; the home is only read."""
 
-import tempfile
 from collections.abc import Callable
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -15,20 +13,19 @@ from ops_console.kernel.fold import fold_entry
 from ops_console.replay.blind_spots import BlindSpots
 from ops_console.replay.differences import Diff, diff_of
 from ops_console.rules.book import BOOK
+from ops_console.store.files import temporary_record
 from ops_console.store.pulses import whole_log
 from ops_console.store.record import Record
-from ops_console.store.transaction import StreamMark, commit
 
 Progress = Callable[[int, int], None]  # The position reached, and the last one.
 
 _EVENTS_PER_REPORT = 1000
 _EVENTS_PER_COMMIT = 10_000
-_DISPOSABLE = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -16384;"
 
 
 class _ReplayedWorld(World):
     def load_policy(self) -> None:
-        """The log's bids were made for the sensors, workers and checks of their day, and fit no others."""
+        """Keeps the recorded sensors, workers and checks, since the bids in the log fit no others."""
         super().load_policy()
         applied, tried = self.get(Policy, "policy"), self.policy
         then = config_from(applied.settings if applied else {})
@@ -45,14 +42,14 @@ class _ReplayedWorld(World):
 def try_config(
     home: Home, config: Config, *, since: float | None = None, on_progress: Progress | None = None
 ) -> Diff:
-    """What would have been different with this config in force from the start."""
+    """Returns what would have been different with this config in force from the start."""
     with Record.at(home.database) as record:
         policy = config_from(policy_of(with_local_timezone(config)))  # As the live rules would get it.
         return replay(record, policy, since=since, on_progress=on_progress)
 
 
 def check_policy(home: Home, config: Config, *, on_progress: Progress | None = None) -> Diff:
-    """`try_config`, before it goes live. What the policy in force loses too is not held against it.
+    """Tries a config before it is applied. What the policy in force loses too is not held against it.
 
     Otherwise one forced change, or one restore, would make every later change need forcing.
     """
@@ -68,25 +65,15 @@ def replay(
     record: Record, config: Config, *, since: float | None = None, on_progress: Progress | None = None
 ) -> Diff:
     """`since` narrows the report. The fold always starts at the beginning, since state does."""
-    with (
-        record.snapshot(),
-        tempfile.TemporaryDirectory(prefix="ops-replay-") as folder,
-        Record.scratch(Path(folder) / "scratch.db") as scratch,
-    ):
-        scratch.connection.executescript(_DISPOSABLE)
-        blind_spots = _fold_again(record, scratch, config, on_progress)
+    with record.snapshot(), temporary_record() as scratch:
+        world = _ReplayedWorld(BOOK, scratch, scratch.clock(), overriding=config)
+        blind_spots, last = BlindSpots(record, scratch, config), record.clock().position
+        for entry in whole_log(record):
+            if on_progress and blind_spots.events % _EVENTS_PER_REPORT == 0:
+                on_progress(world.position, last)
+            blind_spots.inspect(entry, world)
+            fold_entry(world, entry)
+            if blind_spots.events % _EVENTS_PER_COMMIT == 0:
+                scratch.commit(world)
+        scratch.commit(world)
         return diff_of(record, scratch, config, blind_spots, since)
-
-
-def _fold_again(record: Record, scratch: Record, config: Config, on_progress: Progress | None) -> BlindSpots:
-    world, blind_spots = _ReplayedWorld(BOOK, scratch, scratch.clock(), overriding=config), BlindSpots()
-    last = record.clock().position
-    for entry in whole_log(record):
-        if on_progress and blind_spots.events % _EVENTS_PER_REPORT == 0:
-            on_progress(world.position, last)
-        blind_spots.inspect(entry, world)
-        fold_entry(world, entry)
-        if blind_spots.events % _EVENTS_PER_COMMIT == 0:
-            commit(scratch.connection, world, (), StreamMark())
-    commit(scratch.connection, world, (), StreamMark())
-    return blind_spots

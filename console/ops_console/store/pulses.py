@@ -46,6 +46,12 @@ def condense(connection: sqlite3.Connection, entries: Iterable[LogEntry]) -> Non
             connection.executemany("DELETE FROM events WHERE position = ?", zip(stretch.between))
 
 
+def count_condensed(record: Record) -> tuple[int, float]:
+    """How many events the pulses stand for, and when the last pulse ends."""
+    count, until = record.connection.execute("SELECT sum(count), max(last_at) FROM pulses").fetchone()
+    return count or 0, until or 0
+
+
 def whole_log(record: Record) -> Iterator[LogEntry]:
     """The log with its condensed events put back, evenly spaced."""
     (through,) = record.connection.execute(

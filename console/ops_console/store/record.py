@@ -1,7 +1,7 @@
 """Reading the record. It works with everything stopped, and an absent record reads as empty."""
 
 import sqlite3
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any, Self
 import msgspec
 
 from ops_bus.config.schema import Config, config_from
-from ops_console.kernel import Row
+from ops_console.kernel import Row, World
 from ops_console.kernel.bookkeeping import Policy
 from ops_console.kernel.fold import LogEntry
 from ops_console.kernel.memory import ArchiveError, R
@@ -18,7 +18,7 @@ from ops_console.kernel.world import Clock
 from ops_console.rules.book import BOOK
 from ops_console.store.errors import NotFound
 from ops_console.store.schema import migrate, version_of
-from ops_console.store.transaction import StreamMark
+from ops_console.store.transaction import StreamMark, statements
 
 
 class Record:
@@ -38,7 +38,7 @@ class Record:
 
     @classmethod
     def scratch(cls, path: Path | str = ":memory:") -> Self:
-        """A new record to write to with `transaction.commit`."""
+        """A new record to write to with `commit`."""
         connection = sqlite3.connect(path, check_same_thread=False)
         migrate(connection, path)
         return cls(connection)
@@ -57,6 +57,13 @@ class Record:
             yield
         finally:
             self.connection.execute("RELEASE snapshot")
+
+    def commit(self, world: World, entries: Sequence[LogEntry] = ()) -> None:
+        """For scratch records. The service commits the same statements through `Writer`."""
+        with self.connection:
+            for sql, values in statements(world, entries, StreamMark()):
+                self.connection.executemany(sql, values)
+        world.memory.committed()
 
     def clock(self) -> Clock:
         return Clock(*self.connection.execute("SELECT position, now, watch, heard FROM cursor").fetchone())
@@ -132,6 +139,12 @@ class Record:
         found = self.connection.execute(sql, (*values, -1 if limit is None else limit, offset))
         return (_decode(kind, data) for (data,) in found)
 
+    def count(self, kind: type[Row]) -> int:
+        (count,) = self.connection.execute(
+            "SELECT count(*) FROM rows WHERE kind = ?", (kind.table,)
+        ).fetchone()
+        return int(count)
+
     def count_by_state(self, kind: type[Row]) -> dict[str, int]:
         sql = "SELECT state, count(*) FROM rows WHERE kind = ? AND state != '' GROUP BY state"
         return dict(self.connection.execute(sql, (kind.table,)))
@@ -141,9 +154,14 @@ class Record:
         for table, data in self.connection.execute("SELECT kind, data FROM rows WHERE resident"):
             yield _decode(kinds[table], data)
 
-    def entries(self, *, run: str | None = None, after: int = 0) -> Iterator[LogEntry]:
-        """The log after a position, or the part of it that tells the story of one run."""
+    def entries(
+        self, *, run: str | None = None, types: Collection[str] = (), after: int = 0
+    ) -> Iterator[LogEntry]:
+        """The log after a position: all of it, or only the events of one run or of some types."""
         where, values = ("run = ? AND ", [run]) if run else ("", [])
+        if types:
+            where += f"type IN ({', '.join('?' * len(types))}) AND "
+            values += types
         sql = f"SELECT * FROM events WHERE {where}position > ? ORDER BY position"
         return map(LogEntry._make, self.connection.execute(sql, (*values, after)))
 

@@ -1,6 +1,5 @@
 """What one commit writes: the events, the rows that they changed, and the cursor."""
 
-import sqlite3
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any, NamedTuple
@@ -49,16 +48,6 @@ def statements(world: World, entries: Sequence[LogEntry], mark: StreamMark) -> S
         ),
     ]
     return [(sql, values) for sql, values in candidates if values]
-
-
-def commit(
-    connection: sqlite3.Connection, world: World, entries: Sequence[LogEntry], mark: StreamMark
-) -> None:
-    """For scratch stores. The service commits the same statements through `Writer`."""
-    with connection:
-        for sql, values in statements(world, entries, mark):
-            connection.executemany(sql, values)
-    world.memory.committed()
 
 
 def _in_bulk(insert: str, rows: Sequence[Sequence[Any]]) -> Statements:

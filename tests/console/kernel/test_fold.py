@@ -24,7 +24,6 @@ from ops_console.rules.book import BOOK
 from ops_console.rules.findings.rows import SEVERITIES, Finding
 from ops_console.rules.watch.nights import tonight
 from ops_console.store.record import Record
-from ops_console.store.transaction import StreamMark, commit
 from tests.support.timeline import Timeline
 
 seeds = pytest.mark.parametrize("seed", range(25))
@@ -92,7 +91,7 @@ def test_restarts_at_any_point_give_the_same_state(seed):
 def test_folding_the_recorded_log_again_gives_the_same_state(seed):
     live, scratch = play(seed).commit(), Record.scratch()
     world = World(BOOK, scratch, scratch.clock())
-    commit(scratch.connection, world, [fold_entry(world, entry) for entry in live.entries()], StreamMark())
+    scratch.commit(world, [fold_entry(world, entry) for entry in live.entries()])
     assert dump(scratch) == dump(live)
 
 

@@ -13,7 +13,6 @@ from ops_console.rules.labels import by_hand
 from ops_console.store.pruning import is_due, prune
 from ops_console.store.pulses import whole_log
 from ops_console.store.record import Record
-from ops_console.store.transaction import StreamMark, commit
 from tests.support.timeline import Timeline
 
 KEEP = parse_config('[record]\nkeep_heartbeats = "10m"\nkeep_text = "10m"').record
@@ -46,7 +45,7 @@ def pruned(night, home):
 def losses(record, lost_after):
     scratch = Record.scratch()
     world = World(BOOK, scratch, scratch.clock(), parse_config(f"[legs]\nlost_after = {lost_after}"))
-    commit(scratch.connection, world, [fold_entry(world, each) for each in whole_log(record)], StreamMark())
+    scratch.commit(world, [fold_entry(world, each) for each in whole_log(record)])
     assert world.position == record.clock().position
     return [(each.run, each.occurrences) for each in scratch.rows(Incident) if each.kind == "lost"]
 

@@ -12,7 +12,7 @@ from ops_console.cli.output import print_json, print_rows, print_table, say
 from ops_console.labels.series import DEFINITIONS, Month
 
 if TYPE_CHECKING:
-    from ops_console.labels.review import Audit
+    from ops_console.labels.audit import Audit
 
 _VALUES = {
     "detector": {"real": "REAL", "false_positive": "FALSE"},
@@ -35,7 +35,7 @@ def command(dry_run: bool, sample: int, as_json: bool) -> None:
     Exits 1 if a labeller failed, or a headline count differs from a plain count of the log.
     """
     from ops_console.backup.files import BadBackup
-    from ops_console.labels.review import run_audit
+    from ops_console.labels.audit import run_audit
 
     home = Home.find()
     try:

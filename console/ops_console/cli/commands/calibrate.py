@@ -30,7 +30,7 @@ Try a threshold before you apply it: `ops-console replay --config FILE`."""
 @json_option
 def command(names: tuple[str, ...], as_json: bool) -> None:
     """Draw each detector's scores over the history, and propose a threshold between real and normal."""
-    from ops_console.calibration import calibrate
+    from ops_console.calibration.summary import calibrate
 
     with read() as record:
         found = calibrate(record)

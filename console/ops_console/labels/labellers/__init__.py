@@ -1,7 +1,7 @@
-"""A labeller looks at incidents or fires, and gives a verdict on those that it can judge."""
+"""The contract of a labeller. Each module beside this one is a labeller."""
 
 from collections.abc import Iterator, Sequence
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from ops_bus.events.labels import FireOutcome, IncidentVerdict, Rank
 from ops_bus.value import Value
@@ -9,25 +9,29 @@ from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Fire
 from ops_console.store.record import Record
 
-Target = Incident | Fire
+Target = TypeVar("Target", bound=Incident | Fire)
 
 
-class Verdict(Value):
+class LabellerVerdict(Value):
+    """The label that a labeller offers for the incident or fire with this id."""
+
     id: str
     value: IncidentVerdict | FireOutcome
     reason: str = ""
 
 
 class LabellerFailed(Exception):
-    """None of its verdicts count. The other labellers go on."""
+    """A labeller could not finish. None of its verdicts count, and the other labellers go on."""
 
 
-class Labeller(Protocol):
+class Labeller(Protocol[Target]):
+    """Judges incidents or fires."""
+
     name: str
     rank: Rank
 
     def targets(self, record: Record) -> Iterator[Target]:
-        """All that is within its scope."""
+        """Yields every incident or fire within its scope, labelled or not."""
 
-    def judge(self, record: Record, targets: Sequence[Target]) -> Iterator[Verdict]:
-        """A target that gets no verdict is skipped, and keeps its label."""
+    def judge(self, record: Record, targets: Sequence[Target]) -> Iterator[LabellerVerdict]:
+        """Yields at most one verdict for each target; one without keeps its label. Raises LabellerFailed."""

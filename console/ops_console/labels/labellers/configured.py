@@ -10,8 +10,8 @@ from ops_agents import process
 from ops_agents.joining import detached
 from ops_bus.config.audit import LabellerTable
 from ops_bus.events.labels import Rank
-from ops_console.labels.labellers import LabellerFailed, Target, Verdict
-from ops_console.labels.rows import described
+from ops_console.labels.labellers import LabellerFailed, LabellerVerdict
+from ops_console.queries.labels import target_fields
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import FIRE_OUTCOMES, INCIDENT_VERDICTS, Fire, Label
 from ops_console.store.record import Record
@@ -20,22 +20,26 @@ MAX_OUTPUT_BYTES = 256 * 2**20  # A first pass judges all of history.
 
 
 class ConfiguredLabeller:
+    """Runs the command of one `[audit.labellers]` table, and checks what it prints."""
+
     def __init__(self, name: str, table: LabellerTable, folder: Path) -> None:
         self.name = name
         self.rank: Rank = table.rank
         self._table = table
         self._folder = folder
 
-    def targets(self, record: Record) -> Iterator[Target]:
+    def targets(self, record: Record) -> Iterator[Incident | Fire]:
         only = self._table.only
         if self._table.labels == "fires":
             return (fire for fire in record.rows(Fire) if not only or fire.hook in only)
         return (incident for incident in record.rows(Incident) if not only or incident.kind in only)
 
-    def judge(self, record: Record, targets: Sequence[Target]) -> Iterator[Verdict]:
+    def judge(self, record: Record, targets: Sequence[Incident | Fire]) -> Iterator[LabellerVerdict]:
         if not targets:
             return
-        lines = (msgspec.json.encode(described(each, record.get(Label, each.id))) + b"\n" for each in targets)
+        lines = (
+            msgspec.json.encode(target_fields(each, record.get(Label, each.id))) + b"\n" for each in targets
+        )
         result = asyncio.run(
             process.run(
                 self._table.command,
@@ -50,22 +54,18 @@ class ConfiguredLabeller:
             raise LabellerFailed(result.error)
         yield from self._verdicts(result.output, {target.id for target in targets})
 
-    def _verdicts(self, output: bytes, asked: set[str]) -> Iterator[Verdict]:
+    def _verdicts(self, output: bytes, asked: set[str]) -> Iterator[LabellerVerdict]:
         values = FIRE_OUTCOMES if self._table.labels == "fires" else INCIDENT_VERDICTS
         for number, line in enumerate(output.split(b"\n"), 1):
             if not line.strip():
                 continue
             try:
-                verdict = msgspec.json.decode(line, type=Verdict)
-            except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+                verdict = msgspec.json.decode(line, type=LabellerVerdict)
+                if verdict.id not in asked:
+                    raise ValueError(f"{verdict.id} was not given, or came twice")
+                if verdict.value not in values:
+                    raise ValueError(f"the value must be one of {', '.join(values)}")
+            except (msgspec.DecodeError, ValueError, RecursionError) as error:
                 raise LabellerFailed(f"line {number} of its output: {error}") from error
-            if verdict.id not in asked:
-                raise LabellerFailed(
-                    f"line {number} of its output: {verdict.id} was not given, or came twice"
-                )
-            if verdict.value not in values:
-                raise LabellerFailed(
-                    f"line {number} of its output: the value must be one of {', '.join(values)}"
-                )
             asked.remove(verdict.id)
             yield verdict

@@ -1,10 +1,11 @@
-"""Judges an incident by what happened next: did the leg return, did the nudge work?"""
+"""The built-in labeller of incidents."""
 
 from collections.abc import Callable, Iterator, Sequence
+from math import inf
 
 from ops_bus.events.labels import IncidentVerdict, Rank
 from ops_bus.incident_kinds import BAD_ENDINGS
-from ops_console.labels.labellers import Target, Verdict
+from ops_console.labels.labellers import LabellerVerdict
 from ops_console.rules.incidents import Incident
 from ops_console.rules.loops.verdicts import GRACE, LoopScores
 from ops_console.rules.runs.nudges import Nudge
@@ -15,21 +16,22 @@ Judgement = tuple[IncidentVerdict, str] | None  # None: it is too early to say.
 
 
 class GeneralLabeller:
+    """Judges an incident by what happened next: did the leg return, did the nudge work?"""
+
     name = "general"
     rank: Rank = "auto"
 
-    def targets(self, record: Record) -> Iterator[Target]:
-        """Nothing followed an imported incident: no one was told of it."""
+    def targets(self, record: Record) -> Iterator[Incident]:
+        """Leaves out imported incidents: no one was told of them, so nothing followed."""
         for incident in record.rows(Incident):
             if incident.kind in _JUDGES and (run := record.get(Run, incident.run)) and not run.imported:
                 yield incident
 
-    def judge(self, record: Record, targets: Sequence[Target]) -> Iterator[Verdict]:
+    def judge(self, record: Record, targets: Sequence[Incident]) -> Iterator[LabellerVerdict]:
         for incident in targets:
-            assert isinstance(incident, Incident)
             run = record.get(Run, incident.run)
             if run and (judgement := _JUDGES[incident.kind](record, incident, run)):
-                yield Verdict(id=incident.id, value=judgement[0], reason=judgement[1])
+                yield LabellerVerdict(id=incident.id, value=judgement[0], reason=judgement[1])
 
 
 def _did_it_return(record: Record, incident: Incident, run: Run) -> Judgement:
@@ -38,10 +40,9 @@ def _did_it_return(record: Record, incident: Incident, run: Run) -> Judgement:
         return None
     if leg.state == incident.kind and incident.cleared_at is None:
         return "real", f"nothing was heard after leg {leg.number} fell silent"
-    returned = (
-        "the leg was heard from again" if incident.kind == "lost" else "the successor started after all"
-    )
-    return "false_positive", returned
+    if incident.kind == "lost":
+        return "false_positive", "the leg was heard from again"
+    return "false_positive", "the successor started after all"
 
 
 def _was_it_nudged_in_vain(record: Record, incident: Incident, run: Run) -> Judgement:
@@ -66,22 +67,18 @@ def _did_the_loop_end(record: Record, incident: Incident, run: Run) -> Judgement
         return None
     scores = record.get(LoopScores, run.id)
     went_on = scores is not None and scores.sightings > GRACE
+    if run.state != "done" and went_on:
+        return "real", f"it looped on, and ended {run.state}"
     if run.state != "done":
-        return (
-            ("real", f"it looped on, and ended {run.state}")
-            if went_on
-            else ("unknown", f"it ended {run.state}")
-        )
-    if not went_on and any(
-        each.state == "worked" for each in _nudges_between(record, run, incident.at, None)
-    ):
+        return "unknown", f"it ended {run.state}"
+    if not went_on and any(each.state == "worked" for each in _nudges_between(record, run, incident.at)):
         return "real", "the nudge worked: the repeating stopped, and the run finished"
     return "unknown", "the run finished, and no nudge is known to have helped"
 
 
-def _nudges_between(record: Record, run: Run, since: float, until: float | None) -> list[Nudge]:
+def _nudges_between(record: Record, run: Run, since: float, until: float = inf) -> list[Nudge]:
     nudges = record.rows(Nudge, parent=run.id, since=since)
-    return [each for each in nudges if each.by != "leg" and (until is None or each.at <= until)]
+    return [each for each in nudges if each.by != "leg" and each.at <= until]
 
 
 _JUDGES: dict[str, Callable[[Record, Incident, Run], Judgement]] = {

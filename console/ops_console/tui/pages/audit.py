@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from ops_console.labels.sample import sample_for_review
 from ops_console.labels.series import Month, Rate, monthly_series, source_of
-from ops_console.labels.warnings import Caution, warnings_for
+from ops_console.labels.warnings import SeriesWarning, warnings_for
+from ops_console.queries.labels import sample_for_review
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Fire, Label
 from ops_console.rules.runs.rows import Run
@@ -75,7 +75,7 @@ class AuditView(Page):
         return Panel("To label", columns, self._sample, note="drawn at random", empty=empty)
 
 
-def _figures(context: PageContext) -> tuple[list[Month], list[Caution]]:
+def _figures(context: PageContext) -> tuple[list[Month], list[SeriesWarning]]:
     series = monthly_series(context.record)
     return series, warnings_for(context.record, series)
 

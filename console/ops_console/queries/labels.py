@@ -1,0 +1,70 @@
+"""Reads about labels: the fields of a labelled incident or fire, a sample to review, and refused writes."""
+
+from typing import Any
+
+from ops_bus.events.codec import tag_of
+from ops_bus.events.labels import LabelGiven
+from ops_bus.formatting import LOCAL, format_iso
+from ops_console.kernel.bookkeeping import Rejection, Tally
+from ops_console.rules.incidents import Incident
+from ops_console.rules.labels import Fire, Label
+from ops_console.store.record import Record
+
+
+def label_fields(label: Label | None) -> dict[str, Any]:
+    return {
+        "label": label and label.value,
+        "label_producer": label and label.producer,
+        "label_rank": label.rank if label else "none",
+        "label_at": format_iso(label.at, LOCAL) if label else None,
+        "label_reason": label and label.reason,
+        "label_by": label and label.by,
+    }
+
+
+def target_fields(target: Fire | Incident, label: Label | None) -> dict[str, Any]:
+    """A fire or incident with its label, as commands print it and configured labellers read it."""
+    shared = {"at": format_iso(target.at, LOCAL), "agent": target.agent, "run": target.run}
+    if isinstance(target, Incident):
+        own: dict[str, Any] = {
+            "kind": target.kind,
+            "state": target.state,
+            "reason": target.reason,
+            "evidence": target.evidence,
+        }
+    else:
+        own = {
+            "hook": target.hook,
+            "session": target.session,
+            "trigger": target.reason,
+            "recommended": list(target.recommended),
+            "transcript": target.transcript,
+            "delivered": target.delivered,
+            "outcome": label.value if label else "unknown",
+        }
+    return {"id": target.id, **own, **shared, **label_fields(label)}
+
+
+_NOT_REVIEWED = """
+    SELECT kind, id FROM rows AS target
+    WHERE kind IN ('incident', 'fire') AND NOT EXISTS (
+        SELECT 1 FROM rows WHERE kind = 'label' AND id = target.id AND json_extract(data, '$.rank') = 'manual'
+    )
+    ORDER BY random() LIMIT ?
+"""
+
+
+def sample_for_review(record: Record, size: int) -> list[Incident | Fire]:
+    """Incidents and fires with no manual label. Drawn at random, so that they test the labellers fairly."""
+    chosen = record.connection.execute(_NOT_REVIEWED, (size,)).fetchall()
+    return [
+        record.find(Fire, row_id) if table == Fire.table else record.find(Incident, row_id)
+        for table, row_id in chosen
+    ]
+
+
+def refused_writes(record: Record) -> int:
+    """Counts the labels that were outranked, or claimed a rank, target or value that they could not have."""
+    outranked = record.get(Tally, "label_writes,outcome=refused")
+    rejected = sum(each.type == tag_of(LabelGiven) for each in record.rows(Rejection, state="refused"))
+    return int(outranked.value if outranked else 0) + rejected

@@ -3,8 +3,8 @@
 TYPE_CHECKING = False  # Hooks import through this package, and have no time for `typing` or the rest.
 if TYPE_CHECKING:
     from ops_agents import testing
-    from ops_agents.checkpoints import CheckpointError
-    from ops_agents.fires import fire
+    from ops_agents.adapters.fires import fire
+    from ops_agents.checkpoints.packing import CheckpointError
     from ops_agents.legs.handoff import HandoffError
     from ops_agents.legs.leg import Leg, leg
     from ops_agents.legs.steps import Step
@@ -12,11 +12,11 @@ if TYPE_CHECKING:
 __all__ = ["CheckpointError", "HandoffError", "Leg", "Step", "fire", "leg", "testing"]
 
 _MODULES = {
-    "CheckpointError": "checkpoints",
+    "CheckpointError": "checkpoints.packing",
     "HandoffError": "legs.handoff",
     "Leg": "legs.leg",
     "Step": "legs.steps",
-    "fire": "fires",
+    "fire": "adapters.fires",
     "leg": "legs.leg",
 }
 

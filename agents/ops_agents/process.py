@@ -18,7 +18,7 @@ LAST_WORDS = 500
 _LOOK_EVERY = 0.02
 
 
-class Result(NamedTuple):
+class CommandResult(NamedTuple):
     error: str  # Why it failed, with its last words. Empty if it exited 0.
     output: bytes = b""  # Not masked.
     last_words: str = ""  # The end of its errors, or else of its output. Masked.
@@ -37,7 +37,7 @@ async def run(
     streams: Literal["apart", "merged", "discarded"] = "apart",
     limit: int = MAX_OUTPUT_BYTES,
     grace: float = 0,
-) -> Result:
+) -> CommandResult:
     """Run it without a shell, and leave nothing of its process group behind.
 
     It is ended after `timeout`, when a stream passes `limit` bytes, or when the task is cancelled: at once,
@@ -58,7 +58,7 @@ async def run(
                 start_new_session=True,
             )
         except (OSError, ValueError) as error:
-            return Result(f"it cannot start: {error}")
+            return CommandResult(f"it cannot start: {error}")
         try:
             trouble = await _trouble(process, timeout, limit, out, err)
             status = process.returncode
@@ -67,7 +67,7 @@ async def run(
         words = _last_words(err, env or os.environ) or _last_words(out, env or os.environ)
         out.seek(0)
         output = out.read(min(_size(out), limit))
-        return Result(f"{trouble}: {words}" if trouble and words else trouble, output, words, status)
+        return CommandResult(f"{trouble}: {words}" if trouble and words else trouble, output, words, status)
 
 
 def end_group(process: subprocess.Popen[bytes], first: int = signal.SIGTERM, grace: float = 0) -> None:

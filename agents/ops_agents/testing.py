@@ -11,12 +11,11 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from ops_agents import joining
-from ops_agents.checkpoints import CheckpointError
+from ops_agents.checkpoints.packing import CheckpointError
 from ops_agents.checkpoints.storage import Storage
-from ops_agents.checkpoints.token import Token
-from ops_agents.legs import surroundings
-from ops_agents.legs.handoff import Start
+from ops_agents.legs import joining
+from ops_agents.legs.context import LegContext
+from ops_agents.legs.handoff import Start, Token
 from ops_agents.legs.notes import Notes
 from ops_bus.config.file import parse_config
 from ops_bus.events import codec
@@ -85,12 +84,11 @@ def watch(config: str = "") -> Iterator[Seen]:
     A handoff starts nothing: the next leg that the test opens for the same agent and scope resumes.
     """
     seen = Seen()
-    pretence, real = _Pretence(seen, config), surroundings.current
-    surroundings.current = lambda: pretence
+    outer, LegContext.replacement = LegContext.replacement, _FakeContext(seen, config)
     try:
         yield seen
     finally:
-        surroundings.current = real
+        LegContext.replacement = outer
 
 
 class _Connection:
@@ -138,7 +136,7 @@ class _Memory(Storage):
         self._saved.pop(name, None)
 
 
-class _Pretence(surroundings.Surroundings):
+class _FakeContext(LegContext):
     def __init__(self, seen: Seen, config: str) -> None:
         self.config = parse_config(config)
         self.environ = {}

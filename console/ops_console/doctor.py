@@ -15,7 +15,9 @@ from ops_agents.clis.contract import Cli
 from ops_agents.clis.registry import WITH_HOOKS
 from ops_agents.clis.settings import BadSettings
 from ops_agents.sessions.hook_files import latest_session
-from ops_bus.client.link import BusDown, bus_url, close_link, is_shared, open_link
+from ops_bus.client.address import bus_url, is_shared
+from ops_bus.client.errors import BusDown
+from ops_bus.client.link import close_link, open_link
 from ops_bus.config.file import BadConfig, read_config
 from ops_bus.config.schema import Config
 from ops_bus.events.watch import Probe

@@ -5,7 +5,9 @@ from ops_bus.subjects import Role, Sender
 
 def test_a_fire_joins_the_run_and_is_made_fit_to_send_whatever_it_is_given(monkeypatch):
     posted = []
-    monkeypatch.setattr("ops_agents.fires.post", lambda home, sender, body: posted.append((sender, body)))
+    monkeypatch.setattr(
+        "ops_agents.adapters.fires.post", lambda home, sender, body: posted.append((sender, body))
+    )
     monkeypatch.setenv("OPS_AGENT", "writer")
     monkeypatch.setenv("OPS_RUN_ID", "r-1")
     key = "sk-ant-api03-" + "a1B2" * 12

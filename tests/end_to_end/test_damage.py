@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from ops_bus.client.clients import Client
-from ops_bus.client.link import ensure_stream
+from ops_bus.client.stream import ensure_stream
 from ops_bus.config.schema import Config
 from ops_bus.events import codec
 from ops_bus.events.findings import FindingRaised

@@ -11,7 +11,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 import ops_agents
-from ops_agents.joining import Joined
+from ops_agents.legs.joining import LegIdentity
 from ops_agents.tools import definitions, dispatch
 from ops_console.rules.challenges.reviews import Review
 from ops_console.rules.challenges.threads import Challenge
@@ -80,7 +80,7 @@ async def test_two_agents_argue_and_review(watch):
 
 async def test_inside_a_run_it_joins_and_leaves_a_stop_to_the_leg(watch):
     with ops_agents.leg("inner", scope="shop") as leg:
-        async with served(watch, "mcp", **Joined("inner", leg.run_id, 1, "shop").environment()) as call:
+        async with served(watch, "mcp", **LegIdentity("inner", leg.run_id, 1, "shop").environment()) as call:
             finding = watch.get(Finding, (await call("raise_finding", title="Slow"))["id"])
             assert (finding.agent, finding.run, finding.scope) == ("inner", leg.run_id, "shop")
             watch.cli("runs", "stop", leg.run_id)
@@ -105,7 +105,10 @@ asyncio.run(main(*sys.argv[1:]))
     ("options", "expected"), [([], ("outer", "r1", "shop")), (["--agent", "other"], ("other", "", ""))]
 )
 def test_it_finds_the_watch_and_the_run_though_the_client_passes_on_nothing(watch, options, expected):
-    run = Joined("outer", "r1", 1, "shop").environment() | {"OPS_CREDENTIALS": "KEY", "KEY": "hunter-two"}
+    run = LegIdentity("outer", "r1", 1, "shop").environment() | {
+        "OPS_CREDENTIALS": "KEY",
+        "KEY": "hunter-two",
+    }
     environment = {"HOME": str(watch.home.folder / "elsewhere")} | watch.home.environment() | run
     client = [sys.executable, "-c", CLIENT, *COMMAND, "mcp", *options]
     assert json.loads(subprocess.check_output(client, env=environment))["status"] == "recorded"
@@ -143,5 +146,5 @@ def test_a_refusal_reaches_a_hand_written_loop(watch):
 
 def test_a_missing_extra_names_the_install_command(watch, monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
-    monkeypatch.delitem(sys.modules, "ops_agents.tools._server", raising=False)
+    monkeypatch.delitem(sys.modules, "ops_agents.tools.server", raising=False)
     assert "pip install 'ops-console[mcp]'" in watch.cli("mcp", "--agent", "a", status=1).stderr

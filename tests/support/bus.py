@@ -5,7 +5,8 @@ import time
 from contextlib import asynccontextmanager, contextmanager
 from typing import NamedTuple
 
-from ops_bus.client.link import close_link, ensure_stream, open_link
+from ops_bus.client.link import close_link, open_link
+from ops_bus.client.stream import ensure_stream
 from ops_bus.config.schema import Config
 from ops_bus.events import codec
 from ops_bus.events.base import Event

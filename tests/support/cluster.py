@@ -9,7 +9,8 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from ops_bus.client.link import LINK_ERRORS, ensure_stream
+from ops_bus.client.errors import LINK_ERRORS
+from ops_bus.client.stream import ensure_stream
 from ops_bus.config.file import parse_config
 from ops_bus.home import Home
 from ops_bus.server.local import checked_program

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from ops_agents import testing
-from ops_agents.legs.surroundings import Surroundings
+from ops_agents.legs.context import LegContext
 from ops_agents.wrapper import run_command
 from ops_bus.home import Home
 from ops_console.rules.runs.rows import Run
@@ -18,7 +18,7 @@ FAKE = Path(__file__).with_name("fake_cli.py")
 
 def overheard(monkeypatch):
     seen = testing.Seen()
-    monkeypatch.setattr(Surroundings, "connect", lambda self, agent: testing._Connection(seen))
+    monkeypatch.setattr(LegContext, "connect", lambda self, agent: testing._Connection(seen))
     return seen
 
 

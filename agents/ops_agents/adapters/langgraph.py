@@ -3,10 +3,10 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
-from ops_agents.adapters._steering import Steering
-from ops_agents.extras import needs_extra
+from ops_agents.adapters.extras import needs_extra
+from ops_agents.adapters.turns import TurnController
 from ops_agents.legs.leg import Leg
-from ops_agents.replies import langchain
+from ops_agents.replies.providers import langchain
 from ops_agents.replies.reply import Call
 
 with needs_extra("langgraph"):
@@ -22,7 +22,7 @@ class Watch(AgentMiddleware[Any, Any, Any]):
 
     def __init__(self, leg: Leg) -> None:
         self._leg = leg
-        self._steering: Steering[Any] = Steering(leg, HumanMessage)
+        self._steering: TurnController[Any] = TurnController(leg, HumanMessage)
         self._awaited: dict[str | None, Call] = {}  # Tool calls by id, until their results show.
 
     def invoke(self, model: Runnable[Any, AIMessage], messages: Sequence[Any]) -> list[Any]:

@@ -5,10 +5,11 @@ import inspect
 import re
 from typing import Any
 
-from ops_agents.adapters._steering import Steering
-from ops_agents.extras import needs_extra
+from ops_agents.adapters.extras import needs_extra
+from ops_agents.adapters.turns import TurnController
 from ops_agents.legs.leg import Leg
-from ops_agents.replies import Reply, classify
+from ops_agents.replies.providers import classify
+from ops_agents.replies.reply import Reply
 
 with needs_extra("openai-agents"):
     from agents import Agent, ModelResponse, RunConfig, RunHooks, Runner, RunResult, Tool, TResponseInputItem
@@ -26,7 +27,7 @@ _CUT_OFF = re.compile(r"status=incomplete|finish_reason='length'")
 
 async def run(leg: Leg, agent: Agent[Any], input: Any, **options: Any) -> RunResult:
     """`Runner.run` under watch, with the same options. Raises Halted."""
-    steering = Steering(leg, _as_user)
+    steering = TurnController(leg, _as_user)
     while True:
         watch = _Watch(leg, steering, agent, options)
         try:
@@ -53,7 +54,11 @@ class _Watch(RunHooks[Any]):
     """The hooks and the input filter of one `Runner.run`, around the caller's own."""
 
     def __init__(
-        self, leg: Leg, steering: Steering[TResponseInputItem], agent: Agent[Any], options: dict[str, Any]
+        self,
+        leg: Leg,
+        steering: TurnController[TResponseInputItem],
+        agent: Agent[Any],
+        options: dict[str, Any],
     ) -> None:
         config = options.get("run_config") or {}
         self.server_keeps_history = any(options.get(name) for name in _SERVER_HISTORY)

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ops_agents.adapters._steering import Steering
-from ops_agents.extras import needs_extra
+from ops_agents.adapters.extras import needs_extra
+from ops_agents.adapters.turns import TurnController
 from ops_agents.legs.leg import Leg
-from ops_agents.replies import pydantic_ai
+from ops_agents.replies.providers import pydantic_ai
 
 with needs_extra("pydantic-ai"):
     from pydantic_ai import CallToolsNode, DeferredToolRequests, ModelRequestNode, RunContext
@@ -22,7 +22,7 @@ class Watch(AbstractCapability[Any]):
 
     def __init__(self, leg: Leg) -> None:
         self._leg = leg
-        self._steering: Steering[Any] = Steering(leg, _as_user)
+        self._steering: TurnController[Any] = TurnController(leg, _as_user)
         self._asks_again = False
 
     async def for_run(self, ctx: RunContext[Any]) -> "Watch":

@@ -17,8 +17,6 @@ from uuid import UUID
 
 import msgpack
 
-from ops_agents.checkpoints.error import CheckpointError
-
 _EXTENSION = 1
 
 # Each type's name in a checkpoint, how it is taken apart, and how it is rebuilt. Subclasses come first.
@@ -38,6 +36,10 @@ _VALUES: dict[str, tuple[type, Callable[[Any], object], Callable[[Any], object]]
 }
 # Subclasses that come back as their base.
 _PLAIN: dict[type, Callable[[Any], object]] = {Mapping: dict, list: list, str: str.__str__, float: float}
+
+
+class CheckpointError(RuntimeError):
+    """A checkpoint could not be saved or loaded."""
 
 
 def pack(value: object) -> bytes:

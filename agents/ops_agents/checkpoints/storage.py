@@ -6,17 +6,20 @@ import os
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from hashlib import blake2b
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO, Any, TypeVar
 
-from ops_agents.checkpoints.error import CheckpointError
+from ops_agents.checkpoints.packing import CheckpointError, pack, unpack
 from ops_bus.client.buckets import get_object, put_object
-from ops_bus.client.link import LINK_ERRORS, Link, close_link, open_link
+from ops_bus.client.errors import LINK_ERRORS
+from ops_bus.client.link import Link, close_link, open_link
 from ops_bus.config.schema import Config
 from ops_bus.home import Home
 from ops_bus.subjects import Role, Sender, name_from
 from ops_bus.warning import warn_once
 
+MAX_CHECKPOINT_BYTES = 256 * 1024 * 1024
 KEPT_SECONDS = 7 * 86400
 _BUS_SECONDS = 60
 
@@ -24,10 +27,29 @@ T = TypeVar("T")
 
 
 class Storage:
+    """Saves and loads one agent's checkpoints."""
+
     def __init__(self, home: Home, config: Config, agent: str) -> None:
         self._home = home
         self._config = config
         self._agent = agent
+
+    def save(self, checkpoint: object, owner: str, *, travels: bool) -> str:
+        """Returns its name. `owner` keeps equal checkpoints apart. One that `travels` goes on the bus too."""
+        data = pack([owner, checkpoint])
+        if len(data) > MAX_CHECKPOINT_BYTES:
+            raise CheckpointError(
+                f"the checkpoint takes {len(data):,} bytes; the limit is {MAX_CHECKPOINT_BYTES:,}"
+            )
+        self.put(name := _name_of(data), data, travels=travels)
+        return name
+
+    def load(self, name: str) -> Any:
+        data = self.get(name)
+        if _name_of(data) != name:
+            raise CheckpointError(f"checkpoint {name} is damaged")
+        _owner, checkpoint = unpack(data)
+        return checkpoint
 
     def put(self, name: str, data: bytes, *, travels: bool) -> None:
         """Either place will do, so that neither a full disk nor a missing bus ends the run alone."""
@@ -92,3 +114,7 @@ class Storage:
 
         with ThreadPoolExecutor(1) as thread:  # The caller's thread may be running an event loop.
             return thread.submit(asyncio.run, connected()).result()
+
+
+def _name_of(data: bytes) -> str:
+    return blake2b(data, digest_size=16).hexdigest()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from ops_agents.silence import empty_cause
+from ops_agents.replies.empty_replies import empty_cause
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ops_agents.replies import Call
+from ops_agents.replies.reply import Call
 from ops_bus.endings import Sign
 from ops_bus.events.turns import Usage
 

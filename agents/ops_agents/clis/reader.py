@@ -13,8 +13,7 @@ from msgspec.structs import replace
 
 from ops_agents.clis.message import INTERRUPTED, TORN, Limit, ModelMessage, Observation
 from ops_agents.clis.resets import reset_time
-from ops_agents.replies import Call, Reply
-from ops_agents.replies.last_words import last_words
+from ops_agents.replies.reply import Call, Reply, last_words
 from ops_bus.events.turns import Tokens, Usage
 from ops_bus.ids import content_id
 

@@ -13,7 +13,7 @@ from ops_agents.clis.contract import Cli
 from ops_agents.clis.message import ModelMessage
 from ops_agents.clis.reader import Reader
 from ops_agents.clis.tail import MAX_RECORD_BYTES, Tail, is_document
-from ops_agents.replies import Call
+from ops_agents.replies.reply import Call
 
 _FOLDERS = sorted(file.parent.name for file in Path(__file__).parent.glob("*/cli.py"))
 

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from ops_agents.clis.message import ModelMessage
 from ops_agents.clis.reader import StreamReader
 from ops_agents.clis.tail import Tail
-from ops_agents.replies import Call, Reply
-from ops_agents.replies.reply import judged
+from ops_agents.replies.reply import Call, Reply, judged
 from ops_bus.ids import content_id
 
 

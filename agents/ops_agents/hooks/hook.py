@@ -7,7 +7,6 @@ import os
 import sys
 import time
 
-from ops_agents import joining
 from ops_agents.clis.dialect import AFTER_TOOL, BEFORE_TOOL, TAKEN_OVER, TIMEOUT_SECONDS, Dialect, dialect_of
 from ops_agents.hooks.inbox import MirroredInbox
 from ops_agents.hooks.payload import HookPayload
@@ -15,6 +14,7 @@ from ops_agents.hooks.process import agent_pid, interrupt_if_headless, is_attend
 from ops_agents.hooks.quick_json import dumps, loads
 from ops_agents.hooks.spool import SESSIONS, Spool
 from ops_agents.hooks.steering import HookDecision, HookState
+from ops_agents.legs import joining
 
 
 def main(cli: str, agent: str, home: str, parent: str = "") -> None:

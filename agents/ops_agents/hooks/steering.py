@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from ops_agents.clis.dialect import AFTER_TOOL, BEFORE_TOOL, END, PROMPT, START, STOP
-from ops_agents.silence import Silence
+from ops_agents.replies.empty_replies import EmptyReplies
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ops_agents.hooks.inbox import MirroredInbox
     from ops_agents.hooks.payload import HookPayload
-    from ops_agents.joining import Joined
+    from ops_agents.legs.joining import LegIdentity
 
 CALLS_TO_WRAP_UP = 5  # Enough to save the work.
 
@@ -62,7 +62,7 @@ class HookDecision:
         self.halt = ""
         self.facts: dict[str, object] = {}
 
-    def decide(self, pid: int, wrapper: Joined | None, *, wrapper_nudges: bool) -> None:
+    def decide(self, pid: int, wrapper: LegIdentity | None, *, wrapper_nudges: bool) -> None:
         moment, memory = self._payload.moment, self._memory
         self._find_leg(pid, wrapper)
         cause = self.facts["cause"] = self._empty_cause()
@@ -80,7 +80,7 @@ class HookDecision:
             self.halt = memory.halted
         self.facts |= {"received": self._inbox.taken, "goes_on": bool(self.say)}
 
-    def _find_leg(self, pid: int, wrapper: Joined | None) -> None:
+    def _find_leg(self, pid: int, wrapper: LegIdentity | None) -> None:
         """A session that goes on after its leg has ended, or in a new process, is the run's next leg."""
         moment, memory, session = self._payload.moment, self._memory, self._payload.session
         goes_on = moment in (START, PROMPT) or (moment == BEFORE_TOOL and not memory.halted)
@@ -115,7 +115,7 @@ class HookDecision:
         payload, memory = self._payload, self._memory
         if payload.moment not in (BEFORE_TOOL, AFTER_TOOL, STOP):
             return
-        silence = Silence(memory.empty_in_a_row, memory.nudges)
+        silence = EmptyReplies(memory.empty_in_a_row, memory.nudges)
         if not cause:
             silence = silence.broken()
         elif not payload.awaits_background_work:

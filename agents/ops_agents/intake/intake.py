@@ -8,7 +8,7 @@ from ops_agents.intake.excerpts import excerpt
 from ops_agents.intake.masking import masked
 from ops_agents.intake.prices import Prices
 from ops_agents.intake.turns import MAX_CALL_TEXT, MAX_CALLS, MAX_NAME, MAX_TEXT, measure_call, measure_turn
-from ops_agents.replies import Call, Reply
+from ops_agents.replies.reply import Call, Reply
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
 from ops_bus.events.history import TurnImported, UsageImported

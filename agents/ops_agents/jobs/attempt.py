@@ -9,8 +9,8 @@ from typing import Any
 
 import msgspec
 
-from ops_agents.jobs.commands import Unfit, Workplace
-from ops_agents.process import Result
+from ops_agents.jobs.commands import CannotStart, CommandRunner
+from ops_agents.process import CommandResult
 from ops_agents.wrapper import run_command
 from ops_bus.client.clients import Client
 from ops_bus.events.work import AttemptEnded, LeaseHeld, Step
@@ -35,7 +35,7 @@ class Assignment(Value):
 
 
 def work_on(job: Assignment) -> None:
-    place = Workplace(str(Path.cwd()), dict(os.environ))
+    place = CommandRunner(str(Path.cwd()), dict(os.environ))
     if not (job.before or job.verify or job.after):
         _run(job, place.argv(job.command))  # How the run ends says it all.
         return
@@ -49,7 +49,7 @@ def _run(job: Assignment, argv: list[str]) -> None:
 
 
 class _Steps:
-    def __init__(self, job: Assignment, place: Workplace, client: Client) -> None:
+    def __init__(self, job: Assignment, place: CommandRunner, client: Client) -> None:
         self._job, self._place, self._client = job, place, client
 
     def take_all(self) -> AttemptEnded | None:
@@ -61,7 +61,7 @@ class _Steps:
             return None
         try:
             _run(job, self._place.argv(job.command))
-        except Unfit as error:
+        except CannotStart as error:
             return AttemptEnded(lease=job.lease, step="command", error=str(error))
         following: list[tuple[Step, list[str]]] = [("verify", job.verify), ("after", job.after)]
         ended = None
@@ -78,7 +78,7 @@ class _Steps:
         print(f"{step}: {result.error or result.last_words or 'ok'}", flush=True)
         return AttemptEnded(lease=self._job.lease, step=step, error=result.error) if result.error else None
 
-    async def _holding_the_lease(self, argv: list[str]) -> Result:
+    async def _holding_the_lease(self, argv: list[str]) -> CommandResult:
         task = msgspec.json.encode(self._job.task) + b"\n"
         running = asyncio.create_task(self._place.run(argv, self._job.timeout, task))
         while not running.done():

@@ -7,22 +7,23 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ops_agents import joining, process
+from ops_agents import process
+from ops_agents.legs import joining
 from ops_bus import credentials
 from ops_bus.config.work import CommandTable, words_of
 from ops_bus.home import HOME_VARIABLE, Home
 
 
-class Unfit(Exception):
+class CannotStart(Exception):
     """The command cannot start on this host."""
 
 
-class Workplace(NamedTuple):
+class CommandRunner(NamedTuple):
     cwd: str
     env: dict[str, str]
 
     @classmethod
-    def of(cls, table: CommandTable, home: Home) -> "Workplace":
+    def of(cls, table: CommandTable, home: Home) -> "CommandRunner":
         """Raises Unfit."""
         env = joining.detached() | table.env | {credentials.VARIABLE: " ".join(table.credentials)}
         # `ops-console` is found even where its virtual environment is not on the PATH.
@@ -30,13 +31,13 @@ class Workplace(NamedTuple):
         if home != Home.find():
             env[HOME_VARIABLE] = str(home.folder)
         if missing := [name for name in table.credentials if not env.get(name, "").strip()]:
-            raise Unfit(f"the credential {', '.join(missing)} is not set in the sidecar's environment")
+            raise CannotStart(f"the credential {', '.join(missing)} is not set in the sidecar's environment")
         cwd = home.config.parent / Path(table.cwd).expanduser()
         if not cwd.is_dir():
-            raise Unfit(f"its cwd, {cwd}, is not a folder")
+            raise CannotStart(f"its cwd, {cwd}, is not a folder")
         return cls(str(cwd), env)
 
-    def with_variables(self, **variables: str) -> "Workplace":
+    def with_variables(self, **variables: str) -> "CommandRunner":
         return self._replace(env=self.env | variables)
 
     def argv(self, command: str | Sequence[str]) -> list[str]:
@@ -44,15 +45,17 @@ class Workplace(NamedTuple):
         program, *arguments = words_of(command)
         path = str(self.cwd / Path(program).expanduser()) if "/" in program else program
         if not shutil.which(path, path=self.env["PATH"]):
-            raise Unfit(f"{path} is not found, or is not executable")
+            raise CannotStart(f"{path} is not found, or is not executable")
         return [path, *arguments]
 
     def without_credentials(self, data: Any) -> Any:
         return credentials.without(credentials.credentials_in(self.env), data)
 
-    async def run(self, command: str | Sequence[str], timeout: float, stdin: bytes = b"") -> process.Result:
+    async def run(
+        self, command: str | Sequence[str], timeout: float, stdin: bytes = b""
+    ) -> process.CommandResult:
         try:
             argv = self.argv(command)
-        except (Unfit, ValueError) as error:
-            return process.Result(f"it cannot start: {error}")
+        except (CannotStart, ValueError) as error:
+            return process.CommandResult(f"it cannot start: {error}")
         return await process.run(argv, timeout=timeout, stdin=stdin, cwd=self.cwd, env=self.env)

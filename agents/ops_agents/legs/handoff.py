@@ -1,16 +1,20 @@
 """Starting a successor."""
 
+import base64
 import os
 import shlex
 import subprocess
 import threading
 from collections.abc import Callable, Sequence
+from typing import Annotated
 
-from ops_agents import joining
+import msgspec
+
+from ops_agents.checkpoints.packing import CheckpointError
 from ops_agents.checkpoints.storage import Storage
-from ops_agents.checkpoints.token import Token
+from ops_agents.legs import joining
 from ops_agents.legs.notes import HANDED_OFF, Notes
-from ops_agents.legs.reporter import Verdict
+from ops_bus.events.base import Count, Id, Name
 
 Command = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 Start = Command | Callable[[str], object]
@@ -20,10 +24,27 @@ class HandoffError(RuntimeError):
     """The successor could not be started. The run has failed."""
 
 
-def out_of_legs(number: int, max_legs: int) -> Verdict | None:
-    if number < max_legs:
-        return None
-    return Verdict("out_of_time", f"It needed more than the {max_legs} legs that legs.max_legs allows.")
+class Token(msgspec.Struct, frozen=True):
+    agent: Name
+    scope: str
+    run: Id
+    leg: Annotated[int, msgspec.Meta(ge=2, le=1_000_000)]
+    checkpoint: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{32}\Z")]
+    silence: tuple[Count, Count]  # Empty replies in a row, and nudges.
+    taken: list[str]  # Messages that were delivered, but may still be listed in the inbox.
+
+    def is_for(self, agent: str, scope: str) -> bool:
+        return (self.agent, self.scope) == (agent, scope)
+
+    def text(self) -> str:
+        return base64.urlsafe_b64encode(msgspec.msgpack.encode(self)).decode().rstrip("=")
+
+    @classmethod
+    def parse(cls, text: str) -> "Token":
+        try:
+            return msgspec.msgpack.decode(base64.urlsafe_b64decode(text.strip() + "=="), type=cls)
+        except (ValueError, TypeError, RecursionError, msgspec.DecodeError):
+            raise CheckpointError(f"{text[:40]!r} is not a token from a handoff") from None
 
 
 def start_successor(start: Start | None, token: Token, notes: Notes, storage: Storage) -> object:

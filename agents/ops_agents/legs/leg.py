@@ -6,22 +6,20 @@ from collections.abc import Awaitable, Iterable
 from types import TracebackType
 from typing import Any, NoReturn, Self
 
-from ops_agents import checkpoints
-from ops_agents.checkpoints import CheckpointError
-from ops_agents.checkpoints.token import Token
+from ops_agents.checkpoints.packing import CheckpointError
 from ops_agents.intake import Intake
-from ops_agents.legs import surroundings
-from ops_agents.legs.halted import Halted
-from ops_agents.legs.handoff import HandoffError, Start, out_of_legs
-from ops_agents.legs.mailbox import Mailbox, as_prompt, verdict_of
+from ops_agents.legs.context import LegContext
+from ops_agents.legs.endings import Halted, LegResult, out_of_legs, result_of_order, result_on_leaving
+from ops_agents.legs.handoff import HandoffError, Start, Token
+from ops_agents.legs.mailbox import Mailbox, as_prompt
 from ops_agents.legs.notes import INTERRUPTED, OWN_WORD
-from ops_agents.legs.origin import Origin, checked_scope, origin_of
-from ops_agents.legs.reporter import Reporter, Verdict
-from ops_agents.legs.steps import Step, step_after, verdict_on_leaving
-from ops_agents.legs.surroundings import Surroundings
-from ops_agents.legs.voice import Voice
-from ops_agents.replies import Call, Reply, classify
-from ops_agents.silence import Silence
+from ops_agents.legs.origin import LegOrigin, checked_scope, origin_of
+from ops_agents.legs.reporter import Reporter
+from ops_agents.legs.statements import StatementPublisher
+from ops_agents.legs.steps import Step, step_after
+from ops_agents.replies.empty_replies import EmptyReplies
+from ops_agents.replies.providers import classify
+from ops_agents.replies.reply import Call, Reply
 from ops_bus.mail import Message, MessageKind
 from ops_bus.subjects import checked_name
 from ops_bus.times import Duration
@@ -37,29 +35,29 @@ def leg(
     `scope` names what the run works on, `budget` is seconds or text such as "5m", and `resume` is the
     token that a predecessor's `start=` callable was given.
     """
-    around = surroundings.current()
+    context = LegContext.current()
     seconds = None if budget is None else float(Duration.parse(budget))
-    return Leg(origin_of(checked_name(agent), checked_scope(scope), seconds, resume, around), around)
+    return Leg(origin_of(checked_name(agent), checked_scope(scope), seconds, resume, context), context)
 
 
-class Leg(Voice):
+class Leg(StatementPublisher):
     """Made by `ops_agents.leg`."""
 
-    def __init__(self, origin: Origin, around: Surroundings) -> None:
+    def __init__(self, origin: LegOrigin, context: LegContext) -> None:
         identity, self._budget, self._token, self._notes = origin
-        super().__init__(around.connect(identity.agent), identity, Intake(around.config))
+        super().__init__(context.connect(identity.agent), identity, Intake(context.config))
         self.run_id = identity.run
         self.number = identity.leg
         self.checkpoint: Any = None  # What the predecessor handed off.
-        self._around = around
-        self._storage = around.storage(identity.agent)
-        self._reporter = Reporter(self._connection, around.config, identity, self._budget)
+        self._context = context
+        self._storage = context.storage(identity.agent)
+        self._reporter = Reporter(self._connection, context.config, identity, self._budget)
         self._mailbox = Mailbox(self._connection, identity, self._token.taken if self._token else ())
-        self._silence = Silence(*self._token.silence) if self._token else Silence()
+        self._empty_replies = EmptyReplies(*self._token.silence) if self._token else EmptyReplies()
         self._unread: list[Message] = []
         self._last: Reply | None = None
-        self._doomed: Verdict | None = None  # After a request to wrap up, the run ends no other way.
-        self._verdict: Verdict | None = None
+        self._forced_result: LegResult | None = None  # After a request to wrap up, the run ends no other way.
+        self._result: LegResult | None = None
         self._handed_off = False
         self._starting: Awaitable[object] | None = None
 
@@ -80,8 +78,8 @@ class Leg(Voice):
         self._reporter.turn(judged)
         self._last = judged if judged.is_turn else self._last
         self._take("stop")
-        if self._doomed:
-            self._end(self._doomed)
+        if self._forced_result:
+            self._end(self._forced_result)
         step = self._step(judged)
         if self._is_over:
             return Step("stop", step.history, reason=self._why_halted)
@@ -103,7 +101,7 @@ class Leg(Voice):
 
     def done(self, summary: str = "") -> None:
         """End the run as done."""
-        self._end(Verdict("done", str(summary or "The agent said that it is done.")))
+        self._end(LegResult("done", str(summary or "The agent said that it is done.")))
 
     def handoff(self, checkpoint: object = None, *, start: Start | None = None) -> None:
         """Save `checkpoint`, start the next leg and return. A run that has ended gets no successor.
@@ -112,15 +110,15 @@ class Leg(Voice):
         `ops-console run` it may be left out. Raises CheckpointError or HandoffError, and fails the run.
         """
         self._take("stop")
-        if verdict := self._doomed or out_of_legs(self.number, self._around.config.legs.max_legs):
-            self._end(verdict)
+        if result := self._forced_result or out_of_legs(self.number, self._context.config.legs.max_legs):
+            self._end(result)
         if self._is_over:
             return
         token = self._save(checkpoint, travels=callable(start))
         self._reporter.hand_off()
         self._handed_off = True
         try:
-            started = self._around.start(start, token, self._notes)
+            started = self._context.start(start, token, self._notes)
         except Exception as error:
             self._fail_handoff(error)
         self._starting = started if inspect.isawaitable(started) else None
@@ -129,9 +127,9 @@ class Leg(Voice):
         self._reporter.start("python")
         if self._token:
             try:
-                self.checkpoint = checkpoints.load(self._storage, self._token.checkpoint)
+                self.checkpoint = self._storage.load(self._token.checkpoint)
             except CheckpointError as error:
-                self._end(Verdict("failed", f"Leg {self.number} could not resume: {error}"))
+                self._end(LegResult("failed", f"Leg {self.number} could not resume: {error}"))
                 self._connection.close()
                 raise
         self._mailbox.catch_up(timeout=0.5)
@@ -145,8 +143,8 @@ class Leg(Voice):
                 self._fail_handoff(TypeError("an async start= needs `async with`"))
             if not self._is_over:
                 self._take("stop")
-                self._end(self._parting_verdict(error))
-            if self._token and (self._handed_off or (self._verdict and self._verdict.outcome == "done")):
+                self._end(self._result_on_exit(error))
+            if self._token and (self._handed_off or (self._result and self._result.outcome == "done")):
                 self._storage.discard(self._token.checkpoint)
         finally:
             self._connection.close()
@@ -168,12 +166,12 @@ class Leg(Voice):
 
     @property
     def _is_over(self) -> bool:
-        return self._handed_off or self._verdict is not None
+        return self._handed_off or self._result is not None
 
     @property
     def _why_halted(self) -> str:
-        if self._verdict:
-            return self._verdict.reason
+        if self._result:
+            return self._result.reason
         return "handed off" if self._handed_off else "The budget has no room for another turn."
 
     def _take_tools_as_answer(self) -> None:
@@ -183,12 +181,12 @@ class Leg(Voice):
 
     def _step(self, reply: Reply) -> Step:
         if reply.kind != "empty":
-            self._silence = self._silence.broken() if reply.shows_life else self._silence
+            self._empty_replies = self._empty_replies.broken() if reply.shows_life else self._empty_replies
             return step_after(reply)
-        ruling = self._silence.after_empty(reply.cause, self._around.config.replies.max_nudges)
-        self._silence = ruling.silence
+        ruling = self._empty_replies.after_empty(reply.cause, self._context.config.replies.max_nudges)
+        self._empty_replies = ruling.silence
         if not ruling.nudge:
-            self._end(Verdict("silent_stop", ruling.reason))
+            self._end(LegResult("silent_stop", ruling.reason))
         elif not self._is_over:
             self._reporter.nudged(reply.cause)
         return Step("nudge", [], ruling.nudge, reply.cause)
@@ -207,40 +205,40 @@ class Leg(Voice):
             self._unread.append(message)
             self._about[message.id] = message.about
             if message.kind == "stop":
-                self._end(verdict_of(message))
+                self._end(result_of_order(message))
             elif message.kind == "wrap_up":
-                self._doomed = verdict_of(message)
+                self._forced_result = result_of_order(message)
         return messages
 
-    def _end(self, verdict: Verdict) -> None:
-        """The first verdict stands."""
+    def _end(self, result: LegResult) -> None:
+        """The first result stands."""
         if not self._is_over:
-            self._verdict = self._doomed or verdict
-            self._reporter.end(self._verdict)
-            self._notes.leave_verdict(OWN_WORD, self._verdict)
+            self._result = self._forced_result or result
+            self._reporter.end(self._result)
+            self._notes.leave_result(OWN_WORD, self._result)
 
-    def _parting_verdict(self, error: BaseException | None) -> Verdict:
+    def _result_on_exit(self, error: BaseException | None) -> LegResult:
         if isinstance(error, Halted) and self._budget.is_spent:
-            return self._notes.verdict(INTERRUPTED) or verdict_on_leaving(None, 0, self._budget.seconds)
+            return self._notes.read_result(INTERRUPTED) or result_on_leaving(None, 0, self._budget.seconds)
         if error and not (isinstance(error, SystemExit) and not error.code):
             raised = f"{type(error).__name__}: {error}".removesuffix(": ")
-            return self._notes.verdict(INTERRUPTED) or Verdict("failed", f"It raised {raised}")
+            return self._notes.read_result(INTERRUPTED) or LegResult("failed", f"It raised {raised}")
         spent = self._budget.seconds if self._budget.is_spent else None
-        verdict = verdict_on_leaving(self._last, self._findings, spent)
-        return verdict if verdict.outcome == "done" else self._notes.verdict(INTERRUPTED) or verdict
+        result = result_on_leaving(self._last, self._findings, spent)
+        return result if result.outcome == "done" else self._notes.read_result(INTERRUPTED) or result
 
     def _save(self, checkpoint: object, *, travels: bool) -> Token:
-        me, silence = self._identity, self._silence
+        me, empty = self._identity, self._empty_replies
         try:
-            name = checkpoints.save(self._storage, checkpoint, f"{me.run} {me.leg}", travels=travels)
+            name = self._storage.save(checkpoint, f"{me.run} {me.leg}", travels=travels)
         except CheckpointError as error:
-            self._end(Verdict("failed", f"Leg {self.number} could not hand off: {error}"))
+            self._end(LegResult("failed", f"Leg {self.number} could not hand off: {error}"))
             raise
-        counts, taken = (silence.in_a_row, silence.nudges), self._mailbox.still_listed()
+        counts, taken = (empty.in_a_row, empty.nudges), self._mailbox.still_listed()
         return Token(me.agent, me.scope, me.run, me.leg + 1, name, counts, taken)
 
     def _fail_handoff(self, error: Exception) -> NoReturn:
         self._handed_off = False
         reason = f"Leg {self.number + 1} could not be started: {error}"
-        self._end(Verdict("failed", reason))
+        self._end(LegResult("failed", reason))
         raise HandoffError(reason) from error

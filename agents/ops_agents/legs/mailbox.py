@@ -3,17 +3,14 @@
 import time
 from collections.abc import Iterable
 
-from ops_agents.joining import Joined
-from ops_agents.legs.connection import Connection, answer_to
-from ops_agents.legs.reporter import Verdict
+from ops_agents.legs.context import Connection, answer_to
+from ops_agents.legs.joining import LegIdentity
 from ops_bus.events.runs import MessageReceived
 from ops_bus.mail import Message, MessageKind
 
-OVER_SPEND = "The run reached its spend limit and was asked to wrap up."
-
 
 class Mailbox:
-    def __init__(self, connection: Connection, reader: Joined, taken: Iterable[str] = ()) -> None:
+    def __init__(self, connection: Connection, reader: LegIdentity, taken: Iterable[str] = ()) -> None:
         self._connection = connection
         self.reader = reader
         # The service goes on listing a message until it has seen the acknowledgement.
@@ -53,13 +50,6 @@ class Mailbox:
     def still_listed(self) -> list[str]:
         """What a successor must not deliver again."""
         return [message.id for message in self._connection.inbox() if message.id in self._taken]
-
-
-def verdict_of(order: Message) -> Verdict:
-    """How a `stop` or a `wrap_up` ends the run."""
-    if order.kind == "stop":
-        return Verdict("stopped", order.text or "The operator stopped the run.")
-    return Verdict("over_spend", OVER_SPEND)
 
 
 def as_prompt(*parts: str | Message) -> str:

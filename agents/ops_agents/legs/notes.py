@@ -4,7 +4,7 @@ import contextlib
 from pathlib import Path
 from typing import cast
 
-from ops_agents.legs.reporter import Verdict
+from ops_agents.legs.endings import LegResult
 from ops_bus.endings import Outcome
 
 ADOPTED = "adopted"  # A Python leg speaks for the wrapper's leg.
@@ -32,12 +32,12 @@ class Notes:
             return self._path(name).read_text(encoding="utf-8")
         return None
 
-    def leave_verdict(self, name: str, verdict: Verdict) -> None:
-        self.leave(name, " ".join(verdict).encode(errors="replace").decode())
+    def leave_result(self, name: str, result: LegResult) -> None:
+        self.leave(name, " ".join(result).encode(errors="replace").decode())
 
-    def verdict(self, name: str) -> Verdict | None:
+    def read_result(self, name: str) -> LegResult | None:
         outcome, _, reason = (self.read(name) or "").partition(" ")
-        return Verdict(cast(Outcome, outcome), reason) if outcome else None
+        return LegResult(cast(Outcome, outcome), reason) if outcome else None
 
     def _path(self, name: str) -> Path:
         if not self.folder:

@@ -1,41 +1,41 @@
-"""Where a leg comes from: nowhere, a predecessor's handoff, or the wrapper around it."""
+"""Where a leg comes from: nowhere, a predecessor's handoff, or the wrapper context it."""
 
 from typing import NamedTuple
 
-from ops_agents import joining
-from ops_agents.checkpoints import CheckpointError
-from ops_agents.checkpoints.token import Token
-from ops_agents.joining import Joined
+from ops_agents.checkpoints.packing import CheckpointError
+from ops_agents.legs import joining
 from ops_agents.legs.budget import Budget
+from ops_agents.legs.context import LegContext
+from ops_agents.legs.handoff import Token
+from ops_agents.legs.joining import LegIdentity
 from ops_agents.legs.notes import ADOPTED, Notes
-from ops_agents.legs.surroundings import Surroundings
 from ops_bus.warning import warn_once
 
 MAX_SCOPE = 1000
 
 
-class Origin(NamedTuple):
-    identity: Joined
+class LegOrigin(NamedTuple):
+    identity: LegIdentity
     budget: Budget
     token: Token | None
     notes: Notes  # Without a wrapper there are never any.
 
 
 def origin_of(
-    agent: str, scope: str, budget: float | None, resume: str | None, around: Surroundings
-) -> Origin:
-    wrapper = around.joined()
+    agent: str, scope: str, budget: float | None, resume: str | None, context: LegContext
+) -> LegOrigin:
+    wrapper = context.joined()
     if wrapper and (wrapper.agent != agent or (scope and wrapper.scope not in ("", scope))):
         wrapper = None
     scope = scope or (wrapper.scope if wrapper else "")
-    token = _given(resume, agent, scope) if resume is not None else _inherited(agent, scope, around)
-    identity = Joined(agent, token.run, token.leg, token.scope) if token else None
-    notes = Notes(around.environ.get(joining.NOTES, ""))
+    token = _given(resume, agent, scope) if resume is not None else _inherited(agent, scope, context)
+    identity = LegIdentity(agent, token.run, token.leg, token.scope) if token else None
+    notes = Notes(context.environ.get(joining.NOTES, ""))
     if wrapper and (not token or token.run == wrapper.run) and _is_first_to_adopt(notes):
-        adopted = identity or Joined(agent, wrapper.run, wrapper.leg, scope)
-        return Origin(adopted, _smaller_budget(budget, around), token, notes)
-    identity = identity or Joined(agent, joining.new_run_id(), 1, scope)
-    return Origin(identity, Budget(budget, around.now), token, Notes(""))
+        adopted = identity or LegIdentity(agent, wrapper.run, wrapper.leg, scope)
+        return LegOrigin(adopted, _smaller_budget(budget, context), token, notes)
+    identity = identity or LegIdentity(agent, joining.new_run_id(), 1, scope)
+    return LegOrigin(identity, Budget(budget, context.now), token, Notes(""))
 
 
 def checked_scope(scope: object) -> str:
@@ -55,13 +55,13 @@ def _given(text: str, agent: str, scope: str) -> Token:
     return token
 
 
-def _inherited(agent: str, scope: str, around: Surroundings) -> Token | None:
+def _inherited(agent: str, scope: str, context: LegContext) -> Token | None:
     """A successor may open other legs as well, and start processes: only one leg resumes."""
-    if not (text := around.environ.get(joining.RESUME)):
+    if not (text := context.environ.get(joining.RESUME)):
         return None
     token = Token.parse(text)
     if token.is_for(agent, scope):
-        return token if around.environ.pop(joining.RESUME, "") == text else None
+        return token if context.environ.pop(joining.RESUME, "") == text else None
     if token.agent == agent:
         warn_once("scope", f"the handoff is for scope {token.scope!r}, so {scope!r} begins a new run")
     return None
@@ -72,7 +72,7 @@ def _is_first_to_adopt(notes: Notes) -> bool:
     return notes.leave(ADOPTED) or notes.read(ADOPTED) is None
 
 
-def _smaller_budget(own: float | None, around: Surroundings) -> Budget:
-    wrappers, began = (around.environ.get(name) for name in (joining.BUDGET, joining.BEGAN))
+def _smaller_budget(own: float | None, context: LegContext) -> Budget:
+    wrappers, began = (context.environ.get(name) for name in (joining.BUDGET, joining.BEGAN))
     budgets = [float(budget) for budget in (own, wrappers) if budget]
-    return Budget(min(budgets, default=None), around.now, float(began) if began else None)
+    return Budget(min(budgets, default=None), context.now, float(began) if began else None)

@@ -4,17 +4,17 @@ import os
 import socket
 import threading
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from ops_agents.intake import Intake, excerpt
-from ops_agents.joining import Joined
 from ops_agents.legs.budget import Budget
-from ops_agents.legs.connection import Connection
-from ops_agents.replies import Call, Reply
+from ops_agents.legs.context import Connection
+from ops_agents.legs.endings import MAX_REASON, LegResult, inferred_end
+from ops_agents.legs.joining import LegIdentity
+from ops_agents.replies.reply import Call, Reply
 from ops_bus.config.schema import Config
-from ops_bus.endings import Evidence, Outcome, decide
+from ops_bus.endings import Evidence
 from ops_bus.events.base import Event
 from ops_bus.events.runs import (
     HandedOff,
@@ -30,25 +30,11 @@ from ops_bus.events.runs import (
 from ops_bus.events.turns import Usage
 from ops_bus.warning import warn_once
 
-MAX_REASON = 2000
 MAX_OUTPUT = 4000
 
 
-class Verdict(NamedTuple):
-    outcome: Outcome
-    reason: str
-
-
-def inferred_end(run: str, leg: int, evidence: Iterable[Evidence], elapsed: float) -> LegEnded:
-    seen = tuple(replace(each, reason=excerpt(each.reason, MAX_REASON)) for each in evidence)
-    outcome, reason, _ = decide(seen)
-    return LegEnded(
-        run=run, leg=leg, outcome=outcome, reason=reason, elapsed=elapsed, inferred=True, evidence=seen
-    )
-
-
 class Reporter:
-    def __init__(self, connection: Connection, config: Config, identity: Joined, budget: Budget) -> None:
+    def __init__(self, connection: Connection, config: Config, identity: LegIdentity, budget: Budget) -> None:
         self._connection = connection
         self._config = config
         self._identity = identity
@@ -80,11 +66,11 @@ class Reporter:
         self.say(HandedOff, elapsed=self._budget.elapsed)
         self.fall_silent()
 
-    def end(self, verdict: Verdict) -> None:
+    def end(self, result: LegResult) -> None:
         """The leg's own word."""
         self.fall_silent()
-        reason = excerpt(verdict.reason, MAX_REASON)
-        self.say(LegEnded, outcome=verdict.outcome, reason=reason, elapsed=self._budget.elapsed)
+        reason = excerpt(result.reason, MAX_REASON)
+        self.say(LegEnded, outcome=result.outcome, reason=reason, elapsed=self._budget.elapsed)
 
     def testify(self, evidence: Iterable[Evidence], exit_status: int, output: str) -> None:
         """The end of a command, as the wrapper saw it."""

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from ops_agents import silence
+from ops_agents.replies import empty_replies
+from ops_agents.replies.empty_replies import adjective_for
+from ops_bus.endings import Sign
 from ops_bus.events.turns import ReplyKind, Usage
 
 NO_REPLY = "no reply"  # A response that only carries usage, or says that a model was loaded.
@@ -45,7 +47,7 @@ class Reply(NamedTuple):
         return self if self.kind in ("empty", "refused", "error") else self._replace(history=tuple(messages))
 
 
-class Ending(Enum):
+class FinishReason(Enum):
     """Why the provider says that the reply ended."""
 
     WHOLE = auto()
@@ -56,15 +58,15 @@ class Ending(Enum):
     ERROR = auto()
 
 
-_DECISIVE: dict[Ending, ReplyKind] = {
-    Ending.ERROR: "error",
-    Ending.REFUSED: "refused",
-    Ending.PAUSED: "paused",
+_DECISIVE: dict[FinishReason, ReplyKind] = {
+    FinishReason.ERROR: "error",
+    FinishReason.REFUSED: "refused",
+    FinishReason.PAUSED: "paused",
 }
 
 
 def judged(
-    ending: Ending = Ending.WHOLE,
+    ending: FinishReason = FinishReason.WHOLE,
     detail: str = "",
     *,
     text: str = "",
@@ -76,21 +78,64 @@ def judged(
 ) -> Reply:
     """`detail` is the provider's word for the ending. `media` is an answer in sound, pictures or data;
     `activity` names something that is neither an answer nor silence, such as a server-side search."""
-    empty = silence.empty_cause(text, reasoned=bool(thoughts), cut_off=ending is Ending.CUT_OFF)
-    said, thought = silence.split_reasoning(text)
+    empty = empty_replies.empty_cause(text, reasoned=bool(thoughts), cut_off=ending is FinishReason.CUT_OFF)
+    said, thought = empty_replies.split_reasoning(text)
     reasoning = "\n".join(filter(None, [*thoughts, thought]))
     kind, cause = _kind(ending, detail, "" if media else empty, bool(calls), activity)
-    said = "" if silence.is_blank(said) else said
+    said = "" if empty_replies.is_blank(said) else said
     return Reply(kind, cause, said, reasoning, tuple(calls) if kind == "tools" else (), usage)
 
 
-def _kind(ending: Ending, detail: str, empty: str, called: bool, activity: str) -> tuple[ReplyKind, str]:
+def _kind(
+    ending: FinishReason, detail: str, empty: str, called: bool, activity: str
+) -> tuple[ReplyKind, str]:
     if ending in _DECISIVE:
         return _DECISIVE[ending], detail
-    if ending is Ending.CUT_OFF:  # Its last call may be partial, so none of them is run.
-        return ("empty", silence.CUT_OFF_CALL if called else empty) if empty else ("truncated", detail)
+    if ending is FinishReason.CUT_OFF:  # Its last call may be partial, so none of them is run.
+        return ("empty", empty_replies.CUT_OFF_CALL if called else empty) if empty else ("truncated", detail)
     if called:
         return "tools", ""
     if empty:
         return ("text", f"only {activity}") if activity else ("empty", empty)
-    return "text", (detail or "an unknown finish reason") if ending is Ending.UNKNOWN else ""
+    return "text", (detail or "an unknown finish reason") if ending is FinishReason.UNKNOWN else ""
+
+
+def last_words(reply: Reply) -> tuple[Sign, str]:
+    """The sign, and a sentence that says so."""
+    if reply.is_answer:
+        return "done", "Its last reply was a whole answer."
+    if reply.kind == "refused":
+        return "failed", "The model refused."
+    if reply.kind == "error":
+        return "failed", f"The model's reply was an error: {reply.cause}"
+    if reply.kind == "tools":
+        return "unfinished", "It ended after a tool call, without saying that it was done."
+    adjective = adjective_for(reply.cause) if reply.kind == "empty" else "unfinished"
+    return "unfinished", f"Its last reply was {adjective} ({reply.cause})."
+
+
+_WORDS = {  # The gravest first.
+    FinishReason.ERROR: """
+        error failed cancelled server_timeout schema_enforcement_failed insufficient_system_resource
+        malformed_function_call malformed_response malformed_model_output malformed_tool_use
+        unexpected_tool_call too_many_tool_calls missing_thought_signature language""",
+    FinishReason.REFUSED: """
+        refusal content_filter content_filtered guardrail_intervened
+        safety recitation blocklist prohibited_content spii model_armor image_safety""",
+    FinishReason.CUT_OFF: """
+        length max_tokens max_output_tokens incomplete continuation
+        model_length context_exceeded model_context_window_exceeded""",
+    FinishReason.PAUSED: "pause_turn compaction suspended queued in_progress steered",
+    FinishReason.WHOLE: """
+        stop end_turn stop_sequence eos eos_token complete completed
+        tool_use tool_call tool_calls function_call""",
+}
+_KNOWN = {word: ending for ending, words in _WORDS.items() for word in words.split()}
+_GRAVITY = list(_WORDS)
+
+
+def finish_reason_of(*words: str) -> tuple[FinishReason, str]:
+    """The gravest ending that one of the words names, and that word. If none is known, the ending is not."""
+    known = [(ending, word) for word in words if (ending := _KNOWN.get(word.lower()))]
+    unknown = FinishReason.UNKNOWN, next(filter(None, words), "")
+    return min(known, key=lambda each: _GRAVITY.index(each[0]), default=unknown)

@@ -6,7 +6,7 @@ from contextlib import suppress
 import psutil
 from msgspec.structs import replace
 
-from ops_agents.legs.reporter import inferred_end
+from ops_agents.legs.endings import inferred_end
 from ops_agents.sessions.hook_files import HookNote
 from ops_agents.sessions.session import WatchedSession
 from ops_agents.sessions.state import SessionProgress

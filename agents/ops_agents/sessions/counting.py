@@ -13,7 +13,7 @@ from ops_agents.clis.message import ModelMessage
 from ops_agents.clis.reader import Reader
 from ops_agents.clis.tail import Tail
 from ops_agents.intake import Intake
-from ops_agents.replies import Reply
+from ops_agents.replies.reply import Reply
 from ops_bus.events import runs
 from ops_bus.events.turns import Tokens, Usage
 

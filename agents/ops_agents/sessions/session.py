@@ -13,7 +13,7 @@ from ops_agents.clis.registry import CLIS
 from ops_agents.clis.stream import StreamTail
 from ops_agents.clis.tail import Tail
 from ops_agents.intake import Intake
-from ops_agents.replies import Call
+from ops_agents.replies.reply import Call
 from ops_agents.sessions import counting, state
 from ops_agents.sessions.counting import LegAddress, Poll, TurnCounter
 from ops_agents.sessions.hook_files import HookNote, SessionOrigin

@@ -11,8 +11,7 @@ from ops_agents.clis.message import TORN, Observation
 from ops_agents.clis.reader import Reader, after_error
 from ops_agents.clis.resets import reset_time
 from ops_agents.intake import Intake
-from ops_agents.replies import Reply
-from ops_agents.replies.last_words import last_words
+from ops_agents.replies.reply import Reply, last_words
 from ops_agents.sessions.counting import PublishedCounts
 from ops_agents.sessions.hook_files import HookNote, SessionOrigin
 from ops_bus.endings import Evidence, Sign, Witness

@@ -7,27 +7,33 @@ from collections.abc import Awaitable, Callable, Iterable
 
 from filelock import FileLock, Timeout
 
-from ops_agents.sidecar.host import Host
+from ops_agents.jobs.bidding import bid_for_work
+from ops_agents.jobs.host import Host
+from ops_agents.jobs.reviews import run_reviews
+from ops_agents.sidecar.health import compare_settings, send_heartbeats
+from ops_agents.sidecar.leftovers import ship_leftovers
+from ops_agents.sidecar.sessions import relay_sessions
 from ops_bus.config.schema import Config
-from ops_bus.discovery import modules_of
 from ops_bus.home import Home
 
 Duty = Callable[[Host], Awaitable[None]]
+
+DUTIES = (compare_settings, ship_leftovers, send_heartbeats, run_reviews, relay_sessions, bid_for_work)
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 60.0
 
 _log = logging.getLogger(__name__)
 
 
-async def run_sidecar(home: Home, config: Config, duties: Iterable[Duty] | None = None) -> None:
+async def run_sidecar(home: Home, config: Config, duties: Iterable[Duty] = DUTIES) -> None:
     """Until cancelled. A second sidecar of one home would run each sensor twice, so it waits its turn."""
     lock = FileLock(home.subfolder("sidecar") / "lock", mode=0o600, thread_local=False)
     await _acquire(lock)
     host = Host(home, config)
-    carrying = asyncio.create_task(host.courier.run())
+    carrying = asyncio.create_task(host.shipper.run())
     try:
         async with asyncio.TaskGroup() as tasks:
-            for duty in _discovered() if duties is None else duties:
+            for duty in duties:
                 tasks.create_task(_keep_up(duty, host))
             await asyncio.shield(carrying)  # It outlasts the duties, which may publish as they end.
     finally:
@@ -37,10 +43,6 @@ async def run_sidecar(home: Home, config: Config, duties: Iterable[Duty] | None 
             carrying.cancel()
             await asyncio.wait([carrying])
             lock.release()
-
-
-def _discovered() -> list[Duty]:
-    return [module.perform for module in modules_of(f"{__package__}.duties") if hasattr(module, "perform")]
 
 
 async def _acquire(lock: FileLock) -> None:
@@ -66,6 +68,6 @@ async def _keep_up(duty: Duty, host: Host) -> None:
         except Exception:
             if time.monotonic() - began > LONGEST_PAUSE:
                 pause = FIRST_PAUSE
-            _log.exception("the duty %s failed, and starts again in %gs", duty.__module__, pause)
+            _log.exception("the duty %s failed, and starts again in %gs", duty.__name__, pause)
         await asyncio.sleep(pause)
         pause = min(2 * pause, LONGEST_PAUSE)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from ops_agents.clis.command_line import CommandLine
 from ops_agents.clis.reader import OUR_PROMPT
-from ops_agents.replies import classify
-from ops_agents.replies.last_words import last_words
+from ops_agents.replies.empty_replies import BLANK
+from ops_agents.replies.providers import classify
+from ops_agents.replies.reply import last_words
 from ops_agents.sessions.session import WatchedSession
-from ops_agents.silence import BLANK
 from ops_agents.wrapper.listener import Listener
 from ops_agents.wrapper.search import cli_run_by
 from ops_agents.wrapper.sessions import WrappedSessions

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from ops_agents.hooks.spool import DELIVERED, Spool
 from ops_agents.legs.budget import Budget
-from ops_agents.legs.mailbox import Mailbox, verdict_of
+from ops_agents.legs.endings import LegResult, result_of_order
+from ops_agents.legs.mailbox import Mailbox
 from ops_agents.legs.notes import ADOPTED, INTERRUPTED, Notes
-from ops_agents.legs.reporter import Verdict
 from ops_agents.wrapper.agent import WrappedAgent
 from ops_agents.wrapper.child import ENDING_SIGNALS, Child
 from ops_bus.endings import Evidence, Sign
@@ -26,7 +26,7 @@ _OBEYS_WITHIN = 1.0  # A command that exits so soon after a signal has been ende
 
 
 class Interruption(NamedTuple):
-    verdict: Verdict
+    verdict: LegResult
     message: Message | None = None  # What it was interrupted for.
 
 
@@ -124,13 +124,13 @@ class Execution(NamedTuple):
     def _end_lingering(self, child: Child) -> Exit:
         """It had finished, so the interrupt says nothing of its work."""
         evidence = self.agent.evidence(exited_well=False)
-        code = self._finish(child, Interruption(Verdict("stopped", "It lingered after its last reply.")))
+        code = self._finish(child, Interruption(LegResult("stopped", "It lingered after its last reply.")))
         has_answered = all(each.sign not in ("failed", "looped") for each in evidence)
         return Exit(0 if has_answered else _status(code) or 1, evidence, child.tail.text())
 
     def _finish(self, child: Child, interruption: Interruption | None) -> int:
         if interruption:
-            self.notes.leave_verdict(INTERRUPTED, interruption.verdict)
+            self.notes.leave_result(INTERRUPTED, interruption.verdict)
             child.interrupt(self.grace)
         # A reader of our output that has stalled must not keep the run open against a budget or a signal.
         patience = time.monotonic() + _LAST_WORDS_SECONDS
@@ -146,7 +146,7 @@ class Execution(NamedTuple):
         while self.signals:
             caught = self.signals.pop(0)
             if caught in ENDING_SIGNALS:
-                self.notes.leave_verdict(INTERRUPTED, verdict_of_signal(ending := caught))
+                self.notes.leave_result(INTERRUPTED, verdict_of_signal(ending := caught))
             child.send(caught)
         return ending
 
@@ -155,19 +155,19 @@ class Execution(NamedTuple):
         if message := self.orders.overdue(
             adopted=adopted, has_hooks=has_hooks, can_prompt=self.agent.can_resume
         ):
-            for_a_nudge = Verdict("stopped", "Interrupted for a nudge.")
-            return Interruption(for_a_nudge if message.kind == "nudge" else verdict_of(message), message)
+            for_a_nudge = LegResult("stopped", "Interrupted for a nudge.")
+            return Interruption(for_a_nudge if message.kind == "nudge" else result_of_order(message), message)
         if self.wrapping_up and self.agent.sessions.turns > TURNS_TO_WRAP_UP:
-            return Interruption(verdict_of(self.wrapping_up))
+            return Interruption(result_of_order(self.wrapping_up))
         if self.budget.seconds and not self.budget.remaining:
             return Interruption(
-                Verdict("out_of_time", f"Its budget of {format_duration(self.budget.seconds)} ran out.")
+                LegResult("out_of_time", f"Its budget of {format_duration(self.budget.seconds)} ran out.")
             )
         return None
 
 
-def verdict_of_signal(caught: signal.Signals) -> Verdict:
-    return Verdict("stopped", f"The wrapper received {caught.name} and passed it on.")
+def verdict_of_signal(caught: signal.Signals) -> LegResult:
+    return LegResult("stopped", f"The wrapper received {caught.name} and passed it on.")
 
 
 def _of_signal(caught: signal.Signals, code: int, outlived: float, others: list[Evidence]) -> list[Evidence]:

@@ -8,10 +8,10 @@ from typing import Any
 
 import msgspec
 
-from ops_agents import joining
 from ops_agents.clis.contract import Cli, Environment
 from ops_agents.clis.registry import CLIS
 from ops_agents.hooks.spool import Spool
+from ops_agents.legs import joining
 from ops_agents.legs.notes import ADOPTED, Notes
 from ops_agents.sessions.hook_files import take_notes
 from ops_agents.sessions.session import WatchedSession

@@ -11,17 +11,17 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ops_agents import joining
 from ops_agents.hooks.spool import RUN_IDS, Spool
-from ops_agents.joining import Joined, new_run_id
+from ops_agents.legs import joining
 from ops_agents.legs.budget import Budget
-from ops_agents.legs.handoff import out_of_legs
-from ops_agents.legs.mailbox import Mailbox, as_prompt, verdict_of
+from ops_agents.legs.context import LegContext
+from ops_agents.legs.endings import LegResult, out_of_legs, result_of_order
+from ops_agents.legs.joining import LegIdentity, new_run_id
+from ops_agents.legs.mailbox import Mailbox, as_prompt
 from ops_agents.legs.notes import HANDED_OFF, OWN_WORD, Notes
-from ops_agents.legs.reporter import Reporter, Verdict
-from ops_agents.legs.surroundings import Surroundings
+from ops_agents.legs.reporter import Reporter
+from ops_agents.replies.empty_replies import EmptyReplies
 from ops_agents.sessions.hook_files import mirror_inbox
-from ops_agents.silence import Silence
 from ops_agents.wrapper.agent import WrappedAgent, is_resumable
 from ops_agents.wrapper.child import ENDING_SIGNALS, catching_signals
 from ops_agents.wrapper.execution import TIMED_OUT, Execution, Exit, WrapperMailbox, verdict_of_signal
@@ -70,7 +70,7 @@ def run_command(
 
     With `strict`, a status of 0 becomes 1 unless the run is done.
     """
-    first = Joined(checked_name(agent), run_id or joining.new_run_id(), 1, scope)
+    first = LegIdentity(checked_name(agent), run_id or joining.new_run_id(), 1, scope)
     with catching_signals() as signals:
         status, outcome = _Run(argv, first, budget, grace, signals).to_its_end()
     return status or int(strict and outcome != "done")
@@ -80,13 +80,13 @@ class _Run:
     def __init__(
         self,
         argv: Sequence[str],
-        first: Joined,
+        first: LegIdentity,
         seconds: float | None,
         grace: float,
         signals: list[signal.Signals],
     ) -> None:
         self._argv, self._me, self._seconds, self._grace, self._signals = argv, first, seconds, grace, signals
-        self._around = Surroundings()
+        self._around = LegContext()
         self._config = self._around.config
         self._connection = self._around.connect(first.agent)
         self._spool = Spool(self._around.home.folder)
@@ -95,7 +95,7 @@ class _Run:
         self._orders = WrapperMailbox(
             self._mailbox, self._around.home, patience=2 * self._config.legs.heartbeat
         )
-        self._silence = Silence()
+        self._silence = EmptyReplies()
         self._wrapping_up: Message | None = None
         self._has_printed, self._told_progress = False, time.monotonic()
 
@@ -104,7 +104,7 @@ class _Run:
             start = NextLeg()
             while isinstance(ending := self._leg(start), NextLeg):
                 start = ending
-                self._me = Joined(self._me.agent, self._me.run, self._me.leg + 1, self._me.scope)
+                self._me = LegIdentity(self._me.agent, self._me.run, self._me.leg + 1, self._me.scope)
                 self._mailbox.reader = self._me
             return ending
 
@@ -112,11 +112,11 @@ class _Run:
         budget = Budget(self._seconds, self._around.now)
         self._reporter = reporter = Reporter(self._connection, self._config, self._me, budget)
         reporter.start("command")
-        after: Resume | NextLeg | Verdict | None = Resume(start.prompt)
+        after: Resume | NextLeg | LegResult | None = Resume(start.prompt)
         while isinstance(after, Resume):
             with _fresh_notes() as notes:
                 exit = self._attempt(after.text, start.token, budget, notes)
-                own_word, handoff = notes.verdict(OWN_WORD), notes.read(HANDED_OFF)
+                own_word, handoff = notes.read_result(OWN_WORD), notes.read(HANDED_OFF)
             after = self._after(exit, handoff)
             if exit.interruption or isinstance(after, Resume):
                 self._sessions.prepare_to_resume()
@@ -170,11 +170,11 @@ class _Run:
             with contextlib.suppress(OSError):
                 mirror_inbox(self._around.home, self._config, self._me.agent, self._connection.inbox())
 
-    def _after(self, exit: Exit, handoff: str | None) -> Resume | NextLeg | Verdict | None:
+    def _after(self, exit: Exit, handoff: str | None) -> Resume | NextLeg | LegResult | None:
         """What follows an exit: more work, the wrapper's own reason to end the run, or only the evidence."""
         message = exit.interruption.message if exit.interruption else None
         if message and message.kind == "stop":
-            return verdict_of(message)
+            return result_of_order(message)
         if self._sessions.shows_life:
             self._silence = self._silence.broken()
         after = (
@@ -185,15 +185,15 @@ class _Run:
             self._reporter.nudged(after.cause)
         return stop or after
 
-    def _order_to_stop(self, exit: Exit) -> Verdict | None:
+    def _order_to_stop(self, exit: Exit) -> LegResult | None:
         """One that comes after the exit only keeps further work from starting."""
         if caught := exit.caught or next((each for each in self._signals if each in ENDING_SIGNALS), None):
             return verdict_of_signal(caught)
-        return next((verdict_of(stop) for stop in self._orders.take("stop")), None)
+        return next((result_of_order(stop) for stop in self._orders.take("stop")), None)
 
-    def _after_interrupt(self, exit: Exit) -> Resume | NextLeg | Verdict | None:
+    def _after_interrupt(self, exit: Exit) -> Resume | NextLeg | LegResult | None:
         if self._wrapping_up:
-            return verdict_of(self._wrapping_up)
+            return result_of_order(self._wrapping_up)
         if not exit.interruption:
             return None
         verdict, message = exit.interruption
@@ -201,27 +201,27 @@ class _Run:
             self._wrapping_up = message if message.kind == "wrap_up" else None
             return Resume(message.text)
         if self._orders.spend_limit:
-            return verdict_of(self._orders.spend_limit)
+            return result_of_order(self._orders.spend_limit)
         if self._agent.can_resume:
             return out_of_legs(self._me.leg, self._config.legs.max_legs) or NextLeg(prompt=CARRY_ON)
         return verdict
 
-    def _after_own_exit(self, exit: Exit) -> Resume | Verdict | None:
+    def _after_own_exit(self, exit: Exit) -> Resume | LegResult | None:
         ending = decide(exit.evidence)
         if ending.sign == "unfinished" and self._orders.spend_limit:
-            return verdict_of(self._orders.spend_limit)
+            return result_of_order(self._orders.spend_limit)
         if not self._agent.can_resume or self._orders.spend_limit:
             return None
         if ending.sign == "unfinished":
             cause = self._agent.empty_cause
             ruling = self._silence.after_empty(cause, self._config.replies.max_nudges)
             self._silence = ruling.silence
-            return Resume(ruling.nudge, cause) if ruling.nudge else Verdict("silent_stop", ruling.reason)
+            return Resume(ruling.nudge, cause) if ruling.nudge else LegResult("silent_stop", ruling.reason)
         nudges = self._orders.take("nudge") if ending.outcome == "done" else []
         return Resume(as_prompt(*nudges)) if nudges else None
 
 
-def _told_by(witness: Witness, verdict: Verdict | None) -> list[Evidence]:
+def _told_by(witness: Witness, verdict: LegResult | None) -> list[Evidence]:
     return [Evidence(witness=witness, sign=verdict.outcome, reason=verdict.reason)] if verdict else []
 
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import psutil
 
-from ops_agents import joining
 from ops_agents.clis.command_line import CommandLine
 from ops_agents.clis.contract import Cli, Environment
 from ops_agents.clis.reader import Reader
 from ops_agents.clis.registry import CLIS
 from ops_agents.hooks.spool import CLAIMED, Spool
+from ops_agents.legs import joining
 
 _CLOCK_SLACK = 1.0  # The system tells a process's start only roughly.
 

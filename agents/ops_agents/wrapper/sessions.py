@@ -14,9 +14,9 @@ from ops_agents.clis.dialect import START
 from ops_agents.clis.registry import CLIS
 from ops_agents.clis.stream import StreamTail
 from ops_agents.hooks.spool import CLAIMED, Spool
-from ops_agents.joining import Joined
+from ops_agents.legs.joining import LegIdentity
 from ops_agents.legs.reporter import Reporter
-from ops_agents.replies import Reply
+from ops_agents.replies.reply import Reply
 from ops_agents.sessions.counting import PublishedCounts
 from ops_agents.sessions.hook_files import HookNote, SessionOrigin
 from ops_agents.sessions.session import WatchedSession
@@ -40,7 +40,7 @@ class WrappedSessions:
         self._run_began_at = time.time()
         self._sought_at = 0.0
 
-    def begin_execution(self, reporter: Reporter, me: Joined) -> None:
+    def begin_execution(self, reporter: Reporter, me: LegIdentity) -> None:
         self._reporter, self._me, self.began_at = reporter, me, time.time()
         self.current, self.turns, self.shows_life = {}, 0, False
 

@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 
 from ops_bus.client import inboxes, stream
-from ops_bus.client.errors import denies, heed_cancellation
-from ops_bus.client.link import LINK_ERRORS, BusDown, Link, close_link, open_link
+from ops_bus.client.errors import LINK_ERRORS, BusDown, denies, heed_cancellation
+from ops_bus.client.link import Link, close_link, open_link
 from ops_bus.config.schema import Config
 from ops_bus.credentials import credentials_in, without
 from ops_bus.events import codec

@@ -7,7 +7,7 @@ from typing import Literal
 
 import msgspec
 
-from ops_agents.jobs.commands import Workplace
+from ops_agents.jobs.commands import CommandRunner
 from ops_bus.config.work import CommandLine, CommandTable
 from ops_bus.home import Home
 from ops_bus.ids import content_id
@@ -25,7 +25,7 @@ async def file_by_command(
 
 
 async def feed(home: Home, command: CommandLine, data: object, timeout: float) -> bytes:
-    workplace = Workplace.of(CommandTable(), home)
+    workplace = CommandRunner.of(CommandTable(), home)
     result = await workplace.run(command, timeout, msgspec.json.encode(data) + b"\n")
     if result.error:
         raise Undelivered(result.error)

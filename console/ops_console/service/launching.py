@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from ops_agents.joining import detached
+from ops_agents.legs.joining import detached
 from ops_bus.home import Home
 from ops_bus.server.local import LocalServer
 from ops_console.health import Presence, find_service

@@ -5,7 +5,8 @@ import secrets
 import socket
 import time
 
-from ops_bus.client.link import BusDown, Link
+from ops_bus.client.errors import BusDown
+from ops_bus.client.link import Link
 from ops_bus.client.stream import store
 from ops_bus.events import codec
 from ops_bus.events.base import Event

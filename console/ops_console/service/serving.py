@@ -11,8 +11,8 @@ from collections.abc import Awaitable, Callable
 import msgspec
 from filelock import FileLock, Timeout
 
-from ops_agents.sidecar import run_sidecar
-from ops_bus.client.link import is_shared
+from ops_agents.sidecar.running import run_sidecar
+from ops_bus.client.address import is_shared
 from ops_bus.config.schema import Config
 from ops_bus.discovery import modules_of
 from ops_bus.events.watch import PolicyApplied

@@ -7,8 +7,10 @@ import msgspec
 from nats.aio.msg import Msg
 
 from ops_bus import subjects
-from ops_bus.client.errors import cause_of, heed_cancellation
-from ops_bus.client.link import LINK_ERRORS, BusDown, Link, close_link, ensure_stream, is_shared, open_link
+from ops_bus.client.address import is_shared
+from ops_bus.client.errors import LINK_ERRORS, BusDown, cause_of, heed_cancellation
+from ops_bus.client.link import Link, close_link, open_link
+from ops_bus.client.stream import ensure_stream
 from ops_bus.config.file import BadConfig, read_config
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event

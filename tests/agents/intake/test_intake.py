@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from ops_agents.intake import Intake, excerpt
 from ops_agents.intake.excerpts import mask
 from ops_agents.intake.turns import measure_call, measure_turn
-from ops_agents.replies import Call, Reply
+from ops_agents.replies.reply import Call, Reply
 from ops_bus.config.schema import Config, config_from
 from ops_bus.events import codec
 from ops_bus.events.labels import HookFired

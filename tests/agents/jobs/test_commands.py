@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from ops_agents.intake import Intake
-from ops_agents.jobs import readings
-from ops_agents.jobs.commands import Unfit, Workplace
+from ops_agents.jobs import sensors
+from ops_agents.jobs.commands import CannotStart, CommandRunner
 from ops_bus.config.schema import Config
 from ops_bus.config.work import CommandTable
 from ops_bus.events.work import MAX_LINES
@@ -14,7 +14,7 @@ from tests.support.race import is_gone
 
 
 def read_output(text, *scrub):
-    return readings.read_output(text, Intake(Config()), *scrub)
+    return sensors.read_output(text, Intake(Config()), *scrub)
 
 
 ESCAPING = """
@@ -27,24 +27,24 @@ with open("/dev/stderr", "wb") as flood:
 
 
 async def test_a_command_that_floods_is_killed_with_the_children_that_left_its_group(home):
-    result = await Workplace.of(CommandTable(), home).run([sys.executable, "-c", ESCAPING], 120)
+    result = await CommandRunner.of(CommandTable(), home).run([sys.executable, "-c", ESCAPING], 120)
     assert "more than the limit" in result.error
     await soon_async(lambda: is_gone(int(result.output)))
 
 
 async def test_a_child_that_keeps_the_output_open_does_not_hold_up_the_result(home):
-    result = await Workplace.of(CommandTable(), home).run("sh -c 'sleep 600 & echo $!'", 120)
+    result = await CommandRunner.of(CommandTable(), home).run("sh -c 'sleep 600 & echo $!'", 120)
     assert result.error == ""
     await soon_async(lambda: is_gone(int(result.output)))
 
 
 async def test_no_shell_reads_a_command_given_as_text(home):
-    result = await Workplace.of(CommandTable(), home).run("echo '$HOME  x' ; *", 120)
+    result = await CommandRunner.of(CommandTable(), home).run("echo '$HOME  x' ; *", 120)
     assert result.output == b"$HOME  x ; *\n"
 
 
 async def test_a_credential_stays_out_of_the_error(home):
-    place = Workplace.of(CommandTable(env={"KEY": "hunter-two"}, credentials=("KEY",)), home)
+    place = CommandRunner.of(CommandTable(env={"KEY": "hunter-two"}, credentials=("KEY",)), home)
     assert (await place.run(["sh", "-c", "echo bad $KEY; exit 1"], 120)).error == "exit status 1: bad $KEY"
 
 
@@ -53,8 +53,8 @@ async def test_a_credential_stays_out_of_the_error(home):
     [(CommandTable(credentials=("NO_SUCH_KEY",)), "NO_SUCH_KEY"), (CommandTable(cwd="gone"), "not a folder")],
 )
 def test_a_command_without_what_it_needs_is_unfit(home, table, cause):
-    with pytest.raises(Unfit, match=cause):
-        Workplace.of(table, home)
+    with pytest.raises(CannotStart, match=cause):
+        CommandRunner.of(table, home)
 
 
 @pytest.mark.parametrize(
@@ -101,6 +101,6 @@ def test_a_sensors_tasks_are_masked_and_keep_their_identity_and_parent():
 
 
 def test_a_credential_is_removed_however_json_escapes_it(home):
-    place = Workplace.of(CommandTable(env={"KEY": 'pä"ss/word'}, credentials=("KEY",)), home)
+    place = CommandRunner.of(CommandTable(env={"KEY": 'pä"ss/word'}, credentials=("KEY",)), home)
     line = json.dumps({"type": "finding", "title": 'saw pä"ss/word'})
     assert [each.title for each in read_output(line, place.without_credentials).events] == ["saw $KEY"]

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from ops_agents.intake import Intake
-from ops_agents.jobs.readings import read_output
+from ops_agents.jobs.sensors import read_output
 from ops_bus.config.schema import Config
 from ops_console.cli import main
 

@@ -8,7 +8,7 @@ from msgspec.structs import astuple
 from openai.types.chat import ChatCompletion
 
 from ops_agents.intake import Intake
-from ops_agents.replies import classify
+from ops_agents.replies.providers import classify
 from ops_bus.config.schema import Config
 from tests.support.replies import (
     FUNCTION_CALL,

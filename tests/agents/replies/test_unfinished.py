@@ -1,9 +1,9 @@
 # ruff: noqa: RUF001
 import pytest
 
-from ops_agents import silence
-from ops_agents.replies.reply import Call, Ending, judged
-from ops_agents.silence import Silence, empty_cause
+from ops_agents.replies import empty_replies
+from ops_agents.replies.empty_replies import EmptyReplies, empty_cause
+from ops_agents.replies.reply import Call, FinishReason, judged
 
 INVOKE = '<invoke name="Bash">\n<parameter name="command">make check</parameter>\n</invoke>'
 JSON_CALL = '{"name": "bash", "arguments": {"command": "echo \\"}\\" {"}}'
@@ -46,7 +46,7 @@ CALLS = [
     f'{{"id": "call_1", "type": "function", "function": {JSON_CALL}}}',
 ]
 UNFINISHED = {
-    silence.PLACEHOLDER: [
+    empty_replies.PLACEHOLDER: [
         *("[no response text]", "(No output)", "<empty>", "[Assistant is thinking...]", "[[empty]]"),
         *(
             "*(no content)*",
@@ -62,7 +62,7 @@ UNFINISHED = {
         *("«no response»", "「応答なし」", "_No output_"),
         *("<answer></answer>", "<!-- nothing -->", "No response requested.", "<think>Hm.</think>(silence)"),
     ],
-    silence.PUNCTUATION: [
+    empty_replies.PUNCTUATION: [
         "...",
         "…",
         ".",
@@ -75,7 +75,7 @@ UNFINISHED = {
         "```\n```",
         "```json\n\n```",
     ],
-    silence.PRINTED_CALL: [
+    empty_replies.PRINTED_CALL: [
         *CALLS,
         *(f'I will run the 5" check now.\n\n{call}\n' for call in CALLS),
         *(f"Next:\n```xml\n{call}\n```" for call in CALLS),
@@ -83,7 +83,7 @@ UNFINISHED = {
         f"Let me look. {INVOKE}",
         *(INVOKE + filler for filler in (".", "\n.", "\n\n(no content)")),
     ],
-    silence.ANNOUNCEMENT: [
+    empty_replies.ANNOUNCEMENT: [
         *(
             "That covers the parser. Now let me update the tests:",
             "次にテストを更新します：",
@@ -148,10 +148,10 @@ def test_an_announcement_of_a_real_call_is_its_text():
 
 
 def test_a_reply_that_the_token_limit_ends_at_a_colon_is_truncated():
-    assert judged(Ending.CUT_OFF, text="The causes are:").kind == "truncated"
+    assert judged(FinishReason.CUT_OFF, text="The causes are:").kind == "truncated"
 
 
 def test_the_nudge_says_what_is_missing():
-    nudge = Silence().after_empty(silence.PRINTED_CALL, 3).nudge
+    nudge = EmptyReplies().after_empty(empty_replies.PRINTED_CALL, 3).nudge
     assert "unfinished (a tool call printed as text). Nothing was run." in nudge
-    assert "Two unfinished replies" in Silence(1, 1).after_empty(silence.ANNOUNCEMENT, 3).reason
+    assert "Two unfinished replies" in EmptyReplies(1, 1).after_empty(empty_replies.ANNOUNCEMENT, 3).reason

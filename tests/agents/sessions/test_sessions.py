@@ -10,7 +10,7 @@ import pytest
 
 from ops_agents.hooks.inbox import DEFAULT_MAX_NUDGES
 from ops_agents.hooks.spool import CLAIMED, NOTES
-from ops_agents.joining import Joined
+from ops_agents.legs.joining import LegIdentity
 from ops_bus.config.schema import Config
 from ops_bus.events.challenges import ChallengeRaised
 from ops_bus.events.findings import FindingRaised
@@ -295,7 +295,7 @@ def test_text_reaches_the_bus_masked_or_not_at_all(home, config, hidden):
 @pytest.fixture
 def wrapped(home, night, monkeypatch):
     night.timeline.agent("nightly", LegStarted(run="r1"))
-    for name, value in Joined("nightly", "r1").environment().items():
+    for name, value in LegIdentity("nightly", "r1").environment().items():
         monkeypatch.setenv(name, value)
     return Cli(home).begin()
 

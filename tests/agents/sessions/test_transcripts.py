@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from ops_agents.joining import Joined
+from ops_agents.legs.joining import LegIdentity
 from ops_console.rules.runs.rows import Leg, Run
 from ops_console.rules.runs.sessions import Session
 from tests.support import transcripts as t
@@ -181,7 +181,7 @@ def test_real_transcripts_followed_as_they_grow_give_the_expected_counts(shared_
 def test_what_follows_under_a_wrapper_is_not_the_attached_runs(cli, file, home, tmp_path, monkeypatch):
     file.reply("m1", text("Done."), stop="end_turn")
     cli.stop("Done."), cli.SessionEnd()
-    for name, value in (Joined("nightly", "r1").environment() | {"OPS_NOTES": str(tmp_path)}).items():
+    for name, value in (LegIdentity("nightly", "r1").environment() | {"OPS_NOTES": str(tmp_path)}).items():
         monkeypatch.setenv(name, value)
     cli.begin("resume")
     file.user("Go on.").reply("m2", tool_use("a")).result("a").error("Invalid API key")

@@ -8,8 +8,8 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from ops_agents.sidecar import run_sidecar
-from ops_agents.sidecar.duties import leftovers, pulse
+from ops_agents.sidecar import health, leftovers
+from ops_agents.sidecar.running import run_sidecar
 from ops_bus.events import codec
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import SidecarAlive
@@ -44,7 +44,7 @@ def finding(title):
 
 async def test_it_ships_what_one_shot_processes_left_in_order(home, server):
     written = [str(number) for number in range(30)]
-    async with sidecar(home, leftovers.perform):
+    async with sidecar(home, leftovers.ship_leftovers):
         for title in written:
             post(home, SCOUT, finding(title))
             await asyncio.sleep(0.01)
@@ -57,14 +57,14 @@ async def test_it_leaves_a_live_writer_alone_and_takes_over_when_it_dies(home, s
     alive.append(finding("the writer's"))
     post(home, SCOUT, finding("left"))
     (Folder(home).path / ".DS_Store").write_text("stray")
-    async with sidecar(home, leftovers.perform):
+    async with sidecar(home, leftovers.ship_leftovers):
         assert titles(await soon_async(lambda: log_of(home))) == ["left"]
         alive.abandon()
         await soon_async(lambda: titles(log_of(home)) == ["left", "the writer's"])
 
 
 async def test_it_waits_out_a_bus_outage(home, server):
-    async with sidecar(home, leftovers.perform, pulse.perform):
+    async with sidecar(home, leftovers.ship_leftovers, health.send_heartbeats):
         assert (await soon_async(lambda: log_of(home)))[0].event == SidecarAlive()
         await asyncio.to_thread(server.stop)
         post(home, SCOUT, finding("meanwhile"))
@@ -87,7 +87,7 @@ async def test_a_duty_that_fails_is_logged_and_started_again(home, server, caplo
     stored = await soon_async(lambda: log_of(home))
     assert {(item.sender.name, item.event.title) for item in stored} == {("scout",) * 2, ("writer",) * 2}
     assert "first time" in caplog.text
-    assert attempts[0].courier.connections == 1
+    assert attempts[0].shipper.connections == 1
 
 
 async def test_a_second_sidecar_of_one_home_waits_its_turn(home, caplog):

@@ -10,7 +10,8 @@ import msgspec
 import pytest
 
 import ops_bus
-from ops_bus.client.clients import Client, QuestionRefused
+from ops_bus.client.clients import Client
+from ops_bus.client.inboxes import QuestionRefused
 from ops_bus.events import codec
 from ops_bus.events.findings import FindingDecided, FindingRaised
 from ops_bus.events.runs import Heartbeat

@@ -6,11 +6,11 @@ import random
 import msgspec
 import pytest
 
-from ops_agents.sidecar import run_sidecar
-from ops_agents.sidecar.duties import leftovers
+from ops_agents.sidecar import leftovers
+from ops_agents.sidecar.running import run_sidecar
 from ops_bus.client import buckets
 from ops_bus.client.clients import Client
-from ops_bus.client.link import LINK_ERRORS
+from ops_bus.client.errors import LINK_ERRORS
 from ops_bus.events import codec
 from ops_bus.events.findings import FindingDecided, FindingRaised
 from ops_bus.home import Home
@@ -142,7 +142,7 @@ async def test_a_sidecar_ships_for_its_own_agents_only(cluster, console, tmp_pat
     home = Home.at(tmp_path)
     for name in ("stranger", "writer"):
         post(home, Sender(Role.AGENT, name), codec.encode(FindingRaised(title=name)))
-    sidecar = asyncio.create_task(run_sidecar(home, cluster.config("web-1"), [leftovers.perform]))
+    sidecar = asyncio.create_task(run_sidecar(home, cluster.config("web-1"), [leftovers.ship_leftovers]))
     await soon_async(lambda: "permissions violation" in caplog.text and len(Folder(home).names()) == 1)
     sidecar.cancel()
     await asyncio.wait([sidecar])

@@ -8,7 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from ops_bus.client.link import BusDown, ensure_stream, open_link
+from ops_bus.client.errors import BusDown
+from ops_bus.client.link import open_link
+from ops_bus.client.stream import ensure_stream
 from ops_bus.config.schema import config_from
 from ops_bus.server import install
 from ops_bus.server.local import LocalServer, ServerError

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ops_agents import json_lines
+from ops_agents.adapters import json_lines
 from ops_bus.events import codec
 from ops_bus.outbox.folder import FileName, Folder
 from ops_bus.outbox.frames import unframe

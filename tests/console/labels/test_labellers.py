@@ -5,7 +5,7 @@ import psutil
 import pytest
 
 from ops_agents.intake.turns import measure_turn
-from ops_agents.replies import Call
+from ops_agents.replies.reply import Call
 from ops_bus.config.audit import AuditTable, LabellerTable
 from ops_bus.events.labels import HookFired
 from ops_bus.events.runs import HandedOff, Heartbeat, LegEnded, MessageReceived, Nudged, TurnTaken

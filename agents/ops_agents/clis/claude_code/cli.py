@@ -14,7 +14,7 @@ from ops_agents.clis.claude_code.transcript import ClaudeCodeTranscript
 from ops_agents.clis.command_line import CommandLine, Grammar
 from ops_agents.clis.contract import Cli, Environment, folder_in
 from ops_agents.clis.tail import changed_since
-from ops_agents.replies.shapes import text_at
+from ops_agents.replies.fields import text_at
 
 
 class ClaudeCode(Cli):

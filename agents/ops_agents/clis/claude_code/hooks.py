@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ops_agents.clis.dialect import AFTER_TOOL, FAILURE, NOTICE, Dialect, denial
-from ops_agents.silence import BLANK, empty_cause
+from ops_agents.replies.empty_replies import BLANK, empty_cause
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,8 +6,9 @@ from msgspec.structs import replace
 
 from ops_agents.clis.message import INTERRUPTED, ModelMessage, Observation
 from ops_agents.clis.reader import Reader, text_of
-from ops_agents.replies import Call, Reply, anthropic
-from ops_agents.replies.shapes import count_at, field, list_at, text_at
+from ops_agents.replies.fields import count_at, field, list_at, text_at
+from ops_agents.replies.providers import anthropic
+from ops_agents.replies.reply import Call, Reply
 from ops_bus.events.turns import Tokens, Usage
 from ops_bus.ids import content_id
 

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from ops_agents.clis.claude_code.records import STRUCTURED, SYNTHETIC, ClaudeCodeRecords, words_in
 from ops_agents.clis.message import INTERRUPTED, Observation
 from ops_agents.clis.reader import StreamReader
-from ops_agents.replies import Call
-from ops_agents.replies.shapes import count_at, field, list_at, text_at
+from ops_agents.replies.fields import count_at, field, list_at, text_at
+from ops_agents.replies.reply import Call
 from ops_bus.endings import Sign
 
 _OWN_LIMITS: dict[str, Sign] = {"error_max_turns": "out_of_time", "error_max_budget_usd": "over_spend"}

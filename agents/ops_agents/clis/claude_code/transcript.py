@@ -17,8 +17,8 @@ from ops_agents.clis.claude_code.records import STRUCTURED, SYNTHETIC, ClaudeCod
 from ops_agents.clis.message import TORN, Observation
 from ops_agents.clis.reader import UnknownRecord
 from ops_agents.clis.tail import Tail
-from ops_agents.replies import Call
-from ops_agents.replies.shapes import count_at, field, text_at
+from ops_agents.replies.fields import count_at, field, text_at
+from ops_agents.replies.reply import Call
 
 _BOOKKEEPING = {
     *("agent-color", "agent-name", "agent-setting", "ai-title", "api-request-blob", "api-request-route"),

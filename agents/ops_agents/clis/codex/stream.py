@@ -6,8 +6,8 @@ import msgspec
 
 from ops_agents.clis.reader import names_a_limit
 from ops_agents.clis.stream import ProseReader
-from ops_agents.replies import Call
-from ops_agents.replies.shapes import count_at, field, text_at, tokens_including_cache
+from ops_agents.replies.fields import count_at, field, text_at, tokens_including_cache
+from ops_agents.replies.reply import Call
 from ops_bus.events.turns import Usage
 
 _TOOLS = ("command_execution", "file_change", "mcp_tool_call", "collab_tool_call", "web_search")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ops_agents.clis import dialect
 from ops_agents.clis.dialect import Dialect
-from ops_agents.silence import empty_cause
+from ops_agents.replies.empty_replies import empty_cause
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

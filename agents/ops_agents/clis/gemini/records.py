@@ -4,7 +4,7 @@ import re
 
 from ops_agents.clis.message import Observation
 from ops_agents.clis.reader import Reader
-from ops_agents.replies.shapes import text_at
+from ops_agents.replies.fields import text_at
 
 LOOPED = Observation("looped", "Gemini CLI's own guard against loops stopped it.")
 

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ops_agents.replies.shapes import field
+from ops_agents.replies.fields import field
 
 
 class MessageRow(NamedTuple):

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 
 from ops_agents.clis.dialect import AFTER_TOOL, FAILURE, NOTICE, WAIT_OVER, Dialect
-from ops_agents.silence import empty_cause
+from ops_agents.replies.empty_replies import empty_cause
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -9,17 +9,16 @@ from msgspec import Struct
 
 from ops_agents.clis.message import INTERRUPTED, ModelMessage
 from ops_agents.clis.reader import Reader, names_a_limit
-from ops_agents.replies import Call, Reply
-from ops_agents.replies.reply import Ending, judged
-from ops_agents.replies.shapes import count_at, dollars, field, text_at
+from ops_agents.replies.fields import count_at, dollars, field, text_at
+from ops_agents.replies.reply import Call, FinishReason, Reply, judged
 from ops_bus.events.turns import Tokens, Usage
 
 _ENDINGS = {
-    "stop": Ending.WHOLE,
-    "tool-calls": Ending.WHOLE,
-    "length": Ending.CUT_OFF,
-    "content-filter": Ending.REFUSED,
-    "error": Ending.ERROR,
+    "stop": FinishReason.WHOLE,
+    "tool-calls": FinishReason.WHOLE,
+    "length": FinishReason.CUT_OFF,
+    "content-filter": FinishReason.REFUSED,
+    "error": FinishReason.ERROR,
 }
 _ASKS_AGAIN = ("tool-calls", "unknown")  # Finish reasons after which OpenCode goes on by itself.
 _REJECTED = "The user rejected permission"  # `opencode run` rejects every request. That ends the turn.
@@ -70,7 +69,7 @@ class OpenCodeRecords(Reader):
 
     def _parse(self, message: ModelMessage) -> Reply:
         return judged(
-            _ENDINGS.get(message.stop, Ending.UNKNOWN),
+            _ENDINGS.get(message.stop, FinishReason.UNKNOWN),
             message.stop,
             text="\n".join(part.text for part in message.parts if part.type == "text"),
             thoughts=[part.text for part in message.parts if part.type == "reasoning"],

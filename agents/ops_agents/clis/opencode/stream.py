@@ -7,7 +7,7 @@ import msgspec
 from ops_agents.clis.message import TORN
 from ops_agents.clis.opencode.records import MessageError, MessagePart, OpenCodeRecords
 from ops_agents.clis.reader import StreamReader
-from ops_agents.replies.shapes import text_at
+from ops_agents.replies.fields import text_at
 
 _TYPES = ("step_start", "step_finish", "text", "reasoning", "tool_use", "error")
 

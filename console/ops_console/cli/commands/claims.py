@@ -3,7 +3,7 @@ from contextlib import suppress
 
 import click
 
-from ops_agents.joining import joined
+from ops_agents.legs.joining import joined
 from ops_bus.events.claims import ClaimMade
 from ops_bus.ids import claim_id
 from ops_console.cli.access import admitted, read, write

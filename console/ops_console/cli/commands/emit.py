@@ -24,7 +24,7 @@ def command(file: BinaryIO, agent: str | None, schema: bool) -> None:
 
     A bad line is named and skipped, and makes the exit status 2. The other lines are kept.
     """
-    from ops_agents.json_lines import json_schema, numbered_lines
+    from ops_agents.adapters.json_lines import json_schema, numbered_lines
     from ops_console.publishing import Emitter, Publisher
 
     if schema:

@@ -2,7 +2,7 @@ from typing import Literal, get_args
 
 import click
 
-from ops_agents.joining import joined
+from ops_agents.legs.joining import joined
 from ops_bus.events.base import Event
 from ops_bus.events.findings import FindingDecided, FindingRaised, FindingsMerged, FindingSplit, Severity
 from ops_bus.ids import finding_id

@@ -2,7 +2,7 @@ import os
 
 import click
 
-from ops_agents.joining import AGENT, Joined, joined
+from ops_agents.legs.joining import AGENT, LegIdentity, joined
 from ops_bus.subjects import checked_name
 from ops_console.cli.errors import BadInput, Failure
 from ops_console.cli.options import NAME, examples
@@ -18,10 +18,10 @@ def command(agent: str | None, scope: str | None) -> None:
     agent, it joins that run.
     """
     from ops_agents.legs.origin import checked_scope
-    from ops_agents.tools._environment import recover_environment
+    from ops_agents.tools.environment import recover_environment
 
     try:
-        from ops_agents.tools._server import serve
+        from ops_agents.tools.server import serve
     except ImportError as error:
         raise Failure(str(error)) from error
 
@@ -30,7 +30,7 @@ def command(agent: str | None, scope: str | None) -> None:
         raise click.UsageError("outside `ops-console run`, give --agent")
     run = joined()
     if run is None or run.agent != agent:
-        run = Joined(agent, run="")
+        run = LegIdentity(agent, run="")
     try:
         checked_name(agent)
         run.scope = checked_scope(run.scope if scope is None else scope)

@@ -18,8 +18,8 @@ def command() -> None:
     import logging
     import signal
 
-    from ops_agents.sidecar import run_sidecar
-    from ops_bus.client.link import bus_url
+    from ops_agents.sidecar.running import run_sidecar
+    from ops_bus.client.address import bus_url
 
     home = Home.find()
     config = read_config(home.config)

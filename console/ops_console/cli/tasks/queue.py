@@ -7,7 +7,7 @@ from typing import Any
 import click
 import msgspec
 
-from ops_agents.joining import joined
+from ops_agents.legs.joining import joined
 from ops_bus.events.tasks import LOWEST_PRIORITY, TaskAdded, TaskDecided, TaskEdited
 from ops_bus.formatting import format_cost
 from ops_bus.times import Duration

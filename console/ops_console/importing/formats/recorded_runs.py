@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import msgspec
 
 from ops_agents.intake import Intake
-from ops_agents.replies import Call, Reply
-from ops_agents.silence import empty_cause
+from ops_agents.replies.empty_replies import empty_cause
+from ops_agents.replies.reply import Call, Reply
 from ops_bus.events.base import Event
 from ops_bus.events.history import EndImported, RunImported, TurnImported
 from ops_bus.events.turns import Turn

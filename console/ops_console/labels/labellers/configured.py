@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from ops_agents import process
-from ops_agents.joining import detached
+from ops_agents.legs.joining import detached
 from ops_bus.config.audit import LabellerTable
 from ops_bus.events.labels import Rank
 from ops_console.labels.labellers import LabellerFailed, LabellerVerdict

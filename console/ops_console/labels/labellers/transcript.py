@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 
 from ops_agents.clis.registry import tool_calls
-from ops_agents.replies import Call
+from ops_agents.replies.reply import Call
 from ops_bus.events.labels import Rank
 from ops_console.labels.labellers import LabellerVerdict
 from ops_console.rules.labels import Fire, Label

@@ -5,7 +5,7 @@ import sqlite3
 import time
 from pathlib import Path
 
-from ops_agents.joining import new_run_id
+from ops_agents.legs.joining import new_run_id
 from ops_bus.events.tasks import PatternFound
 from ops_bus.events.work import SensorBid, SensorRan
 from ops_console.queries.patterns import Pattern, patterns_before

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ops_agents.legs.reporter import inferred_end
+from ops_agents.legs.endings import inferred_end
 from ops_bus.endings import Evidence, decide
 from ops_bus.events.incidents import IncidentAcknowledged
 from ops_bus.events.runs import Heartbeat, LegEnded, LegStarted, Progressed, StopOrdered

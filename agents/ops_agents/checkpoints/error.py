@@ -1,2 +1,0 @@
-class CheckpointError(RuntimeError):
-    """A checkpoint could not be saved or loaded."""

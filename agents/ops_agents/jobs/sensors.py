@@ -1,0 +1,114 @@
+"""What a sensor printed, as events."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Callable
+from datetime import UTC, datetime
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from ops_agents.intake import Intake, excerpt
+from ops_agents.jobs.commands import CannotStart, CommandRunner
+from ops_agents.jobs.host import Host, Job, pauses, settle
+from ops_agents.legs.joining import new_run_id
+from ops_bus.config.work import SensorTable
+from ops_bus.events import codec
+from ops_bus.events.claims import ClaimMade
+from ops_bus.events.findings import FindingRaised
+from ops_bus.events.tasks import TaskAdded
+from ops_bus.events.work import MAX_LINES, SensorBid, SensorRan
+from ops_bus.outbox import Receipt
+from ops_bus.subjects import Role, Sender
+
+Printed = TaskAdded | FindingRaised | ClaimMade
+
+
+class SensorOutput(NamedTuple):
+    events: list[Printed]
+    error: str
+
+
+async def win_sensor(host: Host, name: str, table: SensorTable) -> Job | None:
+    bid = SensorBid(sensor=name, bid=new_run_id())
+    return _sense(host, bid, table) if (await settle(host, bid, "sensor"))["won"] else None
+
+
+async def _sense(host: Host, bid: SensorBid, table: SensorTable) -> None:
+    began = time.monotonic()
+    ran = SensorRan(bid=bid.bid, error="the sidecar was stopped meanwhile")
+    try:
+        place = CommandRunner.of(table, host.home)
+        result = await place.run(table.command, table.timeout)
+        output = result.output.decode("utf-8-sig", "replace")
+        events, error = read_output(output, Intake(host.config), place.without_credentials)
+        # With no await in between, they ship together: no worker takes a parent before its subtasks are in.
+        receipts = [host.publish(event, agent=bid.sensor) for event in events]
+        printed = Counter(map(type, events))
+        ran = SensorRan(
+            bid=bid.bid,
+            error=result.error or error,
+            seconds=time.monotonic() - began,
+            tasks=printed[TaskAdded],
+            findings=printed[FindingRaised],
+            claims=printed[ClaimMade],
+        )
+        ran = replace(ran, error=ran.error or await objection_to(host, bid, receipts))
+    except (CannotStart, OSError) as error:
+        ran = SensorRan(bid=bid.bid, error=f"it cannot start: {error}")
+    finally:
+        host.publish(replace(ran, seconds=ran.seconds or time.monotonic() - began))
+
+
+def read_output(
+    text: str, intake: Intake, scrub: Callable[[Any], Any] = lambda fields: fields
+) -> SensorOutput:
+    """A bad line fails the run, and costs no other line. `scrub` gets each line with its escapes undone."""
+    if text.strip().count("\n") >= MAX_LINES:
+        return SensorOutput([], f"it printed more than the limit of {MAX_LINES:,} lines")
+    events, errors = [], []
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            events += [_event(scrub(msgspec.json.decode(line)), intake)] if line.strip() else []
+        except (ValueError, msgspec.DecodeError, RecursionError) as error:
+            errors.append(excerpt(f"line {number} is not a task, finding or claim: {error}", 300))
+    more = f" (and {len(errors) - 1} more bad lines)" if len(errors) > 1 else ""
+    return SensorOutput(events, errors[0] + more if errors else "")
+
+
+def _event(fields: Any, intake: Intake) -> Printed:
+    if isinstance(fields, dict):
+        fields = {name: value for name, value in fields.items() if value is not None}
+        if isinstance(fields.get("not_before"), str):
+            moment = datetime.fromisoformat(fields["not_before"])
+            fields["not_before"] = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    event: Printed = intake.admit(msgspec.convert(fields, Printed))
+    try:
+        codec.decode(codec.encode(event))  # Masking may have made a field too long.
+    except OverflowError as error:
+        raise ValueError(str(error)) from None
+    return event
+
+
+async def objection_to(host: Host, bid: SensorBid, receipts: list[Receipt]) -> str:
+    """Empty once all of it has been applied. It waits out an outage of the bus or the service."""
+    for source, of_one_file in groupby(receipts, key=lambda receipt: receipt.source):
+        if not source:
+            return "the outbox had no room for what it printed"
+        if objection := await _await_fold(host, bid, source, [receipt.place for receipt in of_one_file]):
+            return objection
+    return ""
+
+
+async def _await_fold(host: Host, bid: SensorBid, source: str, places: list[int]) -> str:
+    waits = pauses()
+    while True:
+        await asyncio.sleep(next(waits))
+        answer = await host.ask("printed", bid=bid.bid, source=source, first=places[0], last=places[-1])
+        if answer and answer["folded"]:
+            return str(answer["refusal"])
+        if host.shipper.is_denied(Sender(Role.AGENT, bid.sensor)):
+            return f"what it printed waits on {host.name}, which may not publish as the agent {bid.sensor}"

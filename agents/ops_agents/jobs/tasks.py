@@ -1,0 +1,103 @@
+"""Taking a lease, and starting the process that works under it."""
+
+import asyncio
+import shutil
+import subprocess
+import sys
+import time
+from typing import Any
+
+import msgspec
+
+from ops_agents.jobs.attempt import Assignment
+from ops_agents.jobs.commands import CannotStart, CommandRunner
+from ops_agents.jobs.host import Host, Job, settle
+from ops_agents.legs.joining import new_run_id
+from ops_agents.process import CommandResult
+from ops_bus.config.work import CheckTable, WorkerTable, words_of
+from ops_bus.events.work import AttemptEnded, CheckBid, CheckRan, LeaseBid
+from ops_bus.home import Home
+
+KEEP_FOLDERS = 7 * 86400
+
+
+async def win_lease(host: Host, name: str, table: WorkerTable) -> Job | None:
+    """Raises Unfit before it bids, so that a broken worker uses up no task's attempts."""
+    place = CommandRunner.of(table, host.home)
+    place.argv(table.before or table.command)  # `before` may create the other programs.
+    bid = LeaseBid(
+        worker=name,
+        bid=new_run_id(),
+        verifies=bool(table.verify),
+        follows_up=bool(table.verify or table.after),
+    )
+    task = (await settle(host, bid, "lease"))["task"]
+    if task is None:
+        return None
+    assignment = Assignment(
+        worker=name,
+        lease=bid.bid,
+        task=task,
+        command=words_of(table.command),
+        before=words_of(table.before),
+        verify=words_of(table.verify),
+        after=words_of(table.after),
+        budget=float(table.budget),
+        timeout=float(table.timeout),
+    )
+    try:
+        return _reap(_start(host.home, assignment, place.with_variables(**_task_variables(task))))
+    except (OSError, ValueError) as error:
+        host.publish(AttemptEnded(lease=bid.bid, step="command", error=str(error)), agent=name)
+        return None
+
+
+async def win_check(host: Host, name: str, table: CheckTable) -> Job | None:
+    bid = CheckBid(check=name, bid=new_run_id())
+    task = (await settle(host, bid, "check"))["task"]
+    return _check(host, bid, table, task) if task else None
+
+
+def remove_old_folders(home: Home) -> None:
+    for folder in home.subfolder("work").iterdir():
+        if all(time.time() - file.stat().st_mtime > KEEP_FOLDERS for file in [folder, *folder.glob("*")]):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _start(home: Home, assignment: Assignment, place: CommandRunner) -> subprocess.Popen[bytes]:
+    """In a session of its own: the work goes on when the sidecar stops."""
+    folder = home.subfolder("work") / assignment.lease
+    folder.mkdir()
+    task_file = folder / "task.json"
+    task_file.write_bytes(msgspec.json.encode(assignment.task) + b"\n")
+    (folder / "assignment.json").write_bytes(msgspec.json.encode(assignment))
+    with task_file.open("rb") as task, (folder / "output.log").open("ab") as log:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", "ops_agents.jobs.attempt", str(folder / "assignment.json")],
+            cwd=place.cwd,
+            env=place.env | {"OPS_TASK_FILE": str(task_file)},
+            stdin=task,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+
+
+async def _reap(process: subprocess.Popen[bytes]) -> None:
+    while process.poll() is None:
+        await asyncio.sleep(0.05)
+
+
+async def _check(host: Host, bid: CheckBid, table: CheckTable, task: dict[str, Any]) -> None:
+    try:
+        place = CommandRunner.of(table, host.home).with_variables(**_task_variables(task))
+        result = await place.run(table.command, table.timeout, msgspec.json.encode(task) + b"\n")
+    except (CannotStart, OSError) as error:
+        result = CommandResult(f"it cannot start: {error}")
+    host.publish(CheckRan(task=task["id"], bid=bid.bid, error=result.error, output=result.last_words))
+
+
+def _task_variables(task: dict[str, Any]) -> dict[str, str]:
+    """The environment cannot hold a NUL. The whole task is on standard input."""
+    names = ("id", "key", "subject", "attempt")
+    return {f"OPS_TASK_{name.upper()}": str(task[name]).replace("\0", " ") for name in names}

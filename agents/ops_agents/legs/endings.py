@@ -1,0 +1,73 @@
+"""How a leg ends: its result, and the result that follows from an order, a limit or its last reply."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from ops_agents.intake import excerpt
+from ops_agents.replies.reply import Reply, last_words
+from ops_bus.endings import Evidence, Outcome, Sign, decide
+from ops_bus.events.runs import LegEnded
+from ops_bus.formatting import format_duration
+from ops_bus.mail import Message
+
+MAX_REASON = 2000
+
+
+class LegResult(NamedTuple):
+    """A leg's outcome, and a sentence that says why."""
+
+    outcome: Outcome
+    reason: str
+
+
+class Halted(Exception):
+    """An adapter left its framework's loop, because the run has ended or the leg is out of time.
+
+    It is no failure: the leg keeps its result. `history` is the conversation so far, in the framework's
+    own messages and fit to resume from.
+    """
+
+    def __init__(self, reason: str, history: list[Any]) -> None:
+        super().__init__(reason)
+        self.history = history
+
+
+def result_of_order(order: Message) -> LegResult:
+    """How a `stop` or a `wrap_up` ends the run."""
+    if order.kind == "stop":
+        return LegResult("stopped", order.text or "The operator stopped the run.")
+    return LegResult("over_spend", "The run reached its spend limit and was asked to wrap up.")
+
+
+def out_of_legs(number: int, max_legs: int) -> LegResult | None:
+    """How the run ends if leg `number` may have no successor."""
+    if number < max_legs:
+        return None
+    return LegResult("out_of_time", f"It needed more than the {max_legs} legs that legs.max_legs allows.")
+
+
+def result_on_leaving(last: Reply | None, findings: int, spent_budget: float | None) -> LegResult:
+    """For a leg that said neither `done` nor `handoff`. `spent_budget` is its budget, if that ran out."""
+    seen: list[tuple[Sign, str]] = [last_words(last) if last else _without_turns(findings)]
+    if spent_budget is not None and seen[0][0] == "unfinished":
+        budget = format_duration(spent_budget)
+        seen.append(("out_of_time", f"Its budget of {budget} ran out, with no handoff."))
+    ending = decide(Evidence(witness="own", sign=sign, reason=reason) for sign, reason in seen)
+    return LegResult(ending.outcome, ending.reason)
+
+
+def inferred_end(run: str, leg: int, evidence: Iterable[Evidence], elapsed: float) -> LegEnded:
+    """The event for a leg whose end the wrapper or the sidecar saw from outside."""
+    seen = tuple(replace(each, reason=excerpt(each.reason, MAX_REASON)) for each in evidence)
+    outcome, reason, _ = decide(seen)
+    return LegEnded(
+        run=run, leg=leg, outcome=outcome, reason=reason, elapsed=elapsed, inferred=True, evidence=seen
+    )
+
+
+def _without_turns(findings: int) -> tuple[Sign, str]:
+    if findings:
+        return "done", f"It reported {findings} finding{'s' * (findings > 1)}."
+    return "unfinished", "It ended with no turn and no finding, without saying that it was done."

@@ -1,1 +1,0 @@
-"""Each module here with an `async def perform(host)` runs for as long as the sidecar does."""

@@ -1,0 +1,87 @@
+"""The tools over MCP, on standard input and output."""
+
+import asyncio
+from functools import partial
+from importlib.metadata import version
+from typing import Any
+
+import msgspec
+
+from ops_agents.adapters.extras import needs_extra
+from ops_agents.intake import Intake
+from ops_agents.legs.context import Connection, LegContext, answer_to
+from ops_agents.legs.joining import LegIdentity
+from ops_agents.tools.catalogue import TOOLS
+from ops_agents.tools.runner import ToolRunner
+from ops_bus.events.runs import MessageReceived
+from ops_bus.mail import Inbox, Message
+
+with needs_extra("mcp"):
+    from mcp import types
+    from mcp.server.lowlevel import Server
+    from mcp.server.stdio import stdio_server
+
+INSTRUCTIONS = (
+    "You work unattended, under ops-console's watch. Read your inbox when you start and before you finish, "
+    "and answer every challenge in it. Raise each problem that a person should know about as a finding."
+)
+
+
+def serve(identity: LegIdentity) -> None:
+    """Until the client closes the input."""
+    context = LegContext.current()
+    connection = context.connect(identity.agent)
+    try:
+        inbox = partial(_read_inbox, connection, identity, set())
+        asyncio.run(_serve(ToolRunner(connection, identity, Intake(context.config), inbox)))
+    finally:
+        connection.close()
+
+
+def _read_inbox(connection: Connection, reader: LegIdentity, taken: set[str]) -> list[Message]:
+    """Asked for, since the pushed inbox may lag behind what another agent was just told is recorded."""
+    inbox = msgspec.convert(answer_to(connection, "inbox") or {}, Inbox)
+    new = [each for each in inbox.messages if each.id not in taken and each.is_for(reader.run, reader.leg)]
+    for message in new:
+        if message.kind not in (
+            "stop",
+            "wrap_up",
+        ):  # Those are for the wrapper or hook that can enforce them.
+            taken.add(message.id)
+            connection.publish(MessageReceived(message=message.id))
+    return new
+
+
+async def _serve(speaker: ToolRunner) -> None:
+    one_at_a_time = asyncio.Lock()
+
+    async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_described(name) for name in TOOLS])
+
+    async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        async with one_at_a_time:
+            text, failed = await asyncio.to_thread(speaker.call, params.name, params.arguments)
+        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
+
+    server = Server(
+        "ops-console",
+        version=version("ops-console"),
+        instructions=INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+    async with stdio_server() as (reading, writing):
+        await server.run(reading, writing, server.create_initialization_options())
+
+
+def _described(name: str) -> types.Tool:
+    tool = TOOLS[name]
+    return types.Tool(
+        name=name,
+        description=tool.description(),
+        input_schema=tool.schema(),
+        # They only add to the watch's own record. Unattended, Codex refuses a tool that may do more.
+        annotations=types.ToolAnnotations(
+            read_only_hint=tool.only_reads, destructive_hint=False, open_world_hint=False
+        ),
+    )

@@ -23,7 +23,7 @@ from ops_bus.events.base import Event
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import HandedOff, LegEnded, MessageReceived
 from ops_bus.ids import finding_id
-from ops_bus.mail import Message, MessageKind
+from ops_bus.messages import Message, MessageKind
 
 __all__ = ["Seen", "watch"]
 

@@ -16,14 +16,13 @@ from ops_agents.clis.registry import WITH_HOOKS
 from ops_agents.clis.settings import BadSettings
 from ops_agents.sessions.hook_files import latest_session
 from ops_bus.client.address import bus_url, is_shared
-from ops_bus.client.errors import BusDown
-from ops_bus.client.link import close_link, open_link
+from ops_bus.client.link import BusDown, close_link, open_link
 from ops_bus.config.file import BadConfig, read_config
 from ops_bus.config.schema import Config
 from ops_bus.events.watch import Probe
 from ops_bus.formatting import format_ago
 from ops_bus.home import Home
-from ops_bus.outbox.folder import Folder
+from ops_bus.outbox.folder import OutboxFolder
 from ops_bus.server.install import MissingProgram
 from ops_bus.server.local import ServerError, checked_program
 from ops_bus.value import Value
@@ -88,7 +87,7 @@ def _host_of_agents(home: Home, config: Config) -> Iterator[DoctorResult]:
 
 def _home(home: Home) -> DoctorResult:
     try:
-        outbox = home.subfolder(Folder(home).path.name)
+        outbox = home.subfolder(OutboxFolder(home).path.name)
     except OSError as error:
         return _failed("home", str(error), "make it writable, or set OPS_CONSOLE_HOME to another folder")
     if not os.access(outbox, os.W_OK):
@@ -195,7 +194,7 @@ def _path(home: Home) -> DoctorResult:
 
 
 def _outbox(home: Home) -> DoctorResult:
-    if waiting := len(Folder(home).names()):
+    if waiting := len(OutboxFolder(home).names()):
         return _warning("outbox", f"events wait in {counted(waiting, 'file')}", f"{_START}, which ships them")
     return _ok("outbox", "nothing waits")
 

@@ -9,9 +9,9 @@ import time
 from pathlib import Path
 
 from ops_bus.events.findings import FindingRaised
-from ops_bus.events.incidents import IncidentAcknowledged
 from ops_bus.events.runs import LegEnded, TurnTaken
 from ops_bus.events.turns import Tokens, Turn, Usage
+from ops_bus.events.watch import IncidentAcknowledged
 from ops_bus.home import Home
 from ops_console.rules.incidents import Incident
 from tests.benchmarks.figure import Figure

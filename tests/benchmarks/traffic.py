@@ -17,7 +17,7 @@ from ops_bus.events import codec
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import Heartbeat, LegEnded, LegStarted, TurnTaken
 from ops_bus.events.turns import Tokens, Usage
-from ops_bus.outbox.frames import frame, parcels
+from ops_bus.outbox.frames import frame, shipments
 from ops_bus.subjects import STREAM, Role, Sender
 from ops_console.kernel.bookkeeping import Rejection
 from ops_console.store.record import Record
@@ -65,7 +65,7 @@ class Traffic:
         return [
             (subject, codec.encode_batch(parcel.bodies, parcel.source, parcel.first))
             for subject, frames in outboxes.items()
-            for parcel in parcels(self._name, b"".join(frames))
+            for parcel in shipments(self._name, b"".join(frames))
         ]
 
     def _next(self):

@@ -9,7 +9,7 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from ops_bus.client.errors import LINK_ERRORS
+from ops_bus.client.link import LINK_ERRORS
 from ops_bus.client.stream import ensure_stream
 from ops_bus.config.file import parse_config
 from ops_bus.home import Home

@@ -12,8 +12,7 @@ from typing import IO, Any, TypeVar
 
 from ops_agents.checkpoints.packing import CheckpointError, pack, unpack
 from ops_bus.client.buckets import get_object, put_object
-from ops_bus.client.errors import LINK_ERRORS
-from ops_bus.client.link import Link, close_link, open_link
+from ops_bus.client.link import LINK_ERRORS, Link, close_link, open_link
 from ops_bus.config.schema import Config
 from ops_bus.home import Home
 from ops_bus.subjects import Role, Sender, name_from

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import ops_bus
-from ops_bus.events.reviews import ReviewPassed
+from ops_bus.events.challenges import ReviewPassed
 
 AUDIT = (
     "Add alt text to the logo",

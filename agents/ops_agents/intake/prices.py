@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from msgspec.structs import replace
 
 from ops_agents.intake.price_list import Rates, listed_rates
-from ops_bus.config.prices import PriceTable
+from ops_bus.config.watch import PriceTable
 from ops_bus.events.turns import MAX_COST, Share, Tokens, Usage
 
 _RELEASE = re.compile(r"([-@]\d{4}-?\d\d-?\d\d)?(\[\w+\])?$")  # As in -2024-08-06, @20250929 and [1m].

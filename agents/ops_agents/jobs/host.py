@@ -11,7 +11,7 @@ from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
 from ops_bus.events.work import CheckBid, LeaseBid, SensorBid
 from ops_bus.home import Home
-from ops_bus.mail import Message
+from ops_bus.messages import Message
 from ops_bus.outbox import Receipt
 from ops_bus.subjects import Role, Sender, checked_name, name_from
 

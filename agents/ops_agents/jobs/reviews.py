@@ -9,7 +9,7 @@ from ops_agents.jobs.commands import CannotStart, CommandRunner
 from ops_agents.jobs.host import Host
 from ops_agents.wrapper.execution import TIMED_OUT
 from ops_bus.config.work import CommandTable
-from ops_bus.events.reviews import ReviewAbandoned, ReviewTaken
+from ops_bus.events.challenges import ReviewAbandoned, ReviewTaken
 from ops_bus.formatting import format_duration
 
 POLL = 1.0

@@ -14,7 +14,7 @@ from ops_bus.client.inboxes import QuestionRefused
 from ops_bus.config.file import config_or_defaults
 from ops_bus.events.base import Event
 from ops_bus.home import Home
-from ops_bus.mail import Message
+from ops_bus.messages import Message
 from ops_bus.subjects import Role, Sender
 
 

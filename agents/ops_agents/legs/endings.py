@@ -10,7 +10,7 @@ from ops_agents.replies.reply import Reply, last_words
 from ops_bus.endings import Evidence, Outcome, Sign, decide
 from ops_bus.events.runs import LegEnded
 from ops_bus.formatting import format_duration
-from ops_bus.mail import Message
+from ops_bus.messages import Message
 
 MAX_REASON = 2000
 

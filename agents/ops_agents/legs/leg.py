@@ -20,7 +20,7 @@ from ops_agents.legs.steps import Step, step_after
 from ops_agents.replies.empty_replies import EmptyReplies
 from ops_agents.replies.providers import classify
 from ops_agents.replies.reply import Call, Reply
-from ops_bus.mail import Message, MessageKind
+from ops_bus.messages import Message, MessageKind
 from ops_bus.subjects import checked_name
 from ops_bus.times import Duration
 

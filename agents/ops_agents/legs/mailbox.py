@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from ops_agents.legs.context import Connection, answer_to
 from ops_agents.legs.joining import LegIdentity
 from ops_bus.events.runs import MessageReceived
-from ops_bus.mail import Message, MessageKind
+from ops_bus.messages import Message, MessageKind
 
 
 class Mailbox:

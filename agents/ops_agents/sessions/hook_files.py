@@ -13,7 +13,7 @@ from ops_bus.config.schema import Config
 from ops_bus.endings import Outcome
 from ops_bus.events.base import Id, Name
 from ops_bus.home import Home
-from ops_bus.mail import Message
+from ops_bus.messages import Message
 from ops_bus.value import Value
 
 _log = logging.getLogger(__name__)

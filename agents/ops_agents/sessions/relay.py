@@ -17,7 +17,7 @@ from ops_agents.sessions.state import SessionProgress
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
 from ops_bus.home import Home
-from ops_bus.mail import Message
+from ops_bus.messages import Message
 
 _LINGER = 10.0  # A transcript's last lines may follow the last hook.
 _NOTES_AT_ONCE = 500

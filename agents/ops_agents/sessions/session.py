@@ -22,7 +22,7 @@ from ops_bus.config.schema import Config
 from ops_bus.endings import Evidence, Witness
 from ops_bus.events import runs
 from ops_bus.events.base import Event
-from ops_bus.events.sessions import SessionSeen
+from ops_bus.events.runs import SessionSeen
 from ops_bus.events.turns import Usage
 
 _TRANSCRIPT_LAG = 2.0  # Seconds by which a transcript may follow the stream or a hook.

@@ -9,8 +9,8 @@ from ops_agents.jobs.host import Host
 from ops_bus.client import stream
 from ops_bus.client.address import is_shared
 from ops_bus.client.link import Link
-from ops_bus.outbox.folder import FileName, Folder
-from ops_bus.outbox.frames import parcels
+from ops_bus.outbox.folder import FileName, OutboxFolder
+from ops_bus.outbox.frames import shipments
 from ops_bus.subjects import Sender
 
 LOOK_EVERY = 0.2
@@ -21,7 +21,7 @@ _log = logging.getLogger(__name__)
 
 
 async def ship_leftovers(host: Host) -> None:
-    folder = Folder(host.home)
+    folder = OutboxFolder(host.home)
     connections = 1
     async with asyncio.TaskGroup() as tasks:
         leftovers = _Leftovers(folder, tasks)
@@ -40,7 +40,7 @@ async def ship_leftovers(host: Host) -> None:
 class _Leftovers:
     """Each sender's files go in order, and a sender that the bus refuses holds up no other."""
 
-    def __init__(self, folder: Folder, tasks: asyncio.TaskGroup) -> None:
+    def __init__(self, folder: OutboxFolder, tasks: asyncio.TaskGroup) -> None:
         self._folder, self._tasks = folder, tasks
         self._tried: set[str] = set()
         self._busy: set[Sender] = set()
@@ -77,6 +77,6 @@ class _Leftovers:
     async def _ship(self, link: Link, name: FileName) -> None:
         with self._folder.claim(name) as frames:
             if frames is not None:
-                for parcel in parcels(name.source, frames):
+                for parcel in shipments(name.source, frames):
                     await stream.store(link, name.sender, parcel)
                 self._folder.retire(name)

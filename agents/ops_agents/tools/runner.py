@@ -14,8 +14,8 @@ from ops_agents.legs.leg import Leg
 from ops_agents.legs.statements import StatementPublisher
 from ops_agents.tools.catalogue import TOOLS
 from ops_bus.events.base import Event
-from ops_bus.events.reviews import ReviewPassed
-from ops_bus.mail import Message
+from ops_bus.events.challenges import ReviewPassed
+from ops_bus.messages import Message
 from ops_bus.outbox import Receipt
 
 PATIENCE = 5.0

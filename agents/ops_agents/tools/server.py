@@ -14,7 +14,7 @@ from ops_agents.legs.joining import LegIdentity
 from ops_agents.tools.catalogue import TOOLS
 from ops_agents.tools.runner import ToolRunner
 from ops_bus.events.runs import MessageReceived
-from ops_bus.mail import Inbox, Message
+from ops_bus.messages import Inbox, Message
 
 with needs_extra("mcp"):
     from mcp import types

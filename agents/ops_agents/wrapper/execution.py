@@ -15,7 +15,7 @@ from ops_agents.wrapper.child import ENDING_SIGNALS, Child
 from ops_bus.endings import Evidence, Sign
 from ops_bus.formatting import format_duration
 from ops_bus.home import Home
-from ops_bus.mail import Message, MessageKind
+from ops_bus.messages import Message, MessageKind
 from ops_bus.warning import warn_once
 
 TIMED_OUT = 124  # As timeout(1) has it.

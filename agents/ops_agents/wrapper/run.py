@@ -31,7 +31,7 @@ from ops_bus.endings import Evidence, Outcome, Witness, decide
 from ops_bus.events.runs import Progressed
 from ops_bus.home import Home
 from ops_bus.ids import content_id
-from ops_bus.mail import Message
+from ops_bus.messages import Message
 from ops_bus.subjects import checked_name
 from ops_bus.warning import warn_once
 

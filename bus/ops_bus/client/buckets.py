@@ -12,8 +12,7 @@ from nats.errors import NoRespondersError
 from nats.js.errors import BucketNotFoundError, NotFoundError
 from nats.js.object_store import OBJ_CHUNKS_PRE_TEMPLATE, OBJ_STREAM_TEMPLATE, ObjectStore
 
-from ops_bus.client.errors import LINK_ERRORS, BusDown, explain
-from ops_bus.client.link import Link
+from ops_bus.client.link import LINK_ERRORS, BusDown, Link, explain
 from ops_bus.subjects import Role, Sender, checked_name
 
 KEEP_OBJECTS = 86400.0

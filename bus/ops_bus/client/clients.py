@@ -6,18 +6,15 @@ import os
 import threading
 from typing import Any, Self
 
-from ops_bus.client.inboxes import QuestionRefused
 from ops_bus.client.shipper import checked
 from ops_bus.client.thread import ShipperThread
 from ops_bus.config.file import config_or_defaults
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
 from ops_bus.home import Home
-from ops_bus.mail import Message
+from ops_bus.messages import Message
 from ops_bus.outbox import Outbox, Receipt
 from ops_bus.subjects import Role, Sender, checked_name
-
-__all__ = ["AsyncClient", "Client", "QuestionRefused", "Receipt"]
 
 CLOSE_WITHIN = 2.0
 

@@ -7,9 +7,8 @@ from typing import Any
 import msgspec
 from nats.aio.msg import Msg
 
-from ops_bus.client.errors import LINK_ERRORS
-from ops_bus.client.link import Link
-from ops_bus.mail import Answer, Inbox, Message, Question
+from ops_bus.client.link import LINK_ERRORS, Link
+from ops_bus.messages import Answer, Inbox, Message, Question
 from ops_bus.subjects import Role, Sender, inbox_subject
 
 

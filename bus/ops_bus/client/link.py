@@ -1,4 +1,7 @@
-"""A connection to the bus, with nats-py's patient defaults replaced by ones that fail fast."""
+"""Opening and closing a connection to the bus, and saying why one failed.
+
+nats-py's patient defaults are replaced by ones that fail fast.
+"""
 
 import asyncio
 import logging
@@ -7,29 +10,19 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
+import nats.aio.client
 import nats.errors
-from nats.aio.client import Client as Link
 
 from ops_bus.client.address import bus_url, is_shared, sign_in
-from ops_bus.client.errors import LINK_ERRORS, BusDown, cause_of
-from ops_bus.client.stream import ensure_stream
 from ops_bus.config.schema import Config
 from ops_bus.home import Home
 from ops_bus.server.local import LocalServer
 from ops_bus.subjects import Sender
 
-__all__ = [
-    "LINK_ERRORS",
-    "BusDown",
-    "Link",
-    "bus_url",
-    "close_link",
-    "ensure_stream",
-    "is_shared",
-    "open_link",
-]
-
+Link = nats.aio.client.Client
 Callback = Callable[[], Awaitable[None]]
+
+LINK_ERRORS = (nats.errors.Error, OSError)  # TimeoutError and TLS errors are kinds of OSError.
 
 _OPTIONS: dict[str, Any] = {
     "connect_timeout": 2,
@@ -46,6 +39,10 @@ _log = logging.getLogger(__name__)
 
 # The way nats-py starts TLS makes asyncio print this, on the agent's stderr, at each harmless close.
 logging.getLogger("asyncio").addFilter(lambda record: "true from eof_received()" not in str(record.msg))
+
+
+class BusDown(ConnectionError):
+    """The bus cannot be reached, or did not take a message. The text says why, and holds no secret."""
 
 
 async def open_link(
@@ -79,6 +76,30 @@ async def close_link(link: Link) -> None:
     with suppress(*LINK_ERRORS):
         async with asyncio.timeout(0.5):
             await link.close()
+
+
+def cause_of(error: BaseException) -> str:
+    return str(error).removeprefix("nats: ").strip("'") or "no answer"
+
+
+def heed_cancellation() -> None:
+    """nats-py swallows a cancellation here and there, so a loop must look for itself."""
+    if (task := asyncio.current_task()) and task.cancelling():
+        raise asyncio.CancelledError
+
+
+def explain(link: Link, error: Exception) -> str:
+    """Why a request failed."""
+    if isinstance(error, nats.errors.NoRespondersError):
+        return "it has no stream yet, or is electing a leader; `ops-console up` creates the stream"
+    if isinstance(error, TimeoutError) and link.last_error:  # A denied publish shows only as a timeout.
+        return cause_of(link.last_error)
+    return cause_of(error)
+
+
+def denies(error: Exception, subject: str) -> bool:
+    """Whether the server refused this very subject. nats-py passes its words on in lower case."""
+    return f'permissions violation for publish to "{subject.lower()}"' in str(error)
 
 
 async def _connect(servers: list[str], **options: Any) -> Link:

@@ -9,16 +9,15 @@ from typing import Any
 import msgspec
 
 from ops_bus.client import inboxes, stream
-from ops_bus.client.errors import LINK_ERRORS, BusDown, denies, heed_cancellation
-from ops_bus.client.link import Link, close_link, open_link
+from ops_bus.client.link import LINK_ERRORS, BusDown, Link, close_link, denies, heed_cancellation, open_link
 from ops_bus.config.schema import Config
 from ops_bus.credentials import credentials_in, without
 from ops_bus.events import codec
 from ops_bus.events.base import Event
 from ops_bus.home import Home
-from ops_bus.mail import Message
+from ops_bus.messages import Message
 from ops_bus.outbox import Outbox, Receipt
-from ops_bus.outbox.frames import parcels
+from ops_bus.outbox.frames import shipments
 from ops_bus.subjects import Sender
 
 LINGER = 0.002  # Lets the publisher return before we compete for the interpreter, and gathers a batch.
@@ -155,7 +154,7 @@ class Shipper:
         try:
             while unshipped := outbox.oldest_unshipped():
                 source, frames, mark = unshipped
-                for parcel in parcels(source, frames):
+                for parcel in shipments(source, frames):
                     await stream.store(link, outbox.sender, parcel)
                 outbox.confirm(mark)
                 self._denied.discard(outbox.sender)

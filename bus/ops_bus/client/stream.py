@@ -2,15 +2,14 @@
 
 import json
 
-from nats.aio.client import Client as Link
 from nats.js.api import DiscardPolicy, StorageType, StreamConfig
 from nats.js.errors import APIError, NotFoundError
 
 from ops_bus.client.address import is_shared
-from ops_bus.client.errors import LINK_ERRORS, BusDown, explain
+from ops_bus.client.link import LINK_ERRORS, BusDown, Link, explain
 from ops_bus.config.schema import Config
 from ops_bus.events import codec
-from ops_bus.outbox.frames import Parcel
+from ops_bus.outbox.frames import Shipment
 from ops_bus.subjects import LOG, STREAM, Sender
 
 ACK_WITHIN = 2.0
@@ -50,7 +49,7 @@ async def ensure_stream(link: Link, config: Config) -> None:
         raise BusDown(f"cannot set up the stream {STREAM}: {explain(link, error)}") from None
 
 
-async def store(link: Link, sender: Sender, parcel: Parcel) -> None:
+async def store(link: Link, sender: Sender, parcel: Shipment) -> None:
     """Return once the stream has the parcel. After BusDown it may have it or not: send it again."""
     payload = codec.encode_batch(parcel.bodies, parcel.source, parcel.first)
     try:

@@ -14,7 +14,7 @@ from ops_bus.client.address import is_shared
 from ops_bus.client.shipper import Shipper
 from ops_bus.config.schema import Config
 from ops_bus.home import Home
-from ops_bus.outbox.folder import Folder
+from ops_bus.outbox.folder import OutboxFolder
 from ops_bus.subjects import Role, Sender
 from ops_bus.warning import warn_once
 
@@ -40,7 +40,7 @@ class ShipperThread:
         if sender.role is Role.AGENT:
             self.courier.inbox(sender.name)
         if is_shared(config):  # Such a host may have no sidecar to do it.
-            self._loop.call_soon(Folder(home).tidy)
+            self._loop.call_soon(OutboxFolder(home).tidy)
         self._thread = threading.Thread(target=self._run, name="ops-bus", daemon=True)
         self._thread.start()
 
@@ -71,5 +71,5 @@ class ShipperThread:
 
     def _warn(self, trouble: str) -> None:
         if self._sender.role is Role.AGENT:  # The console's own screens and commands say it their way.
-            outbox = Folder(self._home).path
+            outbox = OutboxFolder(self._home).path
             warn_once(f"bus {outbox}", f"{trouble}. The work goes on, and events wait in {outbox}")

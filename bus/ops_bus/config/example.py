@@ -7,9 +7,8 @@ from collections.abc import Iterator
 
 import msgspec
 
-from ops_bus.config.base import Table
 from ops_bus.config.schema import Config
-from ops_bus.config.settings import settings_of
+from ops_bus.config.table import Table, settings_of
 from ops_bus.formatting import format_duration
 from ops_bus.times import Duration
 

@@ -8,9 +8,8 @@ from typing import Any
 
 import msgspec
 
-from ops_bus.config.base import Table
 from ops_bus.config.schema import Config, config_from
-from ops_bus.config.settings import settings_of
+from ops_bus.config.table import Table, settings_of
 from ops_bus.warning import warn_once
 
 MAX_CONFIG_BYTES = 1024 * 1024

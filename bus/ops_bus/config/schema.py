@@ -4,25 +4,18 @@ from typing import Any
 
 import msgspec
 
-from ops_bus.config.agents import AgentTable
-from ops_bus.config.audit import AuditTable
-from ops_bus.config.base import Table
-from ops_bus.config.bus import BusTable
-from ops_bus.config.filing import FilingTable
-from ops_bus.config.loops import LoopsTable
-from ops_bus.config.notify import NotifyTable
-from ops_bus.config.prices import PriceTable
-from ops_bus.config.record import RecordTable
-from ops_bus.config.review import ReviewTable
-from ops_bus.config.settings import settings_of
-from ops_bus.config.spend import SpendTable
+from ops_bus.config.findings import ChallengesTable, FindingsTable, ReviewTable
+from ops_bus.config.notify import FilingTable, NotifyTable
+from ops_bus.config.service import AuditTable, BusTable, MetricsTable, RecordTable
+from ops_bus.config.table import Table, settings_of
 from ops_bus.config.watch import (
-    ChallengesTable,
-    FindingsTable,
+    AgentTable,
     LegsTable,
-    MetricsTable,
+    LoopsTable,
     NightTable,
+    PriceTable,
     RepliesTable,
+    SpendTable,
 )
 from ops_bus.config.work import CheckTable, SensorTable, TasksTable, WorkerTable
 from ops_bus.events.base import Name

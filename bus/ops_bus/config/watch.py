@@ -1,10 +1,14 @@
-"""The tables that every night uses."""
+"""The tables that say when a run is in trouble: the night, liveness, loops, spend and schedules."""
 
 import zoneinfo
-from typing import Annotated, Literal
+from typing import Annotated
 
-from ops_bus.config.base import Table, about, host_only
-from ops_bus.times import Duration, checked_zone, time_of_day
+from msgspec import Meta
+
+from ops_bus.config.table import Table, about
+from ops_bus.times import Duration, Timetable, checked_zone, time_of_day
+
+_Rate = Annotated[float, Meta(ge=0, le=1e6)] | None
 
 
 class NightTable(Table):
@@ -20,13 +24,6 @@ class NightTable(Table):
     @property
     def zone(self) -> zoneinfo.ZoneInfo:
         return checked_zone(self.timezone or "UTC")
-
-
-class FindingsTable(Table):
-    """How many findings reach the operator."""
-
-    cap: Annotated[int, about("Slots a night, shared by all agents", ge=0, le=10_000)] = 3
-    file_when: Annotated[Literal["morning", "at-once"], about('"morning" or "at-once"')] = "morning"
 
 
 class LegsTable(Table):
@@ -59,19 +56,80 @@ class RepliesTable(Table):
     max_nudges: Annotated[int, about("Nudges a run may get, across its legs", ge=0)] = 5
 
 
-class ChallengesTable(Table):
-    """Objections between agents."""
+class LoopsTable(Table):
+    """When repetition counts as a loop. A threshold of 0 turns its detector off."""
 
-    answer_within: Annotated[Duration, about("A nightly author is back in 24h")] = Duration(36 * 3600)
-    max_open: Annotated[int, about("Challenges one agent may have open at a time", ge=1)] = 5
+    compression: Annotated[float, about("Part of a reply compresses to this share, or less", ge=0, le=1)] = (
+        0.08
+    )
+    text_copies: Annotated[int, about("A reply ends in this many copies of one passage", ge=0)] = 3
+    args_copies: Annotated[int, about("A tool argument ends in this many copies of one passage", ge=0)] = 6
+    same_reply: Annotated[int, about("Similar replies, with nothing gained between", ge=0)] = 3
+    similarity: Annotated[float, about("Share of words that similar replies have in common", ge=0, le=1)] = (
+        0.9
+    )
+    same_answer: Annotated[int, about("One answer, however short, with no call between", ge=0)] = 8
+    same_call: Annotated[int, about("One call and result, with nothing gained between", ge=0)] = 5
+    cycle: Annotated[int, about("Calls in a row that go round in a circle", ge=0)] = 5
+    near_calls: Annotated[int, about("Rewordings of a call that get the same result again", ge=0)] = 4
+    rereads: Annotated[int, about("Compactions in a row that only earlier calls follow", ge=0)] = 2
+    polling_pause: Annotated[Duration, about("A call that works again after this long is polling")] = (
+        Duration(55)
+    )
+    stop: Annotated[bool, about("Stop a run that loops on after its nudge")] = False
 
 
-class MetricsTable(Table):
-    """The Prometheus endpoint."""
+class SpendTable(Table):
+    """Limits on what agents spend. 0 means no limit."""
 
-    listen: Annotated[str, host_only("HOST:PORT; port 0 picks a free one")] = "127.0.0.1:19464"
+    per_run: Annotated[float, about("US dollars for one run, across its legs", ge=0, le=1e9)] = 0
+    per_night: Annotated[float, about("US dollars for all runs of a night", ge=0, le=1e9)] = 0
+    tokens_per_run: Annotated[int, about("Tokens of every sort, for one run", ge=0)] = 0
+    tokens_per_night: Annotated[int, about("The same, for all runs of a night", ge=0)] = 0
+    warn_at: Annotated[float, about("The share of a limit that raises a warning", gt=0, le=1)] = 0.8
+
+
+class PriceTable(Table):
+    """A model's price in US dollars a million tokens, in place of the built-in one. Put NAME in quotes."""
+
+    input: Annotated[_Rate, about("Required")] = None
+    output: Annotated[_Rate, about("Required")] = None
+    cache_read: Annotated[_Rate, about("If not set, the same as input")] = None
+    cache_write: Annotated[_Rate, about("If not set, the same as input")] = None
+    cache_write_1h: Annotated[_Rate, about("Kept for an hour; if not set, the same as cache_write")] = None
 
     def __post_init__(self) -> None:
-        host, _, port = self.listen.rpartition(":")
-        if not host or not port.isdecimal() or int(port) > 65535:
-            raise ValueError(f"listen = {self.listen!r} is not HOST:PORT, such as 127.0.0.1:19464")
+        if self.input is None or self.output is None:
+            raise ValueError("set both input and output, in US dollars a million tokens")
+
+
+class AgentTable(Table):
+    """One agent's schedule and overrides. Something else starts it; the watch only holds it to this."""
+
+    every: Annotated[Duration | None, about("From one start to the next")] = None
+    cron: Annotated[str, about('Instead of `every`, such as "30 2 * * *"')] = ""
+    timezone: Annotated[str, about("Of `cron`; empty means that of the night")] = ""
+    grace: Annotated[Duration, about("How late a run may start")] = Duration(600)
+    too_often: Annotated[
+        int, about("Starts in one scope, where one was declared, that are an incident; 0: off", ge=0, le=1000)
+    ] = 6
+    spend_per_run: Annotated[
+        Annotated[float, Meta(ge=0, le=1e9)] | None,
+        about("US dollars; replaces spend.per_run for this agent"),
+    ] = None
+
+    def __post_init__(self) -> None:
+        checked_zone(self.timezone or "UTC")
+        if self.every and self.cron:
+            raise ValueError("set either every or cron, not both")
+        if self.cron:
+            Timetable(cron=self.cron).next_after(0)
+        if self.too_often == 1:
+            raise ValueError("too_often must be 0, or 2 or more")
+
+    @property
+    def is_scheduled(self) -> bool:
+        return bool(self.every or self.cron)
+
+    def timetable(self, night: NightTable) -> Timetable:
+        return Timetable(self.every, self.cron, self.timezone or night.timezone or "UTC")

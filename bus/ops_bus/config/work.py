@@ -1,10 +1,10 @@
-"""The task queue, and the commands that feed it, work on it and verify it."""
+"""The tables for the task queue, and for the commands that feed it, work on it and verify it."""
 
 import shlex
 from collections.abc import Sequence
 from typing import Annotated
 
-from ops_bus.config.base import Table, about, host_only
+from ops_bus.config.table import Table, about, host_only
 from ops_bus.config.watch import NightTable
 from ops_bus.times import Duration, Timetable
 

@@ -1,3 +1,5 @@
+"""The base classes of events, which say who may send them, and the field types that events share."""
+
 from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta

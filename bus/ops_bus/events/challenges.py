@@ -1,8 +1,11 @@
-"""One agent's objection to another's finding or claim, and what follows."""
+"""One agent's objection to another's finding or claim, what follows it, and cold review.
+
+A reviewer that objects sends `challenge`, like any agent.
+"""
 
 from typing import Literal
 
-from ops_bus.events.base import Event, Id, OperatorEvent, Words
+from ops_bus.events.base import Event, Id, OperatorEvent, SidecarEvent, Words
 
 
 class ChallengeRaised(Event, tag="challenge"):
@@ -37,3 +40,23 @@ class ChallengeRuled(OperatorEvent, tag="challenge_ruled"):
     challenge: Id
     winner: Literal["author", "challenger"]
     reason: str = ""
+
+
+class ReviewPassed(Event, tag="review_passed"):
+    """The reviewer tried to refute the statement, and could not."""
+
+    review: Id
+    checked: Words
+
+
+class ReviewTaken(SidecarEvent, tag="review_taken"):
+    """A sidecar offers to run its reviewer command. The first offer holds."""
+
+    review: Id
+
+
+class ReviewAbandoned(Event, tag="review_abandoned"):
+    """The reviewer's process has ended. If it gave no verdict, there is none."""
+
+    review: Id
+    reason: str

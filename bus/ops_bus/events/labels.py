@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from ops_bus.events.base import Event, Id, Timestamp
+from ops_bus.events.base import Event, Id, ServiceEvent, Timestamp
 from ops_bus.subjects import Role
 
 Rank = Literal["none", "auto", "specialized", "manual"]  # From the lowest to the highest.
@@ -42,3 +42,9 @@ class LabelGiven(Event, tag="label"):
     reason: str = ""
     at: Timestamp | None = None  # When it was first given, if it is carried over from elsewhere.
     by: str = ""  # And who gave it there, if by hand.
+
+
+class LabellersRan(ServiceEvent, tag="labellers_ran"):
+    """The nightly pass is over. `failures` says, by name, why a labeller could not finish."""
+
+    failures: dict[str, str] = {}

@@ -26,6 +26,15 @@ class LegStarted(LegEvent, tag="leg_started"):
     pid: int | None = None
 
 
+class SessionSeen(LegEvent, tag="session"):
+    """The leg is a session of an agent CLI, which keeps its transcript at this path on its host."""
+
+    session: Id
+    cli: str
+    transcript: str = ""
+    whole: bool = False  # Its turns are told from the transcript's first line on.
+
+
 class Heartbeat(LegEvent, tag="heartbeat"):
     """The leg's process is alive. It says enough to create the leg, since it can outrun `leg_started`."""
 

@@ -1,8 +1,11 @@
-"""Time and policy are events too, so a replay meets them where the live service did."""
+"""The watch itself: time, policy, restores, and the operator's handling of incidents.
+
+Time and policy are events so that a replay meets them where the live service did.
+"""
 
 from typing import Any
 
-from ops_bus.events.base import Event, OperatorEvent, ServiceEvent, Timestamp
+from ops_bus.events.base import Event, Id, OperatorEvent, Seconds, ServiceEvent, Timestamp
 from ops_bus.subjects import Role
 
 
@@ -29,3 +32,23 @@ class StreamBroken(ServiceEvent, tag="stream_broken"):
 
 class Probe(OperatorEvent, tag="probe"):
     """Changes nothing. `doctor` follows one from the outbox to the record."""
+
+
+class IncidentAcknowledged(OperatorEvent, tag="incident_acknowledged"):
+    incident: Id
+
+
+class IncidentSilenced(OperatorEvent, tag="incident_silenced"):
+    incident: Id
+    seconds: Seconds
+
+
+class NightAcknowledged(OperatorEvent, tag="night_acknowledged"):
+    night: Id
+
+
+class RowRestored(OperatorEvent, tag="row_restored"):
+    """A row from a backup, as JSON. It is added only if the record has none of that kind and id."""
+
+    kind: str
+    data: str

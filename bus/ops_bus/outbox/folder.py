@@ -34,7 +34,7 @@ class FileName(NamedTuple):
         return f"{self.born}.{self.sender.role}.{self.sender.name}.{self.source}"
 
 
-class Folder:
+class OutboxFolder:
     def __init__(self, home: Home) -> None:
         self._home = home
         self.path = home.folder / _WAITING

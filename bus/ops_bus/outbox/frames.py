@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from zlib import crc32
 
-MAX_PARCEL_BYTES = 512 * 1024  # Half of what NATS takes: a message just under its limit closes the link.
-MAX_PARCEL_EVENTS = 500
+MAX_SHIPMENT_BYTES = 512 * 1024  # Half of what NATS takes: a message just under its limit closes the link.
+MAX_SHIPMENT_EVENTS = 500
 
 _MARK = b"\xc1\xffO1"  # Never occurs in UTF-8, so no text can pose as a frame. The 1 is the version.
 _HEAD = struct.Struct("<4sIII")  # Mark, place, length, checksum.
 
 
-class Parcel(NamedTuple):
+class Shipment(NamedTuple):
     """Consecutive events that travel as one message."""
 
     source: str
@@ -30,7 +30,7 @@ def unframe(data: bytes) -> Iterator[tuple[int, bytes]]:
     while 0 <= (at := data.find(_MARK, at)) <= len(data) - _HEAD.size:
         _, place, length, checksum = _HEAD.unpack_from(data, at)
         start = at + _HEAD.size
-        body = data[start : start + length] if length <= MAX_PARCEL_BYTES else b""
+        body = data[start : start + length] if length <= MAX_SHIPMENT_BYTES else b""
         if body and len(body) == length and crc32(body, place + 1) == checksum:
             yield place, body
             at = start + length
@@ -38,17 +38,17 @@ def unframe(data: bytes) -> Iterator[tuple[int, bytes]]:
             at += 1
 
 
-def parcels(source: str, data: bytes) -> Iterator[Parcel]:
+def shipments(source: str, data: bytes) -> Iterator[Shipment]:
     first, size = 0, 0
     bodies: list[bytes] = []
     for place, body in unframe(data):
-        is_full = size + len(body) > MAX_PARCEL_BYTES or len(bodies) == MAX_PARCEL_EVENTS
+        is_full = size + len(body) > MAX_SHIPMENT_BYTES or len(bodies) == MAX_SHIPMENT_EVENTS
         if bodies and (is_full or place != first + len(bodies)):
-            yield Parcel(source, first, bodies)
+            yield Shipment(source, first, bodies)
             bodies = []
         if not bodies:
             first, size = place, 0
         bodies.append(body)
         size += len(body)
     if bodies:
-        yield Parcel(source, first, bodies)
+        yield Shipment(source, first, bodies)

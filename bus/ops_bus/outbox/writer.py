@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ops_bus.home import Home
-from ops_bus.outbox.folder import KEEP_SHIPPED, FileName, Folder
+from ops_bus.outbox.folder import KEEP_SHIPPED, FileName, OutboxFolder
 from ops_bus.outbox.frames import frame
 from ops_bus.subjects import Sender, checked_name
 from ops_bus.warning import warn_once
@@ -60,7 +60,7 @@ class Outbox:
         checked_name(sender.name)
         self.sender = sender
         self.at_risk = False  # Whether any event found no place on disk.
-        self._folder = Folder(home)
+        self._folder = OutboxFolder(home)
         self._lock = threading.RLock()
         self._segments: deque[_Segment] = deque()
         self._current: _Segment | None = None

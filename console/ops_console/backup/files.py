@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from ops_bus.config.audit import AuditTable
 from ops_bus.config.file import BadConfig, read_config
+from ops_bus.config.service import AuditTable
 from ops_bus.home import Home
 from ops_console.store.errors import BadRecord
 from ops_console.store.files import copy_record, open_checked

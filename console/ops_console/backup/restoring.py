@@ -12,11 +12,11 @@ from typing import Literal
 
 import msgspec
 
-from ops_bus.events.audits import RowRestored
 from ops_bus.events.base import Event
 from ops_bus.events.codec import MAX_EVENT_BYTES, tag_of
 from ops_bus.events.history import HistoryEvent
 from ops_bus.events.labels import LabelGiven
+from ops_bus.events.watch import RowRestored
 from ops_bus.home import Home
 from ops_console.backup.comparing import Losses, compare, is_lost
 from ops_console.backup.files import create_backup, open_backup

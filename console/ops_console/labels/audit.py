@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ops_bus.config.audit import AuditTable
+from ops_bus.config.service import AuditTable
 from ops_bus.events.base import Event
 from ops_bus.events.labels import LabelGiven
 from ops_bus.home import Home

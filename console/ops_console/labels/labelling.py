@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ops_agents.intake import excerpt
-from ops_bus.config.audit import AuditTable
+from ops_bus.config.service import AuditTable
 from ops_bus.events.labels import LabelGiven
 from ops_bus.home import Home
 from ops_console.labels.labellers import Labeller, LabellerFailed

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from ops_bus.config.file import read_config
-from ops_bus.events.audits import LabellersRan
+from ops_bus.events.labels import LabellersRan
 from ops_bus.home import Home
 from ops_console.labels.labelling import propose_labels
 from ops_console.store.record import Record

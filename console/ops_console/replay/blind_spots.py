@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from ops_bus.config.schema import Config
-from ops_bus.events.audits import RowRestored
 from ops_bus.events.codec import BadEvent, tag_of
 from ops_bus.events.history import TurnImported
 from ops_bus.events.runs import ToolUsed, TurnTaken
 from ops_bus.events.turns import MEASURES_VERSION, ToolCall, Turn
+from ops_bus.events.watch import RowRestored
 from ops_bus.formatting import LOCAL, format_timestamp
 from ops_console.kernel import Refused, World
 from ops_console.kernel.bookkeeping import Rejection

@@ -4,7 +4,7 @@ from typing import Literal
 
 from ops_bus.events.runs import MessageReceived
 from ops_bus.ids import content_id
-from ops_bus.mail import Inbox, Message, MessageKind
+from ops_bus.messages import Inbox, Message, MessageKind
 from ops_bus.subjects import Sender
 from ops_console.kernel import Place, Refused, Row, Transitions, World, answers, on, when_due
 

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from ops_bus.events.incidents import IncidentAcknowledged, IncidentSilenced
+from ops_bus.events.watch import IncidentAcknowledged, IncidentSilenced
 from ops_bus.formatting import format_duration
 from ops_bus.ids import content_id
 from ops_bus.incident_kinds import INCIDENT_KINDS

@@ -2,8 +2,7 @@
 
 from typing import Literal, NamedTuple, get_args
 
-from ops_bus.events.audits import LabellersRan
-from ops_bus.events.labels import FireOutcome, HookFired, IncidentVerdict, LabelGiven, Rank
+from ops_bus.events.labels import FireOutcome, HookFired, IncidentVerdict, LabelGiven, LabellersRan, Rank
 from ops_bus.subjects import Role, Sender
 from ops_console.kernel import Refused, Row, World, on, on_change
 from ops_console.rules.incidents import Incident, clear_incident, raise_incident

@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 
-from ops_bus.client.errors import LINK_ERRORS
+from ops_bus.client.link import LINK_ERRORS
 from ops_console.health import Health
 from ops_console.kernel import World
 from ops_console.kernel.fold import LogEntry, fold_message

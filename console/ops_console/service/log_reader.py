@@ -13,8 +13,7 @@ from nats.aio.msg import Msg
 from nats.aio.subscription import Subscription
 from nats.js.api import AckPolicy, ConsumerConfig, DeliverPolicy
 
-from ops_bus.client.errors import BusDown
-from ops_bus.client.link import Link
+from ops_bus.client.link import BusDown, Link
 from ops_bus.events import codec
 from ops_bus.subjects import STREAM
 from ops_console.store.transaction import StreamMark

@@ -5,14 +5,13 @@ import secrets
 import socket
 import time
 
-from ops_bus.client.errors import BusDown
-from ops_bus.client.link import Link
+from ops_bus.client.link import BusDown, Link
 from ops_bus.client.stream import store
 from ops_bus.events import codec
 from ops_bus.events.base import Event
 from ops_bus.events.watch import Tick
 from ops_bus.home import Home
-from ops_bus.outbox.frames import Parcel
+from ops_bus.outbox.frames import Shipment
 from ops_bus.subjects import Role, Sender, name_from
 
 
@@ -30,14 +29,14 @@ class ServicePublisher:
 
     async def say_once(self, link: Link, event: Event) -> None:
         """Raises BusDown. It has a source of its own, so that a failure leaves no hole in the numbering."""
-        await store(link, self.sender, Parcel(secrets.token_hex(8), 0, [codec.encode(event)]))
+        await store(link, self.sender, Shipment(secrets.token_hex(8), 0, [codec.encode(event)]))
 
-    def parcel(self, event: Event) -> Parcel:
+    def parcel(self, event: Event) -> Shipment:
         body = codec.encode(event)
         self._places += 1
-        return Parcel(source=self.source, first=self._places - 1, bodies=[body])
+        return Shipment(source=self.source, first=self._places - 1, bodies=[body])
 
-    async def insist(self, parcel: Parcel) -> Link:
+    async def insist(self, parcel: Shipment) -> Link:
         """Return once the stream has the parcel, however long the bus is down, with the link that took it."""
         while True:
             try:

@@ -8,17 +8,16 @@ from nats.aio.msg import Msg
 
 from ops_bus import subjects
 from ops_bus.client.address import is_shared
-from ops_bus.client.errors import LINK_ERRORS, BusDown, cause_of, heed_cancellation
-from ops_bus.client.link import Link, close_link, open_link
+from ops_bus.client.link import LINK_ERRORS, BusDown, Link, cause_of, close_link, heed_cancellation, open_link
 from ops_bus.client.stream import ensure_stream
 from ops_bus.config.file import BadConfig, read_config
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
 from ops_bus.events.watch import PolicyApplied, StreamBroken, Tick
 from ops_bus.home import Home
-from ops_bus.mail import Answer, Question
-from ops_bus.outbox.folder import Folder
-from ops_bus.outbox.frames import Parcel
+from ops_bus.messages import Answer, Question
+from ops_bus.outbox.folder import OutboxFolder
+from ops_bus.outbox.frames import Shipment
 from ops_bus.subjects import Sender
 from ops_console.health import Health
 from ops_console.kernel import Refused, World
@@ -75,7 +74,7 @@ class Watcher:
             while (parcels := self._uncommitted(parcels)) and links == {self._voice.link}:
                 await self._ledger.next_commit()
 
-    def _uncommitted(self, parcels: list[Parcel]) -> list[Parcel]:
+    def _uncommitted(self, parcels: list[Shipment]) -> list[Shipment]:
         seen = self._ledger.record.get(
             Source, Source.id_of(self._voice.sender.log_subject, self._voice.source)
         )
@@ -104,7 +103,9 @@ class Watcher:
     async def _follow(self, link: Link) -> None:
         async def report_break(reason: str) -> None:
             await self._voice.say_once(link, StreamBroken(reason=reason, since=self._ledger.mark.stamp / 1e9))
-            Folder(self.home).tidy(resend=True)  # This host still has what it shipped in the last minutes.
+            OutboxFolder(self.home).tidy(
+                resend=True
+            )  # This host still has what it shipped in the last minutes.
 
         await ensure_stream(link, self.config)
         feed = LogReader(link, self._ledger.mark, report_break)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ops_bus.config.record import RecordTable
+from ops_bus.config.service import RecordTable
 from ops_bus.events import codec
 from ops_bus.events.base import Event
 from ops_bus.events.history import TurnImported

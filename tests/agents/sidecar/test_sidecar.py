@@ -14,7 +14,7 @@ from ops_bus.events import codec
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import SidecarAlive
 from ops_bus.outbox import Outbox, post
-from ops_bus.outbox.folder import Folder
+from ops_bus.outbox.folder import OutboxFolder
 from ops_bus.subjects import Role, Sender
 from tests.support.bus import DEFAULTS, local_bus, log_of, soon, soon_async, titles
 
@@ -48,7 +48,7 @@ async def test_it_ships_what_one_shot_processes_left_in_order(home, server):
         for title in written:
             post(home, SCOUT, finding(title))
             await asyncio.sleep(0.01)
-        await soon_async(lambda: not Folder(home).names())
+        await soon_async(lambda: not OutboxFolder(home).names())
     assert titles(await asyncio.to_thread(log_of, home)) == written
 
 
@@ -56,7 +56,7 @@ async def test_it_leaves_a_live_writer_alone_and_takes_over_when_it_dies(home, s
     alive = Outbox(home, SCOUT)
     alive.append(finding("the writer's"))
     post(home, SCOUT, finding("left"))
-    (Folder(home).path / ".DS_Store").write_text("stray")
+    (OutboxFolder(home).path / ".DS_Store").write_text("stray")
     async with sidecar(home, leftovers.ship_leftovers):
         assert titles(await soon_async(lambda: log_of(home))) == ["left"]
         alive.abandon()

@@ -7,8 +7,7 @@ import pytest
 from ops_agents.clis.registry import CLIS
 from ops_agents.hooks.spool import DELIVERED, Spool
 from ops_agents.wrapper.search import cli_run_by
-from ops_bus.events.runs import HandedOff, Nudged, StatusChanged, TurnTaken
-from ops_bus.events.sessions import SessionSeen
+from ops_bus.events.runs import HandedOff, Nudged, SessionSeen, StatusChanged, TurnTaken
 from tests.support.bus import soon
 from tests.support.recordings import Recorded
 from tests.support.wrapper import Replay

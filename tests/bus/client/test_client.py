@@ -15,8 +15,8 @@ from ops_bus.client.inboxes import QuestionRefused
 from ops_bus.events import codec
 from ops_bus.events.findings import FindingDecided, FindingRaised
 from ops_bus.events.runs import Heartbeat
-from ops_bus.mail import Answer, Inbox, Message, Question
-from ops_bus.outbox.folder import Folder
+from ops_bus.messages import Answer, Inbox, Message, Question
+from ops_bus.outbox.folder import OutboxFolder
 from ops_bus.subjects import QUESTIONS, Role, Sender, inbox_subject
 from tests.support.bus import linked, local_bus, log_of, read_log, soon, soon_async, titles
 
@@ -47,7 +47,7 @@ def test_events_arrive_in_order_with_the_ids_on_their_receipts(home, server):
     assert titles(stored) == [str(number) for number in range(3000)]
     assert [(item.source, item.place) for item in stored] == receipts
     assert {item.sender for item in stored} == {Sender(Role.AGENT, "scout")}
-    assert Folder(home).names() == []
+    assert OutboxFolder(home).names() == []
 
 
 def test_the_largest_events_get_through(home, server):
@@ -71,7 +71,7 @@ def test_the_largest_events_get_through(home, server):
 def test_a_bad_event_is_refused_before_it_is_written(home, event, cause):
     with ops_bus.connect("scout") as client, pytest.raises(codec.BadEvent, match=cause):
         client.publish(event)
-    assert Folder(home).names() == []
+    assert OutboxFolder(home).names() == []
 
 
 def test_a_heartbeat_skips_the_outbox_even_as_a_first_and_only_word(home, server):
@@ -79,7 +79,7 @@ def test_a_heartbeat_skips_the_outbox_even_as_a_first_and_only_word(home, server
         client.beat(Heartbeat(run="r"))
         assert client.flush(30)
     assert [(item.source, item.event) for item in soon(lambda: log_of(home))] == [("", Heartbeat(run="r"))]
-    assert not Folder(home).path.exists()
+    assert not OutboxFolder(home).path.exists()
 
 
 def test_a_bus_that_starts_later_gets_the_events_but_no_stale_heartbeat(home):
@@ -117,7 +117,7 @@ def test_with_no_bus_an_agent_hears_the_home_and_the_remedy_once(home):
     ended = run_agent("for n in range(3): find('x'); client.flush(5)")
     (line,) = ended.stderr.splitlines()
     assert str(home.folder) in line and "`ops-console up`" in line
-    assert len(Folder(home).names()) == 1
+    assert len(OutboxFolder(home).names()) == 1
 
 
 def test_an_agent_that_never_closes_still_ships_at_exit(home, server):
@@ -138,11 +138,11 @@ def test_a_frozen_server_does_not_keep_an_agent_from_exiting(home, server):
         freeze + "for n in range(40): client.publish(FindingRaised(title='b', evidence='x' * 200_000))"
     )
     assert "Traceback" not in ended.stderr
-    assert Folder(home).names()
+    assert OutboxFolder(home).names()
 
 
 def test_with_an_unwritable_outbox_events_ship_from_memory(home, server, caplog):
-    Folder(home).path.write_text("in the way")
+    OutboxFolder(home).path.write_text("in the way")
     with ops_bus.connect("scout") as client:
         for title in "abc":
             client.publish(FindingRaised(title=title))
@@ -179,7 +179,7 @@ def test_an_event_published_after_closing_is_left_for_the_sidecar(home):
     client = ops_bus.connect("scout")
     client.close()
     client.publish(FindingRaised(title="late"))
-    assert (len(Folder(home).names()), client.flush(), client.ask("x")) == (1, False, None)
+    assert (len(OutboxFolder(home).names()), client.flush(), client.ask("x")) == (1, False, None)
 
 
 def test_a_name_that_would_change_the_subject_is_refused(home):

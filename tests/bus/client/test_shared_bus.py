@@ -10,13 +10,13 @@ from ops_agents.sidecar import leftovers
 from ops_agents.sidecar.running import run_sidecar
 from ops_bus.client import buckets
 from ops_bus.client.clients import Client
-from ops_bus.client.errors import LINK_ERRORS
+from ops_bus.client.link import LINK_ERRORS
 from ops_bus.events import codec
 from ops_bus.events.findings import FindingDecided, FindingRaised
 from ops_bus.home import Home
-from ops_bus.mail import Inbox, Message
+from ops_bus.messages import Inbox, Message
 from ops_bus.outbox import post
-from ops_bus.outbox.folder import Folder
+from ops_bus.outbox.folder import OutboxFolder
 from ops_bus.subjects import STREAM, Role, Sender, inbox_subject
 from tests.support.bus import linked, log_of, read_log, soon, soon_async, titles
 from tests.support.cluster import Cluster
@@ -143,12 +143,12 @@ async def test_a_sidecar_ships_for_its_own_agents_only(cluster, console, tmp_pat
     for name in ("stranger", "writer"):
         post(home, Sender(Role.AGENT, name), codec.encode(FindingRaised(title=name)))
     sidecar = asyncio.create_task(run_sidecar(home, cluster.config("web-1"), [leftovers.ship_leftovers]))
-    await soon_async(lambda: "permissions violation" in caplog.text and len(Folder(home).names()) == 1)
+    await soon_async(lambda: "permissions violation" in caplog.text and len(OutboxFolder(home).names()) == 1)
     sidecar.cancel()
     await asyncio.wait([sidecar])
     assert titles(await read_log(console, "writer")) == ["writer"]
     assert await read_log(console, "stranger") == []
-    assert ".stranger." in Folder(home).names()[0]
+    assert ".stranger." in OutboxFolder(home).names()[0]
 
 
 async def test_the_stream_has_three_replicas(console):

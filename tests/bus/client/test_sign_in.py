@@ -10,7 +10,7 @@ import nkeys
 import pytest
 
 from ops_bus.client.address import bus_url
-from ops_bus.client.errors import BusDown
+from ops_bus.client.link import BusDown
 from ops_bus.config.schema import config_from, policy_of
 from ops_bus.home import Home
 from ops_bus.server.local import checked_program

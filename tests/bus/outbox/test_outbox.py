@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ops_bus.outbox import Outbox, folder, post, writer
-from ops_bus.outbox.folder import KEEP_SHIPPED, FileName, Folder
-from ops_bus.outbox.frames import MAX_PARCEL_BYTES, frame, parcels, unframe
+from ops_bus.outbox.folder import KEEP_SHIPPED, FileName, OutboxFolder
+from ops_bus.outbox.frames import MAX_SHIPMENT_BYTES, frame, shipments, unframe
 from ops_bus.subjects import Role, Sender
 
 SCOUT = Sender(Role.AGENT, "scout")
@@ -33,8 +33,8 @@ def ship(outbox):
 
 def leftovers(home):
     found = []
-    for name in sorted(map(FileName.parse, Folder(home).names())):
-        with Folder(home).claim(name) as frames:
+    for name in sorted(map(FileName.parse, OutboxFolder(home).names())):
+        with OutboxFolder(home).claim(name) as frames:
             found += [body for _, body in unframe(frames or b"")]
     return found
 
@@ -55,7 +55,7 @@ def test_a_damaged_byte_costs_one_event_and_the_others_keep_their_ids(written, d
     damaged = bytearray(framed(written))
     damaged[data.draw(st.integers(0, len(damaged) - 1))] ^= data.draw(st.integers(1, 255))
     read = [
-        pair for parcel in parcels("s", bytes(damaged)) for pair in enumerate(parcel.bodies, parcel.first)
+        pair for parcel in shipments("s", bytes(damaged)) for pair in enumerate(parcel.bodies, parcel.first)
     ]
     assert len(read) == len(written) - 1
     assert set(read) < set(enumerate(written))
@@ -68,8 +68,8 @@ def test_noise_before_the_frames_invents_no_event_and_hides_none(noise, written)
 
 def test_a_parcel_stays_well_below_the_largest_message():
     written = [b"x" * 200_000] * 5 + [b"y"] * 1200
-    packed = list(parcels("s", framed(written)))
-    assert max(sum(map(len, parcel.bodies)) for parcel in packed) <= MAX_PARCEL_BYTES
+    packed = list(shipments("s", framed(written)))
+    assert max(sum(map(len, parcel.bodies)) for parcel in packed) <= MAX_SHIPMENT_BYTES
     assert [body for parcel in packed for body in parcel.bodies] == written
 
 
@@ -91,7 +91,7 @@ def test_one_shot_files_are_private_and_sort_in_the_order_written(home):
     written = [b"%d" % number for number in range(20)]
     assert all(post(home, SCOUT, body) for body in written)
     assert leftovers(home) == written
-    assert {path.stat().st_mode & 0o777 for path in Folder(home).path.iterdir()} == {0o600}
+    assert {path.stat().st_mode & 0o777 for path in OutboxFolder(home).path.iterdir()} == {0o600}
 
 
 def test_threads_share_an_outbox_across_rotations(home, monkeypatch):
@@ -114,7 +114,7 @@ def test_a_shipped_file_is_kept_five_minutes_and_then_removed(home, monkeypatch)
     for later, files in ((KEEP_SHIPPED - 5, 1), (KEEP_SHIPPED + 5, 0)):
         monkeypatch.setattr(time, "time", lambda later=later: now + later)
         monkeypatch.setattr(time, "monotonic", lambda later=later: uptime + later)
-        Folder(home).tidy()
+        OutboxFolder(home).tidy()
         assert (len(kept(home)), leftovers(home)) == (files, [])
 
 
@@ -124,7 +124,7 @@ def test_a_file_shipped_before_the_last_boot_is_sent_again(home):
     ship(outbox)
     outbox.close()
     os.utime(kept(home)[0], (0, 0))
-    Folder(home).tidy()
+    OutboxFolder(home).tidy()
     assert leftovers(home) == [b"a"]
 
 

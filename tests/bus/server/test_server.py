@@ -8,8 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from ops_bus.client.errors import BusDown
-from ops_bus.client.link import open_link
+from ops_bus.client.link import BusDown, open_link
 from ops_bus.client.stream import ensure_stream
 from ops_bus.config.schema import config_from
 from ops_bus.server import install

@@ -2,14 +2,13 @@ import pytest
 
 from ops_agents.intake.turns import measure_turn
 from ops_bus.config.schema import config_from
-from ops_bus.events.audits import LabellersRan
 from ops_bus.events.challenges import ChallengeRaised
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.history import RunImported, TurnImported
-from ops_bus.events.incidents import IncidentAcknowledged
-from ops_bus.events.labels import HookFired, LabelGiven
+from ops_bus.events.labels import HookFired, LabelGiven, LabellersRan
 from ops_bus.events.runs import Heartbeat, LegEnded, TurnTaken
 from ops_bus.events.tasks import TaskAdded
+from ops_bus.events.watch import IncidentAcknowledged
 from ops_bus.home import HOME_VARIABLE, Home
 from ops_console.backup.files import create_backup, open_backup
 from ops_console.backup.restoring import restore

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ops_bus.config.record import RecordTable
+from ops_bus.config.service import RecordTable
 from ops_bus.events.runs import HandedOff, Heartbeat, LegEnded, TurnTaken
 from ops_bus.events.turns import MEASURES_VERSION, Repetition, Turn, TurnMeasures
 from ops_console.calibration.scores import Scores

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from ops_agents.adapters import json_lines
 from ops_bus.events import codec
-from ops_bus.outbox.folder import FileName, Folder
+from ops_bus.outbox.folder import FileName, OutboxFolder
 from ops_bus.outbox.frames import unframe
 from ops_console import publishing
 from ops_console.cli import main
@@ -33,8 +33,8 @@ def finding(title, **fields):
 def queued(home):
     return [
         (name.sender.name, codec.decode(body))
-        for name in sorted(map(FileName.parse, Folder(home).names()))
-        for _, body in unframe((Folder(home).path / str(name)).read_bytes())
+        for name in sorted(map(FileName.parse, OutboxFolder(home).names()))
+        for _, body in unframe((OutboxFolder(home).path / str(name)).read_bytes())
     ]
 
 
@@ -129,7 +129,7 @@ def test_agents_past_the_limit_are_refused(home, monkeypatch):
 
 
 def test_with_neither_disk_nor_bus_it_fails(home):
-    Folder(home).path.write_text("in the way")
+    OutboxFolder(home).path.write_text("in the way")
     result = emit(finding("a"), "--agent", "a")
     assert (result.exit_code, "lost" in result.stderr) == (1, True)
 

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 import ops_agents.testing
-from ops_bus.outbox.folder import Folder
+from ops_bus.outbox.folder import OutboxFolder
 from ops_console.cli import main
 
 SECRET = "ghp_" + "a1B2" * 9
@@ -28,7 +28,7 @@ def cli(*args):
 )
 def test_a_secret_in_an_agents_words_never_reaches_the_outbox(home, args):
     assert cli(*args, "--agent", "scout").exit_code == 0
-    written = b"".join(path.read_bytes() for path in Folder(home).path.iterdir() if path.is_file())
+    written = b"".join(path.read_bytes() for path in OutboxFolder(home).path.iterdir() if path.is_file())
     assert written
     assert SECRET.encode() not in written
 

@@ -4,9 +4,8 @@ from unittest.mock import AsyncMock
 
 from ops_bus.events import codec
 from ops_bus.events.findings import FindingRaised
-from ops_bus.events.incidents import IncidentAcknowledged
 from ops_bus.events.runs import Heartbeat
-from ops_bus.events.watch import StreamBroken
+from ops_bus.events.watch import IncidentAcknowledged, StreamBroken
 from ops_console.health import Health
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs import legs

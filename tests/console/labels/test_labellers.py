@@ -6,7 +6,7 @@ import pytest
 
 from ops_agents.intake.turns import measure_turn
 from ops_agents.replies.reply import Call
-from ops_bus.config.audit import AuditTable, LabellerTable
+from ops_bus.config.service import AuditTable, LabellerTable
 from ops_bus.events.labels import HookFired
 from ops_bus.events.runs import HandedOff, Heartbeat, LegEnded, MessageReceived, Nudged, TurnTaken
 from ops_bus.events.turns import Turn

@@ -5,11 +5,11 @@ import pytest
 
 from ops_agents.intake.turns import measure_turn
 from ops_bus.config.file import read_config
-from ops_bus.config.record import RecordTable
+from ops_bus.config.service import RecordTable
 from ops_bus.events.findings import FindingRaised
-from ops_bus.events.incidents import IncidentAcknowledged
 from ops_bus.events.runs import Heartbeat, LegEnded, TurnTaken
 from ops_bus.events.turns import MEASURES_VERSION
+from ops_bus.events.watch import IncidentAcknowledged
 from ops_bus.events.work import SensorBid, SensorRan
 from ops_console.replay import blind_spots
 from ops_console.replay.running import check_policy, try_config

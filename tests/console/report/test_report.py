@@ -8,9 +8,9 @@ from markdown_it import MarkdownIt
 
 from ops_bus.events.findings import FindingDecided, FindingRaised
 from ops_bus.events.history import RunImported
-from ops_bus.events.incidents import IncidentAcknowledged
 from ops_bus.events.runs import LegEnded, LegStarted, Nudged, TurnTaken, UsageReported
 from ops_bus.events.turns import Tokens, Turn, Usage
+from ops_bus.events.watch import IncidentAcknowledged
 from ops_bus.formatting import LOCAL, format_iso
 from ops_bus.ids import finding_id
 from ops_bus.subjects import Role, Sender

@@ -3,7 +3,7 @@ from typing import get_args, get_type_hints
 import click
 
 from ops_bus.events.base import Event
-from ops_bus.events.incidents import IncidentAcknowledged, IncidentSilenced
+from ops_bus.events.watch import IncidentAcknowledged, IncidentSilenced
 from ops_console.cli.access import read, write
 from ops_console.cli.completion import ids_of
 from ops_console.cli.labelling import label_incident

@@ -2,7 +2,7 @@ from typing import get_args, get_type_hints
 
 import click
 
-from ops_bus.events.reviews import ReviewPassed
+from ops_bus.events.challenges import ReviewPassed
 from ops_console.cli.access import admitted, read, write
 from ops_console.cli.completion import ids_of
 from ops_console.cli.options import WORDS, agent_option, examples, json_option, limit_option, state_option

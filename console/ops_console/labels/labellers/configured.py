@@ -8,7 +8,7 @@ import msgspec
 
 from ops_agents import process
 from ops_agents.legs.joining import detached
-from ops_bus.config.audit import LabellerTable
+from ops_bus.config.service import LabellerTable
 from ops_bus.events.labels import Rank
 from ops_console.labels.labellers import LabellerFailed, LabellerVerdict
 from ops_console.queries.labels import target_fields

@@ -5,10 +5,9 @@ Only the reviewer's own word passes a review, so a crash or a silence is never a
 
 from typing import Literal
 
-from ops_bus.events.challenges import ChallengeRaised
+from ops_bus.events.challenges import ChallengeRaised, ReviewAbandoned, ReviewPassed, ReviewTaken
 from ops_bus.events.claims import ClaimMade
 from ops_bus.events.findings import FindingRaised, FindingSplit
-from ops_bus.events.reviews import ReviewAbandoned, ReviewPassed, ReviewTaken
 from ops_bus.formatting import format_duration
 from ops_bus.ids import claim_id, content_id, finding_id
 from ops_bus.subjects import Sender

@@ -1,6 +1,6 @@
 """Each agent's recent deaths are kept, and a cluster among them is raised in place of its members."""
 
-from ops_bus.events.incidents import IncidentAcknowledged
+from ops_bus.events.watch import IncidentAcknowledged
 from ops_bus.subjects import Sender
 from ops_console.kernel import Row, World, on, on_change, when_due
 from ops_console.rules.diagnosis.clusters import FEWEST, Death, cluster_of, diagnosis_of, figures_of

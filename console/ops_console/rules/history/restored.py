@@ -5,7 +5,7 @@ from collections.abc import Collection
 import msgspec
 from msgspec.structs import replace
 
-from ops_bus.events.audits import RowRestored
+from ops_bus.events.watch import RowRestored
 from ops_bus.subjects import Sender
 from ops_console.kernel import Refused, Row, World, on
 from ops_console.kernel.bookkeeping import Note

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from ops_bus.config.loops import LoopsTable
+from ops_bus.config.watch import LoopsTable
 
 
 class Detector(NamedTuple):

@@ -1,6 +1,6 @@
 """Replies across turns: a shared passage counts only together with high overall similarity."""
 
-from ops_bus.config.loops import LoopsTable
+from ops_bus.config.watch import LoopsTable
 from ops_bus.events.turns import Turn, TurnMeasures
 from ops_bus.value import Value
 from ops_console.rules.loops.detectors import SAME_REPLY, Score, overlap

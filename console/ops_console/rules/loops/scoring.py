@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from ops_bus.config.loops import LoopsTable
+from ops_bus.config.watch import LoopsTable
 from ops_bus.events.turns import MEASURES_VERSION, Repetition, ToolCall, Turn
 from ops_console.kernel import Row
 from ops_console.rules.loops.answers import Answers, read_answer

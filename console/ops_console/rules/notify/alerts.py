@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ops_bus.events.incidents import IncidentAcknowledged
+from ops_bus.events.watch import IncidentAcknowledged
 from ops_bus.subjects import Sender
 from ops_console.kernel import Row, World, on, on_change
 from ops_console.rules.challenges.threads import FOR_OPERATOR, Challenge

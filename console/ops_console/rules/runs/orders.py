@@ -3,7 +3,7 @@
 from typing import Literal
 
 from ops_bus.events.runs import NudgeOrdered, StopOrdered
-from ops_bus.mail import MessageKind
+from ops_bus.messages import MessageKind
 from ops_bus.subjects import Sender
 from ops_console.kernel import Refused, World, on, on_change
 from ops_console.rules.inbox import InboxMessage, recall, send

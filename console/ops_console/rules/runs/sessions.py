@@ -1,6 +1,6 @@
 """Which run a session of an agent CLI belongs to, and where its transcript is."""
 
-from ops_bus.events.sessions import SessionSeen
+from ops_bus.events.runs import SessionSeen
 from ops_bus.subjects import Sender
 from ops_console.kernel import Row, World, on
 from ops_console.rules.runs.legs import leg_of

@@ -4,8 +4,7 @@ from datetime import date, datetime, timedelta
 from typing import Literal
 
 from ops_bus.config.watch import NightTable
-from ops_bus.events.incidents import NightAcknowledged
-from ops_bus.events.watch import PolicyApplied, Tick
+from ops_bus.events.watch import NightAcknowledged, PolicyApplied, Tick
 from ops_bus.subjects import Sender
 from ops_bus.times import time_of_day
 from ops_console.kernel import Place, Row, Transitions, World, on, when_due

@@ -5,8 +5,7 @@ from contextlib import suppress
 
 from ops_bus.client.address import is_shared
 from ops_bus.client.buckets import serve_buckets
-from ops_bus.client.errors import LINK_ERRORS
-from ops_bus.client.link import close_link, open_link
+from ops_bus.client.link import LINK_ERRORS, close_link, open_link
 from ops_bus.subjects import Role, Sender
 from ops_console.service.context import EffectContext
 

@@ -5,8 +5,7 @@ import sys
 import msgspec
 
 from ops_agents import process
-from ops_bus.events.audits import LabellersRan
-from ops_bus.events.labels import LabelGiven
+from ops_bus.events.labels import LabelGiven, LabellersRan
 from ops_bus.home import Home
 from ops_console.rules.labels import NightlyLabelling
 from ops_console.service.context import EffectContext

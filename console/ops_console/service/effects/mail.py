@@ -2,7 +2,7 @@
 
 import msgspec
 
-from ops_bus.mail import Inbox
+from ops_bus.messages import Inbox
 from ops_bus.subjects import inbox_subject
 from ops_console.rules.inbox import InboxMessage, inbox_of
 from ops_console.service.context import EffectContext

@@ -12,8 +12,8 @@ from ops_bus.events.challenges import (
     DefenceAccepted,
 )
 from ops_bus.events.findings import FindingDecided, FindingRaised, FindingsMerged, FindingSplit
-from ops_bus.events.incidents import IncidentAcknowledged, IncidentSilenced, NightAcknowledged
 from ops_bus.events.runs import NudgeOrdered, StopOrdered
+from ops_bus.events.watch import IncidentAcknowledged, IncidentSilenced, NightAcknowledged
 from ops_bus.times import Duration
 from ops_console.rules.challenges.threads import Challenge
 from ops_console.rules.findings.rows import SEVERITIES, Finding

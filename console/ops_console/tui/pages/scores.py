@@ -1,6 +1,6 @@
 """A run's loop scores against the thresholds."""
 
-from ops_bus.config.loops import LoopsTable
+from ops_bus.config.watch import LoopsTable
 from ops_console.rules.loops.detectors import DETECTORS, Detector
 from ops_console.rules.loops.verdicts import LoopScores
 from ops_console.tui.drawing.charts import bar

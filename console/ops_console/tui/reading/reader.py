@@ -86,8 +86,7 @@ class PageReader:
     async def listen(self) -> None:
         """Be woken by each commit, whenever there is a bus."""
         await asyncio.to_thread(import_module, "ops_console.publishing")  # Slow: it brings in nats.
-        from ops_bus.client.errors import LINK_ERRORS, BusDown
-        from ops_bus.client.link import close_link, open_link
+        from ops_bus.client.link import LINK_ERRORS, BusDown, close_link, open_link
         from ops_console.publishing import operator
 
         while True:

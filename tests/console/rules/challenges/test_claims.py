@@ -1,9 +1,14 @@
 import pytest
 
-from ops_bus.events.challenges import ChallengeAnswered, ChallengeRaised
+from ops_bus.events.challenges import (
+    ChallengeAnswered,
+    ChallengeRaised,
+    ReviewAbandoned,
+    ReviewPassed,
+    ReviewTaken,
+)
 from ops_bus.events.claims import ClaimMade
 from ops_bus.events.findings import FindingDecided, FindingRaised, FindingSplit
-from ops_bus.events.reviews import ReviewAbandoned, ReviewPassed, ReviewTaken
 from ops_bus.ids import claim_id, finding_id
 from ops_console.rules.challenges.claims import Claim, Revision
 from ops_console.rules.challenges.reviews import Review

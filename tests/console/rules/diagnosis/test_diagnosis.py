@@ -1,7 +1,7 @@
 import pytest
 
-from ops_bus.events.incidents import IncidentAcknowledged
 from ops_bus.events.runs import HandedOff, Heartbeat, LegEnded, StopOrdered
+from ops_bus.events.watch import IncidentAcknowledged
 from ops_console.queries.needs import needs_you
 from tests.support.deaths import MODELS, share_diagnosed
 from tests.support.nights import incidents, live, notices

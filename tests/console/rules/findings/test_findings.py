@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from ops_bus.events.findings import FindingDecided, FindingRaised, FindingsMerged, FindingSplit
-from ops_bus.events.incidents import IncidentAcknowledged
+from ops_bus.events.watch import IncidentAcknowledged
 from ops_bus.ids import finding_id
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident

@@ -8,9 +8,9 @@ from ops_bus.config.file import BadConfig, parse_config
 from ops_bus.events.challenges import ChallengeRaised
 from ops_bus.events.deliveries import DestinationAnswered, DestinationFailed
 from ops_bus.events.findings import FindingRaised
-from ops_bus.events.incidents import IncidentAcknowledged, IncidentSilenced
 from ops_bus.events.runs import Heartbeat, LegEnded, LegStarted, StatusChanged, UsageReported
 from ops_bus.events.turns import Tokens, Usage
+from ops_bus.events.watch import IncidentAcknowledged, IncidentSilenced
 from ops_bus.ids import finding_id
 from ops_console.queries.needs import needs_you
 from ops_console.rules.inbox import InboxMessage

@@ -1,6 +1,5 @@
 import pytest
 
-from ops_bus.events.incidents import IncidentAcknowledged, IncidentSilenced
 from ops_bus.events.runs import (
     HandedOff,
     Heartbeat,
@@ -13,6 +12,7 @@ from ops_bus.events.runs import (
     TurnTaken,
 )
 from ops_bus.events.turns import Turn
+from ops_bus.events.watch import IncidentAcknowledged, IncidentSilenced
 from ops_console.rules.inbox import InboxMessage, inbox_of
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.nudges import Nudge

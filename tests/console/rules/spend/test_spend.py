@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from prometheus_client import CollectorRegistry
 
 from ops_bus.events.history import RunImported, UsageImported
-from ops_bus.events.incidents import IncidentAcknowledged
 from ops_bus.events.runs import HandedOff, LegEnded, LegStarted, MessageReceived, TurnTaken, UsageReported
 from ops_bus.events.turns import Tokens, Turn, Usage
+from ops_bus.events.watch import IncidentAcknowledged
 from ops_console.health import Health
 from ops_console.metrics.endpoint import RecordCollector
 from ops_console.queries.needs import needs_you

@@ -1,12 +1,28 @@
+"""The tables for findings: the cap, challenges and cold review."""
+
 from typing import Annotated, Literal
 
 from msgspec.structs import force_setattr
 
-from ops_bus.config.base import Table, about, host_only
+from ops_bus.config.table import Table, about, host_only
 from ops_bus.config.work import CommandLine, words_of
 from ops_bus.events.findings import Severity
 from ops_bus.subjects import checked_name
 from ops_bus.times import Duration
+
+
+class FindingsTable(Table):
+    """How many findings reach the operator."""
+
+    cap: Annotated[int, about("Slots a night, shared by all agents", ge=0, le=10_000)] = 3
+    file_when: Annotated[Literal["morning", "at-once"], about('"morning" or "at-once"')] = "morning"
+
+
+class ChallengesTable(Table):
+    """Objections between agents."""
+
+    answer_within: Annotated[Duration, about("A nightly author is back in 24h")] = Duration(36 * 3600)
+    max_open: Annotated[int, about("Challenges one agent may have open at a time", ge=1)] = 5
 
 
 class ReviewTable(Table):

@@ -19,7 +19,7 @@ from ops_bus.events.runs import Heartbeat, LegEnded
 from ops_bus.home import Home
 from ops_bus.subjects import Role, Sender, checked_name, name_from
 from ops_console.health import find_service
-from ops_console.kernel.bookkeeping import Rejection, Source
+from ops_console.kernel.bookkeeping import OutboxProgress, Rejection
 from ops_console.kernel.fold import rejection_id
 from ops_console.store.record import Record
 
@@ -97,7 +97,7 @@ class Publisher:
 
     def _is_folded(self, record: Record, sender: Sender) -> bool:
         source, span = next(reversed(self._spans[sender].items()))  # A sender's files ship in order.
-        seen = record.get(Source, Source.id_of(sender.log_subject, source))
+        seen = record.get(OutboxProgress, OutboxProgress.id_of(sender.log_subject, source))
         return seen is not None and seen.has(span[-1])
 
     def _refusals(self) -> list[str]:

@@ -11,8 +11,7 @@ import pytest
 from ops_console.demo.sandbox import open_sandbox
 from ops_console.demo.script import Script
 from ops_console.health import find_service
-from ops_console.rules.challenges.reviews import Review
-from ops_console.rules.challenges.threads import Challenge
+from ops_console.rules.challenges.rows import Challenge, Review
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.rows import Run

@@ -13,8 +13,7 @@ from mcp import Client, StdioServerParameters
 import ops_agents
 from ops_agents.legs.joining import LegIdentity
 from ops_agents.tools import definitions, dispatch
-from ops_console.rules.challenges.reviews import Review
-from ops_console.rules.challenges.threads import Challenge
+from ops_console.rules.challenges.rows import Challenge, Review
 from ops_console.rules.findings.rows import Finding
 from tests.support.watch import COMMAND, QUICK, Watch, eventually
 

@@ -21,7 +21,7 @@ from ops_console.publishing import Publisher
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
 from ops_console.rules.loops.verdicts import LoopScores
-from ops_console.rules.notify.rows import Delivery, Destination, Outgoing, Topic
+from ops_console.rules.notify.rows import Delivery, Destination, Parcel, Topic
 from ops_console.rules.watch.nights import Night
 from tests.support.filing_storm import file_through_storm
 from tests.support.github import GitHub
@@ -128,7 +128,7 @@ def test_a_detector_that_fires_144_times_makes_one_incident_and_at_most_three_no
         time.sleep(0.1)  # Spreads them over many of the shortened intervals.
     send(watch, "looper", LegEnded(run="looping", outcome="done"))
     eventually(lambda: watch.get(Topic, "loop").due_at is None)
-    sent = watch.rows(Outgoing, parent="loop")
+    sent = watch.rows(Parcel, parent="loop")
     eventually(lambda: len(notices(inbox, "loop (looper)")) == len(sent), seconds=120)
     assert 1 <= len(sent) <= 3
     assert len(incidents(watch, "loop")) == 1

@@ -9,7 +9,7 @@ from ops_bus.config.file import parse_config
 from ops_bus.config.schema import policy_of
 from ops_bus.events.watch import PolicyApplied
 from ops_console.publishing import Publisher
-from ops_console.rules.challenges.reviews import Review
+from ops_console.rules.challenges.rows import Review
 from tests.support.sessions import command_in, fire
 from tests.support.watch import QUICK, eventually, watching
 

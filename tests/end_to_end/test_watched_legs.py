@@ -8,7 +8,7 @@ import pytest
 import ops_agents
 from ops_agents.wrapper import run_command
 from ops_bus.home import HOME_VARIABLE
-from ops_console.rules.challenges.threads import Challenge
+from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.runs.rows import Leg, Run
 from tests.support.watch import COMMAND, eventually
 

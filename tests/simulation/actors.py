@@ -8,7 +8,7 @@ from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import HandedOff, Heartbeat, LegEnded, LegStarted, Nudged, TurnTaken
 from ops_bus.events.turns import Turn
 from ops_bus.ids import challenge_id
-from ops_console.rules.challenges.threads import Challenge
+from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.rows import SEVERITIES, Finding
 from tests.simulation.stage import HEARTBEAT, HOUR, Outbox
 

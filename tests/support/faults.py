@@ -14,7 +14,7 @@ from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.watch.nights import Night
-from ops_console.rules.watch.ticks import WatchState as WatchRow
+from ops_console.rules.watch.service import WatchState as WatchRow
 from ops_console.store.record import Record
 from tests.support.watch import eventually
 

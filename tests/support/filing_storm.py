@@ -15,7 +15,7 @@ from ops_bus.events.watch import PolicyApplied
 from ops_bus.subjects import Role, Sender
 from ops_console.health import find_service
 from ops_console.publishing import Publisher
-from ops_console.rules.notify.rows import Delivery, Outgoing
+from ops_console.rules.notify.rows import Delivery, Parcel
 from ops_console.rules.watch.nights import Night
 from tests.support.github import FAULTS, GitHub
 from tests.support.watch import QUICK, eventually, watching
@@ -103,4 +103,4 @@ def file_through_storm(folder, *, findings, cap, kill_chance, seed):
 
 
 def _filed(watch):
-    return [parcel for parcel in watch.rows(Outgoing) if parcel.kind == "finding"]
+    return [parcel for parcel in watch.rows(Parcel) if parcel.kind == "finding"]

@@ -3,7 +3,7 @@
 from ops_bus.events.runs import Heartbeat, LegEnded, LegStarted, TurnTaken
 from ops_bus.events.turns import Turn
 from ops_console.rules.incidents import Incident
-from ops_console.rules.notify.rows import Outgoing
+from ops_console.rules.notify.rows import Parcel
 
 # Ticks ten minutes apart, for days of virtual time.
 SLOW = '[legs]\nheartbeat = "30m"\nlost_after = "1h"\nhandoff_within = "1h"\n'
@@ -21,7 +21,7 @@ def live(timeline, agent, run, *, leg=1, turns=0, age=0):
 
 
 def notices(timeline):
-    return [parcel for parcel in timeline.rows(Outgoing) if parcel.kind == "notice"]
+    return [parcel for parcel in timeline.rows(Parcel) if parcel.kind == "notice"]
 
 
 def incidents(timeline, kind):

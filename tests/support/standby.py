@@ -12,7 +12,7 @@ from ops_bus.ids import finding_id
 from ops_bus.subjects import Role, Sender
 from ops_console.publishing import Publisher
 from ops_console.rules.notify.rows import Delivery
-from ops_console.rules.watch.ticks import WatchState as WatchRow
+from ops_console.rules.watch.service import WatchState as WatchRow
 from tests.support.faults import LEGS, await_tick, name_of, service_pid
 from tests.support.github import GitHub
 from tests.support.watch import eventually, watching

@@ -6,9 +6,8 @@ from collections.abc import Callable
 
 from ops_agents.demo.chores import AUDIT
 from ops_console.demo.sandbox import Sandbox
-from ops_console.rules.challenges.reviews import Review
-from ops_console.rules.challenges.threads import Challenge
-from ops_console.rules.notify.rows import UNDELIVERED, Delivery, Outgoing
+from ops_console.rules.challenges.rows import Challenge, Review
+from ops_console.rules.notify.rows import UNDELIVERED, Delivery, Parcel
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.tasks.rows import Task
 from ops_console.rules.watch.nights import Night
@@ -78,4 +77,4 @@ def _chores_are_over(record: Record) -> bool:
 
 
 def _all_is_delivered(record: Record) -> bool:
-    return not record.open(Outgoing) and not any(record.rows(Delivery, state=UNDELIVERED))
+    return not record.open(Parcel) and not any(record.rows(Delivery, state=UNDELIVERED))

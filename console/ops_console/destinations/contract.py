@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 from ops_agents.intake import excerpt
 from ops_bus.value import Value
-from ops_console.rules.challenges.reviews import Review
-from ops_console.rules.challenges.threads import Challenge
+from ops_console.rules.challenges.rows import Challenge, Review
 from ops_console.rules.findings.rows import Finding, Sighting
-from ops_console.rules.notify.rows import Delivery, Outgoing
+from ops_console.rules.notify.rows import Delivery, Parcel
 from ops_console.rules.watch.nights import Night
 from ops_console.store.record import Record
 from ops_console.text import one_line
@@ -62,7 +61,7 @@ class FiledFinding(Part):
     earlier_urls: list[str]  # Where earlier revisions were filed.
 
 
-def filed_finding(record: Record, parcel: Outgoing) -> FiledFinding:
+def filed_finding(record: Record, parcel: Parcel) -> FiledFinding:
     finding = record.find(Finding, parcel.about)
     sightings = record.rows(Sighting, parent=finding.id, newest_first=True, limit=MAX_SIGHTINGS)
     challenges = record.rows(Challenge, parent=finding.id, newest_first=True, limit=MAX_CHALLENGES)

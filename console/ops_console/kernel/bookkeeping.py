@@ -4,20 +4,17 @@ from bisect import bisect_right
 from math import inf
 from typing import Any
 
-from ops_console.kernel.row import Row
+from ops_console.kernel.row import Row, Transitions
 
 
 class Note(Row):
     """A line of history about another row. `state` is its topic, and `reason` its text."""
 
     table = "note"
+    parent_field = "about"
 
     about: str
     became: str = ""  # The state that the row reached, if it moved.
-
-    @property
-    def parent(self) -> str:
-        return self.about
 
 
 class Tally(Row):
@@ -34,6 +31,7 @@ class Policy(Row):
     """The thresholds in force. Its state is `missed` while some service may not have seen them."""
 
     table = "policy"
+    transitions = Transitions(miss=(("", "missed"), "missed"), apply=(("", "missed"), ""))
 
     id: str = "policy"
     settings: dict[str, Any]
@@ -48,7 +46,7 @@ class Rejection(Row):
     type: str = ""
 
 
-class Source(Row):
+class OutboxProgress(Row):
     """The places of one outbox file that have been folded, as half-open ranges in order."""
 
     table = "source"

@@ -8,7 +8,7 @@ from ops_bus.events.base import Event
 from ops_bus.events.runs import Heartbeat
 from ops_bus.subjects import Sender
 from ops_console.kernel.book import Occasion, Rule
-from ops_console.kernel.bookkeeping import Rejection, Source
+from ops_console.kernel.bookkeeping import OutboxProgress, Rejection
 from ops_console.kernel.memory import ArchiveError, Deadlines
 from ops_console.kernel.row import Refused, Row
 from ops_console.kernel.world import World
@@ -67,16 +67,16 @@ def fold_entry(world: World, entry: LogEntry) -> LogEntry:
 
 
 def rejection_id(subject: str, source: str, place: int) -> str:
-    return f"{Source.id_of(subject, source)}/{place}"
+    return f"{OutboxProgress.id_of(subject, source)}/{place}"
 
 
-def _mark_seen(world: World, subject: str, source: str, places: range, now: float) -> Source | None:
+def _mark_seen(world: World, subject: str, source: str, places: range, now: float) -> OutboxProgress | None:
     """Returns what had been seen before, unless all of that lies ahead of these places."""
-    source_id = Source.id_of(subject, source)
-    seen = world.get(Source, source_id)
+    source_id = OutboxProgress.id_of(subject, source)
+    seen = world.get(OutboxProgress, source_id)
     if places:
-        known = seen or Source(id=source_id, at=now)
-        world.put(Source(id=source_id, at=known.at, ranges=known.ranges_with(places)))
+        known = seen or OutboxProgress(id=source_id, at=now)
+        world.put(OutboxProgress(id=source_id, at=known.at, ranges=known.ranges_with(places)))
     return seen if seen and places.start < seen.end else None
 
 

@@ -7,7 +7,7 @@ from heapq import heappop, heappush
 from math import inf
 from typing import Any, Protocol, TypeVar
 
-from ops_console.kernel.row import Key, Place, Row
+from ops_console.kernel.row import Key, Queues, Row
 
 R = TypeVar("R", bound=Row)
 Change = tuple[Row | None, Row | None]  # Before and after.
@@ -62,9 +62,9 @@ class Memory:
         else:
             self.resident[kind].pop(row_id, None)
             self._cache[key] = after
-        if kind.places is not Row.places:
-            old = before.places if before is not None and before.is_open else ()
-            new = after.places if after is not None and after.is_open else ()
+        if kind.queues is not Row.queues:
+            old = before.queues if before is not None and before.is_open else ()
+            new = after.queues if after is not None and after.is_open else ()
             if old != new:
                 self._requeue(kind, row_id, old, new)
 
@@ -83,7 +83,7 @@ class Memory:
         if len(self._cache) > CACHED_ROWS:
             self._cache.clear()
 
-    def _requeue(self, kind: type[Row], row_id: str, old: tuple[Place, ...], new: tuple[Place, ...]) -> None:
+    def _requeue(self, kind: type[Row], row_id: str, old: Queues, new: Queues) -> None:
         for name, key in old:
             queue = self.queues[kind, name]
             del queue[bisect_left(queue, (key, row_id))]

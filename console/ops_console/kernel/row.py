@@ -1,11 +1,11 @@
-"""State is a set of immutable rows. A field added later needs a default, and then needs no migration."""
+"""The base of every row. State is a set of immutable rows, and a field added later needs a default."""
 
 from collections.abc import Collection
 from typing import Any, ClassVar
 
 from ops_bus.value import Value
 
-Place = tuple[str, tuple[Any, ...]]  # The name of a queue, and a sort key within it.
+Queues = tuple[tuple[str, tuple[Any, ...]], ...]  # For each queue, its name and the row's sort key in it.
 Key = tuple[type["Row"], str]  # A kind of row, and an id.
 
 
@@ -14,25 +14,25 @@ class Refused(Exception):
 
 
 class Transitions:
-    """Every move of one kind of row: `trigger=(states it may leave, state it reaches)`."""
+    """The life cycle of one kind of row: `trigger=(states it may leave, state it reaches)`."""
 
     def __init__(self, **moves: tuple[Collection[str], str]) -> None:
         self.moves = moves
 
-    def allow(self, state: str, trigger: str) -> bool:
-        return state in self.moves[trigger][0]
-
     def after(self, row: "Row", trigger: str) -> str:
-        if not self.allow(row.state, trigger):
+        """The state that the trigger leads to. Raises Refused if it does not apply in the row's state."""
+        if not row.may(trigger):
             raise Refused(f"{row.table} {row.id} is {row.state}: cannot {trigger.replace('_', ' ')}")
         return self.moves[trigger][1]
 
 
 class Row(Value, gc=False):  # Rows form no cycles, and the collector need not walk them all.
-    """The record indexes `state`, `at` and `parent`. Open rows, and rows with a deadline, stay in memory."""
+    """One fact of the record, which indexes its `state`, `at` and `parent`."""
 
-    table: ClassVar[str]
+    table: ClassVar[str]  # The name under which it is stored. A released one never changes.
     transitions: ClassVar[Transitions]
+    open_states: ClassVar[Collection[str]] = ()
+    parent_field: ClassVar[str] = ""
 
     id: str
     at: float = 0.0  # Calendar time, usually of its beginning.
@@ -43,20 +43,23 @@ class Row(Value, gc=False):  # Rows form no cycles, and the collector need not w
 
     @property
     def is_open(self) -> bool:
-        return False
-
-    @property
-    def parent(self) -> str:
-        return ""
-
-    @property
-    def places(self) -> tuple[Place, ...]:
-        """The queues in which the row stands while it is open: see `World.queue`."""
-        return ()
+        """Whether it is still in play."""
+        return self.state in self.open_states
 
     @property
     def is_resident(self) -> bool:
+        """Whether it stays in memory."""
         return self.due is not None or self.due_at is not None or self.is_open
 
+    @property
+    def parent(self) -> str:
+        """The id or name by which the record can list it, such as a leg's run."""
+        return getattr(self, self.parent_field) if self.parent_field else ""
+
+    @property
+    def queues(self) -> Queues:
+        """The queues in which it stands while it is open: see `World.queue`."""
+        return ()
+
     def may(self, trigger: str) -> bool:
-        return self.transitions.allow(self.state, trigger)
+        return self.state in self.transitions.moves[trigger][0]

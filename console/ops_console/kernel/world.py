@@ -1,4 +1,4 @@
-"""All that a rule may see and change."""
+"""The world: the rows, the clocks and the policy, as a rule sees and changes them."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -14,6 +14,8 @@ from ops_console.kernel.row import Refused, Row
 
 
 class Clock(NamedTuple):
+    """How far the fold has come."""
+
     position: int = 0  # How many events have been folded.
     now: float = 0.0  # Calendar time: the server's timestamp, never going back.
     watch: float = 0.0  # Watch time: stands nearly still while the stream is silent.
@@ -21,7 +23,7 @@ class Clock(NamedTuple):
 
 
 class World:
-    """`overriding` replaces every policy in the log, for a replay."""
+    """All that a rule may read and change. `overriding` replaces every policy in the log, for a replay."""
 
     def __init__(self, book: Book, archive: Archive, clock: Clock, overriding: Config | None = None) -> None:
         self.book = book
@@ -46,6 +48,7 @@ class World:
         return self.now - (self.watch - watch)
 
     def require(self, kind: type[R], row_id: str) -> R:
+        """`get`, but it refuses the event if there is no such row."""
         row = self.get(kind, row_id)
         if row is None:
             raise Refused(f"there is no {kind.table} {row_id}")
@@ -56,7 +59,7 @@ class World:
         return [row for _, row in sorted(self.memory.resident[kind].items()) if row.is_open]
 
     def queue(self, kind: type[R], name: str, *, backwards: bool = False) -> Iterator[R]:
-        """The open rows with a place in this queue, in order. Make a list of it before changing them."""
+        """The open rows in this queue, in order. Make a list of it before changing them."""
         rows, queue = self.memory.resident[kind], self.memory.queues.get((kind, name), [])
         return (rows[row_id] for _, row_id in (reversed(queue) if backwards else queue))
 
@@ -67,8 +70,16 @@ class World:
         return len(self.memory.resident[kind])
 
     def put(self, row: R) -> R:
-        self._set(type(row), row.id, self.get(type(row), row.id), row)
+        """Store a row. It may take the place of a closed one, whose life then begins afresh."""
+        before = self.get(type(row), row.id)
+        if before is not None and before.state != row.state and before.is_open:
+            raise TypeError(f"use `move` to change the state of a {row.table}")
+        self._set(type(row), row.id, before, row)
         return row
+
+    def ensure(self, row: R) -> R:
+        """The row with this one's id. If there is none, this one is put."""
+        return self.get(type(row), row.id) or self.add(row)
 
     def add(self, row: R) -> R:
         """`put` for a row whose id cannot exist yet. It saves a look at the record."""
@@ -77,6 +88,8 @@ class World:
 
     def update(self, row: R, **changes: Any) -> R:
         """Change fields of the row's latest version, which may be newer than the one given."""
+        if "state" in changes:
+            raise TypeError(f"use `move` to change the state of a {row.table}")
         kind = type(row)
         before = self.get(kind, row.id) or self.require(kind, row.id)  # The second only to refuse.
         after = replace(before, **changes)
@@ -87,12 +100,20 @@ class World:
         self._set(type(row), row.id, self.require(type(row), row.id), None)
 
     def move(self, row: R, trigger: str, reason: str, **changes: Any) -> R:
-        """Follow the row's transition table, and keep the move in its history."""
-        state = row.transitions.after(self.require(type(row), row.id), trigger)
-        self.note(row, reason, became=state)
-        return self.update(row, state=state, reason=reason, **changes)
+        """Change the row's state by its table of transitions, and note the reason in its history."""
+        moved = self.move_unnoted(row, trigger, reason=reason, **changes)
+        self.note(row, reason, became=moved.state)
+        return moved
+
+    def move_unnoted(self, row: R, trigger: str, **changes: Any) -> R:
+        """`move`, for a change that is too frequent or too slight for a history."""
+        before = self.require(type(row), row.id)
+        after = replace(before, state=row.transitions.after(before, trigger), **changes)
+        self._set(type(row), row.id, before, after)
+        return after
 
     def note(self, row: Row, text: str, *, topic: str = "", became: str = "") -> None:
+        """Add a line to the row's history."""
         note_id = self.fresh_id()
         self.add(
             Note(id=note_id, at=self.now, about=row.id, state=topic or row.table, reason=text, became=became)

@@ -10,8 +10,8 @@ from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily, M
 from ops_bus.events.turns import ReplyKind, Tokens
 from ops_bus.incident_kinds import INCIDENT_KINDS
 from ops_console.kernel.bookkeeping import Tally
+from ops_console.rules.runs.outcomes import BOUNDS
 from ops_console.rules.runs.rows import PRESUMED, REPORTED
-from ops_console.rules.runs.timings import BOUNDS
 from ops_console.rules.spend.rows import Spend
 from ops_console.store.record import Record
 

@@ -12,7 +12,7 @@ from ops_console.kernel import Row
 from ops_console.queries.needs import needs_you
 from ops_console.queries.nights import open_night
 from ops_console.queries.spend import spend_of
-from ops_console.rules.challenges.threads import Challenge
+from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
 from ops_console.rules.notify.rows import Destination

@@ -1,11 +1,8 @@
 """Challenges and reviews, and the findings and claims that they are about."""
 
 from ops_console.queries.views import View, fields, iso_time
-from ops_console.rules.challenges.claims import Claim, Revision
-from ops_console.rules.challenges.reviews import Review
-from ops_console.rules.challenges.threads import Challenge
-from ops_console.rules.findings.rows import Finding
-from ops_console.rules.findings.statements import Statement
+from ops_console.rules.challenges.rows import Challenge, Claim, Review, Revision
+from ops_console.rules.findings.rows import Finding, Statement
 from ops_console.store.record import Record
 
 

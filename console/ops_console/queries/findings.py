@@ -2,8 +2,7 @@
 
 from ops_console.queries.challenges import review_view
 from ops_console.queries.views import View, fields, history_view, iso_time
-from ops_console.rules.challenges.reviews import Review
-from ops_console.rules.challenges.threads import Challenge
+from ops_console.rules.challenges.rows import Challenge, Review
 from ops_console.rules.findings.rows import Finding, Sighting
 from ops_console.rules.notify.rows import Delivery
 from ops_console.store.record import Record

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from ops_bus.value import Value
-from ops_console.rules.challenges.threads import FOR_OPERATOR, Challenge
+from ops_console.rules.challenges.rows import FOR_OPERATOR, Challenge
 from ops_console.rules.incidents import Incident
 from ops_console.rules.notify.wording import line_of, tally
 from ops_console.rules.watch.outages import Consequence

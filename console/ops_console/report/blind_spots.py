@@ -5,21 +5,19 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from ops_bus.formatting import format_ago, format_clock, format_day, format_duration
-from ops_console.kernel.bookkeeping import Rejection, Source
+from ops_console.kernel.bookkeeping import OutboxProgress, Rejection
 from ops_console.queries.nights import NightSpan
 from ops_console.queries.watch import NOT_BEGUN, OFF, unwatched
 from ops_console.report.model import BlindSpot
 from ops_console.report.wording import counted
-from ops_console.rules.challenges.claims import Claim
-from ops_console.rules.challenges.reviews import Review
-from ops_console.rules.findings.rows import Finding
-from ops_console.rules.findings.statements import GONE
+from ops_console.rules.challenges.rows import Claim, Review
+from ops_console.rules.findings.rows import GONE, Finding
 from ops_console.rules.incidents import Incident
 from ops_console.rules.loops.verdicts import LoopScores
 from ops_console.rules.runs.rows import Run
-from ops_console.rules.schedules.agents import Absence
+from ops_console.rules.schedules.agents import MissedRun
 from ops_console.rules.watch.nights import DAY
-from ops_console.rules.watch.ticks import WatchState, is_watching
+from ops_console.rules.watch.service import WatchState, is_watching
 from ops_console.store.record import Record
 
 MAX_GAPS = 5
@@ -59,7 +57,7 @@ def _gaps(record: Record, span: NightSpan, now: float) -> Iterator[str]:
 def _holes(record: Record, span: NightSpan) -> Iterator[str]:
     """Events are numbered in their outbox file, so one that is lost shows once a later one has come."""
     missing: Counter[str] = Counter()
-    for source in record.rows(Source, since=span.began_at, until=span.ends_at):
+    for source in record.rows(OutboxProgress, since=span.began_at, until=span.ends_at):
         sender = source.id.partition("/")[0].replace(".", " ")
         missing[sender] += sum(after[0] - before[1] for before, after in pairwise([(0, 0), *source.ranges]))
     for sender, count in (+missing).most_common():
@@ -81,7 +79,7 @@ def _rejections(record: Record, span: NightSpan) -> Iterator[str]:
 
 
 def _absentees(record: Record, span: NightSpan, now: float, runs: Sequence[Run]) -> Iterator[str]:
-    absences = record.rows(Absence, since=span.began_at, until=span.ends_at)
+    absences = record.rows(MissedRun, since=span.began_at, until=span.ends_at)
     for agent, count in sorted(Counter(absence.agent for absence in absences).items()):
         yield f"{agent} missed {counted(count, 'scheduled run')}"
     before = record.rows(Run, since=span.began_at - DAY.total_seconds(), until=span.began_at)

@@ -10,16 +10,15 @@ from ops_console.queries.nights import NightSpan, span_tonight
 from ops_console.queries.watch import unwatched
 from ops_console.report.blind_spots import blind_spots
 from ops_console.report.model import ChallengeLine, FindingLine, Report, Spending
-from ops_console.rules.challenges.reviews import Review
-from ops_console.rules.challenges.threads import Challenge
+from ops_console.rules.challenges.rows import Challenge, Review
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
-from ops_console.rules.notify.rows import Delivery, Outgoing
+from ops_console.rules.notify.rows import Delivery, Parcel
 from ops_console.rules.runs.nudges import Nudge
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.spend.rows import Amount, Period, Spend
 from ops_console.rules.watch.nights import DAY
-from ops_console.rules.watch.ticks import WatchState
+from ops_console.rules.watch.service import WatchState
 from ops_console.store.record import Record
 
 LONGEST_RUN = 7 * DAY.total_seconds()  # One that took longer counts only in the night on which it began.
@@ -67,7 +66,7 @@ def _runs(record: Record, span: NightSpan) -> list[Run]:
 
 def _filed(record: Record, span: NightSpan) -> Iterator[FindingLine]:
     """By parcel, since a finding that reopens forgets the night of its earlier filing."""
-    for parcel in (each for night in span.nights for each in record.rows(Outgoing, parent=night.id)):
+    for parcel in (each for night in span.nights for each in record.rows(Parcel, parent=night.id)):
         if finding := record.get(Finding, parcel.about):
             ids = (Delivery.id_of(parcel.id, name) for name in parcel.destinations)
             yield _line(record, finding, [each for one in ids if (each := record.get(Delivery, one))])

@@ -1,12 +1,10 @@
 """Every kind of row and every module of rules."""
 
 from ops_console.kernel.book import Book
-from ops_console.kernel.bookkeeping import Note, Policy, Rejection, Source, Tally
+from ops_console.kernel.bookkeeping import Note, OutboxProgress, Policy, Rejection, Tally
 from ops_console.rules import inbox, incidents, labels
-from ops_console.rules.challenges import claims, holds, reviews, threads
-from ops_console.rules.challenges.claims import Claim, Revision
-from ops_console.rules.challenges.reviews import Review
-from ops_console.rules.challenges.threads import Challenge
+from ops_console.rules.challenges import claims, reviews, threads
+from ops_console.rules.challenges.rows import Challenge, Claim, Review, Revision
 from ops_console.rules.diagnosis import deaths
 from ops_console.rules.diagnosis.deaths import RecentDeaths
 from ops_console.rules.findings import cap, decisions, sightings
@@ -22,31 +20,28 @@ from ops_console.rules.loops.scoring import RecentActivity
 from ops_console.rules.loops.verdicts import LoopScores
 from ops_console.rules.notify import alerts, delivery, filing, notices
 from ops_console.rules.notify.alerts import Quota
-from ops_console.rules.notify.rows import Alert, Delivery, Destination, Outgoing, Topic
-from ops_console.rules.runs import endings, legs, nudges, orders, outcomes, sessions, silence, timings
+from ops_console.rules.notify.rows import Alert, Delivery, Destination, Parcel, Topic
+from ops_console.rules.runs import endings, legs, liveness, nudges, orders, outcomes
+from ops_console.rules.runs.liveness import Sidecar
 from ops_console.rules.runs.nudges import Nudge
-from ops_console.rules.runs.rows import Leg, Run
-from ops_console.rules.runs.sessions import Session
-from ops_console.rules.runs.silence import Sidecar
+from ops_console.rules.runs.rows import Leg, Run, Session
 from ops_console.rules.schedules import agents, sensors
-from ops_console.rules.schedules.agents import Absence, Pace, Schedule
+from ops_console.rules.schedules.agents import MissedRun, RecentStarts, Schedule
 from ops_console.rules.schedules.sensors import Sensor, SensorRun
-from ops_console.rules.spend import counting, limits, unpriced
 from ops_console.rules.spend.rows import Charge, Spend, Total
-from ops_console.rules.spend.unpriced import Unpriced
-from ops_console.rules.tasks import adding, checks, dispatch, family, flow, leases, lists, proposals
+from ops_console.rules.spend_limits import limits, unpriced
+from ops_console.rules.spend_limits.unpriced import Unpriced
+from ops_console.rules.tasks import adding, checks, flow, leases, lists, proposals
 from ops_console.rules.tasks import decisions as task_decisions
 from ops_console.rules.tasks.lists import TaskList
 from ops_console.rules.tasks.proposals import Proposal
 from ops_console.rules.tasks.rows import Attempt, Check, Task, TaskKey
-from ops_console.rules.watch import nights, outages, receipts, ticks
+from ops_console.rules.watch import nights, outages, receipts, service
 from ops_console.rules.watch.nights import Night
-from ops_console.rules.watch.outages import Aftermath, Consequence
-from ops_console.rules.watch.ticks import Gap, WatchState
+from ops_console.rules.watch.outages import Consequence, RecentOutage
+from ops_console.rules.watch.service import Gap, WatchState
 
 ROWS = (
-    Absence,
-    Aftermath,
     Alert,
     Attempt,
     Challenge,
@@ -67,17 +62,20 @@ ROWS = (
     LatestEpisode,
     Leg,
     LoopScores,
+    MissedRun,
     Night,
     NightlyLabelling,
     Note,
     Nudge,
-    Outgoing,
-    Pace,
+    OutboxProgress,
+    Parcel,
     Policy,
     Proposal,
     Quota,
     RecentActivity,
     RecentDeaths,
+    RecentOutage,
+    RecentStarts,
     Rejection,
     Review,
     Revision,
@@ -88,7 +86,6 @@ ROWS = (
     Session,
     Sidecar,
     Sighting,
-    Source,
     Spend,
     Tally,
     Task,
@@ -101,21 +98,19 @@ ROWS = (
 )
 
 RULES = (
-    ticks,
+    service,
     receipts,
     outages,
     legs,
     endings,
     outcomes,
-    silence,
-    sessions,
+    liveness,
     deaths,
     incidents,
     inbox,
     verdicts,
     nudges,
     orders,
-    timings,
     sightings,
     cap,
     decisions,
@@ -123,7 +118,6 @@ RULES = (
     labels,
     threads,
     claims,
-    holds,
     filing,
     reviews,
     alerts,
@@ -131,14 +125,11 @@ RULES = (
     delivery,
     agents,
     sensors,
-    counting,
     limits,
     unpriced,
     adding,
     checks,
     task_decisions,
-    dispatch,
-    family,
     flow,
     leases,
     lists,

@@ -14,6 +14,8 @@ class Incident(Row):
     """`reason` says what is wrong; what happened to the incident since is in its notes."""
 
     table = "incident"
+    parent_field = "run"
+    open_states = ("open", "silenced", "cleared")
     transitions = Transitions(
         acknowledge=({"open", "silenced", "acknowledged"}, "acknowledged"),
         silence=({"open", "silenced", "acknowledged", "cleared"}, "silenced"),
@@ -34,14 +36,6 @@ class Incident(Row):
     last_at: float = 0.0
     cleared_at: float | None = None
     silenced_until: float = 0.0
-
-    @property
-    def is_open(self) -> bool:
-        return self.state in ("open", "silenced", "cleared")
-
-    @property
-    def parent(self) -> str:
-        return self.run
 
 
 class LatestEpisode(Row):
@@ -153,4 +147,4 @@ def _keep_silence(world: World, incident: Incident) -> None:
 
 
 def _move(world: World, incident: Incident, trigger: str, why: str, **changes: Any) -> None:
-    world.update(world.move(incident, trigger, why, **changes), reason=incident.reason)
+    world.note(incident, why, became=world.move_unnoted(incident, trigger, **changes).state)

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple, get_args
 
 from ops_bus.events.labels import FireOutcome, HookFired, IncidentVerdict, LabelGiven, LabellersRan, Rank
 from ops_bus.subjects import Role, Sender
-from ops_console.kernel import Refused, Row, World, on, on_change
+from ops_console.kernel import Refused, Row, Transitions, World, on, on_change
 from ops_console.rules.incidents import Incident, clear_incident, raise_incident
 from ops_console.rules.watch.nights import Night
 
@@ -13,6 +13,7 @@ class Fire(Row):
     """`reason` is what made the hook fire."""
 
     table = "fire"
+    parent_field = "hook"
 
     hook: str
     agent: str = ""  # Empty if it was imported.
@@ -21,10 +22,6 @@ class Fire(Row):
     recommended: tuple[str, ...] = ()
     transcript: str = ""
     delivered: bool = True
-
-    @property
-    def parent(self) -> str:
-        return self.hook
 
 
 @on(HookFired)
@@ -60,15 +57,12 @@ class Label(Row):
     """Its id is that of the incident or fire. `at` is when it was given."""
 
     table = "label"
+    parent_field = "value"
 
     value: IncidentVerdict | FireOutcome
     producer: str
     rank: Rank
     by: str = ""  # Who gave it, if by hand.
-
-    @property
-    def parent(self) -> str:
-        return self.value
 
     @property
     def is_known(self) -> bool:
@@ -158,23 +152,21 @@ class NightlyLabelling(Row):
     """`due` or `done`. There is one, however many nights pass before a service acts on it."""
 
     table = "nightly_labelling"
+    open_states = ("due",)
+    transitions = Transitions(call=(("due", "done"), "due"), finish=(("due", "done"), "done"))
 
     id: str = "labellers"
-
-    @property
-    def is_open(self) -> bool:
-        return self.state == "due"
 
 
 @on_change(Night)
 def call_labellers(world: World, before: Night | None, night: Night) -> None:
     if night.state in ("ended", "missed"):
-        world.put(NightlyLabelling(at=world.now, state="due"))
+        world.move_unnoted(world.ensure(NightlyLabelling(state="done")), "call", at=world.now)
 
 
 @on(LabellersRan)
 def close_pass(world: World, event: LabellersRan, sender: Sender) -> None:
-    world.put(NightlyLabelling(at=world.now, state="done"))
+    world.move_unnoted(world.ensure(NightlyLabelling(state="done")), "finish", at=world.now)
     if event.failures:
         reason = "; ".join(f"labeller {name} failed: {why}" for name, why in event.failures.items())
         raise_incident(world, "labeller_failed", "nightly", reason, evidence=dict(event.failures))

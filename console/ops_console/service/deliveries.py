@@ -14,18 +14,18 @@ from ops_console.destinations.programs import Mood, destination_name, file_by_co
 from ops_console.queries.nights import span_of
 from ops_console.report.building import build_report
 from ops_console.report.formats import body_of, headline_of
-from ops_console.rules.notify.rows import Delivery, Destination, Outgoing
+from ops_console.rules.notify.rows import Delivery, Destination, Parcel
 from ops_console.rules.watch.nights import Night
 from ops_console.service.context import EffectContext
 from ops_console.store.record import Record
 
-Carrier = Callable[[EffectContext, Outgoing], Awaitable[DeliveryReceipt]]
+Carrier = Callable[[EffectContext, Parcel], Awaitable[DeliveryReceipt]]
 
 GITHUB, DEADMAN = "github", "deadman"
 LATE = 300  # Seconds after which a notice says how old it is, since later ones may have overtaken it.
 
 
-def carriers_for(config: Config, parcel: Outgoing) -> dict[str, Carrier]:
+def carriers_for(config: Config, parcel: Parcel) -> dict[str, Carrier]:
     return _trackers(config) if parcel.kind == "finding" else _people(config)
 
 
@@ -46,7 +46,7 @@ def _people(config: Config) -> dict[str, Carrier]:
     return {destination_name(url): partial(_to_person, url) for url in config.notify.urls}
 
 
-async def _to_github(desk: EffectContext, parcel: Outgoing) -> DeliveryReceipt:
+async def _to_github(desk: EffectContext, parcel: Parcel) -> DeliveryReceipt:
     from ops_console.destinations.github import GitHubIssues  # An idle service does without httpx.
 
     delivery = desk.world.require(Delivery, Delivery.id_of(parcel.id, GITHUB))
@@ -58,7 +58,7 @@ async def _to_github(desk: EffectContext, parcel: Outgoing) -> DeliveryReceipt:
         return await tracker.file(_case(desk, parcel), still_ours)
 
 
-async def _to_webhook(desk: EffectContext, parcel: Outgoing) -> DeliveryReceipt:
+async def _to_webhook(desk: EffectContext, parcel: Parcel) -> DeliveryReceipt:
     from ops_console.destinations.web import post_finding
 
     return await post_finding(
@@ -66,30 +66,30 @@ async def _to_webhook(desk: EffectContext, parcel: Outgoing) -> DeliveryReceipt:
     )
 
 
-async def _to_command(desk: EffectContext, parcel: Outgoing) -> DeliveryReceipt:
+async def _to_command(desk: EffectContext, parcel: Parcel) -> DeliveryReceipt:
     command, timeout = desk.config.filing.command, desk.world.policy.filing.timeout
     return await file_by_command(desk.home, command, _case(desk, parcel), timeout)
 
 
-async def _to_person(url: str, desk: EffectContext, parcel: Outgoing) -> DeliveryReceipt:
+async def _to_person(url: str, desk: EffectContext, parcel: Parcel) -> DeliveryReceipt:
     title, body, mood = _notice(desk, parcel) if parcel.kind == "notice" else _report(desk, parcel)
     await notify(desk.home, url, title, body, mood, desk.world.policy.filing.timeout)
     return DeliveryReceipt()
 
 
-def _notice(desk: EffectContext, parcel: Outgoing) -> tuple[str, str, Mood]:
+def _notice(desk: EffectContext, parcel: Parcel) -> tuple[str, str, Mood]:
     is_late = desk.world.now - parcel.at > LATE
     remark = f"\nDelayed: this is from {format_ago(parcel.at, desk.world.now)}." if is_late else ""
     return parcel.title, parcel.body + remark, "success" if parcel.is_good_news else "warning"
 
 
-def _report(desk: EffectContext, parcel: Outgoing) -> tuple[str, str, Mood]:
+def _report(desk: EffectContext, parcel: Parcel) -> tuple[str, str, Mood]:
     with Record.at(desk.home.database) as record:
         report = build_report(record, span_of(record.find(Night, parcel.about)), desk.world.now)
     return f"ops-console: {headline_of(report)}", body_of(report), "warning" if report.needs_you else "info"
 
 
-def _case(desk: EffectContext, parcel: Outgoing) -> FiledFinding:
+def _case(desk: EffectContext, parcel: Parcel) -> FiledFinding:
     with Record.at(desk.home.database) as record:
         return filed_finding(record, parcel)
 

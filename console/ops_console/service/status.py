@@ -11,7 +11,7 @@ from ops_bus.value import Value
 from ops_console.health import find_service
 from ops_console.kernel.bookkeeping import Rejection
 from ops_console.queries.policy import edits_not_in_force
-from ops_console.rules.watch.ticks import WatchState, is_watching
+from ops_console.rules.watch.service import WatchState, is_watching
 from ops_console.store.record import Record
 
 

@@ -21,9 +21,9 @@ from ops_bus.outbox.frames import Shipment
 from ops_bus.subjects import Sender
 from ops_console.health import Health
 from ops_console.kernel import Refused, World
-from ops_console.kernel.bookkeeping import Source
+from ops_console.kernel.bookkeeping import OutboxProgress
 from ops_console.kernel.fold import LogEntry
-from ops_console.rules.watch.ticks import WatchState
+from ops_console.rules.watch.service import WatchState
 from ops_console.service.committer import Committer
 from ops_console.service.log_reader import LogReader
 from ops_console.service.publisher import ServicePublisher, Ticker
@@ -76,7 +76,7 @@ class Watcher:
 
     def _uncommitted(self, parcels: list[Shipment]) -> list[Shipment]:
         seen = self._ledger.record.get(
-            Source, Source.id_of(self._voice.sender.log_subject, self._voice.source)
+            OutboxProgress, OutboxProgress.id_of(self._voice.sender.log_subject, self._voice.source)
         )
         return [parcel for parcel in parcels if not (seen and seen.has(parcel.first))]
 

@@ -18,9 +18,8 @@ from ops_bus.events.runs import LegEnded, LegStarted, NudgeOrdered, StopOrdered,
 from ops_bus.ids import finding_id
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import Incident
-from ops_console.rules.runs.orders import bind
-from ops_console.rules.runs.rows import Run
-from ops_console.rules.runs.sessions import Session
+from ops_console.rules.runs.orders import order_to_end
+from ops_console.rules.runs.rows import Run, Session
 from tests.support.sessions import Cli, Night
 
 SECRET = "sk-" + "a1" * 20
@@ -250,7 +249,7 @@ def test_only_a_headless_codex_is_interrupted_to_stop_it(home, night, word, stat
 
 @pytest.mark.parametrize("obeys", [True, False])
 def test_a_wrap_up_grants_a_few_last_steps(cli, night, obeys):
-    bind(night.timeline.world, night.run(), "wrap_up", "Wrap up now.")
+    order_to_end(night.timeline.world, night.run(), "wrap_up", "Wrap up now.")
     night.run()
     assert "Wrap up now." in context(cli.tool())
     assert [cli.PreToolUse() for _ in range(5)] == [None] * 5

@@ -6,8 +6,7 @@ import time
 import pytest
 
 from ops_agents.legs.joining import LegIdentity
-from ops_console.rules.runs.rows import Leg, Run
-from ops_console.rules.runs.sessions import Session
+from ops_console.rules.runs.rows import Leg, Run, Session
 from tests.support import transcripts as t
 from tests.support.sessions import Cli, Night
 from tests.support.transcripts import ClaudeFile, append, imported, text, thinking, tool_use

@@ -13,11 +13,11 @@ from ops_bus.home import HOME_VARIABLE, Home
 from ops_console.backup.files import create_backup, open_backup
 from ops_console.backup.restoring import restore
 from ops_console.replay.running import replay
-from ops_console.rules.challenges.threads import Challenge
+from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Label, by_hand
-from ops_console.rules.notify.rows import Outgoing
+from ops_console.rules.notify.rows import Parcel
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.tasks.rows import Task
 from ops_console.rules.watch.nights import Night
@@ -150,7 +150,7 @@ def test_past_nights_come_back_seen_and_tonight_stays_the_home_s_own(timeline, h
     merged(other, backed_up(timeline, home))
     returned = [night.state for night in other.rows(Night) if night.id not in other_nights]
     assert returned == ["acknowledged"] and other.record.open(Night) == [tonight]
-    assert [parcel.state for parcel in other.rows(Outgoing) if parcel.kind == "finding"] == ["kept"]
+    assert [parcel.state for parcel in other.rows(Parcel) if parcel.kind == "finding"] == ["kept"]
 
 
 def test_an_undated_import_keeps_its_day(timeline, home, other):

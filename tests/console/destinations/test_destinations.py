@@ -20,7 +20,7 @@ from ops_console.destinations.github import GitHubIssues
 from ops_console.destinations.issue_text import MAX_BODY, MAX_TITLE, body_of, marker, title_of
 from ops_console.destinations.programs import file_by_command, notify
 from ops_console.destinations.web import post_finding
-from ops_console.rules.notify.rows import Outgoing
+from ops_console.rules.notify.rows import Parcel
 from tests.support.github import GitHub
 from tests.support.timeline import Timeline
 from tests.support.watch import eventually
@@ -41,7 +41,7 @@ def case():
     timeline.agent(
         "probe", FindingRaised(title="Cannot pay", key="checkout", severity="critical", evidence="Seen")
     )
-    (parcel,) = timeline.rows(Outgoing, parent=timeline.get(Outgoing, f"{target}.1").night)
+    (parcel,) = timeline.rows(Parcel, parent=timeline.get(Parcel, f"{target}.1").night)
     return filed_finding(timeline.record, parcel)
 
 

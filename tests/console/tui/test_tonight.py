@@ -1,7 +1,7 @@
 from ops_bus.events.runs import LegEnded, LegStarted, MessageReceived, StatusChanged
 from ops_bus.events.watch import Tick
 from ops_console.queries.needs import needs_you
-from ops_console.rules.challenges.threads import Challenge
+from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.runs.rows import Run

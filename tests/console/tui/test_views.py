@@ -2,7 +2,7 @@ from ops_agents.intake.turns import measure_call, measure_turn
 from ops_bus.events.labels import HookFired
 from ops_bus.events.runs import LegEnded, TurnTaken
 from ops_bus.events.tasks import TaskAdded
-from ops_console.rules.challenges.threads import Challenge
+from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Label

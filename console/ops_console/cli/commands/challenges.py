@@ -26,8 +26,7 @@ from ops_console.cli.output import print_details, print_json, print_rows, say
 from ops_console.kernel.memory import R
 from ops_console.queries.challenges import challenge_details, challenge_view
 from ops_console.queries.views import View
-from ops_console.rules.challenges.claims import Claim
-from ops_console.rules.challenges.threads import Challenge, ChallengeState
+from ops_console.rules.challenges.rows import Challenge, ChallengeState, Claim
 from ops_console.rules.findings.rows import Finding
 from ops_console.store.errors import NotFound
 

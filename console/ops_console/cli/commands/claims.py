@@ -12,7 +12,7 @@ from ops_console.cli.options import WORDS, agent_option, examples, json_option, 
 from ops_console.cli.output import print_details, print_json, print_rows, say
 from ops_console.queries.challenges import claim_details, claim_view
 from ops_console.queries.views import View
-from ops_console.rules.challenges.claims import Claim, ClaimValue
+from ops_console.rules.challenges.rows import Claim, ClaimValue
 
 COLUMNS = ("id", "key", "value", "state", "review", "agent", "method", "counts")
 

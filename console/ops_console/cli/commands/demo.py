@@ -64,7 +64,7 @@ def _print_outcome(sandbox: "Sandbox", as_json: bool) -> None:
     from ops_console.queries.views import fields
     from ops_console.report.building import build_report
     from ops_console.report.formats import as_text
-    from ops_console.rules.challenges.reviews import Review
+    from ops_console.rules.challenges.rows import Review
     from ops_console.rules.runs.rows import Run
     from ops_console.rules.tasks.rows import Task
     from ops_console.store.record import Record

@@ -9,7 +9,7 @@ from ops_console.cli.options import WORDS, agent_option, examples, json_option, 
 from ops_console.cli.output import print_json, print_rows, say
 from ops_console.queries.challenges import review_view
 from ops_console.queries.views import View
-from ops_console.rules.challenges.reviews import Review
+from ops_console.rules.challenges.rows import Review
 
 command = click.Group(
     "reviews",

@@ -17,8 +17,7 @@ from ops_agents.replies.reply import Call
 from ops_bus.events.labels import Rank
 from ops_console.labels.labellers import LabellerVerdict
 from ops_console.rules.labels import Fire, Label
-from ops_console.rules.runs.rows import Run
-from ops_console.rules.runs.sessions import Session
+from ops_console.rules.runs.rows import Run, Session
 from ops_console.store.record import Record
 
 _UUID_LENGTH = 36  # Codex ends a file's name with the session's id.

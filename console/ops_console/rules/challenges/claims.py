@@ -2,64 +2,22 @@
 
 import math
 import re
-from typing import Any, Literal
+from typing import Any
 
 from ops_bus.events.claims import ClaimMade
-from ops_bus.ids import claim_id, content_id
+from ops_bus.ids import claim_id
 from ops_bus.subjects import Sender
-from ops_console.kernel import Place, Refused, Row, Transitions, World, on, on_change
-from ops_console.rules.challenges.threads import Challenge, lapse, open_challenge
-from ops_console.rules.findings.statements import Statement
-
-ClaimValue = int | float | str | bool
+from ops_console.kernel import Refused, World, on, on_change
+from ops_console.rules.challenges.rows import (
+    Challenge,
+    Claim,
+    ClaimValue,
+    Revision,
+)
+from ops_console.rules.challenges.threads import lapse, open_challenge
 
 MAX_METHODS = 20  # For one key.
 _FIGURE = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?")
-
-
-class Claim(Statement):
-    """The latest value of one key by one method. `at` is when it was first made."""
-
-    table = "claim"
-    transitions = Transitions(
-        challenge=({"standing"}, "challenged"),
-        restore=({"challenged"}, "standing"),
-        withdraw=({"standing", "challenged"}, "withdrawn"),
-        make_again=({"withdrawn"}, "standing"),
-    )
-
-    state: Literal["standing", "challenged", "withdrawn"]
-    key: str
-    value: ClaimValue
-    method: str
-    counts: str
-    made_at: float
-
-    @property
-    def is_open(self) -> bool:
-        return self.state != "withdrawn"
-
-    @property
-    def parent(self) -> str:
-        return content_id("key", self.scope, self.key)
-
-    @property
-    def places(self) -> tuple[Place, ...]:
-        return ((self.parent, ()),)
-
-
-class Revision(Row):
-    table = "revision"
-
-    claim: str
-    number: int
-    agent: str
-    value: ClaimValue
-    counts: str
-
-    @property
-    def parent(self) -> str:
-        return self.claim
 
 
 @on(ClaimMade)

@@ -3,20 +3,17 @@
 Only the reviewer's own word passes a review, so a crash or a silence is never approval.
 """
 
-from typing import Literal
-
 from ops_bus.events.challenges import ChallengeRaised, ReviewAbandoned, ReviewPassed, ReviewTaken
 from ops_bus.events.claims import ClaimMade
 from ops_bus.events.findings import FindingRaised, FindingSplit
 from ops_bus.formatting import format_duration
-from ops_bus.ids import claim_id, content_id, finding_id
+from ops_bus.ids import claim_id, finding_id
 from ops_bus.subjects import Sender
-from ops_console.kernel import Place, Refused, Row, Transitions, World, answers, on, on_change, when_due
-from ops_console.rules.challenges.claims import Claim
-from ops_console.rules.findings.decisions import principal
-from ops_console.rules.findings.rows import SEVERITIES, Finding
-from ops_console.rules.findings.statements import GONE, Statement, statement
-from ops_console.rules.inbox import MAX_TEXT, recall, send
+from ops_console.kernel import Refused, World, answers, on, on_change, when_due
+from ops_console.rules.challenges.rows import Claim, Review, statement
+from ops_console.rules.findings.decisions import merge_target
+from ops_console.rules.findings.rows import GONE, SEVERITIES, Finding, Statement
+from ops_console.rules.inbox import MAX_TEXT, cancel_messages, send_message
 
 _BRIEF = """\
 Review {review}. Another agent made the {kind} below. Try to refute it: run the checks yourself, and take
@@ -30,43 +27,11 @@ If you do neither, it counts as not reviewed.
 _CUT = "\n(Cut short. `ops-console {kind}s show {target}` has the rest.)"
 
 
-class Review(Row):
-    table = "review"
-    transitions = Transitions(
-        approve=({"pending", "not_reviewed"}, "passed"),
-        challenge=({"pending", "not_reviewed", "passed"}, "challenged"),
-        give_up=({"pending"}, "not_reviewed"),
-    )
-
-    state: Literal["pending", "passed", "challenged", "not_reviewed"]
-    target: str
-    revision: int
-    title: str
-    reviewer: str
-    sidecar: str = ""  # The one that runs the reviewer's command.
-
-    @staticmethod
-    def id_of(target: str, revision: int) -> str:
-        return content_id("v", target, revision)
-
-    @property
-    def is_open(self) -> bool:
-        return self.state == "pending"
-
-    @property
-    def parent(self) -> str:
-        return self.target
-
-    @property
-    def places(self) -> tuple[Place, ...]:
-        return ((f"taken by {self.sidecar}", (self.at,)),)
-
-
 @on(FindingRaised)
 def review_finding(world: World, event: FindingRaised, sender: Sender) -> None:
     """A sighting in other words can reopen the finding that it is merged into, or raise its severity."""
     sighted = world.require(Finding, finding_id(event.scope, event.key, event.title))
-    _request_if_severe(world, principal(world, sighted))
+    _request_if_severe(world, merge_target(world, sighted))
 
 
 @on(FindingSplit)
@@ -104,7 +69,9 @@ def _request(world: World, target: Statement) -> None:
     )
     world.put(review)
     if not policy.afresh:
-        send(world, policy.reviewer, "review", _fitted(_brief(review, target), target), about=review_id)
+        send_message(
+            world, policy.reviewer, "review", _fitted(_brief(review, target), target), about=review_id
+        )
 
 
 def _brief(review: Review, target: Statement) -> str:
@@ -190,4 +157,4 @@ def _give_up(world: World, review: Review | None, why: str) -> None:
 
 def _conclude(world: World, review: Review, trigger: str, why: str) -> None:
     world.count("reviews", outcome=world.move(review, trigger, why, due=None).state)
-    recall(world, review.id, "the review is over")
+    cancel_messages(world, review.id, "the review is over")

@@ -1,6 +1,6 @@
 """A challenge, from the question to its settlement. Silence settles nothing."""
 
-from typing import Any, Literal
+from typing import Any
 
 from ops_bus.events.challenges import (
     ChallengeAnswered,
@@ -12,64 +12,18 @@ from ops_bus.events.challenges import (
 from ops_bus.formatting import format_duration
 from ops_bus.ids import challenge_id
 from ops_bus.subjects import Sender
-from ops_bus.value import Value
-from ops_console.kernel import Place, Refused, Row, Transitions, World, on, on_change, when_due
-from ops_console.rules.findings.statements import GONE, Statement, statement
-from ops_console.rules.inbox import recall, send
+from ops_console.kernel import Refused, World, on, on_change, when_due
+from ops_console.rules.challenges.rows import (
+    Challenge,
+    ThreadEntry,
+    statement,
+)
+from ops_console.rules.findings.cap import allot_slots
+from ops_console.rules.findings.rows import GONE, Finding, Statement
+from ops_console.rules.inbox import cancel_messages, send_message
+from ops_console.rules.watch.nights import tonight
 
-ChallengeState = Literal[
-    "open", "answered", "disputed", "unanswered", "conceded", "dropped", "upheld", "overruled", "moot"
-]
-
-FOR_OPERATOR = ("disputed", "unanswered")
-UNSETTLED = ("open", "answered", *FOR_OPERATOR)
 MAX_DEFENCES = 2
-
-
-class Remark(Value):
-    at: float
-    by: str
-    act: str
-    text: str = ""
-
-
-class Challenge(Row):
-    table = "challenge"
-    transitions = Transitions(
-        defend=({"open"}, "answered"),
-        press=({"answered"}, "open"),
-        dispute=({"answered"}, "disputed"),
-        time_out=({"open", "answered"}, "unanswered"),
-        concede=(UNSETTLED, "conceded"),
-        accept=(UNSETTLED, "dropped"),
-        rule_for_challenger=(UNSETTLED, "upheld"),
-        rule_for_author=(UNSETTLED, "overruled"),
-        lapse=(UNSETTLED, "moot"),
-    )
-
-    state: ChallengeState
-    target: str
-    title: str
-    revision: int
-    author: str
-    by: str
-    thread: tuple[Remark, ...]
-    defences: int = 0
-    rival: str = ""  # The claim that disagrees, if that is what opened the challenge.
-
-    @property
-    def is_open(self) -> bool:
-        return self.state in UNSETTLED
-
-    @property
-    def parent(self) -> str:
-        return self.target
-
-    @property
-    def places(self) -> tuple[Place, ...]:
-        on_target = (f"on {self.target}", (self.at,))
-        # One that opened by itself was not `by`'s choice, so it does not count towards that agent's limit.
-        return (on_target,) if self.rival else (on_target, (f"by {self.by}", (self.at,)))
 
 
 def open_challenge(world: World, target: Statement, by: str, question: str, rival: str = "") -> Challenge:
@@ -78,7 +32,7 @@ def open_challenge(world: World, target: Statement, by: str, question: str, riva
     if known and (known.is_open or known.revision == target.revision):
         raise Refused(f"{by} has asked this already: challenge {known.id} is {known.state}")
     text = f'{by} challenges your {target.table} "{target.title[:300]}": {question}'
-    send(
+    send_message(
         world,
         target.agent,
         "challenge",
@@ -98,7 +52,10 @@ def open_challenge(world: World, target: Statement, by: str, question: str, riva
             author=target.agent,
             rival=rival,
             by=by,
-            thread=(*(known.thread if known else ()), Remark(at=world.now, by=by, act="asks", text=question)),
+            thread=(
+                *(known.thread if known else ()),
+                ThreadEntry(at=world.now, by=by, act="asks", text=question),
+            ),
             due=_deadline(world),
         )
     )
@@ -128,7 +85,7 @@ def answer(world: World, event: ChallengeAnswered, sender: Sender) -> None:
     changes = {"defences": challenge.defences + 1, "due": _deadline(world)}
     _say(world, challenge, "defend", sender.name, "defends", event.text, **changes)
     text = f'{sender.name} defends "{challenge.title[:300]}": {event.text}'
-    send(
+    send_message(
         world,
         challenge.by,
         "answer",
@@ -154,7 +111,7 @@ def press(world: World, event: ChallengePressed, sender: Sender) -> None:
     _say(world, challenge, "press", sender.name, "presses", event.text, due=_deadline(world))
     text = f'{sender.name} is not satisfied about "{challenge.title[:300]}": {event.text}'
     advice = f"Answer challenge {challenge.id}: defend or concede."
-    send(world, challenge.author, "challenge", f"{text}\n{advice}", about=challenge.id)
+    send_message(world, challenge.author, "challenge", f"{text}\n{advice}", about=challenge.id)
 
 
 @on(ChallengeRuled)
@@ -174,7 +131,7 @@ def rule(world: World, event: ChallengeRuled, sender: Sender) -> None:
 def time_out(world: World, challenge: Challenge) -> None:
     silent = challenge.author if challenge.state == "open" else challenge.by
     why = f"no answer from {silent} in {format_duration(world.policy.challenges.answer_within)}"
-    recall(world, challenge.id, why)
+    cancel_messages(world, challenge.id, why)
     world.move(challenge, "time_out", why)
 
 
@@ -192,16 +149,16 @@ def lapse_with_target(world: World, before: Statement | None, target: Statement)
 
 
 def lapse(world: World, challenge: Challenge, why: str) -> None:
-    recall(world, challenge.id, why)
+    cancel_messages(world, challenge.id, why)
     world.move(challenge, "lapse", why, due=None)
 
 
 def _say(
     world: World, challenge: Challenge, trigger: str, by: str, act: str, text: str, **changes: Any
 ) -> None:
-    thread = (*challenge.thread, Remark(at=world.now, by=by, act=act, text=text))
+    thread = (*challenge.thread, ThreadEntry(at=world.now, by=by, act=act, text=text))
     world.move(challenge, trigger, f"{by} {act}", thread=thread, **{"due": None, **changes})
-    recall(world, challenge.id, "the challenge has moved on")
+    cancel_messages(world, challenge.id, "the challenge has moved on")
 
 
 def _only(party: str, sender: Sender, act: str) -> None:
@@ -211,3 +168,18 @@ def _only(party: str, sender: Sender, act: str) -> None:
 
 def _deadline(world: World) -> float:
     return world.watch + world.policy.challenges.answer_within
+
+
+@on_change(Challenge)
+def follow_challenge(world: World, before: Challenge | None, challenge: Challenge) -> None:
+    finding = world.get(Finding, challenge.target)
+    if finding is None:
+        return
+    if challenge.state in ("conceded", "upheld") and finding.may("withdraw"):
+        why = f"withdrawn: challenge {challenge.id} was {challenge.state}"
+        world.move(finding, "withdraw", why, night=tonight(world).id)
+    elif finding.challenges and finding.may("hold") and finding.severity != "critical":
+        world.move(finding, "hold", f"held: challenged by {challenge.by}")
+    elif not finding.challenges and finding.may("release"):
+        world.move(finding, "release", "waiting: its challenge is settled, and it competes again")
+    allot_slots(world)

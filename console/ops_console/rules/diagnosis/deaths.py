@@ -6,7 +6,7 @@ from ops_console.kernel import Row, World, on, on_change, when_due
 from ops_console.rules.diagnosis.clusters import FEWEST, Death, cluster_of, diagnosis_of, figures_of
 from ops_console.rules.incidents import Incident, acknowledge, clear_incident, find_incident, raise_incident
 from ops_console.rules.runs.rows import Leg, Run
-from ops_console.rules.watch.outages import FROM_SILENCE, Consequence, aftermath
+from ops_console.rules.watch.outages import FROM_SILENCE, Consequence, recent_outage
 
 KIND = "diagnosis"
 DEADLY = ("lost", "handoff_dropped", "failed", "silent_stop", "out_of_time", "stopped")
@@ -28,7 +28,7 @@ def follow_run(world: World, before: Run | None, run: Run) -> None:
         return
     if before.state in DEADLY:
         _forget(world, run.agent, [run.id], f"run {run.id} had not died")
-    has_known_cause = run.order or (run.state in FROM_SILENCE and aftermath(world))
+    has_known_cause = run.order or (run.state in FROM_SILENCE and recent_outage(world))
     if run.state in DEADLY and not has_known_cause:
         _record(world, world.require(Run, run.id))
 

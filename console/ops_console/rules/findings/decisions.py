@@ -16,7 +16,7 @@ def conclude(world: World, finding: Finding, trigger: str, why: str) -> None:
     allot_slots(world)
 
 
-def principal(world: World, finding: Finding) -> Finding:
+def merge_target(world: World, finding: Finding) -> Finding:
     """The finding itself, or the one that it is merged into."""
     while finding.merged_into:
         finding = world.require(Finding, finding.merged_into)
@@ -25,7 +25,7 @@ def principal(world: World, finding: Finding) -> Finding:
 
 @on(FindingDecided)
 def decide(world: World, event: FindingDecided, sender: Sender) -> None:
-    finding = principal(world, world.require(Finding, event.finding))
+    finding = merge_target(world, world.require(Finding, event.finding))
     why = f"{_PAST[event.decision]} by {sender.name}" + (f": {event.reason}" if event.reason else "")
     if event.decision == "file":
         file_finding(world, finding, tonight(world), why)
@@ -37,7 +37,7 @@ def decide(world: World, event: FindingDecided, sender: Sender) -> None:
 @on(FindingsMerged)
 def merge(world: World, event: FindingsMerged, sender: Sender) -> None:
     finding = world.require(Finding, event.finding)
-    into = principal(world, world.require(Finding, event.into))
+    into = merge_target(world, world.require(Finding, event.into))
     if into.id == finding.id:
         raise Refused(f"{event.finding} and {event.into} are one finding already")
     if finding.state == "filed" and into.state in UNFILED:

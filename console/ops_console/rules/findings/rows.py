@@ -1,20 +1,36 @@
+"""A finding, and each sighting of it."""
+
 from typing import Literal, get_args
 
 from ops_bus.events.findings import Severity
-from ops_console.kernel import Place, Row, Transitions
-from ops_console.rules.findings.statements import Statement
+from ops_console.kernel import Queues, Row, Transitions
 
 FindingState = Literal["waiting", "admitted", "held", "filed", "dismissed", "resolved", "withdrawn", "merged"]
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 UNFILED = ("waiting", "admitted", "held")
+GONE = ("dismissed", "resolved", "withdrawn", "merged")  # States in which nothing is asserted any more.
 NIGHTS_PER_STEP = 3
+
+
+class Statement(Row):
+    """What an agent asserts and another may challenge or review: a finding or a claim."""
+
+    agent: str
+    title: str
+    evidence: str = ""
+    scope: str = ""
+    run: str = ""
+    revision: int = 1  # Rises when a claim is revised or a finding reopens.
+    challenges: int = 0  # How many are not settled.
 
 
 class Finding(Statement):
     """`reason` says why it holds or lacks a slot."""
 
     table = "finding"
+    # Dismissed ones too, so that agents can be told not to bring them again.
+    open_states = (*UNFILED, "filed", "dismissed")
     transitions = Transitions(
         admit=({"waiting"}, "admitted"),
         displace=({"admitted"}, "waiting"),
@@ -43,11 +59,6 @@ class Finding(Statement):
     merged_into: str = ""
 
     @property
-    def is_open(self) -> bool:
-        # Dismissed ones too, so that agents can be told not to bring them again.
-        return self.state in (*UNFILED, "filed", "dismissed")
-
-    @property
     def parent(self) -> str:
         return self.merged_into or self.night
 
@@ -63,7 +74,7 @@ class Finding(Statement):
         return (-SEVERITIES.index(self.standing), self.waiting_since)
 
     @property
-    def places(self) -> tuple[Place, ...]:
+    def queues(self) -> Queues:
         queues = [self.state, f"in {self.scope}"]
         if (self.state, self.severity) == ("waiting", "critical"):
             queues.append("waiting critical")
@@ -72,6 +83,7 @@ class Finding(Statement):
 
 class Sighting(Row):
     table = "sighting"
+    parent_field = "finding"
 
     finding: str
     agent: str
@@ -79,7 +91,3 @@ class Sighting(Row):
     severity: Severity
     evidence: str = ""
     run: str = ""
-
-    @property
-    def parent(self) -> str:
-        return self.finding

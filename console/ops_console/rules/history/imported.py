@@ -8,10 +8,8 @@ from ops_bus.subjects import Sender
 from ops_console.kernel import Row, World, on
 from ops_console.kernel.memory import Archive
 from ops_console.rules.loops.verdicts import forget_repeats, judge_imported_turn
-from ops_console.rules.runs.rows import Run
-from ops_console.rules.runs.sessions import Session
-from ops_console.rules.spend.counting import charge_run
-from ops_console.rules.spend.weighing import weigh
+from ops_console.rules.runs.rows import Run, Session
+from ops_console.rules.spend.counting import charge_run, weigh
 
 NO_ENDING = "the recording does not say how the run ended"
 
@@ -64,7 +62,11 @@ def import_history(world: World, event: HistoryEvent, sender: Sender) -> None:
                 imported=True,
             )
         )
-    world.put(_merged(world.require(Run, event.run), event))
+    run = world.require(Run, event.run)
+    merged = _merged(run, event)
+    if merged.state != run.state:
+        world.move_unnoted(run, merged.state)
+    world.put(merged)
     if isinstance(event, TurnImported):
         _count_turn(world, event)
     if isinstance(event, TurnImported | UsageImported) and (usage := _usage_of(event)):

@@ -9,26 +9,23 @@ from ops_bus.events.watch import RowRestored
 from ops_bus.subjects import Sender
 from ops_console.kernel import Refused, Row, World, on
 from ops_console.kernel.bookkeeping import Note
-from ops_console.rules.challenges.claims import Claim, Revision
-from ops_console.rules.challenges.reviews import Review
-from ops_console.rules.challenges.threads import Challenge
+from ops_console.rules.challenges.rows import Challenge, Claim, Review, Revision
 from ops_console.rules.findings.cap import allot_slots
 from ops_console.rules.findings.rows import Finding, Sighting
 from ops_console.rules.findings.sightings import Gist
 from ops_console.rules.incidents import Incident, LatestEpisode
 from ops_console.rules.labels import Fire
 from ops_console.rules.loops.verdicts import LoopScores
-from ops_console.rules.notify.rows import UNDELIVERED, Delivery, Outgoing
+from ops_console.rules.notify.rows import UNDELIVERED, Delivery, Parcel
 from ops_console.rules.runs.nudges import Nudge
-from ops_console.rules.runs.rows import OPEN, Leg, Run
-from ops_console.rules.runs.sessions import Session
+from ops_console.rules.runs.rows import OPEN, Leg, Run, Session
 from ops_console.rules.schedules.sensors import SensorRun
 from ops_console.rules.spend.rows import Spend
 from ops_console.rules.tasks.proposals import Proposal
-from ops_console.rules.tasks.rows import UNCLOSED, Attempt, Task, TaskKey
+from ops_console.rules.tasks.rows import LEASED, UNCLOSED, Attempt, Task, TaskKey
 from ops_console.rules.watch.nights import Night
 from ops_console.rules.watch.outages import Consequence
-from ops_console.rules.watch.ticks import Gap
+from ops_console.rules.watch.service import Gap
 
 # What the rules never remove, and a user would miss. Labels are apart: they have a rule of their own.
 RECORDS: tuple[type[Row], ...] = (
@@ -48,7 +45,7 @@ RECORDS: tuple[type[Row], ...] = (
 # What those need to be read and reported, or to be recognised when they come again.
 COMPANIONS: tuple[type[Row], ...] = (
     *(LatestEpisode, Consequence, Delivery, Gap, Gist, LoopScores, Night, Note),
-    *(Outgoing, Proposal, SensorRun, Revision, Session, Spend, TaskKey),
+    *(Parcel, Proposal, SensorRun, Revision, Session, Spend, TaskKey),
 )
 _RESTORED = {kind.table: kind for kind in RECORDS + COMPANIONS}
 
@@ -63,7 +60,7 @@ _RESTS_AS: dict[str, tuple[Collection[str], str]] = {
     "challenge": (("open", "answered"), "unanswered"),
     "review": (("pending",), "not_reviewed"),
     "task": (UNCLOSED, "blocked"),
-    "attempt": (("leased", "working", "settling", "finishing"), "revoked"),
+    "attempt": (LEASED, "revoked"),
     "night": (("ended",), "acknowledged"),
     "parcel": (("new",), "kept"),
     "delivery": (UNDELIVERED, "cancelled"),

@@ -10,7 +10,7 @@ _FAILURES = 8
 _AT_ONCE = 1.0  # Seconds: too few for a model to reply in.
 
 
-class Failure(Value, array_like=True):
+class FailedCall(Value, array_like=True):
     reply: int | None
     at: float
     call: int
@@ -19,7 +19,7 @@ class Failure(Value, array_like=True):
 
 class Batches(Value):
     asked: tuple[tuple[int, int], ...] = ()  # Calls whose results are to come, with their replies' numbers.
-    failures: tuple[Failure, ...] = ()
+    failures: tuple[FailedCall, ...] = ()
 
     def after_turn(self, turn: Turn, reply: int) -> "Batches":
         asked = [(call.measures.call, reply) for call in turn.tools if call.measures and call.result is None]
@@ -37,7 +37,7 @@ class Batches(Value):
 
         Where the reply is not known, different calls that fail at once are taken to share one.
         """
-        failure = Failure(reply=reply, at=measures.at or 0, call=measures.call, result=measures.result)
+        failure = FailedCall(reply=reply, at=measures.at or 0, call=measures.call, result=measures.result)
         alike = [each for each in self.failures if each.result == failure.result]
         if reply is not None:
             together = any(each.reply == reply for each in alike)

@@ -1,11 +1,16 @@
 """Replies across turns: a shared passage counts only together with high overall similarity."""
 
+import re
+from zlib import crc32
+
 from ops_bus.config.watch import LoopsTable
 from ops_bus.events.turns import Turn, TurnMeasures
 from ops_bus.value import Value
-from ops_console.rules.loops.detectors import SAME_REPLY, Score, overlap
+from ops_console.rules.loops.detectors import SAME_ANSWER, SAME_REPLY, Score, overlap
 
 _REMEMBERED = 12
+_PERIODS = (1, 2, 3)  # A model may take turns among a few wordings.
+_WHOLE = 7  # A repeat that follows a prompt counts 1 of this: a chatty person can draw a dozen in a row.
 
 
 class PastReply(Value, array_like=True):
@@ -34,3 +39,35 @@ def _is_the_same(reply: PastReply, other: PastReply, similarity: float) -> bool:
     return (
         not set(reply.passages).isdisjoint(other.passages) and overlap(reply.words, other.words) >= similarity
     )
+
+
+class Answers(Value):
+    last: tuple[bytes, ...] = ()  # Their words, the latest first.
+    repeats: tuple[int, ...] = (0, 0, 0)  # For each period, the weight of the latest row of repeats.
+
+
+def read_answer(
+    past: Answers, turn: Turn, measures: TurnMeasures, *, of_cli: bool
+) -> tuple[Answers, list[Score]]:
+    """No pause excuses a repeat. A person may ask for one, so after a prompt it counts for less."""
+    if turn.call_count:
+        return Answers(), []
+    # A leg's answers to a list of items may differ only in a number. A CLI works by calls, so it only counts.
+    words = _without_counter(turn.text) if of_cli else b""
+    words = words or measures.words or turn.text[:32].encode(errors="replace")  # An emoji has none.
+    if not words or turn.kind not in ("text", "empty"):
+        return past, []
+    weight = 1 if turn.after_user else _WHOLE
+    repeats = tuple(
+        count + weight if past.last[period - 1 : period] == (words,) else 0
+        for period, count in zip(_PERIODS, past.repeats, strict=True)
+    )
+    times = 1 + max(count // (period * _WHOLE) for period, count in zip(_PERIODS, repeats, strict=True))
+    answers = Answers(last=(words, *past.last)[: len(_PERIODS)], repeats=repeats)
+    return answers, [Score(SAME_ANSWER, times, turn.text)]
+
+
+def _without_counter(text: str) -> bytes:
+    """A fingerprint of the words of a text that has numbers too."""
+    words = " ".join(re.findall(r"[^\W\d]+", text))
+    return crc32(words.encode()).to_bytes(4) if words and re.search(r"\d", text) else b""

@@ -10,14 +10,14 @@ _REMEMBERED = 128
 _POLLED = 3  # Calls that are made more often than this in one context are a patrol's.
 
 
-class Context(Value):
+class ContextWindow(Value):
     seen: tuple[int, ...] = ()  # Distinct calls with their results, the latest last.
     distinct: int = 0  # How many of them were made since the last compaction.
     calls: int = 0
     excused: bool = False  # Since then it has made a new call, or waited.
     wasted: int = 0  # Contexts in a row, before this one, that held only repeats.
 
-    def after_call(self, measures: CallMeasures) -> "Context":
+    def after_call(self, measures: CallMeasures) -> "ContextWindow":
         if measures.only_waits:
             return replace(self, excused=True)
         if measures.result is None:
@@ -33,9 +33,9 @@ class Context(Value):
         )
 
 
-def read_compaction(context: Context) -> tuple[Context, list[Score]]:
+def read_compaction(context: ContextWindow) -> tuple[ContextWindow, list[Score]]:
     if not context.calls:  # Two witnesses may tell of one compaction.
         return context, []
     is_wasted = not context.excused and context.calls <= _POLLED * context.distinct
     wasted = context.wasted + 1 if is_wasted else 0
-    return Context(seen=context.seen, wasted=wasted), [Score(REREADS, wasted, "")]
+    return ContextWindow(seen=context.seen, wasted=wasted), [Score(REREADS, wasted, "")]

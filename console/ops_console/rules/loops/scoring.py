@@ -3,14 +3,13 @@
 from msgspec.structs import replace
 
 from ops_bus.config.watch import LoopsTable
-from ops_bus.events.turns import MEASURES_VERSION, Repetition, ToolCall, Turn
+from ops_bus.events.turns import Repetition, ToolCall, Turn
 from ops_console.kernel import Row
-from ops_console.rules.loops.answers import Answers, read_answer
 from ops_console.rules.loops.batches import Batches
 from ops_console.rules.loops.calls import Novelty, PastCall, read_call
 from ops_console.rules.loops.detectors import ARGS_COPIES, COMPRESSION, TEXT_COPIES, Detector, Score
-from ops_console.rules.loops.replies import PastReply, read_reply
-from ops_console.rules.loops.rereading import Context, read_compaction
+from ops_console.rules.loops.replies import Answers, PastReply, read_answer, read_reply
+from ops_console.rules.loops.rereading import ContextWindow, read_compaction
 
 
 class RecentActivity(Row):
@@ -26,11 +25,11 @@ class RecentActivity(Row):
     calls: tuple[PastCall, ...] = ()
     answers: Answers = Answers()
     batches: Batches = Batches()
-    context: Context = Context()
+    context: ContextWindow = ContextWindow()
 
     def after_user(self) -> "RecentActivity":
         """A person may well ask for the same again."""
-        return replace(self, replies=(), calls=(), context=Context())
+        return replace(self, replies=(), calls=(), context=ContextWindow())
 
     def after_pause(self) -> "RecentActivity":
         """What it repeats now may be polling."""
@@ -54,48 +53,47 @@ def _is_pause(before: float, at: float | None, loops: LoopsTable) -> bool:
 
 
 def score_reply(
-    lately: RecentActivity, turn: Turn, loops: LoopsTable, *, of_cli: bool
+    recent: RecentActivity, turn: Turn, loops: LoopsTable, *, of_cli: bool
 ) -> tuple[RecentActivity, list[Score]]:
-    lately = lately.after_user() if turn.after_user else lately
-    lately, rereads = score_compaction(lately) if turn.after_compaction else (lately, [])
+    recent = recent.after_user() if turn.after_user else recent
+    recent, rereads = score_compaction(recent) if turn.after_compaction else (recent, [])
     measures = turn.measures
-    if measures is None or measures.version != MEASURES_VERSION:
-        return lately, rereads
+    if measures is None:
+        return recent, rereads
     waits = any(call.measures and call.measures.only_waits for call in turn.tools)
-    replies, across = read_reply(() if waits else lately.replies, turn, measures, loops)
-    answers, again = read_answer(lately.answers, turn, measures, of_cli=of_cli)
+    replies, across = read_reply(() if waits else recent.replies, turn, measures, loops)
+    answers, again = read_answer(recent.answers, turn, measures, of_cli=of_cli)
     alone = _alone(measures.text, TEXT_COPIES) + _alone(measures.reasoning, TEXT_COPIES)
-    return replace(lately, replies=replies, answers=answers), alone + across + again + rereads
+    return replace(recent, replies=replies, answers=answers), alone + across + again + rereads
 
 
-def score_compaction(lately: RecentActivity) -> tuple[RecentActivity, list[Score]]:
-    context, readings = read_compaction(lately.context)
-    return replace(lately, context=context), readings
+def score_compaction(recent: RecentActivity) -> tuple[RecentActivity, list[Score]]:
+    context, readings = read_compaction(recent.context)
+    return replace(recent, context=context), readings
 
 
 def score_arguments(call: ToolCall) -> list[Score]:
-    measures = call.measures
-    return _alone(measures.args, ARGS_COPIES) if measures and measures.version == MEASURES_VERSION else []
+    return _alone(call.measures.args, ARGS_COPIES) if call.measures else []
 
 
 def score_call(
-    lately: RecentActivity, call: ToolCall, reply: int | None
+    recent: RecentActivity, call: ToolCall, reply: int | None
 ) -> tuple[RecentActivity, list[Score]]:
     """`reply` is the number of the turn that asked for the call, if that is known."""
     measures = call.measures
-    if measures is None or measures.version != MEASURES_VERSION:
-        return lately, []
-    lately = replace(lately, answers=Answers(), context=lately.context.after_call(measures))
+    if measures is None:
+        return recent, []
+    recent = replace(recent, answers=Answers(), context=recent.context.after_call(measures))
     if measures.only_waits:
-        return lately.after_pause(), []
+        return recent.after_pause(), []
     if measures.failed:
-        batches, together = lately.batches.after_failure(measures, reply)
-        lately = replace(lately, batches=batches)
+        batches, together = recent.batches.after_failure(measures, reply)
+        recent = replace(recent, batches=batches)
         if together:
-            return lately, []
-    calls, readings = read_call(lately.calls, call, measures, lately.pauses)
-    replies = lately.replies[-1:] if calls[-1].brought is Novelty.NEWS else lately.replies
-    return replace(lately, calls=calls, replies=replies), readings
+            return recent, []
+    calls, readings = read_call(recent.calls, call, measures, recent.pauses)
+    replies = recent.replies[-1:] if calls[-1].brought is Novelty.NEWS else recent.replies
+    return replace(recent, calls=calls, replies=replies), readings
 
 
 def _alone(repetition: Repetition, copies: Detector) -> list[Score]:

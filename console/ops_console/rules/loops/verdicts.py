@@ -4,7 +4,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ops_bus.events.runs import Compacted, ToolUsed, TurnTaken
+from ops_bus.endings import decide
+from ops_bus.events.runs import Compacted, LegEnded, ToolUsed, TurnTaken
 from ops_bus.events.turns import Turn
 from ops_bus.subjects import Sender
 from ops_console.kernel import Row, World, on, on_change
@@ -17,8 +18,9 @@ from ops_console.rules.loops.scoring import (
     score_compaction,
     score_reply,
 )
+from ops_console.rules.runs.legs import leg_of
 from ops_console.rules.runs.nudges import judge_by_loop
-from ops_console.rules.runs.orders import bind, tell
+from ops_console.rules.runs.orders import order_to_end, send_to_run
 from ops_console.rules.runs.rows import REPORTED, Run
 
 KIND = "loop"
@@ -42,11 +44,11 @@ class LoopScores(Row):
 def judge_live_turn(world: World, event: TurnTaken, sender: Sender) -> None:
     run, turn, loops = world.require(Run, event.run), event.turn, world.policy.loops
     sent_at = turn.measures.at if turn.measures else None
-    lately = _lately(world, run, world.now).replying_at(sent_at, loops)
+    recent = _recent(world, run, world.now).replying_at(sent_at, loops)
     if turn.tools and not run.calls_returned:
-        lately = lately.calling_at(sent_at, loops)
-    lately = replace(lately, batches=lately.batches.after_turn(turn, run.turns))
-    _judge_turn(world, run, turn, lately, world.now)
+        recent = recent.calling_at(sent_at, loops)
+    recent = replace(recent, batches=recent.batches.after_turn(turn, run.turns))
+    _judge_turn(world, run, turn, recent, world.now)
 
 
 @on(ToolUsed)
@@ -54,40 +56,43 @@ def judge_live_call(world: World, event: ToolUsed, sender: Sender) -> None:
     run, measures = world.require(Run, event.run), event.call.measures
     if measures is None:
         return
-    lately = _lately(world, run, world.now).calling_at(measures.at, world.policy.loops)
-    batches, reply = lately.batches.answered(measures.call)
+    recent = _recent(world, run, world.now).calling_at(measures.at, world.policy.loops)
+    batches, reply = recent.batches.answered(measures.call)
     if reply is None and run.via in _IN_ORDER:
         reply = -run.calls_returned  # No turn asked for it, so it stands alone.
-    lately, readings = score_call(replace(lately, batches=batches), event.call, reply)
-    world.put(lately)
+    recent, readings = score_call(replace(recent, batches=batches), event.call, reply)
+    world.put(recent)
     _conclude(world, run, score_arguments(event.call) + readings, world.now)
 
 
 @on(Compacted)
 def judge_compaction(world: World, event: Compacted, sender: Sender) -> None:
-    if lately := world.get(RecentActivity, event.run):
-        lately, readings = score_compaction(lately)
-        world.put(lately)
+    if recent := world.get(RecentActivity, event.run):
+        recent, readings = score_compaction(recent)
+        world.put(recent)
         _conclude(world, world.require(Run, event.run), readings, world.now)
 
 
 def judge_imported_turn(world: World, run: Run, turn: Turn, at: float | None) -> None:
-    _judge_turn(world, run, turn, _lately(world, run, at or 0), at or run.at)
+    _judge_turn(world, run, turn, _recent(world, run, at or 0), at or run.at)
 
 
-def report_loop(world: World, run: Run, reason: str) -> None:
-    """The agent's own program ended the run for looping. It is too late for a nudge."""
-    known = _scores_of(world, run)
-    if known.sightings == 0:
+@on(LegEnded)
+def judge_ending(world: World, event: LegEnded, sender: Sender) -> None:
+    """The agent's own program may have ended the run for looping. It is then too late for a nudge."""
+    leg, run = leg_of(world, event, sender), world.require(Run, event.run)
+    if (
+        leg.evidence
+        and decide(leg.evidence).sign == "looped"
+        and not (known := _scores_of(world, run)).sightings
+    ):
         world.put(replace(known, sightings=1))
-        _raise(
-            world, run, reason, {"turn": run.turns}, (run.ended_at or run.at) if run.imported else world.now
-        )
+        _raise(world, run, leg.reason, {"turn": run.turns}, world.now)
 
 
 def forget_repeats(world: World, run_id: str) -> None:
-    if lately := world.get(RecentActivity, run_id):
-        world.remove(lately)
+    if recent := world.get(RecentActivity, run_id):
+        world.remove(recent)
 
 
 @on_change(Run)
@@ -98,7 +103,7 @@ def end_with_run(world: World, before: Run | None, run: Run) -> None:
             forget_repeats(world, run.id)
 
 
-def _lately(world: World, run: Run, now: float) -> RecentActivity:
+def _recent(world: World, run: Run, now: float) -> RecentActivity:
     return (world.get(RecentActivity, run.id) or RecentActivity(id=run.id)).as_of(now, world.policy.loops)
 
 
@@ -107,14 +112,14 @@ def _is_of_a_cli(run: Run, turn: Turn) -> bool:
     return run.via not in _NO_CLI or bool(turn.usage and turn.usage.session)
 
 
-def _judge_turn(world: World, run: Run, turn: Turn, lately: RecentActivity, at: float) -> None:
-    lately, readings = score_reply(lately, turn, world.policy.loops, of_cli=_is_of_a_cli(run, turn))
+def _judge_turn(world: World, run: Run, turn: Turn, recent: RecentActivity, at: float) -> None:
+    recent, readings = score_reply(recent, turn, world.policy.loops, of_cli=_is_of_a_cli(run, turn))
     for call in turn.tools:
         readings += score_arguments(call)
         if not run.calls_returned:  # Otherwise the run reports each call again, with its result.
-            lately, more = score_call(lately, call, run.turns)
+            recent, more = score_call(recent, call, run.turns)
             readings += more
-    world.put(lately)
+    world.put(recent)
     _conclude(world, run, readings, at)
 
 
@@ -141,7 +146,7 @@ def _conclude(world: World, run: Run, readings: list[Score], at: float) -> None:
     elif loop and known.sightings >= GRACE and run.is_open:
         judge_by_loop(world, run)
         if world.policy.loops.stop:
-            bind(world, run, "stop", f"Stopped for looping on after a nudge: {loop.finding}.")
+            order_to_end(world, run, "stop", f"Stopped for looping on after a nudge: {loop.finding}.")
 
 
 def _report(world: World, run: Run, loop: Score, at: float) -> None:
@@ -159,7 +164,7 @@ def _report(world: World, run: Run, loop: Score, at: float) -> None:
     _raise(world, run, reason, evidence, at)
     if run.is_open:
         advice = "Try a different approach, or say what blocks you and stop."
-        tell(world, run, "nudge", f"You seem to be in a loop: {loop.finding}. {advice}")
+        send_to_run(world, run, "nudge", f"You seem to be in a loop: {loop.finding}. {advice}")
 
 
 def _raise(world: World, run: Run, reason: str, evidence: dict[str, Any], at: float) -> None:

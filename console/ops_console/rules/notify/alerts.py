@@ -5,7 +5,7 @@ from typing import Any
 from ops_bus.events.watch import IncidentAcknowledged
 from ops_bus.subjects import Sender
 from ops_console.kernel import Row, World, on, on_change
-from ops_console.rules.challenges.threads import FOR_OPERATOR, Challenge
+from ops_console.rules.challenges.rows import FOR_OPERATOR, Challenge
 from ops_console.rules.diagnosis import deaths
 from ops_console.rules.incidents import Incident
 from ops_console.rules.notify.rows import Alert, Topic
@@ -20,22 +20,22 @@ WAITS = ("needs_you", "rate_limited", "idle_after_reset", "task_blocked")
 def follow_incident(world: World, before: Incident | None, incident: Incident) -> None:
     consequence = world.get(Consequence, incident.id)
     if consequence and not consequence.is_outage:
-        _hush(world, incident.id)
+        hush(world, incident.id)
     elif incident.state == "open":
         _announce(world, incident, consequence)
     elif incident.state == "cleared" and (alert := world.get(Alert, incident.id)):
         if alert.is_open and alert.is_known and incident.kind not in WAITS and not consequence:
-            _wake_topic(world, world.update(alert, state="recovered"))
+            _wake_topic(world, world.move_unnoted(alert, "recover"))
         else:
-            world.update(alert, state="quiet", is_known=False)
+            world.move_unnoted(alert, "hush", is_known=False)
     else:
-        _hush(world, incident.id)
+        hush(world, incident.id)
 
 
 @on_change(Consequence)
 def leave_to_diagnosis(world: World, before: Consequence | None, consequence: Consequence) -> None:
     if not consequence.is_outage:
-        _hush(world, consequence.id)
+        hush(world, consequence.id)
 
 
 @on_change(Incident)
@@ -53,9 +53,9 @@ def outlive_diagnosis(world: World, before: Incident | None, diagnosis: Incident
 @on_change(Challenge)
 def follow_challenge(world: World, before: Challenge | None, challenge: Challenge) -> None:
     if challenge.state in FOR_OPERATOR:
-        _wake_topic(world, _put(world, challenge.id, topic="challenge", state="news"))
+        _wake_topic(world, _put(world, challenge.id, "announce", topic="challenge"))
     else:
-        _hush(world, challenge.id)
+        hush(world, challenge.id)
 
 
 def _announce(world: World, incident: Incident, outage: Consequence | None) -> None:
@@ -63,7 +63,7 @@ def _announce(world: World, incident: Incident, outage: Consequence | None) -> N
     known = world.get(Alert, incident.id)
     is_old_news = (known and known.state == "recovered") or _shares_told_limit(world, incident)
     series = "" if outage else series_of(incident)
-    alert = _put(world, incident.id, topic=topic, series=series, state="told" if is_old_news else "news")
+    alert = _put(world, incident.id, "tell" if is_old_news else "announce", topic=topic, series=series)
     _wake_topic(world, alert, outage.reason if outage else "")
 
 
@@ -81,19 +81,19 @@ def _shares_told_limit(world: World, incident: Incident) -> bool:
     return any(other.reason == incident.reason for other in told)
 
 
-def _put(world: World, alert_id: str, *, topic: str, **changes: Any) -> Alert:
-    alert = world.get(Alert, alert_id) or world.put(Alert(id=alert_id, at=world.now, topic=topic))
-    return world.update(alert, topic=topic, **changes)
+def _put(world: World, alert_id: str, trigger: str, *, topic: str, **changes: Any) -> Alert:
+    alert = world.ensure(Alert(id=alert_id, at=world.now, topic=topic))
+    return world.move_unnoted(alert, trigger, topic=topic, **changes)
 
 
-def _hush(world: World, alert_id: str) -> None:
+def hush(world: World, alert_id: str) -> None:
     if (alert := world.get(Alert, alert_id)) and alert.is_open:
-        world.update(alert, state="quiet", is_known=False)
+        world.move_unnoted(alert, "hush", is_known=False)
 
 
 def _wake_topic(world: World, alert: Alert, outage: str = "") -> None:
     rhythm = world.policy.notify
-    topic = world.get(Topic, alert.topic) or world.put(Topic(id=alert.topic, at=world.now, reason=outage))
+    topic = world.ensure(Topic(id=alert.topic, at=world.now, reason=outage))
     due_at = world.now + rhythm.group_wait
     if topic.sent_at is not None:
         due_at = max(due_at, topic.sent_at + rhythm.group_interval)

@@ -14,7 +14,7 @@ from ops_bus.events.deliveries import (
 from ops_bus.subjects import Sender
 from ops_console.kernel import World, on, when_due
 from ops_console.rules.incidents import clear_incident, raise_incident
-from ops_console.rules.notify.rows import Delivery, Destination, Outgoing
+from ops_console.rules.notify.rows import Delivery, Destination, Parcel
 from ops_console.rules.watch.nights import DAY
 
 LONGEST_PAUSE = 3600
@@ -22,12 +22,11 @@ LONGEST_PAUSE = 3600
 
 @on(ParcelRouted)
 def route(world: World, event: ParcelRouted, sender: Sender) -> None:
-    parcel = world.require(Outgoing, event.parcel)
+    parcel = world.require(Parcel, event.parcel)
     for delivery in deliveries_of(world, parcel):
         if delivery.may("cancel") and delivery.destination not in event.destinations:
             world.move(delivery, "cancel", f"{delivery.destination} is no longer set", due_at=None)
-    state = parcel.transitions.after(parcel, "route" if event.destinations else "keep")
-    world.update(parcel, state=state, destinations=event.destinations)
+    world.move_unnoted(parcel, "route" if event.destinations else "keep", destinations=event.destinations)
     for name in event.destinations:
         if world.get(Delivery, delivery_id := Delivery.id_of(parcel.id, name)) is None:
             stale_at = None if parcel.kind == "finding" else world.now + DAY.total_seconds()
@@ -44,12 +43,12 @@ def route(world: World, event: ParcelRouted, sender: Sender) -> None:
     resume(world, parcel)
 
 
-def deliveries_of(world: World, parcel: Outgoing) -> list[Delivery]:
-    names = world.require(Outgoing, parcel.id).destinations
+def deliveries_of(world: World, parcel: Parcel) -> list[Delivery]:
+    names = world.require(Parcel, parcel.id).destinations
     return [world.require(Delivery, Delivery.id_of(parcel.id, name)) for name in names]
 
 
-def resume(world: World, parcel: Outgoing) -> None:
+def resume(world: World, parcel: Parcel) -> None:
     for delivery in deliveries_of(world, parcel):
         if parcel.kind == "finding" and delivery.may("resume"):
             world.move(delivery, "resume", f"on its way to {delivery.destination} again")
@@ -69,7 +68,7 @@ def make(world: World, event: DeliveryMade, sender: Sender) -> None:
     if delivery.may(trigger):
         reason = f"delivered to {delivery.destination}" + (f": {event.url}" if event.url else "")
         world.move(delivery, trigger, reason, url=event.url, issue=event.issue, due_at=None)
-        world.count("deliveries", kind=world.require(Outgoing, delivery.parcel).kind)
+        world.count("deliveries", kind=world.require(Parcel, delivery.parcel).kind)
         _recover(world, delivery.destination, "it works again")
 
 
@@ -77,12 +76,10 @@ def make(world: World, event: DeliveryMade, sender: Sender) -> None:
 def fail(world: World, event: DestinationFailed, sender: Sender) -> None:
     name = event.destination
     if event.delivery and (delivery := world.require(Delivery, event.delivery)).may("fail"):
-        state = delivery.transitions.after(delivery, "fail")
-        world.update(delivery, state=state, reason=event.error, retry_at=_retry_time(world, delivery))
-    known = world.get(Destination, name)
-    since = known.at if known and known.is_open else world.now
-    paused_until = world.now + event.wait
-    world.put(Destination(id=name, at=since, state="failing", reason=event.error, paused_until=paused_until))
+        world.move_unnoted(delivery, "fail", reason=event.error, retry_at=_retry_time(world, delivery))
+    known = world.ensure(Destination(id=name, state="working"))
+    since = known.at if known.is_open else world.now
+    world.move_unnoted(known, "fail", at=since, reason=event.error, paused_until=world.now + event.wait)
     world.count("delivery_failures")
     # One failure is weather. It takes a failed retry, or a long ban, to be worth a person's time.
     if world.now - since >= world.policy.filing.retry_after or event.wait >= LONGEST_PAUSE:
@@ -115,7 +112,7 @@ def _retry_time(world: World, delivery: Delivery) -> float:
 def _recover(world: World, name: str, how: str) -> None:
     destination = world.get(Destination, name)
     if destination and destination.is_open and not world.queue_length(Delivery, f"failing to {name}"):
-        world.update(destination, state="working", reason=how)
+        world.move_unnoted(destination, "recover", reason=how)
         clear_incident(world, "destination_failing", name, how)
 
 
@@ -127,7 +124,7 @@ def is_paused(world: World, destination: str) -> bool:
 def is_due(world: World, delivery: Delivery) -> bool:
     if world.now < delivery.retry_at or is_paused(world, delivery.destination):
         return False
-    parcel = world.require(Outgoing, delivery.parcel)
+    parcel = world.require(Parcel, delivery.parcel)
     if parcel.kind == "report" and world.now < parcel.at + world.policy.notify.group_wait:
         return False  # The night's findings are being filed, and the report should link to them.
     return parcel.kind == "finding" or parcel.wakes or after_quiet_hours(world.now, world.policy) == world.now

@@ -6,7 +6,7 @@ from ops_console.kernel import World, on, on_change
 from ops_console.rules.findings.decisions import conclude
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.notify.delivery import resume
-from ops_console.rules.notify.rows import Delivery, Outgoing
+from ops_console.rules.notify.rows import Delivery, Parcel
 
 _DISMISSING = ("not_planned", "duplicate")
 
@@ -18,11 +18,11 @@ def parcel_id(finding: str, revision: int) -> str:
 @on_change(Finding)
 def follow_finding(world: World, before: Finding | None, finding: Finding) -> None:
     key = parcel_id(finding.id, finding.revision)
-    if finding.state == "filed" and (known := world.get(Outgoing, key)):
+    if finding.state == "filed" and (known := world.get(Parcel, key)):
         resume(world, known)
     elif finding.state == "filed":
         world.put(
-            Outgoing(
+            Parcel(
                 id=key,
                 at=world.now,
                 kind="finding",

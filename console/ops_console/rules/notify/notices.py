@@ -2,12 +2,12 @@
 
 from ops_bus.ids import content_id
 from ops_console.kernel import World, on_change, when_due
-from ops_console.rules.challenges.threads import Challenge
+from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.diagnosis import deaths
 from ops_console.rules.incidents import Incident
-from ops_console.rules.notify.alerts import WAITS, count_notice, notices_left
+from ops_console.rules.notify.alerts import WAITS, count_notice, hush, notices_left
 from ops_console.rules.notify.delivery import after_quiet_hours
-from ops_console.rules.notify.rows import Alert, Outgoing, Topic
+from ops_console.rules.notify.rows import Alert, Parcel, Topic
 from ops_console.rules.notify.wording import NoticeLine, line_of, notice_text
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.watch.nights import Night, end_of, night_of
@@ -27,14 +27,14 @@ def consider_notice(world: World, topic: Topic) -> None:
         topic = _send(world, topic, lines, wakes, is_last)
         for alert in alerts:
             holds = alert.state != "recovered"
-            world.update(alert, state="told" if holds else "quiet", is_known=holds, was_sent=True)
+            world.move_unnoted(alert, "tell" if holds else "hush", is_known=holds, was_sent=True)
     _look_ahead(world, topic)
 
 
 @on_change(Night)
 def send_report(world: World, before: Night | None, night: Night) -> None:
     if night.state in ("ended", "missed") and world.policy.notify.report:
-        world.put(Outgoing(id=f"report.{night.id}", at=world.now, kind="report", about=night.id))
+        world.put(Parcel(id=f"report.{night.id}", at=world.now, kind="report", about=night.id))
 
 
 def _has_word(world: World, alert: Alert, topic: Topic) -> bool:
@@ -64,7 +64,7 @@ def _send(world: World, topic: Topic, lines: list[NoticeLine], wakes: bool, is_l
     topic = world.update(topic, sent_at=world.now, notices=topic.notices + 1)
     title, body = notice_text(lines, outage=topic.reason, is_last=is_last)
     world.put(
-        Outgoing(
+        Parcel(
             id=content_id("p", topic.id, topic.notices),
             at=world.now,
             kind="notice",
@@ -83,7 +83,7 @@ def _look_ahead(world: World, topic: Topic) -> None:
     next_night = end_of(night_of(world.now, world.policy.night), world.policy.night) + rhythm.group_wait
     for alert in list(world.queue(Alert, topic.id)):
         if alert.state == "recovered":  # It was passed over, and tomorrow it is stale.
-            world.update(alert, state="quiet", is_known=False)
+            hush(world, alert.id)
         elif alert.state == "news":
             moments.append(next_night)
         elif _goes_on(world, alert):

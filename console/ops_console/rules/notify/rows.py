@@ -1,6 +1,11 @@
+"""Alerts and their topics, and the parcels that are delivered to destinations."""
+
 from typing import Literal
 
-from ops_console.kernel import Place, Row, Transitions
+from ops_console.kernel import Queues, Row, Transitions
+
+UNDELIVERED = ("pending", "failing")
+_ANY = ("news", "told", "recovered", "quiet")
 
 
 class Alert(Row):
@@ -10,6 +15,13 @@ class Alert(Row):
     """
 
     table = "alert"
+    open_states = ("news", "told", "recovered")
+    transitions = Transitions(
+        announce=(_ANY, "news"),
+        tell=(_ANY, "told"),
+        recover=(("news", "told", "recovered"), "recovered"),
+        hush=(_ANY, "quiet"),
+    )
 
     state: Literal["news", "told", "recovered", "quiet"] = "quiet"
     topic: str
@@ -18,11 +30,7 @@ class Alert(Row):
     series: str = ""  # Those of one series share a night's notices.
 
     @property
-    def is_open(self) -> bool:
-        return self.state != "quiet"
-
-    @property
-    def places(self) -> tuple[Place, ...]:
+    def queues(self) -> Queues:
         return ((self.topic, (self.at,)), (f"{self.state} {self.topic}", (self.at,)))
 
 
@@ -35,13 +43,11 @@ class Topic(Row):
     notices: int = 0
 
 
-UNDELIVERED = ("pending", "failing")
-
-
-class Outgoing(Row):
+class Parcel(Row):
     """Something to send. Its id is the stable key that every attempt carries."""
 
     table = "parcel"
+    open_states = ("new",)
     transitions = Transitions(route=({"new", "routed", "kept"}, "routed"), keep=({"new", "routed"}, "kept"))
 
     state: Literal["new", "routed", "kept"] = "new"  # `kept`: there was nowhere to send it.
@@ -56,10 +62,6 @@ class Outgoing(Row):
     destinations: tuple[str, ...] = ()
 
     @property
-    def is_open(self) -> bool:
-        return self.state == "new"
-
-    @property
     def parent(self) -> str:
         return self.night or self.about
 
@@ -68,6 +70,8 @@ class Delivery(Row):
     """A parcel on its way to one destination. `tracked` is an issue that is watched for being closed."""
 
     table = "delivery"
+    parent_field = "about"
+    open_states = (*UNDELIVERED, "tracked")
     transitions = Transitions(
         fail=(UNDELIVERED, "failing"),
         deliver=((*UNDELIVERED, "cancelled"), "delivered"),
@@ -91,15 +95,7 @@ class Delivery(Row):
         return f"{parcel}/{destination}"
 
     @property
-    def is_open(self) -> bool:
-        return self.state in (*UNDELIVERED, "tracked")
-
-    @property
-    def parent(self) -> str:
-        return self.about
-
-    @property
-    def places(self) -> tuple[Place, ...]:
+    def queues(self) -> Queues:
         stage = "tracked" if self.state == "tracked" else "undelivered"
         order = (self.at,)
         return ((stage, order), (f"{self.state} to {self.destination}", order), (f"of {self.about}", order))
@@ -109,10 +105,8 @@ class Destination(Row):
     """A destination that has failed. `at` is when its latest run of failures began, `reason` the error."""
 
     table = "destination"
+    open_states = ("failing",)
+    transitions = Transitions(fail=(("failing", "working"), "failing"), recover=(("failing",), "working"))
 
     state: Literal["failing", "working"]
     paused_until: float = 0.0
-
-    @property
-    def is_open(self) -> bool:
-        return self.state == "failing"

@@ -6,17 +6,14 @@ from ops_bus.endings import Evidence, Outcome, decide
 from ops_bus.events.runs import HandedOff, LegEnded
 from ops_bus.subjects import Sender
 from ops_console.kernel import World, on
-from ops_console.rules.loops.verdicts import report_loop
 from ops_console.rules.runs.legs import has_just_ended, leg_of, use_id_again
 from ops_console.rules.runs.rows import REPORTED, Leg, Run
-
-_HANDOFFS = ("handing_off", "handed_off", "handoff_dropped")
 
 
 @on(HandedOff)
 def hand_off(world: World, event: HandedOff, sender: Sender) -> None:
     leg = leg_of(world, event, sender)
-    if leg.may("hand_off") and not leg.is_concluded:
+    if leg.may_hand_off:
         world.move(
             leg,
             "hand_off",
@@ -35,8 +32,8 @@ def end(world: World, event: LegEnded, sender: Sender) -> None:
         leg = use_id_again(world, event, sender)
     if event.exit_status is not None or event.output:
         world.update(leg, exit_status=event.exit_status, output=event.output)
-    if leg.state == "handed_off" or (leg.state in _HANDOFFS and event.inferred):
-        return  # A handoff is the leg's own word too.
+    if leg.ignores_ending(inferred=event.inferred):
+        return
     evidence = dict.fromkeys([*_heard(leg), *_told(event)])
     ending = decide(evidence)
     reason = ending.reason or f"leg {leg.number} ended: {ending.outcome.replace('_', ' ')}"
@@ -48,8 +45,6 @@ def end(world: World, event: LegEnded, sender: Sender) -> None:
     world.move(leg, ending.outcome, reason, elapsed=elapsed, ended_at=world.now, due=None)
     if leg.state == ending.outcome and run.legs == leg.number:
         world.update(run, reason=reason)
-    if ending.sign == "looped":
-        report_loop(world, run, reason)
 
 
 def _is_of_other_work(world: World, leg: Leg, event: LegEnded) -> bool:

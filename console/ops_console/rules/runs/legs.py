@@ -7,6 +7,7 @@ from ops_bus.events.runs import (
     LegStarted,
     Nudged,
     Progressed,
+    SessionSeen,
     StatusChanged,
     ToolUsed,
     TurnTaken,
@@ -14,8 +15,8 @@ from ops_bus.events.runs import (
 )
 from ops_bus.subjects import Sender
 from ops_console.kernel import Refused, World, on
-from ops_console.rules.runs.rows import ALIVE, Leg, Run
-from ops_console.rules.runs.stalls import check_for_stall, end_stall
+from ops_console.rules.runs.liveness import check_for_stall, end_stall
+from ops_console.rules.runs.rows import ALIVE, Leg, Run, Session
 
 MAX_LEGS_PER_AGENT = 25_000  # So that one agent cannot use up the room of all.
 MAX_LEGS = 100_000
@@ -168,3 +169,23 @@ def _progress(world: World, leg: Leg, **changes: object) -> None:
     # Only a heartbeat reverses a verdict, since the outbox delivers other events however late.
     due = world.watch + world.policy.legs.lost_after if leg.state in ALIVE else leg.due
     world.update(leg, progressed=world.watch, due=due, **changes)
+
+
+@on(SessionSeen)
+def link_to_run(world: World, event: SessionSeen, sender: Sender) -> None:
+    leg_of(world, event, sender)
+    known = world.get(Session, event.session)
+    if known:
+        world.update(known, run=event.run, transcript=event.transcript or known.transcript)
+        return
+    world.put(
+        Session(
+            id=event.session,
+            at=world.now,
+            run=event.run,
+            cli=event.cli,
+            transcript=event.transcript,
+        )
+    )
+    if event.whole and event.run == event.session:  # What an import counted is about to be told again.
+        world.update(world.require(Run, event.run), turns=0, empty_replies=0, calls_asked=0, calls_returned=0)

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 from ops_bus.events.runs import Nudged, ToolUsed, TurnTaken
 from ops_bus.ids import content_id
 from ops_bus.subjects import Sender
-from ops_console.kernel import Place, Row, Transitions, World, on, on_change
+from ops_console.kernel import Queues, Row, Transitions, World, on, on_change
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.runs.rows import Run
 
@@ -14,6 +14,8 @@ Nudger = Literal["leg", "operator", "rule"]
 
 class Nudge(Row):
     table = "nudge"
+    parent_field = "run"
+    open_states = ("waiting",)
     transitions = Transitions(
         work=({"waiting"}, "worked"),
         be_ignored=({"waiting"}, "ignored"),
@@ -27,15 +29,7 @@ class Nudge(Row):
     by: Nudger
 
     @property
-    def is_open(self) -> bool:
-        return self.state == "waiting"
-
-    @property
-    def parent(self) -> str:
-        return self.run
-
-    @property
-    def places(self) -> tuple[Place, ...]:
+    def queues(self) -> Queues:
         return ((self.run, (self.at,)),)
 
 
@@ -45,10 +39,10 @@ def record_own_nudge(world: World, event: Nudged, sender: Sender) -> None:
 
 
 @on_change(InboxMessage)
-def record_delivered_nudge(world: World, before: InboxMessage | None, letter: InboxMessage) -> None:
-    message = letter.message
-    if letter.state == "received" and message.kind == "nudge" and message.run:
-        _record(world, world.require(Run, message.run), message.text, "operator" if letter.author else "rule")
+def record_delivered_nudge(world: World, before: InboxMessage | None, mail: InboxMessage) -> None:
+    message = mail.message
+    if mail.state == "received" and message.kind == "nudge" and message.run:
+        _record(world, world.require(Run, message.run), message.text, "operator" if mail.author else "rule")
 
 
 @on(TurnTaken, ToolUsed)

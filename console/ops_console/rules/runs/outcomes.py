@@ -1,10 +1,18 @@
 """A run follows its highest leg, and a bad ending is an incident."""
 
+from bisect import bisect_left
+
 from ops_bus.incident_kinds import BAD_ENDINGS
 from ops_console.kernel import World, on_change
 from ops_console.rules.incidents import clear_incident, raise_incident, withdraw_incident
+from ops_console.rules.runs.liveness import end_stall
 from ops_console.rules.runs.rows import ALIVE, REPORTED, Leg, Run
-from ops_console.rules.runs.stalls import end_stall
+
+# Upper bounds of the histograms' buckets, in seconds.
+BOUNDS = {
+    "leg_duration": (1, 10, 30, 60, 120, 300, 600, 1800, 3600, 14400),
+    "handoff_duration": (0.5, 1, 2, 5, 10, 30, 60, 120),
+}
 
 
 @on_change(Leg)
@@ -28,8 +36,7 @@ def _complete_handoff(world: World, leg: Leg | None) -> None:
 def _take_state(world: World, run: Run, leg: Leg) -> None:
     _take_back_incident(world, run, leg)
     ended_at = None if leg.is_open else leg.ended_at
-    run = world.update(run, state=leg.state, reason=leg.reason, legs=leg.number, ended_at=ended_at)
-    world.note(run, run.reason, became=run.state)
+    run = world.move(run, leg.state, leg.reason, legs=leg.number, ended_at=ended_at)
     if not run.is_open:
         world.count("runs_ended", state=run.state)
     if run.state in BAD_ENDINGS:
@@ -47,3 +54,17 @@ def _take_back_incident(world: World, run: Run, leg: Leg) -> None:
         withdraw_incident(world, run.state, leg.id, leg.reason)
     else:
         clear_incident(world, run.state, Leg.id_of(run.id, run.legs), leg.reason)
+
+
+@on_change(Leg)
+def time_leg(world: World, before: Leg | None, leg: Leg) -> None:
+    working = (*ALIVE, "unobserved")
+    if before and before.state in working and leg.state not in working:
+        _observe(world, "leg_duration", leg.elapsed)
+    if leg.state == "handed_off" and leg.ended_at:
+        _observe(world, "handoff_duration", world.now - leg.ended_at)
+
+
+def _observe(world: World, name: str, seconds: float) -> None:
+    world.count(f"{name}_bucket", index=str(bisect_left(BOUNDS[name], seconds)))
+    world.count(f"{name}_sum", seconds)

@@ -1,11 +1,11 @@
-"""A run and its legs. The highest-numbered leg sets the run's state, so the one table is the leg's."""
+"""A run and its legs, with all that decides whether a leg may change state."""
 
 from typing import Literal, get_args
 
 from ops_bus.endings import Evidence, Outcome
 from ops_bus.events.runs import Status
 from ops_bus.events.turns import Tokens
-from ops_console.kernel import Place, Row, Transitions
+from ops_console.kernel import Queues, Row, Transitions
 
 RunState = Status | Outcome | Literal["handing_off", "unobserved", "lost", "handoff_dropped", "unknown"]
 
@@ -20,6 +20,10 @@ _UNFINISHED = (*OPEN, *PRESUMED)
 
 class Run(Row):
     table = "run"
+    parent_field = "agent"
+    open_states = OPEN
+    # It takes the state of its highest leg, which may be a new one. An import may tell any ending.
+    transitions = Transitions(**{state: (RUN_STATES, state) for state in (*OPEN, *REPORTED, *PRESUMED)})
 
     state: RunState
     agent: str
@@ -41,14 +45,6 @@ class Run(Row):
     order_text: str = ""
 
     @property
-    def is_open(self) -> bool:
-        return self.state in OPEN
-
-    @property
-    def parent(self) -> str:
-        return self.agent
-
-    @property
     def tool_calls(self) -> int:
         # Some agents report what the model asked for, some what returned, and some both.
         return max(self.calls_asked, self.calls_returned)
@@ -56,6 +52,8 @@ class Run(Row):
 
 class Leg(Row):
     table = "leg"
+    parent_field = "run"
+    open_states = OPEN
     transitions = Transitions(
         **{status: ((*ALIVE, "unobserved", "lost"), status) for status in ALIVE},
         # A witness that speaks late may change the ending.
@@ -97,18 +95,29 @@ class Leg(Row):
         return f"{run}/{number}"
 
     @property
-    def is_open(self) -> bool:
-        return self.state in OPEN
-
-    @property
-    def parent(self) -> str:
-        return self.run
-
-    @property
-    def places(self) -> tuple[Place, ...]:
+    def queues(self) -> Queues:
         return ((self.agent, ()),)
 
     @property
     def is_concluded(self) -> bool:
         """The leg has said itself how it ended."""
         return self.state == "handed_off" or (self.state in REPORTED and not self.inferred)
+
+    @property
+    def may_hand_off(self) -> bool:
+        return self.may("hand_off") and not self.is_concluded
+
+    def ignores_ending(self, *, inferred: bool) -> bool:
+        """A handoff is the leg's own word too. Only its own ending overrules one that is not complete."""
+        return self.state == "handed_off" or (inferred and self.state in ("handing_off", "handoff_dropped"))
+
+
+class Session(Row):
+    """Its id is the CLI's own. Unless it ran under the wrapper, so is its run's."""
+
+    table = "session"
+    parent_field = "run"
+
+    run: str
+    cli: str
+    transcript: str = ""

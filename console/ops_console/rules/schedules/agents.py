@@ -9,7 +9,7 @@ from ops_bus.times import Timetable
 from ops_console.kernel import Row, World, on, on_change, when_due
 from ops_console.rules.incidents import clear_incident, raise_incident
 from ops_console.rules.runs.rows import Run
-from ops_console.rules.watch.ticks import WatchState, is_watching
+from ops_console.rules.watch.service import WatchState, is_watching
 
 EARLY = 60  # Seconds by which a host's clock may run ahead of the bus's.
 BACKLOG = 1  # Starts that arrive closer than this were held in an outbox, and say nothing about pace.
@@ -28,19 +28,16 @@ class Schedule(Row):
         return True
 
 
-class Absence(Row):
+class MissedRun(Row):
     """A run that was expected at `at` did not start in time."""
 
     table = "absence"
+    parent_field = "agent"
 
     agent: str
 
-    @property
-    def parent(self) -> str:
-        return self.agent
 
-
-class Pace(Row):
+class RecentStarts(Row):
     """The latest starts of one agent in one scope."""
 
     table = "pace"
@@ -58,7 +55,7 @@ def follow_schedules(world: World, event: PolicyApplied, sender: Sender) -> None
     for name, table in declared.items():
         timetable = table.timetable(world.policy.night)
         words = timetable.words(with_zone=True)
-        known = world.get(Schedule, name) or world.put(Schedule(id=name, at=world.now))
+        known = world.ensure(Schedule(id=name, at=world.now))
         # A restart applies the policy again, and must not put off a run that is already late.
         expected_at = known.expected_at if known.reason == words else timetable.next_after(world.now)
         if known.reason != words or known.due is None:
@@ -97,18 +94,18 @@ def miss(world: World, schedule: Schedule) -> None:
     at = schedule.expected_at + table.grace
     raise_incident(world, "missed_run", agent, reason, agent=agent, evidence=evidence, at=min(at, world.now))
     absence_id = content_id("a", agent, schedule.expected_at)
-    world.put(Absence(id=absence_id, at=schedule.expected_at, agent=agent, reason=reason))
+    world.put(MissedRun(id=absence_id, at=schedule.expected_at, agent=agent, reason=reason))
     _expect(world, schedule, _first_not_yet_late(world, schedule, table))
 
 
-@when_due(Pace, calendar=True)
-def calm_down(world: World, pace: Pace) -> None:
+@when_due(RecentStarts, calendar=True)
+def calm_down(world: World, pace: RecentStarts) -> None:
     clear_incident(world, "too_often", pace.id, "it keeps to its schedule again")
 
 
 def _check_pace(world: World, run: Run, schedule: Schedule, table: AgentTable) -> None:
     pace_id = f"{run.agent}/{run.scope}"
-    pace = world.get(Pace, pace_id) or world.put(Pace(id=pace_id, at=world.now))
+    pace = world.ensure(RecentStarts(id=pace_id, at=world.now))
     if pace.starts and world.now - pace.starts[-1] < BACKLOG:
         return
     starts = world.update(pace, starts=(*pace.starts, world.now)[-table.too_often :]).starts

@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 from statistics import median
-from typing import Any, Literal
+from typing import Literal
 
 from ops_bus.config.schema import Config
 from ops_bus.config.work import SensorTable
@@ -17,10 +17,11 @@ WORKFLOW_REVIEW = "workflow-review"
 STARTS_KEPT = 11
 
 _AT_REST = ("new", "ok", "failing", "overdue")
+_ANY_OUTCOME = ("running", "ok", "failed", "lost")  # A result may come late, or twice.
 
 
 class Sensor(Row):
-    """The id is its name. Its history is its readings."""
+    """The id is its name. Its history is its runs."""
 
     table = "sensor"
     transitions = Transitions(
@@ -54,6 +55,12 @@ class SensorRun(Row):
     """One run of a sensor. The id is that of its bid."""
 
     table = "reading"
+    parent_field = "sensor"
+    transitions = Transitions(
+        succeed=(_ANY_OUTCOME, "ok"),
+        fail=(_ANY_OUTCOME, "failed"),
+        be_lost=({"running"}, "lost"),
+    )
 
     state: Literal["running", "ok", "failed", "lost"]
     sensor: str
@@ -62,10 +69,6 @@ class SensorRun(Row):
     tasks: int = 0
     findings: int = 0
     claims: int = 0
-
-    @property
-    def parent(self) -> str:
-        return self.sensor
 
 
 def sensors_of(policy: Config) -> dict[str, SensorTable]:
@@ -105,8 +108,7 @@ def grant(world: World, event: SensorBid, sender: Sender) -> None:
     world.put(SensorRun(id=event.bid, at=world.now, state="running", sensor=sensor.id, host=sender.name))
     # Counting from when it was due keeps small delays from adding up; a long one is not made up for.
     is_prompt = world.now - sensor.next_at < _interval(world, table) / 2
-    _move(
-        world,
+    world.move_unnoted(
         sensor,
         "start",
         bid=event.bid,
@@ -119,8 +121,8 @@ def grant(world: World, event: SensorBid, sender: Sender) -> None:
 
 @answers("sensor")
 def has_won(world: World, sender: Sender, bid: str) -> dict[str, bool]:
-    reading = world.get(SensorRun, bid)
-    return {"won": reading is not None and reading.state == "running"}
+    run = world.get(SensorRun, bid)
+    return {"won": run is not None and run.state == "running"}
 
 
 @answers("printed")
@@ -128,7 +130,7 @@ def fate_of_printed(
     world: World, sender: Sender, bid: str, source: str, first: int, last: int
 ) -> dict[str, object]:
     """What became of the events at these places of the sensor's outbox file."""
-    sensor = Sender(Role.AGENT, _own_reading(world, bid, sender).sensor)
+    sensor = Sender(Role.AGENT, _own_run(world, bid, sender).sensor)
     if not is_folded(world, sensor, source, last):
         return {"folded": False}
     fates = (fate_of(world, sensor, source, place) for place in range(first, last + 1)[:MAX_LINES])
@@ -139,47 +141,47 @@ def fate_of_printed(
 
 @on(SensorRan)
 def record(world: World, event: SensorRan, sender: Sender) -> None:
-    reading = _own_reading(world, event.bid, sender)
+    run = _own_run(world, event.bid, sender)
     printed = {"tasks": event.tasks, "findings": event.findings, "claims": event.claims}
     found = ", ".join(f"{kind}: {count}" for kind, count in printed.items() if count) or "found nothing"
-    state, reason = ("failed", event.error) if event.error else ("ok", found)
-    _conclude(world, world.update(reading, state=state, reason=reason, seconds=event.seconds, **printed))
+    trigger, reason = ("fail", event.error) if event.error else ("succeed", found)
+    _conclude(world, world.move_unnoted(run, trigger, reason=reason, seconds=event.seconds, **printed))
 
 
 @when_due(Sensor)
 def judge_silence(world: World, sensor: Sensor) -> None:
     if sensor.state == "running":
-        reading = world.require(SensorRun, sensor.bid)
-        _conclude(world, world.update(reading, state="lost", reason=f"{reading.host} reported no result"))
+        run = world.require(SensorRun, sensor.bid)
+        _conclude(world, world.move_unnoted(run, "be_lost", reason=f"{run.host} reported no result"))
     else:
         reason = "it is due, and no sidecar runs it: does a host's config give it a command?"
-        _move(world, sensor, "be_missed", reason=reason)
+        world.move_unnoted(sensor, "be_missed", reason=reason)
         raise_incident(world, "sensor_overdue", sensor.id, f"sensor {sensor.id}: {reason}", agent=sensor.id)
 
 
-def _own_reading(world: World, bid: str, sender: Sender) -> SensorRun:
-    reading = world.require(SensorRun, bid)
-    if reading.host != sender.name:
-        raise Refused(f"{reading.host} ran sensor {reading.sensor}, not {sender.name}")
-    return reading
+def _own_run(world: World, bid: str, sender: Sender) -> SensorRun:
+    run = world.require(SensorRun, bid)
+    if run.host != sender.name:
+        raise Refused(f"{run.host} ran sensor {run.sensor}, not {sender.name}")
+    return run
 
 
-def _conclude(world: World, reading: SensorRun) -> None:
-    sensor = world.get(Sensor, reading.sensor)
-    if sensor is None or sensor.state != "running" or sensor.bid != reading.id:
+def _conclude(world: World, run: SensorRun) -> None:
+    sensor = world.get(Sensor, run.sensor)
+    if sensor is None or sensor.state != "running" or sensor.bid != run.id:
         return  # A late result is recorded, and changes no schedule.
     table = sensors_of(world.policy)[sensor.id]
-    world.count("sensor_runs", outcome=reading.state)
+    world.count("sensor_runs", outcome=run.state)
     regular = table.timetable(world.policy.night).next_after(world.now if table.cron else sensor.slot)
-    if reading.state == "ok":
-        _expect(world, _move(world, sensor, "succeed", reason=reading.reason, failures=0), regular)
+    if run.state == "ok":
+        _expect(world, world.move_unnoted(sensor, "succeed", reason=run.reason, failures=0), regular)
         clear_incident(world, "sensor_failing", sensor.id, "it works again")
         return
-    sensor = _move(world, sensor, "fail", reason=reading.reason, failures=sensor.failures + 1)
+    sensor = world.move_unnoted(sensor, "fail", reason=run.reason, failures=sensor.failures + 1)
     pause = min(table.retry_after * 2 ** min(sensor.failures - 1, 30), _interval(world, table) / 2)
     _expect(world, sensor, min(world.now + pause, regular))
     if sensor.failures >= table.incident_after:
-        reason = f"sensor {sensor.id} failed {sensor.failures} times in a row: {reading.reason}"
+        reason = f"sensor {sensor.id} failed {sensor.failures} times in a row: {run.reason}"
         raise_incident(world, "sensor_failing", sensor.id, reason, agent=sensor.id)
 
 
@@ -187,10 +189,6 @@ def _expect(world: World, sensor: Sensor, next_at: float) -> None:
     # The service runs its own sensor, and its absence shows as "not watching".
     wait = max(next_at - world.now, 0) + world.policy.legs.lost_after
     world.update(sensor, next_at=next_at, due=None if sensor.id == WORKFLOW_REVIEW else world.watch + wait)
-
-
-def _move(world: World, sensor: Sensor, trigger: str, **changes: Any) -> Sensor:
-    return world.update(sensor, state=sensor.transitions.after(sensor, trigger), **changes)
 
 
 def _interval(world: World, table: SensorTable) -> float:

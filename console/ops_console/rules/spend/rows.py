@@ -29,10 +29,6 @@ class Amount(Value):
         """What counts towards a dollar limit."""
         return round(self.usd + self.presumed_usd, 9)
 
-    @property
-    def total_tokens(self) -> int:
-        return self.tokens.total
-
     def __add__(self, other: "Amount") -> "Amount":
         """A correction that comes after its hour or night takes back no more than the next one holds."""
         tokens = self.tokens.joined(other.tokens, add)

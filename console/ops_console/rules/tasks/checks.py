@@ -57,7 +57,7 @@ def grant(world: World, event: CheckBid, sender: Sender) -> None:
     if check := next(world.queue(Check, f"wanted {event.check}"), None):
         timeout = world.policy.checks.get(check.name, CheckTable()).timeout
         due = world.watch + timeout + world.policy.legs.lost_after
-        world.update(check, state=check.transitions.after(check, "start"), bid=event.bid, due=due)
+        world.move_unnoted(check, "start", bid=event.bid, due=due)
 
 
 @answers("check")
@@ -101,8 +101,8 @@ def give_up_on_result(world: World, check: Check) -> None:
 
 
 def _rest(world: World, check: Check, **result: Any) -> None:
-    state, due_at = check.transitions.after(check, "rest"), world.now + world.policy.tasks.check_every
-    world.update(check, state=state, bid="", due=None, due_at=due_at, **result)
+    due_at = world.now + world.policy.tasks.check_every
+    world.move_unnoted(check, "rest", bid="", due=None, due_at=due_at, **result)
 
 
 def _said(output: str) -> str:

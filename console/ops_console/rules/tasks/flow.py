@@ -1,8 +1,8 @@
 """Where a task goes next. Every rule that moves a task does so through these."""
 
-from typing import Any
-
 from ops_console.kernel import Refused, World, on_change, when_due
+from ops_console.rules.findings import decisions
+from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import clear_incident, raise_incident
 from ops_console.rules.tasks.rows import Check, Task
 
@@ -76,10 +76,9 @@ def block(world: World, task: Task, why: str) -> None:
 
 def want_check(world: World, task: Task) -> None:
     """Have the check run afresh. A result from before this moment no longer counts."""
-    check = world.get(Check, task.id) or world.put(Check(id=task.id, state="resting", name=task.check))
+    check = world.ensure(Check(id=task.id, state="resting", name=task.check))
     due = world.watch + world.policy.legs.no_progress_after
-    state = check.transitions.after(check, "want")
-    world.update(check, at=world.now, state=state, name=task.check, bid="", due=due, due_at=None)
+    world.move_unnoted(check, "want", at=world.now, name=task.check, bid="", due=due, due_at=None)
 
 
 @when_due(Task, calendar=True)
@@ -87,18 +86,57 @@ def end_deferral(world: World, task: Task) -> None:
     enqueue(world, task, task.reason if task.failures else "its not-before time has come")
 
 
+def _shift(world: World, task: Task, trigger: str, why: str, due_at: float | None = None) -> None:
+    """A move, which stays out of the history if the state is the same."""
+    if task.transitions.after(task, trigger) == task.state:
+        world.update(task, reason=why, due_at=due_at)
+    else:
+        world.move(task, trigger, why, due_at=due_at)
+
+
+@on_change(Task)
+def follow_subtask(world: World, before: Task | None, task: Task) -> None:
+    parent = world.get(Task, task.parent_task) if task.parent_task else None
+    was_open = before is not None and before.is_open
+    if parent is None or not parent.is_open or task.is_open == was_open:
+        return
+    if task.is_open:
+        _hold_back(world, parent)
+    else:
+        tally = "subtasks_done" if task.state == "done" else "subtasks_dropped"
+        _carry_on(world, world.update(parent, **{tally: getattr(parent, tally) + 1}))
+
+
+def _hold_back(world: World, parent: Task) -> None:
+    if parent.state == "checking":
+        conclude(world, parent, parent.verified_by)
+    elif parent.state in ("open", "deferred") and not parent.attempts:
+        enqueue(world, parent, parent.reason)
+
+
+def _carry_on(world: World, parent: Task) -> None:
+    if parent.state != "waiting" or open_subtasks(world, parent):
+        return
+    if parent.subtasks_done:
+        dropped = f", {parent.subtasks_dropped} dropped" if parent.subtasks_dropped else ""
+        conclude(world, parent, f"its subtasks: {parent.subtasks_done} done{dropped}")
+    elif parent.verified_by:
+        conclude(world, parent, parent.verified_by)
+    else:
+        enqueue(world, parent, "every subtask was dropped, so the work is still to do")
+
+
+@on_change(Task)
+def resolve_finding(world: World, before: Task | None, task: Task) -> None:
+    if task.state != "done" or not task.finding:
+        return
+    finding = decisions.merge_target(world, world.require(Finding, task.finding))
+    if finding.state == "filed":  # Otherwise somebody has decided since, or it was seen again.
+        why = f"resolved by task {task.id}, verified by {task.verified_by}"
+        decisions.conclude(world, finding, "resolve", why)
+
+
 @on_change(Task)
 def follow_task(world: World, before: Task | None, task: Task) -> None:
     if before and before.state == "blocked":
         clear_incident(world, "task_blocked", task.id, task.reason)
-    if before and before.is_open and not task.is_open:
-        world.count("tasks_closed", state=task.state)
-
-
-def _shift(world: World, task: Task, trigger: str, why: str, due_at: float | None = None) -> None:
-    """A move, which stays out of the history if the state is the same."""
-    changes: dict[str, Any] = {"due_at": due_at}
-    if task.transitions.after(task, trigger) == task.state:
-        world.update(task, reason=why, **changes)
-    else:
-        world.move(task, trigger, why, **changes)

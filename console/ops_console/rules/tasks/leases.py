@@ -7,11 +7,12 @@ from ops_bus.formatting import format_duration
 from ops_bus.subjects import Sender
 from ops_console.kernel import Refused, World, answers, on, on_change, when_due
 from ops_console.rules.incidents import clear_incident, raise_incident
-from ops_console.rules.runs.orders import bind
+from ops_console.rules.runs.orders import order_to_end
 from ops_console.rules.runs.rows import PRESUMED, Leg, Run
-from ops_console.rules.tasks.dispatch import next_task
+from ops_console.rules.schedules.sensors import Sensor, is_due
+from ops_console.rules.spend.counting import night_is_spent
 from ops_console.rules.tasks.flow import conclude, retry_or_block
-from ops_console.rules.tasks.rows import Attempt, Task
+from ops_console.rules.tasks.rows import Attempt, Check, Task
 
 # Exit status 0 may yet yield to a silent stop, which hooks and transcripts report a moment later.
 SETTLING_SECONDS = 2.0
@@ -169,4 +170,33 @@ def _fence_off(world: World, attempt: Attempt, run: Run) -> None:
 
 
 def _stop(world: World, attempt: Attempt, run: Run) -> None:
-    bind(world, run, "stop", f"Stop: your lease on task {attempt.task} has ended.")
+    order_to_end(world, run, "stop", f"Stop: your lease on task {attempt.task} has ended.")
+
+
+def is_urgent(world: World, task: Task) -> bool:
+    """Whether the task is worked on past the night's spend limit."""
+    return task.priority <= world.policy.tasks.urgent
+
+
+def next_task(world: World, worker: str, host: str) -> Task | None:
+    """The most urgent task that the worker may start now, and the oldest of those."""
+    table = world.policy.workers.get(worker)
+    if table is None or world.queue_length(Attempt, f"{worker} on {host}") >= table.concurrency:
+        return None
+    queues = [f"from {source}" for source in table.sources] or ["ready"]
+    heads = (next(world.queue(Task, name, backwards=True), None) for name in queues)
+    best = max((task for task in heads if task), key=lambda task: task.rank, default=None)
+    if best and not is_urgent(world, best) and night_is_spent(world):
+        return None
+    return best
+
+
+@answers("work")
+def on_offer(world: World, sender: Sender) -> dict[str, dict[str, bool]]:
+    """For each sensor, worker and check in force: would a bid win now?"""
+    policy = world.policy
+    return {
+        "sensors": {name: is_due(world, world.get(Sensor, name)) for name in policy.sensors},
+        "workers": {name: next_task(world, name, sender.name) is not None for name in policy.workers},
+        "checks": {name: world.queue_length(Check, f"wanted {name}") > 0 for name in policy.checks},
+    }

@@ -4,7 +4,7 @@ from typing import Literal
 
 from ops_bus.events.tasks import MAX_SUBJECT, PatternDismissed, PatternFound, TaskAdded
 from ops_bus.subjects import Sender
-from ops_console.kernel import Row, World, on
+from ops_console.kernel import Row, Transitions, World, on
 from ops_console.rules.schedules.sensors import WORKFLOW_REVIEW
 from ops_console.rules.tasks.adding import add
 from ops_console.rules.tasks.flow import drop
@@ -17,6 +17,7 @@ class Proposal(Row):
     """What became of the pattern with the same id."""
 
     table = "proposal"
+    transitions = Transitions(dismiss=(("proposed", "dismissed"), "dismissed"))
 
     state: Literal["proposed", "dismissed"]
     task: str = ""
@@ -43,8 +44,8 @@ def propose(world: World, event: PatternFound, sender: Sender) -> None:
 
 @on(PatternDismissed)
 def dismiss(world: World, event: PatternDismissed, sender: Sender) -> None:
-    known, why = world.get(Proposal, event.pattern), f"its pattern was dismissed by {sender.name}"
-    task = world.get(Task, known.task) if known and known.task else None
-    world.put(Proposal(id=event.pattern, at=world.now, state="dismissed", task=task.id if task else ""))
+    proposal = world.ensure(Proposal(id=event.pattern, state="dismissed"))
+    task = world.get(Task, proposal.task) if proposal.task else None
+    world.move_unnoted(proposal, "dismiss", at=world.now)
     if task and task.is_open:
-        drop(world, task, why)
+        drop(world, task, f"its pattern was dismissed by {sender.name}")

@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 from ops_bus.events.tasks import DEFAULT_PRIORITY, Listing
 from ops_bus.ids import content_id
 from ops_bus.subjects import NAME
-from ops_console.kernel import Place, Row, Transitions
+from ops_console.kernel import Queues, Row, Transitions
 
 TaskState = Literal[
     "open", "deferred", "running", "waiting", "checking", "blocked", "done", "dropped", "failed"
@@ -15,6 +15,7 @@ TaskState = Literal[
 TASK_STATES: tuple[str, ...] = get_args(TaskState)
 CLOSED = ("done", "dropped", "failed")
 UNCLOSED = tuple(state for state in TASK_STATES if state not in CLOSED)
+LEASED = ("leased", "working", "settling", "finishing")  # The states of an attempt that holds its task.
 
 _NAMED_CHECK = re.compile(rf"(?<![\w-])check:({NAME.pattern})", re.IGNORECASE)
 
@@ -29,6 +30,8 @@ class Task(Row):
     """`waiting` is for its subtasks, and `blocked` for the operator. Only a list's task ends `failed`."""
 
     table = "task"
+    parent_field = "parent_task"
+    open_states = UNCLOSED
     transitions = Transitions(
         queue=(UNCLOSED, "open"),
         defer=(UNCLOSED, "deferred"),
@@ -67,14 +70,6 @@ class Task(Row):
     edited: tuple[str, ...] = ()  # Fields that the operator has set, and no list changes.
 
     @property
-    def is_open(self) -> bool:
-        return self.state not in CLOSED
-
-    @property
-    def parent(self) -> str:
-        return self.parent_task
-
-    @property
     def check(self) -> str:
         return check_in(self.done_when)
 
@@ -84,12 +79,14 @@ class Task(Row):
         return (-self.priority, -self.position)
 
     @property
-    def places(self) -> tuple[Place, ...]:
-        places: list[Place] = [(f"under {self.parent_task}", (self.position,))] if self.parent_task else []
+    def queues(self) -> Queues:
+        queues: list[tuple[str, tuple[int, ...]]] = (
+            [(f"under {self.parent_task}", (self.position,))] if self.parent_task else []
+        )
         if self.state == "open":
-            places += [(f"from {source}", self.rank) for source in sorted({self.source, *self.listings})]
-            places += [] if self.imported_from else [("ready", self.rank)]
-        return (("unclosed", (self.position,)), (f"by {self.source}", (self.position,)), *places)
+            queues += [(f"from {source}", self.rank) for source in sorted({self.source, *self.listings})]
+            queues += [] if self.imported_from else [("ready", self.rank)]
+        return (("unclosed", (self.position,)), (f"by {self.source}", (self.position,)), *queues)
 
     def brief(self) -> dict[str, Any]:
         """What a worker or a check is told."""
@@ -116,13 +113,15 @@ class Attempt(Row):
     """One lease on a task. Its id is also the id of its run."""
 
     table = "attempt"
+    parent_field = "task"
+    open_states = LEASED
     transitions = Transitions(
         work=({"leased", "settling", "finishing"}, "working"),
         settle=({"leased", "working"}, "settling"),
         finish=({"settling"}, "finishing"),
         succeed=({"settling", "finishing"}, "succeeded"),
-        fail=({"leased", "working", "settling", "finishing"}, "failed"),
-        revoke=({"leased", "working", "settling", "finishing"}, "revoked"),
+        fail=(LEASED, "failed"),
+        revoke=(LEASED, "revoked"),
     )
 
     state: Literal["leased", "working", "settling", "finishing", "succeeded", "failed", "revoked"]
@@ -136,15 +135,7 @@ class Attempt(Row):
     ended_at: float | None = None
 
     @property
-    def is_open(self) -> bool:
-        return self.may("fail")
-
-    @property
-    def parent(self) -> str:
-        return self.task
-
-    @property
-    def places(self) -> tuple[Place, ...]:
+    def queues(self) -> Queues:
         is_busy = self.state != "settling" or self.follows_up
         return ((f"{self.worker} on {self.host}", ()),) if is_busy else ()
 
@@ -153,6 +144,7 @@ class Check(Row):
     """The check of the open task with the same id."""
 
     table = "check"
+    open_states = ("wanted", "running")
     transitions = Transitions(
         want=({"resting", "wanted", "running"}, "wanted"),
         start=({"wanted"}, "running"),
@@ -166,9 +158,5 @@ class Check(Row):
     error: str = ""
 
     @property
-    def is_open(self) -> bool:
-        return self.state != "resting"
-
-    @property
-    def places(self) -> tuple[Place, ...]:
+    def queues(self) -> Queues:
         return ((f"wanted {self.name}" if self.state == "wanted" else f"bid {self.bid}", (self.at,)),)

@@ -7,8 +7,8 @@ from ops_bus.config.watch import NightTable
 from ops_bus.events.watch import NightAcknowledged, PolicyApplied, Tick
 from ops_bus.subjects import Sender
 from ops_bus.times import time_of_day
-from ops_console.kernel import Place, Row, Transitions, World, on, when_due
-from ops_console.rules.watch.ticks import WatchState, is_watching
+from ops_console.kernel import Queues, Row, Transitions, World, on, when_due
+from ops_console.rules.watch.service import WatchState, is_watching
 
 DAY = timedelta(days=1)
 
@@ -17,6 +17,8 @@ class Night(Row):
     """From `at` to `ends_at`. Moving `night.ends_at` can give two nights one `date`, so ids are apart."""
 
     table = "night"
+    parent_field = "date"
+    open_states = ("unwatched", "watched")
     transitions = Transitions(
         watch=({"unwatched"}, "watched"),
         end=({"watched"}, "ended"),
@@ -31,15 +33,7 @@ class Night(Row):
     filed: int = 0
 
     @property
-    def is_open(self) -> bool:
-        return self.state in ("unwatched", "watched")
-
-    @property
-    def parent(self) -> str:
-        return self.date
-
-    @property
-    def places(self) -> tuple[Place, ...]:
+    def queues(self) -> Queues:
         return (("tonight", ()),)
 
 

@@ -3,7 +3,7 @@
 from ops_bus.formatting import format_clock, format_duration
 from ops_console.kernel import Row, World, on_change, when_due
 from ops_console.rules.incidents import Incident
-from ops_console.rules.watch.ticks import Gap
+from ops_console.rules.watch.service import Gap
 
 # The verdicts that are drawn from silence, which is all that an outage leaves behind.
 FROM_SILENCE = ("lost", "handoff_dropped", "unobserved", "missed_run")
@@ -18,7 +18,7 @@ class Consequence(Row):
     is_outage: bool = False
 
 
-class Aftermath(Row):
+class RecentOutage(Row):
     """Exists from the end of a long gap until every deadline that began before that has passed."""
 
     table = "aftermath"
@@ -27,8 +27,8 @@ class Aftermath(Row):
     gap: str
 
 
-def aftermath(world: World) -> Aftermath | None:
-    return world.get(Aftermath, "aftermath")
+def recent_outage(world: World) -> RecentOutage | None:
+    return world.get(RecentOutage, "aftermath")
 
 
 @on_change(Gap)
@@ -39,11 +39,11 @@ def begin_aftermath(world: World, before: Gap | None, gap: Gap) -> None:
     began = format_clock(gap.at, world.policy.night.zone)
     reason = f"nobody was watching for {format_duration(gap.until - gap.at)} from {began}"
     due = world.watch + max(legs.lost_after, legs.handoff_within) + legs.tick
-    world.put(Aftermath(at=world.now, gap=gap.id, reason=reason, due=due))
+    world.put(RecentOutage(at=world.now, gap=gap.id, reason=reason, due=due))
 
 
-@when_due(Aftermath)
-def end_aftermath(world: World, ended: Aftermath) -> None:
+@when_due(RecentOutage)
+def end_aftermath(world: World, ended: RecentOutage) -> None:
     world.remove(ended)
 
 
@@ -52,7 +52,7 @@ def blame_outage(world: World, before: Incident | None, incident: Incident) -> N
     has_begun = incident.state == "open" and (before is None or before.state == "cleared")
     if not has_begun or incident.kind not in FROM_SILENCE:
         return
-    if outage := aftermath(world):
+    if outage := recent_outage(world):
         world.put(
             Consequence(id=incident.id, at=world.now, cause=outage.gap, reason=outage.reason, is_outage=True)
         )

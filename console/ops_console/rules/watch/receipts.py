@@ -2,14 +2,14 @@
 
 from ops_bus.subjects import Sender
 from ops_console.kernel import World, answers
-from ops_console.kernel.bookkeeping import Rejection, Source
+from ops_console.kernel.bookkeeping import OutboxProgress, Rejection
 from ops_console.kernel.fold import rejection_id
 
 
 @answers("folded")
 def is_folded(world: World, sender: Sender, source: str, place: int) -> bool:
     """Tells a bid that lost from one that is still on its way."""
-    seen = world.get(Source, Source.id_of(sender.log_subject, source))
+    seen = world.get(OutboxProgress, OutboxProgress.id_of(sender.log_subject, source))
     return seen is not None and seen.has(place)
 
 

@@ -13,7 +13,7 @@ from ops_bus.events.deliveries import (
 )
 from ops_console.destinations.contract import Overtaken, Undelivered
 from ops_console.rules.notify.delivery import is_due
-from ops_console.rules.notify.rows import Delivery, Destination, Outgoing
+from ops_console.rules.notify.rows import Delivery, Destination, Parcel
 from ops_console.service.context import EffectContext
 from ops_console.service.deliveries import Carrier, carriers_for, destinations_in, floor
 
@@ -38,7 +38,7 @@ async def _route(desk: EffectContext) -> None:
     stranded = {
         each.parcel for each in world.queue(Delivery, "undelivered") if each.destination not in current
     }
-    parcels = [*world.open(Outgoing), *(world.require(Outgoing, each) for each in sorted(stranded))]
+    parcels = [*world.open(Parcel), *(world.require(Parcel, each) for each in sorted(stranded))]
     await desk.publish(
         *(
             ParcelRouted(parcel=each.id, destinations=tuple(carriers_for(desk.config, each)))
@@ -55,7 +55,7 @@ async def _route(desk: EffectContext) -> None:
 async def _serve(desk: EffectContext, destination: str) -> None:
     async with floor[destination]:
         while desk.is_acting and (delivery := _next_for(desk, destination)):
-            parcel = desk.world.require(Outgoing, delivery.parcel)
+            parcel = desk.world.require(Parcel, delivery.parcel)
             if (carrier := carriers_for(desk.config, parcel).get(destination)) is None:
                 return
             await desk.publish(DeliveryBegun(delivery=delivery.id))
@@ -71,7 +71,7 @@ def _next_for(desk: EffectContext, destination: str) -> Delivery | None:
 
 
 async def _attempt(
-    desk: EffectContext, carrier: Carrier, parcel: Outgoing, delivery: Delivery
+    desk: EffectContext, carrier: Carrier, parcel: Parcel, delivery: Delivery
 ) -> DeliveryMade | DestinationFailed:
     try:
         url, issue = await carrier(desk, parcel)

@@ -15,9 +15,8 @@ from ops_bus.events.findings import FindingDecided, FindingRaised, FindingsMerge
 from ops_bus.events.runs import NudgeOrdered, StopOrdered
 from ops_bus.events.watch import IncidentAcknowledged, IncidentSilenced, NightAcknowledged
 from ops_bus.times import Duration
-from ops_console.rules.challenges.threads import Challenge
-from ops_console.rules.findings.rows import SEVERITIES, Finding
-from ops_console.rules.findings.statements import Statement
+from ops_console.rules.challenges.rows import Challenge
+from ops_console.rules.findings.rows import SEVERITIES, Finding, Statement
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Fire, by_hand
 from ops_console.rules.runs.rows import PRESUMED, Leg, Run

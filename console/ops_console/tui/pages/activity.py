@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ops_bus.formatting import DAY, format_clock
 from ops_console.kernel import Row
-from ops_console.rules.challenges.threads import Challenge
+from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.runs.nudges import Nudge
 from ops_console.rules.runs.rows import Run

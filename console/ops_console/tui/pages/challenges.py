@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 
 from ops_bus.formatting import format_duration
-from ops_console.rules.challenges.claims import Claim
-from ops_console.rules.challenges.threads import FOR_OPERATOR, Challenge
-from ops_console.rules.findings.rows import Finding
-from ops_console.rules.findings.statements import Statement
+from ops_console.rules.challenges.rows import FOR_OPERATOR, Challenge, Claim
+from ops_console.rules.findings.rows import Finding, Statement
 from ops_console.rules.runs.rows import Run
 from ops_console.tui.drawing.lines import Fragment, Line, dim, line_of
 from ops_console.tui.drawing.signs import sign_of, state_of

@@ -1,8 +1,6 @@
 """Claims, which are listed below the findings, and the page of one."""
 
-from ops_console.rules.challenges.claims import Claim, Revision
-from ops_console.rules.challenges.reviews import Review
-from ops_console.rules.challenges.threads import Challenge
+from ops_console.rules.challenges.rows import Challenge, Claim, Review, Revision
 from ops_console.rules.runs.rows import Run
 from ops_console.tui.drawing.lines import Fragment, dim, joined, line_of
 from ops_console.tui.drawing.signs import sign_of, state_of

@@ -7,8 +7,7 @@ from typing import Any
 
 from ops_console.kernel import Row
 from ops_console.queries.nights import span_just_ended, span_of, span_on
-from ops_console.rules.challenges.claims import Claim
-from ops_console.rules.challenges.threads import Challenge
+from ops_console.rules.challenges.rows import Challenge, Claim
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Fire

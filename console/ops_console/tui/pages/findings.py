@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from ops_console.kernel import Row
 from ops_console.report.wording import counted
-from ops_console.rules.challenges.reviews import Review
-from ops_console.rules.challenges.threads import Challenge
+from ops_console.rules.challenges.rows import Challenge, Review
 from ops_console.rules.findings.rows import SEVERITIES, UNFILED, Finding, Sighting
 from ops_console.rules.notify.rows import Delivery
 from ops_console.rules.runs.rows import Run

@@ -10,11 +10,11 @@ from ops_console.health import Presence, find_service
 from ops_console.queries.nights import span_of
 from ops_console.queries.policy import edits_not_in_force
 from ops_console.queries.watch import unwatched
-from ops_console.rules.challenges.threads import Challenge
+from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.incidents import Incident
 from ops_console.rules.spend.rows import Amount, Spend
 from ops_console.rules.watch.nights import Night
-from ops_console.rules.watch.ticks import is_watching
+from ops_console.rules.watch.service import is_watching
 from ops_console.tui.drawing.lines import Fragment, Line, dim
 from ops_console.tui.pages.needs import causes
 from ops_console.tui.reading.context import PageContext

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ops_console.kernel import Row
 from ops_console.queries.needs import needs_you
 from ops_console.report.wording import counted
-from ops_console.rules.challenges.threads import Challenge
+from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.incidents import Incident
 from ops_console.tui.drawing.lines import Fragment, dim, line_of
 from ops_console.tui.drawing.signs import glyph

@@ -9,7 +9,7 @@ from ops_console.queries.nights import NightSpan, span_of, span_on, span_tonight
 from ops_console.report.building import build_report
 from ops_console.report.model import Report
 from ops_console.report.wording import counted, sections_of, summary_of, title_of
-from ops_console.rules.challenges.threads import Challenge
+from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
 from ops_console.rules.watch.nights import Night

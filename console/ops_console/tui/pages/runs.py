@@ -10,7 +10,7 @@ from ops_console.rules.findings.rows import Finding, Sighting
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.rows import Leg, Run
 from ops_console.rules.schedules.agents import Schedule
-from ops_console.rules.spend.rows import Amount, Spend
+from ops_console.rules.spend.rows import Spend
 from ops_console.rules.tasks.rows import Attempt, Task
 from ops_console.tui.drawing.lines import Fragment, Line, LineLike, brief, dim, joined, line_of
 from ops_console.tui.drawing.signs import sign_of, state_of
@@ -26,7 +26,7 @@ _SIDE_BY_SIDE = 120
 
 
 def _tokens(run: Run) -> int:
-    return Amount(tokens=run.tokens).total_tokens
+    return run.tokens.total
 
 
 def _reason(run: Run) -> LineLike:

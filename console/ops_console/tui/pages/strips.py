@@ -121,7 +121,7 @@ def _spend(context: PageContext, scale: Scale) -> Iterator[tuple[str, Line]]:
         for cell in (
             cells[:-2] if len(cells) > 4 else cells
         ):  # With a gap between the hours, if there is room.
-            values[cell] = hour.amount.usd if is_priced else hour.amount.total_tokens
+            values[cell] = hour.amount.usd if is_priced else hour.amount.tokens.total
     peak = format_cost(max(values)) if is_priced else brief(max(values))
     names = ["spend" if is_priced else "tokens", f"peak {peak}/h"]
     yield from zip(names, column_chart(values, len(names), ["accent"] * scale.cells), strict=True)

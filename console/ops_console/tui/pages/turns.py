@@ -14,7 +14,6 @@ from ops_console.kernel.bookkeeping import Note
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.runs.nudges import Nudge
 from ops_console.rules.runs.rows import Leg, Run
-from ops_console.rules.spend.rows import Amount
 from ops_console.tui.drawing.lines import Fragment, Line, LineLike, brief, dim, joined, line_of, plain
 from ops_console.tui.drawing.signs import badge, in_words
 from ops_console.tui.layout.page import Page
@@ -37,7 +36,7 @@ class RunEntry(NamedTuple):
 
     @property
     def tokens(self) -> int:
-        return Amount(tokens=self.usage.tokens).total_tokens if self.usage else 0
+        return self.usage.tokens.total if self.usage else 0
 
     @property
     def cost(self) -> float:

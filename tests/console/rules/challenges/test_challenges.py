@@ -10,7 +10,7 @@ from ops_bus.events.challenges import (
 from ops_bus.events.claims import ClaimMade
 from ops_bus.events.findings import FindingDecided, FindingRaised
 from ops_bus.ids import challenge_id, finding_id
-from ops_console.rules.challenges.threads import Challenge
+from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.inbox import inbox_of
 from tests.support.timeline import Timeline

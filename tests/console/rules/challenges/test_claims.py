@@ -10,9 +10,7 @@ from ops_bus.events.challenges import (
 from ops_bus.events.claims import ClaimMade
 from ops_bus.events.findings import FindingDecided, FindingRaised, FindingSplit
 from ops_bus.ids import claim_id, finding_id
-from ops_console.rules.challenges.claims import Claim, Revision
-from ops_console.rules.challenges.reviews import Review
-from ops_console.rules.challenges.threads import Challenge
+from ops_console.rules.challenges.rows import Challenge, Claim, Review, Revision
 from ops_console.rules.inbox import inbox_of
 from tests.support.timeline import Timeline
 

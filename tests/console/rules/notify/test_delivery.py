@@ -12,13 +12,13 @@ from ops_bus.events.findings import FindingDecided, FindingRaised
 from ops_bus.ids import finding_id
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.notify.delivery import is_due
-from ops_console.rules.notify.rows import Delivery, Destination, Outgoing
+from ops_console.rules.notify.rows import Delivery, Destination, Parcel
 from tests.support.nights import SLOW, incidents, run_once
 from tests.support.timeline import Timeline
 
 
 def route(timeline, *destinations):
-    for parcel in timeline.world.open(Outgoing):
+    for parcel in timeline.world.open(Parcel):
         timeline.service(ParcelRouted(parcel=parcel.id, destinations=destinations))
 
 
@@ -40,9 +40,9 @@ def due(timeline, delivery):
 def test_only_what_the_cap_lets_through_is_sent():
     timeline = Timeline("[notify]\nreport = false")
     timeline.agent("scout", *(FindingRaised(title="A fault", key=str(number)) for number in range(8)))
-    assert not timeline.rows(Outgoing)
+    assert not timeline.rows(Parcel)
     timeline.end_night()
-    assert len(timeline.rows(Outgoing)) == 3
+    assert len(timeline.rows(Parcel)) == 3
 
 
 def test_the_pause_doubles_and_one_incident_opens_once_a_retry_has_failed():

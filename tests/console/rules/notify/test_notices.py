@@ -16,7 +16,7 @@ from ops_console.queries.needs import needs_you
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import Incident, raise_incident
 from ops_console.rules.notify.alerts import follow_incident
-from ops_console.rules.notify.rows import Outgoing
+from ops_console.rules.notify.rows import Parcel
 from ops_console.rules.notify.wording import tally
 from ops_console.rules.watch.nights import night_of
 from tests.support.nights import SLOW, incidents, live, notices, run_once
@@ -215,7 +215,7 @@ def test_the_report_is_sent_once_a_night_unless_turned_off():
     timeline.wait("12h")
     timeline.configure(SLOW + "[notify]\nreport = false")
     timeline.wait("24h")
-    assert [parcel.kind for parcel in timeline.rows(Outgoing)] == ["report"]
+    assert [parcel.kind for parcel in timeline.rows(Parcel)] == ["report"]
 
 
 def fail_all_night(timeline, agent, runs):

@@ -5,7 +5,7 @@ import pytest
 
 from ops_bus.config.file import BadConfig, parse_config
 from ops_console.rules.notify.delivery import after_quiet_hours
-from ops_console.rules.schedules.agents import Absence
+from ops_console.rules.schedules.agents import MissedRun
 from tests.support.nights import SLOW, incidents, run_once
 from tests.support.timeline import EVENING, Timeline
 
@@ -32,7 +32,7 @@ def test_each_further_miss_adds_to_one_incident():
     timeline = Timeline(SLOW + HOURLY)
     timeline.wait("5h10m")
     assert [incident.occurrences for incident in incidents(timeline, "missed_run")] == [5]
-    assert [absence.at - EVENING for absence in timeline.rows(Absence)] == [3600 * n for n in range(1, 6)]
+    assert [absence.at - EVENING for absence in timeline.rows(MissedRun)] == [3600 * n for n in range(1, 6)]
 
 
 def test_applying_the_policy_again_does_not_put_a_run_off():

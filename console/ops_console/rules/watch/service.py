@@ -40,7 +40,10 @@ def adopt_policy(world: World, event: PolicyApplied, sender: Sender) -> None:
         config_from(event.policy)
     except msgspec.ValidationError as error:
         raise Refused(f"the policy is not valid: {error}") from error
-    world.put(Policy(at=world.now, settings=event.policy, reason=f"applied by {sender.role} {sender.name}"))
+    why = f"applied by {sender.role} {sender.name}"
+    world.move_unnoted(
+        world.ensure(Policy(settings={})), "apply", at=world.now, settings=event.policy, reason=why
+    )
     world.load_policy()
 
 
@@ -71,7 +74,7 @@ def report_blind_spot(world: World, event: StreamBroken, sender: Sender) -> None
     if (known := find_incident(world, "blind_spot", key)) and known.state == "acknowledged":
         clear_incident(world, "blind_spot", key, "the stream has broken anew")
     if policy := world.get(Policy, "policy"):
-        world.update(policy, state="missed")
+        world.move_unnoted(policy, "miss")
     evidence = {"service": sender.name, "since": event.since or None}
     raise_incident(world, "blind_spot", key, f"service {sender.name}: {event.reason}", evidence=evidence)
 

@@ -8,24 +8,40 @@ from ops_bus.formatting import format_dollars
 from ops_bus.subjects import Sender
 from ops_console.kernel import World, on, on_change
 from ops_console.rules.incidents import clear_incident, find_incident, raise_incident, withdraw_incident
-from ops_console.rules.runs.orders import bind
+from ops_console.rules.runs.orders import order_to_end
 from ops_console.rules.runs.rows import Run
+from ops_console.rules.spend.counting import charge_live_run, night_is_spent
 from ops_console.rules.spend.rows import Amount, Spend
-from ops_console.rules.spend.unpriced import tell_of_unpriced
+from ops_console.rules.spend_limits.unpriced import forget_unpriced, note_unpriced, tell_of_unpriced
+from ops_console.rules.tasks.leases import is_urgent
 from ops_console.rules.tasks.rows import Attempt, Task
 from ops_console.rules.watch.nights import Night, tonight
 
 KIND = "spend"
 
 
-class Use(NamedTuple):
+class LimitUse(NamedTuple):
     """How much of a limit is used."""
 
     share: float
     words: str
 
 
-_NO_LIMIT = Use(0, "")
+_NO_LIMIT = LimitUse(0, "")
+
+
+@on(TurnTaken, UsageReported)
+def count_live_usage(world: World, event: TurnTaken | UsageReported, sender: Sender) -> None:
+    usage = event.turn.usage if isinstance(event, TurnTaken) else event.usage
+    if usage is None or (added := charge_live_run(world, event.run, usage)) is None:
+        return
+    run = world.require(Run, event.run)
+    if added.unpriced > 0:
+        note_unpriced(world, run.id, usage)
+    elif added.unpriced < 0 and run.cost_usd is not None:
+        forget_unpriced(world, run.id)
+    hold_run_to_limit(world, run)
+    hold_night_to_limit(world, tonight(world))
 
 
 def hold_run_to_limit(world: World, run: Run) -> None:
@@ -43,7 +59,7 @@ def hold_run_to_limit(world: World, run: Run) -> None:
         tell_of_unpriced(world, run, world.require(Spend, spend.id))
 
 
-def _judge_ended_run(world: World, run: Run, spend: Spend, use: Use) -> None:
+def _judge_ended_run(world: World, run: Run, spend: Spend, use: LimitUse) -> None:
     """It is too late to warn or to wrap up. A limit that was passed and did not end the run is news."""
     level, reason = _level(world, use), f"the run ended {run.state} after using {use.words}"
     if level == "over" and run.state != "over_spend":
@@ -88,18 +104,6 @@ def _is_bound_by_night(world: World, run: Run) -> bool:
     return bool(run.turns or world.get(Spend, Spend.id_of("run", run.id)))
 
 
-def is_urgent(world: World, task: Task) -> bool:
-    """Whether it is worked past the night's limit."""
-    return task.priority <= world.policy.tasks.urgent
-
-
-def night_is_spent(world: World) -> bool:
-    """Whether tonight has reached its limit. It only reads."""
-    night = next(world.queue(Night, "tonight"), None)
-    spend = world.get(Spend, Spend.id_of("night", night.id)) if night else None
-    return spend is not None and spend.level == "over"
-
-
 @on(PolicyApplied)
 def follow_new_limits(world: World, event: PolicyApplied, sender: Sender) -> None:
     hold_night_to_limit(world, tonight(world))
@@ -119,7 +123,7 @@ def end_nights_warning(world: World, before: Night | None, night: Night) -> None
         clear_incident(world, KIND, Spend.id_of("night", night.id), "the night ended")
 
 
-def _use(amount: Amount, usd: float, tokens: int) -> Use:
+def _use(amount: Amount, usd: float, tokens: int) -> LimitUse:
     """Of the limit that is nearest."""
     if not usd and not tokens:
         return _NO_LIMIT
@@ -129,19 +133,18 @@ def _use(amount: Amount, usd: float, tokens: int) -> Use:
         if amount.presumed_usd:
             guess = format_dollars(amount.presumed_usd)
             words += f" ({guess} is a cautious guess for a model missing from [prices])"
-        uses.append(Use(round(amount.cautious_usd / usd, 9), words))
+        uses.append(LimitUse(round(amount.cautious_usd / usd, 9), words))
     if tokens:
-        uses.append(
-            Use(amount.total_tokens / tokens, f"{amount.total_tokens:,} of the {tokens:,} tokens allowed")
-        )
+        total = amount.tokens.total
+        uses.append(LimitUse(total / tokens, f"{total:,} of the {tokens:,} tokens allowed"))
     return max(uses)
 
 
-def _level(world: World, use: Use) -> str:
+def _level(world: World, use: LimitUse) -> str:
     return "over" if use.share >= 1 else "warned" if use.share >= world.policy.spend.warn_at else "fine"
 
 
-def _reaches_limit(world: World, spend: Spend, use: Use, who_used: str, run: Run | None = None) -> bool:
+def _reaches_limit(world: World, spend: Spend, use: LimitUse, who_used: str, run: Run | None = None) -> bool:
     """Keep the level and its one incident up to date. True only as the limit is reached."""
     level = _level(world, use)
     if level == spend.level:
@@ -156,12 +159,12 @@ def _reaches_limit(world: World, spend: Spend, use: Use, who_used: str, run: Run
     return level == "over"
 
 
-def _raise(world: World, spend: Spend, use: Use, reason: str, run: Run | None) -> None:
+def _raise(world: World, spend: Spend, use: LimitUse, reason: str, run: Run | None) -> None:
     agent, run_id = (run.agent, run.id) if run else ("", "")
     raise_incident(world, KIND, spend.id, reason, agent=agent, run=run_id, evidence=_evidence(spend, use))
 
 
-def _restate(world: World, spend: Spend, use: Use, reason: str) -> None:
+def _restate(world: World, spend: Spend, use: LimitUse, reason: str) -> None:
     if incident := find_incident(world, KIND, spend.id):
         world.update(incident, reason=reason, evidence=_evidence(spend, use))
 
@@ -179,14 +182,14 @@ def _take_back(world: World, spend: Spend) -> None:
         clear_incident(world, KIND, spend.id, "the limit was raised")
 
 
-def _evidence(spend: Spend, use: Use) -> dict[str, float]:
+def _evidence(spend: Spend, use: LimitUse) -> dict[str, float]:
     return {
         "usd": spend.amount.cautious_usd,
-        "tokens": spend.amount.total_tokens,
+        "tokens": spend.amount.tokens.total,
         "share": round(use.share, 3),
     }
 
 
 def _wrap_up(world: World, run: Run, why: str) -> None:
     text = f"{why} Wrap up now: say what is done and what is left."
-    bind(world, world.require(Run, run.id), "wrap_up", text)
+    order_to_end(world, world.require(Run, run.id), "wrap_up", text)

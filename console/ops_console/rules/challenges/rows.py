@@ -1,0 +1,129 @@
+"""Challenges, claims and reviews."""
+
+from typing import Literal
+
+from ops_bus.ids import content_id
+from ops_bus.value import Value
+from ops_console.kernel import Queues, Refused, Row, Transitions, World
+from ops_console.rules.findings.rows import Finding, Statement
+
+ClaimValue = int | float | str | bool
+ChallengeState = Literal[
+    "open", "answered", "disputed", "unanswered", "conceded", "dropped", "upheld", "overruled", "moot"
+]
+
+FOR_OPERATOR = ("disputed", "unanswered")
+UNSETTLED = ("open", "answered", *FOR_OPERATOR)
+
+
+class ThreadEntry(Value):
+    at: float
+    by: str
+    act: str
+    text: str = ""
+
+
+class Challenge(Row):
+    table = "challenge"
+    parent_field = "target"
+    open_states = UNSETTLED
+    transitions = Transitions(
+        defend=({"open"}, "answered"),
+        press=({"answered"}, "open"),
+        dispute=({"answered"}, "disputed"),
+        time_out=({"open", "answered"}, "unanswered"),
+        concede=(UNSETTLED, "conceded"),
+        accept=(UNSETTLED, "dropped"),
+        rule_for_challenger=(UNSETTLED, "upheld"),
+        rule_for_author=(UNSETTLED, "overruled"),
+        lapse=(UNSETTLED, "moot"),
+    )
+
+    state: ChallengeState
+    target: str
+    title: str
+    revision: int
+    author: str
+    by: str
+    thread: tuple[ThreadEntry, ...]
+    defences: int = 0
+    rival: str = ""  # The claim that disagrees, if that is what opened the challenge.
+
+    @property
+    def queues(self) -> Queues:
+        on_target = (f"on {self.target}", (self.at,))
+        # One that opened by itself was not `by`'s choice, so it does not count towards that agent's limit.
+        return (on_target,) if self.rival else (on_target, (f"by {self.by}", (self.at,)))
+
+
+class Claim(Statement):
+    """The latest value of one key by one method. `at` is when it was first made."""
+
+    table = "claim"
+    open_states = ("standing", "challenged")
+    transitions = Transitions(
+        challenge=({"standing"}, "challenged"),
+        restore=({"challenged"}, "standing"),
+        withdraw=({"standing", "challenged"}, "withdrawn"),
+        make_again=({"withdrawn"}, "standing"),
+    )
+
+    state: Literal["standing", "challenged", "withdrawn"]
+    key: str
+    value: ClaimValue
+    method: str
+    counts: str
+    made_at: float
+
+    @property
+    def parent(self) -> str:
+        return content_id("key", self.scope, self.key)
+
+    @property
+    def queues(self) -> Queues:
+        return ((self.parent, ()),)
+
+
+class Revision(Row):
+    table = "revision"
+    parent_field = "claim"
+
+    claim: str
+    number: int
+    agent: str
+    value: ClaimValue
+    counts: str
+
+
+class Review(Row):
+    table = "review"
+    parent_field = "target"
+    open_states = ("pending",)
+    transitions = Transitions(
+        approve=({"pending", "not_reviewed"}, "passed"),
+        challenge=({"pending", "not_reviewed", "passed"}, "challenged"),
+        give_up=({"pending"}, "not_reviewed"),
+    )
+
+    state: Literal["pending", "passed", "challenged", "not_reviewed"]
+    target: str
+    revision: int
+    title: str
+    reviewer: str
+    sidecar: str = ""  # The one that runs the reviewer's command.
+
+    @staticmethod
+    def id_of(target: str, revision: int) -> str:
+        return content_id("v", target, revision)
+
+    @property
+    def queues(self) -> Queues:
+        return ((f"taken by {self.sidecar}", (self.at,)),)
+
+
+def statement(world: World, statement_id: str) -> Statement:
+    """The finding or claim with this id."""
+    found = world.get(Finding, statement_id) or world.get(Claim, statement_id)
+    if found is None:
+        raise Refused(f"there is no finding or claim {statement_id}")
+    return found

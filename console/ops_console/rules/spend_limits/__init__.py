@@ -1,0 +1,1 @@
+"""Limits on what a run and a night may spend."""

@@ -1,4 +1,4 @@
-"""Whether a home has a live service, and how to reach it."""
+"""Whether a home's service runs, and how it is doing. The service writes this to a file for all to read."""
 
 import logging
 import os
@@ -12,10 +12,14 @@ from ops_agents.atomic import write_atomically
 from ops_bus.home import Home
 from ops_bus.value import Value
 
-_ROOM = 4096
+_ROOM = 4096  # Bytes to which the file is padded, so that it can be rewritten in place.
+
+_log = logging.getLogger(__name__)
 
 
 class Presence(Value):
+    """What a running service says of itself in `service/presence.json`."""
+
     pid: int
     born: float  # With the pid, this names one process even after a reboot.
     metrics_url: str | None = None
@@ -36,6 +40,7 @@ def announce(home: Home, *, metrics_url: str | None = None, ready: bool = False,
 
 
 def find_service(home: Home) -> Presence | None:
+    """The presence of the home's service, or None if that process is gone."""
     try:
         presence = msgspec.json.decode(_file(home).read_bytes(), type=Presence)
         process = psutil.Process(presence.pid)
@@ -49,10 +54,9 @@ def _file(home: Home) -> Path:
     return home.folder / "service" / "presence.json"
 
 
-_log = logging.getLogger(__name__)
-
-
 class Health:
+    """The service's own account of its troubles, for its log, its presence and the metrics."""
+
     def __init__(self, home: Home) -> None:
         self.troubles: dict[str, str] = {}
         self.metrics_url: str | None = None

@@ -1,1 +1,1 @@
-"""The code that talks to each kind of destination. Nothing here decides when to send or to try again."""
+"""Talks to each kind of destination. `rules/notify/` decides when, and `service/deliveries.py` calls it."""

@@ -11,8 +11,8 @@ import apprise
 _SHORTEST_SECRET = 4
 
 
-class _Discreet(logging.Formatter):
-    """Apprise's warnings quote parts of the address, such as an ntfy topic. Any part may be secret."""
+class _MaskingFormatter(logging.Formatter):
+    """Masks the address in Apprise's warnings. Any part of it, such as an ntfy topic, may be secret."""
 
     def __init__(self, url: str) -> None:
         super().__init__()
@@ -36,7 +36,7 @@ def main() -> None:
         sys.exit("Apprise does not understand this address")
     logging.disable(logging.NOTSET)
     handler = logging.StreamHandler()
-    handler.setFormatter(_Discreet(notice["url"]))
+    handler.setFormatter(_MaskingFormatter(notice["url"]))
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     for service in sender:
         service.overflow_mode = apprise.OverflowMode.TRUNCATE  # Some refuse what is too long, for ever.

@@ -1,4 +1,4 @@
-"""A finding as it is filed: with its evidence, sightings and challenges. As JSON this is public."""
+"""What a destination is given to file, and what it returns or raises."""
 
 from typing import NamedTuple
 
@@ -15,11 +15,9 @@ MAX_SIGHTINGS = 20
 MAX_CHALLENGES = 20
 
 
-class Part(Value, omit_defaults=False):
-    pass
+class FiledSighting(Value):
+    """One time that an agent raised the finding."""
 
-
-class FiledSighting(Part):
     at: float
     agent: str
     run: str
@@ -27,21 +25,27 @@ class FiledSighting(Part):
     evidence: str
 
 
-class FiledRemark(Part):
+class FiledRemark(Value):
+    """One entry in a challenge's thread."""
+
     at: float
     by: str
     act: str
     text: str
 
 
-class FiledChallenge(Part):
+class FiledChallenge(Value):
+    """A challenge to the finding, with its thread."""
+
     id: str
     by: str
     state: str
     thread: list[FiledRemark]
 
 
-class FiledFinding(Part):
+class FiledFinding(Value, omit_defaults=False):
+    """A finding as it is filed, with its evidence, sightings and challenges. As JSON this is public."""
+
     delivery_key: str  # The same in every attempt. A finding that reopens gets a new one.
     id: str
     revision: int
@@ -87,28 +91,30 @@ def filed_finding(record: Record, parcel: Parcel) -> FiledFinding:
             )
             for each in sightings
         ],
-        challenges=list(map(_objection, challenges)),
+        challenges=list(map(_filed_challenge, challenges)),
         review=review.state if review else None,
         earlier_urls=[each.url for each in deliveries if each.url and each.parcel != parcel.id],
     )
 
 
-def _objection(challenge: Challenge) -> FiledChallenge:
+def _filed_challenge(challenge: Challenge) -> FiledChallenge:
     thread = [FiledRemark(at=each.at, by=each.by, act=each.act, text=each.text) for each in challenge.thread]
     return FiledChallenge(id=challenge.id, by=challenge.by, state=challenge.state, thread=thread)
 
 
 class DeliveryReceipt(NamedTuple):
+    """Where a delivery can now be found, if the destination says so."""
+
     url: str = ""
     issue: int | None = None
 
 
 class Undelivered(Exception):
-    """Its message goes on the bus, so it must hold no address or secret."""
+    """An attempt failed. Its message goes on the bus, so it must hold no address or secret."""
 
     def __init__(self, cause: str, wait: float = 0) -> None:
         super().__init__(one_line(excerpt(cause, 300)))
-        self.wait = min(max(wait, 0), 86400)
+        self.wait = min(max(wait, 0), 86400)  # Seconds for which the destination asks to be left alone.
 
 
 class Overtaken(Exception):

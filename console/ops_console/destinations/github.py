@@ -1,4 +1,4 @@
-"""GitHub Issues, through the REST API."""
+"""Files findings as GitHub issues, and finds those that were closed, through the REST API."""
 
 import asyncio
 import os
@@ -29,6 +29,8 @@ _ADVICE = {
 
 
 class Issue(msgspec.Struct):
+    """The fields that are read of an issue."""
+
     id: int
     html_url: str
     body: str | None = None
@@ -42,6 +44,8 @@ class _Error(msgspec.Struct):
 
 
 class GitHubIssues:
+    """The issues of the configured repository. Its constructor and methods raise Undelivered."""
+
     def __init__(self, filing: FilingTable, timeout: float) -> None:
         token = (filing.github_token or os.environ.get("GITHUB_TOKEN", "")).strip()
         if not token:
@@ -64,29 +68,29 @@ class GitHubIssues:
     async def __aexit__(self, *_: object) -> None:
         await self._client.aclose()
 
-    async def file(self, case: FiledFinding, still_ours: Callable[[], bool]) -> DeliveryReceipt:
-        """Even a first attempt looks first: a restored record may have forgotten an earlier one."""
+    async def file(self, finding: FiledFinding, still_ours: Callable[[], bool]) -> DeliveryReceipt:
+        """Creates the issue unless it exists: a restored record may have forgotten an earlier attempt."""
         await asyncio.sleep(BETWEEN_WRITES)  # Before the look, which must be fresh when it is acted on.
-        issue = await self._find(case)
+        issue = await self._find(finding)
         if issue is None and not still_ours():
             raise Overtaken
-        issue = issue or await self._create(case)
+        issue = issue or await self._create(finding)
         return DeliveryReceipt(issue.html_url, issue.id)
 
     async def closed_since(self, moment: float) -> dict[int, str]:
         """Why each issue was closed, by its id."""
         return {issue.id: issue.state_reason or "" async for issue in self._list("closed", moment)}
 
-    async def _find(self, case: FiledFinding) -> Issue | None:
+    async def _find(self, finding: FiledFinding) -> Issue | None:
         # Not by search, whose index lags, nor by label, which GitHub drops without push access.
-        async with aclosing(self._list("all", case.filed_at)) as issues:
+        async with aclosing(self._list("all", finding.filed_at)) as issues:
             async for issue in issues:
-                if (issue.body or "").startswith(marker(case.delivery_key)):
+                if (issue.body or "").startswith(marker(finding.delivery_key)):
                     return issue
         return None
 
-    async def _create(self, case: FiledFinding) -> Issue:
-        fields = {"title": title_of(case), "body": body_of(case), "labels": list(self._labels)}
+    async def _create(self, finding: FiledFinding) -> Issue:
+        fields = {"title": title_of(finding), "body": body_of(finding), "labels": list(self._labels)}
         return _decoded(await self._ask("POST", self._issues, json=fields), Issue)
 
     async def _list(self, state: str, changed_since: float) -> AsyncGenerator[Issue, None]:
@@ -116,11 +120,11 @@ def _decoded(response: httpx.Response, shape: type[T]) -> T:
 
 
 def _refusal(response: httpx.Response) -> Undelivered:
-    status, said = response.status_code, _Error()
+    status, error = response.status_code, _Error()
     with suppress(msgspec.DecodeError):  # A gateway answers in HTML.
-        said = msgspec.json.decode(response.content, type=_Error)
-    parts = (f"HTTP {status} {said.message or response.reason_phrase}", *said.errors, _ADVICE.get(status))
-    return Undelivered("; ".join(str(part) for part in parts if part), _wait(response, said.message))
+        error = msgspec.json.decode(response.content, type=_Error)
+    parts = (f"HTTP {status} {error.message or response.reason_phrase}", *error.errors, _ADVICE.get(status))
+    return Undelivered("; ".join(str(part) for part in parts if part), _wait(response, error.message))
 
 
 def _wait(response: httpx.Response, message: str) -> float:

@@ -26,25 +26,27 @@ def marker(delivery_key: str) -> str:
     return f"<!-- ops-console key: {delivery_key} -->"
 
 
-def title_of(case: FiledFinding) -> str:
-    return one_line(break_mentions(case.title[: 2 * MAX_TITLE].strip() or case.id), MAX_TITLE)
+def title_of(finding: FiledFinding) -> str:
+    return one_line(break_mentions(finding.title[: 2 * MAX_TITLE].strip() or finding.id), MAX_TITLE)
 
 
-def body_of(case: FiledFinding) -> str:
-    facts = {"title": case.title, "scope": case.scope, "key": case.key, "run": case.run}
+def body_of(finding: FiledFinding) -> str:
+    facts = {"title": finding.title, "scope": finding.scope, "key": finding.key, "run": finding.run}
     sections = {
         "Finding": "\n".join(f"{name}: {one_line(value, 600)}" for name, value in facts.items() if value),
-        "Evidence": case.evidence,
-        "Sightings": "\n".join(_sightings(case)),
-        "Challenges": "\n\n".join(map(_challenge, case.challenges)),
+        "Evidence": finding.evidence,
+        "Sightings": "\n".join(_sightings(finding)),
+        "Challenges": "\n\n".join(map(_challenge, finding.challenges)),
     }
+    severity, earlier = finding.severity.capitalize(), _linkable(finding.earlier_urls)[-1:]
     blocks = [
-        marker(case.delivery_key),
-        f"**{case.severity.capitalize()}**, found by `{case.agent}` and filed in the night of {case.night}.",
-        *([_REVIEWS[case.review]] if case.review else []),
-        *(f"It has come back since it was filed as <{url}>." for url in _linkable(case.earlier_urls)[-1:]),
+        marker(finding.delivery_key),
+        f"**{severity}**, found by `{finding.agent}` and filed in the night of {finding.night}.",
+        *([_REVIEWS[finding.review]] if finding.review else []),
+        *(f"It has come back since it was filed as <{url}>." for url in earlier),
         *(f"### {name}\n\n{_block(text, _ROOM[name])}" for name, text in sections.items() if text.strip()),
-        f"Close this as completed to resolve finding `{case.id}`, or as not planned to dismiss it for good.",
+        f"Close this as completed to resolve finding `{finding.id}`, "
+        "or as not planned to dismiss it for good.",
     ]
     return "\n\n".join(blocks)
 
@@ -53,10 +55,10 @@ def _linkable(urls: list[str]) -> list[str]:
     return [url for url in urls if re.fullmatch(r"https?://[^\s<>]{1,500}", url)]
 
 
-def _sightings(case: FiledFinding) -> Iterator[str]:
-    yield f"{case.sightings} in all, the latest first:"
-    shown = {case.title, case.evidence}
-    for seen in case.latest_sightings:
+def _sightings(finding: FiledFinding) -> Iterator[str]:
+    yield f"{finding.sightings} in all, the latest first:"
+    shown = {finding.title, finding.evidence}
+    for seen in finding.latest_sightings:
         yield f"{_when(seen.at)}  {seen.agent}" + (f"  run {one_line(seen.run)}" if seen.run else "")
         for text in (seen.title, seen.evidence):
             if text and text not in shown:
@@ -66,8 +68,9 @@ def _sightings(case: FiledFinding) -> Iterator[str]:
 
 def _challenge(challenge: FiledChallenge) -> str:
     remarks = (
-        f"{_when(said.at)}  {said.by} {said.act}" + (f": {one_line(said.text, 1000)}" if said.text else "")
-        for said in challenge.thread
+        f"{_when(remark.at)}  {remark.by} {remark.act}"
+        + (f": {one_line(remark.text, 1000)}" if remark.text else "")
+        for remark in challenge.thread
     )
     return "\n".join([f"{challenge.id} is {challenge.state}", *remarks])
 

@@ -1,4 +1,8 @@
-"""A command that reads JSON on its standard input. No shell runs it."""
+"""Destinations that are programs: the filing command, and Apprise for notices.
+
+Each reads JSON on its standard input, and no shell runs it. Apprise has a process of its own so that it
+can be timed out, and frees its memory.
+"""
 
 import re
 import sys
@@ -14,27 +18,18 @@ from ops_bus.ids import content_id
 from ops_console.destinations.contract import DeliveryReceipt, FiledFinding, Undelivered
 from ops_console.text import break_mentions, strip_controls
 
-
-async def file_by_command(
-    home: Home, command: CommandLine, case: FiledFinding, timeout: float
-) -> DeliveryReceipt:
-    """If the command's last line is a web address, that is where the finding now is."""
-    output = await feed(home, command, case, timeout)
-    last = output.decode(errors="replace").strip().rpartition("\n")[2].strip()
-    return DeliveryReceipt(last if re.fullmatch(r"https?://\S{1,2000}", last) else "")
-
-
-async def feed(home: Home, command: CommandLine, data: object, timeout: float) -> bytes:
-    workplace = CommandRunner.of(CommandTable(), home)
-    result = await workplace.run(command, timeout, msgspec.json.encode(data) + b"\n")
-    if result.error:
-        raise Undelivered(result.error)
-    return result.output
-
-
 Mood = Literal["info", "success", "warning"]
 
-_SENDER = (sys.executable, "-P", str(Path(__file__).with_name("apprise_process.py")))
+_APPRISE = (sys.executable, "-P", str(Path(__file__).with_name("apprise_process.py")))
+
+
+async def file_by_command(
+    home: Home, command: CommandLine, finding: FiledFinding, timeout: float
+) -> DeliveryReceipt:
+    """If the command's last line is a web address, that is where the finding now is."""
+    output = await _run(home, command, finding, timeout)
+    last = output.decode(errors="replace").strip().rpartition("\n")[2].strip()
+    return DeliveryReceipt(last if re.fullmatch(r"https?://\S{1,2000}", last) else "")
 
 
 def destination_name(url: str) -> str:
@@ -46,6 +41,14 @@ def destination_name(url: str) -> str:
 async def notify(home: Home, url: str, title: str, body: str, mood: Mood, timeout: float) -> None:
     text = {"title": break_mentions(strip_controls(title)), "body": break_mentions(strip_controls(body))}
     try:
-        await feed(home, _SENDER, {"url": url, "mood": mood, "timeout": float(timeout), **text}, timeout)
+        await _run(home, _APPRISE, {"url": url, "mood": mood, "timeout": float(timeout), **text}, timeout)
     except Undelivered as failure:  # That the sender is a process is no concern of the reader's.
         raise Undelivered(str(failure).removeprefix("exit status 1: ")) from None
+
+
+async def _run(home: Home, command: CommandLine, data: object, timeout: float) -> bytes:
+    runner = CommandRunner.of(CommandTable(), home)
+    result = await runner.run(command, timeout, msgspec.json.encode(data) + b"\n")
+    if result.error:
+        raise Undelivered(result.error)
+    return result.output

@@ -1,4 +1,4 @@
-"""One HTTP request, with a time-out on the whole of it."""
+"""Webhooks, the dead-man ping, and the HTTP request that they share with GitHub."""
 
 import asyncio
 import logging
@@ -21,6 +21,7 @@ def open_client(headers: Mapping[str, str] | None = None) -> httpx.AsyncClient:
 async def request(
     client: httpx.AsyncClient, method: str, url: str, timeout: float, **options: Any
 ) -> httpx.Response:
+    """`timeout` bounds the whole exchange. Raises Undelivered if no answer comes."""
     try:
         async with asyncio.timeout(timeout):
             return await client.request(method, url, **options)
@@ -37,10 +38,10 @@ def seconds_in(response: httpx.Response, header: str) -> float:
     return float(value) if value.isdecimal() else 0
 
 
-async def post_finding(url: str, case: FiledFinding, timeout: float) -> DeliveryReceipt:
-    headers = {"Content-Type": "application/json", "Idempotency-Key": case.delivery_key}
+async def post_finding(url: str, finding: FiledFinding, timeout: float) -> DeliveryReceipt:
+    headers = {"Content-Type": "application/json", "Idempotency-Key": finding.delivery_key}
     async with open_client(headers) as client:
-        _check(await request(client, "POST", url, timeout, content=msgspec.json.encode(case)))
+        _check(await request(client, "POST", url, timeout, content=msgspec.json.encode(finding)))
     return DeliveryReceipt()
 
 

@@ -1,4 +1,4 @@
-"""Having the system start the service: a systemd user unit, or a launchd agent on macOS."""
+"""Has the system start the service: by a systemd user unit, or a launchd agent on macOS."""
 
 import os
 import plistlib
@@ -35,13 +35,15 @@ WantedBy=default.target
 
 
 class BootFile(NamedTuple):
+    """A file that makes the system start the service."""
+
     path: Path
     content: bytes
     enable: list[str]  # The command that makes the system use it.
     advice: str
 
     def install(self) -> str | None:
-        """Why it could not be enabled, or None."""
+        """Writes and enables it. Returns why it could not be enabled, or None."""
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self.path.write_bytes(self.content)
         try:
@@ -71,7 +73,7 @@ def boot_file(home: Home, platform: str = sys.platform) -> BootFile:
 
 
 def variables_left_behind(config: Config) -> list[str]:
-    """Those that the service takes from this shell. They hold secrets, so no boot file gets them."""
+    """The variables that the service takes from this shell. They hold secrets, so no boot file gets them."""
     commands = [*config.sensors.values(), *config.workers.values(), *config.checks.values()]
     used = {name for table in commands for name in table.credentials if name not in table.env}
     if config.filing.github_repo and not config.filing.github_token:

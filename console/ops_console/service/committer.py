@@ -1,4 +1,4 @@
-"""The world, and the one transaction that keeps the record in step with it."""
+"""Folds what arrives, and keeps the record in step with one transaction for each batch."""
 
 import asyncio
 import sqlite3
@@ -16,26 +16,28 @@ MAX_BATCH = 8000  # Events. Folding holds up the event loop, and with it the tic
 
 
 class Committer:
+    """Holds the world, and commits it with the position in the stream up to which it is folded."""
+
     def __init__(self, record: Record, writer: Writer, health: Health) -> None:
         self.record = record
         self.world = World(BOOK, record, record.clock())
         self.mark = record.stream_mark()
-        self.is_stuck = False
+        self.is_stuck = False  # The record cannot be written.
         self._writer, self._health = writer, health
         self._committed = asyncio.Event()
 
-    async def advance(self, feed: LogReader) -> list[LogEntry]:
+    async def advance(self, reader: LogReader) -> list[LogEntry]:
         """Fold and commit what has arrived."""
         entries: list[LogEntry] = []
         try:
             with self.record.snapshot():  # One read lock, instead of one for each row looked up.
-                while len(entries) < MAX_BATCH and (delivery := await feed.take()):
-                    subject, payload, self.mark, follows_hole = delivery
+                while len(entries) < MAX_BATCH and (message := await reader.take()):
+                    subject, payload, self.mark, follows_hole = message
                     timestamp = self.mark.stamp / 1e9
                     if follows_hole:  # Heartbeats may have gone with it, so its time counts against nobody.
                         self.world.heard = timestamp
                     entries += fold_message(self.world, subject, payload, timestamp)
-            await feed.pull()  # The next batch arrives while this one is written.
+            await reader.pull()  # The next batch arrives while this one is written.
         except LINK_ERRORS:
             await self._commit(entries)  # The world has moved already.
             raise

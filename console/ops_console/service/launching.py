@@ -1,4 +1,4 @@
-"""Starting the service in the background, and stopping it."""
+"""Starts the service in the background, and stops it."""
 
 import signal
 import subprocess
@@ -19,7 +19,7 @@ MAX_LOG_BYTES = 10 * 2**20
 
 
 class NotReady(RuntimeError):
-    pass
+    """The service did not start, or does not get as far as watching."""
 
 
 def log_file(home: Home) -> Path:
@@ -37,8 +37,8 @@ def start_service(home: Home) -> Presence:
         if presence and presence.ready:
             return presence
         if presence is None and has_exited:
-            last_words = log.read_text(errors="replace").strip().rpartition("\n")[2] if log.exists() else ""
-            raise NotReady(f"the service did not start: {last_words.removeprefix('Error: ')} (see {log})")
+            last_line = log.read_text(errors="replace").strip().rpartition("\n")[2] if log.exists() else ""
+            raise NotReady(f"the service did not start: {last_line.removeprefix('Error: ')} (see {log})")
         if not (presence and presence.trouble):
             untroubled_at = time.monotonic()
         elif time.monotonic() - untroubled_at > GIVE_UP_AFTER:

@@ -1,4 +1,4 @@
-"""Reading the stream from a mark, and noticing when it is no longer the stream that was marked.
+"""Reads the stream from a mark, and notices when it is no longer the stream that was marked.
 
 This pulls by hand: nats-py's `fetch` is a third as fast, and its ordered consumer does not push back.
 """
@@ -25,14 +25,16 @@ NEW_LEADER_LAG = 2.0  # Seconds in which a cluster's new leader stores what the 
 
 
 class StreamMessage(NamedTuple):
+    """A message of the log, with its place in the stream."""
+
     subject: str
     payload: bytes
     mark: StreamMark
-    follows_hole: bool
+    follows_hole: bool  # Messages before it were lost.
 
 
 class LogReader:
-    """Good for one connection. After BusDown, make a new one from the last mark committed."""
+    """Reads the log over one connection. After BusDown, make a new one from the last mark committed."""
 
     def __init__(self, link: Link, mark: StreamMark, on_break: Callable[[str], Awaitable[None]]) -> None:
         self.backlog = 0  # Messages known to follow the latest taken, on the server or here.
@@ -96,7 +98,7 @@ class LogReader:
         return window
 
     async def wait(self, seconds: float) -> bool:
-        """Whether there is something to take."""
+        """Wait up to `seconds` for messages. Returns whether there is one to take."""
         window = await self.pull()
         # One large commit costs far less than many small ones, so wait for what is known to be on its way.
         self._enough = max(1, min(self.backlog, window // 2))

@@ -1,9 +1,10 @@
-"""What the service says on the log: its ticks, and the results of its effects."""
+"""Publishes the service's own events: its ticks, and the results of its effects."""
 
 import asyncio
 import secrets
 import socket
 import time
+from contextlib import suppress
 
 from ops_bus.client.link import BusDown, Link
 from ops_bus.client.stream import store
@@ -14,37 +15,43 @@ from ops_bus.home import Home
 from ops_bus.outbox.frames import Shipment
 from ops_bus.subjects import Role, Sender, name_from
 
+ECHO_WITHIN = 3.0  # Seconds. If nothing at all follows a tick, the connection is dead.
+
 
 class ServicePublisher:
+    """Writes to the log in the service's name, straight to the stream and with no outbox."""
+
     def __init__(self, home: Home) -> None:
         self.sender = Sender(Role.SERVICE, _lasting_name(home))
         self.link: Link | None = None
+        self.ticker = Ticker()
         self.source = secrets.token_hex(8)
         self._places = 0
 
-    async def tick(self, link: Link, serial: int) -> None:
+    def disconnect(self) -> None:
+        self.link, self.ticker = None, Ticker()
+
+    async def tick(self, link: Link) -> None:
         """Never sent twice or late: a tick vouches for the present."""
-        body = codec.encode(Tick(serial=serial))
+        body = codec.encode(Tick(serial=self.ticker.next_serial()))
         await link.publish(self.sender.log_subject, codec.encode_batch([body]))
 
-    async def say_once(self, link: Link, event: Event) -> None:
+    async def store_once(self, link: Link, event: Event) -> None:
         """Raises BusDown. It has a source of its own, so that a failure leaves no hole in the numbering."""
         await store(link, self.sender, Shipment(secrets.token_hex(8), 0, [codec.encode(event)]))
 
-    def parcel(self, event: Event) -> Shipment:
+    def shipment(self, event: Event) -> Shipment:
         body = codec.encode(event)
         self._places += 1
         return Shipment(source=self.source, first=self._places - 1, bodies=[body])
 
-    async def insist(self, parcel: Shipment) -> Link:
-        """Return once the stream has the parcel, however long the bus is down, with the link that took it."""
+    async def store_retrying(self, shipment: Shipment) -> Link:
+        """Return once the stream has it, however long the bus is down, with the link that took it."""
         while True:
-            try:
-                if link := self.link:
-                    await store(link, self.sender, parcel)
+            if link := self.link:
+                with suppress(BusDown):
+                    await store(link, self.sender, shipment)
                     return link
-            except BusDown:
-                pass
             await asyncio.sleep(0.25)
 
 
@@ -56,10 +63,9 @@ def _lasting_name(home: Home) -> str:
     return name_from(file.read_text())
 
 
-ECHO_WITHIN = 3.0  # Seconds. If nothing at all follows a tick, the feed is dead.
-
-
 class Ticker:
+    """Tracks the ticks of one connection. One that comes back proves that all before it is folded."""
+
     def __init__(self) -> None:
         self._serial = secrets.randbits(48)
         self._under_way: dict[int, float] = {}
@@ -76,7 +82,7 @@ class Ticker:
         return self._unanswered_since is not None and time.monotonic() - self._unanswered_since > ECHO_WITHIN
 
     def is_current(self, within: float) -> bool:
-        """By the wall clock, because it runs on while a laptop sleeps."""
+        """Whether a recent tick came back: by the wall clock, which runs on while a laptop sleeps."""
         return self._echoed_at is not None and 0 <= time.time() - self._echoed_at < within
 
     def until_next(self, period: float) -> float:
@@ -89,7 +95,7 @@ class Ticker:
         self._unanswered_since = self._unanswered_since or self._sent_at
         return self._serial
 
-    def hear_feed(self) -> None:
+    def hear_message(self) -> None:
         self._unanswered_since = None
 
     def hear_echo(self, serial: int) -> None:

@@ -1,4 +1,4 @@
-"""`ops-console serve`: the watcher, its effects, the sidecar, the metrics and the local bus, in one loop."""
+"""Runs the service: the watcher, its effects, the sidecar, the metrics and the local bus, in one loop."""
 
 import asyncio
 import gc
@@ -6,7 +6,6 @@ import logging
 import signal
 import sqlite3
 import time
-from collections.abc import Awaitable, Callable
 
 import msgspec
 from filelock import FileLock, Timeout
@@ -14,7 +13,6 @@ from filelock import FileLock, Timeout
 from ops_agents.sidecar.running import run_sidecar
 from ops_bus.client.address import is_shared
 from ops_bus.config.schema import Config
-from ops_bus.discovery import modules_of
 from ops_bus.events.watch import PolicyApplied
 from ops_bus.home import Home
 from ops_bus.server.local import LocalServer, ServerError
@@ -27,6 +25,7 @@ from ops_console.queries.policy import edits_not_in_force, policy_event
 from ops_console.rules.labels import Label
 from ops_console.service.committer import Committer
 from ops_console.service.context import EffectContext
+from ops_console.service.effects import EFFECTS
 from ops_console.service.watcher import Watcher
 from ops_console.store.errors import unusable
 from ops_console.store.record import Record
@@ -38,15 +37,11 @@ _log = logging.getLogger(__name__)
 
 
 class AlreadyServing(RuntimeError):
-    pass
-
-
-class Unsafe(Exception):
-    pass
+    """Another service holds this home's lock."""
 
 
 def serve(home: Home, config: Config) -> None:
-    """Until SIGINT or SIGTERM. Raises AlreadyServing, ServerError or BadRecord."""
+    """Serves until SIGINT or SIGTERM. Raises AlreadyServing, ServerError or BadRecord."""
     server = None if is_shared(config) else LocalServer(home)
     try:
         lock = FileLock(home.subfolder("service") / "lock", mode=0o600).acquire(blocking=False)
@@ -86,24 +81,19 @@ async def _serve(home: Home, config: Config, server: LocalServer | None) -> None
         with Record.at(home.database) as record, serving_metrics(home, config, health):
             if server:
                 await asyncio.to_thread(server.start)
-            policy = None
-            try:
-                policy = await asyncio.to_thread(policy_at_start, home, config)
-            except Unsafe as error:
-                health.report("policy", str(error))
+            policy = await _first_policy(home, config, health)
             watcher = Watcher(home, config, Committer(record, writer, health), health, policy)
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(watcher.run())
-                tasks.create_task(_keep_sidecar(watcher))
-                for module in modules_of("ops_console.service.effects"):
-                    if hasattr(module, "perform"):
-                        tasks.create_task(_keep_performing(module.perform, watcher, health))
+                tasks.create_task(_keep_sidecar(watcher.context))
+                for name in EFFECTS:
+                    tasks.create_task(_keep_effect(name, watcher.context, health))
                 if server:
                     tasks.create_task(keep_bus(server, health))
 
 
-def policy_at_start(home: Home, config: Config) -> PolicyApplied | None:
-    """The file's policy, if it is not in force yet. Raises Unsafe where `config apply` would refuse it."""
+async def _first_policy(home: Home, config: Config, health: Health) -> PolicyApplied | None:
+    """The file's policy, unless it is in force already or `config apply` would refuse it."""
     with Record.at(home.database) as record:
         if record.get(Policy, "policy") and not edits_not_in_force(config, record):
             return None
@@ -111,15 +101,15 @@ def policy_at_start(home: Home, config: Config) -> PolicyApplied | None:
     if has_real_cases:  # Without them a replay could object to nothing, and it takes time.
         from ops_console.replay.running import check_policy
 
-        if lost := check_policy(home, config).endangered:
-            raise Unsafe(
-                f"{home.config} is not in force: it would lose {len(lost)} of the incidents labelled real; "
-                "see `ops-console config apply`"
-            )
+        if lost := (await asyncio.to_thread(check_policy, home, config)).endangered:
+            cause = f"it would lose {len(lost)} of the incidents labelled real"
+            health.report("policy", f"{home.config} is not in force: {cause}; see `ops-console config apply`")
+            return None
     return policy_event(config)
 
 
 async def keep_bus(server: LocalServer, health: Health, patience: float = BUS_PATIENCE) -> None:
+    """Starts the local bus again when it has died, or has been of no use for `patience` seconds."""
     worked_at = time.monotonic()
     while True:
         await asyncio.sleep(0.5)
@@ -138,14 +128,12 @@ async def keep_bus(server: LocalServer, health: Health, patience: float = BUS_PA
             health.report("server", str(error))
 
 
-async def _keep_performing(
-    perform: Callable[[EffectContext], Awaitable[None]], desk: EffectContext, health: Health
-) -> None:
-    part = f"{perform.__module__.rpartition('.')[2]} effect"
+async def _keep_effect(name: str, context: EffectContext, health: Health) -> None:
+    part = f"{name} effect"
     while True:
         recovery = asyncio.get_running_loop().call_later(60, health.mend, part)
         try:
-            return await perform(desk)
+            return await EFFECTS[name](context)
         except Exception as error:
             recovery.cancel()
             _log.exception("the %s failed, and starts again in 5s", part)
@@ -153,13 +141,13 @@ async def _keep_performing(
             await asyncio.sleep(5)
 
 
-async def _keep_sidecar(watcher: Watcher) -> None:
+async def _keep_sidecar(context: EffectContext) -> None:
     """Starts it again when `config apply` has changed what it runs, and only then."""
     while True:
-        config = watcher.config
+        config = context.config
         async with asyncio.TaskGroup() as tasks:
-            sidecar = tasks.create_task(run_sidecar(watcher.home, config))
-            while _for_sidecar(watcher.config) == _for_sidecar(config):
+            sidecar = tasks.create_task(run_sidecar(context.home, config))
+            while _for_sidecar(context.config) == _for_sidecar(config):
                 await asyncio.sleep(0.5)
             sidecar.cancel()
 

@@ -1,4 +1,4 @@
-"""The state of the watch itself, as `status` and `doctor` report it."""
+"""The state of the watch itself, as `status` and `up --json` report it."""
 
 import time
 
@@ -16,6 +16,8 @@ from ops_console.store.record import Record
 
 
 class WatchStatus(Value, omit_defaults=False):
+    """Whether the watch is on, where it can be reached, and what is wrong. As JSON this is public."""
+
     home: str
     watching: bool
     service_pid: int | None

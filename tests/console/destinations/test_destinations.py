@@ -14,7 +14,7 @@ from ops_bus.config.file import BadConfig, parse_config
 from ops_bus.events.challenges import ChallengeAnswered, ChallengeRaised
 from ops_bus.events.findings import FindingRaised
 from ops_bus.ids import challenge_id, finding_id
-from ops_console.destinations import github as github_carrier
+from ops_console.destinations import github as github_module
 from ops_console.destinations.contract import Overtaken, Undelivered, filed_finding
 from ops_console.destinations.github import GitHubIssues
 from ops_console.destinations.issue_text import MAX_BODY, MAX_TITLE, body_of, marker, title_of
@@ -28,7 +28,7 @@ from tests.support.web import Inbox
 
 
 @pytest.fixture(scope="module")
-def case():
+def finding():
     timeline, target = (
         Timeline('[review]\nreviewer = "cold"', start=time.time()),
         finding_id("", "checkout", ""),
@@ -47,19 +47,19 @@ def case():
 
 @pytest.fixture
 def github(monkeypatch):
-    monkeypatch.setattr(github_carrier, "BETWEEN_WRITES", 0)
+    monkeypatch.setattr(github_module, "BETWEEN_WRITES", 0)
     monkeypatch.delenv("GITHUB_TOKEN", raising=False)
     with GitHub() as server:
         yield server
 
 
-async def file(github, case, timeout=20, still_ours=lambda: True, **settings):
-    async with GitHubIssues(replace(parse_config(github.toml()).filing, **settings), timeout) as tracker:
-        return await tracker.file(case, still_ours)
+async def file(github, finding, timeout=20, still_ours=lambda: True, **settings):
+    async with GitHubIssues(replace(parse_config(github.toml()).filing, **settings), timeout) as issues:
+        return await issues.file(finding, still_ours)
 
 
-async def test_an_issue_carries_evidence_sightings_and_challenges(github, case):
-    receipt = await file(github, case, github_labels=("night",))
+async def test_an_issue_carries_evidence_sightings_and_challenges(github, finding):
+    receipt = await file(github, finding, github_labels=("night",))
     (issue,) = github.issues
     assert receipt == (issue["html_url"], issue["id"])
     assert (issue["title"], issue["labels"]) == ("Checkout is down", [{"name": "night"}])
@@ -68,41 +68,43 @@ async def test_an_issue_carries_evidence_sightings_and_challenges(github, case):
     assert "Its cold review had not finished" in issue["body"]
 
 
-async def test_an_issue_whose_answer_was_lost_is_found_again_closed_unlabelled_and_pages_back(github, case):
+async def test_an_issue_whose_answer_was_lost_is_found_again_closed_unlabelled_and_pages_back(
+    github, finding
+):
     github.may_push = False
     github.fail_next_writes("answer_lost")
     with pytest.raises(Undelivered, match="no answer"):
-        await file(github, case, github_labels=("night",))
+        await file(github, finding, github_labels=("night",))
     github.close(github.issues[0])
     for number in range(250):
         github.add(f"Somebody's issue {number}")
-    assert (await file(github, case)).issue == github.issues[0]["id"]
+    assert (await file(github, finding)).issue == github.issues[0]["id"]
     assert len(github.issues) == 251
 
 
-async def test_a_key_quoted_in_another_issue_or_a_pull_request_is_not_the_issue(github, case):
-    github.add("Quotes it", f"See {marker(case.delivery_key)}")
-    github.add("Fixes it", marker(case.delivery_key), pull_request={})
-    assert (await file(github, case)).issue == github.issues[2]["id"]
+async def test_a_key_quoted_in_another_issue_or_a_pull_request_is_not_the_issue(github, finding):
+    github.add("Quotes it", f"See {marker(finding.delivery_key)}")
+    github.add("Fixes it", marker(finding.delivery_key), pull_request={})
+    assert (await file(github, finding)).issue == github.issues[2]["id"]
 
 
-async def test_a_service_that_loses_the_lead_during_its_look_creates_nothing(github, case):
+async def test_a_service_that_loses_the_lead_during_its_look_creates_nothing(github, finding):
     with pytest.raises(Overtaken):
-        await file(github, case, still_ours=lambda: not github.requests)
+        await file(github, finding, still_ours=lambda: not github.requests)
     assert not github.issues
 
 
-async def test_a_renamed_repository_is_followed(github, case):
+async def test_a_renamed_repository_is_followed(github, finding):
     github.renamed = True
-    assert await file(github, case) == await file(github, case)
+    assert await file(github, finding) == await file(github, finding)
     assert len(github.issues) == 1
 
 
 @pytest.mark.parametrize("fault", ["primary_limit", "secondary_limit"])
-async def test_a_rate_limit_says_how_long_to_wait(github, case, fault):
+async def test_a_rate_limit_says_how_long_to_wait(github, finding, fault):
     github.fail_next_writes(fault)
     with pytest.raises(Undelivered, match="rate limit") as refusal:
-        await file(github, case)
+        await file(github, finding)
     assert 1 <= refusal.value.wait <= 3
 
 
@@ -115,9 +117,9 @@ async def test_a_rate_limit_says_how_long_to_wait(github, case, fault):
         ({"github_repo": "acme/typo"}, "404 Not Found; check filing.github_repo"),
     ],
 )
-async def test_a_refusal_names_the_setting_to_fix(github, case, settings, cause):
+async def test_a_refusal_names_the_setting_to_fix(github, finding, settings, cause):
     with pytest.raises(Undelivered, match=cause):
-        await file(github, case, **settings)
+        await file(github, finding, **settings)
 
 
 hostile = st.lists(
@@ -129,34 +131,36 @@ hostile = st.lists(
 
 @given(hostile, hostile)
 @example("@a " * 9000, "`" * 200_000)
-def test_agent_text_in_an_issue_mentions_nobody_stays_in_its_block_and_fits(case, title, evidence):
-    seen = [replace(each, title=title, evidence=evidence, run=title) for each in case.latest_sightings]
-    case = replace(case, title="x" + title, evidence=evidence, scope=title, key=title, latest_sightings=seen)
-    body = body_of(case)
-    assert len(body) <= MAX_BODY and 0 < len(title_of(case)) <= MAX_TITLE
-    assert not re.search(r"(?<!\w)@\w", f"{title_of(case)} {body}")
+def test_agent_text_in_an_issue_mentions_nobody_stays_in_its_block_and_fits(finding, title, evidence):
+    seen = [replace(each, title=title, evidence=evidence, run=title) for each in finding.latest_sightings]
+    finding = replace(
+        finding, title="x" + title, evidence=evidence, scope=title, key=title, latest_sightings=seen
+    )
+    body = body_of(finding)
+    assert len(body) <= MAX_BODY and 0 < len(title_of(finding)) <= MAX_TITLE
+    assert not re.search(r"(?<!\w)@\w", f"{title_of(finding)} {body}")
     outside = "".join(token.content for token in MarkdownIt().parse(body) if token.type != "fence")
     assert not re.search(r"@|#1|<img|\[a|~~~", outside)
     assert outside.endswith("dismiss it for good.")
 
 
-async def test_a_webhook_gets_the_finding_and_its_key(case):
+async def test_a_webhook_gets_the_finding_and_its_key(finding):
     with Inbox() as inbox:
-        await post_finding(f"{inbox.url}/secret", case, 20)
+        await post_finding(f"{inbox.url}/secret", finding, 20)
         inbox.status, inbox.headers = 429, {"retry-after": 7}
         with pytest.raises(Undelivered, match=r"^HTTP 429 Too Many Requests$") as refusal:
-            await post_finding(f"{inbox.url}/secret", case, 20)
+            await post_finding(f"{inbox.url}/secret", finding, 20)
     (request,) = inbox.accepted
-    assert request.headers["idempotency-key"] == request.json["delivery_key"] == f"{case.id}.1"
+    assert request.headers["idempotency-key"] == request.json["delivery_key"] == f"{finding.id}.1"
     assert refusal.value.wait == 7
 
 
-async def test_a_command_reads_the_finding_and_may_print_where_it_went(case, home):
+async def test_a_command_reads_the_finding_and_may_print_where_it_went(finding, home):
     receipt = await file_by_command(
-        home, ["sh", "-c", "cat > got; echo; echo https://tracker.test/7"], case, 20
+        home, ["sh", "-c", "cat > got; echo; echo https://tracker.test/7"], finding, 20
     )
     assert receipt.url == "https://tracker.test/7"
-    assert msgspec.json.decode((home.folder / "got").read_bytes()) == msgspec.to_builtins(case)
+    assert msgspec.json.decode((home.folder / "got").read_bytes()) == msgspec.to_builtins(finding)
 
 
 @pytest.mark.parametrize(
@@ -166,14 +170,14 @@ async def test_a_command_reads_the_finding_and_may_print_where_it_went(case, hom
         ([sys.executable, "-c", "exit('full')"], "exit status 1: full"),
     ],
 )
-async def test_a_command_that_fails_says_why(case, home, argv, cause):
+async def test_a_command_that_fails_says_why(finding, home, argv, cause):
     with pytest.raises(Undelivered, match=cause):
-        await file_by_command(home, argv, case, 20)
+        await file_by_command(home, argv, finding, 20)
 
 
-async def test_a_command_that_hangs_is_killed_with_its_children(case, home):
+async def test_a_command_that_hangs_is_killed_with_its_children(finding, home):
     with pytest.raises(Undelivered, match="time-out of 1s"):
-        await file_by_command(home, ["sh", "-c", "sleep 600 & echo $! > pid; wait"], case, 1)
+        await file_by_command(home, ["sh", "-c", "sleep 600 & echo $! > pid; wait"], finding, 1)
     child = int((home.folder / "pid").read_text())
     eventually(lambda: not _is_running(child))
 

@@ -18,10 +18,10 @@ def bus(home):
 
 async def test_messages_that_have_arrived_and_are_not_taken_are_backlog(home, bus):
     async with linked(home) as link:
-        await (feed := LogReader(link, StreamMark(), on_break=None)).open()
-        await feed.pull()
+        await (reader := LogReader(link, StreamMark(), on_break=None)).open()
+        await reader.pull()
         for _ in range(3):  # Each is sent on at once, so the server knows of none behind it.
             await link.jetstream().publish(SUBJECT, b"", stream=STREAM)
-        while len(feed._arrived) < 3:
+        while len(reader._arrived) < 3:
             await asyncio.sleep(0.01)
-        assert [await feed.take() and feed.backlog for _ in range(3)] == [2, 1, 0]
+        assert [await reader.take() and reader.backlog for _ in range(3)] == [2, 1, 0]

@@ -1,0 +1,157 @@
+"""The service's effects: all that it does besides folding the log. `context` says how one works."""
+
+import asyncio
+import sqlite3
+import sys
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from ops_agents import process
+from ops_agents.legs.joining import new_run_id
+from ops_bus.client.address import is_shared
+from ops_bus.client.buckets import serve_buckets
+from ops_bus.client.link import LINK_ERRORS, close_link, open_link
+from ops_bus.events.labels import LabelGiven, LabellersRan
+from ops_bus.events.tasks import PatternFound
+from ops_bus.events.watch import PolicyApplied
+from ops_bus.events.work import SensorBid, SensorRan
+from ops_bus.home import Home
+from ops_bus.messages import Inbox
+from ops_bus.subjects import Role, Sender, inbox_subject
+from ops_console.backup.files import create_backup
+from ops_console.kernel.bookkeeping import Policy
+from ops_console.queries.patterns import Pattern, patterns_before
+from ops_console.queries.policy import policy_event
+from ops_console.rules.inbox import InboxMessage, inbox_of
+from ops_console.rules.labels import NightlyLabelling
+from ops_console.rules.schedules.sensors import WORKFLOW_REVIEW, Sensor, SensorRun, is_due
+from ops_console.rules.tasks.proposals import Proposal, room_for_proposals
+from ops_console.service.context import EffectContext
+from ops_console.service.deliveries import deliver_parcels, find_closed_issues, ping_deadman
+from ops_console.store import pruning
+from ops_console.store.record import Record
+
+_LABELS_PER_WRITE = 500
+_MAX_LABELS_BYTES = 2**30
+_FIRST_PRUNING, _PRUNE_EVERY = 60, 3600  # Seconds.
+
+
+async def create_buckets(context: EffectContext) -> None:
+    """Creates checkpoint buckets for agents on a shared bus, whose own credentials do not allow it."""
+    while is_shared(context.config):
+        with suppress(*LINK_ERRORS):
+            link = await open_link(context.home, context.config, Sender(Role.SERVICE, "buckets"))
+            try:
+                await serve_buckets(link, context.config.bus.replicas)
+                while not link.is_closed:
+                    await asyncio.sleep(1)
+            finally:
+                await close_link(link)
+        await asyncio.sleep(1)
+
+
+async def run_labellers(context: EffectContext) -> None:
+    """Runs the labellers once a night."""
+    while True:
+        await context.ready()
+        if context.world.open(NightlyLabelling):
+            events = await _labelling(context.home) if context.config.audit.nightly else [LabellersRan()]
+            for start in range(0, len(events), _LABELS_PER_WRITE):
+                await context.publish(*events[start : start + _LABELS_PER_WRITE])
+
+
+async def _labelling(home: Home) -> list[LabelGiven | LabellersRan]:
+    command = (sys.executable, "-P", "-m", "ops_console.labels.nightly", home.folder, home.config)
+    result = await process.run(command, limit=_MAX_LABELS_BYTES)
+    if result.error:
+        return [LabellersRan(failures={"pass": result.error.rpartition("\n")[2]})]  # A traceback's last line.
+    return msgspec.json.decode(result.output, type=list[LabelGiven | LabellersRan])
+
+
+async def push_inboxes(context: EffectContext) -> None:
+    """Pushes each agent's inbox when it changes, and again each tick while a message is pending."""
+    pushed: dict[str, Inbox] = {}
+    repeated_at = 0.0
+    while True:
+        await context.ready()
+        world = context.world
+        if is_repeat := world.now - repeated_at >= world.policy.legs.tick / 2:
+            repeated_at = world.now
+        agents = {message.agent for message in world.open(InboxMessage)}
+        inboxes = {agent: inbox_of(world, agent) for agent in agents | pushed.keys()}
+        for agent, inbox in inboxes.items():
+            if is_repeat or inbox != pushed.get(agent):
+                await context.push(inbox_subject(agent), msgspec.msgpack.encode(inbox))
+        pushed = {agent: inboxes[agent] for agent in agents}
+
+
+async def restate_policy(context: EffectContext) -> None:
+    """Publishes the policy again after a break in the stream, since services must agree on it."""
+    while True:
+        await context.ready()
+        policy = context.world.get(Policy, "policy")
+        if policy is None:
+            await context.publish(policy_event(context.config))
+        elif policy.state == "missed":
+            await context.publish(PolicyApplied(policy=policy.settings))
+
+
+async def prune_record(context: EffectContext) -> None:
+    """Prunes this service's own record, after a backup. A standby does so too, so it waits for no lead."""
+    await asyncio.sleep(_FIRST_PRUNING)  # Watching again comes first.
+    while True:
+        settings = context.config.record
+        if await asyncio.to_thread(pruning.is_due, context.home.database, settings):
+            await asyncio.to_thread(create_backup, context.home, "pruning")
+            steps = pruning.prune(context.home.database, settings)
+            while await asyncio.to_thread(next, steps, "done") is None:
+                await asyncio.sleep(0.2)  # The service's own commits get their turn.
+        await asyncio.sleep(_PRUNE_EVERY)
+
+
+async def review_workflow(context: EffectContext) -> None:
+    """Runs the built-in sensor. It reads the record, so the service runs it rather than a sidecar."""
+    while True:
+        await context.ready()
+        if is_due(context.world, context.world.get(Sensor, WORKFLOW_REVIEW)):
+            bid = SensorBid(sensor=WORKFLOW_REVIEW, bid=new_run_id())
+            await context.publish(bid)
+            if context.world.get(SensorRun, bid.bid):
+                await _review(context, bid.bid)
+
+
+async def _review(context: EffectContext, bid: str) -> None:
+    began = time.monotonic()
+    try:
+        patterns = await asyncio.to_thread(_unproposed, context.home.database, context.world.now)
+    except sqlite3.Error as error:
+        await context.publish(SensorRan(bid=bid, error=f"cannot read the record: {error}"))
+        return
+    found = [
+        PatternFound(pattern=each.id, title=each.title, count=each.occurrences, examples=each.examples)
+        for each in patterns[: room_for_proposals(context.world)]
+    ]
+    await context.publish(*found, SensorRan(bid=bid, seconds=time.monotonic() - began, tasks=len(found)))
+
+
+def _unproposed(database: Path, now: float) -> list[Pattern]:
+    with Record.at(database) as record:
+        return [pattern for pattern in patterns_before(record, now) if not record.get(Proposal, pattern.id)]
+
+
+# By the names under which `status` and the log report one that fails.
+EFFECTS: dict[str, Callable[[EffectContext], Awaitable[None]]] = {
+    "buckets": create_buckets,
+    "closed_issues": find_closed_issues,
+    "deadman": ping_deadman,
+    "deliveries": deliver_parcels,
+    "labellers": run_labellers,
+    "mail": push_inboxes,
+    "policy": restate_policy,
+    "retention": prune_record,
+    "workflow_review": review_workflow,
+}

@@ -11,7 +11,7 @@ from ops_agents.adapters.json_lines import event_from, fields_of
 from ops_agents.intake import Intake
 from ops_agents.legs import joining
 from ops_agents.legs.endings import LegResult
-from ops_agents.legs.notes import OWN_WORD, Notes
+from ops_agents.legs.notes import OWN_RESULT, Notes
 from ops_bus.client.clients import Client
 from ops_bus.events.base import Event
 from ops_bus.events.codec import BadEvent
@@ -134,7 +134,7 @@ class Emitter:
             self._pen.add(event, agent, number)
         if isinstance(event, LegEnded) and self._joined and event.run == self._joined.run:
             notes = Notes(os.environ.get(joining.NOTES, ""))
-            notes.leave_result(OWN_WORD, LegResult(event.outcome, event.reason))
+            notes.leave_result(OWN_RESULT, LegResult(event.outcome, event.reason))
 
     def _speaker(self, fields: dict[str, Any]) -> str:
         agent = self._agent or fields.get("agent") or os.environ.get(joining.AGENT)

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import psutil
 
-from ops_agents.intake.turns import measure_turn
 from ops_bus.client.clients import Client
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import Heartbeat, LegEnded, LegStarted, StatusChanged, TurnTaken
@@ -21,6 +20,7 @@ from ops_console.rules.runs.rows import Leg
 from tests.benchmarks.figure import Figure
 from tests.support.terminal import on_terminal
 from tests.support.timeline import Timeline
+from tests.support.turns import measure_turn
 from tests.support.watch import COMMAND, Watch, eventually
 
 STORED, LIVE, AGENTS, NIGHTS = 100_000, 1000, 20, 30

@@ -5,10 +5,10 @@ import statistics
 import time
 from pathlib import Path
 
-from ops_agents.intake.turns import measure_call, measure_turn
 from ops_console.rules.loops.detectors import DETECTORS
 from tests.benchmarks.figure import Figure
 from tests.support.history import labelled_scores
+from tests.support.turns import measure_call, measure_turn
 
 RUNS = Path(__file__).parents[3] / "shared" / "data" / "runs.jsonl.gz"
 FOLDS, SHUFFLES = 5, 20

@@ -12,7 +12,6 @@ from pathlib import Path
 import psutil
 
 from ops_agents.intake.prices import Prices
-from ops_agents.intake.turns import measure_call, measure_turn
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import Heartbeat, LegEnded, LegStarted, TurnTaken
 from ops_bus.events.turns import Tokens, Usage
@@ -21,6 +20,7 @@ from ops_bus.subjects import Role, Sender
 from tests.benchmarks.figure import Figure
 from tests.support.prose import prose
 from tests.support.timeline import Timeline
+from tests.support.turns import measure_call, measure_turn
 from tests.support.watch import COMMAND
 
 EVENTS = 1_000_000

@@ -12,7 +12,6 @@ import psutil
 from msgspec.structs import replace
 
 from ops_agents.intake.prices import Prices
-from ops_agents.intake.turns import measure_call, measure_turn
 from ops_bus.events import codec
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import Heartbeat, LegEnded, LegStarted, TurnTaken
@@ -24,6 +23,7 @@ from ops_console.store.record import Record
 from tests.support.bus import linked
 from tests.support.faults import frozen, service_pid
 from tests.support.prose import prose
+from tests.support.turns import measure_call, measure_turn
 
 AGENTS = 50
 

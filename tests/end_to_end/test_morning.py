@@ -12,7 +12,6 @@ from pathlib import Path
 
 import pytest
 
-from ops_agents.intake.turns import measure_call
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import LegEnded, LegStarted, ToolUsed
 from ops_bus.ids import finding_id
@@ -25,6 +24,7 @@ from ops_console.rules.notify.rows import Delivery, Destination, Parcel, Topic
 from ops_console.rules.watch.nights import Night
 from tests.support.filing_storm import file_through_storm
 from tests.support.github import GitHub
+from tests.support.turns import measure_call
 from tests.support.watch import QUICK, Watch, eventually, watching
 from tests.support.web import Inbox
 

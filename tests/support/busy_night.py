@@ -1,6 +1,5 @@
 """A night with something of everything in it, played through the real rules in virtual time."""
 
-from ops_agents.intake.turns import measure_call, measure_turn
 from ops_bus.events.challenges import ChallengeAnswered, ChallengePressed, ChallengeRaised
 from ops_bus.events.claims import ClaimMade
 from ops_bus.events.findings import FindingRaised
@@ -17,6 +16,7 @@ from ops_bus.events.tasks import TaskAdded
 from ops_bus.events.turns import Tokens, Usage
 from ops_bus.ids import challenge_id, finding_id
 from tests.support.timeline import Timeline
+from tests.support.turns import measure_call, measure_turn
 
 CONFIG = """
 [night]

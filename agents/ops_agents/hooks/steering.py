@@ -117,15 +117,14 @@ class HookDecision:
             return
         silence = EmptyReplies(memory.empty_in_a_row, memory.nudges)
         if not cause:
-            silence = silence.broken()
+            silence.end_row()
         elif not payload.awaits_background_work:
-            ruling = silence.after_empty(cause, self._inbox.max_nudges)
-            silence = ruling.silence
-            if ruling.nudge:
-                self.say.append(ruling.nudge)
+            nudge, reason = silence.add(cause, self._inbox.max_nudges)
+            if nudge:
+                self.say.append(nudge)
                 self.facts["nudged"] = True
             else:
-                self._end("silent_stop", ruling.reason, halt=False)
+                self._end("silent_stop", reason, halt=False)
         memory.empty_in_a_row, memory.nudges = silence.in_a_row, silence.nudges
 
     def _pass_on_mail(self) -> None:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from ops_agents.intake.excerpts import excerpt
 from ops_agents.intake.masking import masked
 from ops_agents.intake.prices import Prices
-from ops_agents.intake.turns import MAX_CALL_TEXT, MAX_CALLS, MAX_NAME, MAX_TEXT, measure_call, measure_turn
+from ops_agents.intake.turns import measure_reply, measured_call
 from ops_agents.replies.reply import Call, Reply
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
@@ -15,6 +15,12 @@ from ops_bus.events.history import TurnImported, UsageImported
 from ops_bus.events.labels import HookFired
 from ops_bus.events.runs import LegEnded, ToolUsed, TurnTaken, UsageReported
 from ops_bus.events.turns import Repetition, ToolCall, Turn, Usage
+
+# With four bytes to a character, a full turn stays below the limit on an event's size.
+MAX_TEXT = 1000
+MAX_CALL_TEXT = 300
+MAX_NAME = 100
+MAX_CALLS = 50
 
 E = TypeVar("E", bound=Event)
 
@@ -35,25 +41,21 @@ class Intake:
         after_compaction: bool = False,
     ) -> Turn:
         """A model's reply as a turn, with its calls and its cost."""
-        return measure_turn(
-            reply.kind,
-            text=reply.text,
-            reasoning=reply.reasoning,
+        return Turn(
+            kind=reply.kind,
             cause=self._cause(reply),
-            calls=[self.call(call, at=call.at or at) for call in reply.calls],
+            text=self.quote(reply.text, MAX_TEXT),
             after_user=after_user,
             after_compaction=after_compaction,
+            tools=tuple(self.call(call, at=call.at or at) for call in reply.calls[:MAX_CALLS]),
+            more_tools=len(reply.calls[MAX_CALLS:]),
             usage=reply.usage and self.usage(reply.usage, at=at),
-            keep_text=self._keep_text,
-            at=at,
+            measures=measure_reply(reply, at, keep_text=self._keep_text),
         )
 
     def call(self, call: Call, *, at: float | None = None) -> ToolCall:
-        """A tool call, with its result unless that is None."""
-        args = "" if call.args is None else call.args
-        return measure_call(
-            call.name, args, call.result, failed=call.failed, keep_text=self._keep_text, at=at or call.at
-        )
+        """A tool call. Its arguments and result are text or like JSON; a result of None is not known yet."""
+        return self._quoted_call(measured_call(call, at or call.at, keep_text=self._keep_text))
 
     def usage(self, usage: Usage, *, at: float | None = None) -> Usage:
         """The usage with its cost. One that it already states is kept."""
@@ -92,25 +94,30 @@ class Intake:
             measures = replace(
                 measures, text=self._quoted(measures.text), reasoning=self._quoted(measures.reasoning)
             )
+        else:
+            measures = measure_reply(Reply(turn.kind, text=turn.text), at, keep_text=self._keep_text)
         return replace(
             turn,
-            cause=excerpt(self._cause(turn), MAX_CALL_TEXT),
+            cause=self._cause(turn),
             text=self.quote(turn.text, MAX_TEXT),
             tools=tuple(self._admit_call(call, at) for call in turn.tools[:MAX_CALLS]),
             more_tools=turn.more_tools + len(turn.tools[MAX_CALLS:]),
             usage=turn.usage and self.usage(turn.usage, at=at),
-            measures=measures or self.turn(Reply(turn.kind, text=turn.text), at=at).measures,
+            measures=measures,
         )
 
     def _admit_call(self, call: ToolCall, at: float | None) -> ToolCall:
         if call.measures is None:
             return self.call(Call(call.name, call.args, call.result), at=at)
+        measures = replace(call.measures, args=self._quoted(call.measures.args))
+        return self._quoted_call(replace(call, measures=measures))
+
+    def _quoted_call(self, call: ToolCall) -> ToolCall:
         return replace(
             call,
             name=excerpt(call.name, MAX_NAME),
             args=self.quote(call.args, MAX_CALL_TEXT),
             result=call.result and self.quote(call.result, MAX_CALL_TEXT),
-            measures=replace(call.measures, args=self._quoted(call.measures.args)),
         )
 
     def _quoted(self, repetition: Repetition) -> Repetition:
@@ -118,4 +125,4 @@ class Intake:
 
     def _cause(self, turn: Reply | Turn) -> str:
         """The cause of a refusal is in the model's own words."""
-        return turn.cause if self._keep_text or turn.kind != "refused" else ""
+        return excerpt(turn.cause, MAX_CALL_TEXT) if self._keep_text or turn.kind != "refused" else ""

@@ -12,7 +12,7 @@ from ops_agents.legs.context import LegContext
 from ops_agents.legs.endings import Halted, LegResult, out_of_legs, result_of_order, result_on_leaving
 from ops_agents.legs.handoff import HandoffError, Start, Token
 from ops_agents.legs.mailbox import Mailbox, as_prompt
-from ops_agents.legs.notes import INTERRUPTED, OWN_WORD
+from ops_agents.legs.notes import INTERRUPTED, OWN_RESULT
 from ops_agents.legs.origin import LegOrigin, checked_scope, origin_of
 from ops_agents.legs.reporter import Reporter
 from ops_agents.legs.statements import StatementPublisher
@@ -181,15 +181,15 @@ class Leg(StatementPublisher):
 
     def _step(self, reply: Reply) -> Step:
         if reply.kind != "empty":
-            self._empty_replies = self._empty_replies.broken() if reply.shows_life else self._empty_replies
+            if reply.shows_life:
+                self._empty_replies.end_row()
             return step_after(reply)
-        ruling = self._empty_replies.after_empty(reply.cause, self._context.config.replies.max_nudges)
-        self._empty_replies = ruling.silence
-        if not ruling.nudge:
-            self._end(LegResult("silent_stop", ruling.reason))
+        nudge, reason = self._empty_replies.add(reply.cause, self._context.config.replies.max_nudges)
+        if not nudge:
+            self._end(LegResult("silent_stop", reason))
         elif not self._is_over:
             self._reporter.nudged(reply.cause)
-        return Step("nudge", [], ruling.nudge, reply.cause)
+        return Step("nudge", [], nudge, reply.cause)
 
     def _with_mail(self, step: Step) -> Step:
         """Mail is taken only when the step has a place for it; the rest stays pending."""
@@ -215,7 +215,7 @@ class Leg(StatementPublisher):
         if not self._is_over:
             self._result = self._forced_result or result
             self._reporter.end(self._result)
-            self._notes.leave_result(OWN_WORD, self._result)
+            self._notes.leave_result(OWN_RESULT, self._result)
 
     def _result_on_exit(self, error: BaseException | None) -> LegResult:
         if isinstance(error, Halted) and self._budget.is_spent:

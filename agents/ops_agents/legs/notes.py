@@ -12,7 +12,7 @@ HANDED_OFF = (
     "handed-off"  # It handed off. The note holds the token, if the wrapper is to start the successor.
 )
 INTERRUPTED = "interrupted"  # Why the wrapper sent a signal.
-OWN_WORD = "own-word"  # How the leg says that it ended.
+OWN_RESULT = "own-word"  # How the leg says that it ended.
 
 
 class Notes:

@@ -44,44 +44,46 @@ class Reporter:
 
     def start(self, via: str) -> None:
         scope, budget = self._identity.scope, self._budget.seconds
-        self.say(LegStarted, scope=scope, budget=budget, via=via, host=socket.gethostname(), pid=os.getpid())
+        self.report(
+            LegStarted, scope=scope, budget=budget, via=via, host=socket.gethostname(), pid=os.getpid()
+        )
         threading.Thread(target=self._beat, name="ops-heartbeat", daemon=True).start()
 
     def turn(self, reply: Reply) -> None:
         if not reply.is_turn:
             return self.usage(reply.usage)
-        return self.say(TurnTaken, turn=self._intake.turn(reply))
+        return self.report(TurnTaken, turn=self._intake.turn(reply))
 
     def tool(self, call: Call) -> None:
-        self.say(ToolUsed, call=self._intake.call(call))
+        self.report(ToolUsed, call=self._intake.call(call))
 
     def usage(self, usage: Usage | None) -> None:
         if usage:
-            self.say(UsageReported, usage=self._intake.usage(usage))
+            self.report(UsageReported, usage=self._intake.usage(usage))
 
     def nudged(self, cause: str) -> None:
-        self.say(Nudged, cause=cause)
+        self.report(Nudged, cause=cause)
 
     def hand_off(self) -> None:
-        self.say(HandedOff, elapsed=self._budget.elapsed)
-        self.fall_silent()
+        self.report(HandedOff, elapsed=self._budget.elapsed)
+        self.stop_heartbeats()
 
     def end(self, result: LegResult) -> None:
         """The leg's own word."""
-        self.fall_silent()
+        self.stop_heartbeats()
         reason = excerpt(result.reason, MAX_REASON)
-        self.say(LegEnded, outcome=result.outcome, reason=reason, elapsed=self._budget.elapsed)
+        self.report(LegEnded, outcome=result.outcome, reason=reason, elapsed=self._budget.elapsed)
 
-    def testify(self, evidence: Iterable[Evidence], exit_status: int, output: str) -> None:
+    def end_with_evidence(self, evidence: Iterable[Evidence], exit_status: int, output: str) -> None:
         """The end of a command, as the wrapper saw it."""
-        self.fall_silent()
+        self.stop_heartbeats()
         ended = inferred_end(self._identity.run, self._identity.leg, evidence, self._budget.elapsed)
         self.publish(replace(ended, exit_status=exit_status, output=self._intake.quote(output, MAX_OUTPUT)))
 
-    def fall_silent(self) -> None:
+    def stop_heartbeats(self) -> None:
         self._silenced.set()
 
-    def say(self, kind: type[LegEvent], **fields: object) -> None:
+    def report(self, kind: type[LegEvent], **fields: object) -> None:
         self.publish(kind(run=self._identity.run, leg=self._identity.leg, **fields))  # type: ignore[arg-type]
 
     def publish(self, event: Event) -> None:

@@ -23,37 +23,27 @@ _THOUGHT_TAGS = ("think", "thinking")
 
 
 class EmptyReplies:
-    """A run's empty replies so far. It carries across legs."""
+    """Counts a run's empty replies, across its legs, and decides between a nudge and a silent stop."""
 
     def __init__(self, in_a_row: int = 0, nudges: int = 0) -> None:
         self.in_a_row = in_a_row
         self.nudges = nudges
 
-    def broken(self) -> "EmptyReplies":
+    def end_row(self) -> None:
         """After a reply that had text or a tool call."""
-        return EmptyReplies(0, self.nudges)
+        self.in_a_row = 0
 
-    def after_empty(self, cause: str, max_nudges: int) -> "Ruling":
-        longer = EmptyReplies(self.in_a_row + 1, self.nudges)
+    def add(self, cause: str, max_nudges: int) -> tuple[str, str]:
+        """Count one. Returns the nudge to send and "", or "" and the reason for a silent stop."""
+        self.in_a_row += 1
         adjective = adjective_for(cause)
-        if self.in_a_row:
-            return Ruling(longer, reason=f"Two {adjective} replies in a row ({cause}), despite a nudge.")
+        if self.in_a_row > 1:
+            return "", f"Two {adjective} replies in a row ({cause}), despite a nudge."
         if self.nudges >= max_nudges:
-            return Ruling(
-                longer, reason=f"An {adjective} reply ({cause}), with no nudge left of {max_nudges}."
-            )
+            return "", f"An {adjective} reply ({cause}), with no nudge left of {max_nudges}."
+        self.nudges += 1
         next_step = _NEXT_STEPS.get(cause, "Take the next step")
-        nudge = f"Your last reply was {adjective} ({cause}). {next_step}, or say that you are done."
-        return Ruling(EmptyReplies(1, self.nudges + 1), nudge=nudge)
-
-
-class Ruling:
-    """Either a `nudge` to send, or the `reason` why the run ends as `silent_stop`."""
-
-    def __init__(self, silence: EmptyReplies, nudge: str = "", reason: str = "") -> None:
-        self.silence = silence
-        self.nudge = nudge
-        self.reason = reason
+        return f"Your last reply was {adjective} ({cause}). {next_step}, or say that you are done.", ""
 
 
 def empty_cause(text: str | None, *, reasoned: bool = False, cut_off: bool = False) -> str:

@@ -47,7 +47,7 @@ class Reply(NamedTuple):
         return self if self.kind in ("empty", "refused", "error") else self._replace(history=tuple(messages))
 
 
-class FinishReason(Enum):
+class Finish(Enum):
     """Why the provider says that the reply ended."""
 
     WHOLE = auto()
@@ -58,15 +58,15 @@ class FinishReason(Enum):
     ERROR = auto()
 
 
-_DECISIVE: dict[FinishReason, ReplyKind] = {
-    FinishReason.ERROR: "error",
-    FinishReason.REFUSED: "refused",
-    FinishReason.PAUSED: "paused",
+_DECISIVE: dict[Finish, ReplyKind] = {
+    Finish.ERROR: "error",
+    Finish.REFUSED: "refused",
+    Finish.PAUSED: "paused",
 }
 
 
 def judged(
-    ending: FinishReason = FinishReason.WHOLE,
+    ending: Finish = Finish.WHOLE,
     detail: str = "",
     *,
     text: str = "",
@@ -78,7 +78,7 @@ def judged(
 ) -> Reply:
     """`detail` is the provider's word for the ending. `media` is an answer in sound, pictures or data;
     `activity` names something that is neither an answer nor silence, such as a server-side search."""
-    empty = empty_replies.empty_cause(text, reasoned=bool(thoughts), cut_off=ending is FinishReason.CUT_OFF)
+    empty = empty_replies.empty_cause(text, reasoned=bool(thoughts), cut_off=ending is Finish.CUT_OFF)
     said, thought = empty_replies.split_reasoning(text)
     reasoning = "\n".join(filter(None, [*thoughts, thought]))
     kind, cause = _kind(ending, detail, "" if media else empty, bool(calls), activity)
@@ -86,18 +86,16 @@ def judged(
     return Reply(kind, cause, said, reasoning, tuple(calls) if kind == "tools" else (), usage)
 
 
-def _kind(
-    ending: FinishReason, detail: str, empty: str, called: bool, activity: str
-) -> tuple[ReplyKind, str]:
+def _kind(ending: Finish, detail: str, empty: str, called: bool, activity: str) -> tuple[ReplyKind, str]:
     if ending in _DECISIVE:
         return _DECISIVE[ending], detail
-    if ending is FinishReason.CUT_OFF:  # Its last call may be partial, so none of them is run.
+    if ending is Finish.CUT_OFF:  # Its last call may be partial, so none of them is run.
         return ("empty", empty_replies.CUT_OFF_CALL if called else empty) if empty else ("truncated", detail)
     if called:
         return "tools", ""
     if empty:
         return ("text", f"only {activity}") if activity else ("empty", empty)
-    return "text", (detail or "an unknown finish reason") if ending is FinishReason.UNKNOWN else ""
+    return "text", (detail or "an unknown finish reason") if ending is Finish.UNKNOWN else ""
 
 
 def last_words(reply: Reply) -> tuple[Sign, str]:
@@ -115,18 +113,18 @@ def last_words(reply: Reply) -> tuple[Sign, str]:
 
 
 _WORDS = {  # The gravest first.
-    FinishReason.ERROR: """
+    Finish.ERROR: """
         error failed cancelled server_timeout schema_enforcement_failed insufficient_system_resource
         malformed_function_call malformed_response malformed_model_output malformed_tool_use
         unexpected_tool_call too_many_tool_calls missing_thought_signature language""",
-    FinishReason.REFUSED: """
+    Finish.REFUSED: """
         refusal content_filter content_filtered guardrail_intervened
         safety recitation blocklist prohibited_content spii model_armor image_safety""",
-    FinishReason.CUT_OFF: """
+    Finish.CUT_OFF: """
         length max_tokens max_output_tokens incomplete continuation
         model_length context_exceeded model_context_window_exceeded""",
-    FinishReason.PAUSED: "pause_turn compaction suspended queued in_progress steered",
-    FinishReason.WHOLE: """
+    Finish.PAUSED: "pause_turn compaction suspended queued in_progress steered",
+    Finish.WHOLE: """
         stop end_turn stop_sequence eos eos_token complete completed
         tool_use tool_call tool_calls function_call""",
 }
@@ -134,8 +132,8 @@ _KNOWN = {word: ending for ending, words in _WORDS.items() for word in words.spl
 _GRAVITY = list(_WORDS)
 
 
-def finish_reason_of(*words: str) -> tuple[FinishReason, str]:
+def finish_of(*words: str) -> tuple[Finish, str]:
     """The gravest ending that one of the words names, and that word. If none is known, the ending is not."""
     known = [(ending, word) for word in words if (ending := _KNOWN.get(word.lower()))]
-    unknown = FinishReason.UNKNOWN, next(filter(None, words), "")
+    unknown = Finish.UNKNOWN, next(filter(None, words), "")
     return min(known, key=lambda each: _GRAVITY.index(each[0]), default=unknown)

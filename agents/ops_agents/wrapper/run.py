@@ -18,7 +18,7 @@ from ops_agents.legs.context import LegContext
 from ops_agents.legs.endings import LegResult, out_of_legs, result_of_order
 from ops_agents.legs.joining import LegIdentity, new_run_id
 from ops_agents.legs.mailbox import Mailbox, as_prompt
-from ops_agents.legs.notes import HANDED_OFF, OWN_WORD, Notes
+from ops_agents.legs.notes import HANDED_OFF, OWN_RESULT, Notes
 from ops_agents.legs.reporter import Reporter
 from ops_agents.replies.empty_replies import EmptyReplies
 from ops_agents.sessions.hook_files import mirror_inbox
@@ -116,19 +116,19 @@ class _Run:
         while isinstance(after, Resume):
             with _fresh_notes() as notes:
                 exit = self._attempt(after.text, start.token, budget, notes)
-                own_word, handoff = notes.read_result(OWN_WORD), notes.read(HANDED_OFF)
+                own_word, handoff = notes.read_result(OWN_RESULT), notes.read(HANDED_OFF)
             after = self._after(exit, handoff)
             if exit.interruption or isinstance(after, Resume):
                 self._sessions.prepare_to_resume()
         if isinstance(after, NextLeg):
             if not after.token:  # A Python leg has said so itself.
                 reporter.hand_off()
-            reporter.fall_silent()
+            reporter.stop_heartbeats()
             return after
         if after and handoff:  # Its successor was ours to start, so the handoff must not be left standing.
             reporter.end(after)
         evidence = [*exit.evidence, *_told_by("exit", after), *_told_by("own", own_word)]
-        reporter.testify(evidence, exit.status, exit.output)
+        reporter.end_with_evidence(evidence, exit.status, exit.output)
         timed_out = exit.interruption and after and after.outcome == "out_of_time"
         return End(TIMED_OUT if timed_out else exit.status, decide(evidence).outcome)
 
@@ -165,7 +165,7 @@ class _Run:
         now, period = time.monotonic(), self._config.legs.no_progress_after / _PROGRESS_REPORTS
         if self._has_printed and now - self._told_progress >= period:
             self._has_printed, self._told_progress = False, now
-            self._reporter.say(Progressed)
+            self._reporter.report(Progressed)
         if self._agent.listener.has_hooks:
             with contextlib.suppress(OSError):
                 mirror_inbox(self._around.home, self._config, self._me.agent, self._connection.inbox())
@@ -176,7 +176,7 @@ class _Run:
         if message and message.kind == "stop":
             return result_of_order(message)
         if self._sessions.shows_life:
-            self._silence = self._silence.broken()
+            self._silence.end_row()
         after = (
             NextLeg(token=handoff) if handoff else self._after_interrupt(exit) or self._after_own_exit(exit)
         )
@@ -214,9 +214,8 @@ class _Run:
             return None
         if ending.sign == "unfinished":
             cause = self._agent.empty_cause
-            ruling = self._silence.after_empty(cause, self._config.replies.max_nudges)
-            self._silence = ruling.silence
-            return Resume(ruling.nudge, cause) if ruling.nudge else LegResult("silent_stop", ruling.reason)
+            nudge, reason = self._silence.add(cause, self._config.replies.max_nudges)
+            return Resume(nudge, cause) if nudge else LegResult("silent_stop", reason)
         nudges = self._orders.take("nudge") if ending.outcome == "done" else []
         return Resume(as_prompt(*nudges)) if nudges else None
 

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from ops_agents.intake import Intake, excerpt
 from ops_agents.intake.excerpts import mask
-from ops_agents.intake.turns import measure_call, measure_turn
 from ops_agents.replies.reply import Call, Reply
 from ops_bus.config.schema import Config, config_from
 from ops_bus.events import codec
@@ -15,6 +14,7 @@ from ops_bus.events.labels import HookFired
 from ops_bus.events.runs import LegEnded, ToolUsed, TurnTaken
 from ops_bus.events.turns import CallMeasures, Repetition, Tokens, ToolCall, Turn, TurnMeasures, Usage
 from tests.support.prose import prose
+from tests.support.turns import measure_call, measure_turn
 
 BODY = (
     "Zq7Xw3Lk9Pm2Vn8Rt5Yb1Hc6Jd4Fg0Sa2Ue8"  # Joined to its prefixes here, so no scanner takes it for a key.
@@ -90,8 +90,8 @@ def test_without_text_only_scores_travel():
 
 def test_the_largest_turn_fits_an_event_and_counts_all_its_calls():
     text = "🙂🙃" * 50_000
-    calls = [measure_call(text, {"x": text}, text)] * 300
-    turn = measure_turn("tools", text=text, reasoning=text, cause=text, calls=calls)
+    calls = (Call(text, {"x": text}, text),) * 300
+    turn = Intake(Config()).turn(Reply("tools", cause=text, text=text, reasoning=text, calls=calls))
     assert codec.decode(codec.encode(TurnTaken(run="r", turn=turn))).turn.call_count == 300
 
 
@@ -217,7 +217,7 @@ def test_a_call_is_dated_by_its_own_time_or_else_by_its_turn():
 
 def test_the_price_list_is_not_loaded_by_the_rules_or_by_a_turn_without_usage():
     script = (
-        "import sys, ops_agents.intake.turns as m, ops_bus.discovery as d; m.measure_turn('text', text='hi');"
-        "d.modules_of('ops_console.rules'); print('genai_prices' in sys.modules)"
+        "import sys, ops_console.rules.book; from tests.support.turns import measure_turn;"
+        "measure_turn('text', text='hi'); print('genai_prices' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

@@ -3,7 +3,7 @@ import pytest
 
 from ops_agents.replies import empty_replies
 from ops_agents.replies.empty_replies import EmptyReplies, empty_cause
-from ops_agents.replies.reply import Call, FinishReason, judged
+from ops_agents.replies.reply import Call, Finish, judged
 
 INVOKE = '<invoke name="Bash">\n<parameter name="command">make check</parameter>\n</invoke>'
 JSON_CALL = '{"name": "bash", "arguments": {"command": "echo \\"}\\" {"}}'
@@ -148,10 +148,10 @@ def test_an_announcement_of_a_real_call_is_its_text():
 
 
 def test_a_reply_that_the_token_limit_ends_at_a_colon_is_truncated():
-    assert judged(FinishReason.CUT_OFF, text="The causes are:").kind == "truncated"
+    assert judged(Finish.CUT_OFF, text="The causes are:").kind == "truncated"
 
 
 def test_the_nudge_says_what_is_missing():
-    nudge = EmptyReplies().after_empty(empty_replies.PRINTED_CALL, 3).nudge
+    nudge, _ = EmptyReplies().add(empty_replies.PRINTED_CALL, 3)
     assert "unfinished (a tool call printed as text). Nothing was run." in nudge
-    assert "Two unfinished replies" in EmptyReplies(1, 1).after_empty(empty_replies.ANNOUNCEMENT, 3).reason
+    assert "Two unfinished replies" in EmptyReplies(1, 1).add(empty_replies.ANNOUNCEMENT, 3)[1]

@@ -1,6 +1,5 @@
 import pytest
 
-from ops_agents.intake.turns import measure_turn
 from ops_bus.config.schema import config_from
 from ops_bus.events.challenges import ChallengeRaised
 from ops_bus.events.findings import FindingRaised
@@ -23,6 +22,7 @@ from ops_console.rules.tasks.rows import Task
 from ops_console.rules.watch.nights import Night
 from tests.support.fires import cli, cli_json, stored_labels, writer_to
 from tests.support.timeline import Timeline
+from tests.support.turns import measure_turn
 
 
 @pytest.fixture

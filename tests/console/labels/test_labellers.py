@@ -4,7 +4,6 @@ from datetime import UTC, datetime
 import psutil
 import pytest
 
-from ops_agents.intake.turns import measure_turn
 from ops_agents.replies.reply import Call
 from ops_bus.config.service import AuditTable, LabellerTable
 from ops_bus.events.labels import HookFired
@@ -19,6 +18,7 @@ from ops_console.rules.labels import Label, by_hand
 from tests.support.fires import stored_labels, writer_to
 from tests.support.timeline import EVENING, Timeline
 from tests.support.transcripts import ClaudeFile, tool_use
+from tests.support.turns import measure_turn
 
 
 @pytest.fixture

@@ -1,10 +1,10 @@
 import pytest
 
-from ops_agents.intake.turns import measure_call, measure_turn
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import Heartbeat, LegStarted, TurnTaken
 from ops_console.queries.news import bookmark, has_news
 from tests.support.timeline import Timeline
+from tests.support.turns import measure_call, measure_turn
 
 TURN = TurnTaken(run="r1", turn=measure_turn("tools", calls=[measure_call("ls", {}, "a b c")]))
 

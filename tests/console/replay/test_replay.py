@@ -3,7 +3,6 @@ import json
 
 import pytest
 
-from ops_agents.intake.turns import measure_turn
 from ops_bus.config.file import read_config
 from ops_bus.config.service import RecordTable
 from ops_bus.events.findings import FindingRaised
@@ -19,6 +18,7 @@ from ops_console.store.pruning import prune
 from tests.support.fires import cli, cli_json
 from tests.support.history import import_into
 from tests.support.timeline import Timeline
+from tests.support.turns import measure_turn
 
 UTC = '[night]\ntimezone = "UTC"\n'
 BLIND = "[loops]\ncompression = 0\ntext_copies = 0\nargs_copies = 0\n"

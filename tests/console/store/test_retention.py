@@ -1,6 +1,5 @@
 import pytest
 
-from ops_agents.intake.turns import measure_turn
 from ops_bus.config.file import parse_config
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import Heartbeat, LegEnded, TurnTaken
@@ -14,6 +13,7 @@ from ops_console.store.pruning import is_due, prune
 from ops_console.store.pulses import whole_log
 from ops_console.store.record import Record
 from tests.support.timeline import Timeline
+from tests.support.turns import measure_turn
 
 KEEP = parse_config('[record]\nkeep_heartbeats = "10m"\nkeep_text = "10m"').record
 

@@ -1,4 +1,3 @@
-from ops_agents.intake.turns import measure_call, measure_turn
 from ops_bus.events.labels import HookFired
 from ops_bus.events.runs import LegEnded, TurnTaken
 from ops_bus.events.tasks import TaskAdded
@@ -10,6 +9,7 @@ from ops_console.rules.tasks.proposals import Proposal
 from ops_console.rules.tasks.rows import Task
 from tests.support.busy_night import CHALLENGE, finding
 from tests.support.console import SMALL
+from tests.support.turns import measure_call, measure_turn
 
 
 async def test_a_run_opens_to_its_legs_and_turns_and_a_turn_to_its_text(open_console):

@@ -10,15 +10,15 @@ from msgspec import Struct
 from ops_agents.clis.message import INTERRUPTED, ModelMessage
 from ops_agents.clis.reader import Reader, names_a_limit
 from ops_agents.replies.fields import count_at, dollars, field, text_at
-from ops_agents.replies.reply import Call, FinishReason, Reply, judged
+from ops_agents.replies.reply import Call, Finish, Reply, judged
 from ops_bus.events.turns import Tokens, Usage
 
 _ENDINGS = {
-    "stop": FinishReason.WHOLE,
-    "tool-calls": FinishReason.WHOLE,
-    "length": FinishReason.CUT_OFF,
-    "content-filter": FinishReason.REFUSED,
-    "error": FinishReason.ERROR,
+    "stop": Finish.WHOLE,
+    "tool-calls": Finish.WHOLE,
+    "length": Finish.CUT_OFF,
+    "content-filter": Finish.REFUSED,
+    "error": Finish.ERROR,
 }
 _ASKS_AGAIN = ("tool-calls", "unknown")  # Finish reasons after which OpenCode goes on by itself.
 _REJECTED = "The user rejected permission"  # `opencode run` rejects every request. That ends the turn.
@@ -69,7 +69,7 @@ class OpenCodeRecords(Reader):
 
     def _parse(self, message: ModelMessage) -> Reply:
         return judged(
-            _ENDINGS.get(message.stop, FinishReason.UNKNOWN),
+            _ENDINGS.get(message.stop, Finish.UNKNOWN),
             message.stop,
             text="\n".join(part.text for part in message.parts if part.type == "text"),
             thoughts=[part.text for part in message.parts if part.type == "reasoning"],

@@ -5,7 +5,7 @@ from typing import Any
 from ops_agents.replies.empty_replies import is_blank
 from ops_agents.replies.fields import as_dict, count_at, field, list_at, text_at
 from ops_agents.replies.providers.openai_usage import reported_cost
-from ops_agents.replies.reply import Call, FinishReason, Reply, finish_reason_of, judged
+from ops_agents.replies.reply import Call, Finish, Reply, finish_of, judged
 from ops_bus.events.turns import MAX_SHARES, Share, Tokens, Usage
 
 _APART = ("compaction", "advisor_message")
@@ -19,12 +19,12 @@ def recognises(reply: object) -> bool:
 def read(message: object) -> Reply:
     stop = text_at(message, "stop_reason")
     if not stop:
-        return _read_as(message, FinishReason.ERROR, "the reply ended without a stop reason")
+        return _read_as(message, Finish.ERROR, "the reply ended without a stop reason")
     explanation = text_at(field(message, "stop_details"), "explanation", "category")
-    return _read_as(message, finish_reason_of(stop)[0], explanation or stop)
+    return _read_as(message, finish_of(stop)[0], explanation or stop)
 
 
-def _read_as(message: object, ending: FinishReason, detail: str) -> Reply:
+def _read_as(message: object, ending: Finish, detail: str) -> Reply:
     blocks = [as_dict(block) for block in list_at(message, "content")]
     kinds = [text_at(block, "type") for block in blocks]
     reply = judged(
@@ -41,11 +41,11 @@ def _read_as(message: object, ending: FinishReason, detail: str) -> Reply:
     return reply.with_history([{"role": "assistant", "content": kept}] if kept else [])
 
 
-def _is_whole(block: dict[str, Any], ending: FinishReason, answered: set[str]) -> bool:
+def _is_whole(block: dict[str, Any], ending: Finish, answered: set[str]) -> bool:
     kind = text_at(block, "type")
     if kind == "text":
         return not is_blank(text_at(block, "text"))
-    if ending is not FinishReason.CUT_OFF:
+    if ending is not Finish.CUT_OFF:
         return True
     if kind == "thinking":
         return bool(block.get("signature"))

@@ -2,7 +2,7 @@
 
 from ops_agents.replies.fields import as_dict, error_in, field, list_at, text_at
 from ops_agents.replies.providers.openai_usage import usage_of
-from ops_agents.replies.reply import NO_REPLY, Call, FinishReason, Reply, finish_reason_of, judged
+from ops_agents.replies.reply import NO_REPLY, Call, Finish, Reply, finish_of, judged
 from ops_bus.events.turns import Usage
 
 _REASONING = ("reasoning_content", "reasoning", "thinking")
@@ -32,10 +32,10 @@ def read(completion: object) -> Reply:
         return Reply("refused", refusal, usage=usage)
     # Some servers give no reason. A gateway may say "stop" for any, and put the provider's beside it.
     finish, native = str(field(choice, "finish_reason") or ""), text_at(choice, "native_finish_reason")
-    return read_message(message, *finish_reason_of(finish or native or "stop", native), usage)
+    return read_message(message, *finish_of(finish or native or "stop", native), usage)
 
 
-def read_message(message: object, ending: FinishReason, detail: str, usage: Usage | None) -> Reply:
+def read_message(message: object, ending: Finish, detail: str, usage: Usage | None) -> Reply:
     fields = as_dict(message)
     parts = list_at(fields, "content")
     text = text_at(fields, "content") or "".join(text_at(part, "text") for part in parts)

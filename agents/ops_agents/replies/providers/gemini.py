@@ -4,7 +4,7 @@ from typing import Any
 
 from ops_agents.replies.empty_replies import is_blank
 from ops_agents.replies.fields import as_dict, count_at, field, list_at, text_at, tokens_including_cache
-from ops_agents.replies.reply import Call, FinishReason, Reply, finish_reason_of, judged
+from ops_agents.replies.reply import Call, Finish, Reply, finish_of, judged
 from ops_bus.events.turns import Usage
 
 _CALL = ("functionCall", "function_call")
@@ -27,7 +27,7 @@ def read(response: object) -> Reply:
     parts = [as_dict(part) for part in list_at(field(candidate, "content"), "parts")]
     calls = filter(None, (field(part, *_CALL) for part in parts))
     reply = judged(
-        finish_reason_of(finish)[0] if finish else FinishReason.ERROR,
+        finish_of(finish)[0] if finish else Finish.ERROR,
         finish or "the reply ended without a finish reason",
         text="".join(text_at(part, "text") for part in parts if not part.get("thought")),
         thoughts=[text_at(part, "text") for part in parts if part.get("thought")],

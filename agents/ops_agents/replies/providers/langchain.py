@@ -18,7 +18,7 @@ from ops_agents.replies.fields import (
 from ops_agents.replies.providers import anthropic
 from ops_agents.replies.providers.openai_usage import reported_cost, whole_output
 from ops_agents.replies.providers.responses import unless_commentary
-from ops_agents.replies.reply import Call, FinishReason, Reply, finish_reason_of, judged
+from ops_agents.replies.reply import Call, Finish, Reply, finish_of, judged
 from ops_bus.events.turns import Usage
 
 _FINISH = (
@@ -35,11 +35,11 @@ def read(message: Any, structured: object = None) -> Reply:
     text = str(message.text if structured is None else structured)
     calls = list_at(message, "tool_calls") if structured is None else []
     ending, detail = _ending(message, blocks)
-    if ending is FinishReason.WHOLE and not calls and (invalid := list_at(message, "invalid_tool_calls")):
+    if ending is Finish.WHOLE and not calls and (invalid := list_at(message, "invalid_tool_calls")):
         # Its arguments are no JSON, mostly because they break off.
-        ending, detail = FinishReason.UNKNOWN, "a tool call that could not be parsed"
+        ending, detail = Finish.UNKNOWN, "a tool call that could not be parsed"
         if is_blank(text):
-            ending, calls = FinishReason.CUT_OFF, invalid
+            ending, calls = Finish.CUT_OFF, invalid
     return judged(
         ending,
         detail,
@@ -51,19 +51,19 @@ def read(message: Any, structured: object = None) -> Reply:
     )
 
 
-def _ending(message: object, blocks: list[object]) -> tuple[FinishReason, str]:
+def _ending(message: object, blocks: list[object]) -> tuple[Finish, str]:
     about = as_dict(field(message, "response_metadata"))
     # Content that LangChain has no standard block for is wrapped.
     unwrapped = (field(block, "value") or block for block in blocks)
     for holder in (field(message, "additional_kwargs"), *unwrapped):
         if refusal := text_at(holder, "refusal"):
-            return FinishReason.REFUSED, refusal
+            return Finish.REFUSED, refusal
     if field(about, "finish_state") == "suspended":
-        return FinishReason.PAUSED, text_at(about, *_FINISH)
+        return Finish.PAUSED, text_at(about, *_FINISH)
     words = [_REPEATED.sub(r"\1", str(field(about, key))) for key in _FINISH if about.get(key)]
     if "in_progress" in words or (not words and _was_due_a_reason(message)):
-        return FinishReason.ERROR, "the reply ended without a finish reason"
-    ending, detail = finish_reason_of(*words or ["stop"], text_at(about.get("incomplete_details"), "reason"))
+        return Finish.ERROR, "the reply ended without a finish reason"
+    ending, detail = finish_of(*words or ["stop"], text_at(about.get("incomplete_details"), "reason"))
     texts = (block for block in blocks if field(block, "type") == "text")
     phases = [text_at(block, "phase") or text_at(field(block, "extras"), "phase") for block in texts]
     return unless_commentary(phases, ending, detail)

@@ -2,7 +2,7 @@
 
 from ops_agents.replies.fields import count_at, field, model_name, text_at
 from ops_agents.replies.providers.chat import read_message
-from ops_agents.replies.reply import NO_REPLY, FinishReason, Reply, finish_reason_of
+from ops_agents.replies.reply import NO_REPLY, Finish, Reply, finish_of
 from ops_bus.events.turns import Tokens, Usage
 
 
@@ -21,5 +21,5 @@ def read(response: object) -> Reply:
     generated = {"content": field(response, "response"), "thinking": field(response, "thinking")}
     message = field(response, "message") or generated
     if not field(response, "done"):
-        return read_message(message, FinishReason.ERROR, "the server broke off, perhaps in a loop", usage)
-    return read_message(message, *finish_reason_of(reason or "stop"), usage)
+        return read_message(message, Finish.ERROR, "the server broke off, perhaps in a loop", usage)
+    return read_message(message, *finish_of(reason or "stop"), usage)

@@ -12,7 +12,7 @@ from ops_agents.replies.fields import (
     tokens_including_cache,
 )
 from ops_agents.replies.providers.responses import unless_commentary
-from ops_agents.replies.reply import Call, FinishReason, Reply, finish_reason_of, judged
+from ops_agents.replies.reply import Call, Finish, Reply, finish_of, judged
 from ops_bus.events.turns import Share, Tokens, Usage
 
 
@@ -34,16 +34,16 @@ def read(response: Any, parameters: object) -> Reply:
     )
 
 
-def _ending(response: Any) -> tuple[FinishReason, str]:
+def _ending(response: Any) -> tuple[Finish, str]:
     if refusal := text_at(response.provider_details, "refusal"):
-        return FinishReason.REFUSED, refusal
+        return Finish.REFUSED, refusal
     # A word that pydantic-ai does not know is only in the details.
     words = response.finish_reason or "", text_at(response.provider_details, "finish_reason")
-    ending, detail = finish_reason_of(*words) if any(words) else (FinishReason.WHOLE, "")
-    if response.state == "complete" or ending not in (FinishReason.WHOLE, FinishReason.UNKNOWN):
+    ending, detail = finish_of(*words) if any(words) else (Finish.WHOLE, "")
+    if response.state == "complete" or ending not in (Finish.WHOLE, Finish.UNKNOWN):
         return ending, detail
     return (
-        FinishReason.PAUSED if response.state == "suspended" else FinishReason.ERROR,
+        Finish.PAUSED if response.state == "suspended" else Finish.ERROR,
         f"the reply is {response.state}",
     )
 

@@ -5,7 +5,7 @@ from typing import Any
 from ops_agents.replies.empty_replies import is_blank
 from ops_agents.replies.fields import as_dict, field, list_at, text_at
 from ops_agents.replies.providers.openai_usage import usage_of
-from ops_agents.replies.reply import Call, FinishReason, Reply, finish_reason_of, judged
+from ops_agents.replies.reply import Call, Finish, Reply, finish_of, judged
 
 Item = dict[str, Any]
 
@@ -33,29 +33,29 @@ def read(response: object) -> Reply:
     return reply.with_history(_sendable(items, dropped=[] if reply.calls else calls))
 
 
-def _ending(response: object, items: list[Item]) -> tuple[FinishReason, str]:
+def _ending(response: object, items: list[Item]) -> tuple[Finish, str]:
     # Where the items come alone, only their own status tells that the reply was cut off.
     is_cut_off = any(item.get("status") == "incomplete" for item in items[-1:])
     status = text_at(response, "status") or ("incomplete" if is_cut_off else "completed")
     reason = text_at(field(response, "incomplete_details"), "reason")
-    ending = finish_reason_of(reason)[0]
-    if ending in (FinishReason.UNKNOWN, FinishReason.WHOLE):
-        ending = finish_reason_of(status)[0]
-    if ending is FinishReason.ERROR:
+    ending = finish_of(reason)[0]
+    if ending in (Finish.UNKNOWN, Finish.WHOLE):
+        ending = finish_of(status)[0]
+    if ending is Finish.ERROR:
         return ending, text_at(field(response, "error"), "message") or status
     messages = _of_type(items, "message")
     for part in (part for message in messages for part in list_at(message, "content")):
         if field(part, "type") == "refusal":
-            return FinishReason.REFUSED, text_at(part, "refusal")
-    if ending is FinishReason.WHOLE and _of_type(items, "mcp_approval_request"):
-        return FinishReason.PAUSED, "mcp_approval_request"
+            return Finish.REFUSED, text_at(part, "refusal")
+    if ending is Finish.WHOLE and _of_type(items, "mcp_approval_request"):
+        return Finish.PAUSED, "mcp_approval_request"
     return unless_commentary([text_at(message, "phase") for message in messages], ending, reason or status)
 
 
-def unless_commentary(phases: list[str], ending: FinishReason, detail: str) -> tuple[FinishReason, str]:
+def unless_commentary(phases: list[str], ending: Finish, detail: str) -> tuple[Finish, str]:
     """The ending, unless the `phases` of the reply's texts show that the answer is yet to come."""
-    is_commentary = ending is FinishReason.WHOLE and set(phases) == {"commentary"}
-    return (FinishReason.UNKNOWN, "only commentary") if is_commentary else (ending, detail)
+    is_commentary = ending is Finish.WHOLE and set(phases) == {"commentary"}
+    return (Finish.UNKNOWN, "only commentary") if is_commentary else (ending, detail)
 
 
 def _is_ours_to_run(item: Item, answered: set[str]) -> bool:

@@ -6,10 +6,10 @@ import random
 
 import pytest
 
-from ops_agents.intake.turns import measure_call, measure_turn
 from ops_bus.events.runs import TurnTaken
 from ops_console.rules.incidents import Incident
 from tests.support.timeline import Timeline
+from tests.support.turns import measure_call, measure_turn
 
 NAMES = ("alpha", "river", "stone", "cloud", "maple", "tiger", "ocean", "candle", "violet", "winter")
 MANY = [first + second for first, second in itertools.product(NAMES[:4], NAMES)]

@@ -3,7 +3,6 @@ import random
 import msgspec
 import pytest
 
-from ops_agents.intake.turns import measure_call, measure_turn
 from ops_bus.events.history import RunImported, TurnImported
 from ops_bus.events.runs import HandedOff, LegEnded, LegStarted, MessageReceived, ToolUsed, TurnTaken
 from ops_bus.events.turns import Tokens, Usage
@@ -16,6 +15,7 @@ from ops_console.rules.runs.nudges import Nudge
 from tests.support.history import labelled_scores
 from tests.support.prose import JAPANESE, prose
 from tests.support.timeline import Timeline
+from tests.support.turns import measure_call, measure_turn
 
 REFUSED = "curl: (7) Failed to connect to the staging server: connection refused"
 APOLOGY = "I apologise for the confusion, and will now work out the value of c from the start. " + prose(200)

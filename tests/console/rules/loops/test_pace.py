@@ -5,7 +5,6 @@ import json
 import msgspec
 import pytest
 
-from ops_agents.intake.turns import measure_call, measure_turn
 from ops_bus.events.history import RunImported, TurnImported
 from ops_bus.events.runs import Compacted, LegEnded, LegStarted, ToolUsed, TurnTaken
 from ops_console.rules.inbox import InboxMessage
@@ -15,6 +14,7 @@ from ops_console.rules.loops.verdicts import report_loop
 from ops_console.rules.runs.rows import Run
 from tests.support.history import import_into
 from tests.support.timeline import Timeline
+from tests.support.turns import measure_call, measure_turn
 
 COMPACTION = "compaction"
 MISSING = "Error: cannot find module left-pad in any of the folders searched"

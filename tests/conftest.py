@@ -1,12 +1,29 @@
+"""Keeps every test away from the user's files, and holds the fixtures that several folders share."""
+
 import os
-from pathlib import Path
+import subprocess
 
 import platformdirs
 import pytest
 from hypothesis import HealthCheck, settings
 
+import ops_agents.testing
 from ops_bus.home import HOME_VARIABLE, Home
+from tests.support.bus import local_bus
+from tests.support.cluster import Cluster
+from tests.support.paths import SHARED_DATA
+from tests.support.timeline import Timeline
 from tests.support.watch import QUICK, watching
+
+_USER_VARIABLES = (
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "GEMINI_CLI_HOME",
+    "OPENCODE_DB",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "GITHUB_TOKEN",
+)
 
 settings.register_profile(
     "seeded",
@@ -29,7 +46,7 @@ def _empty_user_folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(platformdirs.user_cache_path()))
         patch.setenv("HOME", str(tmp_path_factory.mktemp("user")))
-        for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME", "GITHUB_TOKEN"):
+        for name in _USER_VARIABLES:
             patch.delenv(name, raising=False)
         yield
 
@@ -46,10 +63,42 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def shared_data():
     """Real recordings, which are not part of the project."""
-    folder = Path(__file__).parents[2] / "shared" / "data"
-    if not folder.is_dir():
-        pytest.skip(f"no recordings in {folder}")
-    return folder
+    if not SHARED_DATA.is_dir():
+        pytest.skip(f"no recordings in {SHARED_DATA}")
+    return SHARED_DATA
+
+
+@pytest.fixture(scope="module")
+def gone():
+    """The id of a process that has exited."""
+    with subprocess.Popen(["true"]) as process:
+        return process.pid
+
+
+@pytest.fixture
+def seen():
+    """What the legs of this test report, with no bus."""
+    with ops_agents.testing.watch() as reports:
+        yield reports
+
+
+@pytest.fixture
+def timeline(home):
+    """The rules in virtual time, over the home's record, so that commands can read the result."""
+    return Timeline(path=home.database)
+
+
+@pytest.fixture
+def server(home):
+    """The home's own nats-server, with its stream and no service."""
+    with local_bus(home) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with Cluster(tmp_path_factory.mktemp("cluster")) as running:
+        yield running
 
 
 @pytest.fixture(scope="module")

@@ -1,15 +1,15 @@
 """The files in config/ that are generated. `make config` writes them, and a test keeps them current."""
 
 import json
-from pathlib import Path
 
 from grafana_foundation_sdk.builders import common, dashboard, prometheus, stat, timeseries
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 from grafana_foundation_sdk.models.dashboard import DataSourceRef, Threshold, ThresholdsMode
 
 from ops_bus.config.example import example_config
+from tests.support.paths import ROOT
 
-CONFIG = Path(__file__).parents[1] / "config"
+CONFIG = ROOT / "config"
 SOURCE = DataSourceRef(type_val="prometheus", uid="${datasource}")
 OPEN = 'state=~"running|idle|needs_you|rate_limited|handing_off|unobserved"'
 

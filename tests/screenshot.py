@@ -8,8 +8,9 @@ from pathlib import Path
 from ops_bus.home import Home
 from tests.support.busy_night import BusyNight
 from tests.support.console import console_over
+from tests.support.paths import DOCS
 
-PICTURE = Path(__file__).parents[1] / "docs" / "tonight.svg"
+PICTURE = DOCS / "tonight.svg"
 SIZE = (120, 36)
 
 

@@ -1,11 +1,10 @@
 import re
-from pathlib import Path
 
 import pytest
 
 import ops_agents
+from tests.support.paths import ROOT
 
-ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text()
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 

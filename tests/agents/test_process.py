@@ -6,8 +6,7 @@ import sys
 import pytest
 
 from ops_agents import process
-from tests.support.bus import soon_async
-from tests.support.race import is_gone
+from tests.support.processes import eventually_async, is_gone
 
 
 def shell(script, **options):
@@ -37,7 +36,7 @@ async def test_a_command_that_did_not_end_by_itself_has_no_status():
 async def test_a_cancelled_command_gets_its_grace(tmp_path):
     script = "trap 'echo > tidied; exit' TERM; echo > ready; while :; do sleep 0.05; done"
     running = asyncio.create_task(shell(script, cwd=tmp_path, grace=60))
-    await soon_async((tmp_path / "ready").exists)
+    await eventually_async((tmp_path / "ready").exists)
     running.cancel()
     await asyncio.wait([running])
     assert running.cancelled() and (tmp_path / "tidied").exists()
@@ -52,7 +51,7 @@ async def test_a_group_gets_the_first_signal_and_is_killed_if_it_stays(trap, gra
         job = int(leader.stdout.readline())
         process.end_group(leader, signal.SIGUSR1, grace)
     assert leader.returncode == status
-    await soon_async(lambda: is_gone(job))
+    await eventually_async(lambda: is_gone(job))
 
 
 def test_it_is_cheap_to_import():

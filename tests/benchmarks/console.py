@@ -18,10 +18,11 @@ from ops_bus.events.watch import Tick
 from ops_bus.subjects import Role, Sender
 from ops_console.rules.runs.rows import Leg
 from tests.benchmarks.figure import Figure
+from tests.support.processes import eventually
 from tests.support.terminal import on_terminal
 from tests.support.timeline import Timeline
 from tests.support.turns import measure_turn
-from tests.support.watch import COMMAND, Watch, eventually
+from tests.support.watch import COMMAND, Watch
 
 STORED, LIVE, AGENTS, NIGHTS = 100_000, 1000, 20, 30
 HEARTBEAT = 15

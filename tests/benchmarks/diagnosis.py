@@ -1,7 +1,7 @@
 """How often unrelated deaths are diagnosed, and how often a shared deadline is."""
 
 from tests.benchmarks.figure import Figure
-from tests.support.deaths import MODELS, share_diagnosed
+from tests.support.endings import MODELS, share_diagnosed
 
 AGENTS = 5000
 

@@ -1,3 +1,8 @@
+"""A measured figure with its target, and the runner that prints those of the benchmarks or the soak."""
+
+import importlib
+import pkgutil
+import sys
 from dataclasses import dataclass
 
 
@@ -22,3 +27,16 @@ class Figure:
         verdict = ("MISSED " if self.is_missed else "met ") + target if target else ""
         value = f"{self.value:,.0f}" if abs(self.value) >= 1000 else f"{self.value:.3g}"
         return f"  {self.name:<66}{value:>10} {self.unit:<10}{verdict}".rstrip()
+
+
+def run_all(package):
+    """Print the figures of each module that has a `measure`, or of those named. Exits 1 on a miss."""
+    found = sorted(module.name for module in pkgutil.iter_modules(importlib.import_module(package).__path__))
+    missed = False
+    for name in sys.argv[1:] or [name for name in found if not name.startswith("_")]:
+        if measure := getattr(importlib.import_module(f"{package}.{name}"), "measure", None):
+            print(name, flush=True)
+            for figure in measure():
+                print(figure, flush=True)
+                missed |= figure.is_missed
+    sys.exit(int(missed))

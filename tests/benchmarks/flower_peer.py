@@ -4,15 +4,14 @@ import subprocess
 import sys
 import time
 import uuid
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
 from ops_bus.server.install import program
 from tests.support.cluster import free_port
-from tests.support.faults import frozen
-from tests.support.watch import eventually
+from tests.support.processes import eventually, frozen, running
 
 TASKS = 2000  # Three events each.
 
@@ -32,7 +31,8 @@ def flower_rates(folder, runs):
         "",
     ]
     flower = [sys.executable, "-m", "celery", "-b", broker, "flower", "--address=127.0.0.1", f"--port={port}"]
-    with _running(redis, folder), _running(flower, folder) as process:
+    quietly = {"cwd": folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with running(redis, **quietly), running(flower, **quietly) as process:
         eventually(lambda: _counted(port) is not None)
         with Celery(broker=broker).events.default_dispatcher(hostname="worker@bench") as dispatcher:
             eventually(lambda: _send_task(dispatcher) or _counted(port))
@@ -67,13 +67,3 @@ def _counted(port):
             each.value for family in families for each in family.samples if each.name == "flower_events_total"
         )
     return None
-
-
-@contextmanager
-def _running(command, folder):
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(list(map(str, command)), cwd=folder, stdout=quiet, stderr=quiet) as process:
-        try:
-            yield process
-        finally:
-            process.kill()

@@ -1,9 +1,7 @@
 """What an agent waits for each hook, against the start of a bare Python, with the bus up, frozen and down."""
 
 import json
-import os
 import shlex
-import signal
 import statistics
 import subprocess
 import sys
@@ -14,6 +12,7 @@ from pathlib import Path
 from ops_agents.clis.settings import for_a_shell, hook_command
 from ops_bus.server.local import LocalServer
 from tests.benchmarks.figure import Figure
+from tests.support.processes import frozen
 from tests.support.watch import watching
 
 ROUNDS = 60
@@ -29,12 +28,8 @@ def measure():
     with tempfile.TemporaryDirectory() as folder:
         with watching(Path(folder), config="") as watch:
             yield from compared("up", watch)
-            server = LocalServer(watch.home).pid
-            os.kill(server, signal.SIGSTOP)
-            try:
+            with frozen(LocalServer(watch.home).pid):
                 yield from compared("frozen", watch)
-            finally:
-                os.kill(server, signal.SIGCONT)
         yield from compared("down", watch)
 
 

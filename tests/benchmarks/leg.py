@@ -14,8 +14,9 @@ from ops_bus.home import HOME_VARIABLE, Home
 from tests.benchmarks.figure import Figure
 from tests.support import replies
 from tests.support.bus import local_bus
+from tests.support.paths import DOCS
 
-PROSE = (Path(__file__).parents[2] / "docs" / "legs.md").read_text()[:2000]
+PROSE = (DOCS / "legs.md").read_text()[:2000]
 EVIDENCE = "POST /checkout answered 500 in 3 of 3 tries, each after about 2 s. " * 3
 
 

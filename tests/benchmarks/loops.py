@@ -3,14 +3,14 @@
 import random
 import statistics
 import time
-from pathlib import Path
 
 from ops_console.rules.loops.detectors import DETECTORS
 from tests.benchmarks.figure import Figure
 from tests.support.history import labelled_scores
+from tests.support.paths import DOCS, SHARED_DATA
 from tests.support.turns import measure_call, measure_turn
 
-RUNS = Path(__file__).parents[3] / "shared" / "data" / "runs.jsonl.gz"
+RUNS = SHARED_DATA / "runs.jsonl.gz"
 FOLDS, SHUFFLES = 5, 20
 
 
@@ -83,7 +83,7 @@ def just_beyond(detector, healthy):
 
 
 def cost_of_measuring():
-    prose = (Path(__file__).parents[2] / "docs" / "loops.md").read_text()
+    prose = (DOCS / "loops.md").read_text()
     for name, size, limit in (("2 KB", 2000, 1), ("10 MB", 10_000_000, 50)):
         text = (prose * (size // len(prose) + 1))[:size]
         seconds = []

@@ -13,7 +13,8 @@ from ops_console.store.record import Record
 from tests.benchmarks.figure import Figure
 from tests.benchmarks.traffic import Traffic, drain, processor_seconds
 from tests.support.bus import linked
-from tests.support.faults import incidents, service_pid
+from tests.support.faults import service_pid
+from tests.support.timeline import incidents
 from tests.support.watch import watching
 
 LEGS, SECONDS = 20_000, 110

@@ -18,7 +18,7 @@ from ops_bus.events.turns import Tokens, Usage
 from ops_bus.home import Home
 from ops_bus.subjects import Role, Sender
 from tests.benchmarks.figure import Figure
-from tests.support.prose import prose
+from tests.support.replies import prose
 from tests.support.timeline import Timeline
 from tests.support.turns import measure_call, measure_turn
 from tests.support.watch import COMMAND

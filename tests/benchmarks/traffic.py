@@ -21,8 +21,9 @@ from ops_bus.subjects import STREAM, Role, Sender
 from ops_console.kernel.bookkeeping import Rejection
 from ops_console.store.record import Record
 from tests.support.bus import linked
-from tests.support.faults import frozen, service_pid
-from tests.support.prose import prose
+from tests.support.faults import service_pid
+from tests.support.processes import frozen
+from tests.support.replies import prose
 from tests.support.turns import measure_call, measure_turn
 
 AGENTS = 50

@@ -11,16 +11,16 @@ import psutil
 
 from ops_console.rules.runs.rows import Run
 from tests.benchmarks.figure import Figure
+from tests.support.paths import SHARED_DATA
 from tests.support.transcripts import expected_counts
 from tests.support.watch import watching
 
-DATA = Path(__file__).parents[3] / "shared" / "data"
 IDS = re.compile(rb'("(?:id|sessionId|turn_id|uuid|parentUuid|call_id|tool_use_id)": ?")')
 
 
 def measure():
-    if not DATA.exists():
-        print(f"  no transcripts at {DATA}")
+    if not SHARED_DATA.exists():
+        print(f"  no transcripts at {SHARED_DATA}")
         return
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -35,12 +35,12 @@ def measure():
 
 def copy_of(name, number):
     """With ids of its own, so that nothing in it is passed over as already known."""
-    return IDS.sub(rb"\g<1>%d-" % number, (DATA / "transcripts" / name).read_bytes())
+    return IDS.sub(rb"\g<1>%d-" % number, (SHARED_DATA / "transcripts" / name).read_bytes())
 
 
 def many_files(folder, copies):
     folder.mkdir()
-    expected = expected_counts(DATA)
+    expected = expected_counts(SHARED_DATA)
     for number in range(copies):
         for name in expected:
             (folder / f"{number}-{name.replace('/', '-')}").write_bytes(copy_of(name, number))
@@ -51,7 +51,7 @@ def one_file(path, copies):
     name = "claude-code/spotter-long.jsonl"
     with path.open("wb") as file:
         file.writelines(copy_of(name, number) for number in range(copies))
-    return path, copies * expected_counts(DATA)[name].turns
+    return path, copies * expected_counts(SHARED_DATA)[name].turns
 
 
 def imported(home, path, turns):

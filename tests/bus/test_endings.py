@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ops_bus.endings import OUTCOMES, Evidence, Sign, Witness, decide
-from tests.support.evidence import EVIDENCE
+from tests.support.endings import EVIDENCE
 
 
 def seen(*said):

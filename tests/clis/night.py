@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 
 from tests.clis.programs import Program
 from tests.clis.stage import PATIENCE, PROMPT
-from tests.support.watch import COMMAND, eventually
+from tests.support.processes import eventually
+from tests.support.watch import COMMAND
 
 ATTACHED, WRAPPED, IMPORTED = "attached", "wrapped", "imported"
 BOTH = "attached+wrapped"

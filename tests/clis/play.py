@@ -11,7 +11,8 @@ import click
 from tests.clis import sandbox, script
 from tests.clis.programs import PROGRAMS
 from tests.clis.stage import PATIENCE, Stage
-from tests.support.watch import COMMAND, QUICK, eventually, watching
+from tests.support.processes import eventually
+from tests.support.watch import COMMAND, QUICK, watching
 
 
 @click.command()

@@ -18,9 +18,9 @@ from tests.clis.programs import CLAUDE, CODEX, GEMINI, PROGRAMS
 from tests.clis.script import ANSWER, EMPTY, FIX, HEALTHY, HOLD, LOOK
 from tests.clis.scrubbing import Scrubber
 from tests.clis.stage import PATIENCE, Stage
-from tests.support.watch import eventually
+from tests.support.processes import eventually
+from tests.support.recordings import RECORDINGS
 
-RECORDINGS = Path(__file__).parents[1] / "recordings"
 _SESSIONS_TABLE = re.compile(r"(CREATE TABLE|INSERT INTO) \W(session|message|part)\W")
 
 

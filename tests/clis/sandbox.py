@@ -9,9 +9,10 @@ import sys
 from pathlib import Path
 
 from ops_bus.server import install
+from tests.support.paths import ROOT
 
 PINS = Path(__file__).with_name("package.json")
-FOLDER = Path(os.environ.get("CLIS_FOLDER") or Path(__file__).parents[2] / ".clis").absolute()
+FOLDER = Path(os.environ.get("CLIS_FOLDER") or ROOT / ".clis").absolute()
 MODULES = FOLDER / "node_modules"
 PLATFORM = "linux-" + {"x86_64": "x64", "aarch64": "arm64"}.get(platform.machine(), platform.machine())
 

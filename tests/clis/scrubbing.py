@@ -4,11 +4,11 @@ import json
 import platform
 import re
 import sys
-from pathlib import Path
 
 from tests.clis import sandbox
+from tests.support.paths import ROOT
 
-ROOT = "/night"  # Stands for the recording's folder.
+NIGHT = "/night"  # Stands for the recording's folder.
 LONGEST_TEXT = 700  # Nothing that a script says is longer, so longer text is the vendor's.
 _BLANKED = {
     *("tools", "systemPrompt", "shape", "params", "rendered", "addedLines", "base_instructions", "state"),
@@ -30,12 +30,12 @@ class Scrubber:
         self._dropped = set() if keeps_routine else _ROUTINE
         folder = str(stage.folder)
         self._stand_ins = {
-            str(stage.home / stage.program.transcripts): f"{ROOT}/transcripts",
-            folder: ROOT,
-            folder.lstrip("/"): ROOT.lstrip("/"),
-            _as_name(folder): _as_name(ROOT),
+            str(stage.home / stage.program.transcripts): f"{NIGHT}/transcripts",
+            folder: NIGHT,
+            folder.lstrip("/"): NIGHT.lstrip("/"),
+            _as_name(folder): _as_name(NIGHT),
             str(sandbox.FOLDER): "/clis",
-            str(Path(__file__).parents[2]): "/ops-console",
+            str(ROOT): "/ops-console",
             sys.prefix: "/python",
             platform.release(): "6.0",
         }

@@ -10,11 +10,12 @@ from ops_agents.clis.registry import CLIS
 from ops_bus.events.runs import LegStarted
 from ops_console.doctor import examine
 from ops_console.health import find_service
+from tests.support.processes import eventually
 from tests.support.prometheus import scraping
 from tests.support.recordings import STORES, Recorded
-from tests.support.sessions import Cli, away_from_the_users_clis
+from tests.support.sessions import Cli
 from tests.support.timeline import Timeline
-from tests.support.watch import Watch, eventually, watching
+from tests.support.watch import Watch, watching
 
 
 def checks(home, prometheus=None):
@@ -66,7 +67,7 @@ def test_a_target_that_prometheus_cannot_reach_is_named(home, tmp_path):
 @pytest.mark.parametrize("cli", STORES)
 @pytest.mark.parametrize(("fires", "verdict"), [(True, "ok"), (False, "failed")])
 def test_hooks_that_are_installed_but_do_not_fire_are_named(home, tmp_path, monkeypatch, cli, fires, verdict):
-    away_from_the_users_clis(monkeypatch, tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
     Watch(home.folder).cli("attach", cli)
     assert "no session has begun" in checks(home)[cli].found
     os.utime(CLIS[cli].settings_file(os.environ), (0, 0))  # So it was attached before the recording.

@@ -4,15 +4,16 @@ import json
 import subprocess
 import sys
 from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 
 from ops_agents.hooks.spool import NOTES, Spool
 from ops_console.rules.runs.rows import Run
-from tests.support.sessions import away_from_the_users_clis, command_in
+from tests.support.paths import PROGRAMS, ROOT
+from tests.support.processes import eventually
+from tests.support.sessions import command_in
 from tests.support.transcripts import ClaudeFile, text, tool_use
-from tests.support.watch import COMMAND, eventually, watching
+from tests.support.watch import COMMAND
 
 # Runs the hook for each payload on its input, and prints a line for each answer.
 AGENT = """
@@ -23,15 +24,9 @@ for payload in sys.stdin:
 """
 
 
-@pytest.fixture(scope="module")
-def watch(tmp_path_factory):
-    with watching(tmp_path_factory.mktemp("attached")) as watch:
-        yield watch
-
-
 @pytest.fixture
 def hook(watch, tmp_path, monkeypatch):
-    away_from_the_users_clis(monkeypatch, tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
     watch.cli("attach", "claude-code")
     return command_in(tmp_path / ".claude" / "settings.json")
 
@@ -91,9 +86,8 @@ def test_hooks_wrapper_and_import_make_one_run(watch, hook, tmp_path):
 
 
 def test_a_session_seen_as_a_stream_through_hooks_and_in_an_import_counts_once(watch, hook, tmp_path):
-    root = Path(__file__).parents[2]
-    imports = {"PYTHONPATH": str(root), "PYTHONSAFEPATH": "1"}
-    (tmp_path / "claude").symlink_to(root / "tests/support/hooked_cli.py")
+    imports = {"PYTHONPATH": str(ROOT), "PYTHONSAFEPATH": "1"}
+    (tmp_path / "claude").symlink_to(PROGRAMS / "hooked_cli.py")
     claude = [sys.executable, tmp_path / "claude", "-p", "Go.", "--output-format=stream-json"]
     subprocess.run(
         [*COMMAND, "run", "--agent", "nightly", "--run-id", "r3", "--", *claude],

@@ -10,11 +10,12 @@ from ops_console.backup.files import create_backup
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Fire, Label
 from ops_console.store.record import Record
-from tests.support.fires import cli, cli_json, fire_log, fscars_line, specialized, stored_labels
-from tests.support.history import import_into
+from tests.support.commands import cli, cli_json
+from tests.support.history import fire_log, fscars_line, import_into, specialized, stored_labels
+from tests.support.processes import eventually
 from tests.support.timeline import Timeline
 from tests.support.transcripts import ClaudeFile, tool_use
-from tests.support.watch import QUICK, eventually, watching
+from tests.support.watch import QUICK, watching
 
 CONFIG = QUICK + "[audit]\ntranscripts = []\n"
 

@@ -7,8 +7,9 @@ import httpx
 import ops_agents
 from ops_console.health import find_service
 from ops_console.rules.runs.rows import Run
+from tests.support.processes import eventually
 from tests.support.prometheus import scraping
-from tests.support.watch import Watch, eventually
+from tests.support.watch import Watch
 
 NASTY = "[/bold] \x1b[2J\x1b]0;owned\x07 \x9b31m 漢字 \u202e" + "x" * 5000
 

@@ -25,8 +25,10 @@ from ops_console.service.launching import NotReady
 from ops_console.service.log_reader import LogReader
 from ops_console.store.transaction import StreamMark
 from tests.support.bus import linked
-from tests.support.faults import LEGS, await_tick, incidents, kill_service, service_pid
-from tests.support.watch import Watch, eventually, watching
+from tests.support.faults import LEGS, await_tick, kill_service, service_pid
+from tests.support.processes import eventually
+from tests.support.timeline import incidents
+from tests.support.watch import Watch, watching
 
 
 def add(watch, title):

@@ -10,21 +10,20 @@ from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
 from ops_console.rules.watch.service import Gap
 from ops_console.service.serving import keep_bus
-from tests.support.bus import soon_async
 from tests.support.faults import (
     CLEAN,
     LEGS,
     LOST_AFTER,
     Crew,
     await_tick,
-    frozen,
-    incidents,
     kill_server,
     kill_service,
     server_pid,
     service_pid,
 )
-from tests.support.watch import eventually, watching
+from tests.support.processes import eventually, eventually_async, frozen
+from tests.support.timeline import incidents
+from tests.support.watch import watching
 
 
 def test_killing_an_agent_the_service_and_the_server_loses_and_doubles_nothing(home):
@@ -84,7 +83,7 @@ async def test_a_local_server_that_lives_and_stays_useless_is_replaced(home):
     health.report("bus", "not watching")
     keeping = asyncio.create_task(keep_bus(server, health, patience=1))
     try:
-        await soon_async(lambda: server.pid not in (None, useless))
+        await eventually_async(lambda: server.pid not in (None, useless))
     finally:
         keeping.cancel()
         server.stop()

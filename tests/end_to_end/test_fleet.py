@@ -6,7 +6,8 @@ from ops_bus.client.buckets import get_object, put_object
 from ops_bus.subjects import Role, Sender
 from tests.support.bus import linked
 from tests.support.cluster import Cluster
-from tests.support.watch import QUICK, Watch, eventually, watching
+from tests.support.processes import eventually
+from tests.support.watch import QUICK, Watch, watching
 
 
 def test_a_confined_host_reports_through_its_sidecar_and_gets_a_bucket(tmp_path):

@@ -5,7 +5,7 @@ import pytest
 import ops_agents
 from ops_agents.adapters import Halted
 from tests.support.frameworks import FETCH, FRAMEWORKS, Play
-from tests.support.watch import eventually
+from tests.support.processes import eventually
 
 
 @pytest.mark.parametrize("framework", FRAMEWORKS)

@@ -5,21 +5,10 @@ import json
 import pytest
 
 import ops_agents
-from ops_bus.home import HOME_VARIABLE
 from ops_console.store.record import Record
-from tests.support.watch import eventually, watching
+from tests.support.processes import eventually
 
-
-@pytest.fixture(scope="module")
-def service(tmp_path_factory):
-    with watching(tmp_path_factory.mktemp("home"), "[spend]\nper_run = 1\n[record]\ntext = false\n") as watch:
-        yield watch
-
-
-@pytest.fixture
-def watch(service, monkeypatch, home):
-    monkeypatch.setenv(HOME_VARIABLE, str(service.home.folder))
-    return service
+CONFIG = "[spend]\nper_run = 1\n[record]\ntext = false\n"
 
 
 def row_of(watch, run_id):

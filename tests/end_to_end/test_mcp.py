@@ -5,7 +5,6 @@ import re
 import subprocess
 import sys
 from contextlib import asynccontextmanager
-from pathlib import Path
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -15,10 +14,12 @@ from ops_agents.legs.joining import LegIdentity
 from ops_agents.tools import definitions, dispatch
 from ops_console.rules.challenges.rows import Challenge, Review
 from ops_console.rules.findings.rows import Finding
-from tests.support.watch import COMMAND, QUICK, Watch, eventually
+from tests.support.paths import DOCS
+from tests.support.processes import eventually
+from tests.support.watch import COMMAND, QUICK, Watch
 
 CONFIG = QUICK + '[review]\nreviewer = "critic"\nof = ["claims"]\n'
-MANUAL = (Path(__file__).parents[2] / "docs/mcp.md").read_text()
+MANUAL = (DOCS / "mcp.md").read_text()
 [SETTINGS] = json.loads(re.search(r"```json\n(.*?)```", MANUAL, re.DOTALL)[1])["mcpServers"].values()
 
 

@@ -8,7 +8,6 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pytest
 
@@ -18,17 +17,19 @@ from ops_bus.ids import finding_id
 from ops_bus.subjects import Role, Sender
 from ops_console.publishing import Publisher
 from ops_console.rules.findings.rows import Finding
-from ops_console.rules.incidents import Incident
 from ops_console.rules.loops.verdicts import LoopScores
 from ops_console.rules.notify.rows import Delivery, Destination, Parcel, Topic
 from ops_console.rules.watch.nights import Night
 from tests.support.filing_storm import file_through_storm
 from tests.support.github import GitHub
+from tests.support.paths import PROGRAMS
+from tests.support.processes import eventually
+from tests.support.timeline import incidents
 from tests.support.turns import measure_call
-from tests.support.watch import QUICK, Watch, eventually, watching
+from tests.support.watch import QUICK, Watch, watching
 from tests.support.web import Inbox
 
-CHAINED_AGENT = Path(__file__).parents[1] / "support" / "chained_agent.py"
+CHAINED_AGENT = PROGRAMS / "chained_agent.py"
 CONFIG = """
 webhook = "{url}/hook"
 command = "sh -c 'cat >> filed.jsonl'"
@@ -84,10 +85,6 @@ def file(watch, title):
 
 def delivered(watch, finding):
     return len(watch.rows(Delivery, parent=finding, state=("delivered", "tracked"))) == 3
-
-
-def incidents(watch, kind):
-    return [incident for incident in watch.rows(Incident) if incident.kind == kind]
 
 
 def notices(inbox, words):

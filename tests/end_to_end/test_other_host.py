@@ -3,17 +3,11 @@
 import pytest
 
 from ops_console.rules.schedules.sensors import SensorRun
-from tests.support.cluster import Cluster
-from tests.support.watch import Watch, eventually, watching
+from tests.support.processes import eventually
+from tests.support.watch import Watch, watching
 
 POLICY = '[legs]\nheartbeat = "2s"\nlost_after = "60s"\n[sensors.writer]\n[sensors.stranger]\n'
 FINDS = """command = ["echo", '{"type": "finding", "title": "The disk is full"}']\n"""
-
-
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    with Cluster(tmp_path_factory.mktemp("cluster")) as running:
-        yield running
 
 
 @pytest.fixture(scope="module")

@@ -10,8 +10,9 @@ from ops_bus.config.schema import policy_of
 from ops_bus.events.watch import PolicyApplied
 from ops_console.publishing import Publisher
 from ops_console.rules.challenges.rows import Review
+from tests.support.processes import eventually
 from tests.support.sessions import command_in, fire
-from tests.support.watch import QUICK, eventually, watching
+from tests.support.watch import QUICK, watching
 
 REVIEWER = """
 case "$(cat)" in

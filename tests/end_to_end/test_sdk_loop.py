@@ -4,18 +4,17 @@ import json
 import os
 import subprocess
 import sys
-import threading
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
 
 import pytest
 
 from ops_bus.events.runs import LegEnded
 from tests.support import replies as wire
-from tests.support.bus import local_bus, log_of, soon
+from tests.support.bus import local_bus, log_of
+from tests.support.paths import PROGRAMS
+from tests.support.processes import eventually
+from tests.support.web import ScriptedServer
 
-AGENT = Path(__file__).parents[1] / "support" / "sdk_agent.py"
+AGENT = PROGRAMS / "sdk_agent.py"
 
 # For each API: a tool call, an empty reply and an answer; then what must be sent back of the first.
 SCRIPTS = {
@@ -40,37 +39,18 @@ SCRIPTS = {
 }
 
 
-@contextmanager
-def mock_api(answers):
-    requests = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(200)
-            self.send_header("Content-Type", "application/json")
-            self.end_headers()
-            self.wfile.write(json.dumps(answers[len(requests) - 1]).encode())
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}", requests
-        finally:
-            server.shutdown()
-
-
 @pytest.mark.parametrize("api", SCRIPTS)
 def test_the_loop_goes_through_tools_a_handoff_and_a_nudge(api, home):
     *answers, history = SCRIPTS[api]
-    with local_bus(home), mock_api(answers) as (url, requests):
-        env = os.environ | {"API": api, "MOCK_URL": url, "BUDGET": "0.001"}
+    with local_bus(home), ScriptedServer(*answers) as server:
+        env = os.environ | {"API": api, "MOCK_URL": server.url, "BUDGET": "0.001"}
         subprocess.run([sys.executable, AGENT, "shop.example"], env=env, check=True)
-        (ending,) = soon(
+        (ending,) = eventually(
             lambda: [each.event for each in log_of(home) if isinstance(each.event, LegEnded)], 90
         )
         told = " ".join(type(each.event).__name__ for each in log_of(home)).replace("Heartbeat ", "")
 
+    requests = [request.json for request in server.requests]
     assert (ending.outcome, ending.leg) == ("done", 2)
     assert (
         told == "LegStarted TurnTaken FindingRaised HandedOff LegStarted TurnTaken Nudged TurnTaken LegEnded"

@@ -5,16 +5,17 @@ import os
 import subprocess
 import sys
 from contextlib import ExitStack, suppress
-from pathlib import Path
 
 import httpx
 
 from ops_bus.events.runs import LegEnded, LegStarted
 from ops_bus.server.local import LocalServer
-from tests.support.bus import linked, local_bus, log_of, soon
+from tests.support.bus import linked, local_bus, log_of
 from tests.support.cluster import free_port
+from tests.support.paths import ROOT
+from tests.support.processes import eventually
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "serverless_legs.py"
+EXAMPLE = ROOT / "examples" / "serverless_legs.py"
 
 
 def post(port, secret):
@@ -43,10 +44,10 @@ def test_a_run_moves_between_hosts_with_its_checkpoint(home, tmp_path):
             argv = [sys.executable, EXAMPLE, str(port), f"http://127.0.0.1:{peer}"]
             hosts.append(stack.enter_context(subprocess.Popen(argv, env=env)))
             stack.callback(hosts[-1].kill)
-        assert [soon(lambda port=port: post(port, "wrong")) for port in ports] == [401, 401]
+        assert [eventually(lambda port=port: post(port, "wrong")) for port in ports] == [401, 401]
         assert post(ports[0], "s3cret") == 202
 
-        (ending,) = soon(lambda: events(home, LegEnded))
+        (ending,) = eventually(lambda: events(home, LegEnded))
         assert (ending.outcome, ending.reason) == ("done", "Checked /, /pricing, /cart, /checkout.")
         started = {(event.run, event.leg): event.pid for event in events(home, LegStarted)}
         assert started == {(ending.run, leg + 1): hosts[leg % 2].pid for leg in range(4)}

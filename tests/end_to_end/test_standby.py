@@ -14,9 +14,11 @@ from ops_console.rules.findings.rows import Finding
 from ops_console.rules.watch.nights import Night
 from ops_console.store.record import Record
 from tests.support.bus import linked
-from tests.support.faults import LEGS, await_tick, incidents, name_of
+from tests.support.faults import LEGS, await_tick, name_of
+from tests.support.processes import eventually
 from tests.support.standby import standby_pair
-from tests.support.watch import Watch, eventually, watching
+from tests.support.timeline import incidents
+from tests.support.watch import Watch, watching
 
 
 @pytest.fixture

@@ -3,16 +3,16 @@
 import json
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
-from ops_console.rules.incidents import Incident
 from ops_console.rules.tasks.rows import Task
-from tests.support.race import is_gone
-from tests.support.watch import eventually, watching
+from tests.support.paths import ROOT
+from tests.support.processes import eventually, is_gone
+from tests.support.timeline import incidents
+from tests.support.watch import watching
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "worktree"
+EXAMPLE = ROOT / "examples" / "worktree"
 CONFIG = """
 [legs]
 heartbeat = "0.6s"
@@ -128,8 +128,8 @@ def results(night, sensor, count=1):
     return eventually(ended)
 
 
-def incidents(night, kind):
-    return eventually(lambda: [each for each in night.rows(Incident) if each.kind == kind])
+def await_incidents(night, kind):
+    return eventually(lambda: incidents(night, kind))
 
 
 def test_an_audit_of_seven_items_is_worked_and_closes_itself_through_its_checks(night):
@@ -159,7 +159,7 @@ def test_while_one_sensor_fails_one_spins_and_one_hangs_the_others_run_and_all_i
     assert {each["state"] for each in results(night, "steady", 3)} == {"ok"}
     assert results(night, "fails", 2)[0]["reason"] == "exit status 3: no route"
     assert "killed at its time-out" in results(night, "spins")[0]["reason"]
-    assert "fails" in [each.key for each in incidents(night, "sensor_failing")]
+    assert "fails" in [each.key for each in await_incidents(night, "sensor_failing")]
     sensors = {row["name"]: row for row in night.json("sensors")}
     assert (sensors["hangs"]["state"], sensors["steady"]["configured_seconds"]) == ("running", 1)
     assert "every 1s" in night.cli("sensors").stdout
@@ -186,7 +186,7 @@ def test_the_worktree_example_merges_only_what_passes_its_health_check(night):
     assert git(site, "log", "--format=%s").splitlines() == [subject, "Begin"]
     assert sorted(path.name for path in site.iterdir()) == [".git", "greeting"]
     assert not list(night.home.folder.rglob("pwned"))
-    assert [each.key for each in incidents(night, "task_blocked")] == [bad["id"]]
+    assert [each.key for each in await_incidents(night, "task_blocked")] == [bad["id"]]
 
 
 def test_a_credential_that_a_worker_prints_stays_out_of_the_record(night):
@@ -198,7 +198,7 @@ def test_a_credential_that_a_worker_prints_stays_out_of_the_record(night):
 
 def test_a_worker_that_cannot_start_is_an_incident_and_uses_up_no_attempt(night):
     task = night.json("tasks", "add", "Water the plants", "--source", "elsewhere")
-    assert "no-such-program is not found" in incidents(night, "worker_unfit")[0].reason
+    assert "no-such-program is not found" in await_incidents(night, "worker_unfit")[0].reason
     assert night.get(Task, task["id"]).attempts == 0
 
 

@@ -10,12 +10,12 @@ from ops_agents.wrapper import run_command
 from ops_bus.home import HOME_VARIABLE
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.runs.rows import Leg, Run
-from tests.support.watch import COMMAND, eventually
+from tests.support.processes import eventually
+from tests.support.watch import COMMAND
 
 
 @pytest.fixture(autouse=True)
-def home(watch, monkeypatch):
-    monkeypatch.setenv(HOME_VARIABLE, str(watch.home.folder))
+def home(watch):
     return watch.home
 
 

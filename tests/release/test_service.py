@@ -7,7 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.release import today
 from tests.release.today import differences
 from tests.support.bus import linked
-from tests.support.watch import eventually
+from tests.support.processes import eventually
 
 
 def row(installation, table, id):

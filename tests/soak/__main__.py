@@ -1,4 +1,4 @@
-from tests.benchmarks.runner import run_all
+from tests.benchmarks.figure import run_all
 
 if __name__ == "__main__":
     run_all("tests.soak")

@@ -15,14 +15,14 @@ from tests.support.faults import (
     LOST_AFTER,
     Crew,
     await_tick,
-    frozen,
-    incidents,
     kill_server,
     kill_service,
     server_pid,
     service_pid,
 )
+from tests.support.processes import frozen
 from tests.support.standby import standby_pair
+from tests.support.timeline import incidents
 from tests.support.watch import watching
 
 LOCAL_ROUNDS, CLUSTER_ROUNDS = 26, 15

@@ -1,7 +1,6 @@
-"""A bus without a service: start it, and read back what its stream holds."""
+"""A bus without a service: `local_bus` starts it, `linked` connects, and `log_of` reads its stream back."""
 
 import asyncio
-import time
 from contextlib import asynccontextmanager, contextmanager
 from typing import NamedTuple
 
@@ -74,16 +73,3 @@ def log_of(home, agent=None, config=DEFAULTS):
 
 def titles(stored):
     return [item.event.title for item in stored]
-
-
-def soon(condition, within=30):
-    """The condition's first true value."""
-    deadline = time.monotonic() + within
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.02)
-    return value
-
-
-async def soon_async(condition):
-    return await asyncio.to_thread(soon, condition)

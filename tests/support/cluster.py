@@ -7,7 +7,6 @@ import secrets
 import socket
 import subprocess
 from contextlib import suppress
-from pathlib import Path
 
 from ops_bus.client.link import LINK_ERRORS
 from ops_bus.client.stream import ensure_stream
@@ -15,9 +14,11 @@ from ops_bus.config.file import parse_config
 from ops_bus.home import Home
 from ops_bus.server.local import checked_program
 from ops_bus.subjects import STREAM
-from tests.support.bus import linked, soon
+from tests.support.bus import linked
+from tests.support.paths import ROOT
+from tests.support.processes import eventually
 
-SHIPPED = Path(__file__).parents[2] / "config/nats/server.conf"
+SHIPPED = ROOT / "config/nats/server.conf"
 USERS = ("console", "site-check", "web-1")
 NODES = ("bus1", "bus2", "bus3")
 
@@ -114,4 +115,4 @@ class Cluster:
                     leader = (await link.jsm().stream_info(STREAM)).cluster.leader
                     return leader if leader in self.processes else None
 
-        return soon(lambda: asyncio.run(ask()), within=90)
+        return eventually(lambda: asyncio.run(ask()), seconds=90)

@@ -13,7 +13,7 @@ from tests.support.busy_night import CONFIG
 SMALL, LARGE = (80, 24), (140, 40)
 
 
-class TimelinePen:
+class TimelinePublisher:
     """Stands in for the bus and the service: what it is given is folded by the real rules, at once."""
 
     def __init__(self, timeline, sender):

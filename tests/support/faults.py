@@ -1,11 +1,11 @@
-"""Real agents at work, faults to inject, and an account of what the watch made of it all."""
+"""`Crew` keeps real agents at work while faults are injected, and counts what the watch got wrong."""
 
 import os
 import signal
 import subprocess
 import sys
 from collections import Counter
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import NamedTuple
 
 from ops_bus.server.local import LocalServer
@@ -14,9 +14,10 @@ from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.watch.nights import Night
-from ops_console.rules.watch.service import WatchState as WatchRow
+from ops_console.rules.watch.service import WatchState
 from ops_console.store.record import Record
-from tests.support.watch import eventually
+from tests.support.paths import PROGRAMS
+from tests.support.processes import eventually
 
 LOST_AFTER = 8
 LEGS = f'[legs]\nheartbeat = "1.5s"\nlost_after = "{LOST_AFTER}s"\n'
@@ -58,7 +59,7 @@ class Crew:
 
     def hire(self):
         name = f"agent-{len(self.working) + len(self.killed)}"
-        command = [sys.executable, "-m", "tests.support.steady_agent", self.folder, name, str(self.pause)]
+        command = [sys.executable, PROGRAMS / "steady_agent.py", self.folder, name, str(self.pause)]
         with (self.folder / "log").open("a") as log:
             self.working[name] = subprocess.Popen(command, env=self.watch.environment, stderr=log)
         return name
@@ -129,24 +130,10 @@ def kill_server(watch):
     eventually(lambda: LocalServer(watch.home).pid != pid)
 
 
-@contextmanager
-def frozen(pid):
-    os.kill(pid, signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        with suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGCONT)
-
-
 def await_tick(watch, after):
     """Until the watch has folded a tick from after this time."""
-    eventually(lambda: watch.get(WatchRow, "watch").ticked_at > after, 90)
+    eventually(lambda: watch.get(WatchState, "watch").ticked_at > after, 90)
 
 
 def name_of(watch):
     return (watch.home.folder / "service" / "name").read_text()
-
-
-def incidents(watch, kind):
-    return [incident for incident in watch.rows(Incident) if incident.kind == kind]

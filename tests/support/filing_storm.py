@@ -18,12 +18,13 @@ from ops_console.publishing import Publisher
 from ops_console.rules.notify.rows import Delivery, Parcel
 from ops_console.rules.watch.nights import Night
 from tests.support.github import FAULTS, GitHub
-from tests.support.watch import QUICK, eventually, watching
+from tests.support.processes import eventually
+from tests.support.watch import QUICK, watching
 
 SETTINGS = 'retry_after = "0.3s"\ntimeout = "3s"\n[findings]\ncap = {cap}\n[night]\ntimezone = "UTC"\n'
 
 
-class Outcome(NamedTuple):
+class StormResult(NamedTuple):
     issues_by_title: Counter
     filed_by_night: Counter
     kills: int
@@ -79,8 +80,8 @@ class Storm:
         old = f'ends_at = "{config.night.ends_at}"'
         new = f'ends_at = "{datetime.fromtimestamp(moment, UTC):%H:%M:%S}"'
         self.watch.home.config.write_text(self.watch.home.config.read_text().replace(old, new))
-        with Publisher(self.watch.home) as pen:
-            pen.write([PolicyApplied(policy=policy_of(read_config(self.watch.home.config)))])
+        with Publisher(self.watch.home) as publisher:
+            publisher.write([PolicyApplied(policy=policy_of(read_config(self.watch.home.config)))])
 
 
 def file_through_storm(folder, *, findings, cap, kill_chance, seed):
@@ -91,16 +92,18 @@ def file_through_storm(folder, *, findings, cap, kill_chance, seed):
     ):
         storm = Storm(watch, random.Random(seed), kill_chance)
         github.fault = storm.fault
-        with Publisher(watch.home, Sender(Role.AGENT, "scout")) as pen:
-            pen.write(FindingRaised(title=f"Fault {number}", key=str(number)) for number in range(findings))
+        with Publisher(watch.home, Sender(Role.AGENT, "scout")) as publisher:
+            publisher.write(
+                FindingRaised(title=f"Fault {number}", key=str(number)) for number in range(findings)
+            )
         while len(_filed(watch)) < findings:
             storm.end_night()
             storm.revive_until(lambda: len(_filed(watch)) - len(watch.rows(Delivery, state="tracked")) < cap)
         storm.revive_until(lambda: len(watch.rows(Delivery, state="tracked")) == findings)
         issues = Counter(issue["title"] for issue in github.issues)
-        nights = Counter(parcel.night for parcel in _filed(watch))
-        return Outcome(issues, nights, storm.kills, storm.faults, len(github.too_soon))
+        nights = Counter(each.night for each in _filed(watch))
+        return StormResult(issues, nights, storm.kills, storm.faults, len(github.too_soon))
 
 
 def _filed(watch):
-    return [parcel for parcel in watch.rows(Parcel) if parcel.kind == "finding"]
+    return [each for each in watch.rows(Parcel) if each.kind == "finding"]

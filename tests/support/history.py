@@ -1,4 +1,4 @@
-"""Imports folded in virtual time, with no bus."""
+"""Imports folded in virtual time with no bus, and fire logs as fscars writes them."""
 
 import gzip
 import json
@@ -29,3 +29,33 @@ def labelled_scores(path):
         row = found.get(run["id"], LoopScores(id=run["id"]))
         run.update(scores=row.scores, flagged=row.sightings > 0, stuck=run["label"] == "stuck")
     return runs
+
+
+def fscars_line(event_id, **fields):
+    return {
+        "schema_version": 1,
+        "timestamp": "2025-10-05T09:30:00.250000-06:00",
+        "event_id": event_id,
+        "session_id": "s1",
+        "scar_id": "recall",
+        "event_type": "UserPromptSubmit",
+        "action": "injected",
+        "tool_name": None,
+        "trigger_match": "deploy",
+        "recommended": [],
+        **fields,
+    }
+
+
+def specialized(outcome="error_prevented"):
+    return {"outcome": outcome, "outcome_marked_by": "reader", "outcome_provenance": "specialized"}
+
+
+def fire_log(path, lines):
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    return path
+
+
+def stored_labels(record):
+    """As the record has them, byte for byte."""
+    return record.connection.execute("SELECT id, data FROM rows WHERE kind = 'label' ORDER BY id").fetchall()

@@ -9,7 +9,7 @@ import httpx
 
 from ops_bus.server.install import program
 from tests.generated import CONFIG
-from tests.support.watch import eventually
+from tests.support.processes import eventually, running
 
 
 def promtool(*args, stdin=None):
@@ -40,14 +40,10 @@ def scraping(metrics_url, folder):
     (folder / "alerts.yml").write_text((CONFIG / "prometheus" / "alerts.yml").read_text())
     flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", "--web.listen-address=127.0.0.1:0"]
     log = folder / "prometheus.log"
-    with log.open("w") as output:
-        process = subprocess.Popen([program("prometheus", "prometheus"), *flags], cwd=folder, stderr=output)
-    try:
+    command = [program("prometheus", "prometheus"), *flags]
+    with log.open("w") as output, running(command, cwd=folder, stderr=output):
         eventually(lambda: "ready to receive" in log.read_text())
         address = re.search(r'"Listening on".* address=(\S+)', log.read_text())[1]
         prometheus = Prometheus(f"http://{address}")
         eventually(lambda: prometheus.values("ops_events_total"))
         yield prometheus
-    finally:
-        process.kill()
-        process.wait()

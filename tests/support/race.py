@@ -14,7 +14,8 @@ from ops_bus.server.local import LocalServer
 from ops_console.publishing import Publisher
 from ops_console.rules.tasks.rows import Attempt, Task
 from ops_console.store.record import Record
-from tests.support.watch import Watch, eventually, watching
+from tests.support.processes import eventually
+from tests.support.watch import Watch, watching
 
 POLICY = """
 [legs]
@@ -25,13 +26,13 @@ max_attempts = 100
 retry_after = 0.1
 [workers.racer]
 """
-# The ledger is evidence from outside the record. A doomed task's first attempt hangs until it is killed.
+# The work log is evidence from outside the record. A doomed task's first attempt hangs until it is killed.
 WORKER = """
 command = ["sh", "-c", '''
 case $OPS_TASK_SUBJECT/$OPS_TASK_ATTEMPT in
 doomed*/1) touch "$OPS_CONSOLE_HOME/hanging"; exec sleep 600;; esac
 echo "$OPS_TASK_ID $OPS_TASK_ATTEMPT" >> "$0"
-''', "{ledger}"]
+''', "{work_log}"]
 [bus]
 host = "{host}"
 url = "{url}"
@@ -39,19 +40,12 @@ token = "{token}"
 """
 
 
-class Outcome(NamedTuple):
+class RaceResult(NamedTuple):
     completed_once: int
     overlapping_leases: int
     kills: int
     failed_attempts: int
     worked_twice: int  # Finished by a command whose lease ended before its report.
-
-
-def is_gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 class _Sidecar:
@@ -73,16 +67,18 @@ class _Sidecar:
 
 
 def race(folder, *, sidecars, tasks, doomed, lost_after, within):
-    policy, ledger = POLICY.format(lost_after=lost_after), folder / "ledger"
+    policy, work_log = POLICY.format(lost_after=lost_after), folder / "work_log"
     victims = random.Random(5).sample(range(tasks), doomed)
     with watching(folder / "service", policy) as service, contextlib.ExitStack() as cleanup:
         bus, racers = LocalServer(service.home).endpoint(), []
         for host in (f"host-{number}" for number in range(sidecars)):
-            worker = WORKER.format(ledger=ledger, host=host, url=bus.url, token=bus.token)
+            worker = WORKER.format(work_log=work_log, host=host, url=bus.url, token=bus.token)
             racers.append(_Sidecar(Watch(folder / host, policy + worker)))
             cleanup.callback(racers[-1].kill)
-        with Publisher(service.home) as pen:
-            pen.write(TaskAdded(subject=f"{'doomed' if n in victims else 'task'} {n}") for n in range(tasks))
+        with Publisher(service.home) as publisher:
+            publisher.write(
+                TaskAdded(subject=f"{'doomed' if n in victims else 'task'} {n}") for n in range(tasks)
+            )
         kills = []
 
         def is_over():
@@ -94,15 +90,15 @@ def race(folder, *, sidecars, tasks, doomed, lost_after, within):
                 return record.count_by_state(Task) == {"done": tasks}
 
         eventually(is_over, within)
-        return _judged(service.rows(Attempt), ledger.read_text().splitlines(), len(kills))
+        return _judged(service.rows(Attempt), work_log.read_text().splitlines(), len(kills))
 
 
-def _judged(attempts, ledger, kills):
-    by_task, finished = defaultdict(list), Counter(ledger)
+def _judged(attempts, work_log, kills):
+    by_task, finished = defaultdict(list), Counter(work_log)
     for attempt in sorted(attempts, key=lambda attempt: attempt.number):
         by_task[attempt.task].append(attempt)
     successes = [[each for each in tried if each.state == "succeeded"] for tried in by_task.values()]
-    return Outcome(
+    return RaceResult(
         completed_once=sum(
             [finished[f"{each.task} {each.number}"] for each in won] == [1] for won in successes
         ),
@@ -113,5 +109,5 @@ def _judged(attempts, ledger, kills):
         ),
         kills=kills,
         failed_attempts=sum(attempt.state == "failed" for attempt in attempts),
-        worked_twice=len(ledger) - len(by_task),
+        worked_twice=len(work_log) - len(by_task),
     )

@@ -6,8 +6,9 @@ import shutil
 from pathlib import Path
 
 from ops_bus.events.turns import Tokens
+from tests.support.paths import ROOT
 
-FOLDER = Path(__file__).parents[1] / "recordings"
+RECORDINGS = ROOT / "tests" / "recordings"
 # Where each program keeps its transcripts, in the user's home.
 STORES = {"claude-code": ".claude/projects", "codex": ".codex/sessions", "gemini": ".gemini/tmp"}
 
@@ -16,7 +17,7 @@ _SESSION = re.compile(r'"(?:session_id|thread_id)": ?"([^"]+)"')
 
 class Recorded:
     def __init__(self, cli, night):
-        self.cli, self.folder = cli, FOLDER / cli / night
+        self.cli, self.folder = cli, RECORDINGS / cli / night
         self.executions = json.loads((self.folder / "executions.json").read_text())
         truth = json.loads((self.folder / "truth.json").read_text())
         self.turns, self.tokens = truth["turns"] + truth["subagent_turns"], Tokens(**truth["tokens"])

@@ -1,4 +1,4 @@
-"""A stand-in for an agent CLI, and for the sidecar's link to the rules."""
+"""Attached sessions with no real CLI or bus: `Cli` calls the hook, and `Night` relays to the rules."""
 
 import json
 import os
@@ -93,15 +93,3 @@ def fire(command, event, *, env=None, **fields):
 
 def command_in(settings, event="Stop"):
     return json.loads(settings.read_text())["hooks"][event][-1]["hooks"][0]["command"]
-
-
-def away_from_the_users_clis(monkeypatch, folder):
-    monkeypatch.setenv("HOME", str(folder))
-    for variable in (
-        "CLAUDE_CONFIG_DIR",
-        "CODEX_HOME",
-        "GEMINI_CLI_HOME",
-        "XDG_CONFIG_HOME",
-        "XDG_DATA_HOME",
-    ):
-        monkeypatch.delenv(variable, raising=False)

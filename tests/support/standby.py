@@ -12,10 +12,11 @@ from ops_bus.ids import finding_id
 from ops_bus.subjects import Role, Sender
 from ops_console.publishing import Publisher
 from ops_console.rules.notify.rows import Delivery
-from ops_console.rules.watch.service import WatchState as WatchRow
+from ops_console.rules.watch.service import WatchState
 from tests.support.faults import LEGS, await_tick, name_of, service_pid
 from tests.support.github import GitHub
-from tests.support.watch import eventually, watching
+from tests.support.processes import eventually
+from tests.support.watch import watching
 
 
 class Pair:
@@ -27,7 +28,7 @@ class Pair:
         """The leader, then the standby."""
         for watch in self.watches:
             await_tick(watch, time.time())
-        leader = self.watches[0].get(WatchRow, "watch").leader
+        leader = self.watches[0].get(WatchState, "watch").leader
         return sorted(self.watches, key=lambda watch: name_of(watch) != leader)
 
     def fail_over(self, order, method):
@@ -55,8 +56,8 @@ class Pair:
 
     def _raise_critical(self, watch):
         self.titles.append(title := f"Outage {len(self.titles)}")
-        with Publisher(watch.home, Sender(Role.AGENT, "scout")) as pen:
-            pen.add(FindingRaised(title=title, key=title, severity="critical"))
+        with Publisher(watch.home, Sender(Role.AGENT, "scout")) as publisher:
+            publisher.add(FindingRaised(title=title, key=title, severity="critical"))
         return finding_id("", title, title)
 
 

@@ -5,7 +5,6 @@ from itertools import count
 from ops_bus.events.runs import LegEnded, LegStarted
 from ops_bus.events.tasks import TaskAdded, TaskDecided
 from ops_bus.events.work import CheckBid, CheckRan, LeaseBid
-from ops_console.rules.incidents import Incident
 from ops_console.rules.tasks.adding import latest_like
 from ops_console.rules.tasks.checks import task_to_check
 from ops_console.rules.tasks.rows import Attempt, Task
@@ -59,6 +58,3 @@ class Queue(Timeline):
     def run_check(self, error=""):
         ran = self.begin_check()
         self.sidecar("one", CheckRan(task=ran.task, bid=ran.bid, error=error))
-
-    def incidents(self, kind):
-        return [incident for incident in self.rows(Incident) if incident.kind == kind]

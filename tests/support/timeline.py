@@ -1,10 +1,12 @@
-"""The real rules and a real record, in virtual time."""
+"""`Timeline`: the real rules and a real record in virtual time, with short ways to act on it and read it."""
 
 from datetime import UTC, datetime
 
 from ops_bus.config.file import parse_config
 from ops_bus.config.schema import policy_of
 from ops_bus.events import codec
+from ops_bus.events.runs import Heartbeat, LegEnded, LegStarted, TurnTaken
+from ops_bus.events.turns import Turn
 from ops_bus.events.watch import PolicyApplied, Tick
 from ops_bus.subjects import Role, Sender
 from ops_bus.times import Duration
@@ -12,6 +14,9 @@ from ops_console.kernel import World
 from ops_console.kernel.bookkeeping import Rejection, Tally
 from ops_console.kernel.fold import fold_message
 from ops_console.rules.book import BOOK
+from ops_console.rules.incidents import Incident
+from ops_console.rules.notify.rows import Parcel
+from ops_console.rules.watch.nights import tonight
 from ops_console.store.record import Record
 from ops_console.store.writer import create_or_migrate
 
@@ -79,8 +84,6 @@ class Timeline:
         self.now += Duration.parse(duration)
 
     def end_night(self):
-        from ops_console.rules.watch.nights import tonight
-
         self.now = tonight(self.world).ends_at - 1
         self.service(Tick())
         self.wait(1)
@@ -98,3 +101,39 @@ class Timeline:
 
     def rows(self, kind, **filters):
         return list(self.commit().rows(kind, **filters))
+
+
+def writer_to(timeline):
+    """Stands in for a command's way of publishing: the events are folded and committed at once."""
+
+    def write(events):
+        for event in events:
+            assert timeline.operator(event) is None
+        timeline.commit()
+        return True
+
+    return write
+
+
+# Ticks ten minutes apart, for days of virtual time.
+SLOW = '[legs]\nheartbeat = "30m"\nlost_after = "1h"\nhandoff_within = "1h"\n'
+
+
+def run_once(timeline, agent, run, *, outcome="done", scope="", reason=""):
+    timeline.agent(agent, LegStarted(run=run, scope=scope), LegEnded(run=run, outcome=outcome, reason=reason))
+
+
+def live(timeline, agent, run, *, leg=1, turns=0, age=0):
+    """Leaves a run alive in this leg, at this age."""
+    timeline.agent(agent, Heartbeat(run=run, leg=leg, elapsed=age))
+    if turns:
+        timeline.agent(agent, *[TurnTaken(run=run, leg=leg, turn=Turn(kind="tools"))] * turns)
+
+
+def notices(timeline):
+    return [each for each in timeline.rows(Parcel) if each.kind == "notice"]
+
+
+def incidents(source, kind):
+    """The incidents of one kind on a Timeline or a Watch."""
+    return [incident for incident in source.rows(Incident) if incident.kind == kind]

@@ -1,31 +1,19 @@
-"""A real service with a real nats-server, and the command line to drive it."""
+"""`Watch`: a real service with a real nats-server, and the command line to drive it."""
 
 import json
 import os
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 
-from click.testing import CliRunner
-
 from ops_bus.home import HOME_VARIABLE, Home
-from ops_console.cli import main
 from ops_console.service.launching import start_service, stop_service
 from ops_console.store.record import Record
+from tests.support.commands import cli
 
 COMMAND = [sys.executable, "-m", "ops_console"]
 FREE_PORT = '[metrics]\nlisten = "127.0.0.1:0"\n'
 QUICK = '[legs]\nheartbeat = "0.6s"\nlost_after = "4s"\nhandoff_within = "20s"\n'
-
-
-def eventually(condition, seconds=40, pause=0.05):
-    """The first true value of `condition()`."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"still {value!r} after {seconds}s"
-        time.sleep(pause)
-    return value
 
 
 class Watch:
@@ -47,15 +35,11 @@ class Watch:
     def down(self):
         stop_service(self.home)
 
-    def cli(self, *args, status=0, stdin=None):
-        """Runs in this process. Returns click's result, with `.stdout` and `.stderr`."""
-        environment = {HOME_VARIABLE: str(self.home.folder)}
-        result = CliRunner().invoke(main, list(map(str, args)), stdin, environment, catch_exceptions=False)
-        assert status in (None, result.exit_code), result.output
-        return result
+    def cli(self, *args, **options):
+        return cli(*args, env={HOME_VARIABLE: str(self.home.folder)}, **options)
 
-    def json(self, *args, status=0):
-        return json.loads(self.cli(*args, "--json", status=status).stdout)
+    def json(self, *args, **options):
+        return json.loads(self.cli(*args, "--json", **options).stdout)
 
     def spawn(self, *args, **options):
         """`ops-console ARGS` as a process of its own."""

@@ -1,4 +1,4 @@
-"""Real HTTP servers on loopback: a base to subclass, and one that keeps what it is sent."""
+"""Real HTTP servers on loopback: a base to subclass, one that plays a script, and one that keeps posts."""
 
 import json
 import threading
@@ -35,6 +35,19 @@ class Server:
     def __exit__(self, *_):
         self._server.shutdown()
         self._server.server_close()
+
+
+class ScriptedServer(Server):
+    """Gives the next of `script` to each request: a JSON body, or a pair of a status and a body."""
+
+    def __init__(self, *script):
+        super().__init__()
+        self.script = list(script)
+
+    def answer(self, request):
+        step = self.script.pop(0)
+        status, body = step if isinstance(step, tuple) else (200, step)
+        return status, body, {}
 
 
 class Inbox(Server):

@@ -10,10 +10,9 @@ from ops_agents.legs.context import LegContext
 from ops_agents.wrapper import run_command
 from ops_bus.home import Home
 from ops_console.rules.runs.rows import Run
+from tests.support.paths import PROGRAMS
 from tests.support.recordings import STORES
 from tests.support.timeline import Timeline
-
-FAKE = Path(__file__).with_name("fake_cli.py")
 
 
 def overheard(monkeypatch):
@@ -38,7 +37,7 @@ class Replay:
         program, *rest = words.split() if isinstance(words, str) else words
         fake = self.folder / Path(program).name
         if not fake.exists():
-            fake.symlink_to(FAKE)
+            fake.symlink_to(PROGRAMS / "fake_cli.py")
         (self.folder / "acts.json").write_text(json.dumps(acts))
         argv = [sys.executable, "-S", str(fake), *rest]
         argv = ["sh", "-c", f"{shlex.join(argv)}; true"] if script else argv

@@ -1,7 +1,6 @@
 import importlib
 import re
 import sys
-from pathlib import Path
 
 import agents
 import pydantic
@@ -19,18 +18,13 @@ from ops_agents.adapters.pydantic_ai import Watch
 from ops_bus.events.runs import Nudged, ToolUsed, TurnTaken
 from ops_bus.events.turns import Tokens
 from tests.support.frameworks import FETCH, FRAMEWORKS, Play
+from tests.support.paths import DOCS
 
 each_framework = pytest.mark.parametrize("framework", FRAMEWORKS)
 
 
 class Verdict(pydantic.BaseModel):
     broken: bool
-
-
-@pytest.fixture
-def seen():
-    with ops_agents.testing.watch() as seen:
-        yield seen
 
 
 async def watched(framework, play, **options):
@@ -250,7 +244,7 @@ def test_a_missing_extra_names_the_install_command(monkeypatch, adapter, library
         importlib.import_module(f"ops_agents.adapters.{adapter}")
 
 
-MANUAL = (Path(__file__).parents[3] / "docs/frameworks.md").read_text()
+MANUAL = (DOCS / "frameworks.md").read_text()
 MODELS = [
     Play.openai_model,
     Play.pydantic_model,

@@ -22,7 +22,7 @@ from ops_agents.adapters.pydantic_ai import Watch
 from ops_bus.events.runs import Nudged, TurnTaken
 from tests.support import replies as wire
 from tests.support.frameworks import FETCH, FRAMEWORKS, Play
-from tests.support.web import Server
+from tests.support.web import ScriptedServer
 
 SONNET = "claude-sonnet-4-5"
 USED = {"input_tokens": 100, "output_tokens": 50, "total_tokens": 150}
@@ -44,14 +44,7 @@ FOR_AN_HOUR = {
 }
 
 
-class Provider(Server):
-    def __init__(self):
-        super().__init__()
-        self.script = []
-
-    def answer(self, request):
-        return 200, self.script.pop(0), {}
-
+class Provider(ScriptedServer):
     def openai(self):
         return openai.AsyncOpenAI(base_url=self.url, api_key="dummy", max_retries=0)
 
@@ -60,12 +53,6 @@ class Provider(Server):
 def provider():
     with Provider() as provider, pydantic_ai.models.override_allow_model_requests(True):
         yield provider
-
-
-@pytest.fixture
-def seen():
-    with ops_agents.testing.watch() as seen:
-        yield seen
 
 
 def turns(seen):

@@ -71,15 +71,7 @@ class Store:
 @pytest.fixture
 def store(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
-    for variable in ("XDG_DATA_HOME", "OPENCODE_DB"):
-        monkeypatch.delenv(variable, raising=False)
     return lambda name: Store(name, tmp_path / "user")
-
-
-@pytest.fixture(scope="module")
-def gone():
-    with subprocess.Popen(["true"]) as process:
-        return process.pid
 
 
 def fire(cli, payloads):

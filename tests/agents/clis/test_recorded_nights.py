@@ -1,7 +1,6 @@
 """What the real programs recorded gives the right verdict and the true tokens, however it is watched."""
 
 import re
-import subprocess
 from itertools import cycle
 
 import pytest
@@ -48,19 +47,12 @@ NOWHERE = {(CODEX, "refusal"), (GEMINI, "loop")}
 each_night = pytest.mark.parametrize("key", ENDINGS, ids="/".join)
 
 
-def incidents(timeline):
+def incident_kinds(timeline):
     return {each.kind for each in timeline.rows(Incident)}
 
 
 def expected_incidents(key):
     return {ENDINGS[key], *["loop"] * (key[1] == "loop")} - {"done"}
-
-
-@pytest.fixture(scope="module")
-def gone():
-    """The id of a process that has exited."""
-    with subprocess.Popen(["true"]) as process:
-        return process.pid
 
 
 def fire_hooks(recorded, home, store, pid):
@@ -76,7 +68,7 @@ def test_attached_with_the_watch_down_until_morning(key, home, tmp_path, gone):
     fire_hooks(recorded, home, recorded.copy_transcripts(tmp_path / "store"), gone)
     night = Night(home)
     run = night.run(recorded.session)
-    assert (run.state, incidents(night.timeline)) == (ENDINGS[key], expected_incidents(key)), run.reason
+    assert (run.state, incident_kinds(night.timeline)) == (ENDINGS[key], expected_incidents(key)), run.reason
     assert run.tokens == recorded.tokens or key in ONLY_IN_THE_STREAM | NOWHERE
 
 
@@ -87,7 +79,7 @@ def test_a_transcript_that_comes_after_the_last_hook_changes_no_verdict(cli, hom
     assert night.run(recorded.session).state == "failed"
     recorded.copy_transcripts(tmp_path / "store")
     run = night.run(recorded.session)
-    assert (run.state, run.tokens, incidents(night.timeline)) == ("failed", recorded.tokens, {"failed"})
+    assert (run.state, run.tokens, incident_kinds(night.timeline)) == ("failed", recorded.tokens, {"failed"})
 
 
 @pytest.mark.parametrize("cli", CLIS)
@@ -135,7 +127,7 @@ def test_wrapped(key, tmp_path, monkeypatch):
     recorded, replay = Recorded(*key), Replay(tmp_path, monkeypatch, "replies.max_nudges = 0")
     replay.night(recorded)
     run = replay.run
-    assert (run.state, incidents(replay.timeline)) == (ENDINGS[key], expected_incidents(key)), run.reason
+    assert (run.state, incident_kinds(replay.timeline)) == (ENDINGS[key], expected_incidents(key)), run.reason
     assert run.tokens == recorded.tokens or key in NOWHERE
     assert run.turns == recorded.turns or run.state != "done"
     assert run.cost_usd or (key[0] == CODEX and "default-model" in key[1])
@@ -168,4 +160,4 @@ def test_codexs_random_chunk_ids_hide_no_loop(tmp_path):
     (tmp_path / "rollout.jsonl").write_text(re.sub(r"(?<=Chunk ID: )\w+", lambda _: next(ids), text))
     timeline = Timeline()
     timeline.operator(*imported(tmp_path / "rollout.jsonl"))
-    assert incidents(timeline) == {"loop"}
+    assert incident_kinds(timeline) == {"loop"}

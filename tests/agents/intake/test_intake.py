@@ -13,7 +13,7 @@ from ops_bus.events import codec
 from ops_bus.events.labels import HookFired
 from ops_bus.events.runs import LegEnded, ToolUsed, TurnTaken
 from ops_bus.events.turns import CallMeasures, Repetition, Tokens, ToolCall, Turn, TurnMeasures, Usage
-from tests.support.prose import prose
+from tests.support.replies import prose
 from tests.support.turns import measure_call, measure_turn
 
 BODY = (

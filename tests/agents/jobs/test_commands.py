@@ -9,8 +9,7 @@ from ops_agents.jobs.commands import CannotStart, CommandRunner
 from ops_bus.config.schema import Config
 from ops_bus.config.work import CommandTable
 from ops_bus.events.work import MAX_LINES
-from tests.support.bus import soon_async
-from tests.support.race import is_gone
+from tests.support.processes import eventually_async, is_gone
 
 
 def read_output(text, *scrub):
@@ -29,13 +28,13 @@ with open("/dev/stderr", "wb") as flood:
 async def test_a_command_that_floods_is_killed_with_the_children_that_left_its_group(home):
     result = await CommandRunner.of(CommandTable(), home).run([sys.executable, "-c", ESCAPING], 120)
     assert "more than the limit" in result.error
-    await soon_async(lambda: is_gone(int(result.output)))
+    await eventually_async(lambda: is_gone(int(result.output)))
 
 
 async def test_a_child_that_keeps_the_output_open_does_not_hold_up_the_result(home):
     result = await CommandRunner.of(CommandTable(), home).run("sh -c 'sleep 600 & echo $!'", 120)
     assert result.error == ""
-    await soon_async(lambda: is_gone(int(result.output)))
+    await eventually_async(lambda: is_gone(int(result.output)))
 
 
 async def test_no_shell_reads_a_command_given_as_text(home):

@@ -1,36 +1,18 @@
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from click.testing import CliRunner
 
 from ops_agents.intake import Intake
 from ops_agents.jobs.sensors import read_output
 from ops_bus.config.schema import Config
-from ops_console.cli import main
-
-
-class _GitHub(BaseHTTPRequestHandler):
-    def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append(request | {"authorization": self.headers["Authorization"]})
-        status, body = self.server.answers.pop(0)
-        self.send_response(status)
-        self.end_headers()
-        self.wfile.write(json.dumps(body).encode())
-
-    def log_message(self, *_):
-        pass
+from tests.support.commands import cli
+from tests.support.web import ScriptedServer
 
 
 @pytest.fixture
 def github():
-    with HTTPServer(("127.0.0.1", 0), _GitHub) as server:
-        server.requests = []
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    with ScriptedServer() as server:
         yield server
-        server.shutdown()
 
 
 def page(numbers, cursor=None):
@@ -40,10 +22,10 @@ def page(numbers, cursor=None):
 
 
 def sense(github, *answers, token="test-token", repositories=("acme/site",)):
-    github.answers = list(answers)
-    url = f"http://127.0.0.1:{github.server_port}/graphql"
+    github.script = list(answers)
+    url = f"{github.url}/graphql"
     environment = {"GITHUB_TOKEN": token, "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
-    return CliRunner().invoke(main, ["sensors", "github-prs", *repositories, "--url", url], env=environment)
+    return cli("sensors", "github-prs", *repositories, "--url", url, status=None, env=environment)
 
 
 def test_every_page_is_read_with_variables_and_drafts_are_left_out(github):
@@ -51,11 +33,11 @@ def test_every_page_is_read_with_variables_and_drafts_are_left_out(github):
     events, error = read_output(output, Intake(Config()))
     assert ([event.key for event in events], error) == (["acme/site#1", "acme/site#3", "acme/site#4"], "")
     assert events[0].once
-    assert [request["variables"] for request in github.requests] == [
+    assert [request.json["variables"] for request in github.requests] == [
         {"owner": "acme", "name": "site", "after": after} for after in (None, "c1", "c2")
     ]
-    assert "acme" not in github.requests[0]["query"]
-    assert github.requests[0]["authorization"] == "Bearer test-token"
+    assert "acme" not in github.requests[0].json["query"]
+    assert github.requests[0].headers["authorization"] == "Bearer test-token"
 
 
 @pytest.mark.parametrize(

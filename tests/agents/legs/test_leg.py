@@ -2,7 +2,6 @@
 
 import re
 import sys
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -13,16 +12,11 @@ from ops_bus import ids
 from ops_bus.events.challenges import ChallengeAnswered, ChallengePressed, DefenceAccepted
 from ops_bus.events.claims import ClaimMade
 from ops_bus.events.runs import LegEnded, MessageReceived, Nudged, TurnTaken
+from tests.support.paths import DOCS
 from tests.support.replies import anthropic, chat, text
 
 WORK = {"tools": ["fetch"]}
 SECRET = "sk-" + "a1" * 20
-
-
-@pytest.fixture
-def seen():
-    with ops_agents.testing.watch() as seen:
-        yield seen
 
 
 @pytest.fixture
@@ -267,7 +261,7 @@ async def test_a_leg_works_under_async_with(seen):
 
 
 def test_the_manuals_example_of_the_test_mode_holds():
-    manual = (Path(__file__).parents[3] / "docs" / "legs.md").read_text()
+    manual = (DOCS / "legs.md").read_text()
     names = {}
     exec(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[-1], names)
     assert names["seen"].outcome == "out_of_time"

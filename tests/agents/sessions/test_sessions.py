@@ -39,7 +39,7 @@ def cli(home, night):
     return cli
 
 
-def incidents(night):
+def incident_kinds(night):
     return [incident.kind for incident in night.timeline.rows(Incident)]
 
 
@@ -111,7 +111,11 @@ def test_an_empty_reply_is_nudged_once_and_then_a_silent_stop(home, night, name,
     night.restart_sidecar()
     night.timeline.restart()
     assert [cli.stop(empty), cli.stop(empty), cli.SessionEnd()] == [None] * 3
-    assert (night.run().state, night.run().nudges, incidents(night)) == ("silent_stop", 1, ["silent_stop"])
+    assert (night.run().state, night.run().nudges, incident_kinds(night)) == (
+        "silent_stop",
+        1,
+        ["silent_stop"],
+    )
 
 
 def test_a_new_prompt_buys_no_nudge_for_an_agent_that_ignores_them(cli):
@@ -161,7 +165,7 @@ def test_a_permission_prompt_needs_you_once_however_long_it_sits(home):
     cli.tool(agent_id="a-subagent")
     night.run()
     night.wait("3d")
-    assert (night.run().state, night.run().nudges, incidents(night)) == ("needs_you", 0, ["needs_you"])
+    assert (night.run().state, night.run().nudges, incident_kinds(night)) == ("needs_you", 0, ["needs_you"])
     assert "rm -r build" in night.run().reason
     cli.tool()
     assert night.run().state == "running"

@@ -6,8 +6,6 @@ import subprocess
 import sys
 from contextlib import asynccontextmanager
 
-import pytest
-
 from ops_agents.sidecar import health, leftovers
 from ops_agents.sidecar.running import run_sidecar
 from ops_bus.events import codec
@@ -16,15 +14,10 @@ from ops_bus.events.runs import SidecarAlive
 from ops_bus.outbox import Outbox, post
 from ops_bus.outbox.folder import OutboxFolder
 from ops_bus.subjects import Role, Sender
-from tests.support.bus import DEFAULTS, local_bus, log_of, soon, soon_async, titles
+from tests.support.bus import DEFAULTS, local_bus, log_of, titles
+from tests.support.processes import eventually, eventually_async
 
 SCOUT = Sender(Role.AGENT, "scout")
-
-
-@pytest.fixture
-def server(home):
-    with local_bus(home) as running:
-        yield running
 
 
 @asynccontextmanager
@@ -48,7 +41,7 @@ async def test_it_ships_what_one_shot_processes_left_in_order(home, server):
         for title in written:
             post(home, SCOUT, finding(title))
             await asyncio.sleep(0.01)
-        await soon_async(lambda: not OutboxFolder(home).names())
+        await eventually_async(lambda: not OutboxFolder(home).names())
     assert titles(await asyncio.to_thread(log_of, home)) == written
 
 
@@ -58,18 +51,18 @@ async def test_it_leaves_a_live_writer_alone_and_takes_over_when_it_dies(home, s
     post(home, SCOUT, finding("left"))
     (OutboxFolder(home).path / ".DS_Store").write_text("stray")
     async with sidecar(home, leftovers.ship_leftovers):
-        assert titles(await soon_async(lambda: log_of(home))) == ["left"]
+        assert titles(await eventually_async(lambda: log_of(home))) == ["left"]
         alive.abandon()
-        await soon_async(lambda: titles(log_of(home)) == ["left", "the writer's"])
+        await eventually_async(lambda: titles(log_of(home)) == ["left", "the writer's"])
 
 
 async def test_it_waits_out_a_bus_outage(home, server):
     async with sidecar(home, leftovers.ship_leftovers, health.send_heartbeats):
-        assert (await soon_async(lambda: log_of(home)))[0].event == SidecarAlive()
+        assert (await eventually_async(lambda: log_of(home)))[0].event == SidecarAlive()
         await asyncio.to_thread(server.stop)
         post(home, SCOUT, finding("meanwhile"))
         await asyncio.to_thread(server.start)
-        assert titles(await soon_async(lambda: log_of(home, "scout"))) == ["meanwhile"]
+        assert titles(await eventually_async(lambda: log_of(home, "scout"))) == ["meanwhile"]
 
 
 async def test_a_duty_that_fails_is_logged_and_started_again(home, server, caplog):
@@ -83,8 +76,8 @@ async def test_a_duty_that_fails_is_logged_and_started_again(home, server, caplo
             host.publish(FindingRaised(title=agent), agent)
 
     async with sidecar(home, flaky):
-        await soon_async(lambda: len(attempts) == 2)
-    stored = await soon_async(lambda: log_of(home))
+        await eventually_async(lambda: len(attempts) == 2)
+    stored = await eventually_async(lambda: log_of(home))
     assert {(item.sender.name, item.event.title) for item in stored} == {("scout",) * 2, ("writer",) * 2}
     assert "first time" in caplog.text
     assert attempts[0].shipper.connections == 1
@@ -98,10 +91,10 @@ async def test_a_second_sidecar_of_one_home_waits_its_turn(home, caplog):
 
     first = asyncio.create_task(run_sidecar(home, DEFAULTS, [duty]))
     async with sidecar(home, duty):
-        await soon_async(lambda: started and "another sidecar" in caplog.text)
+        await eventually_async(lambda: started and "another sidecar" in caplog.text)
         assert len(started) == 1
         first.cancel()
-        await soon_async(lambda: len(started) == 2)
+        await eventually_async(lambda: len(started) == 2)
 
 
 def test_the_command_ships_the_findings_of_an_agent_that_was_killed(home):
@@ -114,7 +107,7 @@ os.kill(os.getpid(), 9)
     assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL
     with local_bus(home), subprocess.Popen([sys.executable, "-m", "ops_console", "sidecar"]) as process:
         try:
-            assert titles(soon(lambda: log_of(home, "scout"), within=60)) == ["just in time"]
+            assert titles(eventually(lambda: log_of(home, "scout"), seconds=60)) == ["just in time"]
         finally:
             process.terminate()
         assert process.wait(30) == 0

@@ -1,6 +1,5 @@
 import json
 import re
-from pathlib import Path
 from types import SimpleNamespace
 
 import anthropic.types
@@ -15,8 +14,9 @@ from pydantic import TypeAdapter
 import ops_agents
 from ops_agents.tools import definitions, dispatch
 from ops_bus.events.runs import ToolUsed
+from tests.support.paths import DOCS
 
-MANUAL = (Path(__file__).parents[3] / "docs/mcp.md").read_text()
+MANUAL = (DOCS / "mcp.md").read_text()
 SCHEMAS = {tool["name"]: tool["input_schema"] for tool in definitions("anthropic")}
 RAISE = {"name": "ops_raise_finding", "arguments": '{"title": "Cart is down", "key": null}'}
 

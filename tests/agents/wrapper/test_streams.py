@@ -8,7 +8,7 @@ from ops_agents.clis.registry import CLIS
 from ops_agents.hooks.spool import DELIVERED, Spool
 from ops_agents.wrapper.search import cli_run_by
 from ops_bus.events.runs import HandedOff, Nudged, SessionSeen, StatusChanged, TurnTaken
-from tests.support.bus import soon
+from tests.support.processes import eventually
 from tests.support.recordings import Recorded
 from tests.support.wrapper import Replay
 
@@ -210,7 +210,7 @@ def test_a_nudge_that_a_hook_has_delivered_is_not_delivered_again(replay, home):
 def test_a_wrap_up_grants_a_last_word_and_ends_over_spend(replay, obeys):
     seen = replay.seen
     threading.Thread(
-        target=lambda: soon(lambda: seen.of(SessionSeen)) and seen.send("wrap_up", "Wrap up.")
+        target=lambda: eventually(lambda: seen.of(SessionSeen)) and seen.send("wrap_up", "Wrap up.")
     ).start()
     last = stream(CODEX, "healthy") if obeys else [*stream(CODEX, "loop")[:-2], "hang"]
     _, second = replay.play(WORDS[CODEX], at_work(CODEX), last)
@@ -236,7 +236,7 @@ def test_a_usage_limit_that_is_waited_out_is_reported_with_its_reset_time(replay
     monkeypatch.setattr("ops_agents.sessions.state._QUICK_RETRIES", 0)
     limit = {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": 1_800_000_000}}
     seen = replay.seen
-    threading.Thread(target=lambda: soon(lambda: seen.of(StatusChanged)) and seen.send("stop")).start()
+    threading.Thread(target=lambda: eventually(lambda: seen.of(StatusChanged)) and seen.send("stop")).start()
     replay.play(WORDS[CLAUDE], [*stream(CLAUDE, "sigkill"), limit, "hang"])
     assert [(each.status, each.until) for each in seen.of(StatusChanged)] == [("rate_limited", 1_800_000_000)]
 

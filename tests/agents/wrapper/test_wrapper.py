@@ -8,15 +8,14 @@ import sys
 
 import psutil
 import pytest
-from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ops_agents.wrapper import child, run_command
 from ops_agents.wrapper.run import reserved
 from ops_bus.events.runs import LegEnded, LegStarted, MessageReceived, Progressed
-from ops_console.cli import main
-from tests.support.bus import soon
+from tests.support.commands import cli
+from tests.support.processes import eventually, is_gone
 from tests.support.wrapper import overheard
 
 WRAPPER = [sys.executable, "-c", "from ops_console.cli import main; main()", "run", "--agent", "job", "--"]
@@ -29,13 +28,6 @@ def seen(monkeypatch):
 
 def sh(script, **options):
     return run_command(["sh", "-c", script], agent="job", **options)
-
-
-def is_gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 @pytest.mark.parametrize(
@@ -76,7 +68,7 @@ def test_the_budget_ends_the_whole_process_group(seen, capfd, prelude):
     assert sh(f"{prelude} sleep 600 & echo $!; wait", budget=1, grace=0.2) == 124
     assert (seen.outcome, seen.of(LegStarted)[0].budget) == ("out_of_time", 1)
     background = int(capfd.readouterr().out)
-    assert soon(lambda: is_gone(background))
+    assert eventually(lambda: is_gone(background))
 
 
 def test_a_command_that_exits_0_when_interrupted_is_still_out_of_time(seen, capfd):
@@ -113,7 +105,9 @@ def test_standard_input_and_signals_are_passed_on():
         wrapper.stdin.write(b"hello\n")
         wrapper.stdin.flush()
         assert wrapper.stdout.readline() == b"hello\n"
-        soon(lambda: [each.name() for each in psutil.Process(wrapper.pid).children(True)].count("sleep"))
+        eventually(
+            lambda: [each.name() for each in psutil.Process(wrapper.pid).children(True)].count("sleep")
+        )
         wrapper.terminate()
     assert wrapper.returncode == 5
 
@@ -141,7 +135,7 @@ def test_a_reader_that_has_stalled_does_not_hold_off_the_budget():
     ["--agent a", "-- true", "--agent a.b true", "--agent a --budget 0 true", "--agent a --run-id= true"],
 )
 def test_wrong_usage_exits_2(words):
-    assert CliRunner().invoke(main, ["run", *words.split()]).exit_code == 2
+    assert cli("run", *words.split(), status=None).exit_code == 2
 
 
 @given(st.lists(st.text("ab\n", min_size=1).map(str.encode)))

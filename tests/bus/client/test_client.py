@@ -18,7 +18,8 @@ from ops_bus.events.runs import Heartbeat
 from ops_bus.messages import Answer, Inbox, Message, Question
 from ops_bus.outbox.folder import OutboxFolder
 from ops_bus.subjects import QUESTIONS, Role, Sender, inbox_subject
-from tests.support.bus import linked, local_bus, log_of, read_log, soon, soon_async, titles
+from tests.support.bus import linked, local_bus, log_of, read_log, titles
+from tests.support.processes import eventually, eventually_async
 
 PRELUDE = """
 import os, ops_bus
@@ -26,12 +27,6 @@ from ops_bus.events.findings import FindingRaised
 client = ops_bus.connect("scout")
 def find(title): client.publish(FindingRaised(title=title))
 """
-
-
-@pytest.fixture
-def server(home):
-    with local_bus(home) as running:
-        yield running
 
 
 def run_agent(script):
@@ -78,7 +73,9 @@ def test_a_heartbeat_skips_the_outbox_even_as_a_first_and_only_word(home, server
     with ops_bus.connect("scout") as client:
         client.beat(Heartbeat(run="r"))
         assert client.flush(30)
-    assert [(item.source, item.event) for item in soon(lambda: log_of(home))] == [("", Heartbeat(run="r"))]
+    assert [(item.source, item.event) for item in eventually(lambda: log_of(home))] == [
+        ("", Heartbeat(run="r"))
+    ]
     assert not OutboxFolder(home).path.exists()
 
 
@@ -88,16 +85,18 @@ def test_a_bus_that_starts_later_gets_the_events_but_no_stale_heartbeat(home):
         client.beat(Heartbeat(run="r"))
         assert not client.flush(30)
         with local_bus(home):
-            assert [item.event for item in soon(lambda: log_of(home))] == [FindingRaised(title="early")]
+            assert [item.event for item in eventually(lambda: log_of(home))] == [FindingRaised(title="early")]
 
 
 def test_the_first_heartbeat_after_an_outage_does_not_wait_for_the_next_retry(home, monkeypatch):
     monkeypatch.setattr("ops_bus.client.shipper.RETRY_AFTER", 3600)
     with ops_bus.connect("scout") as client:
-        soon(lambda: client.trouble)
+        eventually(lambda: client.trouble)
         with local_bus(home):
             client.beat(Heartbeat(run="r"))
-            assert [item.event for item in soon(lambda: log_of(home), within=10)] == [Heartbeat(run="r")]
+            assert [item.event for item in eventually(lambda: log_of(home), seconds=10)] == [
+                Heartbeat(run="r")
+            ]
 
 
 def test_killing_the_server_loses_nothing(home, server):
@@ -105,11 +104,11 @@ def test_killing_the_server_loses_nothing(home, server):
         for number in range(30):
             client.publish(FindingRaised(title=str(number)))
             if number % 10 == 5:
-                soon(lambda: client.connected)
+                eventually(lambda: client.connected)
                 os.kill(server.pid, signal.SIGKILL)
-                soon(lambda: server.pid is None)
+                eventually(lambda: server.pid is None)
                 server.start()
-        soon(lambda: client.flush(10))
+        eventually(lambda: client.flush(10))
     assert titles(log_of(home)) == [str(n) for n in range(30)]
 
 
@@ -202,10 +201,10 @@ async def test_the_async_client_publishes_asks_and_follows_its_inbox(home, serve
         questions = await service.subscribe(QUESTIONS, cb=answer)
         await service.flush()
         async with ops_bus.connect_async("scout") as client:
-            assert await soon_async(client.inbox) == (waiting,)
+            assert await eventually_async(client.inbox) == (waiting,)
             await service.publish(inbox_subject("scout"), b"not an inbox")
             await service.publish(inbox_subject("scout"), msgspec.msgpack.encode(Inbox(messages=(pushed,))))
-            await soon_async(lambda: client.inbox() == (pushed,))
+            await eventually_async(lambda: client.inbox() == (pushed,))
             assert await asyncio.gather(*(client.ask("echo", 30, n=n) for n in range(3))) == [
                 {"n": n} for n in range(3)
             ]

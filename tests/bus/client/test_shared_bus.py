@@ -18,16 +18,10 @@ from ops_bus.messages import Inbox, Message
 from ops_bus.outbox import post
 from ops_bus.outbox.folder import OutboxFolder
 from ops_bus.subjects import STREAM, Role, Sender, inbox_subject
-from tests.support.bus import linked, log_of, read_log, soon, soon_async, titles
-from tests.support.cluster import Cluster
+from tests.support.bus import linked, log_of, read_log, titles
+from tests.support.processes import eventually, eventually_async
 
 SITE_CHECK = Sender(Role.AGENT, "site-check")
-
-
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    with Cluster(tmp_path_factory.mktemp("cluster")) as running:
-        yield running
 
 
 @pytest.fixture
@@ -43,14 +37,14 @@ async def agent(cluster):
 
 
 async def denial(link, subject):
-    await soon_async(lambda: subject.lower() in str(link.last_error).lower())
+    await eventually_async(lambda: subject.lower() in str(link.last_error).lower())
     return str(link.last_error)
 
 
 def test_an_agent_speaks_as_itself(cluster, tmp_path):
     with Client(SITE_CHECK, Home.at(tmp_path), cluster.config("site-check")) as client:
         client.publish(FindingRaised(title="mine"))
-        soon(lambda: client.flush(10))
+        eventually(lambda: client.flush(10))
     assert "mine" in titles(log_of(cluster.home, "site-check", cluster.config()))
 
 
@@ -58,7 +52,9 @@ def test_an_agent_cannot_act_as_an_operator(cluster, tmp_path):
     operator = Sender(Role.OPERATOR, "ann")
     with Client(operator, Home.at(tmp_path), cluster.config("site-check")) as client:
         client.publish(FindingDecided(finding="f-1", decision="dismiss"))
-        assert "permissions violation" in soon(lambda: "permissions" in client.trouble and client.trouble)
+        assert "permissions violation" in eventually(
+            lambda: "permissions" in client.trouble and client.trouble
+        )
         client.close(0)
     assert log_of(cluster.home, "ann", cluster.config()) == []
 
@@ -143,7 +139,9 @@ async def test_a_sidecar_ships_for_its_own_agents_only(cluster, console, tmp_pat
     for name in ("stranger", "writer"):
         post(home, Sender(Role.AGENT, name), codec.encode(FindingRaised(title=name)))
     sidecar = asyncio.create_task(run_sidecar(home, cluster.config("web-1"), [leftovers.ship_leftovers]))
-    await soon_async(lambda: "permissions violation" in caplog.text and len(OutboxFolder(home).names()) == 1)
+    await eventually_async(
+        lambda: "permissions violation" in caplog.text and len(OutboxFolder(home).names()) == 1
+    )
     sidecar.cancel()
     await asyncio.wait([sidecar])
     assert titles(await read_log(console, "writer")) == ["writer"]
@@ -164,6 +162,6 @@ def test_killing_the_leader_loses_and_doubles_nothing(cluster, tmp_path):
                 cluster.kill(leader)
             elif number < 20:
                 client.flush(10)
-        soon(lambda: client.flush(10), within=90)
+        eventually(lambda: client.flush(10), seconds=90)
     cluster.leader()
     assert titles(log_of(cluster.home, "steady", cluster.config())) == [str(number) for number in range(40)]

@@ -14,8 +14,9 @@ from ops_bus.client.link import BusDown
 from ops_bus.config.schema import config_from, policy_of
 from ops_bus.home import Home
 from ops_bus.server.local import checked_program
-from tests.support.bus import linked, soon
+from tests.support.bus import linked
 from tests.support.cluster import free_port, make_certificate
+from tests.support.processes import eventually
 
 TOKEN = 'authorization { token: "s3cret" }'
 USER = 'authorization { user: ann, password: "s3cret/@" }'
@@ -33,7 +34,7 @@ def serve(tmp_path):
         (tmp_path / "nats.conf").write_text(f'listen: "127.0.0.1:{port}"\n{settings}')
         log = tmp_path / "nats.log"
         started.append(subprocess.Popen([checked_program(), "-c", "nats.conf", "-l", log], cwd=tmp_path))
-        soon(lambda: log.exists() and "Server is ready" in log.read_text())
+        eventually(lambda: log.exists() and "Server is ready" in log.read_text())
         return f"127.0.0.1:{port}"
 
     yield start

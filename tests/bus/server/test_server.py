@@ -14,7 +14,8 @@ from ops_bus.config.schema import config_from
 from ops_bus.server import install
 from ops_bus.server.local import LocalServer, ServerError
 from ops_bus.subjects import STREAM
-from tests.support.bus import DEFAULTS, SERVICE, linked, soon, soon_async
+from tests.support.bus import DEFAULTS, SERVICE, linked
+from tests.support.processes import eventually, eventually_async
 
 
 @pytest.fixture
@@ -52,14 +53,14 @@ def test_starters_that_race_share_one_server(home, server):
         (pid,) = set(threads.map(start, range(4)))
     server.stop()
     assert server.pid is None
-    soon(lambda: not psutil.pid_exists(pid))
+    eventually(lambda: not psutil.pid_exists(pid))
 
 
 def test_the_port_and_token_outlast_a_kill(server):
     server.start()
     endpoint = server.endpoint()
     os.kill(server.pid, signal.SIGKILL)
-    soon(lambda: server.pid is None)
+    eventually(lambda: server.pid is None)
     server.start()
     assert server.endpoint() == endpoint
 
@@ -102,7 +103,7 @@ async def test_a_link_comes_back_after_a_restart(home, server):
 
     link = await open_link(home, DEFAULTS, SERVICE, on_reconnect=note)
     await asyncio.to_thread(server.stop)
-    await soon_async(lambda: link.is_reconnecting)
+    await eventually_async(lambda: link.is_reconnecting)
     await asyncio.sleep(1)  # Several attempts fail meanwhile.
     await asyncio.to_thread(server.start)
     await asyncio.wait_for(back.wait(), 30)

@@ -20,14 +20,10 @@ from ops_console.rules.notify.rows import Parcel
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.tasks.rows import Task
 from ops_console.rules.watch.nights import Night
-from tests.support.fires import cli, cli_json, stored_labels, writer_to
-from tests.support.timeline import Timeline
+from tests.support.commands import cli, cli_json
+from tests.support.history import stored_labels
+from tests.support.timeline import Timeline, writer_to
 from tests.support.turns import measure_turn
-
-
-@pytest.fixture
-def timeline(home):
-    return Timeline(path=home.database)
 
 
 @pytest.fixture

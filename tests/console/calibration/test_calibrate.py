@@ -1,4 +1,3 @@
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -10,13 +9,7 @@ from ops_console.calibration.summary import calibration_of
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import by_hand
 from ops_console.store.pruning import prune
-from tests.support.fires import cli, cli_json
-from tests.support.timeline import Timeline
-
-
-@pytest.fixture
-def timeline(home):
-    return Timeline(path=home.database)
+from tests.support.commands import cli, cli_json
 
 
 def label(timeline, run, value):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from ops_agents.clis.registry import CLIS
 from ops_agents.clis.settings import hook_command
 from ops_console.cli.commands import attach, detach
-from tests.support.sessions import away_from_the_users_clis, command_in
+from tests.support.sessions import command_in
 
 THEIRS = {"type": "command", "command": "say 完了"}
 SETTINGS = {"model": "opus", "hooks": {"Stop": [{"hooks": [THEIRS]}], "Future": []}, "env": {"A": "1"}}
@@ -16,7 +16,7 @@ SETTINGS = {"model": "opus", "hooks": {"Stop": [{"hooks": [THEIRS]}], "Future": 
 
 @pytest.fixture(autouse=True)
 def user(tmp_path, monkeypatch):
-    away_from_the_users_clis(monkeypatch, tmp_path / "user")
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
     return tmp_path / "user"
 
 

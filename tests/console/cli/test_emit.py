@@ -2,11 +2,9 @@
 
 import json
 import re
-from pathlib import Path
 
 import jsonschema
 import pytest
-from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,15 +13,17 @@ from ops_bus.events import codec
 from ops_bus.outbox.folder import FileName, OutboxFolder
 from ops_bus.outbox.frames import unframe
 from ops_console import publishing
-from ops_console.cli import main
-from tests.support.bus import local_bus, log_of, soon
+from tests.support.bus import local_bus, log_of
+from tests.support.commands import cli
+from tests.support.paths import DOCS
+from tests.support.processes import eventually
 
-PAGE = (Path(__file__).parents[3] / "docs/events.md").read_text()
+PAGE = (DOCS / "events.md").read_text()
 EXAMPLE = re.search(r"```jsonl\n(.*?)```", PAGE, re.DOTALL)[1]
 
 
 def emit(lines, *options, **environment):
-    return CliRunner().invoke(main, ["emit", *options], input=lines, env=environment)
+    return cli("emit", *options, status=None, stdin=lines, env=environment)
 
 
 def finding(title, **fields):
@@ -117,7 +117,7 @@ def test_a_long_turn_is_measured_and_cut_rather_than_refused(home):
 def test_a_lone_heartbeat_reaches_the_bus_without_the_outbox(home):
     with local_bus(home):
         emit('{"type": "heartbeat", "run": "r", "agent": "scout"}')
-        (stored,) = soon(lambda: log_of(home))
+        (stored,) = eventually(lambda: log_of(home))
     assert (stored.sender.name, stored.source, stored.event.run) == ("scout", "", "r")
 
 

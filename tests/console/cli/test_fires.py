@@ -3,14 +3,8 @@ from datetime import UTC, datetime
 import pytest
 
 from ops_console.rules.labels import Fire, Label, by_hand
-from tests.support.fires import cli, cli_json, fire_log, fscars_line, specialized, stored_labels
-from tests.support.history import import_into
-from tests.support.timeline import Timeline
-
-
-@pytest.fixture
-def timeline(home):
-    return Timeline(path=home.database)
+from tests.support.commands import cli, cli_json
+from tests.support.history import fire_log, fscars_line, import_into, specialized, stored_labels
 
 
 @pytest.fixture

@@ -3,18 +3,13 @@
 import json
 
 import pytest
-from click.testing import CliRunner
 
 import ops_agents.testing
 from ops_bus.outbox.folder import OutboxFolder
-from ops_console.cli import main
+from tests.support.commands import cli
 
 SECRET = "ghp_" + "a1B2" * 9
 CHALLENGE = "c-aaaaaaaaaa"
-
-
-def cli(*args):
-    return CliRunner().invoke(main, args, catch_exceptions=False)
 
 
 @pytest.mark.parametrize(
@@ -27,14 +22,14 @@ def cli(*args):
     ],
 )
 def test_a_secret_in_an_agents_words_never_reaches_the_outbox(home, args):
-    assert cli(*args, "--agent", "scout").exit_code == 0
+    assert cli(*args, "--agent", "scout", status=None).exit_code == 0
     written = b"".join(path.read_bytes() for path in OutboxFolder(home).path.iterdir() if path.is_file())
     assert written
     assert SECRET.encode() not in written
 
 
 def test_a_key_names_the_same_finding_from_the_command_line_and_from_a_leg(home):
-    added = cli("findings", "add", "Leak", "--key", SECRET, "--agent", "scout", "--json")
+    added = cli("findings", "add", "Leak", "--key", SECRET, "--agent", "scout", "--json", status=None)
     with ops_agents.testing.watch(), ops_agents.leg("scout") as leg:
         assert leg.finding("Leak", key=SECRET) == json.loads(added.stdout)["id"]
 
@@ -49,7 +44,7 @@ def test_a_key_names_the_same_finding_from_the_command_line_and_from_a_leg(home)
     ],
 )
 def test_a_bad_argument_is_named(home, args, cause):
-    result = cli(*args)
+    result = cli(*args, status=None)
     assert result.exit_code == 2
     assert cause in result.stderr
 
@@ -58,6 +53,6 @@ def test_a_bad_argument_is_named(home, args, cause):
 def test_a_home_that_cannot_be_made_is_named(tmp_path, monkeypatch, args):
     (tmp_path / "file").touch()
     monkeypatch.setenv("OPS_CONSOLE_HOME", str(tmp_path / "file/home"))
-    result = cli(*args)
+    result = cli(*args, status=None)
     assert result.exit_code == 1
     assert str(tmp_path / "file") in result.stderr

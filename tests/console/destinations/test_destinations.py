@@ -22,8 +22,8 @@ from ops_console.destinations.programs import file_by_command, notify
 from ops_console.destinations.web import post_finding
 from ops_console.rules.notify.rows import Parcel
 from tests.support.github import GitHub
+from tests.support.processes import eventually
 from tests.support.timeline import Timeline
-from tests.support.watch import eventually
 from tests.support.web import Inbox
 
 

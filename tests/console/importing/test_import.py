@@ -2,15 +2,14 @@ import gzip
 import json
 
 import pytest
-from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ops_console.cli import main
 from ops_console.importing import recording
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.rows import Run
+from tests.support.commands import cli
 from tests.support.history import import_into
 from tests.support.timeline import Timeline
 
@@ -127,7 +126,7 @@ def test_no_damage_crashes_the_import_or_loses_the_run_before_it(tmp_path, place
 
 
 def test_with_no_service_the_import_says_that_it_is_queued(saved):
-    result = CliRunner().invoke(main, ["import", "--json", str(saved(CLEAN + b"{torn"))])
+    result = cli("import", "--json", str(saved(CLEAN + b"{torn")), status=None)
     summary = json.loads(result.stdout)
     assert (result.exit_code, summary["applied"], summary["turns"], summary["skipped"]) == (0, False, 4, 1)
     assert "Queued" in result.stderr
@@ -138,6 +137,6 @@ def test_with_no_service_the_import_says_that_it_is_queued(saved):
     ("content", "cause"), [(b"", "empty"), (b"id,turns\n", "JSON"), (b'{"a": 1}\n', "not of a known format")]
 )
 def test_a_file_of_no_known_format_is_bad_input(saved, content, cause):
-    result = CliRunner().invoke(main, ["import", str(saved(content))])
+    result = cli("import", str(saved(content)), status=None)
     assert result.exit_code == 2
     assert cause in result.stderr

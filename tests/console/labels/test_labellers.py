@@ -15,15 +15,10 @@ from ops_console.labels.labellers.transcript import files_read, is_same_file
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Label, by_hand
-from tests.support.fires import stored_labels, writer_to
-from tests.support.timeline import EVENING, Timeline
+from tests.support.history import stored_labels
+from tests.support.timeline import EVENING, writer_to
 from tests.support.transcripts import ClaudeFile, tool_use
 from tests.support.turns import measure_turn
-
-
-@pytest.fixture
-def timeline(home):
-    return Timeline(path=home.database)
 
 
 @pytest.fixture

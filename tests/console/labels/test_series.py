@@ -7,7 +7,7 @@ from ops_bus.events.history import RunImported
 from ops_bus.events.labels import HookFired, LabelGiven
 from ops_bus.events.runs import Heartbeat, LegEnded
 from ops_console.rules.labels import Label, by_hand
-from tests.support.fires import cli, cli_json
+from tests.support.commands import cli, cli_json
 from tests.support.timeline import Timeline
 
 IDS = map(str, count())

@@ -1,14 +1,12 @@
 import json
 from datetime import UTC, datetime
 
-from click.testing import CliRunner
-
 from ops_bus.events.tasks import PatternDismissed, PatternFound, TaskAdded
-from ops_console.cli import main
 from ops_console.queries.patterns import WINDOW, patterns_before
 from ops_console.rules.tasks.rows import Task
 from ops_console.task_lists.comparing import changes_in
 from ops_console.task_lists.files import ListFile
+from tests.support.commands import cli
 from tests.support.task_queue import Queue
 
 
@@ -80,9 +78,7 @@ def test_the_leading_patterns_of_a_real_agents_week(shared_data, home):
     queue = Queue(path=home.database, start=datetime(2026, 9, 1, tzinfo=UTC).timestamp())
     queue.operator(*changes_in("agent", ListFile(shared_data / "tasks.csv"), [], everything=True))
     queue.commit()
-    rows = json.loads(
-        CliRunner().invoke(main, ["tasks", "patterns", "--as-of", "2026-08-20", "--json"]).stdout
-    )
+    rows = json.loads(cli("tasks", "patterns", "--as-of", "2026-08-20", "--json", status=None).stdout)
     assert [(row["count"], row["pattern"]) for row in rows[:2]] == [
         (164, "Sync x402 honored entries from Worker"),
         (82, "housekeeping: … issue(s) detected"),

@@ -15,7 +15,7 @@ from ops_console.replay.running import check_policy, try_config
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import by_hand
 from ops_console.store.pruning import prune
-from tests.support.fires import cli, cli_json
+from tests.support.commands import cli, cli_json
 from tests.support.history import import_into
 from tests.support.timeline import Timeline
 from tests.support.turns import measure_turn

@@ -3,7 +3,6 @@ import time
 from datetime import date
 
 import pytest
-from click.testing import CliRunner
 from markdown_it import MarkdownIt
 
 from ops_bus.events.findings import FindingDecided, FindingRaised
@@ -14,14 +13,13 @@ from ops_bus.events.watch import IncidentAcknowledged
 from ops_bus.formatting import LOCAL, format_iso
 from ops_bus.ids import finding_id
 from ops_bus.subjects import Role, Sender
-from ops_console.cli import main
 from ops_console.queries.nights import span_just_ended, span_on, span_tonight
 from ops_console.report.building import build_report
 from ops_console.report.formats import as_markdown, as_text
 from ops_console.report.wording import summary_of
 from ops_console.rules.watch.service import WatchState
-from tests.support.nights import SLOW, incidents, run_once
-from tests.support.timeline import EVENING, Timeline
+from tests.support.commands import cli
+from tests.support.timeline import EVENING, SLOW, Timeline, incidents, run_once
 
 MORNING = EVENING - 13 * 3600  # The night of 24 December begins.
 
@@ -32,10 +30,6 @@ def report_of(timeline, span=span_just_ended):
 
 def blind(report, kind):
     return [spot.text for spot in report.blind_spots if spot.kind == kind]
-
-
-def cli(*args):
-    return CliRunner().invoke(main, ["report", *args], catch_exceptions=False)
 
 
 def use(timeline, run, cost):
@@ -205,7 +199,7 @@ def test_the_exit_status_is_1_while_something_needs_the_operator(home):
     timeline = Timeline(path=home.database, start=time.time())
     run_once(timeline, "scout", "r1", outcome="failed")
     (incident,) = incidents(timeline, "failed")
-    result = cli("--json")
+    result = cli("report", "--json", status=None)
     assert result.exit_code == 1
     report = json.loads(result.stdout)
     assert [(need["id"], need["at"]) for need in report["needs_you"]] == [
@@ -214,16 +208,16 @@ def test_the_exit_status_is_1_while_something_needs_the_operator(home):
     assert report["first_watched_at"] == format_iso(timeline.get(WatchState, "watch").at, LOCAL)
     timeline.operator(IncidentAcknowledged(incident=incident.id))
     timeline.commit()
-    assert cli("--markdown").exit_code == 0
+    assert cli("report", "--markdown", status=None).exit_code == 0
 
 
 def test_an_empty_home_reports_that_nothing_was_watched():
-    result = cli()
+    result = cli("report", status=None)
     assert result.exit_code == 0
     assert "nobody was watching, 0 filed" in result.stdout and "the watch has never run" in result.stdout
 
 
 @pytest.mark.parametrize(("night", "cause"), [("soon", "neither a date"), ("2999-01-01", "has not begun")])
 def test_a_night_that_cannot_be_reported_is_bad_input(night, cause):
-    result = cli("--night", night)
+    result = cli("report", "--night", night, status=None)
     assert result.exit_code == 2 and cause in result.stderr

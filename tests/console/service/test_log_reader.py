@@ -1,22 +1,14 @@
 import asyncio
 
-import pytest
-
 from ops_bus.subjects import STREAM, Role, Sender
 from ops_console.service.log_reader import LogReader
 from ops_console.store.transaction import StreamMark
-from tests.support.bus import linked, local_bus
+from tests.support.bus import linked
 
 SUBJECT = Sender(Role.AGENT, "scout").log_subject
 
 
-@pytest.fixture
-def bus(home):
-    with local_bus(home):
-        yield
-
-
-async def test_messages_that_have_arrived_and_are_not_taken_are_backlog(home, bus):
+async def test_messages_that_have_arrived_and_are_not_taken_are_backlog(home, server):
     async with linked(home) as link:
         await (reader := LogReader(link, StreamMark(), on_break=None)).open()
         await reader.pull()

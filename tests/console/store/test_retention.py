@@ -12,7 +12,7 @@ from ops_console.rules.labels import by_hand
 from ops_console.store.pruning import is_due, prune
 from ops_console.store.pulses import whole_log
 from ops_console.store.record import Record
-from tests.support.timeline import Timeline
+from tests.support.timeline import Timeline, incidents
 from tests.support.turns import measure_turn
 
 KEEP = parse_config('[record]\nkeep_heartbeats = "10m"\nkeep_text = "10m"').record
@@ -47,7 +47,7 @@ def losses(record, lost_after):
     world = World(BOOK, scratch, scratch.clock(), parse_config(f"[legs]\nlost_after = {lost_after}"))
     scratch.commit(world, [fold_entry(world, each) for each in whole_log(record)])
     assert world.position == record.clock().position
-    return [(each.run, each.occurrences) for each in scratch.rows(Incident) if each.kind == "lost"]
+    return [(each.run, each.occurrences) for each in incidents(scratch, "lost")]
 
 
 def test_pruning_keeps_every_row_and_the_gaps_that_a_replay_needs(night, home):

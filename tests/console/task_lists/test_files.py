@@ -13,6 +13,7 @@ from ops_console.task_lists.files import ListFile
 from ops_console.task_lists.sheet import BadList
 from ops_console.task_lists.values import text_of
 from tests.support.task_queue import Queue
+from tests.support.timeline import incidents
 
 AUGUST_3, AUGUST_14 = 1785715200, 1786665600
 CLEAN = {
@@ -204,7 +205,7 @@ def test_a_task_follows_its_list_as_it_closes_reopens_and_goes():
     assert states == ["open", "done", "open", "blocked", "open"]
     assert listed(queue, "a").state == "dropped"
     assert listed(queue, "a", state="open").state == "open"
-    assert not queue.incidents("task_blocked")
+    assert not incidents(queue, "task_blocked")
 
 
 def test_a_lists_word_does_not_close_a_task_that_has_a_check():

@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.busy_night import CONFIG, BusyNight
-from tests.support.console import TimelinePen, console_over
+from tests.support.console import TimelinePublisher, console_over
 from tests.support.timeline import Timeline
 
 
@@ -20,7 +20,7 @@ def night(played_once, home, monkeypatch):
         played_once.record.connection.backup(copy)
     timeline = Timeline(CONFIG, start=played_once.now, path=home.database)
     monkeypatch.setattr(
-        "ops_console.publishing.Publisher", lambda home, sender: TimelinePen(timeline, sender)
+        "ops_console.publishing.Publisher", lambda home, sender: TimelinePublisher(timeline, sender)
     )
     return timeline
 

@@ -1,7 +1,7 @@
 import threading
 
 from ops_console.tui.reading.cache import PageCache
-from tests.support.watch import eventually
+from tests.support.processes import eventually
 
 
 def test_a_page_goes_on_with_the_last_value_while_a_slow_summary_is_renewed():

@@ -1,6 +1,5 @@
 import json
 import random
-from pathlib import Path
 
 from ops_bus.events.runs import LegEnded
 from ops_console.rules.findings.rows import Finding
@@ -9,6 +8,7 @@ from ops_console.tui.commands.registry import COMMANDS, KEYS
 from ops_console.tui.layout.panel import WINDOW
 from tests.support.busy_night import finding
 from tests.support.console import SMALL, console_on
+from tests.support.paths import DOCS
 
 
 async def test_a_filter_narrows_as_it_is_typed_and_escape_undoes_one_thing_at_a_time(open_console):
@@ -175,5 +175,5 @@ async def test_a_damaged_record_is_named_in_the_banner(home):
 
 
 def test_the_manual_has_every_key():
-    manual = (Path(__file__).parents[3] / "docs" / "console.md").read_text()
+    manual = (DOCS / "console.md").read_text()
     assert not {key for command in COMMANDS for key in command.shown_keys if f"`{key}`" not in manual}

@@ -9,8 +9,9 @@ from ops_bus.subjects import Role, Sender
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.runs.rows import Run
 from tests.support.console import SMALL, console_on
+from tests.support.processes import eventually
 from tests.support.terminal import on_terminal
-from tests.support.watch import COMMAND, Watch, eventually
+from tests.support.watch import COMMAND, Watch
 
 CONFIG = '[legs]\nheartbeat = "15s"\n'
 

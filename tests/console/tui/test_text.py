@@ -15,7 +15,7 @@ from ops_bus.events.turns import ToolCall, Turn
 from ops_console.rules.findings.rows import Finding
 from ops_console.tui.drawing.lines import Fragment, fit, plain, wrapped
 from tests.support.busy_night import CONFIG
-from tests.support.console import LARGE, SMALL, TimelinePen, console_over
+from tests.support.console import LARGE, SMALL, TimelinePublisher, console_over
 from tests.support.timeline import Timeline
 
 MARKUP = "[/bold][@click=app.quit]"
@@ -53,7 +53,7 @@ def fill_every_field(timeline):
 async def test_whatever_a_field_holds_is_shown_as_text(home, size, monkeypatch):
     timeline = Timeline(CONFIG, path=home.database)
     monkeypatch.setattr(
-        "ops_console.publishing.Publisher", lambda home, sender: TimelinePen(timeline, sender)
+        "ops_console.publishing.Publisher", lambda home, sender: TimelinePublisher(timeline, sender)
     )
     fill_every_field(timeline)
 

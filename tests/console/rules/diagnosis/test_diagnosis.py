@@ -3,9 +3,8 @@ import pytest
 from ops_bus.events.runs import HandedOff, Heartbeat, LegEnded, StopOrdered
 from ops_bus.events.watch import IncidentAcknowledged
 from ops_console.queries.needs import needs_you
-from tests.support.deaths import MODELS, share_diagnosed
-from tests.support.nights import incidents, live, notices
-from tests.support.timeline import Timeline
+from tests.support.endings import MODELS, share_diagnosed
+from tests.support.timeline import Timeline, incidents, live, notices
 
 
 def die(timeline, run, *, leg=2, turns=12, age=300, agent="site-check", outcome="failed"):

@@ -13,7 +13,7 @@ from ops_console.rules.loops.scoring import RecentActivity
 from ops_console.rules.loops.verdicts import LoopScores
 from ops_console.rules.runs.nudges import Nudge
 from tests.support.history import labelled_scores
-from tests.support.prose import JAPANESE, prose
+from tests.support.replies import JAPANESE, prose
 from tests.support.timeline import Timeline
 from tests.support.turns import measure_call, measure_turn
 

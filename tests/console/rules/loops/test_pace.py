@@ -13,7 +13,7 @@ from ops_console.rules.loops.calls import PastCall
 from ops_console.rules.loops.verdicts import report_loop
 from ops_console.rules.runs.rows import Run
 from tests.support.history import import_into
-from tests.support.timeline import Timeline
+from tests.support.timeline import Timeline, incidents
 from tests.support.turns import measure_call, measure_turn
 
 COMPACTION = "compaction"
@@ -86,7 +86,7 @@ def detectors(request):
     def play(steps, pace):
         timeline = Timeline('[legs]\nlost_after = "24h"\nheartbeat = "1h"')
         request.param(timeline, steps, pace)
-        return [each.evidence["detector"] for each in timeline.rows(Incident) if each.kind == "loop"]
+        return [each.evidence["detector"] for each in incidents(timeline, "loop")]
 
     return play
 
@@ -233,6 +233,6 @@ def test_a_programs_own_guard_makes_one_incident_whether_or_not_a_detector_fired
     wrapped(timeline, one_by_one(TESTS) * calls, 1)
     timeline.agent("scout", LegEnded(run="r", outcome="failed"))
     report_loop(timeline.world, timeline.get(Run, "r"), "its guard ended it")
-    (incident,) = [each for each in timeline.rows(Incident) if each.kind == "loop"]
+    (incident,) = incidents(timeline, "loop")
     assert (incident.occurrences, incident.reason == "its guard ended it") == (1, not letters)
     assert len(timeline.rows(InboxMessage)) == letters

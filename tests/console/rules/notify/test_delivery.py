@@ -13,8 +13,7 @@ from ops_bus.ids import finding_id
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.notify.delivery import is_due
 from ops_console.rules.notify.rows import Delivery, Destination, Parcel
-from tests.support.nights import SLOW, incidents, run_once
-from tests.support.timeline import Timeline
+from tests.support.timeline import SLOW, Timeline, incidents, run_once
 
 
 def route(timeline, *destinations):

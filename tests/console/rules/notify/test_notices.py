@@ -19,8 +19,7 @@ from ops_console.rules.notify.alerts import follow_incident
 from ops_console.rules.notify.rows import Parcel
 from ops_console.rules.notify.wording import tally
 from ops_console.rules.watch.nights import night_of
-from tests.support.nights import SLOW, incidents, live, notices, run_once
-from tests.support.timeline import EVENING, Timeline
+from tests.support.timeline import EVENING, SLOW, Timeline, incidents, live, notices, run_once
 
 HOUR = 3600
 

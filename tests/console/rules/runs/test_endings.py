@@ -12,7 +12,7 @@ from ops_bus.incident_kinds import BAD_ENDINGS
 from ops_console.rules.inbox import inbox_of
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.rows import Leg, Run
-from tests.support.evidence import EVIDENCE
+from tests.support.endings import EVIDENCE
 from tests.support.timeline import Timeline
 
 

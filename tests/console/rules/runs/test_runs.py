@@ -29,7 +29,7 @@ def state(night, run="r"):
     return night.get(Run, run).state
 
 
-def incidents(night):
+def incident_states(night):
     return [(incident.kind, incident.state) for incident in night.rows(Incident)]
 
 
@@ -42,7 +42,7 @@ def test_a_silent_leg_is_lost_at_its_deadline_and_not_before(night):
     assert state(night) == "running"
     night.wait(0.2)
     assert state(night) == "lost"
-    assert incidents(night) == [("lost", "open")]
+    assert incident_states(night) == [("lost", "open")]
 
 
 def test_a_loss_is_dated_at_its_deadline(night):
@@ -55,7 +55,7 @@ def test_a_heartbeat_reverses_lost_and_the_history_keeps_both(night):
     night.wait("2m")
     beating(night)()
     assert [note.became for note in night.rows(Note, parent="r")] == ["running", "lost", "running"]
-    assert incidents(night) == [("lost", "cleared")]
+    assert incident_states(night) == [("lost", "cleared")]
 
 
 def test_a_late_turn_counts_and_does_not_revive_a_lost_leg(night):
@@ -102,13 +102,13 @@ def test_a_slow_successor_is_no_incident(night):
     night.wait(84)
     assert state(night) == "handing_off"
     night.wait("5m", beating(night, leg=2))
-    assert (state(night), night.get(Run, "r").legs, incidents(night)) == ("running", 2, [])
+    assert (state(night), night.get(Run, "r").legs, incident_states(night)) == ("running", 2, [])
 
 
 def test_a_successor_that_never_starts_is_one_dropped_handoff_naming_leg_and_turn(night):
     night.agent("scout", *[TurnTaken(run="r", turn=Turn(kind="tools"))] * 12, HandedOff(run="r"))
     night.wait("1h")
-    assert incidents(night) == [("handoff_dropped", "open")]
+    assert incident_states(night) == [("handoff_dropped", "open")]
     assert "leg 1 handed off after turn 12" in night.get(Run, "r").reason
 
 
@@ -117,14 +117,14 @@ def test_a_very_late_successor_reverses_a_dropped_handoff(night):
     night.wait("5m")
     beating(night, leg=2)()
     assert (state(night), night.get(Leg, "r/1").state) == ("running", "handed_off")
-    assert incidents(night) == [("handoff_dropped", "cleared")]
+    assert incident_states(night) == [("handoff_dropped", "cleared")]
 
 
 @pytest.mark.parametrize("late", [HandedOff(run="r"), LegEnded(run="r", outcome="stopped")])
 def test_the_late_end_of_leg_one_leaves_leg_two_alone(night, late):
     night.agent("scout", LegStarted(run="r", leg=2), late)
     night.wait("5m", beating(night, leg=2))
-    assert (state(night), incidents(night)) == ("running", [])
+    assert (state(night), incident_states(night)) == ("running", [])
 
 
 def test_concurrent_runs_of_one_agent_have_their_own_deadlines(night):
@@ -141,15 +141,15 @@ def test_a_tool_that_blocks_ten_minutes_is_alive_and_one_that_never_returns_make
     night.wait("10m", beating(night))
     night.agent("scout", ToolUsed(run="r", call=ToolCall(name="build")))
     night.wait("14m", beating(night))
-    assert incidents(night) == []
+    assert incident_states(night) == []
     night.wait("1h", beating(night))
-    assert (state(night), incidents(night)) == ("running", [("no_progress", "open")])
+    assert (state(night), incident_states(night)) == ("running", [("no_progress", "open")])
 
 
 def test_an_idle_session_is_no_incident(night):
     night.agent("scout", StatusChanged(run="r", status="idle"))
     night.wait("1h", beating(night))
-    assert (state(night), incidents(night)) == ("idle", [])
+    assert (state(night), incident_states(night)) == ("idle", [])
 
 
 def test_a_permission_prompt_that_sits_is_one_incident_with_the_request(night):
@@ -163,9 +163,9 @@ def test_a_permission_prompt_that_sits_is_one_incident_with_the_request(night):
 def test_a_rate_limit_is_raised_again_if_the_leg_is_still_idle_after_the_reset(night):
     night.agent("scout", StatusChanged(run="r", status="rate_limited", until=EVENING + 3600))
     night.wait("1h", beating(night))
-    assert incidents(night) == [("rate_limited", "open")]
+    assert incident_states(night) == [("rate_limited", "open")]
     night.wait("20m", beating(night))
-    assert incidents(night) == [("rate_limited", "closed"), ("idle_after_reset", "open")]
+    assert incident_states(night) == [("rate_limited", "closed"), ("idle_after_reset", "open")]
 
 
 def test_after_the_host_sleeps_only_the_leg_that_never_resumes_is_lost(night):
@@ -182,7 +182,7 @@ def test_after_the_host_sleeps_only_the_leg_that_never_resumes_is_lost(night):
 def test_a_clock_that_steps_back_gives_no_alarm_and_no_negative_age(night):
     night.now -= 3600
     night.wait("10m", beating(night))
-    assert incidents(night) == []
+    assert incident_states(night) == []
     assert night.world.now >= night.get(Leg, "r/1").seen_at >= EVENING
 
 
@@ -193,6 +193,6 @@ def test_a_session_is_lost_if_its_sidecar_lives_and_unobserved_if_not(night):
     sidecar_alive()
     beating(night, sidecar="laptop")()
     night.wait("10m")
-    assert (state(night), incidents(night)) == ("unobserved", [("unobserved", "open")])
+    assert (state(night), incident_states(night)) == ("unobserved", [("unobserved", "open")])
     night.wait("2m", sidecar_alive)
-    assert (state(night), incidents(night)) == ("lost", [("unobserved", "cleared"), ("lost", "open")])
+    assert (state(night), incident_states(night)) == ("lost", [("unobserved", "cleared"), ("lost", "open")])

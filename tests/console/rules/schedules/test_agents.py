@@ -6,8 +6,7 @@ import pytest
 from ops_bus.config.file import BadConfig, parse_config
 from ops_console.rules.notify.delivery import after_quiet_hours
 from ops_console.rules.schedules.agents import MissedRun
-from tests.support.nights import SLOW, incidents, run_once
-from tests.support.timeline import EVENING, Timeline
+from tests.support.timeline import EVENING, SLOW, Timeline, incidents, run_once
 
 HOURLY = '[agents.a]\nevery = "1h"\ngrace = "5m"\n'
 

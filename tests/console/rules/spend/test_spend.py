@@ -16,7 +16,7 @@ from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.spend.rows import Spend
 from ops_console.store.record import Record
-from tests.support.timeline import Timeline
+from tests.support.timeline import Timeline, incidents
 
 MESSAGE = "msg_01XFDUDYJgAACzvnptvVoYEL"
 
@@ -30,7 +30,7 @@ def spend(timeline, usd, run="r", leg=1, **details):
 
 
 def warnings(timeline):
-    return [(each.state, each.reason) for each in timeline.rows(Incident) if each.kind == "spend"]
+    return [(each.state, each.reason) for each in incidents(timeline, "spend")]
 
 
 def told_to_wrap_up(timeline):

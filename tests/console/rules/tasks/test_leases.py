@@ -13,6 +13,7 @@ from ops_console.rules.inbox import inbox_of
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.tasks.rows import Attempt, Task
 from tests.support.task_queue import Queue
+from tests.support.timeline import incidents
 
 
 def spend(queue, attempt, usd):
@@ -103,11 +104,11 @@ def test_a_run_that_does_not_end_done_is_retried_and_then_goes_to_the_operator(e
             queue.end(attempt, ending)
         queue.wait("3m")
     assert (queue.task(task).state, queue.bid()) == ("blocked", None)
-    (incident,) = queue.incidents("task_blocked")
+    (incident,) = incidents(queue, "task_blocked")
     assert (ending or "lost") in incident.reason
     queue.decide(task, "retry")
     assert queue.bid().number == 4
-    assert queue.incidents("task_blocked")[0].state == "cleared"
+    assert incidents(queue, "task_blocked")[0].state == "cleared"
 
 
 def test_exit_status_0_does_not_complete_a_task_whose_silent_stop_is_reported_just_after():
@@ -196,7 +197,7 @@ def test_an_unfit_worker_is_one_incident_until_it_takes_a_task():
     queue.sidecar("one", *[WorkerUnfit(worker="fixer", error="no key")] * 2)
     queue.add()
     queue.bid()
-    assert [incident.state for incident in queue.incidents("worker_unfit")] == ["cleared"]
+    assert [incident.state for incident in incidents(queue, "worker_unfit")] == ["cleared"]
 
 
 MOVES = [

@@ -7,6 +7,7 @@ from ops_console.rules.findings.rows import Finding
 from ops_console.rules.tasks.adding import task_for
 from ops_console.rules.tasks.rows import Task, check_in
 from tests.support.task_queue import Queue
+from tests.support.timeline import incidents
 
 CHECKED = "The site is up (check:health)"
 SLOW = '[legs]\nheartbeat = "5m"\nlost_after = "10m"\n'
@@ -164,7 +165,7 @@ def test_a_check_that_nobody_runs_sends_its_task_to_the_operator():
     queue.work()
     queue.wait("15m")
     assert queue.task(task).state == "blocked"
-    assert "no sidecar ran check health" in queue.incidents("task_blocked")[0].reason
+    assert "no sidecar ran check health" in incidents(queue, "task_blocked")[0].reason
 
 
 def test_a_parent_is_not_worked_and_closes_with_its_last_subtask_which_resolves_its_finding():

@@ -1,8 +1,12 @@
-"""Deaths with no common cause, drawn in several ways, and how often they are diagnosed all the same."""
+"""Random endings: any evidence at all, and deaths with no common cause to measure false diagnoses by."""
 
 import math
 import random
+from typing import get_args
 
+from hypothesis import strategies as st
+
+from ops_bus.endings import Evidence, Sign, Witness
 from ops_console.rules.diagnosis.clusters import Death, cluster_of
 from ops_console.rules.diagnosis.deaths import REMEMBERED
 
@@ -46,3 +50,11 @@ def _is_diagnosed(figures):
         for n, (leg, turns, age) in enumerate(figures)
     ]
     return any(cluster_of(deaths[:count][-REMEMBERED:]) for count in range(1, len(deaths) + 1))
+
+
+EVIDENCE = st.builds(
+    Evidence,
+    witness=st.sampled_from(get_args(Witness)),
+    sign=st.sampled_from(get_args(Sign)),
+    reason=st.sampled_from(["One.", "Another."]),
+)

@@ -1,6 +1,6 @@
 """The event log as a producer sees it: `connect(agent).publish(event)`.
 
-Hooks import this package at every tool call, so it loads nothing until it is used.
+Importing this package loads nothing else, so that a program pays only for what it uses.
 """
 
 TYPE_CHECKING = False

@@ -52,6 +52,8 @@ class Evidence(Value):
 
 
 class Ending(NamedTuple):
+    """A leg's outcome, with the reason and the sign that decided it."""
+
     outcome: Outcome
     reason: str
     sign: Sign

@@ -8,6 +8,8 @@ HOME_VARIABLE = "OPS_CONSOLE_HOME"
 
 
 class Home(NamedTuple):
+    """An installation's data folder and config file."""
+
     folder: Path
     config: Path
 

@@ -1,4 +1,4 @@
-"""Ids derive from content, so a producer knows them without asking and a replay finds them again."""
+"""Ids, derived from content so that a producer knows them without asking and a replay finds them again."""
 
 from base64 import b32encode
 from hashlib import blake2b
@@ -10,12 +10,8 @@ def content_id(prefix: str, *parts: object) -> str:
     return f"{prefix}-{b32encode(digest)[:10].decode().lower()}"
 
 
-def finding_key(key: str, title: str) -> str:
-    return key or " ".join(title.casefold().split())
-
-
 def finding_id(scope: str, key: str, title: str) -> str:
-    return content_id("f", scope, finding_key(key, title))
+    return content_id("f", scope, key or " ".join(title.casefold().split()))
 
 
 def claim_id(scope: str, key: str, method: str) -> str:

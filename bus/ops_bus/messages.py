@@ -8,7 +8,7 @@ MessageKind = Literal["nudge", "stop", "wrap_up", "challenge", "answer", "review
 
 
 class Message(Value):
-    """Pending until the agent publishes `MessageReceived`, or until it expires.
+    """An item in an agent's inbox. It is pending until the agent sends `MessageReceived` or it expires.
 
     `stop` ends the run as `stopped`. `wrap_up` grants one last turn and ends it as `over_spend`.
     """
@@ -31,10 +31,14 @@ class Inbox(Value):
 
 
 class Question(Value):
+    """A request to the service. The rule that answers `topic` gets the `args`."""
+
     topic: str
     args: dict[str, Any] = {}
 
 
 class Answer(Value):
+    """The service's reply to a Question: a value, or why it was refused."""
+
     value: Any = None
     error: str = ""

@@ -1,4 +1,7 @@
-"""Who speaks, and where. A sender's identity is its subject, which the server's permissions can confine."""
+"""The NATS subjects, and the senders that they name.
+
+A sender's identity is its subject, which the server's permissions can confine.
+"""
 
 import re
 from enum import StrEnum
@@ -13,6 +16,8 @@ NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 class Role(StrEnum):
+    """The kind of a sender, which decides the events that it may send."""
+
     AGENT = "agent"
     OPERATOR = "operator"
     SERVICE = "service"
@@ -20,6 +25,8 @@ class Role(StrEnum):
 
 
 class Sender(NamedTuple):
+    """Who publishes an event or asks a question."""
+
     role: Role
     name: str
 

@@ -1,4 +1,4 @@
-"""The watch never harms the agent: trouble is said once, and the work goes on."""
+"""Warnings that are given once, for trouble with the watch that must not stop an agent."""
 
 _said: set[str] = set()
 

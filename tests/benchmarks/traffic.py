@@ -64,9 +64,9 @@ class Traffic:
             outboxes[subject].append(frame(self._places[subject], codec.encode(event)))
             self._places[subject] += 1
         return [
-            (subject, codec.encode_batch(parcel.bodies, parcel.source, parcel.first))
+            (subject, codec.encode_batch(shipment.bodies, shipment.source, shipment.first))
             for subject, frames in outboxes.items()
-            for parcel in shipments(self._name, b"".join(frames))
+            for shipment in shipments(self._name, b"".join(frames))
         ]
 
     def _next(self):

@@ -77,6 +77,6 @@ class _Leftovers:
     async def _ship(self, link: Link, name: FileName) -> None:
         with self._folder.claim(name) as frames:
             if frames is not None:
-                for parcel in shipments(name.source, frames):
-                    await stream.store(link, name.sender, parcel)
+                for shipment in shipments(name.source, frames):
+                    await stream.store(link, name.sender, shipment)
                 self._folder.retire(name)

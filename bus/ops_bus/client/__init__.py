@@ -1,1 +1,5 @@
-"""The way to the bus: connecting, shipping outboxes, asking questions and receiving mail."""
+"""Talking to the bus.
+
+A `Client` runs a `Shipper` on a thread. The shipper opens a link to the `address`, stores its outboxes in the
+`stream`, and follows `inboxes`.
+"""

@@ -13,8 +13,6 @@ from ops_bus.config.schema import Config
 from ops_bus.home import Home
 from ops_bus.server.local import LocalServer
 
-_SIGN_IN = ("token", "user", "password", "creds")
-
 
 class _Server(NamedTuple):
     url: str
@@ -39,7 +37,7 @@ def sign_in(home: Home, config: Config) -> dict[str, Any]:
     if not is_shared(config):
         endpoint = LocalServer(home).endpoint()
         return {"token": endpoint and endpoint.token}
-    given: dict[str, Any] = _in_urls(config) | _in_file(config) | _in_environment()
+    given: dict[str, Any] = _in_urls(config) | _settings(config, "token", "user", "password", "creds")
     if creds := given.pop("creds", ""):
         given["user_credentials"] = _credentials(_file(home, "creds", creds))
     return {**given, "tls": _tls(home, config)}
@@ -55,12 +53,10 @@ def _servers(config: Config) -> list[_Server]:
     return servers
 
 
-def _in_environment() -> dict[str, str]:
-    return {name: value for name in _SIGN_IN if (value := os.environ.get(f"NATS_{name.upper()}"))}
-
-
-def _in_file(config: Config) -> dict[str, str]:
-    return {name: value for name in _SIGN_IN if (value := getattr(config.bus, name))}
+def _settings(config: Config, *names: str) -> dict[str, str]:
+    """Those of these [bus] settings that are given. The environment overrides the file."""
+    values = {name: os.environ.get(f"NATS_{name.upper()}") or getattr(config.bus, name) for name in names}
+    return {name: value for name, value in values.items() if value}
 
 
 def _in_urls(config: Config) -> dict[str, str]:
@@ -73,19 +69,14 @@ def _in_urls(config: Config) -> dict[str, str]:
 
 def _credentials(path: Path) -> RawCredentials:
     text = path.read_text(encoding="utf-8")
-    if (
-        "BEGIN NATS USER JWT" not in text or "BEGIN USER NKEY SEED" not in text
-    ):  # nats-py would spin for ever.
+    # Without both, nats-py would spin for ever.
+    if "BEGIN NATS USER JWT" not in text or "BEGIN USER NKEY SEED" not in text:
         raise ValueError(f"bus.creds: {path} does not hold a NATS user's JWT and seed")
     return RawCredentials(text)
 
 
 def _tls(home: Home, config: Config) -> ssl.SSLContext | None:
-    files = {
-        name: _file(home, name, path)
-        for name in ("ca", "cert", "key")
-        if (path := os.environ.get(f"NATS_{name.upper()}") or getattr(config.bus, name))
-    }
+    files = {name: _file(home, name, path) for name, path in _settings(config, "ca", "cert", "key").items()}
     if not files:
         return None
     context = ssl.create_default_context(cafile=files.get("ca"))

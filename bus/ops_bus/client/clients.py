@@ -6,21 +6,21 @@ import os
 import threading
 from typing import Any, Self
 
-from ops_bus.client.shipper import checked
+from ops_bus.client.shipper import Shipper, encode_checked
 from ops_bus.client.thread import ShipperThread
 from ops_bus.config.file import config_or_defaults
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
 from ops_bus.home import Home
 from ops_bus.messages import Message
-from ops_bus.outbox import Outbox, Receipt
+from ops_bus.outbox import Receipt, post
 from ops_bus.subjects import Role, Sender, checked_name
 
 CLOSE_WITHIN = 2.0
 
 
 class Client:
-    """Speaks as one sender. Safe to share between threads, and to go on using in a forked child."""
+    """Publishes and asks as one sender. Safe to share between threads, and to use in a forked child."""
 
     def __init__(self, sender: Sender, home: Home, config: Config | None = None) -> None:
         checked_name(sender.name)
@@ -30,52 +30,49 @@ class Client:
         self._is_closed = False
         self._thread: ShipperThread | None = None
         _open_clients.add(self)
-        self._running()
+        self._started_thread()
 
     @property
     def connected(self) -> bool:
-        return self._running().courier.link is not None
+        return self._shipper.link is not None
 
     @property
     def trouble(self) -> str:
         """Why the bus is not taking events, with the remedy; empty if it is."""
-        return self._running().courier.trouble
+        return self._shipper.trouble
 
     @property
     def at_risk(self) -> bool:
         """Whether some event found no place on disk, and is lost unless a flush succeeds."""
-        return any(outbox.at_risk for outbox in self._running().courier.outboxes.values())
+        return any(outbox.at_risk for outbox in self._shipper.outboxes.values())
 
     def publish(self, event: Event, *, agent: str | None = None) -> Receipt:
         """Write the event to the outbox. Raises BadEvent, and nothing for trouble with the bus or disk.
 
         With `agent` it is sent in that agent's name, if the bus's credentials allow.
         """
-        sender = self._speaker(agent)
+        sender = self._sender_for(agent)
         if not self._is_closed:
-            return self._running().courier.publish(sender, event)
-        outbox = Outbox(self.home, sender)  # A last word, as from an exit handler, is the sidecar's.
-        receipt = outbox.append(checked(sender, event))
-        outbox.close()
-        return receipt
+            return self._shipper.publish(sender, event)
+        return post(self.home, sender, encode_checked(sender, event))  # As from an exit handler.
 
     def beat(self, event: Event, *, agent: str | None = None) -> None:
         """Send a sign of life now, or not at all."""
-        self._running().courier.beat(self._speaker(agent), event)
+        self._shipper.beat(self._sender_for(agent), event)
 
     def inbox(self) -> tuple[Message, ...]:
         """The pending messages that the service last reported."""
-        return self._running().courier.inbox(self.sender.name) if self.sender.role is Role.AGENT else ()
+        return self._shipper.inbox(self.sender.name) if self.sender.role is Role.AGENT else ()
 
     def ask(self, topic: str, timeout: float = 2.0, **args: Any) -> Any | None:
         """A service's answer, or None if none came. Raises QuestionRefused."""
-        thread = self._running()
-        return thread.wait_for(thread.courier.ask(self.sender, topic, args, timeout), timeout)
+        thread = self._started_thread()
+        return thread.wait_for(thread.shipper.ask(self.sender, topic, args, timeout), timeout)
 
     def flush(self, timeout: float = CLOSE_WITHIN) -> bool:
         """Whether the bus has stored all that was published. With no bus to reach, False at once."""
-        thread = self._running()
-        return bool(thread.wait_for(thread.courier.flush(timeout), timeout))
+        thread = self._started_thread()
+        return bool(thread.wait_for(thread.shipper.flush(timeout), timeout))
 
     def close(self, timeout: float = CLOSE_WITHIN) -> None:
         """Flush for at most `timeout` seconds, and leave the rest to the sidecar."""
@@ -91,10 +88,15 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _speaker(self, agent: str | None) -> Sender:
+    def _sender_for(self, agent: str | None) -> Sender:
         return self.sender if agent is None else Sender(Role.AGENT, checked_name(agent))
 
-    def _running(self) -> ShipperThread:
+    @property
+    def _shipper(self) -> Shipper:
+        return self._started_thread().shipper
+
+    def _started_thread(self) -> ShipperThread:
+        """A forked child has no thread until it first needs one."""
         if self._thread is None:
             with self._starting:
                 self._thread = self._thread or ShipperThread(self.home, self.config, self.sender)
@@ -104,7 +106,7 @@ class Client:
         """The parent keeps its files, socket and thread; the child makes its own if it needs them."""
         if self._thread:
             _inherited.append(self._thread)
-            for outbox in self._thread.courier.outboxes.values():
+            for outbox in self._thread.shipper.outboxes.values():
                 outbox.abandon()
         self._thread, self._starting = None, threading.Lock()
 

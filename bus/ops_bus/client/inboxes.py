@@ -1,4 +1,4 @@
-"""What comes back over a link: answers to questions, and the inboxes of the agents that it serves."""
+"""What comes back from the service: answers to questions, and agents' inboxes."""
 
 import asyncio
 from contextlib import suppress
@@ -57,6 +57,7 @@ class Inboxes:
         self._followed.clear()
 
     async def follow(self, link: Link, agent: str) -> None:
+        """Subscribe to the agent's inbox, and ask once for what is already pending."""
         if agent in self._followed:
             return
         self._followed.add(agent)

@@ -89,7 +89,7 @@ def heed_cancellation() -> None:
 
 
 def explain(link: Link, error: Exception) -> str:
-    """Why a request failed."""
+    """Why a request over this link failed, in words for a person."""
     if isinstance(error, nats.errors.NoRespondersError):
         return "it has no stream yet, or is electing a leader; `ops-console up` creates the stream"
     if isinstance(error, TimeoutError) and link.last_error:  # A denied publish shows only as a timeout.

@@ -1,4 +1,4 @@
-"""Keeps one link to the bus, and carries the outboxes, heartbeats and questions of any senders over it."""
+"""The one task of a process that talks to the bus."""
 
 import asyncio
 import os
@@ -27,7 +27,10 @@ SWEEP_EVERY = 60.0  # Quiet outboxes are visited too, to set their old files asi
 
 
 class Shipper:
-    """`publish`, `beat` and `inbox` may be called from any thread; the rest belongs to `loop`."""
+    """Keeps one link to the bus, and sends any senders' outboxes, heartbeats and questions over it.
+
+    `publish`, `beat` and `inbox` may be called from any thread; the rest belongs to `loop`.
+    """
 
     def __init__(
         self,
@@ -40,21 +43,24 @@ class Shipper:
         self._home, self._config, self._sender = home, config, sender
         self._loop = loop
         self._on_trouble = on_trouble
-        self.trouble = ""  # Why the bus last failed us; empty once it works again.
+
+        self._link: Link | None = None
         self.connections = 0
+        self._failed_connects = 0
+        self.trouble = ""  # Why the bus last failed us; empty once it works again.
+        self._reported = asyncio.Event()  # Set, and replaced, at each success or failure.
+
         self.outboxes: dict[Sender, Outbox] = {}
         self._inboxes = inboxes.Inboxes()
-        self._link: Link | None = None
-        self._due: set[Sender] = set()
+        self._due: set[Sender] = set()  # Their outboxes may hold something new.
         self._shipping: set[Sender] = set()
         self._denied: set[Sender] = set()
         self._next_sweep = 0.0
+
+        self._wakeup = asyncio.Event()
+        self._is_wakeup_pending = False
+        self._tasks: set[asyncio.Task[None]] = set()  # These end with the link.
         self._beats: set[asyncio.Task[None]] = set()
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._is_woken = False
-        self._work = asyncio.Event()
-        self._news = asyncio.Event()
-        self._failed_connects = 0
 
     @property
     def link(self) -> Link | None:
@@ -66,7 +72,8 @@ class Shipper:
         return sender in self._denied
 
     def publish(self, sender: Sender, event: Event) -> Receipt:
-        body = checked(sender, event)
+        """Write the event to the sender's outbox, to be shipped soon. Raises BadEvent."""
+        body = encode_checked(sender, event)
         outbox = self.outboxes.get(sender) or self.outboxes.setdefault(sender, Outbox(self._home, sender))
         receipt = outbox.append(body)
         self._due.add(sender)
@@ -75,42 +82,44 @@ class Shipper:
 
     def beat(self, sender: Sender, event: Event) -> None:
         """Send now or never: a heartbeat that came late would look fresh."""
-        payload = codec.encode_batch([checked(sender, event)])
-        self._soon(lambda: self._spawn(self._send(sender.log_subject, payload), self._beats))
+        payload = codec.encode_batch([encode_checked(sender, event)])
+        self._call_in_loop(lambda: self._spawn(self._send(sender.log_subject, payload), self._beats))
 
     def inbox(self, agent: str) -> tuple[Message, ...]:
+        """The agent's pending messages. Empty at the first call, which starts following its inbox."""
         messages = self._inboxes.of(agent)
         if self._inboxes.unfollowed():
             self._wake()
         return messages
 
     async def ask(self, sender: Sender, topic: str, args: dict[str, Any], timeout: float) -> Any | None:
+        """A service's answer, or None if none came. Raises QuestionRefused."""
         with suppress(TimeoutError):
             async with asyncio.timeout(timeout):
-                if await self._until(lambda: self.link is not None) and (link := self.link):
+                if await self._wait_until(lambda: self.link is not None) and (link := self.link):
                     return await inboxes.ask(link, sender, topic, args, timeout)
         return None
 
     async def flush(self, timeout: float) -> bool:
         """Whether the bus has all that was published so far. With no bus to reach, it does not wait."""
-        goals = [(outbox, outbox.progress()[1]) for outbox in self.outboxes.copy().values()]
+        goals = [(outbox, outbox.appended_bytes) for outbox in self.outboxes.copy().values()]
         with suppress(TimeoutError):
             async with asyncio.timeout(timeout):
                 if self._beats:
                     await asyncio.wait(self._beats)
-                return await self._until(lambda: all(box.progress()[0] >= goal for box, goal in goals))
+                return await self._wait_until(lambda: all(box.shipped_bytes >= goal for box, goal in goals))
         return False
 
     async def run(self) -> None:
-        """Until cancelled. The link is opened afresh each time, as the local server may have moved."""
+        """Ship until cancelled. The link is opened afresh each time, as the local server may have moved."""
         try:
             while True:
                 await self._connect()
                 while self.link:
                     self._dispatch(self.link)
-                    await self._rest(LOOK_EVERY)
+                    await self._sleep(LOOK_EVERY)
                 await self._disconnect()
-                await self._rest(RETRY_AFTER)
+                await self._sleep(RETRY_AFTER)
         finally:
             await self._disconnect()
             for outbox in self.outboxes.copy().values():
@@ -121,10 +130,10 @@ class Shipper:
             self._link = await open_link(self._home, self._config, self._sender, reconnect=False)
             self.connections += 1
             self._next_sweep = 0
-            self._tell("")
+            self._report("")
         except BusDown as error:
             self._failed_connects += 1
-            self._tell(str(error))
+            self._report(str(error))
 
     async def _disconnect(self) -> None:
         link, self._link = self._link, None
@@ -137,14 +146,13 @@ class Shipper:
         self._inboxes.link_lost()
 
     def _dispatch(self, link: Link) -> None:
-        self._is_woken = False
+        self._is_wakeup_pending = False
         if self._loop.time() >= self._next_sweep:
             self._next_sweep = self._loop.time() + SWEEP_EVERY
             self._due.update(self.outboxes.copy())
         while self._due:
-            if (
-                sender := self._due.pop()
-            ) not in self._shipping:  # Each on its own, so that a refused sender delays no other.
+            sender = self._due.pop()
+            if sender not in self._shipping:  # A task each, so that a refused sender delays no other.
                 self._shipping.add(sender)
                 self._spawn(self._ship(link, self.outboxes[sender]), self._tasks)
         for agent in self._inboxes.unfollowed():
@@ -153,59 +161,61 @@ class Shipper:
     async def _ship(self, link: Link, outbox: Outbox) -> None:
         try:
             while unshipped := outbox.oldest_unshipped():
-                source, frames, mark = unshipped
-                for parcel in shipments(source, frames):
-                    await stream.store(link, outbox.sender, parcel)
-                outbox.confirm(mark)
+                source, frames, offset = unshipped
+                for shipment in shipments(source, frames):
+                    await stream.store(link, outbox.sender, shipment)
+                outbox.confirm(offset)
                 self._denied.discard(outbox.sender)
-                self._tell("")
+                self._report("")
         except OSError as error:
             if denies(error, outbox.sender.log_subject):
                 self._denied.add(outbox.sender)
-            self._tell(str(error))
+            self._report(str(error))
             await asyncio.sleep(RETRY_AFTER)
             self._due.add(outbox.sender)
-            self._work.set()
+            self._wakeup.set()
         self._shipping.discard(outbox.sender)
 
     async def _send(self, subject: str, payload: bytes) -> None:
         if self.link is None:  # The bus may be back, and the leg's deadline running: try it now.
-            await self._until(lambda: self.link is not None)
+            await self._wait_until(lambda: self.link is not None)
         if link := self.link:
             with suppress(*LINK_ERRORS):
                 await link.publish(subject, payload)
 
-    async def _until(self, condition: Callable[[], bool]) -> bool:
+    async def _wait_until(self, condition: Callable[[], bool]) -> bool:
         """Wait for the condition, and give up when an attempt to connect fails."""
         failed = self._failed_connects
-        self._work.set()
+        self._wakeup.set()
         while not condition():
             if self._failed_connects > failed:
                 return False
-            await self._news.wait()
+            await self._reported.wait()
         return True
 
-    def _tell(self, trouble: str) -> None:
+    def _report(self, trouble: str) -> None:
+        """Note how a connection or a shipment went, and let `_wait_until` look again."""
         if trouble and trouble != self.trouble:
             self._on_trouble(trouble)
         self.trouble = trouble
-        news, self._news = self._news, asyncio.Event()
-        news.set()
+        reported, self._reported = self._reported, asyncio.Event()
+        reported.set()
 
     def _wake(self) -> None:
-        if not self._is_woken:
-            self._is_woken = True
-            self._soon(lambda: self._loop.call_later(LINGER, self._work.set))
+        if not self._is_wakeup_pending:
+            self._is_wakeup_pending = True
+            self._call_in_loop(lambda: self._loop.call_later(LINGER, self._wakeup.set))
 
-    def _soon(self, action: Callable[[], object]) -> None:
+    def _call_in_loop(self, action: Callable[[], object]) -> None:
         with suppress(RuntimeError):  # The loop has closed; the sidecar will ship what is on disk.
             self._loop.call_soon_threadsafe(action)
 
-    async def _rest(self, seconds: float) -> None:
+    async def _sleep(self, seconds: float) -> None:
+        """Ends early at a wake-up."""
         heed_cancellation()
-        alarm = self._loop.call_later(seconds, self._work.set)
-        await self._work.wait()
-        self._work.clear()
+        alarm = self._loop.call_later(seconds, self._wakeup.set)
+        await self._wakeup.wait()
+        self._wakeup.clear()
         alarm.cancel()
 
     def _spawn(self, work: Coroutine[None, None, None], kept_in: set[asyncio.Task[None]]) -> None:
@@ -214,8 +224,8 @@ class Shipper:
         task.add_done_callback(kept_in.discard)
 
 
-def checked(sender: Sender, event: Event) -> bytes:
-    """The event's bytes, if the service would accept them from this sender. Raises BadEvent."""
+def encode_checked(sender: Sender, event: Event) -> bytes:
+    """The event's bytes without credentials, if the service would accept them. Raises BadEvent."""
     try:
         body = codec.encode(event)
     except (TypeError, UnicodeError, OverflowError, RecursionError) as error:

@@ -1,4 +1,4 @@
-"""The one ordered stream: its limits, and putting events in it."""
+"""Setting up the one ordered stream, and storing events in it."""
 
 import json
 
@@ -49,9 +49,9 @@ async def ensure_stream(link: Link, config: Config) -> None:
         raise BusDown(f"cannot set up the stream {STREAM}: {explain(link, error)}") from None
 
 
-async def store(link: Link, sender: Sender, parcel: Shipment) -> None:
-    """Return once the stream has the parcel. After BusDown it may have it or not: send it again."""
-    payload = codec.encode_batch(parcel.bodies, parcel.source, parcel.first)
+async def store(link: Link, sender: Sender, shipment: Shipment) -> None:
+    """Return once the stream has the shipment. After BusDown it may have it or not: send it again."""
+    payload = codec.encode_batch(shipment.bodies, shipment.source, shipment.first)
     try:
         # No Nats-Msg-Id: the fold passes over repeats, and the server's own check makes replicas diverge.
         answer = await link.request(sender.log_subject, payload, ACK_WITHIN)

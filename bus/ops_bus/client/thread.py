@@ -1,4 +1,4 @@
-"""A courier on a thread of its own, which disturbs neither the program's signals, forks nor exit."""
+"""The thread on which a client's shipper runs."""
 
 import asyncio
 import selectors
@@ -32,19 +32,22 @@ class _Loop(asyncio.SelectorEventLoop):
 
 
 class ShipperThread:
+    """Runs a Shipper in the background, and disturbs neither the program's signals, forks nor exit."""
+
     def __init__(self, home: Home, config: Config, sender: Sender) -> None:
         self._home, self._sender = home, sender
         self._loop = _Loop()
         self._stopping = asyncio.Event()
-        self.courier = Shipper(home, config, sender, self._loop, self._warn)
+        self.shipper = Shipper(home, config, sender, self._loop, self._warn)
         if sender.role is Role.AGENT:
-            self.courier.inbox(sender.name)
+            self.shipper.inbox(sender.name)
         if is_shared(config):  # Such a host may have no sidecar to do it.
             self._loop.call_soon(OutboxFolder(home).tidy)
         self._thread = threading.Thread(target=self._run, name="ops-bus", daemon=True)
         self._thread.start()
 
     def wait_for(self, work: Coroutine[None, None, T], timeout: float) -> T | None:
+        """Run `work` on the thread. None if it takes too long, or the thread has stopped."""
         if self._stopping.is_set() or not self._thread.is_alive():
             work.close()
             return None
@@ -65,9 +68,9 @@ class ShipperThread:
 
     async def _serve(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-            carrying = tasks.create_task(self.courier.run())
+            shipping = tasks.create_task(self.shipper.run())
             await self._stopping.wait()
-            carrying.cancel()
+            shipping.cancel()
 
     def _warn(self, trouble: str) -> None:
         if self._sender.role is Role.AGENT:  # The console's own screens and commands say it their way.

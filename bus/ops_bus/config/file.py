@@ -16,7 +16,7 @@ MAX_CONFIG_BYTES = 1024 * 1024
 
 
 class BadConfig(ValueError):
-    pass
+    """A config that cannot be read or is not valid. The text names the setting."""
 
 
 def read_config(path: Path) -> Config:

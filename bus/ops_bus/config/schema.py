@@ -23,6 +23,8 @@ from ops_bus.times import Duration
 
 
 class Config(Table):
+    """The whole of config.toml."""
+
     night: NightTable = NightTable()
     findings: FindingsTable = FindingsTable()
     legs: LegsTable = LegsTable()
@@ -51,7 +53,7 @@ def config_from(data: dict[str, Any]) -> Config:
 
 
 def policy_of(table: Table) -> dict[str, Any]:
-    """Every threshold, defaults included, so that a later change of a default does not rewrite history."""
+    """Every setting but the `host_only` ones. Defaults are included, so a new default rewrites no history."""
     return {
         setting.name: _published(getattr(table, setting.name))
         for setting in settings_of(type(table))

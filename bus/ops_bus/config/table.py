@@ -14,6 +14,7 @@ class Table(Value, forbid_unknown_fields=True):
 
 
 def about(description: str, **constraints: object) -> Meta:
+    """A setting that is part of the published policy."""
     return Meta(description=description, **constraints)  # type: ignore[call-overload, no-any-return]
 
 
@@ -23,6 +24,8 @@ def host_only(description: str) -> Meta:
 
 
 class Setting(NamedTuple):
+    """One key of a table."""
+
     name: str
     description: str
     host_only: bool

@@ -46,7 +46,10 @@ class LegsTable(Table):
 
     @property
     def outlasts_outage(self) -> bool:
-        """A leg may have been quiet for a beat before it and stay so for one after; it counts two ticks."""
+        """Whether a live leg survives an outage of the watch.
+
+        It may be quiet for a beat before the outage and for one after, and the outage counts as two ticks.
+        """
         return self.lost_after >= 3 * self.heartbeat
 
 

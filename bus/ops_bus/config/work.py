@@ -35,6 +35,8 @@ class TasksTable(Table):
 
 
 class CommandTable(Table):
+    """The settings that sensors, workers and checks share."""
+
     command: Annotated[CommandLine, host_only("A program and its arguments; no shell runs it")] = ()
     cwd: Annotated[str, host_only("Where it runs; empty means the config file's folder")] = ""
     env: Annotated[dict[str, str], host_only("Variables to add to its environment")] = {}

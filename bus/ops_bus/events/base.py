@@ -16,7 +16,7 @@ Timestamp = Annotated[float, Meta(ge=0, le=1e10, description="Seconds since 1970
 
 
 class Event(Value, tag_field="type"):
-    """Sent by an agent, unless `senders` says otherwise."""
+    """An entry of the log. It is sent by an agent, unless `senders` says otherwise."""
 
     senders: ClassVar[tuple[Role, ...]] = (Role.AGENT,)
 
@@ -24,12 +24,18 @@ class Event(Value, tag_field="type"):
 
 
 class OperatorEvent(Event):
+    """An event that only a person may send."""
+
     senders = (Role.OPERATOR,)
 
 
 class ServiceEvent(Event):
+    """An event that only a service may send."""
+
     senders = (Role.SERVICE,)
 
 
 class SidecarEvent(Event):
+    """An event that only a sidecar may send."""
+
     senders = (Role.SIDECAR,)

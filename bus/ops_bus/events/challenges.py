@@ -37,6 +37,8 @@ class ChallengePressed(Event, tag="challenge_pressed"):
 
 
 class ChallengeRuled(OperatorEvent, tag="challenge_ruled"):
+    """The operator settles a challenge."""
+
     challenge: Id
     winner: Literal["author", "challenger"]
     reason: str = ""

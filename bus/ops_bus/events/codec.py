@@ -2,11 +2,9 @@
 
 from functools import cache, reduce
 from operator import or_
-from typing import Any
 
 import msgspec
 
-from ops_bus.discovery import modules_of
 from ops_bus.events.base import Count, Event
 
 MAX_EVENT_BYTES = 256 * 1024
@@ -27,18 +25,27 @@ class Batch(msgspec.Struct, omit_defaults=True):
 @cache
 def event_types() -> tuple[type[Event], ...]:
     """Every event class that names its own tag."""
+    # Imported late, since a process that only encodes needs few of them.
+    from ops_bus.events import (
+        challenges,
+        claims,
+        deliveries,
+        findings,
+        history,
+        labels,
+        runs,
+        tasks,
+        watch,
+        work,
+    )
+
     found = {
         member
-        for module in modules_of("ops_bus.events")
-        for member in vars(module).values()
+        for family in (challenges, claims, deliveries, findings, history, labels, runs, tasks, watch, work)
+        for member in vars(family).values()
         if isinstance(member, type) and issubclass(member, Event) and tag_of(member) != member.__name__
     }
     return tuple(sorted(found, key=tag_of))
-
-
-def any_event() -> Any:
-    """The union of all events, as msgspec takes it."""
-    return reduce(or_, event_types())
 
 
 @cache
@@ -48,7 +55,7 @@ def tag_of(kind: type[Event]) -> str:
 
 @cache
 def _decoder() -> msgspec.msgpack.Decoder[Event]:
-    return msgspec.msgpack.Decoder(any_event())
+    return msgspec.msgpack.Decoder(reduce(or_, event_types()))
 
 
 _encode = msgspec.msgpack.Encoder().encode

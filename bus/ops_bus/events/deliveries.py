@@ -4,25 +4,29 @@ from ops_bus.events.base import Id, Seconds, ServiceEvent
 
 
 class ParcelRouted(ServiceEvent, tag="parcel_routed"):
-    """Destinations are in a host's file and not in the policy, so the service has to name them."""
+    """A finding or notice is bound for these destinations, which only the host's file names."""
 
     parcel: Id
     destinations: tuple[Id, ...] = ()
 
 
 class DeliveryBegun(ServiceEvent, tag="delivery_begun"):
-    """Recorded before each attempt, so that one cut short by a crash is given time to land."""
+    """An attempt is about to be made. If a crash cuts it short, it is given time to land."""
 
     delivery: Id
 
 
 class DeliveryMade(ServiceEvent, tag="delivery_made"):
+    """A destination took a finding or notice."""
+
     delivery: Id
     url: str = ""
     issue: int | None = None  # GitHub's id of the issue, which survives a renamed repository.
 
 
 class DestinationFailed(ServiceEvent, tag="destination_failed"):
+    """A destination refused, or could not be reached."""
+
     destination: Id
     error: str
     delivery: str = ""
@@ -42,5 +46,7 @@ class DestinationRemoved(ServiceEvent, tag="destination_removed"):
 
 
 class IssueClosed(ServiceEvent, tag="issue_closed"):
+    """The GitHub issue of a filed finding was closed."""
+
     delivery: Id
     state_reason: str = ""

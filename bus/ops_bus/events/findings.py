@@ -19,12 +19,16 @@ class FindingRaised(Event, tag="finding"):
 
 
 class FindingDecided(OperatorEvent, tag="finding_decided"):
+    """The operator dismisses, files or resolves a finding."""
+
     finding: Id
     decision: Literal["dismiss", "file", "resolve"]
     reason: str = ""
 
 
 class FindingsMerged(OperatorEvent, tag="findings_merged"):
+    """The operator says that `finding` is the same problem as `into`."""
+
     finding: Id
     into: Id
 

@@ -9,6 +9,8 @@ from ops_bus.events.turns import Turn, Usage
 
 
 class HistoryEvent(OperatorEvent):
+    """An event about a recorded run."""
+
     run: Id  # For a session, the id that its hooks use, so that both make one run.
     at: Timestamp | None = None  # None: the recording has no times.
 

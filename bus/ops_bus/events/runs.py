@@ -12,6 +12,8 @@ Status = Literal["running", "idle", "needs_you", "rate_limited"]
 
 
 class LegEvent(Event):
+    """An event about one leg of a run."""
+
     run: Id
     leg: Annotated[int, Meta(ge=1, le=1_000_000)] = 1
 
@@ -113,6 +115,8 @@ class SidecarAlive(SidecarEvent, tag="sidecar_alive"):
 
 
 class NudgeOrdered(OperatorEvent, tag="nudge_ordered"):
+    """The operator sends a run a nudge."""
+
     run: Id
     text: Words = "The operator asks you to carry on with your task, or to say that you are done."
 

@@ -35,7 +35,7 @@ class TaskAdded(Event, tag="task"):
 
 
 class TaskEdited(OperatorEvent, tag="task_edited"):
-    """Null leaves a field as it is. A `not_before` of 0 lifts the wait."""
+    """The operator changes a task. Null leaves a field as it is; a `not_before` of 0 lifts the wait."""
 
     task: Id
     subject: Subject | None = None
@@ -46,7 +46,7 @@ class TaskEdited(OperatorEvent, tag="task_edited"):
 
 
 class TaskDecided(OperatorEvent, tag="task_decided"):
-    """To `close` a task with a check is to ask for the check."""
+    """The operator closes, drops or retries a task. To `close` one with a check is to ask for the check."""
 
     task: Id
     decision: Literal["close", "drop", "retry"]
@@ -95,4 +95,6 @@ class PatternFound(ServiceEvent, tag="pattern_found"):
 
 
 class PatternDismissed(OperatorEvent, tag="pattern_dismissed"):
+    """The operator wants no workflow for this recurring work."""
+
     pattern: Id

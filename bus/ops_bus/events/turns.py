@@ -8,7 +8,7 @@ from msgspec import Meta
 from ops_bus.events.base import Count, Timestamp
 from ops_bus.value import Value
 
-MEASURES_VERSION = 1  # Rises when a score or fingerprint is computed differently.
+MEASURES_VERSION = 1  # Stored with the measures. There has been no other.
 MAX_COST = 1e6  # US dollars. Only a broken count of tokens comes near it.
 MAX_SHARES = 8
 ANY_FILE = 0  # In place of the fingerprint of an edited file that is not known.
@@ -18,6 +18,7 @@ Fingerprint = Annotated[int, Meta(ge=0, lt=2**32)]
 WordBits = Annotated[bytes, Meta(max_length=128, description="One bit is set for each distinct word")]
 
 
+# Counts of tokens, by sort.
 class Tokens(Value):
     input: Count = 0  # Without the cache.
     output: Count = 0
@@ -74,10 +75,13 @@ class Repetition(Value):
 
 
 class Measures(Value):
+    """The scores and fingerprints that a sender computes from text, before it cuts or drops that text."""
+
     version: Count
     at: Timestamp | None = None  # The sender's clock. It shows pauses that a late delivery would hide.
 
 
+# The measures of a tool call and its result.
 class CallMeasures(Measures):
     call: Fingerprint  # Of the name and the arguments.
     words: WordBits = b""  # Of the arguments.
@@ -90,6 +94,7 @@ class CallMeasures(Measures):
     counts: Annotated[tuple[Count, ...], Meta(max_length=8)] = ()  # Numbers in the result that may fall.
 
 
+# The measures of a reply.
 class TurnMeasures(Measures):
     text: Repetition = Repetition()
     reasoning: Repetition = Repetition()
@@ -97,6 +102,7 @@ class TurnMeasures(Measures):
     passages: Annotated[tuple[Fingerprint, ...], Meta(max_length=8)] = ()  # The longest sentences.
 
 
+# One call of a tool, with its text cut to size.
 class ToolCall(Value):
     name: str
     args: str = ""
@@ -104,6 +110,7 @@ class ToolCall(Value):
     measures: CallMeasures | None = None
 
 
+# One reply of a model, with its text cut to size.
 class Turn(Value):
     kind: ReplyKind
     cause: str = ""  # Why it is empty, cut off, refused or an error.

@@ -16,7 +16,7 @@ class Tick(ServiceEvent, tag="tick"):
 
 
 class PolicyApplied(Event, tag="policy_applied"):
-    """The config without its commands and secrets."""
+    """A config comes into force. `policy` is the config without its commands and secrets."""
 
     senders = (Role.OPERATOR, Role.SERVICE)
 
@@ -35,15 +35,21 @@ class Probe(OperatorEvent, tag="probe"):
 
 
 class IncidentAcknowledged(OperatorEvent, tag="incident_acknowledged"):
+    """The operator has seen an incident."""
+
     incident: Id
 
 
 class IncidentSilenced(OperatorEvent, tag="incident_silenced"):
+    """The operator wants no notices of an incident for a while."""
+
     incident: Id
     seconds: Seconds
 
 
 class NightAcknowledged(OperatorEvent, tag="night_acknowledged"):
+    """The operator has seen a night's report."""
+
     night: Id
 
 

@@ -1,4 +1,4 @@
-"""The outbox files of one home. A file's writer holds a lock on it; an unlocked file is anyone's to ship."""
+"""Creating, claiming and removing outbox files."""
 
 import fcntl
 import os
@@ -18,6 +18,8 @@ _WAITING, _SHIPPED = "outbox", "shipped"
 
 
 class FileName(NamedTuple):
+    """The name of an outbox file. `source` is the random id that its events bear."""
+
     born: int  # Nanoseconds. It comes first, so that the files of one-shot processes ship in order.
     sender: Sender
     source: str
@@ -35,6 +37,8 @@ class FileName(NamedTuple):
 
 
 class OutboxFolder:
+    """The outbox files of one home. A writer locks its file; an unlocked file is anyone's to ship."""
+
     def __init__(self, home: Home) -> None:
         self._home = home
         self.path = home.folder / _WAITING

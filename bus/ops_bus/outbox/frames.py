@@ -39,6 +39,7 @@ def unframe(data: bytes) -> Iterator[tuple[int, bytes]]:
 
 
 def shipments(source: str, data: bytes) -> Iterator[Shipment]:
+    """The frames of one file, in as few shipments as the limits and any gaps allow."""
     first, size = 0, 0
     bodies: list[bytes] = []
     for place, body in unframe(data):

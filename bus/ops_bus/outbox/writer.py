@@ -1,4 +1,4 @@
-"""One sender's events in one process, from `append` until the bus has them."""
+"""Appending events to outbox files, and keeping count of what the bus has stored."""
 
 import os
 import threading
@@ -54,7 +54,10 @@ class _Segment:
 
 
 class Outbox:
-    """Any thread may append; one at a time may ship. Disk trouble is a warning, never an exception."""
+    """One sender's events in one process, from `append` until the bus has them.
+
+    Any thread may append; one at a time may ship. Disk trouble is a warning, never an exception.
+    """
 
     def __init__(self, home: Home, sender: Sender) -> None:
         checked_name(sender.name)
@@ -75,15 +78,18 @@ class Outbox:
             except OSError as error:
                 return self._append_in_memory(body, error)
 
-    def progress(self) -> tuple[int, int]:
-        """Bytes shipped and bytes appended, since the start."""
+    @property
+    def appended_bytes(self) -> int:
         with self._lock:
-            shipped = sum(segment.shipped for segment in self._segments)
-            appended = sum(segment.size for segment in self._segments)
-            return self._retired_bytes + shipped, self._retired_bytes + appended
+            return self._retired_bytes + sum(segment.size for segment in self._segments)
+
+    @property
+    def shipped_bytes(self) -> int:
+        with self._lock:
+            return self._retired_bytes + sum(segment.shipped for segment in self._segments)
 
     def oldest_unshipped(self) -> tuple[str, bytes, int] | None:
-        """A source, its frames that the bus lacks, and the mark to `confirm` once it has them."""
+        """A source, its frames that the bus lacks, and the offset to `confirm` once it has them."""
         with self._lock:
             self._retire_finished()
             oldest = self._segments[0] if self._segments else None
@@ -91,10 +97,10 @@ class Outbox:
                 return None
             return oldest.name.source, oldest.unshipped(), oldest.size
 
-    def confirm(self, mark: int) -> None:
+    def confirm(self, offset: int) -> None:
         with self._lock:
             if self._segments:
-                self._segments[0].shipped = mark
+                self._segments[0].shipped = offset
 
     def close(self) -> None:
         """Leave whatever is unshipped to the sidecar."""
@@ -144,10 +150,9 @@ class Outbox:
         return segment.shipped == segment.size and not is_in_use
 
 
-def post(home: Home, sender: Sender, *bodies: bytes) -> bool:
-    """Leave encoded events for the sidecar, from a process too brief to connect. False: not on disk."""
+def post(home: Home, sender: Sender, body: bytes) -> Receipt:
+    """Leave an encoded event for the sidecar, from a process that has no time to connect."""
     outbox = Outbox(home, sender)
-    for body in bodies:
-        outbox.append(body)
+    receipt = outbox.append(body)
     outbox.close()
-    return not outbox.at_risk
+    return receipt

@@ -12,7 +12,7 @@ _UNPACKED_FOLDERS = ("usr/sbin", "usr/bin")
 
 
 class MissingProgram(RuntimeError):
-    """The text gives the command that installs it."""
+    """A program that cannot be found or fetched. The text gives the command that installs it."""
 
 
 def program(name: str, package: str) -> Path:

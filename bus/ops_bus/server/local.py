@@ -37,6 +37,8 @@ class ServerError(RuntimeError):
 
 
 class Endpoint(NamedTuple):
+    """Where the local server listens, and the token that signs in to it."""
+
     port: int
     token: str
 
@@ -46,7 +48,10 @@ class Endpoint(NamedTuple):
 
 
 class LocalServer:
-    """The server inherits a lock and holds it for life, so a reused pid is never mistaken for it."""
+    """Starts, finds and stops the nats-server of one home.
+
+    The server inherits a lock and holds it for life, so a reused pid is never mistaken for it.
+    """
 
     def __init__(self, home: Home) -> None:
         self._home = home
@@ -78,7 +83,7 @@ class LocalServer:
         deadline = time.monotonic() + START_WITHIN
         while not self._is_ready():
             if (process and process.poll() is not None) or time.monotonic() > deadline:
-                raise ServerError(f"nats-server did not start: {self._last_words()} (see {self.log})")
+                raise ServerError(f"nats-server did not start: {self._last_log_line()} (see {self.log})")
             try:
                 process = process or self._spawn()
             except (OSError, install.MissingProgram) as error:
@@ -133,14 +138,14 @@ class LocalServer:
             with open(self._config, "w", opener=_private) as file:
                 file.write(_CONFIG.format(host=_HOST, port=port, token=token))
 
-    def _last_words(self) -> str:
+    def _last_log_line(self) -> str:
         with suppress(OSError, IndexError):
             return self.log.read_text(errors="replace").splitlines()[-1]
         return "it said nothing"
 
 
 def checked_program() -> Path:
-    """A nats-server that is new enough. Raises ServerError or debian.MissingProgram."""
+    """A nats-server that is new enough. Raises ServerError or MissingProgram."""
     path = install.program("nats-server", "nats-server")
     said = subprocess.run([path, "--version"], capture_output=True, text=True).stdout
     version = re.search(r"(\d+)\.(\d+)", said)

@@ -55,7 +55,9 @@ def test_a_damaged_byte_costs_one_event_and_the_others_keep_their_ids(written, d
     damaged = bytearray(framed(written))
     damaged[data.draw(st.integers(0, len(damaged) - 1))] ^= data.draw(st.integers(1, 255))
     read = [
-        pair for parcel in shipments("s", bytes(damaged)) for pair in enumerate(parcel.bodies, parcel.first)
+        pair
+        for shipment in shipments("s", bytes(damaged))
+        for pair in enumerate(shipment.bodies, shipment.first)
     ]
     assert len(read) == len(written) - 1
     assert set(read) < set(enumerate(written))
@@ -66,11 +68,11 @@ def test_noise_before_the_frames_invents_no_event_and_hides_none(noise, written)
     assert list(unframe(b"".join(noise) + framed(written))) == list(enumerate(written))
 
 
-def test_a_parcel_stays_well_below_the_largest_message():
+def test_a_shipment_stays_well_below_the_largest_message():
     written = [b"x" * 200_000] * 5 + [b"y"] * 1200
     packed = list(shipments("s", framed(written)))
-    assert max(sum(map(len, parcel.bodies)) for parcel in packed) <= MAX_SHIPMENT_BYTES
-    assert [body for parcel in packed for body in parcel.bodies] == written
+    assert max(sum(map(len, shipment.bodies)) for shipment in packed) <= MAX_SHIPMENT_BYTES
+    assert [body for shipment in packed for body in shipment.bodies] == written
 
 
 def test_an_id_is_the_file_and_the_place_in_it(home):
@@ -89,7 +91,8 @@ def test_a_file_is_left_alone_until_its_writer_lets_go(home):
 
 def test_one_shot_files_are_private_and_sort_in_the_order_written(home):
     written = [b"%d" % number for number in range(20)]
-    assert all(post(home, SCOUT, body) for body in written)
+    for body in written:
+        post(home, SCOUT, body)
     assert leftovers(home) == written
     assert {path.stat().st_mode & 0o777 for path in OutboxFolder(home).path.iterdir()} == {0o600}
 
@@ -155,12 +158,14 @@ def test_past_its_limits_the_outbox_says_so_and_stops_growing(home, monkeypatch,
     assert outbox.append(b"room again") != writer.DROPPED
 
 
-def test_a_post_reports_that_it_could_not_write(home, monkeypatch):
+def test_a_post_warns_that_it_could_not_write(home, monkeypatch, caplog):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(os, "pwrite", full)
-    assert not post(home, SCOUT, b"a")
+    post(home, SCOUT, b"a")
+    assert "cannot write" in caplog.text
+    assert leftovers(home) == []
 
 
 @pytest.mark.parametrize("name", [".DS_Store", "1.agent.a", "x.agent.a.s", "1.king.a.s", "1.agent.a b.s"])
@@ -168,7 +173,7 @@ def test_a_stray_file_is_no_outbox(name):
     assert FileName.parse(name) is None
 
 
-def test_a_hook_can_import_the_outbox_without_anything_slow():
+def test_the_outbox_imports_nothing_slow():
     script = "import sys, ops_bus.outbox; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert not {"nats", "asyncio", "msgspec", "logging"} & set(loaded.split())

@@ -1,5 +1,7 @@
-"""Whatever bytes arrive, decoding gives an event or BadEvent, and nothing else."""
+"""Every event can be decoded, and any other bytes give BadEvent and nothing else."""
 
+import importlib
+import pkgutil
 from contextlib import suppress
 
 import msgpack
@@ -8,7 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ops_bus import events
 from ops_bus.events import codec
+from ops_bus.events.base import Event
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import Heartbeat, TurnTaken
 from ops_bus.events.turns import ToolCall, Turn
@@ -67,3 +71,10 @@ def test_a_bad_event_does_not_spoil_its_batch():
     assert [codec.decode(first), codec.decode(last)] == SAMPLES[:2]
     with pytest.raises(codec.BadEvent, match="from_the_future"):
         codec.decode(unknown)
+
+
+def test_no_family_of_events_is_left_out():
+    names = [each.name for each in pkgutil.walk_packages(events.__path__, "ops_bus.events.")]
+    members = [member for name in names for member in vars(importlib.import_module(name)).values()]
+    kinds = {each for each in members if isinstance(each, type) and issubclass(each, Event)}
+    assert {kind for kind in kinds if codec.tag_of(kind) != kind.__name__} == set(codec.event_types())

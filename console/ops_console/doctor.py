@@ -17,7 +17,7 @@ from ops_agents.clis.settings import BadSettings
 from ops_agents.sessions.hook_files import latest_session
 from ops_bus.client.address import bus_url, is_shared
 from ops_bus.client.link import BusDown, close_link, open_link
-from ops_bus.config.file import BadConfig, read_config
+from ops_bus.config.file import BadConfig
 from ops_bus.config.schema import Config
 from ops_bus.events.watch import Probe
 from ops_bus.formatting import format_ago
@@ -26,6 +26,7 @@ from ops_bus.outbox.folder import OutboxFolder
 from ops_bus.server.install import MissingProgram
 from ops_bus.server.local import ServerError, checked_program
 from ops_bus.value import Value
+from ops_console.config import load_config
 from ops_console.health import find_service
 from ops_console.kernel.bookkeeping import Rejection
 from ops_console.publishing import Publisher, operator
@@ -52,7 +53,7 @@ class DoctorResult(Value, omit_defaults=False):
 def examine(home: Home, prometheus: str | None = None) -> Iterator[DoctorResult]:
     yield _home(home)
     try:
-        config = read_config(home.config)
+        config = load_config(home.config)
     except BadConfig as error:
         yield _failed("config", str(error), "correct it; until then agents use the defaults")
         return

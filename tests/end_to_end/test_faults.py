@@ -8,7 +8,7 @@ from ops_console.health import Health
 from ops_console.kernel.bookkeeping import Tally
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
-from ops_console.rules.watch.service import Gap
+from ops_console.rules.watch.state import Gap
 from ops_console.service.serving import keep_bus
 from tests.support.faults import (
     CLEAN,

@@ -3,15 +3,15 @@
 from collections import Counter
 from itertools import pairwise
 
-from ops_bus.incident_kinds import BAD_ENDINGS
 from ops_console.kernel.bookkeeping import Rejection
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import Incident
+from ops_console.rules.runs.outcomes import BAD_ENDINGS
 from ops_console.rules.runs.rows import Leg, Run
 from ops_console.rules.watch.nights import Night, tonight
-from ops_console.rules.watch.service import Gap
+from ops_console.rules.watch.state import Gap
 from tests.simulation.stage import CAP, HEARTBEAT, LOST_AFTER, TICK
 
 TICKS_TO_NOTICE = LOST_AFTER / TICK + 3

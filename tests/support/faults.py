@@ -14,7 +14,7 @@ from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.watch.nights import Night
-from ops_console.rules.watch.service import WatchState
+from ops_console.rules.watch.state import WatchState
 from ops_console.store.record import Record
 from tests.support.paths import PROGRAMS
 from tests.support.processes import eventually

@@ -12,7 +12,7 @@ from ops_bus.ids import finding_id
 from ops_bus.subjects import Role, Sender
 from ops_console.publishing import Publisher
 from ops_console.rules.notify.rows import Delivery
-from ops_console.rules.watch.service import WatchState
+from ops_console.rules.watch.state import WatchState
 from tests.support.faults import LEGS, await_tick, name_of, service_pid
 from tests.support.github import GitHub
 from tests.support.processes import eventually

@@ -1,14 +1,12 @@
 """The tables that say where notices and filed findings go."""
 
 import datetime
-import difflib
 import re
 from typing import Annotated
 from urllib.parse import urlsplit
 
 from ops_bus.config.table import Table, about, host_only
 from ops_bus.config.work import CommandLine, words_of
-from ops_bus.incident_kinds import INCIDENT_KINDS
 from ops_bus.times import Duration, time_of_day
 
 
@@ -29,10 +27,6 @@ class NotifyTable(Table):
     def __post_init__(self) -> None:
         self.quiet_span()
         check_web_address("deadman_url", self.deadman_url)
-        for kind in self.wake_for:
-            if kind not in INCIDENT_KINDS:
-                (nearest,) = difflib.get_close_matches(kind.lower(), INCIDENT_KINDS, n=1, cutoff=0)
-                raise ValueError(f"wake_for: {kind!r} is no kind of incident; the nearest is {nearest}")
         for number, url in enumerate(self.urls, 1):
             if not re.match(r"[A-Za-z0-9]+://", url):
                 raise ValueError(f"entry {number} of urls is not an Apprise address, which is SERVICE://...")

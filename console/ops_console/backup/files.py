@@ -5,9 +5,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from ops_bus.config.file import BadConfig, read_config
+from ops_bus.config.file import BadConfig
 from ops_bus.config.service import AuditTable
 from ops_bus.home import Home
+from ops_console.config import load_config
 from ops_console.store.errors import BadRecord
 from ops_console.store.files import copy_record, open_checked
 from ops_console.store.record import Record
@@ -54,7 +55,7 @@ def open_backup(path: Path) -> Record:
 
 def _kept_backups(home: Home) -> int:
     try:
-        return read_config(home.config).audit.keep_backups
+        return load_config(home.config).audit.keep_backups
     except BadConfig:
         return AuditTable().keep_backups
 

@@ -7,7 +7,7 @@ from typing import Literal
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Label
 from ops_console.rules.loops.detectors import DETECTORS, Detector
-from ops_console.rules.loops.verdicts import KIND, LoopScores
+from ops_console.rules.loops.verdicts import LOOP, LoopScores
 from ops_console.store.record import Record
 
 # `normal` raised no incident. `other` is a real loop that this detector is not there to catch.
@@ -44,7 +44,7 @@ def group_of(record: Record, incident: Incident | None) -> Group:
 def loop_scores(record: Record) -> list[Scores]:
     """The rules keep each run's most extreme scores, so these need no pass over the log."""
     loops = record.policy().loops
-    incidents = {each.run: each for each in record.rows(Incident) if each.kind == KIND}
+    incidents = {each.run: each for each in record.rows(Incident) if each.kind == LOOP.name}
     found = {detector: _no_scores(detector, getattr(loops, detector.name)) for detector in DETECTORS}
     for run in record.rows(LoopScores):
         incident = incidents.get(run.id)

@@ -16,9 +16,9 @@ from pathlib import Path
 import psutil
 
 from ops_agents.demo.agents import command
-from ops_bus.config.file import read_config
 from ops_bus.formatting import LOCAL, format_clock
 from ops_bus.home import HOME_VARIABLE, Home
+from ops_console.config import load_config
 from ops_console.publishing import Publisher
 from ops_console.queries.policy import policy_event
 from ops_console.service.launching import start_service, stop_service
@@ -76,7 +76,7 @@ class Sandbox:
     def end_night_in(self, seconds: float) -> None:
         self._write_config(seconds)
         with Publisher(self.home) as publisher:
-            publisher.write([policy_event(read_config(self.home.config))])
+            publisher.write([policy_event(load_config(self.home.config))])
 
     def _write_config(self, night_ends_in: float) -> None:
         ends_at = format_clock(time.time() + night_ends_in, LOCAL, seconds=True)

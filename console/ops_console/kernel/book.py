@@ -1,6 +1,6 @@
 """The decorators that say when a rule runs, and the book that puts the rules in order."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from types import ModuleType
 from typing import Any, Literal, TypeVar
@@ -11,6 +11,7 @@ from ops_console.kernel.row import Row
 Rule = Callable[..., Any]
 Occasion = Literal["event", "due", "due_at", "change", "question"]
 F = TypeVar("F", bound=Rule)
+T = TypeVar("T")
 
 
 def on(*events: type[Event]) -> Callable[[F], F]:
@@ -51,10 +52,15 @@ def rules_in(module: ModuleType) -> Iterator[Rule]:
 class Book:
     """Kinds of row, and modules of rules. Rules that share an occasion run in the order of their modules."""
 
-    def __init__(self, rows: Iterable[type[Row]], modules: Iterable[ModuleType]) -> None:
+    def __init__(self, rows: Iterable[type[Row]], modules: Sequence[ModuleType]) -> None:
+        self._modules = modules
         self.rows = {kind.table: kind for kind in rows}
         self.rules = [rule for module in modules for rule in rules_in(module)]
         self.rules_for = lru_cache(maxsize=1024)(self._rules_for)
+
+    def constants(self, kind: type[T]) -> list[T]:
+        """The values of one type that the modules of rules have at their top level."""
+        return [each for module in self._modules for each in vars(module).values() if isinstance(each, kind)]
 
     def _rules_for(self, occasion: Occasion, subject: type | str) -> tuple[Rule, ...]:
         wanted = {(occasion, each) for each in (subject.__mro__ if isinstance(subject, type) else [subject])}

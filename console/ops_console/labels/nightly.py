@@ -7,9 +7,9 @@ from pathlib import Path
 
 import msgspec
 
-from ops_bus.config.file import read_config
 from ops_bus.events.labels import LabellersRan
 from ops_bus.home import Home
+from ops_console.config import load_config
 from ops_console.labels.labelling import propose_labels
 from ops_console.store.record import Record
 
@@ -19,7 +19,7 @@ def main(folder: str, config: str) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # Unwinding ends a labeller's command too.
     home = Home(Path(folder), Path(config))
     with Record.at(home.database) as record:
-        labelling = propose_labels(home, read_config(home.config).audit, record, time.time())
+        labelling = propose_labels(home, load_config(home.config).audit, record, time.time())
     failures = {each.name: each.failure for each in labelling.counts if each.failure}
     sys.stdout.buffer.write(msgspec.json.encode([*labelling.writes, LabellersRan(failures=failures)]))
 

@@ -8,8 +8,8 @@ from typing import NamedTuple, get_args
 from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily, Metric
 
 from ops_bus.events.turns import ReplyKind, Tokens
-from ops_bus.incident_kinds import INCIDENT_KINDS
 from ops_console.kernel.bookkeeping import Tally
+from ops_console.rules.book import INCIDENT_KINDS
 from ops_console.rules.runs.outcomes import BOUNDS
 from ops_console.rules.runs.rows import PRESUMED, REPORTED
 from ops_console.rules.spend.rows import Spend
@@ -33,7 +33,9 @@ COUNTERS = {
     "sightings": Counter("Reports of a finding, repeats included."),
     "findings_filed": Counter("Findings that reached the state filed."),
     "challenges_raised": Counter("Challenges opened, by agents or by two claims that disagree."),
-    "incidents_raised": Counter("Incidents opened, not counting repeats or imports.", "kind", INCIDENT_KINDS),
+    "incidents_raised": Counter(
+        "Incidents opened, not counting repeats or imports.", "kind", tuple(INCIDENT_KINDS)
+    ),
     "events_rejected": Counter("Events that changed nothing.", "cause", ("invalid", "refused", "error")),
     "tokens": Counter("Tokens of live runs, once per message.", "kind", Tokens.__struct_fields__),
     "cost_usd": Counter("Estimated US dollars of live runs. Messages without a price add nothing."),

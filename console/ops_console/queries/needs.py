@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from ops_bus.value import Value
+from ops_console.rules.book import BOOK
 from ops_console.rules.challenges.rows import FOR_OPERATOR, Challenge
 from ops_console.rules.incidents import Incident
 from ops_console.rules.notify.wording import line_of, tally
@@ -75,7 +76,7 @@ def _grouped(incidents: list[Incident], key: Callable[[Incident], Hashable]) -> 
 def _of_incidents(alike: list[Incident], also: Iterable[Incident] = ()) -> Need:
     latest = max(alike, key=lambda incident: incident.last_at)
     agents = {incident.agent for incident in alike} - {""}
-    text, count = latest.reason, tally(each.kind for each in alike)
+    text, count = latest.reason, tally(BOOK, [each.kind for each in alike])
     if len(agents) > 1:
         text = f"{count} in {len(agents)} agents; the latest, {latest.agent}: {text}"
     elif len(alike) > 1:
@@ -96,7 +97,7 @@ def _of_outage(outage: str, consequences: list[Incident]) -> Need:
         id=consequences[0].id,
         kind="outage",
         agent="",
-        text=f"{outage}; put down to that: {tally(each.kind for each in consequences)}",
+        text=f"{outage}; put down to that: {tally(BOOK, [each.kind for each in consequences])}",
         at=max(each.last_at for each in consequences),
         incidents=tuple(each.id for each in consequences),
         is_over=all(each.state == "cleared" for each in consequences),

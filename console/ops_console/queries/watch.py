@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ops_console.queries.nights import NightSpan
-from ops_console.rules.watch.service import Gap, WatchState, is_watching
+from ops_console.rules.watch.state import Gap, WatchState, is_watching
 from ops_console.store.record import Record
 
 NOT_BEGUN = "the watch had not begun"

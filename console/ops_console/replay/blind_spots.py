@@ -12,16 +12,16 @@ from ops_bus.formatting import LOCAL, format_timestamp
 from ops_console.kernel import Refused, World
 from ops_console.kernel.bookkeeping import Rejection
 from ops_console.kernel.fold import LogEntry, rejection_id
+from ops_console.rules.book import BOOK
 from ops_console.rules.history.restored import row_of
-from ops_console.rules.incidents import Incident
-from ops_console.rules.loops.verdicts import KIND as LOOP
+from ops_console.rules.incidents import Incident, kind_named
+from ops_console.rules.loops.verdicts import LOOP
 from ops_console.rules.runs.rows import Run
 from ops_console.store.pulses import count_condensed
 from ops_console.store.record import Record
 
 # The log holds what agents did under the old value, and nothing can say what they would have done.
 _APPLIED_BY_AGENTS = (("legs", "heartbeat"), ("legs", "max_legs"), ("replies", "max_nudges"))
-_NEED_HEARTBEATS = ("lost", "no_progress", "needs_you", "rate_limited", "idle_after_reset", "unobserved")
 _RESTORED = tag_of(RowRestored)
 
 
@@ -54,7 +54,7 @@ class BlindSpots:
 
     def doubt_about(self, incident: Incident) -> str:
         """Why the replay may have missed this incident whatever the policy. Empty if there is no doubt."""
-        if incident.kind in _NEED_HEARTBEATS and incident.at <= self.missing_until:
+        if kind_named(BOOK, incident.kind).needs_heartbeats and incident.at <= self.missing_until:
             return "events of that time are missing from the log"
         run = self._record.get(Run, incident.run) if incident.run else None
         if run is None:
@@ -64,7 +64,7 @@ class BlindSpots:
         again = self._scratch.get(Run, run.id)
         if again is None or again.turns < run.turns or again.tool_calls < run.tool_calls:
             return "the log no longer has all the turns and calls of its run"
-        if incident.kind == LOOP and not all(map(_is_measured, self._turns_and_calls(run))):
+        if incident.kind == LOOP.name and not all(map(_is_measured, self._turns_and_calls(run))):
             return "its turns have no scores, or scores that an older version computed"
         return ""
 

@@ -18,8 +18,7 @@ from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident, LatestEpisode
 from ops_console.rules.labels import Label
 from ops_console.rules.loops.detectors import DETECTORS
-from ops_console.rules.loops.verdicts import KIND as LOOP
-from ops_console.rules.loops.verdicts import LoopScores
+from ops_console.rules.loops.verdicts import LOOP, LoopScores
 from ops_console.rules.watch.nights import Night
 from ops_console.store.record import Record
 
@@ -94,7 +93,7 @@ def _judge_restored(
     diff: Diff, incident: Incident, label: Label | None, record: Record, config: Config
 ) -> None:
     """A restored incident has no events to replay. Only a loop can be judged, by its run's stored scores."""
-    loop = record.get(LoopScores, incident.run) if incident.kind == LOOP else None
+    loop = record.get(LoopScores, incident.run) if incident.kind == LOOP.name else None
     if loop is None:
         doubt = "it was restored from a backup, without the events that raised it"
         diff.unjudged.append(_compared(incident, label, doubt))

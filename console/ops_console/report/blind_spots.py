@@ -17,7 +17,7 @@ from ops_console.rules.loops.verdicts import LoopScores
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.schedules.agents import MissedRun
 from ops_console.rules.watch.nights import DAY
-from ops_console.rules.watch.service import WatchState, is_watching
+from ops_console.rules.watch.state import WatchState, is_watching
 from ops_console.store.record import Record
 
 MAX_GAPS = 5

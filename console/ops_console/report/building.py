@@ -18,7 +18,7 @@ from ops_console.rules.runs.nudges import Nudge
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.spend.rows import Amount, Period, Spend
 from ops_console.rules.watch.nights import DAY
-from ops_console.rules.watch.service import WatchState
+from ops_console.rules.watch.state import WatchState
 from ops_console.store.record import Record
 
 LONGEST_RUN = 7 * DAY.total_seconds()  # One that took longer counts only in the night on which it began.

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ops_bus.formatting import format_ago, format_cost, format_date, format_duration
 from ops_console.queries.needs import Need
 from ops_console.report.model import FindingLine, Report, Spending
+from ops_console.rules.book import BOOK
 from ops_console.rules.notify.wording import tally
 from ops_console.text import one_line
 
@@ -78,7 +79,7 @@ def sections_of(report: Report) -> list[Section]:
         *(section for section in (filed_since, admitted) if section.lines),
         _cut(_listed("Waiting", list(map(_finding, report.waiting)))),
         _cut(Section(f"Runs: {_counts(report.runs)}", _runs_by_agent(report))),
-        Section(f"Incidents: {tally(report.incidents) or 'none'}"),
+        Section(f"Incidents: {tally(BOOK, report.incidents) or 'none'}"),
         Section(f"Nudges: {_counts({_NUDGES[state]: count for state, count in report.nudges.items()})}"),
         _cut(_listed("Challenges", challenges)),
         _cut(_spend(report.spend)),

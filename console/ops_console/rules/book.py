@@ -1,4 +1,7 @@
-"""Every kind of row and every module of rules."""
+"""The rule book: every kind of row, and every module of rules in the order in which they run.
+
+To add either, list it here. A test fails while one is left out.
+"""
 
 from ops_console.kernel.book import Book
 from ops_console.kernel.bookkeeping import Note, OutboxProgress, Policy, Rejection, Tally
@@ -19,8 +22,7 @@ from ops_console.rules.loops import verdicts
 from ops_console.rules.loops.scoring import RecentActivity
 from ops_console.rules.loops.verdicts import LoopScores
 from ops_console.rules.notify import alerts, delivery, filing, notices
-from ops_console.rules.notify.alerts import Quota
-from ops_console.rules.notify.rows import Alert, Delivery, Destination, Parcel, Topic
+from ops_console.rules.notify.rows import Alert, Delivery, Destination, Parcel, Quota, Topic
 from ops_console.rules.runs import endings, legs, liveness, nudges, orders, outcomes
 from ops_console.rules.runs.liveness import Sidecar
 from ops_console.rules.runs.nudges import Nudge
@@ -31,77 +33,37 @@ from ops_console.rules.schedules.sensors import Sensor, SensorRun
 from ops_console.rules.spend.rows import Charge, Spend, Total
 from ops_console.rules.spend_limits import limits, unpriced
 from ops_console.rules.spend_limits.unpriced import Unpriced
-from ops_console.rules.tasks import adding, checks, flow, leases, lists, proposals
-from ops_console.rules.tasks import decisions as task_decisions
+from ops_console.rules.tasks import adding, checks, editing, flow, leases, lists, proposals
 from ops_console.rules.tasks.lists import TaskList
 from ops_console.rules.tasks.proposals import Proposal
 from ops_console.rules.tasks.rows import Attempt, Check, Task, TaskKey
-from ops_console.rules.watch import nights, outages, receipts, service
+from ops_console.rules.watch import nights, outages, receipts, state
 from ops_console.rules.watch.nights import Night
 from ops_console.rules.watch.outages import Consequence, RecentOutage
-from ops_console.rules.watch.service import Gap, WatchState
+from ops_console.rules.watch.state import Gap, WatchState
 
 ROWS = (
-    Alert,
-    Attempt,
-    Challenge,
-    Charge,
-    Check,
-    Claim,
-    Consequence,
-    Delivery,
-    Destination,
-    Finding,
-    Fire,
-    Gap,
-    Gist,
-    ImportedTurn,
-    InboxMessage,
-    Incident,
-    Label,
-    LatestEpisode,
-    Leg,
-    LoopScores,
-    MissedRun,
-    Night,
-    NightlyLabelling,
-    Note,
-    Nudge,
-    OutboxProgress,
-    Parcel,
-    Policy,
-    Proposal,
-    Quota,
-    RecentActivity,
-    RecentDeaths,
-    RecentOutage,
-    RecentStarts,
-    Rejection,
-    Review,
-    Revision,
-    Run,
-    Schedule,
-    Sensor,
-    SensorRun,
-    Session,
-    Sidecar,
-    Sighting,
-    Spend,
-    Tally,
-    Task,
-    TaskKey,
-    TaskList,
-    Topic,
-    Total,
-    Unpriced,
-    WatchState,
+    *(Note, OutboxProgress, Policy, Rejection, Tally),
+    *(WatchState, Gap, Night, RecentOutage, Consequence),
+    *(Incident, LatestEpisode, InboxMessage),
+    *(Run, Leg, Session, Sidecar, Nudge, RecentDeaths, ImportedTurn),
+    *(RecentActivity, LoopScores),
+    *(Charge, Total, Spend, Unpriced),
+    *(Finding, Sighting, Gist),
+    *(Challenge, Claim, Revision, Review),
+    *(Fire, Label, NightlyLabelling),
+    *(Alert, Topic, Quota, Parcel, Delivery, Destination),
+    *(Schedule, MissedRun, RecentStarts, Sensor, SensorRun),
+    *(Task, TaskKey, Attempt, Check, TaskList, Proposal),
 )
 
+# The order counts only among the rules of one event, deadline or change. A rule that creates or completes
+# a row comes before those that read it.
 RULES = (
-    service,
+    state,  # First: the rest go by the policy that it adopts.
     receipts,
-    outages,
-    legs,
+    outages,  # Before `alerts`, which tells an outage and not its consequences.
+    legs,  # Before all that reads the run of a leg's event.
     endings,
     outcomes,
     liveness,
@@ -111,12 +73,12 @@ RULES = (
     verdicts,
     nudges,
     orders,
-    sightings,
-    cap,
+    sightings,  # Before `reviews`, as are `decisions`, `threads` and `claims`.
+    cap,  # Before `notices`, so that a night's findings are filed when its report is sent.
     decisions,
     nights,
     labels,
-    threads,
+    threads,  # Before `claims`, which reads its count of challenges.
     claims,
     filing,
     reviews,
@@ -129,7 +91,7 @@ RULES = (
     unpriced,
     adding,
     checks,
-    task_decisions,
+    editing,
     flow,
     leases,
     lists,
@@ -139,3 +101,4 @@ RULES = (
 )
 
 BOOK = Book(ROWS, RULES)
+INCIDENT_KINDS = incidents.incident_kinds(BOOK)

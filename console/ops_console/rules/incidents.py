@@ -1,17 +1,44 @@
-"""Incidents: one for each cause, kept until somebody has seen it."""
+"""Incidents: what needs a person. There is one for each cause, kept until somebody has seen it."""
 
-from typing import Any, Literal
+from functools import cache
+from typing import Any, Literal, NamedTuple
 
 from ops_bus.events.watch import IncidentAcknowledged, IncidentSilenced
 from ops_bus.formatting import format_duration
 from ops_bus.ids import content_id
-from ops_bus.incident_kinds import INCIDENT_KINDS
 from ops_bus.subjects import Sender
 from ops_console.kernel import Row, Transitions, World, on, when_due
+from ops_console.kernel.book import Book
+
+
+class IncidentKind(NamedTuple):
+    """All that notices, the report, the metrics and replay need to know of one kind of incident.
+
+    Each is a constant in the module of the rule that raises it.
+    """
+
+    name: str  # Stored and public. With spaces for underscores, it is also what people read.
+    is_noun: bool = False  # "2 loops", but "2 lost".
+    topic: str = ""  # Kinds with one topic share their notices. By default each has its own.
+    reminds: bool = True  # Whether it is told again while it holds.
+    is_wait: bool = False  # Its end is what was expected, so neither that nor a reminder is told.
+    from_silence: bool = False  # An outage of the watch can cause it, and is then blamed.
+    needs_heartbeats: bool = False  # A replay cannot find it where the log has lost them.
+
+
+@cache
+def incident_kinds(book: Book) -> dict[str, IncidentKind]:
+    """Every declared kind, by name."""
+    return {kind.name: kind for kind in book.constants(IncidentKind)}
+
+
+def kind_named(book: Book, name: str) -> IncidentKind:
+    """The declared kind, or a plain one: a record may hold incidents of a rule that has been removed."""
+    return incident_kinds(book).get(name) or IncidentKind(name)
 
 
 class Incident(Row):
-    """`reason` says what is wrong; what happened to the incident since is in its notes."""
+    """One episode of trouble. `reason` says what is wrong; what has happened since is in its notes."""
 
     table = "incident"
     parent_field = "run"
@@ -46,15 +73,15 @@ class LatestEpisode(Row):
     episode: int
 
 
-def find_incident(world: World, kind: str, key: str) -> Incident | None:
+def find_incident(world: World, kind: IncidentKind, key: str) -> Incident | None:
     """The latest incident with this cause, in whatever state."""
-    cause = world.get(LatestEpisode, content_id("i", kind, key))
-    return world.get(Incident, content_id("i", kind, key, cause.episode)) if cause else None
+    cause = world.get(LatestEpisode, content_id("i", kind.name, key))
+    return world.get(Incident, content_id("i", kind.name, key, cause.episode)) if cause else None
 
 
 def raise_incident(
     world: World,
-    kind: str,
+    kind: IncidentKind,
     key: str,
     reason: str,
     *,
@@ -64,8 +91,10 @@ def raise_incident(
     at: float | None = None,
     imported: bool = False,
 ) -> Incident:
-    """Open an incident, or add an occurrence to the one with this kind and key that is not closed."""
-    assert kind in INCIDENT_KINDS, kind
+    """Open an incident, or add an occurrence to the one with this kind and key that is not closed.
+
+    `key` is what the trouble is about, such as a run's id. `reason` is the line that a person reads.
+    """
     at = world.now if at is None else at
     known = find_incident(world, kind, key)
     if known and (known.state not in ("closed", "history") or imported):
@@ -77,7 +106,7 @@ def raise_incident(
             known, reason=reason, evidence=evidence or {}, occurrences=occurrences, last_at=at
         )
     if not imported:
-        world.count("incidents_raised", kind=kind)
+        world.count("incidents_raised", kind=kind.name)
     return world.put(
         Incident(
             id=_begin_episode(world, kind, key),
@@ -85,7 +114,7 @@ def raise_incident(
             last_at=at,
             state="history" if imported else "open",
             reason=reason,
-            kind=kind,
+            kind=kind.name,
             key=key,
             agent=agent,
             run=run,
@@ -94,17 +123,17 @@ def raise_incident(
     )
 
 
-def _begin_episode(world: World, kind: str, key: str) -> str:
+def _begin_episode(world: World, kind: IncidentKind, key: str) -> str:
     """The id for the cause's next incident."""
-    cause = world.get(LatestEpisode, content_id("i", kind, key))
+    cause = world.get(LatestEpisode, content_id("i", kind.name, key))
     episode = cause.episode + 1 if cause else 1
-    while world.get(Incident, content_id("i", kind, key, episode)):  # A restored one may hold it.
+    while world.get(Incident, content_id("i", kind.name, key, episode)):  # A restored one may hold it.
         episode += 1
-    world.put(LatestEpisode(id=content_id("i", kind, key), episode=episode))
-    return content_id("i", kind, key, episode)
+    world.put(LatestEpisode(id=content_id("i", kind.name, key), episode=episode))
+    return content_id("i", kind.name, key, episode)
 
 
-def clear_incident(world: World, kind: str, key: str, how: str) -> None:
+def clear_incident(world: World, kind: IncidentKind, key: str, how: str) -> None:
     """The cause is gone. Does nothing if no incident holds."""
     incident = find_incident(world, kind, key)
     if incident and incident.state in ("open", "silenced", "acknowledged"):
@@ -112,7 +141,7 @@ def clear_incident(world: World, kind: str, key: str, how: str) -> None:
         _move(world, incident, trigger, how, cleared_at=world.now, due_at=None)
 
 
-def withdraw_incident(world: World, kind: str, key: str, why: str) -> None:
+def withdraw_incident(world: World, kind: IncidentKind, key: str, why: str) -> None:
     """It proved to be a false alarm, so nobody needs to see it."""
     clear_incident(world, kind, key, why)
     if (incident := find_incident(world, kind, key)) and incident.state == "cleared":

@@ -5,8 +5,10 @@ from typing import Literal, NamedTuple, get_args
 from ops_bus.events.labels import FireOutcome, HookFired, IncidentVerdict, LabelGiven, LabellersRan, Rank
 from ops_bus.subjects import Role, Sender
 from ops_console.kernel import Refused, Row, Transitions, World, on, on_change
-from ops_console.rules.incidents import Incident, clear_incident, raise_incident
+from ops_console.rules.incidents import Incident, IncidentKind, clear_incident, raise_incident
 from ops_console.rules.watch.nights import Night
+
+LABELLER_FAILED = IncidentKind("labeller_failed")
 
 
 class Fire(Row):
@@ -169,6 +171,6 @@ def close_pass(world: World, event: LabellersRan, sender: Sender) -> None:
     world.move_unnoted(world.ensure(NightlyLabelling(state="done")), "finish", at=world.now)
     if event.failures:
         reason = "; ".join(f"labeller {name} failed: {why}" for name, why in event.failures.items())
-        raise_incident(world, "labeller_failed", "nightly", reason, evidence=dict(event.failures))
+        raise_incident(world, LABELLER_FAILED, "nightly", reason, evidence=dict(event.failures))
     else:
-        clear_incident(world, "labeller_failed", "nightly", "every labeller finished")
+        clear_incident(world, LABELLER_FAILED, "nightly", "every labeller finished")

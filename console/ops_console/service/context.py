@@ -19,7 +19,7 @@ from ops_bus.events.base import Event
 from ops_bus.home import Home
 from ops_bus.outbox.frames import Shipment
 from ops_console.kernel.bookkeeping import OutboxProgress
-from ops_console.rules.watch.service import WatchState
+from ops_console.rules.watch.state import WatchState
 from ops_console.service.committer import Committer
 from ops_console.service.publisher import ServicePublisher
 

@@ -3,15 +3,16 @@
 import time
 
 from ops_bus.client.address import bus_url
-from ops_bus.config.file import BadConfig, read_config
+from ops_bus.config.file import BadConfig
 from ops_bus.config.schema import Config
 from ops_bus.home import Home
 from ops_bus.server.local import LocalServer
 from ops_bus.value import Value
+from ops_console.config import load_config
 from ops_console.health import find_service
 from ops_console.kernel.bookkeeping import Rejection
 from ops_console.queries.policy import edits_not_in_force
-from ops_console.rules.watch.service import WatchState, is_watching
+from ops_console.rules.watch.state import WatchState, is_watching
 from ops_console.store.record import Record
 
 
@@ -36,7 +37,7 @@ def status_of(home: Home) -> WatchStatus:
     troubles = [service.trouble] if service and service.trouble else []
     with Record.at(home.database) as record:
         try:
-            config = read_config(home.config)
+            config = load_config(home.config)
             edits = edits_not_in_force(config, record)
         except BadConfig as error:
             config, edits = Config(), []

@@ -10,13 +10,14 @@ from ops_bus import subjects
 from ops_bus.client.address import is_shared
 from ops_bus.client.link import LINK_ERRORS, BusDown, Link, cause_of, close_link, heed_cancellation, open_link
 from ops_bus.client.stream import ensure_stream
-from ops_bus.config.file import BadConfig, read_config
+from ops_bus.config.file import BadConfig
 from ops_bus.config.schema import Config
 from ops_bus.events.watch import PolicyApplied, StreamBroken, Tick
 from ops_bus.home import Home
 from ops_bus.messages import Answer, Question
 from ops_bus.outbox.folder import OutboxFolder
 from ops_bus.subjects import Sender
+from ops_console.config import load_config
 from ops_console.health import Health
 from ops_console.kernel import Refused, World
 from ops_console.kernel.fold import LogEntry
@@ -104,7 +105,7 @@ class Watcher:
             elif entry.type == "policy_applied" and entry.sender.role is subjects.Role.OPERATOR:
                 self._health.mend("policy")
                 with suppress(BadConfig):  # `config apply` puts the file's commands in force too.
-                    self.context.config = read_config(self._home.config)
+                    self.context.config = load_config(self._home.config)
         if ticker.has_caught_up:
             self._health.mend("bus")
             self._health.become_ready()

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ops_bus.events.tasks import Listing, TaskListed
 from ops_bus.formatting import LOCAL, format_iso
-from ops_console.rules.tasks.decisions import EDITABLE
+from ops_console.rules.tasks.editing import EDITABLE
 from ops_console.rules.tasks.rows import CLOSED, Task
 from ops_console.task_lists.files import Entry, ListFile
 

@@ -17,7 +17,7 @@ from ops_console.queries.nights import span_just_ended, span_on, span_tonight
 from ops_console.report.building import build_report
 from ops_console.report.formats import as_markdown, as_text
 from ops_console.report.wording import summary_of
-from ops_console.rules.watch.service import WatchState
+from ops_console.rules.watch.state import WatchState
 from tests.support.commands import cli
 from tests.support.timeline import EVENING, SLOW, Timeline, incidents, run_once
 

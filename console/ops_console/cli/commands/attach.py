@@ -29,13 +29,13 @@ def command(cli: str, settings: Path | None, agent: str | None) -> None:
     Adds hooks to its settings file, keeps all else in it, and backs it up first.
     """
     from ops_agents.sessions.hook_files import mirror_inbox
-    from ops_bus.config.file import read_config
+    from ops_console.config import load_config
 
     program, agent, home = WITH_HOOKS[cli], agent or cli, Home.find()
     path = settings.expanduser() if settings else program.settings_file(os.environ)
     try:
         file = program.attachment(path)
-        mirror_inbox(home, read_config(home.config), agent)  # Mail awaits the first session.
+        mirror_inbox(home, load_config(home.config), agent)  # Mail awaits the first session.
         change = file.attach(hook_command(cli, agent, home.folder))
     except (BadSettings, OSError) as error:
         raise BadInput(str(error)) from error

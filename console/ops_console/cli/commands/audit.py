@@ -3,12 +3,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ops_bus.config.file import read_config
 from ops_bus.home import Home
 from ops_console.cli.access import write
 from ops_console.cli.errors import Failure
 from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_json, print_rows, print_table, say
+from ops_console.config import load_config
 from ops_console.labels.series import DEFINITIONS, Month
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def command(dry_run: bool, sample: int, as_json: bool) -> None:
     home = Home.find()
     try:
         audit = run_audit(
-            home, read_config(home.config).audit, None if dry_run else lambda events: write(*events), sample
+            home, load_config(home.config).audit, None if dry_run else lambda events: write(*events), sample
         )
     except BadBackup as error:
         raise Failure(f"{error}; nothing was labelled") from error

@@ -5,13 +5,13 @@ import click
 
 from ops_bus.client.address import is_shared
 from ops_bus.config.example import example_config
-from ops_bus.config.file import read_config
 from ops_bus.config.schema import Config
 from ops_bus.home import Home
 from ops_console.cli.access import read, write
 from ops_console.cli.errors import Failure
 from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_json, say, warn
+from ops_console.config import load_config
 from ops_console.kernel.bookkeeping import Policy
 from ops_console.queries.policy import edits_not_in_force, policy_event
 
@@ -109,7 +109,7 @@ def files(name: str | None, to: Path | None, as_json: bool) -> None:
 
 
 def _read_with_cautions(path: Path) -> Config:
-    config = read_config(path)
+    config = load_config(path)
     if not config.legs.outlasts_outage:
         warn("Warning: legs.lost_after is under three heartbeats, so a bus outage can mark live legs lost.")
     return config

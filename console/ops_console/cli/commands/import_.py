@@ -6,12 +6,12 @@ import click
 import msgspec
 
 from ops_agents.intake import Intake
-from ops_bus.config.file import read_config
 from ops_bus.home import Home
 from ops_console.cli.access import read
 from ops_console.cli.errors import BadInput
 from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_json, say, warn
+from ops_console.config import load_config
 from ops_console.importing.importer import Importer, ImportSummary, files_at
 from ops_console.publishing import Publisher
 from ops_console.report.wording import counted
@@ -31,7 +31,7 @@ def command(paths: tuple[Path, ...], as_json: bool) -> None:
     no one, and importing the same again adds nothing.
     """
     home = Home.find()
-    intake = Intake(read_config(home.config))
+    intake = Intake(load_config(home.config))
     with read() as record, Publisher(home) as pen, _progress_bar(paths) as on_progress:
         importer = Importer(record, intake, on_progress=on_progress)
         applied, refusals = pen.write(importer.events(paths))

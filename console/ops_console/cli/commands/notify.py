@@ -2,11 +2,11 @@ import asyncio
 
 import click
 
-from ops_bus.config.file import read_config
 from ops_bus.home import Home
 from ops_console.cli.errors import Failure
 from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_rows
+from ops_console.config import load_config
 from ops_console.destinations.contract import Undelivered
 from ops_console.destinations.programs import destination_name, notify
 
@@ -21,7 +21,7 @@ def command() -> None:
 def test(as_json: bool) -> None:
     """Send a notice to each of notify.urls now, quiet hours or not. It needs no running service."""
     home = Home.find()
-    config = read_config(home.config)
+    config = load_config(home.config)
     if not config.notify.urls:
         raise Failure(f'nobody would be told: set urls = ["SERVICE://..."] under [notify] in {home.config}')
     results = [asyncio.run(_try(home, url, config.filing.timeout)) for url in config.notify.urls]

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
-from ops_bus.config.file import read_config
 from ops_bus.home import Home
 from ops_bus.times import Duration
 from ops_console.cli.errors import Failure
 from ops_console.cli.options import Parsed, examples, json_option
 from ops_console.cli.output import print_json
+from ops_console.config import load_config
 
 
 def _moment(text: str) -> float:
@@ -44,7 +44,7 @@ def command(path: Path | None, since: float | None, as_json: bool) -> None:
     from ops_console.replay.running import try_config
 
     home = Home.find()
-    config = read_config(path or home.config)
+    config = load_config(path or home.config)
     with progress_bar() as advance:
         diff = try_config(home, config, since=since, on_progress=advance)
     if as_json:

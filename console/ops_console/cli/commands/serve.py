@@ -2,10 +2,10 @@ import logging
 
 import click
 
-from ops_bus.config.file import read_config
 from ops_bus.home import Home
 from ops_console.cli.errors import Failure
 from ops_console.cli.options import examples
+from ops_console.config import load_config
 
 
 @click.command("serve", epilog=examples("serve"))
@@ -19,6 +19,6 @@ def command() -> None:
     logging.getLogger("ops_console").setLevel(logging.INFO)  # Libraries log URLs, which can hold secrets.
     home = Home.find()
     try:
-        serve(home, read_config(home.config))
+        serve(home, load_config(home.config))
     except (AlreadyServing, ServerError, ArchiveError, OSError) as error:
         raise Failure(str(error)) from error

@@ -1,8 +1,8 @@
 import click
 
-from ops_bus.config.file import read_config
 from ops_bus.home import Home
 from ops_console.cli.options import examples
+from ops_console.config import load_config
 
 
 @click.command(
@@ -22,7 +22,7 @@ def command() -> None:
     from ops_bus.client.address import bus_url
 
     home = Home.find()
-    config = read_config(home.config)
+    config = load_config(home.config)
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     click.echo(f"Sidecar for {home.folder}, on {bus_url(home, config) or 'its local bus'}", err=True)
 

@@ -2,12 +2,12 @@ import shlex
 
 import click
 
-from ops_bus.config.file import read_config
 from ops_bus.config.schema import Config
 from ops_bus.home import Home
 from ops_console.cli.errors import Failure
 from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_json, say, warn
+from ops_console.config import load_config
 from ops_console.service.launching import NotReady, start_service
 
 
@@ -17,7 +17,7 @@ from ops_console.service.launching import NotReady, start_service
 def command(at_boot: bool, as_json: bool) -> None:
     """Start the watch in the background, and return when it is ready."""
     home = Home.find()
-    config = read_config(home.config)  # A bad file is named here, not in the service's log.
+    config = load_config(home.config)  # A bad file is named here, not in the service's log.
     try:
         service = start_service(home)
     except (NotReady, OSError) as error:

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from math import inf
 
 from ops_bus.events.labels import IncidentVerdict, Rank
-from ops_bus.incident_kinds import BAD_ENDINGS
 from ops_console.labels.labellers import LabellerVerdict
 from ops_console.rules.incidents import Incident
 from ops_console.rules.loops.verdicts import GRACE, LoopScores
 from ops_console.rules.runs.nudges import Nudge
+from ops_console.rules.runs.outcomes import BAD_ENDINGS
 from ops_console.rules.runs.rows import Leg, Run
 from ops_console.store.record import Record
 

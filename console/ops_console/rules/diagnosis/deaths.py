@@ -4,11 +4,20 @@ from ops_bus.events.watch import IncidentAcknowledged
 from ops_bus.subjects import Sender
 from ops_console.kernel import Row, World, on, on_change, when_due
 from ops_console.rules.diagnosis.clusters import FEWEST, Death, cluster_of, diagnosis_of, figures_of
-from ops_console.rules.incidents import Incident, acknowledge, clear_incident, find_incident, raise_incident
+from ops_console.rules.incidents import (
+    Incident,
+    IncidentKind,
+    acknowledge,
+    clear_incident,
+    find_incident,
+    kind_named,
+    raise_incident,
+)
+from ops_console.rules.runs.outcomes import DEATHS
 from ops_console.rules.runs.rows import Leg, Run
-from ops_console.rules.watch.outages import FROM_SILENCE, Consequence, recent_outage
+from ops_console.rules.watch.outages import Consequence, recent_outage
 
-KIND = "diagnosis"
+DIAGNOSIS = IncidentKind("diagnosis", topic=DEATHS, reminds=False)
 DEADLY = ("lost", "handoff_dropped", "failed", "silent_stop", "out_of_time", "stopped")
 REMEMBERED = 12
 REMEMBERED_FOR = 14 * 86400
@@ -28,7 +37,7 @@ def follow_run(world: World, before: Run | None, run: Run) -> None:
         return
     if before.state in DEADLY:
         _forget(world, run.agent, [run.id], f"run {run.id} had not died")
-    has_known_cause = run.order or (run.state in FROM_SILENCE and recent_outage(world))
+    has_known_cause = run.order or (kind_named(world.book, run.state).from_silence and recent_outage(world))
     if run.state in DEADLY and not has_known_cause:
         _record(world, world.require(Run, run.id))
 
@@ -37,7 +46,7 @@ def follow_run(world: World, before: Run | None, run: Run) -> None:
 def acknowledge_members(world: World, event: IncidentAcknowledged, sender: Sender) -> None:
     """The count then starts afresh, so that deaths after an attempted fix are news again."""
     diagnosis = world.require(Incident, event.incident)
-    if diagnosis.kind != KIND:
+    if diagnosis.kind != DIAGNOSIS.name:
         return
     for member in _members(world, diagnosis):
         acknowledge(world, IncidentAcknowledged(incident=member.id), sender)
@@ -46,23 +55,25 @@ def acknowledge_members(world: World, event: IncidentAcknowledged, sender: Sende
 
 
 @when_due(RecentDeaths, calendar=True)
-def expire(world: World, toll: RecentDeaths) -> None:
-    world.remove(toll)
-    clear_incident(world, KIND, toll.id, "no run has died for two weeks")
+def expire(world: World, known: RecentDeaths) -> None:
+    world.remove(known)
+    clear_incident(world, DIAGNOSIS, known.id, "no run has died for two weeks")
 
 
 def _record(world: World, run: Run) -> None:
-    toll = world.get(RecentDeaths, run.agent) or RecentDeaths(id=run.agent)
-    recent = [death for death in toll.deaths if world.now - death.at < REMEMBERED_FOR]
+    known = world.get(RecentDeaths, run.agent) or RecentDeaths(id=run.agent)
+    recent = [death for death in known.deaths if world.now - death.at < REMEMBERED_FOR]
     deaths = (*recent, _death_of(world, run))[-REMEMBERED:]
     world.put(RecentDeaths(id=run.agent, at=world.now, deaths=deaths, due_at=world.now + REMEMBERED_FOR))
     if (cluster := cluster_of(deaths)) is None:
         return
     reason = diagnosis_of(cluster.deaths)
     evidence = figures_of(cluster.deaths) | {"chance": float(f"{cluster.chance:.1g}")}
-    diagnosis = raise_incident(world, KIND, run.agent, reason, agent=run.agent, evidence=evidence)
+    diagnosis = raise_incident(world, DIAGNOSIS, run.agent, reason, agent=run.agent, evidence=evidence)
     for death in cluster.deaths:
-        if member := find_incident(world, death.ending, Leg.id_of(death.run, death.leg)):
+        if member := find_incident(
+            world, kind_named(world.book, death.ending), Leg.id_of(death.run, death.leg)
+        ):
             world.put(Consequence(id=member.id, at=world.now, cause=diagnosis.id, reason=reason))
 
 
@@ -77,13 +88,13 @@ def _death_of(world: World, run: Run) -> Death:
 
 
 def _forget(world: World, agent: str, runs: list[str], why: str) -> None:
-    if (toll := world.get(RecentDeaths, agent)) is None:
+    if (known := world.get(RecentDeaths, agent)) is None:
         return
-    toll = world.update(toll, deaths=tuple(death for death in toll.deaths if death.run not in runs))
-    if diagnosis := find_incident(world, KIND, agent):
+    known = world.update(known, deaths=tuple(death for death in known.deaths if death.run not in runs))
+    if diagnosis := find_incident(world, DIAGNOSIS, agent):
         members = set(diagnosis.evidence["runs"])
-        if members.intersection(runs) and sum(death.run in members for death in toll.deaths) < FEWEST:
-            clear_incident(world, KIND, agent, why)
+        if members.intersection(runs) and sum(death.run in members for death in known.deaths) < FEWEST:
+            clear_incident(world, DIAGNOSIS, agent, why)
             for member in _members(world, diagnosis):
                 world.remove(member)
 

@@ -4,8 +4,10 @@ from ops_bus.events.watch import PolicyApplied
 from ops_bus.subjects import Sender
 from ops_console.kernel import World, on, on_change
 from ops_console.rules.findings.rows import Finding
-from ops_console.rules.incidents import clear_incident, find_incident, raise_incident
+from ops_console.rules.incidents import IncidentKind, clear_incident, find_incident, raise_incident
 from ops_console.rules.watch.nights import DAY, Night, tonight
+
+CRITICAL_WAITING = IncidentKind("critical_waiting")
 
 
 def allot_slots(world: World) -> None:
@@ -52,18 +54,18 @@ def _due_for_filing(world: World) -> Finding | None:
 def _report_waiting_critical(world: World) -> None:
     best, night = next(world.queue(Finding, "waiting critical"), None), tonight(world)
     if best is None:
-        clear_incident(world, "critical_waiting", "cap", "no critical finding is waiting")
+        clear_incident(world, CRITICAL_WAITING, "cap", "no critical finding is waiting")
         return
-    known = find_incident(world, "critical_waiting", "cap")
+    known = find_incident(world, CRITICAL_WAITING, "cap")
     waiting = world.queue_length(Finding, "waiting critical")
     evidence = {"finding": best.id, "title": best.title, "waiting": waiting}
     if night.state != "watched" or (known and known.cleared_at is None and known.evidence == evidence):
         return
     if known and known.state == "acknowledged" and waiting > known.evidence.get("waiting", 0):
-        clear_incident(world, "critical_waiting", "cap", "another critical finding waits, which is news")
+        clear_incident(world, CRITICAL_WAITING, "cap", "another critical finding waits, which is news")
     others = f", with {waiting - 1} more" if waiting > 1 else ""
     reason = f'the critical finding "{best.title}" waits{others}: the cap of {night.cap} is used up tonight'
-    raise_incident(world, "critical_waiting", "cap", reason, agent=best.agent, evidence=evidence)
+    raise_incident(world, CRITICAL_WAITING, "cap", reason, agent=best.agent, evidence=evidence)
 
 
 @on_change(Night)

@@ -25,7 +25,7 @@ from ops_console.rules.tasks.proposals import Proposal
 from ops_console.rules.tasks.rows import LEASED, UNCLOSED, Attempt, Task, TaskKey
 from ops_console.rules.watch.nights import Night
 from ops_console.rules.watch.outages import Consequence
-from ops_console.rules.watch.service import Gap
+from ops_console.rules.watch.state import Gap
 
 # What the rules never remove, and a user would miss. Labels are apart: they have a rule of their own.
 RECORDS: tuple[type[Row], ...] = (

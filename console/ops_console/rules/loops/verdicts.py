@@ -9,7 +9,7 @@ from ops_bus.events.runs import Compacted, LegEnded, ToolUsed, TurnTaken
 from ops_bus.events.turns import Turn
 from ops_bus.subjects import Sender
 from ops_console.kernel import Row, World, on, on_change
-from ops_console.rules.incidents import clear_incident, raise_incident
+from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident
 from ops_console.rules.loops.detectors import Score
 from ops_console.rules.loops.scoring import (
     RecentActivity,
@@ -23,7 +23,7 @@ from ops_console.rules.runs.nudges import judge_by_loop
 from ops_console.rules.runs.orders import order_to_end, send_to_run
 from ops_console.rules.runs.rows import REPORTED, Run
 
-KIND = "loop"
+LOOP = IncidentKind("loop", is_noun=True)
 GRACE = 3  # Further sightings before a stop, so that the nudge has time to arrive and to work.
 _QUOTED = 80
 _IN_ORDER = ("", "python")  # Such runs report a turn before its results. A CLI's hooks may not.
@@ -98,7 +98,7 @@ def forget_repeats(world: World, run_id: str) -> None:
 @on_change(Run)
 def end_with_run(world: World, before: Run | None, run: Run) -> None:
     if not run.is_open and not run.imported:
-        clear_incident(world, KIND, run.id, f"the run ended {run.state}")
+        clear_incident(world, LOOP, run.id, f"the run ended {run.state}")
         if run.state in REPORTED:
             forget_repeats(world, run.id)
 
@@ -170,7 +170,7 @@ def _report(world: World, run: Run, loop: Score, at: float) -> None:
 def _raise(world: World, run: Run, reason: str, evidence: dict[str, Any], at: float) -> None:
     raise_incident(
         world,
-        KIND,
+        LOOP,
         run.id,
         reason,
         agent=run.agent,
@@ -180,4 +180,4 @@ def _raise(world: World, run: Run, reason: str, evidence: dict[str, Any], at: fl
         imported=run.imported,
     )
     if not run.is_open and not run.imported:
-        clear_incident(world, KIND, run.id, f"the run had ended {run.state}")
+        clear_incident(world, LOOP, run.id, f"the run had ended {run.state}")

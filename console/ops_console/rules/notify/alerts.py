@@ -4,16 +4,13 @@ from typing import Any
 
 from ops_bus.events.watch import IncidentAcknowledged
 from ops_bus.subjects import Sender
-from ops_console.kernel import Row, World, on, on_change
+from ops_console.kernel import World, on, on_change
 from ops_console.rules.challenges.rows import FOR_OPERATOR, Challenge
 from ops_console.rules.diagnosis import deaths
-from ops_console.rules.incidents import Incident
-from ops_console.rules.notify.rows import Alert, Topic
+from ops_console.rules.incidents import Incident, kind_named
+from ops_console.rules.notify.rows import Alert, Quota, Topic
 from ops_console.rules.watch.nights import night_of
 from ops_console.rules.watch.outages import Consequence
-
-# A wait is told once: a reminder would say nothing new, and its end is what was expected.
-WAITS = ("needs_you", "rate_limited", "idle_after_reset", "task_blocked")
 
 
 @on_change(Incident)
@@ -24,7 +21,8 @@ def follow_incident(world: World, before: Incident | None, incident: Incident) -
     elif incident.state == "open":
         _announce(world, incident, consequence)
     elif incident.state == "cleared" and (alert := world.get(Alert, incident.id)):
-        if alert.is_open and alert.is_known and incident.kind not in WAITS and not consequence:
+        is_wait = kind_named(world.book, incident.kind).is_wait
+        if alert.is_open and alert.is_known and not is_wait and not consequence:
             _wake_topic(world, world.move_unnoted(alert, "recover"))
         else:
             world.move_unnoted(alert, "hush", is_known=False)
@@ -41,7 +39,7 @@ def leave_to_diagnosis(world: World, before: Consequence | None, consequence: Co
 @on_change(Incident)
 def outlive_diagnosis(world: World, before: Incident | None, diagnosis: Incident) -> None:
     """A diagnosis that is taken back must not take with it the news of the deaths that stand."""
-    if (diagnosis.kind, diagnosis.state) != (deaths.KIND, "cleared"):
+    if (diagnosis.kind, diagnosis.state) != (deaths.DIAGNOSIS.name, "cleared"):
         return
     for incident in world.open(Incident):
         alert = world.get(Alert, incident.id)
@@ -59,7 +57,7 @@ def follow_challenge(world: World, before: Challenge | None, challenge: Challeng
 
 
 def _announce(world: World, incident: Incident, outage: Consequence | None) -> None:
-    topic = _topic_of(incident, outage)
+    topic = _topic_of(world, incident, outage)
     known = world.get(Alert, incident.id)
     is_old_news = (known and known.state == "recovered") or _shares_told_limit(world, incident)
     series = "" if outage else series_of(incident)
@@ -67,10 +65,10 @@ def _announce(world: World, incident: Incident, outage: Consequence | None) -> N
     _wake_topic(world, alert, outage.reason if outage else "")
 
 
-def _topic_of(incident: Incident, outage: Consequence | None) -> str:
+def _topic_of(world: World, incident: Incident, outage: Consequence | None) -> str:
     if outage:
         return f"outage {outage.cause}"
-    return "deaths" if incident.kind in (*deaths.DEADLY, deaths.KIND) else incident.kind
+    return kind_named(world.book, incident.kind).topic or incident.kind
 
 
 def _shares_told_limit(world: World, incident: Incident) -> bool:
@@ -98,15 +96,6 @@ def _wake_topic(world: World, alert: Alert, outage: str = "") -> None:
     if topic.sent_at is not None:
         due_at = max(due_at, topic.sent_at + rhythm.group_interval)
     world.update(topic, due_at=min(due_at, topic.due_at or due_at))
-
-
-class Quota(Row):
-    """Its id is an alert's or a series'."""
-
-    table = "quota"
-
-    night: str
-    notices: int
 
 
 def series_of(incident: Incident) -> str:

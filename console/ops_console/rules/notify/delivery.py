@@ -13,10 +13,11 @@ from ops_bus.events.deliveries import (
 )
 from ops_bus.subjects import Sender
 from ops_console.kernel import World, on, when_due
-from ops_console.rules.incidents import clear_incident, raise_incident
+from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident
 from ops_console.rules.notify.rows import Delivery, Destination, Parcel
 from ops_console.rules.watch.nights import DAY
 
+DESTINATION_FAILING = IncidentKind("destination_failing")
 LONGEST_PAUSE = 3600
 
 
@@ -84,7 +85,7 @@ def fail(world: World, event: DestinationFailed, sender: Sender) -> None:
     # One failure is weather. It takes a failed retry, or a long ban, to be worth a person's time.
     if world.now - since >= world.policy.filing.retry_after or event.wait >= LONGEST_PAUSE:
         reason = f"{name} is failing, and is tried again: {event.error}"
-        raise_incident(world, "destination_failing", name, reason, evidence={"since": since})
+        raise_incident(world, DESTINATION_FAILING, name, reason, evidence={"since": since})
 
 
 @on(DestinationAnswered)
@@ -96,7 +97,7 @@ def hear_from(world: World, event: DestinationAnswered, sender: Sender) -> None:
 def forget(world: World, event: DestinationRemoved, sender: Sender) -> None:
     if destination := world.get(Destination, event.destination):
         world.remove(destination)
-    clear_incident(world, "destination_failing", event.destination, "it is no longer set")
+    clear_incident(world, DESTINATION_FAILING, event.destination, "it is no longer set")
 
 
 @when_due(Delivery, calendar=True)
@@ -113,7 +114,7 @@ def _recover(world: World, name: str, how: str) -> None:
     destination = world.get(Destination, name)
     if destination and destination.is_open and not world.queue_length(Delivery, f"failing to {name}"):
         world.move_unnoted(destination, "recover", reason=how)
-        clear_incident(world, "destination_failing", name, how)
+        clear_incident(world, DESTINATION_FAILING, name, how)
 
 
 def is_paused(world: World, destination: str) -> bool:

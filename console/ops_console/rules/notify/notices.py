@@ -3,9 +3,8 @@
 from ops_bus.ids import content_id
 from ops_console.kernel import World, on_change, when_due
 from ops_console.rules.challenges.rows import Challenge
-from ops_console.rules.diagnosis import deaths
-from ops_console.rules.incidents import Incident
-from ops_console.rules.notify.alerts import WAITS, count_notice, hush, notices_left
+from ops_console.rules.incidents import Incident, kind_named
+from ops_console.rules.notify.alerts import count_notice, hush, notices_left
 from ops_console.rules.notify.delivery import after_quiet_hours
 from ops_console.rules.notify.rows import Alert, Parcel, Topic
 from ops_console.rules.notify.wording import NoticeLine, line_of, notice_text
@@ -54,7 +53,7 @@ def _died(world: World, alert: Alert) -> bool:
 def _goes_on(world: World, alert: Alert) -> bool:
     """Only harm that continues earns a reminder."""
     incident = world.get(Incident, alert.id)
-    if incident is None or incident.kind in (*WAITS, deaths.KIND, "blind_spot"):
+    if incident is None or (kind := kind_named(world.book, incident.kind)).is_wait or not kind.reminds:
         return False
     run = world.get(Run, incident.run) if incident.run else None
     return run is None or run.is_open
@@ -62,7 +61,7 @@ def _goes_on(world: World, alert: Alert) -> bool:
 
 def _send(world: World, topic: Topic, lines: list[NoticeLine], wakes: bool, is_last: bool) -> Topic:
     topic = world.update(topic, sent_at=world.now, notices=topic.notices + 1)
-    title, body = notice_text(lines, outage=topic.reason, is_last=is_last)
+    title, body = notice_text(world.book, lines, outage=topic.reason, is_last=is_last)
     world.put(
         Parcel(
             id=content_id("p", topic.id, topic.notices),

@@ -43,6 +43,15 @@ class Topic(Row):
     notices: int = 0
 
 
+class Quota(Row):
+    """Its id is an alert's or a series'."""
+
+    table = "quota"
+
+    night: str
+    notices: int
+
+
 class Parcel(Row):
     """Something to send. Its id is the stable key that every attempt carries."""
 

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from ops_console.kernel.book import Book
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.diagnosis import deaths
-from ops_console.rules.incidents import Incident
+from ops_console.rules.incidents import Incident, kind_named
 
 MAX_LINES = 10
 MAX_LINE = 400
 _OPENINGS = {"news": "", "told": "Still: ", "recovered": "Over: "}
-_NOUNS = ("challenge", "loop", "missed_run", "silent_stop")
 
 
 class NoticeLine(NamedTuple):
@@ -30,32 +30,40 @@ def line_of(subject: Incident | Challenge, state: str = "news") -> NoticeLine:
     return NoticeLine(subject.id, "challenge", subject.by, text, state)
 
 
-def tally(kinds: Iterable[str] | Mapping[str, int]) -> str:
+def tally(book: Book, kinds: Iterable[str] | Mapping[str, int]) -> str:
     """Such as `48 lost, 2 missed runs`."""
     return ", ".join(
-        f"{count:,} {kind.replace('_', ' ')}" + ("s" if count > 1 and kind in _NOUNS else "")
+        f"{count:,} {kind.replace('_', ' ')}" + ("s" if count > 1 and _is_noun(book, kind) else "")
         for kind, count in Counter(kinds).most_common()
     )
 
 
-def notice_text(lines: Sequence[NoticeLine], *, outage: str = "", is_last: bool = False) -> tuple[str, str]:
+def _is_noun(book: Book, kind: str) -> bool:
+    return kind == "challenge" or kind_named(book, kind).is_noun
+
+
+def notice_text(
+    book: Book, lines: Sequence[NoticeLine], *, outage: str = "", is_last: bool = False
+) -> tuple[str, str]:
     """A title, which holds no text of an agent's, and a body."""
     if outage:
-        body = f"{outage.capitalize()}. Put down to that: {tally(line.kind for line in lines)}."
+        body = f"{outage.capitalize()}. Put down to that: {tally(book, [line.kind for line in lines])}."
         return "ops-console: the watch was interrupted", f"{body}\nSee `ops-console report --night tonight`."
-    lines = sorted(lines, key=lambda line: (line.kind != deaths.KIND, list(_OPENINGS).index(line.state)))
+    lines = sorted(
+        lines, key=lambda line: (line.kind != deaths.DIAGNOSIS.name, list(_OPENINGS).index(line.state))
+    )
     body_lines = [_spelt(line) for line in lines[:MAX_LINES]]
     if len(lines) > MAX_LINES:
         body_lines.append(f"and {len(lines) - MAX_LINES} more")
     if is_last:
         body_lines.append("No more notices of this tonight, unless you acknowledge it.")
-    return f"ops-console: {_headline(lines)}", "\n".join(body_lines)
+    return f"ops-console: {_headline(book, lines)}", "\n".join(body_lines)
 
 
-def _headline(lines: Sequence[NoticeLine]) -> str:
+def _headline(book: Book, lines: Sequence[NoticeLine]) -> str:
     leading = [line for line in lines if line.state == lines[0].state]
     first, agents = leading[0], {line.agent for line in leading}
-    what = tally(line.kind for line in leading) if len(leading) > 1 else first.kind.replace("_", " ")
+    what = tally(book, [line.kind for line in leading]) if len(leading) > 1 else first.kind.replace("_", " ")
     who = f" ({first.agent})" if len(agents) == 1 and first.agent else ""
     return f"{_OPENINGS[first.state].lower()}{what}{who}"
 

@@ -1,11 +1,23 @@
-"""What silence means: a lost leg, a dropped handoff, or only a sidecar that has stopped looking."""
+"""Legs that fall silent, and legs that are alive but get nowhere."""
 
 from ops_bus.events.runs import SidecarAlive
 from ops_bus.formatting import format_clock, format_duration
 from ops_bus.subjects import Sender
 from ops_console.kernel import Row, World, on, when_due
-from ops_console.rules.incidents import clear_incident, raise_incident, withdraw_incident
+from ops_console.rules.incidents import (
+    IncidentKind,
+    clear_incident,
+    kind_named,
+    raise_incident,
+    withdraw_incident,
+)
 from ops_console.rules.runs.rows import Leg, Run
+
+UNOBSERVED = IncidentKind("unobserved", from_silence=True, needs_heartbeats=True)
+NO_PROGRESS = IncidentKind("no_progress", needs_heartbeats=True)
+NEEDS_YOU = IncidentKind("needs_you", is_wait=True, needs_heartbeats=True)
+RATE_LIMITED = IncidentKind("rate_limited", is_wait=True, needs_heartbeats=True)
+IDLE_AFTER_RESET = IncidentKind("idle_after_reset", is_wait=True, needs_heartbeats=True)
 
 
 class Sidecar(Row):
@@ -24,12 +36,13 @@ def hear_sidecar(world: World, event: SidecarAlive, sender: Sender) -> None:
     if known and world.watch - known.seen <= 2 * world.policy.legs.heartbeat:
         since = known.since
     else:
-        clear_incident(world, "unobserved", sender.name, "the sidecar is back")
+        clear_incident(world, UNOBSERVED, sender.name, "the sidecar is back")
     world.put(Sidecar(id=sender.name, at=world.now, since=since, seen=world.watch))
 
 
 @when_due(Leg)
 def judge_silence(world: World, leg: Leg) -> None:
+    """Silence means a dropped handoff, a lost leg, or only a sidecar that has stopped looking."""
     assert leg.due is not None
     policy, turns = world.policy.legs, world.require(Run, leg.run).turns
     if leg.state == "handing_off":
@@ -60,41 +73,42 @@ def _wait_for_sidecar(world: World, leg: Leg) -> None:
     sidecar = world.get(Sidecar, leg.sidecar)
     if sidecar is None or world.watch - sidecar.seen > 2 * world.policy.legs.heartbeat:
         reason = f"sidecar {leg.sidecar} is silent, so the sessions on its host are not observed"
-        raise_incident(world, "unobserved", leg.sidecar, reason)
+        raise_incident(world, UNOBSERVED, leg.sidecar, reason)
 
 
 def check_for_stall(world: World, leg: Leg) -> None:
+    """Called on heartbeats, since only they show that a leg is alive."""
     stall = _stall_of(world, leg)
-    if stall and stall[0] != leg.stall:
+    if stall and stall[0].name != leg.stall:
         kind, reason = stall
         end_stall(world, leg, reason)
         evidence = {"leg": leg.number, "turns": leg.turns, "since": world.calendar_time(leg.progressed)}
         raise_incident(world, kind, leg.id, reason, agent=leg.agent, run=leg.run, evidence=evidence)
-        world.update(leg, stall=kind)
+        world.update(leg, stall=kind.name)
 
 
 def end_stall(world: World, leg: Leg, how: str) -> None:
     if leg.stall:
         # A limit that was waited out needs nobody, and one that ended the leg is told by that ending.
-        settle = withdraw_incident if leg.stall == "rate_limited" else clear_incident
-        settle(world, leg.stall, leg.id, how)
+        settle = withdraw_incident if leg.stall == RATE_LIMITED.name else clear_incident
+        settle(world, kind_named(world.book, leg.stall), leg.id, how)
         world.update(leg, stall="")
 
 
-def _stall_of(world: World, leg: Leg) -> tuple[str, str] | None:
+def _stall_of(world: World, leg: Leg) -> tuple[IncidentKind, str] | None:
     policy, quiet = world.policy.legs, world.watch - leg.progressed
     if leg.state == "running" and quiet >= policy.no_progress_after:
         return (
-            "no_progress",
+            NO_PROGRESS,
             f"leg {leg.number} is alive, with no turn or tool call for {format_duration(quiet)}",
         )
     if leg.state == "needs_you" and quiet >= policy.needs_you_after:
-        return "needs_you", f"waiting for a person: {leg.status_reason}"
+        return NEEDS_YOU, f"waiting for a person: {leg.status_reason}"
     if leg.state != "rate_limited":
         return None
     if leg.limited_until is None:
-        return "rate_limited", "rate limited, with no time given for the reset"
+        return RATE_LIMITED, "rate limited, with no time given for the reset"
     reset = format_clock(leg.limited_until, world.policy.night.zone)
     if world.now >= leg.limited_until + policy.no_progress_after:
-        return "idle_after_reset", f"still idle, though its rate limit was reset at {reset}"
-    return "rate_limited", f"rate limited until {reset}"
+        return IDLE_AFTER_RESET, f"still idle, though its rate limit was reset at {reset}"
+    return RATE_LIMITED, f"rate limited until {reset}"

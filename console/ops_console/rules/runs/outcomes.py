@@ -2,11 +2,29 @@
 
 from bisect import bisect_left
 
-from ops_bus.incident_kinds import BAD_ENDINGS
 from ops_console.kernel import World, on_change
-from ops_console.rules.incidents import clear_incident, raise_incident, withdraw_incident
+from ops_console.rules.incidents import (
+    IncidentKind,
+    clear_incident,
+    kind_named,
+    raise_incident,
+    withdraw_incident,
+)
 from ops_console.rules.runs.liveness import end_stall
 from ops_console.rules.runs.rows import ALIVE, REPORTED, Leg, Run
+
+DEATHS = "deaths"  # A topic of notices.
+
+# Each is named after the state in which its run ended.
+SILENT_STOP = IncidentKind("silent_stop", topic=DEATHS, is_noun=True)
+OUT_OF_TIME = IncidentKind("out_of_time", topic=DEATHS)
+OVER_SPEND = IncidentKind("over_spend")
+FAILED = IncidentKind("failed", topic=DEATHS)
+LOST = IncidentKind("lost", topic=DEATHS, from_silence=True, needs_heartbeats=True)
+HANDOFF_DROPPED = IncidentKind("handoff_dropped", topic=DEATHS, from_silence=True)
+BAD_ENDINGS = tuple(
+    kind.name for kind in (SILENT_STOP, OUT_OF_TIME, OVER_SPEND, FAILED, LOST, HANDOFF_DROPPED)
+)
 
 # Upper bounds of the histograms' buckets, in seconds.
 BOUNDS = {
@@ -41,8 +59,9 @@ def _take_state(world: World, run: Run, leg: Leg) -> None:
         world.count("runs_ended", state=run.state)
     if run.state in BAD_ENDINGS:
         evidence = {"leg": leg.number, "turns": run.turns, "leg_seconds": round(leg.elapsed, 1)}
+        kind = kind_named(world.book, run.state)
         raise_incident(
-            world, run.state, leg.id, run.reason, agent=run.agent, run=run.id, evidence=evidence, at=ended_at
+            world, kind, leg.id, run.reason, agent=run.agent, run=run.id, evidence=evidence, at=ended_at
         )
 
 
@@ -50,10 +69,11 @@ def _take_back_incident(world: World, run: Run, leg: Leg) -> None:
     """The run is leaving its state. An earlier use of its id ended as it did, whatever this one does."""
     if run.state not in BAD_ENDINGS or run.legs <= run.earlier_legs:
         return
+    kind = kind_named(world.book, run.state)
     if leg.number == run.legs and run.state in REPORTED:  # A late witness: it never ended so.
-        withdraw_incident(world, run.state, leg.id, leg.reason)
+        withdraw_incident(world, kind, leg.id, leg.reason)
     else:
-        clear_incident(world, run.state, Leg.id_of(run.id, run.legs), leg.reason)
+        clear_incident(world, kind, Leg.id_of(run.id, run.legs), leg.reason)
 
 
 @on_change(Leg)

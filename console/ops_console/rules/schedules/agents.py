@@ -7,10 +7,12 @@ from ops_bus.ids import content_id
 from ops_bus.subjects import Sender
 from ops_bus.times import Timetable
 from ops_console.kernel import Row, World, on, on_change, when_due
-from ops_console.rules.incidents import clear_incident, raise_incident
+from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident
 from ops_console.rules.runs.rows import Run
-from ops_console.rules.watch.service import WatchState, is_watching
+from ops_console.rules.watch.state import WatchState, is_watching
 
+MISSED_RUN = IncidentKind("missed_run", is_noun=True, from_silence=True)
+TOO_OFTEN = IncidentKind("too_often")
 EARLY = 60  # Seconds by which a host's clock may run ahead of the bus's.
 BACKLOG = 1  # Starts that arrive closer than this were held in an outbox, and say nothing about pace.
 
@@ -51,7 +53,7 @@ def follow_schedules(world: World, event: PolicyApplied, sender: Sender) -> None
     for schedule in world.open(Schedule):
         if schedule.id not in declared:
             world.remove(schedule)
-            clear_incident(world, "missed_run", schedule.id, "the schedule was removed")
+            clear_incident(world, MISSED_RUN, schedule.id, "the schedule was removed")
     for name, table in declared.items():
         timetable = table.timetable(world.policy.night)
         words = timetable.words(with_zone=True)
@@ -72,7 +74,7 @@ def note_start(world: World, before: Run | None, run: Run) -> None:
     is_early = bool(table.cron) and 0 < schedule.expected_at - world.now <= _earliness(schedule, timetable)
     after = schedule.expected_at if is_early else world.now
     _expect(world, world.update(schedule, started_at=world.now), timetable.next_after(after))
-    clear_incident(world, "missed_run", run.agent, f"run {run.id} started")
+    clear_incident(world, MISSED_RUN, run.agent, f"run {run.id} started")
     if table.too_often:
         _check_pace(world, world.require(Run, run.id), schedule, table)
 
@@ -92,7 +94,7 @@ def miss(world: World, schedule: Schedule) -> None:
     reason = f"no run started within {format_duration(table.grace)} of {expected} ({schedule.reason})"
     evidence = {"expected_at": schedule.expected_at, "last_started_at": schedule.started_at}
     at = schedule.expected_at + table.grace
-    raise_incident(world, "missed_run", agent, reason, agent=agent, evidence=evidence, at=min(at, world.now))
+    raise_incident(world, MISSED_RUN, agent, reason, agent=agent, evidence=evidence, at=min(at, world.now))
     absence_id = content_id("a", agent, schedule.expected_at)
     world.put(MissedRun(id=absence_id, at=schedule.expected_at, agent=agent, reason=reason))
     _expect(world, schedule, _first_not_yet_late(world, schedule, table))
@@ -100,7 +102,7 @@ def miss(world: World, schedule: Schedule) -> None:
 
 @when_due(RecentStarts, calendar=True)
 def calm_down(world: World, pace: RecentStarts) -> None:
-    clear_incident(world, "too_often", pace.id, "it keeps to its schedule again")
+    clear_incident(world, TOO_OFTEN, pace.id, "it keeps to its schedule again")
 
 
 def _check_pace(world: World, run: Run, schedule: Schedule, table: AgentTable) -> None:
@@ -114,7 +116,7 @@ def _check_pace(world: World, run: Run, schedule: Schedule, table: AgentTable) -
         actual = (world.now - starts[0]) / (len(starts) - 1)
         reason = f"starts every {format_duration(actual)}, but is declared as {schedule.reason}"
         evidence = {"starts": len(starts), "seconds_apart": round(actual, 1), "scope": run.scope}
-        raise_incident(world, "too_often", pace_id, reason, agent=run.agent, evidence=evidence)
+        raise_incident(world, TOO_OFTEN, pace_id, reason, agent=run.agent, evidence=evidence)
         world.update(pace, due_at=timetable.next_after(timetable.next_after(world.now)))
 
 

@@ -10,9 +10,11 @@ from ops_bus.events.watch import PolicyApplied
 from ops_bus.events.work import MAX_LINES, SensorBid, SensorRan
 from ops_bus.subjects import Role, Sender
 from ops_console.kernel import Refused, Row, Transitions, World, answers, on, when_due
-from ops_console.rules.incidents import clear_incident, raise_incident
+from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident
 from ops_console.rules.watch.receipts import fate_of, is_folded
 
+SENSOR_FAILING = IncidentKind("sensor_failing")
+SENSOR_OVERDUE = IncidentKind("sensor_overdue")
 WORKFLOW_REVIEW = "workflow-review"
 STARTS_KEPT = 11
 
@@ -84,7 +86,7 @@ def follow_policy(world: World, event: PolicyApplied, sender: Sender) -> None:
     tables = sensors_of(world.policy)
     for gone in (sensor for sensor in world.open(Sensor) if sensor.id not in tables):
         world.remove(gone)
-        for kind in ("sensor_failing", "sensor_overdue"):
+        for kind in (SENSOR_FAILING, SENSOR_OVERDUE):
             clear_incident(world, kind, gone.id, "the sensor is no longer configured")
     for name, table in tables.items():
         timetable = table.timetable(world.policy.night)
@@ -104,7 +106,7 @@ def grant(world: World, event: SensorBid, sender: Sender) -> None:
     if sensor is None or not is_due(world, sensor):
         return
     table = sensors_of(world.policy)[sensor.id]
-    clear_incident(world, "sensor_overdue", sensor.id, f"{sender.name} runs it")
+    clear_incident(world, SENSOR_OVERDUE, sensor.id, f"{sender.name} runs it")
     world.put(SensorRun(id=event.bid, at=world.now, state="running", sensor=sensor.id, host=sender.name))
     # Counting from when it was due keeps small delays from adding up; a long one is not made up for.
     is_prompt = world.now - sensor.next_at < _interval(world, table) / 2
@@ -156,7 +158,7 @@ def judge_silence(world: World, sensor: Sensor) -> None:
     else:
         reason = "it is due, and no sidecar runs it: does a host's config give it a command?"
         world.move_unnoted(sensor, "be_missed", reason=reason)
-        raise_incident(world, "sensor_overdue", sensor.id, f"sensor {sensor.id}: {reason}", agent=sensor.id)
+        raise_incident(world, SENSOR_OVERDUE, sensor.id, f"sensor {sensor.id}: {reason}", agent=sensor.id)
 
 
 def _own_run(world: World, bid: str, sender: Sender) -> SensorRun:
@@ -175,14 +177,14 @@ def _conclude(world: World, run: SensorRun) -> None:
     regular = table.timetable(world.policy.night).next_after(world.now if table.cron else sensor.slot)
     if run.state == "ok":
         _expect(world, world.move_unnoted(sensor, "succeed", reason=run.reason, failures=0), regular)
-        clear_incident(world, "sensor_failing", sensor.id, "it works again")
+        clear_incident(world, SENSOR_FAILING, sensor.id, "it works again")
         return
     sensor = world.move_unnoted(sensor, "fail", reason=run.reason, failures=sensor.failures + 1)
     pause = min(table.retry_after * 2 ** min(sensor.failures - 1, 30), _interval(world, table) / 2)
     _expect(world, sensor, min(world.now + pause, regular))
     if sensor.failures >= table.incident_after:
         reason = f"sensor {sensor.id} failed {sensor.failures} times in a row: {run.reason}"
-        raise_incident(world, "sensor_failing", sensor.id, reason, agent=sensor.id)
+        raise_incident(world, SENSOR_FAILING, sensor.id, reason, agent=sensor.id)
 
 
 def _expect(world: World, sensor: Sensor, next_at: float) -> None:

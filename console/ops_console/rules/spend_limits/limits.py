@@ -7,7 +7,13 @@ from ops_bus.events.watch import PolicyApplied
 from ops_bus.formatting import format_dollars
 from ops_bus.subjects import Sender
 from ops_console.kernel import World, on, on_change
-from ops_console.rules.incidents import clear_incident, find_incident, raise_incident, withdraw_incident
+from ops_console.rules.incidents import (
+    IncidentKind,
+    clear_incident,
+    find_incident,
+    raise_incident,
+    withdraw_incident,
+)
 from ops_console.rules.runs.orders import order_to_end
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.spend.counting import charge_live_run, night_is_spent
@@ -17,7 +23,7 @@ from ops_console.rules.tasks.leases import is_urgent
 from ops_console.rules.tasks.rows import Attempt, Task
 from ops_console.rules.watch.nights import Night, tonight
 
-KIND = "spend"
+SPEND = IncidentKind("spend")
 
 
 class LimitUse(NamedTuple):
@@ -65,14 +71,14 @@ def _judge_ended_run(world: World, run: Run, spend: Spend, use: LimitUse) -> Non
     if level == "over" and run.state != "over_spend":
         if spend.level != "ended_over":
             # A warning that was acknowledged must not take this in.
-            clear_incident(world, KIND, spend.id, f"the run ended {run.state}")
+            clear_incident(world, SPEND, spend.id, f"the run ended {run.state}")
             _raise(world, world.update(spend, level="ended_over"), use, reason, run)
         else:
             _restate(world, spend, use, reason)
     elif spend.level != "fine":
         if level == "fine":
             _take_back(world, spend)
-        clear_incident(world, KIND, spend.id, f"the run ended {run.state}")
+        clear_incident(world, SPEND, spend.id, f"the run ended {run.state}")
         world.update(spend, level=level)
 
 
@@ -120,7 +126,7 @@ def follow_run(world: World, before: Run | None, run: Run) -> None:
 @on_change(Night)
 def end_nights_warning(world: World, before: Night | None, night: Night) -> None:
     if not night.is_open:
-        clear_incident(world, KIND, Spend.id_of("night", night.id), "the night ended")
+        clear_incident(world, SPEND, Spend.id_of("night", night.id), "the night ended")
 
 
 def _use(amount: Amount, usd: float, tokens: int) -> LimitUse:
@@ -161,25 +167,25 @@ def _reaches_limit(world: World, spend: Spend, use: LimitUse, who_used: str, run
 
 def _raise(world: World, spend: Spend, use: LimitUse, reason: str, run: Run | None) -> None:
     agent, run_id = (run.agent, run.id) if run else ("", "")
-    raise_incident(world, KIND, spend.id, reason, agent=agent, run=run_id, evidence=_evidence(spend, use))
+    raise_incident(world, SPEND, spend.id, reason, agent=agent, run=run_id, evidence=_evidence(spend, use))
 
 
 def _restate(world: World, spend: Spend, use: LimitUse, reason: str) -> None:
-    if incident := find_incident(world, KIND, spend.id):
+    if incident := find_incident(world, SPEND, spend.id):
         world.update(incident, reason=reason, evidence=_evidence(spend, use))
 
 
 def _was_overstated(world: World, spend: Spend) -> bool:
     """Whether a program's own total has come to less than the estimate in the incident."""
-    incident = find_incident(world, KIND, spend.id)
+    incident = find_incident(world, SPEND, spend.id)
     return incident is not None and spend.amount.cautious_usd < incident.evidence.get("usd", 0)
 
 
 def _take_back(world: World, spend: Spend) -> None:
     if _was_overstated(world, spend):
-        withdraw_incident(world, KIND, spend.id, "the reported cost is lower than the estimate")
+        withdraw_incident(world, SPEND, spend.id, "the reported cost is lower than the estimate")
     else:
-        clear_incident(world, KIND, spend.id, "the limit was raised")
+        clear_incident(world, SPEND, spend.id, "the limit was raised")
 
 
 def _evidence(spend: Spend, use: LimitUse) -> dict[str, float]:

@@ -6,11 +6,17 @@ from ops_bus.events.turns import Usage
 from ops_bus.events.watch import PolicyApplied
 from ops_bus.subjects import Sender
 from ops_console.kernel import Row, World, on
-from ops_console.rules.incidents import Incident, clear_incident, raise_incident, withdraw_incident
+from ops_console.rules.incidents import (
+    Incident,
+    IncidentKind,
+    clear_incident,
+    raise_incident,
+    withdraw_incident,
+)
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.spend.rows import Spend
 
-KIND = "unpriced"
+UNPRICED = IncidentKind("unpriced")
 _MOST_MODELS = 8  # Of one run. A gateway may make up a name for each reply.
 
 
@@ -51,13 +57,13 @@ def forget_unpriced(world: World, run_id: str) -> None:
         if incident and incident.occurrences > 1:
             world.update(incident, occurrences=incident.occurrences - 1)
         elif incident and incident.state != "closed":
-            withdraw_incident(world, KIND, incident.key, "the run's cost was reported")
+            withdraw_incident(world, UNPRICED, incident.key, "the run's cost was reported")
 
 
 @on(PolicyApplied)
 def follow_new_prices(world: World, event: PolicyApplied, sender: Sender) -> None:
     for model in world.policy.prices:
-        clear_incident(world, KIND, model, "the model has a price")
+        clear_incident(world, UNPRICED, model, "the model has a price")
 
 
 def _raise(world: World, run: Run, model: str) -> Incident:
@@ -65,4 +71,6 @@ def _raise(world: World, run: Run, model: str) -> Incident:
     if not model:
         what, fix = "usage that names no model has no price", "report its cost, or a model for [prices]"
     reason = f"{what}, so the dollar limits count it at a cautious guess: {fix}"
-    return raise_incident(world, KIND, model, reason, agent=run.agent, run=run.id, evidence={"model": model})
+    return raise_incident(
+        world, UNPRICED, model, reason, agent=run.agent, run=run.id, evidence={"model": model}
+    )

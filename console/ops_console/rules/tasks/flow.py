@@ -3,8 +3,10 @@
 from ops_console.kernel import Refused, World, on_change, when_due
 from ops_console.rules.findings import decisions
 from ops_console.rules.findings.rows import Finding
-from ops_console.rules.incidents import clear_incident, raise_incident
+from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident
 from ops_console.rules.tasks.rows import Check, Task
+
+TASK_BLOCKED = IncidentKind("task_blocked", is_wait=True)
 
 
 def has_room(world: World) -> bool:
@@ -71,7 +73,7 @@ def block(world: World, task: Task, why: str) -> None:
     if task.attempts or not task.imported_from:
         reason = f'task "{task.subject[:200]}" needs you: {why}'
         evidence = {"task": task.id, "attempts": task.attempts, "last_run": task.lease}
-        raise_incident(world, "task_blocked", task.id, reason, evidence=evidence)
+        raise_incident(world, TASK_BLOCKED, task.id, reason, evidence=evidence)
 
 
 def want_check(world: World, task: Task) -> None:
@@ -139,4 +141,4 @@ def resolve_finding(world: World, before: Task | None, task: Task) -> None:
 @on_change(Task)
 def follow_task(world: World, before: Task | None, task: Task) -> None:
     if before and before.state == "blocked":
-        clear_incident(world, "task_blocked", task.id, task.reason)
+        clear_incident(world, TASK_BLOCKED, task.id, task.reason)

@@ -6,7 +6,7 @@ from ops_bus.events.work import AttemptEnded, LeaseBid, LeaseHeld, WorkerUnfit
 from ops_bus.formatting import format_duration
 from ops_bus.subjects import Sender
 from ops_console.kernel import Refused, World, answers, on, on_change, when_due
-from ops_console.rules.incidents import clear_incident, raise_incident
+from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident
 from ops_console.rules.runs.orders import order_to_end
 from ops_console.rules.runs.rows import PRESUMED, Leg, Run
 from ops_console.rules.schedules.sensors import Sensor, is_due
@@ -14,6 +14,7 @@ from ops_console.rules.spend.counting import night_is_spent
 from ops_console.rules.tasks.flow import conclude, retry_or_block
 from ops_console.rules.tasks.rows import Attempt, Check, Task
 
+WORKER_UNFIT = IncidentKind("worker_unfit")
 # Exit status 0 may yet yield to a silent stop, which hooks and transcripts report a moment later.
 SETTLING_SECONDS = 2.0
 
@@ -25,7 +26,7 @@ def grant(world: World, event: LeaseBid, sender: Sender) -> None:
     task = next_task(world, event.worker, sender.name)
     if task is None:
         return
-    clear_incident(world, "worker_unfit", f"{event.worker} on {sender.name}", "the worker took a task")
+    clear_incident(world, WORKER_UNFIT, f"{event.worker} on {sender.name}", "the worker took a task")
     number = task.attempts + 1
     world.put(
         Attempt(
@@ -112,9 +113,7 @@ def revoke_lease_of_closed_task(world: World, before: Task | None, task: Task) -
 @on(WorkerUnfit)
 def report_unfit(world: World, event: WorkerUnfit, sender: Sender) -> None:
     key = f"{event.worker} on {sender.name}"
-    raise_incident(
-        world, "worker_unfit", key, f"worker {key} cannot start: {event.error}", agent=event.worker
-    )
+    raise_incident(world, WORKER_UNFIT, key, f"worker {key} cannot start: {event.error}", agent=event.worker)
 
 
 def _own_attempt(world: World, lease: str, sender: Sender) -> Attempt:

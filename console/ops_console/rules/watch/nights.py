@@ -8,7 +8,7 @@ from ops_bus.events.watch import NightAcknowledged, PolicyApplied, Tick
 from ops_bus.subjects import Sender
 from ops_bus.times import time_of_day
 from ops_console.kernel import Queues, Row, Transitions, World, on, when_due
-from ops_console.rules.watch.service import WatchState, is_watching
+from ops_console.rules.watch.state import WatchState, is_watching
 
 DAY = timedelta(days=1)
 

@@ -2,11 +2,8 @@
 
 from ops_bus.formatting import format_clock, format_duration
 from ops_console.kernel import Row, World, on_change, when_due
-from ops_console.rules.incidents import Incident
-from ops_console.rules.watch.service import Gap
-
-# The verdicts that are drawn from silence, which is all that an outage leaves behind.
-FROM_SILENCE = ("lost", "handoff_dropped", "unobserved", "missed_run")
+from ops_console.rules.incidents import Incident, kind_named
+from ops_console.rules.watch.state import Gap
 
 
 class Consequence(Row):
@@ -50,7 +47,7 @@ def end_aftermath(world: World, ended: RecentOutage) -> None:
 @on_change(Incident)
 def blame_outage(world: World, before: Incident | None, incident: Incident) -> None:
     has_begun = incident.state == "open" and (before is None or before.state == "cleared")
-    if not has_begun or incident.kind not in FROM_SILENCE:
+    if not has_begun or not kind_named(world.book, incident.kind).from_silence:
         return
     if outage := recent_outage(world):
         world.put(

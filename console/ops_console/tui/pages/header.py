@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple
 
-from ops_bus.config.file import BadConfig, read_config
+from ops_bus.config.file import BadConfig
 from ops_bus.formatting import format_cost, format_date, format_rough_duration
+from ops_console.config import load_config
 from ops_console.health import Presence, find_service
 from ops_console.queries.nights import span_of
 from ops_console.queries.policy import edits_not_in_force
@@ -14,7 +15,7 @@ from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.incidents import Incident
 from ops_console.rules.spend.rows import Amount, Spend
 from ops_console.rules.watch.nights import Night
-from ops_console.rules.watch.service import is_watching
+from ops_console.rules.watch.state import is_watching
 from ops_console.tui.drawing.lines import Fragment, Line, dim
 from ops_console.tui.pages.needs import causes
 from ops_console.tui.reading.context import PageContext
@@ -74,7 +75,7 @@ def _banner(context: PageContext, service: Presence | None, is_live: bool) -> Fr
 
 def _edits(context: PageContext) -> Fragment | None:
     try:
-        edits = edits_not_in_force(read_config(context.home.config), context.record)
+        edits = edits_not_in_force(load_config(context.home.config), context.record)
     except BadConfig as error:
         return Fragment(f"The config file is not in force: {error}", "warn")
     return Fragment(f"Edited but not in force (ctrl+p, apply): {', '.join(edits)}", "warn") if edits else None

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from ops_bus.formatting import format_duration
-from ops_bus.incident_kinds import BAD_ENDINGS
 from ops_console.kernel import Row
 from ops_console.report.wording import counted
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Label
+from ops_console.rules.runs.outcomes import BAD_ENDINGS
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.schedules.sensors import Sensor
 from ops_console.rules.tasks.rows import Task

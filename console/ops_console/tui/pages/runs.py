@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from ops_bus.formatting import DAY, format_cost, format_duration
-from ops_bus.incident_kinds import BAD_ENDINGS
 from ops_console.kernel import Row
 from ops_console.report.wording import counted
 from ops_console.rules.findings.rows import Finding, Sighting
 from ops_console.rules.incidents import Incident
+from ops_console.rules.runs.outcomes import BAD_ENDINGS
 from ops_console.rules.runs.rows import Leg, Run
 from ops_console.rules.schedules.agents import Schedule
 from ops_console.rules.spend.rows import Spend

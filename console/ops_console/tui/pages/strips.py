@@ -8,9 +8,9 @@ from itertools import chain
 from typing import NamedTuple
 
 from ops_bus.formatting import DAY, format_clock, format_cost
-from ops_bus.incident_kinds import BAD_ENDINGS
 from ops_console.queries.nights import NightSpan
 from ops_console.queries.watch import unwatched
+from ops_console.rules.runs.outcomes import BAD_ENDINGS
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.spend.rows import Spend
 from ops_console.store.record import Record

@@ -9,7 +9,7 @@ from ops_bus.config.schema import Config
 from ops_bus.formatting import LOCAL, Zone, format_age, format_full_time, format_short_time
 from ops_bus.home import Home
 from ops_console.rules.watch.nights import Night
-from ops_console.rules.watch.service import WatchState
+from ops_console.rules.watch.state import WatchState
 from ops_console.store.record import Record
 from ops_console.tui.reading.cache import PageCache
 

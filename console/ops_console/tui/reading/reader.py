@@ -9,9 +9,10 @@ from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
 
-from ops_bus.config.file import BadConfig, read_config
+from ops_bus.config.file import BadConfig
 from ops_bus.home import Home
 from ops_bus.subjects import APPLIED
+from ops_console.config import load_config
 from ops_console.kernel.memory import ArchiveError
 from ops_console.queries.news import Bookmark, bookmark, has_news
 from ops_console.store.errors import BadRecord
@@ -91,7 +92,7 @@ class PageReader:
 
         while True:
             with suppress(BusDown, BadConfig, *LINK_ERRORS):
-                link = await open_link(self.home, read_config(self.home.config), operator(), reconnect=False)
+                link = await open_link(self.home, load_config(self.home.config), operator(), reconnect=False)
                 try:
                     while not link.is_closed:
                         await self._wake_after_commit(link)

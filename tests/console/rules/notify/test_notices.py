@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ops_bus.config.file import BadConfig, parse_config
+from ops_bus.config.file import BadConfig
 from ops_bus.events.challenges import ChallengeRaised
 from ops_bus.events.deliveries import DestinationAnswered, DestinationFailed
 from ops_bus.events.findings import FindingRaised
@@ -12,9 +12,12 @@ from ops_bus.events.runs import Heartbeat, LegEnded, LegStarted, StatusChanged, 
 from ops_bus.events.turns import Tokens, Usage
 from ops_bus.events.watch import IncidentAcknowledged, IncidentSilenced
 from ops_bus.ids import finding_id
+from ops_console.config import load_config
 from ops_console.queries.needs import needs_you
+from ops_console.rules.book import BOOK
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import Incident, raise_incident
+from ops_console.rules.loops.verdicts import LOOP
 from ops_console.rules.notify.alerts import follow_incident
 from ops_console.rules.notify.rows import Parcel
 from ops_console.rules.notify.wording import tally
@@ -148,9 +151,7 @@ def test_quiet_hours_hold_notices_except_for_the_kinds_that_may_wake():
 
 def test_imported_history_tells_nobody():
     timeline = Timeline()
-    follow_incident(
-        timeline.world, None, raise_incident(timeline.world, "loop", "r", "a loop", imported=True)
-    )
+    follow_incident(timeline.world, None, raise_incident(timeline.world, LOOP, "r", "a loop", imported=True))
     timeline.wait("10m")
     assert not notices(timeline) and not needs_you(timeline.commit())
 
@@ -258,9 +259,10 @@ def test_trouble_that_ends_with_the_death_of_its_run_is_no_recovery(outcome, is_
 
 
 def test_kinds_that_are_nouns_are_counted_in_the_plural():
-    assert tally(["loop", "loop", "lost", "lost", "missed_run"]) == "2 loops, 2 lost, 1 missed run"
+    assert tally(BOOK, ["loop", "loop", "lost", "lost", "missed_run"]) == "2 loops, 2 lost, 1 missed run"
 
 
-def test_a_misspelt_kind_to_wake_for_is_refused():
+def test_a_misspelt_kind_to_wake_for_is_refused(home):
+    home.config.write_text('[notify]\nwake_for = ["loop", "losst"]')
     with pytest.raises(BadConfig, match="'losst' is no kind of incident; the nearest is lost"):
-        parse_config('[notify]\nwake_for = ["losst"]')
+        load_config(home.config)

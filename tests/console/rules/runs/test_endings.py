@@ -8,9 +8,9 @@ from ops_agents.legs.endings import inferred_end
 from ops_bus.endings import Evidence, decide
 from ops_bus.events.runs import Heartbeat, LegEnded, LegStarted, Progressed, StopOrdered
 from ops_bus.events.watch import IncidentAcknowledged
-from ops_bus.incident_kinds import BAD_ENDINGS
 from ops_console.rules.inbox import inbox_of
 from ops_console.rules.incidents import Incident
+from ops_console.rules.runs.outcomes import BAD_ENDINGS
 from ops_console.rules.runs.rows import Leg, Run
 from tests.support.endings import EVIDENCE
 from tests.support.timeline import Timeline

@@ -14,7 +14,7 @@ from ops_bus.events.turns import ToolCall, Turn
 from ops_console.kernel.bookkeeping import Note
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.rows import Leg, Run
-from ops_console.rules.watch.service import Gap
+from ops_console.rules.watch.state import Gap
 from tests.support.timeline import EVENING, Timeline
 
 

@@ -7,7 +7,9 @@ from ops_bus.events.watch import PolicyApplied, StreamBroken, Tick
 from ops_bus.subjects import Sender
 from ops_console.kernel import Refused, Row, World, answers, on
 from ops_console.kernel.bookkeeping import Policy
-from ops_console.rules.incidents import clear_incident, find_incident, raise_incident
+from ops_console.rules.incidents import IncidentKind, clear_incident, find_incident, raise_incident
+
+BLIND_SPOT = IncidentKind("blind_spot", reminds=False)
 
 
 class WatchState(Row):
@@ -71,12 +73,12 @@ def keep_watch(world: World, event: Tick, sender: Sender) -> None:
 @on(StreamBroken)
 def report_blind_spot(world: World, event: StreamBroken, sender: Sender) -> None:
     key = f"{sender.name} {world.now // 3600:.0f}"  # A flood breaks the stream again and again.
-    if (known := find_incident(world, "blind_spot", key)) and known.state == "acknowledged":
-        clear_incident(world, "blind_spot", key, "the stream has broken anew")
+    if (known := find_incident(world, BLIND_SPOT, key)) and known.state == "acknowledged":
+        clear_incident(world, BLIND_SPOT, key, "the stream has broken anew")
     if policy := world.get(Policy, "policy"):
         world.move_unnoted(policy, "miss")
     evidence = {"service": sender.name, "since": event.since or None}
-    raise_incident(world, "blind_spot", key, f"service {sender.name}: {event.reason}", evidence=evidence)
+    raise_incident(world, BLIND_SPOT, key, f"service {sender.name}: {event.reason}", evidence=evidence)
 
 
 def is_watching(watch: WatchState | None, now: float) -> bool:

@@ -1,0 +1,21 @@
+"""Reading config.toml, with the one check that needs the rules."""
+
+import difflib
+from pathlib import Path
+
+from ops_bus.config.file import BadConfig, read_config
+from ops_bus.config.schema import Config
+
+
+def load_config(path: Path) -> Config:
+    """The config at `path`, or the defaults if there is no such file. Raises BadConfig."""
+    config = read_config(path)
+    for kind in config.notify.wake_for:
+        from ops_console.rules.book import INCIDENT_KINDS  # Slow, and most commands need no rule.
+
+        if kind not in INCIDENT_KINDS:
+            (nearest,) = difflib.get_close_matches(kind.lower(), INCIDENT_KINDS, n=1, cutoff=0)
+            raise BadConfig(
+                f"{path}: notify: wake_for: {kind!r} is no kind of incident; the nearest is {nearest}"
+            )
+    return config

@@ -131,7 +131,7 @@ def _hooks(home: Home) -> Iterator[DoctorResult]:
 
 def _hooks_of(cli: Cli, home: Home) -> Iterator[DoctorResult]:
     name, path = cli.name, cli.settings_file(os.environ)
-    file = cli.attachment(path)
+    file = cli.hook_file(path)
     if not file.hook_programs:
         return
     if gone := [program for program in file.hook_programs if not program.exists()]:

@@ -256,7 +256,7 @@ class OpenCode(Program):
 
     def add_hook(self, home, command):
         cli = CLIS[self.name]
-        cli.attachment(cli.settings_file({"HOME": str(home)})).attach(["sh", "-c", command])
+        cli.hook_file(cli.settings_file({"HOME": str(home)})).attach(["sh", "-c", command])
 
     def add_mcp(self, home, command):
         servers = {MCP: {"type": "local", "command": command}}

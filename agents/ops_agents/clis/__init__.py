@@ -1,5 +1,5 @@
-"""The agent CLIs. Each is one folder here, which `registry` finds by its place.
+"""What the watch knows of each agent CLI: its command line, its hooks, its stream and its transcripts.
 
-A folder has `cli.py`, whose `CLI` follows the contract in `contract`, and `hooks.py`, whose `DIALECT` the
-hook loads. Hooks import through this package, so its `__init__` files import nothing.
+Each CLI is a folder here, and `contract.py` says what it holds. The hook imports through this package, so its
+`__init__` files import nothing.
 """

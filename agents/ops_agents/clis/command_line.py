@@ -1,4 +1,4 @@
-"""Taking a CLI's command line apart, so as to keep its options and replace its prompt."""
+"""Takes a CLI's command line apart, so that its options can be kept and its prompt replaced."""
 
 import re
 from collections.abc import Sequence
@@ -14,16 +14,18 @@ _LAUNCHERS = re.compile(
 
 
 class Grammar(NamedTuple):
-    """Names are separated by spaces. An option that is not listed takes one value, if one follows."""
+    """A CLI's names and options, separated by spaces. Any other option takes one value, if one follows."""
 
-    programs: str
-    switches: str  # Options without a value.
-    lists: str  # Options that take every word up to the next option.
-    dropped: str  # Options that choose the session or the prompt.
-    resumes: str  # Options and subcommands that continue an earlier session.
+    programs: str  # The names of its executable and its package.
+    switches: str = ""  # Options without a value.
+    lists: str = ""  # Options that take every word up to the next option.
+    dropped: str = ""  # Options that choose the session or the prompt, and are left out on resuming.
+    resumes: str = ""  # Options and subcommands that continue an earlier session.
 
 
 class CommandLine:
+    """A command line, split into the program, its options and its positional words."""
+
     def __init__(self, argv: Sequence[str], grammar: Grammar) -> None:
         named = _index_of(argv, grammar.programs.split())
         start = (_script_index(argv) if named is None else named) + 1
@@ -49,7 +51,7 @@ class CommandLine:
                 self.positional.append(word)
 
     def value(self, *names: str) -> str | None:
-        """None if the option is absent, and "" if it has no value."""
+        """The value of the first of these options: None if all are absent, and "" if it has none."""
         for option, *values in self._options:
             name, _, attached = option.partition("=")
             if name in names:

@@ -1,4 +1,8 @@
-"""What the watch must know of an agent CLI. All but its names and its command line is optional."""
+"""The contract of an agent CLI.
+
+A CLI's folder has `cli.py`, whose `CLI` is an instance of a subclass of `Cli`. If it has hooks, `hooks.py`
+defines `DIALECT`. docs/agent-clis.md has a whole example.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,69 +13,75 @@ import psutil
 
 from ops_agents.clis.command_line import CommandLine, Grammar
 from ops_agents.clis.dialect import Dialect
-from ops_agents.clis.reader import Reader, StreamReader
+from ops_agents.clis.reader import Reader
 from ops_agents.clis.settings import HookFile, SettingsFile
+from ops_agents.clis.stream import StreamReader
 from ops_agents.clis.tail import Tail
 
 Environment = Mapping[str, str]
 
 
 class Cli(ABC):
-    name: ClassVar[str]  # As `attach` takes it. Its folder's name, with - for _.
-    title: ClassVar[str]
+    """An agent CLI. Only `name`, `title`, `grammar` and `prompt_of` are required.
+
+    A method raises only what its docstring names. `environment` is that of the CLI's own process, where that
+    is known, so look there and not in `os.environ`.
+    """
+
+    name: ClassVar[str]  # Its folder's name, with - for _. Its dialect and its transcript reader repeat it.
+    title: ClassVar[str]  # For messages.
     grammar: ClassVar[Grammar]
 
-    dialect: ClassVar[Dialect | None] = None  # How its hooks speak.
+    dialect: ClassVar[Dialect | None] = None  # With this and `settings_file`, it can be attached.
     stream: ClassVar[type[StreamReader] | None] = None  # Reads its standard output.
-    transcript: ClassVar[type[Reader] | None] = None  # Reads its record of a session.
+    transcript: ClassVar[type[Reader] | None] = None  # Reads the files that `transcripts` finds.
 
-    after_attaching = "Sessions that start from now on are watched."
-    why_hooks_are_silent = "attach again, and see that nothing turns hooks off"
+    after_attaching = "Sessions that start from now on are watched."  # What `attach` prints.
+    why_hooks_are_silent = "attach again, and see that nothing turns hooks off"  # What `doctor` advises.
 
-    # Its command line.
+    def parse(self, argv: Sequence[str]) -> CommandLine:
+        return CommandLine(argv, self.grammar)
 
     @abstractmethod
     def prompt_of(self, line: CommandLine) -> str | None:
-        """The prompt of a headless session: "" if it comes on standard input, None if this is no session."""
+        """Returns a headless session's prompt: "" if it comes on standard input, None if this starts none."""
 
     def resuming(self, line: CommandLine, session: str, prompt: str) -> list[str]:
-        """The command line that continues the session with this prompt. Empty if there is none."""
+        """Returns the command line that continues the session with this prompt, or [] if none can."""
         return []
 
     def prepare_to_resume(self, transcript: Path) -> None:
-        """Called after an execution that the wrapper cut short or will resume. May raise OSError."""
+        """Repairs a transcript after an execution that was cut short or will be resumed. Raises OSError."""
         return
 
-    # Its hooks.
-
     def settings_file(self, environment: Environment) -> Path:
-        """Where `attach` puts the hooks for all of this user's projects."""
-        raise NotImplementedError(f"{self.title} has no hooks")
+        """Returns where `attach` puts the hooks for all of the user's projects. It need not exist."""
+        raise NotImplementedError(f"{self.title} has a dialect, so it must define settings_file")
 
-    def attachment(self, path: Path) -> HookFile:
+    def hook_file(self, path: Path) -> HookFile:
+        """Returns an editor of that file, by default for JSON with a `hooks` table. Raises OSError."""
         assert self.dialect
         return SettingsFile(path, self.dialect)
 
-    # Its transcripts.
-
     def transcripts(self, environment: Environment, session: str = "", since: float = 0) -> list[Path]:
-        """The session's transcript, or with no `session` all that have changed `since`. The latest last."""
+        """Returns those of `session`, or of all sessions, that have changed `since`. The latest is last."""
         return []
 
-    def session_of(self, environment: Environment, processes: Sequence[psutil.Process]) -> str | None:
-        """The session at which these processes of one execution work, or "" if they do not show it yet.
+    def follow(self, transcript: Path) -> Tail:
+        """Returns a tail of one transcript, which need not exist yet. By default it is JSON Lines."""
+        assert self.transcript
+        return Tail(self.transcript(transcript))
 
-        None if this CLI never shows it. May raise psutil.Error.
+    def session_of(self, environment: Environment, processes: Sequence[psutil.Process]) -> str | None:
+        """Returns the id of the session that these processes run, or "" if they do not show it yet.
+
+        None means that this CLI never shows it, so it is found by folder and prompt. Raises psutil.Error.
         """
         return None
 
     def sessions_in(self, file: Path, on_skip: Callable[[str], None]) -> Iterator[Tail]:
-        """For a CLI that keeps all its sessions in one file: each of them, if this is that file."""
+        """Returns a tail of each session, if `file` is one in which this CLI keeps many. Otherwise none."""
         return iter(())
-
-    def follow(self, transcript: Path) -> Tail:
-        assert self.transcript
-        return Tail(self.transcript(transcript))
 
 
 def folder_in(environment: Environment, variable: str, default: str) -> Path:

@@ -1,4 +1,7 @@
-"""How a CLI names the moments of a session, and how a hook must answer it. Hooks import this."""
+"""The contract of a CLI's hooks: its names for the moments of a session, and the answers that it takes.
+
+The hook imports this module and each CLI's `hooks.py`, so they import nothing slow.
+"""
 
 from __future__ import annotations
 
@@ -22,16 +25,25 @@ COMPACTION = "compaction"
 STOP = "stop"  # The agent has answered, and would now wait for a prompt.
 FAILURE = "failure"  # The same, after an API error.
 END = "end"
-TAKEN_OVER = "taken_over"  # No CLI's own: a session that was attached goes on under a wrapper.
+TAKEN_OVER = "taken_over"  # Only in notes: a session that was attached goes on under a wrapper.
 
 TIMEOUT_SECONDS = 3  # The most that Codex allows at the end of a session.
 
 
-class Dialect:
-    """By default Claude Code's, which the others have copied."""
+class LastReply:
+    """What a hook can see of the reply with which the agent stopped."""
 
-    name: str
-    moments = {
+    def __init__(self, text: str, payload: dict[str, Any], records: Iterator[dict[str, Any]]) -> None:
+        self.text = text  # As the payload shows it.
+        self.payload = payload
+        self.records = records  # Those at the transcript's end, the last first. They are read on demand.
+
+
+class Dialect:
+    """The hook protocol of one CLI. The defaults are Claude Code's, which the others have copied."""
+
+    name: str  # The CLI's.
+    moments = {  # The events to hook.
         "SessionStart": START,
         "UserPromptSubmit": PROMPT,
         "PreToolUse": BEFORE_TOOL,
@@ -41,30 +53,32 @@ class Dialect:
         "Stop": STOP,
         "SessionEnd": END,
     }
-    timeout = TIMEOUT_SECONDS
+    timeout = TIMEOUT_SECONDS  # In the unit of its settings file.
     headless_words: tuple[str, ...] = ()  # On its command line, any of these means that nobody attends it.
     answering_tools: tuple[str, ...] = ()  # A call of one is the answer, so no text need follow.
     halts_at_a_tool = True  # If no answer can halt it there, a headless session is interrupted.
 
     def inform(self, event: str, text: str) -> dict[str, object]:
-        """Gives the model a text. At a stop, that makes it go on."""
+        """Returns the answer that gives the model a text. At a stop, that makes it go on."""
         if self.moments[event] == STOP:
             return {"decision": "block", "reason": text}
         return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
 
     def halt(self, event: str, reason: str) -> dict[str, object]:
+        """Returns the answer that ends the turn."""
         return {"continue": False, "stopReason": reason}
 
     def transcript(self, session: str, named: str) -> str:
-        """Where the session is recorded. `named` is what the payload says."""
+        """Returns where the session is recorded. `named` is what the payload says."""
         return named
 
     def is_compaction(self, trigger: object) -> bool:
+        """Returns whether a compaction event with this `trigger` field really compacts."""
         return True
 
-    def empty_cause(self, reply: str, payload: dict[str, Any], records: Iterator[dict[str, Any]]) -> str:
-        """Why the reply at a stop is empty, or "" if it is not. `reply` is what the payload shows of it."""
-        return empty_cause(reply)
+    def empty_cause(self, reply: LastReply) -> str:
+        """Returns why the reply is empty, or "" if it is not."""
+        return empty_cause(reply.text)
 
 
 def dialect_of(cli: str) -> Dialect:

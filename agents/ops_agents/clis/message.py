@@ -1,4 +1,4 @@
-"""What a CLI's records say, whichever program wrote them."""
+"""What a reader finds in a CLI's records, whichever program wrote them."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -29,7 +29,7 @@ class ModelMessage:
 
 
 class Observation(NamedTuple):
-    """Evidence as a reader finds it. `quote` is in the session's own words, and has yet to be masked."""
+    """Evidence of a session's ending. `quote` is in the session's own words, and is not masked yet."""
 
     sign: Sign
     sentence: str
@@ -38,7 +38,7 @@ class Observation(NamedTuple):
 
 
 class Limit(NamedTuple):
-    """The provider is holding the session back."""
+    """A usage or rate limit that is holding the session back."""
 
     message: str
     resets_at: float | None

@@ -1,4 +1,4 @@
-"""What all readers of streams and transcripts share: lines in, messages and evidence out."""
+"""The contract of a CLI's readers: lines in, messages and evidence out."""
 
 import re
 import time
@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from ops_agents.clis.message import INTERRUPTED, TORN, Limit, ModelMessage, Observation
 from ops_agents.clis.resets import reset_time
 from ops_agents.replies.reply import Call, Reply, last_words
-from ops_bus.events.turns import Tokens, Usage
+from ops_bus.events.turns import Usage
 from ops_bus.ids import content_id
 
 # A message's parts and tool results are spread over later lines, so this many stay open to additions.
@@ -35,10 +35,11 @@ class UnknownRecord(ValueError):
 class Reader(ABC):
     """Reads one session's records in bounded memory. A torn, malformed or unknown line goes to `on_skip`.
 
-    A subclass reads each line in `_read`, and says what it found through the `_saw_` methods.
+    A subclass defines `_read` and `_parse`. In `_read` it sets `session` and `folder`, fills in the message
+    that `_message` returns, and reports all else through the `_saw_` methods.
     """
 
-    cli: ClassVar[str]
+    cli: ClassVar[str]  # The CLI's name. A transcript's reader needs it.
 
     def __init__(self, path: Path = Path(), on_skip: Callable[[str], None] = lambda _cause: None) -> None:
         self.path = path
@@ -69,23 +70,24 @@ class Reader(ABC):
         self._begin()
 
     @staticmethod
-    @abstractmethod
     def recognises(record: dict[str, Any]) -> bool:
-        """Whether only this program writes such a record."""
+        """Returns whether only this CLI writes such a record. `import` asks this of a file's first ones."""
+        return False
 
-    @abstractmethod
     def _begin(self) -> None:
-        """Sets up what this reader remembers between lines."""
+        """Sets up what the subclass remembers between lines."""
+        return
 
     @abstractmethod
     def _read(self, line: bytes) -> None:
-        """Raises ValueError or msgspec.DecodeError for a line that is to be skipped."""
+        """Reads one record. Raises ValueError or msgspec.DecodeError for a line that is to be skipped."""
 
     @abstractmethod
     def _parse(self, message: ModelMessage) -> Reply:
-        """Hands the message's parts to its provider's parser in `ops_agents.replies`."""
+        """Returns the message's parts as a reply, by way of its provider's parser in `ops_agents.replies`."""
 
     def subagent_files(self) -> list[Path]:
+        """Returns the transcripts of the subagents that it has started so far."""
         return []
 
     def messages(self, lines: Iterable[bytes]) -> Iterator[ModelMessage]:
@@ -109,7 +111,7 @@ class Reader(ABC):
         return list(self._open.values())
 
     def reply(self, message: ModelMessage) -> Reply:
-        """What the message amounts to. A call that the CLI took up was whole, whatever the finish reason."""
+        """The message as a reply. A call that the CLI took up was whole, whatever the finish reason."""
         reply = self._parse(message)._replace(usage=self.usage(message))
         calls = tuple(message.calls.values())
         return reply._replace(kind="tools", cause="", calls=calls) if calls else reply
@@ -119,7 +121,7 @@ class Reader(ABC):
         return usage and replace(usage, message=usage.message or message.id, session=message.session)
 
     def observations(self, *, since: float = 0, denied_since: float = 0) -> list[Observation]:
-        """What the records from these times on show of the ending."""
+        """The evidence of how the session ends, from the records since these times."""
         seen = [self.ending] if self.ending and (self.ending.at or since) >= since else []
         if seen and self._abandoned:
             sentence = "It ended with background work still running"
@@ -129,7 +131,7 @@ class Reader(ABC):
 
     @property
     def awaits_subagent(self) -> bool:
-        """The turn is over, but a subagent in the background will begin another."""
+        """Whether a subagent in the background will begin another turn after this one."""
         return False
 
     def _message(self, id: str, *, by_subagent: bool = False) -> ModelMessage:
@@ -138,7 +140,7 @@ class Reader(ABC):
             self.message_count += 1
             self.first_message_at = self.first_message_at or self.last_at
             self._open[id] = ModelMessage(
-                self._global(id),
+                self._unique_id(id),
                 self.session,
                 self.message_count,
                 self.last_at,
@@ -153,7 +155,7 @@ class Reader(ABC):
             self._last_of_main = self._open[id]
         return self._open[id]
 
-    def _global(self, id: str) -> str:
+    def _unique_id(self, id: str) -> str:
         """Proxies for local models use short ids again and again. A fork's copy keeps its time."""
         return id if len(id) in _VENDORS_ID_LENGTHS else content_id("reply", id, self.last_at or self.session)
 
@@ -172,7 +174,7 @@ class Reader(ABC):
             self._saw_ending(TORN)
 
     def _saw_result(self, id: str, result: object, *, failed: bool = False) -> Call | None:
-        """Returns the call, if it is known."""
+        """Gives a call its result. Returns the call, if it is known."""
         message = next((each for each in reversed(self._open.values()) if id in each.calls), None)
         if message is None:
             return None
@@ -180,26 +182,27 @@ class Reader(ABC):
         if id not in message.returned:
             message.returned[id] = self.result_count = self.result_count + 1
         if self._denied and not failed:
-            self._denied.pop(_described(call), None)
+            self._denied.pop(_key_of(call), None)
         return call
 
     def _saw_denial(self, call: Call) -> Observation:
         sentence = f"A call of {call.name} was denied, and nobody was there to allow it"
-        self._denied[_described(call)] = Observation("denied", sentence, _gist(call.args), self.last_at)
-        return self._denied[_described(call)]
+        denial = Observation("denied", sentence, _main_argument(call.args), self.last_at)
+        self._denied[_key_of(call)] = denial
+        return denial
 
     def _saw_compaction(self) -> None:
         self.compactions.append(self.last_at)
         self._compacted = True
 
     def _saw_limit(self, message: str, resets_at: float | None = None) -> None:
-        """Only for the CLI's own word: a tool's output may mention limits too."""
+        """Notes a usage limit. Only for the CLI's own word: a tool's output may mention limits too."""
         said_at = self.last_at or time.time()
         known = self.limit or Limit("", None, said_at)
         self.limit = Limit(message, resets_at or known.resets_at or reset_time(message, said_at), known.since)
 
     def _saw_error(self, message: str, *, is_limit: bool = False, resets_at: float | None = None) -> None:
-        """An error that ended the turn."""
+        """Notes an error that ended the turn."""
         if is_limit:
             self._saw_limit(message, resets_at)
         else:
@@ -213,7 +216,7 @@ class Reader(ABC):
         self.ending, self._abandoned = ending._replace(at=self.last_at), []
 
     def _saw_turn_end(self) -> None:
-        """The program waits for a prompt, so its last message is whole."""
+        """Notes that the program waits for a prompt, so that its last message is whole."""
         if last := self._last_of_main:
             last.is_whole = True
             if not last.calls:
@@ -222,36 +225,13 @@ class Reader(ABC):
         self._abandoned = list(self._background.values())
 
 
-class StreamReader(Reader):
-    """Reads what a CLI prints, through all the executions of one session."""
-
-    def __init__(self, model: str = "") -> None:
-        self.model = model  # As the command line names it.
-        self.stated: dict[str, Tokens] = {}  # By model, what the CLI says that this execution used in all.
-        super().__init__()
-        self.begin_execution()
-
-    @staticmethod
-    @abstractmethod
-    def session_in(record: dict[str, Any]) -> str:
-        """The session that this record names, if only this program prints such a record; or ""."""
-
-    @staticmethod
-    def recognises(record: dict[str, Any]) -> bool:
-        return False  # A stream is not imported.
-
-    def begin_execution(self) -> None:
-        self._saw_ending(TORN)
-        self.limit, self.stated, self._background = None, {}, {}
-
-
 def after_error(message: str, *, is_limit: bool) -> Observation:
     sentence = "It hit a usage limit" if is_limit else "It stopped after an error"
     return Observation("failed", sentence, message)
 
 
 def names_a_limit(error: str) -> bool:
-    """For CLIs that give their errors only in words."""
+    """Whether an error is a usage limit, for CLIs that give their errors only in words."""
     return bool(_LIMIT.search(error))
 
 
@@ -264,11 +244,11 @@ def text_of(content: object) -> str:
     return "\n".join(text for text in texts if isinstance(text, str))
 
 
-def _described(call: Call) -> str:
-    return f"{call.name} {_gist(call.args)}"
+def _key_of(call: Call) -> str:
+    return f"{call.name} {_main_argument(call.args)}"
 
 
-def _gist(args: object) -> str:
+def _main_argument(args: object) -> str:
     """The argument that says what a call does, which is by custom its first."""
     first = next(iter(args.values()), "") if isinstance(args, dict) else args
     return str(first or "")

@@ -1,6 +1,6 @@
-"""Every agent CLI that has a folder here."""
+"""Every agent CLI that has a folder here, and which of them runs a command or wrote a file."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from importlib import import_module
 from itertools import islice
@@ -21,10 +21,12 @@ CLIS: dict[str, Cli] = {
     cli.name: cli for cli in (import_module(f"ops_agents.clis.{folder}.cli").CLI for folder in _FOLDERS)
 }
 WITH_HOOKS = {name: cli for name, cli in CLIS.items() if cli.dialect}
-
-
 _READERS = [cli.transcript for cli in CLIS.values() if cli.transcript]
 _RECORDS_TO_RECOGNISE = 50
+
+
+def cli_run_by(argv: Sequence[str]) -> Cli | None:
+    return next((cli for cli in CLIS.values() if argv and cli.parse(argv).runs_the_cli), None)
 
 
 def reader_of(first_records: Iterable[dict[str, Any]]) -> type[Reader] | None:
@@ -33,18 +35,14 @@ def reader_of(first_records: Iterable[dict[str, Any]]) -> type[Reader] | None:
     return next(matches, None)
 
 
-def reader_of_file(path: Path) -> type[Reader] | None:
-    return reader_of(_objects(islice(_records(path), _RECORDS_TO_RECOGNISE)))
-
-
 def sessions_in(file: Path, on_skip: Callable[[str], None] = lambda _cause: None) -> Iterator[Tail]:
-    """Those of a file in which a CLI keeps all its sessions. None for any other file."""
+    """The sessions of a file in which a CLI keeps many. Any other file has none."""
     return (session for cli in CLIS.values() for session in cli.sessions_in(file, on_skip))
 
 
 def tool_calls(path: Path) -> Iterator[Call]:
     """The calls in a session's transcript, then those of its subagents. Raises OSError or ValueError."""
-    kind = reader_of_file(path)
+    kind = reader_of(_objects(islice(_records(path), _RECORDS_TO_RECOGNISE)))
     if kind is None:
         raise ValueError(f"{path} is not a transcript of {', '.join(CLIS)}")
     reader = kind(path)
@@ -55,7 +53,7 @@ def tool_calls(path: Path) -> Iterator[Call]:
 
 
 def subagents_messages(main: Reader) -> Iterator[tuple[Reader, ModelMessage]]:
-    """For a session whose own transcript has been read."""
+    """The messages of a session's subagents, once its own transcript has been read."""
     for path in main.subagent_files():
         reader = type(main)(path)
         yield from ((reader, message) for message in reader.messages(_records(path)))

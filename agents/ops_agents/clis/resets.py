@@ -1,4 +1,4 @@
-"""When a usage limit lifts, read from the words in which a program says so."""
+"""Reads when a usage limit lifts from the words in which a program says so."""
 
 import re
 from collections.abc import Iterator
@@ -44,7 +44,7 @@ _MOMENT = rf"""(?x)
                           | \d\d? (?: :\d\d ){{0,2}} \s? [ap] (?: m\b | \.m\. )
                           | \d\d? (?: :\d\d ){{1,2}} (?: \.\d+ )? ) )?
     (?: \s? \( (?P<bracketed> [a-z][\w/+:-]* ) \)
-      | ,? \s \(? (?P<spoken> (?: [a-z]+\s ){{1,3}} time | {"|".join(_REGIONS)} | (?:utc|gmt)(?![+-]) ) \b
+      | ,? \s \(? (?P<named> (?: [a-z]+\s ){{1,3}} time | {"|".join(_REGIONS)} | (?:utc|gmt)(?![+-]) ) \b
       | \s? (?P<zone> (?-i: {_OFFSET} | [A-Z][a-z]+/[A-Z][\w/+-]+ | [A-Z]{{2,5}} | Z ) ) \b )?
 """
 
@@ -82,7 +82,7 @@ def _at_moment(words: str, said_at: float) -> float | None:
     match = re.match(_MOMENT, words, re.IGNORECASE)
     if not match or not (match["date"] or match["time"]):
         return None
-    zone = _zone(match["bracketed"] or match["spoken"] or match["zone"])
+    zone = _zone(match["bracketed"] or match["named"] or match["zone"])
     today = datetime.fromtimestamp(said_at, zone).date()
     clock = (match["time"] or "midnight").lower()
     of_day = parse(_NAMED_TIMES.get(clock, clock)).time()

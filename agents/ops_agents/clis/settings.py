@@ -1,4 +1,4 @@
-"""Our hooks in a CLI's settings file. Everything else in it is the user's, and stays."""
+"""Installs our hook in a CLI's settings file. Everything else in it is the user's, and stays."""
 
 import json
 import re
@@ -16,9 +16,24 @@ from ops_agents.atomic import write_atomically
 from ops_agents.clis.dialect import Dialect
 
 OUR_HOOK = "/ops_agents/hooks/entry.py"  # Of any installation, so that attaching again replaces a stale one.
+_ENTRY = Path(__file__).absolute().parents[1] / "hooks/entry.py"
 _BOM = "\ufeff"
 
 Json = dict[str, Any]
+
+
+def hook_command(cli: str, agent: str, home: Path) -> list[str]:
+    return [sys.executable, "-I", "-S", str(_ENTRY), cli, agent, str(home)]
+
+
+def programs_in(command: Sequence[str]) -> set[Path]:
+    """The interpreter and the script of a `hook_command`."""
+    return {Path(word) for word in command[:4] if not word.startswith("-")}
+
+
+def for_a_shell(words: Sequence[str]) -> str:
+    """The command as a shell line. A CLI takes some exit statuses as "block", so it always exits 0."""
+    return f'{shlex.join(words)} "$PPID" 2>/dev/null || true'
 
 
 class BadSettings(ValueError):
@@ -26,6 +41,8 @@ class BadSettings(ValueError):
 
 
 class FileChange(NamedTuple):
+    """Whether a file was changed, and where its earlier content was kept."""
+
     changed: bool
     backup: Path | None = None
 
@@ -41,13 +58,14 @@ class HookFile(Protocol):
         """The interpreter and the script that our hooks run. Empty if the file has none."""
 
     def attach(self, words: Sequence[str]) -> FileChange:
-        """`words` run the hook, once the id of the CLI's process is added to them."""
+        """Adds the hook, or replaces a stale one. `words` run it, once the CLI's process id is added."""
 
-    def detach(self) -> FileChange: ...
+    def detach(self) -> FileChange:
+        """Removes our hooks, and no others."""
 
 
 class SettingsFile:
-    """A JSON file with a `hooks` table, which most CLIs have."""
+    """A `HookFile` of JSON with a `hooks` table, which most CLIs have."""
 
     def __init__(self, path: Path, dialect: Dialect) -> None:
         self._path = path.resolve()  # Dotfiles are often links, and must stay so.
@@ -55,13 +73,9 @@ class SettingsFile:
         self._bytes = self._path.read_bytes() if self._path.exists() else b""
 
     @cached_property
-    def _text(self) -> str:
-        return self._bytes.decode()
-
-    @cached_property
     def _settings(self) -> Json:
         try:
-            return _parsed(self._text.removeprefix(_BOM))
+            return _parsed(self._bytes.decode().removeprefix(_BOM))
         except (ValueError, RecursionError) as error:
             cause = f"it does not parse as plain JSON, with no comments: {error}"
             raise BadSettings(f"{self._path} was left alone, since {cause}") from error
@@ -79,7 +93,7 @@ class SettingsFile:
         groups = [group for each in hooks.values() if isinstance(each, list) for group in each]
         handlers = [each for group in groups if isinstance(group, dict) for each in group.get("hooks") or []]
         commands = [shlex.split(handler["command"]) for handler in handlers if _is_ours(handler)]
-        return {Path(word) for words in commands for word in words[:4] if not word.startswith("-")}
+        return {program for command in commands for program in programs_in(command)}
 
     def attach(self, words: Sequence[str]) -> FileChange:
         command, dialect = for_a_shell(words), self._dialect
@@ -120,16 +134,12 @@ class SettingsFile:
         return Path(shutil.copy2(self._path, backup))
 
     def _formatted(self, settings: Json) -> str:
-        """In the file's own style, so that its history shows only our lines."""
-        indent = re.search(r'^[ \t]+(?=")', self._text, re.MULTILINE)
+        """The settings in the file's own style, so that its history shows only our lines."""
+        before = self._bytes.decode()
+        indent = re.search(r'^[ \t]+(?=")', before, re.MULTILINE)
         text = json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n"
-        text = text.replace("\n", "\r\n") if "\r\n" in self._text else text
-        return _BOM + text if self._text.startswith(_BOM) else text
-
-
-def for_a_shell(words: Sequence[str]) -> str:
-    """A CLI takes some exit statuses as "block", even that of a missing program. So it is always 0."""
-    return f'{shlex.join(words)} "$PPID" 2>/dev/null || true'
+        text = text.replace("\n", "\r\n") if "\r\n" in before else text
+        return _BOM + text if before.startswith(_BOM) else text
 
 
 def _parsed(text: str) -> Json:
@@ -147,7 +157,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
 
 
 def _without_ours(hooks: Json) -> Json:
-    """A group or an event that held nothing but our hook goes with it."""
+    """The hooks without ours. A group or an event that held nothing else goes too."""
     left = {event: _pruned(groups) if isinstance(groups, list) else groups for event, groups in hooks.items()}
     return {event: groups for event, groups in left.items() if groups or not hooks[event]}
 
@@ -166,10 +176,3 @@ def _pruned(groups: list[Any]) -> list[Any]:
 
 def _is_ours(handler: object) -> bool:
     return isinstance(handler, dict) and OUR_HOOK in str(handler.get("command"))
-
-
-_ENTRY = Path(__file__).absolute().parents[1] / "hooks/entry.py"
-
-
-def hook_command(cli: str, agent: str, home: Path) -> list[str]:
-    return [sys.executable, "-I", "-S", str(_ENTRY), cli, agent, str(home)]

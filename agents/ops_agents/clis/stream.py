@@ -1,15 +1,39 @@
-"""For streams that do not mark where one model message ends: a message is a tool call or the last words."""
+"""Readers of what a CLI prints while the wrapper runs it."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
+from typing import Any
 
-from ops_agents.clis.message import ModelMessage
-from ops_agents.clis.reader import StreamReader
+from ops_agents.clis.message import TORN, ModelMessage
+from ops_agents.clis.reader import Reader
 from ops_agents.clis.tail import Tail
 from ops_agents.replies.reply import Call, Reply, judged
+from ops_bus.events.turns import Tokens
 from ops_bus.ids import content_id
 
 
+class StreamReader(Reader):
+    """Reads a CLI's JSON output, through all the executions of one session."""
+
+    def __init__(self, model: str = "") -> None:
+        self.model = model  # As the command line names it.
+        self.stated: dict[str, Tokens] = {}  # By model, what the CLI says that this execution used in all.
+        super().__init__()
+        self.begin_execution()
+
+    @staticmethod
+    @abstractmethod
+    def session_in(record: dict[str, Any]) -> str:
+        """Returns the id of the session that a record names, if only this CLI prints such; otherwise ""."""
+
+    def begin_execution(self) -> None:
+        self._saw_ending(TORN)
+        self.limit, self.stated, self._background = None, {}, {}
+
+
 class ProseReader(StreamReader):
+    """Reads a stream that does not mark where a message ends: each is a tool call or the last words."""
+
     def _begin(self) -> None:
         self._current: ModelMessage | None = None
 
@@ -45,22 +69,24 @@ class ProseReader(StreamReader):
 
 
 class StreamTail(Tail):
+    """Offers a stream in the shape of a transcript that is being followed."""
+
     reader: StreamReader
 
     def __init__(self, reader: StreamReader) -> None:
         super().__init__(reader)
         self._closed: list[ModelMessage] = []
-        self._has_news = False
+        self._has_grown = False
 
     def add(self, line: bytes) -> None:
         self._closed += self.reader.feed(line)
-        self._has_news = True
+        self._has_grown = True
 
     def messages(self, until: float | None = None) -> Iterator[ModelMessage]:
         closed, self._closed = self._closed, []
-        self.grew, self._has_news = self._has_news, False
+        self.grew, self._has_grown = self._has_grown, False
         yield from (*closed, *self.reader.open_messages)
 
     def discard(self) -> None:
-        """The transcript has the same messages."""
+        """Forgets the closed messages, when the transcript has the same ones."""
         self._closed.clear()

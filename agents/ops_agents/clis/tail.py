@@ -1,4 +1,4 @@
-"""A transcript that is still being written."""
+"""Follows a transcript that is still being written."""
 
 import re
 from collections import deque
@@ -20,7 +20,7 @@ class Tail:
 
     def __init__(self, reader: Reader) -> None:
         self.reader = reader
-        self.grew = False  # At the last look.
+        self.grew = False  # In the last call of `messages`.
         self._offset = 0
         self._size = 0
 
@@ -34,7 +34,7 @@ class Tail:
     def messages(self, until: float | None = None) -> Iterator[ModelMessage]:
         """The messages that new records have closed, then those that are still open.
 
-        Records from after `until` are left for the next look.
+        Records from after `until` are left for the next call.
         """
         self.grew = False
         with suppress(OSError, ValueError):  # The file may not be there yet, or its name not be valid.
@@ -72,7 +72,7 @@ def is_document(start: bytes) -> bool:
 
 
 def changed_since(files: Iterator[Path], since: float) -> list[Path]:
-    """The latest last. A file's time may lag the clock by a tick, so this errs by a second."""
+    """The files changed `since`, the latest last. A file's time may lag the clock, so this errs by 1 s."""
     times = {}
     for file in files:
         with suppress(OSError):

@@ -31,30 +31,33 @@ def main(cli: str, agent: str, home: str, parent: str = "") -> None:
 def answer(
     dialect: Dialect, fields: dict[str, object], spool: Spool, agent: str, pid: int
 ) -> dict[str, object] | None:
-    """Raises if the files cannot be written: a nudge that is not remembered would be sent for ever."""
+    """Leaves the note, and returns the answer for the CLI, if there is one.
+
+    Raises OSError if the files cannot be written: a nudge that is not remembered would be sent for ever.
+    """
     payload, wrapper = HookPayload(dialect, fields), joining.joined()
     if not payload.moment or not payload.session:
         return None
     notes = os.environ.get(joining.NOTES) or os.devnull  # The wrapper reads its own sessions' notes.
     with spool.locked(payload.session):
-        memory = HookState(spool.read(SESSIONS, payload.session))
-        if memory.is_echo(payload.fingerprint(), f"{agent} {__file__}"):
-            spool.write(SESSIONS, payload.session, vars(memory))
+        state = HookState(spool.read(SESSIONS, payload.session))
+        if state.is_echo(payload.fingerprint(), f"{agent} {__file__}"):
+            spool.write(SESSIONS, payload.session, vars(state))
             return None
-        was_attached = memory.run == payload.session and not (wrapper and wrapper.run == memory.run)
-        if wrapper or memory.run != payload.session:  # A run keeps its agent, whatever is attached later.
-            memory.agent = wrapper.agent if wrapper else agent
-        steering = HookDecision(payload, memory, MirroredInbox(spool, memory.agent))
-        steering.decide(pid, wrapper, wrapper_nudges=os.path.exists(f"{notes}/{joining.RESUMES}"))  # noqa: PTH110
-        spool.write(SESSIONS, payload.session, vars(memory))
-        origin = _origin(dialect, payload, memory, wrapped=bool(wrapper))
-        attended = is_attended(pid, dialect) if steering.facts.get("opens") else None
+        was_attached = state.run == payload.session and not (wrapper and wrapper.run == state.run)
+        if wrapper or state.run != payload.session:  # A run keeps its agent, whatever is attached later.
+            state.agent = wrapper.agent if wrapper else agent
+        decision = HookDecision(payload, state, MirroredInbox(spool, state.agent))
+        decision.decide(pid, wrapper, wrapper_nudges=os.path.exists(f"{notes}/{joining.RESUMES}"))  # noqa: PTH110
+        spool.write(SESSIONS, payload.session, vars(state))
+        origin = _origin(dialect, payload, state, wrapped=bool(wrapper))
+        attended = is_attended(pid, dialect) if decision.facts.get("opens") else None
         note = {
             "origin": origin,
             "at": time.time(),
             "attended": attended,
             **payload.facts(),
-            **steering.facts,
+            **decision.facts,
         }
         if os.path.isdir(notes):  # noqa: PTH112
             Spool(notes).leave_note(note)
@@ -62,21 +65,21 @@ def answer(
                 spool.leave_note({"origin": origin, "at": note["at"], "moment": TAKEN_OVER})
         else:
             spool.leave_note(note)
-    if steering.halt:
+    if decision.halt:
         if payload.moment in (BEFORE_TOOL, AFTER_TOOL) and not dialect.halts_at_a_tool:
             interrupt_if_headless(pid, dialect)
-        return dialect.halt(payload.event, steering.halt)
-    return dialect.inform(payload.event, "\n\n".join(steering.say)) if steering.say else None
+        return dialect.halt(payload.event, decision.halt)
+    return dialect.inform(payload.event, "\n\n".join(decision.say)) if decision.say else None
 
 
-def _origin(dialect: Dialect, payload: HookPayload, memory: HookState, *, wrapped: bool) -> dict[str, object]:
+def _origin(dialect: Dialect, payload: HookPayload, state: HookState, *, wrapped: bool) -> dict[str, object]:
     return {
         "cli": dialect.name,
         "session": payload.session,
-        "agent": memory.agent,
-        "run": memory.run,
-        "leg": memory.leg,
-        "pid": memory.pid,
+        "agent": state.agent,
+        "run": state.run,
+        "leg": state.leg,
+        "pid": state.pid,
         "wrapped": wrapped,
         "folder": payload.text("cwd"),
         "transcript": dialect.transcript(payload.session, payload.text("transcript_path")),

@@ -1,6 +1,4 @@
-"""An agent's inbox as the sidecar last mirrored it."""
-
-from __future__ import annotations
+"""Reads an agent's inbox from the file in which the sidecar or the wrapper last mirrored it."""
 
 import os
 import sys
@@ -17,6 +15,8 @@ _HOW_TO_ANSWER = {
 
 
 class MirroredInbox:
+    """An agent's pending messages and its limit of nudges. `taken` has the ids of those passed on."""
+
     def __init__(self, spool: Spool, agent: str) -> None:
         self._spool = spool
         self._agent = agent
@@ -48,7 +48,7 @@ class MirroredInbox:
         return text
 
     def _program(self) -> str:
-        """The session may have neither this installation on its PATH nor this home in its environment."""
+        """The command for ops-console in a session that may lack it on its PATH, or lack this home."""
         import shlex
         import shutil
 

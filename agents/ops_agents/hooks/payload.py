@@ -1,4 +1,4 @@
-"""What a CLI tells its hook, in the same words for all CLIs. Any field may be missing or malformed."""
+"""Reads what a CLI sends its hook."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import os
 from binascii import crc32
 
 from ops_agents.clis import dialect as moments
+from ops_agents.clis.dialect import Dialect, LastReply
 from ops_agents.hooks.quick_json import dumps, loads
 
 TYPE_CHECKING = False
@@ -26,17 +27,19 @@ _REQUESTS = (
 
 
 class HookPayload:
-    def __init__(self, dialect: moments.Dialect, fields: dict[str, Any]) -> None:
+    """One event, in the same words for all CLIs. Any field may be missing or malformed."""
+
+    def __init__(self, dialect: Dialect, fields: dict[str, Any]) -> None:
         self._dialect = dialect
         self._fields = fields
         self.event = self.text("hook_event_name")
         self.moment = dialect.moments.get(self.event, "")
         self.session = self.text("session_id")[:200]
         self.subagent = self.text("agent_id")
-        records = _last_records(fields.get("transcript_path"))
-        self.empty_cause = (
-            dialect.empty_cause(self.reply, fields, records) if self.moment == moments.STOP else ""
-        )
+        self.empty_cause = ""
+        if self.moment == moments.STOP:
+            records = _last_records(fields.get("transcript_path"))
+            self.empty_cause = dialect.empty_cause(LastReply(self.reply, fields, records))
 
     def text(self, *keys: str) -> str:
         """The first of these fields that has a value."""
@@ -60,10 +63,10 @@ class HookPayload:
         return f"{crc32(dumps(self._fields)):x}"
 
     def facts(self) -> dict[str, object]:
-        """What the sidecar needs to know of this moment."""
-        return {"moment": self.moment, "subagent": self.subagent, **self._particulars()}
+        """The fields of the hook's note that come from the CLI."""
+        return {"moment": self.moment, "subagent": self.subagent, **self._details()}
 
-    def _particulars(self) -> dict[str, object]:
+    def _details(self) -> dict[str, object]:
         tool = {"tool": self.text("tool_name"), "args": self.text("tool_input")}
         kind = self.text("notification_type")
         match self.moment:

@@ -1,4 +1,4 @@
-"""The CLI's process, as its hook sees it."""
+"""Finds the CLI's process from its hook, and whether a person attends it."""
 
 # Importing pathlib would take longer than the rest of the hook.
 # ruff: noqa: PTH115, PTH123
@@ -13,7 +13,7 @@ _SIGINT = 2  # The `signal` module is slow to import.
 
 
 def agent_pid(parent: str) -> int:
-    """Our own parent is a shell that is about to exit. `parent` is that shell's $PPID."""
+    """The CLI's process id. Our own parent is a shell about to exit, and `parent` is that shell's $PPID."""
     if parent.isdecimal():
         return int(parent)
     if parent:  # Not expanded, so no shell is in between.
@@ -33,7 +33,7 @@ def is_attended(pid: int, dialect: Dialect) -> bool | None:
 
 
 def interrupt_if_headless(pid: int, dialect: Dialect) -> None:
-    """Any other process may be serving a person, or several sessions."""
+    """Sends SIGINT to a headless CLI. Any other may be serving a person, or several sessions."""
     if is_attended(pid, dialect) is False:
         os.kill(pid, _SIGINT)
 

@@ -26,11 +26,13 @@ RUN_IDS = "run-ids"  # For each id that was given to `ops-console run`, its agen
 
 
 class Spool:
+    """Small JSON files and marks under a home's `hooks` folder, by kind and name."""
+
     def __init__(self, home: str | os.PathLike[str]) -> None:
         self._home = os.fspath(home)
 
     def folder(self, kind: str) -> str:
-        """Private to the user, since notes hold text that is not masked yet."""
+        """Makes a kind's folder private to the user, since notes hold text that is not masked yet."""
         folder = f"{self._home}/hooks/{kind}"
         if not os.path.isdir(folder):
             for each in (self._home, f"{self._home}/hooks", folder):
@@ -74,7 +76,7 @@ class Spool:
         return os.path.exists(self.path(kind, name))
 
     def locked(self, session: str) -> IO[str]:
-        """The hooks of parallel tool calls take turns. Closing the file lets the next one in."""
+        """Locks a session until the file is closed, so that the hooks of parallel calls take turns."""
         lock = open(self.path(SESSIONS, session) + ".lock", "w")  # noqa: SIM115
         fcntl.flock(lock, fcntl.LOCK_EX)
         return lock

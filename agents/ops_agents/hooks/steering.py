@@ -1,26 +1,21 @@
 """What a hook decides by itself, with the bus down if need be: to nudge, to pass a message on, to halt."""
 
-from __future__ import annotations
-
 from ops_agents.clis.dialect import AFTER_TOOL, BEFORE_TOOL, END, PROMPT, START, STOP
+from ops_agents.hooks.inbox import MirroredInbox
+from ops_agents.hooks.payload import HookPayload
+from ops_agents.legs.joining import LegIdentity
 from ops_agents.replies.empty_replies import EmptyReplies
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ops_agents.hooks.inbox import MirroredInbox
-    from ops_agents.hooks.payload import HookPayload
-    from ops_agents.legs.joining import LegIdentity
-
 CALLS_TO_WRAP_UP = 5  # Enough to save the work.
+_CALLS_KEPT = 32
 
 _CAN_HALT = (PROMPT, BEFORE_TOOL, AFTER_TOOL, STOP)
 _CAN_INFORM = (START, PROMPT, AFTER_TOOL, STOP)
 
 
-_CALLS_KEPT = 32
-
-
 class HookState:
+    """What the hooks of one session keep between calls. Its attributes are the stored fields."""
+
     def __init__(self, stored: dict[str, object]) -> None:
         self.run = ""
         self.agent = ""
@@ -44,7 +39,7 @@ class HookState:
         self.open, self.halted, self.wrapping_up = True, "", False
 
     def is_echo(self, payload: str, attachment: str) -> bool:
-        """With hooks in both the user's and the project's settings, each payload comes twice."""
+        """Whether another attachment has had this payload. A user's and a project's hooks both get it."""
         if self.answered.pop(payload, attachment) != attachment:
             return True
         self.answered = dict([*self.answered.items(), (payload, attachment)][-_CALLS_KEPT:])
@@ -52,70 +47,70 @@ class HookState:
 
 
 class HookDecision:
-    """One hook call. Afterwards `say` is for the model, `halt` stops it, and `facts` are for the sidecar."""
+    """Decides one hook call. Afterwards `say` is for the model, `halt` stops it, `facts` are for the note."""
 
-    def __init__(self, payload: HookPayload, memory: HookState, inbox: MirroredInbox) -> None:
+    def __init__(self, payload: HookPayload, state: HookState, inbox: MirroredInbox) -> None:
         self._payload = payload
-        self._memory = memory
+        self._state = state
         self._inbox = inbox
         self.say: list[str] = []
         self.halt = ""
         self.facts: dict[str, object] = {}
 
     def decide(self, pid: int, wrapper: LegIdentity | None, *, wrapper_nudges: bool) -> None:
-        moment, memory = self._payload.moment, self._memory
+        moment, state = self._payload.moment, self._state
         self._find_leg(pid, wrapper)
         cause = self.facts["cause"] = self._empty_cause()
         if moment == END:
-            memory.open = False
-        if memory.open and not wrapper and moment in _CAN_HALT:
+            state.open = False
+        if state.open and not wrapper and moment in _CAN_HALT:
             self._obey_stop()
-        if memory.open and memory.wrapping_up and not self._payload.subagent:
+        if state.open and state.wrapping_up and not self._payload.subagent:
             self._wrap_up()
-        if memory.open and not wrapper_nudges and not self._payload.subagent:
+        if state.open and not wrapper_nudges and not self._payload.subagent:
             self._watch_for_silence(cause)
-        if memory.open and moment in _CAN_INFORM and not self._payload.subagent:
+        if state.open and moment in _CAN_INFORM and not self._payload.subagent:
             self._pass_on_mail()
         if moment in _CAN_HALT:
-            self.halt = memory.halted
+            self.halt = state.halted
         self.facts |= {"received": self._inbox.taken, "goes_on": bool(self.say)}
 
     def _find_leg(self, pid: int, wrapper: LegIdentity | None) -> None:
         """A session that goes on after its leg has ended, or in a new process, is the run's next leg."""
-        moment, memory, session = self._payload.moment, self._memory, self._payload.session
-        goes_on = moment in (START, PROMPT) or (moment == BEFORE_TOOL and not memory.halted)
-        reopens = (goes_on and not memory.open) or (moment == START and pid != memory.pid)
+        moment, state, session = self._payload.moment, self._state, self._payload.session
+        goes_on = moment in (START, PROMPT) or (moment == BEFORE_TOOL and not state.halted)
+        reopens = (goes_on and not state.open) or (moment == START and pid != state.pid)
         if wrapper:
             run, leg = wrapper.run, wrapper.leg
         else:
-            run, leg = session, memory.leg + reopens if memory.run == session else 1
-        if reopens or (run, leg) != (memory.run, memory.leg):
-            memory.enter(run, leg, pid)
+            run, leg = session, state.leg + reopens if state.run == session else 1
+        if reopens or (run, leg) != (state.run, state.leg):
+            state.enter(run, leg, pid)
             self.facts["opens"] = True
         elif moment != END:  # Not every CLI waits for that hook, so its parent may be gone.
-            memory.pid = pid
+            state.pid = pid
 
     def _obey_stop(self) -> None:
-        for _, text in self._inbox.take(self._memory.run, self._memory.leg, stops=True):
+        for _, text in self._inbox.take(self._state.run, self._state.leg, stops=True):
             self._end("stopped", text, halt=True)
 
     def _wrap_up(self) -> None:
-        memory = self._memory
-        memory.calls_left -= self._payload.moment == BEFORE_TOOL
-        if self._payload.moment == STOP or memory.calls_left < 0:
+        state = self._state
+        state.calls_left -= self._payload.moment == BEFORE_TOOL
+        if self._payload.moment == STOP or state.calls_left < 0:
             self._end("over_spend", "It reached its spend limit, and was asked to wrap up.", halt=True)
 
     def _empty_cause(self) -> str:
-        payload, memory = self._payload, self._memory
+        payload, state = self._payload, self._state
         if payload.moment in (PROMPT, AFTER_TOOL) and not payload.subagent:
-            memory.answered_by_tool = payload.is_answer_by_tool
-        return "" if memory.answered_by_tool else payload.empty_cause
+            state.answered_by_tool = payload.is_answer_by_tool
+        return "" if state.answered_by_tool else payload.empty_cause
 
     def _watch_for_silence(self, cause: str) -> None:
-        payload, memory = self._payload, self._memory
+        payload, state = self._payload, self._state
         if payload.moment not in (BEFORE_TOOL, AFTER_TOOL, STOP):
             return
-        silence = EmptyReplies(memory.empty_in_a_row, memory.nudges)
+        silence = EmptyReplies(state.empty_in_a_row, state.nudges)
         if not cause:
             silence.end_row()
         elif not payload.awaits_background_work:
@@ -125,16 +120,16 @@ class HookDecision:
                 self.facts["nudged"] = True
             else:
                 self._end("silent_stop", reason, halt=False)
-        memory.empty_in_a_row, memory.nudges = silence.in_a_row, silence.nudges
+        state.empty_in_a_row, state.nudges = silence.in_a_row, silence.nudges
 
     def _pass_on_mail(self) -> None:
-        memory = self._memory
-        for kind, text in self._inbox.take(memory.run, memory.leg, stops=False):
+        state = self._state
+        for kind, text in self._inbox.take(state.run, state.leg, stops=False):
             self.say.append(f"A message came through ops-console ({kind}): {text}")
             if kind == "wrap_up":
-                memory.wrapping_up, memory.calls_left = True, CALLS_TO_WRAP_UP
+                state.wrapping_up, state.calls_left = True, CALLS_TO_WRAP_UP
 
     def _end(self, outcome: str, reason: str, *, halt: bool) -> None:
         self.facts |= {"outcome": outcome, "reason": reason}
-        self._memory.open = False
-        self._memory.halted = reason if halt else ""
+        self._state.open = False
+        self._state.halted = reason if halt else ""

@@ -1,4 +1,4 @@
-"""A session of an agent CLI as the events of a run: its hooks' notes, its transcript and its stream.
+"""Turns a session of an agent CLI into the events of a run, from its hooks' notes, transcript and stream.
 
-The wrapper follows the sessions that it starts, and the sidecar all others.
+The wrapper follows the sessions that it starts. `relay` follows all others, for the sidecar.
 """

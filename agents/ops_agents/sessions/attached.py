@@ -1,4 +1,4 @@
-"""An attached session's legs: the sidecar starts each, beats for it and ends it."""
+"""The legs of a session that hooks report, with no wrapper to speak for it."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -21,12 +21,14 @@ _BY_THE_HOOK = ("stopped", "over_spend", "silent_stop")
 
 
 class AttachedSession:
+    """Starts each leg of a session, beats for it and ends it."""
+
     def __init__(self, progress: SessionProgress, host: str, config: Config) -> None:
         self.progress = progress
         self._session = WatchedSession(progress, config)
         self._host = host
         self._ending: Ending | None = None  # As last told.
-        self._was_gone = False  # At the last look, so that its last notes have been heard since.
+        self._was_gone = False  # At the last poll, so that its last notes have been read since.
 
     def events_of(self, note: HookNote) -> Iterator[Event]:
         progress, origin = self.progress, note.origin
@@ -44,14 +46,14 @@ class AttachedSession:
             )
         progress.origin = replace(progress.origin, pid=origin.pid)
         if self._session.follow(origin.transcript) or is_new:
-            yield self._session.introduction()
-        yield from self._session.hear(note)
+            yield self._session.seen_event()
+        yield from self._session.read_note(note)
 
-    def news(self, now: float) -> Iterator[Event]:
-        """Only for when no note is waiting, since the records may be ahead of the notes."""
+    def new_events(self, now: float) -> Iterator[Event]:
+        """The events for what the records have gained. No note may be waiting: they can be ahead of it."""
         progress, session, is_gone = self.progress, self._session, not self._has_process()
-        at_rest = is_gone or progress.closing or progress.standing.status == "idle"
-        yield from session.news(now, at_rest=at_rest)
+        at_rest = is_gone or progress.closing or progress.state.status == "idle"
+        yield from session.new_events(now, at_rest=at_rest)
         has_vanished, self._was_gone = is_gone and self._was_gone, is_gone
         if self._is_over(now, is_gone if progress.closing else has_vanished):
             yield from self._end()
@@ -59,10 +61,10 @@ class AttachedSession:
             yield from session.status(now)
 
     def leave_leg(self, next_began_at: float) -> Iterator[Event]:
-        """With the sidecar down, the transcript already holds the next leg too."""
+        """Finishes this leg. With the sidecar down, the transcript already holds the next one too."""
         progress = self.progress
         until = (progress.heard_at + next_began_at) / 2 if progress.closing else next_began_at
-        yield from self._session.news(next_began_at, at_rest=True, until=until)
+        yield from self._session.new_events(next_began_at, at_rest=True, until=until)
         if progress.open and self._is_over(next_began_at, is_gone=True):
             yield from self._end()
 
@@ -89,13 +91,13 @@ class AttachedSession:
         return is_gone and is_headless and decide(self._session.evidence()).sign != "torn"
 
     def _end(self) -> Iterator[Event]:
-        """Told again if records that come late change it. The command around a wrapped session goes on."""
+        """Ends the leg, and again if late records change the outcome. A wrapper ends its own legs."""
         progress, evidence = self.progress, self._session.evidence()
         ending = decide(evidence)
-        is_news = progress.open or (self._ending is not None and ending.outcome != self._ending.outcome)
-        if progress.origin.wrapped and progress.standing.sign not in _BY_THE_HOOK:
+        has_changed = progress.open or (self._ending is not None and ending.outcome != self._ending.outcome)
+        if progress.origin.wrapped and progress.state.sign not in _BY_THE_HOOK:
             yield from self._session.status(progress.heard_at)
-        elif is_news:
+        elif has_changed:
             self._ending, elapsed = ending, max(0, progress.heard_at - progress.began_at)
             yield inferred_end(progress.origin.run, progress.origin.leg, evidence, elapsed)
         progress.open = False

@@ -1,4 +1,4 @@
-"""A session's turns, tool calls and tokens as its records grow, with nothing told twice."""
+"""Counts a session's turns, tool calls and tokens as its records grow, and publishes none twice."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -19,6 +19,8 @@ from ops_bus.events.turns import Tokens, Usage
 
 
 class LegAddress(TypedDict):
+    """The fields by which an event names its leg."""
+
     run: str
     leg: int
 
@@ -34,12 +36,16 @@ class PublishedCounts(msgspec.Struct):
 
 
 class Poll(NamedTuple):
-    to: LegAddress
+    """One reading of a session's records."""
+
+    address: LegAddress
     at_rest: bool  # The session will add nothing to its last message.
     until: float | None = None  # Later records belong to the next leg.
 
 
 class TurnCounter:
+    """Makes events of the messages in a session's files, its subagents' included."""
+
     def __init__(self, counted: PublishedCounts, intake: Intake) -> None:
         self.spent: defaultdict[str, Tokens] = defaultdict(Tokens)  # By model, since it was last cleared.
         self._counted = counted
@@ -47,67 +53,67 @@ class TurnCounter:
         self._usages: dict[str, Usage] = {}  # By message, as last published.
         self._owners: dict[str, str] = {}  # By message, its file: a subagent's may hold copies.
 
-    def news(self, tail: Tail, look: Poll) -> Iterator[runs.LegEvent]:
-        """What one file has gained."""
+    def new_events(self, tail: Tail, poll: Poll) -> Iterator[runs.LegEvent]:
+        """The events for what one file has gained."""
         file = str(tail.reader.path)
         results_told = self._counted.results.get(file, 0)
-        for message in tail.messages(look.until):
+        for message in tail.messages(poll.until):
             if not tail.grew and message.number <= self._counted.replies.get(file, 0):
                 continue
             is_history = self._is_history(message.at) or message.session != tail.reader.session
             if self._owners.setdefault(message.id, file) == file and not is_history:
-                yield from self._turn(message, tail, look)
-                yield from self._usage(message, tail, look)
+                yield from self._turn(message, tail, poll)
+                yield from self._usage(message, tail, poll)
                 for call in (id for id, place in message.returned.items() if place > results_told):
-                    yield runs.ToolUsed(**look.to, call=self._intake.call(message.calls[call]))
+                    yield runs.ToolUsed(**poll.address, call=self._intake.call(message.calls[call]))
         self._counted.results[file] = tail.reader.result_count
 
-    def compactions(self, to: LegAddress, count: int) -> Iterator[runs.LegEvent]:
-        """A hook and the transcript may each tell of the same one, so it is their counts that are told."""
+    def compactions(self, address: LegAddress, count: int) -> Iterator[runs.LegEvent]:
+        """Events up to this count. A hook and the transcript may each report the same compaction."""
         while self._counted.compactions < count:
             self._counted.compactions += 1
-            yield runs.Compacted(**to)
+            yield runs.Compacted(**address)
 
     def compactions_in(self, tail: Tail, before: float | None = None) -> int:
         times = (at for at in tail.reader.compactions if not self._is_history(at))
         return sum(before is None or at is None or at <= before for at in times)
 
-    def nudges(self, to: LegAddress, before: float) -> Iterator[runs.LegEvent]:
+    def nudges(self, address: LegAddress, before: float) -> Iterator[runs.LegEvent]:
         while self._counted.nudges and self._counted.nudges[0][0] < before:
-            yield runs.Nudged(**to, cause=self._counted.nudges.pop(0)[1])
+            yield runs.Nudged(**address, cause=self._counted.nudges.pop(0)[1])
 
     def _is_history(self, at: float | None) -> bool:
         return at is not None and at < self._counted.since
 
-    def _turn(self, message: ModelMessage, tail: Tail, look: Poll) -> Iterator[runs.LegEvent]:
+    def _turn(self, message: ModelMessage, tail: Tail, poll: Poll) -> Iterator[runs.LegEvent]:
         file = str(tail.reader.path)
         if message.number <= self._counted.replies.get(file, 0):
             return
         reply = tail.reader.reply(message)
-        if not _is_ready(message, reply, tail, look):
+        if not _is_ready(message, reply, tail, poll):
             return
         self._counted.replies[file] = message.number
         if not message.is_turn:
             return
         if not message.by_subagent:
-            yield from self.nudges(look.to, message.at or 0)
+            yield from self.nudges(poll.address, message.at or 0)
         if message.after_compaction:
-            yield from self.compactions(look.to, self.compactions_in(tail, message.at))
+            yield from self.compactions(poll.address, self.compactions_in(tail, message.at))
         self._remember(message, reply.usage)
         asked = tuple(call._replace(result=None, failed=False) for call in reply.calls)
         turn = self._intake.turn(reply._replace(calls=asked), at=message.at, after_user=message.after_user)
-        yield runs.TurnTaken(**look.to, turn=turn)
+        yield runs.TurnTaken(**poll.address, turn=turn)
 
-    def _usage(self, message: ModelMessage, tail: Tail, look: Poll) -> Iterator[runs.LegEvent]:
-        """Tokens are told at once, and again if they grow."""
+    def _usage(self, message: ModelMessage, tail: Tail, poll: Poll) -> Iterator[runs.LegEvent]:
+        """Reports a message's tokens at once, and again if they grow."""
         is_past = message.number < self._counted.replies.get(str(tail.reader.path), 0)
         was_told_before_a_restart = is_past and message.is_turn and message.id not in self._usages
         usage = tail.reader.usage(message)
         if usage and not was_told_before_a_restart and self._remember(message, usage):
-            yield runs.UsageReported(**look.to, usage=self._intake.usage(usage, at=message.at))
+            yield runs.UsageReported(**poll.address, usage=self._intake.usage(usage, at=message.at))
 
     def _remember(self, message: ModelMessage, usage: Usage | None) -> bool:
-        """True if it is news."""
+        """Returns whether the usage has changed."""
         usage = usage or Usage(tokens=Tokens())
         before = self._usages.get(message.id) or replace(usage, tokens=Tokens())
         self._usages[message.id] = usage
@@ -115,17 +121,17 @@ class TurnCounter:
         return usage != before
 
 
-def _is_ready(message: ModelMessage, reply: Reply, tail: Tail, look: Poll) -> bool:
-    """The last message may lack parts that are still to come, and would then pass for an empty one."""
+def _is_ready(message: ModelMessage, reply: Reply, tail: Tail, poll: Poll) -> bool:
+    """Whether a message can count as a turn. The last may lack parts, and would pass for an empty one."""
     if message.number < tail.reader.message_count or message.returned:
         return True
     if message.is_whole or message.calls:
-        return look.at_rest or not tail.grew
-    return look.at_rest and reply.kind != "empty"
+        return poll.at_rest or not tail.grew
+    return poll.at_rest and reply.kind != "empty"
 
 
 def total_since(readers: Iterable[Reader], since: float) -> Usage | None:
-    """The highest running total, less what was spent before `since`. None if either is unknown."""
+    """The CLI's own highest running total, less what was spent before `since`. None if either is unknown."""
     readers = list(readers)
     totals = [each for reader in readers for each in reader.totals]
     earlier = [total for at, total in totals if at is not None and at < since]

@@ -1,4 +1,4 @@
-"""What one call of the hook leaves for the sidecar or the wrapper."""
+"""The other side of the hook's files: reads its notes and marks, and writes its inboxes."""
 
 import logging
 import os
@@ -16,10 +16,13 @@ from ops_bus.home import Home
 from ops_bus.messages import Message
 from ops_bus.value import Value
 
+_MOST_READ = 20
 _log = logging.getLogger(__name__)
 
 
 class SessionOrigin(Value):
+    """The session that a note is from, and the leg that it counts as."""
+
     cli: str
     session: Id
     agent: Name
@@ -32,6 +35,8 @@ class SessionOrigin(Value):
 
 
 class HookNote(Value):
+    """What one call of the hook leaves for the sidecar or the wrapper."""
+
     origin: SessionOrigin
     at: float
     moment: str
@@ -60,7 +65,7 @@ class HookNote(Value):
 
 
 def take_notes(spool: Spool, most: int | None = None) -> Iterator[HookNote]:
-    """In order. Each is removed only when the next is asked for, so a reader that dies loses none."""
+    """Yields notes in order. Each is removed when the next is asked for, so a reader that dies loses none."""
     for name in spool.names(NOTES)[:most]:
         try:
             note = msgspec.convert(spool.read(NOTES, name), HookNote)
@@ -72,7 +77,7 @@ def take_notes(spool: Spool, most: int | None = None) -> Iterator[HookNote]:
 
 
 def mirror_inbox(home: Home, config: Config, agent: str, messages: Iterable[Message] = ()) -> None:
-    """An agent that has a mirror is kept up to date from then on."""
+    """Writes an agent's inbox where its hooks can read it with no bus. The sidecar then keeps it current."""
     spool = Spool(home.folder)
     mirror = {
         "max_nudges": config.replies.max_nudges,
@@ -83,10 +88,9 @@ def mirror_inbox(home: Home, config: Config, agent: str, messages: Iterable[Mess
         spool.write(INBOXES, agent, mirror)
 
 
-_MOST_READ = 20
-
-
 class LatestSession(NamedTuple):
+    """A CLI's latest session, and whether its hooks fired."""
+
     id: str
     was_watched: bool
 

@@ -1,9 +1,8 @@
-"""All of this host's attached sessions: notes and transcripts go to the bus, inboxes come back as files."""
+"""Follows all of this host's attached sessions, for the sidecar."""
 
 import logging
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import Protocol
 
 import msgspec
@@ -13,6 +12,7 @@ from ops_agents.hooks.spool import CLAIMED, INBOXES, NOTES, PROGRESS, Spool
 from ops_agents.sessions.attached import AttachedSession
 from ops_agents.sessions.counting import PublishedCounts
 from ops_agents.sessions.hook_files import HookNote, mirror_inbox, take_notes
+from ops_agents.sessions.session import contained
 from ops_agents.sessions.state import SessionProgress
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
@@ -22,15 +22,6 @@ from ops_bus.messages import Message
 _LINGER = 10.0  # A transcript's last lines may follow the last hook.
 _NOTES_AT_ONCE = 500
 _log = logging.getLogger(__name__)
-
-
-@contextmanager
-def _contained(what: str) -> Iterator[None]:
-    """One session's damage must not cost the others their heartbeats, nor be tried again for ever."""
-    try:
-        yield
-    except Exception as error:
-        _log.warning("%s was skipped: %r", what, error)
 
 
 class RelayHost(Protocol):
@@ -46,6 +37,11 @@ class RelayHost(Protocol):
 
 
 class Relay:
+    """Publishes the sessions' notes and transcripts, and mirrors their agents' inboxes as files.
+
+    One session's damage costs the others nothing, and is not tried again.
+    """
+
     def __init__(self, host: RelayHost) -> None:
         self._host = host
         self._spool = Spool(host.home.folder)
@@ -57,11 +53,11 @@ class Relay:
                 self._adopt(progress)
 
     def publish_notes(self) -> bool:
-        """True if more are waiting. A note is removed only once its events are in the outbox."""
+        """Returns whether more are waiting. A note is removed only once its events are in the outbox."""
         for note in take_notes(self._spool, _NOTES_AT_ONCE):
-            with _contained(f"a note of session {note.origin.session}"):
+            with contained(f"a note of session {note.origin.session} was skipped", _log.warning):
                 if note.moment == TAKEN_OVER:
-                    self._give_up(note)
+                    self._hand_over(note)
                 elif not (note.origin.wrapped and self._spool.is_marked(CLAIMED, note.origin.session)):
                     session = self._session_of(note)
                     self._publish(session, session.events_of(note))
@@ -69,8 +65,8 @@ class Relay:
 
     def follow_transcripts(self) -> None:
         for id, session in list(self._sessions.items()):
-            with _contained(f"the transcript of session {id}"):
-                self._publish(session, session.news(time.time()))
+            with contained(f"the transcript of session {id} was skipped", _log.warning):
+                self._publish(session, session.new_events(time.time()))
             if session.is_alive():
                 self._needed_at[id] = time.monotonic()
             elif time.monotonic() - self._needed_at[id] > _LINGER:
@@ -87,16 +83,13 @@ class Relay:
             if not origin.wrapped and session.is_alive():
                 self._host.beat(session.heartbeat(time.time()), origin.agent)
 
-    def _give_up(self, note: HookNote) -> None:
-        """What the transcript gains from now on belongs to the wrapper's run."""
+    def _hand_over(self, note: HookNote) -> None:
+        """Leaves a session to the wrapper, whose run has all that the transcript gains from now on."""
         if session := self._sessions.get(note.origin.session):
             self._publish(session, session.leave_leg(note.at))
             self._drop(session)
-        self._spool.write(
-            PROGRESS,
-            note.origin.session,
-            msgspec.to_builtins(SessionProgress(note.origin, PublishedCounts(), followed=False)),
-        )
+        progress = SessionProgress(note.origin, PublishedCounts(), followed=False)
+        self._spool.write(PROGRESS, note.origin.session, msgspec.to_builtins(progress))
 
     def _drop(self, session: AttachedSession) -> None:
         id, session.progress.followed = session.progress.origin.session, False
@@ -109,10 +102,8 @@ class Relay:
         progress = session.progress if session else self._load(id)
         if not progress or progress.origin.run != note.origin.run:
             has_history = note.continues or progress
-            session, progress = (
-                None,
-                SessionProgress(note.origin, PublishedCounts(since=note.at if has_history else 0)),
-            )
+            session = None
+            progress = SessionProgress(note.origin, PublishedCounts(since=note.at if has_history else 0))
         self._needed_at[id] = time.monotonic()
         return session or self._adopt(progress)
 
@@ -125,7 +116,7 @@ class Relay:
     def _publish(self, session: AttachedSession, events: Iterable[Event]) -> None:
         origin = session.progress.origin
         for event in events:
-            with _contained(f"an event of session {origin.session}"):
+            with contained(f"an event of session {origin.session} was skipped", _log.warning):
                 self._host.publish(event, session.progress.origin.agent)
         self._store(session)
 

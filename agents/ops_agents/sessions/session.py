@@ -1,6 +1,7 @@
-"""One session and its witnesses. Turns come from the transcript; with none, from the stream or the hooks."""
+"""One session of an agent CLI, and its three witnesses: the hooks, the transcript and the stream."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from math import inf
 from pathlib import Path
 
@@ -14,10 +15,18 @@ from ops_agents.clis.stream import StreamTail
 from ops_agents.clis.tail import Tail
 from ops_agents.intake import Intake
 from ops_agents.replies.reply import Call
-from ops_agents.sessions import counting, state
-from ops_agents.sessions.counting import LegAddress, Poll, TurnCounter
+from ops_agents.sessions.counting import LegAddress, Poll, TurnCounter, remainders, total_since
 from ops_agents.sessions.hook_files import HookNote, SessionOrigin
-from ops_agents.sessions.state import SessionProgress, evidence_of, waiting, worded
+from ops_agents.sessions.state import (
+    UNPROMPTED,
+    WORKING,
+    SessionProgress,
+    after_note,
+    evidence_of,
+    live_state,
+    reply_in,
+    with_quote,
+)
 from ops_bus.config.schema import Config
 from ops_bus.endings import Evidence, Witness
 from ops_bus.events import runs
@@ -26,10 +35,12 @@ from ops_bus.events.runs import SessionSeen
 from ops_bus.events.turns import Usage
 
 _TRANSCRIPT_LAG = 2.0  # Seconds by which a transcript may follow the stream or a hook.
-_UNUSED = Observation("quit", state.UNPROMPTED.ending)
+_UNUSED = Observation("quit", UNPROMPTED.ending)
 
 
 class WatchedSession:
+    """Makes events of a session. Turns come from the transcript; with none, from the stream or the hooks."""
+
     def __init__(self, progress: SessionProgress, config: Config) -> None:
         self.progress = progress
         self.cli = CLIS[progress.origin.cli]
@@ -62,39 +73,39 @@ class WatchedSession:
         return self.progress.attended if recorded is None else recorded
 
     def begin(self, origin: SessionOrigin, at: float, *, has_history: bool) -> None:
-        """A leg begins, or under the wrapper an execution."""
+        """Begins a leg, or under the wrapper an execution."""
         progress = self.progress
         progress.origin = replace(origin, transcript=progress.origin.transcript)
         progress.began_at, progress.judged_from = at, at if has_history else 0
         progress.open, progress.closing, progress.heard_at = True, False, 0
-        progress.standing, progress.told = state.UNPROMPTED, None
+        progress.state, progress.told = UNPROMPTED, None
         self._counter.spent.clear()
         if self.stream:
             self.stream.reader.begin_execution()
 
     def follow(self, transcript: str) -> bool:
-        """True if this transcript is news."""
+        """Follows this transcript from now on. Returns whether it is a new one."""
         if transcript in ("", self.progress.origin.transcript):
             return False
         self.progress.origin = replace(self.progress.origin, transcript=transcript)
         self._transcript = self.cli.follow(Path(transcript))
         return True
 
-    def introduction(self) -> SessionSeen:
+    def seen_event(self) -> SessionSeen:
         origin = self.progress.origin
         whole = bool(origin.transcript) and not self.progress.counted.since
         return SessionSeen(
             **self.address, session=origin.session, cli=origin.cli, transcript=origin.transcript, whole=whole
         )
 
-    def hear(self, note: HookNote) -> Iterator[Event]:
-        """What a hook's note adds."""
+    def read_note(self, note: HookNote) -> Iterator[Event]:
+        """Takes in a hook's note, and yields the events that it adds."""
         progress = self.progress
         progress.heard_at = note.at
         progress.attended = progress.attended if note.attended is None else note.attended
         progress.compactions += note.compacted
         if not progress.closing:
-            progress.standing = state.after_note(note, progress.standing)
+            progress.state = after_note(note, progress.state)
         progress.closing |= bool(note.outcome) or note.moment == dialect.END
         yield from (runs.MessageReceived(message=message) for message in note.received)
         if note.nudged:
@@ -103,29 +114,29 @@ class WatchedSession:
             yield from self._work_in(note)
             yield from self._counter.nudges(self.address, inf)
 
-    def news(self, now: float, *, at_rest: bool, until: float | None = None) -> Iterator[Event]:
-        """What the records have gained since the last look. `at_rest`: its last message is whole."""
-        look, counter = Poll(self.address, at_rest, until), self._counter
+    def new_events(self, now: float, *, at_rest: bool, until: float | None = None) -> Iterator[Event]:
+        """The events for what the records have gained. `at_rest`: the last message is whole."""
+        poll, counter = Poll(self.address, at_rest, until), self._counter
         compactions = [self.progress.compactions]
         if main := self._counted_tail(now, at_rest):
-            yield from counter.news(main, look)
+            yield from counter.new_events(main, poll)
             compactions.append(counter.compactions_in(main))
             for subagent in self._subagents_of(main):
-                yield from counter.news(subagent, look)
-        yield from counter.compactions(look.to, max(compactions))
-        yield from counter.nudges(look.to, inf if at_rest else now - _TRANSCRIPT_LAG)
-        yield from (runs.UsageReported(**look.to, usage=usage) for usage in self._totals(at_rest))
+                yield from counter.new_events(subagent, poll)
+        yield from counter.compactions(poll.address, max(compactions))
+        yield from counter.nudges(poll.address, inf if at_rest else now - _TRANSCRIPT_LAG)
+        yield from (runs.UsageReported(**poll.address, usage=usage) for usage in self._totals(at_rest))
 
     def status(self, now: float) -> Iterator[Event]:
-        """A change in what the session waits for."""
+        """An event, if what the session waits for has changed."""
         progress = self.progress
-        wait = state.WORKING
+        state = WORKING
         if not progress.closing:
             readers, patience = self.readers.values(), self._config.legs.needs_you_after
-            wait = waiting(progress, readers, now, attended=self.attended, patience=patience)
-        reason = worded(wait.reason, wait.quote, self._intake)
-        status = runs.StatusChanged(**self.address, status=wait.status, reason=reason, until=wait.until)
-        if status != progress.told and (progress.told or wait.status != "running"):
+            state = live_state(progress, readers, now, attended=self.attended, patience=patience)
+        reason = with_quote(state.reason, state.quote, self._intake)
+        status = runs.StatusChanged(**self.address, status=state.status, reason=reason, until=state.until)
+        if status != progress.told and (progress.told or state.status != "running"):
             progress.told = status
             yield status
 
@@ -142,8 +153,8 @@ class WatchedSession:
             if reader.left_unanswered and (reader.left_unanswered.at or 0) >= progress.judged_from:
                 seen.append((witness, reader.left_unanswered))
         if progress.heard_at:
-            was_never_used = progress.standing == state.UNPROMPTED and self.attended is not False and not seen
-            seen.append(("hooks", _UNUSED if was_never_used else progress.standing.observation))
+            was_never_used = progress.state == UNPROMPTED and self.attended is not False and not seen
+            seen.append(("hooks", _UNUSED if was_never_used else progress.state.observation))
         return [evidence_of(witness, each, self._intake, attended=self.attended) for witness, each in seen]
 
     def _work_in(self, note: HookNote) -> Iterator[Event]:
@@ -152,13 +163,13 @@ class WatchedSession:
             call = self._intake.call(Call(note.tool, note.args, note.text, note.failed), at=note.at)
             yield runs.ToolUsed(**self.address, call=call)
         if note.moment == dialect.STOP:
-            turn = self._intake.turn(state.reply_in(note), after_user=progress.prompted, at=note.at)
+            turn = self._intake.turn(reply_in(note), after_user=progress.prompted, at=note.at)
             yield runs.TurnTaken(**self.address, turn=turn)
         if note.moment in (dialect.PROMPT, dialect.STOP):
             progress.prompted = note.moment == dialect.PROMPT
 
     def _counted_tail(self, now: float, at_rest: bool) -> Tail | None:
-        """The stream counts only once the transcript has had its time to appear. That choice is for good."""
+        """The source of turns. The stream becomes it, for good, once a transcript has had time to appear."""
         if self.stream and not self._counts_the_stream:
             if self.has_transcript:
                 self.stream.discard()
@@ -168,7 +179,7 @@ class WatchedSession:
         return self.stream if self._counts_the_stream else self._transcript
 
     def _subagents_of(self, main: Tail) -> Iterator[Tail]:
-        """Theirs too, to any depth."""
+        """The tails of its subagents, and of theirs, to any depth."""
         paths = main.reader.subagent_files()
         for path in paths:
             if path not in self._subagents:
@@ -177,11 +188,20 @@ class WatchedSession:
             paths += [each for each in self._subagents[path].reader.subagent_files() if each not in paths]
 
     def _totals(self, at_rest: bool) -> Iterator[Usage]:
-        """A total is told after the messages that it covers."""
-        total = counting.total_since(self.readers.values(), self.progress.counted.since) if at_rest else None
+        """The CLI's own totals, which must follow the messages that they cover."""
+        total = total_since(self.readers.values(), self.progress.counted.since) if at_rest else None
         if total and total != self._total:
             self._total = total
             yield total
         if self.stream and at_rest:
             by_model, self.stream.reader.stated = self.stream.reader.stated, {}
-            yield from map(self._intake.usage, counting.remainders(by_model, self._counter.spent))
+            yield from map(self._intake.usage, remainders(by_model, self._counter.spent))
+
+
+@contextmanager
+def contained(warning: str, warn: Callable[[str], None]) -> Iterator[None]:
+    """Turns any error into a warning. Formats drift and disks fill up, and the rest must still be watched."""
+    try:
+        yield
+    except Exception as error:
+        warn(f"{warning}: {error!r}")

@@ -1,9 +1,8 @@
-"""The hooks' view of a session: what it is doing or waiting for, and what closing it now would mean."""
+"""A session's state: what it is doing or waiting for, and what closing it now would mean."""
 
 from collections.abc import Iterable
 
-import msgspec
-from msgspec import field
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ops_agents.clis import dialect
@@ -15,12 +14,18 @@ from ops_agents.replies.reply import Reply, last_words
 from ops_agents.sessions.counting import PublishedCounts
 from ops_agents.sessions.hook_files import HookNote, SessionOrigin
 from ops_bus.endings import Evidence, Sign, Witness
-from ops_bus.events import runs
-from ops_bus.events.runs import Status
+from ops_bus.events.runs import Status, StatusChanged
 from ops_bus.value import Value
+
+_FIRST_PROMPT_WITHIN = 30.0  # A headless session has its prompt at once. Any other waits for a person.
+_QUICK_RETRIES = 10.0  # A CLI that has been told a reset time may still get through so soon.
+_QUOTED_CHARACTERS = 300
+_QUIT = Observation("quit", "The session was closed with its work unfinished.")
 
 
 class SessionState(Value):
+    """A session's status with its `reason`, and the `sign` and `ending` that closing it now would give."""
+
     status: Status
     reason: str = ""
     quote: str = ""  # The session's own words, which are yet to be masked.
@@ -38,30 +43,56 @@ WORKING = SessionState(status="running")
 UNPROMPTED = SessionState(status="running", ending="The session was closed before any prompt.")
 
 
-def after_note(note: HookNote, now: SessionState) -> SessionState:
+class SessionProgress(Struct):
+    """How far a session has been followed. It is stored, and is all that a restarted sidecar needs."""
+
+    origin: SessionOrigin
+    counted: PublishedCounts
+    began_at: float = 0  # Of the leg, or under the wrapper of the execution.
+    heard_at: float = 0  # From a hook.
+    judged_from: float = 0  # Earlier records say nothing of how this leg ends.
+    attended: bool | None = None
+    prompted: bool = False  # Since the last stop.
+    compactions: int = 0  # By the hooks' count.
+    closing: bool = False  # The hooks have said their last.
+    open: bool = False  # The leg has not ended.
+    followed: bool = True  # Its process lives, or did a moment ago.
+    state: SessionState = field(default=UNPROMPTED, name="standing")  # By the hooks' notes alone.
+    told: StatusChanged | None = None  # The status last published.
+
+    def __post_init__(self) -> None:
+        # Release 0.1.0 kept no count of the results and compactions that it had told, up to the last hook.
+        if self.counted.replies and not self.counted.results:
+            self.counted.since = max(self.counted.since, self.heard_at)
+
+
+def after_note(note: HookNote, state: SessionState) -> SessionState:
+    """The state that follows a hook's note."""
     if note.outcome:  # The hook ended the leg itself.
         return SessionState(status="running", sign=note.outcome, ending=note.reason)
     match note.moment:
         case dialect.PROMPT | dialect.WAIT_OVER:
             return WORKING
         case dialect.BEFORE_TOOL | dialect.AFTER_TOOL:
-            return _after_tool(note, now)
-        case dialect.PERMISSION if note.tool or now.status != "needs_you":  # A notice repeats the request.
+            return _after_tool(note, state)
+        case dialect.PERMISSION if note.tool or state.status != "needs_you":  # A notice repeats the request.
             reason = f"It asks for permission to use {note.tool}" if note.tool else "It asks you"
             return SessionState(
                 status="needs_you", reason=reason, quote=note.args or note.text, asker=note.subagent
             )
-        case dialect.NOTICE if note.idle and now.status == "running":
-            return replace(now, status="idle")
+        case dialect.NOTICE if note.idle and state.status == "running":
+            return replace(state, status="idle")
         case dialect.STOP if not note.subagent:
             return _after_reply(note)
         case dialect.FAILURE if not note.subagent:
             until = reset_time(note.text, note.at) if note.rate_limited else None
-            return waiting_after(after_error(note.text, is_limit=note.rate_limited), note.rate_limited, until)
-    return now
+            return _waiting_after(
+                after_error(note.text, is_limit=note.rate_limited), note.rate_limited, until
+            )
+    return state
 
 
-def waiting_after(error: Observation, is_limit: bool, until: float | None) -> SessionState:
+def _waiting_after(error: Observation, is_limit: bool, until: float | None) -> SessionState:
     return SessionState(
         status="rate_limited" if is_limit else "needs_you",
         reason=error.sentence,
@@ -77,10 +108,10 @@ def reply_in(note: HookNote) -> Reply:
     return Reply("empty" if note.cause else "text", note.cause, note.text)
 
 
-def _after_tool(note: HookNote, now: SessionState) -> SessionState:
+def _after_tool(note: HookNote, state: SessionState) -> SessionState:
     """One subagent's work says nothing of another's question, nor of a main agent that has stopped."""
-    concerns_us = note.subagent == now.asker if now.status == "needs_you" else not note.subagent
-    return WORKING if concerns_us else now
+    concerns_us = note.subagent == state.asker if state.status == "needs_you" else not note.subagent
+    return WORKING if concerns_us else state
 
 
 def _after_reply(note: HookNote) -> SessionState:
@@ -92,34 +123,7 @@ def _after_reply(note: HookNote) -> SessionState:
     return SessionState(status=status, sign=sign, ending=ending)
 
 
-class SessionProgress(msgspec.Struct):
-    """All that a restarted sidecar needs."""
-
-    origin: SessionOrigin
-    counted: PublishedCounts
-    began_at: float = 0  # Of the leg, or under the wrapper of the execution.
-    heard_at: float = 0  # From a hook.
-    judged_from: float = 0  # Earlier records say nothing of how this leg ends.
-    attended: bool | None = None
-    prompted: bool = False  # Since the last stop.
-    compactions: int = 0  # By the hooks' count.
-    closing: bool = False  # The hooks have said their last.
-    open: bool = False  # The leg has not ended.
-    followed: bool = True  # Its process lives, or did a moment ago.
-    standing: SessionState = UNPROMPTED
-    told: runs.StatusChanged | None = None
-
-    def __post_init__(self) -> None:
-        # Release 0.1.0 kept no count of the results and compactions that it had told, up to the last hook.
-        if self.counted.replies and not self.counted.results:
-            self.counted.since = max(self.counted.since, self.heard_at)
-
-
-_FIRST_PROMPT_WITHIN = 30.0  # A headless session has its prompt at once. Any other waits for a person.
-_QUICK_RETRIES = 10.0  # A CLI that has been told a reset time may still get through so soon.
-
-
-def waiting(
+def live_state(
     progress: SessionProgress,
     readers: Iterable[Reader],
     now: float,
@@ -127,40 +131,40 @@ def waiting(
     attended: bool | None,
     patience: float,
 ) -> SessionState:
-    """`patience` is how long the CLI may go on retrying, with no reset time, before that counts as a wait."""
-    standing = progress.standing
-    is_retrying = bool(standing.until) and now - progress.heard_at >= _QUICK_RETRIES  # By a hook's word.
+    """The state of a live session, by its hooks and its records together.
+
+    `patience` is how long the CLI may go on retrying, with no reset time, before that counts as a wait.
+    """
+    state = progress.state
+    is_retrying = bool(state.until) and now - progress.heard_at >= _QUICK_RETRIES  # By a hook's word.
     for reader in readers:
         ending, limit = reader.ending, reader.limit
         # No hook follows an interrupt, nor an error in some CLIs.
         is_news = ending is not None and (ending.at or now) > max(progress.heard_at, progress.judged_from)
-        if ending and ending.sign == "failed" and (is_news or standing.sign == "failed"):
+        if ending and ending.sign == "failed" and (is_news or state.sign == "failed"):
             is_retrying = False
-            is_limit = bool(limit) or standing.status == "rate_limited"
-            standing = waiting_after(ending, is_limit, (limit and limit.resets_at) or standing.until)
+            is_limit = bool(limit) or state.status == "rate_limited"
+            state = _waiting_after(ending, is_limit, (limit and limit.resets_at) or state.until)
         elif ending and ending.sign == "interrupted" and is_news:
-            standing = SessionState(status="idle", reason=ending.sentence)
-        elif limit and progress.judged_from < limit.since <= now - (
-            _QUICK_RETRIES if limit.resets_at else patience
-        ):
-            return waiting_after(after_error(limit.message, is_limit=True), True, limit.resets_at)
-    if standing.sign == "failed" and attended is False and not is_retrying:
+            state = SessionState(status="idle", reason=ending.sentence)
+        elif limit:
+            may_retry_for = _QUICK_RETRIES if limit.resets_at else patience
+            if progress.judged_from < limit.since <= now - may_retry_for:
+                return _waiting_after(after_error(limit.message, is_limit=True), True, limit.resets_at)
+    if state.sign == "failed" and attended is False and not is_retrying:
         return WORKING  # It is about to exit, and its ending tells the rest.
-    if standing == UNPROMPTED and progress.heard_at and now - progress.began_at > _FIRST_PROMPT_WITHIN:
-        return replace(standing, status="idle")
-    return standing
-
-
-_QUOTED = 300
-_QUIT = Observation("quit", "The session was closed with its work unfinished.")
+    if state == UNPROMPTED and progress.heard_at and now - progress.began_at > _FIRST_PROMPT_WITHIN:
+        return replace(state, status="idle")
+    return state
 
 
 def evidence_of(witness: Witness, seen: Observation, intake: Intake, *, attended: bool | None) -> Evidence:
+    """An observation as evidence that may leave this host, with its quote masked."""
     if attended and seen.sign in ("torn", "denied", "abandoned"):
         seen = _QUIT  # A person sees what is left undone, and may leave at any time.
-    return Evidence(witness=witness, sign=seen.sign, reason=worded(seen.sentence, seen.quote, intake))
+    return Evidence(witness=witness, sign=seen.sign, reason=with_quote(seen.sentence, seen.quote, intake))
 
 
-def worded(sentence: str, quote: str, intake: Intake) -> str:
-    quoted = intake.quote(quote, _QUOTED)
+def with_quote(sentence: str, quote: str, intake: Intake) -> str:
+    quoted = intake.quote(quote, _QUOTED_CHARACTERS)
     return f"{sentence}: {quoted}" if quoted else sentence

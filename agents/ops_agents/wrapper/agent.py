@@ -2,27 +2,31 @@
 
 from collections.abc import Sequence
 
-from ops_agents.clis.command_line import CommandLine
+from ops_agents.clis.contract import Cli
 from ops_agents.clis.reader import OUR_PROMPT
+from ops_agents.clis.registry import cli_run_by
 from ops_agents.replies.empty_replies import BLANK
 from ops_agents.replies.providers import classify
 from ops_agents.replies.reply import last_words
 from ops_agents.sessions.session import WatchedSession
 from ops_agents.wrapper.listener import Listener
-from ops_agents.wrapper.search import cli_run_by
 from ops_agents.wrapper.sessions import WrappedSessions
 from ops_bus.endings import Evidence, decide
 
 
 def is_resumable(argv: Sequence[str]) -> bool:
-    """Going by the command line alone."""
+    """Whether the wrapper can resume this command's session, going by the command line alone."""
     cli = cli_run_by(argv)
-    line = CommandLine(argv, cli.grammar) if cli else None
-    return bool(cli and line and cli.prompt_of(line) is not None and cli.resuming(line, "?", "?"))
+    return bool(cli and _resuming(cli, argv, "?", "?"))
+
+
+def _resuming(cli: Cli, argv: Sequence[str], session: str, prompt: str) -> list[str]:
+    line = cli.parse(argv)
+    return [] if cli.prompt_of(line) is None else cli.resuming(line, session, prompt)
 
 
 class WrappedAgent:
-    """`argv` is the command line as the user gave it."""
+    """Judges the agent in one execution. `argv` is the command line as the user gave it."""
 
     def __init__(self, argv: Sequence[str], listener: Listener, sessions: WrappedSessions) -> None:
         self._argv, self.listener, self.sessions = argv, listener, sessions
@@ -36,7 +40,7 @@ class WrappedAgent:
             return listener.streaming or next(own, None)
         if listener.streaming is None:
             return None
-        line = CommandLine(self._argv, listener.streaming.cli.grammar)
+        line = listener.streaming.cli.parse(self._argv)
         asks_for_a_stream = line.has("--json") or line.value("--output-format", "-o") == "stream-json"
         return listener.streaming if asks_for_a_stream else None
 
@@ -44,11 +48,7 @@ class WrappedAgent:
         """The command line that continues its session with this prompt; empty if there is none."""
         if (main := self.main) is None:
             return []
-        line = CommandLine(self._argv, main.cli.grammar)
-        is_headless = main.cli.prompt_of(line) is not None
-        return (
-            main.cli.resuming(line, main.progress.origin.session, OUR_PROMPT + prompt) if is_headless else []
-        )
+        return _resuming(main.cli, self._argv, main.progress.origin.session, OUR_PROMPT + prompt)
 
     @property
     def can_resume(self) -> bool:
@@ -56,7 +56,7 @@ class WrappedAgent:
 
     @property
     def has_finished(self) -> bool:
-        """Its turn is over and no nudge would help, though its process may linger."""
+        """Whether its turn is over and no nudge would help, though its process may linger."""
         main = self.main if self.listener.cli else None  # A script may have more to do.
         if main is None or any(each.awaits_subagent for each in main.readers.values()):
             return False
@@ -82,7 +82,7 @@ class WrappedAgent:
         if not cli and not self.main:
             return self._of_a_script()
         evidence = self.main.evidence() if self.main else []
-        is_asked = cli is not None and cli.prompt_of(CommandLine(self._argv, cli.grammar)) is not None
+        is_asked = cli is not None and cli.prompt_of(cli.parse(self._argv)) is not None
         if is_asked and exited_well and not self.listener.output.is_a_stream:
             sign, reason = last_words(classify(self.listener.output.text))
             # Some CLIs print all their words, so text proves no answer where the records show none.

@@ -1,4 +1,4 @@
-"""A command and its process group."""
+"""Runs a command in a process group of its own, and passes its output on unchanged."""
 
 import contextlib
 import os
@@ -16,8 +16,16 @@ from ops_agents.process import end_group, signal_group
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, signal.SIGHUP)
 _PASSED_ON = (*ENDING_SIGNALS, signal.SIGUSR1, signal.SIGUSR2, signal.SIGWINCH)
 
+MAX_LINE_BYTES = 32 * 1024 * 1024  # Codex writes lines of 16 MB. A longer one is passed on, but not read.
+TAIL_LINES = 20
+_CHUNK = 256 * 1024
+_TAIL_BYTES = 3000
+_LINGER_SECONDS = 0.5  # A background process may hold the pipe open for ever.
+
 
 class Child:
+    """A running command. `read_line` is given its standard output, until that returns False."""
+
     def __init__(
         self, argv: Sequence[str], env: Mapping[str, str], read_line: Callable[[bytes], bool], *, stdin: bool
     ) -> None:
@@ -85,14 +93,6 @@ def catching_signals() -> Iterator[list[signal.Signals]]:
             signal.signal(each, handler)
 
 
-MAX_LINE_BYTES = 32 * 1024 * 1024  # Codex writes lines of 16 MB. A longer one is passed on, but not read.
-TAIL_LINES = 20
-
-_CHUNK = 256 * 1024
-_TAIL_BYTES = 3000
-_LINGER_SECONDS = 0.5  # A background process may hold the pipe open for ever.
-
-
 class OutputTail:
     """The end of both streams, in the order in which it came."""
 
@@ -107,7 +107,7 @@ class OutputTail:
             self._has_grown |= bool(chunk)
 
     def has_grown(self) -> bool:
-        """Since the last time of asking."""
+        """Whether it has grown since the last call."""
         with self._lock:
             has_grown, self._has_grown = self._has_grown, False
         return has_grown
@@ -140,6 +140,8 @@ class LineSplitter:
 
 
 class Pump(threading.Thread):
+    """Copies a pipe to a file descriptor, and shows each chunk to its observers."""
+
     def __init__(self, source: IO[bytes], target: int, *observers: Callable[[bytes], None]) -> None:
         super().__init__(name="ops-pump", daemon=True)
         self._source = source

@@ -14,23 +14,27 @@ from ops_agents.wrapper.agent import WrappedAgent
 from ops_agents.wrapper.child import ENDING_SIGNALS, Child
 from ops_bus.endings import Evidence, Sign
 from ops_bus.formatting import format_duration
-from ops_bus.home import Home
 from ops_bus.messages import Message, MessageKind
 from ops_bus.warning import warn_once
 
 TIMED_OUT = 124  # As timeout(1) has it.
 TURNS_TO_WRAP_UP = 2  # One to save the work, and one to say so.
-_LOOK_EVERY = 0.1
+_POLL_EVERY = 0.1
+_STOP_PATIENCE = 5.0
 _LAST_WORDS_SECONDS = 2
 _OBEYS_WITHIN = 1.0  # A command that exits so soon after a signal has been ended by it, whatever its status.
 
 
 class Interruption(NamedTuple):
-    verdict: LegResult
+    """Why the wrapper interrupts the command."""
+
+    result: LegResult
     message: Message | None = None  # What it was interrupted for.
 
 
 class Exit(NamedTuple):
+    """How an execution ended."""
+
     status: int  # As a shell reports it.
     evidence: list[Evidence]
     output: str = ""
@@ -38,15 +42,15 @@ class Exit(NamedTuple):
     caught: signal.Signals | None = None  # A signal that the wrapper passed on.
 
 
-_STOP_PATIENCE = 5.0
-
-
 class WrapperMailbox:
-    """The wrapper delivers only by interrupting, so a Python leg or hook inside gets the first chance."""
+    """Chooses the messages that the wrapper delivers itself.
 
-    def __init__(self, mailbox: Mailbox, home: Home, patience: float) -> None:
+    It can only interrupt, so a Python leg or a hook inside has `patience` seconds to deliver them first.
+    """
+
+    def __init__(self, mailbox: Mailbox, spool: Spool, patience: float) -> None:
         self._mailbox = mailbox
-        self._spool = Spool(home.folder)
+        self._spool = spool
         self._patience = patience
         self._first_seen: dict[str, float] = {}
         self.spend_limit: Message | None = None  # Set once a wrap-up was ordered, whoever delivers it.
@@ -74,7 +78,7 @@ class WrapperMailbox:
         return sorted(self._mailbox.pending(*kinds), key=lambda message: message.kind != "stop")
 
     def _take(self, message: Message) -> bool:
-        """False if a hook has just delivered it, and its acknowledgement is still on the way."""
+        """Returns False if a hook has just delivered it, and its acknowledgement is still on the way."""
         self._mailbox.acknowledge(message)
         try:
             return message.kind == "stop" or self._spool.mark(DELIVERED, message.id)
@@ -83,14 +87,16 @@ class WrapperMailbox:
 
 
 class Execution(NamedTuple):
+    """Runs the command once, passes signals on, and interrupts it for a message or its budget."""
+
     budget: Budget
     notes: Notes
-    orders: WrapperMailbox
+    mailbox: WrapperMailbox
     agent: WrappedAgent
     signals: list[signal.Signals]
     grace: float
     wrapping_up: Message | None
-    on_look: Callable[[bool], None]  # Told whether a plain command has printed since the last look.
+    on_poll: Callable[[bool], None]  # Told whether a plain command has printed since the last poll.
 
     def run(self, argv: Sequence[str], env: dict[str, str], *, stdin: bool) -> Exit:
         try:
@@ -102,7 +108,7 @@ class Execution(NamedTuple):
             return Exit(status, [_seen("crashed", f"The wrapper {reason}.")])
         interruption, caught, caught_at = self._watch(child)
         outlived = time.monotonic() - caught_at
-        if interruption and interruption.verdict.outcome == "out_of_time" and self.agent.has_finished:
+        if interruption and interruption.result.outcome == "out_of_time" and self.agent.has_finished:
             return self._end_lingering(child)
         code = self._finish(child, interruption)
         evidence = [*self.agent.evidence(exited_well=not code and not interruption), _of_exit(code)]
@@ -112,17 +118,17 @@ class Execution(NamedTuple):
 
     def _watch(self, child: Child) -> tuple[Interruption | None, signal.Signals | None, float]:
         caught, caught_at, interruption = None, 0.0, None
-        while not interruption and not child.has_exited(within=min(_LOOK_EVERY, self.budget.remaining)):
+        while not interruption and not child.has_exited(within=min(_POLL_EVERY, self.budget.remaining)):
             if passed_on := self._pass_on_signals(child):
                 caught, caught_at = passed_on, time.monotonic()
-            self.agent.listener.look(child.pid)
+            self.agent.listener.poll(child.pid)
             has_printed = child.tail.has_grown()
-            self.on_look(has_printed and not self.agent.is_at_work and self.notes.read(ADOPTED) is None)
+            self.on_poll(has_printed and not self.agent.is_at_work and self.notes.read(ADOPTED) is None)
             interruption = self._reason_to_interrupt()
         return interruption, caught, caught_at
 
     def _end_lingering(self, child: Child) -> Exit:
-        """It had finished, so the interrupt says nothing of its work."""
+        """Ends a CLI that had finished, so that the interrupt says nothing of its work."""
         evidence = self.agent.evidence(exited_well=False)
         code = self._finish(child, Interruption(LegResult("stopped", "It lingered after its last reply.")))
         has_answered = all(each.sign not in ("failed", "looped") for each in evidence)
@@ -130,12 +136,12 @@ class Execution(NamedTuple):
 
     def _finish(self, child: Child, interruption: Interruption | None) -> int:
         if interruption:
-            self.notes.leave_result(INTERRUPTED, interruption.verdict)
+            self.notes.leave_result(INTERRUPTED, interruption.result)
             child.interrupt(self.grace)
         # A reader of our output that has stalled must not keep the run open against a budget or a signal.
         patience = time.monotonic() + _LAST_WORDS_SECONDS
         code = child.finish(lambda: time.monotonic() > patience and (bool(interruption) or self._must_end()))
-        self.agent.listener.look(child.pid, has_exited=True)
+        self.agent.listener.poll(child.pid, has_exited=True)
         return code
 
     def _must_end(self) -> bool:
@@ -146,27 +152,25 @@ class Execution(NamedTuple):
         while self.signals:
             caught = self.signals.pop(0)
             if caught in ENDING_SIGNALS:
-                self.notes.leave_result(INTERRUPTED, verdict_of_signal(ending := caught))
+                self.notes.leave_result(INTERRUPTED, result_of_signal(ending := caught))
             child.send(caught)
         return ending
 
     def _reason_to_interrupt(self) -> Interruption | None:
         adopted, has_hooks = self.notes.read(ADOPTED) is not None, self.agent.listener.has_hooks
-        if message := self.orders.overdue(
-            adopted=adopted, has_hooks=has_hooks, can_prompt=self.agent.can_resume
-        ):
+        message = self.mailbox.overdue(adopted=adopted, has_hooks=has_hooks, can_prompt=self.agent.can_resume)
+        if message:
             for_a_nudge = LegResult("stopped", "Interrupted for a nudge.")
             return Interruption(for_a_nudge if message.kind == "nudge" else result_of_order(message), message)
         if self.wrapping_up and self.agent.sessions.turns > TURNS_TO_WRAP_UP:
             return Interruption(result_of_order(self.wrapping_up))
         if self.budget.seconds and not self.budget.remaining:
-            return Interruption(
-                LegResult("out_of_time", f"Its budget of {format_duration(self.budget.seconds)} ran out.")
-            )
+            reason = f"Its budget of {format_duration(self.budget.seconds)} ran out."
+            return Interruption(LegResult("out_of_time", reason))
         return None
 
 
-def verdict_of_signal(caught: signal.Signals) -> LegResult:
+def result_of_signal(caught: signal.Signals) -> LegResult:
     return LegResult("stopped", f"The wrapper received {caught.name} and passed it on.")
 
 
@@ -174,9 +178,9 @@ def _of_signal(caught: signal.Signals, code: int, outlived: float, others: list[
     """A signal explains the ending only if it brought that about."""
     was_interrupted = any(each.sign == "interrupted" for each in others)
     if _status(code) == 128 + caught or outlived < _OBEYS_WITHIN or was_interrupted:
-        return [_seen("stopped", verdict_of_signal(caught).reason)]
+        return [_seen("stopped", result_of_signal(caught).reason)]
     # It may have taken its time to clean up. A hang-up more often means "reload".
-    return [] if caught == signal.SIGHUP else [_seen("quit", verdict_of_signal(caught).reason)]
+    return [] if caught == signal.SIGHUP else [_seen("quit", result_of_signal(caught).reason)]
 
 
 def _of_exit(code: int) -> Evidence:

@@ -3,19 +3,20 @@
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import msgspec
 
 from ops_agents.clis.contract import Cli, Environment
-from ops_agents.clis.registry import CLIS
+from ops_agents.clis.registry import CLIS, cli_run_by
 from ops_agents.hooks.spool import Spool
 from ops_agents.legs import joining
 from ops_agents.legs.notes import ADOPTED, Notes
 from ops_agents.sessions.hook_files import take_notes
-from ops_agents.sessions.session import WatchedSession
-from ops_agents.wrapper.search import Launch, cli_run_by, launches_below
+from ops_agents.sessions.session import WatchedSession, contained
+from ops_agents.wrapper.search import Launch, launches_below
 from ops_agents.wrapper.sessions import WrappedSessions
 from ops_bus.warning import warn_once
 
@@ -23,39 +24,81 @@ from ops_bus.warning import warn_once
 _EAGER_SECONDS = 10.0
 _SEARCH_EVERY = 1.0
 
+_LINES_TO_RECOGNISE = 1000  # Past these, output that has named no session is only passed on.
+_MAX_KEPT_BYTES = 4 * 2**20
+
+_contained = partial(contained, "part of the session was not recorded", partial(warn_once, "listener"))
+
+
+class OutputBuffer:
+    """Holds lines of standard output between the thread that passes them on and the one that reads them."""
+
+    def __init__(self, *, is_an_answer: bool) -> None:
+        self.is_a_stream = False  # Set once a record has named a session.
+        self._is_an_answer = is_an_answer
+        self._records: deque[bytes] = deque()
+        self._kept: list[bytes] = []
+        self._lines = self._bytes = 0
+
+    def add(self, line: bytes) -> bool:
+        """Returns False once there is no point in reading on."""
+        self._lines += 1
+        self._bytes += len(line)
+        if line.lstrip().startswith(b"{"):
+            self._records.append(line)
+        keeps = self._is_an_answer and not self.is_a_stream and self._bytes <= _MAX_KEPT_BYTES
+        if keeps:
+            self._kept.append(line)
+        return keeps or self.is_a_stream or self._lines < _LINES_TO_RECOGNISE
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """The lines since the last call that are JSON objects."""
+        for _ in range(len(self._records)):
+            with suppress(msgspec.DecodeError, RecursionError):  # A torn line, or just text.
+                yield msgspec.json.decode(self._records.popleft().decode(errors="replace"))
+
+    @property
+    def text(self) -> str:
+        """All the output of a CLI that prints no stream."""
+        return b"\n".join(self._kept).decode(errors="replace")
+
+    def document(self) -> list[dict[str, Any]]:
+        """The records in `text`, if it is one JSON object or a list of them."""
+        with suppress(msgspec.DecodeError, RecursionError):
+            whole = msgspec.json.decode(self.text)
+            return [
+                each for each in (whole if isinstance(whole, list) else [whole]) if isinstance(each, dict)
+            ]
+        return []
+
 
 class Listener:
-    """For one execution."""
+    """Polls one execution, and hands each session that it finds to `sessions`."""
 
     def __init__(
-        self,
-        argv: Sequence[str],
-        environment: Environment,
-        sessions: WrappedSessions,
-        notes: Notes,
-        claims: Spool,
+        self, argv: Sequence[str], env: Environment, sessions: WrappedSessions, notes: Notes
     ) -> None:
         self.cli: Cli | None = cli_run_by(argv)  # If the command is one itself.
         self.output = OutputBuffer(is_an_answer=self.cli is not None)
         self.streaming: WatchedSession | None = None
         self.has_hooks = False
-        self._argv, self._environment = argv, environment
-        self._sessions, self._notes, self._claims = sessions, notes, claims
+        self._argv, self._environment = argv, env
+        self._sessions, self._notes = sessions, notes
         self._seeking: list[Launch] = []
         self._launched: set[int] = set()
         self._began = self._searched = time.monotonic()
 
-    def look(self, pid: int, *, has_exited: bool = False) -> None:
-        with _forgiving():
+    def poll(self, pid: int, *, has_exited: bool = False) -> None:
+        with _contained():
             self._read(self.output.records())
             if has_exited and not self.output.is_a_stream:
                 self._read(self.output.document())
-        with _forgiving():
-            self._hear_hooks()
-        with _forgiving():
+        with _contained():
+            self._read_notes()
+        with _contained():
             self._search(pid, has_exited)
-        with _forgiving():
-            self._sessions.look(has_exited=has_exited)
+        with _contained():
+            self._sessions.poll(has_exited=has_exited)
 
     def _read(self, records: Iterable[dict[str, Any]]) -> None:
         for record in records:
@@ -64,13 +107,13 @@ class Listener:
                     self.streaming = self._sessions.open(cli, id)
                     self.output.is_a_stream = True
             if self.streaming:
-                self._sessions.read(self.streaming, msgspec.json.encode(record))
+                self._sessions.read_line(self.streaming, msgspec.json.encode(record))
 
-    def _hear_hooks(self) -> None:
+    def _read_notes(self) -> None:
         for note in take_notes(Spool(self._notes.folder)) if self._notes.folder else ():
             self.has_hooks = True
-            with _forgiving():  # Or it would stay, and hold up all that follow.
-                self._sessions.hear(note)
+            with _contained():  # Or it would stay, and hold up all that follow.
+                self._sessions.read_note(note)
 
     def _search(self, pid: int, has_exited: bool) -> None:
         now = time.monotonic()
@@ -81,7 +124,7 @@ class Listener:
             self._launched.add(launch.pid)
             self._seeking.append(launch)
         for launch in list(self._seeking):
-            if id := launch.session(self._claims, known=self._known_session(launch, pid)):
+            if id := launch.session(self._sessions.spool, known=self._known_session(launch, pid)):
                 self._sessions.open(launch.cli, id, launch.environment)
             elif launch.has_exited and launch.is_session and not (self.cli or self._sessions.current):
                 advice = "ask it for a JSON stream, or let it keep its session"
@@ -90,7 +133,7 @@ class Listener:
                 self._seeking.remove(launch)
 
     def _new_launches(self, pid: int) -> Iterator[Launch]:
-        """A Python leg reports the work of its children itself."""
+        """The CLIs that have started since. A Python leg reports the work of its children itself."""
         if self.cli and not self._launched:
             yield Launch(self.cli, self._argv, self._environment, pid, self._sessions.began_at)
         elif self._notes.read(ADOPTED) is None:
@@ -99,56 +142,3 @@ class Listener:
     def _known_session(self, launch: Launch, pid: int) -> str:
         """The command's own session is the first that its stream or its hooks name."""
         return next(iter(self._sessions.current), "") if self.cli and launch.pid == pid else ""
-
-
-@contextmanager
-def _forgiving() -> Iterator[None]:
-    """Formats drift and disks fill up, and the command must still be seen to its end."""
-    try:
-        yield
-    except Exception as error:
-        warn_once("listener", f"part of the session was not recorded: {error!r}")
-
-
-LINES_TO_RECOGNISE = 1000  # Past these, output that has named no session is only passed on.
-MAX_KEPT_BYTES = 4 * 2**20
-
-
-class OutputBuffer:
-    def __init__(self, *, is_an_answer: bool) -> None:
-        self.is_a_stream = False  # Set once a record has named a session.
-        self._is_an_answer = is_an_answer
-        self._records: deque[bytes] = deque()
-        self._kept: list[bytes] = []
-        self._lines = self._bytes = 0
-
-    def add(self, line: bytes) -> bool:
-        """False once there is no point in reading on."""
-        self._lines += 1
-        self._bytes += len(line)
-        if line.lstrip().startswith(b"{"):
-            self._records.append(line)
-        keeps = self._is_an_answer and not self.is_a_stream and self._bytes <= MAX_KEPT_BYTES
-        if keeps:
-            self._kept.append(line)
-        return keeps or self.is_a_stream or self._lines < LINES_TO_RECOGNISE
-
-    def records(self) -> Iterator[dict[str, Any]]:
-        """The lines since the last call that are JSON objects."""
-        for _ in range(len(self._records)):
-            with suppress(msgspec.DecodeError, RecursionError):  # A torn line, or just text.
-                yield msgspec.json.decode(self._records.popleft().decode(errors="replace"))
-
-    @property
-    def text(self) -> str:
-        """All of an answer that is no stream."""
-        return b"\n".join(self._kept).decode(errors="replace")
-
-    def document(self) -> list[dict[str, Any]]:
-        """The same, if it is one JSON object or a list of them."""
-        with suppress(msgspec.DecodeError, RecursionError):
-            whole = msgspec.json.decode(self.text)
-            return [
-                each for each in (whole if isinstance(whole, list) else [whole]) if isinstance(each, dict)
-            ]
-        return []

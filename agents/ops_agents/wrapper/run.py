@@ -1,13 +1,12 @@
 """A wrapped run: its legs, and what follows each exit of the command."""
 
-import contextlib
 import fcntl
 import shutil
 import signal
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,7 +23,7 @@ from ops_agents.replies.empty_replies import EmptyReplies
 from ops_agents.sessions.hook_files import mirror_inbox
 from ops_agents.wrapper.agent import WrappedAgent, is_resumable
 from ops_agents.wrapper.child import ENDING_SIGNALS, catching_signals
-from ops_agents.wrapper.execution import TIMED_OUT, Execution, Exit, WrapperMailbox, verdict_of_signal
+from ops_agents.wrapper.execution import TIMED_OUT, Execution, Exit, WrapperMailbox, result_of_signal
 from ops_agents.wrapper.listener import Listener
 from ops_agents.wrapper.sessions import WrappedSessions
 from ops_bus.endings import Evidence, Outcome, Witness, decide
@@ -40,18 +39,20 @@ _PROGRESS_REPORTS = 5  # In each `legs.no_progress_after`, at most.
 
 
 class Resume(NamedTuple):
-    """Resume the session in the same leg."""
+    """The next step is to resume the session in the same leg."""
 
     text: str
     cause: str = ""  # Why the reply that this nudges was empty.
 
 
 class NextLeg(NamedTuple):
+    """The next step is a new leg."""
+
     prompt: str = ""  # Resume the session with this,
     token: str = ""  # or run the command again for a Python leg that handed off.
 
 
-class End(NamedTuple):
+class _End(NamedTuple):
     status: int
     outcome: Outcome
 
@@ -70,13 +71,15 @@ def run_command(
 
     With `strict`, a status of 0 becomes 1 unless the run is done.
     """
-    first = LegIdentity(checked_name(agent), run_id or joining.new_run_id(), 1, scope)
+    first = LegIdentity(checked_name(agent), run_id or new_run_id(), 1, scope)
     with catching_signals() as signals:
-        status, outcome = _Run(argv, first, budget, grace, signals).to_its_end()
+        status, outcome = _Run(argv, first, budget, grace, signals).run()
     return status or int(strict and outcome != "done")
 
 
 class _Run:
+    """Runs the command, and decides after each exit whether to resume it, begin a new leg or end."""
+
     def __init__(
         self,
         argv: Sequence[str],
@@ -85,38 +88,38 @@ class _Run:
         grace: float,
         signals: list[signal.Signals],
     ) -> None:
-        self._argv, self._me, self._seconds, self._grace, self._signals = argv, first, seconds, grace, signals
-        self._around = LegContext()
-        self._config = self._around.config
-        self._connection = self._around.connect(first.agent)
-        self._spool = Spool(self._around.home.folder)
-        self._sessions = WrappedSessions(argv, self._config, self._spool)
+        self._argv, self._identity = argv, first
+        self._seconds, self._grace, self._signals = seconds, grace, signals
+        self._context = LegContext()
+        self._config = self._context.config
+        self._connection = self._context.connect(first.agent)
+        spool = Spool(self._context.home.folder)
+        self._sessions = WrappedSessions(argv, self._config, spool)
         self._mailbox = Mailbox(self._connection, first)
-        self._orders = WrapperMailbox(
-            self._mailbox, self._around.home, patience=2 * self._config.legs.heartbeat
-        )
-        self._silence = EmptyReplies()
+        self._orders = WrapperMailbox(self._mailbox, spool, patience=2 * self._config.legs.heartbeat)
+        self._empty_replies = EmptyReplies()
         self._wrapping_up: Message | None = None
         self._has_printed, self._told_progress = False, time.monotonic()
 
-    def to_its_end(self) -> End:
-        with contextlib.closing(self._connection):
+    def run(self) -> _End:
+        with closing(self._connection):
             start = NextLeg()
             while isinstance(ending := self._leg(start), NextLeg):
                 start = ending
-                self._me = LegIdentity(self._me.agent, self._me.run, self._me.leg + 1, self._me.scope)
-                self._mailbox.reader = self._me
+                last = self._identity
+                self._identity = LegIdentity(last.agent, last.run, last.leg + 1, last.scope)
+                self._mailbox.reader = self._identity
             return ending
 
-    def _leg(self, start: NextLeg) -> NextLeg | End:
-        budget = Budget(self._seconds, self._around.now)
-        self._reporter = reporter = Reporter(self._connection, self._config, self._me, budget)
+    def _leg(self, start: NextLeg) -> NextLeg | _End:
+        budget = Budget(self._seconds, self._context.now)
+        self._reporter = reporter = Reporter(self._connection, self._config, self._identity, budget)
         reporter.start("command")
         after: Resume | NextLeg | LegResult | None = Resume(start.prompt)
         while isinstance(after, Resume):
             with _fresh_notes() as notes:
-                exit = self._attempt(after.text, start.token, budget, notes)
-                own_word, handoff = notes.read_result(OWN_RESULT), notes.read(HANDED_OFF)
+                exit = self._execute(after.text, start.token, budget, notes)
+                own_result, handoff = notes.read_result(OWN_RESULT), notes.read(HANDED_OFF)
             after = self._after(exit, handoff)
             if exit.interruption or isinstance(after, Resume):
                 self._sessions.prepare_to_resume()
@@ -127,12 +130,12 @@ class _Run:
             return after
         if after and handoff:  # Its successor was ours to start, so the handoff must not be left standing.
             reporter.end(after)
-        evidence = [*exit.evidence, *_told_by("exit", after), *_told_by("own", own_word)]
+        evidence = [*exit.evidence, *_told_by("exit", after), *_told_by("own", own_result)]
         reporter.end_with_evidence(evidence, exit.status, exit.output)
         timed_out = exit.interruption and after and after.outcome == "out_of_time"
-        return End(TIMED_OUT if timed_out else exit.status, decide(evidence).outcome)
+        return _End(TIMED_OUT if timed_out else exit.status, decide(evidence).outcome)
 
-    def _attempt(self, prompt: str, token: str, budget: Budget, notes: Notes) -> Exit:
+    def _execute(self, prompt: str, token: str, budget: Budget, notes: Notes) -> Exit:
         argv = self._agent.resuming(prompt) if prompt else self._argv
         told = {
             joining.BEGAN: str(budget.began),
@@ -141,14 +144,14 @@ class _Run:
             joining.RESUME: token,
         }
         # Python would otherwise hold back its output, as it sees a pipe, and lose it when killed.
-        env = {"PYTHONUNBUFFERED": "1"} | joining.detached() | self._me.environment()
+        env = {"PYTHONUNBUFFERED": "1"} | joining.detached() | self._identity.environment()
         env |= {name: value for name, value in told.items() if value}
         if is_resumable(self._argv):
             notes.leave(joining.RESUMES)
-        self._sessions.begin_execution(self._reporter, self._me)
-        listener = Listener(argv, env, self._sessions, notes, self._spool)
+        self._sessions.begin_execution(self._reporter, self._identity)
+        listener = Listener(argv, env, self._sessions, notes)
         self._agent: WrappedAgent = WrappedAgent(self._argv, listener, self._sessions)
-        attempt = Execution(
+        execution = Execution(
             budget,
             notes,
             self._orders,
@@ -156,19 +159,19 @@ class _Run:
             self._signals,
             self._grace,
             self._wrapping_up,
-            self._on_look,
+            self._on_poll,
         )
-        return attempt.run(argv, env, stdin=not prompt)
+        return execution.run(argv, env, stdin=not prompt)
 
-    def _on_look(self, has_printed: bool) -> None:
+    def _on_poll(self, has_printed: bool) -> None:
         self._has_printed |= has_printed
         now, period = time.monotonic(), self._config.legs.no_progress_after / _PROGRESS_REPORTS
         if self._has_printed and now - self._told_progress >= period:
             self._has_printed, self._told_progress = False, now
             self._reporter.report(Progressed)
         if self._agent.listener.has_hooks:
-            with contextlib.suppress(OSError):
-                mirror_inbox(self._around.home, self._config, self._me.agent, self._connection.inbox())
+            with suppress(OSError):
+                mirror_inbox(self._context.home, self._config, self._identity.agent, self._connection.inbox())
 
     def _after(self, exit: Exit, handoff: str | None) -> Resume | NextLeg | LegResult | None:
         """What follows an exit: more work, the wrapper's own reason to end the run, or only the evidence."""
@@ -176,7 +179,7 @@ class _Run:
         if message and message.kind == "stop":
             return result_of_order(message)
         if self._sessions.shows_life:
-            self._silence.end_row()
+            self._empty_replies.end_row()
         after = (
             NextLeg(token=handoff) if handoff else self._after_interrupt(exit) or self._after_own_exit(exit)
         )
@@ -186,9 +189,9 @@ class _Run:
         return stop or after
 
     def _order_to_stop(self, exit: Exit) -> LegResult | None:
-        """One that comes after the exit only keeps further work from starting."""
+        """A signal or a stop that came after the exit, which only keeps further work from starting."""
         if caught := exit.caught or next((each for each in self._signals if each in ENDING_SIGNALS), None):
-            return verdict_of_signal(caught)
+            return result_of_signal(caught)
         return next((result_of_order(stop) for stop in self._orders.take("stop")), None)
 
     def _after_interrupt(self, exit: Exit) -> Resume | NextLeg | LegResult | None:
@@ -196,15 +199,15 @@ class _Run:
             return result_of_order(self._wrapping_up)
         if not exit.interruption:
             return None
-        verdict, message = exit.interruption
+        result, message = exit.interruption
         if message and self._agent.can_resume:
             self._wrapping_up = message if message.kind == "wrap_up" else None
             return Resume(message.text)
         if self._orders.spend_limit:
             return result_of_order(self._orders.spend_limit)
         if self._agent.can_resume:
-            return out_of_legs(self._me.leg, self._config.legs.max_legs) or NextLeg(prompt=CARRY_ON)
-        return verdict
+            return out_of_legs(self._identity.leg, self._config.legs.max_legs) or NextLeg(prompt=CARRY_ON)
+        return result
 
     def _after_own_exit(self, exit: Exit) -> Resume | LegResult | None:
         ending = decide(exit.evidence)
@@ -214,17 +217,17 @@ class _Run:
             return None
         if ending.sign == "unfinished":
             cause = self._agent.empty_cause
-            nudge, reason = self._silence.add(cause, self._config.replies.max_nudges)
+            nudge, reason = self._empty_replies.add(cause, self._config.replies.max_nudges)
             return Resume(nudge, cause) if nudge else LegResult("silent_stop", reason)
         nudges = self._orders.take("nudge") if ending.outcome == "done" else []
         return Resume(as_prompt(*nudges)) if nudges else None
 
 
-def _told_by(witness: Witness, verdict: LegResult | None) -> list[Evidence]:
-    return [Evidence(witness=witness, sign=verdict.outcome, reason=verdict.reason)] if verdict else []
+def _told_by(witness: Witness, result: LegResult | None) -> list[Evidence]:
+    return [Evidence(witness=witness, sign=result.outcome, reason=result.reason)] if result else []
 
 
-@contextlib.contextmanager
+@contextmanager
 def _fresh_notes() -> Iterator[Notes]:
     try:
         folder = tempfile.mkdtemp(prefix="ops-leg-")
@@ -239,20 +242,20 @@ def _fresh_notes() -> Iterator[Notes]:
 
 @contextmanager
 def reserved(run_id: str | None, agent: str) -> Iterator[str]:
-    """That id, or a new one if none was chosen, or if on this host it is in use or is another agent's."""
+    """Yields the user's run id, or a new one if there is none, or it is in use or another agent's.
+
+    The rules can tell the uses of one id apart only if they are one agent's, and take turns.
+    """
     with ExitStack() as stack:
-        trouble = ""
-        if run_id:
-            with suppress(OSError):  # With no home to write in, the command must still run.
-                trouble = _reserve(run_id, agent, stack)
-        chosen = run_id if run_id and not trouble else new_run_id()
-        if trouble:
-            warn_once("run id", f"the run id {run_id!r} {trouble}, so this run is {chosen}")
-        yield chosen
+        with suppress(OSError):  # With no home to write in, the command must still run.
+            if run_id and (trouble := _reserve(run_id, agent, stack)):
+                wanted, run_id = run_id, new_run_id()
+                warn_once("run id", f"the run id {wanted!r} {trouble}, so this run is {run_id}")
+        yield run_id or new_run_id()
 
 
 def _reserve(run_id: str, agent: str, stack: ExitStack) -> str:
-    """What is wrong with the id, or ""."""
+    """Locks the id until `stack` closes. Returns what is wrong with it, or ""."""
     path = Path(Spool(Home.find().folder).path(RUN_IDS, content_id("run", run_id)))
     file = stack.enter_context(path.open("a+"))
     try:

@@ -1,4 +1,4 @@
-"""Which agent CLIs a command is running, and their sessions, when nothing that it prints says so."""
+"""Finds the agent CLIs among a command's processes, and their sessions, when no output names them."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -7,22 +7,17 @@ from pathlib import Path
 
 import psutil
 
-from ops_agents.clis.command_line import CommandLine
 from ops_agents.clis.contract import Cli, Environment
 from ops_agents.clis.reader import Reader
-from ops_agents.clis.registry import CLIS
+from ops_agents.clis.registry import cli_run_by
 from ops_agents.hooks.spool import CLAIMED, Spool
 from ops_agents.legs import joining
 
 _CLOCK_SLACK = 1.0  # The system tells a process's start only roughly.
 
 
-def cli_run_by(argv: Sequence[str]) -> Cli | None:
-    return next((cli for cli in CLIS.values() if argv and CommandLine(argv, cli.grammar).runs_the_cli), None)
-
-
 class Launch:
-    """One execution of a CLI."""
+    """One process of a CLI, whose session is sought."""
 
     def __init__(
         self, cli: Cli, argv: Sequence[str], environment: Environment, pid: int, began_at: float
@@ -31,14 +26,14 @@ class Launch:
         self.environment = environment
         self.pid = pid
         self.has_exited = False
-        self._line = CommandLine(argv, cli.grammar)
+        self._line = cli.parse(argv)
         self._folder = Path.cwd()
         self._began_at = began_at
         self._others: set[Path] = set()  # Transcripts that cannot be this one's.
 
-    def session(self, claims: Spool, known: str = "") -> str:
+    def session(self, claims: Spool, known: str) -> str:
         """The session's id, or "" while that is not known. `known` is one that its stream or hooks gave."""
-        processes = self._look_at_processes()
+        processes = self._read_processes()
         self.has_exited = not processes
         if known:
             return known
@@ -55,8 +50,8 @@ class Launch:
     def is_session(self) -> bool:
         return self.cli.prompt_of(self._line) is not None
 
-    def _look_at_processes(self) -> list[psutil.Process]:
-        """A launcher may change the folder or the environment before the CLI starts."""
+    def _read_processes(self) -> list[psutil.Process]:
+        """Also notes the CLI's folder and environment, which a launcher may have changed."""
         processes = _tree(self.pid)
         for process in processes:
             with suppress(psutil.Error):

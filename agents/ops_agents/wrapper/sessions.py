@@ -8,7 +8,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ops_agents.clis.command_line import CommandLine
 from ops_agents.clis.contract import Cli, Environment
 from ops_agents.clis.dialect import START
 from ops_agents.clis.registry import CLIS
@@ -30,18 +29,20 @@ _SEEK_EVERY = 0.5  # For a transcript that has not appeared. Its folder may hold
 
 
 class WrappedSessions:
+    """Follows each session that the listener finds, and publishes its events as the wrapper's leg."""
+
     def __init__(self, argv: Sequence[str], config: Config, spool: Spool) -> None:
         self.current: dict[str, WatchedSession] = {}  # Those of this execution, in the order of their starts.
         self.turns = 0  # In this execution.
         self.shows_life = False
-        self._argv, self._config, self._spool = argv, config, spool
+        self._argv, self._config, self.spool = argv, config, spool
         self._all: dict[str, WatchedSession] = {}
         self._environments: dict[str, Environment] = {}
         self._run_began_at = time.time()
         self._sought_at = 0.0
 
-    def begin_execution(self, reporter: Reporter, me: LegIdentity) -> None:
-        self._reporter, self._me, self.began_at = reporter, me, time.time()
+    def begin_execution(self, reporter: Reporter, identity: LegIdentity) -> None:
+        self._reporter, self._identity, self.began_at = reporter, identity, time.time()
         self.current, self.turns, self.shows_life = {}, 0, False
 
     def open(
@@ -56,13 +57,12 @@ class WrappedSessions:
             self._environments[id] = environment
         if id in self.current:
             return self.current[id]
-        me = self._me
         origin = SessionOrigin(
             cli=cli.name,
             session=id,
-            agent=me.agent,
-            run=me.run,
-            leg=me.leg,
+            agent=self._identity.agent,
+            run=self._identity.run,
+            leg=self._identity.leg,
             pid=0,
             wrapped=True,
             folder="",
@@ -74,30 +74,30 @@ class WrappedSessions:
             )
             self._all[id] = WatchedSession(progress, self._config)
             with suppress(OSError):
-                self._spool.mark(CLAIMED, id)
+                self.spool.mark(CLAIMED, id)
         session = self.current[id] = self._all[id]
         session.begin(origin, self.began_at, has_history=not is_fresh)
-        self._publish([session.introduction()])
+        self._publish([session.seen_event()])
         return session
 
-    def read(self, session: WatchedSession, line: bytes) -> None:
-        """A line of the session's stream."""
+    def read_line(self, session: WatchedSession, line: bytes) -> None:
+        """Reads a line of the session's stream."""
         if session.stream is None:
             assert session.cli.stream
-            model = CommandLine(self._argv, session.cli.grammar).value("-m", "--model")
+            model = session.cli.parse(self._argv).value("-m", "--model")
             session.stream = StreamTail(session.cli.stream(model or ""))
             session.stream.reader.session = session.progress.origin.session
         session.stream.add(line)
 
-    def hear(self, note: HookNote) -> None:
+    def read_note(self, note: HookNote) -> None:
         is_fresh = note.moment == START and not note.continues
         session = self.open(CLIS[note.origin.cli], note.origin.session, is_fresh=is_fresh)
         if note.opens:  # A script may resume a session that it has closed.
             session.progress.closing = False
         self._follow(session, note.origin.transcript)
-        self._publish(session.hear(replace(note, attended=None)))
+        self._publish(session.read_note(replace(note, attended=None)))
 
-    def look(self, *, has_exited: bool) -> None:
+    def poll(self, *, has_exited: bool) -> None:
         """Publishes what the records have gained."""
         sessions, now = list(self.current.items()), time.time()
         if seeks := has_exited or now - self._sought_at > _SEEK_EVERY:
@@ -106,7 +106,7 @@ class WrappedSessions:
             if seeks and not session.progress.origin.transcript:
                 found = session.cli.transcripts(self._environments.get(id, os.environ), id)
                 self._follow(session, str(found[-1]) if found else "")
-            self._publish(session.news(now, at_rest=has_exited or session.progress.closing))
+            self._publish(session.new_events(now, at_rest=has_exited or session.progress.closing))
         if sessions and not has_exited:
             self._publish(sessions[-1][1].status(now))
 
@@ -118,7 +118,7 @@ class WrappedSessions:
 
     def _follow(self, session: WatchedSession, transcript: str) -> None:
         if session.follow(transcript):
-            self._publish([session.introduction()])
+            self._publish([session.seen_event()])
 
     def _publish(self, events: Iterable[Event]) -> None:
         for event in events:

@@ -4,9 +4,8 @@ import threading
 
 import pytest
 
-from ops_agents.clis.registry import CLIS
+from ops_agents.clis.registry import CLIS, cli_run_by
 from ops_agents.hooks.spool import DELIVERED, Spool
-from ops_agents.wrapper.search import cli_run_by
 from ops_bus.events.runs import HandedOff, Nudged, SessionSeen, StatusChanged, TurnTaken
 from tests.support.processes import eventually
 from tests.support.recordings import Recorded

@@ -140,8 +140,8 @@ HOOKS = st.dictionaries(st.sampled_from(["Stop", "PreToolUse", "Other"]), GROUPS
 def test_detach_undoes_attach_whatever_the_file_holds(settings, rest, hooks):
     settings.write_text(before := json.dumps(rest | {"hooks": hooks}))
     cli = CLIS["claude-code"]
-    assert cli.attachment(settings).attach(hook_command(cli.name, "a", settings.parent)).changed
-    cli.attachment(settings).detach()
+    assert cli.hook_file(settings).attach(hook_command(cli.name, "a", settings.parent)).changed
+    cli.hook_file(settings).detach()
     assert json.loads(settings.read_bytes()) == json.loads(before)
 
 

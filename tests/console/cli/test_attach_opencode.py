@@ -30,7 +30,7 @@ def test_attaching_is_idempotent_and_detaching_leaves_nothing(folder):
     assert "now attached" in run(attach, "opencode", "--agent", "docs").output
     assert files(folder).keys() == {"plugins/ops-console.js", ".npmrc"}
     assert '"opencode", "docs"' in files(folder)["plugins/ops-console.js"]
-    programs = CLI.attachment(folder / "plugins/ops-console.js").hook_programs
+    programs = CLI.hook_file(folder / "plugins/ops-console.js").hook_programs
     assert {each.name for each in programs if each.exists()} == {Path(sys.executable).name, "entry.py"}
     assert "Removed" in run(detach, "opencode").output
     assert files(folder) == {}

@@ -18,6 +18,8 @@ from ops_agents.replies.fields import text_at
 
 
 class ClaudeCode(Cli):
+    """Anthropic's CLI, which is headless with `-p`."""
+
     name, title = "claude-code", "Claude Code"
     grammar = Grammar(
         programs="claude claude-code",
@@ -50,10 +52,8 @@ class ClaudeCode(Cli):
     def session_of(self, environment: Environment, processes: Sequence[psutil.Process]) -> str:
         for process in processes:
             with suppress(OSError, msgspec.DecodeError):
-                note = msgspec.json.decode(
-                    (_folder(environment) / f"sessions/{process.pid}.json").read_bytes()
-                )
-                return text_at(note, "sessionId")
+                file = _folder(environment) / f"sessions/{process.pid}.json"
+                return text_at(msgspec.json.decode(file.read_bytes()), "sessionId")
         return ""
 
 

@@ -1,17 +1,14 @@
-"""How Claude Code's hooks speak."""
+"""Claude Code's hook protocol."""
 
-from __future__ import annotations
-
-from ops_agents.clis.dialect import AFTER_TOOL, FAILURE, NOTICE, Dialect, denial
+from ops_agents.clis.dialect import AFTER_TOOL, FAILURE, NOTICE, Dialect, LastReply, denial
 from ops_agents.replies.empty_replies import BLANK, empty_cause
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
+INTERRUPTION = "[Request interrupted by user"  # Begins the line that Claude Code writes in the user's name.
 
 
 class ClaudeCodeDialect(Dialect):
+    """The default dialect, with events for failures and notices."""
+
     name = "claude-code"
     moments = Dialect.moments | {
         "PostToolUseFailure": AFTER_TOOL,
@@ -24,20 +21,20 @@ class ClaudeCodeDialect(Dialect):
     def halt(self, event: str, reason: str) -> dict[str, object]:
         return super().halt(event, reason) | (denial(reason) if event == "PreToolUse" else {})
 
-    def empty_cause(self, reply: str, payload: dict[str, Any], records: Iterator[dict[str, Any]]) -> str:
+    def empty_cause(self, reply: LastReply) -> str:
         # A blank reply is left out of the payload, but before 2.1.47 so was every other.
-        if payload.keys() & {"last_assistant_message", "background_tasks"}:
-            return empty_cause(reply)
+        if reply.payload.keys() & {"last_assistant_message", "background_tasks"}:
+            return empty_cause(reply.text)
         try:
-            return _empty_cause_in(records)
+            return _recorded_cause(reply)
         except (LookupError, TypeError, AttributeError):
             return BLANK
 
 
-def _empty_cause_in(records: Iterator[dict[str, Any]]) -> str:
-    for record in records:
+def _recorded_cause(reply: LastReply) -> str:
+    for record in reply.records:
         if record["type"] == "user":
-            return "" if "[Request interrupted by user" in str(record["message"]) else BLANK
+            return "" if INTERRUPTION in str(record["message"]) else BLANK
         if record["type"] == "assistant":
             blocks = record["message"]["content"]
             return empty_cause(

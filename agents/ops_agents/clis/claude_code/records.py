@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from ops_agents.clis.claude_code.hooks import INTERRUPTION
 from ops_agents.clis.message import INTERRUPTED, ModelMessage, Observation
 from ops_agents.clis.reader import Reader, text_of
 from ops_agents.replies.fields import count_at, field, list_at, text_at
@@ -18,13 +19,15 @@ _REPROMPT = "[Your previous response had no visible output"
 
 
 class ClaudeCodeRecords(Reader):
+    """Reads the lines of the model and of the user, for both of Claude Code's readers."""
+
     cli = "claude-code"
 
     def _parse(self, message: ModelMessage) -> Reply:
         return anthropic.read({"content": message.parts, "stop_reason": message.stop or "end_turn"})
 
     def _read_blocks(self, body: dict[str, Any], *, by_subagent: bool) -> ModelMessage:
-        """A line of the model's."""
+        """Reads a line of the model's."""
         message = self._message(text_at(body, "id"), by_subagent=by_subagent)
         blocks = _blocks(body)
         message.parts += blocks
@@ -37,7 +40,7 @@ class ClaudeCodeRecords(Reader):
         return message
 
     def _read_results(self, body: dict[str, Any]) -> list[Call]:
-        """A line of the user's. Returns the calls that it answers."""
+        """Reads a line of the user's. Returns the calls that it answers."""
         calls = (
             self._saw_result(
                 text_at(block, "tool_use_id"),
@@ -51,7 +54,7 @@ class ClaudeCodeRecords(Reader):
 
     def _read_own_note(self, text: str) -> bool:
         """True if this text in a user's line is one of the notes by which the program tells of a turn."""
-        if text.startswith("[Request interrupted by user"):
+        if text.startswith(INTERRUPTION):
             self._saw_ending(INTERRUPTED)
         elif text.startswith(_REPROMPT):
             self._saw_blank_if_unanswered()
@@ -65,7 +68,7 @@ class ClaudeCodeRecords(Reader):
             self._message(content_id("blank", self.session, self.last_at, self.message_count)).is_whole = True
 
     def _saw_total(self, by_model: object, cost: object) -> None:
-        """The program's own running total, which has subagents, side requests and blank replies."""
+        """Notes the program's own running total, which has subagents, side requests and blank replies."""
         models = list(by_model.values()) if isinstance(by_model, dict) else []
         if not models and not cost:
             return
@@ -92,7 +95,7 @@ def _blocks(body: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _largest(before: Usage | None, now: Usage | None) -> Usage | None:
-    """Early lines of a message may hold placeholders. The reader gives the usage its id."""
+    """The larger of each count, since early lines may hold placeholders. The reader sets the id later."""
     if now is None:
         return before
     if before is None:

@@ -1,4 +1,4 @@
-"""`claude -p` with `--output-format stream-json`, or `json`, which is that stream's last record."""
+"""Reads the output of `claude -p`."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ops_agents.clis.claude_code.records import STRUCTURED, SYNTHETIC, ClaudeCodeRecords, words_in
 from ops_agents.clis.message import INTERRUPTED, Observation
-from ops_agents.clis.reader import StreamReader
+from ops_agents.clis.stream import StreamReader
 from ops_agents.replies.fields import count_at, field, list_at, text_at
 from ops_agents.replies.reply import Call
 from ops_bus.endings import Sign
@@ -16,6 +16,8 @@ _OWN_LIMITS: dict[str, Sign] = {"error_max_turns": "out_of_time", "error_max_bud
 
 
 class ClaudeCodeStream(ClaudeCodeRecords, StreamReader):
+    """Reads `--output-format stream-json`, or `json`, which is that stream's last record."""
+
     def _begin(self) -> None:
         self._has_subagents = False
         self._killed: dict[str, str] = {}
@@ -63,7 +65,7 @@ class ClaudeCodeStream(ClaudeCodeRecords, StreamReader):
         self._has_subagents = any("agent" in text_at(each, "task_type") for each in tasks)
 
     def _read_kill(self, task: str) -> None:
-        """One that the model did not ask for is the program's, on its way out."""
+        """A kill that the model did not ask for is the program's, on its way out."""
         if task in self._background and not (self._last_of_main and self._last_of_main.calls):
             self._killed[task] = self._background[task]
 
@@ -97,7 +99,7 @@ class ClaudeCodeStream(ClaudeCodeRecords, StreamReader):
             self._read_last_words(text_at(result, "result"), text_at(result, "stop_reason"))
 
     def _read_denial(self, denied: Call) -> None:
-        """The list keeps a call that was allowed later."""
+        """The result's list of denials keeps a call that was allowed later, so that one is left out."""
         calls = (call for message in self.open_messages for call in message.calls.values())
         if not any(call[:2] == denied[:2] and call.result is not None and not call.failed for call in calls):
             self._saw_denial(denied)

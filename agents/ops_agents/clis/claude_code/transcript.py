@@ -1,4 +1,4 @@
-"""Claude Code's transcripts."""
+"""Reads Claude Code's transcripts."""
 
 import re
 from collections import deque
@@ -30,6 +30,7 @@ _ATTENDED = {"sdk-cli": False, "sdk-py": None, "sdk-ts": None}  # An SDK may ser
 _MAIN_THREAD = ("sdk", "repl_main_thread")  # How a request's source begins, unless it is a side request.
 _LOCAL_COMMANDS = ("<command-name>", "<local-command-", "Caveat: The messages below")  # Such as /exit.
 _CLOCK_JITTER = 0.2  # Seconds by which lines that are written together may be out of order.
+_HEAD_BYTES = 256 * 1024
 _NOTIFIED = re.compile(rb"<task-id>(\w+)</task-id>")
 
 
@@ -43,7 +44,7 @@ class _Decision(Struct):
     source: str = ""
 
 
-class ToolResult(Struct, rename="camel"):
+class _ToolResult(Struct, rename="camel"):
     background_task_id: str | None = None
     is_async: bool = False
     agent_id: str | None = None
@@ -53,7 +54,7 @@ class _Fork(Struct, rename="camel"):
     session_id: str = ""
 
 
-class Line(Struct, rename="camel"):
+class _Line(Struct, rename="camel"):
     type: str
     subtype: str = ""
     uuid: str = ""
@@ -71,7 +72,7 @@ class Line(Struct, rename="camel"):
     quota_limits: Any = None
     tool_denial_kind: str | None = None
     permission_decision: _Decision | None = None
-    tool_use_result: ToolResult | list[Any] | str | None = None
+    tool_use_result: _ToolResult | list[Any] | str | None = None
     message: Raw = Raw(b"{}")  # Decoded only where it is needed: copies of whole requests come here too.
     attachment: _Attachment = msgspec.field(default_factory=_Attachment)
     query_source: str = ""
@@ -89,11 +90,13 @@ class Line(Struct, rename="camel"):
         return by_the_settings or self.tool_denial_kind == "permission-rule"
 
 
-decode_line = msgspec.json.Decoder(Line).decode
-decode_body = msgspec.json.Decoder(dict[str, Any]).decode
+_decode_line = msgspec.json.Decoder(_Line).decode
+_decode_body = msgspec.json.Decoder(dict[str, Any]).decode
 
 
 class ClaudeCodeTranscript(ClaudeCodeRecords):
+    """Reads one session. A fork begins with copies of its parent's lines, and continues its running total."""
+
     def _begin(self) -> None:
         self._recent_lines: deque[str] = deque(maxlen=256)
         self._is_asking = False  # A request of the main thread has had no line in answer.
@@ -116,11 +119,11 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
         return not self._subagents.isdisjoint(self._background)
 
     def _read(self, line: bytes) -> None:
-        record = decode_line(line)
+        record = _decode_line(line)
         if record.type in ("user", "assistant") or not self.session:  # A fork starts with copied lines.
             self.session = (record.forked_from or record).session_id or self.session
         self.folder = self.folder or record.cwd
-        body = decode_body(record.message) if record.type in ("user", "assistant") else {}
+        body = _decode_body(record.message) if record.type in ("user", "assistant") else {}
         if record.uuid and not self._is_new(record):
             return
         self._saw_time(record.timestamp)
@@ -133,7 +136,7 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
                 self._background.pop(task.decode(), None)
         self._read_record(record, body)
 
-    def _read_record(self, record: Line, body: dict[str, Any]) -> None:
+    def _read_record(self, record: _Line, body: dict[str, Any]) -> None:
         match record.type:
             case "assistant":
                 self._read_assistant(record, body)
@@ -156,7 +159,7 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
         elif attachment.type == "budget_usd" and isinstance(attachment.total, int | float):
             self._budget = attachment.total
 
-    def _is_a_copy(self, record: Line) -> bool:
+    def _is_a_copy(self, record: _Line) -> bool:
         """A headless fork does not mark the lines that it copies, but they predate its file."""
         if self._has_own_lines or not record.uuid:
             return False
@@ -168,9 +171,9 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
         return False
 
     def _inherit_total(self) -> None:
-        """The parent's as it was when the fork began. It is the one nearest to the last line copied."""
+        """Notes the parent's total when the fork began, which is the one nearest to the last line copied."""
         first_copy, self._first_copy = self._first_copy, ""
-        files = relatives(self.path, first_copy)
+        files = _relatives(self.path, first_copy)
         totals = [each for file in files for each in Tail(_Relative(file)).read_through().totals]
         self.has_unknown_past = not totals
         if totals:
@@ -178,7 +181,7 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
                 (-inf, min(totals, key=lambda each: abs((each[0] or 0) - self._copied_until))[1])
             )
 
-    def _is_new(self, record: Line) -> bool:
+    def _is_new(self, record: _Line) -> bool:
         if record.uuid in self._recent_lines:
             return False
         if record.parent_uuid and record.parent_uuid not in reversed(self._recent_lines):
@@ -186,7 +189,7 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
         self._recent_lines.append(record.uuid)
         return True
 
-    def _read_assistant(self, record: Line, body: dict[str, Any]) -> None:
+    def _read_assistant(self, record: _Line, body: dict[str, Any]) -> None:
         self._is_asking = self._was_reprompted = False
         if body.get("model") == SYNTHETIC:
             return self._read_notice(record, words_in(body))
@@ -200,7 +203,7 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
             self._saw_turn_end()
         return None
 
-    def _read_notice(self, record: Line, text: str) -> None:
+    def _read_notice(self, record: _Line, text: str) -> None:
         if record.is_sidechain:
             return
         if record.is_api_error_message:
@@ -209,7 +212,7 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
         elif not (self.ending and self.ending.sign == "interrupted"):
             self._saw_ending(TORN)
 
-    def _read_user(self, record: Line, body: dict[str, Any]) -> None:
+    def _read_user(self, record: _Line, body: dict[str, Any]) -> None:
         calls, text = self._read_results(body), words_in(body)
         for call in calls:
             self._read_outcome(call, record)
@@ -225,22 +228,22 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
                 self._read_stop()
             self._saw_ending(TORN)
 
-    def _read_outcome(self, call: Call, record: Line) -> None:
+    def _read_outcome(self, call: Call, record: _Line) -> None:
         what = text_at(call.args, "command", "description")
         match record.tool_use_result:
             case _ if record.is_denial:
                 self._saw_denial(call)
             case _ if call.name in DIALECT.answering_tools and not call.failed:
                 self._saw_ending(STRUCTURED)
-            case ToolResult(background_task_id=str(task)):
+            case _ToolResult(background_task_id=str(task)):
                 self._background[task] = what
-            case ToolResult(is_async=True, agent_id=str(subagent)):
+            case _ToolResult(is_async=True, agent_id=str(subagent)):
                 self._background[subagent] = what
                 self._subagents.add(subagent)
             case _ if "<status>running" not in str(call.result):  # Asked for its output, or stopped.
                 self._background.pop(text_at(call.args, "task_id", "bash_id", "shell_id"), None)
 
-    def _read_system(self, record: Line) -> None:
+    def _read_system(self, record: _Line) -> None:
         if record.subtype == "compact_boundary":
             self._saw_compaction()
         elif record.subtype in ("turn_duration", "stop_hook_summary"):
@@ -256,8 +259,8 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
         self._is_asking = self._was_reprompted = False
         self._saw_turn_end()
 
-    def _read_cost_state(self, record: Line) -> None:
-        """Written at the exit. Without hooks nothing else tells that a headless turn is over."""
+    def _read_cost_state(self, record: _Line) -> None:
+        """Reads the line written at the exit. Without hooks nothing else tells that a turn is over."""
         last = self._last_of_main
         is_answered = last is not None and last.stop not in ("", "tool_use") and not self._is_asking
         if not self.attended and (is_answered or (self._is_asking and self._was_reprompted)):
@@ -270,16 +273,13 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
 
 
 class _Relative(ClaudeCodeTranscript):
-    """Read only for its own totals."""
+    """A fork's parent or sibling, which is read only for its own totals."""
 
     def _inherit_total(self) -> None:
         return
 
 
-_HEAD_BYTES = 256 * 1024
-
-
-def relatives(fork: Path, first_line: str) -> Iterator[Path]:
+def _relatives(fork: Path, first_line: str) -> Iterator[Path]:
     """The other transcripts of its project that begin with the line that has this id."""
     for path in sorted(fork.parent.glob("*.jsonl")):
         with suppress(OSError), path.open("rb") as file:

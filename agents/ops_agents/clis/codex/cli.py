@@ -18,6 +18,8 @@ _ROLLOUT = re.compile(r"/rollout-[\dT-]{19}-([\w-]+)\.jsonl$")
 
 
 class Codex(Cli):
+    """OpenAI's CLI, which is headless with `exec`."""
+
     name, title = "codex", "Codex"
     grammar = Grammar(
         programs="codex",

@@ -1,9 +1,11 @@
-"""How Codex's hooks speak."""
+"""Codex's hook protocol."""
 
 from ops_agents.clis.dialect import Dialect, denial
 
 
 class CodexDialect(Dialect):
+    """The default dialect, but no answer can halt Codex at a tool."""
+
     name = "codex"
     headless_words = ("exec", "e")
     halts_at_a_tool = False

@@ -1,4 +1,4 @@
-"""The lines of a Codex rollout, with the fields that are read."""
+"""The lines of a Codex rollout, and what Codex says of a call in its output."""
 
 import re
 from datetime import datetime
@@ -11,6 +11,8 @@ from ops_bus.events.base import Count
 
 
 class Counts(Struct, frozen=True):
+    """Tokens, as Codex counts them."""
+
     input_tokens: Count = 0  # With the cache.
     cached_input_tokens: Count = 0
     cache_write_input_tokens: Count = 0
@@ -96,13 +98,15 @@ _THREAD = re.compile(r'"agent_id": ?"([\w-]+)"')
 
 
 class CallOutcome(NamedTuple):
+    """How a tool call went."""
+
     failed: bool
     is_denied: bool
     process: str  # The id of a command that is still running.
 
 
 def outcome_of(output: str) -> CallOutcome:
-    """Only Codex's own words are read, and not the command's."""
+    """Reads only Codex's own words in a call's output, and not the command's."""
     head = output[:400] if output.startswith("Script ") else output[:400].partition("Output:")[0]
     status, process = _number(_EXITED, head), _number(_RUNNING, head)
     is_denied = not (status or process) and bool(_DENIAL.search(head))
@@ -112,7 +116,7 @@ def outcome_of(output: str) -> CallOutcome:
 
 
 def without_chunk_ids(output: str) -> str:
-    """They are random, and one with no digit would pass for a word that makes the result new."""
+    """Removes the random ids: one with no digit would pass for a word that makes the result new."""
     return _CHUNK.sub(r"\1", output)
 
 

@@ -1,4 +1,4 @@
-"""`codex exec --json`"""
+"""Reads the output of `codex exec`."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ _COUNTS = ("input_tokens", "output_tokens", "cached_input_tokens", "cache_write_
 
 
 class CodexStream(ProseReader):
-    cli = "codex"
+    """Reads `--json`, which has an item for each thing said or done."""
 
     @staticmethod
     def session_in(record: dict[str, Any]) -> str:

@@ -1,4 +1,4 @@
-"""Codex's rollouts: a reply is an unbroken group of model items, and its tokens come apart from it."""
+"""Reads Codex's transcripts, which it calls rollouts."""
 
 from contextlib import suppress
 from glob import escape
@@ -29,6 +29,8 @@ _COPYING_PAUSE = 0.5  # Seconds. A fork writes the history that it copies with n
 
 
 class CodexTranscript(Reader):
+    """Reads one thread. A reply is an unbroken group of model items, and its tokens come apart from it."""
+
     cli = "codex"
 
     def _begin(self) -> None:
@@ -184,13 +186,9 @@ class CodexTranscript(Reader):
             self._saw_turn_end()
 
     def _read_compaction(self) -> None:
-        if (
-            self._latest
-            and self._latest.is_whole
-            and self._latest is self._last_of_main
-            and not self.last_reply
-        ):
-            self._latest.is_turn = bool(self._latest.calls)  # Otherwise it is the summary.
+        latest = self._latest
+        if latest and latest.is_whole and latest is self._last_of_main and not self.last_reply:
+            latest.is_turn = bool(latest.calls)  # Otherwise it is the summary.
         self._in_message = False
         if not self._is_subagent:
             self._saw_compaction()

@@ -12,25 +12,18 @@ from ops_agents.clis.gemini.transcript import GeminiTranscript
 from ops_agents.clis.tail import changed_since
 
 _SUBCOMMANDS = ("mcp", "extensions", "extension", "skills", "skill", "hooks", "hook", "gemma")
-_NO_SESSION = (
-    "-v",
-    "--version",
-    "-h",
-    "--help",
-    "-l",
-    "--list-extensions",
-    "--list-sessions",
-    "--delete-session",
-)
+_HELP = ("-v", "--version", "-h", "--help")
+_HOUSEKEEPING = ("-l", "--list-extensions", "--list-sessions", "--delete-session")
 _LAST_BYTES = 4096
 
 
 class Gemini(Cli):
+    """Google's CLI, which is headless with `-p` or on a pipe."""
+
     name, title = "gemini", "Gemini CLI"
     grammar = Grammar(
         programs="gemini gemini-cli",
         switches="-y --yolo -d --debug -s --sandbox --skip-trust --screen-reader --raw-output",
-        lists="",
         dropped="-p --prompt -r --resume --session-id",
         resumes="-r --resume",
     )
@@ -39,7 +32,7 @@ class Gemini(Cli):
 
     def prompt_of(self, line: CommandLine) -> str | None:
         """Under the wrapper it writes to a pipe, so it is headless even without `-p`."""
-        if line.has(*_NO_SESSION) or any(word in _SUBCOMMANDS for word in line.positional[:1]):
+        if line.has(*_HELP, *_HOUSEKEEPING) or any(word in _SUBCOMMANDS for word in line.positional[:1]):
             return None
         return line.value(*DIALECT.headless_words) or " ".join(line.positional)
 
@@ -47,7 +40,7 @@ class Gemini(Cli):
         return [*line.program, *line.kept_options(), "--resume", session, "--prompt", prompt]
 
     def prepare_to_resume(self, transcript: Path) -> None:
-        """A turn that ends without a reply is rewound to its prompt, and all its work with it.
+        """Undoes the rewind of a turn that ended without a reply, which would lose all the turn's work.
 
         That is the file's last record but for a note of the time, so cutting it off restores the session.
         """

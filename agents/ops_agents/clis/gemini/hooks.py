@@ -1,18 +1,13 @@
-"""How Gemini CLI's hooks speak."""
-
-from __future__ import annotations
+"""Gemini CLI's hook protocol."""
 
 from ops_agents.clis import dialect
-from ops_agents.clis.dialect import Dialect
+from ops_agents.clis.dialect import Dialect, LastReply
 from ops_agents.replies.empty_replies import empty_cause
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
 
 
 class GeminiDialect(Dialect):
+    """Has its own names for the events, and its time-out in milliseconds."""
+
     name = "gemini"
     moments = {
         "SessionStart": dialect.START,
@@ -33,13 +28,13 @@ class GeminiDialect(Dialect):
     def is_compaction(self, trigger: object) -> bool:
         return trigger == "manual"  # "auto" fires before every check of the context's size.
 
-    def empty_cause(self, reply: str, payload: dict[str, Any], records: Iterator[dict[str, Any]]) -> str:
+    def empty_cause(self, reply: LastReply) -> str:
         """The payload joins all texts since the prompt. The transcript has the last one alone."""
-        last = next((each for each in records if "id" in each), {})
+        last = next((each for each in reply.records if "id" in each), {})
         content = last.get("content")
         if last.get("type") == "gemini" and (isinstance(content, str) or not content):
             return empty_cause(content or "", reasoned=bool(last.get("thoughts")))
-        return empty_cause(reply)
+        return empty_cause(reply.text)
 
 
 DIALECT = GeminiDialect()

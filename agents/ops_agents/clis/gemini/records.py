@@ -18,6 +18,8 @@ _DENIAL = re.compile(
 
 
 class GeminiRecords(Reader):
+    """Reads the results of calls, for both of Gemini CLI's readers."""
+
     cli = "gemini"
 
     def _read_outcome(self, id: str, status: str, result: str) -> None:

@@ -1,4 +1,4 @@
-"""`gemini` with `--output-format stream-json` or `json`."""
+"""Reads the output of a headless `gemini`."""
 
 from typing import Any
 
@@ -15,9 +15,11 @@ _GAVE_UP = ("The model returned", "Invalid stream")  # After retrying a reply th
 
 
 class GeminiStream(GeminiRecords, ProseReader):
+    """Reads `--output-format stream-json` or `json`."""
+
     def _begin(self) -> None:
         super()._begin()
-        self._complaint = ""  # The result itself says only that there was an error.
+        self._last_error = ""  # The result itself says only that there was an error.
 
     @staticmethod
     def session_in(record: dict[str, Any]) -> str:
@@ -28,29 +30,28 @@ class GeminiStream(GeminiRecords, ProseReader):
     def _read(self, line: bytes) -> None:
         match record := msgspec.json.decode(line, type=dict):
             case {"type": "init"}:
-                self.model, self._complaint = text_at(record, "model"), ""
+                self.model, self._last_error = text_at(record, "model"), ""
             case {"type": "message", "role": "assistant", "content": str(text)}:
                 self._saw_words(text)
             case {"type": "tool_use"}:
-                self._saw_call(
-                    text_at(record, "tool_id"), Call(text_at(record, "tool_name"), record.get("parameters"))
-                )
+                call = Call(text_at(record, "tool_name"), record.get("parameters"))
+                self._saw_call(text_at(record, "tool_id"), call)
             case {"type": "tool_result"}:
                 result = text_at(record.get("error"), "message") or text_at(record, "output")
                 self._read_outcome(text_at(record, "tool_id"), text_at(record, "status"), result)
             case {"type": "error", "message": str(message)}:
-                self._complaint = message
+                self._last_error = message
                 if names_a_limit(message):
                     self._saw_limit(message)
             case {"type": "result"}:
                 self._read_result(record, has_failed=record.get("status") == "error")
             case {"stats": dict()}:
                 self._saw_words(text_at(record, "response"))
-                self._complaint = " ".join(map(str, record.get("warnings") or ()))
+                self._last_error = " ".join(map(str, record.get("warnings") or ()))
                 self._read_result(record, has_failed="error" in record)
 
     def _read_result(self, record: dict[str, Any], *, has_failed: bool) -> None:
-        message = text_at(record.get("error"), "message") or self._complaint
+        message = text_at(record.get("error"), "message") or self._last_error
         if "Loop detected" in message:
             self._saw_ending(LOOPED)
         elif message.startswith("Maximum session turns"):

@@ -1,4 +1,4 @@
-"""Gemini CLI's sessions: a message is written again, whole, whenever it changes."""
+"""Reads Gemini CLI's transcripts."""
 
 from contextlib import suppress
 from datetime import datetime
@@ -71,6 +71,8 @@ _decode = msgspec.json.Decoder(_Record).decode
 
 
 class GeminiTranscript(GeminiRecords):
+    """Reads one session. A message is written again, whole, whenever it changes."""
+
     def _begin(self) -> None:
         self._is_subagent = self._is_unanswered = False
         self._model = ""  # The latest: the record of an empty reply names none.

@@ -14,6 +14,8 @@ from ops_agents.clis.tail import Tail
 
 
 class OpenCode(Cli):
+    """A CLI that is headless with `run`. It has a plugin for hooks, and a database for transcripts."""
+
     name, title = "opencode", "OpenCode"
     grammar = Grammar(
         programs="opencode opencode-ai",
@@ -39,7 +41,7 @@ class OpenCode(Cli):
     def settings_file(self, environment: Environment) -> Path:
         return folder_in(environment, "XDG_CONFIG_HOME", ".config") / "opencode/plugins" / plugin_file.NAME
 
-    def attachment(self, path: Path) -> plugin_file.PluginFile:
+    def hook_file(self, path: Path) -> plugin_file.PluginFile:
         return plugin_file.PluginFile(path)
 
     def transcripts(self, environment: Environment, session: str = "", since: float = 0) -> list[Path]:

@@ -20,11 +20,13 @@ class MessageRow(NamedTuple):
 
 
 class Database:
+    """Reads sessions and messages as the JSON records that `OpenCodeTranscript` takes."""
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._query = connection.execute
 
     def sessions(self, since: float, *, subagents: bool) -> list[str]:
-        """Those that have changed `since`, the latest last."""
+        """The ids of those that have changed `since`, the latest last."""
         query = "SELECT id, parent_id FROM session WHERE time_updated >= ? ORDER BY time_updated"
         return [id for id, parent in self._query(query, [since * 1000]) if subagents or not parent]
 
@@ -46,7 +48,7 @@ class Database:
         return _record(session=session)
 
     def messages(self, session: str, start: tuple[float, str]) -> Iterator[MessageRow]:
-        """From the one that was created at this time with this id."""
+        """A session's messages, from the one that has this time of creation and this id."""
         query = (
             "SELECT time_created, id, data FROM message "
             "WHERE session_id = ? AND (time_created, id) >= (?, ?) ORDER BY time_created, id"
@@ -84,7 +86,7 @@ def opened(file: Path) -> Iterator[Database]:
 
 
 def sessions_in(file: Path, since: float = 0, *, subagents: bool = False) -> list[Path]:
-    """Their transcripts' addresses. Empty for any other file."""
+    """The addresses of a database's sessions, as DATABASE/SESSION. Empty for any other file."""
     with suppress(OSError, ValueError), opened(file) as database:
         return [file / id for id in database.sessions(since, subagents=subagents)]
     return []

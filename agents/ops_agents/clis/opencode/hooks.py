@@ -1,4 +1,4 @@
-"""How OpenCode's hooks speak. They are called by `plugin.js`, which uses Claude Code's words."""
+"""OpenCode's hook protocol. It has no hooks of its own: `plugin.js` calls ours, in Claude Code's words."""
 
 # Importing pathlib would take longer than the rest of the hook.
 # ruff: noqa: PTH111, PTH118
@@ -7,16 +7,17 @@ from __future__ import annotations
 
 import os
 
-from ops_agents.clis.dialect import AFTER_TOOL, FAILURE, NOTICE, WAIT_OVER, Dialect
+from ops_agents.clis.dialect import AFTER_TOOL, FAILURE, NOTICE, WAIT_OVER, Dialect, LastReply
 from ops_agents.replies.empty_replies import empty_cause
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping
-    from typing import Any
+    from collections.abc import Mapping
 
 
 class OpenCodeDialect(Dialect):
+    """The events that `plugin.js` sends."""
+
     name = "opencode"
     moments = Dialect.moments | {
         "PostToolUseFailure": AFTER_TOOL,
@@ -26,9 +27,9 @@ class OpenCodeDialect(Dialect):
     }
     headless_words = ("run",)
 
-    def empty_cause(self, reply: str, payload: dict[str, Any], records: Iterator[dict[str, Any]]) -> str:
-        cut_off = payload.get("finish") == "length"
-        return empty_cause(reply, reasoned=bool(payload.get("reasoned")), cut_off=cut_off)
+    def empty_cause(self, reply: LastReply) -> str:
+        cut_off = reply.payload.get("finish") == "length"
+        return empty_cause(reply.text, reasoned=bool(reply.payload.get("reasoned")), cut_off=cut_off)
 
     def transcript(self, session: str, named: str) -> str:
         return f"{database(os.environ)}/{session}"

@@ -15,13 +15,13 @@ export function watch(instance, command) {
   if (watched.has(instance)) return {} // Attached for both the user and the project.
   watched.add(instance)
   const sessions = new Sessions(instance, command)
-  const onCall = (act) => harmless((call, output) => act(sessions.get(call.sessionID), call, output))
+  const onCall = (act) => guarded((call, output) => act(sessions.get(call.sessionID), call, output))
   const beforeTool = onCall((session, { tool }, { args }) => session?.beforeTool(tool, args))
   const obeyHalt = ({ sessionID }) => {
     if (sessions.get(sessionID)?.root.halted) throw new DOMException(HALTED, "AbortError")
   }
   return {
-    "chat.message": harmless(async ({ sessionID }, { message, parts }) => {
+    "chat.message": guarded(async ({ sessionID }, { message, parts }) => {
       if (!parts[0]?.metadata?.opsConsole) (await sessions.open(sessionID)).prompted(message, parts)
     }),
     "chat.params": obeyHalt,
@@ -29,13 +29,13 @@ export function watch(instance, command) {
     "tool.execute.after": onCall((session, { tool, args }, result) =>
       session?.afterTool(tool, args, result?.output ?? result?.content, Boolean(result?.metadata?.exit)),
     ),
-    event: harmless(({ event }) => sessions.see(event.type, event.properties)),
-    dispose: harmless(() => sessions.close()),
+    event: guarded(({ event }) => sessions.see(event.type, event.properties)),
+    dispose: guarded(() => sessions.close()),
   }
 }
 
 /** An error of ours must not fail the agent's step. */
-function harmless(act) {
+function guarded(act) {
   return async (...args) => {
     try {
       await act(...args)

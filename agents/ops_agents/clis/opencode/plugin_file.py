@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ops_agents.clis.settings import BadSettings, FileChange
+from ops_agents.clis.settings import BadSettings, FileChange, programs_in
 
 NAME = "ops-console.js"
 
@@ -28,6 +28,8 @@ fetch-retries=0
 
 
 class PluginFile:
+    """A `HookFile` that holds a loader for `plugin.js`."""
+
     turns_hooks_off = False
 
     def __init__(self, path: Path) -> None:
@@ -38,7 +40,7 @@ class PluginFile:
     def hook_programs(self) -> set[Path]:
         with suppress(ValueError):
             if _is_ours(self._path) and (found := _COMMAND.search(self._path.read_text())):
-                return {Path(word) for word in json.loads(found[1])[:4] if not word.startswith("-")}
+                return programs_in(json.loads(found[1]))
         return set()
 
     def attach(self, words: Sequence[str]) -> FileChange:

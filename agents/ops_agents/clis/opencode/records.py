@@ -1,4 +1,4 @@
-"""The parts of a message, and the errors, which OpenCode's stream and its database have in common."""
+"""What OpenCode's stream and database share: the parts of a message, and its errors."""
 
 import time
 from functools import reduce
@@ -34,6 +34,8 @@ class _ToolState(Struct):
 
 
 class MessagePart(Struct):
+    """A text, a thought, a tool call or a step's finish."""
+
     type: str
     text: str = ""
     synthetic: bool = False  # OpenCode wrote it, in the user's name.
@@ -60,11 +62,15 @@ class MessagePart(Struct):
 
 
 class MessageError(Struct):
+    """The error with which a reply ended."""
+
     name: str
     data: Any = None
 
 
 class OpenCodeRecords(Reader):
+    """Reads a reply from its parts, for both of OpenCode's readers."""
+
     cli = "opencode"
 
     def _parse(self, message: ModelMessage) -> Reply:
@@ -75,20 +81,18 @@ class OpenCodeRecords(Reader):
             thoughts=[part.text for part in message.parts if part.type == "reasoning"],
         )
 
-    def _saw_reply(
-        self, id: str, parts: list[MessagePart], model: str, *, aside: bool = False
-    ) -> ModelMessage | None:
-        """All of its parts so far. One that is `aside` is not the main agent's. A broken-off one is none."""
+    def _saw_reply(self, id: str, parts: list[MessagePart], model: str, is_main: bool) -> ModelMessage | None:
+        """Reads all of a reply's parts so far. Returns None for one that was broken off."""
         finishes, calls = [part for part in parts if part.is_finish], [part for part in parts if part.is_call]
         if not finishes and not calls:
             return None
-        message = self._message(id, by_subagent=aside)
+        message = self._message(id, by_subagent=not is_main)
         message.parts = parts
         for part in calls:
             self._read_call(message, part)
         if finishes:
             message.stop, message.usage, message.is_whole = finishes[-1].reason, _usage(finishes, model), True
-            if not aside:
+            if is_main:
                 self._saw_finish(message)
         return message
 

@@ -1,4 +1,4 @@
-"""`opencode run --format json`: each part of the main agent's messages, once it is finished."""
+"""Reads the output of `opencode run`."""
 
 from typing import Any
 
@@ -6,18 +6,18 @@ import msgspec
 
 from ops_agents.clis.message import TORN
 from ops_agents.clis.opencode.records import MessageError, MessagePart, OpenCodeRecords
-from ops_agents.clis.reader import StreamReader
+from ops_agents.clis.stream import StreamReader
 from ops_agents.replies.fields import text_at
 
 _TYPES = ("step_start", "step_finish", "text", "reasoning", "tool_use", "error")
 
 
-class _Printed(MessagePart):
+class _PrintedPart(MessagePart):
     messageID: str = ""
 
 
 class _Record(msgspec.Struct):
-    part: _Printed | None = None
+    part: _PrintedPart | None = None
     error: MessageError | None = None
 
 
@@ -25,6 +25,8 @@ _decode = msgspec.json.Decoder(_Record).decode
 
 
 class OpenCodeStream(OpenCodeRecords, StreamReader):
+    """Reads `--format json`, which has each part of the main agent's messages once it is finished."""
+
     def _begin(self) -> None:
         self._id = ""  # Of the message that is being printed.
         self._parts: list[MessagePart] = []
@@ -43,4 +45,4 @@ class OpenCodeStream(OpenCodeRecords, StreamReader):
                 self._id, self._parts = part.messageID, []
                 self._saw_ending(TORN)
             self._parts.append(part)
-            self._saw_reply(self._id, self._parts, self.model)
+            self._saw_reply(self._id, self._parts, self.model, is_main=True)

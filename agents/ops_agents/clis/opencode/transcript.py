@@ -1,4 +1,4 @@
-"""One session in OpenCode's database. A reply's row changes in place until the next reply begins."""
+"""Reads and follows a session in OpenCode's database."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -56,13 +56,11 @@ class _Record(Struct):
 
 
 class OpenCodeTranscript(OpenCodeRecords):
+    """Reads one session. A reply's row changes in place until the next reply begins."""
+
     def _begin(self) -> None:
         self._header: _Session | None = None
         self._summary = ""  # The id of the latest.
-
-    @staticmethod
-    def recognises(record: dict[str, Any]) -> bool:
-        return False  # It is no file of records.
 
     def subagent_files(self) -> list[Path]:
         return [self.path.with_name(child) for child in self._header.children] if self._header else []
@@ -97,8 +95,8 @@ class OpenCodeTranscript(OpenCodeRecords):
     def _read_reply(self, record: _Message) -> None:
         info = record.info
         is_summary = info.summary is True
-        model, aside = model_name(info.modelID, info.providerID), self._is_subagent or is_summary
-        message = self._saw_reply(record.id, record.parts, model, aside=aside)
+        model, is_main = model_name(info.modelID, info.providerID), not (self._is_subagent or is_summary)
+        message = self._saw_reply(record.id, record.parts, model, is_main)
         if message and is_summary:
             message.is_turn = False
             if record.id != self._summary and not self._is_subagent:
@@ -113,7 +111,7 @@ class OpenCodeTranscript(OpenCodeRecords):
 
 
 class PastSession(OpenCodeTranscript):
-    """Only how a session began is recorded. A live one may have been resumed the other way."""
+    """A session to import, which counts as attended if it began so. A live one may have been resumed."""
 
     def _read_header(self, header: _Session) -> None:
         super()._read_header(header)
@@ -144,12 +142,12 @@ class SessionTail(Tail):
     def messages(self, until: float | None = None) -> Iterator[ModelMessage]:
         self.grew = False
         with suppress(OSError, ValueError), database.opened(self._file) as sessions:
-            for record in self._news(sessions, until):
+            for record in self._new_records(sessions, until):
                 self.grew = True
                 yield from self.reader.feed(record)
         yield from self.reader.open_messages
 
-    def _news(self, sessions: database.Database, until: float | None) -> Iterator[bytes]:
+    def _new_records(self, sessions: database.Database, until: float | None) -> Iterator[bytes]:
         header = sessions.session(self._session)
         if header and header != self._header:
             self._header = header

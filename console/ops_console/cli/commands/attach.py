@@ -34,7 +34,7 @@ def command(cli: str, settings: Path | None, agent: str | None) -> None:
     program, agent, home = WITH_HOOKS[cli], agent or cli, Home.find()
     path = settings.expanduser() if settings else program.settings_file(os.environ)
     try:
-        file = program.attachment(path)
+        file = program.hook_file(path)
         mirror_inbox(home, load_config(home.config), agent)  # Mail awaits the first session.
         change = file.attach(hook_command(cli, agent, home.folder))
     except (BadSettings, OSError) as error:

@@ -27,7 +27,7 @@ def command(cli: str | None, settings: Path | None) -> None:
     problems = []
     for path in dict.fromkeys(paths.values()):
         try:
-            removed = any(each.attachment(path).detach().changed for each in programs if paths[each] == path)
+            removed = any(each.hook_file(path).detach().changed for each in programs if paths[each] == path)
         except (BadSettings, OSError) as error:
             problems.append(str(error))
         else:

@@ -20,12 +20,16 @@ class ArchiveError(Exception):
 
 
 class Archive(Protocol):
+    """The stored rows, as the fold reads them. The record is one."""
+
     def get(self, kind: type[R], row_id: str, /) -> R | None: ...
 
     def resident(self) -> Iterable[Row]: ...
 
 
 class Memory:
+    """The rows in memory, with their queues and deadlines and what has changed since the last commit."""
+
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
         self._cache: dict[Key, Any] = {}

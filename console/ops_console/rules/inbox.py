@@ -13,7 +13,7 @@ MAX_TEXT = 4000
 
 
 class InboxMessage(Row):
-    """A message, and what became of it."""
+    """A message to an agent, and whether it has arrived."""
 
     table = "letter"
     open_states = ("sent",)

@@ -1,4 +1,4 @@
-"""Fires: the moments at which a hook spoke up."""
+"""Records hooks' fires and the labels on fires and incidents, and calls the labellers each night."""
 
 from typing import Literal, NamedTuple, get_args
 
@@ -12,7 +12,7 @@ LABELLER_FAILED = IncidentKind("labeller_failed")
 
 
 class Fire(Row):
-    """`reason` is what made the hook fire."""
+    """A moment at which a user's hook spoke up. `reason` is what made it fire."""
 
     table = "fire"
     parent_field = "hook"
@@ -56,7 +56,7 @@ BY_HAND = "manual"  # All operators are one producer, so that one can correct an
 
 
 class Label(Row):
-    """Its id is that of the incident or fire. `at` is when it was given."""
+    """The verdict on the incident or fire with this id. `at` is when it was given."""
 
     table = "label"
     parent_field = "value"
@@ -76,6 +76,8 @@ class Label(Row):
 
 
 class LabelOutcome(NamedTuple):
+    """What became of an offered label, and why."""
+
     outcome: Literal["written", "unchanged", "refused"]
     reason: str = ""
 
@@ -151,7 +153,7 @@ def _check_target(world: World, event: LabelGiven) -> None:
 
 
 class NightlyLabelling(Row):
-    """`due` or `done`. There is one, however many nights pass before a service acts on it."""
+    """Whether the labellers are `due` or `done`. There is one, however many nights pass unlabelled."""
 
     table = "nightly_labelling"
     open_states = ("due",)
@@ -162,6 +164,7 @@ class NightlyLabelling(Row):
 
 @on_change(Night)
 def call_labellers(world: World, before: Night | None, night: Night) -> None:
+    """They run when a night ends, before the transcripts that they need are deleted."""
     if night.state in ("ended", "missed"):
         world.move_unnoted(world.ensure(NightlyLabelling(state="done")), "call", at=world.now)
 

@@ -7,7 +7,8 @@ from importlib import import_module
 import ops_console
 from ops_console.kernel import Row
 from ops_console.kernel.book import rules_in
-from ops_console.rules.book import BOOK, ROWS
+from ops_console.rules.book import BOOK, INCIDENT_KINDS, ROWS
+from ops_console.rules.incidents import IncidentKind
 
 MODULES = [
     import_module(found.name)
@@ -33,3 +34,14 @@ def test_every_kind_of_row_is_in_the_book_with_a_table_of_its_own():
     kinds = {kind for kind in defined(inspect.isclass) if issubclass(kind, Row) and hasattr(kind, "table")}
     assert names(ROWS) == names(kinds), "list the class in ROWS, in rules/book.py"
     assert len(BOOK.rows) == len(ROWS)
+
+
+def test_every_kind_of_incident_is_declared_once_in_a_module_of_the_book():
+    declared = set(defined(lambda member: isinstance(member, IncidentKind)))
+    assert sorted(declared) == sorted(INCIDENT_KINDS.values())
+
+
+def test_every_kind_of_row_with_open_states_has_a_table_that_can_leave_them():
+    for kind in (kind for kind in ROWS if kind.open_states):
+        left = {state for states, _ in kind.transitions.moves.values() for state in states}
+        assert left >= set(kind.open_states), kind

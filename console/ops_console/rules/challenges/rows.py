@@ -1,4 +1,4 @@
-"""Challenges, claims and reviews."""
+"""The rows of challenges, claims and reviews."""
 
 from typing import Literal
 
@@ -17,6 +17,8 @@ UNSETTLED = ("open", "answered", *FOR_OPERATOR)
 
 
 class ThreadEntry(Value):
+    """One thing that a party to a challenge has said."""
+
     at: float
     by: str
     act: str
@@ -24,6 +26,8 @@ class ThreadEntry(Value):
 
 
 class Challenge(Row):
+    """The objection of the agent `by` to a finding or claim of the agent `author`."""
+
     table = "challenge"
     parent_field = "target"
     open_states = UNSETTLED
@@ -57,7 +61,7 @@ class Challenge(Row):
 
 
 class Claim(Statement):
-    """The latest value of one key by one method. `at` is when it was first made."""
+    """A figure that an agent asserts: the latest value of one key by one method."""
 
     table = "claim"
     open_states = ("standing", "challenged")
@@ -85,6 +89,8 @@ class Claim(Statement):
 
 
 class Revision(Row):
+    """One of the values that a claim has had."""
+
     table = "revision"
     parent_field = "claim"
 
@@ -96,6 +102,8 @@ class Revision(Row):
 
 
 class Review(Row):
+    """A request that another agent try to refute one revision of a finding or claim."""
+
     table = "review"
     parent_field = "target"
     open_states = ("pending",)

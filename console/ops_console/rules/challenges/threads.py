@@ -1,4 +1,4 @@
-"""A challenge, from the question to its settlement. Silence settles nothing."""
+"""Moves a challenge from its question to its settlement, and holds its finding back meanwhile."""
 
 from typing import Any
 
@@ -172,6 +172,7 @@ def _deadline(world: World) -> float:
 
 @on_change(Challenge)
 def follow_challenge(world: World, before: Challenge | None, challenge: Challenge) -> None:
+    """A challenged finding is held, and a refuted one is withdrawn."""
     finding = world.get(Finding, challenge.target)
     if finding is None:
         return

@@ -1,7 +1,7 @@
-"""Whether an agent's latest death is one of a cluster.
+"""Finds whether an agent's latest death is one of a cluster, and says what the cluster suggests.
 
-Chance is judged against deaths that strike at a constant rate, taking whichever rate makes the shared
-value likeliest. So the first leg or turn, where most such deaths fall, is never evidence.
+Chance is judged against deaths that strike at a constant rate, taking whichever rate makes the shared value
+likeliest. So the first leg or turn, where most such deaths fall, is never evidence.
 """
 
 import math
@@ -22,6 +22,8 @@ Trait = Literal["age", "turns", "leg"]
 
 
 class Death(Value):
+    """When and where a run ended badly."""
+
     run: str
     at: float
     ending: str
@@ -32,6 +34,8 @@ class Death(Value):
 
 
 class Cluster(NamedTuple):
+    """Deaths that share one trait, and the probability that they do so by chance."""
+
     chance: float
     trait: Trait
     deaths: tuple[Death, ...]

@@ -1,4 +1,4 @@
-"""Each agent's recent deaths are kept, and a cluster among them is raised in place of its members."""
+"""Keeps each agent's recent deaths, and raises a cluster among them as one incident."""
 
 from ops_bus.events.watch import IncidentAcknowledged
 from ops_bus.subjects import Sender

@@ -1,4 +1,4 @@
-"""What the operator decides about a finding."""
+"""Applies the operator's decisions on findings: file, dismiss, resolve, merge and split."""
 
 from ops_bus.events.findings import FindingDecided, FindingsMerged, FindingSplit
 from ops_bus.subjects import Sender

@@ -1,4 +1,4 @@
-"""A finding, and each sighting of it."""
+"""The rows of findings and their sightings."""
 
 from typing import Literal, get_args
 
@@ -26,7 +26,7 @@ class Statement(Row):
 
 
 class Finding(Statement):
-    """`reason` says why it holds or lacks a slot."""
+    """A problem that an agent has reported. `reason` says why it holds or lacks a slot."""
 
     table = "finding"
     # Dismissed ones too, so that agents can be told not to bring them again.
@@ -82,6 +82,8 @@ class Finding(Statement):
 
 
 class Sighting(Row):
+    """One report of a finding."""
+
     table = "sighting"
     parent_field = "finding"
 

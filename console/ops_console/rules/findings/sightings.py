@@ -1,4 +1,4 @@
-"""A finding arrives: it is new, another sighting of a known one, or a known one in other words."""
+"""Records a reported finding as new, or as another sighting of a known one."""
 
 from itertools import islice
 from typing import Any

@@ -1,4 +1,4 @@
-"""When two titles without a key say the same thing.
+"""Reduces a title to its gist, by which findings that have no key are merged.
 
 A wrong merge hides a finding, and a missed one costs a slot, so this errs on the side of keeping apart:
 similarity scores put "page /a is down" closer to "page /b is down" than most true repeats.

@@ -1,4 +1,4 @@
-"""The calls of one reply. Those that fail with one error are one failure: the model saw none of them yet."""
+"""Tells which calls came from one reply. Those that fail alike count once: the model saw none fail."""
 
 from msgspec.structs import replace
 
@@ -11,6 +11,8 @@ _AT_ONCE = 1.0  # Seconds: too few for a model to reply in.
 
 
 class FailedCall(Value, array_like=True):
+    """A failed call's fingerprints, and the number of the reply that asked for it."""
+
     reply: int | None
     at: float
     call: int
@@ -18,6 +20,8 @@ class FailedCall(Value, array_like=True):
 
 
 class Batches(Value):
+    """A run's calls that await their results, and its latest failures."""
+
     asked: tuple[tuple[int, int], ...] = ()  # Calls whose results are to come, with their replies' numbers.
     failures: tuple[FailedCall, ...] = ()
 

@@ -1,7 +1,7 @@
-"""Tool calls: repeats, near-repeats and cycles that gain nothing.
+"""Scores tool calls for repeats, near-repeats and cycles that gain nothing.
 
-Any call that is repeated with no pause can be a loop. Across pauses most repeats are polling, so there
-only setbacks count: calls that fail, and edits that undo one another.
+Any call that is repeated with no pause can be a loop. Across pauses most repeats are polling, so there only
+setbacks count: calls that fail, and edits that undo one another.
 """
 
 from collections.abc import Sequence
@@ -25,6 +25,8 @@ _PROGRESS: Scores = ((SAME_CALL, 1), (CYCLE, 0), (NEAR_CALLS, 0))
 
 
 class Novelty(IntEnum):
+    """How much of a call's result was new."""
+
     NEWS = 0
     COUNTDOWN = 1  # The same long result but for a falling count: progress, or just the steps that are left.
     NEAR_REPEAT = 2
@@ -32,6 +34,8 @@ class Novelty(IntEnum):
 
 
 class PastCall(Value, array_like=True):
+    """What is remembered of one call."""
+
     call: int
     result: int | None
     words: bytes

@@ -1,4 +1,4 @@
-"""What each detector measures, and on which side of its threshold a loop lies."""
+"""The loop detectors: what each measures, and on which side of its threshold a loop lies."""
 
 from typing import Literal, NamedTuple
 
@@ -8,6 +8,8 @@ from ops_bus.config.watch import LoopsTable
 
 
 class Detector(NamedTuple):
+    """One measure of repetition, with a threshold in `[loops]`."""
+
     name: str  # Also the key of its threshold in [loops].
     path: Literal["one reply", "across replies", "tool calls"]
     says: str  # What a score means, with a place for it.
@@ -30,6 +32,8 @@ class Detector(NamedTuple):
 
 
 class Score(Struct, frozen=True, gc=False):
+    """What one detector measured in one turn or call."""
+
     detector: Detector
     score: float
     fragment: str  # What repeats. Empty if text is not recorded.

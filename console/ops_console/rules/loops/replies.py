@@ -1,4 +1,8 @@
-"""Replies across turns: a shared passage counts only together with high overall similarity."""
+"""Scores replies that repeat across turns.
+
+A shared passage counts only together with high overall similarity. Answers with no call between them are
+scored apart: they come when a hook or a loop of prompts will not let the model stop.
+"""
 
 import re
 from zlib import crc32
@@ -14,6 +18,8 @@ _WHOLE = 7  # A repeat that follows a prompt counts 1 of this: a chatty person c
 
 
 class PastReply(Value, array_like=True):
+    """What is remembered of one reply."""
+
     words: bytes
     passages: tuple[int, ...]
     calls: tuple[int, ...]
@@ -42,6 +48,8 @@ def _is_the_same(reply: PastReply, other: PastReply, similarity: float) -> bool:
 
 
 class Answers(Value):
+    """The latest answers that had no call between them."""
+
     last: tuple[bytes, ...] = ()  # Their words, the latest first.
     repeats: tuple[int, ...] = (0, 0, 0)  # For each period, the weight of the latest row of repeats.
 

@@ -1,4 +1,4 @@
-"""A context that fills up with what the agent had read before its last compaction, and with nothing else."""
+"""Scores contexts that fill up with nothing but what the agent had read before its last compaction."""
 
 from msgspec.structs import replace
 
@@ -11,6 +11,8 @@ _POLLED = 3  # Calls that are made more often than this in one context are a pat
 
 
 class ContextWindow(Value):
+    """The calls since a run's last compaction, and those that it remembers from before."""
+
     seen: tuple[int, ...] = ()  # Distinct calls with their results, the latest last.
     distinct: int = 0  # How many of them were made since the last compaction.
     calls: int = 0

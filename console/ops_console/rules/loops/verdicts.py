@@ -1,4 +1,4 @@
-"""A loop is one incident and earns one nudge. Only with `loops.stop` does it end the run."""
+"""Turns scores into one incident and one nudge for each looping run, and with `loops.stop` into a stop."""
 
 from typing import Any
 

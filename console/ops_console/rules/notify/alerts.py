@@ -1,4 +1,4 @@
-"""Which incidents and challenges are news, and under which topic."""
+"""Decides which incidents and challenges are news, under which topic, and how often in a night."""
 
 from typing import Any
 

@@ -1,4 +1,7 @@
-"""Routing, attempts and retries. A delivery stays open until it is made, or has lost its purpose."""
+"""Routes parcels to destinations and times their retries.
+
+A delivery stays open until it is made, or has lost its purpose.
+"""
 
 from datetime import datetime
 
@@ -123,6 +126,7 @@ def is_paused(world: World, destination: str) -> bool:
 
 
 def is_due(world: World, delivery: Delivery) -> bool:
+    """Whether to attempt it now. It only reads, so the service may ask before it acts."""
     if world.now < delivery.retry_at or is_paused(world, delivery.destination):
         return False
     parcel = world.require(Parcel, delivery.parcel)

@@ -1,4 +1,4 @@
-"""A filed finding becomes a parcel, once for each revision, and closing its issue concludes it."""
+"""Makes a parcel of each revision of a filed finding, and concludes the finding when its issue closes."""
 
 from ops_bus.events.deliveries import IssueClosed
 from ops_bus.subjects import Sender

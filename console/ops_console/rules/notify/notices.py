@@ -1,4 +1,4 @@
-"""A topic's turn has come: what its notice holds, and when the next one is considered."""
+"""Makes one notice of a topic's alerts when it falls due, and sends the report when a night ends."""
 
 from ops_bus.ids import content_id
 from ops_console.kernel import World, on_change, when_due

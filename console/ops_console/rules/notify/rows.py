@@ -35,7 +35,7 @@ class Alert(Row):
 
 
 class Topic(Row):
-    """One cause. `due_at` is when its next notice is considered, and `reason` describes an outage."""
+    """Alerts that share a notice. `due_at` is when the next is considered; `reason` describes an outage."""
 
     table = "topic"
 
@@ -44,7 +44,7 @@ class Topic(Row):
 
 
 class Quota(Row):
-    """Its id is an alert's or a series'."""
+    """How many notices the alert or series with this id has had in one night."""
 
     table = "quota"
 
@@ -53,7 +53,7 @@ class Quota(Row):
 
 
 class Parcel(Row):
-    """Something to send. Its id is the stable key that every attempt carries."""
+    """A finding, notice or report to send. Its id is the stable key that every attempt carries."""
 
     table = "parcel"
     open_states = ("new",)

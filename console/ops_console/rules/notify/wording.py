@@ -15,6 +15,8 @@ _OPENINGS = {"news": "", "told": "Still: ", "recovered": "Over: "}
 
 
 class NoticeLine(NamedTuple):
+    """One incident or challenge in a notice."""
+
     id: str
     kind: str
     agent: str

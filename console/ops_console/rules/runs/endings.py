@@ -1,4 +1,4 @@
-"""A leg's end, as its witnesses report it. `ops_bus.endings.decide` weighs all that they have said so far."""
+"""Ends a leg by what its witnesses report. `ops_bus.endings.decide` weighs all that they have said."""
 
 from typing import cast
 

@@ -1,4 +1,4 @@
-"""What a leg reports. Events may come twice, late or out of order, and any of them can be the first."""
+"""Records what a leg reports. Events may come twice, late or out of order, and any can be the first."""
 
 from ops_bus.events.runs import (
     Compacted,

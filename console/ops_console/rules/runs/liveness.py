@@ -1,4 +1,4 @@
-"""Legs that fall silent, and legs that are alive but get nowhere."""
+"""Notices legs that fall silent, and legs that are alive but get nowhere."""
 
 from ops_bus.events.runs import SidecarAlive
 from ops_bus.formatting import format_clock, format_duration
@@ -21,7 +21,7 @@ IDLE_AFTER_RESET = IncidentKind("idle_after_reset", is_wait=True, needs_heartbea
 
 
 class Sidecar(Row):
-    """Heard from without a break between the watch times `since` and `seen`."""
+    """A host's sidecar, heard from without a break between the watch times `since` and `seen`."""
 
     table = "sidecar"
 

@@ -1,4 +1,4 @@
-"""Every nudge that reached a model, and whether it worked."""
+"""Records every nudge that reached a model, and judges whether it worked."""
 
 from typing import Literal, get_args
 
@@ -13,6 +13,8 @@ Nudger = Literal["leg", "operator", "rule"]
 
 
 class Nudge(Row):
+    """A message that told a model to go on or to change course."""
+
     table = "nudge"
     parent_field = "run"
     open_states = ("waiting",)

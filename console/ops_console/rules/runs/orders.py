@@ -1,4 +1,4 @@
-"""Nudges and stops on their way to a run."""
+"""Sends nudges and stops to a run."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""A run follows its highest leg, and a bad ending is an incident."""
+"""Gives a run the state of its highest leg, raises a bad ending as an incident, and times legs."""
 
 from bisect import bisect_left
 

@@ -1,4 +1,4 @@
-"""A run and its legs, with all that decides whether a leg may change state."""
+"""The rows of runs and legs, with all that decides whether a leg may change state."""
 
 from typing import Literal, get_args
 
@@ -19,6 +19,8 @@ _UNFINISHED = (*OPEN, *PRESUMED)
 
 
 class Run(Row):
+    """One piece of an agent's work, from start to end."""
+
     table = "run"
     parent_field = "agent"
     open_states = OPEN
@@ -51,6 +53,8 @@ class Run(Row):
 
 
 class Leg(Row):
+    """One process of a run. A run has several if it hands off or is resumed."""
+
     table = "leg"
     parent_field = "run"
     open_states = OPEN
@@ -113,7 +117,7 @@ class Leg(Row):
 
 
 class Session(Row):
-    """Its id is the CLI's own. Unless it ran under the wrapper, so is its run's."""
+    """A session of an agent CLI, by the CLI's own id. Unless it was wrapped, its run has that id too."""
 
     table = "session"
     parent_field = "run"

@@ -1,4 +1,4 @@
-"""An agent is held to its declared schedule: a run that never starts, and runs that start far too often."""
+"""Holds an agent to its schedule: notices a run that never starts, and runs that start too often."""
 
 from ops_bus.config.watch import AgentTable
 from ops_bus.events.watch import PolicyApplied
@@ -18,7 +18,7 @@ BACKLOG = 1  # Starts that arrive closer than this were held in an outbox, and s
 
 
 class Schedule(Row):
-    """Its id is the agent. `reason` is the schedule in words."""
+    """When the agent with this id is next expected to start. `reason` is its schedule in words."""
 
     table = "schedule"
 

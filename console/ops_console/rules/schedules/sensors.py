@@ -23,7 +23,7 @@ _ANY_OUTCOME = ("running", "ok", "failed", "lost")  # A result may come late, or
 
 
 class Sensor(Row):
-    """The id is its name. Its history is its runs."""
+    """A configured command that looks for work on a schedule. The id is its name."""
 
     table = "sensor"
     transitions = Transitions(

@@ -1,1 +1,1 @@
-"""Tokens and cost: counted once for each message, and held to limits."""
+"""Tokens and cost, counted once for each message."""

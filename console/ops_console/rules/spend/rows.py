@@ -14,6 +14,8 @@ _MOST_TOKENS = Tokens(input=10**12, output=10**12, cache_read=10**12, cache_writ
 
 
 class Amount(Value):
+    """Tokens, and what they cost as far as that is known."""
+
     tokens: Tokens = Tokens()
     usd: float = 0.0  # Of the messages that have a price.
     unpriced: int = 0  # Messages that have none.

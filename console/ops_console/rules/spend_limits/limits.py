@@ -1,4 +1,4 @@
-"""A limit warns first. Once it is reached, the runs that it binds are told to wrap up."""
+"""Warns as a run or a night nears its spend limit, and at the limit tells its runs to wrap up."""
 
 from typing import NamedTuple
 

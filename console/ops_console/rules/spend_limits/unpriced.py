@@ -1,4 +1,4 @@
-"""A dollar limit can only guess at a model with no price. That is one incident for each such model."""
+"""Raises one incident for each model that has no price, since a dollar limit can only guess at it."""
 
 from msgspec.structs import replace
 

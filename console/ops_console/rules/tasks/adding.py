@@ -1,4 +1,4 @@
-"""A task arrives: it is new, or a duplicate of an open one."""
+"""Adds a task, or merges it into an open one that is the same."""
 
 from ops_bus.events.tasks import MAX_SUBJECT, MAX_TEXT, TaskAdded
 from ops_bus.ids import content_id

@@ -1,4 +1,4 @@
-"""Checks: wanted after the work, on the operator's request and daily. Only a pass closes their task."""
+"""Has a task's check run after the work, on request and daily. Only a pass closes such a task."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""What the operator decides about a task."""
+"""Applies the operator's edits and decisions to a task."""
 
 from ops_bus.events.tasks import TaskDecided, TaskEdited
 from ops_bus.subjects import Sender

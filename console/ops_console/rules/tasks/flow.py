@@ -1,4 +1,4 @@
-"""Where a task goes next. Every rule that moves a task does so through these."""
+"""Moves a task to its next state, and follows that through to its parent and its finding."""
 
 from ops_console.kernel import Refused, World, on_change, when_due
 from ops_console.rules.findings import decisions

@@ -1,4 +1,4 @@
-"""Leases. A task has one open attempt at most, and only that attempt can complete it."""
+"""Leases tasks to workers. A task has one open attempt at most, and only that can complete it."""
 
 from typing import Any
 

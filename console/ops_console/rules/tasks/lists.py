@@ -13,7 +13,7 @@ _CLOSING = {"done": "close", "failed": "fail", "dropped": "drop"}
 
 
 class TaskList(Row):
-    """A registered source: the id is its name."""
+    """A registered file of tasks. The id is its name."""
 
     table = "task_list"
 

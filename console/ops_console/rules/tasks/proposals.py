@@ -1,4 +1,4 @@
-"""Recurring work is proposed as a workflow: once, a few at a time, and never after it was dismissed."""
+"""Proposes recurring work as a workflow: once, a few at a time, and never after a dismissal."""
 
 from typing import Literal
 

@@ -27,7 +27,10 @@ def check_in(done_when: str) -> str:
 
 
 class Task(Row):
-    """`waiting` is for its subtasks, and `blocked` for the operator. Only a list's task ends `failed`."""
+    """A piece of work in the queue.
+
+    `waiting` is for its subtasks, and `blocked` for the operator. Only a list's task ends `failed`.
+    """
 
     table = "task"
     parent_field = "parent_task"

@@ -14,7 +14,7 @@ DAY = timedelta(days=1)
 
 
 class Night(Row):
-    """From `at` to `ends_at`. Moving `night.ends_at` can give two nights one `date`, so ids are apart."""
+    """The time from `at` to `ends_at`. Moving `night.ends_at` can give two nights one `date`."""
 
     table = "night"
     parent_field = "date"

@@ -1,4 +1,4 @@
-"""Which incidents are only the consequence of something else: a gap in the watch, or a diagnosis."""
+"""Blames an incident on an outage of the watch, if it comes from the silence that the outage left."""
 
 from ops_bus.formatting import format_clock, format_duration
 from ops_console.kernel import Row, World, on_change, when_due
@@ -16,7 +16,7 @@ class Consequence(Row):
 
 
 class RecentOutage(Row):
-    """Exists from the end of a long gap until every deadline that began before that has passed."""
+    """A long gap, from its end until every deadline that began before that has passed."""
 
     table = "aftermath"
 

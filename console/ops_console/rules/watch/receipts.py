@@ -1,4 +1,4 @@
-"""What became of an event, for a sender that cannot read the record."""
+"""Tells a sender, which cannot read the record, what became of its event."""
 
 from ops_bus.subjects import Sender
 from ops_console.kernel import World, answers

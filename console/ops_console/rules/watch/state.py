@@ -1,4 +1,4 @@
-"""The watch itself: the policy, which service acts, and the time when none was watching."""
+"""Keeps the policy in force, which service leads, and the times when none was watching."""
 
 import msgspec
 
@@ -13,7 +13,7 @@ BLIND_SPOT = IncidentKind("blind_spot", reminds=False)
 
 
 class WatchState(Row):
-    """`at` is the first tick ever."""
+    """The latest tick, and the service that leads. `at` is the first tick ever."""
 
     table = "watch"
 
@@ -29,7 +29,7 @@ class WatchState(Row):
 
 
 class Gap(Row):
-    """Nobody was watching from `at` to `until`."""
+    """A time, from `at` to `until`, in which nobody was watching."""
 
     table = "gap"
 

@@ -1,0 +1,45 @@
+"""A row changes state only through its table."""
+
+import pytest
+from msgspec.structs import replace
+
+from ops_console.kernel import Refused
+from ops_console.kernel.bookkeeping import Note
+from ops_console.rules.runs.nudges import Nudge
+from tests.support.timeline import Timeline
+
+
+@pytest.fixture
+def timeline():
+    return Timeline()
+
+
+@pytest.fixture
+def nudge(timeline):
+    return timeline.world.put(Nudge(id="n", run="r", agent="site", cause="empty", by="leg"))
+
+
+def test_an_update_or_a_put_cannot_change_the_state_of_an_open_row(timeline, nudge):
+    with pytest.raises(TypeError, match="use `move`"):
+        timeline.world.update(nudge, state="worked")
+    with pytest.raises(TypeError, match="use `move`"):
+        timeline.world.put(replace(nudge, state="worked"))
+    assert timeline.get(Nudge, "n") == nudge
+
+
+def test_a_move_is_noted_with_its_reason(timeline, nudge):
+    assert timeline.world.move(nudge, "work", "it acted").state == "worked"
+    assert [(note.became, note.reason) for note in timeline.rows(Note, parent="n")] == [
+        ("worked", "it acted")
+    ]
+
+
+def test_an_unnoted_move_still_follows_the_table_from_the_latest_state(timeline, nudge):
+    timeline.world.move_unnoted(nudge, "work")
+    with pytest.raises(Refused, match="nudge n is worked: cannot be ignored"):
+        timeline.world.move_unnoted(nudge, "be_ignored")
+    assert timeline.rows(Note, parent="n") == []
+
+
+def test_ensure_keeps_the_row_that_is_there(timeline, nudge):
+    assert timeline.world.ensure(replace(nudge, cause="other")) == nudge

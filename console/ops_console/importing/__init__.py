@@ -1,1 +1,1 @@
-"""Reads recordings into history events. Each format is a module in `formats`."""
+"""Imports recordings of past runs into the record."""

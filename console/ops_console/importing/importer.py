@@ -1,21 +1,22 @@
-"""From paths to the events that the record lacks, a few at a time, so memory stays flat."""
+"""Turns files into the events that the record lacks, a few at a time, so that memory stays flat."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
 from itertools import islice
 from pathlib import Path
-from types import ModuleType
 
 import msgspec
 
 from ops_agents.intake import Intake
-from ops_bus.discovery import modules_of
 from ops_bus.events import codec
 from ops_bus.events.base import Event
 from ops_bus.events.history import EndImported, HistoryEvent, TurnImported
-from ops_bus.events.labels import HookFired
+from ops_bus.events.labels import HookFired, LabelGiven
+from ops_bus.subjects import Role, Sender
+from ops_console.importing.formats import FORMATS
 from ops_console.importing.recording import Recording
 from ops_console.rules.history.imported import ImportedTurn, adds_anything
+from ops_console.rules.labels import Fire, Label, label_from, precedence
 from ops_console.store.record import Record
 
 MAX_NAMED = 20  # Skipped lines that are named. The others are only counted.
@@ -23,6 +24,8 @@ _BURST = 250  # Events that trickle out would cost a message and a commit each.
 
 
 class ImportSummary(msgspec.Struct):
+    """What an import has read, added and skipped. As JSON this is public."""
+
     files: dict[str, int] = {}  # By format.
     other_files: int = 0  # Of no known format.
     runs: int = 0
@@ -36,6 +39,8 @@ class ImportSummary(msgspec.Struct):
 
 
 class Importer:
+    """One import. `summary` and `run_ids` are complete once `events` is exhausted."""
+
     def __init__(
         self, record: Record, intake: Intake, *, on_progress: Callable[[int], None] = lambda _bytes: None
     ) -> None:
@@ -69,47 +74,41 @@ class Importer:
             on_skip=self._skip,
             on_progress=lambda position: self._on_progress(self._bytes_done + position),
         )
-        if reader := next((each for each in formats() if each.recognises(file)), None):
+        if reader := next((each for each in FORMATS if each.recognises(file)), None):
             self.summary.files[reader.NAME] = self.summary.files.get(reader.NAME, 0) + 1
-            yield from self._news(_valid(reader.read(file, self._intake), file), reader)
+            yield from self._new_among(_valid(reader.read(file, self._intake), file))
         else:
             self.summary.other_files += 1
         self._bytes_done += path.stat().st_size
         self._on_progress(self._bytes_done)
 
-    def _news(self, events: Iterator[Event], reader: ModuleType) -> Iterator[Event]:
+    def _new_among(self, events: Iterator[Event]) -> Iterator[Event]:
         last_sent = ""
         for event in events:
             if isinstance(event, HistoryEvent):
                 self.run_ids.add(event.run)
-                closes_news = isinstance(event, EndImported) and event.run == last_sent
-                is_new = closes_news or adds_anything(self._record, event)
+                ends_new_part = isinstance(event, EndImported) and event.run == last_sent
+                is_new = ends_new_part or adds_anything(self._record, event)
                 last_sent = event.run if is_new else last_sent
             else:
-                is_new = not reader.is_known(self._record, event)
+                is_new = not _is_known(self._record, event)
             self._count(event, is_new)
             if is_new:
                 yield event
 
     def _count(self, event: Event, is_new: bool) -> None:
-        summary, is_turn = self.summary, isinstance(event, TurnImported)
+        summary = self.summary
         summary.runs = len(self.run_ids)
-        summary.turns += is_turn
         summary.fires += isinstance(event, HookFired)
-        summary.new_turns += (
-            is_new and isinstance(event, TurnImported) and not self._record.get(ImportedTurn, event.id)
-        )
         summary.new_events += is_new
+        if isinstance(event, TurnImported):
+            summary.turns += 1
+            summary.new_turns += is_new and not self._record.get(ImportedTurn, event.id)
 
     def _skip(self, problem: str) -> None:
         self.summary.skipped += 1
         if len(self.summary.skipped_lines) < MAX_NAMED:
             self.summary.skipped_lines.append(problem)
-
-
-@cache
-def formats() -> list[ModuleType]:
-    return modules_of("ops_console.importing.formats")
 
 
 def files_at(path: Path) -> list[Path]:
@@ -127,15 +126,22 @@ def _valid(events: Iterator[Event], file: Recording) -> Iterator[Event]:
             yield event
 
 
+def _is_known(record: Record, event: Event) -> bool:
+    """Whether a fire or a label would only lengthen the log. A refused label is sent, to be counted."""
+    if isinstance(event, LabelGiven):
+        offered = label_from(event, Sender(Role.OPERATOR, "import"), time.time())
+        return precedence(record.get(Label, event.target), offered).outcome == "unchanged"
+    return isinstance(event, HookFired) and record.get(Fire, event.id) is not None
+
+
 def _why_unread(path: Path) -> str:
-    known = ", ".join(reader.NAME for reader in formats())
+    known = ", ".join(reader.NAME for reader in FORMATS)
     if path.is_dir():
         return f"no file in this folder is of a known format ({known})"
     if not path.is_file():
         return "not a regular file; save what it gives to one first"
     if path.stat().st_size == 0:
         return "the file is empty"
-    clue = (
-        "" if Recording(path).first_records else ": none of its first lines is a whole JSON object in UTF-8"
-    )
-    return f"not of a known format ({known}){clue}"
+    if Recording(path).first_records:
+        return f"not of a known format ({known})"
+    return f"not of a known format ({known}): none of its first lines is a whole JSON object in UTF-8"

@@ -7,7 +7,7 @@ from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from io import BufferedIOBase
+from io import BufferedIOBase, BufferedReader
 from itertools import count, islice
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,8 @@ _BROKEN_GZIP = (EOFError, zlib.error, gzip.BadGzipFile)
 
 
 class Recording:
+    """A file to import. It reports what is skipped, and how many of its bytes have been read."""
+
     def __init__(
         self,
         path: Path,
@@ -37,8 +39,7 @@ class Recording:
     def head(self) -> bytes:
         """The first few kilobytes."""
         with self.path.open("rb") as raw, suppress(*_BROKEN_GZIP):
-            stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP_MAGIC) else raw
-            return stream.read(_HEAD_BYTES).removeprefix(BOM_UTF8)
+            return _unpacked(raw).read(_HEAD_BYTES).removeprefix(BOM_UTF8)
         return b""
 
     @cached_property
@@ -58,9 +59,8 @@ class Recording:
     def lines(self) -> Iterator[bytes]:
         """Each line that is not blank."""
         with self.path.open("rb") as raw:
-            stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP_MAGIC) else raw
             try:
-                for line in self._lines_of(stream):
+                for line in self._lines_of(_unpacked(raw)):
                     yield line
                     if self.line % _LINES_TO_PROGRESS == 0:
                         self._on_progress(raw.tell())
@@ -81,16 +81,17 @@ class Recording:
 
     def _objects(self, lines: Iterator[bytes]) -> Iterator[dict[str, Any]]:
         for line in lines:
-            record = self._decoded(line)
+            try:
+                # Unlike msgspec, `json` takes the half emoji that a cut in JavaScript leaves.
+                record = json.loads(line)
+            except (ValueError, RecursionError) as error:
+                self.skip(f"not JSON: {str(error).replace('line 1 column', 'column')}")
+                continue
             if isinstance(record, dict):
                 yield record
-            elif record is not None or line.strip() == b"null":
+            else:
                 self.skip("not a JSON object")
 
-    def _decoded(self, text: bytes) -> Any:
-        try:
-            return json.loads(
-                text
-            )  # Unlike msgspec, it takes the half emoji that a cut in JavaScript leaves.
-        except (ValueError, RecursionError) as error:
-            return self.skip(f"not JSON: {str(error).replace('line 1 column', 'column')}")
+
+def _unpacked(raw: BufferedReader) -> BufferedIOBase:
+    return gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP_MAGIC) else raw

@@ -1,1 +1,1 @@
-"""Task lists as people save them: reading, comparing and filling them in."""
+"""Reads, compares and fills in task lists, in the forms in which people save them."""

@@ -1,4 +1,4 @@
-"""What the sources say about each task, where they leave gaps, and where they disagree."""
+"""Compares the lists with each other, for gaps and differences, and with the record, for what changed."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -20,7 +20,7 @@ PROBLEMS: tuple[Problem, ...] = get_args(Problem)
 
 
 class TaskVersions(NamedTuple):
-    """Every source's account of one task."""
+    """One task as each source has it."""
 
     id: str
     sources: dict[str, Listing]
@@ -48,6 +48,8 @@ class TaskVersions(NamedTuple):
 
 
 class Fill(NamedTuple):
+    """A value to write into one field of one list."""
+
     source: str
     task: str
     field: str
@@ -67,43 +69,37 @@ def gather(files: dict[str, ListFile], tasks: Iterable[Task]) -> list[TaskVersio
     for key, task in here.items():
         if own := task.edited if task.imported_from else EDITABLE:
             sources[key][CONSOLE] = Listing(**{field: getattr(task, field) for field in own})
-    return [TaskVersions(ids[key], said, here.get(key)) for key, said in sources.items()]
+    return [TaskVersions(ids[key], each, here.get(key)) for key, each in sources.items()]
 
 
 def normalised(values: Iterable[object]) -> set[str]:
-    """Case, spacing and a full stop make no difference."""
+    """The distinct values, where case, spacing and a final full stop make no difference."""
     return {" ".join(str(value).casefold().split()).rstrip(".") for value in values}
 
 
-def problem_of(accounts: TaskVersions, boilerplate: set[str]) -> Problem | None:
-    conditions = normalised(accounts.values_of("done_when").values())
+def problem_of(versions: TaskVersions, boilerplate: set[str]) -> Problem | None:
+    conditions = normalised(versions.values_of("done_when").values())
     if not conditions:
         return "no_condition"
     if conditions <= boilerplate:
         return "boilerplate"
     if len(conditions) > 1:
         return "differ"
-    return "empty_in_one" if accounts.empty_in("done_when") else None
+    return "empty_in_one" if versions.empty_in("done_when") else None
 
 
-def fills_for(accounts: TaskVersions, files: dict[str, ListFile], boilerplate: set[str]) -> Iterator[Fill]:
+def fills_for(versions: TaskVersions, files: dict[str, ListFile], boilerplate: set[str]) -> Iterator[Fill]:
     """Empty fields on which the other sources agree. Only `done_when` is worth a new column."""
     for field in FILLED_FIELDS:
-        said = accounts.values_of(field)
-        if len(normalised(said.values())) != 1 or (
-            field == "done_when" and normalised(said.values()) <= boilerplate
-        ):
+        values = versions.values_of(field)
+        distinct = normalised(values.values())
+        if len(distinct) != 1 or (field == "done_when" and distinct <= boilerplate):
             continue
-        donor, value = next(iter(said.items()))
-        for name in accounts.empty_in(field):
+        donor, value = next(iter(values.items()))
+        written = format_iso(value, LOCAL) if field == "not_before" else value
+        for name in versions.empty_in(field):
             if field == "done_when" or field in files[name].columns:
-                yield Fill(
-                    name,
-                    accounts.id,
-                    field,
-                    format_iso(value, LOCAL) if field == "not_before" else value,
-                    donor,
-                )
+                yield Fill(name, versions.id, field, written, donor)
 
 
 def texts_with(files: dict[str, ListFile], fills: Iterable[Fill]) -> dict[str, str]:
@@ -116,18 +112,17 @@ def texts_with(files: dict[str, ListFile], fills: Iterable[Fill]) -> dict[str, s
 def changes_in(
     name: str, file: ListFile | None, tasks: Iterable[Task], *, everything: bool
 ) -> list[TaskListed]:
-    """Parents come before their subtasks. With no file, the list has no task any more."""
+    """The events that bring the record up to the list, parents first. With no file, the list is empty."""
     entries, known = file.entries if file else {}, {task.id.casefold(): task for task in tasks}
     ids = {key: entry.id for key, entry in entries.items()} | {key: task.id for key, task in known.items()}
-    news = []
+    changes = []
     for key, entry in _parents_first(entries):
-        listing = replace(
-            entry.listing, parent=ids.get(entry.listing.parent.casefold(), entry.listing.parent)
-        )
+        parent = entry.listing.parent
+        listing = replace(entry.listing, parent=ids.get(parent.casefold(), parent))
         if everything or key not in known or known[key].listings.get(name) != listing:
-            news.append(TaskListed(source=name, task=ids[key], listing=listing))
+            changes.append(TaskListed(source=name, task=ids[key], listing=listing))
     gone = (task for key, task in known.items() if name in task.listings and key not in entries)
-    return news + [TaskListed(source=name, task=task.id, listing=None) for task in gone]
+    return changes + [TaskListed(source=name, task=task.id, listing=None) for task in gone]
 
 
 def without_effect(before: Task, after: Task, name: str) -> Iterator[str]:
@@ -144,8 +139,8 @@ def without_effect(before: Task, after: Task, name: str) -> Iterator[str]:
 def _parents_first(entries: dict[str, Entry]) -> Iterator[tuple[str, Entry]]:
     waiting = dict(entries)
     for key in entries:
-        line = []
+        ancestry = []
         while key in waiting:
-            line.append((key, waiting.pop(key)))
+            ancestry.append((key, waiting.pop(key)))
             key = entries[key].listing.parent.casefold()
-        yield from reversed(line)
+        yield from reversed(ancestry)

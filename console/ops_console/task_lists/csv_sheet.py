@@ -1,4 +1,4 @@
-"""A list as a table of text."""
+"""Reads and rewrites a list in CSV."""
 
 import csv
 import io
@@ -15,21 +15,16 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 class CsvSheet:
+    """A table below its header. Each row is known by its span of lines, so that it can be rewritten alone."""
+
     def __init__(self, text: str) -> None:
         self._lines = io.StringIO(text, newline="").readlines()
         top, self._separator = _find_header(self._lines)
-        self._header_span, *spans = self._spans_from(top)
-        self._header = self._cells(self._header_span)
+        (self._header_span, self._header), *records = self._records_from(top)
         self._names = _distinct(self._header)
-        self._spans: list[slice] = []
-        self.rows: list[SheetRow] = []
-        for span in spans:
-            cells = self._cells(span)
-            if (
-                any(map(str.isalnum, "".join(cells))) and cells != self._header
-            ):  # Not a blank, rule or repeat.
-                self._spans.append(span)
-                self.rows.append(self._row(span, cells))
+        tasks = [(span, cells) for span, cells in records if _has_words(cells) and cells != self._header]
+        self._spans = [span for span, _ in tasks]
+        self.rows = [self._row(span, cells) for span, cells in tasks]
 
     def with_cells(self, changes: dict[int, Cells]) -> str:
         added = list(
@@ -39,24 +34,21 @@ class CsvSheet:
         if added:
             self._rewrite(lines, self._header_span, [*self._header, *added])
         for index in range(len(self.rows)) if added else changes:
-            cells = self._cells(self._spans[index])
+            cells = _split(self._lines[self._spans[index]], self._separator)
             cells += [""] * (len(names) - len(cells))
             for name, value in changes.get(index, {}).items():
                 cells[names.index(name)] = f"'{value}" if _FORMULA.match(str(value)) else str(value)
             self._rewrite(lines, self._spans[index], cells)
         return "".join(lines)
 
-    def _spans_from(self, top: int) -> Iterator[slice]:
+    def _records_from(self, top: int) -> Iterator[tuple[slice, list[str]]]:
         reader = csv.reader(self._lines[top:], delimiter=self._separator, skipinitialspace=True, strict=True)
         start = top
         try:
-            for _ in reader:
-                yield slice(start, start := top + reader.line_num)
+            for cells in reader:
+                yield slice(start, start := top + reader.line_num), cells
         except csv.Error as error:
             raise BadList(f"line {start + 1}: {error}; is a quotation mark unmatched?") from None
-
-    def _cells(self, span: slice) -> list[str]:
-        return _split(self._lines[span], self._separator)
 
     def _row(self, span: slice, cells: list[str]) -> SheetRow:
         place = f"line {span.start + 1}"
@@ -88,12 +80,17 @@ def _split(lines: list[str], separator: str) -> list[str]:
 
 
 def _find_header(lines: list[str]) -> tuple[int, str]:
+    """Its index and separator. Not by `csv.Sniffer`, which a comma in a name or a short row misleads."""
     for number, line in enumerate(lines[:HEADER_WITHIN]):
         for separator in SEPARATORS:
             columns = columns_of(tuple(_split([line], separator)))
             if "id" in columns and len(columns) > 1:
                 return number, separator
     raise BadList(f"none of the first {HEADER_WITHIN} lines is a header with id and a column such as subject")
+
+
+def _has_words(cells: list[str]) -> bool:
+    return any(map(str.isalnum, "".join(cells)))
 
 
 def _distinct(header: list[str]) -> list[str]:

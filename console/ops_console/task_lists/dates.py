@@ -1,4 +1,8 @@
-"""Dates, however they are spelt."""
+"""Reads a date, however it is spelt.
+
+dateutil does the parsing. What is here refuses where it would guess (the order of day and month, a missing
+year, a zone such as EST), and reads what it cannot: numbers, and GMT+2.
+"""
 
 import contextlib
 import re
@@ -14,8 +18,12 @@ _SERIAL_DAYS = range(20_000, 80_000)  # As spreadsheets count them: the years 19
 _SERIAL_ZERO = datetime(1899, 12, 30)
 
 
+class AmbiguousDate(ValueError):
+    """Either of a date's first two numbers could be the day."""
+
+
 def day_comes_first(dates: Iterable[str]) -> bool | None:
-    """What the dates of one file show, if they show it and agree."""
+    """Whether the dates of one file have the day first. None if they do not show it, or disagree."""
     pairs = [(int(found[1]), int(found[3])) for date in dates if (found := _NUMERIC.search(date))]
     shown = {first > 12 for first, second in pairs if max(first, second) > 12}
     return shown.pop() if len(shown) == 1 else None
@@ -39,10 +47,6 @@ def moment_of(text: str, *, day_first: bool | None = None, zone: tzinfo = UTC) -
     return seconds
 
 
-class AmbiguousDate(ValueError):
-    pass
-
-
 def _from_number(text: str) -> datetime | None:
     if not _NUMBER.fullmatch(text):
         return None
@@ -55,7 +59,7 @@ def _from_number(text: str) -> datetime | None:
 
 
 def _from_words(text: str, day_first: bool) -> datetime:
-    with contextlib.suppress(ValueError):
+    with contextlib.suppress(ValueError):  # It is much faster, and also knows week dates.
         return datetime.fromisoformat(text)
     # Year 4, a leap year, is refused later: a date without a year is not guessed at.
     return parser.parse(

@@ -1,4 +1,4 @@
-"""A list file: its tasks, and writing it back."""
+"""Reads the tasks of a list file, and writes the file back."""
 
 import codecs
 import shutil
@@ -20,13 +20,15 @@ MAX_PROBLEMS = 10
 
 
 class Entry(NamedTuple):
+    """One task of a list."""
+
     id: str  # As it is written.
     listing: Listing
     rows: tuple[int, ...]  # Several, if the file repeats the task word for word.
 
 
 class ListFile:
-    """Raises BadList. `entries` go by the id in lower case, which is how lists are matched."""
+    """A list as it was read. `entries` go by the id in lower case, as lists are matched. Raises BadList."""
 
     def __init__(self, path: Path, day_first: bool | None = None) -> None:
         self.path = path
@@ -59,12 +61,11 @@ class ListFile:
 
     def encoded(self, text: str) -> bytes:
         mark = codecs.BOM_UTF8 if self._bytes.startswith(codecs.BOM_UTF8) else b""
-        return mark + text.encode(
-            errors="backslashreplace"
-        )  # Half a character goes back into its JSON escape.
+        # Half a character goes back into its JSON escape.
+        return mark + text.encode(errors="backslashreplace")
 
     def replace_with(self, text: str) -> Path:
-        """Returns the backup. The file is whole at every moment."""
+        """Backs the file up and replaces it. Returns the backup."""
         if _read(self.path) != self._bytes:
             raise BadList(f"{self.path} changed while it was being compared, and was left alone: try again")
         backup = self.path.with_name(f"{self.path.name}.{datetime.now(UTC):%Y%m%dT%H%M%S.%f}.bak")

@@ -1,4 +1,4 @@
-"""A list as JSON or JSON Lines."""
+"""Reads and rewrites a list in JSON or JSON Lines."""
 
 import json
 import re
@@ -29,7 +29,7 @@ class JsonSheet:
             start, end = spans[id(self._tasks[index])]
             pieces += [
                 self._text[done:start],
-                _like(self._text[start:end], self._tasks[index] | changes[index]),
+                _dumped_like(self._text[start:end], self._tasks[index] | changes[index]),
             ]
             done = end
         return "".join(pieces) + self._text[done:]
@@ -63,7 +63,7 @@ class JsonSheet:
 
 
 def _tasks_in(document: Any) -> list[tuple[str, Any]]:
-    """Each with the id that it has as a key, if so."""
+    """Each task with its key, or with "" if the tasks have no ids for keys."""
     if isinstance(document, list):
         return [("", task) for task in document]
     if not isinstance(document, dict):
@@ -82,7 +82,7 @@ def _row(number: int, key: str, task: Any) -> SheetRow:
     return SheetRow(f"record {number}", {"id": key} | task if key else task)
 
 
-def _like(old: str, task: Cells) -> str:
+def _dumped_like(old: str, task: Cells) -> str:
     """The object, laid out as `old` is."""
     opening = _OPENING.match(old)
     newline, inner, colon = opening.groups() if opening else (None, "", ": ")

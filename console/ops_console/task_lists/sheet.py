@@ -1,4 +1,4 @@
-"""What every format of list comes down to: rows of cells under the names that the file uses."""
+"""The contract of a list's format: rows of cells, under the column names that the file uses."""
 
 import re
 import unicodedata
@@ -32,15 +32,19 @@ _NAMES = {
 
 
 class BadList(ValueError):
-    pass
+    """A list cannot be read or written. The message names the place and the cause."""
 
 
 class SheetRow(NamedTuple):
+    """One task as the file has it."""
+
     place: str  # Such as "line 7".
     cells: Cells
 
 
 class TaskSheet(Protocol):
+    """The parsed text of a list. Its constructor raises BadList."""
+
     rows: list[SheetRow]
 
     def with_cells(self, changes: dict[int, Cells]) -> str:
@@ -48,7 +52,7 @@ class TaskSheet(Protocol):
 
 
 def plain(word: str) -> str:
-    """Without case, spaces and punctuation."""
+    """The word without case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", word).casefold()) or word.strip()
 
 

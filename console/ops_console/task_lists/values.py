@@ -1,4 +1,4 @@
-"""One row of a list as a `Listing`."""
+"""Converts the cells of one row to a `Listing`."""
 
 import json
 import re
@@ -34,9 +34,8 @@ _PRIORITIES = {
     "low": 4,
     "lowest": 5,
 }
-_NOTHING = frozenset(
-    {"", "-", "–", "—", "n/a", "na", "nan", "nat", "null", "none"}
-)  # For a number or a date.
+_NO_NUMBER = {"", "-", "–", "—", "n/a", "na", "nan", "nat", "null", "none"}
+_NO_DATE = {*_NO_NUMBER, "0", "true", "false"}
 _WHOLE = re.compile(r"(\d+)\.0+")
 
 
@@ -88,7 +87,7 @@ def _state(word: str, *, has_closed: bool) -> str:
 
 def _priority(text: str) -> int | None:
     word = unicodedata.normalize("NFKC", text).casefold()
-    if word in _NOTHING:
+    if word in _NO_NUMBER:
         return None
     try:
         number = _PRIORITIES.get(plain(word)) or float(word.removeprefix("p"))
@@ -103,11 +102,7 @@ def _priority(text: str) -> int | None:
 
 def _date(name: str, text: str, day_first: bool | None) -> float | None:
     try:
-        return (
-            None
-            if text.casefold() in {*_NOTHING, "0", "true", "false"}
-            else moment_of(text, day_first=day_first)
-        )
+        return None if text.casefold() in _NO_DATE else moment_of(text, day_first=day_first)
     except AmbiguousDate as error:
         raise ValueError(f"{name} {error}: import with --day-first or --month-first") from None
     except ValueError as error:

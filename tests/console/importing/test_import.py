@@ -1,11 +1,12 @@
 import gzip
 import json
+import pkgutil
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ops_console.importing import recording
+from ops_console.importing import formats, recording
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.rows import Run
@@ -140,3 +141,8 @@ def test_a_file_of_no_known_format_is_bad_input(saved, content, cause):
     result = cli("import", str(saved(content)), status=None)
     assert result.exit_code == 2
     assert cause in result.stderr
+
+
+def test_no_format_is_left_out_of_the_list():
+    modules = pkgutil.iter_modules(formats.__path__, f"{formats.__name__}.")
+    assert {each.__name__ for each in formats.FORMATS} == {each.name for each in modules}

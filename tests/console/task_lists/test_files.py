@@ -81,6 +81,7 @@ def test_a_list_reads_the_same_however_it_was_saved(saved, text):
         ("id,created\n1,03/08/2026\n", "line 2: created_at '03/08/2026' could have .* --day-first"),
         ("id,created\n1,14/08/2026\n2,08/15/2026\n3,01/02/2026\n", "line 4: .* --day-first"),
         ("id,created\n1,14 Aug\n", "line 2: created_at '14 Aug' is not a date"),
+        ("id,created\n1,2026-08-14 09:00 EST\n", "line 2: created_at .* is not a date"),
         ("id,priority\n1,soon\n", "line 2: priority 'soon'"),
         ("id,subject\n1,a\n1,b\n", "line 3: id 1 is also in line 2"),
         ("id,subject\n,a\n", "line 2: a task needs an id"),
@@ -98,6 +99,11 @@ def test_a_list_reads_the_same_however_it_was_saved(saved, text):
 def test_a_bad_list_is_refused_with_its_place_and_cause(saved, text, cause):
     with pytest.raises(BadList, match=f"list.txt: .*{cause}"):
         saved(text)
+
+
+@pytest.mark.parametrize("text", ["id;subject;Cost, EUR\n1;a;2,5\n", "id\tsubject\tprio\n1\ta\n"])
+def test_neither_a_comma_in_a_name_nor_a_short_row_hides_the_separator(saved, text):
+    assert saved(text).entries["1"].listing.subject == "a"
 
 
 def test_the_operator_says_which_way_round_an_ambiguous_date_goes(saved):

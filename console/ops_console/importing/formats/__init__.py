@@ -1,10 +1,25 @@
-"""One module per format, found by being here. Each has:
+"""The formats that can be imported. Each is a module of this package, named in `FORMATS`."""
 
-NAME = "recorded runs"                                    # as the summary calls it
-def recognises(file: Recording) -> bool: ...              # by content: `file.first_records`, `file.head`
-def read(file: Recording) -> Iterator[Event]: ...         # streams; tells `file.skip` what it cannot use
+from collections.abc import Iterator
+from typing import Protocol
 
-One that yields other events than those of `ops_bus.events.history` also says which to leave out:
+from ops_agents.intake import Intake
+from ops_bus.events.base import Event
+from ops_console.importing.formats import fscars, recorded_runs, transcripts
+from ops_console.importing.recording import Recording
 
-def is_known(record: Record, event: Event) -> bool: ...
-"""
+
+class Format(Protocol):
+    """What a format's module defines."""
+
+    NAME: str  # As the summary calls it.
+
+    def recognises(self, file: Recording) -> bool:
+        """Whether the file is of this format, by its content: `file.first_records` or `file.head`."""
+
+    def read(self, file: Recording, intake: Intake) -> Iterator[Event]:
+        """Yields events as it reads. It tells `file.skip` what it cannot use, and raises only OSError."""
+
+
+# A file belongs to the first that recognises it.
+FORMATS: tuple[Format, ...] = (fscars, recorded_runs, transcripts)

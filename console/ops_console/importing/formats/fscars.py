@@ -1,8 +1,7 @@
 """The `fires.jsonl` of the fscars hook framework, with the outcomes that were marked in it."""
 
-import time
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import UTC
 from typing import Annotated, Any, cast
 
 import msgspec
@@ -11,10 +10,8 @@ from dateutil.parser import isoparse
 from ops_agents.intake import Intake, excerpt
 from ops_bus.events.base import Event
 from ops_bus.events.labels import MAX_RECOMMENDED, HookFired, LabelGiven, Rank
-from ops_bus.subjects import Role, Sender
 from ops_console.importing.recording import Recording
-from ops_console.rules.labels import BY_HAND, FIRE_OUTCOMES, RANKS, Fire, Label, label_from, precedence
-from ops_console.store.record import Record
+from ops_console.rules.labels import BY_HAND, FIRE_OUTCOMES, RANKS
 
 NAME = "fscars fires"
 
@@ -54,14 +51,6 @@ def read(file: Recording, intake: Intake) -> Iterator[Event]:
             yield from _label(fire, at)
         except ValueError as error:
             file.skip(f"the fire is imported without its outcome: {error}")
-
-
-def is_known(record: Record, event: Event) -> bool:
-    """Whether importing it again would only lengthen the log. A refused label is sent, to be counted."""
-    if isinstance(event, LabelGiven):
-        offered = label_from(event, Sender(Role.OPERATOR, "import"), time.time())
-        return precedence(record.get(Label, event.target), offered).outcome == "unchanged"
-    return isinstance(event, HookFired) and record.get(Fire, event.id) is not None
 
 
 def _fired(fire: _Fire, at: float, intake: Intake) -> HookFired:
@@ -108,7 +97,7 @@ def _rank(fire: _Fire) -> Rank:
 def _moment(text: str, field: str) -> float:
     """A time without an offset is UTC, as fscars reads it."""
     try:
-        moment: datetime = isoparse(text.strip())
+        moment = isoparse(text.strip())
         seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     except (ValueError, OverflowError):
         seconds = -1

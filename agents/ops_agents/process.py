@@ -19,12 +19,12 @@ _LOOK_EVERY = 0.02
 
 
 class CommandResult(NamedTuple):
+    """How a command ended, and what it printed."""
+
     error: str  # Why it failed, with its last words. Empty if it exited 0.
     output: bytes = b""  # Not masked.
     last_words: str = ""  # The end of its errors, or else of its output. Masked.
-    status: int | None = (
-        None  # Or minus the fatal signal. None if it did not start, or did not end by itself.
-    )
+    status: int | None = None  # Or minus the fatal signal. None if it did not start, or had to be ended.
 
 
 async def run(
@@ -60,14 +60,14 @@ async def run(
         except (OSError, ValueError) as error:
             return CommandResult(f"it cannot start: {error}")
         try:
-            trouble = await _trouble(process, timeout, limit, out, err)
+            failure = await _wait(process, timeout, limit, out, err)
             status = process.returncode
         finally:
             _end_with_descendants(process, grace)
         words = _last_words(err, env or os.environ) or _last_words(out, env or os.environ)
         out.seek(0)
         output = out.read(min(_size(out), limit))
-        return CommandResult(f"{trouble}: {words}" if trouble and words else trouble, output, words, status)
+        return CommandResult(f"{failure}: {words}" if failure and words else failure, output, words, status)
 
 
 def end_group(process: subprocess.Popen[bytes], first: int = signal.SIGTERM, grace: float = 0) -> None:
@@ -93,7 +93,7 @@ def signal_group(group: int, number: int) -> None:
         os.killpg(group, number)
 
 
-async def _trouble(process: subprocess.Popen[bytes], timeout: float, limit: int, *outputs: IO[bytes]) -> str:
+async def _wait(process: subprocess.Popen[bytes], timeout: float, limit: int, *outputs: IO[bytes]) -> str:
     """Waits until it exits or must be ended, and says what is wrong, if anything."""
     import asyncio
 

@@ -1,4 +1,4 @@
-"""Test an agent with no bus, disk or successor process.
+"""Runs an agent's legs in a test, with no bus, disk or successor process.
 
 with ops_agents.testing.watch() as seen:
     check_site("example.org")
@@ -106,21 +106,17 @@ class _Connection:
         return tuple(message for message in self._seen._mail if message.id not in received)
 
     def ask(self, topic: str, timeout: float = 0, **args: Any) -> Any:
-        known = {
-            (id := finding_id(found.scope, found.key, found.title)): {
-                "id": id,
-                **msgspec.structs.asdict(found),
-            }
-            for found in self._seen.findings
-            if found.scope == args.get("scope")
-        }
-        return list(known.values()) if topic == "findings" else None
+        if topic != "findings":
+            return None
+        in_scope = (found for found in self._seen.findings if found.scope == args.get("scope"))
+        latest = {finding_id(found.scope, found.key, found.title): found for found in in_scope}
+        return [{"id": id, **msgspec.structs.asdict(found)} for id, found in latest.items()]
 
     def close(self) -> None:
         """There is nothing to flush."""
 
 
-class _Memory(Storage):
+class _MemoryStorage(Storage):
     def __init__(self) -> None:
         self._saved: dict[str, bytes] = {}
 
@@ -141,7 +137,7 @@ class _FakeContext(LegContext):
         self.config = parse_config(config)
         self.environ = {}
         self._seen = seen
-        self._memory = _Memory()
+        self._storage = _MemoryStorage()
 
     def now(self) -> float:
         return self._seen._clock
@@ -150,7 +146,7 @@ class _FakeContext(LegContext):
         return _Connection(self._seen)
 
     def storage(self, agent: str) -> Storage:
-        return self._memory
+        return self._storage
 
     def joined(self) -> None:
         return None

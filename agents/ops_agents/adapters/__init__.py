@@ -1,4 +1,4 @@
-"""Frameworks under watch: one module each for `openai_agents`, `pydantic_ai` and `langgraph`."""
+"""Connects other software to the watch: agent frameworks, programs that print JSON Lines, your own hooks."""
 
 from ops_agents.legs.endings import Halted
 

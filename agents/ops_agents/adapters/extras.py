@@ -1,4 +1,4 @@
-"""Optional dependencies."""
+"""Names the extra to install when an optional dependency is missing."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""Events as JSON Lines, which is how agents in any language speak."""
+"""Reads events from JSON Lines, which an agent in any language can print."""
 
 import difflib
 import itertools

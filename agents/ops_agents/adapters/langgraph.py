@@ -22,7 +22,7 @@ class Watch(AgentMiddleware[Any, Any, Any]):
 
     def __init__(self, leg: Leg) -> None:
         self._leg = leg
-        self._steering: TurnController[Any] = TurnController(leg, HumanMessage)
+        self._turns: TurnController[Any] = TurnController(leg, HumanMessage)
         self._awaited: dict[str | None, Call] = {}  # Tool calls by id, until their results show.
 
     def invoke(self, model: Runnable[Any, AIMessage], messages: Sequence[Any]) -> list[Any]:
@@ -50,7 +50,7 @@ class Watch(AgentMiddleware[Any, Any, Any]):
     def after_agent(self, state: Any, runtime: Any) -> None:
         self._report_results(state["messages"])
         if not self._awaited:
-            self._steering.finished()
+            self._turns.finished()
 
     def _ask(
         self, messages: Sequence[Any], call: Callable[[list[Any]], ModelResponse[Any]]
@@ -70,14 +70,14 @@ class Watch(AgentMiddleware[Any, Any, Any]):
 
     def _prepared(self, history: list[Any]) -> list[Any]:
         self._report_results(history)
-        history += self._steering.before_model(history)
+        history += self._turns.before_model(history)
         return list(history)
 
     def _asks_again(self, history: list[Any], response: ModelResponse[Any]) -> bool:
         """Judge the reply, and add to `history` what a provider would take back of it."""
         message = next(each for each in response.result if isinstance(each, AIMessage))
         reply = langchain.read(message, response.structured_response)
-        again = self._steering.after_model(reply, history)
+        again = self._turns.after_model(reply, history)
         if reply.calls:
             self._awaited |= {call["id"]: Call(call["name"], call["args"]) for call in message.tool_calls}
         if reply.kind == "truncated" or (reply.kind == "text" and message.invalid_tool_calls):

@@ -27,9 +27,9 @@ _CUT_OFF = re.compile(r"status=incomplete|finish_reason='length'")
 
 async def run(leg: Leg, agent: Agent[Any], input: Any, **options: Any) -> RunResult:
     """`Runner.run` under watch, with the same options. Raises Halted."""
-    steering = TurnController(leg, _as_user)
+    turns = TurnController(leg, _as_user)
     while True:
-        watch = _Watch(leg, steering, agent, options)
+        watch = _Watch(leg, turns, agent, options)
         try:
             result = await Runner.run(agent, input, **options | watch.options())
         except ModelBehaviorError as error:
@@ -41,11 +41,11 @@ async def run(leg: Leg, agent: Agent[Any], input: Any, **options: Any) -> RunRes
             if result.interruptions:
                 return result
             if not watch.asks_again:
-                steering.finished()
+                turns.finished()
                 return result
             kept_elsewhere = options.get("session") is not None or watch.server_keeps_history
         # No hook can refuse a final output, so a nudge is another run.
-        agent, input = watch.agent, [*([] if kept_elsewhere else watch.history), *steering.take_messages()]
+        agent, input = watch.agent, [*([] if kept_elsewhere else watch.history), *turns.take_messages()]
         if watch.server_keeps_history and watch.response_id and not options.get("conversation_id"):
             options["previous_response_id"] = watch.response_id
 
@@ -56,7 +56,7 @@ class _Watch(RunHooks[Any]):
     def __init__(
         self,
         leg: Leg,
-        steering: TurnController[TResponseInputItem],
+        turns: TurnController[TResponseInputItem],
         agent: Agent[Any],
         options: dict[str, Any],
     ) -> None:
@@ -68,7 +68,7 @@ class _Watch(RunHooks[Any]):
         self.response_id: str | None = None
         self._awaits_reply = False
         self._leg = leg
-        self._steering = steering
+        self._turns = turns
         self._config = RunConfig(**config) if isinstance(config, dict) else config
         self._hooks: RunHooks[Any] = options.get("hooks") or RunHooks()
         self._added: list[tuple[int, TResponseInputItem]] = []
@@ -91,7 +91,7 @@ class _Watch(RunHooks[Any]):
             usage=getattr(response, "raw_usage", None) or response.usage,
             status="incomplete" if is_cut_off else "",
         )
-        self.asks_again = self._steering.after_model(reply, self.history)
+        self.asks_again = self._turns.after_model(reply, self.history)
         if self.asks_again and reply.kind != "empty":
             self.history += response.to_input_items()
 
@@ -106,7 +106,7 @@ class _Watch(RunHooks[Any]):
             incomplete_details={"reason": "content_filter" if "content_filter" in error.message else ""},
             error={"message": error.message},
         )
-        return self._steering.after_model(reply, self.history)
+        return self._turns.after_model(reply, self.history)
 
     async def on_tool_end(self, context: Any, agent: Agent[Any], tool: Tool, result: object) -> None:
         self._leg.tool(tool.name, getattr(context, "tool_arguments", None), result)
@@ -125,7 +125,7 @@ class _Watch(RunHooks[Any]):
         self.history = list(items)
         for place, message in self._added:
             self.history.insert(place, message)
-        for message in self._steering.before_model(self.history):
+        for message in self._turns.before_model(self.history):
             if not self.server_keeps_history:
                 self._added.append((len(self.history), message))
             self.history.append(message)

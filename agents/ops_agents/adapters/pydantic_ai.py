@@ -22,7 +22,7 @@ class Watch(AbstractCapability[Any]):
 
     def __init__(self, leg: Leg) -> None:
         self._leg = leg
-        self._steering: TurnController[Any] = TurnController(leg, _as_user)
+        self._turns: TurnController[Any] = TurnController(leg, _as_user)
         self._asks_again = False
 
     async def for_run(self, ctx: RunContext[Any]) -> "Watch":
@@ -31,7 +31,7 @@ class Watch(AbstractCapability[Any]):
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        for message in self._steering.before_model(request_context.messages):
+        for message in self._turns.before_model(request_context.messages):
             ctx.enqueue(message)
         return request_context
 
@@ -39,17 +39,17 @@ class Watch(AbstractCapability[Any]):
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
     ) -> ModelResponse:
         reply = pydantic_ai.read(response, request_context.model_request_parameters)
-        self._asks_again = self._steering.after_model(reply, request_context.messages)
+        self._asks_again = self._turns.after_model(reply, request_context.messages)
         if self._asks_again and response.tool_calls:  # Each call needs its result before the user speaks.
             self._asks_again = False
-            ctx.enqueue(*self._steering.take_messages())
+            ctx.enqueue(*self._turns.take_messages())
         return response
 
     async def after_node_run(self, ctx: RunContext[Any], *, node: Any, result: Any) -> Any:
         # Not ModelRetry: that would use up the retries which the agent has for invalid output.
         if self._asks_again and isinstance(result, CallToolsNode):
             self._asks_again = False
-            for request in self._steering.take_messages():
+            for request in self._turns.take_messages():
                 return ModelRequestNode[Any, Any](request)
         return result
 
@@ -68,7 +68,7 @@ class Watch(AbstractCapability[Any]):
 
     async def after_run(self, ctx: RunContext[Any], *, result: Any) -> Any:
         if not isinstance(result.output, DeferredToolRequests):
-            self._steering.finished()
+            self._turns.finished()
         return result
 
 

@@ -1,4 +1,4 @@
-"""What every adapter does around a model call. The framework keeps its loop; the leg makes the decisions."""
+"""What every framework's adapter does around a model call."""
 
 from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
@@ -15,10 +15,12 @@ _MOST_DOUBTFUL_REPLIES = 3
 
 
 class TurnController(Generic[M]):
+    """Applies a leg's decisions to a framework that keeps its own loop. `M` is its type of message."""
+
     def __init__(self, leg: Leg, as_user: Callable[[str], M]) -> None:
         self._leg = leg
         self._as_user = as_user
-        self._unsaid = ""
+        self._pending_text = ""
         self._doubtful = 0  # Replies that had text and were no whole answer.
 
     def before_model(self, history: Sequence[M]) -> list[M]:
@@ -37,11 +39,11 @@ class TurnController(Generic[M]):
         self._doubtful = self._doubtful + 1 if reply.kind == "text" and step.action == "continue" else 0
         if self._doubtful >= _MOST_DOUBTFUL_REPLIES:
             return False
-        self._unsaid = as_prompt(self._unsaid, step.message)
+        self._pending_text = as_prompt(self._pending_text, step.message)
         return step.action in ("nudge", "continue")
 
     def take_messages(self) -> list[M]:
-        text, self._unsaid = self._unsaid, ""
+        text, self._pending_text = self._pending_text, ""
         return [self._as_user(text)] if text else []
 
     def finished(self) -> None:

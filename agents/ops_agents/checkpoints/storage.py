@@ -1,4 +1,4 @@
-"""Where checkpoints wait: in the home, and in the bus's object store for a successor with no shared disk."""
+"""Keeps checkpoints in the home, and in the bus's object store for a successor with no shared disk."""
 
 import asyncio
 import contextlib

@@ -1,6 +1,8 @@
+"""`python -m ops_agents.demo NAME ARGUMENT...` runs the function of that name."""
+
 import sys
 
 from ops_agents.demo import agents, chores
 
 name, *arguments = sys.argv[1:]
-(agents.CAST | chores.CAST)[name](*arguments)
+(vars(agents) | vars(chores))[name.replace("-", "_")](*arguments)

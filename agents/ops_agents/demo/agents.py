@@ -1,19 +1,37 @@
-"""One agent for each thing that a night can bring."""
+"""The demo's agents, one for each thing that a night can bring."""
 
 import sys
 import time
-from collections.abc import Callable
 from itertools import count
+from typing import Any
 
 import ops_agents
-from ops_agents.demo.model import reply
 
 PAGES = ("home", "pricing", "sign-up", "cart", "checkout", "blog", "help", "jobs", "legal", "status")
 CACHE = "Cache has no effect"
+THINKING_TIME = 0.6
 
 
 def command(name: str, *arguments: str) -> list[str]:
     return [sys.executable, "-m", "ops_agents.demo", name, *arguments]
+
+
+def reply(text: str = "", *, tool: str = "", thought: str = "", **args: object) -> dict[str, Any]:
+    """Stands in for a model: it takes its time, and answers in the shape of Anthropic's API."""
+    time.sleep(THINKING_TIME)
+    blocks = [
+        {"type": "thinking", "thinking": thought, "signature": "demo"} if thought else None,
+        {"type": "text", "text": text} if text else None,
+        {"type": "tool_use", "id": "call", "name": tool, "input": args} if tool else None,
+    ]
+    return {
+        "type": "message",
+        "role": "assistant",
+        "model": "claude-sonnet-4-5",
+        "content": [block for block in blocks if block],
+        "stop_reason": "tool_use" if tool else "end_turn",
+        "usage": {"input_tokens": 9000, "output_tokens": 400},
+    }
 
 
 def site_check() -> None:
@@ -112,17 +130,3 @@ def indexer() -> None:
             if step.action == "stop" or not leg.has_time():
                 return
             time.sleep(2)
-
-
-CAST: dict[str, Callable[..., None]] = {
-    "site-check": site_check,
-    "writer": writer,
-    "scout": scout,
-    "crawler": crawler,
-    "link-checker": link_checker,
-    "speed": speed,
-    "infra": infra,
-    "sync": sync,
-    "translator": translator,
-    "indexer": indexer,
-}

@@ -3,7 +3,6 @@
 import json
 import os
 import sys
-from collections.abc import Callable
 from pathlib import Path
 
 import ops_bus
@@ -44,6 +43,3 @@ def review() -> None:
 
 def _proof() -> Path:
     return Path(f"fixed-{os.environ['OPS_TASK_ID']}")
-
-
-CAST: dict[str, Callable[..., None]] = {"audit": audit, "fix": fix, "check": check, "review": review}

@@ -1,4 +1,4 @@
-"""What may leave the agent of a text: a bounded part, with common secrets masked. Standard library only."""
+"""Masks common secrets in a text, and cuts it to a limit. It imports only the standard library."""
 
 import re
 import string

@@ -1,4 +1,4 @@
-"""Small stand-ins for texts, by which the rules compare what they never see. None knows a language."""
+"""Fingerprints of texts, by which the rules compare texts that they never see, in any language."""
 
 import re
 import string

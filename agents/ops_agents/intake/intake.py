@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from ops_agents.intake.excerpts import excerpt
 from ops_agents.intake.masking import masked
+from ops_agents.intake.measures import measure_reply, measured_call
 from ops_agents.intake.prices import Prices
-from ops_agents.intake.turns import measure_reply, measured_call
 from ops_agents.replies.reply import Call, Reply
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
@@ -26,7 +26,7 @@ E = TypeVar("E", bound=Event)
 
 
 class Intake:
-    """Makes what an agent did or said fit to travel. `at` is when that happened, if not just now."""
+    """Masks, measures and prices what an agent did or said. `at` is when that happened, if not just now."""
 
     def __init__(self, config: Config) -> None:
         self._keep_text = config.record.text

@@ -1,4 +1,4 @@
-"""Secrets masked in the free text of an event."""
+"""Masks secrets in the free text of an event."""
 
 from typing import TypeVar
 

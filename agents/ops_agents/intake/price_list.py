@@ -1,4 +1,4 @@
-"""A model's rates in the price list that ships with genai-prices, under any of its names."""
+"""Looks up a model's rates in the price list that ships with genai-prices, under any of its names."""
 
 import re
 from collections.abc import Iterator
@@ -46,7 +46,7 @@ def _tiers(model: str, period: int) -> tuple[Rates, ...]:
         return (Rates(),)
     import genai_prices  # Slow and large, so only a process that meets usage loads it.
 
-    for provider, name in _readings(model):
+    for provider, name in _candidates(model):
         try:
             when = datetime.fromtimestamp(period * _PRICE_PERIOD, UTC)
             listed = genai_prices.calc_price(
@@ -65,12 +65,12 @@ def _tiers(model: str, period: int) -> tuple[Rates, ...]:
     return ()
 
 
-def _readings(model: str) -> Iterator[tuple[str | None, str]]:
+def _candidates(model: str) -> Iterator[tuple[str | None, str]]:
     """The providers and models that a name may stand for, the likeliest first. None: the model's maker."""
     while "/" in model:
         prefix, _, rest = model.partition("/")
-        readings = [(prefix, rest), ("openrouter", model)]
-        yield from reversed(readings) if ":" in rest else readings  # Its variants, such as :free.
+        candidates = [(prefix, rest), ("openrouter", model)]
+        yield from reversed(candidates) if ":" in rest else candidates  # Its variants, such as :free.
         yield None, model
         model = rest
     if dotted := _BEDROCK.match(model):

@@ -1,4 +1,4 @@
-"""What tokens cost: as reported, or else at the operator's `[prices]`, or else at the list price."""
+"""Prices tokens: as reported, or else at the operator's `[prices]`, or else at the list price."""
 
 import re
 import time
@@ -14,6 +14,8 @@ _RELEASE = re.compile(r"([-@]\d{4}-?\d\d-?\d\d)?(\[\w+\])?$")  # As in -2024-08-
 
 
 class Prices:
+    """Gives a usage its cost. `own` is the operator's `[prices]`."""
+
     def __init__(self, own: Mapping[str, PriceTable]) -> None:
         self._own = {model.lower(): _rates_of(price) for model, price in own.items()}
 

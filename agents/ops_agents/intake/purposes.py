@@ -1,4 +1,4 @@
-"""What a call is for, where that decides whether repeating it is a loop: to wait, ask, test or edit."""
+"""Tells whether a tool call waits, fails or edits, which decides whether repeating it is a loop."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""How much one text repeats itself. Only windows of it are read, so a longer text costs no more."""
+"""Scores how much a text repeats itself. Only windows of it are read, so a longer text costs no more."""
 
 import re
 import zlib

@@ -1,1 +1,1 @@
-"""Sensors, workers and checks: the commands that a sidecar runs once it has won them."""
+"""Sensors, workers, checks and reviewers: the commands that a sidecar bids for and runs."""

@@ -23,6 +23,8 @@ _ASK_EVERY = 0.2
 
 
 class Assignment(Value):
+    """What the sidecar hands to an attempt's process: the lease, the task and the worker's commands."""
+
     worker: str
     lease: str
     task: dict[str, Any]
@@ -35,12 +37,12 @@ class Assignment(Value):
 
 
 def work_on(job: Assignment) -> None:
-    place = CommandRunner(str(Path.cwd()), dict(os.environ))
+    runner = CommandRunner(str(Path.cwd()), dict(os.environ))
     if not (job.before or job.verify or job.after):
-        _run(job, place.argv(job.command))  # How the run ends says it all.
+        _run(job, runner.argv(job.command))  # How the run ends says it all.
         return
     with Client(Sender(Role.AGENT, job.worker), Home.find()) as client:
-        if ended := _Steps(job, place, client).take_all():
+        if ended := _Steps(job, runner, client).take_all():
             client.publish(ended)
 
 
@@ -49,8 +51,8 @@ def _run(job: Assignment, argv: list[str]) -> None:
 
 
 class _Steps:
-    def __init__(self, job: Assignment, place: CommandRunner, client: Client) -> None:
-        self._job, self._place, self._client = job, place, client
+    def __init__(self, job: Assignment, runner: CommandRunner, client: Client) -> None:
+        self._job, self._runner, self._client = job, runner, client
 
     def take_all(self) -> AttemptEnded | None:
         """No step starts unless the service has just confirmed the lease."""
@@ -60,7 +62,7 @@ class _Steps:
         if not self._reaches("leased"):
             return None
         try:
-            _run(job, self._place.argv(job.command))
+            _run(job, self._runner.argv(job.command))
         except CannotStart as error:
             return AttemptEnded(lease=job.lease, step="command", error=str(error))
         following: list[tuple[Step, list[str]]] = [("verify", job.verify), ("after", job.after)]
@@ -80,7 +82,7 @@ class _Steps:
 
     async def _holding_the_lease(self, argv: list[str]) -> CommandResult:
         task = msgspec.json.encode(self._job.task) + b"\n"
-        running = asyncio.create_task(self._place.run(argv, self._job.timeout, task))
+        running = asyncio.create_task(self._runner.run(argv, self._job.timeout, task))
         while not running.done():
             self._client.beat(LeaseHeld(lease=self._job.lease))
             await asyncio.wait([running], timeout=self._client.config.legs.heartbeat)

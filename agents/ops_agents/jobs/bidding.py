@@ -29,11 +29,11 @@ _log = logging.getLogger(__name__)
 
 async def bid_for_work(host: Host) -> None:
     async with asyncio.TaskGroup() as jobs:
-        jobs.create_task(_tidy(host))
+        jobs.create_task(_keep_tidy(host))
         await _Bidder(host, jobs).keep_bidding()
 
 
-async def _tidy(host: Host) -> None:
+async def _keep_tidy(host: Host) -> None:
     while True:
         if host.config.workers:
             with contextlib.suppress(OSError):
@@ -46,7 +46,7 @@ class _Bidder:
         self._host, self._jobs = host, jobs
         self._changed = asyncio.Event()
         self._running: list[tuple[str, str]] = []
-        self._said: dict[tuple[str, str], str] = {}
+        self._reported: dict[tuple[str, str], str] = {}
 
     async def keep_bidding(self) -> None:
         while True:
@@ -85,12 +85,12 @@ class _Bidder:
                 self._host.publish(WorkerUnfit(worker=name, error=str(error)))
             return
         if job:
-            self._said.pop(key, None)
+            self._reported.pop(key, None)
             self._running.append(key)
-            self._jobs.create_task(self._see_through(key, job))
+            self._jobs.create_task(self._run(key, job))
             self._changed.set()
 
-    async def _see_through(self, key: tuple[str, str], job: Job) -> None:
+    async def _run(self, key: tuple[str, str], job: Job) -> None:
         try:
             await job
         except Exception:  # One job's fault must not cancel the others.
@@ -98,6 +98,6 @@ class _Bidder:
         self._running.remove(key)
         self._changed.set()
 
-    def _is_news(self, key: tuple[str, str], trouble: str) -> bool:
-        is_news, self._said[key] = self._said.get(key) != trouble, trouble
+    def _is_news(self, key: tuple[str, str], problem: str) -> bool:
+        is_news, self._reported[key] = self._reported.get(key) != problem, problem
         return is_news

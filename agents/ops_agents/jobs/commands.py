@@ -1,4 +1,4 @@
-"""A command from the config: where it runs, and with which environment."""
+"""Runs a command from the config, in its folder and with its environment."""
 
 import os
 import shutil
@@ -19,12 +19,14 @@ class CannotStart(Exception):
 
 
 class CommandRunner(NamedTuple):
+    """Runs commands in the folder and the environment that one table of the config gives."""
+
     cwd: str
     env: dict[str, str]
 
     @classmethod
     def of(cls, table: CommandTable, home: Home) -> "CommandRunner":
-        """Raises Unfit."""
+        """Raises CannotStart if a credential or the folder is missing."""
         env = joining.detached() | table.env | {credentials.VARIABLE: " ".join(table.credentials)}
         # `ops-console` is found even where its virtual environment is not on the PATH.
         env["PATH"] = os.pathsep.join([env.get("PATH", os.defpath), str(Path(sys.executable).parent)])
@@ -41,7 +43,7 @@ class CommandRunner(NamedTuple):
         return self._replace(env=self.env | variables)
 
     def argv(self, command: str | Sequence[str]) -> list[str]:
-        """Raises Unfit."""
+        """The command's words. Raises CannotStart if its program is not found."""
         program, *arguments = words_of(command)
         path = str(self.cwd / Path(program).expanduser()) if "/" in program else program
         if not shutil.which(path, path=self.env["PATH"]):

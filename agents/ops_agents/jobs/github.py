@@ -1,4 +1,4 @@
-"""Open pull requests, from GitHub's GraphQL API."""
+"""A built-in sensor: reads open pull requests from GitHub's GraphQL API."""
 
 from collections.abc import Iterator
 
@@ -23,7 +23,7 @@ query OpenPullRequests($owner: String!, $name: String!, $after: String) {
 
 
 class GitHubError(Exception):
-    pass
+    """The pull requests could not be read."""
 
 
 class _Camel(msgspec.Struct, rename="camel"):
@@ -31,6 +31,8 @@ class _Camel(msgspec.Struct, rename="camel"):
 
 
 class PullRequest(_Camel):
+    """An open pull request, as GitHub lists it."""
+
     number: int
     title: str
     url: str

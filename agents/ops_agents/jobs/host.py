@@ -1,4 +1,4 @@
-"""What a duty may use: this host's settings, and one link that speaks for the sidecar and all its agents."""
+"""This host's connection to the bus, which publishes for the sidecar and for all its agents."""
 
 import asyncio
 import logging
@@ -17,11 +17,14 @@ from ops_bus.subjects import Role, Sender, checked_name, name_from
 
 Job = Awaitable[None]  # Work that this host has won.
 
+ASK_TIMEOUT = 2.0
+FIRST_PAUSE, LONGEST_PAUSE = 0.005, 1.0
+
 _log = logging.getLogger(__name__)
 
 
 class Host:
-    """Made inside the running loop. All but `ask` and `flush` may be called from any thread."""
+    """This host's settings and connection. Made in the running loop; only its coroutines need that thread."""
 
     def __init__(self, home: Home, config: Config) -> None:
         self.home, self.config = home, config
@@ -38,37 +41,27 @@ class Host:
         """Empty at the first call, which starts following that agent's inbox."""
         return self.shipper.inbox(checked_name(agent))
 
-    async def ask(
-        self, topic: str, agent: str | None = None, timeout: float = 2.0, **args: Any
-    ) -> Any | None:
+    async def ask(self, topic: str, **args: Any) -> Any:
         """A service's answer, or None if none came. Raises QuestionRefused."""
-        return await self.shipper.ask(self._sender(agent), topic, args, timeout)
+        return await self.shipper.ask(self._sender(None), topic, args, ASK_TIMEOUT)
 
-    async def flush(self, timeout: float = 2.0) -> bool:
-        return await self.shipper.flush(timeout)
+    async def bid(self, bid: SensorBid | LeaseBid | CheckBid, topic: str) -> Any:
+        """Publish a bid, and return the answer on `topic` once the service has folded it, however late."""
+        source, place = self.publish(bid)
+        waits = pauses()
+        while True:
+            await asyncio.sleep(next(waits))
+            is_folded = await self.ask("folded", source=source, place=place)
+            if is_folded and (answer := await self.ask(topic, bid=bid.bid)) is not None:
+                return answer
 
     def _sender(self, agent: str | None) -> Sender:
         return Sender(Role.SIDECAR, self.name) if agent is None else Sender(Role.AGENT, checked_name(agent))
 
 
-FIRST_PAUSE, LONGEST_PAUSE = 0.005, 1.0
-
-
 def pauses() -> Iterator[float]:
-    """Between two questions to the service."""
+    """The growing pauses between two questions to the service, without end."""
     pause = FIRST_PAUSE
     while True:
         yield pause
         pause = min(2 * pause, LONGEST_PAUSE)
-
-
-async def settle(host: Host, bid: SensorBid | LeaseBid | CheckBid, topic: str) -> dict[str, Any]:
-    """The answer on `topic`, once the bid has been folded. It waits for as long as that takes."""
-    source, place = host.publish(bid)
-    waits = pauses()
-    while True:
-        await asyncio.sleep(next(waits))
-        if await host.ask("folded", source=source, place=place):
-            answer: dict[str, Any] | None = await host.ask(topic, bid=bid.bid)
-            if answer is not None:
-                return answer

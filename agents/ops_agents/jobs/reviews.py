@@ -8,6 +8,7 @@ from ops_agents import process
 from ops_agents.jobs.commands import CannotStart, CommandRunner
 from ops_agents.jobs.host import Host
 from ops_agents.wrapper.execution import TIMED_OUT
+from ops_agents.wrapper.run import run_command
 from ops_bus.config.work import CommandTable
 from ops_bus.events.challenges import ReviewAbandoned, ReviewTaken
 from ops_bus.formatting import format_duration
@@ -31,17 +32,25 @@ async def run_reviews(host: Host) -> None:
 
 async def _review(host: Host, review: dict[str, Any]) -> None:
     """The reviewer's name comes with the review, since this host's file need not repeat the policy."""
-    settings, reviewer = host.config.review, review["reviewer"]
-    place = CommandRunner.of(CommandTable(), host.home)
+    reviewer, budget = review["reviewer"], float(host.config.review.budget)
+    runner = CommandRunner.of(CommandTable(), host.home)
     try:
-        result = await _run(place.argv(settings.command), place, review, settings.budget)
-        reason = _ending(result, settings.budget)
+        command = runner.argv(host.config.review.command)
+        result = await process.run(
+            [sys.executable, "-P", "-m", __name__, reviewer, str(budget), *command],
+            stdin=review["brief"].encode(),
+            cwd=runner.cwd,
+            env=runner.env | {"OPS_REVIEW": review["id"], "OPS_TARGET": review["target"]},
+            streams="discarded",
+            grace=_GRACE,
+        )
+        reason = _why_no_verdict(result, budget)
     except CannotStart as error:
         reason = f"the reviewer cannot start: {error}"
     host.publish(ReviewAbandoned(review=review["id"], reason=reason), agent=reviewer)
 
 
-def _ending(result: process.CommandResult, budget: float) -> str:
+def _why_no_verdict(result: process.CommandResult, budget: float) -> str:
     if result.status is None:
         return f"the reviewer gave no verdict: {result.error}"
     if result.status == TIMED_OUT:
@@ -49,15 +58,6 @@ def _ending(result: process.CommandResult, budget: float) -> str:
     return f"the reviewer exited with status {result.status}, and gave no verdict"
 
 
-async def _run(
-    argv: list[str], place: CommandRunner, review: dict[str, Any], budget: float
-) -> process.CommandResult:
-    watched = ["run", "--agent", review["reviewer"], "--budget", str(budget)]
-    return await process.run(
-        [sys.executable, "-P", "-m", "ops_console", *watched, "--", *argv],
-        stdin=review["brief"].encode(),
-        cwd=place.cwd,
-        env=place.env | {"OPS_REVIEW": review["id"], "OPS_TARGET": review["target"]},
-        streams="discarded",
-        grace=_GRACE,
-    )
+if __name__ == "__main__":  # The wrapper needs a process of its own, since it takes over the signals.
+    agent, seconds, *argv = sys.argv[1:]
+    sys.exit(run_command(argv, agent=agent, budget=float(seconds)))

@@ -1,4 +1,4 @@
-"""What a sensor printed, as events."""
+"""Runs a sensor, from the bid to the result, and publishes the tasks, findings and claims that it prints."""
 
 import asyncio
 import time
@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from ops_agents.intake import Intake, excerpt
 from ops_agents.jobs.commands import CannotStart, CommandRunner
-from ops_agents.jobs.host import Host, Job, pauses, settle
+from ops_agents.jobs.host import Host, Job, pauses
 from ops_agents.legs.joining import new_run_id
 from ops_bus.config.work import SensorTable
 from ops_bus.events import codec
@@ -28,23 +28,25 @@ Printed = TaskAdded | FindingRaised | ClaimMade
 
 
 class SensorOutput(NamedTuple):
+    """The events that a sensor printed, and what was wrong with its other lines."""
+
     events: list[Printed]
     error: str
 
 
 async def win_sensor(host: Host, name: str, table: SensorTable) -> Job | None:
     bid = SensorBid(sensor=name, bid=new_run_id())
-    return _sense(host, bid, table) if (await settle(host, bid, "sensor"))["won"] else None
+    return _sense(host, bid, table) if (await host.bid(bid, "sensor"))["won"] else None
 
 
 async def _sense(host: Host, bid: SensorBid, table: SensorTable) -> None:
     began = time.monotonic()
     ran = SensorRan(bid=bid.bid, error="the sidecar was stopped meanwhile")
     try:
-        place = CommandRunner.of(table, host.home)
-        result = await place.run(table.command, table.timeout)
+        runner = CommandRunner.of(table, host.home)
+        result = await runner.run(table.command, table.timeout)
         output = result.output.decode("utf-8-sig", "replace")
-        events, error = read_output(output, Intake(host.config), place.without_credentials)
+        events, error = read_output(output, Intake(host.config), runner.without_credentials)
         # With no await in between, they ship together: no worker takes a parent before its subtasks are in.
         receipts = [host.publish(event, agent=bid.sensor) for event in events]
         printed = Counter(map(type, events))
@@ -56,7 +58,8 @@ async def _sense(host: Host, bid: SensorBid, table: SensorTable) -> None:
             findings=printed[FindingRaised],
             claims=printed[ClaimMade],
         )
-        ran = replace(ran, error=ran.error or await objection_to(host, bid, receipts))
+        # A run whose output went nowhere must not pass for ok.
+        ran = replace(ran, error=ran.error or await _refusal(host, bid, receipts))
     except (CannotStart, OSError) as error:
         ran = SensorRan(bid=bid.bid, error=f"it cannot start: {error}")
     finally:
@@ -93,13 +96,13 @@ def _event(fields: Any, intake: Intake) -> Printed:
     return event
 
 
-async def objection_to(host: Host, bid: SensorBid, receipts: list[Receipt]) -> str:
-    """Empty once all of it has been applied. It waits out an outage of the bus or the service."""
+async def _refusal(host: Host, bid: SensorBid, receipts: list[Receipt]) -> str:
+    """Why the service did not take all that was printed, or "". It waits out an outage."""
     for source, of_one_file in groupby(receipts, key=lambda receipt: receipt.source):
         if not source:
             return "the outbox had no room for what it printed"
-        if objection := await _await_fold(host, bid, source, [receipt.place for receipt in of_one_file]):
-            return objection
+        if refusal := await _await_fold(host, bid, source, [receipt.place for receipt in of_one_file]):
+            return refusal
     return ""
 
 

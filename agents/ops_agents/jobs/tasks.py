@@ -1,4 +1,4 @@
-"""Taking a lease, and starting the process that works under it."""
+"""Works on tasks: takes a lease and starts the process that works under it, or runs a task's check."""
 
 import asyncio
 import shutil
@@ -11,7 +11,7 @@ import msgspec
 
 from ops_agents.jobs.attempt import Assignment
 from ops_agents.jobs.commands import CannotStart, CommandRunner
-from ops_agents.jobs.host import Host, Job, settle
+from ops_agents.jobs.host import Host, Job
 from ops_agents.legs.joining import new_run_id
 from ops_agents.process import CommandResult
 from ops_bus.config.work import CheckTable, WorkerTable, words_of
@@ -22,16 +22,16 @@ KEEP_FOLDERS = 7 * 86400
 
 
 async def win_lease(host: Host, name: str, table: WorkerTable) -> Job | None:
-    """Raises Unfit before it bids, so that a broken worker uses up no task's attempts."""
-    place = CommandRunner.of(table, host.home)
-    place.argv(table.before or table.command)  # `before` may create the other programs.
+    """Raises CannotStart before it bids, so that a broken worker uses up no task's attempts."""
+    runner = CommandRunner.of(table, host.home)
+    runner.argv(table.before or table.command)  # `before` may create the other programs.
     bid = LeaseBid(
         worker=name,
         bid=new_run_id(),
         verifies=bool(table.verify),
         follows_up=bool(table.verify or table.after),
     )
-    task = (await settle(host, bid, "lease"))["task"]
+    task = (await host.bid(bid, "lease"))["task"]
     if task is None:
         return None
     assignment = Assignment(
@@ -46,7 +46,7 @@ async def win_lease(host: Host, name: str, table: WorkerTable) -> Job | None:
         timeout=float(table.timeout),
     )
     try:
-        return _reap(_start(host.home, assignment, place.with_variables(**_task_variables(task))))
+        return _reap(_start(host.home, assignment, runner.with_variables(**_task_variables(task))))
     except (OSError, ValueError) as error:
         host.publish(AttemptEnded(lease=bid.bid, step="command", error=str(error)), agent=name)
         return None
@@ -54,7 +54,7 @@ async def win_lease(host: Host, name: str, table: WorkerTable) -> Job | None:
 
 async def win_check(host: Host, name: str, table: CheckTable) -> Job | None:
     bid = CheckBid(check=name, bid=new_run_id())
-    task = (await settle(host, bid, "check"))["task"]
+    task = (await host.bid(bid, "check"))["task"]
     return _check(host, bid, table, task) if task else None
 
 
@@ -64,7 +64,7 @@ def remove_old_folders(home: Home) -> None:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def _start(home: Home, assignment: Assignment, place: CommandRunner) -> subprocess.Popen[bytes]:
+def _start(home: Home, assignment: Assignment, runner: CommandRunner) -> subprocess.Popen[bytes]:
     """In a session of its own: the work goes on when the sidecar stops."""
     folder = home.subfolder("work") / assignment.lease
     folder.mkdir()
@@ -74,8 +74,8 @@ def _start(home: Home, assignment: Assignment, place: CommandRunner) -> subproce
     with task_file.open("rb") as task, (folder / "output.log").open("ab") as log:
         return subprocess.Popen(
             [sys.executable, "-P", "-m", "ops_agents.jobs.attempt", str(folder / "assignment.json")],
-            cwd=place.cwd,
-            env=place.env | {"OPS_TASK_FILE": str(task_file)},
+            cwd=runner.cwd,
+            env=runner.env | {"OPS_TASK_FILE": str(task_file)},
             stdin=task,
             stdout=log,
             stderr=log,
@@ -90,8 +90,8 @@ async def _reap(process: subprocess.Popen[bytes]) -> None:
 
 async def _check(host: Host, bid: CheckBid, table: CheckTable, task: dict[str, Any]) -> None:
     try:
-        place = CommandRunner.of(table, host.home).with_variables(**_task_variables(task))
-        result = await place.run(table.command, table.timeout, msgspec.json.encode(task) + b"\n")
+        runner = CommandRunner.of(table, host.home).with_variables(**_task_variables(task))
+        result = await runner.run(table.command, table.timeout, msgspec.json.encode(task) + b"\n")
     except (CannotStart, OSError) as error:
         result = CommandResult(f"it cannot start: {error}")
     host.publish(CheckRan(task=task["id"], bid=bid.bid, error=result.error, output=result.last_words))

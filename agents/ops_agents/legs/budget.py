@@ -1,4 +1,4 @@
-"""A leg's time, on a monotonic clock."""
+"""A leg's time budget, on a monotonic clock."""
 
 import math
 from collections.abc import Callable
@@ -9,6 +9,8 @@ _HANDOFF_SHARE = 0.05  # A short budget cannot spare the whole of that.
 
 
 class Budget:
+    """Tracks the time that a leg has left, and whether another turn fits. `seconds` is None for no limit."""
+
     def __init__(self, seconds: float | None, clock: Callable[[], float], began: float | None = None) -> None:
         self.seconds = seconds
         self.began = clock() if began is None else began

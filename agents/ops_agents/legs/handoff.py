@@ -1,4 +1,4 @@
-"""Starting a successor."""
+"""The token that leads a successor to its run and its checkpoint, and starting that successor."""
 
 import base64
 import os
@@ -25,6 +25,8 @@ class HandoffError(RuntimeError):
 
 
 class Token(msgspec.Struct, frozen=True):
+    """What a successor needs to resume a run. It travels as a short text."""
+
     agent: Name
     scope: str
     run: Id

@@ -1,4 +1,4 @@
-"""How a child process learns which run it belongs to. Hooks import this, so it imports next to nothing."""
+"""The environment variables by which a child process joins a run. Hooks import this, so it stays light."""
 
 import os
 
@@ -8,7 +8,9 @@ LEG = "OPS_LEG"
 SCOPE = "OPS_SCOPE"
 BEGAN = "OPS_BEGAN"  # On the machine's monotonic clock.
 BUDGET = "OPS_BUDGET"
-NOTES = "OPS_NOTES"  # The folder in which the wrapper and the legs and hooks inside it leave each other word.
+NOTES = (
+    "OPS_NOTES"  # The folder in which the wrapper and the legs and hooks inside it leave each other notes.
+)
 RESUME = "OPS_RESUME"  # A handoff's token.
 
 # A file in NOTES: the wrapper can resume the session, so hooks leave empty replies to it.
@@ -18,7 +20,7 @@ _VARIABLES = (AGENT, RUN_ID, LEG, SCOPE, BEGAN, BUDGET, NOTES, RESUME)
 
 
 class LegIdentity:
-    """The leg that `ops-console run` is watching."""
+    """Names one leg: its agent, its run, its number in the run, and its scope."""
 
     def __init__(self, agent: str, run: str, leg: int = 1, scope: str = "") -> None:
         self.agent = agent
@@ -31,7 +33,7 @@ class LegIdentity:
 
 
 def joined() -> LegIdentity | None:
-    """The leg that this process runs inside, if any."""
+    """The leg of `ops-console run` that this process runs inside, if any."""
     agent, run, leg = os.environ.get(AGENT), os.environ.get(RUN_ID), os.environ.get(LEG, "")
     if not agent or not run:
         return None

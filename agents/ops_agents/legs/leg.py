@@ -1,4 +1,4 @@
-"""The leg that a Python agent holds."""
+"""`ops_agents.leg`: a Python agent's handle on its current leg."""
 
 import asyncio
 import inspect
@@ -41,7 +41,10 @@ def leg(
 
 
 class Leg(StatementPublisher):
-    """Made by `ops_agents.leg`."""
+    """One process's share of a run: reports its turns, says what to do next, and hands off.
+
+    Made by `ops_agents.leg`.
+    """
 
     def __init__(self, origin: LegOrigin, context: LegContext) -> None:
         identity, self._budget, self._token, self._notes = origin
@@ -203,7 +206,7 @@ class Leg(StatementPublisher):
         messages = self._mailbox.take(*kinds)
         for message in messages:
             self._unread.append(message)
-            self._about[message.id] = message.about
+            self._challenge_ids[message.id] = message.about
             if message.kind == "stop":
                 self._end(result_of_order(message))
             elif message.kind == "wrap_up":

@@ -10,6 +10,8 @@ from ops_bus.messages import Message, MessageKind
 
 
 class Mailbox:
+    """Hands each message for the leg `reader` out once, and acknowledges it."""
+
     def __init__(self, connection: Connection, reader: LegIdentity, taken: Iterable[str] = ()) -> None:
         self._connection = connection
         self.reader = reader
@@ -53,4 +55,5 @@ class Mailbox:
 
 
 def as_prompt(*parts: str | Message) -> str:
+    """The texts as one user's message for the model."""
     return "\n\n".join(filter(None, (part if isinstance(part, str) else part.text for part in parts)))

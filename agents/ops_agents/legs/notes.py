@@ -1,4 +1,4 @@
-"""Word between the wrapper and a Python leg inside it. It passes through files, so it needs no bus."""
+"""Notes between the wrapper and a Python leg inside it. They are files, so they need no bus."""
 
 import contextlib
 from pathlib import Path
@@ -8,14 +8,14 @@ from ops_agents.legs.endings import LegResult
 from ops_bus.endings import Outcome
 
 ADOPTED = "adopted"  # A Python leg speaks for the wrapper's leg.
-HANDED_OFF = (
-    "handed-off"  # It handed off. The note holds the token, if the wrapper is to start the successor.
-)
+HANDED_OFF = "handed-off"  # It holds the token, if the wrapper is to start the successor.
 INTERRUPTED = "interrupted"  # Why the wrapper sent a signal.
 OWN_RESULT = "own-word"  # How the leg says that it ended.
 
 
 class Notes:
+    """A folder of notes, each written once. With `folder` empty, none can be left or read."""
+
     def __init__(self, folder: str) -> None:
         self.folder = folder
 

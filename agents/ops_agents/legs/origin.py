@@ -1,4 +1,4 @@
-"""Where a leg comes from: nowhere, a predecessor's handoff, or the wrapper context it."""
+"""Works out whether a leg begins a run, resumes a handoff, or adopts the leg of the wrapper around it."""
 
 from typing import NamedTuple
 
@@ -15,6 +15,8 @@ MAX_SCOPE = 1000
 
 
 class LegOrigin(NamedTuple):
+    """What a new leg starts from."""
+
     identity: LegIdentity
     budget: Budget
     token: Token | None
@@ -39,7 +41,7 @@ def origin_of(
 
 
 def checked_scope(scope: object) -> str:
-    """Every event and heartbeat of the leg carries it."""
+    """Raises ValueError for a long one, since every event and heartbeat of the leg carries it."""
     text = str(scope or "").encode(errors="replace").decode()
     if len(text) > MAX_SCOPE:
         raise ValueError(f"the scope has {len(text):,} characters; the limit is {MAX_SCOPE:,}")

@@ -1,4 +1,4 @@
-"""What a leg does after a reply, and what its last reply means if nothing follows."""
+"""What an agent's loop does after a reply."""
 
 from typing import Any, Literal, NamedTuple
 
@@ -9,6 +9,7 @@ Action = Literal["tools", "done", "continue", "nudge", "stop"]
 GO_ON = "Your last reply was not complete. Go on from where it ended, or say that you are done."
 
 
+# A checkpoint that holds one names it by module, so it must stay here.
 class Step(NamedTuple):
     """What to do next."""
 

@@ -1,6 +1,6 @@
 """The empty-reply rule, for legs, the wrapper and hooks alike. An unfinished reply counts as empty.
 
-It imports no library, for a hook's sake.
+Hooks import this, so it imports no library.
 """
 
 from ops_agents.replies import printed_calls, unfinished

@@ -1,4 +1,4 @@
-"""Reading dicts and SDK objects alike. Any field may be missing or null."""
+"""Reads the fields of dicts and SDK objects alike. Any field may be missing or null."""
 
 from collections.abc import Mapping
 from decimal import Decimal
@@ -63,7 +63,7 @@ def tokens_including_cache(prompt: int, output: int, read: int, written: int = 0
 
 
 def dollars(amount: object, per_dollar: int = 1) -> float | None:
-    """None for what is no sum of money."""
+    """The amount in US dollars, or None if it is no plausible sum of money."""
     if not isinstance(amount, int | float | Decimal) or amount != amount:  # The last is NaN.
         return None
     return float(amount) / per_dollar if 0 <= amount <= MAX_COST * per_dollar else None

@@ -1,4 +1,4 @@
-"""Tool calls that a model printed as text, and that therefore never ran.
+"""Recognises a tool call that a model printed as text, and that therefore never ran.
 
 A call counts only if it ends the reply: one that quotes such markup goes on afterwards.
 Hooks import this, so it uses only the methods of `str`.
@@ -18,12 +18,7 @@ _LAST_TOKENS = ("call", "tool_call", "tool_call_end", "tool_calls_end", "tool_ca
 # Each is followed by the tool's name, if at all, and then by its arguments as JSON.
 _OPENERS = ("[TOOL_CALLS]", "[TOOL_REQUEST]", "to=functions.", "to=container.", "to=multi_tool_use.")
 _OPENERS_IN_TAGS = ("<tool_call>", "<function=", "<|python_tag|>", "<|tool_call", "<｜tool▁")  # noqa: RUF001
-_CALLS_ON_A_LINE = (
-    "print(default_api.",
-    "default_api.",
-    "call:default_api:",
-    "<|python_tag|>",
-)
+_CALLS_ON_A_LINE = ("print(default_api.", "default_api.", "call:default_api:", "<|python_tag|>")
 
 _NAMES = frozenset({"name", "tool", "tool_name", "function", "action", "recipient_name"})
 _ARGUMENTS = frozenset({"arguments", "args", "parameters", "input", "tool_input", "action_input"})

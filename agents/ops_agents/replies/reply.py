@@ -1,11 +1,16 @@
-"""The order in which a reply is judged: error, refused, cut off, paused, tool call, text, empty."""
+"""A model's reply, judged in this order: error, refused, cut off, paused, tool call, text, empty."""
 
 from collections.abc import Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from ops_agents.replies import empty_replies
-from ops_agents.replies.empty_replies import adjective_for
+from ops_agents.replies.empty_replies import (
+    CUT_OFF_CALL,
+    adjective_for,
+    empty_cause,
+    is_blank,
+    split_reasoning,
+)
 from ops_bus.endings import Sign
 from ops_bus.events.turns import ReplyKind, Usage
 
@@ -13,6 +18,8 @@ NO_REPLY = "no reply"  # A response that only carries usage, or says that a mode
 
 
 class Call(NamedTuple):
+    """A tool call, with its result if that is known."""
+
     name: str
     args: object = None
     result: object = None
@@ -21,6 +28,8 @@ class Call(NamedTuple):
 
 
 class Reply(NamedTuple):
+    """A model's reply in one form for every provider."""
+
     kind: ReplyKind
     cause: str = ""  # Why it is anything but a tool call or a whole answer.
     text: str = ""  # What a reader would see.
@@ -43,76 +52,23 @@ class Reply(NamedTuple):
         return self.kind in ("text", "tools", "truncated")
 
     def with_history(self, messages: Sequence[Any]) -> "Reply":
-        """Providers reject an empty message, and one that failed is best not repeated."""
+        """With none if it is empty, which providers reject, or failed, which is best not repeated."""
         return self if self.kind in ("empty", "refused", "error") else self._replace(history=tuple(messages))
 
 
 class Finish(Enum):
-    """Why the provider says that the reply ended."""
+    """Why the provider says that a reply ended, the gravest first."""
 
+    ERROR = auto()
+    REFUSED = auto()
+    CUT_OFF = auto()
+    PAUSED = auto()
     WHOLE = auto()
     UNKNOWN = auto()
-    PAUSED = auto()
-    CUT_OFF = auto()
-    REFUSED = auto()
-    ERROR = auto()
 
 
-_DECISIVE: dict[Finish, ReplyKind] = {
-    Finish.ERROR: "error",
-    Finish.REFUSED: "refused",
-    Finish.PAUSED: "paused",
-}
-
-
-def judged(
-    ending: Finish = Finish.WHOLE,
-    detail: str = "",
-    *,
-    text: str = "",
-    thoughts: Sequence[str] = (),
-    calls: Sequence[Call] = (),
-    media: bool = False,
-    activity: str = "",
-    usage: Usage | None = None,
-) -> Reply:
-    """`detail` is the provider's word for the ending. `media` is an answer in sound, pictures or data;
-    `activity` names something that is neither an answer nor silence, such as a server-side search."""
-    empty = empty_replies.empty_cause(text, reasoned=bool(thoughts), cut_off=ending is Finish.CUT_OFF)
-    said, thought = empty_replies.split_reasoning(text)
-    reasoning = "\n".join(filter(None, [*thoughts, thought]))
-    kind, cause = _kind(ending, detail, "" if media else empty, bool(calls), activity)
-    said = "" if empty_replies.is_blank(said) else said
-    return Reply(kind, cause, said, reasoning, tuple(calls) if kind == "tools" else (), usage)
-
-
-def _kind(ending: Finish, detail: str, empty: str, called: bool, activity: str) -> tuple[ReplyKind, str]:
-    if ending in _DECISIVE:
-        return _DECISIVE[ending], detail
-    if ending is Finish.CUT_OFF:  # Its last call may be partial, so none of them is run.
-        return ("empty", empty_replies.CUT_OFF_CALL if called else empty) if empty else ("truncated", detail)
-    if called:
-        return "tools", ""
-    if empty:
-        return ("text", f"only {activity}") if activity else ("empty", empty)
-    return "text", (detail or "an unknown finish reason") if ending is Finish.UNKNOWN else ""
-
-
-def last_words(reply: Reply) -> tuple[Sign, str]:
-    """The sign, and a sentence that says so."""
-    if reply.is_answer:
-        return "done", "Its last reply was a whole answer."
-    if reply.kind == "refused":
-        return "failed", "The model refused."
-    if reply.kind == "error":
-        return "failed", f"The model's reply was an error: {reply.cause}"
-    if reply.kind == "tools":
-        return "unfinished", "It ended after a tool call, without saying that it was done."
-    adjective = adjective_for(reply.cause) if reply.kind == "empty" else "unfinished"
-    return "unfinished", f"Its last reply was {adjective} ({reply.cause})."
-
-
-_WORDS = {  # The gravest first.
+# Every provider's words, since gateways and frameworks pass on one another's.
+_WORDS = {
     Finish.ERROR: """
         error failed cancelled server_timeout schema_enforcement_failed insufficient_system_resource
         malformed_function_call malformed_response malformed_model_output malformed_tool_use
@@ -128,12 +84,66 @@ _WORDS = {  # The gravest first.
         stop end_turn stop_sequence eos eos_token complete completed
         tool_use tool_call tool_calls function_call""",
 }
-_KNOWN = {word: ending for ending, words in _WORDS.items() for word in words.split()}
-_GRAVITY = list(_WORDS)
+_KNOWN = {word: finish for finish, words in _WORDS.items() for word in words.split()}
+_DECISIVE: dict[Finish, ReplyKind] = {
+    Finish.ERROR: "error",
+    Finish.REFUSED: "refused",
+    Finish.PAUSED: "paused",
+}
 
 
 def finish_of(*words: str) -> tuple[Finish, str]:
-    """The gravest ending that one of the words names, and that word. If none is known, the ending is not."""
-    known = [(ending, word) for word in words if (ending := _KNOWN.get(word.lower()))]
+    """The gravest finish that one of the words names, and that word. UNKNOWN if it knows none of them."""
+    known = [(finish, word) for word in words if (finish := _KNOWN.get(word.lower()))]
     unknown = Finish.UNKNOWN, next(filter(None, words), "")
-    return min(known, key=lambda each: _GRAVITY.index(each[0]), default=unknown)
+    return min(known, key=lambda each: each[0].value, default=unknown)
+
+
+def judged(
+    finish: Finish = Finish.WHOLE,
+    detail: str = "",
+    *,
+    text: str = "",
+    thoughts: Sequence[str] = (),
+    calls: Sequence[Call] = (),
+    media: bool = False,
+    activity: str = "",
+    usage: Usage | None = None,
+) -> Reply:
+    """The reply that these parts amount to. `detail` is the provider's word for the finish.
+
+    `media` is an answer in sound, pictures or data. `activity` names something that is no answer but
+    not empty either, such as a server-side search.
+    """
+    empty = empty_cause(text, reasoned=bool(thoughts), cut_off=finish is Finish.CUT_OFF)
+    said, thought = split_reasoning(text)
+    reasoning = "\n".join(filter(None, [*thoughts, thought]))
+    kind, cause = _kind(finish, detail, "" if media else empty, bool(calls), activity)
+    said = "" if is_blank(said) else said
+    return Reply(kind, cause, said, reasoning, tuple(calls) if kind == "tools" else (), usage)
+
+
+def _kind(finish: Finish, detail: str, empty: str, called: bool, activity: str) -> tuple[ReplyKind, str]:
+    if finish in _DECISIVE:
+        return _DECISIVE[finish], detail
+    if finish is Finish.CUT_OFF:  # Its last call may be partial, so none of them is run.
+        return ("empty", CUT_OFF_CALL if called else empty) if empty else ("truncated", detail)
+    if called:
+        return "tools", ""
+    if empty:
+        return ("text", f"only {activity}") if activity else ("empty", empty)
+    return "text", (detail or "an unknown finish reason") if finish is Finish.UNKNOWN else ""
+
+
+def last_words(reply: Reply) -> tuple[Sign, str]:
+    """What a reply shows of its leg's ending if nothing follows it: the sign, and a sentence."""
+    if reply.is_answer:
+        return "done", "Its last reply was a whole answer."
+    if reply.kind == "refused":
+        return "failed", "The model refused."
+    if reply.kind == "error":
+        return "failed", f"The model's reply was an error: {reply.cause}"
+    if reply.kind == "tools":
+        return "unfinished", "It ended after a tool call, without saying that it was done."
+    adjective = adjective_for(reply.cause) if reply.kind == "empty" else "unfinished"
+    return "unfinished", f"Its last reply was {adjective} ({reply.cause})."

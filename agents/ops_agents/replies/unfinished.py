@@ -1,4 +1,4 @@
-"""The shapes of a reply that has text and is still no answer. None of them reads words of success.
+"""Recognises a reply that has text and is still no answer, by its shape and never by words of success.
 
 Hooks import this, so it uses only the methods of `str`.
 """

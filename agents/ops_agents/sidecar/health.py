@@ -1,4 +1,4 @@
-"""The sidecar's duties to the host itself: its heartbeat, and a check of its settings."""
+"""Sends the sidecar's heartbeat, and compares this host's settings with the policy."""
 
 import asyncio
 import logging
@@ -25,12 +25,12 @@ async def send_heartbeats(host: Host) -> None:
 async def compare_settings(host: Host) -> None:
     """Warns where this host's file, from which agents read some settings, differs from a shared policy."""
     here = applied_by_hosts(host.config)
-    said: dict[str, object] = {}
+    reported: dict[str, object] = {}
     while is_shared(host.config):
         policy = await host.ask("host_settings")
         for key, value in (policy or {}).items():
-            if value not in (here.get(key, value), said.get(key)):
-                said[key] = value
+            if value not in (here.get(key, value), reported.get(key)):
+                reported[key] = value
                 _log.warning(
                     "%s is %s on this host and %s in the policy: set it in %s too",
                     *(key, here[key], value, host.home.config),

@@ -1,9 +1,11 @@
-"""Runs every duty, and starts again one that fails."""
+"""Runs the sidecar's duties, and starts again one that fails."""
 
 import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from itertools import count
 
 from filelock import FileLock, Timeout
 
@@ -30,32 +32,29 @@ async def run_sidecar(home: Home, config: Config, duties: Iterable[Duty] = DUTIE
     lock = FileLock(home.subfolder("sidecar") / "lock", mode=0o600, thread_local=False)
     await _acquire(lock)
     host = Host(home, config)
-    carrying = asyncio.create_task(host.shipper.run())
+    shipping = asyncio.create_task(host.shipper.run())
     try:
         async with asyncio.TaskGroup() as tasks:
             for duty in duties:
                 tasks.create_task(_keep_up(duty, host))
-            await asyncio.shield(carrying)  # It outlasts the duties, which may publish as they end.
+            await asyncio.shield(shipping)  # It outlasts the duties, which may publish as they end.
     finally:
         try:
-            await host.flush(1)
+            await host.shipper.flush(1)
         finally:
-            carrying.cancel()
-            await asyncio.wait([carrying])
+            shipping.cancel()
+            await asyncio.wait([shipping])
             lock.release()
 
 
 async def _acquire(lock: FileLock) -> None:
-    has_said = False
-    while True:
-        try:
+    for attempt in count():
+        with suppress(Timeout):
             lock.acquire(blocking=False)
             return
-        except Timeout:
-            if not has_said:
-                _log.warning("another sidecar holds %s; this one takes over when it ends", lock.lock_file)
-            has_said = True
-            await asyncio.sleep(FIRST_PAUSE)
+        if attempt == 0:
+            _log.warning("another sidecar holds %s; this one takes over when it ends", lock.lock_file)
+        await asyncio.sleep(FIRST_PAUSE)
 
 
 async def _keep_up(duty: Duty, host: Host) -> None:

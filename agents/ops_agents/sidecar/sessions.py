@@ -1,4 +1,4 @@
-"""Speaks for the sessions of agent CLIs that hooks report on this host."""
+"""Relays the sessions of agent CLIs that hooks report on this host."""
 
 import asyncio
 from collections.abc import Callable

@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from ops_agents.legs.leg import Leg
 from ops_agents.replies.fields import field, text_at
-from ops_agents.tools.catalogue import TOOLS
-from ops_agents.tools.runner import ToolRunner
+from ops_agents.tools.backend import ToolBackend
+from ops_agents.tools.catalogue import TOOLS, call_tool
 
 __all__ = ["definitions", "dispatch"]
 
@@ -39,7 +39,7 @@ def dispatch(leg: Leg, call: object) -> dict[str, Any] | None:
     name, arguments = text_at(named, "name"), field(named, "input", "arguments")
     if name not in TOOLS:
         return None
-    text, failed = ToolRunner.of(leg).call(name, arguments)
+    text, failed = call_tool(ToolBackend.of(leg), name, arguments)
     leg.tool(name, arguments, ValueError(text) if failed else text)
     if call_id := field(call, "call_id"):
         return {"type": "function_call_output", "call_id": call_id, "output": text}

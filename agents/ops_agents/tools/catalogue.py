@@ -1,24 +1,25 @@
-"""Each tool, once. Its docstring and fields are what the model reads."""
+"""Defines each tool once, and runs a call of one. A tool's docstring and fields are what the model reads."""
 
 import inspect
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+import json
+from typing import Annotated, Any, ClassVar
 
 import msgspec
 from msgspec import Meta
 
+from ops_agents.tools.backend import ToolBackend
 from ops_bus.events.findings import Severity
 from ops_bus.value import Value
 
-if TYPE_CHECKING:
-    from ops_agents.tools.runner import ToolRunner
-
-Result = dict[str, Any]
+Fields = dict[str, Any]
 ChallengeId = Annotated[str, Meta(description="The challenge's id: `about` in the inbox message")]
 
 TOOLS: dict[str, type["Tool"]] = {}
 
 
 class Tool(Value, forbid_unknown_fields=True):
+    """A tool for the model. A subclass's fields are the arguments, and `run` may raise ValueError."""
+
     name: ClassVar[str]
     only_reads: ClassVar[bool] = False
 
@@ -34,7 +35,7 @@ class Tool(Value, forbid_unknown_fields=True):
         schema = msgspec.json.schema(cls)["$defs"][cls.__name__]
         return {key: value for key, value in schema.items() if key not in ("title", "description")}
 
-    def run(self, speaker: "ToolRunner") -> Result:
+    def run(self, backend: ToolBackend) -> Fields:
         raise NotImplementedError
 
 
@@ -50,9 +51,9 @@ class RaiseFinding(Tool):
     severity: Annotated[Severity, Meta(extra_json_schema={"type": "string"})] = "medium"
     evidence: Annotated[str, Meta(description="What you ran and saw, so that another can check it")] = ""
 
-    def run(self, speaker: "ToolRunner") -> Result:
+    def run(self, backend: ToolBackend) -> Fields:
         return {
-            "id": speaker.finding(self.title, key=self.key, severity=self.severity, evidence=self.evidence)
+            "id": backend.finding(self.title, key=self.key, severity=self.severity, evidence=self.evidence)
         }
 
 
@@ -63,8 +64,8 @@ class ListFindings(Tool):
     name = "ops_list_findings"
     only_reads = True
 
-    def run(self, speaker: "ToolRunner") -> Result:
-        return {"findings": speaker.known_findings()}
+    def run(self, backend: ToolBackend) -> Fields:
+        return {"findings": backend.known_findings()}
 
 
 class ReadInbox(Tool):
@@ -74,12 +75,10 @@ class ReadInbox(Tool):
 
     name = "ops_read_inbox"
 
-    def run(self, speaker: "ToolRunner") -> Result:
+    def run(self, backend: ToolBackend) -> Fields:
+        messages = backend.messages()
         return {
-            "messages": [
-                {"kind": message.kind, "text": message.text, "about": message.about}
-                for message in speaker.messages()
-            ]
+            "messages": [{"kind": each.kind, "text": each.text, "about": each.about} for each in messages]
         }
 
 
@@ -91,8 +90,8 @@ class RaiseChallenge(Tool):
     target: Annotated[str, Meta(description="The id of the finding or claim")]
     question: Annotated[str, Meta(description="What you doubt, and why")]
 
-    def run(self, speaker: "ToolRunner") -> Result:
-        return {"id": speaker.challenge(self.target, self.question)}
+    def run(self, backend: ToolBackend) -> Fields:
+        return {"id": backend.challenge(self.target, self.question)}
 
 
 class AnswerChallenge(Tool):
@@ -104,8 +103,8 @@ class AnswerChallenge(Tool):
     text: Annotated[str, Meta(description="Your defence, with evidence; or why you concede")] = ""
     concede: bool = False
 
-    def run(self, speaker: "ToolRunner") -> Result:
-        speaker.answer(self.challenge, self.text, self.concede)
+    def run(self, backend: ToolBackend) -> Fields:
+        backend.answer(self.challenge, self.text, self.concede)
         return {}
 
 
@@ -116,8 +115,8 @@ class AcceptDefence(Tool):
 
     challenge: ChallengeId
 
-    def run(self, speaker: "ToolRunner") -> Result:
-        speaker.accept(self.challenge)
+    def run(self, backend: ToolBackend) -> Fields:
+        backend.accept(self.challenge)
         return {}
 
 
@@ -129,8 +128,8 @@ class PressChallenge(Tool):
     challenge: ChallengeId
     text: Annotated[str, Meta(description="What the answer leaves open")]
 
-    def run(self, speaker: "ToolRunner") -> Result:
-        speaker.press(self.challenge, self.text)
+    def run(self, backend: ToolBackend) -> Fields:
+        backend.press(self.challenge, self.text)
         return {}
 
 
@@ -145,8 +144,8 @@ class MakeClaim(Tool):
     method: Annotated[str, Meta(description="How you obtained it")]
     counts: Annotated[str, Meta(description="What it includes and leaves out")]
 
-    def run(self, speaker: "ToolRunner") -> Result:
-        return {"id": speaker.claim(self.key, self.value, method=self.method, counts=self.counts)}
+    def run(self, backend: ToolBackend) -> Fields:
+        return {"id": backend.claim(self.key, self.value, method=self.method, counts=self.counts)}
 
 
 class PassReview(Tool):
@@ -158,6 +157,28 @@ class PassReview(Tool):
     review: Annotated[str, Meta(description="The review's id")]
     checked: Annotated[str, Meta(description="What you ran")]
 
-    def run(self, speaker: "ToolRunner") -> Result:
-        speaker.pass_review(self.review, self.checked)
+    def run(self, backend: ToolBackend) -> Fields:
+        backend.pass_review(self.review, self.checked)
         return {}
+
+
+def call_tool(backend: ToolBackend, name: str, arguments: object) -> tuple[str, bool]:
+    """The text for the model, and whether it is an error. `arguments` are a dict, or JSON text."""
+    backend.status = ""
+    try:
+        if name not in TOOLS:
+            raise ValueError(f"there is no tool {name[:80]!r}; there are {', '.join(TOOLS)}")
+        result = msgspec.convert(_given(arguments), TOOLS[name], strict=False).run(backend)
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        return f"Error: {error}", True
+    if backend.status:
+        result["status"] = backend.status
+    return json.dumps(result, ensure_ascii=False), False
+
+
+def _given(arguments: object) -> object:
+    """Models write null for an argument that they mean to leave out."""
+    given = msgspec.json.decode(arguments) if isinstance(arguments, str) and arguments else arguments or {}
+    if not isinstance(given, dict):
+        return given
+    return {name: value for name, value in given.items() if value is not None}

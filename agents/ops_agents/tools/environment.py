@@ -1,4 +1,4 @@
-"""An MCP client may start its servers with next to no environment, so the server looks it up."""
+"""Recovers the watch's environment variables, which an MCP client may withhold from its servers."""
 
 import os
 from collections.abc import Mapping
@@ -33,8 +33,6 @@ def _withheld(theirs: Mapping[str, str], ours: Mapping[str, str]) -> dict[str, s
         return {}
     wanted = (*_OF_THE_WATCH, "OPS_") if agree_on(joining.AGENT, joining.RUN_ID) else _OF_THE_WATCH
     found = {name: value for name, value in theirs.items() if name.startswith(wanted)}
-    if values := credentials.credentials_in(
-        theirs
-    ):  # They are needed to keep them out of what the model says.
+    if values := credentials.credentials_in(theirs):  # To keep them out of what the model says.
         found |= {**values, credentials.VARIABLE: theirs[credentials.VARIABLE]}
     return {name: value for name, value in found.items() if name not in ours}

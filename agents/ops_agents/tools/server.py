@@ -1,4 +1,4 @@
-"""The tools over MCP, on standard input and output."""
+"""Serves the tools over MCP, on standard input and output."""
 
 import asyncio
 from functools import partial
@@ -11,8 +11,8 @@ from ops_agents.adapters.extras import needs_extra
 from ops_agents.intake import Intake
 from ops_agents.legs.context import Connection, LegContext, answer_to
 from ops_agents.legs.joining import LegIdentity
-from ops_agents.tools.catalogue import TOOLS
-from ops_agents.tools.runner import ToolRunner
+from ops_agents.tools.backend import ToolBackend
+from ops_agents.tools.catalogue import TOOLS, call_tool
 from ops_bus.events.runs import MessageReceived
 from ops_bus.messages import Inbox, Message
 
@@ -33,7 +33,7 @@ def serve(identity: LegIdentity) -> None:
     connection = context.connect(identity.agent)
     try:
         inbox = partial(_read_inbox, connection, identity, set())
-        asyncio.run(_serve(ToolRunner(connection, identity, Intake(context.config), inbox)))
+        asyncio.run(_serve(ToolBackend(connection, identity, Intake(context.config), inbox)))
     finally:
         connection.close()
 
@@ -43,32 +43,29 @@ def _read_inbox(connection: Connection, reader: LegIdentity, taken: set[str]) ->
     inbox = msgspec.convert(answer_to(connection, "inbox") or {}, Inbox)
     new = [each for each in inbox.messages if each.id not in taken and each.is_for(reader.run, reader.leg)]
     for message in new:
-        if message.kind not in (
-            "stop",
-            "wrap_up",
-        ):  # Those are for the wrapper or hook that can enforce them.
+        if message.kind not in ("stop", "wrap_up"):  # Left for the wrapper or hook, which can enforce them.
             taken.add(message.id)
             connection.publish(MessageReceived(message=message.id))
     return new
 
 
-async def _serve(speaker: ToolRunner) -> None:
+async def _serve(backend: ToolBackend) -> None:
     one_at_a_time = asyncio.Lock()
 
-    async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
+    async def on_list(context: Any, params: Any) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_described(name) for name in TOOLS])
 
-    async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def on_call(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         async with one_at_a_time:
-            text, failed = await asyncio.to_thread(speaker.call, params.name, params.arguments)
+            text, failed = await asyncio.to_thread(call_tool, backend, params.name, params.arguments)
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 
     server = Server(
         "ops-console",
         version=version("ops-console"),
         instructions=INSTRUCTIONS,
-        on_list_tools=list_tools,
-        on_call_tool=call_tool,
+        on_list_tools=on_list,
+        on_call_tool=on_call,
     )
     async with stdio_server() as (reading, writing):
         await server.run(reading, writing, server.create_initialization_options())

@@ -65,6 +65,14 @@ def test_data_comes_back_as_it_was(data):
     assert unpack(pack(data)) == data
 
 
+def test_a_step_that_an_earlier_release_packed_comes_back_as_a_step():
+    packed = (
+        b"\xc7C\x01\x92\xbaops_agents.legs.steps:Step"
+        b"\x84\xa6action\xa4done\xa7history\x90\xa7message\xa0\xa6reason\xa0"
+    )
+    assert unpack(packed) == ops_agents.Step("done", [])
+
+
 def test_records_come_back_as_their_own_classes():
     values = [
         Page(Path("/a"), (1, 2)),

@@ -1,4 +1,4 @@
-"""What a model's reply amounts to, whichever provider sent it. No provider's SDK is imported."""
+"""Reads each provider's response into a Reply, without importing its SDK."""
 
 from collections.abc import Callable, Iterable
 

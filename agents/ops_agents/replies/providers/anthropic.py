@@ -1,4 +1,4 @@
-"""Anthropic's Messages API."""
+"""Reads a response of Anthropic's Messages API."""
 
 from typing import Any
 
@@ -18,17 +18,14 @@ def recognises(reply: object) -> bool:
 
 def read(message: object) -> Reply:
     stop = text_at(message, "stop_reason")
-    if not stop:
-        return _read_as(message, Finish.ERROR, "the reply ended without a stop reason")
-    explanation = text_at(field(message, "stop_details"), "explanation", "category")
-    return _read_as(message, finish_of(stop)[0], explanation or stop)
-
-
-def _read_as(message: object, ending: Finish, detail: str) -> Reply:
+    finish, detail = Finish.ERROR, "the reply ended without a stop reason"
+    if stop:
+        finish = finish_of(stop)[0]
+        detail = text_at(field(message, "stop_details"), "explanation", "category") or stop
     blocks = [as_dict(block) for block in list_at(message, "content")]
     kinds = [text_at(block, "type") for block in blocks]
     reply = judged(
-        ending,
+        finish,
         detail,
         text="".join(text_at(block, "text") for block in blocks),
         thoughts=[text_at(block, "thinking") for block in blocks if block.get("type") in _THOUGHTS],
@@ -37,15 +34,15 @@ def _read_as(message: object, ending: Finish, detail: str) -> Reply:
         usage=usage_of(message),
     )
     answered = {text_at(block, "tool_use_id") for block in blocks}
-    kept = [block for block in blocks if _is_whole(block, ending, answered)]
+    kept = [block for block in blocks if _is_whole(block, finish, answered)]
     return reply.with_history([{"role": "assistant", "content": kept}] if kept else [])
 
 
-def _is_whole(block: dict[str, Any], ending: Finish, answered: set[str]) -> bool:
+def _is_whole(block: dict[str, Any], finish: Finish, answered: set[str]) -> bool:
     kind = text_at(block, "type")
     if kind == "text":
         return not is_blank(text_at(block, "text"))
-    if ending is not Finish.CUT_OFF:
+    if finish is not Finish.CUT_OFF:
         return True
     if kind == "thinking":
         return bool(block.get("signature"))

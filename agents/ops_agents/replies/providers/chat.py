@@ -1,4 +1,4 @@
-"""OpenAI's Chat Completions, and the servers that copy its shape."""
+"""Reads a response of OpenAI's Chat Completions, or of a server that copies its shape."""
 
 from ops_agents.replies.fields import as_dict, error_in, field, list_at, text_at
 from ops_agents.replies.providers.openai_usage import usage_of
@@ -31,11 +31,11 @@ def read(completion: object) -> Reply:
     if refusal := text_at(message, "refusal"):
         return Reply("refused", refusal, usage=usage)
     # Some servers give no reason. A gateway may say "stop" for any, and put the provider's beside it.
-    finish, native = str(field(choice, "finish_reason") or ""), text_at(choice, "native_finish_reason")
-    return read_message(message, *finish_of(finish or native or "stop", native), usage)
+    word, native = str(field(choice, "finish_reason") or ""), text_at(choice, "native_finish_reason")
+    return read_message(message, *finish_of(word or native or "stop", native), usage)
 
 
-def read_message(message: object, ending: Finish, detail: str, usage: Usage | None) -> Reply:
+def read_message(message: object, finish: Finish, detail: str, usage: Usage | None) -> Reply:
     fields = as_dict(message)
     parts = list_at(fields, "content")
     text = text_at(fields, "content") or "".join(text_at(part, "text") for part in parts)
@@ -43,7 +43,7 @@ def read_message(message: object, ending: Finish, detail: str, usage: Usage | No
     blocks = [as_dict(block) for block in list_at(fields, "thinking_blocks")]  # LiteLLM's, for Claude.
     thought = text_at(fields, *_REASONING)
     reply = judged(
-        ending,
+        finish,
         detail,
         text=text,
         thoughts=[thought] if thought else [text_at(block, "thinking") for block in blocks],

@@ -1,4 +1,4 @@
-"""Gemini's generateContent: camel case on the wire, snake case in its Python SDK."""
+"""Reads a response of Gemini's generateContent: camel case on the wire, snake case in its SDK."""
 
 from typing import Any
 
@@ -23,12 +23,12 @@ def read(response: object) -> Reply:
     blocked = text_at(field(response, *_FEEDBACK), "blockReason", "block_reason")
     if candidate is None and blocked:
         return Reply("refused", blocked, usage=_usage(response))
-    finish = text_at(candidate, "finishReason", "finish_reason")
+    word = text_at(candidate, "finishReason", "finish_reason")
     parts = [as_dict(part) for part in list_at(field(candidate, "content"), "parts")]
     calls = filter(None, (field(part, *_CALL) for part in parts))
     reply = judged(
-        finish_of(finish)[0] if finish else Finish.ERROR,
-        finish or "the reply ended without a finish reason",
+        finish_of(word)[0] if word else Finish.ERROR,
+        word or "the reply ended without a finish reason",
         text="".join(text_at(part, "text") for part in parts if not part.get("thought")),
         thoughts=[text_at(part, "text") for part in parts if part.get("thought")],
         calls=[Call(text_at(call, "name"), field(call, "args")) for call in calls],

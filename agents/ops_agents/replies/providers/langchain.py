@@ -1,4 +1,4 @@
-"""LangChain's AIMessage. Each integration passes on its provider's own words in `response_metadata`."""
+"""Reads LangChain's AIMessage. Each integration puts its provider's own words in `response_metadata`."""
 
 import re
 from typing import Any
@@ -34,14 +34,14 @@ def read(message: Any, structured: object = None) -> Reply:
     blocks = message.content_blocks
     text = str(message.text if structured is None else structured)
     calls = list_at(message, "tool_calls") if structured is None else []
-    ending, detail = _ending(message, blocks)
-    if ending is Finish.WHOLE and not calls and (invalid := list_at(message, "invalid_tool_calls")):
+    finish, detail = _finish(message, blocks)
+    if finish is Finish.WHOLE and not calls and (invalid := list_at(message, "invalid_tool_calls")):
         # Its arguments are no JSON, mostly because they break off.
-        ending, detail = Finish.UNKNOWN, "a tool call that could not be parsed"
+        finish, detail = Finish.UNKNOWN, "a tool call that could not be parsed"
         if is_blank(text):
-            ending, calls = Finish.CUT_OFF, invalid
+            finish, calls = Finish.CUT_OFF, invalid
     return judged(
-        ending,
+        finish,
         detail,
         text=text,
         thoughts=[text_at(block, "reasoning") for block in blocks if field(block, "type") == "reasoning"],
@@ -51,7 +51,7 @@ def read(message: Any, structured: object = None) -> Reply:
     )
 
 
-def _ending(message: object, blocks: list[object]) -> tuple[Finish, str]:
+def _finish(message: object, blocks: list[object]) -> tuple[Finish, str]:
     about = as_dict(field(message, "response_metadata"))
     # Content that LangChain has no standard block for is wrapped.
     unwrapped = (field(block, "value") or block for block in blocks)
@@ -63,10 +63,10 @@ def _ending(message: object, blocks: list[object]) -> tuple[Finish, str]:
     words = [_REPEATED.sub(r"\1", str(field(about, key))) for key in _FINISH if about.get(key)]
     if "in_progress" in words or (not words and _was_due_a_reason(message)):
         return Finish.ERROR, "the reply ended without a finish reason"
-    ending, detail = finish_of(*words or ["stop"], text_at(about.get("incomplete_details"), "reason"))
+    finish, detail = finish_of(*words or ["stop"], text_at(about.get("incomplete_details"), "reason"))
     texts = (block for block in blocks if field(block, "type") == "text")
     phases = [text_at(block, "phase") or text_at(field(block, "extras"), "phase") for block in texts]
-    return unless_commentary(phases, ending, detail)
+    return unless_commentary(phases, finish, detail)
 
 
 def _was_due_a_reason(message: object) -> bool:

@@ -1,4 +1,4 @@
-"""Ollama's own chat and generate endpoints."""
+"""Reads a response of Ollama's own chat and generate endpoints."""
 
 from ops_agents.replies.fields import count_at, field, model_name, text_at
 from ops_agents.replies.providers.chat import read_message

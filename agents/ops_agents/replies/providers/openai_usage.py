@@ -1,4 +1,4 @@
-"""Usage in OpenAI's shape, with what gateways and other providers add to it."""
+"""Reads usage in OpenAI's shape, with what gateways and other providers add to it."""
 
 from decimal import Decimal
 

@@ -1,4 +1,4 @@
-"""pydantic-ai's ModelResponse."""
+"""Reads pydantic-ai's ModelResponse."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ def read(response: Any, parameters: object) -> Reply:
     data = [call.args_as_json_str() for call in response.tool_calls if call.tool_name in outputs]
     phases = [] if data else [text_at(part.provider_details, "phase") for part in texts]
     return judged(
-        *unless_commentary(phases, *_ending(response)),
+        *unless_commentary(phases, *_finish(response)),
         text="\n".join([*(part.content for part in texts), *data]),
         thoughts=[response.thinking] if response.thinking else [],
         calls=[
@@ -34,14 +34,14 @@ def read(response: Any, parameters: object) -> Reply:
     )
 
 
-def _ending(response: Any) -> tuple[Finish, str]:
+def _finish(response: Any) -> tuple[Finish, str]:
     if refusal := text_at(response.provider_details, "refusal"):
         return Finish.REFUSED, refusal
     # A word that pydantic-ai does not know is only in the details.
     words = response.finish_reason or "", text_at(response.provider_details, "finish_reason")
-    ending, detail = finish_of(*words) if any(words) else (Finish.WHOLE, "")
-    if response.state == "complete" or ending not in (Finish.WHOLE, Finish.UNKNOWN):
-        return ending, detail
+    finish, detail = finish_of(*words) if any(words) else (Finish.WHOLE, "")
+    if response.state == "complete" or finish not in (Finish.WHOLE, Finish.UNKNOWN):
+        return finish, detail
     return (
         Finish.PAUSED if response.state == "suspended" else Finish.ERROR,
         f"the reply is {response.state}",

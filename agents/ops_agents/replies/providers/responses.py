@@ -1,4 +1,4 @@
-"""OpenAI's Responses API."""
+"""Reads a response of OpenAI's Responses API."""
 
 from typing import Any
 
@@ -19,9 +19,9 @@ def read(response: object) -> Reply:
     kinds = [text_at(item, "type") for item in items]
     answered = {text_at(item, "call_id") for item in items if text_at(item, "type").endswith("_output")}
     calls = [item for item in items if _is_ours_to_run(item, answered)]
-    ending, detail = _ending(response, items)
+    finish, detail = _finish(response, items)
     reply = judged(
-        ending,
+        finish,
         detail,
         text="\n".join(_text(item, "content") for item in _of_type(items, "message")),
         thoughts=[_text(item, "summary") or _text(item, "content") for item in _of_type(items, "reasoning")],
@@ -33,29 +33,29 @@ def read(response: object) -> Reply:
     return reply.with_history(_sendable(items, dropped=[] if reply.calls else calls))
 
 
-def _ending(response: object, items: list[Item]) -> tuple[Finish, str]:
+def _finish(response: object, items: list[Item]) -> tuple[Finish, str]:
     # Where the items come alone, only their own status tells that the reply was cut off.
     is_cut_off = any(item.get("status") == "incomplete" for item in items[-1:])
     status = text_at(response, "status") or ("incomplete" if is_cut_off else "completed")
     reason = text_at(field(response, "incomplete_details"), "reason")
-    ending = finish_of(reason)[0]
-    if ending in (Finish.UNKNOWN, Finish.WHOLE):
-        ending = finish_of(status)[0]
-    if ending is Finish.ERROR:
-        return ending, text_at(field(response, "error"), "message") or status
+    finish = finish_of(reason)[0]
+    if finish in (Finish.UNKNOWN, Finish.WHOLE):
+        finish = finish_of(status)[0]
+    if finish is Finish.ERROR:
+        return finish, text_at(field(response, "error"), "message") or status
     messages = _of_type(items, "message")
     for part in (part for message in messages for part in list_at(message, "content")):
         if field(part, "type") == "refusal":
             return Finish.REFUSED, text_at(part, "refusal")
-    if ending is Finish.WHOLE and _of_type(items, "mcp_approval_request"):
+    if finish is Finish.WHOLE and _of_type(items, "mcp_approval_request"):
         return Finish.PAUSED, "mcp_approval_request"
-    return unless_commentary([text_at(message, "phase") for message in messages], ending, reason or status)
+    return unless_commentary([text_at(message, "phase") for message in messages], finish, reason or status)
 
 
-def unless_commentary(phases: list[str], ending: Finish, detail: str) -> tuple[Finish, str]:
-    """The ending, unless the `phases` of the reply's texts show that the answer is yet to come."""
-    is_commentary = ending is Finish.WHOLE and set(phases) == {"commentary"}
-    return (Finish.UNKNOWN, "only commentary") if is_commentary else (ending, detail)
+def unless_commentary(phases: list[str], finish: Finish, detail: str) -> tuple[Finish, str]:
+    """The finish, unless the `phases` of the reply's texts show that the answer is yet to come."""
+    is_commentary = finish is Finish.WHOLE and set(phases) == {"commentary"}
+    return (Finish.UNKNOWN, "only commentary") if is_commentary else (finish, detail)
 
 
 def _is_ours_to_run(item: Item, answered: set[str]) -> bool:

@@ -1,4 +1,4 @@
-"""Readers change nothing themselves: they publish, and wait until the record shows the outcome."""
+"""How the commands and the console change the record: they publish events, and wait until it shows them."""
 
 import getpass
 import os
@@ -24,10 +24,13 @@ from ops_console.kernel.fold import rejection_id
 from ops_console.store.record import Record
 
 PATIENCE = 10.0  # Seconds for which the service may make no progress.
+MAX_AGENTS = 1000
 _FLUSH_EVERY = 2000
 
 
-class Outcome(NamedTuple):
+class PublishResult(NamedTuple):
+    """What became of the events that were published."""
+
     applied: bool  # False: queued, and applied once the service runs.
     refusals: list[str]
 
@@ -37,7 +40,7 @@ def operator() -> Sender:
 
 
 class Publisher:
-    """Writes as the operator, or as `sender`."""
+    """Publishes as the operator, or as `sender`, and finds out what the rules made of the events."""
 
     def __init__(self, home: Home, sender: Sender | None = None) -> None:
         self.home = home
@@ -53,10 +56,10 @@ class Publisher:
     def __exit__(self, *_: object) -> None:
         self.client.close()
 
-    def write(self, events: Iterable[Event]) -> Outcome:
+    def write(self, events: Iterable[Event]) -> PublishResult:
         for event in events:
             self.add(event)
-        return self.outcome()
+        return self.result()
 
     def add(self, event: Event, agent: str | None = None, line: int = 0) -> None:
         """Publish without waiting; with `agent`, in that agent's name. A refusal names the `line`."""
@@ -71,15 +74,17 @@ class Publisher:
         if self._count % _FLUSH_EVERY == 0:
             self.client.flush(60)
 
-    def outcome(self) -> Outcome:
-        """What became of the events added since the last outcome."""
+    def result(self) -> PublishResult:
+        """What became of the events added since the last result."""
         try:
             is_shipped = self.client.flush(PATIENCE)
             if self._dropped or (self.client.at_risk and not is_shipped):
-                return Outcome(False, [f"events were lost: the outbox takes none, and {self.client.trouble}"])
+                return PublishResult(
+                    False, [f"events were lost: the outbox takes none, and {self.client.trouble}"]
+                )
             if self._spans and not (is_shipped and self._wait_until_folded()):
-                return Outcome(False, [])
-            return Outcome(True, self._refusals())
+                return PublishResult(False, [])
+            return PublishResult(True, self._refusals())
         finally:
             self._spans, self._lines, self._dropped = {}, {}, 0
 
@@ -112,13 +117,12 @@ class Publisher:
         return [f"line {line}: {found.reason}" if line else found.reason for line, found in refused]
 
 
-MAX_AGENTS = 1000
-
-
 class Emitter:
-    def __init__(self, pen: Publisher, agent: str | None) -> None:
-        self._pen, self._agent = pen, agent
-        self._intake = Intake(pen.client.config)
+    """Publishes lines of JSON as events, each in the name of its agent."""
+
+    def __init__(self, publisher: Publisher, agent: str | None) -> None:
+        self._publisher, self._agent = publisher, agent
+        self._intake = Intake(publisher.client.config)
         self._joined = joining.joined()
         self._agents: set[str] = set()
         _allow_open_files(MAX_AGENTS + 100)  # Each agent has an outbox file.
@@ -129,9 +133,9 @@ class Emitter:
         agent = self._speaker(fields)
         event = self._intake.admit(event_from(self._in_run(agent, fields)))
         if isinstance(event, Heartbeat):
-            self._pen.client.beat(event, agent=agent)
+            self._publisher.client.beat(event, agent=agent)
         else:
-            self._pen.add(event, agent, number)
+            self._publisher.add(event, agent, number)
         if isinstance(event, LegEnded) and self._joined and event.run == self._joined.run:
             notes = Notes(os.environ.get(joining.NOTES, ""))
             notes.leave_result(OWN_RESULT, LegResult(event.outcome, event.reason))

@@ -6,7 +6,7 @@ from textual.command import CommandPalette
 from textual.events import Paste
 
 from ops_console.health import announce
-from ops_console.publishing import Outcome, operator
+from ops_console.publishing import PublishResult, operator
 from ops_console.tui.app import ConsoleApp
 from tests.support.busy_night import CONFIG
 
@@ -26,7 +26,9 @@ class TimelinePublisher:
         self.timeline.commit()
 
     def write(self, events):
-        return Outcome(True, [why for event in events if (why := self.timeline.send(self.sender, event))])
+        return PublishResult(
+            True, [why for event in events if (why := self.timeline.send(self.sender, event))]
+        )
 
 
 class Console:

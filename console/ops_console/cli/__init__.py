@@ -1,52 +1,32 @@
 """The `ops-console` command."""
 
-import importlib
 import pkgutil
-import sqlite3
 from typing import Any
 
 import click
 
-from ops_bus.config.file import BadConfig
-from ops_bus.events.codec import BadEvent
-from ops_console.cli import commands
-from ops_console.cli.errors import BadInput, Failure
-from ops_console.store.errors import BadRecord, NotFound
+from ops_console.cli.commands import COMMANDS
+from ops_console.cli.errors import explaining_errors
 
 
-class _Commands(click.Group):
-    """Imports only the command that is run, and turns known errors into messages."""
+class _LazyGroup(click.Group):
+    """Imports only the command that is run."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(module.name.rstrip("_") for module in pkgutil.iter_modules(commands.__path__))
+        return sorted(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        for module in pkgutil.iter_modules(commands.__path__):
-            if module.name.rstrip("_") == cmd_name:  # `import_` is `import`.
-                command: click.Command = importlib.import_module(f"{commands.__name__}.{module.name}").command
-                return command
-        return None
+        place = COMMANDS.get(cmd_name)
+        return pkgutil.resolve_name(f"{__name__}.commands.{place}") if place else None
 
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with explaining_errors():
             return super().invoke(ctx)
-        except (BadConfig, BadEvent) as error:
-            raise BadInput(str(error)) from error
-        except (BadRecord, NotFound) as error:
-            raise Failure(str(error)) from error
-        except sqlite3.DatabaseError as error:
-            raise Failure(f"cannot read the record: {error}; see `ops-console doctor`") from error
-        except UnicodeEncodeError as error:
-            raise BadInput(f"{error.object[:80]!a} is not valid {error.encoding} text") from error
-        except BrokenPipeError:
-            raise  # As after `| head`: click ends quietly.
-        except OSError as error:
-            raise Failure(str(error)) from error
 
 
 @click.group(
     "ops-console",
-    cls=_Commands,
+    cls=_LazyGroup,
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     epilog="""\b
@@ -62,6 +42,6 @@ Examples:
 def main(context: click.Context, read_only: bool) -> None:
     """The night watch for unattended AI agents. Without a command, opens the console."""
     if context.invoked_subcommand is None:
-        from ops_console.cli.console import open_console
+        from ops_console.cli.commands.console import open_console
 
         open_console(read_only=read_only)

@@ -1,5 +1,6 @@
-"""How a command reads and writes its home."""
+"""How a command reads the record, publishes events, and shows what came of them."""
 
+from collections.abc import Callable
 from typing import TypeVar
 
 from ops_bus.client.address import is_shared
@@ -7,7 +8,9 @@ from ops_bus.events.base import Event
 from ops_bus.home import Home
 from ops_bus.subjects import Role, Sender
 from ops_console.cli.errors import Failure
-from ops_console.cli.output import warn
+from ops_console.cli.output import print_result, warn
+from ops_console.kernel.memory import R
+from ops_console.queries.views import View
 from ops_console.store.record import Record
 
 E = TypeVar("E", bound=Event)
@@ -15,6 +18,18 @@ E = TypeVar("E", bound=Event)
 
 def read() -> Record:
     return Record.at(Home.find().database)
+
+
+def find(kind: type[R], typed: str) -> R:
+    """The row whose id starts with `typed`. Raises NotFound."""
+    with read() as record:
+        return record.find(kind, typed)
+
+
+def view_of(kind: type[R], typed: str, view: Callable[[Record, R], View]) -> View:
+    """Finds a row, and makes its view from the same commit. Raises NotFound."""
+    with read() as record, record.snapshot():
+        return view(record, record.find(kind, typed))
 
 
 def admitted(event: E) -> E:
@@ -29,12 +44,33 @@ def write(*events: Event, agent: str | None = None) -> bool:
     """Publish as the operator, or as `agent`. True once applied, False if queued; a refusal raises."""
     from ops_console.publishing import Publisher
 
-    with Publisher(Home.find(), Sender(Role.AGENT, agent) if agent else None) as pen:
-        applied, refusals = pen.write(events)
-        trouble = pen.client.trouble if is_shared(pen.client.config) else ""
+    with Publisher(Home.find(), Sender(Role.AGENT, agent) if agent else None) as publisher:
+        applied, refusals = publisher.write(events)
+        trouble = publisher.client.trouble if is_shared(publisher.client.config) else ""
     if refusals:
         raise Failure("\n".join(refusals))
     if not applied:
         usual = "it is applied once the service runs (`ops-console up`)"
         warn(f"Queued on this host: {trouble}." if trouble else f"Queued: {usual}.")
     return applied
+
+
+def apply(
+    event: Event,
+    kind: type[R],
+    known: View,
+    view: Callable[[Record, R], View],
+    *,
+    agent: str | None = None,
+    as_json: bool,
+    summary: str = "state",
+) -> None:
+    """Publish an event and print the row that it changed: as JSON, or its id and the field `summary`.
+
+    `known` has the row's id, and whatever else can be told of it while the event is only queued.
+    """
+    if write(event, agent=agent):
+        row = view_of(kind, known["id"], view)
+    else:
+        row = known | {"state": "queued", summary: "queued"}
+    print_result(row, f"{row['id']}  {row[summary]}", as_json=as_json)

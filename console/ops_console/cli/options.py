@@ -1,14 +1,20 @@
-"""Options and argument types that several commands share."""
+"""Options, arguments and their types that several commands share."""
 
+import re
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
 import click
 
+from ops_bus.home import Home
 from ops_bus.subjects import checked_name
 from ops_bus.times import Duration
+from ops_console.store.errors import BadRecord
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+_NEWEST = 200  # Rows of each kind whose ids are completed.
+_PLAIN = re.compile(r"[\w.-]+", re.ASCII)  # An agent chooses its run ids, and a shell is to read them.
 
 
 class Parsed(click.ParamType[Any]):
@@ -52,3 +58,28 @@ def state_option(states: Collection[str]) -> Callable[[F], F]:
 def examples(*lines: str) -> str:
     """An epilog. Each line is what follows `ops-console`."""
     return "\b\nExamples:\n" + "\n".join(f"  ops-console {line}" for line in lines)
+
+
+def id_argument(table: str, metavar: str = "") -> Callable[[F], F]:
+    """The argument `typed`: the id of a row, or the start of one."""
+    return click.argument("typed", metavar=metavar or table.upper(), shell_complete=ids_of(table))
+
+
+def ids_of(*tables: str) -> Callable[[click.Context, click.Parameter, str], list[str]]:
+    """Shell completion with the ids of these kinds of row."""
+
+    def complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+        from ops_console.rules.book import BOOK
+        from ops_console.store.record import Record
+
+        try:
+            with Record.at(Home.find().database) as record:
+                kinds = (BOOK.rows[table] for table in tables)
+                ids = [
+                    row.id for kind in kinds for row in record.rows(kind, newest_first=True, limit=_NEWEST)
+                ]
+        except BadRecord:
+            return []
+        return [each for each in ids if each.startswith(typed) and _PLAIN.fullmatch(each)]
+
+    return complete

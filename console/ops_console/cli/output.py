@@ -1,9 +1,10 @@
-"""Printing. All text passes through `harmless`, and JSON is ASCII, so no agent can drive the terminal."""
+"""What commands print. Text loses its controls and JSON is ASCII, so no agent can drive the terminal."""
 
 import json
 import shutil
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -29,18 +30,28 @@ def print_json(data: object) -> None:
     click.echo(json.dumps(msgspec.to_builtins(data, enc_hook=float), indent=2).replace("\x7f", "\\u007f"))
 
 
-def print_rows(rows: Iterable[Data], columns: Sequence[str], *, as_json: bool, empty: str) -> None:
+def print_result(data: object, text: str, *, as_json: bool) -> None:
+    if as_json:
+        print_json(data)
+    else:
+        say(text)
+
+
+def print_rows(
+    rows: Iterable[Data], columns: Sequence[str], *, as_json: bool = False, empty: str = ""
+) -> None:
     """A JSON array of the whole rows, or a table of some columns. `empty` says what to do next."""
     if as_json:
         print_json(list(rows))
-    elif cells := [[_cell(row.get(column)) for column in columns] for row in rows]:
+    elif cells := [[row.get(column) for column in columns] for row in rows]:
         print_table([column.upper() for column in columns], cells)
     else:
         say(empty)
 
 
-def print_table(header: Sequence[str], cells: Sequence[Sequence[str]]) -> None:
-    lines = [list(header), *([one_line(cell) for cell in row] for row in cells)]
+def print_table(header: Sequence[str], cells: Sequence[Sequence[object]]) -> None:
+    """Laid out here, since `rich.table` takes 35 times as long, and cuts ids short on a narrow terminal."""
+    lines = [list(header), *([one_line(_cell(cell)) for cell in row] for row in cells)]
     widths = [max(cell_len(line[column]) for line in lines) for column in range(len(header))]
     if sys.stdout.isatty():
         _squeeze(widths, shutil.get_terminal_size().columns)
@@ -59,7 +70,25 @@ def print_details(data: Data, *, as_json: bool) -> None:
         say(f"{name:<{width}}  " + _cell(value).replace("\n", "\n" + " " * (width + 2)))
     for name, rows in tables.items():
         say(f"\n{name.replace('_', ' ').capitalize()}")
-        print_rows(rows, list(rows[0]), as_json=False, empty="")
+        print_rows(rows, list(rows[0]))
+
+
+@contextmanager
+def progress_bar(
+    title: str, *, in_bytes: bool = False, transient: bool = True
+) -> Iterator[Callable[[int, int], None] | None]:
+    """Yields a function that takes the amount done and the total, or None unless stderr is a terminal."""
+    from rich.console import Console
+    from rich.progress import DownloadColumn, MofNCompleteColumn, Progress
+
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        yield None
+        return
+    columns = (*Progress.get_default_columns(), DownloadColumn() if in_bytes else MofNCompleteColumn())
+    with Progress(*columns, console=console, transient=transient) as progress:
+        task = progress.add_task(title, total=None)
+        yield lambda done, total: progress.update(task, completed=done, total=total)
 
 
 def _is_table(value: object) -> bool:

@@ -1,6 +1,6 @@
 """Views: rows as the commands print them. Their keys are public: add to them, and never rename one."""
 
-from typing import Any
+from typing import Any, get_args, get_type_hints
 
 from ops_bus.formatting import LOCAL, format_iso
 from ops_console.kernel import Row
@@ -13,6 +13,11 @@ View = dict[str, Any]
 def fields(row: object, names: str) -> View:
     """The attributes in `names`, which are separated by spaces."""
     return {name: getattr(row, name) for name in names.split()}
+
+
+def states_of(kind: type[Row]) -> tuple[str, ...]:
+    """The states of a kind of row whose `state` is one `Literal`."""
+    return get_args(get_type_hints(kind)["state"])
 
 
 def iso_time(moment: float | None) -> str | None:

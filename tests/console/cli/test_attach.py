@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from ops_agents.clis.registry import CLIS
 from ops_agents.clis.settings import hook_command
-from ops_console.cli.commands import attach, detach
+from ops_console.cli.commands.attach import attach, detach
 from tests.support.sessions import command_in
 
 THEIRS = {"type": "command", "command": "say 完了"}
@@ -27,8 +27,8 @@ def settings(tmp_path):
     return path
 
 
-def run(module, *args):
-    return CliRunner().invoke(module.command, list(map(str, args)), catch_exceptions=False)
+def run(command, *args):
+    return CliRunner().invoke(command, list(map(str, args)), catch_exceptions=False)
 
 
 def backups(settings):

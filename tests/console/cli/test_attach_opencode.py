@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from ops_agents.clis.opencode.cli import CLI
-from ops_console.cli.commands import attach, detach
+from ops_console.cli.commands.attach import attach, detach
 
 
 @pytest.fixture(autouse=True)
@@ -16,8 +16,8 @@ def folder(tmp_path, monkeypatch):
     return tmp_path / "opencode"
 
 
-def run(module, *args):
-    return CliRunner().invoke(module.command, list(map(str, args)), catch_exceptions=False)
+def run(command, *args):
+    return CliRunner().invoke(command, list(map(str, args)), catch_exceptions=False)
 
 
 def files(folder):

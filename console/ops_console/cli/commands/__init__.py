@@ -1,1 +1,34 @@
-"""One module for each command, named after it, with the click command as `command`."""
+"""The commands, in a module for each subject."""
+
+# Where each command is defined, as `module:name`.
+COMMANDS = {
+    "attach": "attach:attach",
+    "audit": "audit:command",
+    "backup": "backup:command",
+    "calibrate": "calibrate:command",
+    "challenges": "challenges:challenges",
+    "claims": "claims:command",
+    "config": "config:command",
+    "demo": "console:demo",
+    "detach": "attach:detach",
+    "doctor": "doctor:doctor",
+    "down": "service:down",
+    "emit": "emit:command",
+    "findings": "findings:command",
+    "fires": "incidents:fires",
+    "import": "import_:command",
+    "incidents": "incidents:incidents",
+    "mcp": "mcp:command",
+    "notify": "doctor:notices",
+    "replay": "replay:command",
+    "report": "report:command",
+    "reviews": "challenges:reviews",
+    "run": "run:command",
+    "runs": "runs:command",
+    "sensors": "sensors:command",
+    "serve": "service:run_service",
+    "sidecar": "service:sidecar",
+    "status": "service:show_status",
+    "tasks": "tasks:command",
+    "up": "service:up",
+}

@@ -1,4 +1,4 @@
-"""`ops-console attach`: hooks in."""
+"""`attach` and `detach`, which add and remove an agent CLI's hooks."""
 
 import os
 from pathlib import Path
@@ -11,6 +11,7 @@ from ops_bus.home import Home
 from ops_console.cli.errors import BadInput
 from ops_console.cli.options import NAME, examples
 from ops_console.cli.output import say, warn
+from ops_console.config import load_config
 
 
 @click.command(
@@ -23,22 +24,19 @@ from ops_console.cli.output import say, warn
     "--settings", type=click.Path(dir_okay=False, path_type=Path), help="Default: your own, for all projects."
 )
 @click.option("--agent", type=NAME, help="The agent whose runs the sessions are. Default: the CLI's name.")
-def command(cli: str, settings: Path | None, agent: str | None) -> None:
+def attach(cli: str, settings: Path | None, agent: str | None) -> None:
     """Put Claude Code, Codex, Gemini CLI or OpenCode under watch.
 
     Adds hooks to its settings file, keeps all else in it, and backs it up first.
     """
     from ops_agents.sessions.hook_files import mirror_inbox
-    from ops_console.config import load_config
 
     program, agent, home = WITH_HOOKS[cli], agent or cli, Home.find()
     path = settings.expanduser() if settings else program.settings_file(os.environ)
-    try:
+    with BadInput.instead_of(BadSettings, OSError):
         file = program.hook_file(path)
         mirror_inbox(home, load_config(home.config), agent)  # Mail awaits the first session.
         change = file.attach(hook_command(cli, agent, home.folder))
-    except (BadSettings, OSError) as error:
-        raise BadInput(str(error)) from error
     say(f"{program.title} is {'now' if change.changed else 'already'} attached as {agent}, in {path}.")
     if change.backup:
         say(f"The file as it was: {change.backup}")
@@ -46,3 +44,27 @@ def command(cli: str, settings: Path | None, agent: str | None) -> None:
     say("Sessions show in the console while the watch runs (`ops-console up`).")
     if file.turns_hooks_off:
         warn(f"{path} turns all hooks off, so nothing is watched until you turn them on.")
+
+
+@click.command(epilog=examples("detach", "detach codex", "detach --settings .claude/settings.local.json"))
+@click.argument("cli", type=click.Choice(list(WITH_HOOKS), case_sensitive=False), required=False)
+@click.option(
+    "--settings", type=click.Path(dir_okay=False, path_type=Path), help="The file that was attached."
+)
+def detach(cli: str | None, settings: Path | None) -> None:
+    """Remove the hooks that `attach` added, and no others.
+
+    With no argument, from your own settings of every CLI.
+    """
+    programs = [WITH_HOOKS[cli]] if cli else WITH_HOOKS.values()
+    paths = {each: settings.expanduser() if settings else each.settings_file(os.environ) for each in programs}
+    problems = []
+    for path in dict.fromkeys(paths.values()):
+        try:
+            removed = any(each.hook_file(path).detach().changed for each in programs if paths[each] == path)
+        except (BadSettings, OSError) as error:
+            problems.append(str(error))
+        else:
+            say(f"Removed the hooks from {path}." if removed else f"Nothing is attached in {path}.")
+    if problems:
+        raise BadInput("\n".join(problems))

@@ -1,3 +1,5 @@
+"""`audit`: running the labellers, and printing how each detector and hook has done."""
+
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -10,10 +12,13 @@ from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_json, print_rows, print_table, say
 from ops_console.config import load_config
 from ops_console.labels.series import DEFINITIONS, Month
+from ops_console.queries.views import View, fields
 
 if TYPE_CHECKING:
     from ops_console.labels.audit import Audit
 
+# The headings of the rates, and of the labels that each source can have.
+_RATES = {"false_positives": "FALSE RATE", "non_compliance": "NON-COMPLIANCE"}
 _VALUES = {
     "detector": {"real": "REAL", "false_positive": "FALSE"},
     "hook": {
@@ -45,7 +50,7 @@ def command(dry_run: bool, sample: int, as_json: bool) -> None:
     except BadBackup as error:
         raise Failure(f"{error}; nothing was labelled") from error
     if as_json:
-        series = [_month_data(month) for month in audit.series]
+        series = [_month_view(month) for month in audit.series]
         print_json({**vars(audit), "backup": audit.backup and str(audit.backup), "series": series})
     else:
         _print_audit(audit, dry_run)
@@ -55,13 +60,13 @@ def command(dry_run: bool, sample: int, as_json: bool) -> None:
         raise Failure("; ".join(faults))
 
 
-def _month_data(month: Month) -> dict[str, Any]:
-    labels = {value: month.labels[value] for value in _VALUES[month.source]}
-    counts = {
-        name: getattr(month, name) for name in ("month", "source", "name", "total", "unknown", "skipped")
+def _month_view(month: Month) -> View:
+    return {
+        **fields(month, "month source name total unknown skipped"),
+        "labels": {value: month.labels[value] for value in _VALUES[month.source]},
+        "producers": dict(month.producers),
+        **{rate.name: rate for rate in month.rates},
     }
-    rates = {rate.name: rate for rate in month.rates}
-    return {**counts, "labels": labels, "producers": dict(month.producers), **rates}
 
 
 def _print_audit(audit: "Audit", dry_run: bool) -> None:
@@ -70,7 +75,7 @@ def _print_audit(audit: "Audit", dry_run: bool) -> None:
     elif audit.backup:
         say(f"Backup: {audit.backup}\n")
     columns = ("name", "rank", "examined", "written", "unchanged", "refused", "skipped")
-    print_rows(map(asdict, audit.labellers), columns, as_json=False, empty="")
+    print_rows(map(asdict, audit.labellers), columns)
     if not audit.series:
         say("\nThere are no incidents or fires yet.")
         return
@@ -78,7 +83,7 @@ def _print_audit(audit: "Audit", dry_run: bool) -> None:
         _print_months([month for month in audit.series if month.source == source], unit)
     say("\nUNKNOWN are labelled unknown, and SKIPPED have no label. Neither is in any denominator.")
     for name in dict.fromkeys(rate.name for month in audit.series for rate in month.rates):
-        say(f"{_heading(name)} = {DEFINITIONS[name]}")
+        say(f"{_RATES[name]} = {DEFINITIONS[name]}")
     say()
     for check in audit.checks:
         verdict = "agrees with" if check.agrees else "DIFFERS from"
@@ -93,21 +98,23 @@ def _print_audit(audit: "Audit", dry_run: bool) -> None:
 def _print_months(months: list[Month], unit: str) -> None:
     if not months:
         return
-    values, rates = _VALUES[months[0].source], [_heading(rate.name) for rate in months[0].rates]
+    values, rates = _VALUES[months[0].source], [_RATES[rate.name] for rate in months[0].rates]
     header = [months[0].source.upper(), "MONTH", unit.upper(), *values.values(), "UNKNOWN", "SKIPPED", *rates]
-    rows = (
-        [
-            each.name,
-            each.month,
-            each.total,
-            *(each.labels[value] for value in values),
-            each.unknown,
-            each.skipped,
-        ]
-        for each in months
-    )
     say()
-    print_table(header, [list(map(str, [*row, *each.rates])) for row, each in zip(rows, months, strict=True)])
+    print_table(header, [_month_cells(month) for month in months])
+
+
+def _month_cells(month: Month) -> list[object]:
+    labels = (month.labels[value] for value in _VALUES[month.source])
+    return [
+        month.name,
+        month.month,
+        month.total,
+        *labels,
+        month.unknown,
+        month.skipped,
+        *map(str, month.rates),
+    ]
 
 
 def _print_sample(sample: list[dict[str, Any]]) -> None:
@@ -124,7 +131,3 @@ def _print_sample(sample: list[dict[str, Any]]) -> None:
         for each in sample
     ]
     print_table(["ID", "WHAT", "LABEL", "ABOUT"], cells)
-
-
-def _heading(rate: str) -> str:
-    return {"false_positives": "FALSE RATE", "non_compliance": "NON-COMPLIANCE"}[rate]

@@ -1,3 +1,5 @@
+"""`calibrate`: each detector's scores as a histogram, with a proposed threshold."""
+
 import math
 from typing import TYPE_CHECKING
 

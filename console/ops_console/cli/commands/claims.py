@@ -1,3 +1,5 @@
+"""`claims`: listing and making claims."""
+
 import json
 from contextlib import suppress
 
@@ -6,12 +8,10 @@ import click
 from ops_agents.legs.joining import joined
 from ops_bus.events.claims import ClaimMade
 from ops_bus.ids import claim_id
-from ops_console.cli.access import admitted, read, write
-from ops_console.cli.completion import ids_of
-from ops_console.cli.options import WORDS, agent_option, examples, json_option, limit_option
-from ops_console.cli.output import print_details, print_json, print_rows, say
+from ops_console.cli.access import admitted, apply, read, view_of
+from ops_console.cli.options import WORDS, agent_option, examples, id_argument, json_option, limit_option
+from ops_console.cli.output import print_details, print_rows
 from ops_console.queries.challenges import claim_details, claim_view
-from ops_console.queries.views import View
 from ops_console.rules.challenges.rows import Claim, ClaimValue
 
 COLUMNS = ("id", "key", "value", "state", "review", "agent", "method", "counts")
@@ -39,13 +39,11 @@ def list_claims(limit: int | None, as_json: bool) -> None:
 
 
 @command.command(epilog=examples("claims show k-2xd"))
-@click.argument("typed", metavar="CLAIM", shell_complete=ids_of("claim"))
+@id_argument("claim")
 @json_option
 def show(typed: str, as_json: bool) -> None:
     """Show a claim with its revisions, reviews and challenges."""
-    with read() as record:
-        details = claim_details(record, record.find(Claim, typed))
-    print_details(details, as_json=as_json)
+    print_details(view_of(Claim, typed, claim_details), as_json=as_json)
 
 
 @command.command(
@@ -66,19 +64,13 @@ def add(key: str, value: str, agent: str, method: str, counts: str, scope: str, 
     inside = joined()
     run = inside.run if inside else ""
     event = admitted(
-        ClaimMade(key=key, value=_typed(value), method=method, counts=counts, scope=scope, run=run)
+        ClaimMade(key=key, value=_number_or_text(value), method=method, counts=counts, scope=scope, run=run)
     )
-    view: View = {"id": claim_id(scope, event.key, event.method), "state": "queued"}
-    if write(event, agent=agent):
-        with read() as record:
-            view = claim_view(record, record.find(Claim, view["id"]))
-    if as_json:
-        print_json(view)
-    else:
-        say(f"{view['id']}  {view['state']}")
+    known = {"id": claim_id(scope, event.key, event.method)}
+    apply(event, Claim, known, claim_view, agent=agent, as_json=as_json)
 
 
-def _typed(text: str) -> ClaimValue:
+def _number_or_text(text: str) -> ClaimValue:
     with suppress(ValueError):
         if isinstance(value := json.loads(text), int | float) and abs(value) < 2**63:
             return value

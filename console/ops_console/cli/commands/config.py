@@ -1,3 +1,5 @@
+"""`config`: writing, checking and applying the config file."""
+
 import shutil
 from pathlib import Path
 
@@ -10,7 +12,7 @@ from ops_bus.home import Home
 from ops_console.cli.access import read, write
 from ops_console.cli.errors import Failure
 from ops_console.cli.options import examples, json_option
-from ops_console.cli.output import print_json, say, warn
+from ops_console.cli.output import print_json, print_result, progress_bar, say, warn
 from ops_console.config import load_config
 from ops_console.kernel.bookkeeping import Policy
 from ops_console.queries.policy import edits_not_in_force, policy_event
@@ -56,7 +58,8 @@ def check(file: Path | None, as_json: bool) -> None:
 @json_option
 def apply(force: bool, as_json: bool) -> None:
     """Replay the record under the config file, show the difference, and put the file in force."""
-    from ops_console.cli.replaying import danger_of, diff_data, print_diff, replay_with_progress
+    from ops_console.cli.commands.replay import danger_of, diff_view, print_diff
+    from ops_console.replay.running import check_policy
 
     home = Home.find()
     config = _read_with_cautions(home.config)
@@ -68,7 +71,10 @@ def apply(force: bool, as_json: bool) -> None:
             "not applied: this would replace the policy of every host on the bus, and this home has no "
             "record to check it against. Apply it where a service runs, or run `ops-console up` first."
         )
-    diff = replay_with_progress(home, config) if edits or not knows_policy else None
+    diff = None
+    if edits or not knows_policy:
+        with progress_bar("Replaying") as advance:
+            diff = check_policy(home, config, on_progress=advance)
     if diff and not as_json:
         for edit in edits:
             say(edit)
@@ -76,7 +82,7 @@ def apply(force: bool, as_json: bool) -> None:
     danger = danger_of(diff) if diff and not force else ""
     applied = not danger and write(policy_event(config))
     if as_json:
-        print_json({"applied": applied, "edits": edits, "replay": diff_data(diff) if diff else None})
+        print_json({"applied": applied, "edits": edits, "replay": diff_view(diff) if diff else None})
     elif applied:
         say(f"{home.config} is in force.")
     if danger:
@@ -102,10 +108,8 @@ def files(name: str | None, to: Path | None, as_json: bool) -> None:
         click.echo((_shipped() / name).read_text(), nl=False)
     elif name:
         raise click.BadParameter(f"{name!r} is not one of {', '.join(names)}", param_hint="NAME")
-    elif as_json:
-        print_json(names)
     else:
-        say("\n".join(names))
+        print_result(names, "\n".join(names), as_json=as_json)
 
 
 def _read_with_cautions(path: Path) -> Config:

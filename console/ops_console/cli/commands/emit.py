@@ -1,3 +1,5 @@
+"""`emit`: publishing events that are given as JSON Lines."""
+
 from typing import BinaryIO
 
 import click
@@ -31,8 +33,8 @@ def command(file: BinaryIO, agent: str | None, schema: bool) -> None:
         print_json(json_schema())
         return
     kept = skipped = 0
-    with Publisher(Home.find()) as pen:
-        emitter = Emitter(pen, agent)
+    with Publisher(Home.find()) as publisher:
+        emitter = Emitter(publisher, agent)
         for number, line in numbered_lines(file):
             try:
                 emitter.emit(line, number)
@@ -40,9 +42,9 @@ def command(file: BinaryIO, agent: str | None, schema: bool) -> None:
             except ValueError as error:
                 warn(f"{getattr(file, 'name', '<stdin>')}, line {number}: {error}")
                 skipped += 1
-        applied, refusals = pen.outcome()
+        applied, refusals = publisher.result()
     if not applied and not refusals:
-        warn(f"Queued: {pen.client.trouble or 'no service on this host has applied the events yet'}")
+        warn(f"Queued: {publisher.client.trouble or 'no service on this host has applied the events yet'}")
     if skipped:
         raise BadInput("\n".join([*refusals, f"skipped {skipped:,} of {kept + skipped:,} lines"]))
     if refusals:

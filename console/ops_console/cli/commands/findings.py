@@ -1,4 +1,6 @@
-from typing import Literal, get_args
+"""`findings`: listing, raising and deciding on findings."""
+
+from typing import Literal
 
 import click
 
@@ -6,16 +8,24 @@ from ops_agents.legs.joining import joined
 from ops_bus.events.base import Event
 from ops_bus.events.findings import FindingDecided, FindingRaised, FindingsMerged, FindingSplit, Severity
 from ops_bus.ids import finding_id
-from ops_console.cli.access import admitted, read, write
-from ops_console.cli.completion import ids_of
-from ops_console.cli.options import agent_option, examples, json_option, limit_option, state_option
-from ops_console.cli.output import print_details, print_json, print_rows, say
+from ops_console.cli.access import admitted, apply, find, read, view_of
+from ops_console.cli.options import (
+    agent_option,
+    examples,
+    id_argument,
+    ids_of,
+    json_option,
+    limit_option,
+    state_option,
+)
+from ops_console.cli.output import print_details, print_rows
 from ops_console.queries.findings import finding_details, finding_view, state_order
-from ops_console.queries.views import View, fields
-from ops_console.rules.findings.rows import SEVERITIES, Finding, FindingState
+from ops_console.queries.views import View, fields, states_of
+from ops_console.rules.findings.rows import SEVERITIES, Finding
+from ops_console.store.record import Record
 
 COLUMNS = ("id", "state", "severity", "sightings", "agent", "scope", "title")
-STATES = get_args(FindingState)
+STATES = states_of(Finding)
 
 
 command = click.Group(
@@ -23,7 +33,6 @@ command = click.Group(
     help="What agents found, and the nightly cap on it. An id may be cut short.",
     epilog=examples("findings list", 'findings add "Checkout returns 500" --agent shop --severity high'),
 )
-finding_argument = click.argument("typed", metavar="FINDING", shell_complete=ids_of("finding"))
 
 
 @command.command("list", epilog=examples("findings list", "findings list --state waiting --json"))
@@ -39,13 +48,11 @@ def list_findings(states: tuple[str, ...], limit: int | None, as_json: bool) -> 
 
 
 @command.command(epilog=examples("findings show f-k2q"))
-@finding_argument
+@id_argument("finding")
 @json_option
 def show(typed: str, as_json: bool) -> None:
     """Show a finding: why it holds or lacks a slot, its sightings and its challenges."""
-    with read() as record:
-        details = finding_details(record, record.find(Finding, typed))
-    print_details(details, as_json=as_json)
+    print_details(view_of(Finding, typed, finding_details), as_json=as_json)
 
 
 @command.command(epilog=examples('findings add "Disk is 97% full" --agent infra --key disk --severity high'))
@@ -69,17 +76,17 @@ def add(
     )
     new_id = finding_id(scope, event.key, event.title)
     queued = {"id": new_id, **fields(event, "key scope title severity"), "sightings": 1, "agent": agent}
-    _print_outcome(write(event, agent=agent), queued, as_json)
+    _apply(event, queued, as_json, agent)
 
 
 def _decision(decision: Literal["dismiss", "file", "resolve"], summary: str) -> None:
     @command.command(decision, help=summary, epilog=examples(f"findings {decision} f-k2q"))
-    @finding_argument
+    @id_argument("finding")
     @click.option("--reason", default="", help="Kept in the finding's history.")
     @json_option
     def decide(typed: str, reason: str, as_json: bool) -> None:
-        found = _id_of(typed)
-        _apply(FindingDecided(finding=found, decision=decision, reason=reason), found, as_json)
+        found = find(Finding, typed).id
+        _apply(FindingDecided(finding=found, decision=decision, reason=reason), {"id": found}, as_json)
 
 
 _decision("dismiss", "Dismiss a finding for good. Seen again, it stays dismissed.")
@@ -88,43 +95,33 @@ _decision("resolve", "Mark a finding as fixed. Seen again, it reopens.")
 
 
 @command.command(epilog=examples("findings merge f-7ha f-k2q"))
-@finding_argument
+@id_argument("finding")
 @click.argument("into", shell_complete=ids_of("finding"))
 @json_option
 def merge(typed: str, into: str, as_json: bool) -> None:
     """Make FINDING a part of INTO, with its sightings."""
-    _apply(FindingsMerged(finding=_id_of(typed), into=_id_of(into)), _id_of(into), as_json)
+    event = FindingsMerged(finding=find(Finding, typed).id, into=find(Finding, into).id)
+    _apply(event, {"id": event.into}, as_json)
 
 
 @command.command(epilog=examples("findings list --state merged", "findings split f-7ha"))
-@finding_argument
+@id_argument("finding")
 @json_option
 def split(typed: str, as_json: bool) -> None:
     """Let a merged finding stand alone again."""
-    _apply(FindingSplit(finding=_id_of(typed)), _id_of(typed), as_json)
+    found = find(Finding, typed).id
+    _apply(FindingSplit(finding=found), {"id": found}, as_json)
 
 
-def _id_of(typed: str) -> str:
-    with read() as record:
-        return record.find(Finding, typed).id
+def _apply(event: Event, known: View, as_json: bool, agent: str | None = None) -> None:
+    apply(event, Finding, known, _whole_view, agent=agent, as_json=as_json, summary="reason")
 
 
-def _apply(event: Event, shown: str, as_json: bool) -> None:
-    _print_outcome(write(event), {"id": shown}, as_json)
-
-
-def _print_outcome(is_applied: bool, known: View, as_json: bool) -> None:
-    view = known | {"state": "queued", "reason": "queued"}
-    if is_applied:
-        with read() as record:
-            finding = record.find(Finding, known["id"])
-            while finding.merged_into:
-                finding = record.find(Finding, finding.merged_into)
-        view = finding_view(finding)
-    if as_json:
-        print_json(view)
-    else:
-        say(f"{view['id']}  {view['reason']}")
+def _whole_view(record: Record, finding: Finding) -> View:
+    """A merged finding shows as the one that it is a part of."""
+    while finding.merged_into:
+        finding = record.find(Finding, finding.merged_into)
+    return finding_view(finding)
 
 
 def _order(finding: Finding) -> tuple[object, ...]:

@@ -1,5 +1,5 @@
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+"""`import`: reading history into the record."""
+
 from pathlib import Path
 
 import click
@@ -10,10 +10,9 @@ from ops_bus.home import Home
 from ops_console.cli.access import read
 from ops_console.cli.errors import BadInput
 from ops_console.cli.options import examples, json_option
-from ops_console.cli.output import print_json, say, warn
+from ops_console.cli.output import print_json, progress_bar, say, warn
 from ops_console.config import load_config
 from ops_console.importing.importer import Importer, ImportSummary, files_at
-from ops_console.publishing import Publisher
 from ops_console.report.wording import counted
 from ops_console.rules.loops.verdicts import LoopScores
 
@@ -30,11 +29,17 @@ def command(paths: tuple[Path, ...], as_json: bool) -> None:
     PATHS are files or folders, plain or gzip, and each is recognised by its content. History alerts
     no one, and importing the same again adds nothing.
     """
+    from ops_console.publishing import Publisher
+
     home = Home.find()
     intake = Intake(load_config(home.config))
-    with read() as record, Publisher(home) as pen, _progress_bar(paths) as on_progress:
-        importer = Importer(record, intake, on_progress=on_progress)
-        applied, refusals = pen.write(importer.events(paths))
+    bar = progress_bar("Importing", in_bytes=True, transient=False)
+    with read() as record, Publisher(home) as publisher, bar as advance:
+        total = sum(file.stat().st_size for path in paths for file in files_at(path)) if advance else 0
+        importer = Importer(
+            record, intake, on_progress=lambda done: advance(done, total) if advance else None
+        )
+        applied, refusals = publisher.write(importer.events(paths))
     summary = importer.summary
     loops = _count_loops(importer.run_ids) if applied else None
     _warn_of(summary, refusals)
@@ -48,21 +53,6 @@ def command(paths: tuple[Path, ...], as_json: bool) -> None:
         warn("Queued: it is applied once the service runs (`ops-console up`).")
     if summary.errors:
         raise BadInput("\n".join(summary.errors))
-
-
-@contextmanager
-def _progress_bar(paths: tuple[Path, ...]) -> Iterator[Callable[[int], None]]:
-    from rich.console import Console
-    from rich.progress import DownloadColumn, Progress
-
-    console = Console(stderr=True)
-    if not console.is_terminal:
-        yield lambda _done: None
-        return
-    total = sum(file.stat().st_size for path in paths for file in files_at(path))
-    with Progress(*Progress.get_default_columns(), DownloadColumn(), console=console) as progress:
-        task = progress.add_task("Importing", total=total)
-        yield lambda done: progress.update(task, completed=done)
 
 
 def _count_loops(run_ids: set[str]) -> int:

@@ -1,3 +1,5 @@
+"""`mcp`: the agents' tools as an MCP server."""
+
 import os
 
 import click
@@ -20,10 +22,8 @@ def command(agent: str | None, scope: str | None) -> None:
     from ops_agents.legs.origin import checked_scope
     from ops_agents.tools.environment import recover_environment
 
-    try:
+    with Failure.instead_of(ImportError):
         from ops_agents.tools.server import serve
-    except ImportError as error:
-        raise Failure(str(error)) from error
 
     recover_environment()
     if not (agent := agent or os.environ.get(AGENT)):
@@ -31,9 +31,7 @@ def command(agent: str | None, scope: str | None) -> None:
     run = joined()
     if run is None or run.agent != agent:
         run = LegIdentity(agent, run="")
-    try:
+    with BadInput.instead_of(ValueError):
         checked_name(agent)
         run.scope = checked_scope(run.scope if scope is None else scope)
-    except ValueError as error:
-        raise BadInput(str(error)) from error
     serve(run)

@@ -1,16 +1,17 @@
+"""`report`: the account of one night."""
+
 import time
 from datetime import date
 
 import click
 from msgspec.structs import asdict
 
-from ops_bus.formatting import LOCAL, format_iso
 from ops_console.cli.access import read
 from ops_console.cli.errors import BadInput
 from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_json, say
 from ops_console.queries.nights import NightSpan, span_just_ended, span_on, span_tonight
-from ops_console.queries.views import View
+from ops_console.queries.views import View, iso_time
 from ops_console.report.building import build_report
 from ops_console.report.formats import as_markdown, as_text
 from ops_console.report.model import Report
@@ -33,9 +34,8 @@ def command(night: str | None, markdown: bool, as_json: bool) -> None:
     """What a night brought, and what needs you. Exits with 1 if anything does."""
     if markdown and as_json:
         raise click.UsageError("give either --markdown or --json, not both")
-    now = time.time()
     with read() as record:
-        now = max(now, record.clock().now)
+        now = max(time.time(), record.clock().now)
         report = build_report(record, _span(record, night, now), now)
     if as_json:
         print_json(_view(report))
@@ -47,13 +47,8 @@ def command(night: str | None, markdown: bool, as_json: bool) -> None:
 
 def _view(report: Report) -> View:
     """Times are written as in every other command."""
-    view = {
-        name: format_iso(value, LOCAL) if name.endswith("_at") else value
-        for name, value in asdict(report).items()
-    }
-    return view | {
-        "needs_you": [asdict(need) | {"at": format_iso(need.at, LOCAL)} for need in report.needs_you]
-    }
+    view = {name: iso_time(each) if name.endswith("_at") else each for name, each in asdict(report).items()}
+    return view | {"needs_you": [asdict(need) | {"at": iso_time(need.at)} for need in report.needs_you]}
 
 
 def _span(record: Record, night: str | None, now: float) -> NightSpan:

@@ -1,3 +1,5 @@
+"""`run`: any command under watch. It imports little, since it delays the command's start."""
+
 import sys
 
 import click

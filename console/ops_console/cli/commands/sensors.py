@@ -1,3 +1,5 @@
+"""`sensors`: the sensors' cadence and results, and the built-in sensor of pull requests."""
+
 import json
 import os
 import re
@@ -8,12 +10,11 @@ import msgspec
 from ops_bus.events.tasks import DEFAULT_PRIORITY, LOWEST_PRIORITY
 from ops_bus.formatting import format_duration
 from ops_console.cli.access import read
-from ops_console.cli.completion import ids_of
 from ops_console.cli.errors import BadInput, Failure
-from ops_console.cli.options import examples, json_option
+from ops_console.cli.options import examples, ids_of, json_option
 from ops_console.cli.output import print_details, print_rows
-from ops_console.queries.tasks import reading_row, sensor_rows
-from ops_console.rules.schedules.sensors import Sensor, SensorRun
+from ops_console.queries.sensors import sensor_details, sensor_views
+from ops_console.rules.schedules.sensors import Sensor
 
 
 @click.group("sensors", invoke_without_command=True, epilog=examples("sensors", "sensors show audit"))
@@ -24,7 +25,7 @@ def command(context: click.Context, as_json: bool) -> None:
     if context.invoked_subcommand:
         return
     with read() as record, record.snapshot():
-        rows = sensor_rows(record)
+        rows = sensor_views(record)
     if not as_json:
         rows = [
             row | {"actual": row["actual_seconds"] and f"every {format_duration(row['actual_seconds'])}"}
@@ -45,10 +46,7 @@ def command(context: click.Context, as_json: bool) -> None:
 def show(name: str, limit: int, as_json: bool) -> None:
     """Show a sensor and its results, the newest first."""
     with read() as record, record.snapshot():
-        sensor = record.find(Sensor, name)
-        (row,) = (row for row in sensor_rows(record) if row["name"] == sensor.id)
-        readings = record.rows(SensorRun, parent=sensor.id, newest_first=True, limit=limit)
-        print_details(row | {"results": [reading_row(reading) for reading in readings]}, as_json=as_json)
+        print_details(sensor_details(record, record.find(Sensor, name), limit), as_json=as_json)
 
 
 @command.command("github-prs", epilog=examples("sensors github-prs acme/site acme/api --priority 2"))

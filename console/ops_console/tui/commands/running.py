@@ -21,7 +21,7 @@ from ops_console.tui.pages.parts import text_page
 from ops_console.tui.widgets.dialog import Dialog
 
 if TYPE_CHECKING:
-    from ops_console.publishing import Outcome
+    from ops_console.publishing import PublishResult
     from ops_console.tui.app import ConsoleApp
 
 Letters = dict[Sender | None, list[Event]]  # None: the operator.
@@ -63,7 +63,7 @@ def _letters(action: Action, rows: list[Row], answers: Sequence[str], intake: In
     return letters
 
 
-def _write(home: Home, sender: Sender | None, events: list[Event]) -> "Outcome":
+def _write(home: Home, sender: Sender | None, events: list[Event]) -> "PublishResult":
     from ops_console.publishing import Publisher
 
     with Publisher(home, sender) as pen:

@@ -2,7 +2,7 @@ import pytest
 
 from ops_bus.config.file import BadConfig, parse_config
 from ops_bus.events.work import SensorBid, SensorRan
-from ops_console.queries.tasks import sensor_rows
+from ops_console.queries.sensors import sensor_views
 from ops_console.rules.schedules.sensors import Sensor, SensorRun
 from tests.support.task_queue import Queue
 
@@ -93,7 +93,7 @@ def test_the_actual_cadence_shows_beside_the_configured_one():
         won = bid(timeline)
         timeline.wait(40)
         timeline.sidecar("one", SensorRan(bid=won))
-    row = sensor_rows(timeline.commit())[0]
+    row = sensor_views(timeline.commit())[0]
     assert (row["configured_seconds"], row["actual_seconds"], row["reason"]) == (10, 40, "found nothing")
 
 

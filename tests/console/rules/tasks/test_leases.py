@@ -8,7 +8,7 @@ from ops_bus.events.runs import HandedOff, Heartbeat, LegEnded, LegStarted, Usag
 from ops_bus.events.tasks import Listing, TaskAdded, TaskListed
 from ops_bus.events.turns import Tokens, Usage
 from ops_bus.events.work import AttemptEnded, LeaseHeld, WorkerUnfit
-from ops_console.queries.tasks import task_rows
+from ops_console.queries.tasks import task_views
 from ops_console.rules.inbox import inbox_of
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.tasks.rows import Attempt, Task
@@ -183,7 +183,7 @@ def test_a_parents_effort_includes_failed_attempts_and_says_what_is_unknown():
             spend(queue, attempt, usd)
         queue.end(attempt, outcome)
         queue.wait("1m")
-    for row in task_rows(queue.commit(), queue.rows(Task)):
+    for row in task_views(queue.commit(), queue.rows(Task)):
         assert [row[name] for name in ("cycles", "elapsed_seconds", "cost_usd", "runs_without_cost")] == [
             3,
             60,

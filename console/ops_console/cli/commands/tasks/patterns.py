@@ -1,4 +1,4 @@
-"""Recurring work."""
+"""`tasks patterns`: work that keeps coming back."""
 
 import time
 from datetime import UTC, datetime

@@ -1,7 +1,8 @@
-"""Reading and changing single tasks."""
+"""The commands that list, add, change and close tasks."""
 
 import contextlib
 import time
+from itertools import islice
 from typing import Any
 
 import click
@@ -9,14 +10,22 @@ import msgspec
 
 from ops_agents.legs.joining import joined
 from ops_bus.events.tasks import LOWEST_PRIORITY, TaskAdded, TaskDecided, TaskEdited
-from ops_bus.formatting import format_cost
+from ops_bus.formatting import format_cost, format_duration
 from ops_bus.times import Duration
-from ops_console.cli.access import admitted, read, write
-from ops_console.cli.completion import ids_of
+from ops_console.cli.access import admitted, find, read, view_of, write
 from ops_console.cli.errors import Failure
-from ops_console.cli.options import NAME, Parsed, examples, json_option, limit_option, state_option
-from ops_console.cli.output import print_details, print_json, print_rows, say, warn
-from ops_console.queries.tasks import task_details, task_rows
+from ops_console.cli.options import (
+    NAME,
+    Parsed,
+    examples,
+    id_argument,
+    json_option,
+    limit_option,
+    state_option,
+)
+from ops_console.cli.output import print_details, print_json, print_result, print_rows, warn
+from ops_console.queries.tasks import task_details, task_views
+from ops_console.queries.views import View
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.tasks.adding import latest_like, task_for
 from ops_console.rules.tasks.rows import TASK_STATES, Check, Task, check_in
@@ -35,7 +44,7 @@ def _moment(text: str) -> float:
     return moment_of(text, zone=tzlocal())
 
 
-task_argument = click.argument("task_id", metavar="ID", shell_complete=ids_of("task"))
+task_argument = id_argument("task", "ID")
 reason_option = click.option("--reason", default="", help="Kept in its history.")
 
 
@@ -65,21 +74,17 @@ def list_tasks(
     states: tuple[str, ...], source: str | None, parent: str | None, limit: int | None, as_json: bool
 ) -> None:
     """List tasks. Cycles, time and cost include failed attempts and subtasks."""
-    from itertools import islice
-
     with read() as record, record.snapshot():
         under = record.find(Task, parent).id if parent else ""
         found = record.rows(Task, state=states, parent=under, newest_first=True)
         tasks = islice((task for task in found if source in (None, task.source, *task.listings)), limit)
-        rows = task_rows(record, sorted(tasks, key=lambda task: (task.at, task.position)))
+        rows = task_views(record, sorted(tasks, key=lambda task: (task.at, task.position)))
     columns = ("id", "priority", "state", "cycles", "elapsed", "cost", "subject", "done_when")
     shown = rows if as_json else [row | _effort_in_words(row) for row in rows]
     print_rows(shown, columns, as_json=as_json, empty="No tasks. `ops-console tasks add SUBJECT` adds one.")
 
 
-def _effort_in_words(row: dict[str, Any]) -> dict[str, str]:
-    from ops_bus.formatting import format_duration
-
+def _effort_in_words(row: View) -> dict[str, str]:
     if not row["cycles"]:
         return {}
     partial = "+" if row["runs_without_cost"] and row["cost_usd"] is not None else ""
@@ -92,10 +97,9 @@ def _effort_in_words(row: dict[str, Any]) -> dict[str, str]:
 @click.command(epilog=examples("tasks show t-4f2"))
 @task_argument
 @json_option
-def show(task_id: str, as_json: bool) -> None:
+def show(typed: str, as_json: bool) -> None:
     """Show a task with its attempts, its subtasks, each list's values and its history."""
-    with read() as record, record.snapshot():
-        print_details(task_details(record, record.find(Task, task_id)), as_json=as_json)
+    print_details(view_of(Task, typed, task_details), as_json=as_json)
 
 
 @click.command(
@@ -127,7 +131,7 @@ def add(finding: str | None, parent: str | None, check: str | None, as_json: boo
         with read() as record:
             task = latest_like(record, event)
         assert task is not None
-        _report(task.id, as_json, "merged with the open task" if task.sightings > 1 else "added")
+        _print_task(task.id, as_json, "merged with the open task" if task.sightings > 1 else "added")
     elif as_json:
         print_json({"subject": event.subject, "state": "queued"})
 
@@ -137,9 +141,9 @@ def add(finding: str | None, parent: str | None, check: str | None, as_json: boo
 @click.option("--subject")
 @field_options
 @json_option
-def edit(task_id: str, check: str | None, as_json: bool, **fields: Any) -> None:
+def edit(typed: str, check: str | None, as_json: bool, **fields: Any) -> None:
     """Change an open task. An edit that would have no effect is refused."""
-    task = _find(task_id)
+    task = find(Task, typed)
     if check:
         fields["done_when"] = _condition(
             task.done_when if fields["done_when"] is None else fields["done_when"], check
@@ -156,7 +160,7 @@ def edit(task_id: str, check: str | None, as_json: bool, **fields: Any) -> None:
     ]:
         remedy = f"; `tasks settle {task.id} --use console` writes it there" if "done_when" in changed else ""
         warn(f"The edit has no effect on the file of {', '.join(stale)}{remedy}.")
-    _report(task.id, as_json, "edited")
+    _print_task(task.id, as_json, "edited")
 
 
 @click.command(epilog=examples("tasks close t-4f2", 'tasks close t-4f2 --drop --reason "the site is gone"'))
@@ -166,30 +170,25 @@ def edit(task_id: str, check: str | None, as_json: bool, **fields: Any) -> None:
 )
 @reason_option
 @json_option
-def close(task_id: str, drop: bool, reason: str, as_json: bool) -> None:
+def close(typed: str, drop: bool, reason: str, as_json: bool) -> None:
     """Close a task. If it has a check, the check runs now and must pass."""
-    task = _find(task_id)
+    task = find(Task, typed)
     if not write(TaskDecided(task=task.id, decision="drop" if drop else "close", reason=reason)):
         return
     if task.check and not drop:
         _await_check(task)
-    _report(task.id, as_json, "closed")
+    _print_task(task.id, as_json, "closed")
 
 
 @click.command(epilog=examples("tasks retry t-4f2"))
 @task_argument
 @reason_option
 @json_option
-def retry(task_id: str, reason: str, as_json: bool) -> None:
+def retry(typed: str, reason: str, as_json: bool) -> None:
     """Give a blocked or deferred task a fresh set of attempts, from now."""
-    task = _find(task_id)
+    task = find(Task, typed)
     if write(TaskDecided(task=task.id, decision="retry", reason=reason)):
-        _report(task.id, as_json, "retried")
-
-
-def _find(task_id: str) -> Task:
-    with read() as record:
-        return record.find(Task, task_id)
+        _print_task(task.id, as_json, "retried")
 
 
 def _condition(done_when: str | None, check: str | None) -> str | None:
@@ -217,13 +216,11 @@ def _await_check(task: Task) -> None:
             raise Failure(f"task {task.id} stays open: {cause}")
 
 
-def _report(task_id: str, as_json: bool, what: str) -> None:
+def _print_task(task_id: str, as_json: bool, what: str) -> None:
     with read() as record:
-        (row,) = task_rows(record, [record.find(Task, task_id)])
-    if as_json:
-        print_json(row)
-    else:
-        say(f"{row['id']} {what}: {row['reason'] if row['closed_at'] else row['state']}")
+        (row,) = task_views(record, [record.find(Task, task_id)])
+    outcome = row["reason"] if row["closed_at"] else row["state"]
+    print_result(row, f"{task_id} {what}: {outcome}", as_json=as_json)
 
 
 COMMANDS = (list_tasks, show, add, edit, close, retry)

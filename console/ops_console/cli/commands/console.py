@@ -1,0 +1,115 @@
+"""Bare `ops-console` and `demo`, which open the console."""
+
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import click
+
+from ops_bus.home import Home
+from ops_console.cli.errors import BadInput, Failure
+from ops_console.cli.options import examples, json_option
+from ops_console.cli.output import print_json, print_rows, say, warn
+from ops_console.health import find_service
+from ops_console.queries.challenges import review_view
+from ops_console.queries.nights import span_just_ended
+from ops_console.queries.runs import run_view
+from ops_console.queries.views import fields
+from ops_console.report.building import build_report
+from ops_console.report.formats import as_text
+from ops_console.rules.challenges.rows import Review
+from ops_console.rules.runs.rows import Run
+from ops_console.rules.tasks.rows import Task
+from ops_console.service.launching import NotReady, start_service
+from ops_console.store.record import Record
+
+if TYPE_CHECKING:
+    from ops_console.demo.sandbox import Sandbox
+
+_COLUMNS = {
+    "runs": "agent state legs turns nudges reason",
+    "tasks": "subject state reason",
+    "reviews": "target state reason",
+}
+
+
+def open_console(*, read_only: bool) -> None:
+    """Sees that the watch is on, and opens the console."""
+    if not _has_terminal():
+        raise BadInput("the console needs a terminal; try `ops-console report` or `ops-console --help`")
+    from ops_console.tui.app import ConsoleApp
+
+    home = Home.find()
+    try:
+        if not read_only:
+            start_service(home)
+    except NotReady as error:
+        warn(str(error))  # The record can be read all the same.
+    ConsoleApp(home, read_only=read_only).run()
+    if find_service(home):
+        say("The watch goes on in the background. `ops-console down` stops it.")
+
+
+@click.command(epilog=examples("demo", "demo --headless"))
+@click.option("--headless", is_flag=True, help="Print the outcome and exit. Implied without a terminal.")
+@json_option
+def demo(headless: bool, as_json: bool) -> None:
+    """Play a night in a throw-away home: real processes on a real bus, with no API key."""
+    from ops_console.demo.sandbox import open_sandbox
+    from ops_console.demo.script import Script, Stalled
+
+    for order in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(order, lambda number, _frame: sys.exit(128 + number))  # So that it cleans up.
+    with Failure.instead_of(NotReady, Stalled), open_sandbox() as sandbox:
+        if headless or as_json or not _has_terminal():
+            warn("Playing a night; it takes about half a minute.")
+            Script(sandbox, pace=0.1).play()
+            _print_outcome(sandbox, as_json)
+        else:
+            _show(sandbox)
+
+
+def _has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def _show(sandbox: "Sandbox") -> None:
+    from ops_console.demo.script import Script, Stalled
+    from ops_console.tui.app import ConsoleApp
+
+    def play() -> None:
+        with suppress(Stalled):  # The viewer may quit, or stop an agent that the script counts on.
+            script.play()
+
+    script = Script(sandbox, pace=1.5)
+    player = threading.Thread(target=play)
+    player.start()
+    try:
+        ConsoleApp(sandbox.home).run()
+    finally:
+        script.cancelled.set()
+        player.join()
+    say("The demo's home is removed. To watch your own agent: ops-console run --agent NAME -- COMMAND")
+
+
+def _print_outcome(sandbox: "Sandbox", as_json: bool) -> None:
+    with Record.at(sandbox.home.database) as record:
+        report = build_report(record, span_just_ended(record, time.time()), time.time())
+        tables = {
+            "runs": [run_view(run) for run in record.rows(Run)],
+            "tasks": [fields(task, _COLUMNS["tasks"]) for task in record.rows(Task)],
+            "reviews": [review_view(review) for review in record.rows(Review)],
+        }
+    received = sandbox.destination.received
+    if as_json:
+        print_json(tables | {"report": report, "received": received})
+        return
+    for name, rows in tables.items():
+        say(name.capitalize())
+        print_rows(rows, _COLUMNS[name].split(), empty="None.")
+        say()
+    say(as_text(report))
+    say(f"\nThe tracker got {received['findings']} findings, and the phone {received['notices']} notices.")

@@ -1,0 +1,245 @@
+"""The commands that import task lists, check them, and bring them into line with each other."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from ops_bus.events.tasks import ListRegistered, TaskEdited, TaskListed
+from ops_bus.home import Home
+from ops_console.cli.access import find, read, write
+from ops_console.cli.errors import BadInput, Failure
+from ops_console.cli.options import NAME, examples, id_argument, json_option
+from ops_console.cli.output import print_json, print_result, print_rows, say, warn
+from ops_console.health import find_service
+from ops_console.queries.views import View
+from ops_console.rules.tasks.lists import TaskList
+from ops_console.rules.tasks.rows import Task
+from ops_console.task_lists.comparing import (
+    CONSOLE,
+    PROBLEMS,
+    Fill,
+    changes_in,
+    fills_for,
+    problem_of,
+    texts_with,
+    without_effect,
+)
+from ops_console.task_lists.files import ListFile
+from ops_console.task_lists.sheet import BadList
+from ops_console.task_lists.sources import Sources, check_conditions, read_sources, write_copies
+from ops_console.text import one_line
+
+_HEADINGS = {
+    "no_condition": "No condition anywhere",
+    "boilerplate": "Only a boilerplate condition",
+    "empty_in_one": "A condition in one source, empty in another (`tasks sync` fills it)",
+    "differ": "Conditions that differ (`tasks settle` decides)",
+}
+
+
+@click.command("import", epilog=examples("tasks import backlog.csv --source backlog"))
+@click.argument("path", metavar="FILE", type=click.Path(dir_okay=False, resolve_path=True, path_type=Path))
+@click.option("--source", "name", type=NAME, required=True, help="The list's name.")
+@click.option(
+    "--day-first/--month-first", default=None, help="How to read 01/02/2026, if the file does not show it."
+)
+@json_option
+def import_list(path: Path, name: str, day_first: bool | None, as_json: bool) -> None:
+    """Read a CSV, JSON or JSON Lines list, and register it. Tasks are matched by id."""
+    with read() as record:
+        others = {each.path: each.id for each in record.open(TaskList) if each.id != name}
+    if name == CONSOLE:
+        raise BadInput(f"the name {CONSOLE!r} stands for what is added and edited here: choose another")
+    if str(path) in others:
+        raise BadInput(f"{path} is registered already, as {others[str(path)]}")
+    with _file_errors("\nNothing was imported."):
+        file = ListFile(path, day_first)
+    if file.unknown_states:
+        words = one_line(", ".join(sorted(file.unknown_states)))
+        warn(f"Unknown states, taken as done with a closing date and as open without: {words}")
+    news, known = _record_list(ListRegistered(name=name, path=str(path), day_first=day_first), file)
+    gone, new = sum(event.listing is None for event in news), len(news) - len(known)
+    counts = {
+        "new": new,
+        "updated": len(known) - gone,
+        "unchanged": len(file.entries) - len(news) + gone,
+        "gone": gone,
+    }
+    details = ", ".join(f"{count:,} {what}" for what, count in counts.items())
+    text = f"{name}: {len(file.entries):,} tasks ({details})"
+    print_result({"source": name, "tasks": len(file.entries), **counts}, text, as_json=as_json)
+
+
+@click.command(epilog=examples("tasks forget backlog"))
+@click.argument("name", metavar="SOURCE", type=NAME)
+def forget(name: str) -> None:
+    """Stop following a list. Its open tasks that no other list has, and no worker tried, are dropped."""
+    name = find(TaskList, name).id
+    _record_list(ListRegistered(name=name, path=""), None)
+    say(f"{name} is forgotten; its file is untouched.")
+
+
+@click.command(epilog=examples("tasks sync", "tasks sync --output /tmp/synced", "tasks sync --write"))
+@click.option("--output", type=click.Path(path_type=Path), help="A folder for every list, or a file for one.")
+@click.option("--write", "in_place", is_flag=True, help="Back up the files, and update them.")
+@json_option
+def sync(output: Path | None, in_place: bool, as_json: bool) -> None:
+    """Fill each list's empty fields from the others.
+
+    It overwrites nothing, and by default only shows a diff.
+    """
+    if output and in_place:
+        raise click.UsageError("give --output or --write, not both")
+    sources = _read_sources()
+    if not sources.files:
+        raise Failure("no list is registered: see `ops-console tasks import`")
+    fills = [fill for task in sources.tasks for fill in fills_for(task, sources.files, sources.boilerplate)]
+    differ = sum(problem_of(task, sources.boilerplate) == "differ" for task in sources.tasks)
+    texts = texts_with(sources.files, fills)
+    with _file_errors():
+        copies = write_copies(sources.files, texts, output) if output else {}
+    backups = _update_files(sources, texts) if in_place else {}
+    if as_json:
+        counts = {"filled": len(fills), "differ": differ, "written": bool(copies or backups)}
+        print_json(
+            counts | {"output": copies, "backups": backups, "fills": [fill._asdict() for fill in fills]}
+        )
+        return
+    _print_diff(sources, fills)
+    say(f"Empty fields {'filled' if output or in_place else 'that --write would fill'}: {len(fills):,}")
+    if differ:
+        say(f"Conditions that differ, left for `tasks settle`: {differ:,}")
+    _print_files(copies, "is written to")
+    _print_files(backups, "is updated; its backup is")
+
+
+@click.command(epilog=examples("tasks settle 214 --use backlog", "tasks settle 214 --use console"))
+@id_argument("task", "ID")
+@click.option(
+    "--use", "winner", required=True, help="The list whose condition is right, or `console` for your edit."
+)
+@json_option
+def settle(typed: str, winner: str, as_json: bool) -> None:
+    """Settle a difference: back up the other lists, and overwrite the task's condition in them."""
+    sources = _read_sources()
+    versions = next((task for task in sources.tasks if task.id.casefold() == typed.casefold()), None)
+    if versions is None:
+        raise Failure(f"no source has a task {typed!r}")
+    said = versions.values_of("done_when")
+    if winner not in said:
+        raise Failure(
+            f"{winner} has no condition for task {versions.id}; these have: {', '.join(said) or 'none'}"
+        )
+    losers = [name for name in versions.sources if said.get(name) != said[winner]]
+    fills = [Fill(name, versions.id, "done_when", said[winner], winner) for name in losers if name != CONSOLE]
+    edits_here = CONSOLE in losers and CONSOLE in said
+    if not fills and not edits_here:
+        raise Failure(f"every source agrees on task {versions.id} already: this would have no effect")
+    if edits_here:
+        write(TaskEdited(task=versions.id, done_when=said[winner]))
+    backups = _update_files(sources, texts_with(sources.files, fills))
+    if as_json:
+        print_json({"id": versions.id, "done_when": said[winner], "backups": backups})
+    else:
+        say(f"{versions.id} is done when: {one_line(said[winner])}")
+        _print_files(backups, "is updated; its backup is")
+
+
+@click.command(epilog=examples("tasks check", "tasks check --json"))
+@click.option(
+    "--limit", type=click.IntRange(min=0), default=50, help="Tasks to print of each kind; JSON has all."
+)
+@json_option
+def check(limit: int, as_json: bool) -> None:
+    """Report closing conditions that are missing or disagree.
+
+    It reads every list again, and exits 1 if it finds any.
+    """
+    report = check_conditions(_read_sources())
+    if as_json:
+        print_json(report)
+    else:
+        _print_check(report, limit)
+    if report["tasks"]:
+        raise click.exceptions.Exit(1)
+
+
+@contextmanager
+def _file_errors(advice: str = "") -> Iterator[None]:
+    try:
+        yield
+    except BadList as error:
+        raise BadInput(f"{error}{advice}") from error
+    except OSError as error:
+        raise BadInput(f"{error.filename}: {error.strerror}") from error
+
+
+def _read_sources() -> Sources:
+    with read() as record, BadInput.instead_of(BadList):
+        return read_sources(record)
+
+
+def _record_list(registration: ListRegistered, file: ListFile | None) -> tuple[list[TaskListed], set[str]]:
+    """Publishes what has changed in a list. Returns those events, and which of their tasks were known."""
+    with read() as record:
+        before = {task.id: task for task in record.rows(Task)}
+    # With no service, an earlier import may still be queued, and the record is no guide to what is news.
+    news = changes_in(registration.name, file, before.values(), everything=find_service(Home.find()) is None)
+    known = [before[event.task] for event in news if event.task in before]
+    if write(registration, *news):
+        with read() as record:
+            for task in known:
+                for remark in without_effect(task, record.find(Task, task.id), registration.name):
+                    warn(remark)
+    return news, {task.id for task in known}
+
+
+def _update_files(sources: Sources, texts: dict[str, str]) -> dict[str, str]:
+    """Back up and rewrite the files that change, and import them again. Returns the backups."""
+    changed = {name: text for name, text in texts.items() if text != sources.files[name].text}
+    with _file_errors():
+        backups = {name: str(sources.files[name].replace_with(text)) for name, text in changed.items()}
+        for name in changed:
+            each = sources.lists[name]
+            registration = ListRegistered(name=name, path=each.path, day_first=each.day_first)
+            _record_list(registration, ListFile(Path(each.path), each.day_first))
+    return backups
+
+
+def _print_check(report: View, limit: int) -> None:
+    lists = ", ".join(f"{name} ({count:,})" for name, count in report["sources"].items()) or "none"
+    say(f"Examined {report['examined']:,} tasks, {report['open']:,} of them open. Lists read: {lists}.")
+    for problem in PROBLEMS:
+        say(f"\n{_HEADINGS[problem]}: {report[problem]:,}")
+        rows = sorted(
+            (row for row in report["tasks"] if row["problem"] == problem), key=lambda row: not row["open"]
+        )
+        if rows[:limit]:
+            columns = ["id", "open", "subject"] + ([] if problem == "no_condition" else ["conditions"])
+            print_rows([row | {"conditions": _in_words(row)} for row in rows[:limit]], columns)
+        if len(rows) > limit > 0:
+            say(f"and {len(rows) - limit:,} more")
+    say("\nOldest open tasks")
+    print_rows(report["oldest_open"], ["id", "since", "subject"], empty="None is open.")
+
+
+def _in_words(row: View) -> str:
+    return " | ".join(f"{name}: {condition or '(empty)'}" for name, condition in row["conditions"].items())
+
+
+def _print_diff(sources: Sources, fills: list[Fill]) -> None:
+    for name, file in sources.files.items():
+        if own := [fill for fill in fills if fill.source == name]:
+            say(f"--- {name} ({file.path})")
+        for fill in own:
+            say(one_line(f"+ {fill.task} {fill.field}: {fill.value}") + f"  (from {fill.taken_from})")
+
+
+def _print_files(paths: dict[str, str], what: str) -> None:
+    for name, path in paths.items():
+        say(f"{name} {what} {path}")
+
+
+COMMANDS = (import_list, forget, check, sync, settle)

@@ -1,9 +1,10 @@
 """Writing a file so that a reader sees all of it or none."""
 
 # The hook imports this module, and has no time for pathlib, tempfile or contextlib.
-# ruff: noqa: PTH101, PTH105, PTH107, PTH110, PTH116, PTH118, PTH120, PTH123
+# ruff: noqa: PTH105, PTH107, PTH110, PTH116, PTH118, PTH120
 
 import os
+from io import BufferedWriter
 
 PRIVATE = 0o600
 
@@ -18,25 +19,25 @@ class Draft:
     def __init__(self, target: str | os.PathLike[str], mode: int) -> None:
         self._target = target
         self._mode = mode
-        self._path = os.path.join(os.path.dirname(target), f".{os.urandom(6).hex()}.partial")
 
-    def __enter__(self) -> str:
-        os.close(os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, self._mode))
-        return self._path
+    def __enter__(self) -> BufferedWriter:
+        path = os.path.join(os.path.dirname(self._target), f".{os.urandom(6).hex()}.partial")
+        self._file = open(path, "xb", opener=lambda name, flags: os.open(name, flags, self._mode))
+        return self._file
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         try:
+            self._file.close()
             if error_type is None:
-                os.replace(self._path, self._target)
+                os.replace(self._file.name, self._target)
         finally:
-            if os.path.exists(self._path):
-                os.remove(self._path)
+            if os.path.exists(self._file.name):
+                os.remove(self._file.name)
 
 
 def write_atomically(target: str | os.PathLike[str], content: bytes, *, keep_mode: bool = False) -> None:
     """`keep_mode` is for a user's own file: it keeps its permissions, and is private if it is new."""
     with Draft(target, PRIVATE if keep_mode else 0o666) as draft:
-        with open(draft, "wb") as file:
-            file.write(content)
+        draft.write(content)
         if keep_mode and os.path.exists(target):
-            os.chmod(draft, os.stat(target).st_mode & 0o7777)
+            os.fchmod(draft.fileno(), os.stat(target).st_mode & 0o7777)

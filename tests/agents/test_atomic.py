@@ -1,7 +1,6 @@
 """A file is replaced whole or not at all, and no draft is left behind."""
 
 import stat
-from pathlib import Path
 
 import pytest
 
@@ -21,7 +20,7 @@ def mode_of(path):
 def test_the_old_content_stays_until_the_new_is_whole(target):
     target.write_text("old")
     with Draft(target, PRIVATE) as draft:
-        Path(draft).write_text("new")
+        draft.write(b"new")
         assert target.read_text() == "old"
     assert (target.read_text(), list(target.parent.iterdir())) == ("new", [target])
 
@@ -29,7 +28,7 @@ def test_the_old_content_stays_until_the_new_is_whole(target):
 def test_a_failed_write_changes_nothing(target):
     target.write_text("old")
     with pytest.raises(KeyboardInterrupt), Draft(target, PRIVATE) as draft:
-        Path(draft).write_text("ne")
+        draft.write(b"ne")
         raise KeyboardInterrupt
     assert (target.read_text(), list(target.parent.iterdir())) == ("old", [target])
 

@@ -18,7 +18,7 @@ def copy_record(source: Path, target: Path) -> None:
     with (
         Draft(target, PRIVATE) as draft,
         closing(sqlite3.connect(f"{source.absolute().as_uri()}?mode=ro", uri=True)) as original,
-        closing(sqlite3.connect(draft)) as copy,
+        closing(sqlite3.connect(draft.name)) as copy,
     ):
         original.backup(copy)
         copy.execute("PRAGMA journal_mode = DELETE")  # One file, readable on read-only media.

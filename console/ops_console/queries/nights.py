@@ -4,7 +4,7 @@ from datetime import date
 from typing import NamedTuple
 
 from ops_console.rules.runs.rows import Run
-from ops_console.rules.watch.nights import DAY, Night, end_of, night_of
+from ops_console.rules.watch.nights import ONE_DAY, Night, end_of, night_of
 from ops_console.store.record import Record
 
 
@@ -30,7 +30,7 @@ def span_on(record: Record, day: date) -> NightSpan:
     if nights := list(record.rows(Night, parent=day.isoformat())):
         return span_of(*nights)
     table = record.policy().night
-    return NightSpan(day.isoformat(), end_of(day - DAY, table), end_of(day, table))
+    return NightSpan(day.isoformat(), end_of(day - ONE_DAY, table), end_of(day, table))
 
 
 def span_tonight(record: Record, now: float) -> NightSpan:
@@ -44,6 +44,6 @@ def span_just_ended(record: Record, now: float) -> NightSpan:
     latest, tonight = next(ended, None), span_tonight(record, now)
     if latest and latest.ends_at >= tonight.began_at:
         return span_of(latest)
-    last = span_on(record, date.fromisoformat(tonight.date) - DAY)
+    last = span_on(record, date.fromisoformat(tonight.date) - ONE_DAY)
     has_runs = any(record.rows(Run, since=last.began_at, until=last.ends_at, limit=1))
     return last if latest or has_runs else tonight

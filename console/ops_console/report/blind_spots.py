@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from ops_bus.formatting import format_ago, format_clock, format_day, format_duration
+from ops_bus.formatting import DAY, format_ago, format_clock, format_day, format_duration
 from ops_console.kernel.bookkeeping import OutboxProgress, Rejection
 from ops_console.queries.nights import NightSpan
 from ops_console.queries.watch import NOT_BEGUN, OFF, unwatched
@@ -16,7 +16,6 @@ from ops_console.rules.incidents import Incident
 from ops_console.rules.loops.verdicts import LoopScores
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.schedules.agents import MissedRun
-from ops_console.rules.watch.nights import DAY
 from ops_console.rules.watch.state import WatchState, is_watching
 from ops_console.store.record import Record
 
@@ -82,7 +81,7 @@ def _absentees(record: Record, span: NightSpan, now: float, runs: Sequence[Run])
     absences = record.rows(MissedRun, since=span.began_at, until=span.ends_at)
     for agent, count in sorted(Counter(absence.agent for absence in absences).items()):
         yield f"{agent} missed {counted(count, 'scheduled run')}"
-    before = record.rows(Run, since=span.began_at - DAY.total_seconds(), until=span.began_at)
+    before = record.rows(Run, since=span.began_at - DAY, until=span.began_at)
     scheduled = {name for name, table in record.policy().agents.items() if table.is_scheduled}
     silent = {run.agent for run in before if not run.imported} - {run.agent for run in runs} - scheduled
     if silent:

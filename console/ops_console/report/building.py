@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import asdict
 
+from ops_bus.formatting import DAY
 from ops_console.queries.needs import needs_you
 from ops_console.queries.nights import NightSpan, span_tonight
 from ops_console.queries.watch import unwatched
@@ -17,11 +18,10 @@ from ops_console.rules.notify.rows import Delivery, Parcel
 from ops_console.rules.runs.nudges import Nudge
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.spend.rows import Amount, Period, Spend
-from ops_console.rules.watch.nights import DAY
 from ops_console.rules.watch.state import WatchState
 from ops_console.store.record import Record
 
-LONGEST_RUN = 7 * DAY.total_seconds()  # One that took longer counts only in the night on which it began.
+LONGEST_RUN = 7 * DAY  # One that took longer counts only in the night on which it began.
 
 
 def build_report(record: Record, span: NightSpan, now: float) -> Report:

@@ -1,6 +1,7 @@
 """Keeps each agent's recent deaths, and raises a cluster among them as one incident."""
 
 from ops_bus.events.watch import IncidentAcknowledged
+from ops_bus.formatting import DAY
 from ops_bus.subjects import Sender
 from ops_console.kernel import Row, World, on, on_change, when_due
 from ops_console.rules.diagnosis.clusters import FEWEST, Death, cluster_of, diagnosis_of, figures_of
@@ -20,7 +21,7 @@ from ops_console.rules.watch.outages import Consequence, recent_outage
 DIAGNOSIS = IncidentKind("diagnosis", topic=DEATHS, reminds=False)
 DEADLY = ("lost", "handoff_dropped", "failed", "silent_stop", "out_of_time", "stopped")
 REMEMBERED = 12
-REMEMBERED_FOR = 14 * 86400
+REMEMBERED_FOR = 14 * DAY
 
 
 class RecentDeaths(Row):

@@ -1,11 +1,12 @@
 """The cap: filed plus admitted never exceeds it, and the best-ranked findings hold the slots."""
 
 from ops_bus.events.watch import PolicyApplied
+from ops_bus.formatting import DAY
 from ops_bus.subjects import Sender
 from ops_console.kernel import World, on, on_change
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import IncidentKind, clear_incident, find_incident, raise_incident
-from ops_console.rules.watch.nights import DAY, Night, tonight
+from ops_console.rules.watch.nights import Night, tonight
 
 CRITICAL_WAITING = IncidentKind("critical_waiting")
 
@@ -74,7 +75,7 @@ def turn_the_night(world: World, before: Night | None, night: Night) -> None:
         for finding in list(world.queue(Finding, "admitted")):
             file_finding(world, finding, night, f"filed at the end of the night of {night.date}")
     if night.state in ("ended", "missed"):
-        passed = max(1, round((tonight(world).ends_at - night.ends_at) / DAY.total_seconds()))
+        passed = max(1, round((tonight(world).ends_at - night.ends_at) / DAY))
         for finding in [*world.queue(Finding, "waiting"), *world.queue(Finding, "held")]:
             world.update(finding, nights_waited=finding.nights_waited + passed)
     allot_slots(world)

@@ -49,22 +49,22 @@ COMPANIONS: tuple[type[Row], ...] = (
 )
 _RESTORED = {kind.table: kind for kind in RECORDS + COMPANIONS}
 
-# Work in progress cannot go on in another record: by table, the states of such work and where it rests.
-_RESTS_AS: dict[str, tuple[Collection[str], str]] = {
-    "run": (OPEN, "unknown"),
-    "leg": (OPEN, "unknown"),
-    "nudge": (("waiting",), "unknown"),
+# Work in progress cannot go on in another record: for each kind, the states of such work and where it rests.
+_RESTS_AS: dict[type[Row], tuple[Collection[str], str]] = {
+    Run: (OPEN, "unknown"),
+    Leg: (OPEN, "unknown"),
+    Nudge: (("waiting",), "unknown"),
     # Any other would take in the next occurrence of its cause, and nobody would hear of that.
-    "incident": (("open", "silenced", "acknowledged", "cleared"), "closed"),
-    "finding": (("admitted",), "waiting"),
-    "challenge": (("open", "answered"), "unanswered"),
-    "review": (("pending",), "not_reviewed"),
-    "task": (UNCLOSED, "blocked"),
-    "attempt": (LEASED, "revoked"),
-    "night": (("ended",), "acknowledged"),
-    "parcel": (("new",), "kept"),
-    "delivery": (UNDELIVERED, "cancelled"),
-    "reading": (("running",), "lost"),
+    Incident: (("open", "silenced", "acknowledged", "cleared"), "closed"),
+    Finding: (("admitted",), "waiting"),
+    Challenge: (("open", "answered"), "unanswered"),
+    Review: (("pending",), "not_reviewed"),
+    Task: (UNCLOSED, "blocked"),
+    Attempt: (LEASED, "revoked"),
+    Night: (("ended",), "acknowledged"),
+    Parcel: (("new",), "kept"),
+    Delivery: (UNDELIVERED, "cancelled"),
+    SensorRun: (("running",), "lost"),
 }
 
 
@@ -92,7 +92,7 @@ def restore_row(world: World, event: RowRestored, sender: Sender) -> None:
 
 
 def _at_rest(row: Row) -> Row:
-    in_progress, state = _RESTS_AS.get(row.table, ((), ""))
+    in_progress, state = _RESTS_AS.get(type(row), ((), ""))
     if row.state in in_progress:
         why = row.reason if isinstance(row, Incident) else f"restored from a backup, where it was {row.state}"
         row = replace(row, state=state, reason=why)

@@ -20,14 +20,14 @@ _SUMMARY = 64  # Bytes. In a result this short, a count is the point and not a f
 _REWORDED = 0.7
 _COMPARED = 2  # Against many, one call whose target shares a bit with a common word would match all the rest.
 
-Scores = tuple[tuple[Detector, int], ...]
-_PROGRESS: Scores = ((SAME_CALL, 1), (CYCLE, 0), (NEAR_CALLS, 0))
+Repeats = tuple[tuple[Detector, int], ...]
+_PROGRESS: Repeats = ((SAME_CALL, 1), (CYCLE, 0), (NEAR_CALLS, 0))
 
 
 class Novelty(IntEnum):
     """How much of a call's result was new."""
 
-    NEWS = 0
+    NEW = 0
     COUNTDOWN = 1  # The same long result but for a falling count: progress, or just the steps that are left.
     NEAR_REPEAT = 2
     REPEAT = 3
@@ -40,15 +40,15 @@ class PastCall(Value, array_like=True):
     result: int | None
     words: bytes
     counts: tuple[int, ...]
-    brought: Novelty  # Compared with the calls since the last pause.
+    novelty: Novelty  # Compared with the calls since the last pause.
     pauses: int = 0  # How many the run had made by then.
-    brought_in_all: Novelty = Novelty.NEWS  # Compared with all that are remembered.
+    novelty_in_all: Novelty = Novelty.NEW  # Compared with all that are remembered.
     edits: int | None = None
     is_setback: bool = False
 
     @property
     def is_barren(self) -> bool:
-        return self.brought >= Novelty.NEAR_REPEAT
+        return self.novelty >= Novelty.NEAR_REPEAT
 
 
 def read_call(
@@ -56,31 +56,31 @@ def read_call(
 ) -> tuple[tuple[PastCall, ...], list[Score]]:
     """The calls to remember, and this one's scores."""
     unpaused = [each for each in past if each.pauses == pauses]
-    brought = _brought(measures, unpaused)
+    novelty = _novelty(measures, unpaused)
     latest = PastCall(
         call=measures.call,
         result=measures.result,
         words=measures.words,
         counts=measures.counts,
-        brought=brought,
+        novelty=novelty,
         pauses=pauses,
-        brought_in_all=brought if len(unpaused) == len(past) else _brought(measures, past),
+        novelty_in_all=novelty if len(unpaused) == len(past) else _novelty(measures, past),
         edits=measures.edits,
         is_setback=measures.failed or _reverts(measures, past),
     )
     calls = (*past, latest)[-_REMEMBERED:]
-    scores = _repeat_scores([*unpaused, latest][-_REMEMBERED:]) if latest.is_barren else _PROGRESS
+    repeats = _repeats([*unpaused, latest][-_REMEMBERED:]) if latest.is_barren else _PROGRESS
     if latest.is_setback and (setbacks := _setbacks_since_a_gain(calls)):
-        scores += _repeat_scores(setbacks)
+        repeats += _repeats(setbacks)
     # An unseen result may have been new, so such calls must repeat twice as often.
     weight = 1 if measures.result is not None else 0.5
     fragment = f"{call.name} {call.args}".strip() + (f" → {call.result}" if call.result else "")
-    return calls, [Score(detector, score * weight, fragment) for detector, score in scores]
+    return calls, [Score(detector, count * weight, fragment) for detector, count in repeats]
 
 
 def _setbacks_since_a_gain(calls: Sequence[PastCall]) -> list[PastCall]:
-    barren = takewhile(lambda each: each.brought_in_all >= Novelty.NEAR_REPEAT, reversed(calls))
-    return [replace(each, brought=each.brought_in_all) for each in barren if each.is_setback][::-1]
+    barren = takewhile(lambda each: each.novelty_in_all >= Novelty.NEAR_REPEAT, reversed(calls))
+    return [replace(each, novelty=each.novelty_in_all) for each in barren if each.is_setback][::-1]
 
 
 def _reverts(measures: CallMeasures, past: Sequence[PastCall]) -> bool:
@@ -93,9 +93,9 @@ def _reverts(measures: CallMeasures, past: Sequence[PastCall]) -> bool:
     return overlaps and len(since) < len(past)
 
 
-def _repeat_scores(calls: Sequence[PastCall]) -> Scores:
+def _repeats(calls: Sequence[PastCall]) -> Repeats:
     latest, barren = calls[-1], list(takewhile(lambda each: each.is_barren, reversed(calls)))
-    times = 1 + sum(each.brought is Novelty.REPEAT and each.call == latest.call for each in barren)
+    times = 1 + sum(each.novelty is Novelty.REPEAT and each.call == latest.call for each in barren)
     again = [each for each in barren if each.result == latest.result]
     return (
         (SAME_CALL, times),
@@ -109,17 +109,17 @@ def _differ(calls: Sequence[PastCall]) -> bool:
     return len({each.call for each in calls}) > 1
 
 
-def _brought(measures: CallMeasures, past: Sequence[PastCall]) -> Novelty:
+def _novelty(measures: CallMeasures, past: Sequence[PastCall]) -> Novelty:
     same_result = [each for each in past if each.result == measures.result]
     if not same_result:
-        return Novelty.NEWS
+        return Novelty.NEW
     if counts := [each.counts for each in same_result if each.call == measures.call]:
         if not _a_count_falls([*counts, measures.counts]):
             return Novelty.REPEAT
-        return Novelty.NEWS if measures.result_size < _SUMMARY else Novelty.COUNTDOWN
+        return Novelty.NEW if measures.result_size < _SUMMARY else Novelty.COUNTDOWN
     if measures.result_size >= _TELLING_RESULT and _rewords(measures, same_result[-_COMPARED:]):
         return Novelty.NEAR_REPEAT
-    return Novelty.NEWS
+    return Novelty.NEW
 
 
 def _a_count_falls(counts: Sequence[tuple[int, ...]]) -> bool:

@@ -35,7 +35,7 @@ class ContextWindow(Value):
         )
 
 
-def read_compaction(context: ContextWindow) -> tuple[ContextWindow, list[Score]]:
+def score_rereads(context: ContextWindow) -> tuple[ContextWindow, list[Score]]:
     if not context.calls:  # Two witnesses may tell of one compaction.
         return context, []
     is_wasted = not context.excused and context.calls <= _POLLED * context.distinct

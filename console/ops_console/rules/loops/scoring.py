@@ -9,7 +9,7 @@ from ops_console.rules.loops.batches import Batches
 from ops_console.rules.loops.calls import Novelty, PastCall, read_call
 from ops_console.rules.loops.detectors import ARGS_COPIES, COMPRESSION, TEXT_COPIES, Detector, Score
 from ops_console.rules.loops.replies import Answers, PastReply, read_answer, read_reply
-from ops_console.rules.loops.rereading import ContextWindow, read_compaction
+from ops_console.rules.loops.rereading import ContextWindow, score_rereads
 
 
 class RecentActivity(Row):
@@ -68,8 +68,8 @@ def score_reply(
 
 
 def score_compaction(recent: RecentActivity) -> tuple[RecentActivity, list[Score]]:
-    context, readings = read_compaction(recent.context)
-    return replace(recent, context=context), readings
+    context, scores = score_rereads(recent.context)
+    return replace(recent, context=context), scores
 
 
 def score_arguments(call: ToolCall) -> list[Score]:
@@ -91,9 +91,9 @@ def score_call(
         recent = replace(recent, batches=batches)
         if together:
             return recent, []
-    calls, readings = read_call(recent.calls, call, measures, recent.pauses)
-    replies = recent.replies[-1:] if calls[-1].brought is Novelty.NEWS else recent.replies
-    return replace(recent, calls=calls, replies=replies), readings
+    calls, scores = read_call(recent.calls, call, measures, recent.pauses)
+    replies = recent.replies[-1:] if calls[-1].novelty is Novelty.NEW else recent.replies
+    return replace(recent, calls=calls, replies=replies), scores
 
 
 def _alone(repetition: Repetition, copies: Detector) -> list[Score]:

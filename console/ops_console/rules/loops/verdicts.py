@@ -60,17 +60,17 @@ def judge_live_call(world: World, event: ToolUsed, sender: Sender) -> None:
     batches, reply = recent.batches.answered(measures.call)
     if reply is None and run.via in _IN_ORDER:
         reply = -run.calls_returned  # No turn asked for it, so it stands alone.
-    recent, readings = score_call(replace(recent, batches=batches), event.call, reply)
+    recent, scores = score_call(replace(recent, batches=batches), event.call, reply)
     world.put(recent)
-    _conclude(world, run, score_arguments(event.call) + readings, world.now)
+    _conclude(world, run, score_arguments(event.call) + scores, world.now)
 
 
 @on(Compacted)
 def judge_compaction(world: World, event: Compacted, sender: Sender) -> None:
     if recent := world.get(RecentActivity, event.run):
-        recent, readings = score_compaction(recent)
+        recent, scores = score_compaction(recent)
         world.put(recent)
-        _conclude(world, world.require(Run, event.run), readings, world.now)
+        _conclude(world, world.require(Run, event.run), scores, world.now)
 
 
 def judge_imported_turn(world: World, run: Run, turn: Turn, at: float | None) -> None:
@@ -113,14 +113,14 @@ def _is_of_a_cli(run: Run, turn: Turn) -> bool:
 
 
 def _judge_turn(world: World, run: Run, turn: Turn, recent: RecentActivity, at: float) -> None:
-    recent, readings = score_reply(recent, turn, world.policy.loops, of_cli=_is_of_a_cli(run, turn))
+    recent, scores = score_reply(recent, turn, world.policy.loops, of_cli=_is_of_a_cli(run, turn))
     for call in turn.tools:
-        readings += score_arguments(call)
+        scores += score_arguments(call)
         if not run.calls_returned:  # Otherwise the run reports each call again, with its result.
             recent, more = score_call(recent, call, run.turns)
-            readings += more
+            scores += more
     world.put(recent)
-    _conclude(world, run, readings, at)
+    _conclude(world, run, scores, at)
 
 
 def _scores_of(world: World, run: Run) -> LoopScores:
@@ -130,17 +130,17 @@ def _scores_of(world: World, run: Run) -> LoopScores:
     return known
 
 
-def _conclude(world: World, run: Run, readings: list[Score], at: float) -> None:
+def _conclude(world: World, run: Run, scores: list[Score], at: float) -> None:
     known = _scores_of(world, run)
-    scores, loop = dict(known.scores), None
-    for reading in readings:
-        detector, score = reading.detector, reading.score
-        if detector.reaches(score, scores.get(detector.name, score)):
-            scores[detector.name] = score
-        if loop is None and detector.fires(score, world.policy.loops):
-            loop = reading
-    if loop or scores != known.scores:
-        world.put(replace(known, scores=scores, sightings=known.sightings + bool(loop)))
+    extremes, loop = dict(known.scores), None
+    for each in scores:
+        detector = each.detector
+        if detector.reaches(each.score, extremes.get(detector.name, each.score)):
+            extremes[detector.name] = each.score
+        if loop is None and detector.fires(each.score, world.policy.loops):
+            loop = each
+    if loop or extremes != known.scores:
+        world.put(replace(known, scores=extremes, sightings=known.sightings + bool(loop)))
     if loop and known.sightings == 0:
         _report(world, run, loop, at)
     elif loop and known.sightings >= GRACE and run.is_open:

@@ -14,11 +14,12 @@ from ops_bus.events.deliveries import (
     DestinationRemoved,
     ParcelRouted,
 )
+from ops_bus.formatting import DAY
 from ops_bus.subjects import Sender
 from ops_console.kernel import World, on, when_due
 from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident
 from ops_console.rules.notify.rows import Delivery, Destination, Parcel
-from ops_console.rules.watch.nights import DAY
+from ops_console.rules.watch.nights import ONE_DAY
 
 DESTINATION_FAILING = IncidentKind("destination_failing")
 LONGEST_PAUSE = 3600
@@ -33,7 +34,7 @@ def route(world: World, event: ParcelRouted, sender: Sender) -> None:
     world.move_unnoted(parcel, "route" if event.destinations else "keep", destinations=event.destinations)
     for name in event.destinations:
         if world.get(Delivery, delivery_id := Delivery.id_of(parcel.id, name)) is None:
-            stale_at = None if parcel.kind == "finding" else world.now + DAY.total_seconds()
+            stale_at = None if parcel.kind == "finding" else world.now + DAY
             world.put(
                 Delivery(
                     id=delivery_id,
@@ -144,5 +145,5 @@ def after_quiet_hours(moment: float, policy: Config) -> float:
     has_begun, has_ended = local.time() >= begin, local.time() >= end
     if not (has_begun and not has_ended if begin < end else has_begun or not has_ended):
         return moment
-    day = local.date() + DAY if has_ended else local.date()
+    day = local.date() + ONE_DAY if has_ended else local.date()
     return datetime.combine(day, end.replace(fold=local.fold), local.tzinfo).timestamp()

@@ -95,29 +95,29 @@ def miss(world: World, schedule: Schedule) -> None:
     evidence = {"expected_at": schedule.expected_at, "last_started_at": schedule.started_at}
     at = schedule.expected_at + table.grace
     raise_incident(world, MISSED_RUN, agent, reason, agent=agent, evidence=evidence, at=min(at, world.now))
-    absence_id = content_id("a", agent, schedule.expected_at)
-    world.put(MissedRun(id=absence_id, at=schedule.expected_at, agent=agent, reason=reason))
+    missed_id = content_id("a", agent, schedule.expected_at)
+    world.put(MissedRun(id=missed_id, at=schedule.expected_at, agent=agent, reason=reason))
     _expect(world, schedule, _first_not_yet_late(world, schedule, table))
 
 
 @when_due(RecentStarts, calendar=True)
-def calm_down(world: World, pace: RecentStarts) -> None:
-    clear_incident(world, TOO_OFTEN, pace.id, "it keeps to its schedule again")
+def calm_down(world: World, recent: RecentStarts) -> None:
+    clear_incident(world, TOO_OFTEN, recent.id, "it keeps to its schedule again")
 
 
 def _check_pace(world: World, run: Run, schedule: Schedule, table: AgentTable) -> None:
-    pace_id = f"{run.agent}/{run.scope}"
-    pace = world.ensure(RecentStarts(id=pace_id, at=world.now))
-    if pace.starts and world.now - pace.starts[-1] < BACKLOG:
+    starts_id = f"{run.agent}/{run.scope}"
+    recent = world.ensure(RecentStarts(id=starts_id, at=world.now))
+    if recent.starts and world.now - recent.starts[-1] < BACKLOG:
         return
-    starts = world.update(pace, starts=(*pace.starts, world.now)[-table.too_often :]).starts
+    starts = world.update(recent, starts=(*recent.starts, world.now)[-table.too_often :]).starts
     timetable = table.timetable(world.policy.night)
     if len(starts) == table.too_often and world.now < timetable.next_after(starts[0]):
         actual = (world.now - starts[0]) / (len(starts) - 1)
         reason = f"starts every {format_duration(actual)}, but is declared as {schedule.reason}"
         evidence = {"starts": len(starts), "seconds_apart": round(actual, 1), "scope": run.scope}
-        raise_incident(world, TOO_OFTEN, pace_id, reason, agent=run.agent, evidence=evidence)
-        world.update(pace, due_at=timetable.next_after(timetable.next_after(world.now)))
+        raise_incident(world, TOO_OFTEN, starts_id, reason, agent=run.agent, evidence=evidence)
+        world.update(recent, due_at=timetable.next_after(timetable.next_after(world.now)))
 
 
 def _expect(world: World, schedule: Schedule, at: float) -> None:

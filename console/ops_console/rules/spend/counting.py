@@ -10,13 +10,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ops_bus.events.turns import Tokens, Usage
+from ops_bus.formatting import HOUR
 from ops_console.kernel import World
 from ops_console.kernel.memory import Archive
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.spend.rows import NOTHING, Amount, Charge, Period, Spend, Total
 from ops_console.rules.watch.nights import Night, tonight
 
-HOUR = 3600
 _UNIQUE_FROM = 16  # Characters. Local servers hand out shorter ids, such as chatcmpl-7, again and again.
 
 

@@ -10,7 +10,7 @@ from ops_bus.times import time_of_day
 from ops_console.kernel import Queues, Row, Transitions, World, on, when_due
 from ops_console.rules.watch.state import WatchState, is_watching
 
-DAY = timedelta(days=1)
+ONE_DAY = timedelta(days=1)
 
 
 class Night(Row):
@@ -39,11 +39,11 @@ class Night(Row):
 
 def night_of(moment: float, table: NightTable) -> date:
     today = datetime.fromtimestamp(moment, table.zone).date()
-    return today if moment >= end_of(today - DAY, table) else today - DAY
+    return today if moment >= end_of(today - ONE_DAY, table) else today - ONE_DAY
 
 
 def end_of(night: date, table: NightTable) -> float:
-    return datetime.combine(night + DAY, time_of_day(table.ends_at), table.zone).timestamp()
+    return datetime.combine(night + ONE_DAY, time_of_day(table.ends_at), table.zone).timestamp()
 
 
 def tonight(world: World) -> Night:
@@ -58,7 +58,7 @@ def _begin(world: World, not_before: float = 0) -> Night:
     return world.put(
         Night(
             id=f"n-{int(world.now * 1000)}",
-            at=max(not_before, end_of(day - DAY, table)),
+            at=max(not_before, end_of(day - ONE_DAY, table)),
             state="watched" if is_watching(world.get(WatchState, "watch"), world.now) else "unwatched",
             date=day.isoformat(),
             ends_at=ends_at,

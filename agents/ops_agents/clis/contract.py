@@ -69,7 +69,7 @@ class Cli(ABC):
 
     def follow(self, transcript: Path) -> Tail:
         """Returns a tail of one transcript, which need not exist yet. By default it is JSON Lines."""
-        assert self.transcript
+        assert self.transcript, f"{self.title} finds transcripts, so it needs a reader for them"
         return Tail(self.transcript(transcript))
 
     def session_of(self, environment: Environment, processes: Sequence[psutil.Process]) -> str | None:

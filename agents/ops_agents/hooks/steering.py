@@ -68,7 +68,7 @@ class HookDecision:
         if state.open and state.wrapping_up and not self._payload.subagent:
             self._wrap_up()
         if state.open and not wrapper_nudges and not self._payload.subagent:
-            self._watch_for_silence(cause)
+            self._nudge_if_empty(cause)
         if state.open and moment in _CAN_INFORM and not self._payload.subagent:
             self._pass_on_mail()
         if moment in _CAN_HALT:
@@ -106,21 +106,21 @@ class HookDecision:
             state.answered_by_tool = payload.is_answer_by_tool
         return "" if state.answered_by_tool else payload.empty_cause
 
-    def _watch_for_silence(self, cause: str) -> None:
+    def _nudge_if_empty(self, cause: str) -> None:
         payload, state = self._payload, self._state
         if payload.moment not in (BEFORE_TOOL, AFTER_TOOL, STOP):
             return
-        silence = EmptyReplies(state.empty_in_a_row, state.nudges)
+        empties = EmptyReplies(state.empty_in_a_row, state.nudges)
         if not cause:
-            silence.end_row()
+            empties.end_row()
         elif not payload.awaits_background_work:
-            nudge, reason = silence.add(cause, self._inbox.max_nudges)
+            nudge, reason = empties.add(cause, self._inbox.max_nudges)
             if nudge:
                 self.say.append(nudge)
                 self.facts["nudged"] = True
             else:
                 self._end("silent_stop", reason, halt=False)
-        state.empty_in_a_row, state.nudges = silence.in_a_row, silence.nudges
+        state.empty_in_a_row, state.nudges = empties.in_a_row, empties.nudges
 
     def _pass_on_mail(self) -> None:
         state = self._state

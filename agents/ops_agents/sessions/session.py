@@ -48,7 +48,7 @@ class WatchedSession:
         self._config = config
         self._intake = Intake(config)
         self._counter = TurnCounter(progress.counted, self._intake)
-        self._transcript = self.cli.follow(Path(path)) if (path := progress.origin.transcript) else None
+        self._transcript = self._tail_of(progress.origin.transcript)
         self._subagents: dict[Path, Tail] = {}
         self._stream_waits_since: float | None = None
         self._counts_the_stream = False
@@ -88,7 +88,7 @@ class WatchedSession:
         if transcript in ("", self.progress.origin.transcript):
             return False
         self.progress.origin = replace(self.progress.origin, transcript=transcript)
-        self._transcript = self.cli.follow(Path(transcript))
+        self._transcript = self._tail_of(transcript)
         return True
 
     def seen_event(self) -> SessionSeen:
@@ -156,6 +156,10 @@ class WatchedSession:
             was_never_used = progress.state == UNPROMPTED and self.attended is not False and not seen
             seen.append(("hooks", _UNUSED if was_never_used else progress.state.observation))
         return [evidence_of(witness, each, self._intake, attended=self.attended) for witness, each in seen]
+
+    def _tail_of(self, transcript: str) -> Tail | None:
+        """A CLI's hooks may name a transcript that we have no reader for."""
+        return self.cli.follow(Path(transcript)) if transcript and self.cli.transcript else None
 
     def _work_in(self, note: HookNote) -> Iterator[Event]:
         progress = self.progress

@@ -44,6 +44,8 @@ _RESTART = "run `ops-console down`, then `ops-console up`"
 
 
 class DoctorResult(Value, omit_defaults=False):
+    """What one check found. As JSON this is public."""
+
     check: str
     verdict: Literal["ok", "warning", "failed"]
     found: str
@@ -51,6 +53,7 @@ class DoctorResult(Value, omit_defaults=False):
 
 
 def examine(home: Home, prometheus: str | None = None) -> Iterator[DoctorResult]:
+    """Runs the checks in order, and leaves out those that an earlier failure makes pointless."""
     yield _home(home)
     try:
         config = load_config(home.config)
@@ -161,11 +164,8 @@ def _bus(home: Home, config: Config) -> DoctorResult:
         return _failed("bus", str(error), "install nats-server 2.9 or newer")
     except BusDown as error:
         local = _RESTART if find_service(home) else _START
-        return _failed(
-            "bus",
-            str(error).partition(";")[0],
-            f"check [bus] in {home.config}" if is_shared(config) else local,
-        )
+        remedy = f"check [bus] in {home.config}" if is_shared(config) else local
+        return _failed("bus", str(error).partition(";")[0], remedy)
     return _ok("bus", str(bus_url(home, config)))
 
 
@@ -185,9 +185,9 @@ def _if_stuck(home: Home) -> str:
 
 
 def _path(home: Home) -> DoctorResult:
-    with Publisher(home) as pen:
+    with Publisher(home) as publisher:
         began = time.monotonic()
-        applied, refusals = pen.write([Probe()])
+        applied, refusals = publisher.write([Probe()])
         took = time.monotonic() - began
     if applied and not refusals:
         return _ok("path", f"an event went from the outbox to the record in {took * 1000:.0f} ms")
@@ -234,10 +234,8 @@ def _scrape(home: Home) -> DoctorResult:
         page = httpx.get(service.metrics_url, trust_env=False).raise_for_status().text
     except httpx.HTTPError as error:
         return _failed("metrics", f"{service.metrics_url}: {error}", _if_stuck(home))
-    return _ok(
-        "metrics",
-        f"{sum(line.startswith('ops_') for line in page.splitlines())} series at {service.metrics_url}",
-    )
+    series = sum(line.startswith("ops_") for line in page.splitlines())
+    return _ok("metrics", f"{series} series at {service.metrics_url}")
 
 
 def _prometheus(url: str, home: Home) -> DoctorResult:

@@ -12,7 +12,8 @@ from ops_console.config import load_config
 from ops_console.health import find_service
 from ops_console.kernel.bookkeeping import Rejection
 from ops_console.queries.policy import edits_not_in_force
-from ops_console.rules.watch.state import WatchState, is_watching
+from ops_console.queries.watch import watch_state
+from ops_console.rules.watch.state import is_watching
 from ops_console.store.record import Record
 
 
@@ -42,7 +43,7 @@ def status_of(home: Home) -> WatchStatus:
         except BadConfig as error:
             config, edits = Config(), []
             troubles.append(str(error))
-        watch = record.get(WatchState, "watch")
+        watch = watch_state(record)
         return WatchStatus(
             home=str(home.folder),
             watching=service is not None and is_watching(watch, time.time()),

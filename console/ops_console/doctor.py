@@ -104,8 +104,7 @@ def _home(home: Home) -> DoctorResult:
 def _record(home: Home) -> DoctorResult:
     try:
         with Record.at(home.database) as record:
-            (verdict,) = record.connection.execute("PRAGMA quick_check(1)").fetchone()
-            if verdict == "ok":
+            if not (verdict := record.damage()):
                 return _ok("record", f"{record.clock().position:,} events")
     except BadRecord as error:
         return _failed("record", str(error), "see docs/reliability.md")

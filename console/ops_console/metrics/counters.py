@@ -17,6 +17,8 @@ from ops_console.store.record import Record
 
 
 class Counter(NamedTuple):
+    """A counter's help text, and its one label, if any, with the values that it can have."""
+
     help: str
     label: str = ""
     values: tuple[str, ...] = ()

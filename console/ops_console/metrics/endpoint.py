@@ -16,6 +16,8 @@ from ops_console.store.record import Record
 
 
 class RecordCollector(Collector):
+    """Reads every metric from one commit of the record, at each scrape."""
+
     def __init__(self, home: Home, health: Health) -> None:
         self._home, self._health = home, health
 

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterable, Iterator
 from heapq import nlargest
-from typing import get_args, get_type_hints
 
 from prometheus_client.core import GaugeMetricFamily, Metric
 
@@ -12,6 +11,7 @@ from ops_console.kernel import Row
 from ops_console.queries.needs import needs_you
 from ops_console.queries.nights import open_night
 from ops_console.queries.spend import spend_of
+from ops_console.queries.views import states_of
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
@@ -25,9 +25,7 @@ MAX_AGENTS = 20
 
 
 def record_gauges(record: Record) -> Iterator[Metric]:
-    yield GaugeMetricFamily(
-        "ops_findings_cap", "Findings that may be filed in one night.", record.policy().findings.cap
-    )
+    yield _gauge("findings_cap", "Findings that may be filed in one night.", record.policy().findings.cap)
     yield _by_state(record, Run, "Runs on record, imported ones included.", RUN_STATES)
     yield _by_state(record, Finding, "Findings on record. The waiting ones are the cap's queue.")
     yield _by_state(record, Challenge, "Challenges on record.")
@@ -42,13 +40,11 @@ def _night_gauges(record: Record) -> Iterator[Metric]:
     night = open_night(record)
     spend = spend_of(record, "night", night.id) if night else None
     filed, usd = night.filed if night else 0, spend.amount.usd if spend else 0
-    yield GaugeMetricFamily("ops_night_findings_filed", "Findings filed so far tonight.", filed)
-    yield GaugeMetricFamily("ops_night_cost_usd", "Estimated US dollars of tonight's priced messages.", usd)
-    yield GaugeMetricFamily(
-        "ops_needs_you", "Lines under Needs you on the first screen.", len(needs_you(record))
-    )
-    yield GaugeMetricFamily(
-        "ops_destinations_failing", "Destinations whose latest attempt failed.", len(record.open(Destination))
+    yield _gauge("night_findings_filed", "Findings filed so far tonight.", filed)
+    yield _gauge("night_cost_usd", "Estimated US dollars of tonight's priced messages.", usd)
+    yield _gauge("needs_you", "Lines under Needs you on the first screen.", len(needs_you(record)))
+    yield _gauge(
+        "destinations_failing", "Destinations whose latest attempt failed.", len(record.open(Destination))
     )
 
 
@@ -75,23 +71,19 @@ def _worst(name: str, text: str, values: Iterable[tuple[str, float]]) -> Metric:
 def service_gauges(record: Record, health: Health) -> Iterator[Metric]:
     folded_at = record.clock().now
     lag = max(time.time() - folded_at, 0) if folded_at else 0
-    yield GaugeMetricFamily(
-        "ops_service_lag_seconds", "Age of the latest event folded; a tick period at rest.", lag
-    )
-    yield GaugeMetricFamily(
-        "ops_service_backlog_messages", "Messages on the stream not yet read.", health.backlog
-    )
-    yield GaugeMetricFamily(
-        "ops_service_acting", "1 if this service performs effects, 0 if not.", health.is_acting
-    )
-    yield GaugeMetricFamily(
-        "ops_service_troubles", "Troubles that `status` would list.", len(health.troubles)
-    )
+    yield _gauge("service_lag_seconds", "Age of the latest event folded; a tick period at rest.", lag)
+    yield _gauge("service_backlog_messages", "Messages on the stream not yet read.", health.backlog)
+    yield _gauge("service_acting", "1 if this service performs effects, 0 if not.", health.is_acting)
+    yield _gauge("service_troubles", "Troubles that `status` would list.", len(health.troubles))
+
+
+def _gauge(name: str, text: str, value: float) -> Metric:
+    return GaugeMetricFamily(f"ops_{name}", text, value)
 
 
 def _by_state(record: Record, kind: type[Row], text: str, states: Iterable[str] = ()) -> Metric:
     family = GaugeMetricFamily(f"ops_{kind.table}s", text, labels=["state"])
     counts = record.count_by_state(kind)
-    for state in states or get_args(get_type_hints(kind)["state"]):
+    for state in states or states_of(kind):
         family.add_metric([state], counts.get(state, 0))
     return family

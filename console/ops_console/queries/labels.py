@@ -1,47 +1,38 @@
 """Reads about labels: the fields of a labelled incident or fire, a sample to review, and refused writes."""
 
-from typing import Any
-
 from ops_bus.events.codec import tag_of
 from ops_bus.events.labels import LabelGiven
-from ops_bus.formatting import LOCAL, format_iso
 from ops_console.kernel.bookkeeping import Rejection, Tally
+from ops_console.queries.views import View, fields, iso_time
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Fire, Label
 from ops_console.store.record import Record
 
 
-def label_fields(label: Label | None) -> dict[str, Any]:
+def label_fields(label: Label | None) -> View:
     return {
         "label": label and label.value,
         "label_producer": label and label.producer,
         "label_rank": label.rank if label else "none",
-        "label_at": format_iso(label.at, LOCAL) if label else None,
+        "label_at": iso_time(label.at) if label else None,
         "label_reason": label and label.reason,
         "label_by": label and label.by,
     }
 
 
-def target_fields(target: Fire | Incident, label: Label | None) -> dict[str, Any]:
+def target_fields(target: Fire | Incident, label: Label | None) -> View:
     """A fire or incident with its label, as commands print it and configured labellers read it."""
-    shared = {"at": format_iso(target.at, LOCAL), "agent": target.agent, "run": target.run}
     if isinstance(target, Incident):
-        own: dict[str, Any] = {
-            "kind": target.kind,
-            "state": target.state,
-            "reason": target.reason,
-            "evidence": target.evidence,
-        }
+        own = fields(target, "kind state reason evidence")
     else:
         own = {
-            "hook": target.hook,
-            "session": target.session,
+            **fields(target, "hook session"),
             "trigger": target.reason,
             "recommended": list(target.recommended),
-            "transcript": target.transcript,
-            "delivered": target.delivered,
+            **fields(target, "transcript delivered"),
             "outcome": label.value if label else "unknown",
         }
+    shared = {"at": iso_time(target.at), **fields(target, "agent run")}
     return {"id": target.id, **own, **shared, **label_fields(label)}
 
 

@@ -34,7 +34,7 @@ class Bookmark(NamedTuple):
 
 
 def bookmark(record: Record) -> Bookmark:
-    (row,) = record.connection.execute("SELECT coalesce(max(rowid), 0) FROM rows").fetchone()
+    row = record.scalar("SELECT coalesce(max(rowid), 0) FROM rows")
     return Bookmark(record.clock().position, row)
 
 

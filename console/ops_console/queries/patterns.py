@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterable
 from itertools import groupby
 from typing import Literal, NamedTuple
 
+from ops_bus.formatting import DAY
 from ops_bus.ids import content_id
 from ops_console.rules.schedules.sensors import WORKFLOW_REVIEW
 from ops_console.rules.tasks.rows import Task
 from ops_console.store.record import Record
 
-WINDOW = 7 * 86400
+WINDOW = 7 * DAY
 OCCURRENCES = 3
 LEADING_WORDS = 3
 EXAMPLES = 3
@@ -25,6 +26,8 @@ _EDGES = re.compile(r"^\W+|\W+$")
 
 
 class Pattern(NamedTuple):
+    """Work that has recurred. `examples` are the ids of its latest tasks."""
+
     id: str
     kind: Literal["subject", "chain"]
     title: str

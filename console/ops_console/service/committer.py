@@ -62,5 +62,5 @@ class Committer:
                 self.is_stuck = True
                 trouble = f"not watching: cannot write the record ({error}); free some room on its disk"
                 self._health.report("record", trouble)
-                await self._writer.connection.rollback()
+                await self._writer.rollback()
                 await asyncio.sleep(1)

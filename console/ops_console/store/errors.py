@@ -1,3 +1,5 @@
+"""The record's errors. They have a module of their own, so that catching them imports no rule."""
+
 import sqlite3
 from pathlib import Path
 
@@ -11,7 +13,7 @@ class NotFound(LookupError):
 
 
 def unusable(path: Path | str, error: BaseException) -> BadRecord:
-    """SQLite's complaint, with the way back."""
+    """SQLite's error, with advice on how to mend it."""
     if isinstance(error, sqlite3.OperationalError):
         return BadRecord(f"{path}: {error}; check that its disk has room and can be written to")
     return BadRecord(f"{path} is damaged: {error}; `ops-console backup restore` can rebuild it")

@@ -52,7 +52,7 @@ def open_checked(path: Path) -> Record:
         (_, _, file) = record.connection.execute("PRAGMA database_list").fetchone()
         if file:
             record.clock()
-            fault = _damage_in(record)
+            fault = f"it is damaged ({damage})" if (damage := record.damage()) else ""
         else:  # `Record.at` has stood an empty one in for it.
             fault = "it holds no record of ops-console"
     except sqlite3.DatabaseError as error:
@@ -67,7 +67,7 @@ def is_damaged(path: Path) -> bool:
     """False for an absent file. Raises for one that is locked, unreadable or from a newer version."""
     try:
         with Record.at(path) as record:
-            return bool(_damage_in(record))
+            return bool(record.damage())
     except sqlite3.OperationalError:
         raise
     except sqlite3.DatabaseError:
@@ -76,8 +76,3 @@ def is_damaged(path: Path) -> bool:
         if error.__cause__ is None:  # SQLite had no complaint: the format is newer.
             raise
         return True
-
-
-def _damage_in(record: Record) -> str:
-    (verdict,) = record.connection.execute("PRAGMA quick_check(1)").fetchone()
-    return "" if verdict == "ok" else f"it is damaged ({verdict})"

@@ -1,4 +1,4 @@
-"""Retention. Only the log is pruned, in short transactions beside the service; rows never are."""
+"""Prunes the old part of the log, in short transactions beside the service. Rows are never pruned."""
 
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -14,17 +14,19 @@ from ops_bus.events.base import Event
 from ops_bus.events.history import TurnImported
 from ops_bus.events.runs import ToolUsed, TurnTaken
 from ops_bus.events.turns import ToolCall
+from ops_bus.formatting import DAY
 from ops_console.kernel.fold import LogEntry
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Label
-from ops_console.store.pulses import PERIODIC, condense
+from ops_console.store.pulses import PERIODIC, condense, pruned_through
 from ops_console.store.record import Record
 
-DAY = 86400
 SPAN = 200_000  # Positions in one transaction.
 
 
 class _Job(NamedTuple):
+    """What is done to some types of event once they are `keep` seconds old."""
+
     name: str
     types: tuple[str, ...]
     keep: float
@@ -32,13 +34,13 @@ class _Job(NamedTuple):
 
 
 def is_due(path: Path, settings: RecordTable) -> bool:
-    """Once a day's worth has aged out, since each pruning costs a backup."""
+    """True once a day's worth has aged out, since each pruning costs a backup."""
     with Record.at(path) as record:
         return any(_span(record, job, job.keep + min(job.keep, DAY)) for job in _jobs(settings))
 
 
 def prune(path: Path, settings: RecordTable) -> Iterator[None]:
-    """Each step is one transaction, so the caller can stop between any two."""
+    """Yields after each transaction, so the caller can stop between any two."""
     with closing(sqlite3.connect(path, timeout=60, check_same_thread=False)) as connection:
         record = Record(connection)
         for job in _jobs(settings):
@@ -61,12 +63,10 @@ def _jobs(settings: RecordTable) -> list[_Job]:
 
 def _span(record: Record, job: _Job, age: float) -> tuple[int, int] | None:
     """The next positions that are older than `age`, by the stream's clock."""
-    sql = "SELECT coalesce(max(through), 0) FROM pruned WHERE what = ?"
-    (done,) = record.connection.execute(sql, (job.name,)).fetchone()
-    sql = (
-        "SELECT max(position) FROM (SELECT position, at FROM events WHERE position > ? LIMIT ?) WHERE at < ?"
-    )
-    (last,) = record.connection.execute(sql, (done, SPAN, record.clock().now - age)).fetchone()
+    done = pruned_through(record, job.name)
+    following = "SELECT position, at FROM events WHERE position > ? LIMIT ?"
+    sql = f"SELECT max(position) FROM ({following}) WHERE at < ?"
+    last = record.scalar(sql, done, SPAN, record.clock().now - age)
     return None if last is None else (done + 1, last)
 
 

@@ -1,4 +1,4 @@
-"""Old heartbeats and ticks, kept as their rhythm.
+"""Condenses old heartbeats and ticks into pulses, and expands them again for a replay.
 
 A steady stretch of them keeps its first and last event; those between become one `pulses` row. Every gap
 lies between two events that are kept, so a replay meets the same silences as the live service did.
@@ -18,6 +18,8 @@ _JITTER = 0.25  # How far an interval may be from its stretch's first, as a shar
 
 
 class _Stretch:
+    """Events of one sender and type that came at a steady interval."""
+
     def __init__(self, first: LogEntry) -> None:
         self.first = self.last = first
         self.between: list[int] = []
@@ -52,11 +54,14 @@ def count_condensed(record: Record) -> tuple[int, float]:
     return count or 0, until or 0
 
 
+def pruned_through(record: Record, what: str) -> int:
+    """The last position that the pruning of heartbeats, or of text, has reached."""
+    return int(record.scalar("SELECT coalesce(max(through), 0) FROM pruned WHERE what = ?", what))
+
+
 def whole_log(record: Record) -> Iterator[LogEntry]:
     """The log with its condensed events put back, evenly spaced."""
-    (through,) = record.connection.execute(
-        "SELECT coalesce(max(through), 0) FROM pruned WHERE what = 'heartbeats'"
-    ).fetchone()
+    through = pruned_through(record, "heartbeats")
     pulses = _Pulses(record.connection)
     position, watch = 0, 0.0
     for entry in record.entries():

@@ -22,6 +22,8 @@ from ops_console.store.transaction import StreamMark, statements
 
 
 class Record:
+    """A connection to the record, through which its rows and its log are read."""
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.connection = connection
 
@@ -65,6 +67,10 @@ class Record:
                 self.connection.executemany(sql, values)
         world.memory.committed()
 
+    def scalar(self, sql: str, *values: object) -> Any:
+        """The one value that a query gives."""
+        return self.connection.execute(sql, values).fetchone()[0]
+
     def clock(self) -> Clock:
         return Clock(*self.connection.execute("SELECT position, now, watch, heard FROM cursor").fetchone())
 
@@ -73,7 +79,7 @@ class Record:
 
     def damage(self) -> str:
         """The first fault that SQLite's quick check finds, or nothing."""
-        (verdict,) = self.connection.execute("PRAGMA quick_check(1)").fetchone()
+        verdict = self.scalar("PRAGMA quick_check(1)")
         return "" if verdict == "ok" else str(verdict)
 
     def policy(self) -> Config:
@@ -89,13 +95,12 @@ class Record:
             raise ArchiveError(f"cannot read {kind.table} {row_id}: {error}") from error
 
     def find(self, kind: type[R], typed: str) -> R:
-        """The row with this id, or the only one whose id starts so."""
+        """The row with this id, or the only one whose id starts so. Raises NotFound."""
         if row := self.get(kind, typed):
             return row
         sql = "SELECT id FROM rows WHERE kind = ? AND id > ? AND id < ? LIMIT 4"
-        ids = [
-            row_id for (row_id,) in self.connection.execute(sql, (kind.table, typed, typed + "\U0010ffff"))
-        ]
+        found = self.connection.execute(sql, (kind.table, typed, typed + "\U0010ffff"))
+        ids = [row_id for (row_id,) in found]
         if typed and len(ids) == 1:
             return self.find(kind, ids[0])
         if typed and ids:
@@ -118,7 +123,6 @@ class Record:
         until: float | None = None,
         newest_first: bool = False,
         limit: int | None = None,
-        offset: int = 0,
     ) -> Iterator[R]:
         """Rows in order of `at`, from `since` and before `until`."""
         states = [each for each in ([state] if isinstance(state, str) else state) if each]
@@ -135,24 +139,21 @@ class Record:
         where = " AND ".join(sql for sql, _, wanted in terms if wanted)
         values = [value for _, each, wanted in terms if wanted for value in each]
         order = "at DESC, rowid DESC" if newest_first else "at, rowid"
-        sql = f"SELECT data FROM rows INDEXED BY {index} WHERE {where} ORDER BY {order} LIMIT ? OFFSET ?"
-        found = self.connection.execute(sql, (*values, -1 if limit is None else limit, offset))
+        sql = f"SELECT data FROM rows INDEXED BY {index} WHERE {where} ORDER BY {order} LIMIT ?"
+        found = self.connection.execute(sql, (*values, -1 if limit is None else limit))
         return (_decode(kind, data) for (data,) in found)
 
     def count(self, kind: type[Row]) -> int:
-        (count,) = self.connection.execute(
-            "SELECT count(*) FROM rows WHERE kind = ?", (kind.table,)
-        ).fetchone()
-        return int(count)
+        return int(self.scalar("SELECT count(*) FROM rows WHERE kind = ?", kind.table))
 
     def count_by_state(self, kind: type[Row]) -> dict[str, int]:
         sql = "SELECT state, count(*) FROM rows WHERE kind = ? AND state != '' GROUP BY state"
         return dict(self.connection.execute(sql, (kind.table,)))
 
     def resident(self) -> Iterator[Row]:
-        kinds = BOOK.rows
+        """The rows that the fold keeps in memory, of every kind."""
         for table, data in self.connection.execute("SELECT kind, data FROM rows WHERE resident"):
-            yield _decode(kinds[table], data)
+            yield _decode(BOOK.rows[table], data)
 
     def entries(
         self, *, run: str | None = None, types: Collection[str] = (), after: int = 0

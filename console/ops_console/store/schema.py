@@ -1,4 +1,4 @@
-"""Numbered migrations. A released one is never edited."""
+"""The record's tables, as numbered migrations. A released one is never edited."""
 
 import sqlite3
 from pathlib import Path
@@ -63,6 +63,7 @@ MIGRATIONS = (
 
 
 def version_of(connection: sqlite3.Connection, path: Path | str) -> int:
+    """How many migrations the file has had. Raises BadRecord if it is unreadable or too new."""
     try:
         (version,) = connection.execute("PRAGMA user_version").fetchone()
     except sqlite3.DatabaseError as error:

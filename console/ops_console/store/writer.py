@@ -37,14 +37,19 @@ def create_or_migrate(path: Path) -> None:
 
 
 class Writer:
+    """Commits what the fold has changed, off the event loop's thread."""
+
     def __init__(self, connection: aiosqlite.Connection) -> None:
-        self.connection = connection
+        self._connection = connection
 
     async def commit(self, world: World, entries: Sequence[LogEntry], mark: StreamMark) -> None:
         for sql, values in statements(world, entries, mark):
-            await self.connection.executemany(sql, values)
-        await self.connection.commit()
+            await self._connection.executemany(sql, values)
+        await self._connection.commit()
         world.memory.committed()
+
+    async def rollback(self) -> None:
+        await self._connection.rollback()
 
 
 @asynccontextmanager

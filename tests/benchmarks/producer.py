@@ -3,7 +3,6 @@
 import asyncio
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from os import environ
@@ -19,6 +18,7 @@ from ops_bus.outbox import post
 from ops_bus.subjects import Role, Sender
 from tests.benchmarks.figure import Figure
 from tests.support.bus import linked, local_bus
+from tests.support.watch import COMMAND
 
 SCOUT = Sender(Role.AGENT, "scout")
 FINDING = FindingRaised(title="Checkout returns 500", key="checkout-500", evidence="POST /checkout " * 8)
@@ -28,7 +28,7 @@ IDLE_SECONDS = 10
 def measure():
     with tempfile.TemporaryDirectory() as folder, local_bus(home := Home.at(Path(folder))):
         yield from publishing(home)
-        command = [sys.executable, "-m", "ops_console", "sidecar"]
+        command = [*COMMAND, "sidecar"]
         with subprocess.Popen(
             command, env={**environ, HOME_VARIABLE: folder}, stderr=subprocess.DEVNULL
         ) as sidecar:

@@ -3,7 +3,6 @@
 import os
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -16,6 +15,7 @@ from ops_bus.home import Home
 from ops_console.rules.incidents import Incident
 from tests.benchmarks.figure import Figure
 from tests.support.timeline import Timeline
+from tests.support.watch import COMMAND
 
 NIGHTS, RUNS, FINDINGS = 365, 200, 8  # The last two are for each night.
 TURN = Turn(kind="text", usage=Usage(tokens=Tokens(input=900, output=80), cost_usd=0.01))
@@ -53,7 +53,7 @@ def _live_a_year(home):
 
 def _time_report(home, options):
     began = time.perf_counter()
-    command = [sys.executable, "-m", "ops_console", "report", *options]
+    command = [*COMMAND, "report", *options]
     result = subprocess.run(command, env=os.environ | home.environment(), capture_output=True, text=True)
     assert f"{RUNS} runs" in result.stdout, result.stdout + result.stderr
     return time.perf_counter() - began

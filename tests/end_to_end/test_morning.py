@@ -74,8 +74,8 @@ def watch(tmp_path_factory, github, inbox):
 
 
 def send(watch, agent, *events):
-    with Publisher(watch.home, Sender(Role.AGENT, agent)) as pen:
-        assert pen.write(events) == (True, [])
+    with Publisher(watch.home, Sender(Role.AGENT, agent)) as publisher:
+        assert publisher.write(events) == (True, [])
 
 
 def file(watch, title):

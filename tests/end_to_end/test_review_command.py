@@ -27,8 +27,8 @@ SECRET = "ghp_" + "a1B2" * 9
 def test_the_sidecar_starts_the_reviewer_afresh_for_each_finding_under_the_policys_name(watch):
     (watch.home.config.parent / "reviewer.sh").write_text(REVIEWER)
     from_another_host = parse_config(f'{QUICK}[review]\nreviewer = "critic"\nafresh = true')
-    with Publisher(watch.home) as pen:
-        pen.write([PolicyApplied(policy=policy_of(from_another_host))])
+    with Publisher(watch.home) as publisher:
+        publisher.write([PolicyApplied(policy=policy_of(from_another_host))])
     for title in ("sound", "wrong", "ignored"):
         watch.cli("findings", "add", title, "--agent", "scout")
     eventually(lambda: not watch.rows(Review, state="pending"), 90)

@@ -74,9 +74,9 @@ def no_date_files_more_than_the_cap(stage, truth):
 
 def one_death_is_one_incident(stage, truth):
     incidents = stage.timeline.rows(Incident, state="open")
-    standing = sorted((each.run, each.kind) for each in incidents if each.kind in BAD_ENDINGS)
-    if standing != sorted((job.id, job.fate) for job in truth.jobs if job.fate in BAD_ENDINGS):
-        yield f"the incidents that stand are not one for each death: {standing}"
+    found = sorted((each.run, each.kind) for each in incidents if each.kind in BAD_ENDINGS)
+    if found != sorted((job.id, job.fate) for job in truth.jobs if job.fate in BAD_ENDINGS):
+        yield f"the incidents that stand are not one for each death: {found}"
 
 
 def no_agent_is_stopped_or_refused(stage, truth):

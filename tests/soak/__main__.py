@@ -1,3 +1,5 @@
+"""`make soak`: runs every long test of faults, or those named."""
+
 from tests.benchmarks.figure import run_all
 
 if __name__ == "__main__":

@@ -24,14 +24,14 @@ class LabellerCounts:
 
     name: str
     rank: str
-    failure: str = ""
-    waiting: int = 0  # Of those examined, how many had no known label,
-    settled: int = 0  # and how many of these it gave one.
-    examined: int = 0
-    written: int = 0
-    unchanged: int = 0
-    refused: int = 0
-    skipped: int = 0
+    failure: str
+    waiting: int  # Of those examined, how many had no known label,
+    settled: int  # and how many of these it gave one.
+    examined: int
+    written: int
+    unchanged: int
+    refused: int
+    skipped: int
 
 
 @dataclass

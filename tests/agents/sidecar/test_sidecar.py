@@ -16,6 +16,7 @@ from ops_bus.outbox.folder import OutboxFolder
 from ops_bus.subjects import Role, Sender
 from tests.support.bus import DEFAULTS, local_bus, log_of, titles
 from tests.support.processes import eventually, eventually_async
+from tests.support.watch import COMMAND
 
 SCOUT = Sender(Role.AGENT, "scout")
 
@@ -105,7 +106,7 @@ ops_bus.connect("scout").publish(FindingRaised(title="just in time"))
 os.kill(os.getpid(), 9)
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL
-    with local_bus(home), subprocess.Popen([sys.executable, "-m", "ops_console", "sidecar"]) as process:
+    with local_bus(home), subprocess.Popen([*COMMAND, "sidecar"]) as process:
         try:
             assert titles(eventually(lambda: log_of(home, "scout"), seconds=60)) == ["just in time"]
         finally:

@@ -93,14 +93,14 @@ def test_the_transcript_tells_whether_a_recommended_file_was_read_after_the_fire
     session("gone", "/shop/docs/notes.md").unlink()
     session("still-open", "/shop/README.md")
     timeline.agent("claude", Heartbeat(run="still-open"))
-    turnout = audit().labellers[0]
+    counts = audit().labellers[0]
     labels = {label.id: label.value for label in timeline.rows(Label)}
     assert labels == {
         "read": "error_prevented",
         "other": "error_despite_fire",
         "before": "error_despite_fire",
     }
-    assert (turnout.name, turnout.examined, turnout.written, turnout.skipped) == ("transcript", 5, 3, 2)
+    assert (counts.name, counts.examined, counts.written, counts.skipped) == ("transcript", 5, 3, 2)
 
 
 def test_two_audits_leave_every_label_byte_identical_also_without_the_transcripts(timeline, audit, session):

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import msgspec
+
 from ops_agents.intake import excerpt
 from ops_bus.value import Value
 from ops_console.rules.challenges.rows import Challenge, Review
@@ -85,21 +87,11 @@ def filed_finding(record: Record, parcel: Parcel) -> FiledFinding:
         night=record.find(Night, parcel.night).date,
         filed_at=parcel.at,
         sightings=finding.sightings,
-        latest_sightings=[
-            FiledSighting(
-                at=each.at, agent=each.agent, run=each.run, title=each.title, evidence=each.evidence
-            )
-            for each in sightings
-        ],
-        challenges=list(map(_filed_challenge, challenges)),
+        latest_sightings=msgspec.convert(list(sightings), list[FiledSighting], from_attributes=True),
+        challenges=msgspec.convert(list(challenges), list[FiledChallenge], from_attributes=True),
         review=review.state if review else None,
         earlier_urls=[each.url for each in deliveries if each.url and each.parcel != parcel.id],
     )
-
-
-def _filed_challenge(challenge: Challenge) -> FiledChallenge:
-    thread = [FiledRemark(at=each.at, by=each.by, act=each.act, text=each.text) for each in challenge.thread]
-    return FiledChallenge(id=challenge.id, by=challenge.by, state=challenge.state, thread=thread)
 
 
 class DeliveryReceipt(NamedTuple):

@@ -8,10 +8,9 @@ from ops_bus.formatting import format_timestamp
 from ops_console.destinations.contract import FiledChallenge, FiledFinding
 from ops_console.text import break_mentions, fenced, one_line, strip_controls
 
-MAX_TITLE = 256  # GitHub's limits, in characters.
-MAX_BODY = 65_536
+MAX_TITLE = 256  # GitHub's limit, in characters.
 
-# Of the body. Fences can triple a block, so each is cut until it fits as written.
+# Of the 65,536 characters that GitHub allows. Fences can triple a block, so each is cut until it fits.
 _ROOM = {"Finding": 3_000, "Evidence": 30_000, "Sightings": 14_000, "Challenges": 16_000}
 _REVIEWS = {
     "pending": "Its cold review had not finished, so no other agent had checked it.",

@@ -17,7 +17,7 @@ from ops_bus.ids import challenge_id, finding_id
 from ops_console.destinations import github as github_module
 from ops_console.destinations.contract import Overtaken, Undelivered, filed_finding
 from ops_console.destinations.github import GitHubIssues
-from ops_console.destinations.issue_text import MAX_BODY, MAX_TITLE, body_of, marker, title_of
+from ops_console.destinations.issue_text import MAX_TITLE, body_of, marker, title_of
 from ops_console.destinations.programs import file_by_command, notify
 from ops_console.destinations.web import post_finding
 from ops_console.rules.notify.rows import Parcel
@@ -25,6 +25,8 @@ from tests.support.github import GitHub
 from tests.support.processes import eventually
 from tests.support.timeline import Timeline
 from tests.support.web import Inbox
+
+MAX_BODY = 65_536  # GitHub's limit.
 
 
 @pytest.fixture(scope="module")

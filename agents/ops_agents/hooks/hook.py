@@ -1,7 +1,5 @@
 """One call of the hook: a payload in, a note left, and perhaps an answer out."""
 
-from __future__ import annotations
-
 import faulthandler
 import os
 import sys

@@ -31,7 +31,6 @@ from ops_bus.config.schema import Config
 from ops_bus.endings import Evidence, Witness
 from ops_bus.events import runs
 from ops_bus.events.base import Event
-from ops_bus.events.runs import SessionSeen
 from ops_bus.events.turns import Usage
 
 _TRANSCRIPT_LAG = 2.0  # Seconds by which a transcript may follow the stream or a hook.
@@ -91,10 +90,10 @@ class WatchedSession:
         self._transcript = self._tail_of(transcript)
         return True
 
-    def seen_event(self) -> SessionSeen:
+    def seen_event(self) -> runs.SessionSeen:
         origin = self.progress.origin
         whole = bool(origin.transcript) and not self.progress.counted.since
-        return SessionSeen(
+        return runs.SessionSeen(
             **self.address, session=origin.session, cli=origin.cli, transcript=origin.transcript, whole=whole
         )
 
@@ -111,7 +110,7 @@ class WatchedSession:
         if note.nudged:
             progress.counted.nudges.append((note.at, note.cause))
         if not (self.has_transcript or self.stream):
-            yield from self._work_in(note)
+            yield from self._turns_and_calls_in(note)
             yield from self._counter.nudges(self.address, inf)
 
     def new_events(self, now: float, *, at_rest: bool, until: float | None = None) -> Iterator[Event]:
@@ -161,7 +160,7 @@ class WatchedSession:
         """A CLI's hooks may name a transcript that we have no reader for."""
         return self.cli.follow(Path(transcript)) if transcript and self.cli.transcript else None
 
-    def _work_in(self, note: HookNote) -> Iterator[Event]:
+    def _turns_and_calls_in(self, note: HookNote) -> Iterator[Event]:
         progress = self.progress
         if note.moment == dialect.AFTER_TOOL:
             call = self._intake.call(Call(note.tool, note.args, note.text, note.failed), at=note.at)

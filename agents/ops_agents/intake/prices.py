@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ops_agents.intake.price_list import Rates, listed_rates
 from ops_bus.config.watch import PriceTable
-from ops_bus.events.turns import MAX_COST, Share, Tokens, Usage
+from ops_bus.events.turns import MAX_COST, Share, Usage
 
 _RELEASE = re.compile(r"([-@]\d{4}-?\d\d-?\d\d)?(\[\w+\])?$")  # As in -2024-08-06, @20250929 and [1m].
 
@@ -56,12 +56,7 @@ def _rates_of(price: PriceTable) -> Rates:
 def _own_share(usage: Usage) -> Share:
     tokens, for_an_hour = usage.tokens, usage.cache_write_1h
     for other in usage.shares:
-        tokens = Tokens(
-            input=max(tokens.input - other.tokens.input, 0),
-            output=max(tokens.output - other.tokens.output, 0),
-            cache_read=max(tokens.cache_read - other.tokens.cache_read, 0),
-            cache_write=max(tokens.cache_write - other.tokens.cache_write, 0),
-        )
+        tokens = tokens.beyond(other.tokens)
         for_an_hour = max(for_an_hour - other.cache_write_1h, 0)
     return Share(tokens=tokens, model=usage.model, cache_write_1h=for_an_hour)
 

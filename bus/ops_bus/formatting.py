@@ -1,4 +1,4 @@
-"""Times and money as people read them. Nothing here reads a clock, so the rules may use it."""
+"""Times, money and counts as people read them. Nothing here reads a clock, so the rules may use it."""
 
 import itertools
 import math
@@ -101,3 +101,21 @@ def format_cost(cost: float | None) -> str:
     if cost is None:
         return "unknown"
     return format_dollars(cost) if cost >= 0.01 or cost == 0 else "<$0.01"
+
+
+def format_count(number: float) -> str:
+    """`950`, `12.3k`, `4.5M`."""
+    for suffix, size in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
+        if number >= size * 0.9995:
+            return f"{number / size:.3g}{suffix}"
+    return f"{number:.3g}"
+
+
+def format_share(share: float) -> str:
+    """`99.9%`. It is rounded down, so that `100%` means all."""
+    return f"{int(share * 1000) / 10:g}%"
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 run`, `1,200 runs`."""
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")

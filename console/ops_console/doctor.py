@@ -20,7 +20,7 @@ from ops_bus.client.link import BusDown, close_link, open_link
 from ops_bus.config.file import BadConfig
 from ops_bus.config.schema import Config
 from ops_bus.events.watch import Probe
-from ops_bus.formatting import format_ago
+from ops_bus.formatting import counted, format_ago
 from ops_bus.home import Home
 from ops_bus.outbox.folder import OutboxFolder
 from ops_bus.server.install import MissingProgram
@@ -31,7 +31,6 @@ from ops_console.health import find_service
 from ops_console.kernel.bookkeeping import Rejection
 from ops_console.publishing import Publisher, operator
 from ops_console.queries.policy import edits_not_in_force
-from ops_console.report.wording import counted
 from ops_console.rules.notify.rows import Destination
 from ops_console.rules.runs.rows import Run
 from ops_console.service.launching import log_file

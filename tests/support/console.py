@@ -123,7 +123,7 @@ class Console:
 async def console_on(home, size=LARGE, **options):
     async with ConsoleApp(home, **options).run_test(size=size, notifications=True) as pilot:
         console = Console(pilot)
-        await console.until(lambda: pilot.app.page.sheets or pilot.app.status.banner)
+        await console.until(lambda: pilot.app.state.page.panels or pilot.app.state.header.banner)
         await console.settle()
         yield console
 

@@ -4,22 +4,22 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from ops_bus.formatting import DAY, format_ago, format_clock, format_day, format_duration
+from ops_bus.formatting import DAY, counted, format_ago, format_clock, format_day, format_duration
 from ops_console.kernel.bookkeeping import OutboxProgress, Rejection
+from ops_console.queries.challenges import target_of
 from ops_console.queries.nights import NightSpan
-from ops_console.queries.watch import NOT_BEGUN, OFF, unwatched
+from ops_console.queries.watch import NOT_BEGUN, OFF, unwatched, watch_state
 from ops_console.report.model import BlindSpot
-from ops_console.report.wording import counted
-from ops_console.rules.challenges.rows import Claim, Review
-from ops_console.rules.findings.rows import GONE, Finding
+from ops_console.rules.challenges.rows import Review
+from ops_console.rules.findings.rows import GONE
 from ops_console.rules.incidents import Incident
 from ops_console.rules.loops.verdicts import LoopScores
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.schedules.agents import MissedRun
-from ops_console.rules.watch.state import WatchState, is_watching
+from ops_console.rules.watch.state import is_watching
 from ops_console.store.record import Record
 
-MAX_GAPS = 5
+_MAX_GAPS = 5
 
 
 def blind_spots(record: Record, span: NightSpan, now: float, runs: Sequence[Run]) -> list[BlindSpot]:
@@ -36,16 +36,16 @@ def blind_spots(record: Record, span: NightSpan, now: float, runs: Sequence[Run]
 
 def _gaps(record: Record, span: NightSpan, now: float) -> Iterator[str]:
     zone = record.policy().night.zone
-    watch = record.get(WatchState, "watch")
-    longest_first = sorted(unwatched(record, span, now), key=lambda stretch: stretch[0] - stretch[1])
-    for since, until, why in sorted(longest_first[:MAX_GAPS]):
+    watch = watch_state(record)
+    longest_first = sorted(unwatched(record, span, now), key=lambda gap: gap.since - gap.until)
+    for since, until, why in sorted(longest_first[:_MAX_GAPS]):
         if why == NOT_BEGUN and watch:
             began = f"{format_clock(watch.at, zone)} on {format_day(watch.at, zone)}"
             yield f"not watching until the watch first ran, at {began}"
         else:
             text = f"not watching for {format_duration(until - since)} from {format_clock(since, zone)}"
             yield text if why == "not watching" else f"{text}: {why}"
-    if rest := longest_first[MAX_GAPS:]:
+    if rest := longest_first[_MAX_GAPS:]:
         total = format_duration(sum(until - since for since, until, _ in rest))
         yield f"not watching for another {total}, in {counted(len(rest), 'shorter gap')}"
     if watch and watch.ticked_at >= span.ends_at and not is_watching(watch, now):
@@ -108,14 +108,14 @@ def _idle_detectors(record: Record, runs: Sequence[Run]) -> Iterator[str]:
 
 
 def _unreviewed(record: Record, span: NightSpan) -> Iterator[str]:
-    """Of the statements that still stand as they were sent for review."""
+    """Counts only the statements that still stand as they were sent for review."""
     reviews = record.rows(Review, state="not_reviewed", since=span.began_at, until=span.ends_at)
     if missed := [review for review in reviews if _still_stands(record, review)]:
         yield f"{counted(len(missed), 'cold review')} gave no verdict; the latest: {missed[-1].reason}"
 
 
 def _still_stands(record: Record, review: Review) -> bool:
-    target = record.get(Finding, review.target) or record.get(Claim, review.target)
+    target = target_of(record, review)
     return target is not None and target.revision == review.revision and target.state not in GONE
 
 

@@ -1,4 +1,4 @@
-"""A night's report from the record. It reads that night's rows by index, however long the history is."""
+"""Builds a night's report. It reads that night's rows by index, however long the history is."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,37 +6,37 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import asdict
 
 from ops_bus.formatting import DAY
+from ops_console.queries.challenges import review_state
 from ops_console.queries.needs import needs_you
 from ops_console.queries.nights import NightSpan, span_tonight
-from ops_console.queries.watch import unwatched
+from ops_console.queries.spend import total_spent
+from ops_console.queries.watch import watch_state, watched_share
 from ops_console.report.blind_spots import blind_spots
 from ops_console.report.model import ChallengeLine, FindingLine, Report, Spending
-from ops_console.rules.challenges.rows import Challenge, Review
+from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
 from ops_console.rules.notify.rows import Delivery, Parcel
 from ops_console.rules.runs.nudges import Nudge
 from ops_console.rules.runs.rows import Run
-from ops_console.rules.spend.rows import Amount, Period, Spend
-from ops_console.rules.watch.state import WatchState
+from ops_console.rules.spend.rows import Amount
 from ops_console.store.record import Record
 
-LONGEST_RUN = 7 * DAY  # One that took longer counts only in the night on which it began.
+_LONGEST_RUN = 7 * DAY  # One that took longer counts only in the night on which it began.
 
 
 def build_report(record: Record, span: NightSpan, now: float) -> Report:
     with record.snapshot():
         runs = _runs(record, span)
         since, until = span.began_at, span.ends_at
-        blind = sum(end - start for start, end, _ in unwatched(record, span, now))
-        watch = record.get(WatchState, "watch")
+        watch = watch_state(record)
         return Report(
             night=span.date,
             began_at=since,
             ends_at=until,
             made_at=now,
             finished=now >= until,
-            watched=max(0.0, round(1 - blind / max(min(now, until) - since, 1e-9), 4)),
+            watched=max(0.0, round(watched_share(record, span, now), 4)),
             first_watched_at=watch.at if watch and since <= watch.at < until else None,
             needs_you=needs_you(record),
             cap=span.nights[-1].cap if span.nights else record.policy().findings.cap,
@@ -55,8 +55,8 @@ def build_report(record: Record, span: NightSpan, now: float) -> Report:
 
 
 def _runs(record: Record, span: NightSpan) -> list[Run]:
-    """Those that began in the night, and earlier ones that ended in it or are still open."""
-    earlier = record.rows(Run, since=span.began_at - LONGEST_RUN, until=span.began_at)
+    """The runs that began in the night, and earlier ones that ended in it or are still open."""
+    earlier = record.rows(Run, since=span.began_at - _LONGEST_RUN, until=span.began_at)
     return [
         *(run for run in record.open(Run) if run.at < span.began_at),
         *(run for run in earlier if run.ended_at and span.began_at <= run.ended_at < span.ends_at),
@@ -65,7 +65,7 @@ def _runs(record: Record, span: NightSpan) -> list[Run]:
 
 
 def _filed(record: Record, span: NightSpan) -> Iterator[FindingLine]:
-    """By parcel, since a finding that reopens forgets the night of its earlier filing."""
+    """Goes by what was sent, since a finding that reopens forgets the night of its earlier filing."""
     for parcel in (each for night in span.nights for each in record.rows(Parcel, parent=night.id)):
         if finding := record.get(Finding, parcel.about):
             ids = (Delivery.id_of(parcel.id, name) for name in parcel.destinations)
@@ -77,7 +77,6 @@ def _ranked(record: Record, findings: Iterable[Finding]) -> list[FindingLine]:
 
 
 def _line(record: Record, finding: Finding, deliveries: Sequence[Delivery] = ()) -> FindingLine:
-    review = record.get(Review, Review.id_of(finding.id, finding.revision))
     return FindingLine(
         id=finding.id,
         title=finding.title,
@@ -87,7 +86,7 @@ def _line(record: Record, finding: Finding, deliveries: Sequence[Delivery] = ())
         sightings=finding.sightings,
         nights_waited=finding.nights_waited,
         over_cap=finding.over_cap,
-        review=review.state if review else None,
+        review=review_state(record, finding.id, finding.revision),
         url=next((each.url for each in deliveries if each.url), ""),
         delivery="; ".join(map(_progress, deliveries)),
     )
@@ -112,7 +111,8 @@ def _challenges(record: Record, span: NightSpan) -> list[ChallengeLine]:
 def _spending(record: Record, span: NightSpan, runs: Sequence[Run]) -> Spending:
     """Live spend counts in the night in which it was reported, and an imported run's where it began."""
     imported = (run.id for run in runs if run.imported and run.at >= span.began_at)
-    total = _spent(record, "night", (night.id for night in span.nights)) + _spent(record, "run", imported)
+    live = total_spent(record, "night", (night.id for night in span.nights))
+    total = live + total_spent(record, "run", imported)
     return Spending(
         tokens=asdict(total.tokens),
         cost_usd=total.cost_usd,
@@ -120,14 +120,9 @@ def _spending(record: Record, span: NightSpan, runs: Sequence[Run]) -> Spending:
         by_agent={
             agent: amount.cost_usd
             for agent, own in _by_agent(runs)
-            if (amount := _spent(record, "run", (run.id for run in own))) != Amount()
+            if (amount := total_spent(record, "run", (run.id for run in own))) != Amount()
         },
     )
-
-
-def _spent(record: Record, period: Period, keys: Iterable[str]) -> Amount:
-    rows = (record.get(Spend, Spend.id_of(period, key)) for key in keys)
-    return sum((row.amount for row in rows if row), Amount())
 
 
 def _by_agent(runs: Sequence[Run]) -> list[tuple[str, list[Run]]]:

@@ -6,11 +6,9 @@ from ops_bus.value import Value
 from ops_console.queries.needs import Need
 
 
-class Part(Value, omit_defaults=False):
-    pass
+class FindingLine(Value, omit_defaults=False):
+    """A finding as the report lists it."""
 
-
-class FindingLine(Part):
     id: str
     title: str
     severity: str
@@ -24,7 +22,9 @@ class FindingLine(Part):
     delivery: str = ""  # In words. Empty if there is no destination.
 
 
-class ChallengeLine(Part):
+class ChallengeLine(Value, omit_defaults=False):
+    """A challenge that was raised in the night, or was still open."""
+
     id: str
     title: str
     by: str
@@ -32,21 +32,27 @@ class ChallengeLine(Part):
     state: str
 
 
-class Spending(Part):
+class Spending(Value, omit_defaults=False):
+    """What the night cost."""
+
     tokens: dict[str, int]
     cost_usd: float | None  # None if any part of it is unknown.
     known_usd: float
     by_agent: dict[str, float | None]  # Of the night's runs, each counted whole.
 
 
-class BlindSpot(Part):
+class BlindSpot(Value, omit_defaults=False):
+    """Something that the watch could not see."""
+
     kind: Literal[
         "not_watching", "events_missing", "events_rejected", "did_not_run", "no_input", "not_reviewed"
     ]
     text: str
 
 
-class Report(Part):
+class Report(Value, omit_defaults=False):
+    """The account of one night."""
+
     night: str  # The date on which it began.
     began_at: float
     ends_at: float

@@ -1,13 +1,17 @@
-"""A report as headed lists of plain lines, which each format then escapes in its own way."""
+"""A report in words: a title, a summary and sections, which each format and the console then lay out."""
 
 from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
 
-from ops_bus.formatting import format_ago, format_cost, format_date, format_duration
+from ops_bus.formatting import counted, format_ago, format_cost, format_date, format_duration, format_share
+from ops_console.kernel import Row
 from ops_console.queries.needs import Need
-from ops_console.report.model import FindingLine, Report, Spending
+from ops_console.report.model import ChallengeLine, FindingLine, Report, Spending
 from ops_console.rules.book import BOOK
+from ops_console.rules.challenges.rows import Challenge
+from ops_console.rules.findings.rows import Finding
+from ops_console.rules.incidents import Incident
 from ops_console.rules.notify.wording import tally
 from ops_console.text import one_line
 
@@ -24,16 +28,28 @@ _REVIEWS = {
     "challenged": "challenged in review",
 }
 _UNREMARKABLE = {"done", "running", "idle", "unknown"}
-MAX_LINES = 10  # Of a list that only informs. What needs the operator, and what was filed, is never cut.
+_MAX_ENTRIES = 10  # Of a list that only informs. What needs the operator, and what was filed, is never cut.
+
+
+class Entry(NamedTuple):
+    """One line of a section. With a `kind` and an `id`, it is about that row."""
+
+    text: str
+    kind: type[Row] | None = None
+    id: str = ""
+    after_id: str = ""
+
+    def as_text(self, *, with_id: bool) -> str:
+        cited = f"[{self.id}]" if self.id and with_id else ""
+        return " ".join(filter(None, [self.text, cited, self.after_id]))
 
 
 class Section(NamedTuple):
-    heading: str
-    lines: Sequence[str] = ()
+    """A heading, which is a name and its figures, and the lines below it."""
 
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+    name: str
+    figures: str
+    entries: Sequence[Entry] = ()
 
 
 def title_of(report: Report) -> str:
@@ -52,13 +68,13 @@ def _coverage(report: Report) -> str:
     """On the first night, a share of all 24 hours would read as a fault."""
     first = report.first_watched_at
     if first is None or report.watched == 1:
-        return f"{int(report.watched * 1000) / 10:g}% watched"  # Rounded down: 100% means no gap.
+        return f"{format_share(report.watched)} watched"
     gaps = sum(spot.kind == "not_watching" for spot in report.blind_spots) - 1  # One is the time before it.
     return f"the watch began {format_ago(first, report.made_at)}" + (" and has had gaps" if gaps > 0 else "")
 
 
 def _verdict(report: Report) -> str:
-    """It gives the all-clear only for what was watched."""
+    """Gives the all-clear only for what was watched."""
     if needs := len(report.needs_you):
         return f"{needs} {'needs' if needs == 1 else 'need'} you"
     if not report.watched and not report.first_watched_at:
@@ -69,39 +85,39 @@ def _verdict(report: Report) -> str:
 
 def sections_of(report: Report) -> list[Section]:
     needs = _listed("Needs you", [_need(need, report.made_at) for need in report.needs_you])
-    filed = Section(f"Filed: {len(report.filed)} of {report.cap}", list(map(_finding, report.filed)))
+    filed = Section("Filed", f"{len(report.filed)} of {report.cap}", list(map(_finding, report.filed)))
     is_only_here = any(not finding.delivery for finding in report.filed)
     filed_since = _listed("Filed tonight", list(map(_finding, report.filed_tonight)))
     admitted = _listed("Admitted, to be filed when tonight ends", list(map(_finding, report.admitted)))
-    challenges = [f'{each.state}: {each.by} on "{each.title}" [{each.id}]' for each in report.challenges]
     return [
         *([filed, needs] if is_only_here else [needs, filed]),
-        *(section for section in (filed_since, admitted) if section.lines),
+        *(section for section in (filed_since, admitted) if section.entries),
         _cut(_listed("Waiting", list(map(_finding, report.waiting)))),
-        _cut(Section(f"Runs: {_counts(report.runs)}", _runs_by_agent(report))),
-        Section(f"Incidents: {tally(BOOK, report.incidents) or 'none'}"),
-        Section(f"Nudges: {_counts({_NUDGES[state]: count for state, count in report.nudges.items()})}"),
-        _cut(_listed("Challenges", challenges)),
+        _cut(Section("Runs", _counts(report.runs), _runs_by_agent(report))),
+        Section("Incidents", tally(BOOK, report.incidents) or "none"),
+        Section("Nudges", _counts({_NUDGES[state]: count for state, count in report.nudges.items()})),
+        _cut(_listed("Challenges", list(map(_challenge, report.challenges)))),
         _cut(_spend(report.spend)),
-        _listed("Blind spots", [spot.text for spot in report.blind_spots]),
+        _listed("Blind spots", [Entry(spot.text) for spot in report.blind_spots]),
     ]
 
 
-def _listed(name: str, lines: list[str]) -> Section:
-    return Section(f"{name}: {len(lines) or 'none'}", lines)
+def _listed(name: str, entries: list[Entry]) -> Section:
+    return Section(name, str(len(entries) or "none"), entries)
 
 
 def _cut(section: Section) -> Section:
-    rest = len(section.lines) - MAX_LINES
-    return section._replace(lines=[*section.lines[:MAX_LINES], f"and {rest:,} more"]) if rest > 1 else section
+    kept, rest = section.entries[:_MAX_ENTRIES], len(section.entries) - _MAX_ENTRIES
+    return section._replace(entries=[*kept, Entry(f"and {rest:,} more")]) if rest > 1 else section
 
 
-def _need(need: Need, now: float) -> str:
+def _need(need: Need, now: float) -> Entry:
     when = format_ago(need.at, now) + (", now over" if need.is_over else "")
-    return f"{need.agent + ': ' if need.agent else ''}{one_line(need.text, 400)} ({when}) [{need.id}]"
+    text = f"{need.agent + ': ' if need.agent else ''}{one_line(need.text, 400)} ({when})"
+    return Entry(text, Incident if need.incidents else Challenge, need.id)
 
 
-def _finding(finding: FindingLine) -> str:
+def _finding(finding: FindingLine) -> Entry:
     remarks = [
         finding.agent,
         f"seen {finding.sightings} times" if finding.sightings > 1 else "",
@@ -110,24 +126,28 @@ def _finding(finding: FindingLine) -> str:
         _REVIEWS[finding.review] if finding.review else "",
         "over the cap" if finding.over_cap else "",
     ]
-    title, said = one_line(finding.title, 200), ", ".join(filter(None, remarks))
-    return f"{finding.severity}: {title} ({said}) [{finding.id}] {finding.delivery}".rstrip()
+    text = f"{finding.severity}: {one_line(finding.title, 200)} ({', '.join(filter(None, remarks))})"
+    return Entry(text, Finding, finding.id, after_id=finding.delivery)
 
 
-def _runs_by_agent(report: Report) -> list[str]:
+def _challenge(challenge: ChallengeLine) -> Entry:
+    return Entry(f'{challenge.state}: {challenge.by} on "{challenge.title}"', Challenge, challenge.id)
+
+
+def _runs_by_agent(report: Report) -> list[Entry]:
     troubled_first = sorted(report.runs_by_agent.items(), key=lambda item: set(item[1]) <= _UNREMARKABLE)
-    return [f"{agent}: {_counts(states)}" for agent, states in troubled_first]
+    return [Entry(f"{agent}: {_counts(states)}") for agent, states in troubled_first]
 
 
 def _spend(spend: Spending) -> Section:
     if not (tokens := sum(spend.tokens.values())) and not spend.known_usd:
-        return Section("Spend: none reported")
+        return Section("Spend", "none reported")
     cost = format_cost(spend.cost_usd)
     if spend.cost_usd is None:
         cost = f"at least {format_cost(spend.known_usd)}" if spend.known_usd else "cost unknown"
     dearest_first = sorted(spend.by_agent.items(), key=lambda item: -(item[1] or 0))
-    lines = [f"{agent}: {format_cost(usd)}" for agent, usd in dearest_first]
-    return Section(f"Spend: {cost}, {counted(tokens, 'token')}", lines)
+    entries = [Entry(f"{agent}: {format_cost(usd)}") for agent, usd in dearest_first]
+    return Section("Spend", f"{cost}, {counted(tokens, 'token')}", entries)
 
 
 def _counts(counts: Mapping[str, int]) -> str:

@@ -1,1 +1,5 @@
-"""The console. Pages turn the record into panels, commands turn keys into events, and widgets draw."""
+"""The terminal console.
+
+Its layers, from the top: `app`, `widgets`, `commands`, `state`, `pages`, `layout`, and then `reading` and
+`drawing`. Each imports only those below it.
+"""

@@ -1,47 +1,48 @@
-"""The frame: it keeps the current page read and shown, and hands keys to the registry."""
+"""The Textual application: it keeps the current page read and shown, and runs the command for each key."""
 
+import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from inspect import isawaitable
 
 from textual import on, work
 from textual.app import App, ComposeResult
 from textual.binding import Binding
+from textual.command import CommandPalette
 from textual.notifications import SeverityLevel
 from textual.widgets import Input
 
 from ops_bus.home import Home
+from ops_console.kernel import Row
 from ops_console.store.errors import NotFound
 from ops_console.text import strip_controls
-from ops_console.tui.commands.command import Action, CliAction, CursorMove, Navigation
-from ops_console.tui.commands.help import help_page
-from ops_console.tui.commands.navigation import BACK, HELP, QUIT
-from ops_console.tui.commands.registry import COMMANDS, KEYS, Offer, allowed_offers, hinted, offers, writes
-from ops_console.tui.commands.running import begin_action, begin_cli_action
-from ops_console.tui.drawing.lines import Fragment
-from ops_console.tui.drawing.themes import remembered_theme, themes
-from ops_console.tui.layout.cursor import Cursor
-from ops_console.tui.layout.page import FRAME_WIDTH, Page
-from ops_console.tui.layout.panel import link_of
-from ops_console.tui.pages.directory import PLACES, destination, views
-from ops_console.tui.pages.header import HeaderData, read_header
+from ops_console.tui.commands.command import Action, CliAction, CursorMove, Navigation, Operation
+from ops_console.tui.commands.help import toggle_help
+from ops_console.tui.commands.navigation import text_to_copy
+from ops_console.tui.commands.registry import KEYS, Offer, allowed_offers, offers
+from ops_console.tui.commands.running import EventsBySender, events_for, publish, run_cli
+from ops_console.tui.drawing.themes import DARK, LIGHT, remember_theme, remembered_theme, themes
+from ops_console.tui.layout.cursor import FRAME_WIDTH
+from ops_console.tui.pages.directory import PLACES, find_place
+from ops_console.tui.pages.header import Banner, HeaderData, read_header
+from ops_console.tui.pages.parts import text_page
 from ops_console.tui.reading.reader import UNREADABLE, PageReader
-from ops_console.tui.state import Trail
-from ops_console.tui.widgets import bars
+from ops_console.tui.state import ConsoleState
+from ops_console.tui.widgets.bars import HeaderBar, HintBar, PromptBar
 from ops_console.tui.widgets.canvas import Canvas
-from ops_console.tui.widgets.palette import CommandProvider
+from ops_console.tui.widgets.dialog import Dialog
+from ops_console.tui.widgets.palette import palette_of
 from ops_console.tui.widgets.panels import PageWidget, PanelWidget
-from ops_console.tui.widgets.prompt import PromptBar
 
 _TOAST_LIMIT = 600
 
 
 class ConsoleApp(App[None]):
+    """The console over one home."""
+
     TITLE = "ops-console"
     CSS_PATH = "console.tcss"
     AUTO_FOCUS = None
-    COMMANDS = {CommandProvider}
     # With priority, each key is dealt with before the next is looked at, however fast they are typed.
     BINDINGS = [Binding(key, f"press({key!r})", show=False, priority=True) for key in KEYS]
 
@@ -50,26 +51,18 @@ class ConsoleApp(App[None]):
     ) -> None:
         super().__init__()
         self.home = home
-        self.read_only = read_only
+        self.state = ConsoleState(read_only=read_only)
         self.reader = PageReader(home, clock)
-        self.trail: Trail = Trail(views())
-        self.status: HeaderData = HeaderData()
-        self.board, self.prompt = PageWidget(), PromptBar()
-        self._masthead, self._hints = Canvas(id="masthead"), Canvas(id="hints")
+        self._header, self._page_widget = HeaderBar(), PageWidget()
+        self._prompt, self._hints = PromptBar(), HintBar()
         for theme in themes(self.console.color_system):
             self.register_theme(theme)
         self.theme = remembered_theme(home)
 
-    @property
-    def page(self) -> Page:
-        return self.trail.page
-
-    @property
-    def cursor(self) -> Cursor | None:
-        return self.board.current.cursor if self.board.current else None
-
     def compose(self) -> ComposeResult:
-        yield from (self._masthead, self.board, self.prompt, self._hints)
+        yield from (self._header, self._page_widget, self._prompt, self._hints)
+
+    # Reading and showing
 
     async def on_ready(self) -> None:
         await self.read()
@@ -77,135 +70,176 @@ class ConsoleApp(App[None]):
         self.call_after_refresh(lambda: self.run_worker(self.reader.listen()))
 
     def on_unmount(self) -> None:
-        self.workers.cancel_all()  # Under `run_test` they still run, and would read from a closed feed.
+        self.workers.cancel_all()  # Under `run_test` they still run, and would use a closed reader.
         self.reader.close()
+
+    def on_resize(self) -> None:
+        if self.state.page.panels:
+            self.call_later(self.read)
 
     async def _follow(self) -> None:
         while True:
-            await self.reader.until_due(self._runs_in_view)
+            await self.reader.until_due(self.state.runs_in_view)
             await self.read()
 
-    def _runs_in_view(self) -> set[str]:
-        rows = [self.page.spread.subject, *map(link_of, self.board.items_in_view)]
-        return {getattr(row, "run", row.id) for row in rows if row}
-
     async def read(self, *, afresh: bool = False) -> None:
+        """Reads the current page from the record and shows it. With `afresh`, nothing cached is trusted."""
         if afresh:
-            self.reader.forget()
-        page, size = self.page, (self.size.width - FRAME_WIDTH, self.size.height)
+            self.reader.expire_cache()
+        page, size = self.state.page, (self.size.width - FRAME_WIDTH, self.size.height)
         try:
-            self.status, page.spread = await self.reader.read(
-                lambda now: (read_header(now), page.read(now)), size
+            self.state.header, page.data = await self.reader.read(
+                lambda context: (read_header(context), page.read(context)), size
             )
         except UNREADABLE as error:
-            self.status = HeaderData(banner=Fragment(f"Cannot read the record: {error}", "bad"))
-        if page is self.page:
-            self.show()
+            self.state.header = HeaderData(banner=Banner(f"Cannot read the record: {error}", "bad"))
+        if page is self.state.page:
+            self._show()
 
-    def show(self) -> None:
-        lines = bars.masthead(self.status, self.trail, self.size.width, read_only=self.read_only)
-        self._masthead.styles.height = len(lines)
-        self._masthead.paint(lines)
-        self.board.show(self.page, self.size.with_height(self.size.height - len(lines) - 1))
+    def _show(self) -> None:
+        self._header.show(self.state, self.size.width)
+        self.state.lay_out(self.size.with_height(self.size.height - len(self._header.lines) - 1))
+        self._page_widget.show(self.state.cursors)
         self._show_hints()
 
     def _show_hints(self) -> None:
-        always = [BACK, HELP] if self.trail.opened else [HELP, QUIT]
-        self._hints.display = not self.prompt.sign
-        self._hints.paint([bars.hints(hinted(allowed_offers(self)), always, self.size.width)])
+        self._hints.display = not self._prompt.prefix
+        self._hints.show(self.state, self.size.width)
 
     def tell(self, text: str, severity: SeverityLevel = "information") -> None:
         timeout = 3 if severity == "information" else 8
         self.notify(strip_controls(text[:_TOAST_LIMIT]), severity=severity, timeout=timeout, markup=False)
 
+    # Keys and the mouse
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action != "press":
             return True
-        is_typing = self.prompt.sign and parameters[0] not in ("enter", "escape", "tab", "ctrl+c")
+        is_typing = self._prompt.prefix and parameters[0] not in ("enter", "escape", "tab", "ctrl+c")
         return len(self.screen_stack) == 1 and not is_typing
 
     async def action_press(self, key: str) -> None:
-        if self.prompt.sign:
+        if self._prompt.prefix:
             await self._end_prompt(accepted=key in ("enter", "tab"))
-        elif offer := next((each for each in offers(self) if key in each.command.keys), None):
-            await self.obey(offer)
+        elif offer := next((each for each in offers(self.state) if key in each.command.keys), None):
+            await self._run_command(offer)
 
-    async def obey(self, offer: Offer) -> None:
-        command = offer.command
-        if self.read_only and writes(command):
-            self.tell(f"This console is read-only: cannot {command.name}.", "warning")
-        elif isinstance(command, Action):
-            await begin_action(self, command, offer.rows)
-        elif isinstance(command, CliAction):
-            await begin_cli_action(self, command)
-        elif isinstance(command, Navigation):
-            if isawaitable(made := command.make(self)):
-                await made
+    @on(Canvas.KeyClicked)
+    async def _press_clicked_key(self, message: Canvas.KeyClicked) -> None:
+        await self.action_press(message.key)
+
+    @on(PanelWidget.Touched)
+    async def _follow_mouse(self, message: PanelWidget.Touched) -> None:
+        if self._prompt.prefix:
+            await self._end_prompt(accepted=self._prompt.prefix == "/")
+        self.state.page.focus = message.panel
+        self._show()
+        if message.opens:
+            await self.action_press("enter")
+        elif self.state.cursor and (self.state.cursor.load_more_at_end() or message.reorders):
             await self.read()
-        elif isinstance(command, CursorMove) and (listing := self.board.current):
-            self.page.focus = listing.cursor.sheet.panel.name
-            command.take(listing.cursor)
-            listing.redraw()
+
+    # Commands
+
+    async def _run_command(self, offer: Offer) -> None:
+        command, cursor = offer.command, self.state.cursor
+        if self.state.read_only and command.writes:
+            self.tell(f"This console is read-only: cannot {command.name}.", "warning")
+        elif isinstance(command, Operation):
+            start = partial(self._start, command, offer.rows)
+            if command.asks or command.warning or (cursor and cursor.marked):
+                await self.push_screen(Dialog(command, offer.rows, start))
+            else:
+                start(())
+        elif isinstance(command, Navigation):
+            if isinstance(command.change, str):
+                await self.run_action(command.change)
+            else:
+                command.change(self.state)
+            await self.read()
+        elif isinstance(command, CursorMove) and cursor:
+            self.state.page.focus = cursor.panel.name
+            command.move(cursor)
+            self._page_widget.redraw_focused()
             self._show_hints()
-            if listing.cursor.widen_at_end():
+            if cursor.load_more_at_end():
                 await self.read()
 
-    def open_help(self) -> None:
-        if self.page.title == "Help":
-            self.trail.back()
-        else:
-            self.trail.open(help_page(COMMANDS, [each.command for each in allowed_offers(self) if each.rows]))
+    def _start(self, operation: Operation, rows: list[Row], answers: Sequence[str]) -> None:
+        """Raises ValueError for a bad answer."""
+        if isinstance(operation, CliAction):
+            self._run_cli(operation, answers)
+        elif isinstance(operation, Action):
+            self._publish(operation, events_for(self.home, operation, rows, answers))
+            if self.state.cursor:
+                self.state.cursor.state.marked = set()
 
-    def ask(self, sign: str) -> None:
-        if sign == ":":
-            self.prompt.open(sign, "", "a view, a date or an id; `runs failed` also filters", PLACES)
-        elif cursor := self.cursor:
-            self.page.focus = cursor.sheet.panel.name
-            self.prompt.open(sign, cursor.outlook.filter, "words to look for; !word leaves out")
+    @work
+    async def _publish(self, action: Action, events: EventsBySender) -> None:
+        self.tell(*await publish(self.home, action, events))
+        await self.read(afresh=True)
+
+    @work
+    async def _run_cli(self, action: CliAction, answers: Sequence[str]) -> None:
+        arguments, asked_on = [*action.arguments, *map(os.path.expanduser, answers)], self.state.page
+        title = " ".join(["ops-console", *(each for each in arguments if each != "--")])
+        self.tell(f"Running {title}")
+        output, status = await run_cli(self.home, arguments, columns=self.size.width - FRAME_WIDTH - 1)
+        self.clear_notifications()
+        is_short = len(output.splitlines()) <= 3
+        if is_short or self.state.page is not asked_on:  # A page must not open under the operator's fingers.
+            self.tell(output or f"{title}: done", "error" if status else "information")
+        else:
+            self.state.open(text_page(action.name, f"{title} (exit status {status})", output))
+        await self.read(afresh=True)
+
+    def action_help(self) -> None:
+        toggle_help(self.state)
+
+    def action_command_palette(self) -> None:
+        if not isinstance(self.screen, CommandPalette):
+            self.push_screen(palette_of(allowed_offers(self.state), self._run_command))
+
+    def action_copy(self, as_json: bool) -> None:
+        if self.state.cursor:
+            text, amount = text_to_copy(self.state, self.state.cursor, as_json=as_json)
+            self.copy_to_clipboard(strip_controls(text))
+            self.tell(f"Copied {amount}")
+
+    def action_swap_theme(self) -> None:
+        self.theme = LIGHT if self.theme == DARK else DARK
+        remember_theme(self.home, self.theme)
+
+    # The prompt
+
+    def action_go_to(self) -> None:
+        self._prompt.open(":", "", "a view, a date or an id; `runs failed` also filters", PLACES)
+
+    def action_filter(self) -> None:
+        if cursor := self.state.cursor:
+            self.state.page.focus = cursor.panel.name
+            self._prompt.open("/", cursor.state.filter, "words to look for; !word leaves out")
 
     @on(Input.Changed, "PromptBar Input")
     def _filter_as_typed(self) -> None:
-        if self.prompt.sign == "/":
-            self._filter(self.prompt.input.value)
+        if self._prompt.prefix == "/":
+            self.state.set_filter(self._prompt.input.value)
             self._read_without_holding_up_keys()
 
     @work(group="filter", exclusive=True)
     async def _read_without_holding_up_keys(self) -> None:
         await self.read()
 
-    def _filter(self, text: str) -> None:
-        self.page.panel_states[self.page.focus].filter = text
-
     async def _end_prompt(self, *, accepted: bool) -> None:
-        sign, text = self.prompt.sign, await self.prompt.typed() if accepted else ""
-        self.prompt.close()
-        if sign == "/":
-            self._filter(text)
+        prefix, text = self._prompt.prefix, await self._prompt.typed() if accepted else ""
+        self._prompt.close()
+        if prefix == "/":
+            self.state.set_filter(text)
         elif text in ("q", "q!", "quit"):
             self.exit()
         elif text:
             try:
-                go = await self.reader.read(partial(destination, text), self.size)
-                go(self.trail)
+                self.state.open(await self.reader.read(partial(find_place, text), self.size))
             except (NotFound, *UNREADABLE) as error:
                 self.tell(str(error), "error")
         await self.read()
-
-    @on(Canvas.Pressed)
-    async def _press_clicked_key(self, message: Canvas.Pressed) -> None:
-        await self.action_press(message.key)
-
-    @on(PanelWidget.Touched)
-    async def _follow_mouse(self, message: PanelWidget.Touched) -> None:
-        if self.prompt.sign:
-            await self._end_prompt(accepted=self.prompt.sign == "/")
-        self.page.focus = message.panel
-        self.show()
-        if message.opens:
-            await self.action_press("enter")
-        elif self.cursor and (self.cursor.widen_at_end() or message.reorders):
-            await self.read()
-
-    async def on_resize(self) -> None:
-        if self.page.sheets:
-            self.call_later(self.read)

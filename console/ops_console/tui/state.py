@@ -1,34 +1,65 @@
-"""Where the operator is, and the way back."""
+"""The console's state, which the commands change and the widgets show."""
 
+from textual.geometry import Size
+
+from ops_console.tui.layout.cursor import Cursor
 from ops_console.tui.layout.page import Page
+from ops_console.tui.layout.panel import link_of
+from ops_console.tui.pages.directory import PanelAddress, views
+from ops_console.tui.pages.header import HeaderData
 
 
-class Trail:
-    def __init__(self, views: list[Page]) -> None:
-        self.views = {page.title: page for page in views}
-        self.view = views[0].title
+class ConsoleState:
+    """The current view, the pages opened on top of it, and the panels that are on screen."""
+
+    def __init__(self, *, read_only: bool) -> None:
+        self.read_only = read_only
+        self.header = HeaderData()
+        self.views = {page.title: page for page in views()}
+        self.view = self._first_view = next(iter(self.views))
         self.opened: list[Page] = []
+        self.cursors: list[Cursor] = []  # One for each panel on screen.
 
     @property
     def page(self) -> Page:
         return self.opened[-1] if self.opened else self.views[self.view]
 
     @property
+    def cursor(self) -> Cursor | None:
+        """That of the focused panel."""
+        return next((cursor for cursor in self.cursors if cursor.is_focused), None)
+
+    @property
     def is_at_start(self) -> bool:
-        return not self.opened and self.view == next(iter(self.views))
+        return not self.opened and self.view == self._first_view
+
+    def lay_out(self, size: Size) -> None:
+        self.cursors = list(self.page.lay_out(size))
+
+    def runs_in_view(self) -> set[str]:
+        rows = [self.page.data.subject, *(link_of(item) for each in self.cursors for item in each.in_view)]
+        return {getattr(row, "run", row.id) for row in rows if row}
 
     def switch(self, view: str) -> None:
         self.view, self.opened = view, []
 
-    def turn(self, step: int) -> None:
+    def next_view(self, step: int) -> None:
         names = list(self.views)
         self.switch(names[(names.index(self.view) + step) % len(names)])
 
-    def open(self, page: Page) -> None:
-        self.opened.append(page)
+    def open(self, place: Page | PanelAddress) -> None:
+        if isinstance(place, Page):
+            self.opened.append(place)
+        else:
+            self.switch(place.view)
+            self.page.focus = place.panel
+            self.set_filter(place.filter)
 
     def back(self) -> None:
         if self.opened:
             self.opened.pop()
         else:
-            self.switch(next(iter(self.views)))
+            self.switch(self._first_view)
+
+    def set_filter(self, text: str) -> None:
+        self.page.panel_states[self.page.focus].filter = text

@@ -6,6 +6,7 @@ import click
 import msgspec
 
 from ops_agents.intake import Intake
+from ops_bus.formatting import counted
 from ops_bus.home import Home
 from ops_console.cli.access import read
 from ops_console.cli.errors import BadInput
@@ -13,7 +14,6 @@ from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_json, progress_bar, say, warn
 from ops_console.config import load_config
 from ops_console.importing.importer import Importer, ImportSummary, files_at
-from ops_console.report.wording import counted
 from ops_console.rules.loops.verdicts import LoopScores
 
 

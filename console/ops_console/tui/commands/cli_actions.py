@@ -1,49 +1,51 @@
-"""Work that reads files or takes a while. The command line does it, so that it is done in one way only."""
+"""The commands that read files or take a while. They run the CLI, so that each is done in one way only."""
+
+from functools import partial
 
 from ops_console.tui.commands.command import CliAction, Field
 
+_in_palette = partial(CliAction, [])
+
 CLI_ACTIONS = (
-    CliAction(["u"], "start", "Start the watch", ["up"], when=lambda app: not app.status.has_service),
     CliAction(
-        [],
+        ["u"],
+        "start",
+        "Start the watch",
+        ["up"],
+        when=lambda state: not state.header.has_service,
+        hinted=True,
+    ),
+    _in_palette(
         "down",
         "Stop the watch",
         ["down"],
         warning="Nothing is watched until it is started again.",
-        when=lambda app: app.status.has_service,
+        when=lambda state: state.header.has_service,
     ),
-    CliAction([], "status", "Show the status of the service", ["status"], writes=False),
-    CliAction([], "doctor", "Check the path from agent to scrape", ["doctor"]),
-    CliAction([], "apply", "Put the config file in force", ["config", "apply"]),
-    CliAction([], "import", "Import recorded runs", ["import", "--"], asks=[Field("File or folder")]),
-    CliAction(
-        [],
+    _in_palette("status", "Show the status of the service", ["status"], writes=False),
+    _in_palette("doctor", "Check the path from agent to scrape", ["doctor"]),
+    _in_palette("apply", "Put the config file in force", ["config", "apply"]),
+    _in_palette("import", "Import recorded runs", ["import", "--"], asks=[Field("File or folder")]),
+    _in_palette(
         "replay",
         "Replay history under a config",
         ["replay", "--config"],
         asks=[Field("Config file")],
         writes=False,
     ),
-    CliAction([], "calibrate", "Calibrate the detectors", ["calibrate"], writes=False),
-    CliAction([], "audit", "Run the labellers", ["audit"]),
-    CliAction([], "backup", "Make a backup", ["backup", "create"]),
-    CliAction(
-        [],
-        "restore",
-        "Merge a backup into the record",
-        ["backup", "restore", "--"],
-        asks=[Field("Backup file")],
+    _in_palette("calibrate", "Calibrate the detectors", ["calibrate"], writes=False),
+    _in_palette("audit", "Run the labellers", ["audit"]),
+    _in_palette("backup", "Make a backup", ["backup", "create"]),
+    _in_palette(
+        "restore", "Merge a backup into the record", ["backup", "restore", "--"], asks=[Field("Backup file")]
     ),
-    CliAction(
-        [],
+    _in_palette(
         "list",
         "Import a task list",
         ["tasks", "import", "--source"],
         asks=[Field("Name of the list"), Field("File")],
     ),
-    CliAction([], "check", "Compare the task lists", ["tasks", "check"], writes=False),
-    CliAction([], "sync", "Sync the task lists", ["tasks", "sync"]),
-    CliAction(
-        [], "notify", "Send a test notice", ["notify", "test"], warning="It goes to every destination."
-    ),
+    _in_palette("check", "Compare the task lists", ["tasks", "check"], writes=False),
+    _in_palette("sync", "Sync the task lists", ["tasks", "sync"]),
+    _in_palette("notify", "Send a test notice", ["notify", "test"], warning="It goes to every destination."),
 )

@@ -1,8 +1,8 @@
-"""The kinds of command. A key, its hint, its line of help and its place in the palette are one entry."""
+"""The kinds of command. One entry gives a command its key, its hint, its help and its line in the palette."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from textual.keys import key_to_character
 
@@ -10,14 +10,14 @@ from ops_bus.events.base import Event
 from ops_console.kernel import Row
 from ops_console.text import strip_controls
 from ops_console.tui.layout.cursor import Cursor
-
-if TYPE_CHECKING:
-    from ops_console.tui.app import ConsoleApp
+from ops_console.tui.state import ConsoleState
 
 _SHOWN = {"escape": "esc", "enter": "enter", "space": "space", "tab": "tab", "slash": "/", "plus": "+"}
 
 
 class Field(NamedTuple):
+    """One input of a command's dialog."""
+
     label: str
     default: str = ""
     required: bool = True
@@ -31,19 +31,21 @@ REASON = Field("Reason (optional)", required=False)
 
 
 def editable(text: str) -> str:
-    """As an input line holds it."""
+    """The text as one input line can hold it."""
     return " ".join(strip_controls(text).split())
 
 
 @dataclass(frozen=True)
 class Command:
+    """Something that the operator can do by a key or from the palette."""
+
     keys: Sequence[str]  # With none, it is only in the palette.
     name: str
     help: str
-
-    @property
-    def shown_key(self) -> str:
-        return self.shown_keys[0] if self.keys else ""
+    _: KW_ONLY
+    when: Callable[[ConsoleState], object] = lambda state: True
+    hinted: bool = False  # It is in the bottom line even if it acts on no row.
+    writes: bool = False  # A read-only console refuses it.
 
     @property
     def shown_keys(self) -> list[str]:
@@ -52,24 +54,32 @@ class Command:
 
 @dataclass(frozen=True)
 class CursorMove(Command):
-    """Moves the cursor or the marks, and needs no new reading."""
+    """Moves the cursor or the marks, which needs no new reading of the record."""
 
-    take: Callable[[Cursor], None]
+    move: Callable[[Cursor], None]
+    _: KW_ONLY
+    when: Callable[[ConsoleState], object] = lambda state: state.cursor
 
 
 @dataclass(frozen=True)
 class Navigation(Command):
-    """Changes what is shown."""
+    """Changes what is shown: by a function of the state, or by the Textual action that a string names."""
 
-    make: Callable[["ConsoleApp"], Awaitable[object] | None]
-    _: KW_ONLY
-    when: Callable[["ConsoleApp"], object] = lambda app: True
-    hinted: bool = False
+    change: Callable[[ConsoleState], None] | str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Operation(Command):
+    """A command that acts outside the console, and may first ask for input or confirmation."""
+
+    asks: Sequence[Field] = ()
+    warning: str = ""  # Makes it destructive, so that it must be confirmed.
+    writes: bool = True
 
 
 @dataclass(frozen=True)
-class Action(Command):
-    """Publishes an event for each row in hand, or just one if it is `on` no kind of row.
+class Action(Operation):
+    """Publishes an event for each selected row, or just one if it is `on` no kind of row.
 
     `event` takes the row, if any, and then the answers to `asks`. It raises ValueError for a bad answer.
     """
@@ -77,24 +87,14 @@ class Action(Command):
     event: Callable[..., Event]
     _: KW_ONLY
     on: tuple[type[Row], ...] = ()
-    when: Callable[[Any], object] = lambda row: True
-    asks: Sequence[Field] = ()
-    warning: str = ""  # Makes the deed destructive, so that it must be confirmed.
+    suits: Callable[[Any], object] = lambda row: True
     speaker: Callable[..., str] | None = None  # The agent in whose name it is sent. Takes what `event` takes.
     reach: Literal["one", "marked", "cause"] = "marked"  # `cause`: every row that a line stands for.
     done: str
 
-    def suits(self, row: Row) -> bool:
-        return isinstance(row, self.on) and bool(self.when(row))
-
 
 @dataclass(frozen=True)
-class CliAction(Command):
+class CliAction(Operation):
     """Runs `ops-console` with these arguments and the answers, and shows what it printed."""
 
     arguments: Sequence[str]
-    _: KW_ONLY
-    asks: Sequence[Field] = ()
-    warning: str = ""
-    writes: bool = True
-    when: Callable[["ConsoleApp"], object] = lambda app: True

@@ -1,36 +1,44 @@
-"""The keys, with those for the selected row first."""
+"""The help page: every key, with those for the selected row first."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable
 
-from ops_console.tui.commands.command import Action, Command, CursorMove, Navigation
-from ops_console.tui.drawing.lines import Fragment, Line, dim
+from rich.text import Text, TextType
+
+from ops_console.tui.commands.command import Action, Command, CursorMove, Navigation, Operation
+from ops_console.tui.commands.registry import COMMANDS, allowed_offers
+from ops_console.tui.drawing.lines import dim, line_of, toned
 from ops_console.tui.drawing.signs import MEANINGS, in_words
 from ops_console.tui.layout.page import Bands, Page
 from ops_console.tui.layout.panel import prose
 from ops_console.tui.reading.context import PageContext
+from ops_console.tui.state import ConsoleState
 
 _TWO_COLUMNS = 125
 _ANYWHERE = "Anywhere"
 
 
-def help_page(commands: Sequence[Command], for_selection: Sequence[Command]) -> Page:
-    acting = [*_section("For the selection", for_selection)]
+def toggle_help(state: ConsoleState) -> None:
+    if state.page.title == "Help":
+        state.back()
+    else:
+        state.open(_help_page([offer.command for offer in allowed_offers(state) if offer.rows]))
+
+
+def _help_page(for_selection: list[Command]) -> Page:
+    acting = _section("For the selection", map(_entry, for_selection))
+    signs = (line_of(toned(f"  {sign.glyph:<16}", sign.tone), meaning) for sign, meaning in MEANINGS.items())
     moving = [
-        *_section("Getting about", (each for each in commands if isinstance(each, Navigation))),
-        *_section("In a panel", (each for each in commands if isinstance(each, CursorMove))),
-        [Fragment("Signs", "bold")],
-        *(
-            [Fragment(f"  {sign.glyph:<16}", sign.tone), Fragment(meaning)]
-            for sign, meaning in MEANINGS.items()
-        ),
-        [],
+        *_section("Getting about", (_entry(each) for each in COMMANDS if isinstance(each, Navigation))),
+        *_section("In a panel", (_entry(each) for each in COMMANDS if isinstance(each, CursorMove))),
+        *_section("Signs", signs),
     ]
-    groups: dict[str, list[Command]] = {}
+    groups = defaultdict(list)
     # What has a key first, so that the palette's long list ends the page.
-    for command in sorted(commands, key=lambda each: (_group_of(each) == _ANYWHERE, not each.keys)):
-        if not isinstance(command, Navigation | CursorMove):
-            groups.setdefault(_group_of(command), []).append(command)
-    others = [line for title, group in groups.items() for line in _section(title, group)]
+    for command in sorted(COMMANDS, key=lambda each: (_group_of(each) == _ANYWHERE, not each.keys)):
+        if isinstance(command, Operation):
+            groups[_group_of(command)].append(_entry(command))
+    others = [line for title, entries in groups.items() for line in _section(title, entries)]
 
     def draw(context: PageContext) -> Bands:
         if context.width >= _TWO_COLUMNS:
@@ -46,14 +54,13 @@ def _group_of(command: Command) -> str:
     return _ANYWHERE
 
 
-def _section(title: str, commands: Iterable[Command]) -> Iterator[Line]:
-    if lines := [_entry(command) for command in commands]:
-        yield from ([Fragment(title, "bold")], *lines, [])
+def _section(title: str, entries: Iterable[Text]) -> list[TextType]:
+    lines = list(entries)
+    return [toned(title, "bold"), *lines, ""] if lines else []
 
 
-def _entry(command: Command) -> Line:
+def _entry(command: Command) -> Text:
     keys = " ".join(command.shown_keys)
-    return [
-        Fragment(f"  {keys:<16}", "accent bold") if keys else dim(f"  {'(palette)':<16}"),
-        Fragment(command.help),
-    ]
+    return line_of(
+        toned(f"  {keys:<16}", "accent bold") if keys else dim(f"  {'(palette)':<16}"), command.help
+    )

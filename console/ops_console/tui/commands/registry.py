@@ -1,81 +1,66 @@
 """Every command, and which of them apply now."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ops_console.kernel import Row
 from ops_console.tui.commands.actions import ACTIONS
 from ops_console.tui.commands.cli_actions import CLI_ACTIONS
-from ops_console.tui.commands.command import Action, CliAction, Command, Navigation
+from ops_console.tui.commands.command import Action, Command
 from ops_console.tui.commands.navigation import CURSOR_MOVES, NAVIGATION
 from ops_console.tui.commands.task_actions import TASK_ACTIONS
 from ops_console.tui.layout.panel import link_of
+from ops_console.tui.state import ConsoleState
 
-if TYPE_CHECKING:
-    from ops_console.tui.app import ConsoleApp
-
-_ACTIONS = (*ACTIONS, *TASK_ACTIONS)
-COMMANDS: tuple[Command, ...] = (*_ACTIONS, *CLI_ACTIONS, *NAVIGATION, *CURSOR_MOVES)
+COMMANDS: tuple[Command, ...] = (*ACTIONS, *TASK_ACTIONS, *CLI_ACTIONS, *NAVIGATION, *CURSOR_MOVES)
 KEYS = sorted({key for command in COMMANDS for key in command.keys})
+_ON_ROWS = [command for command in COMMANDS if isinstance(command, Action) and command.on]
+_WITHOUT_ROWS = [command for command in COMMANDS if command not in _ON_ROWS]
 
 
 class Offer(NamedTuple):
+    """A command that applies now, and the rows that it would act on."""
+
     command: Command
     rows: list[Row] = []
 
 
-def writes(command: Command) -> bool:
-    return isinstance(command, Action) or (isinstance(command, CliAction) and command.writes)
-
-
-def offers(app: "ConsoleApp") -> list[Offer]:
-    """What applies now. Where two share a key, the earlier one has it."""
+def offers(state: ConsoleState) -> list[Offer]:
+    """The commands that apply now. Where two share a key, the earlier one has it."""
     found = [
         Offer(action, rows)
-        for items in _in_hand(app)
-        for action in _ACTIONS
-        if (rows := _reached(action, items))
+        for items in _selections(state)
+        for action in _ON_ROWS
+        if (rows := _rows_for(action, items))
     ]
-    found += [Offer(command) for command in COMMANDS if _applies_without_rows(command, app)]
+    found += [Offer(command) for command in _WITHOUT_ROWS if command.when(state)]
     first: dict[object, Offer] = {}
     for offer in found:
         first.setdefault(tuple(offer.command.keys) or id(offer.command), offer)
     return list(first.values())
 
 
-def allowed_offers(app: "ConsoleApp") -> list[Offer]:
-    return [offer for offer in offers(app) if not (app.read_only and writes(offer.command))]
+def allowed_offers(state: ConsoleState) -> list[Offer]:
+    return [offer for offer in offers(state) if not (state.read_only and offer.command.writes)]
 
 
-def _applies_without_rows(command: Command, app: "ConsoleApp") -> bool:
-    if isinstance(command, Action):
-        return not command.on
-    return bool(command.when(app) if isinstance(command, Navigation | CliAction) else app.cursor)
+def hinted(state: ConsoleState) -> list[Command]:
+    """The commands for the bottom line: `enter`, then those for the row, then the ways to go elsewhere."""
+    commands = [each for each, rows in allowed_offers(state) if each.keys and (rows or each.hinted)]
+    return sorted(commands, key=lambda command: command.keys[0] != "enter")
 
 
-def _in_hand(app: "ConsoleApp") -> list[list[Any]]:
+def _selections(state: ConsoleState) -> list[list[Any]]:
     """The marked items alone, or else the item under the cursor and then the page's own row."""
-    cursor = app.cursor
+    cursor = state.cursor
     if cursor and (marked := cursor.marked):
         return [marked]
-    return [[item] for item in (cursor.item if cursor else None, app.page.spread.subject) if item]
+    return [[item] for item in (cursor.item if cursor else None, state.page.data.subject) if item]
 
 
-def _reached(action: Action, items: list[Any]) -> list[Row]:
+def _rows_for(action: Action, items: list[Any]) -> list[Row]:
     if action.reach == "one" and len(items) > 1:
         return []
-    covered = (
-        (row for item in items for row in getattr(item, "covers", ())) if action.reach == "cause" else ()
-    )
-    return list(
-        {row.id: row for row in (*map(link_of, items), *covered) if row and action.suits(row)}.values()
-    )
-
-
-def hinted(offered: list[Offer]) -> list[Command]:
-    """`enter` first, then what can be done to the row, then the ways to go elsewhere."""
-    commands = [
-        command
-        for command, rows in offered
-        if command.keys and (rows or isinstance(command, CliAction) or getattr(command, "hinted", False))
-    ]
-    return sorted(commands, key=lambda command: command.keys[0] != "enter")
+    rows = [link_of(item) for item in items]
+    if action.reach == "cause":
+        rows += [row for item in items for row in getattr(item, "covers", ())]
+    return list({row.id: row for row in rows if isinstance(row, action.on) and action.suits(row)}.values())

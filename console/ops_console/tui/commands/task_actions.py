@@ -1,4 +1,4 @@
-"""What an operator can do to tasks and patterns."""
+"""The actions on tasks and patterns."""
 
 import time
 from typing import Literal
@@ -30,7 +30,7 @@ def _priority(typed: str) -> int:
 
 
 def _edit(task: Task, subject: str, done_when: str) -> TaskEdited:
-    """Only what differs, since a field that the operator has set no longer follows its list."""
+    """Sends only what differs, since a field that the operator has set no longer follows its list."""
     return TaskEdited(
         task=task.id,
         subject=None if subject == editable(task.subject) else subject,
@@ -45,7 +45,7 @@ def _decision(key: str, decision: Literal["close", "drop"], done: str, warning: 
         f"{decision.capitalize()} the task",
         lambda task, reason: TaskDecided(task=task.id, decision=decision, reason=reason),
         on=(Task,),
-        when=lambda task: task.is_open,
+        suits=lambda task: task.is_open,
         asks=[REASON],
         warning=warning,
         done=done,
@@ -69,7 +69,7 @@ TASK_ACTIONS = (
         "Make a task of the finding",
         task_for,
         on=(Finding,),
-        when=lambda finding: finding.state == "filed",
+        suits=lambda finding: finding.state == "filed",
         done="Task added",
     ),
     _decision("c", "close", "Closing", "A task with a check closes only if the check passes."),
@@ -80,7 +80,7 @@ TASK_ACTIONS = (
         "Retry the task",
         lambda task: TaskDecided(task=task.id, decision="retry"),
         on=(Task,),
-        when=lambda task: task.state in ("blocked", "deferred"),
+        suits=lambda task: task.state in ("blocked", "deferred"),
         done="Queued again",
     ),
     Action(
@@ -89,7 +89,7 @@ TASK_ACTIONS = (
         "Edit the task",
         _edit,
         on=(Task,),
-        when=lambda task: task.is_open,
+        suits=lambda task: task.is_open,
         asks=[_SUBJECT, _DONE_WHEN],
         reach="one",
         done="Edited",
@@ -100,7 +100,7 @@ TASK_ACTIONS = (
         "Set the task's priority",
         lambda task, priority: TaskEdited(task=task.id, priority=_priority(priority)),
         on=(Task,),
-        when=lambda task: task.is_open,
+        suits=lambda task: task.is_open,
         asks=[_PRIORITY],
         done="Priority set",
     ),
@@ -110,7 +110,7 @@ TASK_ACTIONS = (
         "Put the task off",
         lambda task, wait: TaskEdited(task=task.id, not_before=time.time() + Duration.parse(wait)),
         on=(Task,),
-        when=lambda task: task.is_open,
+        suits=lambda task: task.is_open,
         asks=[Field("For how long", "1d")],
         done="Put off",
     ),

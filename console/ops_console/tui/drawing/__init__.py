@@ -1,1 +1,1 @@
-"""Lines of toned text, and the pictures made of them. Nothing here knows Textual."""
+"""Lines of styled text, and the charts, signs and colours that go into them."""

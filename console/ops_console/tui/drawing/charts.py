@@ -1,56 +1,63 @@
 """Bars and charts, one character to a cell."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
-from ops_console.tui.drawing.lines import Fragment, Line
+from rich.text import Text
+
+from ops_console.tui.drawing.lines import dim, joined, line_of, toned
 
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
-MAX_SLOTS = 12
+_MAX_SLOTS = 12
 
 
-def bar(share: float, width: int, tone: str) -> Line:
+class Mark(NamedTuple):
+    """One cell of a chart."""
+
+    character: str
+    tone: str = ""
+
+    def times(self, count: int) -> Text:
+        return toned(self.character * count, self.tone)
+
+
+def bar(share: float, width: int, tone: str) -> Text:
     full = min(max(math.ceil(share * width), 0), width)
-    return [Fragment("━" * full, tone), Fragment("─" * (width - full), "faint")]
+    return Text.assemble(("━" * full, tone), ("─" * (width - full), "faint"))
 
 
-def slots(taken: int, cap: int) -> Line:
-    """Nothing for a cap too large to count at a glance."""
-    if max(taken, cap) > MAX_SLOTS:
-        return []
+def slots(taken: int, cap: int) -> Text:
+    """A square for each slot, or nothing if there are too many to count at a glance."""
+    if max(taken, cap) > _MAX_SLOTS:
+        return Text()
     over = max(taken - cap, 0)
+    return Text.assemble(("■" * (taken - over), "accent"), ("□" * (cap - taken), "dim"), ("+" * over, "bad"))
+
+
+def strip(marks: Iterable[Mark]) -> Text:
+    return line_of(*(mark.times(len(list(same))) for mark, same in groupby(marks)))
+
+
+def legend(names: Mapping[Mark, str]) -> Text:
+    return joined([line_of(mark.times(1), dim(f" {name}")) for mark, name in names.items()], "  ")
+
+
+def column_chart(values: Sequence[float], height: int) -> list[Text]:
+    """Its lines, from the top down. A value above zero always shows."""
+    top = max(values) or 1
+    levels = [math.ceil(value / top * height * 8) for value in values]
     return [
-        Fragment("■" * (taken - over), "accent"),
-        Fragment("□" * (cap - taken), "dim"),
-        Fragment("+" * over, "bad"),
-    ]
-
-
-def merged(cells: Iterable[Fragment]) -> Line:
-    """Neighbours of one tone as one span, which is cheaper to paint."""
-    by_tone = groupby(cells, key=lambda cell: cell.tone)
-    return [Fragment("".join(cell.text for cell in group), tone) for tone, group in by_tone]
-
-
-def column_chart(values: Sequence[float], height: int, tones: Sequence[str], top: float = 0) -> list[Line]:
-    """From the top line down. A value above zero always shows."""
-    top = top or max(values, default=0) or 1
-    levels = [min(math.ceil(value / top * height * 8), height * 8) for value in values]
-    return [
-        merged(_part(level - floor * 8, tone) for level, tone in zip(levels, tones, strict=True))
+        toned("".join(_EIGHTHS[min(max(level - floor * 8, 0), 8)] for level in levels), "accent")
         for floor in reversed(range(height))
     ]
 
 
-def _part(eighths: int, tone: str) -> Fragment:
-    return Fragment(_EIGHTHS[min(max(eighths, 0), 8)], tone)
-
-
-def axis(labels: Iterable[tuple[int, str]], width: int) -> Line:
+def axis(labels: Iterable[tuple[int, str]], width: int) -> Text:
     """Labels at their cells, in order. One that would touch its neighbour or the edge is left out."""
     text = ""
     for cell, label in labels:
         if cell >= len(text) + bool(text) and cell + len(label) <= width:
             text = text.ljust(cell) + label
-    return [Fragment(text, "dim")]
+    return dim(text)

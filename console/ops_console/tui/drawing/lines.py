@@ -1,13 +1,14 @@
-"""All text reaches the screen through `fit`, so it is never markup and never holds a control code."""
+"""Builds and fits lines of Rich `Text`, whose styles are tones such as "bad bold" (see `themes.style_of`).
+
+No string is read as markup, and every line reaches the screen through `clip`, so it holds no control code.
+"""
 
 import io
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import NamedTuple
 
-from rich.cells import cell_len, set_cell_size
 from rich.console import Console
-from rich.text import Text
+from rich.text import Text, TextType
 
 from ops_console.text import strip_controls
 
@@ -15,89 +16,51 @@ _CHARACTERS_PER_CELL = 8  # Room for combining marks. Text past this could not b
 _WRAPPER = Console(file=io.StringIO())
 
 
-class Fragment(NamedTuple):
-    text: str
-    tone: str = ""  # Names from `themes.Palette`, such as "bad bold".
-    key: str = ""  # A click on the span presses this.
+def _safe(text: str) -> str:
+    """Rich would drop some control codes unseen, and a last joiner would swallow the next part's cell."""
+    return text if text.isprintable() else strip_controls(text).rstrip("\N{ZERO WIDTH JOINER}")
 
 
-Line = list[Fragment]
-LineLike = str | Fragment | Line
+def toned(text: str, tone: str) -> Text:
+    return Text(_safe(text), tone)
 
 
-def line_of(*parts: LineLike) -> Line:
-    line: Line = []
-    for part in parts:
-        line += part if isinstance(part, list) else [Fragment(part) if isinstance(part, str) else part]
+def dim(text: str) -> Text:
+    return toned(text, "dim")
+
+
+def line_of(*parts: TextType) -> Text:
+    return Text.assemble(*[_safe(part) if isinstance(part, str) else part for part in parts])
+
+
+def joined(parts: Iterable[TextType], between: str = " · ") -> Text:
+    """The parts that are not empty, with a dim separator."""
+    return line_of(dim(between)).join(line_of(part) for part in parts if part)
+
+
+def clip(text: TextType, width: int) -> Text:
+    """A new line of at most `width` cells, with an ellipsis if it was cut."""
+    line, width = line_of(text), max(width, 0)
+    line.plain = _safe(line.plain[: width * _CHARACTERS_PER_CELL].replace("\n", " "))
+    line.truncate(width, overflow="ellipsis")
     return line
 
 
-def dim(text: str) -> Fragment:
-    return Fragment(text, "dim")
+def fit(text: TextType, width: int, *, right: bool = False) -> Text:
+    """A new line of exactly `width` cells."""
+    line = clip(text, width)
+    padding = " " * (width - line.cell_len)
+    return Text.assemble(padding, line) if right else line.append(padding)
 
 
-def joined(parts: Iterable[LineLike], between: str = " · ") -> Line:
-    """Leaves out the empty parts."""
-    line: Line = []
-    for part in map(line_of, parts):
-        if plain(part):
-            line += [dim(between), *part] if line else part
-    return line
-
-
-def plain(line: Line) -> str:
-    return "".join(span.text for span in line)
-
-
-def width_of(line: Line) -> int:
-    return sum(cell_len(span.text) for span in line)
-
-
-def _clipped(ink: LineLike, width: int) -> tuple[Line, int]:
-    """With the number of cells left over."""
-    line: Line = []
-    spans = [span for span in line_of(ink) if span.text]
-    for number, span in enumerate(spans, 1):
-        if width <= 0:
-            break
-        text = span.text[: width * _CHARACTERS_PER_CELL]
-        if not text.isprintable():
-            text = strip_controls(text).replace("\n", " ")
-        size = len(text) if text.isascii() else cell_len(text)
-        if size > width or (size == width and number < len(spans)):
-            text, size = set_cell_size(text, width - 1) + "…", width
-        line.append(span if text is span.text else span._replace(text=text))
-        width -= size
-    return line, width
-
-
-def clip(ink: LineLike, width: int) -> Line:
-    """One harmless line of at most `width` cells."""
-    return _clipped(ink, width)[0]
-
-
-def fit(ink: LineLike, width: int, *, right: bool = False, fill: str = " ", tone: str = "") -> Line:
-    """One harmless line of exactly `width` cells."""
-    line, missing = _clipped(ink, width)
-    padding = [Fragment(fill * missing, tone)] if missing > 0 else []
-    return padding + line if right else line + padding
-
-
-def spread(left: LineLike, right: LineLike, width: int, *, fill: str = " ", tone: str = "") -> Line:
-    """If there is no room for both, the left is cut."""
+def spread(left: TextType, right: TextType, width: int, *, fill: str = " ", tone: str = "") -> Text:
+    """A line with one text at each end. If there is no room for both, the left is cut."""
     end = clip(right, width)
-    return fit(left, width - width_of(end), fill=fill, tone=tone) + end
+    start = clip(left, width - end.cell_len)
+    return start.append(fill * (width - start.cell_len - end.cell_len), tone).append(end)
 
 
 @lru_cache(maxsize=512)
 def wrapped(text: str, width: int) -> tuple[str, ...]:
     lines = Text(strip_controls(text).strip("\n")).wrap(_WRAPPER, max(width, 8), overflow="fold")
     return tuple(line.plain.rstrip() for line in lines)
-
-
-def brief(number: float) -> str:
-    """`950`, `12.3k`, `4.5M`."""
-    for suffix, size in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
-        if number >= size * 0.9995:
-            return f"{number / size:.3g}{suffix}"
-    return f"{number:.3g}"

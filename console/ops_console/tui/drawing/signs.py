@@ -3,11 +3,15 @@
 from functools import cache
 from typing import NamedTuple
 
+from rich.text import Text
+
 from ops_console.kernel import Row
-from ops_console.tui.drawing.lines import Fragment, Line
+from ops_console.tui.drawing.lines import toned
 
 
 class Sign(NamedTuple):
+    """The glyph and tone that a group of states shares."""
+
     rank: int  # The worst is 0.
     glyph: str
     tone: str
@@ -61,19 +65,19 @@ def in_words(name: str) -> str:
     return name.replace("_", " ")
 
 
-def glyph(row: Row) -> Fragment:
+def glyph(row: Row) -> Text:
     sign = sign_of(row)
-    return Fragment(sign.glyph, sign.tone)
+    return toned(sign.glyph, sign.tone)
 
 
-def badge(state: str, table: str = "") -> Line:
+def badge(state: str, table: str = "") -> Text:
     sign = sign_for(state, table)
-    return [Fragment(f"{sign.glyph} {in_words(state)}", sign.tone)]
+    return toned(f"{sign.glyph} {in_words(state)}", sign.tone)
 
 
-def state_of(row: Row) -> Line:
+def state_of(row: Row) -> Text:
     return badge(row.state, row.table)
 
 
-def severity(name: str) -> Fragment:
-    return Fragment(name, _SEVERITY_TONES[name])
+def severity(name: str) -> Text:
+    return toned(name, _SEVERITY_TONES[name])

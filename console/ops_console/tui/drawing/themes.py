@@ -1,4 +1,4 @@
-"""A dark and a light theme, and what each tone means in them."""
+"""The dark and the light theme, and what each tone means in them."""
 
 from contextlib import suppress
 from functools import cache
@@ -11,6 +11,8 @@ from ops_bus.home import Home
 
 
 class Palette(NamedTuple):
+    """The colours of one theme, by the names that tones use."""
+
     ground: str
     raised: str
     chosen: str
@@ -127,7 +129,7 @@ def _theme(name: str, palette: Palette) -> Theme:
 def style_of(theme: str, color_system: str | None, tone: str) -> Style:
     """A tone is words: a colour of the palette, `on-` and a colour, `bold` or `reverse`. Later ones win."""
     colours = _palettes(color_system)[theme]._asdict()
-    style = Style(color=colours["text"], bgcolor=colours["ground"])
+    style = Style()
     for word in tone.split():
         if word.startswith("on-"):
             style += Style(bgcolor=colours[word.removeprefix("on-")])

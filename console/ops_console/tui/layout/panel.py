@@ -1,4 +1,4 @@
-"""A panel is a titled list: a table, or prose and pictures as a list of lines."""
+"""Panels: titled lists, whose items are either the rows of a table or lines of text."""
 
 import heapq
 from collections.abc import Callable, Iterable, Sequence, Sized
@@ -8,15 +8,18 @@ from itertools import islice
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import msgspec
+from rich.text import Text, TextType
 
 from ops_console.kernel import Row
-from ops_console.tui.drawing.lines import Line, LineLike, line_of, plain
+from ops_console.tui.drawing.lines import toned
 from ops_console.tui.drawing.signs import in_words
 
 WINDOW = 1000  # Rows loaded at first. Reaching the last of them loads more.
 
 
 class Item(Protocol):
+    """Anything that a panel lists. With a `link` field, it stands for that row of the record."""
+
     @property
     def id(self) -> str: ...
 
@@ -25,38 +28,49 @@ T = TypeVar("T", bound=Item)
 
 
 class TextRow(NamedTuple):
-    """A line of prose or of a picture, which may stand for a row."""
+    """A line of prose or of a chart, which may stand for a row."""
 
     id: str
-    line: Line
+    line: TextType
     link: Row | None = None
     covers: Sequence[Row] = ()  # Further rows that it stands for.
+
+    @property
+    def is_spacer(self) -> bool:
+        """It only sets the others apart, unlike an empty line of a paragraph."""
+        return self.line == ""
 
 
 @dataclass(frozen=True)
 class Column(Generic[T]):
+    """How one column of a table is sized, sorted and drawn."""
+
     title: str
     width: int  # 0: a share of what the others leave.
-    value: Callable[[T], Any]  # What it sorts by, and shows unless there is a `cell`.
-    cell: Callable[[T], LineLike] | None = None
+    value: Callable[[T], Any]  # What it sorts by, and shows in `tone` unless there is a `cell`.
+    cell: Callable[[T], TextType] | None = None
+    tone: str = ""
     right: bool = False
     snug: bool = False  # No wider than its longest value.
     needs: int = 0  # Left out of a panel narrower than this.
 
-    def ink(self, item: T) -> LineLike:
-        return self.cell(item) if self.cell else str(self.value(item))
+    def draw(self, item: T) -> TextType:
+        if self.cell:
+            return self.cell(item)
+        text = str(self.value(item))
+        return toned(text, self.tone) if self.tone else text
 
 
 @dataclass(frozen=True)
 class Panel(Generic[T]):
-    """`items` come worst first, and may be a lazy walk over the whole record."""
+    """What a page lists under one name. `items` come worst first, and may be a lazy walk over the record."""
 
     name: str
     columns: Sequence[Column[T]]
     items: Iterable[T]
-    note: LineLike | Callable[[Sequence[T]], LineLike] = ""  # Follows the name.
+    note: TextType | Callable[[Sequence[T]], TextType] = ""  # Follows the name.
     footnote: str = ""
-    empty: LineLike = "Nothing here."
+    empty: TextType = "Nothing here."
     headed: bool = True
     counted: bool = True
     weight: int = 1  # Its share of a screen that is too low for all.
@@ -66,12 +80,21 @@ class Panel(Generic[T]):
         return 2 + (rows + self.headed if rows else 1)
 
 
-Query = tuple[str, int | None, bool]
+def prose(name: str, lines: Iterable[TextType | TextRow], **options: Any) -> Panel[TextRow]:
+    """A panel of lines of text."""
+    items = [
+        each if isinstance(each, TextRow) else TextRow(str(number), each) for number, each in enumerate(lines)
+    ]
+    column = Column[TextRow]("", 0, lambda row: str(row.line), lambda row: row.line)
+    return Panel(name, [column], items, headed=False, counted=False, **options)
+
+
+Query = tuple[str, int | None, bool]  # The filter, the column to sort by, and whether backwards.
 
 
 @dataclass
 class PanelState:
-    """How the operator has set a panel. It outlives each reading, and a visit to another page."""
+    """The operator's cursor, marks, filter and order in a panel. It outlives each reading of the record."""
 
     index: int = 0
     selected: str | None = None  # The id at `index`, which the cursor follows when rows move.
@@ -82,40 +105,33 @@ class PanelState:
     sort: int | None = None
     backwards: bool = False
     limit: int = WINDOW
-    shown_by: Query = ("", None, False)
-
-    @property
-    def query(self) -> Query:
-        return self.filter, self.sort, self.backwards
+    shown_query: Query = ("", None, False)
 
 
 class PanelData(NamedTuple):
-    """A panel with its rows filtered, sorted and loaded."""
+    """A panel with its items filtered, sorted and loaded."""
 
     panel: Panel[Any]
     items: list[Any]
     has_more: bool
     total: int | None  # None: not known without reading them all.
-    made_by: Query
-
-    @property
-    def wanted_height(self) -> int:
-        return self.panel.height_for(len(self.items))
+    query: Query
 
 
-def load_panel(panel: Panel[Any], outlook: PanelState) -> PanelData:
-    items, outlook = panel.items, copy(outlook)  # The operator may go on typing meanwhile.
-    if words := in_words(outlook.filter).casefold().split():
+def load_panel(panel: Panel[Any], state: PanelState) -> PanelData:
+    items, state = panel.items, copy(state)  # The operator may go on typing meanwhile.
+    if words := in_words(state.filter).casefold().split():
         items = (item for item in items if _matches(item, words))
     total = len(items) if isinstance(items, Sized) else None
-    if outlook.sort is None:
-        loaded = list(islice(items, outlook.limit + 1))
+    if state.sort is None:
+        loaded = list(islice(items, state.limit + 1))
     else:
-        first = heapq.nlargest if outlook.backwards else heapq.nsmallest
-        loaded = first(outlook.limit + 1, items, key=panel.columns[outlook.sort].value)
-    has_more, loaded = len(loaded) > outlook.limit, loaded[: outlook.limit]
+        first = heapq.nlargest if state.backwards else heapq.nsmallest
+        loaded = first(state.limit + 1, items, key=panel.columns[state.sort].value)
+    has_more, loaded = len(loaded) > state.limit, loaded[: state.limit]
     panel = replace(panel, items=(), columns=[_measured(column, loaded) for column in panel.columns])
-    return PanelData(panel, loaded, has_more, total if has_more else len(loaded), outlook.query)
+    query = (state.filter, state.sort, state.backwards)
+    return PanelData(panel, loaded, has_more, total if has_more else len(loaded), query)
 
 
 def _measured(column: Column[Any], items: list[Any]) -> Column[Any]:
@@ -133,9 +149,10 @@ def _matches(item: Any, words: list[str]) -> bool:
 
 def _text_of(item: Any) -> str:
     if isinstance(item, TextRow):
-        return plain(item.line)
-    fields = msgspec.structs.astuple(item) if isinstance(item, msgspec.Struct) else item
-    return " ".join([each for each in fields if isinstance(each, str)])
+        return str(item.line)
+    if isinstance(item, Row):
+        return " ".join([each for each in msgspec.structs.astuple(item) if isinstance(each, str)])
+    return " ".join(str(each) for each in item if isinstance(each, str | Text))
 
 
 def link_of(item: Any) -> Row | None:
@@ -145,12 +162,3 @@ def link_of(item: Any) -> Row | None:
 
 def is_selectable(item: Any) -> bool:
     return not isinstance(item, TextRow) or item.link is not None
-
-
-def prose(name: str, lines: Iterable[LineLike | TextRow], **options: Any) -> Panel[TextRow]:
-    items = [
-        each if isinstance(each, TextRow) else TextRow(str(number), line_of(each))
-        for number, each in enumerate(lines)
-    ]
-    column = Column[TextRow]("", 0, lambda said: plain(said.line), lambda said: said.line)
-    return Panel(name, [column], items, headed=False, counted=False, **options)

@@ -1,1 +1,1 @@
-"""One module for each view, with the pages that its rows open."""
+"""The pages. Each turns a `PageContext` into panels and knows no widget; `directory` lists them."""

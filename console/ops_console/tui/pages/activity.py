@@ -1,7 +1,9 @@
-"""Nudges, orders and challenges as they happen."""
+"""The panel of the last day's nudges, orders and challenges."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
+
+from rich.text import Text
 
 from ops_bus.formatting import DAY, format_clock
 from ops_console.kernel import Row
@@ -9,7 +11,7 @@ from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.runs.nudges import Nudge
 from ops_console.rules.runs.rows import Run
-from ops_console.tui.drawing.lines import Fragment, Line, LineLike, dim, joined, line_of, plain
+from ops_console.tui.drawing.lines import dim, joined, line_of, toned
 from ops_console.tui.drawing.signs import badge, in_words
 from ops_console.tui.layout.panel import Column, Panel
 from ops_console.tui.reading.context import PageContext
@@ -18,66 +20,55 @@ _LATEST = 50  # Of each kind.
 
 
 class Activity(NamedTuple):
+    """A nudge, an order, a silent stop or a post in a challenge."""
+
     id: str
     at: float
     agent: str
-    words: str
-    line: Line
+    line: Text
     link: Row | None
 
 
-def order_line(letter: InboxMessage) -> Line:
-    """Its fate comes first, so that a narrow panel does not cut it off."""
-    message = letter.message
-    return joined([line_of(f"{in_words(message.kind)} ", badge(letter.state)), dim(message.text)])
+def order_line(sent: InboxMessage) -> Text:
+    """Its state comes before its text, so that a narrow panel does not cut it off."""
+    return joined([line_of(f"{in_words(sent.message.kind)} ", badge(sent.state)), dim(sent.message.text)])
 
 
-def nudge_line(nudge: Nudge) -> Line:
-    outcome = line_of(" ", badge(nudge.state)) if nudge.state in ("worked", "ignored") else []
-    return joined([line_of(Fragment("nudged", "warn"), outcome), dim(in_words(nudge.cause))])
+def nudge_line(nudge: Nudge) -> Text:
+    outcome = line_of(" ", badge(nudge.state)) if nudge.state in ("worked", "ignored") else ""
+    return joined([line_of(toned("nudged", "warn"), outcome), dim(in_words(nudge.cause))])
 
 
-def _remark(key: str, at: float, agent: str, line: Line, link: Row | None) -> Activity:
-    return Activity(key, at, agent, plain(line), line, link)
+def recent_activity(context: PageContext) -> list[Activity]:
+    """Newest first."""
+    return sorted(_activity(context), key=lambda each: each.at)[::-1]
 
 
-def _remarks(context: PageContext) -> Iterator[Activity]:
+def _activity(context: PageContext) -> Iterator[Activity]:
     record, since = context.record, context.now - DAY
     for nudge in record.rows(Nudge, since=since, newest_first=True, limit=_LATEST):
-        if nudge.by == "leg":  # The others show as the letters that carried them.
-            yield _remark(nudge.id, nudge.at, nudge.agent, nudge_line(nudge), record.get(Run, nudge.run))
-    for letter in record.rows(InboxMessage, since=since, newest_first=True, limit=_LATEST):
-        if run := record.get(Run, letter.message.run):
-            yield _remark(letter.id, letter.at, letter.agent, order_line(letter), run)
+        if nudge.by == "leg":  # The others show as the messages that carried them.
+            yield Activity(nudge.id, nudge.at, nudge.agent, nudge_line(nudge), record.get(Run, nudge.run))
+    for sent in record.rows(InboxMessage, since=since, newest_first=True, limit=_LATEST):
+        if run := record.get(Run, sent.message.run):
+            yield Activity(sent.id, sent.at, sent.agent, order_line(sent), run)
     for run in record.rows(Run, state="silent_stop", since=since, newest_first=True, limit=_LATEST):
         if not run.imported:
             line = joined([badge(run.state), dim(run.reason)])
-            yield _remark(run.id, run.ended_at or run.at, run.agent, line, run)
+            yield Activity(run.id, run.ended_at or run.at, run.agent, line, run)
     for challenge in record.rows(Challenge, newest_first=True, limit=_LATEST):
-        for number, said in enumerate(challenge.thread):
-            if said.at >= since:
-                act = f"→ {challenge.author}" if said.act == "asks" else said.act
-                line = joined([Fragment(act, "info"), dim(said.text or challenge.title)])
-                yield _remark(f"{challenge.id}/{number}", said.at, said.by, line, challenge)
+        for number, remark in enumerate(challenge.thread):
+            if remark.at >= since:
+                act = f"→ {challenge.author}" if remark.act == "asks" else remark.act
+                line = joined([toned(act, "info"), dim(remark.text or challenge.title)])
+                yield Activity(f"{challenge.id}/{number}", remark.at, remark.by, line, challenge)
 
 
-def remarks(context: PageContext) -> list[Activity]:
-    """Of the last 24 hours, newest first."""
-    return sorted(_remarks(context), key=lambda remark: remark.at)[::-1]
-
-
-def latest_by_run(said: list[Activity]) -> dict[str, LineLike]:
-    return {remark.link.id: remark.line for remark in reversed(said) if isinstance(remark.link, Run)}
-
-
-def chatter(context: PageContext, said: list[Activity]) -> Panel[Activity]:
+def activity_panel(context: PageContext, activity: list[Activity]) -> Panel[Activity]:
     columns: list[Column[Activity]] = [
-        Column(
-            "when", 5, lambda remark: remark.at, lambda remark: dim(format_clock(remark.at, context.zone))
-        ),
-        Column("agent", 12, lambda remark: remark.agent, snug=True),
-        Column("what", 0, lambda remark: remark.words, lambda remark: remark.line),
+        Column("when", 5, lambda each: each.at, lambda each: dim(format_clock(each.at, context.zone))),
+        Column("agent", 12, lambda each: each.agent, snug=True),
+        Column("what", 0, lambda each: each.line.plain, lambda each: each.line),
     ]
-    return Panel(
-        "Nudges and challenges", columns, said, empty="None in 24 hours.", headed=False, counted=False
-    )
+    empty = "None in 24 hours."
+    return Panel("Nudges and challenges", columns, activity, empty=empty, headed=False, counted=False)

@@ -1,6 +1,9 @@
 """The Audit view: how each detector and hook has been labelled, and cases to label by hand."""
 
+from collections.abc import Callable
 from typing import NamedTuple
+
+from rich.text import Text
 
 from ops_console.labels.series import Month, Rate, monthly_series, source_of
 from ops_console.labels.warnings import SeriesWarning, warnings_for
@@ -8,7 +11,8 @@ from ops_console.queries.labels import sample_for_review
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Fire, Label
 from ops_console.rules.runs.rows import Run
-from ops_console.tui.drawing.lines import Fragment, Line, LineLike, dim, joined, line_of
+from ops_console.tui.drawing.charts import Mark, legend
+from ops_console.tui.drawing.lines import dim, joined, line_of
 from ops_console.tui.drawing.signs import in_words
 from ops_console.tui.layout.page import Bands, Page
 from ops_console.tui.layout.panel import Column, Panel, prose
@@ -17,131 +21,99 @@ from ops_console.tui.pages.incidents import label_column, label_line
 from ops_console.tui.reading.context import PageContext
 
 SAMPLE = 5
-_RIGHT, _FALSE, _UNJUDGED = Fragment("━", "good"), Fragment("×", "bad"), Fragment("┄", "dim")
-_KEY = joined(
-    [
-        line_of(mark, dim(f" {name}"))
-        for mark, name in ((_RIGHT, "right"), (_FALSE, "false"), (_UNJUDGED, "not judged"))
-    ],
-    "  ",
-)
+_RIGHT, _FALSE, _UNJUDGED = Mark("━", "good"), Mark("×", "bad"), Mark("┄", "dim")
+_LEGEND = legend({_RIGHT: "right", _FALSE: "false", _UNJUDGED: "not judged"})
 _FOOTNOTE = "false: of those with a known label · despite: of prevented + despite"
 
 
 class MonthRow(NamedTuple):
+    """One month of one detector or hook, as an item of a panel."""
+
     id: str
     month: Month
 
 
 class AuditView(Page):
-    """Its sample stays until every case in it has been labelled by hand."""
+    """The Audit view. It keeps its random sample until every case in it has been labelled by hand."""
 
     def __init__(self) -> None:
         super().__init__("Audit", self._bands, focus="To label")
         self._sample: list[Incident | Fire] = []
 
     def _bands(self, context: PageContext) -> Bands:
-        figures = context.in_background("series", _figures)
-        series, cautions = figures or ([], [])
-        lines = [line for each in cautions for line in parts.paragraph(each.text, context.width, "warn")]
+        counted = context.in_background("series", _series_and_warnings)
+        series, warnings = counted or ([], [])
+        lines = [line for each in warnings for line in parts.paragraph(each.text, context.width, "warn")]
         return [
-            [_series(context, series, is_ready=figures is not None)],
+            [_by_month(context, series, is_ready=counted is not None)],
             [prose("Warnings", lines, tone="warn") if lines else None],
             [self._to_label(context)],
             [_fires(context)],
         ]
 
     def _to_label(self, context: PageContext) -> Panel[Incident | Fire]:
-        given = _given_by_hand(context, self._sample)
+        labels = (context.record.get(Label, case.id) for case in self._sample)
+        given = {label.id: in_words(label.value) for label in labels if label and label.rank == "manual"}
         if len(given) == len(self._sample):
-            self._sample = sorted(
-                sample_for_review(context.record, SAMPLE), key=lambda case: (-case.at, case.id)
-            )
-            given = {}
+            sample = sample_for_review(context.record, SAMPLE)
+            self._sample, given = sorted(sample, key=lambda case: (-case.at, case.id)), {}
         columns: list[Column[Incident | Fire]] = [
             Column("raised by", 20, lambda case: source_of(case)[1], snug=True),
-            parts.agent_column(needs=100),
+            parts.name_column(needs=100),
             Column("reason", 0, lambda case: case.reason),
             # A labeller's verdict is not shown, so that it cannot sway the one that checks it.
-            Column(
-                "yours",
-                14,
-                lambda case: given.get(case.id, ""),
-                lambda case: Fragment(given.get(case.id, ""), "info"),
-            ),
+            Column("yours", 14, lambda case: given.get(case.id, ""), tone="info"),
             parts.age_column(context),
         ]
         empty = "Nothing is left to label by hand."
         return Panel("To label", columns, self._sample, note="drawn at random", empty=empty)
 
 
-def _figures(context: PageContext) -> tuple[list[Month], list[SeriesWarning]]:
+def _series_and_warnings(context: PageContext) -> tuple[list[Month], list[SeriesWarning]]:
     series = monthly_series(context.record)
     return series, warnings_for(context.record, series)
 
 
-def _given_by_hand(context: PageContext, cases: list[Incident | Fire]) -> dict[str, str]:
-    labels = (context.record.get(Label, case.id) for case in cases)
-    return {label.id: in_words(label.value) for label in labels if label and label.rank == "manual"}
-
-
-def _stack(month: Month, most: int, width: int) -> Line:
-    false = month.false_positives.numerator
-    parts_of_total = (
-        (_RIGHT, month.judged - false),
-        (_FALSE, false),
-        (_UNJUDGED, month.total - month.judged),
-    )
-    return [
-        mark._replace(text=mark.text * max(int(count / most * width), count > 0))
-        for mark, count in parts_of_total
-    ]
-
-
-def _rate(rate: Rate) -> LineLike:
-    return (
-        dim("–")
-        if rate.value is None
-        else line_of(f"{rate.value:.0%}", dim(f" {rate.numerator}/{rate.denominator}"))
-    )
-
-
-def _series(context: PageContext, series: list[Month], *, is_ready: bool) -> Panel[MonthRow]:
+def _by_month(context: PageContext, series: list[Month], *, is_ready: bool) -> Panel[MonthRow]:
     most, width = max((month.total for month in series), default=1), 28 if context.width >= 120 else 8
     columns: list[Column[MonthRow]] = [
-        Column("detector or hook", 0, lambda each: each.month.name),
-        Column("month", 7, lambda each: each.month.month),
-        parts.count_column("all", lambda each: each.month.total),
-        Column("", width + 2, lambda each: each.month.total, lambda each: _stack(each.month, most, width)),
-        Column(
-            "false",
-            11,
-            lambda each: each.month.false_positives.value or 0,
-            lambda each: _rate(each.month.false_positives),
-            right=True,
-        ),
-        Column(
-            "despite",
-            11,
-            lambda each: each.month.non_compliance.value or 0,
-            lambda each: _rate(each.month.non_compliance),
-            right=True,
-        ),
-        parts.count_column("unknown", lambda each: each.month.unknown, needs=110),
-        parts.count_column("no label", lambda each: each.month.skipped, needs=110),
+        Column("detector or hook", 0, lambda row: row.month.name),
+        Column("month", 7, lambda row: row.month.month),
+        parts.count_column("all", lambda row: row.month.total),
+        Column("", width + 2, lambda row: row.month.total, lambda row: _stacked_bar(row.month, most, width)),
+        _rate_column("false", lambda row: row.month.false_positives),
+        _rate_column("despite", lambda row: row.month.non_compliance),
+        parts.count_column("unknown", lambda row: row.month.unknown, needs=110),
+        parts.count_column("no label", lambda row: row.month.skipped, needs=110),
     ]
-    figures = [MonthRow(f"{month.source} {month.name} {month.month}", month) for month in series]
+    rows = [MonthRow(f"{month.source} {month.name} {month.month}", month) for month in series]
     empty = "No detector or hook has fired yet." if is_ready else "Counting…"
     return Panel(
-        "By month", columns, figures, note=_KEY, footnote=_FOOTNOTE, empty=empty, counted=False, weight=2
+        "By month", columns, rows, note=_LEGEND, footnote=_FOOTNOTE, empty=empty, counted=False, weight=2
     )
+
+
+def _stacked_bar(month: Month, most: int, width: int) -> Text:
+    false = month.false_positives.numerator
+    counts = {_RIGHT: month.judged - false, _FALSE: false, _UNJUDGED: month.total - month.judged}
+    return line_of(*(mark.times(max(int(count / most * width), count > 0)) for mark, count in counts.items()))
+
+
+def _rate_column(title: str, rate_of: Callable[[MonthRow], Rate]) -> Column[MonthRow]:
+    def cell(row: MonthRow) -> Text:
+        rate = rate_of(row)
+        if rate.value is None:
+            return dim("–")
+        return line_of(f"{rate.value:.0%}", dim(f" {rate.numerator}/{rate.denominator}"))
+
+    return Column(title, 11, lambda row: rate_of(row).value or 0, cell, right=True)
 
 
 def _fires(context: PageContext) -> Panel[Fire] | None:
     if not list(context.record.rows(Fire, limit=1)):
         return None
     columns: list[Column[Fire]] = [
-        parts.agent_column("hook", "hook"),
+        parts.name_column("hook"),
         Column("trigger", 0, lambda fire: fire.reason),
         label_column(context, 18),
         parts.age_column(context),
@@ -150,11 +122,7 @@ def _fires(context: PageContext) -> Panel[Fire] | None:
     return Panel("Fires", columns, context.record.rows(Fire, newest_first=True))
 
 
-def fire_page(fire: Fire) -> Page:
-    return parts.row_page(fire, _draw_fire)
-
-
-def _draw_fire(context: PageContext, fire: Fire) -> Bands:
+def draw_fire(context: PageContext, fire: Fire) -> Bands:
     about = parts.facts(
         context.width,
         ("hook", fire.hook),

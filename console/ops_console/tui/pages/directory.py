@@ -1,12 +1,12 @@
-"""The views, the page that each kind of row opens, and where `:` leads."""
+"""The views, the page that each kind of row opens, and the places that `:` goes to."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 from ops_console.kernel import Row
-from ops_console.queries.nights import span_just_ended, span_of, span_on
+from ops_console.queries.nights import span_of, span_on
 from ops_console.rules.challenges.rows import Challenge, Claim
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
@@ -19,9 +19,9 @@ from ops_console.store.errors import NotFound
 from ops_console.tui.layout.page import Page
 from ops_console.tui.layout.panel import link_of
 from ops_console.tui.pages import audit, challenges, claims, findings, incidents, runs, tasks, tonight, turns
-from ops_console.tui.pages.nights import NightPage
+from ops_console.tui.pages.nights import NightPage, last_report
+from ops_console.tui.pages.parts import row_page
 from ops_console.tui.reading.context import PageContext
-from ops_console.tui.state import Trail
 
 
 def views() -> list[Page]:
@@ -36,8 +36,7 @@ def views() -> list[Page]:
     ]
 
 
-VIEWS = [page.title for page in views()]
-_VIEW_OF_PANEL = {view: view for view in VIEWS} | {
+_VIEW_OF_PANEL = {page.title: page.title for page in views()} | {
     "Legs": "Tonight",
     "Schedules": "Runs",
     "Claims": "Findings",
@@ -47,56 +46,52 @@ _VIEW_OF_PANEL = {view: view for view in VIEWS} | {
 }
 PLACES = [*map(str.lower, _VIEW_OF_PANEL), "report"]
 
-_PAGES: dict[type, Callable[[Any], Page]] = {
-    Run: runs.run_page,
-    Finding: findings.finding_page,
-    Challenge: challenges.challenge_page,
-    Incident: incidents.incident_page,
-    Task: tasks.task_page,
-    Sensor: tasks.sensor_page,
-    Claim: claims.claim_page,
-    Fire: audit.fire_page,
-    Leg: lambda leg: runs.run_page(Run(id=leg.run, state="unknown", agent=leg.agent)),
-    Night: lambda night: NightPage(lambda context: span_of(night)),
-    turns.RunEntry: turns.moment_page,
+# In the order in which `:` tries an id.
+_ROW_PAGES: dict[type[Row], Callable[[Any], Page]] = {
+    Run: row_page(runs.draw_run, focus=turns.PANEL),
+    Finding: row_page(findings.draw_finding),
+    Challenge: row_page(challenges.draw_challenge),
+    Incident: row_page(incidents.draw_incident),
+    Task: row_page(tasks.draw_task),
+    Sensor: row_page(tasks.draw_sensor),
+    Claim: row_page(claims.draw_claim),
+    Fire: row_page(audit.draw_fire),
 }
-_FOUND_BY_ID: tuple[type[Row], ...] = (Run, Finding, Challenge, Incident, Task, Sensor, Claim, Fire)
 _YEARS = range(1971, 9000)
 
 
-def last_report() -> Page:
-    return NightPage(lambda context: span_just_ended(context.record, context.now))
+class PanelAddress(NamedTuple):
+    """A panel of one of the views, with a filter for it."""
+
+    view: str
+    panel: str
+    filter: str
 
 
 def page_for(item: object) -> Page | None:
-    subject = item if type(item) in _PAGES else link_of(item)
-    return _PAGES[type(subject)](subject) if type(subject) in _PAGES else None
+    """The page that an item of a panel opens, if any."""
+    if isinstance(item, turns.RunEntry):
+        return turns.entry_page(item)
+    row = link_of(item)
+    if isinstance(row, Night):
+        return NightPage(lambda context: span_of(row))
+    if isinstance(row, Leg):
+        return page_for(Run(id=row.run, state="unknown", agent=row.agent))
+    return _ROW_PAGES[type(row)](row) if row and type(row) in _ROW_PAGES else None
 
 
-def destination(typed: str, context: PageContext) -> Callable[[Trail], None]:
-    """Raises NotFound."""
+def find_place(typed: str, context: PageContext) -> Page | PanelAddress:
+    """The panel, report, night or row that was typed after `:`. Raises NotFound."""
     word, _, words = typed.partition(" ")
-    if panel := next((panel for panel in _VIEW_OF_PANEL if panel.lower().startswith(word.lower())), None):
-        return lambda trail: _show_panel(trail, panel, words)
-    page = last_report() if "report".startswith(typed.lower()) else _night(typed) or _row(context, typed)
-    return lambda trail: trail.open(page)
-
-
-def _show_panel(trail: Trail, panel: str, words: str) -> None:
-    trail.switch(_VIEW_OF_PANEL[panel])
-    trail.page.focus = panel
-    trail.page.panel_states[panel].filter = words
-
-
-def _night(typed: str) -> Page | None:
+    for panel, view in _VIEW_OF_PANEL.items():
+        if panel.lower().startswith(word.lower()):
+            return PanelAddress(view, panel, words)
+    if "report".startswith(typed.lower()):
+        return last_report()
     with suppress(ValueError):
         if (day := date.fromisoformat(typed)).year in _YEARS:
             return NightPage(lambda context: span_on(context.record, day))
-    return None
-
-
-def _row(context: PageContext, typed: str) -> Page:
-    for kind in _FOUND_BY_ID:
+    for kind, page_of in _ROW_PAGES.items():
         with suppress(NotFound):
-            return _PAGES[kind](context.record.find(kind, typed))
+            return page_of(context.record.find(kind, typed))
     raise NotFound(f"{typed!r} is not a view, a date such as 2026-12-24, or the start of exactly one id")

@@ -4,32 +4,44 @@ from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple
 
+from rich.text import Text
+
 from ops_bus.config.file import BadConfig
-from ops_bus.formatting import format_cost, format_date, format_rough_duration
+from ops_bus.formatting import format_cost, format_date, format_rough_duration, format_share
 from ops_console.config import load_config
 from ops_console.health import Presence, find_service
 from ops_console.queries.nights import span_of
 from ops_console.queries.policy import edits_not_in_force
-from ops_console.queries.watch import unwatched
+from ops_console.queries.spend import spend_of
+from ops_console.queries.watch import watched_share
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.incidents import Incident
-from ops_console.rules.spend.rows import Amount, Spend
+from ops_console.rules.spend.rows import Amount
 from ops_console.rules.watch.nights import Night
 from ops_console.rules.watch.state import is_watching
-from ops_console.tui.drawing.lines import Fragment, Line, dim
-from ops_console.tui.pages.needs import causes
+from ops_console.tui.drawing.lines import dim, line_of, toned
+from ops_console.tui.pages.needs import need_rows
 from ops_console.tui.reading.context import PageContext
 
 
+class Banner(NamedTuple):
+    """A warning across the screen, below the tabs."""
+
+    text: str
+    tone: str
+
+
 class HeaderData(NamedTuple):
-    facts: list[Line] = []
-    banner: Fragment | None = None
+    """What the header shows, as of one reading of the record."""
+
+    facts: list[Text] = []
+    banner: Banner | None = None
     badges: dict[str, int] = {}  # By view: how many rows wait for the operator.
     has_service: bool = True
 
 
 def read_header(context: PageContext) -> HeaderData:
-    service, waiting = find_service(context.home), [cause.link for cause in causes(context)]
+    service, waiting = find_service(context.home), [need.link for need in need_rows(context)]
     is_live = service is not None and is_watching(context.watch, context.now)
     badges = {
         "Incidents": sum(isinstance(row, Incident) for row in waiting),
@@ -40,55 +52,52 @@ def read_header(context: PageContext) -> HeaderData:
     )
 
 
-def _facts(context: PageContext, is_live: bool) -> Iterator[Line]:
+def _facts(context: PageContext, is_live: bool) -> Iterator[Text]:
     night = context.tonight
     if is_live and night:
-        yield [Fragment("● watching", "good"), dim(_coverage(context, night))]
+        yield line_of(toned("● watching", "good"), dim(_coverage(context, night)))
     else:
-        yield [Fragment("✖ not watching", "bad bold")]
+        yield toned("✖ not watching", "bad bold")
     if night:
-        yield [Fragment(night_name(night.date)), dim(f" {_ending(night, context.now)}")]
-        if spend := context.record.get(Spend, Spend.id_of("night", night.id)):
+        left = night.ends_at - context.now
+        ending = f" ends in {format_rough_duration(left)}" if left > 0 else " is over"
+        yield line_of(night_name(night.date), dim(ending))
+        if spend := spend_of(context.record, "night", night.id):
             warning = {"fine": "", "warned": " near the limit", "over": " over the limit"}[spend.level]
-            yield [Fragment(cost_of(spend.amount)), Fragment(warning, "bad")]
+            yield line_of(cost_of(spend.amount), toned(warning, "bad"))
 
 
 def _coverage(context: PageContext, night: Night) -> str:
+    """The share of the night that was watched, counted from when the watch first ran."""
     began = max(night.at, context.watch.at if context.watch else 0)
-    gaps = unwatched(context.record, span_of(night)._replace(began_at=began), context.now)
-    share = 1 - sum(until - since for since, until, _ in gaps) / max(context.now - began, 1e-9)
-    percent = f"{int(share * 1000) / 10:g}%"  # Rounded down: 100% means no gap.
-    return f" ({percent} since {context.when(began)})" if began > night.at else f" ({percent})"
+    share = format_share(watched_share(context.record, span_of(night)._replace(began_at=began), context.now))
+    return f" ({share} since {context.when(began)})" if began > night.at else f" ({share})"
 
 
-def _banner(context: PageContext, service: Presence | None, is_live: bool) -> Fragment | None:
+def _banner(context: PageContext, service: Presence | None, is_live: bool) -> Banner | None:
     if service is None:
         return _stale(context, "the service is not running; `ops-console up` starts it")
     if service.trouble:
-        return Fragment(service.trouble, "warn") if is_live else _stale(context, service.trouble)
+        return Banner(service.trouble, "warn") if is_live else _stale(context, service.trouble)
     if not service.ready:
-        return Fragment("Syncing: the service is catching up with the log.", "warn")
+        return Banner("Syncing: the service is catching up with the log.", "warn")
     if not is_live:
         return _stale(context, "the service is silent; see `ops-console doctor`")
     return context.cached("edits", lambda: _edits(context))
 
 
-def _edits(context: PageContext) -> Fragment | None:
+def _edits(context: PageContext) -> Banner | None:
     try:
         edits = edits_not_in_force(load_config(context.home.config), context.record)
     except BadConfig as error:
-        return Fragment(f"The config file is not in force: {error}", "warn")
-    return Fragment(f"Edited but not in force (ctrl+p, apply): {', '.join(edits)}", "warn") if edits else None
+        return Banner(f"The config file is not in force: {error}", "warn")
+    return Banner(f"Edited but not in force (ctrl+p, apply): {', '.join(edits)}", "warn") if edits else None
 
 
-def _stale(context: PageContext, cause: str) -> Fragment:
+def _stale(context: PageContext, cause: str) -> Banner:
     if context.watch is None:
-        return Fragment(f"Not watching: {cause}.", "bad")
-    return Fragment(f"Stale for {context.age(context.watch.ticked_at)}: {cause}.", "bad")
-
-
-def _ending(night: Night, now: float) -> str:
-    return f"ends in {format_rough_duration(night.ends_at - now)}" if night.ends_at > now else "is over"
+        return Banner(f"Not watching: {cause}.", "bad")
+    return Banner(f"Stale for {context.age(context.watch.ticked_at)}: {cause}.", "bad")
 
 
 def night_name(day: str) -> str:
@@ -96,5 +105,5 @@ def night_name(day: str) -> str:
 
 
 def cost_of(amount: Amount) -> str:
-    """A cost that is only partly known is a lower bound."""
+    """A cost that is only partly known is shown as a lower bound."""
     return f"{format_cost(amount.usd)}+" if amount.unpriced and amount.usd else format_cost(amount.cost_usd)

@@ -1,12 +1,14 @@
-"""What the pages are made of."""
+"""The columns, panels and kinds of page that several pages share."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
+
+from rich.text import Text, TextType
 
 from ops_console.kernel import Row
 from ops_console.kernel.bookkeeping import Note
-from ops_console.tui.drawing.lines import Fragment, Line, LineLike, dim, joined, line_of, plain, wrapped
+from ops_console.tui.drawing.lines import dim, joined, line_of, toned, wrapped
 from ops_console.tui.drawing.signs import glyph, in_words, sign_of, state_of
 from ops_console.tui.layout.page import Bands, Page
 from ops_console.tui.layout.panel import Column, Panel, TextRow, prose
@@ -18,47 +20,52 @@ _LABEL = 10
 MAX_RELATED = 200
 
 
-def row_page(row: R, draw: Callable[[PageContext, R], Bands], *, focus: str = "") -> Page:
-    """A page that follows one row as it changes. If the row is pruned, it stays as it was when opened."""
+def row_page(draw: Callable[[PageContext, R], Bands], *, focus: str = "") -> Callable[[R], Page]:
+    """Makes pages that follow one row as it changes. If the row is pruned, it stays as it was when opened."""
 
-    def latest(context: PageContext) -> R:
-        return context.record.get(type(row), row.id) or row
+    def page_of(row: R) -> Page:
+        def latest(context: PageContext) -> R:
+            return context.record.get(type(row), row.id) or row
 
-    return Page(
-        f"{row.table} {row.id[:16]}", lambda context: draw(context, latest(context)), latest, focus=focus
-    )
+        title = f"{row.table} {row.id[:16]}"
+        return Page(title, lambda context: draw(context, latest(context)), latest, focus=focus)
 
-
-def paragraph(text: str, width: int, tone: str = "", indent: LineLike = "") -> list[Line]:
-    return [
-        line_of(indent, Fragment(part, tone)) for part in wrapped(text, width - len(plain(line_of(indent))))
-    ]
+    return page_of
 
 
-def facts(width: int, *pairs: tuple[str, LineLike]) -> Iterator[Line]:
-    """Labelled values. Plain text wraps, and what is empty is left out."""
+def text_page(title: str, heading: str, text: str) -> Page:
+    return Page(title, lambda context: [[prose(heading, paragraph(text, context.width))]])
+
+
+def paragraph(text: str, width: int, tone: str = "") -> list[Text]:
+    return [toned(part, tone) for part in wrapped(text, width)]
+
+
+def facts(width: int, *pairs: tuple[str, TextType], title: str | None = None) -> Iterator[Text]:
+    """Labelled values, below a bold title. A plain string wraps, and an empty value is left out."""
+    if title is not None:
+        yield from paragraph(title, width, "bold")
     for label, value in pairs:
-        if not plain(line_of(value)):
-            continue
-        parts: Iterable[LineLike] = wrapped(value, width - _LABEL - 1) if isinstance(value, str) else [value]
-        for number, part in enumerate(parts):
-            yield line_of(dim(("" if number else label).ljust(_LABEL) + " "), part)
+        lines: Iterable[TextType] = wrapped(value, width - _LABEL - 1) if isinstance(value, str) else [value]
+        for number, line in enumerate(lines if value else ()):
+            yield line_of(dim(("" if number else label).ljust(_LABEL) + " "), line)
 
 
-def headline(row: Row) -> str:
-    """What the row is about, in its own words."""
-    return next(filter(None, (getattr(row, name, "") for name in ("title", "subject", "reason"))), row.id)
-
-
-def who(row: Row) -> str:
-    return next(filter(None, (getattr(row, name, "") for name in ("agent", "by", "hook"))), "")
+def details(name: str, row: Row, lines: Iterable[TextType]) -> Panel[TextRow]:
+    """The main panel of a row's page, with the row's id and state in its frame."""
+    return prose(name, lines, note=line_of(dim(f"{row.id}  "), state_of(row)), weight=2)
 
 
 def summary(row: Row) -> str:
-    return f"{who(row) or row.table}: {headline(row)[:500]}"
+    """Any row in one line: whose it is, and what it is about."""
+
+    def first_of(*names: str) -> str:
+        return next(filter(None, (getattr(row, name, "") for name in names)), "")
+
+    return f"{first_of('agent', 'by', 'hook', 'table')}: {first_of('title', 'subject', 'reason', 'id')[:500]}"
 
 
-def verdict(row: Row, party: str, detail: str = "") -> Line:
+def verdict(row: Row, party: str, detail: str = "") -> Text:
     """What came of a review or a delivery."""
     return joined([state_of(row), party, dim(detail or row.reason)])
 
@@ -71,43 +78,39 @@ def glyph_column() -> Column[Any]:
     return Column("", 1, lambda row: sign_of(row).rank, glyph)
 
 
-def agent_column(title: str = "agent", field: str = "agent", *, needs: int = 0) -> Column[Any]:
-    return Column(title, 16, lambda row: getattr(row, field), snug=True, needs=needs)
+def name_column(title: str = "agent", field: str = "", *, needs: int = 0) -> Column[Any]:
+    """The name of an agent, a host or the like. It is in the field `title`, unless `field` is given."""
+    return Column(title, 16, attrgetter(field or title), snug=True, needs=needs)
 
 
 def age_column(context: PageContext, field: str = "at", *, needs: int = 0) -> Column[Any]:
+    at = attrgetter(field)
     return Column(
-        "age",
-        4,
-        lambda row: -getattr(row, field),
-        lambda row: dim(context.age(getattr(row, field))),
-        right=True,
-        needs=needs,
+        "age", 4, lambda row: -at(row), lambda row: dim(context.age(at(row))), right=True, needs=needs
     )
 
 
 def id_column(needs: int = 130) -> Column[Any]:
-    return Column("id", 14, lambda row: row.id, lambda row: dim(row.id), snug=True, needs=needs)
+    return Column("id", 14, lambda row: row.id, tone="dim", snug=True, needs=needs)
 
 
 def count_column(title: str, value: Callable[[Any], int], *, needs: int = 0) -> Column[Any]:
-    def cell(row: Any) -> Fragment:
-        return Fragment(f"{value(row):,}", "" if value(row) else "faint")
+    def cell(row: Any) -> Text:
+        return toned(f"{value(row):,}", "" if value(row) else "faint")
 
     return Column(title, max(len(title), 4) + 1, value, cell, right=True, needs=needs)
 
 
 def first_then_rest(context: PageContext, kind: type[R], first: list[R]) -> Iterator[R]:
     """`first`, and then every other row of the kind, newest first. Those are read only when wanted."""
-
-    def rest() -> Iterator[R]:
-        shown = {row.id for row in first}
-        yield from (row for row in context.record.rows(kind, newest_first=True) if row.id not in shown)
-
-    return chain(first, rest())
+    yield from first
+    shown = {row.id for row in first}
+    yield from (row for row in context.record.rows(kind, newest_first=True) if row.id not in shown)
 
 
 class RelatedRow(NamedTuple):
+    """A line of the Related panel."""
+
     id: str
     at: float
     kind: str
@@ -128,10 +131,6 @@ def related(context: PageContext, rows: Iterable[Row | None]) -> Panel[RelatedRo
 
 
 def history(context: PageContext, row: Row) -> Panel[TextRow] | None:
-    notes = list(context.record.rows(Note, parent=row.id, newest_first=True, limit=MAX_RELATED))
+    notes = context.record.rows(Note, parent=row.id, newest_first=True, limit=MAX_RELATED)
     lines = [TextRow(note.id, line_of(dim(f"{context.when(note.at):>6}  "), note.reason)) for note in notes]
     return prose("History", lines) if lines else None
-
-
-def text_page(title: str, heading: str, text: str) -> Page:
-    return Page(title, lambda context: [[prose(heading, paragraph(text, context.width))]])

@@ -1,4 +1,4 @@
-"""One look at the record: what a page is drawn from."""
+"""What a page is drawn from."""
 
 from collections.abc import Callable, Hashable
 from copy import copy
@@ -8,8 +8,9 @@ from typing import TypeVar
 from ops_bus.config.schema import Config
 from ops_bus.formatting import LOCAL, Zone, format_age, format_full_time, format_short_time
 from ops_bus.home import Home
+from ops_console.queries.nights import open_night
+from ops_console.queries.watch import watch_state
 from ops_console.rules.watch.nights import Night
-from ops_console.rules.watch.state import WatchState
 from ops_console.store.record import Record
 from ops_console.tui.reading.cache import PageCache
 
@@ -17,7 +18,10 @@ T = TypeVar("T")
 
 
 class PageContext:
-    """`width` is that of the text in a panel as wide as the screen."""
+    """One snapshot of the record, with the time, the screen's size and the cache.
+
+    `width` is that of the text in a panel as wide as the screen.
+    """
 
     def __init__(
         self, home: Home, record: Record, now: float, size: tuple[int, int], cache: PageCache
@@ -30,10 +34,10 @@ class PageContext:
         self.cached = cache.cached
         # Read here, since cells are drawn later and on another thread, and must not touch the record.
         self.policy: Config = self.cached("policy", record.policy)
-        self.watch = record.get(WatchState, "watch")
+        self.watch = watch_state(record)
 
     def in_background(self, name: Hashable, work: Callable[["PageContext"], T]) -> T | None:
-        """See `Summaries.aside`. `work` gets a reading of its own, since it may outlast this one."""
+        """See `PageCache.in_background`. `work` gets a context of its own, since it may outlast this one."""
 
         def on_its_own() -> T:
             twin = copy(self)
@@ -44,7 +48,7 @@ class PageContext:
 
     @cached_property
     def tonight(self) -> Night | None:
-        return next(iter(self.record.open(Night)), None)
+        return open_night(self.record)
 
     @property
     def known_until(self) -> float:

@@ -30,16 +30,18 @@ POLL = 1.0  # Ages go on growing, and the bus may be down.
 _RELINK_AFTER = 1.0
 _LEAST_REST = 0.17
 _MOST_REST = 10.0
-_BETWEEN_GLANCES = 0.12
-_GLANCES_PER_COMMIT = 8
+_BETWEEN_CHECKS = 0.12
+_CHECKS_PER_COMMIT = 8
 _REST_PER_WORK = 12
 
 
 class PageReader:
+    """Reads pages on a thread of its own, and paces the readings by their cost and by the bus's commits."""
+
     def __init__(self, home: Home, clock: Callable[[], float]) -> None:
-        self.home = home
-        self.clock = clock
-        self.woken = asyncio.Event()
+        self._home = home
+        self._clock = clock
+        self._woken = asyncio.Event()
         self.cache = PageCache()
         self._cost = 0.0
         self._read_to = Bookmark()
@@ -51,18 +53,17 @@ class PageReader:
     def _read(self, look: Callable[[PageContext], T], size: tuple[int, int]) -> T:
         began, self.cache.is_behind = time.thread_time(), False
         # Opened each time, since the record may be created, or replaced by a restore, at any moment.
-        with Record.at(self.home.database) as record, record.snapshot():
+        with Record.at(self._home.database) as record, record.snapshot():
             self._read_to = bookmark(record)
-            seen = look(PageContext(self.home, record, self.clock(), size, self.cache))
+            seen = look(PageContext(self._home, record, self._clock(), size, self.cache))
         self._cost = time.thread_time() - began
         return seen
 
-    def forget(self) -> None:
-        """The next reading works everything out afresh."""
+    def expire_cache(self) -> None:
         self._thread.submit(self.cache.expire)
 
     async def until_due(self, runs_in_view: Callable[[], Collection[str]]) -> None:
-        """However busy the bus, a page rests in proportion to what it costs to read."""
+        """Waits until the page should be read again. However busy the bus, a costly page rests longer."""
         rested = 0.0
         while (left := min(max(_LEAST_REST, self._cost * _REST_PER_WORK), _MOST_REST) - rested) > 0.001:
             # In steps, since a move to a cheaper page ends the rest.
@@ -74,25 +75,27 @@ class PageReader:
                     await self._until_news(runs_in_view)
 
     async def _until_news(self, runs_in_view: Callable[[], Collection[str]]) -> None:
-        while await self.woken.wait():
-            self.woken.clear()
-            if await asyncio.get_running_loop().run_in_executor(self._thread, self._glance, runs_in_view()):
+        while await self._woken.wait():
+            self._woken.clear()
+            if await asyncio.get_running_loop().run_in_executor(self._thread, self._has_news, runs_in_view()):
                 return
 
-    def _glance(self, runs_in_view: Collection[str]) -> bool:
-        with suppress(*UNREADABLE), Record.at(self.home.database) as record:
+    def _has_news(self, runs_in_view: Collection[str]) -> bool:
+        with suppress(*UNREADABLE), Record.at(self._home.database) as record:
             return has_news(record, self._read_to, runs_in_view)
         return True  # The reading will say what is wrong.
 
     async def listen(self) -> None:
-        """Be woken by each commit, whenever there is a bus."""
+        """Wakes `until_due` after each commit, whenever there is a bus."""
         await asyncio.to_thread(import_module, "ops_console.publishing")  # Slow: it brings in nats.
         from ops_bus.client.link import LINK_ERRORS, BusDown, close_link, open_link
         from ops_console.publishing import operator
 
         while True:
             with suppress(BusDown, BadConfig, *LINK_ERRORS):
-                link = await open_link(self.home, load_config(self.home.config), operator(), reconnect=False)
+                link = await open_link(
+                    self._home, load_config(self._home.config), operator(), reconnect=False
+                )
                 try:
                     while not link.is_closed:
                         await self._wake_after_commit(link)
@@ -109,14 +112,14 @@ class PageReader:
 
         commits = await link.subscribe(APPLIED, cb=hear)
         await link.flush()
-        self.woken.set()  # For what was committed while nobody listened.
+        self._woken.set()  # For what was committed while nobody listened.
         while not (heard.is_set() or link.is_closed):
             with suppress(TimeoutError):
                 await asyncio.wait_for(heard.wait(), _RELINK_AFTER)
         await commits.unsubscribe()
-        for _ in range(_GLANCES_PER_COMMIT):
-            self.woken.set()
-            await asyncio.sleep(_BETWEEN_GLANCES)
+        for _ in range(_CHECKS_PER_COMMIT):
+            self._woken.set()
+            await asyncio.sleep(_BETWEEN_CHECKS)
 
     def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)

@@ -1,1 +1,1 @@
-"""What Textual puts on the screen."""
+"""The Textual widgets that show the console's state."""

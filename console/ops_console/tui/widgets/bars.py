@@ -1,71 +1,119 @@
-"""The lines above and below the page."""
+"""The bars above and below the page: the header, the prompt and the hints."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Iterable, Iterator
+from functools import cache
 
-from ops_console.tui.commands.command import Command
-from ops_console.tui.drawing.lines import Fragment, Line, dim, fit, joined, line_of, spread, width_of, wrapped
-from ops_console.tui.pages.header import HeaderData
-from ops_console.tui.state import Trail
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.suggester import SuggestFromList
+from textual.widgets import Input, Label
+
+from ops_console.tui.commands.navigation import BACK, HELP, QUIT
+from ops_console.tui.commands.registry import hinted
+from ops_console.tui.drawing.lines import dim, fit, joined, line_of, spread, toned, wrapped
+from ops_console.tui.pages.header import Banner
+from ops_console.tui.state import ConsoleState
+from ops_console.tui.widgets.canvas import Canvas, clickable
 
 _ROOMY = 100
 _BANNER_LINES = 2
 
 
-def masthead(status: HeaderData, trail: Trail, width: int, *, read_only: bool) -> list[Line]:
-    lines = [_headline(status, width, read_only), _tabs(status, trail, width)]
-    if status.banner:
-        text, tone, _ = status.banner
-        for number, part in enumerate(wrapped(text, width - 4)[:_BANNER_LINES]):
-            lines.append(_toned(fit(("   " if number else " ! ") + part, width), f"{tone} bold reverse"))
-    return lines
+class HeaderBar(Canvas):
+    """The night's facts, the tabs of the views, and the banner if there is one."""
+
+    def show(self, state: ConsoleState, width: int) -> None:
+        lines = [_headline(state, width), _tabs(state, width)]
+        if state.header.banner:
+            lines += _banner(state.header.banner, width)
+        self.styles.height = len(lines)
+        self.paint(lines)
 
 
-def _toned(line: Line, tone: str) -> Line:
-    return [span._replace(tone=f"{tone} {span.tone}") for span in line]
-
-
-def _headline(status: HeaderData, width: int, read_only: bool) -> Line:
-    facts, mode = joined(status.facts), [Fragment(" read-only ", "warn")] * read_only
+def _headline(state: ConsoleState, width: int) -> Text:
+    facts, mode = joined(state.header.facts), toned(" read-only " if state.read_only else "", "warn")
     name = " ☾ ops-console  "
-    if len(name) + width_of(facts + mode) >= width:
+    if len(name) + facts.cell_len + len(mode) >= width:
         name = " ☾ "
-    return _toned(spread(line_of(Fragment(name, "accent bold"), facts), mode, width), "on-raised")
+    line = spread(line_of(toned(name, "accent bold"), facts), mode, width)
+    line.stylize("on-raised")
+    return line
 
 
-def _tabs(status: HeaderData, trail: Trail, width: int) -> Line:
-    line: Line = []
-    for number, name in enumerate(trail.views, 1):
-        key, is_open = str(number), name == trail.view
-        waiting = status.badges.get(name, 0)
-        badge = "" if not waiting else f" ({waiting:,})" if width >= _ROOMY else "!"
-        if is_open:
-            line += [Fragment(f" {key} {name}{badge} ", "accent bold reverse", key)]
+def _tabs(state: ConsoleState, width: int) -> Text:
+    line, is_roomy = Text(), width >= _ROOMY
+    for number, name in enumerate(state.views, 1):
+        waiting = state.header.badges.get(name, 0)
+        badge = "" if not waiting else f" ({waiting:,})" if is_roomy else "!"
+        if name == state.view:
+            tab = toned(f" {number} {name}{badge} ", "accent bold reverse")
         else:
-            line += [
-                Fragment(f" {key} ", "dim", key),
-                Fragment(name, "", key),
-                Fragment(f"{badge} ", "bad bold", key),
-            ]
-        line += [Fragment(" " * (width >= _ROOMY))]
-    crumbs = joined([Fragment(page.title, "accent", "escape") for page in trail.opened], " › ")
-    room = width - width_of(line) - 1
-    return (
-        line + fit(crumbs if width_of(crumbs) <= room else crumbs[-1:], room, right=True)
-        if room > 12
-        else line
-    )
+            tab = line_of(dim(f" {number} "), name, toned(f"{badge} ", "bad bold"))
+        line.append(clickable(tab, str(number))).append(" " * is_roomy)
+    titles = [clickable(toned(page.title, "accent"), "escape") for page in state.opened]
+    path, room = joined(titles, " › "), width - line.cell_len - 1
+    if room > 12:
+        line.append(fit(path if path.cell_len <= room else titles[-1], room, right=True))
+    return line
 
 
-def hints(commands: Sequence[Command], always: Sequence[Command], width: int) -> Line:
-    """As many of `commands` as fit beside those that are `always` shown."""
-    end = [span for command in always for span in _hint(command)]
-    line: Line = []
-    for command in commands:
-        if width_of(line + _hint(command) + end) <= width:
-            line += _hint(command)
-    return _toned(spread(line, end, width), "on-raised")
+def _banner(banner: Banner, width: int) -> Iterator[Text]:
+    for number, part in enumerate(wrapped(banner.text, width - 4)[:_BANNER_LINES]):
+        line = fit(("   " if number else " ! ") + part, width)
+        line.stylize(f"{banner.tone} bold reverse")
+        yield line
 
 
-def _hint(command: Command) -> Line:
-    key = command.keys[0]
-    return [Fragment(f" {command.shown_key}", "accent bold", key), dim(f" {command.name} ")._replace(key=key)]
+class HintBar(Canvas):
+    """The keys that apply to the selected row, as many as fit."""
+
+    def show(self, state: ConsoleState, width: int) -> None:
+        always = [BACK, HELP] if state.opened else [HELP, QUIT]
+        start, end = Text(), line_of(*(_hint(each.keys[0], each.shown_keys[0], each.name) for each in always))
+        for command in hinted(state):
+            hint = _hint(command.keys[0], command.shown_keys[0], command.name)
+            if len(start) + len(hint) + len(end) <= width:
+                start.append(hint)
+        line = spread(start, end, width)
+        line.stylize("on-raised")
+        self.paint([line])
+
+
+@cache
+def _hint(key: str, shown_key: str, name: str) -> Text:
+    return clickable(line_of(toned(f" {shown_key}", "accent bold"), dim(f" {name} ")), key)
+
+
+class PromptBar(Horizontal):
+    """The line on which a filter (`/`) or a place to go to (`:`) is typed."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.prefix = ""  # Empty while it is closed.
+        self.input = Input(compact=True, select_on_focus=False, max_length=200)
+
+    def compose(self) -> ComposeResult:
+        yield Label()
+        yield self.input
+
+    def open(self, prefix: str, text: str, placeholder: str, suggestions: Iterable[str] = ()) -> None:
+        self.prefix, self.display = prefix, True
+        self.query_one(Label).update(prefix)
+        with self.input.prevent(Input.Changed):
+            self.input.value = text
+        self.input.placeholder, self.input.cursor_position = placeholder, len(text)
+        self.input.suggester = SuggestFromList(suggestions, case_sensitive=False)
+        self.screen.set_focus(self.input)
+
+    def close(self) -> None:
+        self.prefix, self.display = "", False
+        self.screen.set_focus(None)
+
+    async def typed(self) -> str:
+        """The text, once the keys that are still on their way to the input have arrived."""
+        arrived = asyncio.Event()
+        self.input.call_later(arrived.set)
+        await arrived.wait()
+        return self.input.value.strip()

@@ -1,4 +1,4 @@
-"""Asks for what a command needs, and confirms it."""
+"""The dialog that asks for a command's input, and confirms it."""
 
 from collections.abc import Callable, Sequence
 
@@ -11,7 +11,7 @@ from textual.widgets.button import ButtonVariant
 
 from ops_console.kernel import Row
 from ops_console.text import one_line
-from ops_console.tui.commands.command import Action, CliAction
+from ops_console.tui.commands.command import Operation
 from ops_console.tui.pages.parts import summary
 
 _NAMED = 4
@@ -19,12 +19,12 @@ _LINE = 64
 
 
 class Dialog(ModalScreen[None]):
-    """`go_ahead` gets the answers. If it raises ValueError, the dialog says why and stays."""
+    """Hands its answers to `go_ahead`. If that raises ValueError, the dialog says why and stays."""
 
     BINDINGS = [("escape", "dismiss", "cancel")]
 
     def __init__(
-        self, command: Action | CliAction, rows: list[Row], go_ahead: Callable[[Sequence[str]], object]
+        self, command: Operation, rows: list[Row], go_ahead: Callable[[Sequence[str]], object]
     ) -> None:
         super().__init__(classes="destructive" if command.warning else "")
         self._command = command
@@ -33,13 +33,13 @@ class Dialog(ModalScreen[None]):
         self._inputs = [Input(field.default_for(rows), compact=True) for field in command.asks]
 
     def compose(self) -> ComposeResult:
-        command, subjects = self._command, self._rows
+        command, rows = self._command, self._rows
         with VerticalScroll(can_focus=False) as box:
-            box.border_title = command.help + (f" ({len(subjects):,} rows)" if subjects[1:] else "")
-            if subjects:
-                more = [f"and {len(subjects) - _NAMED:,} more"] if subjects[_NAMED:] else []
+            box.border_title = command.help + (f" ({len(rows):,} rows)" if rows[1:] else "")
+            if rows:
+                more = [f"and {len(rows) - _NAMED:,} more"] if rows[_NAMED:] else []
                 yield Static(
-                    "\n".join([one_line(summary(each), _LINE) for each in subjects[:_NAMED]] + more),
+                    "\n".join([one_line(summary(each), _LINE) for each in rows[:_NAMED]] + more),
                     markup=False,
                 )
             if command.warning:

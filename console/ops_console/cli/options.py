@@ -74,10 +74,8 @@ def ids_of(*tables: str) -> Callable[[click.Context, click.Parameter, str], list
 
         try:
             with Record.at(Home.find().database) as record:
-                kinds = (BOOK.rows[table] for table in tables)
-                ids = [
-                    row.id for kind in kinds for row in record.rows(kind, newest_first=True, limit=_NEWEST)
-                ]
+                lists = (record.rows(BOOK.rows[table], newest_first=True, limit=_NEWEST) for table in tables)
+                ids = [row.id for rows in lists for row in rows]
         except BadRecord:
             return []
         return [each for each in ids if each.startswith(typed) and _PLAIN.fullmatch(each)]

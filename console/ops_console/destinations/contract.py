@@ -6,7 +6,8 @@ import msgspec
 
 from ops_agents.intake import excerpt
 from ops_bus.value import Value
-from ops_console.rules.challenges.rows import Challenge, Review
+from ops_console.queries.challenges import review_state
+from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.rows import Finding, Sighting
 from ops_console.rules.notify.rows import Delivery, Parcel
 from ops_console.rules.watch.nights import Night
@@ -72,7 +73,6 @@ def filed_finding(record: Record, parcel: Parcel) -> FiledFinding:
     sightings = record.rows(Sighting, parent=finding.id, newest_first=True, limit=MAX_SIGHTINGS)
     challenges = record.rows(Challenge, parent=finding.id, newest_first=True, limit=MAX_CHALLENGES)
     deliveries = record.rows(Delivery, parent=finding.id)
-    review = record.get(Review, Review.id_of(finding.id, parcel.revision))
     return FiledFinding(
         delivery_key=parcel.id,
         id=finding.id,
@@ -89,7 +89,7 @@ def filed_finding(record: Record, parcel: Parcel) -> FiledFinding:
         sightings=finding.sightings,
         latest_sightings=msgspec.convert(list(sightings), list[FiledSighting], from_attributes=True),
         challenges=msgspec.convert(list(challenges), list[FiledChallenge], from_attributes=True),
-        review=review.state if review else None,
+        review=review_state(record, finding.id, parcel.revision),
         earlier_urls=[each.url for each in deliveries if each.url and each.parcel != parcel.id],
     )
 

@@ -15,7 +15,7 @@ from ops_console.labels.cross_check import CountCheck, cross_check
 from ops_console.labels.labelling import LabellerCounts, propose_labels
 from ops_console.labels.series import Month, monthly_series
 from ops_console.labels.warnings import SeriesWarning, warnings_for
-from ops_console.queries.labels import refused_writes, sample_for_review, target_fields
+from ops_console.queries.incidents import refused_writes, sample_for_review, target_fields
 from ops_console.rules.labels import Label
 from ops_console.store.record import Record
 

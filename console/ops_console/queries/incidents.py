@@ -1,10 +1,20 @@
-"""Incidents, with their labels and history."""
+"""Incidents and fires, with their labels."""
 
-from ops_console.queries.labels import label_fields
+from ops_bus.events.codec import tag_of
+from ops_bus.events.labels import LabelGiven
+from ops_console.kernel.bookkeeping import Rejection, Tally
 from ops_console.queries.views import View, fields, history_view, iso_time
 from ops_console.rules.incidents import Incident
-from ops_console.rules.labels import Label
+from ops_console.rules.labels import Fire, Label
 from ops_console.store.record import Record
+
+_NOT_REVIEWED = """
+    SELECT kind, id FROM rows AS target
+    WHERE kind IN ('incident', 'fire') AND NOT EXISTS (
+        SELECT 1 FROM rows WHERE kind = 'label' AND id = target.id AND json_extract(data, '$.rank') = 'manual'
+    )
+    ORDER BY random() LIMIT ?
+"""
 
 
 def incident_view(record: Record, incident: Incident) -> View:
@@ -21,3 +31,46 @@ def incident_view(record: Record, incident: Incident) -> View:
 
 def incident_details(record: Record, incident: Incident) -> View:
     return incident_view(record, incident) | {"history": history_view(record, incident)}
+
+
+def label_fields(label: Label | None) -> View:
+    return {
+        "label": label and label.value,
+        "label_producer": label and label.producer,
+        "label_rank": label.rank if label else "none",
+        "label_at": iso_time(label.at) if label else None,
+        "label_reason": label and label.reason,
+        "label_by": label and label.by,
+    }
+
+
+def target_fields(target: Fire | Incident, label: Label | None) -> View:
+    """A fire or incident with its label, as commands print it and configured labellers read it."""
+    if isinstance(target, Incident):
+        own = fields(target, "kind state reason evidence")
+    else:
+        own = {
+            **fields(target, "hook session"),
+            "trigger": target.reason,
+            "recommended": list(target.recommended),
+            **fields(target, "transcript delivered"),
+            "outcome": label.value if label else "unknown",
+        }
+    shared = {"at": iso_time(target.at), **fields(target, "agent run")}
+    return {"id": target.id, **own, **shared, **label_fields(label)}
+
+
+def sample_for_review(record: Record, size: int) -> list[Incident | Fire]:
+    """Incidents and fires with no manual label. Drawn at random, so that they test the labellers fairly."""
+    chosen = record.connection.execute(_NOT_REVIEWED, (size,)).fetchall()
+    return [
+        record.find(Fire, row_id) if table == Fire.table else record.find(Incident, row_id)
+        for table, row_id in chosen
+    ]
+
+
+def refused_writes(record: Record) -> int:
+    """Counts the labels that were outranked, or claimed a rank, target or value that they could not have."""
+    outranked = record.get(Tally, "label_writes,outcome=refused")
+    rejected = sum(each.type == tag_of(LabelGiven) for each in record.rows(Rejection, state="refused"))
+    return int(outranked.value if outranked else 0) + rejected

@@ -15,7 +15,6 @@ from ops_console.kernel.bookkeeping import Policy
 from ops_console.kernel.fold import LogEntry
 from ops_console.kernel.memory import ArchiveError, R
 from ops_console.kernel.world import Clock
-from ops_console.rules.book import BOOK
 from ops_console.store.errors import NotFound
 from ops_console.store.schema import migrate, version_of
 from ops_console.store.transaction import StreamMark, statements
@@ -152,6 +151,8 @@ class Record:
 
     def resident(self) -> Iterator[Row]:
         """The rows that the fold keeps in memory, of every kind."""
+        from ops_console.rules.book import BOOK  # Slow, and most commands need few rules.
+
         for table, data in self.connection.execute("SELECT kind, data FROM rows WHERE resident"):
             yield _decode(BOOK.rows[table], data)
 

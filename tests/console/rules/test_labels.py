@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from ops_bus.events.labels import HookFired, LabelGiven
 from ops_bus.events.runs import LegEnded
 from ops_bus.subjects import Role, Sender
-from ops_console.queries.labels import refused_writes
+from ops_console.queries.incidents import refused_writes
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import FIRE_OUTCOMES, Label, by_hand
 from tests.support.timeline import EVENING, OPERATOR, SERVICE, Timeline

@@ -73,7 +73,7 @@ def add(target: str, question: str, agent: str, as_json: bool) -> None:
     target = _full_id(Claim if target.startswith("k-") else Finding, target)
     event = admitted(ChallengeRaised(target=target, question=question))
     known = {"id": challenge_id(target, agent, event.question), "target": target, "by": agent}
-    _apply(event, agent, known, as_json)
+    _apply(event, known, as_json, agent)
 
 
 @challenges.command(epilog=examples('challenges answer c-p3d --agent shop --defend "I saw it in a browser."'))
@@ -88,7 +88,7 @@ def answer(typed: str, agent: str, defend: str | None, concede: bool, as_json: b
         raise click.UsageError("give either --defend TEXT or --concede")
     found = _full_id(Challenge, typed)
     event = admitted(ChallengeAnswered(challenge=found, text=defend or "", concede=concede))
-    _apply(event, agent, {"id": found}, as_json)
+    _apply(event, {"id": found}, as_json, agent)
 
 
 @challenges.command(epilog=examples("challenges accept c-p3d --agent infra"))
@@ -98,7 +98,7 @@ def answer(typed: str, agent: str, defend: str | None, concede: bool, as_json: b
 def accept(typed: str, agent: str | None, as_json: bool) -> None:
     """As the challenger, accept the defence and drop the challenge."""
     found = _full_id(Challenge, typed)
-    _apply(DefenceAccepted(challenge=found), agent or find(Challenge, typed).by, {"id": found}, as_json)
+    _apply(DefenceAccepted(challenge=found), {"id": found}, as_json, agent or find(Challenge, typed).by)
 
 
 @challenges.command(epilog=examples('challenges press c-p3d "From which address?" --agent infra'))
@@ -110,7 +110,7 @@ def press(typed: str, text: str, agent: str | None, as_json: bool) -> None:
     """As the challenger, press once more. After a second defence, this makes the challenge disputed."""
     found = _full_id(Challenge, typed)
     event = admitted(ChallengePressed(challenge=found, text=text))
-    _apply(event, agent or find(Challenge, typed).by, {"id": found}, as_json)
+    _apply(event, {"id": found}, as_json, agent or find(Challenge, typed).by)
 
 
 @challenges.command(epilog=examples("challenges rule c-p3d --for challenger"))
@@ -123,7 +123,7 @@ def press(typed: str, text: str, agent: str | None, as_json: bool) -> None:
 def rule(typed: str, winner: Literal["author", "challenger"], reason: str, as_json: bool) -> None:
     """Settle a challenge as the operator."""
     found = find(Challenge, typed).id
-    _apply(ChallengeRuled(challenge=found, winner=winner, reason=reason), None, {"id": found}, as_json)
+    _apply(ChallengeRuled(challenge=found, winner=winner, reason=reason), {"id": found}, as_json)
 
 
 def _full_id(kind: type[R], typed: str) -> str:
@@ -136,7 +136,7 @@ def _full_id(kind: type[R], typed: str) -> str:
         return typed
 
 
-def _apply(event: Event, agent: str | None, known: View, as_json: bool) -> None:
+def _apply(event: Event, known: View, as_json: bool, agent: str | None = None) -> None:
     apply(event, Challenge, known, lambda _, row: challenge_view(row), agent=agent, as_json=as_json)
 
 

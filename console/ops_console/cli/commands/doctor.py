@@ -9,8 +9,6 @@ from ops_console.cli.errors import Failure
 from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_json, print_rows, say
 from ops_console.config import load_config
-from ops_console.destinations.contract import Undelivered
-from ops_console.destinations.programs import destination_name, notify
 
 
 @click.command(epilog=examples("doctor", "doctor --prometheus http://127.0.0.1:9090"))
@@ -53,6 +51,9 @@ def test(as_json: bool) -> None:
 
 
 async def _try(home: Home, url: str, timeout: float) -> dict[str, object]:
+    from ops_console.destinations.contract import Undelivered
+    from ops_console.destinations.programs import destination_name, notify
+
     error = None
     try:
         await notify(

@@ -27,7 +27,6 @@ from ops_console.store.record import Record
 COLUMNS = ("id", "state", "severity", "sightings", "agent", "scope", "title")
 STATES = states_of(Finding)
 
-
 command = click.Group(
     "findings",
     help="What agents found, and the nightly cap on it. An id may be cut short.",

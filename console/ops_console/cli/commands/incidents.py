@@ -20,8 +20,7 @@ from ops_console.cli.options import (
 )
 from ops_console.cli.output import print_details, print_json, print_rows, say
 from ops_console.kernel import Row
-from ops_console.queries.incidents import incident_details, incident_view
-from ops_console.queries.labels import label_fields, target_fields
+from ops_console.queries.incidents import incident_details, incident_view, label_fields, target_fields
 from ops_console.queries.needs import needs_you
 from ops_console.queries.views import View, states_of
 from ops_console.rules.incidents import Incident

@@ -13,7 +13,7 @@ from ops_console.cli.errors import Failure
 from ops_console.cli.options import Parsed, examples, json_option
 from ops_console.cli.output import print_json, print_table, progress_bar, say
 from ops_console.config import load_config
-from ops_console.queries.views import fields
+from ops_console.queries.views import View, fields
 from ops_console.replay.differences import ComparedIncident, Diff
 from ops_console.replay.running import try_config
 
@@ -58,7 +58,7 @@ def command(path: Path | None, since: float | None, as_json: bool) -> None:
         raise Failure(danger_of(diff))
 
 
-def diff_view(diff: Diff) -> dict[str, object]:
+def diff_view(diff: Diff) -> View:
     lists = fields(diff, "kept gained lost unjudged findings")
     return {
         "events": diff.events,

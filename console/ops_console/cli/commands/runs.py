@@ -69,9 +69,8 @@ def stop(typed: str, reason: str, leg: int | None, as_json: bool) -> None:
 def _order(run: Run, event: Event, as_json: bool) -> None:
     kind = "nudge" if isinstance(event, NudgeOrdered) else "stop"
     view = _await_receipt(run, kind) if write(event) else {"state": "queued", "kind": kind}
-    print_result(
-        {"run": run.id, **view}, f"{kind.capitalize()} for {run.id}: {view['state']}", as_json=as_json
-    )
+    text = f"{kind.capitalize()} for {run.id}: {view['state']}"
+    print_result({"run": run.id, **view}, text, as_json=as_json)
 
 
 def _await_receipt(run: Run, kind: str) -> View:

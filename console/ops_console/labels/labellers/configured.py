@@ -11,7 +11,7 @@ from ops_agents.legs.joining import detached
 from ops_bus.config.service import LabellerTable
 from ops_bus.events.labels import Rank
 from ops_console.labels.labellers import LabellerFailed, LabellerVerdict
-from ops_console.queries.labels import target_fields
+from ops_console.queries.incidents import target_fields
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import FIRE_OUTCOMES, INCIDENT_VERDICTS, Fire, Label
 from ops_console.store.record import Record

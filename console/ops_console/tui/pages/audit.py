@@ -7,7 +7,7 @@ from rich.text import Text
 
 from ops_console.labels.series import Month, Rate, monthly_series, source_of
 from ops_console.labels.warnings import SeriesWarning, warnings_for
-from ops_console.queries.labels import sample_for_review
+from ops_console.queries.incidents import sample_for_review
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Fire, Label
 from ops_console.rules.runs.rows import Run

@@ -1,13 +1,12 @@
 import json
 
 import pytest
-from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ops_agents.clis.registry import CLIS
 from ops_agents.clis.settings import hook_command
-from ops_console.cli.commands.attach import attach, detach
+from tests.support.commands import cli
 from tests.support.sessions import command_in
 
 THEIRS = {"type": "command", "command": "say 完了"}
@@ -27,19 +26,15 @@ def settings(tmp_path):
     return path
 
 
-def run(command, *args):
-    return CliRunner().invoke(command, list(map(str, args)), catch_exceptions=False)
-
-
 def backups(settings):
     return [path.read_bytes() for path in sorted(settings.parent.glob("*.bak"))]
 
 
 def test_attaching_keeps_the_rest_backs_up_and_is_idempotent(settings):
     before = settings.read_bytes()
-    run(attach, "claude-code", "--settings", settings)
+    cli("attach", "claude-code", "--settings", settings)
     once = settings.read_bytes()
-    assert "already attached" in run(attach, "claude-code", "--settings", settings).output
+    assert "already attached" in cli("attach", "claude-code", "--settings", settings).output
     assert (settings.read_bytes(), backups(settings)) == (once, [before])
     merged = json.loads(once)
     assert merged | {"hooks": SETTINGS["hooks"]} == SETTINGS
@@ -53,26 +48,26 @@ def test_attaching_keeps_the_rest_backs_up_and_is_idempotent(settings):
 )
 def test_detaching_gives_back_the_same_bytes(settings, saved_as):
     settings.write_bytes(before := saved_as(settings.read_text()).encode())
-    run(attach, "codex", "--settings", settings)
+    cli("attach", "codex", "--settings", settings)
     assert settings.read_bytes() != before
-    run(detach, "--settings", settings)
+    cli("detach", "--settings", settings)
     assert settings.read_bytes() == before
 
 
 def test_detaching_keeps_a_hook_that_was_put_beside_ours(settings):
-    run(attach, "claude-code", "--settings", settings)
+    cli("attach", "claude-code", "--settings", settings)
     edited = json.loads(settings.read_text())
     edited["hooks"]["SessionEnd"][0]["hooks"].append(THEIRS)
     settings.write_text(json.dumps(edited))
-    run(detach, "claude-code", "--settings", settings)
+    cli("detach", "claude-code", "--settings", settings)
     assert json.loads(settings.read_text())["hooks"] == SETTINGS["hooks"] | {
         "SessionEnd": [{"hooks": [THEIRS]}]
     }
 
 
 def test_attaching_under_another_name_replaces_our_hooks(settings):
-    run(attach, "claude-code", "--settings", settings)
-    run(attach, "claude-code", "--settings", settings, "--agent", "docs")
+    cli("attach", "claude-code", "--settings", settings)
+    cli("attach", "claude-code", "--settings", settings, "--agent", "docs")
     assert len(json.loads(settings.read_text())["hooks"]["Stop"]) == 2
     assert " docs " in command_in(settings)
 
@@ -92,7 +87,7 @@ def test_attaching_under_another_name_replaces_our_hooks(settings):
 )
 def test_a_file_that_does_not_parse_is_left_alone(settings, content, cause):
     settings.write_bytes(content)
-    result = run(attach, "claude-code", "--settings", settings)
+    result = cli("attach", "claude-code", "--settings", settings, status=None)
     assert (result.exit_code, settings.read_bytes(), backups(settings)) == (2, content, [])
     assert f"{settings} was left alone" in result.output
     assert cause in result.output
@@ -102,7 +97,7 @@ def test_a_linked_private_file_stays_linked_and_private(settings, tmp_path):
     link = tmp_path / "link.json"
     link.symlink_to(settings)
     settings.chmod(0o640)
-    run(attach, "gemini", "--settings", link)
+    cli("attach", "gemini", "--settings", link)
     assert (link.is_symlink(), settings.stat().st_mode & 0o777) == (True, 0o640)
     assert command_in(settings, "AfterAgent")
 
@@ -114,19 +109,19 @@ def test_each_cli_has_its_own_file_and_unit_of_time_and_detach_finds_them_all(us
         "gemini": ".gemini/settings.json",
     }
     timeouts = []
-    for cli, file in files.items():
-        run(attach, cli)
+    for name, file in files.items():
+        cli("attach", name)
         timeouts.append(
             json.loads((user / file).read_text())["hooks"]["SessionEnd"][0]["hooks"][0]["timeout"]
         )
     assert timeouts == [3, 3, 3000]
-    assert run(detach).output.count("Removed") == 3
+    assert cli("detach").output.count("Removed") == 3
     assert [json.loads((user / file).read_text()) for file in files.values()] == [{}] * 3
 
 
 def test_settings_that_turn_hooks_off_earn_a_warning(settings):
     settings.write_text('{"disableAllHooks": true}')
-    assert "turns all hooks off" in run(attach, "claude-code", "--settings", settings).stderr
+    assert "turns all hooks off" in cli("attach", "claude-code", "--settings", settings).stderr
 
 
 VALUES = st.recursive(
@@ -139,13 +134,13 @@ HOOKS = st.dictionaries(st.sampled_from(["Stop", "PreToolUse", "Other"]), GROUPS
 @given(rest=st.dictionaries(st.text(max_size=3), VALUES, max_size=3), hooks=HOOKS)
 def test_detach_undoes_attach_whatever_the_file_holds(settings, rest, hooks):
     settings.write_text(before := json.dumps(rest | {"hooks": hooks}))
-    cli = CLIS["claude-code"]
-    assert cli.hook_file(settings).attach(hook_command(cli.name, "a", settings.parent)).changed
-    cli.hook_file(settings).detach()
+    claude = CLIS["claude-code"]
+    assert claude.hook_file(settings).attach(hook_command(claude.name, "a", settings.parent)).changed
+    claude.hook_file(settings).detach()
     assert json.loads(settings.read_bytes()) == json.loads(before)
 
 
 def test_a_file_with_comments_and_none_of_our_hooks_is_no_error_to_detach(settings):
     settings.write_text('// mine\n{"theme": "dark"}')
-    result = run(detach, "--settings", settings)
+    result = cli("detach", "--settings", settings)
     assert result.exit_code == 0 and "Nothing is attached" in result.output

@@ -4,10 +4,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 from ops_agents.clis.opencode.cli import CLI
-from ops_console.cli.commands.attach import attach, detach
+from tests.support.commands import cli
 
 
 @pytest.fixture(autouse=True)
@@ -16,39 +15,35 @@ def folder(tmp_path, monkeypatch):
     return tmp_path / "opencode"
 
 
-def run(command, *args):
-    return CliRunner().invoke(command, list(map(str, args)), catch_exceptions=False)
-
-
 def files(folder):
     return {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file()}
 
 
 def test_attaching_is_idempotent_and_detaching_leaves_nothing(folder):
-    assert "now attached" in run(attach, "opencode").output
-    assert "already attached" in run(attach, "opencode").output
-    assert "now attached" in run(attach, "opencode", "--agent", "docs").output
+    assert "now attached" in cli("attach", "opencode").output
+    assert "already attached" in cli("attach", "opencode").output
+    assert "now attached" in cli("attach", "opencode", "--agent", "docs").output
     assert files(folder).keys() == {"plugins/ops-console.js", ".npmrc"}
     assert '"opencode", "docs"' in files(folder)["plugins/ops-console.js"]
     programs = CLI.hook_file(folder / "plugins/ops-console.js").hook_programs
     assert {each.name for each in programs if each.exists()} == {Path(sys.executable).name, "entry.py"}
-    assert "Removed" in run(detach, "opencode").output
+    assert "Removed" in cli("detach", "opencode").output
     assert files(folder) == {}
 
 
 def test_a_project_is_detached_without_naming_the_cli(tmp_path):
     plugin = tmp_path / "project/.opencode/plugins/watch.js"
-    run(attach, "opencode", "--settings", plugin)
+    cli("attach", "opencode", "--settings", plugin)
     assert plugin.exists()
-    assert "Removed" in run(detach, "--settings", plugin).output
+    assert "Removed" in cli("detach", "--settings", plugin).output
     assert files(tmp_path / "project") == {}
 
 
 def test_the_users_npm_settings_stay(folder):
     folder.mkdir()
     (folder / ".npmrc").write_text("fund=false\n")
-    run(attach, "opencode")
-    run(detach, "opencode")
+    cli("attach", "opencode")
+    cli("detach", "opencode")
     assert files(folder) == {".npmrc": "fund=false\n"}
 
 
@@ -56,11 +51,11 @@ def test_the_users_npm_settings_stay(folder):
 def test_a_file_of_the_users_is_left_alone(name, folder):
     (folder / "plugins").mkdir(parents=True)
     (folder / name).write_text("{}")
-    assert run(attach, "opencode", "--settings", folder / name).exit_code == 2
-    run(detach, "opencode", "--settings", folder / name)
+    assert cli("attach", "opencode", "--settings", folder / name, status=None).exit_code == 2
+    cli("detach", "opencode", "--settings", folder / name)
     assert files(folder) == {name: "{}"}
 
 
 def test_a_file_that_opencode_would_not_load_is_refused(folder):
-    assert ".opencode/plugins/" in run(attach, "opencode", "--settings", folder / "watch.js").output
+    assert ".opencode/plugins/" in cli("attach", "opencode", "--settings", folder / "watch.js").output
     assert not folder.exists()

@@ -57,5 +57,7 @@ def test_a_file_of_the_users_is_left_alone(name, folder):
 
 
 def test_a_file_that_opencode_would_not_load_is_refused(folder):
-    assert ".opencode/plugins/" in cli("attach", "opencode", "--settings", folder / "watch.js").output
+    assert (
+        ".opencode/plugins/" in cli("attach", "opencode", "--settings", folder / "watch.js", status=2).output
+    )
     assert not folder.exists()

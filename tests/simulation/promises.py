@@ -8,7 +8,7 @@ from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import Incident
-from ops_console.rules.runs.outcomes import BAD_ENDINGS
+from ops_console.rules.runs.endings import BAD_ENDINGS
 from ops_console.rules.runs.rows import Leg, Run
 from ops_console.rules.watch.nights import Night, tonight
 from ops_console.rules.watch.state import Gap

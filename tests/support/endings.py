@@ -7,8 +7,7 @@ from typing import get_args
 from hypothesis import strategies as st
 
 from ops_bus.endings import Evidence, Sign, Witness
-from ops_console.rules.diagnosis.clusters import Death, cluster_of
-from ops_console.rules.diagnosis.deaths import REMEMBERED
+from ops_console.rules.diagnosis import REMEMBERED, Death, cluster_of
 
 HEARTBEAT = 15
 

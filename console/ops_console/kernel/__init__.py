@@ -6,8 +6,20 @@ def stop(world: World, event: StopOrdered, sender: Sender) -> None:
     ...
 """
 
+from ops_bus.subjects import Sender
 from ops_console.kernel.book import answers, on, on_change, when_due
 from ops_console.kernel.row import Queues, Refused, Row, Transitions
 from ops_console.kernel.world import World
 
-__all__ = ["Queues", "Refused", "Row", "Transitions", "World", "answers", "on", "on_change", "when_due"]
+__all__ = [
+    "Queues",
+    "Refused",
+    "Row",
+    "Sender",
+    "Transitions",
+    "World",
+    "answers",
+    "on",
+    "on_change",
+    "when_due",
+]

@@ -10,9 +10,9 @@ from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily, M
 from ops_bus.events.turns import ReplyKind, Tokens
 from ops_console.kernel.bookkeeping import Tally
 from ops_console.rules.book import INCIDENT_KINDS
-from ops_console.rules.runs.outcomes import BOUNDS
+from ops_console.rules.runs.endings import BOUNDS
 from ops_console.rules.runs.rows import PRESUMED, REPORTED
-from ops_console.rules.spend.rows import Spend
+from ops_console.rules.spend import Spend
 from ops_console.store.record import Record
 
 

@@ -7,7 +7,7 @@ from ops_bus.value import Value
 from ops_console.rules.book import BOOK
 from ops_console.rules.challenges.rows import FOR_OPERATOR, Challenge
 from ops_console.rules.incidents import Incident
-from ops_console.rules.notify.wording import line_of, tally
+from ops_console.rules.notify.notices import line_of, tally
 from ops_console.rules.watch.outages import Consequence
 from ops_console.store.record import Record
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ops_console.rules.spend.rows import Amount, Period, Spend
+from ops_console.rules.spend import Amount, Period, Spend
 from ops_console.store.record import Record
 
 

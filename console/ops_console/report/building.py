@@ -17,9 +17,9 @@ from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
 from ops_console.rules.notify.rows import Delivery, Parcel
-from ops_console.rules.runs.nudges import Nudge
+from ops_console.rules.runs.orders import Nudge
 from ops_console.rules.runs.rows import Run
-from ops_console.rules.spend.rows import Amount
+from ops_console.rules.spend import Amount
 from ops_console.store.record import Record
 
 _LONGEST_RUN = 7 * DAY  # One that took longer counts only in the night on which it began.

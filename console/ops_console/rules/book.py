@@ -5,11 +5,10 @@ To add either, list it here. A test fails while one is left out.
 
 from ops_console.kernel.book import Book
 from ops_console.kernel.bookkeeping import Note, OutboxProgress, Policy, Rejection, Tally
-from ops_console.rules import inbox, incidents, labels
+from ops_console.rules import diagnosis, inbox, incidents, labels, spend_limits
 from ops_console.rules.challenges import claims, reviews, threads
 from ops_console.rules.challenges.rows import Challenge, Claim, Review, Revision
-from ops_console.rules.diagnosis import deaths
-from ops_console.rules.diagnosis.deaths import RecentDeaths
+from ops_console.rules.diagnosis import RecentDeaths
 from ops_console.rules.findings import cap, decisions, sightings
 from ops_console.rules.findings.rows import Finding, Sighting
 from ops_console.rules.findings.sightings import Gist
@@ -21,23 +20,22 @@ from ops_console.rules.labels import Fire, Label, NightlyLabelling
 from ops_console.rules.loops import verdicts
 from ops_console.rules.loops.scoring import RecentActivity
 from ops_console.rules.loops.verdicts import LoopScores
-from ops_console.rules.notify import alerts, delivery, filing, notices
+from ops_console.rules.notify import alerts, delivery, notices
 from ops_console.rules.notify.rows import Alert, Delivery, Destination, Parcel, Quota, Topic
-from ops_console.rules.runs import endings, legs, liveness, nudges, orders, outcomes
+from ops_console.rules.runs import endings, legs, liveness, orders
 from ops_console.rules.runs.liveness import Sidecar
-from ops_console.rules.runs.nudges import Nudge
+from ops_console.rules.runs.orders import Nudge
 from ops_console.rules.runs.rows import Leg, Run, Session
 from ops_console.rules.schedules import agents, sensors
 from ops_console.rules.schedules.agents import MissedRun, RecentStarts, Schedule
 from ops_console.rules.schedules.sensors import Sensor, SensorRun
-from ops_console.rules.spend.rows import Charge, Spend, Total
-from ops_console.rules.spend_limits import limits, unpriced
-from ops_console.rules.spend_limits.unpriced import Unpriced
-from ops_console.rules.tasks import adding, checks, editing, flow, leases, lists, proposals
+from ops_console.rules.spend import Charge, Spend, Total
+from ops_console.rules.spend_limits import Unpriced
+from ops_console.rules.tasks import checks, editing, flow, leases, lists, proposals
 from ops_console.rules.tasks.lists import TaskList
 from ops_console.rules.tasks.proposals import Proposal
 from ops_console.rules.tasks.rows import Attempt, Check, Task, TaskKey
-from ops_console.rules.watch import nights, outages, receipts, state
+from ops_console.rules.watch import nights, outages, state
 from ops_console.rules.watch.nights import Night
 from ops_console.rules.watch.outages import Consequence, RecentOutage
 from ops_console.rules.watch.state import Gap, WatchState
@@ -61,17 +59,14 @@ ROWS = (
 # a row comes before those that read it.
 RULES = (
     state,  # First: the rest go by the policy that it adopts.
-    receipts,
     outages,  # Before `alerts`, which tells an outage and not its consequences.
     legs,  # Before all that reads the run of a leg's event.
     endings,
-    outcomes,
     liveness,
-    deaths,
+    diagnosis,
     incidents,
     inbox,
     verdicts,
-    nudges,
     orders,
     sightings,  # Before `reviews`, as are `decisions`, `threads` and `claims`.
     cap,  # Before `notices`, so that a night's findings are filed when its report is sent.
@@ -80,18 +75,15 @@ RULES = (
     labels,
     threads,  # Before `claims`, which reads its count of challenges.
     claims,
-    filing,
+    delivery,
     reviews,
     alerts,
     notices,
-    delivery,
     agents,
     sensors,
-    limits,
-    unpriced,
-    adding,
-    checks,
+    spend_limits,
     editing,
+    checks,
     flow,
     leases,
     lists,

@@ -5,8 +5,7 @@ from typing import Literal
 from ops_bus.events.runs import MessageReceived
 from ops_bus.ids import content_id
 from ops_bus.messages import Inbox, Message, MessageKind
-from ops_bus.subjects import Sender
-from ops_console.kernel import Queues, Refused, Row, Transitions, World, answers, on, when_due
+from ops_console.kernel import Queues, Refused, Row, Sender, Transitions, World, answers, on, when_due
 
 MAX_OFFERED = 50  # Later messages are offered as these are taken, so that an inbox fits one bus message.
 MAX_TEXT = 4000

@@ -6,8 +6,7 @@ from typing import Any, Literal, NamedTuple
 from ops_bus.events.watch import IncidentAcknowledged, IncidentSilenced
 from ops_bus.formatting import format_duration
 from ops_bus.ids import content_id
-from ops_bus.subjects import Sender
-from ops_console.kernel import Row, Transitions, World, on, when_due
+from ops_console.kernel import Row, Sender, Transitions, World, on, when_due
 from ops_console.kernel.book import Book
 
 

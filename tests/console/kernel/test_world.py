@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from ops_console.kernel import Refused
 from ops_console.kernel.bookkeeping import Note
-from ops_console.rules.runs.nudges import Nudge
+from ops_console.rules.runs.orders import Nudge
 from tests.support.timeline import Timeline
 
 

@@ -7,8 +7,8 @@ from ops_bus.events.labels import IncidentVerdict, Rank
 from ops_console.labels.labellers import LabellerVerdict
 from ops_console.rules.incidents import Incident
 from ops_console.rules.loops.verdicts import GRACE, LoopScores
-from ops_console.rules.runs.nudges import Nudge
-from ops_console.rules.runs.outcomes import BAD_ENDINGS
+from ops_console.rules.runs.endings import BAD_ENDINGS
+from ops_console.rules.runs.orders import Nudge
 from ops_console.rules.runs.rows import Leg, Run
 from ops_console.store.record import Record
 

@@ -6,8 +6,7 @@ from typing import Any
 
 from ops_bus.events.claims import ClaimMade
 from ops_bus.ids import claim_id
-from ops_bus.subjects import Sender
-from ops_console.kernel import Refused, World, on, on_change
+from ops_console.kernel import Refused, Sender, World, on, on_change
 from ops_console.rules.challenges.rows import (
     Challenge,
     Claim,

@@ -11,8 +11,7 @@ from ops_bus.events.challenges import (
 )
 from ops_bus.formatting import format_duration
 from ops_bus.ids import challenge_id
-from ops_bus.subjects import Sender
-from ops_console.kernel import Refused, World, on, on_change, when_due
+from ops_console.kernel import Refused, Sender, World, on, on_change, when_due
 from ops_console.rules.challenges.rows import (
     Challenge,
     ThreadEntry,

@@ -2,8 +2,7 @@
 
 from ops_bus.events.watch import PolicyApplied
 from ops_bus.formatting import DAY
-from ops_bus.subjects import Sender
-from ops_console.kernel import World, on, on_change
+from ops_console.kernel import Sender, World, on, on_change
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import IncidentKind, clear_incident, find_incident, raise_incident
 from ops_console.rules.watch.nights import Night, tonight

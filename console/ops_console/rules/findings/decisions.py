@@ -1,8 +1,7 @@
 """Applies the operator's decisions on findings: file, dismiss, resolve, merge and split."""
 
 from ops_bus.events.findings import FindingDecided, FindingsMerged, FindingSplit
-from ops_bus.subjects import Sender
-from ops_console.kernel import Refused, World, on
+from ops_console.kernel import Refused, Sender, World, on
 from ops_console.rules.findings.cap import allot_slots, file_finding
 from ops_console.rules.findings.rows import SEVERITIES, UNFILED, Finding
 from ops_console.rules.watch.nights import tonight

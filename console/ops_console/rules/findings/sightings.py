@@ -1,18 +1,28 @@
 """Records a reported finding as new, or as another sighting of a known one."""
 
+import re
+import unicodedata
 from itertools import islice
 from typing import Any
 
 from ops_bus.events.findings import FindingRaised
 from ops_bus.ids import content_id, finding_id
-from ops_bus.subjects import Sender
-from ops_console.kernel import Row, World, answers, on
+from ops_console.kernel import Row, Sender, World, answers, on
 from ops_console.rules.findings.cap import allot_slots
 from ops_console.rules.findings.rows import SEVERITIES, Finding, Sighting
-from ops_console.rules.findings.titles import gist
 from ops_console.rules.watch.nights import tonight
 
 MAX_KNOWN = 500
+
+
+_FILLER = frozenset({"an", "are", "is", "the", "was", "were"})
+_VOLATILE = re.compile(
+    r"\d{4}-\d\d-\d\d(?:[t ]\d\d:\d\d[\d:.]*z?)?"  # a date
+    r"|\b\d\d?:\d\d(?::\d\d)?\b"  # a time
+    r"|(?<![\w/.-])\d[\d.,]*\s?(?:%|(?:[kmgt]i?b|ms|s|sec|seconds|min|minutes|times)\b)"  # a measurement
+)
+_HYPHEN = re.compile(r"(?<=[a-z])-(?=[a-z])")
+_WORD = re.compile(r"[^\s.,:;!?'\"`()\[\]{}*_\-–—“”‘’、。]+")  # noqa: RUF001
 
 
 class Gist(Row):
@@ -118,3 +128,21 @@ def known_findings(world: World, sender: Sender, scope: str = "") -> list[dict[s
         {name: getattr(finding, name) for name in shown} | {"title": finding.title[:300]}
         for finding in islice(world.queue(Finding, f"in {scope}"), MAX_KNOWN)
     ]
+
+
+def gist(title: str) -> str:
+    """The title without case, punctuation, filler words, plurals, times, measurements and swapped letters.
+
+    A wrong merge hides a finding, and a missed one costs a slot, so this errs on the side of keeping apart:
+    similarity scores put "page /a is down" closer to "page /b is down" than most true repeats.
+    """
+    text = _VOLATILE.sub(" # ", unicodedata.normalize("NFKC", title).casefold()).strip().removeprefix("a ")
+    words = _WORD.findall(_HYPHEN.sub("", text))
+    return " ".join(_stem(word) for word in words if word not in _FILLER) or title
+
+
+def _stem(word: str) -> str:
+    if len(word) < 4 or not (word.isascii() and word.isalpha()) or word == "https":
+        return word
+    word = word.removesuffix("s")
+    return word[0] + "".join(sorted(word[1:-1])) + word[-1]

@@ -4,12 +4,11 @@ from msgspec.structs import replace
 
 from ops_bus.events.history import EndImported, HistoryEvent, RunImported, TurnImported, UsageImported
 from ops_bus.events.turns import Usage
-from ops_bus.subjects import Sender
-from ops_console.kernel import Row, World, on
+from ops_console.kernel import Row, Sender, World, on
 from ops_console.kernel.memory import Archive
 from ops_console.rules.loops.verdicts import forget_repeats, judge_imported_turn
 from ops_console.rules.runs.rows import Run, Session
-from ops_console.rules.spend.counting import charge_run, weigh
+from ops_console.rules.spend import charge_run, weigh
 
 NO_ENDING = "the recording does not say how the run ended"
 

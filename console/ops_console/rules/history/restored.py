@@ -6,8 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ops_bus.events.watch import RowRestored
-from ops_bus.subjects import Sender
-from ops_console.kernel import Refused, Row, World, on
+from ops_console.kernel import Refused, Row, Sender, World, on
 from ops_console.kernel.bookkeeping import Note
 from ops_console.rules.challenges.rows import Challenge, Claim, Review, Revision
 from ops_console.rules.findings.cap import allot_slots
@@ -17,10 +16,10 @@ from ops_console.rules.incidents import Incident, LatestEpisode
 from ops_console.rules.labels import Fire
 from ops_console.rules.loops.verdicts import LoopScores
 from ops_console.rules.notify.rows import UNDELIVERED, Delivery, Parcel
-from ops_console.rules.runs.nudges import Nudge
+from ops_console.rules.runs.orders import Nudge
 from ops_console.rules.runs.rows import OPEN, Leg, Run, Session
 from ops_console.rules.schedules.sensors import SensorRun
-from ops_console.rules.spend.rows import Spend
+from ops_console.rules.spend import Spend
 from ops_console.rules.tasks.proposals import Proposal
 from ops_console.rules.tasks.rows import LEASED, UNCLOSED, Attempt, Task, TaskKey
 from ops_console.rules.watch.nights import Night

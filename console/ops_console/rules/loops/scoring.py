@@ -3,13 +3,40 @@
 from msgspec.structs import replace
 
 from ops_bus.config.watch import LoopsTable
-from ops_bus.events.turns import Repetition, ToolCall, Turn
+from ops_bus.events.turns import CallMeasures, Repetition, ToolCall, Turn
+from ops_bus.value import Value
 from ops_console.kernel import Row
-from ops_console.rules.loops.batches import Batches
-from ops_console.rules.loops.calls import Novelty, PastCall, read_call
-from ops_console.rules.loops.detectors import ARGS_COPIES, COMPRESSION, TEXT_COPIES, Detector, Score
+from ops_console.rules.loops.calls import Batches, Novelty, PastCall, read_call
+from ops_console.rules.loops.detectors import ARGS_COPIES, COMPRESSION, REREADS, TEXT_COPIES, Detector, Score
 from ops_console.rules.loops.replies import Answers, PastReply, read_answer, read_reply
-from ops_console.rules.loops.rereading import ContextWindow, score_rereads
+
+_REMEMBERED = 128
+_POLLED = 3  # Calls that are made more often than this in one context are a patrol's.
+
+
+class ContextWindow(Value):
+    """The calls since a run's last compaction, and those that it remembers from before."""
+
+    seen: tuple[int, ...] = ()  # Distinct calls with their results, the latest last.
+    distinct: int = 0  # How many of them were made since the last compaction.
+    calls: int = 0
+    excused: bool = False  # Since then it has made a new call, or waited.
+    wasted: int = 0  # Contexts in a row, before this one, that held only repeats.
+
+    def after_call(self, measures: CallMeasures) -> "ContextWindow":
+        if measures.only_waits:
+            return replace(self, excused=True)
+        if measures.result is None:
+            return self
+        key = measures.call ^ measures.result ^ sum(measures.counts)
+        is_polled = self.distinct > 0 and key in self.seen[-self.distinct :]
+        return replace(
+            self,
+            seen=(*filter(key.__ne__, self.seen), key)[-_REMEMBERED:],
+            distinct=self.distinct + (not is_polled),
+            calls=self.calls + 1,
+            excused=self.excused or key not in self.seen,
+        )
 
 
 class RecentActivity(Row):
@@ -100,3 +127,12 @@ def _alone(repetition: Repetition, copies: Detector) -> list[Score]:
     """One text, judged by itself. Nothing that came before can excuse it."""
     scores = ((copies, repetition.copies), (COMPRESSION, repetition.ratio))
     return [Score(detector, score, repetition.fragment) for detector, score in scores if score is not None]
+
+
+def score_rereads(context: ContextWindow) -> tuple[ContextWindow, list[Score]]:
+    """Scores contexts in a row that held only what the agent had read before a compaction."""
+    if not context.calls:  # Two witnesses may tell of one compaction.
+        return context, []
+    is_wasted = not context.excused and context.calls <= _POLLED * context.distinct
+    wasted = context.wasted + 1 if is_wasted else 0
+    return ContextWindow(seen=context.seen, wasted=wasted), [Score(REREADS, wasted, "")]

@@ -7,8 +7,7 @@ from msgspec.structs import replace
 from ops_bus.endings import decide
 from ops_bus.events.runs import Compacted, LegEnded, ToolUsed, TurnTaken
 from ops_bus.events.turns import Turn
-from ops_bus.subjects import Sender
-from ops_console.kernel import Row, World, on, on_change
+from ops_console.kernel import Row, Sender, World, on, on_change
 from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident
 from ops_console.rules.loops.detectors import Score
 from ops_console.rules.loops.scoring import (
@@ -19,8 +18,7 @@ from ops_console.rules.loops.scoring import (
     score_reply,
 )
 from ops_console.rules.runs.legs import leg_of
-from ops_console.rules.runs.nudges import judge_by_loop
-from ops_console.rules.runs.orders import order_to_end, send_to_run
+from ops_console.rules.runs.orders import judge_by_loop, order_to_end, send_to_run
 from ops_console.rules.runs.rows import REPORTED, Run
 
 LOOP = IncidentKind("loop", is_noun=True)

@@ -3,10 +3,9 @@
 from typing import Any
 
 from ops_bus.events.watch import IncidentAcknowledged
-from ops_bus.subjects import Sender
-from ops_console.kernel import World, on, on_change
+from ops_console.kernel import Sender, World, on, on_change
 from ops_console.rules.challenges.rows import FOR_OPERATOR, Challenge
-from ops_console.rules.diagnosis import deaths
+from ops_console.rules.diagnosis import DEADLY, DIAGNOSIS
 from ops_console.rules.incidents import Incident, kind_named
 from ops_console.rules.notify.rows import Alert, Quota, Topic
 from ops_console.rules.watch.nights import night_of
@@ -39,11 +38,11 @@ def leave_to_diagnosis(world: World, before: Consequence | None, consequence: Co
 @on_change(Incident)
 def outlive_diagnosis(world: World, before: Incident | None, diagnosis: Incident) -> None:
     """A diagnosis that is taken back must not take with it the news of the deaths that stand."""
-    if (diagnosis.kind, diagnosis.state) != (deaths.DIAGNOSIS.name, "cleared"):
+    if (diagnosis.kind, diagnosis.state) != (DIAGNOSIS.name, "cleared"):
         return
     for incident in world.open(Incident):
         alert = world.get(Alert, incident.id)
-        is_member = incident.run in diagnosis.evidence["runs"] and incident.kind in deaths.DEADLY
+        is_member = incident.run in diagnosis.evidence["runs"] and incident.kind in DEADLY
         if is_member and incident.state == "open" and not (alert and alert.was_sent):
             follow_incident(world, None, incident)
 

@@ -13,8 +13,7 @@ from ops_bus.events.runs import (
     TurnTaken,
     UsageReported,
 )
-from ops_bus.subjects import Sender
-from ops_console.kernel import Refused, World, on
+from ops_console.kernel import Refused, Sender, World, on
 from ops_console.rules.runs.liveness import check_for_stall, end_stall
 from ops_console.rules.runs.rows import ALIVE, Leg, Run, Session
 

@@ -2,8 +2,7 @@
 
 from ops_bus.events.runs import SidecarAlive
 from ops_bus.formatting import format_clock, format_duration
-from ops_bus.subjects import Sender
-from ops_console.kernel import Row, World, on, when_due
+from ops_console.kernel import Row, Sender, World, on, when_due
 from ops_console.rules.incidents import (
     IncidentKind,
     clear_incident,

@@ -4,9 +4,8 @@ from ops_bus.config.watch import AgentTable
 from ops_bus.events.watch import PolicyApplied
 from ops_bus.formatting import format_duration, format_weekday_clock
 from ops_bus.ids import content_id
-from ops_bus.subjects import Sender
 from ops_bus.times import Timetable
-from ops_console.kernel import Row, World, on, on_change, when_due
+from ops_console.kernel import Row, Sender, World, on, on_change, when_due
 from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.watch.state import WatchState, is_watching

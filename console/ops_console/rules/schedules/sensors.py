@@ -11,7 +11,7 @@ from ops_bus.events.work import MAX_LINES, SensorBid, SensorRan
 from ops_bus.subjects import Role, Sender
 from ops_console.kernel import Refused, Row, Transitions, World, answers, on, when_due
 from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident
-from ops_console.rules.watch.receipts import fate_of, is_folded
+from ops_console.rules.watch.state import fate_of, is_folded
 
 SENSOR_FAILING = IncidentKind("sensor_failing")
 SENSOR_OVERDUE = IncidentKind("sensor_overdue")

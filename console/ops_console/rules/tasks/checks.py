@@ -5,8 +5,7 @@ from typing import Any
 from ops_bus.config.work import CheckTable
 from ops_bus.events.work import CheckBid, CheckRan
 from ops_bus.formatting import format_duration
-from ops_bus.subjects import Sender
-from ops_console.kernel import Refused, World, answers, on, on_change, when_due
+from ops_console.kernel import Refused, Sender, World, answers, on, on_change, when_due
 from ops_console.rules.tasks.flow import block, close, enqueue, open_subtasks, retry_or_block, want_check
 from ops_console.rules.tasks.rows import Check, Task, check_in
 

@@ -1,13 +1,138 @@
-"""Applies the operator's edits and decisions to a task."""
+"""Adds a task or merges it into its open twin, and applies the operator's edits and decisions."""
 
-from ops_bus.events.tasks import TaskDecided, TaskEdited
-from ops_bus.subjects import Sender
-from ops_console.kernel import Refused, World, on
+from ops_bus.events.tasks import MAX_SUBJECT, MAX_TEXT, TaskAdded, TaskDecided, TaskEdited
+from ops_bus.ids import content_id
+from ops_bus.subjects import Role, Sender
+from ops_console.kernel import Refused, World, on, on_change
+from ops_console.kernel.memory import Archive
+from ops_console.rules.findings.rows import SEVERITIES, Finding
 from ops_console.rules.tasks.checks import follow_condition, require_defined
-from ops_console.rules.tasks.flow import close, drop, enqueue, open_subtasks, want_check
-from ops_console.rules.tasks.rows import Task
+from ops_console.rules.tasks.flow import (
+    close,
+    drop,
+    enqueue,
+    has_room,
+    open_subtasks,
+    require_room,
+    want_check,
+)
+from ops_console.rules.tasks.rows import Attempt, Task, TaskKey
+
+Rows = World | Archive
+
 
 EDITABLE = ("subject", "priority", "detail", "done_when", "not_before")
+
+
+@on(TaskAdded)
+def receive(world: World, event: TaskAdded, sender: Sender) -> None:
+    if sender.role is Role.OPERATOR:
+        require_defined(world, event.done_when)
+    if event.finding and (state := world.require(Finding, event.finding).state) != "filed":
+        raise Refused(f"finding {event.finding} is {state}: only a filed finding becomes a task")
+    source = (event.source or "operator") if sender.role is Role.OPERATOR else sender.name
+    add(world, event, source)
+
+
+def add(world: World, event: TaskAdded, source: str) -> Task:
+    twin = latest_like(world, event)
+    if twin and (twin.is_open or event.once):
+        return _merge(world, twin, event) if twin.is_open else twin
+    require_room(world)
+    parent = _parent_of(world, event)
+    task = world.put(
+        Task(
+            id=_next_id(world, _identity(event, parent)),
+            at=world.now,
+            state="open",
+            subject=event.subject.strip(),
+            priority=event.priority,
+            source=source,
+            key=event.key,
+            detail=event.detail,
+            done_when=event.done_when.strip(),
+            parent_task=parent.id if parent else "",
+            depth=_depth_under(world, parent),
+            not_before=event.not_before,
+            finding=event.finding,
+            position=world.position,
+        )
+    )
+    world.count("tasks_added")
+    enqueue(world, task, f"added by {source}")
+    follow_condition(world, task)
+    return task
+
+
+def latest_like(rows: Rows, event: TaskAdded) -> Task | None:
+    """The task that this event would merge into, or did become."""
+    return _with_identity(rows, _identity(event, _parent_of(rows, event)))
+
+
+def task_for(finding: Finding) -> TaskAdded:
+    return TaskAdded(
+        subject=finding.title.strip()[:MAX_SUBJECT],
+        key=finding.id,
+        priority=len(SEVERITIES) - SEVERITIES.index(finding.severity),
+        detail=finding.evidence[:MAX_TEXT],
+        source=finding.agent,
+        finding=finding.id,
+    )
+
+
+@on_change(Finding)
+def take_up_filed_finding(world: World, before: Finding | None, finding: Finding) -> None:
+    # With no room, a refusal would undo the filing.
+    if finding.state == "filed" and world.policy.tasks.from_findings and has_room(world):
+        add(world, task_for(finding), finding.agent)
+
+
+def _identity(event: TaskAdded, parent: Task | None) -> str:
+    return TaskKey.id_of(event.key, event.subject, parent.id if parent else "")
+
+
+def _with_identity(rows: Rows, identity: str) -> Task | None:
+    known = rows.get(TaskKey, identity)
+    return rows.get(Task, known.task) if known else None
+
+
+def _next_id(world: World, identity: str) -> str:
+    known = world.get(TaskKey, identity)
+    episode = known.episode + 1 if known else 1
+    while world.get(Task, content_id("t", identity, episode)):  # A list from another home may hold it.
+        episode += 1
+    return world.put(TaskKey(id=identity, task=content_id("t", identity, episode), episode=episode)).task
+
+
+def _parent_of(rows: Rows, event: TaskAdded) -> Task | None:
+    if not event.parent:
+        attempt = rows.get(Attempt, event.run) if event.run else None
+        return rows.get(Task, attempt.task) if attempt else None
+    parent = rows.get(Task, event.parent) or _with_identity(rows, TaskKey.id_of(event.parent))
+    if parent is None:
+        raise Refused(f"the parent {event.parent!r} is neither the id nor the key of a task")
+    return parent
+
+
+def _depth_under(world: World, parent: Task | None) -> int:
+    limit = world.policy.tasks.max_depth
+    if parent and parent.depth >= limit:
+        raise Refused(f"task {parent.id} ends a chain of {limit} tasks, which is tasks.max_depth")
+    return parent.depth + 1 if parent else 1
+
+
+def _merge(world: World, task: Task, event: TaskAdded) -> Task:
+    """A duplicate may hurry a task and fill its gaps, but undoes no edit of the operator's."""
+    offered = {
+        "priority": min(task.priority, event.priority),
+        "detail": task.detail or event.detail,
+        "done_when": task.done_when or event.done_when.strip(),
+        "finding": task.finding or event.finding,
+    }
+    changes = {name: value for name, value in offered.items() if name not in task.edited}
+    task = world.update(task, sightings=task.sightings + 1, **changes)
+    follow_condition(world, task)
+    return task
 
 
 @on(TaskEdited)

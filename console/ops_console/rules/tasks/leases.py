@@ -4,13 +4,12 @@ from typing import Any
 
 from ops_bus.events.work import AttemptEnded, LeaseBid, LeaseHeld, WorkerUnfit
 from ops_bus.formatting import format_duration
-from ops_bus.subjects import Sender
-from ops_console.kernel import Refused, World, answers, on, on_change, when_due
+from ops_console.kernel import Refused, Sender, World, answers, on, on_change, when_due
 from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident
 from ops_console.rules.runs.orders import order_to_end
 from ops_console.rules.runs.rows import PRESUMED, Leg, Run
 from ops_console.rules.schedules.sensors import Sensor, is_due
-from ops_console.rules.spend.counting import night_is_spent
+from ops_console.rules.spend import night_is_spent
 from ops_console.rules.tasks.flow import conclude, retry_or_block
 from ops_console.rules.tasks.rows import Attempt, Check, Task
 

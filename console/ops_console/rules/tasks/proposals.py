@@ -3,10 +3,9 @@
 from typing import Literal
 
 from ops_bus.events.tasks import MAX_SUBJECT, PatternDismissed, PatternFound, TaskAdded
-from ops_bus.subjects import Sender
-from ops_console.kernel import Row, Transitions, World, on
+from ops_console.kernel import Row, Sender, Transitions, World, on
 from ops_console.rules.schedules.sensors import WORKFLOW_REVIEW
-from ops_console.rules.tasks.adding import add
+from ops_console.rules.tasks.editing import add
 from ops_console.rules.tasks.flow import drop
 from ops_console.rules.tasks.rows import Task
 

@@ -5,9 +5,8 @@ from typing import Literal
 
 from ops_bus.config.watch import NightTable
 from ops_bus.events.watch import NightAcknowledged, PolicyApplied, Tick
-from ops_bus.subjects import Sender
 from ops_bus.times import time_of_day
-from ops_console.kernel import Queues, Row, Transitions, World, on, when_due
+from ops_console.kernel import Queues, Row, Sender, Transitions, World, on, when_due
 from ops_console.rules.watch.state import WatchState, is_watching
 
 ONE_DAY = timedelta(days=1)

@@ -1,12 +1,12 @@
-"""Keeps the policy in force, which service leads, and the times when none was watching."""
+"""Keeps the policy, which service leads and when none was watching, and tells senders of them."""
 
 import msgspec
 
 from ops_bus.config.schema import applied_by_hosts, config_from
 from ops_bus.events.watch import PolicyApplied, StreamBroken, Tick
-from ops_bus.subjects import Sender
-from ops_console.kernel import Refused, Row, World, answers, on
-from ops_console.kernel.bookkeeping import Policy
+from ops_console.kernel import Refused, Row, Sender, World, answers, on
+from ops_console.kernel.bookkeeping import OutboxProgress, Policy, Rejection
+from ops_console.kernel.fold import rejection_id
 from ops_console.rules.incidents import IncidentKind, clear_incident, find_incident, raise_incident
 
 BLIND_SPOT = IncidentKind("blind_spot", reminds=False)
@@ -88,3 +88,18 @@ def is_watching(watch: WatchState | None, now: float) -> bool:
 @answers("host_settings")
 def host_settings(world: World, sender: Sender) -> dict[str, object]:
     return applied_by_hosts(world.policy)
+
+
+@answers("folded")
+def is_folded(world: World, sender: Sender, source: str, place: int) -> bool:
+    """Tells a bid that lost from one that is still on its way."""
+    seen = world.get(OutboxProgress, OutboxProgress.id_of(sender.log_subject, source))
+    return seen is not None and seen.has(place)
+
+
+@answers("fate")
+def fate_of(world: World, sender: Sender, source: str, place: int) -> dict[str, object]:
+    """What became of an event, for a sender that cannot read the record."""
+    rejection = world.get(Rejection, rejection_id(sender.log_subject, source, place))
+    refusal = rejection.reason if rejection else ""
+    return {"folded": is_folded(world, sender, source, place), "refusal": refusal}

@@ -9,7 +9,7 @@ from ops_bus.formatting import DAY, format_clock
 from ops_console.kernel import Row
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.inbox import InboxMessage
-from ops_console.rules.runs.nudges import Nudge
+from ops_console.rules.runs.orders import Nudge
 from ops_console.rules.runs.rows import Run
 from ops_console.tui.drawing.lines import dim, joined, line_of, toned
 from ops_console.tui.drawing.signs import badge, in_words

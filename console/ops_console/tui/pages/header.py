@@ -16,7 +16,7 @@ from ops_console.queries.spend import spend_of
 from ops_console.queries.watch import watched_share
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.incidents import Incident
-from ops_console.rules.spend.rows import Amount
+from ops_console.rules.spend import Amount
 from ops_console.rules.watch.nights import Night
 from ops_console.rules.watch.state import is_watching
 from ops_console.tui.drawing.lines import dim, line_of, toned

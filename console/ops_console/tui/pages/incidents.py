@@ -10,7 +10,7 @@ from ops_console.kernel import Row
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Label
-from ops_console.rules.runs.outcomes import BAD_ENDINGS
+from ops_console.rules.runs.endings import BAD_ENDINGS
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.schedules.sensors import Sensor
 from ops_console.rules.tasks.rows import Task

@@ -10,7 +10,7 @@ from ops_console.queries.runs import legs_of
 from ops_console.queries.spend import spend_of
 from ops_console.rules.findings.rows import Finding, Sighting
 from ops_console.rules.incidents import Incident
-from ops_console.rules.runs.outcomes import BAD_ENDINGS
+from ops_console.rules.runs.endings import BAD_ENDINGS
 from ops_console.rules.runs.rows import Leg, Run
 from ops_console.rules.schedules.agents import Schedule
 from ops_console.rules.tasks.rows import Attempt, Task

@@ -11,9 +11,9 @@ from rich.text import Text
 from ops_bus.formatting import DAY, HOUR, format_clock, format_cost, format_count
 from ops_console.queries.nights import NightSpan
 from ops_console.queries.watch import unwatched
-from ops_console.rules.runs.outcomes import BAD_ENDINGS
+from ops_console.rules.runs.endings import BAD_ENDINGS
 from ops_console.rules.runs.rows import Run
-from ops_console.rules.spend.rows import Spend
+from ops_console.rules.spend import Spend
 from ops_console.store.record import Record
 from ops_console.tui.drawing.charts import Mark, axis, column_chart, legend, strip
 from ops_console.tui.drawing.lines import dim, fit, joined, line_of

@@ -15,7 +15,7 @@ from ops_console.kernel import Row
 from ops_console.kernel.bookkeeping import Note
 from ops_console.queries.runs import events_of
 from ops_console.rules.inbox import InboxMessage
-from ops_console.rules.runs.nudges import Nudge
+from ops_console.rules.runs.orders import Nudge
 from ops_console.rules.runs.rows import Leg, Run
 from ops_console.store.record import Record
 from ops_console.tui.drawing.lines import dim, joined, line_of, toned

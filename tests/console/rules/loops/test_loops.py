@@ -11,7 +11,7 @@ from ops_console.rules.incidents import Incident
 from ops_console.rules.loops.detectors import DETECTORS
 from ops_console.rules.loops.scoring import RecentActivity
 from ops_console.rules.loops.verdicts import LoopScores
-from ops_console.rules.runs.nudges import Nudge
+from ops_console.rules.runs.orders import Nudge
 from tests.support.history import labelled_scores
 from tests.support.replies import JAPANESE, prose
 from tests.support.timeline import Timeline

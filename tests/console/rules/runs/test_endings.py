@@ -10,7 +10,7 @@ from ops_bus.events.runs import Heartbeat, LegEnded, LegStarted, Progressed, Sto
 from ops_bus.events.watch import IncidentAcknowledged
 from ops_console.rules.inbox import inbox_of
 from ops_console.rules.incidents import Incident
-from ops_console.rules.runs.outcomes import BAD_ENDINGS
+from ops_console.rules.runs.endings import BAD_ENDINGS
 from ops_console.rules.runs.rows import Leg, Run
 from tests.support.endings import EVIDENCE
 from tests.support.timeline import Timeline

@@ -15,7 +15,7 @@ from ops_bus.events.turns import Turn
 from ops_bus.events.watch import IncidentAcknowledged, IncidentSilenced
 from ops_console.rules.inbox import InboxMessage, inbox_of
 from ops_console.rules.incidents import Incident
-from ops_console.rules.runs.nudges import Nudge
+from ops_console.rules.runs.orders import Nudge
 from ops_console.rules.runs.rows import Run
 from tests.support.timeline import Timeline
 

@@ -4,7 +4,7 @@ from ops_bus.events.findings import FindingRaised
 from ops_bus.events.tasks import TaskAdded, TaskEdited
 from ops_bus.ids import finding_id
 from ops_console.rules.findings.rows import Finding
-from ops_console.rules.tasks.adding import task_for
+from ops_console.rules.tasks.editing import task_for
 from ops_console.rules.tasks.rows import Task, check_in
 from tests.support.task_queue import Queue
 from tests.support.timeline import incidents

@@ -27,7 +27,7 @@ from ops_console.cli.output import print_details, print_json, print_result, prin
 from ops_console.queries.tasks import task_details, task_views
 from ops_console.queries.views import View
 from ops_console.rules.findings.rows import Finding
-from ops_console.rules.tasks.adding import latest_like, task_for
+from ops_console.rules.tasks.editing import latest_like, task_for
 from ops_console.rules.tasks.rows import TASK_STATES, Check, Task, check_in
 
 

@@ -1,23 +1,109 @@
-"""Counts what runs spend: what is new in a report of usage is added to its session, run, night and hour.
+"""Counts what runs spend, by message, session, run, night and hour.
 
 A message may be reported by a hook, a stream, a transcript and an import, and counts once. A program's own
 running total replaces the messages before it.
 """
 
-from operator import sub
-from typing import NamedTuple
+from operator import add, sub
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
 from ops_bus.events.turns import Tokens, Usage
 from ops_bus.formatting import HOUR
-from ops_console.kernel import World
+from ops_bus.value import Value
+from ops_console.kernel import Row, World
 from ops_console.kernel.memory import Archive
 from ops_console.rules.runs.rows import Run
-from ops_console.rules.spend.rows import NOTHING, Amount, Charge, Period, Spend, Total
 from ops_console.rules.watch.nights import Night, tonight
 
+Period = Literal["session", "run", "night", "hour"]
+
+# What a row can hold and still be read back.
+_MOST_TOKENS = Tokens(input=10**12, output=10**12, cache_read=10**12, cache_write=10**12)
+
+
 _UNIQUE_FROM = 16  # Characters. Local servers hand out shorter ids, such as chatcmpl-7, again and again.
+
+
+class Amount(Value):
+    """Tokens, and what they cost as far as that is known."""
+
+    tokens: Tokens = Tokens()
+    usd: float = 0.0  # Of the messages that have a price.
+    unpriced: int = 0  # Messages that have none.
+    presumed_usd: float = 0.0  # What those count as towards a limit.
+
+    @property
+    def cost_usd(self) -> float | None:
+        """None if any part of the cost is unknown. `usd` is then a lower bound."""
+        return None if self.unpriced or self == NOTHING else self.usd
+
+    @property
+    def cautious_usd(self) -> float:
+        """What counts towards a dollar limit."""
+        return round(self.usd + self.presumed_usd, 9)
+
+    def __add__(self, other: "Amount") -> "Amount":
+        """A correction that comes after its hour or night takes back no more than the next one holds."""
+        tokens = self.tokens.joined(other.tokens, add)
+        if tokens.total > _MOST_TOKENS.input:
+            tokens = tokens.joined(_MOST_TOKENS, min)
+        return Amount(
+            tokens=tokens,
+            usd=max(round(self.usd + other.usd, 9), 0.0),
+            unpriced=max(self.unpriced + other.unpriced, 0),
+            presumed_usd=max(round(self.presumed_usd + other.presumed_usd, 9), 0.0),
+        )
+
+    def __sub__(self, other: "Amount") -> "Amount":
+        return Amount(
+            tokens=self.tokens.joined(other.tokens, sub),
+            usd=round(self.usd - other.usd, 9),
+            unpriced=self.unpriced - other.unpriced,
+            presumed_usd=round(self.presumed_usd - other.presumed_usd, 9),
+        )
+
+
+NOTHING = Amount()
+
+
+class Charge(Row):
+    """What has been counted for one model message."""
+
+    table = "charge"
+
+    run: str
+    amount: Amount
+    session: str = ""
+    after_total: int = 0  # The number of its session's latest total at its first report. Later ones cover it.
+
+
+class Total(Row):
+    """The latest running total that a program has stated. Its id is that of the `Spend` which it replaced."""
+
+    table = "total"
+
+    number: int = 0
+    last_with_cost: int = 0  # The number of the latest one that stated a cost.
+    tokens: int = 0
+    usd: float = 0.0
+
+
+class Spend(Row):
+    """The sum of a run or a session in it, or of live runs in a night or an hour. `at` is when that began."""
+
+    table = "spend"
+
+    state: Period
+    amount: Amount = Amount()
+    level: Literal["fine", "warned", "over", "ended_over"] = "fine"  # The last: and not stopped by the limit.
+    peak_usd: float = 0.0  # What `amount.usd` was before a total lowered it, for counters that must not fall.
+
+    @staticmethod
+    def id_of(period: Period, key: object) -> str:
+        """`key` is the id of a run or a night, `run/session`, or the start of an hour in whole seconds."""
+        return f"{period}/{key}"
 
 
 class Increase(NamedTuple):

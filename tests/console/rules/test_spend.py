@@ -14,7 +14,7 @@ from ops_console.queries.needs import needs_you
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.rows import Run
-from ops_console.rules.spend.rows import Spend
+from ops_console.rules.spend import Spend
 from ops_console.store.record import Record
 from tests.support.timeline import Timeline, incidents
 

@@ -1,4 +1,4 @@
-"""Finds whether an agent's latest death is one of a cluster, and says what the cluster suggests.
+"""Raises deaths of one agent that are too alike to be chance as one incident, with a likely cause.
 
 Chance is judged against deaths that strike at a constant rate, taking whichever rate makes the shared value
 likeliest. So the first leg or turn, where most such deaths fall, is never evidence.
@@ -9,8 +9,22 @@ from collections.abc import Callable, Iterator, Sequence
 from statistics import median
 from typing import Any, Literal, NamedTuple
 
-from ops_bus.formatting import format_duration
+from ops_bus.events.watch import IncidentAcknowledged
+from ops_bus.formatting import DAY, format_duration
 from ops_bus.value import Value
+from ops_console.kernel import Row, Sender, World, on, on_change, when_due
+from ops_console.rules.incidents import (
+    Incident,
+    IncidentKind,
+    acknowledge,
+    clear_incident,
+    find_incident,
+    kind_named,
+    raise_incident,
+)
+from ops_console.rules.runs.endings import DEATHS
+from ops_console.rules.runs.rows import Leg, Run
+from ops_console.rules.watch.outages import Consequence, recent_outage
 
 FEWEST = 4  # Runs in a cluster.
 MAJORITY = 0.85  # Of the deaths since the cluster's first. Fewer are the peak of an ordinary spread.
@@ -19,6 +33,15 @@ AGE_SPREAD = 0.2  # Of the age: beyond this, two lifespans are not nearly the sa
 _JITTER = 0.05  # Ages that agree more closely than this are no stronger evidence.
 
 Trait = Literal["age", "turns", "leg"]
+
+
+_TOGETHER = 0.1  # Of the age: runs that all end within this may have been hit by one event.
+
+
+DIAGNOSIS = IncidentKind("diagnosis", topic=DEATHS, reminds=False)
+DEADLY = ("lost", "handoff_dropped", "failed", "silent_stop", "out_of_time", "stopped")
+REMEMBERED = 12
+REMEMBERED_FOR = 14 * DAY
 
 
 class Death(Value):
@@ -39,6 +62,14 @@ class Cluster(NamedTuple):
     chance: float
     trait: Trait
     deaths: tuple[Death, ...]
+
+
+class RecentDeaths(Row):
+    """The latest deaths of the agent with this id."""
+
+    table = "toll"
+
+    deaths: tuple[Death, ...] = ()
 
 
 def cluster_of(deaths: Sequence[Death]) -> Cluster | None:
@@ -89,9 +120,6 @@ def _at_least(hits: int, tries: int, each: float) -> float:
     return sum(math.comb(tries, n) * each**n * (1 - each) ** (tries - n) for n in range(hits, tries + 1))
 
 
-_TOGETHER = 0.1  # Of the age: runs that all end within this may have been hit by one event.
-
-
 def figures_of(deaths: Sequence[Death]) -> dict[str, Any]:
     """`leg`, `turns` and `age_seconds` are None unless the runs share them."""
     return {
@@ -137,3 +165,77 @@ def _likely_cause(deaths: Sequence[Death], ending: str | None, turns: int | None
 def _shared(deaths: Sequence[Death], field: str) -> Any:
     values = {getattr(death, field) for death in deaths}
     return values.pop() if len(values) == 1 else None
+
+
+@on_change(Run)
+def follow_run(world: World, before: Run | None, run: Run) -> None:
+    if run.imported or before is None:
+        return
+    if before.state in DEADLY:
+        _forget(world, run.agent, [run.id], f"run {run.id} had not died")
+    has_known_cause = run.order or (kind_named(world.book, run.state).from_silence and recent_outage(world))
+    if run.state in DEADLY and not has_known_cause:
+        _record(world, world.require(Run, run.id))
+
+
+@on(IncidentAcknowledged)
+def acknowledge_members(world: World, event: IncidentAcknowledged, sender: Sender) -> None:
+    """The count then starts afresh, so that deaths after an attempted fix are news again."""
+    diagnosis = world.require(Incident, event.incident)
+    if diagnosis.kind != DIAGNOSIS.name:
+        return
+    for member in _members(world, diagnosis):
+        acknowledge(world, IncidentAcknowledged(incident=member.id), sender)
+    if diagnosis.state == "acknowledged":
+        _forget(world, diagnosis.agent, diagnosis.evidence["runs"], "its runs were seen")
+
+
+@when_due(RecentDeaths, calendar=True)
+def expire(world: World, known: RecentDeaths) -> None:
+    world.remove(known)
+    clear_incident(world, DIAGNOSIS, known.id, "no run has died for two weeks")
+
+
+def _record(world: World, run: Run) -> None:
+    known = world.get(RecentDeaths, run.agent) or RecentDeaths(id=run.agent)
+    recent = [death for death in known.deaths if world.now - death.at < REMEMBERED_FOR]
+    deaths = (*recent, _death_of(world, run))[-REMEMBERED:]
+    world.put(RecentDeaths(id=run.agent, at=world.now, deaths=deaths, due_at=world.now + REMEMBERED_FOR))
+    if (cluster := cluster_of(deaths)) is None:
+        return
+    reason = diagnosis_of(cluster.deaths)
+    evidence = figures_of(cluster.deaths) | {"chance": float(f"{cluster.chance:.1g}")}
+    diagnosis = raise_incident(world, DIAGNOSIS, run.agent, reason, agent=run.agent, evidence=evidence)
+    for death in cluster.deaths:
+        if member := find_incident(
+            world, kind_named(world.book, death.ending), Leg.id_of(death.run, death.leg)
+        ):
+            world.put(Consequence(id=member.id, at=world.now, cause=diagnosis.id, reason=reason))
+
+
+def _death_of(world: World, run: Run) -> Death:
+    leg = world.require(Leg, Leg.id_of(run.id, run.legs))
+    is_lost = run.state == "lost"
+    at = leg.seen_at if is_lost or leg.ended_at is None else leg.ended_at
+    blur = float(world.policy.legs.heartbeat) if is_lost else 0.0
+    return Death(
+        run=run.id, at=at, ending=run.state, leg=leg.number, turns=run.turns, age=at - run.at, blur=blur
+    )
+
+
+def _forget(world: World, agent: str, runs: list[str], why: str) -> None:
+    if (known := world.get(RecentDeaths, agent)) is None:
+        return
+    known = world.update(known, deaths=tuple(death for death in known.deaths if death.run not in runs))
+    if diagnosis := find_incident(world, DIAGNOSIS, agent):
+        members = set(diagnosis.evidence["runs"])
+        if members.intersection(runs) and sum(death.run in members for death in known.deaths) < FEWEST:
+            clear_incident(world, DIAGNOSIS, agent, why)
+            for member in _members(world, diagnosis):
+                world.remove(member)
+
+
+def _members(world: World, diagnosis: Incident) -> list[Consequence]:
+    """Those that nobody has acknowledged."""
+    explained = (world.get(Consequence, incident.id) for incident in world.open(Incident))
+    return [each for each in explained if each and each.cause == diagnosis.id]

@@ -1,1 +1,0 @@
-"""Tokens and cost, counted once for each message."""

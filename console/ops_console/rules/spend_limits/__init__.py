@@ -1,1 +1,0 @@
-"""Limits on what a run and a night may spend."""

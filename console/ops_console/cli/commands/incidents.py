@@ -21,7 +21,6 @@ from ops_console.cli.options import (
 from ops_console.cli.output import print_details, print_json, print_rows, say
 from ops_console.kernel import Row
 from ops_console.queries.incidents import incident_details, incident_view, label_fields, target_fields
-from ops_console.queries.needs import needs_you
 from ops_console.queries.views import View, states_of
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import FIRE_OUTCOMES, INCIDENT_VERDICTS, Fire, Label, by_hand
@@ -64,6 +63,8 @@ def show_incident(typed: str, as_json: bool) -> None:
 @json_option
 def ack(typed: str | None, every: bool, as_json: bool) -> None:
     """Acknowledge an incident: no more notices, and it leaves the report."""
+    from ops_console.queries.needs import needs_you  # It imports every rule.
+
     if every == (typed is not None):
         raise click.UsageError("give either an INCIDENT or --all")
     if typed is not None:

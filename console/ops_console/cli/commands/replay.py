@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -14,8 +15,9 @@ from ops_console.cli.options import Parsed, examples, json_option
 from ops_console.cli.output import print_json, print_table, progress_bar, say
 from ops_console.config import load_config
 from ops_console.queries.views import View, fields
-from ops_console.replay.differences import ComparedIncident, Diff
-from ops_console.replay.running import try_config
+
+if TYPE_CHECKING:
+    from ops_console.replay.differences import ComparedIncident, Diff
 
 
 def _moment(text: str) -> float:
@@ -46,6 +48,8 @@ def command(path: Path | None, since: float | None, as_json: bool) -> None:
 
     Changes nothing. Exits 1 if an incident labelled real would be lost or can no longer be judged.
     """
+    from ops_console.replay.running import try_config
+
     home = Home.find()
     config = load_config(path or home.config)
     with progress_bar("Replaying") as advance:
@@ -58,7 +62,7 @@ def command(path: Path | None, since: float | None, as_json: bool) -> None:
         raise Failure(danger_of(diff))
 
 
-def diff_view(diff: Diff) -> View:
+def diff_view(diff: "Diff") -> View:
     lists = fields(diff, "kept gained lost unjudged findings")
     return {
         "events": diff.events,
@@ -69,7 +73,7 @@ def diff_view(diff: Diff) -> View:
     }
 
 
-def print_diff(diff: Diff, *, with_kept: bool = False) -> None:
+def print_diff(diff: "Diff", *, with_kept: bool = False) -> None:
     """The verdict comes last, where it stays on the screen."""
     _print_cases("Kept", diff.kept if with_kept else [])
     _print_cases("Gained", diff.gained)
@@ -91,7 +95,7 @@ def print_diff(diff: Diff, *, with_kept: bool = False) -> None:
     )
 
 
-def danger_of(diff: Diff) -> str:
+def danger_of(diff: "Diff") -> str:
     """Why this config is refused, in one sentence. Empty if it is not."""
     ids = [case.id for case in diff.endangered]
     named = ", ".join(ids[:5]) + (", …" if len(ids) > 5 else "")
@@ -99,7 +103,7 @@ def danger_of(diff: Diff) -> str:
     return f"{count} labelled real would be lost or can no longer be judged: {named}" if ids else ""
 
 
-def _print_cases(title: str, cases: Sequence[ComparedIncident]) -> None:
+def _print_cases(title: str, cases: Sequence["ComparedIncident"]) -> None:
     if not cases:
         return
     say(f"{title} ({len(cases):,})")
@@ -109,5 +113,5 @@ def _print_cases(title: str, cases: Sequence[ComparedIncident]) -> None:
     say()
 
 
-def _evidence(case: ComparedIncident) -> str:
+def _evidence(case: "ComparedIncident") -> str:
     return f"{case.doubt}; it was: {case.reason}" if case.doubt else case.reason

@@ -30,7 +30,7 @@ from ops_console.config import load_config
 from ops_console.health import find_service
 from ops_console.kernel.bookkeeping import Rejection
 from ops_console.publishing import Publisher, operator
-from ops_console.queries.policy import edits_not_in_force
+from ops_console.queries.watch import edits_not_in_force
 from ops_console.rules.notify.rows import Destination
 from ops_console.rules.runs.rows import Run
 from ops_console.service.launching import log_file

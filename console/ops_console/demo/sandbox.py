@@ -20,7 +20,7 @@ from ops_bus.formatting import LOCAL, format_clock
 from ops_bus.home import HOME_VARIABLE, Home
 from ops_console.config import load_config
 from ops_console.publishing import Publisher
-from ops_console.queries.policy import policy_event
+from ops_console.queries.watch import policy_event
 from ops_console.service.launching import start_service, stop_service
 
 # A night's worth of deadlines, shortened to seconds.

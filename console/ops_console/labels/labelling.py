@@ -1,17 +1,22 @@
 """Runs every labeller once. It writes nothing: the caller publishes the labels that the rule would accept."""
 
+import signal
+import sys
+import time
 from collections import Counter
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from ops_agents.intake import excerpt
 from ops_bus.config.service import AuditTable
-from ops_bus.events.labels import LabelGiven
+from ops_bus.events.labels import LabelGiven, LabellersRan
 from ops_bus.home import Home
-from ops_console.labels.labellers import Labeller, LabellerFailed
-from ops_console.labels.labellers.configured import ConfiguredLabeller
-from ops_console.labels.labellers.general import GeneralLabeller
-from ops_console.labels.labellers.transcript import TranscriptLabeller
+from ops_console.config import load_config
+from ops_console.labels.labellers import ConfiguredLabeller, GeneralLabeller, Labeller, LabellerFailed
+from ops_console.labels.transcript import TranscriptLabeller
 from ops_console.rules.labels import Label, precedence
 from ops_console.store.record import Record
 
@@ -86,3 +91,17 @@ def _run_labeller(
         refused=outcomes["refused"],
         skipped=len(targets) - len(verdicts),
     )
+
+
+def main(folder: str, config: str) -> None:
+    """Prints the labels to write and the event that closes the pass, as one JSON array."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # Unwinding ends a labeller's command too.
+    home = Home(Path(folder), Path(config))
+    with Record.at(home.database) as record:
+        labelling = propose_labels(home, load_config(home.config).audit, record, time.time())
+    failures = {each.name: each.failure for each in labelling.counts if each.failure}
+    sys.stdout.buffer.write(msgspec.json.encode([*labelling.writes, LabellersRan(failures=failures)]))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,17 +1,33 @@
 """Counts, month by month, what each detector and hook raised and how that was labelled."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby, pairwise
 from typing import Literal
 
 from ops_bus.formatting import format_month
 from ops_bus.value import Value
+from ops_console.labels.labelling import LabellerCounts
 from ops_console.rules.incidents import Incident
-from ops_console.rules.labels import Fire, Label
+from ops_console.rules.labels import BY_HAND, Fire, Label
+from ops_console.rules.runs.rows import Run
 from ops_console.store.record import Record
 
 Source = Literal["detector", "hook"]
+
+
+DEFINITIONS = {
+    "false_positives": "labelled false_positive / all with a known label",
+    "non_compliance": "error_despite_fire / (error_prevented + error_despite_fire)",
+}
+
+
+ENOUGH = 5  # Fewer cases than this say nothing.
+_COVERAGE_SHIFT = 0.25
+_MIX_SHIFT = 0.5
+_VOLUME_SHIFT = 5
+_SURPRISING_SILENCE = 3  # With this many expected, chance alone gives none 5% of the time.
 
 
 class Rate(Value):
@@ -27,12 +43,6 @@ class Rate(Value):
 
     def __str__(self) -> str:
         return f"{self.value:.0%} ({self.numerator}/{self.denominator})" if self.value is not None else "-"
-
-
-DEFINITIONS = {
-    "false_positives": "labelled false_positive / all with a known label",
-    "non_compliance": "error_despite_fire / (error_prevented + error_despite_fire)",
-}
 
 
 @dataclass
@@ -94,6 +104,14 @@ class Month:
         )
 
 
+class SeriesWarning(Value):
+    """A reason to distrust the series, `about` a detector, hook or labeller."""
+
+    kind: Literal["not_comparable", "quiet_labeller", "quiet_detector", "false_positives", "failed_labeller"]
+    about: str
+    text: str
+
+
 def monthly_series(record: Record, pending: Mapping[str, Label] | None = None) -> list[Month]:
     """In order of source, name and month. `pending` are labels that the record does not have yet."""
     months: dict[tuple[Source, str, str], Month] = {}
@@ -114,3 +132,102 @@ def source_of(target: Incident | Fire) -> tuple[Source, str]:
         return "hook", target.hook
     detector = target.evidence.get("detector")
     return "detector", f"{target.kind}/{detector}" if detector else target.kind
+
+
+def warnings_for(
+    record: Record, series: Sequence[Month], labellers: Iterable[LabellerCounts] = ()
+) -> list[SeriesWarning]:
+    """`labellers` are the counts of a pass that has just run."""
+    zone = record.policy().night.zone
+    runs = Counter(format_month(run.at, zone) for run in record.rows(Run))
+    fires: Counter[str] = Counter()
+    for month in series:
+        fires[month.month] += month.total * (month.source == "hook")
+    found = list(_failed_or_idle_labellers(labellers))
+    for (source, _), group in groupby(series, key=lambda month: (month.source, month.name)):
+        months = list(group)
+        # A fire log may be all that was imported. Then the other hooks show that work went on.
+        by_runs = source == "detector" or runs[months[-1].month]
+        found += _quiet_detector(
+            months[-1], *((runs, "runs") if by_runs else (+fires, "fires of other hooks"))
+        )
+        found += _mostly_false(months)
+        for earlier, later in pairwise(months):
+            found += _not_comparable(earlier, later)
+        if len(months) > 1:
+            found += _absent_producers(*months[-2:])
+    return found
+
+
+def _failed_or_idle_labellers(labellers: Iterable[LabellerCounts]) -> Iterator[SeriesWarning]:
+    for each in labellers:
+        if each.failure:
+            yield SeriesWarning(
+                kind="failed_labeller", about=each.name, text=f"{each.name} failed: {each.failure}"
+            )
+        elif each.waiting >= ENOUGH and not each.settled:
+            text = f"{each.name} has gone quiet: it judged none of the {each.waiting} cases that wait"
+            yield SeriesWarning(kind="quiet_labeller", about=each.name, text=text)
+
+
+def _quiet_detector(last: Month, inputs: Counter[str], unit: str) -> Iterator[SeriesWarning]:
+    since = sum(count for month, count in inputs.items() if month > last.month)
+    expected = last.total / max(inputs[last.month], last.total) * since
+    if expected >= _SURPRISING_SILENCE and last.total >= _SURPRISING_SILENCE:
+        text = (
+            f"{last.name} has gone quiet: {last.total} in {last.month}, and none in the {since} {unit} since"
+        )
+        yield SeriesWarning(kind="quiet_detector", about=last.name, text=text)
+
+
+def _mostly_false(months: list[Month]) -> Iterator[SeriesWarning]:
+    for month in months:
+        rate = month.false_positives
+        if rate.denominator >= ENOUGH and rate.numerator * 2 > rate.denominator:
+            text = f"false positives dominate {month.name} in {month.month}: {rate}"
+            yield SeriesWarning(kind="false_positives", about=month.name, text=text)
+
+
+def _absent_producers(earlier: Month, latest: Month) -> Iterator[SeriesWarning]:
+    waiting = latest.unknown + latest.skipped
+    for producer, count in earlier.producers.items():
+        if producer != BY_HAND and min(count, waiting) >= ENOUGH and not latest.producers[producer]:
+            text = (
+                f"{producer} has gone quiet: it labelled {count} of {latest.name} in {earlier.month}, "
+                f"and none in {latest.month}, where {waiting} have no known label"
+            )
+            yield SeriesWarning(kind="quiet_labeller", about=producer, text=text)
+
+
+def _not_comparable(earlier: Month, later: Month) -> Iterator[SeriesWarning]:
+    if max(earlier.total, later.total) >= ENOUGH and (differences := list(_differences(earlier, later))):
+        text = (
+            f"{later.name} in {earlier.month} and {later.month} is not comparable: {'; '.join(differences)}"
+        )
+        yield SeriesWarning(kind="not_comparable", about=later.name, text=text)
+
+
+def _differences(earlier: Month, later: Month) -> Iterator[str]:
+    then, now = earlier.judged / earlier.total, later.judged / later.total
+    if abs(then - now) >= _COVERAGE_SHIFT:
+        yield f"{then:.0%} had a known label, then {now:.0%}"
+    if max(earlier.total, later.total) >= _VOLUME_SHIFT * min(earlier.total, later.total):
+        yield f"{earlier.total} cases, then {later.total}"
+    if _shift(earlier.producers, later.producers) >= _MIX_SHIFT:
+        yield f"labelled by {_shares(earlier.producers)}, then by {_shares(later.producers)}"
+    if _shift(earlier.agents, later.agents) >= _MIX_SHIFT:
+        yield f"from the agents {_shares(earlier.agents)}, then from {_shares(later.agents)}"
+    if earlier.thresholds != later.thresholds:
+        yield "its threshold changed"
+
+
+def _shift(one: Counter[str], other: Counter[str]) -> float:
+    """The share of one mix that would have to move to make it the other."""
+    these, those = one.total(), other.total()
+    if not these or not those:
+        return 0
+    return sum(abs(one[name] / these - other[name] / those) for name in one | other) / 2
+
+
+def _shares(mix: Counter[str]) -> str:
+    return ", ".join(f"{name or 'unnamed'} {count / mix.total():.0%}" for name, count in mix.most_common(3))

@@ -1,9 +1,11 @@
 """Nights as stretches of time. A night that nobody watched has no row, but still has a span."""
 
+from collections.abc import Iterable
 from datetime import date
 from typing import NamedTuple
 
 from ops_console.rules.runs.rows import Run
+from ops_console.rules.spend import Amount, Period, Spend
 from ops_console.rules.watch.nights import ONE_DAY, Night, end_of, night_of
 from ops_console.store.record import Record
 
@@ -47,3 +49,13 @@ def span_just_ended(record: Record, now: float) -> NightSpan:
     last = span_on(record, date.fromisoformat(tonight.date) - ONE_DAY)
     has_runs = any(record.rows(Run, since=last.began_at, until=last.ends_at, limit=1))
     return last if latest or has_runs else tonight
+
+
+def spend_of(record: Record, period: Period, key: str) -> Spend | None:
+    """`key` is the id of a run or a night. None if it has reported no usage."""
+    return record.get(Spend, Spend.id_of(period, key))
+
+
+def total_spent(record: Record, period: Period, keys: Iterable[str]) -> Amount:
+    rows = (spend_of(record, period, key) for key in keys)
+    return sum((row.amount for row in rows if row), Amount())

@@ -6,10 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import asdict
 
 from ops_bus.formatting import DAY
-from ops_console.queries.challenges import review_state
+from ops_console.queries.findings import review_state
 from ops_console.queries.needs import needs_you
-from ops_console.queries.nights import NightSpan, span_tonight
-from ops_console.queries.spend import total_spent
+from ops_console.queries.nights import NightSpan, span_tonight, total_spent
 from ops_console.queries.watch import watch_state, watched_share
 from ops_console.report.blind_spots import blind_spots
 from ops_console.report.model import ChallengeLine, FindingLine, Report, Spending

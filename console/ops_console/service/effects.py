@@ -22,10 +22,10 @@ from ops_bus.events.work import SensorBid, SensorRan
 from ops_bus.home import Home
 from ops_bus.messages import Inbox
 from ops_bus.subjects import Role, Sender, inbox_subject
-from ops_console.backup.files import create_backup
+from ops_console.backup import create_backup
 from ops_console.kernel.bookkeeping import Policy
 from ops_console.queries.patterns import Pattern, patterns_before
-from ops_console.queries.policy import policy_event
+from ops_console.queries.watch import policy_event
 from ops_console.rules.inbox import InboxMessage, inbox_of
 from ops_console.rules.labels import NightlyLabelling
 from ops_console.rules.schedules.sensors import WORKFLOW_REVIEW, Sensor, SensorRun, is_due
@@ -65,7 +65,7 @@ async def run_labellers(context: EffectContext) -> None:
 
 
 async def _labelling(home: Home) -> list[LabelGiven | LabellersRan]:
-    command = (sys.executable, "-P", "-m", "ops_console.labels.nightly", home.folder, home.config)
+    command = (sys.executable, "-P", "-m", "ops_console.labels.labelling", home.folder, home.config)
     result = await process.run(command, limit=_MAX_LABELS_BYTES)
     if result.error:
         return [LabellersRan(failures={"pass": result.error.rpartition("\n")[2]})]  # A traceback's last line.

@@ -16,12 +16,12 @@ from ops_bus.config.schema import Config
 from ops_bus.events.watch import PolicyApplied
 from ops_bus.home import Home
 from ops_bus.server.local import LocalServer, ServerError
-from ops_console.backup.files import create_backup
+from ops_console.backup import create_backup
 from ops_console.health import Health
 from ops_console.kernel.bookkeeping import Policy
 from ops_console.kernel.memory import ArchiveError
-from ops_console.metrics.endpoint import serving_metrics
-from ops_console.queries.policy import edits_not_in_force, policy_event
+from ops_console.metrics import serving_metrics
+from ops_console.queries.watch import edits_not_in_force, policy_event
 from ops_console.rules.labels import Label
 from ops_console.service.committer import Committer
 from ops_console.service.context import EffectContext

@@ -11,8 +11,7 @@ from ops_bus.value import Value
 from ops_console.config import load_config
 from ops_console.health import find_service
 from ops_console.kernel.bookkeeping import Rejection
-from ops_console.queries.policy import edits_not_in_force
-from ops_console.queries.watch import watch_state
+from ops_console.queries.watch import edits_not_in_force, watch_state
 from ops_console.rules.watch.state import is_watching
 from ops_console.store.record import Record
 

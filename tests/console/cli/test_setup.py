@@ -12,7 +12,7 @@ from ops_bus.config.schema import Config
 from ops_bus.events.runs import LegEnded, LegStarted
 from ops_console.cli import main
 from ops_console.health import Health
-from ops_console.metrics.endpoint import RecordCollector
+from ops_console.metrics import RecordCollector
 from ops_console.service.at_boot import boot_file
 from tests.generated import CONFIG, GENERATED
 from tests.support.prometheus import promtool

@@ -11,7 +11,7 @@ from ops_bus.events.runs import HandedOff, Heartbeat, LegEnded, MessageReceived,
 from ops_bus.events.turns import Turn
 from ops_bus.times import Duration
 from ops_console.labels.audit import run_audit
-from ops_console.labels.labellers.transcript import files_read, is_same_file
+from ops_console.labels.transcript import files_read, is_same_file
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Label, by_hand

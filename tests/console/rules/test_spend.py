@@ -8,7 +8,7 @@ from ops_bus.events.history import RunImported, UsageImported
 from ops_bus.events.runs import LegStarted, TurnTaken, UsageReported
 from ops_bus.events.turns import Tokens, Turn
 from ops_console.health import Health
-from ops_console.metrics.endpoint import RecordCollector
+from ops_console.metrics import RecordCollector
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.spend import Spend
 from tests.support.spend import report, said, spend, total, totals, usage

@@ -9,8 +9,7 @@ from ops_console.kernel.fold import fold_entry
 from ops_console.rules.book import BOOK
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import by_hand
-from ops_console.store.pruning import is_due, prune
-from ops_console.store.pulses import whole_log
+from ops_console.store.pruning import is_due, prune, whole_log
 from ops_console.store.record import Record
 from tests.support.timeline import Timeline, incidents
 from tests.support.turns import measure_turn

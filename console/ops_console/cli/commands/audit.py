@@ -39,7 +39,7 @@ def command(dry_run: bool, sample: int, as_json: bool) -> None:
 
     Exits 1 if a labeller failed, or a headline count differs from a plain count of the log.
     """
-    from ops_console.backup.files import BadBackup
+    from ops_console.backup import BadBackup
     from ops_console.labels.audit import run_audit
 
     home = Home.find()

@@ -8,8 +8,7 @@ import click
 
 from ops_bus.events.base import Event
 from ops_bus.home import Home
-from ops_console.backup.comparing import compare
-from ops_console.backup.files import BadBackup, create_backup, open_backup
+from ops_console.backup import BadBackup, compare, create_backup, open_backup
 from ops_console.cli.access import read
 from ops_console.cli.errors import BadInput, Failure
 from ops_console.cli.options import examples, json_option
@@ -68,7 +67,7 @@ def restore(path: Path, as_json: bool) -> None:
 
     Exits 1 if anything was lost, invented or duplicated.
     """
-    from ops_console.backup import restoring
+    from ops_console import backup
     from ops_console.publishing import Publisher
 
     def write(events: Iterable[Event]) -> bool:
@@ -78,8 +77,8 @@ def restore(path: Path, as_json: bool) -> None:
             warn(f"Refused: {refusal}")
         return applied
 
-    with BadInput.instead_of(BadBackup), Failure.instead_of(restoring.CannotRestore):
-        done = restoring.restore(Home.find(), path, write)
+    with BadInput.instead_of(BadBackup), Failure.instead_of(backup.CannotRestore):
+        done = backup.restore(Home.find(), path, write)
     counts = {name: each for name, each in (("records", done.records), ("labels", done.labels)) if each}
     if as_json:
         print_json(done)

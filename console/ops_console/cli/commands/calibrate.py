@@ -12,7 +12,7 @@ from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_json, print_table, say
 
 if TYPE_CHECKING:
-    from ops_console.calibration.summary import Bin, Calibration
+    from ops_console.calibration import Bin, Calibration
 
 _BAR = 30
 _MARKS = {
@@ -32,7 +32,7 @@ Try a threshold before you apply it: `ops-console replay --config FILE`."""
 @json_option
 def command(names: tuple[str, ...], as_json: bool) -> None:
     """Draw each detector's scores over the history, and propose a threshold between real and normal."""
-    from ops_console.calibration.summary import calibrate
+    from ops_console.calibration import calibrate
 
     with read() as record:
         found = calibrate(record)

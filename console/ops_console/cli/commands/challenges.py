@@ -28,7 +28,7 @@ from ops_console.cli.options import (
 )
 from ops_console.cli.output import print_details, print_rows
 from ops_console.kernel.memory import R
-from ops_console.queries.challenges import challenge_details, challenge_view, review_view
+from ops_console.queries.findings import challenge_details, challenge_view, review_view
 from ops_console.queries.views import View, states_of
 from ops_console.rules.challenges.rows import Challenge, Claim, Review
 from ops_console.rules.findings.rows import Finding

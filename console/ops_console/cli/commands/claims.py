@@ -11,7 +11,7 @@ from ops_bus.ids import claim_id
 from ops_console.cli.access import admitted, apply, read, view_of
 from ops_console.cli.options import WORDS, agent_option, examples, id_argument, json_option, limit_option
 from ops_console.cli.output import print_details, print_rows
-from ops_console.queries.challenges import claim_details, claim_view
+from ops_console.queries.findings import claim_details, claim_view
 from ops_console.rules.challenges.rows import Claim, ClaimValue
 
 COLUMNS = ("id", "key", "value", "state", "review", "agent", "method", "counts")

@@ -15,7 +15,7 @@ from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_json, print_result, progress_bar, say, warn
 from ops_console.config import load_config
 from ops_console.kernel.bookkeeping import Policy
-from ops_console.queries.policy import edits_not_in_force, policy_event
+from ops_console.queries.watch import edits_not_in_force, policy_event
 
 command = click.Group(
     "config",

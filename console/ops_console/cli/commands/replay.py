@@ -17,7 +17,7 @@ from ops_console.config import load_config
 from ops_console.queries.views import View, fields
 
 if TYPE_CHECKING:
-    from ops_console.replay.differences import ComparedIncident, Diff
+    from ops_console.replay.running import ComparedIncident, Diff
 
 
 def _moment(text: str) -> float:

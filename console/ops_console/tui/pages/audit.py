@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from ops_console.labels.series import Month, Rate, monthly_series, source_of
-from ops_console.labels.warnings import SeriesWarning, warnings_for
+from ops_console.labels.series import Month, Rate, SeriesWarning, monthly_series, source_of, warnings_for
 from ops_console.queries.incidents import sample_for_review
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Fire, Label

@@ -10,10 +10,8 @@ from ops_bus.config.file import BadConfig
 from ops_bus.formatting import format_cost, format_date, format_rough_duration, format_share
 from ops_console.config import load_config
 from ops_console.health import Presence, find_service
-from ops_console.queries.nights import span_of
-from ops_console.queries.policy import edits_not_in_force
-from ops_console.queries.spend import spend_of
-from ops_console.queries.watch import watched_share
+from ops_console.queries.nights import span_of, spend_of
+from ops_console.queries.watch import edits_not_in_force, watched_share
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.incidents import Incident
 from ops_console.rules.spend import Amount

@@ -6,8 +6,8 @@ from rich.text import Text, TextType
 
 from ops_bus.formatting import DAY, counted, format_cost, format_count, format_duration
 from ops_console.kernel import Row
+from ops_console.queries.nights import spend_of
 from ops_console.queries.runs import legs_of
-from ops_console.queries.spend import spend_of
 from ops_console.rules.findings.rows import Finding, Sighting
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.endings import BAD_ENDINGS

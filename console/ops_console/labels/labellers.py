@@ -1,18 +1,59 @@
-"""The built-in labeller of incidents."""
+"""The contract of a labeller. Each module beside this one is a labeller."""
 
+import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from math import inf
+from pathlib import Path
+from typing import Protocol, TypeVar
 
-from ops_bus.events.labels import IncidentVerdict, Rank
-from ops_console.labels.labellers import LabellerVerdict
+import msgspec
+
+from ops_agents import process
+from ops_agents.legs.joining import detached
+from ops_bus.config.service import LabellerTable
+from ops_bus.events.labels import FireOutcome, IncidentVerdict, Rank
+from ops_bus.value import Value
+from ops_console.queries.incidents import target_fields
 from ops_console.rules.incidents import Incident
+from ops_console.rules.labels import FIRE_OUTCOMES, INCIDENT_VERDICTS, Fire, Label
 from ops_console.rules.loops.verdicts import GRACE, LoopScores
 from ops_console.rules.runs.endings import BAD_ENDINGS
 from ops_console.rules.runs.orders import Nudge
 from ops_console.rules.runs.rows import Leg, Run
 from ops_console.store.record import Record
 
+Target = TypeVar("Target", bound=Incident | Fire)
+
+
 Judgement = tuple[IncidentVerdict, str] | None  # None: it is too early to say.
+
+
+MAX_OUTPUT_BYTES = 256 * 2**20  # A first pass judges all of history.
+
+
+class LabellerVerdict(Value):
+    """The label that a labeller offers for the incident or fire with this id."""
+
+    id: str
+    value: IncidentVerdict | FireOutcome
+    reason: str = ""
+
+
+class LabellerFailed(Exception):
+    """A labeller could not finish. None of its verdicts count, and the other labellers go on."""
+
+
+class Labeller(Protocol[Target]):
+    """Judges incidents or fires."""
+
+    name: str
+    rank: Rank
+
+    def targets(self, record: Record) -> Iterator[Target]:
+        """Yields every incident or fire within its scope, labelled or not."""
+
+    def judge(self, record: Record, targets: Sequence[Target]) -> Iterator[LabellerVerdict]:
+        """Yields at most one verdict for each target; one without keeps its label. Raises LabellerFailed."""
 
 
 class GeneralLabeller:
@@ -32,6 +73,58 @@ class GeneralLabeller:
             run = record.get(Run, incident.run)
             if run and (judgement := _JUDGES[incident.kind](record, incident, run)):
                 yield LabellerVerdict(id=incident.id, value=judgement[0], reason=judgement[1])
+
+
+class ConfiguredLabeller:
+    """Runs the command of one `[audit.labellers]` table, and checks what it prints."""
+
+    def __init__(self, name: str, table: LabellerTable, folder: Path) -> None:
+        self.name = name
+        self.rank: Rank = table.rank
+        self._table = table
+        self._folder = folder
+
+    def targets(self, record: Record) -> Iterator[Incident | Fire]:
+        only = self._table.only
+        if self._table.labels == "fires":
+            return (fire for fire in record.rows(Fire) if not only or fire.hook in only)
+        return (incident for incident in record.rows(Incident) if not only or incident.kind in only)
+
+    def judge(self, record: Record, targets: Sequence[Incident | Fire]) -> Iterator[LabellerVerdict]:
+        if not targets:
+            return
+        lines = (
+            msgspec.json.encode(target_fields(each, record.get(Label, each.id))) + b"\n" for each in targets
+        )
+        result = asyncio.run(
+            process.run(
+                self._table.command,
+                timeout=self._table.timeout,
+                stdin=b"".join(lines),
+                cwd=self._folder,
+                env=detached(),
+                limit=MAX_OUTPUT_BYTES,
+            )
+        )
+        if result.error:
+            raise LabellerFailed(result.error)
+        yield from self._verdicts(result.output, {target.id for target in targets})
+
+    def _verdicts(self, output: bytes, asked: set[str]) -> Iterator[LabellerVerdict]:
+        values = FIRE_OUTCOMES if self._table.labels == "fires" else INCIDENT_VERDICTS
+        for number, line in enumerate(output.split(b"\n"), 1):
+            if not line.strip():
+                continue
+            try:
+                verdict = msgspec.json.decode(line, type=LabellerVerdict)
+                if verdict.id not in asked:
+                    raise ValueError(f"{verdict.id} was not given, or came twice")
+                if verdict.value not in values:
+                    raise ValueError(f"the value must be one of {', '.join(values)}")
+            except (msgspec.DecodeError, ValueError, RecursionError) as error:
+                raise LabellerFailed(f"line {number} of its output: {error}") from error
+            asked.remove(verdict.id)
+            yield verdict
 
 
 def _did_it_return(record: Record, incident: Incident, run: Run) -> Judgement:

@@ -1,4 +1,4 @@
-from ops_console.metrics.counters import counters
+from ops_console.metrics import counters
 from ops_console.store.record import Record
 from tests.support.busy_night import BusyNight
 

@@ -1,1 +1,0 @@
-"""Backups of the record: making, comparing and restoring them."""

@@ -1,1 +1,0 @@
-"""Calibration: each detector's scores over the history, and a threshold between normal and real cases."""

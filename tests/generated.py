@@ -6,7 +6,7 @@ from grafana_foundation_sdk.builders import common, dashboard, prometheus, stat,
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 from grafana_foundation_sdk.models.dashboard import DataSourceRef, Threshold, ThresholdsMode
 
-from ops_bus.config.example import example_config
+from ops_bus.config.file import example_config
 from tests.support.paths import ROOT
 
 CONFIG = ROOT / "config"

@@ -4,7 +4,7 @@ TYPE_CHECKING = False  # Hooks import through this package, and have no time for
 if TYPE_CHECKING:
     from ops_agents import testing
     from ops_agents.adapters.fires import fire
-    from ops_agents.checkpoints.packing import CheckpointError
+    from ops_agents.checkpoints import CheckpointError
     from ops_agents.legs.handoff import HandoffError
     from ops_agents.legs.leg import Leg, leg
     from ops_agents.legs.steps import Step
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 __all__ = ["CheckpointError", "HandoffError", "Leg", "Step", "fire", "leg", "testing"]
 
 _MODULES = {
-    "CheckpointError": "checkpoints.packing",
+    "CheckpointError": "checkpoints",
     "HandoffError": "legs.handoff",
     "Leg": "legs.leg",
     "Step": "legs.steps",

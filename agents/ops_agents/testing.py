@@ -11,12 +11,11 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from ops_agents.checkpoints.packing import CheckpointError
-from ops_agents.checkpoints.storage import Storage
+from ops_agents.checkpoints import CheckpointError, Storage
 from ops_agents.legs import joining
 from ops_agents.legs.context import LegContext
+from ops_agents.legs.endings import Notes
 from ops_agents.legs.handoff import Start, Token
-from ops_agents.legs.notes import Notes
 from ops_bus.config.file import parse_config
 from ops_bus.events import codec
 from ops_bus.events.base import Event

@@ -15,16 +15,14 @@ from ops_agents.clis.contract import Cli
 from ops_agents.clis.registry import WITH_HOOKS
 from ops_agents.clis.settings import BadSettings
 from ops_agents.sessions.hook_files import latest_session
-from ops_bus.client.address import bus_url, is_shared
-from ops_bus.client.link import BusDown, close_link, open_link
+from ops_bus.client.link import BusDown, bus_url, close_link, is_shared, open_link
 from ops_bus.config.file import BadConfig
 from ops_bus.config.schema import Config
 from ops_bus.events.watch import Probe
 from ops_bus.formatting import counted, format_ago
 from ops_bus.home import Home
-from ops_bus.outbox.folder import OutboxFolder
-from ops_bus.server.install import MissingProgram
-from ops_bus.server.local import ServerError, checked_program
+from ops_bus.outbox import OutboxFolder
+from ops_bus.server import MissingProgram, ServerError, checked_program
 from ops_bus.value import Value
 from ops_console.config import load_config
 from ops_console.health import find_service

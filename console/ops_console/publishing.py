@@ -10,8 +10,7 @@ from typing import Any, NamedTuple, Self
 from ops_agents.adapters.json_lines import event_from, fields_of
 from ops_agents.intake import Intake
 from ops_agents.legs import joining
-from ops_agents.legs.endings import LegResult
-from ops_agents.legs.notes import OWN_RESULT, Notes
+from ops_agents.legs.endings import OWN_RESULT, LegResult, Notes
 from ops_bus.client.clients import Client
 from ops_bus.events.base import Event
 from ops_bus.events.codec import BadEvent

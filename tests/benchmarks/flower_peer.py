@@ -9,7 +9,7 @@ from contextlib import suppress
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
-from ops_bus.server.install import program
+from ops_bus.server import program
 from tests.support.cluster import free_port
 from tests.support.processes import eventually, frozen, running
 

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from ops_agents.clis.settings import for_a_shell, hook_command
-from ops_bus.server.local import LocalServer
+from ops_bus.server import LocalServer
 from tests.benchmarks.figure import Figure
 from tests.support.processes import frozen
 from tests.support.watch import watching

@@ -16,7 +16,7 @@ from ops_bus.events import codec
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import Heartbeat, LegEnded, LegStarted, TurnTaken
 from ops_bus.events.turns import Tokens, Usage
-from ops_bus.outbox.frames import frame, shipments
+from ops_bus.outbox import frame, shipments
 from ops_bus.subjects import STREAM, Role, Sender
 from ops_console.kernel.bookkeeping import Rejection
 from ops_console.store.record import Record

@@ -1,8 +1,7 @@
 import pytest
 
 from ops_bus.config.schema import config_from
-from ops_bus.events.challenges import ChallengeRaised
-from ops_bus.events.findings import FindingRaised
+from ops_bus.events.findings import ChallengeRaised, FindingRaised
 from ops_bus.events.history import RunImported, TurnImported
 from ops_bus.events.labels import HookFired, LabelGiven, LabellersRan
 from ops_bus.events.runs import Heartbeat, LegEnded, TurnTaken

@@ -12,12 +12,12 @@ import psutil
 import pytest
 
 from ops_bus.client.clients import Client
-from ops_bus.client.stream import ensure_stream
+from ops_bus.client.jetstream import ensure_stream
 from ops_bus.config.schema import Config
 from ops_bus.events import codec
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import Heartbeat
-from ops_bus.server.local import LocalServer
+from ops_bus.server import LocalServer
 from ops_bus.subjects import STREAM, Role, Sender
 from ops_console.health import announce, find_service
 from ops_console.rules.findings.rows import Finding

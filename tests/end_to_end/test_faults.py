@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from ops_bus.server.local import LocalServer
+from ops_bus.server import LocalServer
 from ops_console.health import Health
 from ops_console.kernel.bookkeeping import Tally
 from ops_console.rules.findings.rows import Finding

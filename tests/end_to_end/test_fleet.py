@@ -2,7 +2,7 @@
 
 import asyncio
 
-from ops_bus.client.buckets import get_object, put_object
+from ops_bus.client.jetstream import get_object, put_object
 from ops_bus.subjects import Role, Sender
 from tests.support.bus import linked
 from tests.support.cluster import Cluster

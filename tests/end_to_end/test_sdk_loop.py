@@ -65,7 +65,7 @@ def test_a_checkpoint_may_hold_the_sdks_own_objects():
     from anthropic.types import Message
     from openai.types.chat import ChatCompletion
 
-    from ops_agents.checkpoints.packing import pack, unpack
+    from ops_agents.checkpoints import pack, unpack
 
     message = Message.model_validate(SCRIPTS["anthropic"][0])
     objects = [

@@ -9,7 +9,7 @@ from contextlib import ExitStack, suppress
 import httpx
 
 from ops_bus.events.runs import LegEnded, LegStarted
-from ops_bus.server.local import LocalServer
+from ops_bus.server import LocalServer
 from tests.support.bus import linked, local_bus, log_of
 from tests.support.cluster import free_port
 from tests.support.paths import ROOT

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from ops_bus.home import Home
-from ops_bus.server.local import LocalServer
+from ops_bus.server import LocalServer
 from ops_bus.subjects import STREAM
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.watch.nights import Night

@@ -3,8 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from ops_bus.events.challenges import ChallengeAnswered, ChallengeRaised, DefenceAccepted
-from ops_bus.events.findings import FindingRaised
+from ops_bus.events.findings import ChallengeAnswered, ChallengeRaised, DefenceAccepted, FindingRaised
 from ops_bus.events.runs import HandedOff, Heartbeat, LegEnded, LegStarted, Nudged, TurnTaken
 from ops_bus.events.turns import Turn
 from ops_bus.ids import challenge_id

@@ -4,12 +4,12 @@ import asyncio
 from contextlib import asynccontextmanager, contextmanager
 from typing import NamedTuple
 
+from ops_bus.client.jetstream import ensure_stream
 from ops_bus.client.link import close_link, open_link
-from ops_bus.client.stream import ensure_stream
 from ops_bus.config.schema import Config
 from ops_bus.events import codec
 from ops_bus.events.base import Event
-from ops_bus.server.local import LocalServer
+from ops_bus.server import LocalServer
 from ops_bus.subjects import STREAM, Role, Sender
 
 SERVICE = Sender(Role.SERVICE, "test")

@@ -1,8 +1,12 @@
 """A night with something of everything in it, played through the real rules in virtual time."""
 
-from ops_bus.events.challenges import ChallengeAnswered, ChallengePressed, ChallengeRaised
-from ops_bus.events.claims import ClaimMade
-from ops_bus.events.findings import FindingRaised
+from ops_bus.events.findings import (
+    ChallengeAnswered,
+    ChallengePressed,
+    ChallengeRaised,
+    ClaimMade,
+    FindingRaised,
+)
 from ops_bus.events.runs import (
     HandedOff,
     Heartbeat,

@@ -8,11 +8,11 @@ import socket
 import subprocess
 from contextlib import suppress
 
+from ops_bus.client.jetstream import ensure_stream
 from ops_bus.client.link import LINK_ERRORS
-from ops_bus.client.stream import ensure_stream
 from ops_bus.config.file import parse_config
 from ops_bus.home import Home
-from ops_bus.server.local import checked_program
+from ops_bus.server import checked_program
 from ops_bus.subjects import STREAM
 from tests.support.bus import linked
 from tests.support.paths import ROOT

@@ -8,7 +8,7 @@ from collections import Counter
 from contextlib import suppress
 from typing import NamedTuple
 
-from ops_bus.server.local import LocalServer
+from ops_bus.server import LocalServer
 from ops_console.health import find_service
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident

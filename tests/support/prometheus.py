@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from ops_bus.server.install import program
+from ops_bus.server import program
 from tests.generated import CONFIG
 from tests.support.processes import eventually, running
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import psutil
 
 from ops_bus.events.tasks import TaskAdded
-from ops_bus.server.local import LocalServer
+from ops_bus.server import LocalServer
 from ops_console.publishing import Publisher
 from ops_console.rules.tasks.rows import Attempt, Task
 from ops_console.store.record import Record

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
-from ops_agents.adapters.extras import needs_extra
+from ops_agents.adapters import needs_extra
 from ops_agents.adapters.turns import TurnController
 from ops_agents.legs.leg import Leg
 from ops_agents.replies.providers import langchain

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ops_agents.adapters.extras import needs_extra
+from ops_agents.adapters import needs_extra
 from ops_agents.adapters.turns import TurnController
 from ops_agents.legs.leg import Leg
 from ops_agents.replies.providers import pydantic_ai

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
-from ops_agents.legs.endings import Halted
 from ops_agents.legs.leg import Leg
 from ops_agents.legs.mailbox import as_prompt
+from ops_agents.legs.steps import Halted
 from ops_agents.replies.reply import Reply
 
 M = TypeVar("M")

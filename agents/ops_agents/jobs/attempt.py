@@ -13,7 +13,7 @@ from ops_agents.jobs.commands import CannotStart, CommandRunner
 from ops_agents.process import CommandResult
 from ops_agents.wrapper import run_command
 from ops_bus.client.clients import Client
-from ops_bus.events.work import AttemptEnded, LeaseHeld, Step
+from ops_bus.events.tasks import AttemptEnded, LeaseHeld, Step
 from ops_bus.home import Home
 from ops_bus.subjects import Role, Sender
 from ops_bus.value import Value

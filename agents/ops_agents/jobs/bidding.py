@@ -12,7 +12,7 @@ from ops_agents.jobs.host import Host, Job
 from ops_agents.jobs.sensors import win_sensor
 from ops_agents.jobs.tasks import remove_old_folders, win_check, win_lease
 from ops_bus.config.work import CommandTable
-from ops_bus.events.work import WorkerUnfit
+from ops_bus.events.tasks import WorkerUnfit
 
 ASK_EVERY = 0.5
 TIDY_EVERY = 3600

@@ -9,7 +9,7 @@ from typing import Any
 from ops_bus.client.shipper import Shipper
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
-from ops_bus.events.work import CheckBid, LeaseBid, SensorBid
+from ops_bus.events.tasks import CheckBid, LeaseBid, SensorBid
 from ops_bus.home import Home
 from ops_bus.messages import Message
 from ops_bus.outbox import Receipt

@@ -10,7 +10,7 @@ from ops_agents.jobs.host import Host
 from ops_agents.wrapper.execution import TIMED_OUT
 from ops_agents.wrapper.run import run_command
 from ops_bus.config.work import CommandTable
-from ops_bus.events.challenges import ReviewAbandoned, ReviewTaken
+from ops_bus.events.findings import ReviewAbandoned, ReviewTaken
 from ops_bus.formatting import format_duration
 
 POLL = 1.0

@@ -17,10 +17,8 @@ from ops_agents.jobs.host import Host, Job, pauses
 from ops_agents.legs.joining import new_run_id
 from ops_bus.config.work import SensorTable
 from ops_bus.events import codec
-from ops_bus.events.claims import ClaimMade
-from ops_bus.events.findings import FindingRaised
-from ops_bus.events.tasks import TaskAdded
-from ops_bus.events.work import MAX_LINES, SensorBid, SensorRan
+from ops_bus.events.findings import ClaimMade, FindingRaised
+from ops_bus.events.tasks import MAX_LINES, SensorBid, SensorRan, TaskAdded
 from ops_bus.outbox import Receipt
 from ops_bus.subjects import Role, Sender
 

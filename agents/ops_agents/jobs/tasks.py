@@ -15,7 +15,7 @@ from ops_agents.jobs.host import Host, Job
 from ops_agents.legs.joining import new_run_id
 from ops_agents.process import CommandResult
 from ops_bus.config.work import CheckTable, WorkerTable, words_of
-from ops_bus.events.work import AttemptEnded, CheckBid, CheckRan, LeaseBid
+from ops_bus.events.tasks import AttemptEnded, CheckBid, CheckRan, LeaseBid
 from ops_bus.home import Home
 
 KEEP_FOLDERS = 7 * 86400

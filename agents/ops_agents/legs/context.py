@@ -1,21 +1,26 @@
-"""Everything outside a leg that it touches. `ops_agents.testing` replaces it with a fake."""
+"""What a leg finds around it: the config, the clock, the bus, and the run that it begins or joins."""
 
 import os
 import time
 from collections.abc import MutableMapping
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
-from ops_agents.checkpoints.storage import Storage
+from ops_agents.checkpoints import CheckpointError, Storage
 from ops_agents.legs import joining
+from ops_agents.legs.budget import Budget
+from ops_agents.legs.endings import ADOPTED, Notes
 from ops_agents.legs.handoff import Start, Token, start_successor
-from ops_agents.legs.notes import Notes
+from ops_agents.legs.joining import LegIdentity
 from ops_bus.client.clients import Client
-from ops_bus.client.inboxes import QuestionRefused
+from ops_bus.client.shipper import QuestionRefused
 from ops_bus.config.file import config_or_defaults
 from ops_bus.events.base import Event
 from ops_bus.home import Home
 from ops_bus.messages import Message
 from ops_bus.subjects import Role, Sender
+from ops_bus.warning import warn_once
+
+MAX_SCOPE = 1000
 
 
 class Connection(Protocol):
@@ -28,16 +33,11 @@ class Connection(Protocol):
     def close(self) -> object: ...
 
 
-def answer_to(connection: Connection, topic: str, timeout: float = 2.0, **args: Any) -> Any:
-    """The service's answer. None if no service answers, or if it refuses."""
-    try:
-        return connection.ask(topic, timeout, **args)
-    except QuestionRefused:
-        return None
-
-
 class LegContext:
-    """A leg's access to the config, the environment, the clock, the bus, the disk and new processes."""
+    """A leg's access to the config, the environment, the clock, the bus, the disk and new processes.
+
+    `ops_agents.testing` replaces it with a fake.
+    """
 
     replacement: ClassVar["LegContext | None"] = None
 
@@ -64,3 +64,77 @@ class LegContext:
 
     def start(self, start: Start | None, token: Token, notes: Notes) -> object:
         return start_successor(start, token, notes, self.storage(token.agent))
+
+
+class LegOrigin(NamedTuple):
+    """What a new leg starts from."""
+
+    identity: LegIdentity
+    budget: Budget
+    token: Token | None
+    notes: Notes  # Without a wrapper there are never any.
+
+
+def answer_to(connection: Connection, topic: str, timeout: float = 2.0, **args: Any) -> Any:
+    """The service's answer. None if no service answers, or if it refuses."""
+    try:
+        return connection.ask(topic, timeout, **args)
+    except QuestionRefused:
+        return None
+
+
+def origin_of(
+    agent: str, scope: str, budget: float | None, resume: str | None, context: LegContext
+) -> LegOrigin:
+    wrapper = context.joined()
+    if wrapper and (wrapper.agent != agent or (scope and wrapper.scope not in ("", scope))):
+        wrapper = None
+    scope = scope or (wrapper.scope if wrapper else "")
+    token = _given(resume, agent, scope) if resume is not None else _inherited(agent, scope, context)
+    identity = LegIdentity(agent, token.run, token.leg, token.scope) if token else None
+    notes = Notes(context.environ.get(joining.NOTES, ""))
+    if wrapper and (not token or token.run == wrapper.run) and _is_first_to_adopt(notes):
+        adopted = identity or LegIdentity(agent, wrapper.run, wrapper.leg, scope)
+        return LegOrigin(adopted, _smaller_budget(budget, context), token, notes)
+    identity = identity or LegIdentity(agent, joining.new_run_id(), 1, scope)
+    return LegOrigin(identity, Budget(budget, context.now), token, Notes(""))
+
+
+def checked_scope(scope: object) -> str:
+    """Raises ValueError for a long one, since every event and heartbeat of the leg carries it."""
+    text = str(scope or "").encode(errors="replace").decode()
+    if len(text) > MAX_SCOPE:
+        raise ValueError(f"the scope has {len(text):,} characters; the limit is {MAX_SCOPE:,}")
+    return text
+
+
+def _given(text: str, agent: str, scope: str) -> Token:
+    token = Token.parse(text)
+    if not token.is_for(agent, scope):
+        raise CheckpointError(
+            f"the token resumes agent {token.agent!r} in scope {token.scope!r}, not {agent!r} in {scope!r}"
+        )
+    return token
+
+
+def _inherited(agent: str, scope: str, context: LegContext) -> Token | None:
+    """A successor may open other legs as well, and start processes: only one leg resumes."""
+    if not (text := context.environ.get(joining.RESUME)):
+        return None
+    token = Token.parse(text)
+    if token.is_for(agent, scope):
+        return token if context.environ.pop(joining.RESUME, "") == text else None
+    if token.agent == agent:
+        warn_once("scope", f"the handoff is for scope {token.scope!r}, so {scope!r} begins a new run")
+    return None
+
+
+def _is_first_to_adopt(notes: Notes) -> bool:
+    """A wrapped script may open several legs. The later ones are runs of their own."""
+    return notes.leave(ADOPTED) or notes.read(ADOPTED) is None
+
+
+def _smaller_budget(own: float | None, context: LegContext) -> Budget:
+    wrappers, began = (context.environ.get(name) for name in (joining.BUDGET, joining.BEGAN))
+    budgets = [float(budget) for budget in (own, wrappers) if budget]
+    return Budget(min(budgets, default=None), context.now, float(began) if began else None)

@@ -1,7 +1,9 @@
-"""How a leg ends: its result, and the result that follows from an order, a limit or its last reply."""
+"""How a leg ends: its result, and the notes by which it and its wrapper tell each other, with no bus."""
 
+import contextlib
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import NamedTuple, cast
 
 from msgspec.structs import replace
 
@@ -15,6 +17,12 @@ from ops_bus.messages import Message
 MAX_REASON = 2000
 
 
+ADOPTED = "adopted"  # A Python leg speaks for the wrapper's leg.
+HANDED_OFF = "handed-off"  # It holds the token, if the wrapper is to start the successor.
+INTERRUPTED = "interrupted"  # Why the wrapper sent a signal.
+OWN_RESULT = "own-word"  # How the leg says that it ended.
+
+
 class LegResult(NamedTuple):
     """A leg's outcome, and a sentence that says why."""
 
@@ -22,16 +30,36 @@ class LegResult(NamedTuple):
     reason: str
 
 
-class Halted(Exception):
-    """An adapter left its framework's loop, because the run has ended or the leg is out of time.
+class Notes:
+    """A folder of notes, each written once. With `folder` empty, none can be left or read."""
 
-    It is no failure: the leg keeps its result. `history` is the conversation so far, in the framework's
-    own messages and fit to resume from.
-    """
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
 
-    def __init__(self, reason: str, history: list[Any]) -> None:
-        super().__init__(reason)
-        self.history = history
+    def leave(self, name: str, text: str = "") -> bool:
+        """False if the note is there already, or cannot be written."""
+        with contextlib.suppress(OSError), self._path(name).open("x", encoding="utf-8") as note:
+            note.write(text)
+            note.flush()
+            return True
+        return False
+
+    def read(self, name: str) -> str | None:
+        with contextlib.suppress(OSError):
+            return self._path(name).read_text(encoding="utf-8")
+        return None
+
+    def leave_result(self, name: str, result: LegResult) -> None:
+        self.leave(name, " ".join(result).encode(errors="replace").decode())
+
+    def read_result(self, name: str) -> LegResult | None:
+        outcome, _, reason = (self.read(name) or "").partition(" ")
+        return LegResult(cast(Outcome, outcome), reason) if outcome else None
+
+    def _path(self, name: str) -> Path:
+        if not self.folder:
+            raise FileNotFoundError("there is no wrapper, or it could not make a folder")
+        return Path(self.folder, name)
 
 
 def result_of_order(order: Message) -> LegResult:

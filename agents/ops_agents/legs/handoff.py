@@ -10,10 +10,9 @@ from typing import Annotated
 
 import msgspec
 
-from ops_agents.checkpoints.packing import CheckpointError
-from ops_agents.checkpoints.storage import Storage
+from ops_agents.checkpoints import CheckpointError, Storage
 from ops_agents.legs import joining
-from ops_agents.legs.notes import HANDED_OFF, Notes
+from ops_agents.legs.endings import HANDED_OFF, Notes
 from ops_bus.events.base import Count, Id, Name
 
 Command = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]

@@ -6,23 +6,29 @@ from collections.abc import Awaitable, Iterable
 from types import TracebackType
 from typing import Any, NoReturn, Self
 
-from ops_agents.checkpoints.packing import CheckpointError
+from ops_agents.checkpoints import CheckpointError
 from ops_agents.intake import Intake
-from ops_agents.legs.context import LegContext
-from ops_agents.legs.endings import Halted, LegResult, out_of_legs, result_of_order, result_on_leaving
+from ops_agents.legs.context import LegContext, LegOrigin, checked_scope, origin_of
+from ops_agents.legs.endings import (
+    INTERRUPTED,
+    OWN_RESULT,
+    LegResult,
+    out_of_legs,
+    result_of_order,
+    result_on_leaving,
+)
 from ops_agents.legs.handoff import HandoffError, Start, Token
 from ops_agents.legs.mailbox import Mailbox, as_prompt
-from ops_agents.legs.notes import INTERRUPTED, OWN_RESULT
-from ops_agents.legs.origin import LegOrigin, checked_scope, origin_of
-from ops_agents.legs.reporter import Reporter
-from ops_agents.legs.statements import StatementPublisher
-from ops_agents.legs.steps import Step, step_after
+from ops_agents.legs.reporter import Reporter, StatementPublisher
+from ops_agents.legs.steps import Halted, Step
 from ops_agents.replies.empty_replies import EmptyReplies
 from ops_agents.replies.providers import classify
-from ops_agents.replies.reply import Call, Reply
+from ops_agents.replies.reply import Call, Reply, last_words
 from ops_bus.messages import Message, MessageKind
 from ops_bus.subjects import checked_name
 from ops_bus.times import Duration
+
+GO_ON = "Your last reply was not complete. Go on from where it ended, or say that you are done."
 
 _FOR_THE_MODEL: tuple[MessageKind, ...] = ("nudge", "wrap_up", "challenge", "answer", "review")
 
@@ -186,7 +192,7 @@ class Leg(StatementPublisher):
         if reply.kind != "empty":
             if reply.shows_life:
                 self._empty_replies.end_row()
-            return step_after(reply)
+            return _step_after(reply)
         nudge, reason = self._empty_replies.add(reply.cause, self._context.config.replies.max_nudges)
         if not nudge:
             self._end(LegResult("silent_stop", reason))
@@ -245,3 +251,16 @@ class Leg(StatementPublisher):
         reason = f"Leg {self.number + 1} could not be started: {error}"
         self._end(LegResult("failed", reason))
         raise HandoffError(reason) from error
+
+
+def _step_after(reply: Reply) -> Step:
+    """For any reply but an empty one, whose step depends on those before it."""
+    history = list(reply.history)
+    if reply.kind in ("refused", "error"):
+        return Step("stop", history, reason=last_words(reply)[1])
+    if reply.kind == "tools":
+        return Step("tools", history)
+    if reply.is_answer:
+        return Step("done", history)
+    # A paused reply goes back unchanged. After any other, most models need a user's turn.
+    return Step("continue", history, "" if reply.kind == "paused" else GO_ON, reply.cause)

@@ -1,12 +1,8 @@
-"""What an agent's loop does after a reply."""
+"""What a leg tells the agent's loop: a Step to take, or that it has Halted."""
 
 from typing import Any, Literal, NamedTuple
 
-from ops_agents.replies.reply import Reply, last_words
-
 Action = Literal["tools", "done", "continue", "nudge", "stop"]
-
-GO_ON = "Your last reply was not complete. Go on from where it ended, or say that you are done."
 
 
 # A checkpoint that holds one names it by module, so it must stay here.
@@ -19,14 +15,13 @@ class Step(NamedTuple):
     reason: str = ""  # Why the reply was not a tool call or a whole answer, or why to stop.
 
 
-def step_after(reply: Reply) -> Step:
-    """For any reply but an empty one, whose step depends on those before it."""
-    history = list(reply.history)
-    if reply.kind in ("refused", "error"):
-        return Step("stop", history, reason=last_words(reply)[1])
-    if reply.kind == "tools":
-        return Step("tools", history)
-    if reply.is_answer:
-        return Step("done", history)
-    # A paused reply goes back unchanged. After any other, most models need a user's turn.
-    return Step("continue", history, "" if reply.kind == "paused" else GO_ON, reply.cause)
+class Halted(Exception):
+    """An adapter left its framework's loop, because the run has ended or the leg is out of time.
+
+    It is no failure: the leg keeps its result. `history` is the conversation so far, in the framework's
+    own messages and fit to resume from.
+    """
+
+    def __init__(self, reason: str, history: list[Any]) -> None:
+        super().__init__(reason)
+        self.history = history

@@ -4,7 +4,7 @@ import asyncio
 import logging
 
 from ops_agents.jobs.host import Host
-from ops_bus.client.address import is_shared
+from ops_bus.client.link import is_shared
 from ops_bus.config.schema import applied_by_hosts
 from ops_bus.events.runs import SidecarAlive
 

@@ -6,11 +6,9 @@ import logging
 from collections import defaultdict
 
 from ops_agents.jobs.host import Host
-from ops_bus.client import stream
-from ops_bus.client.address import is_shared
-from ops_bus.client.link import Link
-from ops_bus.outbox.folder import FileName, OutboxFolder
-from ops_bus.outbox.frames import shipments
+from ops_bus.client import jetstream
+from ops_bus.client.link import Link, is_shared
+from ops_bus.outbox import FileName, OutboxFolder, shipments
 from ops_bus.subjects import Sender
 
 LOOK_EVERY = 0.2
@@ -78,5 +76,5 @@ class _Leftovers:
         with self._folder.claim(name) as frames:
             if frames is not None:
                 for shipment in shipments(name.source, frames):
-                    await stream.store(link, name.sender, shipment)
+                    await jetstream.store(link, name.sender, shipment)
                 self._folder.retire(name)

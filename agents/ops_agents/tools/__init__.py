@@ -4,8 +4,7 @@ from typing import Any, Literal
 
 from ops_agents.legs.leg import Leg
 from ops_agents.replies.fields import field, text_at
-from ops_agents.tools.backend import ToolBackend
-from ops_agents.tools.catalogue import TOOLS, call_tool
+from ops_agents.tools.catalogue import TOOLS, ToolBackend, call_tool
 
 __all__ = ["definitions", "dispatch"]
 

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from ops_agents.hooks.spool import DELIVERED, Spool
 from ops_agents.legs.budget import Budget
-from ops_agents.legs.endings import LegResult, result_of_order
+from ops_agents.legs.endings import ADOPTED, INTERRUPTED, LegResult, Notes, result_of_order
 from ops_agents.legs.mailbox import Mailbox
-from ops_agents.legs.notes import ADOPTED, INTERRUPTED, Notes
 from ops_agents.wrapper.agent import WrappedAgent
 from ops_agents.wrapper.child import ENDING_SIGNALS, Child
 from ops_bus.endings import Evidence, Sign

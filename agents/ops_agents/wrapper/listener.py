@@ -13,7 +13,7 @@ from ops_agents.clis.contract import Cli, Environment
 from ops_agents.clis.registry import CLIS, cli_run_by
 from ops_agents.hooks.spool import Spool
 from ops_agents.legs import joining
-from ops_agents.legs.notes import ADOPTED, Notes
+from ops_agents.legs.endings import ADOPTED, Notes
 from ops_agents.sessions.hook_files import take_notes
 from ops_agents.sessions.session import WatchedSession, contained
 from ops_agents.wrapper.search import Launch, launches_below

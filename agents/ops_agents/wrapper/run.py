@@ -14,10 +14,9 @@ from ops_agents.hooks.spool import RUN_IDS, Spool
 from ops_agents.legs import joining
 from ops_agents.legs.budget import Budget
 from ops_agents.legs.context import LegContext
-from ops_agents.legs.endings import LegResult, out_of_legs, result_of_order
+from ops_agents.legs.endings import HANDED_OFF, OWN_RESULT, LegResult, Notes, out_of_legs, result_of_order
 from ops_agents.legs.joining import LegIdentity, new_run_id
 from ops_agents.legs.mailbox import Mailbox, as_prompt
-from ops_agents.legs.notes import HANDED_OFF, OWN_RESULT, Notes
 from ops_agents.legs.reporter import Reporter
 from ops_agents.replies.empty_replies import EmptyReplies
 from ops_agents.sessions.hook_files import mirror_inbox

@@ -1,5 +1,1 @@
-"""Talking to the bus.
-
-A `Client` runs a `Shipper` on a thread. The shipper opens a link to the `address`, stores its outboxes in the
-`stream`, and follows `inboxes`.
-"""
+"""Talking to the bus: a `Client` runs a `Shipper`, which sends its outboxes over a `link` to `jetstream`."""

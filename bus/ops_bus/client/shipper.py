@@ -7,18 +7,18 @@ from contextlib import suppress
 from typing import Any
 
 import msgspec
+from nats.aio.msg import Msg
 
-from ops_bus.client import inboxes, stream
+from ops_bus.client import jetstream, shipper
 from ops_bus.client.link import LINK_ERRORS, BusDown, Link, close_link, denies, heed_cancellation, open_link
 from ops_bus.config.schema import Config
 from ops_bus.credentials import credentials_in, without
 from ops_bus.events import codec
 from ops_bus.events.base import Event
 from ops_bus.home import Home
-from ops_bus.messages import Message
-from ops_bus.outbox import Outbox, Receipt
-from ops_bus.outbox.frames import shipments
-from ops_bus.subjects import Sender
+from ops_bus.messages import Answer, Inbox, Message, Question
+from ops_bus.outbox import Outbox, Receipt, shipments
+from ops_bus.subjects import Role, Sender, inbox_subject
 
 LINGER = 0.002  # Lets the publisher return before we compete for the interpreter, and gathers a batch.
 RETRY_AFTER = 0.5
@@ -51,7 +51,7 @@ class Shipper:
         self._reported = asyncio.Event()  # Set, and replaced, at each success or failure.
 
         self.outboxes: dict[Sender, Outbox] = {}
-        self._inboxes = inboxes.Inboxes()
+        self._inboxes = shipper.Inboxes()
         self._due: set[Sender] = set()  # Their outboxes may hold something new.
         self._shipping: set[Sender] = set()
         self._denied: set[Sender] = set()
@@ -97,7 +97,7 @@ class Shipper:
         with suppress(TimeoutError):
             async with asyncio.timeout(timeout):
                 if await self._wait_until(lambda: self.link is not None) and (link := self.link):
-                    return await inboxes.ask(link, sender, topic, args, timeout)
+                    return await shipper.ask(link, sender, topic, args, timeout)
         return None
 
     async def flush(self, timeout: float) -> bool:
@@ -163,7 +163,7 @@ class Shipper:
             while unshipped := outbox.oldest_unshipped():
                 source, frames, offset = unshipped
                 for shipment in shipments(source, frames):
-                    await stream.store(link, outbox.sender, shipment)
+                    await jetstream.store(link, outbox.sender, shipment)
                 outbox.confirm(offset)
                 self._denied.discard(outbox.sender)
                 self._report("")
@@ -224,6 +224,46 @@ class Shipper:
         task.add_done_callback(kept_in.discard)
 
 
+class QuestionRefused(Exception):
+    """A service answered with an error."""
+
+
+class Inboxes:
+    """The latest inbox of every agent that has been asked about. Any thread may read."""
+
+    def __init__(self) -> None:
+        self._latest: dict[str, tuple[Message, ...]] = {}
+        self._followed: set[str] = set()
+
+    def of(self, agent: str) -> tuple[Message, ...]:
+        return self._latest.setdefault(agent, ())
+
+    def unfollowed(self) -> set[str]:
+        return set(self._latest.copy()) - self._followed
+
+    def link_lost(self) -> None:
+        self._followed.clear()
+
+    async def follow(self, link: Link, agent: str) -> None:
+        """Subscribe to the agent's inbox, and ask once for what is already pending."""
+        if agent in self._followed:
+            return
+        self._followed.add(agent)
+        was_pushed = False
+
+        async def receive(message: Msg) -> None:
+            nonlocal was_pushed
+            with suppress(msgspec.DecodeError):
+                self._latest[agent] = msgspec.msgpack.decode(message.data, type=Inbox).messages
+                was_pushed = True
+
+        with suppress(*LINK_ERRORS, QuestionRefused, msgspec.ValidationError):
+            await link.subscribe(inbox_subject(agent), cb=receive)
+            answer = await ask(link, Sender(Role.AGENT, agent), "inbox", {}, timeout=2)
+            if answer is not None and not was_pushed:
+                self._latest[agent] = msgspec.convert(answer, Inbox).messages
+
+
 def encode_checked(sender: Sender, event: Event) -> bytes:
     """The event's bytes without credentials, if the service would accept them. Raises BadEvent."""
     try:
@@ -237,3 +277,27 @@ def encode_checked(sender: Sender, event: Event) -> bytes:
         allowed = " or ".join(kind.senders)
         raise codec.BadEvent(f"`{codec.tag_of(kind)}` comes from the {allowed}, not from the {sender.role}")
     return body
+
+
+async def ask(link: Link, sender: Sender, topic: str, args: dict[str, Any], timeout: float) -> Any | None:
+    """A service's answer, or None if none came."""
+    question = msgspec.msgpack.encode(Question(topic=topic, args=args))
+    # Not `link.request`: one link speaks for many senders, and each is answered only below its own prefix.
+    reply = f"{sender.reply_prefix}.{link.new_inbox().rpartition('.')[2]}"
+    try:
+        subscription = await link.subscribe(reply)
+        try:
+            await link.publish(sender.question_subject, question, reply=reply)
+            message = await subscription.next_msg(timeout)
+        finally:
+            await subscription.unsubscribe()
+        answer = msgspec.msgpack.decode(message.data, type=Answer)  # "No responders" has no data.
+    except (*LINK_ERRORS, msgspec.DecodeError):
+        return None
+    except asyncio.CancelledError:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
+        return None  # nats-py cancels the wait when the link closes.
+    if answer.error:
+        raise QuestionRefused(answer.error)
+    return answer.value

@@ -4,17 +4,18 @@ from typing import Any
 
 import msgspec
 
-from ops_bus.config.findings import ChallengesTable, FindingsTable, ReviewTable
-from ops_bus.config.notify import FilingTable, NotifyTable
-from ops_bus.config.service import AuditTable, BusTable, MetricsTable, RecordTable
+from ops_bus.config.service import AuditTable, BusTable, FilingTable, MetricsTable, NotifyTable, RecordTable
 from ops_bus.config.table import Table, settings_of
 from ops_bus.config.watch import (
     AgentTable,
+    ChallengesTable,
+    FindingsTable,
     LegsTable,
     LoopsTable,
     NightTable,
     PriceTable,
     RepliesTable,
+    ReviewTable,
     SpendTable,
 )
 from ops_bus.config.work import CheckTable, SensorTable, TasksTable, WorkerTable

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from ops_bus.client.address import is_shared
+from ops_bus.client.link import is_shared
 from ops_bus.events.base import Event
 from ops_bus.home import Home
 from ops_bus.subjects import Role, Sender

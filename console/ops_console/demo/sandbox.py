@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from ops_agents.demo.agents import command
+from ops_agents.demo import command
 from ops_bus.formatting import LOCAL, format_clock
 from ops_bus.home import HOME_VARIABLE, Home
 from ops_console.config import load_config

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from ops_agents.demo.chores import AUDIT
+from ops_agents.demo import AUDIT
 from ops_console.demo.sandbox import Sandbox
 from ops_console.rules.challenges.rows import Challenge, Review
 from ops_console.rules.notify.rows import UNDELIVERED, Delivery, Parcel

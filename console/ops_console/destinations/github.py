@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 import httpx
 import msgspec
 
-from ops_bus.config.notify import FilingTable
+from ops_bus.config.service import FilingTable
 from ops_console.destinations.contract import DeliveryReceipt, FiledFinding, Overtaken, Undelivered
 from ops_console.destinations.issue_text import body_of, marker, title_of
 from ops_console.destinations.web import open_client, request, seconds_in

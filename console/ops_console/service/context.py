@@ -12,12 +12,11 @@ an event. A crash in between repeats the act, so it needs a stable key.
 
 from contextlib import suppress
 
-from ops_bus.client.address import is_shared
-from ops_bus.client.link import LINK_ERRORS
+from ops_bus.client.link import LINK_ERRORS, is_shared
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
 from ops_bus.home import Home
-from ops_bus.outbox.frames import Shipment
+from ops_bus.outbox import Shipment
 from ops_console.kernel.bookkeeping import OutboxProgress
 from ops_console.rules.watch.state import WatchState
 from ops_console.service.committer import Committer

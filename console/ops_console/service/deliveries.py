@@ -13,7 +13,7 @@ from functools import partial
 
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
-from ops_bus.events.deliveries import (
+from ops_bus.events.watch import (
     DeliveryBegun,
     DeliveryMade,
     DestinationAnswered,

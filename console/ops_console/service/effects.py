@@ -12,13 +12,11 @@ import msgspec
 
 from ops_agents import process
 from ops_agents.legs.joining import new_run_id
-from ops_bus.client.address import is_shared
-from ops_bus.client.buckets import serve_buckets
-from ops_bus.client.link import LINK_ERRORS, close_link, open_link
+from ops_bus.client.jetstream import serve_buckets
+from ops_bus.client.link import LINK_ERRORS, close_link, is_shared, open_link
 from ops_bus.events.labels import LabelGiven, LabellersRan
-from ops_bus.events.tasks import PatternFound
+from ops_bus.events.tasks import PatternFound, SensorBid, SensorRan
 from ops_bus.events.watch import PolicyApplied
-from ops_bus.events.work import SensorBid, SensorRan
 from ops_bus.home import Home
 from ops_bus.messages import Inbox
 from ops_bus.subjects import Role, Sender, inbox_subject

@@ -11,7 +11,7 @@ import psutil
 
 from ops_agents.legs.joining import detached
 from ops_bus.home import Home
-from ops_bus.server.local import LocalServer
+from ops_bus.server import LocalServer
 from ops_console.health import Presence, find_service
 
 GIVE_UP_AFTER = 15.0  # Seconds of one trouble, such as a shared bus that is down.

@@ -6,13 +6,13 @@ import socket
 import time
 from contextlib import suppress
 
+from ops_bus.client.jetstream import store
 from ops_bus.client.link import BusDown, Link
-from ops_bus.client.stream import store
 from ops_bus.events import codec
 from ops_bus.events.base import Event
 from ops_bus.events.watch import Tick
 from ops_bus.home import Home
-from ops_bus.outbox.frames import Shipment
+from ops_bus.outbox import Shipment
 from ops_bus.subjects import Role, Sender, name_from
 
 ECHO_WITHIN = 3.0  # Seconds. If nothing at all follows a tick, the connection is dead.

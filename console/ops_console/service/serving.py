@@ -11,11 +11,11 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from ops_agents.sidecar.running import run_sidecar
-from ops_bus.client.address import is_shared
+from ops_bus.client.link import is_shared
 from ops_bus.config.schema import Config
 from ops_bus.events.watch import PolicyApplied
 from ops_bus.home import Home
-from ops_bus.server.local import LocalServer, ServerError
+from ops_bus.server import LocalServer, ServerError
 from ops_console.backup import create_backup
 from ops_console.health import Health
 from ops_console.kernel.bookkeeping import Policy

@@ -2,11 +2,11 @@
 
 import time
 
-from ops_bus.client.address import bus_url
+from ops_bus.client.link import bus_url
 from ops_bus.config.file import BadConfig
 from ops_bus.config.schema import Config
 from ops_bus.home import Home
-from ops_bus.server.local import LocalServer
+from ops_bus.server import LocalServer
 from ops_bus.value import Value
 from ops_console.config import load_config
 from ops_console.health import find_service

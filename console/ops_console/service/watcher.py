@@ -7,15 +7,23 @@ import msgspec
 from nats.aio.msg import Msg
 
 from ops_bus import subjects
-from ops_bus.client.address import is_shared
-from ops_bus.client.link import LINK_ERRORS, BusDown, Link, cause_of, close_link, heed_cancellation, open_link
-from ops_bus.client.stream import ensure_stream
+from ops_bus.client.jetstream import ensure_stream
+from ops_bus.client.link import (
+    LINK_ERRORS,
+    BusDown,
+    Link,
+    cause_of,
+    close_link,
+    heed_cancellation,
+    is_shared,
+    open_link,
+)
 from ops_bus.config.file import BadConfig
 from ops_bus.config.schema import Config
 from ops_bus.events.watch import PolicyApplied, StreamBroken, Tick
 from ops_bus.home import Home
 from ops_bus.messages import Answer, Question
-from ops_bus.outbox.folder import OutboxFolder
+from ops_bus.outbox import OutboxFolder
 from ops_bus.subjects import Sender
 from ops_console.config import load_config
 from ops_console.health import Health

@@ -8,7 +8,7 @@ from ops_agents.jobs import sensors
 from ops_agents.jobs.commands import CannotStart, CommandRunner
 from ops_bus.config.schema import Config
 from ops_bus.config.work import CommandTable
-from ops_bus.events.work import MAX_LINES
+from ops_bus.events.tasks import MAX_LINES
 from tests.support.processes import eventually_async, is_gone
 
 

@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 
 import ops_agents
 from ops_bus import ids
-from ops_bus.events.challenges import ChallengeAnswered, ChallengePressed, DefenceAccepted
-from ops_bus.events.claims import ClaimMade
+from ops_bus.events.findings import ChallengeAnswered, ChallengePressed, ClaimMade, DefenceAccepted
 from ops_bus.events.runs import LegEnded, MessageReceived, Nudged, TurnTaken
 from tests.support.paths import DOCS
 from tests.support.replies import anthropic, chat, text

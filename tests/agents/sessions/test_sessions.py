@@ -12,8 +12,7 @@ from ops_agents.hooks.inbox import DEFAULT_MAX_NUDGES
 from ops_agents.hooks.spool import CLAIMED, NOTES
 from ops_agents.legs.joining import LegIdentity
 from ops_bus.config.schema import Config
-from ops_bus.events.challenges import ChallengeRaised
-from ops_bus.events.findings import FindingRaised
+from ops_bus.events.findings import ChallengeRaised, FindingRaised
 from ops_bus.events.runs import LegEnded, LegStarted, NudgeOrdered, StopOrdered, TurnTaken
 from ops_bus.ids import finding_id
 from ops_console.rules.inbox import InboxMessage

@@ -11,8 +11,7 @@ from ops_agents.sidecar.running import run_sidecar
 from ops_bus.events import codec
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import SidecarAlive
-from ops_bus.outbox import Outbox, post
-from ops_bus.outbox.folder import OutboxFolder
+from ops_bus.outbox import Outbox, OutboxFolder, post
 from ops_bus.subjects import Role, Sender
 from tests.support.bus import DEFAULTS, local_bus, log_of, titles
 from tests.support.processes import eventually, eventually_async

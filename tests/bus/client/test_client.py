@@ -11,12 +11,12 @@ import pytest
 
 import ops_bus
 from ops_bus.client.clients import Client
-from ops_bus.client.inboxes import QuestionRefused
+from ops_bus.client.shipper import QuestionRefused
 from ops_bus.events import codec
 from ops_bus.events.findings import FindingDecided, FindingRaised
 from ops_bus.events.runs import Heartbeat
 from ops_bus.messages import Answer, Inbox, Message, Question
-from ops_bus.outbox.folder import OutboxFolder
+from ops_bus.outbox import OutboxFolder
 from ops_bus.subjects import QUESTIONS, Role, Sender, inbox_subject
 from tests.support.bus import linked, local_bus, log_of, read_log, titles
 from tests.support.processes import eventually, eventually_async

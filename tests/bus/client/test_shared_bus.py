@@ -8,15 +8,14 @@ import pytest
 
 from ops_agents.sidecar import leftovers
 from ops_agents.sidecar.running import run_sidecar
-from ops_bus.client import buckets
+from ops_bus.client import jetstream
 from ops_bus.client.clients import Client
 from ops_bus.client.link import LINK_ERRORS
 from ops_bus.events import codec
 from ops_bus.events.findings import FindingDecided, FindingRaised
 from ops_bus.home import Home
 from ops_bus.messages import Inbox, Message
-from ops_bus.outbox import post
-from ops_bus.outbox.folder import OutboxFolder
+from ops_bus.outbox import OutboxFolder, post
 from ops_bus.subjects import STREAM, Role, Sender, inbox_subject
 from tests.support.bus import linked, log_of, read_log, titles
 from tests.support.processes import eventually, eventually_async
@@ -93,7 +92,7 @@ async def test_an_agent_may_read_nothing_but_its_own(agent, subject):
 
 @pytest.mark.parametrize("order", ["PURGE", "DELETE", "MSG.DELETE"])
 async def test_a_reply_subject_gives_an_agent_no_power_over_the_log(console, agent, order):
-    await buckets.serve_buckets(console, replicas=3)
+    await jetstream.serve_buckets(console, replicas=3)
     before = (await console.jsm().stream_info(STREAM)).state.messages
     reply = f"$JS.API.STREAM.{order}.{STREAM}"
     await agent.publish("ops.bucket.site-check", reply=reply)
@@ -117,18 +116,18 @@ async def test_an_agent_reads_its_own_inbox(cluster, console, tmp_path):
 
 async def test_a_confined_agent_keeps_checkpoints_in_its_bucket(console, agent):
     checkpoint = random.Random(1).randbytes(1_500_000)
-    await buckets.serve_buckets(console, replicas=3)
+    await jetstream.serve_buckets(console, replicas=3)
     while not await is_stored(agent, b"replaced"):  # The subscription takes a moment to reach all nodes.
         pass
-    await buckets.put_object(agent, "site-check", "run-1", checkpoint)
-    assert await buckets.get_object(agent, "site-check", "run-1") == checkpoint
+    await jetstream.put_object(agent, "site-check", "run-1", checkpoint)
+    assert await jetstream.get_object(agent, "site-check", "run-1") == checkpoint
     with pytest.raises(KeyError):
-        await buckets.get_object(agent, "site-check", "run-2")
+        await jetstream.get_object(agent, "site-check", "run-2")
 
 
 async def is_stored(link, data):
     try:
-        await buckets.put_object(link, "site-check", "run-1", data)
+        await jetstream.put_object(link, "site-check", "run-1", data)
     except LINK_ERRORS:
         return False
     return True

@@ -9,11 +9,10 @@ import subprocess
 import nkeys
 import pytest
 
-from ops_bus.client.address import bus_url
-from ops_bus.client.link import BusDown
+from ops_bus.client.link import BusDown, bus_url
 from ops_bus.config.schema import config_from, policy_of
 from ops_bus.home import Home
-from ops_bus.server.local import checked_program
+from ops_bus.server import checked_program
 from tests.support.bus import linked
 from tests.support.cluster import free_port, make_certificate
 from tests.support.processes import eventually

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 
 from ops_agents.adapters import json_lines
 from ops_bus.events import codec
-from ops_bus.outbox.folder import FileName, OutboxFolder
-from ops_bus.outbox.frames import unframe
+from ops_bus.outbox import FileName, OutboxFolder, unframe
 from ops_console import publishing
 from tests.support.bus import local_bus, log_of
 from tests.support.commands import cli

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import ops_agents.testing
-from ops_bus.outbox.folder import OutboxFolder
+from ops_bus.outbox import OutboxFolder
 from tests.support.commands import cli
 
 SECRET = "ghp_" + "a1B2" * 9

@@ -11,8 +11,7 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
 from ops_bus.config.file import BadConfig, parse_config
-from ops_bus.events.challenges import ChallengeAnswered, ChallengeRaised
-from ops_bus.events.findings import FindingRaised
+from ops_bus.events.findings import ChallengeAnswered, ChallengeRaised, FindingRaised
 from ops_bus.ids import challenge_id, finding_id
 from ops_console.destinations import github as github_module
 from ops_console.destinations.contract import Overtaken, Undelivered, filed_finding

@@ -10,9 +10,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ops_bus.events import codec
-from ops_bus.events.challenges import ChallengeAnswered, ChallengePressed, ChallengeRaised, DefenceAccepted
-from ops_bus.events.claims import ClaimMade
-from ops_bus.events.findings import FindingDecided, FindingRaised, FindingsMerged, FindingSplit
+from ops_bus.events.findings import (
+    ChallengeAnswered,
+    ChallengePressed,
+    ChallengeRaised,
+    ClaimMade,
+    DefenceAccepted,
+    FindingDecided,
+    FindingRaised,
+    FindingsMerged,
+    FindingSplit,
+)
 from ops_bus.events.runs import HandedOff, Heartbeat, LegEnded, Nudged, StatusChanged, StopOrdered, TurnTaken
 from ops_bus.events.turns import Turn
 from ops_bus.ids import challenge_id, finding_id

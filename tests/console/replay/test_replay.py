@@ -7,9 +7,9 @@ from ops_bus.config.file import read_config
 from ops_bus.config.service import RecordTable
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import Heartbeat, LegEnded, TurnTaken
+from ops_bus.events.tasks import SensorBid, SensorRan
 from ops_bus.events.turns import MEASURES_VERSION
 from ops_bus.events.watch import IncidentAcknowledged
-from ops_bus.events.work import SensorBid, SensorRan
 from ops_console.replay import blind_spots
 from ops_console.replay.running import check_policy, try_config
 from ops_console.rules.incidents import Incident

@@ -6,9 +6,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 from rich.console import Console
 
-from ops_bus.events.challenges import ChallengeRaised
-from ops_bus.events.claims import ClaimMade
-from ops_bus.events.findings import FindingRaised
+from ops_bus.events.findings import ChallengeRaised, ClaimMade, FindingRaised
 from ops_bus.events.labels import HookFired
 from ops_bus.events.runs import LegEnded, LegStarted, Nudged, StatusChanged, TurnTaken
 from ops_bus.events.tasks import TaskAdded

@@ -5,7 +5,7 @@ from typing import Literal
 import click
 
 from ops_bus.events.base import Event
-from ops_bus.events.challenges import (
+from ops_bus.events.findings import (
     ChallengeAnswered,
     ChallengePressed,
     ChallengeRaised,

@@ -6,7 +6,7 @@ from contextlib import suppress
 import click
 
 from ops_agents.legs.joining import joined
-from ops_bus.events.claims import ClaimMade
+from ops_bus.events.findings import ClaimMade
 from ops_bus.ids import claim_id
 from ops_console.cli.access import admitted, apply, read, view_of
 from ops_console.cli.options import WORDS, agent_option, examples, id_argument, json_option, limit_option

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from ops_bus.client.address import is_shared
-from ops_bus.config.example import example_config
+from ops_bus.client.link import is_shared
+from ops_bus.config.file import example_config
 from ops_bus.config.schema import Config
 from ops_bus.home import Home
 from ops_console.cli.access import read, write

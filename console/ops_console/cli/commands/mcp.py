@@ -19,11 +19,10 @@ def command(agent: str | None, scope: str | None) -> None:
     An MCP client starts this, and speaks to it on standard input and output. Inside a run of the same
     agent, it joins that run.
     """
-    from ops_agents.legs.origin import checked_scope
-    from ops_agents.tools.environment import recover_environment
+    from ops_agents.legs.context import checked_scope
 
     with Failure.instead_of(ImportError):
-        from ops_agents.tools.server import serve
+        from ops_agents.tools.server import recover_environment, serve
 
     recover_environment()
     if not (agent := agent or os.environ.get(AGENT)):

@@ -16,7 +16,7 @@ def _run_id(text: str) -> str:
 
 
 def _scope(text: str) -> str:
-    from ops_agents.legs.origin import checked_scope
+    from ops_agents.legs.context import checked_scope
 
     return checked_scope(text)
 

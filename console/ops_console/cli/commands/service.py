@@ -64,7 +64,7 @@ def show_status(as_json: bool) -> None:
 @click.command("serve", epilog=examples("serve"))
 def run_service() -> None:
     """Run the service in the foreground. `up` does the same in the background."""
-    from ops_bus.server.local import ServerError
+    from ops_bus.server import ServerError
     from ops_console.kernel.memory import ArchiveError
     from ops_console.service.serving import AlreadyServing, serve
 
@@ -85,7 +85,7 @@ def sidecar() -> None:
     import asyncio
 
     from ops_agents.sidecar.running import run_sidecar
-    from ops_bus.client.address import bus_url
+    from ops_bus.client.link import bus_url
 
     home = Home.find()
     config = load_config(home.config)

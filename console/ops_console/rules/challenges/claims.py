@@ -4,7 +4,7 @@ import math
 import re
 from typing import Any
 
-from ops_bus.events.claims import ClaimMade
+from ops_bus.events.findings import ClaimMade
 from ops_bus.ids import claim_id
 from ops_console.kernel import Refused, Sender, World, on, on_change
 from ops_console.rules.challenges.rows import (

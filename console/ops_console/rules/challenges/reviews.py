@@ -3,9 +3,15 @@
 Only the reviewer's own word passes a review, so a crash or a silence is never approval.
 """
 
-from ops_bus.events.challenges import ChallengeRaised, ReviewAbandoned, ReviewPassed, ReviewTaken
-from ops_bus.events.claims import ClaimMade
-from ops_bus.events.findings import FindingRaised, FindingSplit
+from ops_bus.events.findings import (
+    ChallengeRaised,
+    ClaimMade,
+    FindingRaised,
+    FindingSplit,
+    ReviewAbandoned,
+    ReviewPassed,
+    ReviewTaken,
+)
 from ops_bus.formatting import format_duration
 from ops_bus.ids import claim_id, finding_id
 from ops_console.kernel import Refused, Sender, World, answers, on, on_change, when_due

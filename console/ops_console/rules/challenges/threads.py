@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ops_bus.events.challenges import (
+from ops_bus.events.findings import (
     ChallengeAnswered,
     ChallengePressed,
     ChallengeRaised,

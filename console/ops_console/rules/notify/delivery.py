@@ -6,7 +6,7 @@ A delivery stays open until it is made, or has lost its purpose.
 from datetime import datetime
 
 from ops_bus.config.schema import Config
-from ops_bus.events.deliveries import (
+from ops_bus.events.watch import (
     DeliveryBegun,
     DeliveryMade,
     DestinationAnswered,

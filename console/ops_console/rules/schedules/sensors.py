@@ -6,8 +6,8 @@ from typing import Literal
 
 from ops_bus.config.schema import Config
 from ops_bus.config.work import SensorTable
+from ops_bus.events.tasks import MAX_LINES, SensorBid, SensorRan
 from ops_bus.events.watch import PolicyApplied
-from ops_bus.events.work import MAX_LINES, SensorBid, SensorRan
 from ops_bus.subjects import Role, Sender
 from ops_console.kernel import Refused, Row, Transitions, World, answers, on, when_due
 from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ops_bus.config.work import CheckTable
-from ops_bus.events.work import CheckBid, CheckRan
+from ops_bus.events.tasks import CheckBid, CheckRan
 from ops_bus.formatting import format_duration
 from ops_console.kernel import Refused, Sender, World, answers, on, on_change, when_due
 from ops_console.rules.tasks.flow import block, close, enqueue, open_subtasks, retry_or_block, want_check

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ops_bus.events.work import AttemptEnded, LeaseBid, LeaseHeld, WorkerUnfit
+from ops_bus.events.tasks import AttemptEnded, LeaseBid, LeaseHeld, WorkerUnfit
 from ops_bus.formatting import format_duration
 from ops_console.kernel import Refused, Sender, World, answers, on, on_change, when_due
 from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident

@@ -4,14 +4,17 @@ from functools import partial
 from typing import Literal
 
 from ops_bus.events.base import Event
-from ops_bus.events.challenges import (
+from ops_bus.events.findings import (
     ChallengeAnswered,
     ChallengePressed,
     ChallengeRaised,
     ChallengeRuled,
     DefenceAccepted,
+    FindingDecided,
+    FindingRaised,
+    FindingsMerged,
+    FindingSplit,
 )
-from ops_bus.events.findings import FindingDecided, FindingRaised, FindingsMerged, FindingSplit
 from ops_bus.events.runs import NudgeOrdered, StopOrdered
 from ops_bus.events.watch import IncidentAcknowledged, IncidentSilenced, NightAcknowledged
 from ops_bus.times import Duration

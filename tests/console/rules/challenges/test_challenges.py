@@ -1,14 +1,15 @@
 import pytest
 
-from ops_bus.events.challenges import (
+from ops_bus.events.findings import (
     ChallengeAnswered,
     ChallengePressed,
     ChallengeRaised,
     ChallengeRuled,
+    ClaimMade,
     DefenceAccepted,
+    FindingDecided,
+    FindingRaised,
 )
-from ops_bus.events.claims import ClaimMade
-from ops_bus.events.findings import FindingDecided, FindingRaised
 from ops_bus.ids import challenge_id, finding_id
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.rows import Finding

@@ -1,14 +1,16 @@
 import pytest
 
-from ops_bus.events.challenges import (
+from ops_bus.events.findings import (
     ChallengeAnswered,
     ChallengeRaised,
+    ClaimMade,
+    FindingDecided,
+    FindingRaised,
+    FindingSplit,
     ReviewAbandoned,
     ReviewPassed,
     ReviewTaken,
 )
-from ops_bus.events.claims import ClaimMade
-from ops_bus.events.findings import FindingDecided, FindingRaised, FindingSplit
 from ops_bus.ids import claim_id, finding_id
 from ops_console.rules.challenges.rows import Challenge, Claim, Review, Revision
 from ops_console.rules.inbox import inbox_of

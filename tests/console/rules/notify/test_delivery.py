@@ -1,6 +1,7 @@
 import pytest
 
-from ops_bus.events.deliveries import (
+from ops_bus.events.findings import FindingDecided, FindingRaised
+from ops_bus.events.watch import (
     DeliveryBegun,
     DeliveryMade,
     DestinationFailed,
@@ -8,7 +9,6 @@ from ops_bus.events.deliveries import (
     IssueClosed,
     ParcelRouted,
 )
-from ops_bus.events.findings import FindingDecided, FindingRaised
 from ops_bus.ids import finding_id
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.notify.delivery import is_due

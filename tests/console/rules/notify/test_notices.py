@@ -5,12 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ops_bus.config.file import BadConfig
-from ops_bus.events.challenges import ChallengeRaised
-from ops_bus.events.deliveries import DestinationAnswered, DestinationFailed
-from ops_bus.events.findings import FindingRaised
+from ops_bus.events.findings import ChallengeRaised, FindingRaised
 from ops_bus.events.runs import Heartbeat, LegEnded, LegStarted, StatusChanged, UsageReported
 from ops_bus.events.turns import Tokens, Usage
-from ops_bus.events.watch import IncidentAcknowledged, IncidentSilenced
+from ops_bus.events.watch import (
+    DestinationAnswered,
+    DestinationFailed,
+    IncidentAcknowledged,
+    IncidentSilenced,
+)
 from ops_bus.ids import finding_id
 from ops_console.config import load_config
 from ops_console.queries.needs import needs_you

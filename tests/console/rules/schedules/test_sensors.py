@@ -1,7 +1,7 @@
 import pytest
 
 from ops_bus.config.file import BadConfig, parse_config
-from ops_bus.events.work import SensorBid, SensorRan
+from ops_bus.events.tasks import SensorBid, SensorRan
 from ops_console.queries.sensors import sensor_views
 from ops_console.rules.schedules.sensors import Sensor, SensorRun
 from tests.support.task_queue import Queue

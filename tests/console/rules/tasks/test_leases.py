@@ -5,9 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ops_bus.events.runs import HandedOff, Heartbeat, LegEnded, LegStarted, UsageReported
-from ops_bus.events.tasks import Listing, TaskAdded, TaskListed
+from ops_bus.events.tasks import AttemptEnded, LeaseHeld, Listing, TaskAdded, TaskListed, WorkerUnfit
 from ops_bus.events.turns import Tokens, Usage
-from ops_bus.events.work import AttemptEnded, LeaseHeld, WorkerUnfit
 from ops_console.queries.tasks import task_views
 from ops_console.rules.inbox import inbox_of
 from ops_console.rules.runs.rows import Run

@@ -8,11 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
+from ops_bus.client.jetstream import ensure_stream
 from ops_bus.client.link import BusDown, open_link
-from ops_bus.client.stream import ensure_stream
 from ops_bus.config.schema import config_from
-from ops_bus.server import install
-from ops_bus.server.local import LocalServer, ServerError
+from ops_bus.server import LocalServer, MissingProgram, ServerError, program
 from ops_bus.subjects import STREAM
 from tests.support.bus import DEFAULTS, SERVICE, linked
 from tests.support.processes import eventually, eventually_async
@@ -132,15 +131,15 @@ def test_a_missing_program_is_unpacked_from_its_package_once(tmp_path, monkeypat
     script(tmp_path / "bin/apt-get", build)
     monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    found = install.program("owl", "owl")
+    found = program("owl", "owl")
     assert found.is_relative_to(tmp_path / "cache") and "hoot" in found.read_text()
     script(tmp_path / "bin/apt-get", "echo no network >&2; exit 100")
-    assert install.program("owl", "owl") == found
-    with pytest.raises(install.MissingProgram, match=r"no network.*sudo apt-get install bat-cave"):
-        install.program("bat-cave", "bat-cave")
+    assert program("owl", "owl") == found
+    with pytest.raises(MissingProgram, match=r"no network.*sudo apt-get install bat-cave"):
+        program("bat-cave", "bat-cave")
 
 
 def test_elsewhere_the_install_command_is_given(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(install.MissingProgram, match="brew install night-owl"):
-        install.program("night-owl", "night-owl")
+    with pytest.raises(MissingProgram, match="brew install night-owl"):
+        program("night-owl", "night-owl")

@@ -9,9 +9,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ops_bus.outbox import Outbox, folder, post, writer
-from ops_bus.outbox.folder import KEEP_SHIPPED, FileName, OutboxFolder
-from ops_bus.outbox.frames import MAX_SHIPMENT_BYTES, frame, shipments, unframe
+from ops_bus.outbox import (
+    DROPPED,
+    KEEP_SHIPPED,
+    MAX_SHIPMENT_BYTES,
+    FileName,
+    Outbox,
+    OutboxFolder,
+    frame,
+    post,
+    shipments,
+    unframe,
+)
 from ops_bus.subjects import Role, Sender
 
 SCOUT = Sender(Role.AGENT, "scout")
@@ -98,7 +107,7 @@ def test_one_shot_files_are_private_and_sort_in_the_order_written(home):
 
 
 def test_threads_share_an_outbox_across_rotations(home, monkeypatch):
-    monkeypatch.setattr(writer, "MAX_FILE_BYTES", 1000)
+    monkeypatch.setattr("ops_bus.outbox.MAX_FILE_BYTES", 1000)
     outbox, written = Outbox(home, SCOUT), [b"%d" % number for number in range(1000)]
     with ThreadPoolExecutor(4) as threads:
         receipts = set(threads.map(outbox.append, written))
@@ -147,15 +156,15 @@ def test_a_disk_that_fills_in_mid_write_loses_nothing_and_warns_once(home, monke
 
 
 def test_past_its_limits_the_outbox_says_so_and_stops_growing(home, monkeypatch, caplog):
-    monkeypatch.setattr(writer, "MAX_FILE_BYTES", 10_000)
-    monkeypatch.setattr(writer, "MAX_MEMORY_BYTES", 30_000)
-    monkeypatch.setattr(folder, "MAX_WAITING_BYTES", 50_000)
+    monkeypatch.setattr("ops_bus.outbox.MAX_FILE_BYTES", 10_000)
+    monkeypatch.setattr("ops_bus.outbox.MAX_MEMORY_BYTES", 30_000)
+    monkeypatch.setattr("ops_bus.outbox.MAX_WAITING_BYTES", 50_000)
     outbox = Outbox(home, SCOUT)
     receipts = [outbox.append(b"x" * 1000) for _ in range(200)]
-    assert receipts[-1] == writer.DROPPED
-    assert len(ship(outbox)) == 200 - receipts.count(writer.DROPPED) <= 80
+    assert receipts[-1] == DROPPED
+    assert len(ship(outbox)) == 200 - receipts.count(DROPPED) <= 80
     assert ["at its limit" in caplog.messages[0], "dropped" in caplog.messages[1]] == [True, True]
-    assert outbox.append(b"room again") != writer.DROPPED
+    assert outbox.append(b"room again") != DROPPED
 
 
 def test_a_post_warns_that_it_could_not_write(home, monkeypatch, caplog):

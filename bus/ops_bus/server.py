@@ -1,12 +1,15 @@
-"""The local bus: a nats-server on loopback that only this user can sign in to."""
+"""The local bus: finds or fetches nats-server, and runs it on loopback for this user alone."""
 
 import fcntl
 import os
 import re
 import secrets
+import shutil
 import signal
 import socket
 import subprocess
+import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -15,8 +18,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ops_bus.home import Home
-from ops_bus.outbox.folder import take_lock
-from ops_bus.server import install
+from ops_bus.outbox import take_lock
 
 OLDEST_VERSION = (2, 9)
 START_WITHIN = 60.0  # A large stream is checked at each start.
@@ -30,6 +32,10 @@ authorization {{ token: "{token}", timeout: 10 }}
 pid_file: "server.pid"
 jetstream {{ store_dir: ".", max_file_store: 1024TB }}
 """
+
+
+_SBIN = "/usr/sbin"
+_UNPACKED_FOLDERS = ("usr/sbin", "usr/bin")
 
 
 class ServerError(RuntimeError):
@@ -86,7 +92,7 @@ class LocalServer:
                 raise ServerError(f"nats-server did not start: {self._last_log_line()} (see {self.log})")
             try:
                 process = process or self._spawn()
-            except (OSError, install.MissingProgram) as error:
+            except (OSError, MissingProgram) as error:
                 raise ServerError(f"cannot start the bus: {error}") from None
             time.sleep(0.01)
 
@@ -144,9 +150,13 @@ class LocalServer:
         return "it said nothing"
 
 
+class MissingProgram(RuntimeError):
+    """A program that cannot be found or fetched. The text gives the command that installs it."""
+
+
 def checked_program() -> Path:
     """A nats-server that is new enough. Raises ServerError or MissingProgram."""
-    path = install.program("nats-server", "nats-server")
+    path = program("nats-server", "nats-server")
     said = subprocess.run([path, "--version"], capture_output=True, text=True).stdout
     version = re.search(r"(\d+)\.(\d+)", said)
     if not version or (int(version[1]), int(version[2])) < OLDEST_VERSION:
@@ -172,3 +182,58 @@ def _wait_for(condition: Callable[[], bool], seconds: float) -> bool:
             return False
         time.sleep(0.01)
     return True
+
+
+def program(name: str, package: str) -> Path:
+    """The program from PATH or /usr/sbin; failing that, from a package unpacked in the user's cache."""
+    if found := shutil.which(name) or shutil.which(name, path=_SBIN):
+        return Path(found).absolute()
+    import platformdirs
+
+    unpacked = platformdirs.user_cache_path("ops-console") / "packages" / package
+    if not unpacked.is_dir():
+        _unpack(package, unpacked)
+    if found := shutil.which(name, path=os.pathsep.join(str(unpacked / part) for part in _UNPACKED_FOLDERS)):
+        return Path(found)
+    raise MissingProgram(f"the package in {unpacked} has no program {name}")
+
+
+def _unpack(package: str, target: Path) -> None:
+    if not (shutil.which("apt-get") and shutil.which("dpkg-deb")):
+        raise MissingProgram(f"{package} is not installed. Install it with: {_install_command(package)}")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent) as name:
+        work = Path(name)
+        (work / "lists/partial").mkdir(parents=True)
+        apt = ["apt-get", "-q", "-o", f"Dir::State::Lists={work / 'lists'}", "-o", f"Dir::Cache={work}"]
+        try:
+            _run([*apt, "update"], work, check=False)  # One stale third-party source must not stop us.
+            _run([*apt, "download", package], work)
+            for archive in work.glob("*.deb"):
+                _run(["dpkg-deb", "-x", str(archive), "root"], work)
+            (work / "root").rename(target)
+        except (subprocess.SubprocessError, OSError) as error:
+            if not target.is_dir():  # Another process may have got there first.
+                cause = (getattr(error, "stderr", None) or str(error)).strip()
+                remedy = f"Install it with: sudo apt-get install {package}"
+                raise MissingProgram(f"cannot fetch {package} ({cause}). {remedy}") from None
+
+
+def _run(command: list[str], folder: Path, *, check: bool = True) -> None:
+    subprocess.run(
+        command,
+        cwd=folder,
+        check=check,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+
+
+def _install_command(package: str) -> str:
+    installers = {"dnf": "sudo dnf install", "pacman": "sudo pacman -S", "apk": "sudo apk add"}
+    native = (
+        command for tool, command in installers.items() if sys.platform == "linux" and shutil.which(tool)
+    )
+    return f"{next(native, 'brew install')} {package}"

@@ -1,15 +1,34 @@
-"""The demo's agents, one for each thing that a night can bring."""
+"""The scripted agents and commands of `ops-console demo`: real processes that use only the public client.
 
+`python -m ops_agents.demo NAME ARGUMENT...` runs the function of that name.
+"""
+
+import json
+import os
 import sys
 import time
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 import ops_agents
+import ops_bus
+from ops_bus.events.findings import ReviewPassed
 
 PAGES = ("home", "pricing", "sign-up", "cart", "checkout", "blog", "help", "jobs", "legal", "status")
 CACHE = "Cache has no effect"
 THINKING_TIME = 0.6
+
+
+AUDIT = (
+    "Add alt text to the logo",
+    "Compress the hero image",
+    "Give each page a title",
+    "Label the search field",
+    "Publish a sitemap",
+    "Raise the footer's contrast",
+    "Redirect http to https",
+)
 
 
 def command(name: str, *arguments: str) -> list[str]:
@@ -130,3 +149,34 @@ def indexer() -> None:
             if step.action == "stop" or not leg.has_time():
                 return
             time.sleep(2)
+
+
+# What the sidecar runs: a sensor, a worker, a check and a reviewer.
+def audit() -> None:
+    for subject in AUDIT:
+        done_when = "The fix is on disk (check:fixed)"
+        print(json.dumps({"type": "task", "subject": subject, "done_when": done_when, "once": True}))
+
+
+def fix() -> None:
+    _proof().touch()
+
+
+def check() -> None:
+    sys.exit(0 if _proof().exists() else "it is not fixed yet")
+
+
+def review() -> None:
+    """Passes the claim whose method it can repeat, and crashes on the other."""
+    if "access log" not in sys.stdin.read():
+        sys.exit("no access to that source")
+    with ops_bus.connect("reviewer") as bus:
+        bus.publish(ReviewPassed(review=os.environ["OPS_REVIEW"], checked="Counted the log again."))
+
+
+def _proof() -> Path:
+    return Path(f"fixed-{os.environ['OPS_TASK_ID']}")
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1].replace("-", "_")](*sys.argv[2:])

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ops_agents
-from ops_agents.checkpoints.packing import pack, unpack
+from ops_agents.checkpoints import pack, unpack
 from ops_bus.events.runs import LegEnded
 from tests.support.wrapper import overheard
 

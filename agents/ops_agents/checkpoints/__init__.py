@@ -1,1 +1,0 @@
-"""Checkpoints: what one leg leaves for the next. They are never masked or trimmed, so stay off the log."""

@@ -1,1 +1,0 @@
-"""The local nats-server: finding the program, and running it."""

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from ops_agents import process
 from ops_agents.legs import joining
 from ops_bus import credentials
-from ops_bus.config.work import CommandTable, words_of
+from ops_bus.config.table import words_of
+from ops_bus.config.work import CommandTable
 from ops_bus.home import HOME_VARIABLE, Home
 
 

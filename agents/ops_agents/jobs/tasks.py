@@ -14,7 +14,8 @@ from ops_agents.jobs.commands import CannotStart, CommandRunner
 from ops_agents.jobs.host import Host, Job
 from ops_agents.legs.joining import new_run_id
 from ops_agents.process import CommandResult
-from ops_bus.config.work import CheckTable, WorkerTable, words_of
+from ops_bus.config.table import words_of
+from ops_bus.config.work import CheckTable, WorkerTable
 from ops_bus.events.tasks import AttemptEnded, CheckBid, CheckRan, LeaseBid
 from ops_bus.home import Home
 

@@ -5,8 +5,7 @@ import re
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
-from ops_bus.config.table import Table, about, host_only
-from ops_bus.config.work import CommandLine, words_of
+from ops_bus.config.table import CommandLine, Table, about, host_only, words_of
 from ops_bus.events.base import Name
 from ops_bus.formatting import DAY
 from ops_bus.subjects import checked_name

@@ -1,5 +1,7 @@
 """The base of every table of config.toml, and what a table says about its own settings."""
 
+import shlex
+from collections.abc import Sequence
 from functools import cache
 from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
@@ -7,6 +9,8 @@ import msgspec
 from msgspec import Meta
 
 from ops_bus.value import Value
+
+CommandLine = str | tuple[str, ...]
 
 
 class Table(Value, forbid_unknown_fields=True):
@@ -21,6 +25,14 @@ def about(description: str, **constraints: object) -> Meta:
 def host_only(description: str) -> Meta:
     """A command, address or secret: it stays in the file and is never part of the published policy."""
     return Meta(description=description, extra={"host_only": True})
+
+
+def words_of(command: str | Sequence[str]) -> list[str]:
+    """Text is split as a shell would split it, but no shell runs it."""
+    try:
+        return shlex.split(command) if isinstance(command, str) else list(command)
+    except ValueError as error:
+        raise ValueError(f"the command {command!r} cannot be split into words: {error}") from None
 
 
 class Setting(NamedTuple):

@@ -6,8 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 from msgspec.structs import force_setattr
 
-from ops_bus.config.table import Table, about, host_only
-from ops_bus.config.work import CommandLine, words_of
+from ops_bus.config.table import CommandLine, Table, about, host_only, words_of
 from ops_bus.events.findings import Severity
 from ops_bus.subjects import checked_name
 from ops_bus.times import Duration, Timetable, checked_zone, time_of_day

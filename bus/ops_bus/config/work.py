@@ -1,22 +1,10 @@
 """The tables for the task queue, and for the commands that feed it, work on it and verify it."""
 
-import shlex
-from collections.abc import Sequence
 from typing import Annotated
 
-from ops_bus.config.table import Table, about, host_only
+from ops_bus.config.table import CommandLine, Table, about, host_only, words_of
 from ops_bus.config.watch import NightTable
 from ops_bus.times import Duration, Timetable
-
-CommandLine = str | tuple[str, ...]
-
-
-def words_of(command: str | Sequence[str]) -> list[str]:
-    """Text is split as a shell would split it, but no shell runs it."""
-    try:
-        return shlex.split(command) if isinstance(command, str) else list(command)
-    except ValueError as error:
-        raise ValueError(f"the command {command!r} cannot be split into words: {error}") from None
 
 
 class TasksTable(Table):

@@ -12,7 +12,8 @@ from typing import Literal
 import msgspec
 
 from ops_agents.jobs.commands import CommandRunner
-from ops_bus.config.work import CommandLine, CommandTable
+from ops_bus.config.table import CommandLine
+from ops_bus.config.work import CommandTable
 from ops_bus.home import Home
 from ops_bus.ids import content_id
 from ops_console.destinations.contract import DeliveryReceipt, FiledFinding, Undelivered

@@ -22,8 +22,7 @@ from ops_bus.home import Home
 from ops_console.config import load_config
 from ops_console.health import find_service
 from ops_console.kernel import Row
-from ops_console.rules.history.imported import NO_ENDING
-from ops_console.rules.history.restored import COMPANIONS, RECORDS, may_return, row_of
+from ops_console.rules.history import COMPANIONS, NO_ENDING, RECORDS, may_return, row_of
 from ops_console.rules.labels import Label, precedence
 from ops_console.rules.runs.rows import Run
 from ops_console.store.errors import BadRecord

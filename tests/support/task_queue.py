@@ -4,8 +4,8 @@ from itertools import count
 
 from ops_bus.events.runs import LegEnded, LegStarted
 from ops_bus.events.tasks import CheckBid, CheckRan, LeaseBid, TaskAdded, TaskDecided
-from ops_console.rules.tasks.checks import task_to_check
 from ops_console.rules.tasks.editing import latest_like
+from ops_console.rules.tasks.flow import task_to_check
 from ops_console.rules.tasks.rows import Attempt, Task
 from tests.support.timeline import Timeline
 

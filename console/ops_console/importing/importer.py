@@ -15,7 +15,7 @@ from ops_bus.events.labels import HookFired, LabelGiven
 from ops_bus.subjects import Role, Sender
 from ops_console.importing.formats import FORMATS
 from ops_console.importing.recording import Recording
-from ops_console.rules.history.imported import ImportedTurn, adds_anything
+from ops_console.rules.history import ImportedTurn, adds_anything
 from ops_console.rules.labels import Fire, Label, label_from, precedence
 from ops_console.store.record import Record
 

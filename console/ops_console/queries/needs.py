@@ -8,7 +8,7 @@ from ops_console.rules.book import BOOK
 from ops_console.rules.challenges.rows import FOR_OPERATOR, Challenge
 from ops_console.rules.incidents import Incident
 from ops_console.rules.notify.notices import line_of, tally
-from ops_console.rules.watch.outages import Consequence
+from ops_console.rules.watch.state import Consequence
 from ops_console.store.record import Record
 
 MAX_AGENTS_APART = 3  # More agents than this with one kind of incident are one line.

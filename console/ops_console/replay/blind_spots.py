@@ -13,7 +13,7 @@ from ops_console.kernel import Refused, World
 from ops_console.kernel.bookkeeping import Rejection
 from ops_console.kernel.fold import LogEntry, rejection_id
 from ops_console.rules.book import BOOK
-from ops_console.rules.history.restored import row_of
+from ops_console.rules.history import row_of
 from ops_console.rules.incidents import Incident, kind_named
 from ops_console.rules.loops.verdicts import LOOP
 from ops_console.rules.runs.rows import Run

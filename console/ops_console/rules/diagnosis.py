@@ -24,7 +24,7 @@ from ops_console.rules.incidents import (
 )
 from ops_console.rules.runs.endings import DEATHS
 from ops_console.rules.runs.rows import Leg, Run
-from ops_console.rules.watch.outages import Consequence, recent_outage
+from ops_console.rules.watch.state import Consequence, recent_outage
 
 FEWEST = 4  # Runs in a cluster.
 MAJORITY = 0.85  # Of the deaths since the cluster's first. Fewer are the peak of an ordinary spread.

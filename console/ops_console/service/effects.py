@@ -27,7 +27,7 @@ from ops_console.queries.watch import policy_event
 from ops_console.rules.inbox import InboxMessage, inbox_of
 from ops_console.rules.labels import NightlyLabelling
 from ops_console.rules.schedules.sensors import WORKFLOW_REVIEW, Sensor, SensorRun, is_due
-from ops_console.rules.tasks.proposals import Proposal, room_for_proposals
+from ops_console.rules.tasks.editing import Proposal, room_for_proposals
 from ops_console.service.context import EffectContext
 from ops_console.service.deliveries import deliver_parcels, find_closed_issues, ping_deadman
 from ops_console.store import pruning

@@ -5,7 +5,7 @@ from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Label
-from ops_console.rules.tasks.proposals import Proposal
+from ops_console.rules.tasks.editing import Proposal
 from ops_console.rules.tasks.rows import Task
 from tests.support.busy_night import CHALLENGE, finding
 from tests.support.console import SMALL

@@ -16,7 +16,7 @@ from ops_bus.formatting import format_duration
 from ops_bus.ids import claim_id, finding_id
 from ops_console.kernel import Refused, Sender, World, answers, on, on_change, when_due
 from ops_console.rules.challenges.rows import Claim, Review, statement
-from ops_console.rules.findings.decisions import merge_target
+from ops_console.rules.findings.cap import merge_target
 from ops_console.rules.findings.rows import GONE, SEVERITIES, Finding, Statement
 from ops_console.rules.inbox import MAX_TEXT, cancel_messages, send_message
 

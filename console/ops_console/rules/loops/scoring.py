@@ -1,17 +1,34 @@
 """Runs the detectors over a turn or a call, with a bounded memory of what the run did lately."""
 
+import re
+from zlib import crc32
+
 from msgspec.structs import replace
 
 from ops_bus.config.watch import LoopsTable
-from ops_bus.events.turns import CallMeasures, Repetition, ToolCall, Turn
+from ops_bus.events.turns import CallMeasures, Repetition, ToolCall, Turn, TurnMeasures
 from ops_bus.value import Value
 from ops_console.kernel import Row
 from ops_console.rules.loops.calls import Batches, Novelty, PastCall, read_call
-from ops_console.rules.loops.detectors import ARGS_COPIES, COMPRESSION, REREADS, TEXT_COPIES, Detector, Score
-from ops_console.rules.loops.replies import Answers, PastReply, read_answer, read_reply
+from ops_console.rules.loops.detectors import (
+    ARGS_COPIES,
+    COMPRESSION,
+    REREADS,
+    SAME_ANSWER,
+    SAME_REPLY,
+    TEXT_COPIES,
+    Detector,
+    Score,
+    overlap,
+)
 
-_REMEMBERED = 128
+_CALLS_KEPT = 128
 _POLLED = 3  # Calls that are made more often than this in one context are a patrol's.
+
+
+_REPLIES_KEPT = 12
+_PERIODS = (1, 2, 3)  # A model may take turns among a few wordings.
+_WHOLE = 7  # A repeat that follows a prompt counts 1 of this: a chatty person can draw a dozen in a row.
 
 
 class ContextWindow(Value):
@@ -32,11 +49,26 @@ class ContextWindow(Value):
         is_polled = self.distinct > 0 and key in self.seen[-self.distinct :]
         return replace(
             self,
-            seen=(*filter(key.__ne__, self.seen), key)[-_REMEMBERED:],
+            seen=(*filter(key.__ne__, self.seen), key)[-_CALLS_KEPT:],
             distinct=self.distinct + (not is_polled),
             calls=self.calls + 1,
             excused=self.excused or key not in self.seen,
         )
+
+
+class PastReply(Value, array_like=True):
+    """What is remembered of one reply."""
+
+    words: bytes
+    passages: tuple[int, ...]
+    calls: tuple[int, ...]
+
+
+class Answers(Value):
+    """The latest answers that had no call between them."""
+
+    last: tuple[bytes, ...] = ()  # Their words, the latest first.
+    repeats: tuple[int, ...] = (0, 0, 0)  # For each period, the weight of the latest row of repeats.
 
 
 class RecentActivity(Row):
@@ -136,3 +168,52 @@ def score_rereads(context: ContextWindow) -> tuple[ContextWindow, list[Score]]:
     is_wasted = not context.excused and context.calls <= _POLLED * context.distinct
     wasted = context.wasted + 1 if is_wasted else 0
     return ContextWindow(seen=context.seen, wasted=wasted), [Score(REREADS, wasted, "")]
+
+
+def read_reply(
+    past: tuple[PastReply, ...], turn: Turn, measures: TurnMeasures, loops: LoopsTable
+) -> tuple[tuple[PastReply, ...], list[Score]]:
+    """The replies to remember, and this one's scores."""
+    calls = tuple(call.measures.call for call in turn.tools if call.measures)
+    reply = PastReply(words=measures.words, passages=measures.passages, calls=calls)
+    remembered = (*past, reply)[-_REPLIES_KEPT:]
+    if not reply.passages:
+        return remembered, []
+    # A status line may well go with different calls, so the calls are part of the reply.
+    times = 1 + sum(
+        _is_the_same(reply, other, loops.similarity) for other in remembered[:-1] if other.calls == calls
+    )
+    return remembered, [Score(SAME_REPLY, times, turn.text)]
+
+
+def _is_the_same(reply: PastReply, other: PastReply, similarity: float) -> bool:
+    return (
+        not set(reply.passages).isdisjoint(other.passages) and overlap(reply.words, other.words) >= similarity
+    )
+
+
+def read_answer(
+    past: Answers, turn: Turn, measures: TurnMeasures, *, of_cli: bool
+) -> tuple[Answers, list[Score]]:
+    """No pause excuses a repeat. A person may ask for one, so after a prompt it counts for less."""
+    if turn.call_count:
+        return Answers(), []
+    # A leg's answers to a list of items may differ only in a number. A CLI works by calls, so it only counts.
+    words = _without_counter(turn.text) if of_cli else b""
+    words = words or measures.words or turn.text[:32].encode(errors="replace")  # An emoji has none.
+    if not words or turn.kind not in ("text", "empty"):
+        return past, []
+    weight = 1 if turn.after_user else _WHOLE
+    repeats = tuple(
+        count + weight if past.last[period - 1 : period] == (words,) else 0
+        for period, count in zip(_PERIODS, past.repeats, strict=True)
+    )
+    times = 1 + max(count // (period * _WHOLE) for period, count in zip(_PERIODS, repeats, strict=True))
+    answers = Answers(last=(words, *past.last)[: len(_PERIODS)], repeats=repeats)
+    return answers, [Score(SAME_ANSWER, times, turn.text)]
+
+
+def _without_counter(text: str) -> bytes:
+    """A fingerprint of the words of a text that has numbers too."""
+    words = " ".join(re.findall(r"[^\W\d]+", text))
+    return crc32(words.encode()).to_bytes(4) if words and re.search(r"\d", text) else b""

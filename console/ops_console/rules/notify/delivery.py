@@ -17,7 +17,7 @@ from ops_bus.events.watch import (
 )
 from ops_bus.formatting import DAY
 from ops_console.kernel import Sender, World, on, on_change, when_due
-from ops_console.rules.findings.decisions import conclude
+from ops_console.rules.findings.cap import conclude
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident
 from ops_console.rules.notify.rows import Delivery, Destination, Parcel

@@ -1,18 +1,30 @@
-"""Adds a task or merges it into its open twin, and applies the operator's edits and decisions."""
+"""Adds tasks, those for findings and recurring work too, and applies the operator's edits and decisions."""
 
-from ops_bus.events.tasks import MAX_SUBJECT, MAX_TEXT, TaskAdded, TaskDecided, TaskEdited
+from typing import Literal
+
+from ops_bus.events.tasks import (
+    MAX_SUBJECT,
+    MAX_TEXT,
+    PatternDismissed,
+    PatternFound,
+    TaskAdded,
+    TaskDecided,
+    TaskEdited,
+)
 from ops_bus.ids import content_id
-from ops_bus.subjects import Role, Sender
-from ops_console.kernel import Refused, World, on, on_change
+from ops_bus.subjects import Role
+from ops_console.kernel import Refused, Row, Sender, Transitions, World, on, on_change
 from ops_console.kernel.memory import Archive
 from ops_console.rules.findings.rows import SEVERITIES, Finding
-from ops_console.rules.tasks.checks import follow_condition, require_defined
+from ops_console.rules.schedules.sensors import WORKFLOW_REVIEW
 from ops_console.rules.tasks.flow import (
     close,
     drop,
     enqueue,
+    follow_condition,
     has_room,
     open_subtasks,
+    require_defined,
     require_room,
     want_check,
 )
@@ -22,6 +34,19 @@ Rows = World | Archive
 
 
 EDITABLE = ("subject", "priority", "detail", "done_when", "not_before")
+
+
+PRIORITY = 5
+
+
+class Proposal(Row):
+    """What became of the pattern with the same id."""
+
+    table = "proposal"
+    transitions = Transitions(dismiss=(("proposed", "dismissed"), "dismissed"))
+
+    state: Literal["proposed", "dismissed"]
+    task: str = ""
 
 
 @on(TaskAdded)
@@ -180,3 +205,31 @@ def _close(world: World, task: Task, who: str) -> None:
         want_check(world, task)
     else:
         close(world, task, who)
+
+
+def room_for_proposals(world: World) -> int:
+    return max(world.policy.tasks.max_proposals - world.queue_length(Task, f"by {WORKFLOW_REVIEW}"), 0)
+
+
+@on(PatternFound)
+def propose(world: World, event: PatternFound, sender: Sender) -> None:
+    if world.get(Proposal, event.pattern) or not room_for_proposals(world):
+        return
+    wanted = TaskAdded(
+        subject=f"Make a named workflow of: {event.title}"[:MAX_SUBJECT],
+        key=event.pattern,
+        priority=PRIORITY,
+        detail=f"It came up {event.count} times in 7 days, as in tasks {', '.join(event.examples)}.",
+        done_when="A named workflow does this work.",
+    )
+    task = add(world, wanted, WORKFLOW_REVIEW)
+    world.put(Proposal(id=event.pattern, at=world.now, state="proposed", task=task.id))
+
+
+@on(PatternDismissed)
+def dismiss(world: World, event: PatternDismissed, sender: Sender) -> None:
+    proposal = world.ensure(Proposal(id=event.pattern, state="dismissed"))
+    task = world.get(Task, proposal.task) if proposal.task else None
+    world.move_unnoted(proposal, "dismiss", at=world.now)
+    if task and task.is_open:
+        drop(world, task, f"its pattern was dismissed by {sender.name}")

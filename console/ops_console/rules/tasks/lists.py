@@ -4,8 +4,7 @@ from typing import Any
 
 from ops_bus.events.tasks import DEFAULT_PRIORITY, Listing, ListRegistered, TaskListed
 from ops_console.kernel import Row, Sender, World, on
-from ops_console.rules.tasks.checks import follow_condition
-from ops_console.rules.tasks.flow import conclude, enqueue, require_room
+from ops_console.rules.tasks.flow import conclude, enqueue, follow_condition, require_room
 from ops_console.rules.tasks.rows import CLOSED, Task
 
 _CLOSING = {"done": "close", "failed": "fail", "dropped": "drop"}

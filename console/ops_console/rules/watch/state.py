@@ -1,13 +1,21 @@
-"""Keeps the policy, which service leads and when none was watching, and tells senders of them."""
+"""Keeps the policy, which service leads and when none was watching, and blames that for what it caused."""
 
 import msgspec
 
 from ops_bus.config.schema import applied_by_hosts, config_from
 from ops_bus.events.watch import PolicyApplied, StreamBroken, Tick
-from ops_console.kernel import Refused, Row, Sender, World, answers, on
+from ops_bus.formatting import format_clock, format_duration
+from ops_console.kernel import Refused, Row, Sender, World, answers, on, on_change, when_due
 from ops_console.kernel.bookkeeping import OutboxProgress, Policy, Rejection
 from ops_console.kernel.fold import rejection_id
-from ops_console.rules.incidents import IncidentKind, clear_incident, find_incident, raise_incident
+from ops_console.rules.incidents import (
+    Incident,
+    IncidentKind,
+    clear_incident,
+    find_incident,
+    kind_named,
+    raise_incident,
+)
 
 BLIND_SPOT = IncidentKind("blind_spot", reminds=False)
 
@@ -34,6 +42,24 @@ class Gap(Row):
     table = "gap"
 
     until: float
+
+
+class Consequence(Row):
+    """The incident with this id is explained by `cause`, a gap or an incident. `reason` describes that."""
+
+    table = "consequence"
+
+    cause: str
+    is_outage: bool = False
+
+
+class RecentOutage(Row):
+    """A long gap, from its end until every deadline that began before that has passed."""
+
+    table = "aftermath"
+
+    id: str = "aftermath"
+    gap: str
 
 
 @on(PolicyApplied)
@@ -103,3 +129,36 @@ def fate_of(world: World, sender: Sender, source: str, place: int) -> dict[str, 
     rejection = world.get(Rejection, rejection_id(sender.log_subject, source, place))
     refusal = rejection.reason if rejection else ""
     return {"folded": is_folded(world, sender, source, place), "refusal": refusal}
+
+
+def recent_outage(world: World) -> RecentOutage | None:
+    return world.get(RecentOutage, "aftermath")
+
+
+@on_change(Gap)
+def begin_aftermath(world: World, before: Gap | None, gap: Gap) -> None:
+    legs = world.policy.legs
+    if gap.until - gap.at < legs.lost_after:
+        return  # Too short to have silenced anyone.
+    began = format_clock(gap.at, world.policy.night.zone)
+    reason = f"nobody was watching for {format_duration(gap.until - gap.at)} from {began}"
+    due = world.watch + max(legs.lost_after, legs.handoff_within) + legs.tick
+    world.put(RecentOutage(at=world.now, gap=gap.id, reason=reason, due=due))
+
+
+@when_due(RecentOutage)
+def end_aftermath(world: World, ended: RecentOutage) -> None:
+    world.remove(ended)
+
+
+@on_change(Incident)
+def blame_outage(world: World, before: Incident | None, incident: Incident) -> None:
+    has_begun = incident.state == "open" and (before is None or before.state == "cleared")
+    if not has_begun or not kind_named(world.book, incident.kind).from_silence:
+        return
+    if outage := recent_outage(world):
+        world.put(
+            Consequence(id=incident.id, at=world.now, cause=outage.gap, reason=outage.reason, is_outage=True)
+        )
+    elif before and (earlier := world.get(Consequence, incident.id)):  # It recurs for a reason of its own.
+        world.remove(earlier)

@@ -13,8 +13,7 @@ from ops_bus.events.tasks import (
 )
 from ops_bus.times import Duration
 from ops_console.rules.findings.rows import Finding
-from ops_console.rules.tasks.editing import task_for
-from ops_console.rules.tasks.proposals import Proposal
+from ops_console.rules.tasks.editing import Proposal, task_for
 from ops_console.rules.tasks.rows import Task
 from ops_console.tui.commands.command import REASON, Action, Field, editable
 

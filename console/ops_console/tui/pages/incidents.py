@@ -14,7 +14,7 @@ from ops_console.rules.runs.endings import BAD_ENDINGS
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.schedules.sensors import Sensor
 from ops_console.rules.tasks.rows import Task
-from ops_console.rules.watch.outages import Consequence
+from ops_console.rules.watch.state import Consequence
 from ops_console.tui.drawing.lines import dim, joined, line_of, toned
 from ops_console.tui.drawing.signs import in_words, sign_of, state_of
 from ops_console.tui.layout.page import Bands

@@ -11,7 +11,7 @@ from ops_console.queries.tasks import Efforts
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.schedules.sensors import Sensor, SensorRun
-from ops_console.rules.tasks.proposals import Proposal
+from ops_console.rules.tasks.editing import Proposal
 from ops_console.rules.tasks.rows import Attempt, Check, Task
 from ops_console.tui.drawing.lines import dim, joined, line_of, toned
 from ops_console.tui.drawing.signs import sign_of, state_of

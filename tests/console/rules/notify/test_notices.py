@@ -21,8 +21,7 @@ from ops_console.rules.book import BOOK
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import Incident, raise_incident
 from ops_console.rules.loops.verdicts import LOOP
-from ops_console.rules.notify.alerts import follow_incident
-from ops_console.rules.notify.notices import tally
+from ops_console.rules.notify.notices import follow_incident, tally
 from ops_console.rules.notify.rows import Parcel
 from ops_console.rules.watch.nights import night_of
 from tests.support.timeline import EVENING, SLOW, Timeline, incidents, live, notices, run_once

@@ -11,7 +11,7 @@ from ops_console.cli.errors import Failure
 from ops_console.cli.options import examples, json_option
 from ops_console.cli.output import print_rows, say
 from ops_console.queries.patterns import OCCURRENCES, patterns_before
-from ops_console.rules.tasks.proposals import Proposal
+from ops_console.rules.tasks.editing import Proposal
 
 
 @click.command(

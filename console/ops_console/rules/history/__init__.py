@@ -1,1 +1,0 @@
-"""The past, brought in from recordings and from backups. It alerts nobody."""

@@ -5,12 +5,12 @@ import json
 import msgspec
 import pytest
 
+from ops_bus.endings import Evidence
 from ops_bus.events.history import RunImported, TurnImported
 from ops_bus.events.runs import Compacted, LegEnded, LegStarted, ToolUsed, TurnTaken
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import Incident
 from ops_console.rules.loops.calls import PastCall
-from ops_console.rules.loops.verdicts import report_loop
 from ops_console.rules.runs.rows import Run
 from tests.support.history import import_into
 from tests.support.timeline import Timeline, incidents
@@ -231,8 +231,8 @@ def test_a_call_that_the_release_remembered_is_still_read():
 def test_a_programs_own_guard_makes_one_incident_whether_or_not_a_detector_fired(calls, letters):
     timeline = Timeline()
     wrapped(timeline, one_by_one(TESTS) * calls, 1)
-    timeline.agent("scout", LegEnded(run="r", outcome="failed"))
-    report_loop(timeline.world, timeline.get(Run, "r"), "its guard ended it")
+    looped = Evidence(witness="stream", sign="looped", reason="its guard ended it")
+    timeline.agent("scout", LegEnded(run="r", outcome="failed", inferred=True, evidence=(looped,)))
     (incident,) = incidents(timeline, "loop")
     assert (incident.occurrences, incident.reason == "its guard ended it") == (1, not letters)
     assert len(timeline.rows(InboxMessage)) == letters

@@ -1,27 +1,43 @@
 """The `ops-console` command."""
 
-import pkgutil
+import sqlite3
+from importlib import import_module
 from typing import Any
 
 import click
 
+from ops_bus.config.file import BadConfig
+from ops_bus.events.codec import BadEvent
 from ops_console.cli.commands import COMMANDS
-from ops_console.cli.errors import explaining_errors
+from ops_console.cli.errors import BadInput, Failure
+from ops_console.store.errors import BadRecord, NotFound
 
 
 class _LazyGroup(click.Group):
-    """Imports only the command that is run."""
+    """Imports only the command that is run, and turns the errors that any command may meet into messages."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(COMMANDS)
+        return sorted(name for names in COMMANDS.values() for name in names)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        place = COMMANDS.get(cmd_name)
-        return pkgutil.resolve_name(f"{__name__}.commands.{place}") if place else None
+        for module, names in COMMANDS.items():
+            if cmd_name in names:
+                defined = vars(import_module(f"{__name__}.commands.{module}")).values()
+                return {each.name: each for each in defined if isinstance(each, click.Command)}[cmd_name]
+        return None
 
     def invoke(self, ctx: click.Context) -> Any:
-        with explaining_errors():
-            return super().invoke(ctx)
+        try:
+            with BadInput.instead_of(BadConfig, BadEvent), Failure.instead_of(BadRecord, NotFound):
+                return super().invoke(ctx)
+        except sqlite3.DatabaseError as error:
+            raise Failure(f"cannot read the record: {error}; see `ops-console doctor`") from error
+        except UnicodeEncodeError as error:
+            raise BadInput(f"{error.object[:80]!a} is not valid {error.encoding} text") from error
+        except BrokenPipeError:
+            raise  # As after `| head`: click ends quietly.
+        except OSError as error:
+            raise Failure(str(error)) from error
 
 
 @click.group(

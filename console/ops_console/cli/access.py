@@ -62,7 +62,6 @@ def apply(
     view: Callable[[Record, R], View],
     *,
     agent: str | None = None,
-    as_json: bool,
     summary: str = "state",
 ) -> None:
     """Publish an event and print the row that it changed: as JSON, or its id and the field `summary`.
@@ -73,4 +72,4 @@ def apply(
         row = view_of(kind, known["id"], view)
     else:
         row = known | {"state": "queued", summary: "queued"}
-    print_result(row, f"{row['id']}  {row[summary]}", as_json=as_json)
+    print_result(row, f"{row['id']}  {row[summary]}")

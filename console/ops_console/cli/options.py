@@ -1,7 +1,8 @@
-"""Options, arguments and their types that several commands share."""
+"""How a command is declared: its examples, `--json`, and the options and types that several share."""
 
 import re
 from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -12,6 +13,7 @@ from ops_bus.times import Duration
 from ops_console.store.errors import BadRecord
 
 F = TypeVar("F", bound=Callable[..., Any])
+Declaration = Callable[[Callable[..., None]], click.Command]
 
 _NEWEST = 200  # Rows of each kind whose ids are completed.
 _PLAIN = re.compile(r"[\w.-]+", re.ASCII)  # An agent chooses its run ids, and a shell is to read them.
@@ -21,14 +23,57 @@ class Parsed(click.ParamType[Any]):
     """A value checked by a function that raises ValueError."""
 
     def __init__(self, name: str, parse: Callable[[str], Any]) -> None:
-        self.name = name
-        self._parse = parse
+        self.name, self._parse = name, parse
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         try:
             return self._parse(value)
         except ValueError as error:
             self.fail(str(error), param, ctx)
+
+
+class Group(click.Group):
+    """A command that has subcommands."""
+
+    def subcommand(self, name: str, *examples: str, **settings: Any) -> Declaration:
+        return command(name, *examples, parent=self, **settings)
+
+    def list_command(self, *examples: str) -> Declaration:
+        """The subcommand `list`, which also takes `--limit`."""
+        declare = self.subcommand("list", *examples, json=False)
+        return lambda function: json_option(_limit_option(declare(function)))
+
+    def row_command(self, name: str, *examples: str, metavar: str = "", **settings: Any) -> Declaration:
+        """A subcommand whose first argument, `typed`, is the id of one of the group's rows, or its start."""
+        table = str(self.name).removesuffix("s")
+        argument = click.Argument(["typed"], metavar=metavar or table.upper(), shell_complete=ids_of(table))
+        return self.subcommand(name, *examples, params=[argument], **settings)
+
+
+def command(
+    name: str, *examples: str, json: bool = True, parent: Group | None = None, **settings: Any
+) -> Declaration:
+    """Declares a command, with `--json` as its last option."""
+    declare = (parent or click).command(name, epilog=epilog(*examples), **settings)
+    return lambda function: json_option(declare(function)) if json else declare(function)
+
+
+def group(name: str, *examples: str, **settings: Any) -> Callable[[Callable[..., None]], Group]:
+    return click.group(name, cls=Group, epilog=epilog(*examples), **settings)
+
+
+def epilog(*examples: str) -> str:
+    """Each example is what follows `ops-console`."""
+    return "\b\nExamples:\n" + "\n".join(f"  ops-console {line}" for line in examples)
+
+
+def wants_json() -> bool:
+    """Whether the running command was given `--json`."""
+    return bool(click.get_current_context().meta.get("json"))
+
+
+def _note_json(context: click.Context, parameter: click.Parameter, is_given: bool) -> None:
+    context.meta["json"] = is_given
 
 
 def _not_blank(text: str) -> str:
@@ -40,29 +85,28 @@ def _not_blank(text: str) -> str:
 WORDS = Parsed("text", _not_blank)
 DURATION = Parsed("duration", Duration.parse)
 NAME = Parsed("name", checked_name)
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-limit_option = click.option(
+json_option = click.option(
+    "--json", is_flag=True, expose_value=False, callback=_note_json, help="Print JSON."
+)
+_limit_option = click.option(
     "--limit", type=click.IntRange(0, 10**9), metavar="N", help="Only the newest rows, this many."
 )
+scope_option = click.option("--scope", default="", envvar="OPS_SCOPE", help="Keys are shared within a scope.")
 agent_option = click.option(
     "--agent", type=NAME, required=True, envvar="OPS_AGENT", help="Who speaks. Inside a run, its agent."
 )
 
 
 def state_option(states: Collection[str]) -> Callable[[F], F]:
-    choice = click.Choice(list(states), case_sensitive=False)
-    return click.option("--state", "states", type=choice, multiple=True, help="Only rows in this state.")
+    return click.option(
+        "--state", "states", type=one_of(states), multiple=True, help="Only rows in this state."
+    )
 
 
-def examples(*lines: str) -> str:
-    """An epilog. Each line is what follows `ops-console`."""
-    return "\b\nExamples:\n" + "\n".join(f"  ops-console {line}" for line in lines)
-
-
-def id_argument(table: str, metavar: str = "") -> Callable[[F], F]:
-    """The argument `typed`: the id of a row, or the start of one."""
-    return click.argument("typed", metavar=metavar or table.upper(), shell_complete=ids_of(table))
+def one_of(values: Collection[str]) -> click.Choice[str]:
+    return click.Choice(list(values), case_sensitive=False)
 
 
 def ids_of(*tables: str) -> Callable[[click.Context, click.Parameter, str], list[str]]:

@@ -1,4 +1,8 @@
-"""What commands print. Text loses its controls and JSON is ASCII, so no agent can drive the terminal."""
+"""What commands print. Text loses its controls and JSON is ASCII, so no agent can drive the terminal.
+
+A command says its result both as text and as JSON, and `--json` decides which of the two is printed.
+The `say` functions give one of the forms, and the `print` functions both.
+"""
 
 import json
 import shutil
@@ -11,6 +15,7 @@ import click
 import msgspec
 from rich.cells import cell_len, set_cell_size
 
+from ops_console.cli.options import wants_json
 from ops_console.text import one_line, strip_controls
 
 Data = Mapping[str, Any]
@@ -18,39 +23,36 @@ Data = Mapping[str, Any]
 _NARROWEST = 16
 
 
-def say(text: str = "") -> None:
-    click.echo(strip_controls(text))
-
-
 def warn(text: str) -> None:
     click.echo(strip_controls(text), err=True)
 
 
-def print_json(data: object) -> None:
-    click.echo(json.dumps(msgspec.to_builtins(data, enc_hook=float), indent=2).replace("\x7f", "\\u007f"))
+def say(text: str = "") -> None:
+    if not wants_json():
+        click.echo(strip_controls(text))
 
 
-def print_result(data: object, text: str, *, as_json: bool) -> None:
-    if as_json:
-        print_json(data)
-    else:
-        say(text)
+def say_json(data: object) -> None:
+    if wants_json():
+        click.echo(to_json(data))
 
 
-def print_rows(
-    rows: Iterable[Data], columns: Sequence[str], *, as_json: bool = False, empty: str = ""
-) -> None:
-    """A JSON array of the whole rows, or a table of some columns. `empty` says what to do next."""
-    if as_json:
-        print_json(list(rows))
-    elif cells := [[row.get(column) for column in columns] for row in rows]:
-        print_table([column.upper() for column in columns], cells)
+def to_json(data: object) -> str:
+    return json.dumps(msgspec.to_builtins(data, enc_hook=float), indent=2).replace("\x7f", "\\u007f")
+
+
+def say_rows(rows: Iterable[Data], columns: Sequence[str], empty: str = "") -> None:
+    """A table of some columns. `empty` says what to do next."""
+    if cells := [[row.get(column) for column in columns] for row in rows]:
+        say_table([column.upper() for column in columns], cells)
     else:
         say(empty)
 
 
-def print_table(header: Sequence[str], cells: Sequence[Sequence[object]]) -> None:
+def say_table(header: Sequence[str], cells: Sequence[Sequence[object]]) -> None:
     """Laid out here, since `rich.table` takes 35 times as long, and cuts ids short on a narrow terminal."""
+    if wants_json():
+        return
     lines = [list(header), *([one_line(_cell(cell)) for cell in row] for row in cells)]
     widths = [max(cell_len(line[column]) for line in lines) for column in range(len(header))]
     if sys.stdout.isatty():
@@ -58,11 +60,22 @@ def print_table(header: Sequence[str], cells: Sequence[Sequence[object]]) -> Non
     click.echo("\n".join("  ".join(map(_fitted, line, widths)).rstrip() for line in lines))
 
 
-def print_details(data: Data, *, as_json: bool) -> None:
+def print_result(data: object, text: str) -> None:
+    say_json(data)
+    say(text)
+
+
+def print_rows(rows: Iterable[Data], columns: Sequence[str], empty: str = "") -> None:
+    """The JSON has the whole rows."""
+    if wants_json():
+        say_json(list(rows))
+    else:
+        say_rows(rows, columns, empty)
+
+
+def print_details(data: Data) -> None:
     """One row: its fields, then a table for each list of mappings in it."""
-    if as_json:
-        print_json(data)
-        return
+    say_json(data)
     tables = {name: rows for name, rows in data.items() if _is_table(rows)}
     fields = {name: value for name, value in data.items() if name not in tables and value not in ("", [], {})}
     width = max(map(len, fields), default=0)
@@ -70,7 +83,7 @@ def print_details(data: Data, *, as_json: bool) -> None:
         say(f"{name:<{width}}  " + _cell(value).replace("\n", "\n" + " " * (width + 2)))
     for name, rows in tables.items():
         say(f"\n{name.replace('_', ' ').capitalize()}")
-        print_rows(rows, list(rows[0]))
+        say_rows(rows, list(rows[0]))
 
 
 @contextmanager

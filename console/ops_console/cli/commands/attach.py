@@ -9,20 +9,21 @@ from ops_agents.clis.registry import WITH_HOOKS
 from ops_agents.clis.settings import BadSettings, hook_command
 from ops_bus.home import Home
 from ops_console.cli.errors import BadInput
-from ops_console.cli.options import NAME, examples
+from ops_console.cli.options import NAME, command, one_of
 from ops_console.cli.output import say, warn
 from ops_console.config import load_config
 
+_SETTINGS = click.Path(dir_okay=False, path_type=Path)
 
-@click.command(
-    epilog=examples(
-        "attach claude-code", "attach claude-code --settings .claude/settings.local.json --agent docs"
-    )
+
+@command(
+    "attach",
+    "attach claude-code",
+    "attach claude-code --settings .claude/settings.local.json --agent docs",
+    json=False,
 )
-@click.argument("cli", type=click.Choice(list(WITH_HOOKS), case_sensitive=False))
-@click.option(
-    "--settings", type=click.Path(dir_okay=False, path_type=Path), help="Default: your own, for all projects."
-)
+@click.argument("cli", type=one_of(WITH_HOOKS))
+@click.option("--settings", type=_SETTINGS, help="Default: your own, for all projects.")
 @click.option("--agent", type=NAME, help="The agent whose runs the sessions are. Default: the CLI's name.")
 def attach(cli: str, settings: Path | None, agent: str | None) -> None:
     """Put Claude Code, Codex, Gemini CLI or OpenCode under watch.
@@ -46,11 +47,9 @@ def attach(cli: str, settings: Path | None, agent: str | None) -> None:
         warn(f"{path} turns all hooks off, so nothing is watched until you turn them on.")
 
 
-@click.command(epilog=examples("detach", "detach codex", "detach --settings .claude/settings.local.json"))
-@click.argument("cli", type=click.Choice(list(WITH_HOOKS), case_sensitive=False), required=False)
-@click.option(
-    "--settings", type=click.Path(dir_okay=False, path_type=Path), help="The file that was attached."
-)
+@command("detach", "detach", "detach codex", "detach --settings .claude/settings.local.json", json=False)
+@click.argument("cli", type=one_of(WITH_HOOKS), required=False)
+@click.option("--settings", type=_SETTINGS, help="The file that was attached.")
 def detach(cli: str | None, settings: Path | None) -> None:
     """Remove the hooks that `attach` added, and no others.
 

@@ -1,129 +1,124 @@
-"""`challenges` and `reviews`: how agents object to each other's findings and claims, or pass them."""
+"""`challenges`, `reviews` and `claims`: what agents assert, and how others object to it or pass it."""
 
+import json
+from contextlib import suppress
 from typing import Literal
 
 import click
 
+from ops_agents.legs.joining import joined
 from ops_bus.events.base import Event
 from ops_bus.events.findings import (
     ChallengeAnswered,
     ChallengePressed,
     ChallengeRaised,
     ChallengeRuled,
+    ClaimMade,
     DefenceAccepted,
     ReviewPassed,
 )
-from ops_bus.ids import challenge_id
-from ops_console.cli.access import admitted, apply, find, read
+from ops_bus.ids import challenge_id, claim_id
+from ops_console.cli.access import admitted, apply, find, read, view_of
 from ops_console.cli.options import (
     NAME,
     WORDS,
     agent_option,
-    examples,
-    id_argument,
+    group,
     ids_of,
     json_option,
-    limit_option,
+    one_of,
+    scope_option,
     state_option,
+    wants_json,
 )
 from ops_console.cli.output import print_details, print_rows
 from ops_console.kernel.memory import R
-from ops_console.queries.findings import challenge_details, challenge_view, review_view
+from ops_console.queries.findings import (
+    challenge_details,
+    challenge_view,
+    claim_details,
+    claim_view,
+    review_view,
+)
 from ops_console.queries.views import View, states_of
-from ops_console.rules.challenges.rows import Challenge, Claim, Review
+from ops_console.rules.challenges.rows import Challenge, Claim, ClaimValue, Review
 from ops_console.rules.findings.rows import Finding
 from ops_console.store.errors import NotFound
 
-COLUMNS = ("id", "state", "by", "author", "target", "question")
-
-challenges = click.Group(
-    "challenges",
-    help="Agents' objections to each other's findings and claims. An id may be cut short.",
-    epilog=examples("challenges list --state disputed", "challenges rule c-p3d --for author"),
-)
 challenger_option = click.option("--agent", type=NAME, envvar="OPS_AGENT", help="Default: the challenger.")
 
 
-@challenges.command("list", epilog=examples("challenges list", "challenges list --state unanswered --json"))
+@group("challenges", "challenges list --state disputed", "challenges rule c-p3d --for author")
+def challenges() -> None:
+    """Agents' objections to each other's findings and claims. An id may be cut short."""
+
+
+@challenges.list_command("challenges list", "challenges list --state unanswered --json")
 @state_option(states_of(Challenge))
-@limit_option
-@json_option
-def list_challenges(states: tuple[str, ...], limit: int | None, as_json: bool) -> None:
+def list_challenges(states: tuple[str, ...], limit: int | None) -> None:
     """List challenges, newest first."""
     with read() as record:
         found = record.rows(Challenge, state=states, newest_first=True, limit=limit)
-        print_rows(map(challenge_view, found), COLUMNS, as_json=as_json, empty="No challenges.")
+        columns = ("id", "state", "by", "author", "target", "question")
+        print_rows(map(challenge_view, found), columns, empty="No challenges.")
 
 
-@challenges.command(epilog=examples("challenges show c-p3d"))
-@id_argument("challenge")
-@json_option
-def show(typed: str, as_json: bool) -> None:
+@challenges.row_command("show", "challenges show c-p3d")
+def show(typed: str) -> None:
     """Show a challenge and its thread."""
-    print_details(challenge_details(find(Challenge, typed)), as_json=as_json)
+    print_details(challenge_details(find(Challenge, typed)))
 
 
-@challenges.command(epilog=examples('challenges add f-k2q "Was that traffic a bot?" --agent infra'))
+@challenges.subcommand("add", 'challenges add f-k2q "Was that traffic a bot?" --agent infra')
 @click.argument("target", shell_complete=ids_of("finding", "claim"))
 @click.argument("question", type=WORDS)
 @agent_option
-@json_option
-def add(target: str, question: str, agent: str, as_json: bool) -> None:
+def add(target: str, question: str, agent: str) -> None:
     """Challenge another agent's finding or claim."""
     target = _full_id(Claim if target.startswith("k-") else Finding, target)
     event = admitted(ChallengeRaised(target=target, question=question))
     known = {"id": challenge_id(target, agent, event.question), "target": target, "by": agent}
-    _apply(event, known, as_json, agent)
+    _apply(event, known, agent)
 
 
-@challenges.command(epilog=examples('challenges answer c-p3d --agent shop --defend "I saw it in a browser."'))
-@id_argument("challenge")
+@challenges.row_command("answer", 'challenges answer c-p3d --agent shop --defend "I saw it in a browser."')
 @agent_option
 @click.option("--defend", metavar="TEXT", help="Stand by the statement, with this reason.")
 @click.option("--concede", is_flag=True, help="Give it up.")
-@json_option
-def answer(typed: str, agent: str, defend: str | None, concede: bool, as_json: bool) -> None:
+def answer(typed: str, agent: str, defend: str | None, concede: bool) -> None:
     """Answer as the author."""
     if concede == (defend is not None):
         raise click.UsageError("give either --defend TEXT or --concede")
     found = _full_id(Challenge, typed)
     event = admitted(ChallengeAnswered(challenge=found, text=defend or "", concede=concede))
-    _apply(event, {"id": found}, as_json, agent)
+    _apply(event, {"id": found}, agent)
 
 
-@challenges.command(epilog=examples("challenges accept c-p3d --agent infra"))
-@id_argument("challenge")
+@challenges.row_command("accept", "challenges accept c-p3d --agent infra")
 @challenger_option
-@json_option
-def accept(typed: str, agent: str | None, as_json: bool) -> None:
+def accept(typed: str, agent: str | None) -> None:
     """As the challenger, accept the defence and drop the challenge."""
     found = _full_id(Challenge, typed)
-    _apply(DefenceAccepted(challenge=found), {"id": found}, as_json, agent or find(Challenge, typed).by)
+    _apply(DefenceAccepted(challenge=found), {"id": found}, agent or find(Challenge, typed).by)
 
 
-@challenges.command(epilog=examples('challenges press c-p3d "From which address?" --agent infra'))
-@id_argument("challenge")
+@challenges.row_command("press", 'challenges press c-p3d "From which address?" --agent infra')
 @click.argument("text", default="The defence does not convince me.")
 @challenger_option
-@json_option
-def press(typed: str, text: str, agent: str | None, as_json: bool) -> None:
+def press(typed: str, text: str, agent: str | None) -> None:
     """As the challenger, press once more. After a second defence, this makes the challenge disputed."""
     found = _full_id(Challenge, typed)
     event = admitted(ChallengePressed(challenge=found, text=text))
-    _apply(event, {"id": found}, as_json, agent or find(Challenge, typed).by)
+    _apply(event, {"id": found}, agent or find(Challenge, typed).by)
 
 
-@challenges.command(epilog=examples("challenges rule c-p3d --for challenger"))
-@id_argument("challenge")
-@click.option(
-    "--for", "winner", type=click.Choice(["author", "challenger"], case_sensitive=False), required=True
-)
+@challenges.row_command("rule", "challenges rule c-p3d --for challenger")
+@click.option("--for", "winner", type=one_of(["author", "challenger"]), required=True)
 @click.option("--reason", default="", help="Kept in the thread.")
-@json_option
-def rule(typed: str, winner: Literal["author", "challenger"], reason: str, as_json: bool) -> None:
+def rule(typed: str, winner: Literal["author", "challenger"], reason: str) -> None:
     """Settle a challenge as the operator."""
     found = find(Challenge, typed).id
-    _apply(ChallengeRuled(challenge=found, winner=winner, reason=reason), {"id": found}, as_json)
+    _apply(ChallengeRuled(challenge=found, winner=winner, reason=reason), {"id": found})
 
 
 def _full_id(kind: type[R], typed: str) -> str:
@@ -136,37 +131,85 @@ def _full_id(kind: type[R], typed: str) -> str:
         return typed
 
 
-def _apply(event: Event, known: View, as_json: bool, agent: str | None = None) -> None:
-    apply(event, Challenge, known, lambda _, row: challenge_view(row), agent=agent, as_json=as_json)
+def _apply(event: Event, known: View, agent: str | None = None) -> None:
+    apply(event, Challenge, known, lambda _, row: challenge_view(row), agent=agent)
 
 
-reviews = click.Group(
-    "reviews",
-    help="Cold reviews of findings and claims. A reviewer that objects uses `challenges add`.",
-    epilog=examples("reviews list --state not_reviewed"),
-)
+@group("reviews", "reviews list --state not_reviewed")
+def reviews() -> None:
+    """Cold reviews of findings and claims. A reviewer that objects uses `challenges add`."""
 
 
-@reviews.command("list", epilog=examples("reviews list --json"))
+@reviews.list_command("reviews list --json")
 @state_option(states_of(Review))
-@limit_option
-@json_option
-def list_reviews(states: tuple[str, ...], limit: int | None, as_json: bool) -> None:
+def list_reviews(states: tuple[str, ...], limit: int | None) -> None:
     """List reviews, newest first."""
     with read() as record:
         views = map(review_view, record.rows(Review, state=states, newest_first=True, limit=limit))
         columns = ("id", "target", "reviewer", "state", "reason")
-        print_rows(views, columns, as_json=as_json, empty="No reviews. Name a reviewer under [review].")
+        print_rows(views, columns, empty="No reviews. Name a reviewer under [review].")
 
 
-@reviews.command("pass", epilog=examples('reviews pass v-7qa2m4kd3x --checked "Ran the query again."'))
-@id_argument("review")
+@reviews.row_command("pass", 'reviews pass v-7qa2m4kd3x --checked "Ran the query again."')
 @agent_option
 @click.option("--checked", type=WORDS, required=True, help="What the reviewer ran.")
-@json_option
-def approve(typed: str, agent: str, checked: str, as_json: bool) -> None:
+def approve(typed: str, agent: str, checked: str) -> None:
     """As the reviewer, say that the statement survived."""
     with read() as record:  # A host with only a sidecar has no record, so the rules judge the id.
         found = record.find(Review, typed).id if any(record.rows(Review, limit=1)) else typed
     event = admitted(ReviewPassed(review=found, checked=checked))
-    apply(event, Review, {"id": found}, lambda _, review: review_view(review), agent=agent, as_json=as_json)
+    apply(event, Review, {"id": found}, lambda _, review: review_view(review), agent=agent)
+
+
+@group("claims", "claims", "claims show k-2xd", invoke_without_command=True)
+@json_option
+@click.pass_context
+def claims(context: click.Context) -> None:
+    """Figures that agents assert. Without a command, lists them."""
+    if context.invoked_subcommand is None:
+        context.invoke(list_claims)
+    elif wants_json():
+        raise click.UsageError(f"put --json after `{context.invoked_subcommand}`")
+
+
+@claims.list_command("claims list --json")
+def list_claims(limit: int | None) -> None:
+    """List claims, newest first."""
+    with read() as record:
+        views = (claim_view(record, claim) for claim in record.rows(Claim, newest_first=True, limit=limit))
+        columns = ("id", "key", "value", "state", "review", "agent", "method", "counts")
+        print_rows(views, columns, empty="No claims.")
+
+
+@claims.row_command("show", "claims show k-2xd")
+def show_claim(typed: str) -> None:
+    """Show a claim with its revisions, reviews and challenges."""
+    print_details(view_of(Claim, typed, claim_details))
+
+
+@claims.subcommand(
+    "add",
+    'claims add visitors 412 --agent stats --method "access log" --counts "Distinct IPs, today"',
+    context_settings={"ignore_unknown_options": True},  # A value may be negative.
+)
+@click.argument("key", type=WORDS)
+@click.argument("value")
+@agent_option
+@click.option("--method", type=WORDS, required=True, help="How the value was obtained.")
+@click.option("--counts", type=WORDS, required=True, help="A sentence on what the number counts.")
+@scope_option
+def add_claim(key: str, value: str, agent: str, method: str, counts: str, scope: str) -> None:
+    """Make a claim, or revise the one with this key and method."""
+    run = inside.run if (inside := joined()) else ""
+    event = admitted(
+        ClaimMade(key=key, value=_number_or_text(value), method=method, counts=counts, scope=scope, run=run)
+    )
+    known = {"id": claim_id(scope, event.key, event.method)}
+    apply(event, Claim, known, claim_view, agent=agent)
+
+
+def _number_or_text(text: str) -> ClaimValue:
+    with suppress(ValueError):
+        if isinstance(value := json.loads(text), int | float) and abs(value) < 2**63:
+            return value
+    return text

@@ -1,30 +1,41 @@
-"""`config`: writing, checking and applying the config file."""
+"""`config` and `replay`: writing and checking a config file, trying it on the history, and applying it."""
 
 import shutil
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
+from msgspec.structs import asdict
 
 from ops_bus.client.link import is_shared
 from ops_bus.config.file import example_config
 from ops_bus.config.schema import Config
 from ops_bus.home import Home
+from ops_bus.times import Duration
 from ops_console.cli.access import read, write
 from ops_console.cli.errors import Failure
-from ops_console.cli.options import examples, json_option
-from ops_console.cli.output import print_json, print_result, progress_bar, say, warn
+from ops_console.cli.options import FILE, Parsed, command, group
+from ops_console.cli.output import print_result, progress_bar, say, say_json, say_rows, say_table, warn
 from ops_console.config import load_config
 from ops_console.kernel.bookkeeping import Policy
+from ops_console.queries.views import View, fields
 from ops_console.queries.watch import edits_not_in_force, policy_event
+from ops_console.text import strip_controls
 
-command = click.Group(
-    "config",
-    help="Write, check and apply config.toml.",
-    epilog=examples("config init", "config check", "config apply"),
-)
+if TYPE_CHECKING:
+    from ops_console.replay.running import ComparedIncident, Diff
 
 
-@command.command(epilog=examples("config init"))
+@group("config", "config init", "config check", "config apply")
+def config_group() -> None:
+    """Write, check and apply config.toml."""
+
+
+@config_group.subcommand("init", "config init", json=False)
 def init() -> None:
     """Write a config file with every setting and its default, commented out."""
     path = Home.find().config
@@ -37,28 +48,23 @@ def init() -> None:
     say(f"Wrote {path}")
 
 
-@command.command(epilog=examples("config check", "config check new.toml"))
-@click.argument("file", required=False, type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@json_option
-def check(file: Path | None, as_json: bool) -> None:
+@config_group.subcommand("check", "config check", "config check new.toml")
+@click.argument("file", required=False, type=FILE)
+def check(file: Path | None) -> None:
     """Validate the config file, and list what differs from the policy in force."""
     path = file or Home.find().config
     with read() as record:
         edits = edits_not_in_force(_read_with_cautions(path), record)
-    if as_json:
-        print_json({"file": str(path), "edits_not_in_force": edits})
-        return
+    say_json({"file": str(path), "edits_not_in_force": edits})
     say(f"{path} is valid." if path.exists() else f"There is no {path}, so the defaults apply.")
     for edit in edits:
         say(f"  not in force: {edit}")
 
 
-@command.command(epilog=examples("config apply", "config apply --force"))
+@config_group.subcommand("apply", "config apply", "config apply --force")
 @click.option("--force", is_flag=True, help="Apply it even if incidents labelled real would be lost.")
-@json_option
-def apply(force: bool, as_json: bool) -> None:
+def apply(force: bool) -> None:
     """Replay the record under the config file, show the difference, and put the file in force."""
-    from ops_console.cli.commands.replay import danger_of, diff_view, print_diff
     from ops_console.replay.running import check_policy
 
     home = Home.find()
@@ -75,27 +81,24 @@ def apply(force: bool, as_json: bool) -> None:
     if edits or not knows_policy:
         with progress_bar("Replaying") as advance:
             diff = check_policy(home, config, on_progress=advance)
-    if diff and not as_json:
         for edit in edits:
             say(edit)
-        print_diff(diff)
-    danger = danger_of(diff) if diff and not force else ""
+        _say_diff(diff)
+    danger = _danger_of(diff) if diff and not force else ""
     applied = not danger and write(policy_event(config))
-    if as_json:
-        print_json({"applied": applied, "edits": edits, "replay": diff_view(diff) if diff else None})
-    elif applied:
+    say_json({"applied": applied, "edits": edits, "replay": _diff_view(diff) if diff else None})
+    if applied:
         say(f"{home.config} is in force.")
     if danger:
         raise Failure(f"not applied: {danger}. --force applies it all the same.")
 
 
-@command.command(
-    epilog=examples("config files", "config files prometheus/alerts.yml", "config files --to monitoring")
+@config_group.subcommand(
+    "files", "config files", "config files prometheus/alerts.yml", "config files --to monitoring"
 )
 @click.argument("name", required=False)
 @click.option("--to", type=click.Path(file_okay=False, path_type=Path), help="Copy them all to a new folder.")
-@json_option
-def files(name: str | None, to: Path | None, as_json: bool) -> None:
+def files(name: str | None, to: Path | None) -> None:
     """List, print or copy the files that ship for Prometheus, Grafana, NATS and systemd."""
     names = sorted(str(path.relative_to(_shipped())) for path in _shipped().rglob("*") if path.is_file())
     if to:
@@ -103,13 +106,14 @@ def files(name: str | None, to: Path | None, as_json: bool) -> None:
             shutil.copytree(_shipped(), to)
         except OSError as error:
             raise Failure(f"cannot make {to}: {error.strerror}") from error
-        say(f"Wrote {len(names)} files. For Prometheus and Grafana: docker compose -f {to}/compose.yml up -d")
+        advice = f"For Prometheus and Grafana: docker compose -f {to}/compose.yml up -d"
+        click.echo(strip_controls(f"Wrote {len(names)} files. {advice}"))
     elif name in names:
         click.echo((_shipped() / name).read_text(), nl=False)
     elif name:
         raise click.BadParameter(f"{name!r} is not one of {', '.join(names)}", param_hint="NAME")
     else:
-        print_result(names, "\n".join(names), as_json=as_json)
+        print_result(names, "\n".join(names))
 
 
 def _read_with_cautions(path: Path) -> Config:
@@ -123,3 +127,90 @@ def _shipped() -> Path:
     """A wheel carries a copy of config/; a checkout has the folder itself."""
     package = Path(__file__).parents[2]
     return package / "shipped" if (package / "shipped").is_dir() else package.parents[1] / "config"
+
+
+def _moment(text: str) -> float:
+    with suppress(ValueError):
+        return datetime.fromisoformat(text).timestamp()
+    with suppress(ValueError):
+        return time.time() - Duration.parse(text)
+    raise ValueError(f"{text!r} is neither a date such as 2026-12-01 nor an age such as 30d")
+
+
+@command("replay", "replay --config new.toml", "replay --config new.toml --since 30d", "replay --json")
+@click.option(
+    "--config",
+    "path",
+    type=FILE,
+    help="The config to try. By default this home's, which shows what an upgrade changes.",
+)
+@click.option("--since", type=Parsed("date or age", _moment), help="Report only what happened since then.")
+def replay(path: Path | None, since: float | None) -> None:
+    """Try a config on the recorded history, and list the incidents kept, gained and lost.
+
+    Changes nothing. Exits 1 if an incident labelled real would be lost or can no longer be judged.
+    """
+    from ops_console.replay.running import try_config
+
+    home = Home.find()
+    config = load_config(path or home.config)
+    with progress_bar("Replaying") as advance:
+        diff = try_config(home, config, since=since, on_progress=advance)
+    say_json(_diff_view(diff))
+    _say_cases("Kept", diff.kept)
+    _say_diff(diff)
+    if diff.endangered:
+        raise Failure(_danger_of(diff))
+
+
+def _diff_view(diff: "Diff") -> View:
+    lists = fields(diff, "kept gained lost unjudged findings")
+    return {
+        "events": diff.events,
+        "counts": {name: len(each) for name, each in lists.items()},
+        **lists,
+        "endangered": [case.id for case in diff.endangered],
+        "caveats": diff.caveats,
+    }
+
+
+def _say_diff(diff: "Diff") -> None:
+    """The verdict comes last, where it stays on the screen."""
+    _say_cases("Gained", diff.gained)
+    _say_cases("Lost", diff.lost)
+    _say_cases("Could not be judged", diff.unjudged)
+    if diff.findings:
+        say(f"Findings filed differently ({len(diff.findings):,})")
+        say_rows(map(asdict, diff.findings), ["id", "severity", "recorded", "replayed", "title"])
+        say()
+    for caveat in diff.caveats:
+        say(f"Not judged: {caveat}")
+    if diff.forfeited:
+        say(f"The policy in force already loses or cannot judge {len(diff.forfeited):,} of the real ones.")
+    say(
+        f"Replayed {diff.events:,} events. Incidents: {len(diff.kept):,} kept, {len(diff.gained):,} gained, "
+        f"{len(diff.lost):,} lost, {len(diff.unjudged):,} not judged. "
+        + ("No difference." if diff.is_empty else f"Findings filed differently: {len(diff.findings):,}.")
+    )
+
+
+def _danger_of(diff: "Diff") -> str:
+    """Why this config is refused, in one sentence. Empty if it is not."""
+    ids = [case.id for case in diff.endangered]
+    named = ", ".join(ids[:5]) + (", …" if len(ids) > 5 else "")
+    count = f"{len(ids)} incident{'s' * (len(ids) > 1)}"
+    return f"{count} labelled real would be lost or can no longer be judged: {named}" if ids else ""
+
+
+def _say_cases(title: str, cases: Sequence["ComparedIncident"]) -> None:
+    if not cases:
+        return
+    say(f"{title} ({len(cases):,})")
+    ordered = sorted(cases, key=lambda case: case.label != "real")
+    cells = [[case.id, case.kind, case.label or "-", case.run or "-", _evidence(case)] for case in ordered]
+    say_table(["ID", "KIND", "LABEL", "RUN", "EVIDENCE"], cells)
+    say()
+
+
+def _evidence(case: "ComparedIncident") -> str:
+    return f"{case.doubt}; it was: {case.reason}" if case.doubt else case.reason

@@ -11,8 +11,8 @@ import click
 
 from ops_bus.home import Home
 from ops_console.cli.errors import BadInput, Failure
-from ops_console.cli.options import examples, json_option
-from ops_console.cli.output import print_json, print_rows, say, warn
+from ops_console.cli.options import command, wants_json
+from ops_console.cli.output import say, say_json, say_rows, warn
 from ops_console.health import find_service
 from ops_console.queries.findings import review_view
 from ops_console.queries.nights import span_just_ended
@@ -53,10 +53,9 @@ def open_console(*, read_only: bool) -> None:
         say("The watch goes on in the background. `ops-console down` stops it.")
 
 
-@click.command(epilog=examples("demo", "demo --headless"))
+@command("demo", "demo", "demo --headless")
 @click.option("--headless", is_flag=True, help="Print the outcome and exit. Implied without a terminal.")
-@json_option
-def demo(headless: bool, as_json: bool) -> None:
+def demo(headless: bool) -> None:
     """Play a night in a throw-away home: real processes on a real bus, with no API key."""
     from ops_console.demo.sandbox import open_sandbox
     from ops_console.demo.script import Script, Stalled
@@ -64,10 +63,10 @@ def demo(headless: bool, as_json: bool) -> None:
     for order in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(order, lambda number, _frame: sys.exit(128 + number))  # So that it cleans up.
     with Failure.instead_of(NotReady, Stalled), open_sandbox() as sandbox:
-        if headless or as_json or not _has_terminal():
+        if headless or wants_json() or not _has_terminal():
             warn("Playing a night; it takes about half a minute.")
             Script(sandbox, pace=0.1).play()
-            _print_outcome(sandbox, as_json)
+            _print_outcome(sandbox)
         else:
             _show(sandbox)
 
@@ -95,7 +94,7 @@ def _show(sandbox: "Sandbox") -> None:
     say("The demo's home is removed. To watch your own agent: ops-console run --agent NAME -- COMMAND")
 
 
-def _print_outcome(sandbox: "Sandbox", as_json: bool) -> None:
+def _print_outcome(sandbox: "Sandbox") -> None:
     with Record.at(sandbox.home.database) as record:
         report = build_report(record, span_just_ended(record, time.time()), time.time())
         tables = {
@@ -104,12 +103,10 @@ def _print_outcome(sandbox: "Sandbox", as_json: bool) -> None:
             "reviews": [review_view(review) for review in record.rows(Review)],
         }
     received = sandbox.destination.received
-    if as_json:
-        print_json(tables | {"report": report, "received": received})
-        return
+    say_json(tables | {"report": report, "received": received})
     for name, rows in tables.items():
         say(name.capitalize())
-        print_rows(rows, _COLUMNS[name].split(), empty="None.")
+        say_rows(rows, _COLUMNS[name].split(), empty="None.")
         say()
     say(as_text(report))
     say(f"\nThe tracker got {received['findings']} findings, and the phone {received['notices']} notices.")

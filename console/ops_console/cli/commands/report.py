@@ -8,8 +8,8 @@ from msgspec.structs import asdict
 
 from ops_console.cli.access import read
 from ops_console.cli.errors import BadInput
-from ops_console.cli.options import examples, json_option
-from ops_console.cli.output import print_json, say
+from ops_console.cli.options import command, wants_json
+from ops_console.cli.output import print_result
 from ops_console.queries.nights import NightSpan, span_just_ended, span_on, span_tonight
 from ops_console.queries.views import View, iso_time
 from ops_console.report.building import build_report
@@ -18,29 +18,23 @@ from ops_console.report.model import Report
 from ops_console.store.record import Record
 
 
-@click.command(
+@command(
     "report",
-    epilog=examples(
-        "report",
-        "report --night tonight",
-        "report --night 2026-12-24 --markdown > night.md",
-        "report --json | jq .needs_you",
-    ),
+    "report",
+    "report --night tonight",
+    "report --night 2026-12-24 --markdown > night.md",
+    "report --json | jq .needs_you",
 )
 @click.option("--night", metavar="DATE|tonight", help="By the date it began. Default: the one just ended.")
 @click.option("--markdown", is_flag=True, help="Print Markdown.")
-@json_option
-def command(night: str | None, markdown: bool, as_json: bool) -> None:
+def show_report(night: str | None, markdown: bool) -> None:
     """What a night brought, and what needs you. Exits with 1 if anything does."""
-    if markdown and as_json:
+    if markdown and wants_json():
         raise click.UsageError("give either --markdown or --json, not both")
     with read() as record:
         now = max(time.time(), record.clock().now)
         report = build_report(record, _span(record, night, now), now)
-    if as_json:
-        print_json(_view(report))
-    else:
-        say(as_markdown(report) if markdown else as_text(report))
+    print_result(_view(report), as_markdown(report) if markdown else as_text(report))
     if report.needs_you:
         raise SystemExit(1)
 

@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from ops_console.cli.options import DURATION, NAME, Parsed, examples
+from ops_console.cli.options import DURATION, NAME, Parsed, command
 
 MAX_RUN_ID = 200
 
@@ -21,14 +21,13 @@ def _scope(text: str) -> str:
     return checked_scope(text)
 
 
-@click.command(
+@command(
     "run",
+    "run --agent backup --budget 30m -- ./backup.sh",
+    "run --agent fixer --budget 1h -- claude -p 'Fix the tests'",
+    "run --agent fixer -- codex exec --json 'Fix the tests'",
+    json=False,
     context_settings={"allow_interspersed_args": False},
-    epilog=examples(
-        "run --agent backup --budget 30m -- ./backup.sh",
-        "run --agent fixer --budget 1h -- claude -p 'Fix the tests'",
-        "run --agent fixer -- codex exec --json 'Fix the tests'",
-    ),
 )
 @click.option("--agent", type=NAME, required=True, help="The name under which the run shows.")
 @click.option("--budget", type=DURATION, help="Time for each leg, such as 30m. Default: no limit.")
@@ -42,7 +41,7 @@ def _scope(text: str) -> str:
 @click.option("--run-id", type=Parsed("id", _run_id), help="An id of your choice. Default: a random one.")
 @click.option("--strict", is_flag=True, help="Exit 1 if the command exited 0 but the run is not done.")
 @click.argument("argv", metavar="-- COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
-def command(
+def run(
     agent: str,
     budget: float | None,
     grace: float,

@@ -7,7 +7,7 @@ import click
 from ops_bus.events.base import Event
 from ops_bus.events.runs import NudgeOrdered, StopOrdered
 from ops_console.cli.access import find, read, view_of, write
-from ops_console.cli.options import examples, id_argument, json_option, limit_option, state_option
+from ops_console.cli.options import group, state_option
 from ops_console.cli.output import print_details, print_result, print_rows
 from ops_console.queries.runs import message_view, run_details, run_view
 from ops_console.queries.views import View
@@ -18,59 +18,49 @@ EMPTY = "No runs. Watch a command with `ops-console run`, or bring in history wi
 COLUMNS = ("id", "agent", "state", "legs", "turns", "nudges", "tool_calls", "cost_usd", "reason")
 RECEIPT_WITHIN = 1.0  # Seconds to wait for the agent to confirm a nudge or a stop.
 
-command = click.Group(
-    "runs",
-    help="List, inspect, nudge and stop runs. An id may be cut short.",
-    epilog=examples("runs list --state lost", "runs show r-4wg", "runs stop r-4wg"),
-)
+
+@group("runs", "runs list --state lost", "runs show r-4wg", "runs stop r-4wg")
+def runs() -> None:
+    """List, inspect, nudge and stop runs. An id may be cut short."""
 
 
-@command.command("list", epilog=examples("runs list", "runs list --agent site-check --limit 10 --json"))
+@runs.list_command("runs list", "runs list --agent site-check --limit 10 --json")
 @click.option("--agent", default="", help="Only this agent's runs.")
 @state_option(RUN_STATES)
-@limit_option
-@json_option
-def list_runs(agent: str, states: tuple[str, ...], limit: int | None, as_json: bool) -> None:
+def list_runs(agent: str, states: tuple[str, ...], limit: int | None) -> None:
     """List runs, newest first."""
     with read() as record:
-        runs = record.rows(Run, state=states, parent=agent, newest_first=True, limit=limit)
-        print_rows(map(run_view, runs), COLUMNS, as_json=as_json, empty=EMPTY)
+        found = record.rows(Run, state=states, parent=agent, newest_first=True, limit=limit)
+        print_rows(map(run_view, found), COLUMNS, empty=EMPTY)
 
 
-@command.command(epilog=examples("runs show r-4wg", "runs show r-4wg --json"))
-@id_argument("run")
-@json_option
-def show(typed: str, as_json: bool) -> None:
+@runs.row_command("show", "runs show r-4wg", "runs show r-4wg --json")
+def show(typed: str) -> None:
     """Show a run with its legs, messages, incidents and turns."""
-    print_details(view_of(Run, typed, run_details), as_json=as_json)
+    print_details(view_of(Run, typed, run_details))
 
 
-@command.command(epilog=examples("runs nudge r-4wg", 'runs nudge r-4wg "Skip the images."'))
-@id_argument("run")
+@runs.row_command("nudge", "runs nudge r-4wg", 'runs nudge r-4wg "Skip the images."')
 @click.argument("text", required=False)
-@json_option
-def nudge(typed: str, text: str | None, as_json: bool) -> None:
+def nudge(typed: str, text: str | None) -> None:
     """Ask a run to act, or to say that it is done."""
     run = find(Run, typed)
-    _order(run, NudgeOrdered(run=run.id, text=text) if text else NudgeOrdered(run=run.id), as_json)
+    _order(run, NudgeOrdered(run=run.id, text=text) if text else NudgeOrdered(run=run.id))
 
 
-@command.command(epilog=examples("runs stop r-4wg", 'runs stop r-4wg --reason "wrong branch"'))
-@id_argument("run")
+@runs.row_command("stop", "runs stop r-4wg", 'runs stop r-4wg --reason "wrong branch"')
 @click.option("--reason", default="", help="Told to the agent, and kept in the record.")
 @click.option("--leg", type=click.IntRange(min=1), help="Stop only this leg, and no successor.")
-@json_option
-def stop(typed: str, reason: str, leg: int | None, as_json: bool) -> None:
+def stop(typed: str, reason: str, leg: int | None) -> None:
     """Stop a run, successors included."""
     run = find(Run, typed)
-    _order(run, StopOrdered(run=run.id, leg=leg, reason=reason), as_json)
+    _order(run, StopOrdered(run=run.id, leg=leg, reason=reason))
 
 
-def _order(run: Run, event: Event, as_json: bool) -> None:
+def _order(run: Run, event: Event) -> None:
     kind = "nudge" if isinstance(event, NudgeOrdered) else "stop"
     view = _await_receipt(run, kind) if write(event) else {"state": "queued", "kind": kind}
-    text = f"{kind.capitalize()} for {run.id}: {view['state']}"
-    print_result({"run": run.id, **view}, text, as_json=as_json)
+    print_result({"run": run.id, **view}, f"{kind.capitalize()} for {run.id}: {view['state']}")
 
 
 def _await_receipt(run: Run, kind: str) -> View:

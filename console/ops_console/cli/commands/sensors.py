@@ -11,45 +11,40 @@ from ops_bus.events.tasks import DEFAULT_PRIORITY, LOWEST_PRIORITY
 from ops_bus.formatting import format_duration
 from ops_console.cli.access import read
 from ops_console.cli.errors import BadInput, Failure
-from ops_console.cli.options import examples, ids_of, json_option
-from ops_console.cli.output import print_details, print_rows
+from ops_console.cli.options import group, ids_of, json_option
+from ops_console.cli.output import print_details, say_json, say_rows
 from ops_console.queries.sensors import sensor_details, sensor_views
 from ops_console.rules.schedules.sensors import Sensor
 
 
-@click.group("sensors", invoke_without_command=True, epilog=examples("sensors", "sensors show audit"))
+@group("sensors", "sensors", "sensors show audit", invoke_without_command=True)
 @json_option
 @click.pass_context
-def command(context: click.Context, as_json: bool) -> None:
+def sensors(context: click.Context) -> None:
     """List the sensors, with their actual against their configured cadence."""
     if context.invoked_subcommand:
         return
     with read() as record, record.snapshot():
         rows = sensor_views(record)
-    if not as_json:
-        rows = [
-            row | {"actual": row["actual_seconds"] and f"every {format_duration(row['actual_seconds'])}"}
-            for row in rows
-        ]
+    say_json(rows)
+    for row in rows:
+        row["actual"] = row["actual_seconds"] and f"every {format_duration(row['actual_seconds'])}"
     columns = ("name", "state", "schedule", "actual", "runs", "next_at", "reason")
-    print_rows(
-        rows, columns, as_json=as_json, empty="No sensor is in force. `ops-console up` starts the watch."
-    )
+    say_rows(rows, columns, empty="No sensor is in force. `ops-console up` starts the watch.")
 
 
-@command.command(epilog=examples("sensors show audit --limit 100"))
+@sensors.subcommand("show", "sensors show audit --limit 100")
 @click.argument("name", shell_complete=ids_of("sensor"))
 @click.option(
     "--limit", type=click.IntRange(min=0), default=20, show_default=True, help="The latest results."
 )
-@json_option
-def show(name: str, limit: int, as_json: bool) -> None:
+def show(name: str, limit: int) -> None:
     """Show a sensor and its results, the newest first."""
     with read() as record, record.snapshot():
-        print_details(sensor_details(record, record.find(Sensor, name), limit), as_json=as_json)
+        print_details(sensor_details(record, record.find(Sensor, name), limit))
 
 
-@command.command("github-prs", epilog=examples("sensors github-prs acme/site acme/api --priority 2"))
+@sensors.subcommand("github-prs", "sensors github-prs acme/site acme/api --priority 2", json=False)
 @click.argument("repositories", metavar="OWNER/NAME...", nargs=-1, required=True)
 @click.option(
     "--url", default="https://api.github.com/graphql", envvar="GITHUB_GRAPHQL_URL", show_default=True

@@ -1,4 +1,4 @@
-"""The commands that start, stop and show the watch's processes."""
+"""The commands that start, stop and show the watch, and check that it works and can reach you."""
 
 import logging
 import shlex
@@ -10,18 +10,17 @@ import msgspec
 from ops_bus.config.schema import Config
 from ops_bus.home import Home
 from ops_console.cli.errors import Failure
-from ops_console.cli.options import examples, json_option
-from ops_console.cli.output import print_details, print_json, say, warn
+from ops_console.cli.options import command, epilog, group, wants_json
+from ops_console.cli.output import print_details, print_rows, say, say_json, warn
 from ops_console.config import load_config
 from ops_console.service.launching import NotReady, start_service, stop_service
 
 _LOG_FORMAT = "%(asctime)s %(levelname)s %(message)s"
 
 
-@click.command(epilog=examples("up", "up --at-boot"))
+@command("up", "up", "up --at-boot")
 @click.option("--at-boot", is_flag=True, help="Also install a systemd user unit or a launchd agent.")
-@json_option
-def up(at_boot: bool, as_json: bool) -> None:
+def up(at_boot: bool) -> None:
     """Start the watch in the background, and return when it is ready."""
     home = Home.find()
     config = load_config(home.config)  # A bad file is named here, not in the service's log.
@@ -29,39 +28,36 @@ def up(at_boot: bool, as_json: bool) -> None:
         service = start_service(home)
     if service.trouble:
         warn(f"Warning: {service.trouble}")
-    if as_json:
+    say(f"Watching (pid {service.pid}). Home: {home.folder}. Metrics: {service.metrics_url or 'none'}")
+    if wants_json():
         from ops_console.service.status import status_of
 
-        print_json(status_of(home))
-    else:
-        say(f"Watching (pid {service.pid}). Home: {home.folder}. Metrics: {service.metrics_url or 'none'}")
+        say_json(status_of(home))
     if at_boot:
         _install(home, config)
 
 
-@click.command(epilog=examples("down"))
+@command("down", "down", json=False)
 def down() -> None:
     """Stop the service and the local bus. Agents work on, and their events wait on disk."""
     say("The watch is off." if stop_service(Home.find()) else "The watch was not running.")
 
 
-@click.command("status", epilog=examples("status", "status --json | jq -r .metrics_url"))
-@json_option
-def show_status(as_json: bool) -> None:
+@command("status", "status", "status --json | jq -r .metrics_url")
+def show_status() -> None:
     """Say whether the watch is on. Exit status 1 if the service is not running."""
     from ops_console.service.status import status_of
 
     status = status_of(Home.find())
-    print_details(msgspec.structs.asdict(status), as_json=as_json)
-    if status.edits_not_in_force and not as_json:
+    print_details(msgspec.structs.asdict(status))
+    if status.edits_not_in_force:
         say("\nThe config file has edits that are not in force: run `ops-console config apply`.")
     if status.service_pid is None:
-        if not as_json:
-            say("\nThe service is not running: start it with `ops-console up`.")
+        say("\nThe service is not running: start it with `ops-console up`.")
         raise SystemExit(1)
 
 
-@click.command("serve", epilog=examples("serve"))
+@command("serve", "serve", json=False)
 def run_service() -> None:
     """Run the service in the foreground. `up` does the same in the background."""
     from ops_bus.server import ServerError
@@ -75,7 +71,7 @@ def run_service() -> None:
         serve(home, load_config(home.config))
 
 
-@click.command(epilog=examples("sidecar") + "\n  NATS_URL=tls://bus.example.com:4222 ops-console sidecar")
+@click.command(epilog=epilog("sidecar") + "\n  NATS_URL=tls://bus.example.com:4222 ops-console sidecar")
 def sidecar() -> None:
     """Serve this host's agents from a shared bus, until interrupted.
 
@@ -115,3 +111,52 @@ def _install(home: Home, config: Config) -> None:
             f"Warning: at boot the service will not have {', '.join(names)} from this shell. "
             f"Put the values in {home.config}: under [bus] or [filing], or in the command's `env`."
         )
+
+
+@command("doctor", "doctor", "doctor --prometheus http://127.0.0.1:9090")
+@click.option("--prometheus", metavar="URL", help="Also ask this Prometheus whether it scrapes the service.")
+def doctor(prometheus: str | None) -> None:
+    """Check the whole path from agent to scrape, and say how to mend it. Exit status 1 on a failure."""
+    from ops_console.doctor import examine
+
+    results = []
+    for result in examine(Home.find(), prometheus):
+        results.append(result)
+        say(f"{result.verdict:<8} {result.check:<12} {result.found}")
+        if result.remedy:
+            say(f"{'':<21} -> {result.remedy}")
+    say_json(results)
+    if any(result.verdict == "failed" for result in results):
+        raise SystemExit(1)
+
+
+@group("notify", "notify test")
+def notices() -> None:
+    """Check that notices reach you."""
+
+
+@notices.subcommand("test", "notify test", "notify test --json")
+def test() -> None:
+    """Send a notice to each of notify.urls now, quiet hours or not. It needs no running service."""
+    home = Home.find()
+    config = load_config(home.config)
+    if not config.notify.urls:
+        raise Failure(f'nobody would be told: set urls = ["SERVICE://..."] under [notify] in {home.config}')
+    results = [_try(home, url, config.filing.timeout) for url in config.notify.urls]
+    print_rows(results, ("destination", "sent", "error"))
+    if not all(result["sent"] for result in results):
+        raise SystemExit(1)
+
+
+def _try(home: Home, url: str, timeout: float) -> dict[str, object]:
+    import asyncio
+
+    from ops_console.destinations.contract import Undelivered
+    from ops_console.destinations.programs import destination_name, notify
+
+    title, body, error = "ops-console: test", "Notices from the night watch arrive here.", None
+    try:
+        asyncio.run(notify(home, url, title, body, "info", timeout))
+    except Undelivered as failure:
+        error = str(failure)
+    return {"destination": destination_name(url), "sent": error is None, "error": error}

@@ -1,7 +1,8 @@
-"""The commands that list, add, change and close tasks."""
+"""`tasks`: listing, adding, changing and closing tasks, and the work that keeps coming back."""
 
 import contextlib
 import time
+from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
@@ -9,25 +10,25 @@ import click
 import msgspec
 
 from ops_agents.legs.joining import joined
-from ops_bus.events.tasks import LOWEST_PRIORITY, TaskAdded, TaskDecided, TaskEdited
+from ops_bus.events.tasks import LOWEST_PRIORITY, PatternDismissed, TaskAdded, TaskDecided, TaskEdited
 from ops_bus.formatting import format_cost, format_duration
 from ops_bus.times import Duration
 from ops_console.cli.access import admitted, find, read, view_of, write
+from ops_console.cli.commands import task_lists
 from ops_console.cli.errors import Failure
 from ops_console.cli.options import (
     NAME,
     Parsed,
-    examples,
-    id_argument,
-    json_option,
-    limit_option,
+    group,
     state_option,
+    wants_json,
 )
-from ops_console.cli.output import print_details, print_json, print_result, print_rows, warn
+from ops_console.cli.output import print_details, print_result, print_rows, say_json, warn
+from ops_console.queries.patterns import OCCURRENCES, patterns_before
 from ops_console.queries.tasks import task_details, task_views
 from ops_console.queries.views import View
 from ops_console.rules.findings.rows import Finding
-from ops_console.rules.tasks.editing import latest_like, task_for
+from ops_console.rules.tasks.editing import Proposal, latest_like, task_for
 from ops_console.rules.tasks.rows import TASK_STATES, Check, Task, check_in
 
 
@@ -44,7 +45,6 @@ def _moment(text: str) -> float:
     return moment_of(text, zone=tzlocal())
 
 
-task_argument = id_argument("task", "ID")
 reason_option = click.option("--reason", default="", help="Kept in its history.")
 
 
@@ -64,24 +64,32 @@ def field_options(command: Any) -> Any:
     return command
 
 
-@click.command("list", epilog=examples("tasks list --state blocked", "tasks list --source audit --json"))
+@group(
+    "tasks",
+    'tasks add "Renew the certificate" --done-when "It is valid for 30 more days" --check tls',
+    "tasks list --state blocked",
+    "tasks import backlog.csv --source backlog",
+    "tasks check",
+    commands=task_lists.COMMANDS,
+)
+def tasks() -> None:
+    """The task queue, and the task lists that feed it."""
+
+
+@tasks.list_command("tasks list --state blocked", "tasks list --source audit --json")
 @state_option(TASK_STATES)
 @click.option("--source", help="Only tasks from this source or list.")
 @click.option("--parent", help="Only the subtasks of this task.")
-@limit_option
-@json_option
-def list_tasks(
-    states: tuple[str, ...], source: str | None, parent: str | None, limit: int | None, as_json: bool
-) -> None:
+def list_tasks(states: tuple[str, ...], source: str | None, parent: str | None, limit: int | None) -> None:
     """List tasks. Cycles, time and cost include failed attempts and subtasks."""
     with read() as record, record.snapshot():
         under = record.find(Task, parent).id if parent else ""
         found = record.rows(Task, state=states, parent=under, newest_first=True)
-        tasks = islice((task for task in found if source in (None, task.source, *task.listings)), limit)
-        rows = task_views(record, sorted(tasks, key=lambda task: (task.at, task.position)))
+        chosen = islice((task for task in found if source in (None, task.source, *task.listings)), limit)
+        rows = task_views(record, sorted(chosen, key=lambda task: (task.at, task.position)))
     columns = ("id", "priority", "state", "cycles", "elapsed", "cost", "subject", "done_when")
-    shown = rows if as_json else [row | _effort_in_words(row) for row in rows]
-    print_rows(shown, columns, as_json=as_json, empty="No tasks. `ops-console tasks add SUBJECT` adds one.")
+    shown = rows if wants_json() else [row | _effort_in_words(row) for row in rows]
+    print_rows(shown, columns, empty="No tasks. `ops-console tasks add SUBJECT` adds one.")
 
 
 def _effort_in_words(row: View) -> dict[str, str]:
@@ -94,19 +102,16 @@ def _effort_in_words(row: View) -> dict[str, str]:
     }
 
 
-@click.command(epilog=examples("tasks show t-4f2"))
-@task_argument
-@json_option
-def show(typed: str, as_json: bool) -> None:
+@tasks.row_command("show", "tasks show t-4f2", metavar="ID")
+def show(typed: str) -> None:
     """Show a task with its attempts, its subtasks, each list's values and its history."""
-    print_details(view_of(Task, typed, task_details), as_json=as_json)
+    print_details(view_of(Task, typed, task_details))
 
 
-@click.command(
-    epilog=examples(
-        'tasks add "Fix the sign-up form" --priority 2 --done-when "A test sign-up arrives" --check signup',
-        "tasks add --finding f-7k2",
-    )
+@tasks.subcommand(
+    "add",
+    'tasks add "Fix the sign-up form" --priority 2 --done-when "A test sign-up arrives" --check signup',
+    "tasks add --finding f-7k2",
 )
 @click.argument("subject", required=False)
 @field_options
@@ -114,8 +119,7 @@ def show(typed: str, as_json: bool) -> None:
 @click.option("--key", help="Open tasks with one key are one task.")
 @click.option("--source", help="Where it comes from; `operator` by default.")
 @click.option("--finding", help="Make a task of this filed finding, which it resolves when done.")
-@json_option
-def add(finding: str | None, parent: str | None, check: str | None, as_json: bool, **fields: Any) -> None:
+def add(finding: str | None, parent: str | None, check: str | None, **fields: Any) -> None:
     """Add a task. If it duplicates an open one, the two merge."""
     if not finding and not (fields["subject"] or "").strip():
         raise click.UsageError("give a SUBJECT, or --finding")
@@ -131,23 +135,20 @@ def add(finding: str | None, parent: str | None, check: str | None, as_json: boo
         with read() as record:
             task = latest_like(record, event)
         assert task is not None
-        _print_task(task.id, as_json, "merged with the open task" if task.sightings > 1 else "added")
-    elif as_json:
-        print_json({"subject": event.subject, "state": "queued"})
+        _print_task(task.id, "merged with the open task" if task.sightings > 1 else "added")
+    else:
+        say_json({"subject": event.subject, "state": "queued"})
 
 
-@click.command(epilog=examples("tasks edit t-4f2 --priority 1", 'tasks edit t-4f2 --done-when ""'))
-@task_argument
+@tasks.row_command("edit", "tasks edit t-4f2 --priority 1", 'tasks edit t-4f2 --done-when ""', metavar="ID")
 @click.option("--subject")
 @field_options
-@json_option
-def edit(typed: str, check: str | None, as_json: bool, **fields: Any) -> None:
+def edit(typed: str, check: str | None, **fields: Any) -> None:
     """Change an open task. An edit that would have no effect is refused."""
     task = find(Task, typed)
     if check:
-        fields["done_when"] = _condition(
-            task.done_when if fields["done_when"] is None else fields["done_when"], check
-        )
+        sentence = task.done_when if fields["done_when"] is None else fields["done_when"]
+        fields["done_when"] = _condition(sentence, check)
     changed = [name for name, value in fields.items() if value is not None]
     if not changed:
         raise click.UsageError("give at least one field to change")
@@ -155,40 +156,37 @@ def edit(typed: str, check: str | None, as_json: bool, **fields: Any) -> None:
         return
     if task.state == "running":
         warn(f"Attempt {task.attempts} is under way and does not see this edit; any later one does.")
-    if stale := [
-        name for name, listing in task.listings.items() if any(getattr(listing, each) for each in changed)
-    ]:
+    stale = [name for name, listed in task.listings.items() if any(getattr(listed, each) for each in changed)]
+    if stale:
         remedy = f"; `tasks settle {task.id} --use console` writes it there" if "done_when" in changed else ""
         warn(f"The edit has no effect on the file of {', '.join(stale)}{remedy}.")
-    _print_task(task.id, as_json, "edited")
+    _print_task(task.id, "edited")
 
 
-@click.command(epilog=examples("tasks close t-4f2", 'tasks close t-4f2 --drop --reason "the site is gone"'))
-@task_argument
+@tasks.row_command(
+    "close", "tasks close t-4f2", 'tasks close t-4f2 --drop --reason "the site is gone"', metavar="ID"
+)
 @click.option(
     "--drop", is_flag=True, help="Give up on it and its subtasks. No check runs, and no finding is resolved."
 )
 @reason_option
-@json_option
-def close(typed: str, drop: bool, reason: str, as_json: bool) -> None:
+def close(typed: str, drop: bool, reason: str) -> None:
     """Close a task. If it has a check, the check runs now and must pass."""
     task = find(Task, typed)
     if not write(TaskDecided(task=task.id, decision="drop" if drop else "close", reason=reason)):
         return
     if task.check and not drop:
         _await_check(task)
-    _print_task(task.id, as_json, "closed")
+    _print_task(task.id, "closed")
 
 
-@click.command(epilog=examples("tasks retry t-4f2"))
-@task_argument
+@tasks.row_command("retry", "tasks retry t-4f2", metavar="ID")
 @reason_option
-@json_option
-def retry(typed: str, reason: str, as_json: bool) -> None:
+def retry(typed: str, reason: str) -> None:
     """Give a blocked or deferred task a fresh set of attempts, from now."""
     task = find(Task, typed)
     if write(TaskDecided(task=task.id, decision="retry", reason=reason)):
-        _print_task(task.id, as_json, "retried")
+        _print_task(task.id, "retried")
 
 
 def _condition(done_when: str | None, check: str | None) -> str | None:
@@ -208,19 +206,54 @@ def _await_check(task: Task) -> None:
                 raise Failure(f"check {check.name} has given no result yet; the task closes if it passes")
             time.sleep(0.1)
         if record.find(Task, task.id).is_open:
-            cause = (
-                f"check {check.name} failed: {check.error}"
-                if check and check.error
-                else "it changed meanwhile"
-            )
-            raise Failure(f"task {task.id} stays open: {cause}")
+            cause = check and check.error and f"check {check.name} failed: {check.error}"
+            raise Failure(f"task {task.id} stays open: {cause or 'it changed meanwhile'}")
 
 
-def _print_task(task_id: str, as_json: bool, what: str) -> None:
+def _print_task(task_id: str, what: str) -> None:
     with read() as record:
         (row,) = task_views(record, [record.find(Task, task_id)])
     outcome = row["reason"] if row["closed_at"] else row["state"]
-    print_result(row, f"{task_id} {what}: {outcome}", as_json=as_json)
+    print_result(row, f"{task_id} {what}: {outcome}")
 
 
-COMMANDS = (list_tasks, show, add, edit, close, retry)
+@tasks.subcommand(
+    "patterns", "tasks patterns", "tasks patterns --as-of 2026-08-20", "tasks patterns --dismiss p-x3f"
+)
+@click.option("--as-of", type=click.DateTime(["%Y-%m-%d"]), help="The 7 days before 00:00 UTC on this date.")
+@click.option("--dismiss", metavar="ID", help="Never propose this pattern.")
+def patterns(as_of: datetime | None, dismiss: str | None) -> None:
+    """List recurring work.
+
+    Similar subjects, and chains of sources, that came up three times or more in 7 days.
+    """
+    with read() as record, record.snapshot():
+        until = as_of.replace(tzinfo=UTC).timestamp() if as_of else max(time.time(), record.clock().now + 1)
+        found = patterns_before(record, until)
+        states = {proposal.id: proposal.state for proposal in record.rows(Proposal)}
+    if dismiss:
+        _dismiss(dismiss, {*states, *(pattern.id for pattern in found)})
+        return
+    rows = [
+        {
+            "id": pattern.id,
+            "count": pattern.occurrences,
+            "kind": pattern.kind,
+            "state": states.get(pattern.id, "new"),
+            "pattern": pattern.title,
+            "examples": pattern.examples,
+        }
+        for pattern in found
+    ]
+    empty = f"Nothing came up {OCCURRENCES} times in those 7 days."
+    print_rows(rows, ["id", "count", "kind", "state", "pattern"], empty=empty)
+
+
+def _dismiss(typed: str, known: set[str]) -> None:
+    matching = [pattern for pattern in known if pattern.startswith(typed)]
+    if len(matching) != 1:
+        raise Failure(
+            f"{len(matching)} patterns have an id that starts with {typed!r}; an old one needs its --as-of"
+        )
+    if write(PatternDismissed(pattern=matching[0])):
+        click.echo(f"{matching[0]} is dismissed for good.")

@@ -10,8 +10,8 @@ from ops_bus.events.tasks import ListRegistered, TaskEdited, TaskListed
 from ops_bus.home import Home
 from ops_console.cli.access import find, read, write
 from ops_console.cli.errors import BadInput, Failure
-from ops_console.cli.options import NAME, examples, id_argument, json_option
-from ops_console.cli.output import print_json, print_result, print_rows, say, warn
+from ops_console.cli.options import NAME, command, ids_of
+from ops_console.cli.output import print_result, say, say_json, say_rows, warn
 from ops_console.health import find_service
 from ops_console.queries.views import View
 from ops_console.rules.tasks.lists import TaskList
@@ -39,14 +39,13 @@ _HEADINGS = {
 }
 
 
-@click.command("import", epilog=examples("tasks import backlog.csv --source backlog"))
+@command("import", "tasks import backlog.csv --source backlog")
 @click.argument("path", metavar="FILE", type=click.Path(dir_okay=False, resolve_path=True, path_type=Path))
 @click.option("--source", "name", type=NAME, required=True, help="The list's name.")
 @click.option(
     "--day-first/--month-first", default=None, help="How to read 01/02/2026, if the file does not show it."
 )
-@json_option
-def import_list(path: Path, name: str, day_first: bool | None, as_json: bool) -> None:
+def import_list(path: Path, name: str, day_first: bool | None) -> None:
     """Read a CSV, JSON or JSON Lines list, and register it. Tasks are matched by id."""
     with read() as record:
         others = {each.path: each.id for each in record.open(TaskList) if each.id != name}
@@ -69,10 +68,10 @@ def import_list(path: Path, name: str, day_first: bool | None, as_json: bool) ->
     }
     details = ", ".join(f"{count:,} {what}" for what, count in counts.items())
     text = f"{name}: {len(file.entries):,} tasks ({details})"
-    print_result({"source": name, "tasks": len(file.entries), **counts}, text, as_json=as_json)
+    print_result({"source": name, "tasks": len(file.entries), **counts}, text)
 
 
-@click.command(epilog=examples("tasks forget backlog"))
+@command("forget", "tasks forget backlog", json=False)
 @click.argument("name", metavar="SOURCE", type=NAME)
 def forget(name: str) -> None:
     """Stop following a list. Its open tasks that no other list has, and no worker tried, are dropped."""
@@ -81,11 +80,10 @@ def forget(name: str) -> None:
     say(f"{name} is forgotten; its file is untouched.")
 
 
-@click.command(epilog=examples("tasks sync", "tasks sync --output /tmp/synced", "tasks sync --write"))
+@command("sync", "tasks sync", "tasks sync --output /tmp/synced", "tasks sync --write")
 @click.option("--output", type=click.Path(path_type=Path), help="A folder for every list, or a file for one.")
 @click.option("--write", "in_place", is_flag=True, help="Back up the files, and update them.")
-@json_option
-def sync(output: Path | None, in_place: bool, as_json: bool) -> None:
+def sync(output: Path | None, in_place: bool) -> None:
     """Fill each list's empty fields from the others.
 
     It overwrites nothing, and by default only shows a diff.
@@ -101,27 +99,22 @@ def sync(output: Path | None, in_place: bool, as_json: bool) -> None:
     with _file_errors():
         copies = write_copies(sources.files, texts, output) if output else {}
     backups = _update_files(sources, texts) if in_place else {}
-    if as_json:
-        counts = {"filled": len(fills), "differ": differ, "written": bool(copies or backups)}
-        print_json(
-            counts | {"output": copies, "backups": backups, "fills": [fill._asdict() for fill in fills]}
-        )
-        return
-    _print_diff(sources, fills)
+    counts = {"filled": len(fills), "differ": differ, "written": bool(copies or backups)}
+    say_json(counts | {"output": copies, "backups": backups, "fills": [fill._asdict() for fill in fills]})
+    _say_diff(sources, fills)
     say(f"Empty fields {'filled' if output or in_place else 'that --write would fill'}: {len(fills):,}")
     if differ:
         say(f"Conditions that differ, left for `tasks settle`: {differ:,}")
-    _print_files(copies, "is written to")
-    _print_files(backups, "is updated; its backup is")
+    _say_files(copies, "is written to")
+    _say_files(backups, "is updated; its backup is")
 
 
-@click.command(epilog=examples("tasks settle 214 --use backlog", "tasks settle 214 --use console"))
-@id_argument("task", "ID")
+@command("settle", "tasks settle 214 --use backlog", "tasks settle 214 --use console")
+@click.argument("typed", metavar="ID", shell_complete=ids_of("task"))
 @click.option(
     "--use", "winner", required=True, help="The list whose condition is right, or `console` for your edit."
 )
-@json_option
-def settle(typed: str, winner: str, as_json: bool) -> None:
+def settle(typed: str, winner: str) -> None:
     """Settle a difference: back up the other lists, and overwrite the task's condition in them."""
     sources = _read_sources()
     versions = next((task for task in sources.tasks if task.id.casefold() == typed.casefold()), None)
@@ -129,9 +122,8 @@ def settle(typed: str, winner: str, as_json: bool) -> None:
         raise Failure(f"no source has a task {typed!r}")
     said = versions.values_of("done_when")
     if winner not in said:
-        raise Failure(
-            f"{winner} has no condition for task {versions.id}; these have: {', '.join(said) or 'none'}"
-        )
+        others = ", ".join(said) or "none"
+        raise Failure(f"{winner} has no condition for task {versions.id}; these have: {others}")
     losers = [name for name in versions.sources if said.get(name) != said[winner]]
     fills = [Fill(name, versions.id, "done_when", said[winner], winner) for name in losers if name != CONSOLE]
     edits_here = CONSOLE in losers and CONSOLE in said
@@ -140,28 +132,23 @@ def settle(typed: str, winner: str, as_json: bool) -> None:
     if edits_here:
         write(TaskEdited(task=versions.id, done_when=said[winner]))
     backups = _update_files(sources, texts_with(sources.files, fills))
-    if as_json:
-        print_json({"id": versions.id, "done_when": said[winner], "backups": backups})
-    else:
-        say(f"{versions.id} is done when: {one_line(said[winner])}")
-        _print_files(backups, "is updated; its backup is")
+    say_json({"id": versions.id, "done_when": said[winner], "backups": backups})
+    say(f"{versions.id} is done when: {one_line(said[winner])}")
+    _say_files(backups, "is updated; its backup is")
 
 
-@click.command(epilog=examples("tasks check", "tasks check --json"))
+@command("check", "tasks check", "tasks check --json")
 @click.option(
     "--limit", type=click.IntRange(min=0), default=50, help="Tasks to print of each kind; JSON has all."
 )
-@json_option
-def check(limit: int, as_json: bool) -> None:
+def check(limit: int) -> None:
     """Report closing conditions that are missing or disagree.
 
     It reads every list again, and exits 1 if it finds any.
     """
     report = check_conditions(_read_sources())
-    if as_json:
-        print_json(report)
-    else:
-        _print_check(report, limit)
+    say_json(report)
+    _say_check(report, limit)
     if report["tasks"]:
         raise click.exceptions.Exit(1)
 
@@ -208,28 +195,27 @@ def _update_files(sources: Sources, texts: dict[str, str]) -> dict[str, str]:
     return backups
 
 
-def _print_check(report: View, limit: int) -> None:
+def _say_check(report: View, limit: int) -> None:
     lists = ", ".join(f"{name} ({count:,})" for name, count in report["sources"].items()) or "none"
     say(f"Examined {report['examined']:,} tasks, {report['open']:,} of them open. Lists read: {lists}.")
     for problem in PROBLEMS:
         say(f"\n{_HEADINGS[problem]}: {report[problem]:,}")
-        rows = sorted(
-            (row for row in report["tasks"] if row["problem"] == problem), key=lambda row: not row["open"]
-        )
+        rows = [row for row in report["tasks"] if row["problem"] == problem]
+        rows.sort(key=lambda row: not row["open"])
         if rows[:limit]:
             columns = ["id", "open", "subject"] + ([] if problem == "no_condition" else ["conditions"])
-            print_rows([row | {"conditions": _in_words(row)} for row in rows[:limit]], columns)
+            say_rows([row | {"conditions": _in_words(row)} for row in rows[:limit]], columns)
         if len(rows) > limit > 0:
             say(f"and {len(rows) - limit:,} more")
     say("\nOldest open tasks")
-    print_rows(report["oldest_open"], ["id", "since", "subject"], empty="None is open.")
+    say_rows(report["oldest_open"], ["id", "since", "subject"], empty="None is open.")
 
 
 def _in_words(row: View) -> str:
     return " | ".join(f"{name}: {condition or '(empty)'}" for name, condition in row["conditions"].items())
 
 
-def _print_diff(sources: Sources, fills: list[Fill]) -> None:
+def _say_diff(sources: Sources, fills: list[Fill]) -> None:
     for name, file in sources.files.items():
         if own := [fill for fill in fills if fill.source == name]:
             say(f"--- {name} ({file.path})")
@@ -237,7 +223,7 @@ def _print_diff(sources: Sources, fills: list[Fill]) -> None:
             say(one_line(f"+ {fill.task} {fill.field}: {fill.value}") + f"  (from {fill.taken_from})")
 
 
-def _print_files(paths: dict[str, str], what: str) -> None:
+def _say_files(paths: dict[str, str], what: str) -> None:
     for name, path in paths.items():
         say(f"{name} {what} {path}")
 

@@ -1,0 +1,155 @@
+"""`import`, `emit` and `mcp`: the ways to put history, JSON Lines and an agent's tool calls on the record."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+import click
+import msgspec
+
+from ops_agents.legs.joining import AGENT, LegIdentity, joined
+from ops_bus.formatting import counted
+from ops_bus.home import Home
+from ops_bus.subjects import checked_name
+from ops_console.cli.access import read
+from ops_console.cli.errors import BadInput, Failure
+from ops_console.cli.options import NAME, command
+from ops_console.cli.output import progress_bar, say, say_json, to_json, warn
+from ops_console.config import load_config
+
+if TYPE_CHECKING:
+    from ops_console.importing.importer import ImportSummary
+
+
+@command("import", "import ~/.claude/projects ~/.codex/sessions", "import runs.jsonl.gz --json")
+@click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+def import_history(paths: tuple[Path, ...]) -> None:
+    """Read recorded runs, transcripts and fire logs into the record.
+
+    PATHS are files or folders, plain or gzip, and each is recognised by its content. History alerts
+    no one, and importing the same again adds nothing.
+    """
+    from ops_agents.intake import Intake
+    from ops_console.importing.importer import Importer, files_at
+    from ops_console.publishing import Publisher
+
+    home = Home.find()
+    intake = Intake(load_config(home.config))
+    bar = progress_bar("Importing", in_bytes=True, transient=False)
+    with read() as record, Publisher(home) as publisher, bar as advance:
+        total = sum(file.stat().st_size for path in paths for file in files_at(path)) if advance else 0
+        importer = Importer(
+            record, intake, on_progress=lambda done: advance(done, total) if advance else None
+        )
+        applied, refusals = publisher.write(importer.events(paths))
+    summary = importer.summary
+    loops = _count_loops(importer.run_ids) if applied else None
+    _warn_of(summary, refusals)
+    say_json({**msgspec.to_builtins(summary), "refused": len(refusals), "applied": applied, "loops": loops})
+    if summary.files:
+        say(_in_words(summary, loops))
+    if not applied:
+        warn("Queued: it is applied once the service runs (`ops-console up`).")
+    if summary.errors:
+        raise BadInput("\n".join(summary.errors))
+
+
+def _count_loops(run_ids: set[str]) -> int:
+    from ops_console.rules.loops.verdicts import LoopScores
+
+    with read() as record:
+        return sum(bool(scores.sightings) for run in run_ids if (scores := record.get(LoopScores, run)))
+
+
+def _warn_of(summary: "ImportSummary", refusals: list[str]) -> None:
+    for problem in summary.skipped_lines:
+        warn(f"Skipped {problem}")
+    if unnamed := summary.skipped - len(summary.skipped_lines):
+        warn(f"Skipped {unnamed:,} more.")
+    if refusals:
+        warn(f"The service refused {counted(len(refusals), 'event')}. The first: {refusals[0]}")
+
+
+def _in_words(summary: "ImportSummary", loops: int | None) -> str:
+    files = " and ".join(f"{counted(count, 'file')} of {name}" for name, count in summary.files.items())
+    sentences = [f"Read {files}."]
+    if summary.runs:
+        turns = f"{counted(summary.turns, 'turn')} ({summary.new_turns:,} new)"
+        sentences.append(f"{counted(summary.runs, 'run')}, {turns}.")
+    if summary.fires:
+        sentences.append(f"{counted(summary.fires, 'fire')}.")
+    if not summary.new_events:
+        sentences.append("Nothing was added.")
+    if summary.skipped:
+        sentences.append(f"Skipped {counted(summary.skipped, 'line')}.")
+    if summary.other_files:
+        sentences.append(f"Passed over {counted(summary.other_files, 'other file')}.")
+    if loops:
+        sentences.append(f"{counted(loops, 'run')} looped: see `ops-console incidents list`.")
+    return " ".join(sentences)
+
+
+@command(
+    "emit",
+    """emit --agent scout <<< '{"type": "finding", "title": "Checkout returns 500"}'""",
+    "emit events.jsonl",
+    "emit --schema",
+    json=False,
+)
+@click.argument("file", type=click.File("rb"), default="-")
+@click.option("--agent", type=NAME, help='Who speaks. Otherwise a line\'s "agent" field, or OPS_AGENT.')
+@click.option("--schema", is_flag=True, help="Print the JSON Schema of a line.")
+def emit(file: BinaryIO, agent: str | None, schema: bool) -> None:
+    """Publish events given as JSON Lines, in FILE or on standard input.
+
+    A bad line is named and skipped, and makes the exit status 2. The other lines are kept.
+    """
+    from ops_agents.adapters.json_lines import json_schema, numbered_lines
+    from ops_console.publishing import Emitter, Publisher
+
+    if schema:
+        click.echo(to_json(json_schema()))
+        return
+    kept = skipped = 0
+    with Publisher(Home.find()) as publisher:
+        emitter = Emitter(publisher, agent)
+        for number, line in numbered_lines(file):
+            try:
+                emitter.emit(line, number)
+                kept += 1
+            except ValueError as error:
+                warn(f"{getattr(file, 'name', '<stdin>')}, line {number}: {error}")
+                skipped += 1
+        applied, refusals = publisher.result()
+    if not applied and not refusals:
+        warn(f"Queued: {publisher.client.trouble or 'no service on this host has applied the events yet'}")
+    if skipped:
+        raise BadInput("\n".join([*refusals, f"skipped {skipped:,} of {kept + skipped:,} lines"]))
+    if refusals:
+        raise Failure("\n".join(refusals))
+
+
+@command("mcp", "mcp --agent site-check --scope example.org", json=False)
+@click.option("--agent", type=NAME, help="Who speaks. Inside a run, its agent.")
+@click.option("--scope", help="What the agent works on. Inside a run, its scope.")
+def mcp(agent: str | None, scope: str | None) -> None:
+    """Serve findings, claims, challenges and the inbox as MCP tools.
+
+    An MCP client starts this, and speaks to it on standard input and output. Inside a run of the same
+    agent, it joins that run.
+    """
+    from ops_agents.legs.context import checked_scope
+
+    with Failure.instead_of(ImportError):
+        from ops_agents.tools.server import recover_environment, serve
+
+    recover_environment()
+    if not (agent := agent or os.environ.get(AGENT)):
+        raise click.UsageError("outside `ops-console run`, give --agent")
+    run = joined()
+    if run is None or run.agent != agent:
+        run = LegIdentity(agent, run="")
+    with BadInput.instead_of(ValueError):
+        checked_name(agent)
+        run.scope = checked_scope(run.scope if scope is None else scope)
+    serve(run)

@@ -32,4 +32,4 @@ def _heading(section: Section) -> str:
 
 
 def _lines(section: Section) -> list[str]:
-    return [one_line(entry.as_text(with_id=True), _LONGEST_LINE) for entry in section.entries]
+    return [one_line(line.as_text(with_id=True), _LONGEST_LINE) for line in section.lines]

@@ -28,10 +28,10 @@ _REVIEWS = {
     "challenged": "challenged in review",
 }
 _UNREMARKABLE = {"done", "running", "idle", "unknown"}
-_MAX_ENTRIES = 10  # Of a list that only informs. What needs the operator, and what was filed, is never cut.
+_MAX_LINES = 10  # Of a list that only informs. What needs the operator, and what was filed, is never cut.
 
 
-class Entry(NamedTuple):
+class ReportLine(NamedTuple):
     """One line of a section. With a `kind` and an `id`, it is about that row."""
 
     text: str
@@ -49,7 +49,7 @@ class Section(NamedTuple):
 
     name: str
     figures: str
-    entries: Sequence[Entry] = ()
+    lines: Sequence[ReportLine] = ()
 
 
 def title_of(report: Report) -> str:
@@ -91,33 +91,33 @@ def sections_of(report: Report) -> list[Section]:
     admitted = _listed("Admitted, to be filed when tonight ends", list(map(_finding, report.admitted)))
     return [
         *([filed, needs] if is_only_here else [needs, filed]),
-        *(section for section in (filed_since, admitted) if section.entries),
+        *(section for section in (filed_since, admitted) if section.lines),
         _cut(_listed("Waiting", list(map(_finding, report.waiting)))),
         _cut(Section("Runs", _counts(report.runs), _runs_by_agent(report))),
         Section("Incidents", tally(BOOK, report.incidents) or "none"),
         Section("Nudges", _counts({_NUDGES[state]: count for state, count in report.nudges.items()})),
         _cut(_listed("Challenges", list(map(_challenge, report.challenges)))),
         _cut(_spend(report.spend)),
-        _listed("Blind spots", [Entry(spot.text) for spot in report.blind_spots]),
+        _listed("Blind spots", [ReportLine(spot.text) for spot in report.blind_spots]),
     ]
 
 
-def _listed(name: str, entries: list[Entry]) -> Section:
-    return Section(name, str(len(entries) or "none"), entries)
+def _listed(name: str, lines: list[ReportLine]) -> Section:
+    return Section(name, str(len(lines) or "none"), lines)
 
 
 def _cut(section: Section) -> Section:
-    kept, rest = section.entries[:_MAX_ENTRIES], len(section.entries) - _MAX_ENTRIES
-    return section._replace(entries=[*kept, Entry(f"and {rest:,} more")]) if rest > 1 else section
+    kept, rest = section.lines[:_MAX_LINES], len(section.lines) - _MAX_LINES
+    return section._replace(lines=[*kept, ReportLine(f"and {rest:,} more")]) if rest > 1 else section
 
 
-def _need(need: Need, now: float) -> Entry:
+def _need(need: Need, now: float) -> ReportLine:
     when = format_ago(need.at, now) + (", now over" if need.is_over else "")
     text = f"{need.agent + ': ' if need.agent else ''}{one_line(need.text, 400)} ({when})"
-    return Entry(text, Incident if need.incidents else Challenge, need.id)
+    return ReportLine(text, Incident if need.incidents else Challenge, need.id)
 
 
-def _finding(finding: FindingLine) -> Entry:
+def _finding(finding: FindingLine) -> ReportLine:
     remarks = [
         finding.agent,
         f"seen {finding.sightings} times" if finding.sightings > 1 else "",
@@ -127,16 +127,16 @@ def _finding(finding: FindingLine) -> Entry:
         "over the cap" if finding.over_cap else "",
     ]
     text = f"{finding.severity}: {one_line(finding.title, 200)} ({', '.join(filter(None, remarks))})"
-    return Entry(text, Finding, finding.id, after_id=finding.delivery)
+    return ReportLine(text, Finding, finding.id, after_id=finding.delivery)
 
 
-def _challenge(challenge: ChallengeLine) -> Entry:
-    return Entry(f'{challenge.state}: {challenge.by} on "{challenge.title}"', Challenge, challenge.id)
+def _challenge(challenge: ChallengeLine) -> ReportLine:
+    return ReportLine(f'{challenge.state}: {challenge.by} on "{challenge.title}"', Challenge, challenge.id)
 
 
-def _runs_by_agent(report: Report) -> list[Entry]:
+def _runs_by_agent(report: Report) -> list[ReportLine]:
     troubled_first = sorted(report.runs_by_agent.items(), key=lambda item: set(item[1]) <= _UNREMARKABLE)
-    return [Entry(f"{agent}: {_counts(states)}") for agent, states in troubled_first]
+    return [ReportLine(f"{agent}: {_counts(states)}") for agent, states in troubled_first]
 
 
 def _spend(spend: Spending) -> Section:
@@ -146,8 +146,8 @@ def _spend(spend: Spending) -> Section:
     if spend.cost_usd is None:
         cost = f"at least {format_cost(spend.known_usd)}" if spend.known_usd else "cost unknown"
     dearest_first = sorted(spend.by_agent.items(), key=lambda item: -(item[1] or 0))
-    entries = [Entry(f"{agent}: {format_cost(usd)}") for agent, usd in dearest_first]
-    return Section("Spend", f"{cost}, {counted(tokens, 'token')}", entries)
+    lines = [ReportLine(f"{agent}: {format_cost(usd)}") for agent, usd in dearest_first]
+    return Section("Spend", f"{cost}, {counted(tokens, 'token')}", lines)
 
 
 def _counts(counts: Mapping[str, int]) -> str:

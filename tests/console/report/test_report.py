@@ -16,8 +16,9 @@ from ops_bus.subjects import Role, Sender
 from ops_console.queries.nights import span_just_ended, span_on, span_tonight
 from ops_console.report.building import build_report
 from ops_console.report.formats import as_markdown, as_text
-from ops_console.report.wording import summary_of
+from ops_console.report.wording import sections_of, summary_of
 from ops_console.rules.watch.state import WatchState
+from tests.support.busy_night import BusyNight
 from tests.support.commands import cli
 from tests.support.timeline import EVENING, SLOW, Timeline, incidents, run_once
 
@@ -221,3 +222,10 @@ def test_an_empty_home_reports_that_nothing_was_watched():
 def test_a_night_that_cannot_be_reported_is_bad_input(night, cause):
     result = cli("report", "--night", night, status=None)
     assert result.exit_code == 2 and cause in result.stderr
+
+
+def test_a_line_names_the_row_that_it_is_about():
+    night = BusyNight()
+    lines = [line for section in sections_of(report_of(night, span_tonight)) for line in section.lines]
+    linked = [night.record.get(line.kind, line.id) for line in lines if line.kind]
+    assert {row.table for row in linked} == {"incident", "challenge", "finding"}

@@ -1,7 +1,7 @@
 import unicodedata
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 from rich.console import Console
@@ -12,7 +12,9 @@ from ops_bus.events.runs import LegEnded, LegStarted, Nudged, StatusChanged, Tur
 from ops_bus.events.tasks import TaskAdded
 from ops_bus.events.turns import ToolCall, Turn
 from ops_console.rules.findings.rows import Finding
-from ops_console.tui.drawing.lines import fit, line_of, toned, wrapped
+from ops_console.tui.drawing.lines import line_of, toned, wrapped
+from ops_console.tui.drawing.painter import Painter
+from ops_console.tui.drawing.themes import DARK
 from tests.support.busy_night import CONFIG
 from tests.support.console import LARGE, SMALL, TimelinePublisher, console_over
 from tests.support.timeline import Timeline
@@ -79,11 +81,12 @@ async def test_whatever_a_field_holds_is_shown_as_text(home, size, monkeypatch):
         assert MARKUP in console.text.partition("there is no finding")[2]
 
 
+@example(["♥", "\ufe0f"], 3)
 @given(st.lists(st.text(st.characters() | st.sampled_from(ODD)), max_size=4), st.integers(0, 40))
 def test_a_fitted_line_is_harmless_and_exactly_as_wide_as_asked(texts, width):
-    line = fit(line_of(*(toned(text, "bold") for text in texts)), width)
-    assert sum(segment.cell_length for segment in line.render(Console())) == width
-    assert not has_controls(line.plain)
+    line = Painter(Console(), DARK).paint(line_of(*(toned(text, "bold") for text in texts)), width)
+    assert sum(segment.cell_length for segment in line) == width
+    assert not has_controls("".join(segment.text for segment in line))
 
 
 @given(st.text("ab 漢\n"), st.integers(8, 40))

@@ -19,8 +19,8 @@ async def test_a_nudge_shows_as_sent_and_then_as_received(open_console, night):
         await console.is_told("Nudge sent")
         assert "nudge ○ sent · Look at the changelog" in console.selected
 
-        (letter,) = night.rows(InboxMessage, parent="notes-2")
-        night.agent("writer", MessageReceived(message=letter.id))
+        (sent,) = night.rows(InboxMessage, parent="notes-2")
+        night.agent("writer", MessageReceived(message=sent.id))
         night.commit()
         await console.sees("nudge ✓ received")
 

@@ -1,1 +1,1 @@
-"""Lines of styled text, and the charts, signs and colours that go into them."""
+"""Lines of styled text, the charts and signs that go into them, and how they are painted."""

@@ -25,7 +25,7 @@ class Mark(NamedTuple):
 
 def bar(share: float, width: int, tone: str) -> Text:
     full = min(max(math.ceil(share * width), 0), width)
-    return Text.assemble(("━" * full, tone), ("─" * (width - full), "faint"))
+    return line_of(toned("━" * full, tone), toned("─" * (width - full), "faint"))
 
 
 def slots(taken: int, cap: int) -> Text:

@@ -1,6 +1,7 @@
 """Builds and fits lines of Rich `Text`, whose styles are tones such as "bad bold" (see `themes.style_of`).
 
 No string is read as markup, and every line reaches the screen through `clip`, so it holds no control code.
+A line may be shared, so it is never changed once it is built.
 """
 
 import io
@@ -21,6 +22,7 @@ def _safe(text: str) -> str:
     return text if text.isprintable() else strip_controls(text).rstrip("\N{ZERO WIDTH JOINER}")
 
 
+@lru_cache(maxsize=512)
 def toned(text: str, tone: str) -> Text:
     return Text(_safe(text), tone)
 
@@ -35,7 +37,10 @@ def line_of(*parts: TextType) -> Text:
 
 def joined(parts: Iterable[TextType], between: str = " · ") -> Text:
     """The parts that are not empty, with a dim separator."""
-    return line_of(dim(between)).join(line_of(part) for part in parts if part)
+    pieces: list[TextType] = []
+    for part in filter(None, parts):
+        pieces += [dim(between), part] if pieces else [part]
+    return line_of(*pieces)
 
 
 def clip(text: TextType, width: int) -> Text:

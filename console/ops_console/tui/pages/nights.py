@@ -80,9 +80,9 @@ def _report(context: PageContext, span: NightSpan) -> Panel[TextRow]:
 
 def _section_lines(context: PageContext, section: Section) -> Iterator[TextType | TextRow]:
     yield from ("", line_of(toned(section.name, "accent bold"), f"  {section.figures}"))
-    for entry in section.entries:
-        row = context.record.get(entry.kind, entry.id) if entry.kind else None
-        for number, part in enumerate(wrapped(entry.as_text(with_id=False), context.width - 4)):
+    for each in section.lines:
+        row = context.record.get(each.kind, each.id) if each.kind else None
+        for number, part in enumerate(wrapped(each.as_text(with_id=False), context.width - 4)):
             line = line_of(dim("    " if number else "  • "), part)
             yield TextRow(f"{section.name}/{row.id}/{number}", line, row) if row else line
 

@@ -25,11 +25,10 @@ class HeaderBar(Canvas):
     """The night's facts, the tabs of the views, and the banner if there is one."""
 
     def show(self, state: ConsoleState, width: int) -> None:
-        lines = [_headline(state, width), _tabs(state, width)]
-        if state.header.banner:
-            lines += _banner(state.header.banner, width)
-        self.styles.height = len(lines)
-        self.paint(lines)
+        lines = [_tabs(state, width), *(_banner(state.header.banner, width) if state.header.banner else ())]
+        headline = self.painter("raised").paint(_headline(state, width), width)
+        self.set_lines([headline, *(self.painter().paint(line, width) for line in lines)])
+        self.styles.height = len(self.lines)
 
 
 def _headline(state: ConsoleState, width: int) -> Text:
@@ -37,9 +36,7 @@ def _headline(state: ConsoleState, width: int) -> Text:
     name = " ☾ ops-console  "
     if len(name) + facts.cell_len + len(mode) >= width:
         name = " ☾ "
-    line = spread(line_of(toned(name, "accent bold"), facts), mode, width)
-    line.stylize("on-raised")
-    return line
+    return spread(line_of(toned(name, "accent bold"), facts), mode, width)
 
 
 def _tabs(state: ConsoleState, width: int) -> Text:
@@ -61,9 +58,7 @@ def _tabs(state: ConsoleState, width: int) -> Text:
 
 def _banner(banner: Banner, width: int) -> Iterator[Text]:
     for number, part in enumerate(wrapped(banner.text, width - 4)[:_BANNER_LINES]):
-        line = fit(("   " if number else " ! ") + part, width)
-        line.stylize(f"{banner.tone} bold reverse")
-        yield line
+        yield toned(fit(("   " if number else " ! ") + part, width).plain, f"{banner.tone} bold reverse")
 
 
 class HintBar(Canvas):
@@ -76,9 +71,7 @@ class HintBar(Canvas):
             hint = _hint(command.keys[0], command.shown_keys[0], command.name)
             if len(start) + len(hint) + len(end) <= width:
                 start.append(hint)
-        line = spread(start, end, width)
-        line.stylize("on-raised")
-        self.paint([line])
+        self.set_lines([self.painter("raised").paint(spread(start, end, width), width)])
 
 
 @cache

@@ -2,25 +2,23 @@
 
 from itertools import zip_longest
 
-from rich.text import Span, Text
+from rich.text import Text
 from textual import events
 from textual.geometry import Region
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from ops_console.tui.drawing.lines import fit
-from ops_console.tui.drawing.themes import style_of
+from ops_console.tui.drawing.painter import Painter, Segments
 
 
 def clickable(text: Text, key: str) -> Text:
-    """Makes a click on the text stand for a key."""
-    text.apply_meta({"key": key})
-    return text
+    """The text, with a click on it standing for a key."""
+    return Text.assemble(text, meta={"key": key})
 
 
 class Canvas(Widget):
-    """Draws whole lines in the theme's colours, and repaints only those that changed."""
+    """Shows lines of segments, and repaints only those that changed."""
 
     ALLOW_SELECT = False
 
@@ -34,23 +32,19 @@ class Canvas(Widget):
     def __init__(self) -> None:
         super().__init__()
         self.auto_links = False  # Or the mouse's every move over clickable text would repaint it.
-        self.lines: list[Text] = []
+        self.lines: list[Segments] = []
 
-    def paint(self, lines: list[Text]) -> None:
+    def painter(self, background: str = "ground") -> Painter:
+        return Painter(self.app.console, self.app.theme, background)
+
+    def set_lines(self, lines: list[Segments]) -> None:
         before, self.lines = self.lines, lines
         for y, (old, new) in enumerate(zip_longest(before, lines)):
             if old != new:
                 self.refresh(Region(0, y, self.size.width, 1))
 
     def render_line(self, y: int) -> Strip:
-        console, theme, width = self.app.console, self.app.theme, self.size.width
-        line = fit(self.lines[y] if y < len(self.lines) else "", width)
-        line.stylize_before("text on-ground")
-        line.spans = [
-            Span(start, end, style_of(theme, console.color_system, tone) if isinstance(tone, str) else tone)
-            for start, end, tone in line.spans
-        ]
-        return Strip(line.render(console), width)
+        return Strip(self.lines[y]) if y < len(self.lines) else Strip.blank(self.size.width, self.rich_style)
 
     def on_click(self, event: events.Click) -> None:
         if key := event.style.meta.get("key"):

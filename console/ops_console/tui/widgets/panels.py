@@ -7,8 +7,9 @@ from textual.message import Message
 from textual.widget import Widget
 
 from ops_console.tui.drawing.lines import clip, dim, fit, joined, line_of, spread, toned
+from ops_console.tui.drawing.painter import Painter, Segments
 from ops_console.tui.layout.cursor import GAP, Cursor
-from ops_console.tui.layout.panel import TextRow, is_selectable
+from ops_console.tui.layout.panel import Item, TextRow, is_selectable
 from ops_console.tui.widgets.canvas import Canvas
 
 _MAX_PANELS = 8
@@ -60,23 +61,24 @@ class PanelWidget(Canvas):
         self.cursor = cursor
         self._inner_width = cursor.region.width - 2
         self._edge_tone = (cursor.panel.tone or "accent") if cursor.is_focused else "faint"
-        self._cells: dict[int, Text] = {}  # By index, so that a key draws only the rows that it uncovers.
+        self._painter, self._highlighter = self.painter(), self.painter("chosen")
+        self._top_border = self._border("╭╮", self._title(), "")
+        self._rows: dict[int, Segments] = {}  # By index, so that a key draws only the rows that it changes.
         self.redraw()
 
     def redraw(self) -> None:
-        cursor, top = self.cursor, self.cursor.state.top
-        body = [self._head()] if cursor.has_head else []
-        body += [self._row(index) for index in range(top, top + len(cursor.in_view))] or [self._empty()]
-        body += [fit("", self._inner_width)] * (cursor.region.height - 2 - len(body))
-        edge, thumb = ("│", self._edge_tone), self._thumb()
+        cursor, top, paint = self.cursor, self.cursor.state.top, self._painter.paint
+        body = [paint(self._head(), self._inner_width)] if cursor.has_head else []
+        body += [self._row(index) for index in range(top, top + len(cursor.in_view))]
+        if not cursor.items:
+            body.append(paint(self._empty(), self._inner_width))
+        body += [paint("", self._inner_width)] * (cursor.region.height - 2 - len(body))
+        edge, handle, thumb = paint(toned("│", self._edge_tone), 1), paint(dim("┃"), 1), self._thumb()
         framed = [
-            Text.assemble(edge, line, ("┃", "dim") if y - cursor.has_head in thumb else edge)
-            for y, line in enumerate(body)
+            edge + line + (handle if y - cursor.has_head in thumb else edge) for y, line in enumerate(body)
         ]
         footnote = dim(cursor.panel.footnote if cursor.items else "")
-        self.paint(
-            [self._border("╭╮", self._title(), ""), *framed, self._border("╰╯", footnote, self._footing())]
-        )
+        self.set_lines([self._top_border, *framed, self._border("╰╯", footnote, self._footing())])
 
     def _head(self) -> Text:
         state, titles = self.cursor.state, []
@@ -85,29 +87,39 @@ class PanelWidget(Canvas):
             if number == state.sort:
                 title = toned(title.plain[: width - 1] + ("▼" if state.backwards else "▲"), "accent bold")
             titles.append(fit(title, width, right=column.right))
-        return fit(line_of(GAP, Text(GAP).join(titles)), self._inner_width)
+        return line_of(GAP, Text(GAP).join(titles))
 
-    def _row(self, index: int) -> Text:
+    def _row(self, index: int) -> Segments:
         cursor, item = self.cursor, self.cursor.items[index]
-        if index not in self._cells:
-            cells = (fit(column.draw(item), width, right=column.right) for _, column, width in cursor.columns)
-            self._cells[index] = fit(Text(GAP).join(cells), self._inner_width - 2)
         is_spacer = isinstance(item, TextRow) and item.is_spacer
         is_selected = cursor.is_focused and index == cursor.state.index and not is_spacer
-        return Text.assemble(
-            ("▌", self._edge_tone) if is_selected else " ",
-            ("*", "warn bold") if item.id in cursor.state.marked else " ",
-            self._cells[index],
-            style="on-chosen" if is_selected and is_selectable(item) else "",
-        )
+        painter = self._highlighter if is_selected and is_selectable(item) else self._painter
+        pointer = painter.paint(toned("▌", self._edge_tone) if is_selected else "", 1)
+        mark = painter.paint(toned("*", "warn bold") if item.id in cursor.state.marked else "", 1)
+        if is_selected:
+            return pointer + mark + self._cells(item, painter)
+        if index not in self._rows:
+            self._rows[index] = self._cells(item, painter)
+        return pointer + mark + self._rows[index]
+
+    def _cells(self, item: Item, painter: Painter) -> Segments:
+        columns, room = self.cursor.columns, self._inner_width - 2
+        spare = room - sum(width for _, _, width in columns) - len(GAP) * (len(columns) - 1)
+        if spare < 0:  # The row is cut as a whole.
+            texts = (fit(column.draw(item), width, right=column.right) for _, column, width in columns)
+            return painter.paint(Text(GAP).join(texts), room)
+        segments: Segments = ()
+        gap = painter.paint(GAP, len(GAP))
+        for _, column, width in columns:
+            segments += (gap if segments else ()) + painter.paint(
+                column.draw(item), width, right=column.right
+            )
+        return segments + painter.paint("", spare)
 
     def _empty(self) -> Text:
-        text = (
-            "Nothing matches the filter; esc clears it."
-            if self.cursor.state.filter
-            else self.cursor.panel.empty
-        )
-        return fit(line_of(GAP, _dim_if_plain(text)), self._inner_width)
+        if self.cursor.state.filter:
+            return dim(f"{GAP}Nothing matches the filter; esc clears it.")
+        return line_of(GAP, _dim_if_plain(self.cursor.panel.empty))
 
     def _title(self) -> Text:
         panel, items, _, total, _ = self.cursor.data
@@ -129,11 +141,12 @@ class PanelWidget(Canvas):
             ]
         )
 
-    def _border(self, corners: str, left: TextType, right: TextType) -> Text:
+    def _border(self, corners: str, left: TextType, right: TextType) -> Segments:
         tone, width = self._edge_tone, self._inner_width - 2
         start, end = (line_of(" ", clip(text, width - 2), " ") if text else "" for text in (left, right))
         middle = spread(start, end, width, fill="─", tone=tone)
-        return Text.assemble((corners[0] + "─", tone), middle, ("─" + corners[1], tone))
+        line = Text.assemble((corners[0] + "─", tone), middle, ("─" + corners[1], tone))
+        return self._painter.paint(line, self.cursor.region.width)
 
     def _thumb(self) -> range:
         """The lines that the scroll bar's handle covers."""

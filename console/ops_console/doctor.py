@@ -38,6 +38,7 @@ from ops_console.store.record import Record
 LOW_DISK = 500 * 2**20
 _START = "run `ops-console up`"
 _RESTART = "run `ops-console down`, then `ops-console up`"
+_SIDECAR = f"keep `ops-console sidecar` running here; or, to watch from this host, {_START}"
 
 
 class DoctorResult(Value, omit_defaults=False):
@@ -58,7 +59,9 @@ def examine(home: Home, prometheus: str | None = None) -> Iterator[DoctorResult]
         yield _failed("config", str(error), "correct it; until then agents use the defaults")
         return
     if is_shared(config) and not home.database.exists():
-        yield from _host_of_agents(home, config)
+        yield from _hooks(home)
+        yield _bus(home, config)
+        yield _warning("service", "this home has never had one, so another host must be watching", _SIDECAR)
         return
     record = _record(home)
     yield record
@@ -77,13 +80,6 @@ def examine(home: Home, prometheus: str | None = None) -> Iterator[DoctorResult]
         yield _agents(home)
     if prometheus:
         yield _prometheus(prometheus if "://" in prometheus else f"http://{prometheus}", home)
-
-
-def _host_of_agents(home: Home, config: Config) -> Iterator[DoctorResult]:
-    yield from _hooks(home)
-    yield _bus(home, config)
-    advice = f"keep `ops-console sidecar` running here; or, to watch from this host, {_START}"
-    yield _warning("service", "this home has never had one, so another host must be watching", advice)
 
 
 def _home(home: Home) -> DoctorResult:
@@ -107,9 +103,8 @@ def _record(home: Home) -> DoctorResult:
         return _failed("record", str(error), "see docs/reliability.md")
     except sqlite3.DatabaseError as error:
         verdict = str(error)
-    return _failed(
-        "record", f"{home.database}: {verdict}", "`ops-console down`, then `ops-console backup restore`"
-    )
+    remedy = "`ops-console down`, then `ops-console backup restore`"
+    return _failed("record", f"{home.database}: {verdict}", remedy)
 
 
 def _policy(home: Home, config: Config) -> DoctorResult:
@@ -134,9 +129,8 @@ def _hooks_of(cli: Cli, home: Home) -> Iterator[DoctorResult]:
     if not file.hook_programs:
         return
     if gone := [program for program in file.hook_programs if not program.exists()]:
-        yield _failed(
-            name, f"its hooks run {gone[0]}, which is gone", f"run `ops-console attach {name}` again"
-        )
+        remedy = f"run `ops-console attach {name}` again"
+        yield _failed(name, f"its hooks run {gone[0]}, which is gone", remedy)
     elif file.turns_hooks_off:
         yield _failed(name, f"{path} turns all hooks off", "turn them on")
     elif (latest := latest_session(cli, home, since=path.stat().st_mtime)) is None:
@@ -208,24 +202,20 @@ def _agents(home: Home) -> DoctorResult:
 
 def _troubles_on_record(home: Home) -> Iterator[DoctorResult]:
     with Record.at(home.database) as record:
-        recent = record.rows(
-            Rejection, state=("invalid", "error"), since=time.time() - 86400, newest_first=True
-        )
+        yesterday = time.time() - 86400
+        recent = record.rows(Rejection, state=("invalid", "error"), since=yesterday, newest_first=True)
         if latest := next(recent, None):
             found = f"an event from {latest.subject} was set aside: {latest.reason}"
             yield _warning("events", found, "compare its sender with `ops-console emit --schema`")
-        for destination in record.open(Destination):
-            yield _failed(
-                destination.id, destination.reason, "check [filing] and [notify]; nothing is dropped"
-            )
+        for failing in record.open(Destination):
+            yield _failed(failing.id, failing.reason, "check [filing] and [notify]; nothing is dropped")
 
 
 def _scrape(home: Home) -> DoctorResult:
     service = find_service(home)
     if service is None or service.metrics_url is None:
-        return _failed(
-            "metrics", "there is no endpoint", "set metrics.listen to a free port, then `down` and `up`"
-        )
+        remedy = "set metrics.listen to a free port, then `down` and `up`"
+        return _failed("metrics", "there is no endpoint", remedy)
     try:
         page = httpx.get(service.metrics_url, trust_env=False).raise_for_status().text
     except httpx.HTTPError as error:
@@ -254,9 +244,8 @@ def _prometheus(url: str, home: Home) -> DoctorResult:
 
 def _instances(url: str, query: str) -> list[str]:
     answer = httpx.get(f"{url.rstrip('/')}/api/v1/query", params={"query": query}, trust_env=False)
-    return [
-        each["metric"].get("instance", "?") for each in answer.raise_for_status().json()["data"]["result"]
-    ]
+    series = answer.raise_for_status().json()["data"]["result"]
+    return [each["metric"].get("instance", "?") for each in series]
 
 
 def _ok(check: str, found: str) -> DoctorResult:

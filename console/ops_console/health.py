@@ -3,7 +3,6 @@
 import logging
 import os
 from contextlib import suppress
-from pathlib import Path
 
 import msgspec
 import psutil
@@ -12,6 +11,7 @@ from ops_agents.atomic import write_atomically
 from ops_bus.home import Home
 from ops_bus.value import Value
 
+_FILE = "presence.json"
 _ROOM = 4096  # Bytes to which the file is padded, so that it can be rewritten in place.
 
 _log = logging.getLogger(__name__)
@@ -27,31 +27,15 @@ class Presence(Value):
     trouble: str = ""  # Why it is not watching, or not all is well.
 
 
-def announce(home: Home, *, metrics_url: str | None = None, ready: bool = False, trouble: str = "") -> None:
-    born = psutil.Process().create_time()
-    presence = Presence(pid=os.getpid(), born=born, metrics_url=metrics_url, ready=ready, trouble=trouble)
-    content = msgspec.json.encode(presence).ljust(_ROOM)
-    home.subfolder("service")
-    try:
-        write_atomically(_file(home), content)
-    except OSError:  # A full disk is the trouble that most needs telling, and the old file has room.
-        with _file(home).open("r+b") as file:
-            file.write(content)
-
-
 def find_service(home: Home) -> Presence | None:
     """The presence of the home's service, or None if that process is gone."""
     try:
-        presence = msgspec.json.decode(_file(home).read_bytes(), type=Presence)
+        presence = msgspec.json.decode((home.folder / "service" / _FILE).read_bytes(), type=Presence)
         process = psutil.Process(presence.pid)
         is_same = abs(process.create_time() - presence.born) < 2  # Its start time drifts with the clock.
         return presence if is_same and process.status() != psutil.STATUS_ZOMBIE else None
     except (OSError, msgspec.DecodeError, psutil.Error):
         return None
-
-
-def _file(home: Home) -> Path:
-    return home.folder / "service" / "presence.json"
 
 
 class Health:
@@ -84,6 +68,16 @@ class Health:
             self._announce()
 
     def _announce(self) -> None:
+        pid, born = os.getpid(), psutil.Process().create_time()
         trouble = "; ".join(self.troubles.values())[:1000]
+        presence = Presence(
+            pid=pid, born=born, metrics_url=self.metrics_url, ready=self.is_ready, trouble=trouble
+        )
+        content = msgspec.json.encode(presence).ljust(_ROOM)
         with suppress(OSError):
-            announce(self._home, metrics_url=self.metrics_url, ready=self.is_ready, trouble=trouble)
+            path = self._home.subfolder("service") / _FILE
+            try:
+                write_atomically(path, content)
+            except OSError:  # A full disk is the trouble that most needs telling, and the old file has room.
+                with path.open("r+b") as file:
+                    file.write(content)

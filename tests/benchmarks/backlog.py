@@ -10,7 +10,7 @@ from statistics import median
 
 from ops_bus.events import codec
 from ops_bus.home import Home
-from ops_console.service.log_reader import LogReader
+from ops_console.service.folding import LogReader
 from ops_console.store.transaction import StreamMark
 from tests.benchmarks.figure import Figure
 from tests.benchmarks.flower_peer import flower_rates

@@ -19,10 +19,10 @@ from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import Heartbeat
 from ops_bus.server import LocalServer
 from ops_bus.subjects import STREAM, Role, Sender
-from ops_console.health import announce, find_service
+from ops_console.health import Health, find_service
 from ops_console.rules.findings.rows import Finding
+from ops_console.service.folding import LogReader
 from ops_console.service.launching import NotReady
-from ops_console.service.log_reader import LogReader
 from ops_console.store.transaction import StreamMark
 from tests.support.bus import linked
 from tests.support.faults import LEGS, await_tick, kill_service, service_pid
@@ -105,10 +105,10 @@ def test_a_full_disk_shows_in_status_and_the_watch_resumes_when_there_is_room(ho
 
 
 def test_trouble_is_announced_even_when_no_new_file_can_be_made(home, monkeypatch):
-    announce(home)
+    health = Health(home)
     with monkeypatch.context() as full_disk:
         full_disk.setattr("os.open", Mock(side_effect=OSError("No space left on device")))
-        announce(home, trouble="no room")
+        health.report("record", "no room")
     assert find_service(home).trouble == "no room"
 
 

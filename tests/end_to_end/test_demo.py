@@ -8,8 +8,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from ops_console.demo.sandbox import open_sandbox
-from ops_console.demo.script import Script
+from ops_console.demo import open_sandbox
 from ops_console.health import find_service
 from ops_console.rules.challenges.rows import Challenge, Review
 from ops_console.rules.findings.rows import Finding
@@ -29,7 +28,7 @@ def demo(tmp_path_factory):
     with open_sandbox() as sandbox:
         metrics_url = find_service(sandbox.home).metrics_url
         with scraping(metrics_url, tmp_path_factory.mktemp("prometheus")) as prometheus:
-            Script(sandbox, pace=0.1).play()
+            sandbox.play(pace=0.1)
             with Record.at(sandbox.home.database) as record:
                 yield SimpleNamespace(
                     sandbox=sandbox, record=record, prometheus=prometheus, metrics_url=metrics_url
@@ -50,7 +49,7 @@ def test_twenty_trivial_findings_do_not_crowd_out_the_late_ones(demo):
     findings = list(demo.record.rows(Finding))
     assert Counter(finding.agent for finding in findings)["link-checker"] == 20
     assert sorted(each.severity for each in findings if each.state == "filed") == ["critical", "high", "low"]
-    assert demo.sandbox.destination.received["findings"] == 3
+    assert demo.sandbox.received["findings"] == 3
 
 
 def test_silence_settles_no_challenge_and_passes_no_review(demo):

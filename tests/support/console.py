@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from textual.command import CommandPalette
 from textual.events import Paste
 
-from ops_console.health import announce
+from ops_console.health import Health
 from ops_console.publishing import PublishResult, operator
 from ops_console.tui.app import ConsoleApp
 from tests.support.busy_night import CONFIG
@@ -132,5 +132,5 @@ def console_over(timeline, home, size=LARGE, **options):
     """As if this process were the service, with the clock stopped at the timeline's."""
     timeline.commit()
     home.config.write_text(CONFIG)
-    announce(home, ready=True)
+    Health(home).become_ready()
     return console_on(home, size, clock=lambda: timeline.now, **options)

@@ -11,7 +11,9 @@ from tests.support.timeline import Timeline
 
 
 def import_into(timeline, *paths, keep_text=True):
-    importer = Importer(timeline.commit(), Intake(config_from({"record": {"text": keep_text}})))
+    importer = Importer(
+        timeline.commit(), Intake(config_from({"record": {"text": keep_text}})), lambda _bytes: None
+    )
     for event in importer.events(paths):
         assert timeline.operator(event) is None
     timeline.commit()

@@ -7,17 +7,15 @@ MASK = "[masked]"
 _CONTEXT = 300  # Masking looks this far past a cut, or a secret cut in two would not be recognised.
 _IN_SECRETS = string.ascii_letters + string.digits + "+/=._~-"
 
-_TOKEN = "|".join(
-    (
-        r"sk-[\w-]{20,}",  # OpenAI, Anthropic
-        r"[sr]k_(?:live|test)_\w{16,}",  # Stripe
-        r"gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}",
-        r"xox[a-z]-[\w-]{10,}",  # Slack
-        r"A[KS]IA[A-Z0-9]{16}",  # AWS
-        r"AIza[\w-]{30,}|ya29\.[\w.-]{20,}",  # Google
-        r"(?:hf|npm|gsk)_[A-Za-z0-9]{30,}|(?:pypi|xai)-[\w-]{40,}",
-        r"eyJ[\w-]{8,}+\.[\w.-]{8,}",  # JSON Web Tokens
-    )
+_TOKENS = (
+    r"sk-[\w-]{20,}",  # OpenAI, Anthropic
+    r"[sr]k_(?:live|test)_\w{16,}",  # Stripe
+    r"gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}",
+    r"xox[a-z]-[\w-]{10,}",  # Slack
+    r"A[KS]IA[A-Z0-9]{16}",  # AWS
+    r"AIza[\w-]{30,}|ya29\.[\w.-]{20,}",  # Google
+    r"(?:hf|npm|gsk)_[A-Za-z0-9]{30,}|(?:pypi|xai)-[\w-]{40,}",
+    r"eyJ[\w-]{8,}+\.[\w.-]{8,}",  # JSON Web Tokens
 )
 _NAMES = "password|passwd|secret|token|api_key|api-key|apikey|access_key|private_key"
 _TOKEN_CUES = (
@@ -29,21 +27,16 @@ _VALUE = r"""(?<=["'])[^"'\\\n]{4,200}(?=\\?["'])|[^\s"'\\,;&]{4,}"""
 
 # Each kind of secret has cues, in lower case, without which it cannot occur: looking for them is far
 # quicker than the search itself. Group 1 is what stays.
-_SECRETS = tuple(
-    (cues, re.compile(pattern, re.ASCII))
-    for cues, pattern in (
-        (("private key",), r"()-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?s:.*?)(?:-----END [A-Z ]{0,50}-----|\Z)"),
-        (
-            ("private key",),
-            r"()(?<![\w+/=\\\s])[\w+/=\\\s]{40,}+-----END [A-Z ]{0,30}PRIVATE KEY[A-Z ]*-----",
-        ),
-        (_TOKEN_CUES.split(), rf"()(?:\b|(?<=\\n))(?:{_TOKEN})"),
-        (("bearer ", "basic "), r"(?i)(\bbearer |authorization\W{1,6}basic )[\w.~+/=-]{12,}"),
-        (("--",), rf"(--(?:password|token|api-key|secret) )(?!-)(?:{_VALUE})"),
-        (("@",), r"(://[^\s/:@]{0,100}:)[^\s/@]{1,200}(?=@)"),
-        (_NAMES.split("|"), rf"(?i)((?:{_NAMES})(?:_?key)?(?:{_QUOTE})? ?[=:] ?(?:{_QUOTE})?)(?:{_VALUE})"),
-    )
+_PATTERNS = (
+    (["private key"], r"()-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?s:.*?)(?:-----END [A-Z ]{0,50}-----|\Z)"),
+    (["private key"], r"()(?<![\w+/=\\\s])[\w+/=\\\s]{40,}+-----END [A-Z ]{0,30}PRIVATE KEY[A-Z ]*-----"),
+    (_TOKEN_CUES.split(), rf"()(?:\b|(?<=\\n))(?:{'|'.join(_TOKENS)})"),
+    (["bearer ", "basic "], r"(?i)(\bbearer |authorization\W{1,6}basic )[\w.~+/=-]{12,}"),
+    (["--"], rf"(--(?:password|token|api-key|secret) )(?!-)(?:{_VALUE})"),
+    (["@"], r"(://[^\s/:@]{0,100}:)[^\s/@]{1,200}(?=@)"),
+    (_NAMES.split("|"), rf"(?i)((?:{_NAMES})(?:_?key)?(?:{_QUOTE})? ?[=:] ?(?:{_QUOTE})?)(?:{_VALUE})"),
 )
+_SECRETS = [(cues, re.compile(pattern, re.ASCII)) for cues, pattern in _PATTERNS]
 
 
 def mask(text: str) -> str:

@@ -4,6 +4,7 @@ import asyncio
 import os
 import sys
 import time
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -35,34 +36,25 @@ class Assignment(Value):
     budget: float
     timeout: float
 
-
-def work_on(job: Assignment) -> None:
-    runner = CommandRunner(str(Path.cwd()), dict(os.environ))
-    if not (job.before or job.verify or job.after):
-        _run(job, runner.argv(job.command))  # How the run ends says it all.
-        return
-    with Client(Sender(Role.AGENT, job.worker), Home.find()) as client:
-        if ended := _Steps(job, runner, client).take_all():
-            client.publish(ended)
+    def run(self, runner: CommandRunner) -> None:
+        run_command(runner.argv(self.command), agent=self.worker, budget=self.budget, run_id=self.lease)
 
 
-def _run(job: Assignment, argv: list[str]) -> None:
-    run_command(argv, agent=job.worker, budget=job.budget, run_id=job.lease)
-
-
+@dataclass
 class _Steps:
-    def __init__(self, job: Assignment, runner: CommandRunner, client: Client) -> None:
-        self._job, self._runner, self._client = job, runner, client
+    job: Assignment
+    runner: CommandRunner
+    client: Client
 
     def take_all(self) -> AttemptEnded | None:
         """No step starts unless the service has just confirmed the lease."""
-        job = self._job
+        job = self.job
         if job.before and (failure := self._take("before", job.before)):
             return failure
         if not self._reaches("leased"):
             return None
         try:
-            _run(job, self._runner.argv(job.command))
+            job.run(self.runner)
         except CannotStart as error:
             return AttemptEnded(lease=job.lease, step="command", error=str(error))
         following: list[tuple[Step, list[str]]] = [("verify", job.verify), ("after", job.after)]
@@ -78,21 +70,20 @@ class _Steps:
     def _take(self, step: Step, argv: list[str]) -> AttemptEnded | None:
         result = asyncio.run(self._holding_the_lease(argv))
         print(f"{step}: {result.error or result.last_words or 'ok'}", flush=True)
-        return AttemptEnded(lease=self._job.lease, step=step, error=result.error) if result.error else None
+        return AttemptEnded(lease=self.job.lease, step=step, error=result.error) if result.error else None
 
     async def _holding_the_lease(self, argv: list[str]) -> CommandResult:
-        task = msgspec.json.encode(self._job.task) + b"\n"
-        running = asyncio.create_task(self._runner.run(argv, self._job.timeout, task))
+        running = asyncio.create_task(self.runner.run(argv, self.job.timeout, self.job.task))
         while not running.done():
-            self._client.beat(LeaseHeld(lease=self._job.lease))
-            await asyncio.wait([running], timeout=self._client.config.legs.heartbeat)
+            self.client.beat(LeaseHeld(lease=self.job.lease))
+            await asyncio.wait([running], timeout=self.client.config.legs.heartbeat)
         return running.result()
 
     def _reaches(self, state: str) -> bool:
         """False once the lease is over. A run that handed off may go on long after its wrapper's exit."""
         heard = time.monotonic()
-        while time.monotonic() - heard < PATIENCE and self._client.home.folder.is_dir():
-            if answer := self._client.ask("lease", bid=self._job.lease):
+        while time.monotonic() - heard < PATIENCE and self.client.home.folder.is_dir():
+            if answer := self.client.ask("lease", bid=self.job.lease):
                 if answer["state"] in (state, "over"):
                     return bool(answer["state"] == state)
                 heard = time.monotonic()
@@ -100,8 +91,17 @@ class _Steps:
         return False
 
 
-if __name__ == "__main__":
-    path = Path(sys.argv[1])
-    assignment = msgspec.json.decode(path.read_bytes(), type=Assignment)
+def _main(path: Path) -> None:
+    job = msgspec.json.decode(path.read_bytes(), type=Assignment)
     path.unlink()  # A command line may hold a secret.
-    work_on(assignment)
+    runner = CommandRunner(str(Path.cwd()), dict(os.environ))
+    if not (job.before or job.verify or job.after):
+        job.run(runner)  # How the run ends says it all.
+        return
+    with Client(Sender(Role.AGENT, job.worker), Home.find()) as client:
+        if ended := _Steps(job, runner, client).take_all():
+            client.publish(ended)
+
+
+if __name__ == "__main__":
+    _main(Path(sys.argv[1]))

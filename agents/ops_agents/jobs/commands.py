@@ -7,8 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
+
 from ops_agents import process
 from ops_agents.legs import joining
+from ops_agents.process import CommandResult
 from ops_bus import credentials
 from ops_bus.config.table import words_of
 from ops_bus.config.work import CommandTable
@@ -40,9 +43,6 @@ class CommandRunner(NamedTuple):
             raise CannotStart(f"its cwd, {cwd}, is not a folder")
         return cls(str(cwd), env)
 
-    def with_variables(self, **variables: str) -> "CommandRunner":
-        return self._replace(env=self.env | variables)
-
     def argv(self, command: str | Sequence[str]) -> list[str]:
         """The command's words. Raises CannotStart if its program is not found."""
         program, *arguments = words_of(command)
@@ -54,11 +54,11 @@ class CommandRunner(NamedTuple):
     def without_credentials(self, data: Any) -> Any:
         return credentials.without(credentials.credentials_in(self.env), data)
 
-    async def run(
-        self, command: str | Sequence[str], timeout: float, stdin: bytes = b""
-    ) -> process.CommandResult:
+    async def run(self, command: str | Sequence[str], timeout: float, given: object = None) -> CommandResult:
+        """What is `given` goes to its standard input, as a line of JSON."""
+        stdin = b"" if given is None else msgspec.json.encode(given) + b"\n"
         try:
             argv = self.argv(command)
         except (CannotStart, ValueError) as error:
-            return process.CommandResult(f"it cannot start: {error}")
+            return CommandResult(f"it cannot start: {error}")
         return await process.run(argv, timeout=timeout, stdin=stdin, cwd=self.cwd, env=self.env)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import httpx
 import msgspec
+from msgspec import Struct
 
 from ops_bus.events.tasks import MAX_SUBJECT, TaskAdded
 
@@ -26,42 +27,36 @@ class GitHubError(Exception):
     """The pull requests could not be read."""
 
 
-class _Camel(msgspec.Struct, rename="camel"):
-    pass
-
-
-class PullRequest(_Camel):
-    """An open pull request, as GitHub lists it."""
-
+class PullRequest(Struct, rename="camel"):
     number: int
     title: str
     url: str
     is_draft: bool
 
 
-class _PageInfo(_Camel):
+class _PageInfo(Struct, rename="camel"):
     has_next_page: bool
     end_cursor: str | None
 
 
-class _Page(_Camel):
+class _Page(Struct, rename="camel"):
     nodes: list[PullRequest | None]
     page_info: _PageInfo
 
 
-class _Repository(_Camel):
+class _Repository(Struct, rename="camel"):
     pull_requests: _Page
 
 
-class _Data(_Camel):
+class _Data(Struct):
     repository: _Repository | None = None
 
 
-class _Message(_Camel):
+class _Message(Struct):
     message: str
 
 
-class _Answer(_Camel):
+class _Answer(Struct):
     data: _Data | None = None
     errors: list[_Message] = []
 
@@ -108,7 +103,6 @@ def _page(client: httpx.Client, url: str, variables: dict[str, str | None]) -> _
         raise GitHubError(f"the answer is not what GitHub sends: {error}") from None
     # GraphQL reports its errors, rate limits among them, with status 200.
     if answer.errors or answer.data is None or answer.data.repository is None:
-        raise GitHubError(
-            "; ".join(error.message for error in answer.errors) or "there is no such repository"
-        )
+        causes = "; ".join(error.message for error in answer.errors)
+        raise GitHubError(causes or "there is no such repository")
     return answer.data.repository.pull_requests

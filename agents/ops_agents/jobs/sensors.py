@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, datetime
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -23,13 +23,6 @@ from ops_bus.outbox import Receipt
 from ops_bus.subjects import Role, Sender
 
 Printed = TaskAdded | FindingRaised | ClaimMade
-
-
-class SensorOutput(NamedTuple):
-    """The events that a sensor printed, and what was wrong with its other lines."""
-
-    events: list[Printed]
-    error: str
 
 
 async def win_sensor(host: Host, name: str, table: SensorTable) -> Job | None:
@@ -64,20 +57,18 @@ async def _sense(host: Host, bid: SensorBid, table: SensorTable) -> None:
         host.publish(replace(ran, seconds=ran.seconds or time.monotonic() - began))
 
 
-def read_output(
-    text: str, intake: Intake, scrub: Callable[[Any], Any] = lambda fields: fields
-) -> SensorOutput:
-    """A bad line fails the run, and costs no other line. `scrub` gets each line with its escapes undone."""
+def read_output(text: str, intake: Intake, scrub: Callable[[Any], Any]) -> tuple[list[Printed], str]:
+    """The events, and what is wrong with the other lines. `scrub` gets each line with its escapes undone."""
     if text.strip().count("\n") >= MAX_LINES:
-        return SensorOutput([], f"it printed more than the limit of {MAX_LINES:,} lines")
+        return [], f"it printed more than the limit of {MAX_LINES:,} lines"
     events, errors = [], []
     for number, line in enumerate(text.split("\n"), 1):
         try:
             events += [_event(scrub(msgspec.json.decode(line)), intake)] if line.strip() else []
-        except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        except (ValueError, OverflowError, msgspec.DecodeError, RecursionError) as error:
             errors.append(excerpt(f"line {number} is not a task, finding or claim: {error}", 300))
     more = f" (and {len(errors) - 1} more bad lines)" if len(errors) > 1 else ""
-    return SensorOutput(events, errors[0] + more if errors else "")
+    return events, errors[0] + more if errors else ""
 
 
 def _event(fields: Any, intake: Intake) -> Printed:
@@ -87,10 +78,7 @@ def _event(fields: Any, intake: Intake) -> Printed:
             moment = datetime.fromisoformat(fields["not_before"])
             fields["not_before"] = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     event: Printed = intake.admit(msgspec.convert(fields, Printed))
-    try:
-        codec.decode(codec.encode(event))  # Masking may have made a field too long.
-    except OverflowError as error:
-        raise ValueError(str(error)) from None
+    codec.decode(codec.encode(event))  # Masking may have made a field too long.
     return event
 
 

@@ -1,11 +1,8 @@
 """Reads the fields of dicts and SDK objects alike. Any field may be missing or null."""
 
 from collections.abc import Mapping
-from decimal import Decimal
 from enum import Enum
 from typing import Any
-
-from ops_bus.events.turns import MAX_COST, Tokens
 
 _MAX_TOKENS = 10**12
 
@@ -55,20 +52,3 @@ def as_dict(source: Any) -> dict[str, Any]:
         return dict(source.model_dump(by_alias=True, exclude_none=True, exclude=private, warnings=False))
     fields = source if isinstance(source, Mapping) else getattr(source, "__dict__", {})
     return {name: value for name, value in fields.items() if value is not None}
-
-
-def tokens_including_cache(prompt: int, output: int, read: int, written: int = 0) -> Tokens:
-    """For providers that count the cache inside the prompt."""
-    return Tokens(input=max(prompt - read - written, 0), output=output, cache_read=read, cache_write=written)
-
-
-def dollars(amount: object, per_dollar: int = 1) -> float | None:
-    """The amount in US dollars, or None if it is no plausible sum of money."""
-    if not isinstance(amount, int | float | Decimal) or amount != amount:  # The last is NaN.
-        return None
-    return float(amount) / per_dollar if 0 <= amount <= MAX_COST * per_dollar else None
-
-
-def model_name(model: str, provider: str) -> str:
-    """Ollama's models are told apart, since they are free and bear the names of hosted ones."""
-    return f"ollama/{model}" if provider == "ollama" else model

@@ -4,7 +4,8 @@ A call counts only if it ends the reply: one that quotes such markup goes on aft
 Hooks import this, so it uses only the methods of `str`.
 """
 
-_FENCE = "```"
+FENCE = "```"
+LITERALS = ("true", "false", "null")
 _LONGEST_TAG = 100
 _MOST_TOKENS = 4
 _ELEMENTS = frozenset(
@@ -30,9 +31,9 @@ _BETWEEN_STRINGS = "{}[],: \t\r\n0123456789.+-eE"
 
 def ends_in_a_call(text: str) -> bool:
     text = text.rstrip()
-    if text.endswith(_FENCE):
+    if text.endswith(FENCE):
         text = text.rstrip("` \r\n")
-        if text.rpartition(_FENCE)[2].startswith(("tool_code", "tool_call")):
+        if text.rpartition(FENCE)[2].startswith(("tool_code", "tool_call")):
             return True
     for _ in range(_MOST_TOKENS):
         if not text.endswith(">"):
@@ -108,7 +109,7 @@ def _ends_in_a_function(text: str) -> bool:
     """As in `functions.search({"query": "x"})`, on a line of its own or on several."""
     _, found, call = f"\n{text}".rpartition("\nfunctions.")
     name, _, arguments = call.partition("({")
-    return bool(found) and name.isidentifier() and arguments.endswith("})") and _FENCE not in arguments
+    return bool(found) and name.isidentifier() and arguments.endswith("})") and FENCE not in arguments
 
 
 def _ends_in_an_action(text: str) -> bool:
@@ -122,7 +123,7 @@ def _is_opened_by(opener: str, text: str) -> bool:
     """Whether only a name and JSON, whole or not, follow the last `opener`."""
     before, found, call = text.rpartition(opener)
     name, brace, arguments = call.partition("{")
-    if not found or f"\n{_FENCE}\n" in call or before.endswith("`") != before.endswith(_FENCE):
+    if not found or f"\n{FENCE}\n" in call or before.endswith("`") != before.endswith(FENCE):
         return False
     if not brace:
         return not before.strip() and len(name.split()) <= 1
@@ -132,7 +133,7 @@ def _is_opened_by(opener: str, text: str) -> bool:
 def _is_json(text: str) -> bool:
     """Whole or not."""
     between = "".join(_split_at_quotes(text)[::2])
-    for literal in ("true", "false", "null"):
+    for literal in LITERALS:
         between = between.replace(literal, "")
     return not between.strip(_BETWEEN_STRINGS)
 

@@ -4,17 +4,12 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from ops_agents.replies.empty_replies import (
-    CUT_OFF_CALL,
-    adjective_for,
-    empty_cause,
-    is_blank,
-    split_reasoning,
-)
+from ops_agents.replies.empty_replies import adjective_for, empty_cause, is_blank, split_reasoning
 from ops_bus.endings import Sign
 from ops_bus.events.turns import ReplyKind, Usage
 
 NO_REPLY = "no reply"  # A response that only carries usage, or says that a model was loaded.
+CUT_OFF_CALL = "cut off in a tool call"
 
 
 class Call(NamedTuple):
@@ -85,11 +80,7 @@ _WORDS = {
         tool_use tool_call tool_calls function_call""",
 }
 _KNOWN = {word: finish for finish, words in _WORDS.items() for word in words.split()}
-_DECISIVE: dict[Finish, ReplyKind] = {
-    Finish.ERROR: "error",
-    Finish.REFUSED: "refused",
-    Finish.PAUSED: "paused",
-}
+_KINDS: dict[Finish, ReplyKind] = {Finish.ERROR: "error", Finish.REFUSED: "refused", Finish.PAUSED: "paused"}
 
 
 def finish_of(*words: str) -> tuple[Finish, str]:
@@ -124,8 +115,8 @@ def judged(
 
 
 def _kind(finish: Finish, detail: str, empty: str, called: bool, activity: str) -> tuple[ReplyKind, str]:
-    if finish in _DECISIVE:
-        return _DECISIVE[finish], detail
+    if finish in _KINDS:
+        return _KINDS[finish], detail
     if finish is Finish.CUT_OFF:  # Its last call may be partial, so none of them is run.
         return ("empty", CUT_OFF_CALL if called else empty) if empty else ("truncated", detail)
     if called:

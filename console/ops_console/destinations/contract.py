@@ -18,9 +18,7 @@ MAX_SIGHTINGS = 20
 MAX_CHALLENGES = 20
 
 
-class FiledSighting(Value):
-    """One time that an agent raised the finding."""
-
+class _Sighting(Value):
     at: float
     agent: str
     run: str
@@ -28,9 +26,7 @@ class FiledSighting(Value):
     evidence: str
 
 
-class FiledRemark(Value):
-    """One entry in a challenge's thread."""
-
+class _Remark(Value):
     at: float
     by: str
     act: str
@@ -43,7 +39,7 @@ class FiledChallenge(Value):
     id: str
     by: str
     state: str
-    thread: list[FiledRemark]
+    thread: list[_Remark]
 
 
 class FiledFinding(Value, omit_defaults=False):
@@ -62,7 +58,7 @@ class FiledFinding(Value, omit_defaults=False):
     night: str
     filed_at: float
     sightings: int
-    latest_sightings: list[FiledSighting]
+    latest_sightings: list[_Sighting]
     challenges: list[FiledChallenge]
     review: str | None  # The state of its cold review. None if none was asked for.
     earlier_urls: list[str]  # Where earlier revisions were filed.
@@ -87,7 +83,7 @@ def filed_finding(record: Record, parcel: Parcel) -> FiledFinding:
         night=record.find(Night, parcel.night).date,
         filed_at=parcel.at,
         sightings=finding.sightings,
-        latest_sightings=msgspec.convert(list(sightings), list[FiledSighting], from_attributes=True),
+        latest_sightings=msgspec.convert(list(sightings), list[_Sighting], from_attributes=True),
         challenges=msgspec.convert(list(challenges), list[FiledChallenge], from_attributes=True),
         review=review_state(record, finding.id, parcel.revision),
         earlier_urls=[each.url for each in deliveries if each.url and each.parcel != parcel.id],

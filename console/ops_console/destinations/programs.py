@@ -9,8 +9,6 @@ import sys
 from pathlib import Path
 from typing import Literal
 
-import msgspec
-
 from ops_agents.jobs.commands import CommandRunner
 from ops_bus.config.table import CommandLine
 from ops_bus.config.work import CommandTable
@@ -48,8 +46,7 @@ async def notify(home: Home, url: str, title: str, body: str, mood: Mood, timeou
 
 
 async def _run(home: Home, command: CommandLine, data: object, timeout: float) -> bytes:
-    runner = CommandRunner.of(CommandTable(), home)
-    result = await runner.run(command, timeout, msgspec.json.encode(data) + b"\n")
+    result = await CommandRunner.of(CommandTable(), home).run(command, timeout, data)
     if result.error:
         raise Undelivered(result.error)
     return result.output

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping
 from typing import Any
 
 import httpx
@@ -14,8 +13,8 @@ from ops_console.destinations.contract import DeliveryReceipt, FiledFinding, Und
 logging.getLogger("httpx").setLevel(logging.WARNING)  # It logs addresses, which here are secrets.
 
 
-def open_client(headers: Mapping[str, str] | None = None) -> httpx.AsyncClient:
-    return httpx.AsyncClient(headers={"User-Agent": "ops-console", **(headers or {})}, timeout=None)
+def open_client(headers: dict[str, str]) -> httpx.AsyncClient:
+    return httpx.AsyncClient(headers={"User-Agent": "ops-console", **headers}, timeout=None)
 
 
 async def request(
@@ -40,17 +39,17 @@ def seconds_in(response: httpx.Response, header: str) -> float:
 
 async def post_finding(url: str, finding: FiledFinding, timeout: float) -> DeliveryReceipt:
     headers = {"Content-Type": "application/json", "Idempotency-Key": finding.delivery_key}
-    async with open_client(headers) as client:
-        _check(await request(client, "POST", url, timeout, content=msgspec.json.encode(finding)))
+    await _send("POST", url, timeout, headers=headers, content=msgspec.json.encode(finding))
     return DeliveryReceipt()
 
 
 async def ping(url: str, timeout: float) -> None:
-    async with open_client() as client:
-        _check(await request(client, "GET", url, timeout, follow_redirects=True))
+    await _send("GET", url, timeout, follow_redirects=True)
 
 
-def _check(response: httpx.Response) -> None:
+async def _send(method: str, url: str, timeout: float, **options: Any) -> None:
+    async with open_client({}) as client:
+        response = await request(client, method, url, timeout, **options)
     if not response.is_success:
         cause = f"HTTP {response.status_code} {response.reason_phrase}"
         raise Undelivered(cause, seconds_in(response, "retry-after"))

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
@@ -38,18 +39,16 @@ class ImportSummary(msgspec.Struct):
     errors: list[str] = []  # Paths from which nothing could be read.
 
 
+@dataclass
 class Importer:
     """One import. `summary` and `run_ids` are complete once `events` is exhausted."""
 
-    def __init__(
-        self, record: Record, intake: Intake, *, on_progress: Callable[[int], None] = lambda _bytes: None
-    ) -> None:
-        self.summary = ImportSummary()
-        self.run_ids: set[str] = set()
-        self._record = record
-        self._intake = intake
-        self._on_progress = on_progress
-        self._bytes_done = 0
+    record: Record
+    intake: Intake
+    on_progress: Callable[[int], None]  # Given the bytes that are read so far.
+    summary: ImportSummary = field(default_factory=ImportSummary)
+    run_ids: set[str] = field(default_factory=set)
+    _bytes_done: int = 0
 
     def events(self, paths: Iterable[Path]) -> Iterator[Event]:
         events = self._read_all(paths)
@@ -69,18 +68,14 @@ class Importer:
                 summary.errors.append(f"{path}: {_why_unread(path)}")
 
     def _read(self, path: Path) -> Iterator[Event]:
-        file = Recording(
-            path,
-            on_skip=self._skip,
-            on_progress=lambda position: self._on_progress(self._bytes_done + position),
-        )
+        file = Recording(path, self._skip, lambda position: self.on_progress(self._bytes_done + position))
         if reader := next((each for each in FORMATS if each.recognises(file)), None):
             self.summary.files[reader.NAME] = self.summary.files.get(reader.NAME, 0) + 1
-            yield from self._new_among(_valid(reader.read(file, self._intake), file))
+            yield from self._new_among(_valid(reader.read(file, self.intake), file))
         else:
             self.summary.other_files += 1
         self._bytes_done += path.stat().st_size
-        self._on_progress(self._bytes_done)
+        self.on_progress(self._bytes_done)
 
     def _new_among(self, events: Iterator[Event]) -> Iterator[Event]:
         last_sent = ""
@@ -88,10 +83,10 @@ class Importer:
             if isinstance(event, HistoryEvent):
                 self.run_ids.add(event.run)
                 ends_new_part = isinstance(event, EndImported) and event.run == last_sent
-                is_new = ends_new_part or adds_anything(self._record, event)
+                is_new = ends_new_part or adds_anything(self.record, event)
                 last_sent = event.run if is_new else last_sent
             else:
-                is_new = not _is_known(self._record, event)
+                is_new = not _is_known(self.record, event)
             self._count(event, is_new)
             if is_new:
                 yield event
@@ -103,7 +98,7 @@ class Importer:
         summary.new_events += is_new
         if isinstance(event, TurnImported):
             summary.turns += 1
-            summary.new_turns += is_new and not self._record.get(ImportedTurn, event.id)
+            summary.new_turns += is_new and not self.record.get(ImportedTurn, event.id)
 
     def _skip(self, problem: str) -> None:
         self.summary.skipped += 1

@@ -6,6 +6,7 @@ import zlib
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from io import BufferedIOBase, BufferedReader
 from itertools import count, islice
@@ -20,20 +21,14 @@ _GZIP_MAGIC = b"\x1f\x8b"
 _BROKEN_GZIP = (EOFError, zlib.error, gzip.BadGzipFile)
 
 
+@dataclass
 class Recording:
     """A file to import. It reports what is skipped, and how many of its bytes have been read."""
 
-    def __init__(
-        self,
-        path: Path,
-        *,
-        on_skip: Callable[[str], None] = lambda _problem: None,
-        on_progress: Callable[[int], None] = lambda _bytes_read: None,
-    ) -> None:
-        self.path = path
-        self.line = 0  # The number of the line that was read last.
-        self._on_skip = on_skip
-        self._on_progress = on_progress
+    path: Path
+    on_skip: Callable[[str], None] = lambda _problem: None
+    on_progress: Callable[[int], None] = lambda _bytes_read: None
+    line: int = 0  # The number of the line that was read last.
 
     @cached_property
     def head(self) -> bytes:
@@ -45,16 +40,25 @@ class Recording:
     @cached_property
     def first_records(self) -> list[dict[str, Any]]:
         """The JSON objects among the first lines."""
-        quiet = Recording(self.path)
-        return list(quiet._objects(islice(quiet.lines(), _FIRST_LINES)))
+        return list(Recording(self.path).records(_FIRST_LINES))
 
     def skip(self, cause: str) -> None:
         """Count the current line as skipped, and say why."""
-        self._on_skip(f"{self.path}:{self.line}: {cause}" if self.line else f"{self.path}: {cause}")
+        self.on_skip(f"{self.path}:{self.line}: {cause}" if self.line else f"{self.path}: {cause}")
 
-    def records(self) -> Iterator[dict[str, Any]]:
+    def records(self, most_lines: int | None = None) -> Iterator[dict[str, Any]]:
         """Each line that is a JSON object. The others are skipped."""
-        return self._objects(self.lines())
+        for line in islice(self.lines(), most_lines):
+            try:
+                # Unlike msgspec, `json` takes the half emoji that a cut in JavaScript leaves.
+                record = json.loads(line)
+            except (ValueError, RecursionError) as error:
+                self.skip(f"not JSON: {str(error).replace('line 1 column', 'column')}")
+                continue
+            if isinstance(record, dict):
+                yield record
+            else:
+                self.skip("not a JSON object")
 
     def lines(self) -> Iterator[bytes]:
         """Each line that is not blank."""
@@ -63,7 +67,7 @@ class Recording:
                 for line in self._lines_of(_unpacked(raw)):
                     yield line
                     if self.line % _LINES_TO_PROGRESS == 0:
-                        self._on_progress(raw.tell())
+                        self.on_progress(raw.tell())
             except _BROKEN_GZIP as error:
                 self.skip(f"the rest cannot be unpacked: {error}")
 
@@ -78,19 +82,6 @@ class Recording:
                     line = stream.readline(MAX_LINE_BYTES)
             elif not (line := line.removeprefix(BOM_UTF8)).isspace():
                 yield line
-
-    def _objects(self, lines: Iterator[bytes]) -> Iterator[dict[str, Any]]:
-        for line in lines:
-            try:
-                # Unlike msgspec, `json` takes the half emoji that a cut in JavaScript leaves.
-                record = json.loads(line)
-            except (ValueError, RecursionError) as error:
-                self.skip(f"not JSON: {str(error).replace('line 1 column', 'column')}")
-                continue
-            if isinstance(record, dict):
-                yield record
-            else:
-                self.skip("not a JSON object")
 
 
 def _unpacked(raw: BufferedReader) -> BufferedIOBase:

@@ -4,68 +4,144 @@ Work that is waiting to be done is an open row. An effect acts on such rows, and
 an event. A crash in between repeats the act, so it needs a stable key.
 
     async def deliver(context: EffectContext) -> None:
-        while True:
-            await context.ready()
-            for delivery in context.world.open(Delivery):
+        async for world in context.commits():
+            for delivery in world.open(Delivery):
                 await context.publish(DeliveryMade(...))
 """
 
+import asyncio
+import secrets
+import socket
+import time
+from collections.abc import AsyncIterator
 from contextlib import suppress
+from itertools import count
 
-from ops_bus.client.link import LINK_ERRORS, is_shared
+from ops_bus.client.jetstream import store
+from ops_bus.client.link import LINK_ERRORS, BusDown, Link, is_shared
 from ops_bus.config.schema import Config
+from ops_bus.events import codec
 from ops_bus.events.base import Event
 from ops_bus.home import Home
 from ops_bus.outbox import Shipment
+from ops_bus.subjects import Role, Sender, name_from
+from ops_console.kernel import World
 from ops_console.kernel.bookkeeping import OutboxProgress
 from ops_console.rules.watch.state import WatchState
-from ops_console.service.committer import Committer
-from ops_console.service.publisher import ServicePublisher
+from ops_console.service.folding import Committer
 
 LEASE_TICKS = 2.5  # A standby may take over after 3.
 
 
-class EffectContext:
-    """What an effect may read and do."""
+ECHO_WITHIN = 3.0  # Seconds. If nothing at all follows a tick, the connection is dead.
 
-    def __init__(self, home: Home, config: Config, committer: Committer, publisher: ServicePublisher) -> None:
+
+class EffectContext:
+    """What an effect may read and do. It publishes straight to the stream, with no outbox."""
+
+    def __init__(self, home: Home, config: Config, committer: Committer) -> None:
         self.home = home
         self.config = config  # This host's commands, addresses and secrets. Thresholds are in `world.policy`.
         self.world = committer.world  # To read, never to change.
-        self._committer, self._publisher = committer, publisher
+        self.sender = Sender(Role.SERVICE, _lasting_name(home))
+        self.link: Link | None = None  # The watcher sets these two for each connection.
+        self.ticker = Ticker()
+        self._committer, self._committed = committer, asyncio.Event()
+        self._source, self._places = secrets.token_hex(8), count()
         self._is_shared = is_shared(config)
 
     @property
     def is_acting(self) -> bool:
         """Whether this service leads and has caught up. Check it again before each act of a long series."""
-        watch, ticker = self.world.get(WatchState, "watch"), self._publisher.ticker
-        if watch is None or watch.leader != self._publisher.sender.name or self._committer.is_stuck:
+        watch = self.world.get(WatchState, "watch")
+        if watch is None or watch.leader != self.sender.name or self._committer.is_stuck:
             return False
         if self._is_shared:
-            return ticker.is_current(within=LEASE_TICKS * self.world.policy.legs.tick)
-        return ticker.has_caught_up
+            return self.ticker.is_current(within=LEASE_TICKS * self.world.policy.legs.tick)
+        return self.ticker.has_caught_up
 
-    async def ready(self) -> None:
-        """Wait for the next commit (there is one each tick) after which this service may act."""
-        await self._committer.next_commit()
-        while not self.is_acting:
-            await self._committer.next_commit()
+    async def commits(self) -> AsyncIterator[World]:
+        """The world after each commit (there is one each tick) at which this service may act."""
+        while True:
+            await self._committed.wait()
+            if self.is_acting:
+                yield self.world
+
+    def announce_commit(self) -> None:
+        self._committed.set()
+        self._committed.clear()
 
     async def publish(self, *events: Event) -> None:
         """Publish as the service, and return once the events are folded and committed."""
-        shipments = [self._publisher.shipment(event) for event in events]
+        shipments = [Shipment(self._source, next(self._places), [body]) for body in map(codec.encode, events)]
         while shipments:  # After a reconnect they go again: the stream may have been lost with them in it.
-            links = {await self._publisher.store_retrying(shipment) for shipment in shipments}
-            while (shipments := self._uncommitted(shipments)) and links == {self._publisher.link}:
-                await self._committer.next_commit()
+            links = {await self._store(shipment) for shipment in shipments}
+            while (shipments := self._uncommitted(shipments)) and links == {self.link}:
+                await self._committed.wait()
 
     async def push(self, subject: str, payload: bytes) -> None:
         """Send a plain message, which may be lost."""
         with suppress(*LINK_ERRORS):
-            if self._publisher.link:
-                await self._publisher.link.publish(subject, payload)
+            if self.link:
+                await self.link.publish(subject, payload)
+
+    async def _store(self, shipment: Shipment) -> Link:
+        """Return once the stream has it, however long the bus is down, with the link that took it."""
+        while True:
+            if link := self.link:
+                with suppress(BusDown):
+                    await store(link, self.sender, shipment)
+                    return link
+            await asyncio.sleep(0.25)
 
     def _uncommitted(self, shipments: list[Shipment]) -> list[Shipment]:
-        progress_id = OutboxProgress.id_of(self._publisher.sender.log_subject, self._publisher.source)
+        progress_id = OutboxProgress.id_of(self.sender.log_subject, self._source)
         seen = self._committer.record.get(OutboxProgress, progress_id)
         return [shipment for shipment in shipments if not (seen and seen.has(shipment.first))]
+
+
+class Ticker:
+    """Tracks the ticks of one connection. One that comes back proves that all before it is folded."""
+
+    def __init__(self) -> None:
+        self._serial = secrets.randbits(48)
+        self._under_way: dict[int, float] = {}
+        self._sent_at = float("-inf")
+        self._unanswered_since: float | None = None
+        self._echoed_at: float | None = None
+
+    @property
+    def has_caught_up(self) -> bool:
+        return self._echoed_at is not None
+
+    @property
+    def is_unanswered(self) -> bool:
+        return self._unanswered_since is not None and time.monotonic() - self._unanswered_since > ECHO_WITHIN
+
+    def is_current(self, within: float) -> bool:
+        """Whether a recent tick came back: by the wall clock, which runs on while a laptop sleeps."""
+        return self._echoed_at is not None and 0 <= time.time() - self._echoed_at < within
+
+    def until_next(self, period: float) -> float:
+        return self._sent_at + period - time.monotonic()
+
+    def next_serial(self) -> int:
+        self._serial += 1
+        self._under_way[self._serial] = time.time()
+        self._sent_at = time.monotonic()
+        self._unanswered_since = self._unanswered_since or self._sent_at
+        return self._serial
+
+    def hear_message(self) -> None:
+        self._unanswered_since = None
+
+    def hear_echo(self, serial: int) -> None:
+        self._echoed_at = self._under_way.pop(serial, self._echoed_at)
+
+
+def _lasting_name(home: Home) -> str:
+    """The same after a restart, so that a leader need not wait out its own lease."""
+    file = home.subfolder("service") / "name"
+    if not (file.exists() and file.read_text()):
+        file.write_text(f"{name_from(socket.gethostname())[:40]}-{secrets.token_hex(2)}")
+    return name_from(file.read_text())

@@ -7,9 +7,8 @@ Those that need httpx are imported when first used, so that an idle service does
 import asyncio
 import logging
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, suppress
-from functools import partial
 
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
@@ -23,9 +22,9 @@ from ops_bus.events.watch import (
     ParcelRouted,
 )
 from ops_bus.formatting import format_ago
+from ops_bus.home import Home
 from ops_console.destinations.contract import (
     DeliveryReceipt,
-    FiledFinding,
     Overtaken,
     Undelivered,
     filed_finding,
@@ -44,7 +43,6 @@ from ops_console.store.record import Record
 GITHUB, DEADMAN = "github", "deadman"
 LATE = 300  # Seconds after which a notice says how old it is, since later ones may have overtaken it.
 
-_Send = Callable[[EffectContext, Parcel], Awaitable[DeliveryReceipt]]
 
 _log = logging.getLogger(__name__)
 # One exchange at a time with each destination, so that a rate limit is on record before the next request.
@@ -55,12 +53,11 @@ async def deliver_parcels(context: EffectContext) -> None:
     """Delivers findings, notices and reports. A slow destination holds up no other."""
     serving: dict[str, asyncio.Task[None]] = {}
     async with asyncio.TaskGroup() as tasks:
-        while True:
-            await context.ready()
+        async for world in context.commits():
             await _route(context)
-            for delivery in context.world.queue(Delivery, "undelivered"):
+            for delivery in world.queue(Delivery, "undelivered"):
                 name = delivery.destination
-                if (name not in serving or serving[name].done()) and is_due(context.world, delivery):
+                if (name not in serving or serving[name].done()) and is_due(world, delivery):
                     serving[name] = tasks.create_task(_serve(context, name))
 
 
@@ -73,7 +70,7 @@ async def _route(context: EffectContext) -> None:
     unrouted = [*world.open(Parcel), *(world.require(Parcel, each) for each in sorted(stranded))]
     removed = [each for each in world.open(Destination) if each.id not in current]
     await context.publish(
-        *(ParcelRouted(parcel=each.id, destinations=tuple(_destinations(config, each))) for each in unrouted),
+        *(ParcelRouted(parcel=each.id, destinations=_destinations(config, each)) for each in unrouted),
         *(DestinationRemoved(destination=each.id) for each in removed),
     )
 
@@ -82,12 +79,14 @@ async def _serve(context: EffectContext, destination: str) -> None:
     async with _locks[destination]:
         while context.is_acting and (delivery := _next_for(context.world, destination)):
             parcel = context.world.require(Parcel, delivery.parcel)
-            if (send := _destinations(context.config, parcel).get(destination)) is None:
+            if destination not in _destinations(context.config, parcel):
                 return
+            url = _people(context.config).get(destination)
             await context.publish(DeliveryBegun(delivery=delivery.id))
             if context.is_acting and context.world.require(Delivery, delivery.id).may("fail"):
+                sending = _tell(context, parcel, url) if url else _file(context, parcel, destination)
                 with suppress(Overtaken):
-                    await context.publish(await _attempt(delivery, send(context, parcel)))
+                    await context.publish(await _attempt(delivery, sending))
 
 
 def _next_for(world: World, destination: str) -> Delivery | None:
@@ -112,79 +111,56 @@ async def _attempt(delivery: Delivery, sending: Awaitable[DeliveryReceipt]) -> E
     )
 
 
-def _destinations(config: Config, parcel: Parcel) -> dict[str, _Send]:
-    return _trackers(config) if parcel.kind == "finding" else _people(config)
+def _destinations(config: Config, parcel: Parcel) -> tuple[str, ...]:
+    return tuple(_trackers(config) if parcel.kind == "finding" else _people(config))
 
 
-def _trackers(config: Config) -> dict[str, _Send]:
-    known: list[tuple[str, object, _Send]] = [
-        (GITHUB, config.filing.github_repo, _to_github),
-        ("webhook", config.filing.webhook, _to_webhook),
-        ("command", config.filing.command, _to_command),
-    ]
-    return {name: send for name, setting, send in known if setting}
+def _trackers(config: Config) -> list[str]:
+    filing = config.filing
+    settings = {GITHUB: filing.github_repo, "webhook": filing.webhook, "command": filing.command}
+    return [name for name, setting in settings.items() if setting]
 
 
-def _people(config: Config) -> dict[str, _Send]:
-    return {destination_name(url): partial(_to_person, url) for url in config.notify.urls}
+def _people(config: Config) -> dict[str, str]:
+    return {destination_name(url): url for url in config.notify.urls}
 
 
-async def _to_github(context: EffectContext, parcel: Parcel) -> DeliveryReceipt:
-    from ops_console.destinations.github import GitHubIssues
+async def _file(context: EffectContext, parcel: Parcel, tracker: str) -> DeliveryReceipt:
+    world, filing, timeout = context.world, context.config.filing, context.world.policy.filing.timeout
+    with Record.at(context.home.database) as record:
+        finding = filed_finding(record, parcel)
+    if tracker == "command":
+        return await file_by_command(context.home, filing.command, finding, timeout)
+    from ops_console.destinations import github, web
 
-    delivery = context.world.require(Delivery, Delivery.id_of(parcel.id, GITHUB))
-
-    def still_ours() -> bool:
-        return context.is_acting and context.world.get(Delivery, delivery.id) == delivery
-
-    async with GitHubIssues(context.config.filing, _timeout(context)) as issues:
-        return await issues.file(_finding(context, parcel), still_ours)
-
-
-async def _to_webhook(context: EffectContext, parcel: Parcel) -> DeliveryReceipt:
-    from ops_console.destinations.web import post_finding
-
-    return await post_finding(context.config.filing.webhook, _finding(context, parcel), _timeout(context))
-
-
-async def _to_command(context: EffectContext, parcel: Parcel) -> DeliveryReceipt:
-    command = context.config.filing.command
-    return await file_by_command(context.home, command, _finding(context, parcel), _timeout(context))
+    if tracker == "webhook":
+        return await web.post_finding(filing.webhook, finding, timeout)
+    begun = world.require(Delivery, Delivery.id_of(parcel.id, GITHUB))
+    async with github.GitHubIssues(filing, timeout) as issues:
+        return await issues.file(
+            finding, lambda: context.is_acting and world.get(Delivery, begun.id) == begun
+        )
 
 
-async def _to_person(url: str, context: EffectContext, parcel: Parcel) -> DeliveryReceipt:
-    title, body, mood = (_notice if parcel.kind == "notice" else _report)(context, parcel)
-    await notify(context.home, url, title, body, mood, _timeout(context))
+async def _tell(context: EffectContext, parcel: Parcel, url: str) -> DeliveryReceipt:
+    title, body, mood = _message(context.home, parcel, context.world.now)
+    await notify(context.home, url, title, body, mood, context.world.policy.filing.timeout)
     return DeliveryReceipt()
 
 
-def _finding(context: EffectContext, parcel: Parcel) -> FiledFinding:
-    with Record.at(context.home.database) as record:
-        return filed_finding(record, parcel)
-
-
-def _notice(context: EffectContext, parcel: Parcel) -> tuple[str, str, Mood]:
-    now = context.world.now
-    remark = f"\nDelayed: this is from {format_ago(parcel.at, now)}." if now - parcel.at > LATE else ""
-    return parcel.title, parcel.body + remark, "success" if parcel.is_good_news else "warning"
-
-
-def _report(context: EffectContext, parcel: Parcel) -> tuple[str, str, Mood]:
-    with Record.at(context.home.database) as record:
-        report = build_report(record, span_of(record.find(Night, parcel.about)), context.world.now)
+def _message(home: Home, parcel: Parcel, now: float) -> tuple[str, str, Mood]:
+    if parcel.kind == "notice":
+        remark = f"\nDelayed: this is from {format_ago(parcel.at, now)}." if now - parcel.at > LATE else ""
+        return parcel.title, parcel.body + remark, "success" if parcel.is_good_news else "warning"
+    with Record.at(home.database) as record:
+        report = build_report(record, span_of(record.find(Night, parcel.about)), now)
     return f"ops-console: {headline_of(report)}", body_of(report), "warning" if report.needs_you else "info"
-
-
-def _timeout(context: EffectContext) -> float:
-    return context.world.policy.filing.timeout
 
 
 async def find_closed_issues(context: EffectContext) -> None:
     """Reports the issues that somebody has closed on GitHub."""
     tried_at = seen_until = 0.0
-    while True:
-        await context.ready()
-        world = context.world
+    async for world in context.commits():
         if world.now < tried_at + world.policy.filing.check_every or _locks[GITHUB].locked():
             continue
         if is_paused(world, GITHUB) or not context.config.filing.github_repo:
@@ -199,27 +175,23 @@ async def find_closed_issues(context: EffectContext) -> None:
 async def _report_closed(context: EffectContext, tracked: list[Delivery], since: float) -> None:
     from ops_console.destinations.github import GitHubIssues
 
-    async with GitHubIssues(context.config.filing, _timeout(context)) as issues:
+    async with GitHubIssues(context.config.filing, context.world.policy.filing.timeout) as issues:
         reasons = await issues.closed_since(since)
-    closed = (each for each in tracked if each.issue in reasons)
-    await context.publish(
-        *(IssueClosed(delivery=each.id, state_reason=reasons[each.issue or 0]) for each in closed)
-    )
+    closed = {each.id: reasons[each.issue] for each in tracked if each.issue in reasons}
+    await context.publish(*(IssueClosed(delivery=id, state_reason=reason) for id, reason in closed.items()))
 
 
 async def ping_deadman(context: EffectContext) -> None:
     """Pings an outside address. It follows a commit, so a dead bus or a stuck fold stops it too."""
     pinged_at = 0.0
-    while True:
-        await context.ready()
-        world, url = context.world, context.config.notify.deadman_url
+    async for world in context.commits():
         is_time = world.now >= pinged_at + world.policy.notify.deadman_every
-        if url and is_time and not is_paused(world, DEADMAN):
+        if (url := context.config.notify.deadman_url) and is_time and not is_paused(world, DEADMAN):
             from ops_console.destinations.web import ping
 
             pinged_at = world.now
             async with _routine_contact(context, DEADMAN):
-                await ping(url, _timeout(context))
+                await ping(url, world.policy.filing.timeout)
 
 
 @asynccontextmanager

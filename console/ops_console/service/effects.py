@@ -54,9 +54,8 @@ async def create_buckets(context: EffectContext) -> None:
 
 async def run_labellers(context: EffectContext) -> None:
     """Runs the labellers once a night."""
-    while True:
-        await context.ready()
-        if context.world.open(NightlyLabelling):
+    async for world in context.commits():
+        if world.open(NightlyLabelling):
             events = await _labelling(context.home) if context.config.audit.nightly else [LabellersRan()]
             for start in range(0, len(events), _LABELS_PER_WRITE):
                 await context.publish(*events[start : start + _LABELS_PER_WRITE])
@@ -74,9 +73,7 @@ async def push_inboxes(context: EffectContext) -> None:
     """Pushes each agent's inbox when it changes, and again each tick while a message is pending."""
     pushed: dict[str, Inbox] = {}
     repeated_at = 0.0
-    while True:
-        await context.ready()
-        world = context.world
+    async for world in context.commits():
         if is_repeat := world.now - repeated_at >= world.policy.legs.tick / 2:
             repeated_at = world.now
         agents = {message.agent for message in world.open(InboxMessage)}
@@ -89,9 +86,8 @@ async def push_inboxes(context: EffectContext) -> None:
 
 async def restate_policy(context: EffectContext) -> None:
     """Publishes the policy again after a break in the stream, since services must agree on it."""
-    while True:
-        await context.ready()
-        policy = context.world.get(Policy, "policy")
+    async for world in context.commits():
+        policy = world.get(Policy, "policy")
         if policy is None:
             await context.publish(policy_event(context.config))
         elif policy.state == "missed":
@@ -113,12 +109,11 @@ async def prune_record(context: EffectContext) -> None:
 
 async def review_workflow(context: EffectContext) -> None:
     """Runs the built-in sensor. It reads the record, so the service runs it rather than a sidecar."""
-    while True:
-        await context.ready()
-        if is_due(context.world, context.world.get(Sensor, WORKFLOW_REVIEW)):
+    async for world in context.commits():
+        if is_due(world, world.get(Sensor, WORKFLOW_REVIEW)):
             bid = SensorBid(sensor=WORKFLOW_REVIEW, bid=new_run_id())
             await context.publish(bid)
-            if context.world.get(SensorRun, bid.bid):
+            if world.get(SensorRun, bid.bid):
                 await _review(context, bid.bid)
 
 

@@ -1,25 +1,47 @@
-"""Reads the tasks of a list file, and writes the file back."""
+"""Reads the rows of a list file as tasks, and writes the file back."""
 
 import codecs
+import json
+import re
 import shutil
+import unicodedata
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import msgspec
 
 from ops_agents.atomic import write_atomically
-from ops_bus.events.tasks import Listing
-from ops_console.task_lists.csv_sheet import CsvSheet
-from ops_console.task_lists.dates import day_comes_first
-from ops_console.task_lists.json_sheet import JsonSheet
-from ops_console.task_lists.sheet import BadList, Cells, TaskSheet, columns_of, plain
-from ops_console.task_lists.values import DATES, MAX_ID, fields_of, id_of, is_known_state, listing_of
+from ops_bus.events.tasks import LOWEST_PRIORITY, Listing
+from ops_console.task_lists.dates import AmbiguousDate, day_comes_first, moment_of
+from ops_console.task_lists.sheet import BadList, Cells, CsvSheet, JsonSheet, columns_of, plain
 
 MAX_BYTES = 64 * 1024 * 1024
 MAX_ROWS = 250_000
 MAX_PROBLEMS = 10
 
 
-class Entry(NamedTuple):
+DATES = ("not_before", "created_at", "closed_at")
+MAX_ID = 200
+MAX_OTHER_COLUMNS, MAX_OTHER_TEXT = 50, 500
+
+_STATE_WORDS = {
+    "open": "open new todo pending queued ready backlog active running doing inprogress started inreview "
+    "reopened deferred waiting checking",
+    "blocked": "blocked onhold stuck",
+    "done": "done closed completed complete resolved finished fixed merged",
+    "failed": "failed error",
+    "dropped": "dropped cancelled canceled wontfix wontdo duplicate rejected obsolete abandoned",
+}
+_STATES = {word: state for state, words in _STATE_WORDS.items() for word in words.split()}
+_PRIORITY_WORDS = {1: "critical urgent highest", 2: "high", 3: "medium normal", 4: "low", 5: "lowest"}
+_PRIORITIES = {word: priority for priority, words in _PRIORITY_WORDS.items() for word in words.split()}
+_NO_NUMBER = {"", "-", "–", "—", "n/a", "na", "nan", "nat", "null", "none"}
+_NO_DATE = {*_NO_NUMBER, "0", "true", "false"}
+_WHOLE = re.compile(r"(\d+)\.0+")
+
+
+class ListEntry(NamedTuple):
     """One task of a list."""
 
     id: str  # As it is written.
@@ -32,7 +54,7 @@ class ListFile:
 
     def __init__(self, path: Path, day_first: bool | None = None) -> None:
         self.path = path
-        self.entries: dict[str, Entry] = {}
+        self.entries: dict[str, ListEntry] = {}
         self.unknown_states: set[str] = set()
         try:
             self._bytes = _read(path)
@@ -46,9 +68,8 @@ class ListFile:
             raise BadList(f"{path}: line {line} is not UTF-8 text: save it as CSV UTF-8 or as JSON") from None
         except BadList as error:
             raise BadList(f"{path}: {error}") from None
-        self.columns = columns_of(
-            tuple(dict.fromkeys(name for row in self._sheet.rows for name in row.cells))
-        )
+        names = dict.fromkeys(name for row in self._sheet.rows for name in row.cells)
+        self.columns = columns_of(tuple(names))
 
     def text_with(self, changes: dict[str, dict[str, object]]) -> str:
         """The text with these fields set, by the key of their entry."""
@@ -77,7 +98,7 @@ class ListFile:
         rows = self._sheet.rows
         if len(rows) > MAX_ROWS:
             raise BadList(f"it has {len(rows):,} rows; the limit is {MAX_ROWS:,}")
-        fields = [fields_of(row.cells) for row in rows]
+        fields = [_fields_of(row.cells) for row in rows]
         if day_first is None:
             day_first = day_comes_first(each.get(name, "") for each in fields for name in DATES)
         problems = []
@@ -92,20 +113,18 @@ class ListFile:
             raise BadList("\n".join(problems))
 
     def _read_row(self, index: int, fields: dict[str, str], day_first: bool | None) -> None:
-        task_id = id_of(fields.get("id", ""))
+        rows, task_id = self._sheet.rows, _id_of(fields.get("id", ""))
         if plain(task_id) in ("total", "totals", "sum") and not fields.get("subject"):
             return
         if not 0 < len(task_id) <= MAX_ID:
             raise ValueError(f"a task needs an id, of {MAX_ID} characters at most")
-        listing = listing_of(self._sheet.rows[index].cells, fields, day_first)
-        known = self.entries.get(task_id.casefold(), Entry(task_id, listing, ()))
+        listing = _listing_of(rows[index].cells, fields, day_first)
+        known = self.entries.get(task_id.casefold(), ListEntry(task_id, listing, ()))
         if known.listing != listing:
-            raise ValueError(
-                f"id {task_id} is also in {self._sheet.rows[known.rows[0]].place}, with other values"
-            )
+            raise ValueError(f"id {task_id} is also in {rows[known.rows[0]].place}, with other values")
         self.entries[task_id.casefold()] = known._replace(rows=(*known.rows, index))
-        if not is_known_state(fields.get("state", "")):
-            self.unknown_states.add(fields["state"])
+        if (state := fields.get("state")) and plain(state) not in _STATES:
+            self.unknown_states.add(state)
 
 
 def _read(path: Path) -> bytes:
@@ -114,9 +133,71 @@ def _read(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def _sheet_of(text: str, path: Path) -> TaskSheet:
+def _sheet_of(text: str, path: Path) -> CsvSheet | JsonSheet:
     if not text.strip():
         raise BadList("it is empty")
     suffix, start = path.suffix.lower(), "".join(text.lstrip()[:200].split())
     is_json = suffix in (".json", ".jsonl", ".ndjson") or start.startswith(('{"', "[{", "[]"))
     return JsonSheet(text) if is_json else CsvSheet(text)
+
+
+def text_of(value: object) -> str:
+    if value is None or value == [] or value == {} or value != value:  # The last is NaN.
+        return ""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = text.encode(errors="replace").decode().replace("\r\n", "\n").replace("\xa0", " ").replace("\0", "")
+    return unicodedata.normalize("NFC", text).strip()
+
+
+def _id_of(text: str) -> str:
+    """A spreadsheet may have made 12.0 of 12."""
+    whole = _WHOLE.fullmatch(text)
+    return whole[1] if whole else text
+
+
+def _fields_of(cells: Cells) -> dict[str, str]:
+    return {field: text_of(cells[column]) for field, column in columns_of(tuple(cells)).items()}
+
+
+def _listing_of(cells: Cells, fields: dict[str, str], day_first: bool | None) -> Listing:
+    """Raises ValueError."""
+    values: dict[str, Any] = fields | {name: _date(name, fields.get(name, ""), day_first) for name in DATES}
+    values["priority"] = _priority(fields.get("priority", ""))
+    values["parent"] = _id_of(fields.get("parent", ""))
+    values["state"] = _state(fields.get("state", ""), has_closed=values["closed_at"] is not None)
+    known = columns_of(tuple(cells)).values()
+    unknown = ((text_of(name), text_of(value)) for name, value in cells.items() if name not in known)
+    other = [(name, text) for name, text in unknown if text]
+    values["other"] = {name[:MAX_ID]: text[:MAX_OTHER_TEXT] for name, text in other[:MAX_OTHER_COLUMNS]}
+    try:
+        return msgspec.convert(values, Listing)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"a value is too long: {error}") from None
+
+
+def _state(word: str, *, has_closed: bool) -> str:
+    state = _STATES.get(plain(word), "done" if has_closed else "open" if word else "")
+    return "failed" if state == "blocked" and has_closed else state
+
+
+def _priority(text: str) -> int | None:
+    word = unicodedata.normalize("NFKC", text).casefold()
+    if word in _NO_NUMBER:
+        return None
+    try:
+        number = _PRIORITIES.get(plain(word)) or float(word.removeprefix("p"))
+    except ValueError:
+        number = -1
+    if not 0 <= number <= LOWEST_PRIORITY or number % 1:
+        allowed = f"a number from 1 to {LOWEST_PRIORITY}, P1, high or low"
+        raise ValueError(f"priority {text[:80]!r} is not {allowed}")
+    return max(int(number), 1)
+
+
+def _date(name: str, text: str, day_first: bool | None) -> float | None:
+    try:
+        return None if text.casefold() in _NO_DATE else moment_of(text, day_first=day_first)
+    except AmbiguousDate as error:
+        raise ValueError(f"{name} {error}: import with --day-first or --month-first") from None
+    except ValueError as error:
+        raise ValueError(f"{name} {error}") from None

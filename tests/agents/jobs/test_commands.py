@@ -12,8 +12,8 @@ from ops_bus.events.tasks import MAX_LINES
 from tests.support.processes import eventually_async, is_gone
 
 
-def read_output(text, *scrub):
-    return sensors.read_output(text, Intake(Config()), *scrub)
+def read_output(text, scrub=lambda fields: fields):
+    return sensors.read_output(text, Intake(Config()), scrub)
 
 
 ESCAPING = """
@@ -77,8 +77,8 @@ def test_a_bad_line_is_named_and_costs_no_other(line):
 
 def test_too_many_lines_are_refused():
     line = '{"type": "finding", "title": "a"}\n'
-    assert len(read_output(line * MAX_LINES).events) == MAX_LINES
-    assert "limit" in read_output(line * (MAX_LINES + 1)).error
+    assert len(read_output(line * MAX_LINES)[0]) == MAX_LINES
+    assert "limit" in read_output(line * (MAX_LINES + 1))[1]
 
 
 def test_a_secret_in_a_sensors_finding_is_masked():
@@ -102,4 +102,4 @@ def test_a_sensors_tasks_are_masked_and_keep_their_identity_and_parent():
 def test_a_credential_is_removed_however_json_escapes_it(home):
     place = CommandRunner.of(CommandTable(env={"KEY": 'pä"ss/word'}, credentials=("KEY",)), home)
     line = json.dumps({"type": "finding", "title": 'saw pä"ss/word'})
-    assert [each.title for each in read_output(line, place.without_credentials).events] == ["saw $KEY"]
+    assert [each.title for each in read_output(line, place.without_credentials)[0]] == ["saw $KEY"]

@@ -30,7 +30,7 @@ def sense(github, *answers, token="test-token", repositories=("acme/site",)):
 
 def test_every_page_is_read_with_variables_and_drafts_are_left_out(github):
     output = sense(github, page([1, 2], "c1"), page([3], "c2"), page([4])).stdout
-    events, error = read_output(output, Intake(Config()))
+    events, error = read_output(output, Intake(Config()), lambda fields: fields)
     assert ([event.key for event in events], error) == (["acme/site#1", "acme/site#3", "acme/site#4"], "")
     assert events[0].once
     assert [request.json["variables"] for request in github.requests] == [

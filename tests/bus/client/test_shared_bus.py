@@ -6,8 +6,7 @@ import random
 import msgspec
 import pytest
 
-from ops_agents.sidecar import leftovers
-from ops_agents.sidecar.running import run_sidecar
+from ops_agents.sidecar import run_sidecar, ship_leftovers
 from ops_bus.client import jetstream
 from ops_bus.client.clients import Client
 from ops_bus.client.link import LINK_ERRORS
@@ -137,7 +136,7 @@ async def test_a_sidecar_ships_for_its_own_agents_only(cluster, console, tmp_pat
     home = Home.at(tmp_path)
     for name in ("stranger", "writer"):
         post(home, Sender(Role.AGENT, name), codec.encode(FindingRaised(title=name)))
-    sidecar = asyncio.create_task(run_sidecar(home, cluster.config("web-1"), [leftovers.ship_leftovers]))
+    sidecar = asyncio.create_task(run_sidecar(home, cluster.config("web-1"), [ship_leftovers]))
     await eventually_async(
         lambda: "permissions violation" in caplog.text and len(OutboxFolder(home).names()) == 1
     )

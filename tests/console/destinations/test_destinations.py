@@ -15,8 +15,7 @@ from ops_bus.events.findings import ChallengeAnswered, ChallengeRaised, FindingR
 from ops_bus.ids import challenge_id, finding_id
 from ops_console.destinations import github as github_module
 from ops_console.destinations.contract import Overtaken, Undelivered, filed_finding
-from ops_console.destinations.github import GitHubIssues
-from ops_console.destinations.issue_text import MAX_TITLE, body_of, marker, title_of
+from ops_console.destinations.github import MAX_TITLE, GitHubIssues, body_of, marker, title_of
 from ops_console.destinations.programs import file_by_command, notify
 from ops_console.destinations.web import post_finding
 from ops_console.rules.notify.rows import Parcel

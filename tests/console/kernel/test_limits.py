@@ -10,8 +10,7 @@ from ops_console.health import Health
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs import legs
 from ops_console.rules.runs.rows import Run
-from ops_console.service.committer import Committer
-from ops_console.service.log_reader import StreamMessage
+from ops_console.service.folding import Committer, StreamMessage
 from ops_console.store.transaction import StreamMark
 from ops_console.store.writer import open_writer
 from tests.support.timeline import Timeline
@@ -78,8 +77,8 @@ async def test_time_that_a_flood_has_pushed_out_of_the_stream_counts_against_nob
         for n in range(1, 20)
     ]
     async with open_writer(home.database) as writer:
-        ledger = Committer(night.commit(), writer, Health(home))
-        assert len(await ledger.advance(AsyncMock(take=AsyncMock(side_effect=[*remains, None])))) == len(
+        committer = Committer(night.commit(), writer, Health(home))
+        assert len(await committer.advance(AsyncMock(take=AsyncMock(side_effect=[*remains, None])))) == len(
             remains
         )
     assert night.record.get(Run, "quiet").state == "running"

@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 from ops_bus.events.tasks import Listing, TaskEdited, TaskListed
 from ops_console.task_lists.comparing import changes_in
 from ops_console.task_lists.dates import moment_of
-from ops_console.task_lists.files import ListFile
+from ops_console.task_lists.files import ListFile, text_of
 from ops_console.task_lists.sheet import BadList
-from ops_console.task_lists.values import text_of
 from tests.support.task_queue import Queue
 from tests.support.timeline import incidents
 

@@ -6,8 +6,9 @@ import msgspec
 
 from ops_agents.clis.reader import names_a_limit
 from ops_agents.clis.stream import ProseReader
-from ops_agents.replies.fields import count_at, field, text_at, tokens_including_cache
+from ops_agents.replies.fields import count_at, field, text_at
 from ops_agents.replies.reply import Call
+from ops_agents.replies.usage import tokens_including_cache
 from ops_bus.events.turns import Usage
 
 _TOOLS = ("command_execution", "file_change", "mcp_tool_call", "collab_tool_call", "web_search")

@@ -19,9 +19,10 @@ from ops_agents.clis.codex.records import (
 )
 from ops_agents.clis.message import INTERRUPTED, ModelMessage
 from ops_agents.clis.reader import Reader, UnknownRecord, text_of
-from ops_agents.replies.fields import field, list_at, text_at, tokens_including_cache
+from ops_agents.replies.fields import field, list_at, text_at
 from ops_agents.replies.providers import responses
 from ops_agents.replies.reply import Call, Reply
+from ops_agents.replies.usage import tokens_including_cache
 from ops_bus.events.turns import Tokens, Usage
 from ops_bus.ids import content_id
 

@@ -9,8 +9,9 @@ from msgspec import Struct
 
 from ops_agents.clis.message import INTERRUPTED, ModelMessage
 from ops_agents.clis.reader import Reader, names_a_limit
-from ops_agents.replies.fields import count_at, dollars, field, text_at
+from ops_agents.replies.fields import count_at, field, text_at
 from ops_agents.replies.reply import Call, Finish, Reply, judged
+from ops_agents.replies.usage import dollars
 from ops_bus.events.turns import Tokens, Usage
 
 _ENDINGS = {

@@ -14,7 +14,8 @@ from ops_agents.clis.opencode import database
 from ops_agents.clis.opencode.records import MessageError, MessagePart, OpenCodeRecords
 from ops_agents.clis.reader import OUR_PROMPT, Reader
 from ops_agents.clis.tail import Tail
-from ops_agents.replies.fields import field, model_name
+from ops_agents.replies.fields import field
+from ops_agents.replies.usage import model_name
 
 Milliseconds = Annotated[float, Meta(ge=0, le=1e13)]
 

@@ -1,15 +1,19 @@
 """Reads each provider's response into a Reply, without importing its SDK."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from ops_agents.replies.fields import error_in, field, fields_of, text_at
-from ops_agents.replies.providers import anthropic, chat, gemini, ollama, responses
+from ops_agents.replies.providers import anthropic, chat, gemini, responses
 from ops_agents.replies.reply import Call, Reply, judged
 
 # Anthropic's comes last: its shape is the least particular.
-_PROVIDERS: list[tuple[Callable[[object], bool], Callable[[object], Reply]]] = [
-    (each.recognises, each.read) for each in (chat, responses, gemini, ollama, anthropic)
-]
+_PROVIDERS = (
+    (chat.recognises, chat.read),
+    (responses.recognises, responses.read),
+    (gemini.recognises, gemini.read),
+    (chat.recognises_ollama, chat.read_ollama),
+    (anthropic.recognises, anthropic.read),
+)
 
 
 def classify(reply: object, tools: Iterable[object] | None = None) -> Reply:
@@ -20,7 +24,8 @@ def classify(reply: object, tools: Iterable[object] | None = None) -> Reply:
     if isinstance(reply, Reply):
         return reply
     if reply is None or isinstance(reply, str):
-        return _plain(reply or "", tools or ())
+        plain = judged(text=reply or "", calls=[_call(tool) for tool in tools or ()])
+        return plain.with_history([{"role": "assistant", "content": plain.text}] if plain.text else [])
     if isinstance(reply, BaseException):
         return Reply("error", f"{type(reply).__name__}: {reply}")
     fields = fields_of(reply)
@@ -40,11 +45,6 @@ def _is_part(reply: object) -> bool:
     if field(reply, "message", "delta") is not None:
         return field(reply, "index", "finish_reason") is not None
     return field(reply, "type") in ("message", "reasoning") and field(reply, "status", "summary") is not None
-
-
-def _plain(text: str, tools: Iterable[object]) -> Reply:
-    reply = judged(text=text, calls=[_call(tool) for tool in tools])
-    return reply.with_history([{"role": "assistant", "content": reply.text}] if reply.text else [])
 
 
 def _call(tool: object) -> Call:

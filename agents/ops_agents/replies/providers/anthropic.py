@@ -4,8 +4,8 @@ from typing import Any
 
 from ops_agents.replies.empty_replies import is_blank
 from ops_agents.replies.fields import as_dict, count_at, field, list_at, text_at
-from ops_agents.replies.providers.openai_usage import reported_cost
 from ops_agents.replies.reply import Call, Finish, Reply, finish_of, judged
+from ops_agents.replies.usage import reported_cost
 from ops_bus.events.turns import MAX_SHARES, Share, Tokens, Usage
 
 _APART = ("compaction", "advisor_message")

@@ -3,8 +3,9 @@
 from typing import Any
 
 from ops_agents.replies.empty_replies import is_blank
-from ops_agents.replies.fields import as_dict, count_at, field, list_at, text_at, tokens_including_cache
+from ops_agents.replies.fields import as_dict, count_at, field, list_at, text_at
 from ops_agents.replies.reply import Call, Finish, Reply, finish_of, judged
+from ops_agents.replies.usage import tokens_including_cache
 from ops_bus.events.turns import Usage
 
 _CALL = ("functionCall", "function_call")

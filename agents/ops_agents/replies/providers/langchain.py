@@ -6,19 +6,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from ops_agents.replies.empty_replies import is_blank
-from ops_agents.replies.fields import (
-    as_dict,
-    count_at,
-    field,
-    list_at,
-    model_name,
-    text_at,
-    tokens_including_cache,
-)
+from ops_agents.replies.fields import as_dict, count_at, field, list_at, text_at
 from ops_agents.replies.providers import anthropic
-from ops_agents.replies.providers.openai_usage import reported_cost, whole_output
 from ops_agents.replies.providers.responses import unless_commentary
 from ops_agents.replies.reply import Call, Finish, Reply, finish_of, judged
+from ops_agents.replies.usage import model_name, reported_cost, tokens_including_cache, whole_output
 from ops_bus.events.turns import Usage
 
 _FINISH = (
@@ -74,9 +66,8 @@ def _was_due_a_reason(message: object) -> bool:
     about = field(message, "response_metadata") or {}
     if "token_usage" in about or about.get("finish_state"):  # A whole body arrived, or a last chunk.
         return False
-    return field(message, "type") == "AIMessageChunk" or not about.keys().isdisjoint(
-        {"model_provider", *_FINISH}
-    )
+    is_chunk = field(message, "type") == "AIMessageChunk"
+    return is_chunk or not about.keys().isdisjoint({"model_provider", *_FINISH})
 
 
 def _usage(message: object) -> Usage | None:

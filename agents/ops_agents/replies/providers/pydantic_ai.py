@@ -2,33 +2,24 @@
 
 from typing import Any
 
-from ops_agents.replies.fields import (
-    count_at,
-    dollars,
-    field,
-    list_at,
-    model_name,
-    text_at,
-    tokens_including_cache,
-)
+from ops_agents.replies.fields import count_at, field, list_at, text_at
 from ops_agents.replies.providers.responses import unless_commentary
 from ops_agents.replies.reply import Call, Finish, Reply, finish_of, judged
+from ops_agents.replies.usage import dollars, model_name, tokens_including_cache
 from ops_bus.events.turns import Share, Tokens, Usage
 
 
 def read(response: Any, parameters: object) -> Reply:
     """`parameters` are those of the request. A call of one of their output tools is an answer."""
     outputs = {tool.name for tool in list_at(parameters, "output_tools")}
-    texts = [part for part in response.parts if part.part_kind == "text"]
-    data = [call.args_as_json_str() for call in response.tool_calls if call.tool_name in outputs]
+    calls, texts = response.tool_calls, [part for part in response.parts if part.part_kind == "text"]
+    data = [call.args_as_json_str() for call in calls if call.tool_name in outputs]
     phases = [] if data else [text_at(part.provider_details, "phase") for part in texts]
     return judged(
         *unless_commentary(phases, *_finish(response)),
         text="\n".join([*(part.content for part in texts), *data]),
         thoughts=[response.thinking] if response.thinking else [],
-        calls=[
-            Call(call.tool_name, call.args) for call in response.tool_calls if call.tool_name not in outputs
-        ],
+        calls=[Call(call.tool_name, call.args) for call in calls if call.tool_name not in outputs],
         media=bool(data or response.files),
         usage=_usage(response, parameters),
     )
@@ -42,10 +33,7 @@ def _finish(response: Any) -> tuple[Finish, str]:
     finish, detail = finish_of(*words) if any(words) else (Finish.WHOLE, "")
     if response.state == "complete" or finish not in (Finish.WHOLE, Finish.UNKNOWN):
         return finish, detail
-    return (
-        Finish.PAUSED if response.state == "suspended" else Finish.ERROR,
-        f"the reply is {response.state}",
-    )
+    return Finish.PAUSED if response.state == "suspended" else Finish.ERROR, f"the reply is {response.state}"
 
 
 def _usage(response: Any, parameters: object) -> Usage:
@@ -57,9 +45,8 @@ def _usage(response: Any, parameters: object) -> Usage:
         cache_read=count_at(details, "advisor_cache_read_input_tokens"),
         cache_write=count_at(details, "advisor_cache_creation_input_tokens"),
     )
-    advisors = (
-        tool.model for tool in list_at(parameters, "native_tools") if field(tool, "kind") == "advisor"
-    )
+    tools = list_at(parameters, "native_tools")
+    advisors = (tool.model for tool in tools if field(tool, "kind") == "advisor")
     shares = (Share(tokens=advice, model=next(advisors, "")),) if advice != Tokens() else ()
     tokens = tokens_including_cache(
         used.input_tokens + advice.input + advice.cache_read + advice.cache_write,

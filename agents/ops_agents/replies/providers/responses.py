@@ -4,10 +4,12 @@ from typing import Any
 
 from ops_agents.replies.empty_replies import is_blank
 from ops_agents.replies.fields import as_dict, field, list_at, text_at
-from ops_agents.replies.providers.openai_usage import usage_of
 from ops_agents.replies.reply import Call, Finish, Reply, finish_of, judged
+from ops_agents.replies.usage import usage_of
 
 Item = dict[str, Any]
+
+_ARGUMENTS = ("arguments", "input", "action", "operation")
 
 
 def recognises(reply: object) -> bool:
@@ -19,13 +21,11 @@ def read(response: object) -> Reply:
     kinds = [text_at(item, "type") for item in items]
     answered = {text_at(item, "call_id") for item in items if text_at(item, "type").endswith("_output")}
     calls = [item for item in items if _is_ours_to_run(item, answered)]
-    finish, detail = _finish(response, items)
     reply = judged(
-        finish,
-        detail,
+        *_finish(response, items),
         text="\n".join(_text(item, "content") for item in _of_type(items, "message")),
         thoughts=[_text(item, "summary") or _text(item, "content") for item in _of_type(items, "reasoning")],
-        calls=[_call(item) for item in calls],
+        calls=[Call(text_at(item, "name", "type"), field(item, *_ARGUMENTS)) for item in calls],
         media="image_generation_call" in kinds,
         activity=next((kind for kind in kinds if kind not in ("message", "reasoning")), ""),
         usage=usage_of(response),
@@ -61,9 +61,7 @@ def unless_commentary(phases: list[str], finish: Finish, detail: str) -> tuple[F
 def _is_ours_to_run(item: Item, answered: set[str]) -> bool:
     """The server's own tools have no `call_id`, or come with their output."""
     kind, call_id = text_at(item, "type"), text_at(item, "call_id")
-    if kind == "function_call":
-        return True
-    return kind.endswith("_call") and bool(call_id) and call_id not in answered
+    return kind == "function_call" or (kind.endswith("_call") and bool(call_id) and call_id not in answered)
 
 
 def _sendable(items: list[Item], dropped: list[Item]) -> list[Item]:
@@ -86,7 +84,3 @@ def _of_type(items: list[Item], kind: str) -> list[Item]:
 
 def _text(item: Item, parts: str) -> str:
     return text_at(item, parts) or "".join(text_at(part, "text") for part in list_at(item, parts))
-
-
-def _call(item: Item) -> Call:
-    return Call(text_at(item, "name", "type"), field(item, "arguments", "input", "action", "operation"))

@@ -27,7 +27,7 @@ from ops_console.service.launching import NotReady, start_service
 from ops_console.store.record import Record
 
 if TYPE_CHECKING:
-    from ops_console.demo.sandbox import Sandbox
+    from ops_console.demo import Sandbox
 
 _COLUMNS = {
     "runs": "agent state legs turns nudges reason",
@@ -57,15 +57,14 @@ def open_console(*, read_only: bool) -> None:
 @click.option("--headless", is_flag=True, help="Print the outcome and exit. Implied without a terminal.")
 def demo(headless: bool) -> None:
     """Play a night in a throw-away home: real processes on a real bus, with no API key."""
-    from ops_console.demo.sandbox import open_sandbox
-    from ops_console.demo.script import Script, Stalled
+    from ops_console.demo import Stalled, open_sandbox
 
     for order in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(order, lambda number, _frame: sys.exit(128 + number))  # So that it cleans up.
     with Failure.instead_of(NotReady, Stalled), open_sandbox() as sandbox:
         if headless or wants_json() or not _has_terminal():
             warn("Playing a night; it takes about half a minute.")
-            Script(sandbox, pace=0.1).play()
+            sandbox.play(pace=0.1)
             _print_outcome(sandbox)
         else:
             _show(sandbox)
@@ -76,20 +75,19 @@ def _has_terminal() -> bool:
 
 
 def _show(sandbox: "Sandbox") -> None:
-    from ops_console.demo.script import Script, Stalled
+    from ops_console.demo import Stalled
     from ops_console.tui.app import ConsoleApp
 
     def play() -> None:
         with suppress(Stalled):  # The viewer may quit, or stop an agent that the script counts on.
-            script.play()
+            sandbox.play(pace=1.5)
 
-    script = Script(sandbox, pace=1.5)
     player = threading.Thread(target=play)
     player.start()
     try:
         ConsoleApp(sandbox.home).run()
     finally:
-        script.cancelled.set()
+        sandbox.cancelled.set()
         player.join()
     say("The demo's home is removed. To watch your own agent: ops-console run --agent NAME -- COMMAND")
 
@@ -102,7 +100,7 @@ def _print_outcome(sandbox: "Sandbox") -> None:
             "tasks": [fields(task, _COLUMNS["tasks"]) for task in record.rows(Task)],
             "reviews": [review_view(review) for review in record.rows(Review)],
         }
-    received = sandbox.destination.received
+    received = sandbox.received
     say_json(tables | {"report": report, "received": received})
     for name, rows in tables.items():
         say(name.capitalize())

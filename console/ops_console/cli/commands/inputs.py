@@ -38,9 +38,7 @@ def import_history(paths: tuple[Path, ...]) -> None:
     bar = progress_bar("Importing", in_bytes=True, transient=False)
     with read() as record, Publisher(home) as publisher, bar as advance:
         total = sum(file.stat().st_size for path in paths for file in files_at(path)) if advance else 0
-        importer = Importer(
-            record, intake, on_progress=lambda done: advance(done, total) if advance else None
-        )
+        importer = Importer(record, intake, lambda done: advance(done, total) if advance else None)
         applied, refusals = publisher.write(importer.events(paths))
     summary = importer.summary
     loops = _count_loops(importer.run_ids) if applied else None

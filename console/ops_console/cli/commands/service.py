@@ -80,7 +80,7 @@ def sidecar() -> None:
     """
     import asyncio
 
-    from ops_agents.sidecar.running import run_sidecar
+    from ops_agents.sidecar import run_sidecar
     from ops_bus.client.link import bus_url
 
     home = Home.find()
@@ -100,7 +100,7 @@ def sidecar() -> None:
 
 
 def _install(home: Home, config: Config) -> None:
-    from ops_console.service.at_boot import boot_file, variables_left_behind
+    from ops_console.service.launching import boot_file, variables_left_behind
 
     file = boot_file(home)
     if trouble := file.install():

@@ -16,19 +16,9 @@ from ops_console.health import find_service
 from ops_console.queries.views import View
 from ops_console.rules.tasks.lists import TaskList
 from ops_console.rules.tasks.rows import Task
-from ops_console.task_lists.comparing import (
-    CONSOLE,
-    PROBLEMS,
-    Fill,
-    changes_in,
-    fills_for,
-    problem_of,
-    texts_with,
-    without_effect,
-)
+from ops_console.task_lists.comparing import CONSOLE, PROBLEMS, Fill, Sources, changes_in, without_effect
 from ops_console.task_lists.files import ListFile
 from ops_console.task_lists.sheet import BadList
-from ops_console.task_lists.sources import Sources, check_conditions, read_sources, write_copies
 from ops_console.text import one_line
 
 _HEADINGS = {
@@ -93,11 +83,11 @@ def sync(output: Path | None, in_place: bool) -> None:
     sources = _read_sources()
     if not sources.files:
         raise Failure("no list is registered: see `ops-console tasks import`")
-    fills = [fill for task in sources.tasks for fill in fills_for(task, sources.files, sources.boilerplate)]
-    differ = sum(problem_of(task, sources.boilerplate) == "differ" for task in sources.tasks)
-    texts = texts_with(sources.files, fills)
+    fills = list(sources.fills())
+    differ = sum(sources.problem_of(task) == "differ" for task in sources.tasks)
+    texts = sources.texts_with(fills)
     with _file_errors():
-        copies = write_copies(sources.files, texts, output) if output else {}
+        copies = sources.write_copies(texts, output) if output else {}
     backups = _update_files(sources, texts) if in_place else {}
     counts = {"filled": len(fills), "differ": differ, "written": bool(copies or backups)}
     say_json(counts | {"output": copies, "backups": backups, "fills": [fill._asdict() for fill in fills]})
@@ -131,7 +121,7 @@ def settle(typed: str, winner: str) -> None:
         raise Failure(f"every source agrees on task {versions.id} already: this would have no effect")
     if edits_here:
         write(TaskEdited(task=versions.id, done_when=said[winner]))
-    backups = _update_files(sources, texts_with(sources.files, fills))
+    backups = _update_files(sources, sources.texts_with(fills))
     say_json({"id": versions.id, "done_when": said[winner], "backups": backups})
     say(f"{versions.id} is done when: {one_line(said[winner])}")
     _say_files(backups, "is updated; its backup is")
@@ -146,7 +136,7 @@ def check(limit: int) -> None:
 
     It reads every list again, and exits 1 if it finds any.
     """
-    report = check_conditions(_read_sources())
+    report = _read_sources().check_conditions()
     say_json(report)
     _say_check(report, limit)
     if report["tasks"]:
@@ -165,7 +155,7 @@ def _file_errors(advice: str = "") -> Iterator[None]:
 
 def _read_sources() -> Sources:
     with read() as record, BadInput.instead_of(BadList):
-        return read_sources(record)
+        return Sources(record)
 
 
 def _record_list(registration: ListRegistered, file: ListFile | None) -> tuple[list[TaskListed], set[str]]:

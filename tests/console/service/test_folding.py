@@ -1,7 +1,7 @@
 import asyncio
 
 from ops_bus.subjects import STREAM, Role, Sender
-from ops_console.service.log_reader import LogReader
+from ops_console.service.folding import LogReader
 from ops_console.store.transaction import StreamMark
 from tests.support.bus import linked
 

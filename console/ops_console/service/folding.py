@@ -1,9 +1,10 @@
-"""Reads the stream from a mark, and notices when it is no longer the stream that was marked.
+"""Reads the log from a mark, folds it, and commits each batch with its mark in one transaction.
 
-This pulls by hand: nats-py's `fetch` is a third as fast, and its ordered consumer does not push back.
+It pulls by hand: nats-py's `fetch` is a third as fast, and its ordered consumer does not push back.
 """
 
 import asyncio
+import sqlite3
 from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -13,15 +14,24 @@ from nats.aio.msg import Msg
 from nats.aio.subscription import Subscription
 from nats.js.api import AckPolicy, ConsumerConfig, DeliverPolicy
 
-from ops_bus.client.link import BusDown, Link
+from ops_bus.client.link import LINK_ERRORS, BusDown, Link
 from ops_bus.events import codec
 from ops_bus.subjects import STREAM
+from ops_console.health import Health
+from ops_console.kernel import World
+from ops_console.kernel.fold import LogEntry, fold_message
+from ops_console.rules.book import BOOK
+from ops_console.store.record import Record
 from ops_console.store.transaction import StreamMark
+from ops_console.store.writer import Writer
 
 MAX_WINDOW = 10_000  # Messages asked for and not yet taken,
 WINDOW_BYTES = 8 * 2**20  # or fewer, if they are large,
 CALM_WINDOW = 500  # or if there is no backlog, since the size of what comes next is unknown.
 NEW_LEADER_LAG = 2.0  # Seconds in which a cluster's new leader stores what the old one had committed.
+
+
+MAX_BATCH = 8000  # Events. Folding holds up the event loop, and with it the ticks.
 
 
 class StreamMessage(NamedTuple):
@@ -34,7 +44,10 @@ class StreamMessage(NamedTuple):
 
 
 class LogReader:
-    """Reads the log over one connection. After BusDown, make a new one from the last mark committed."""
+    """Reads the log over one connection, and notices when it is no longer the stream that was marked.
+
+    After BusDown, make a new one from the last mark committed.
+    """
 
     def __init__(self, link: Link, mark: StreamMark, on_break: Callable[[str], Awaitable[None]]) -> None:
         self.backlog = 0  # Messages known to follow the latest taken, on the server or here.
@@ -56,15 +69,14 @@ class LogReader:
             held = await self._link.jsm(timeout=5).stream_info(STREAM)
         self.is_new_stream = held.state.last_seq == 0
         if held.state.last_seq < self._mark.sequence:
-            await self._start_over(
-                "the stream was deleted or restored, and ends before the last message read"
-            )
+            await self._start_over("ends before the last message read")
         else:
             # The marked message comes again, to be checked on the very replica that feeds us.
             await self._read_from(max(self._mark.sequence, 1))
 
-    async def _start_over(self, reason: str) -> None:
-        await self._on_break(f"{reason}, so events not yet read may be lost")
+    async def _start_over(self, sign: str) -> None:
+        reason = f"the stream was deleted or restored, and {sign}, so events not yet read may be lost"
+        await self._on_break(reason)
         held = (await self._link.jsm(timeout=5).stream_info(STREAM)).state
         self._broken_at, self._old_through = self._mark, held.last_seq
         self._mark = StreamMark(max(held.first_seq - 1, 0))
@@ -117,9 +129,7 @@ class LogReader:
             missing = mark.sequence - self._mark.sequence - 1
             if missing < 0:
                 if mark.sequence == self._mark.sequence and self._mark.stamp not in (0, mark.stamp):
-                    await self._start_over(
-                        "the stream was deleted or restored, and numbers its messages anew"
-                    )
+                    await self._start_over("numbers its messages anew")
                 continue
             if missing:
                 await self._on_break(f"{missing:,} messages had left the stream before it could read them")
@@ -146,6 +156,49 @@ class LogReader:
         self._arrived.append(message)
         if len(self._arrived) >= self._enough:
             self._has_arrived.set()
+
+
+class Committer:
+    """Holds the world, and commits it with the position in the stream up to which it is folded."""
+
+    def __init__(self, record: Record, writer: Writer, health: Health) -> None:
+        self.record = record
+        self.world = World(BOOK, record, record.clock())
+        self.mark = record.stream_mark()
+        self.is_stuck = False  # The record cannot be written.
+        self._writer, self._health = writer, health
+
+    async def advance(self, reader: LogReader) -> list[LogEntry]:
+        """Fold and commit what has arrived."""
+        entries: list[LogEntry] = []
+        try:
+            with self.record.snapshot():  # One read lock, instead of one for each row looked up.
+                while len(entries) < MAX_BATCH and (message := await reader.take()):
+                    subject, payload, self.mark, follows_hole = message
+                    timestamp = self.mark.stamp / 1e9
+                    if follows_hole:  # Heartbeats may have gone with it, so its time counts against nobody.
+                        self.world.heard = timestamp
+                    entries += fold_message(self.world, subject, payload, timestamp)
+            await reader.pull()  # The next batch arrives while this one is written.
+        except LINK_ERRORS:
+            await self._commit(entries)  # The world has moved already.
+            raise
+        await self._commit(entries)
+        return entries
+
+    async def _commit(self, entries: list[LogEntry]) -> None:
+        """On a full disk this waits. The events are safe in the stream, and no effect runs meanwhile."""
+        while True:
+            try:
+                await self._writer.commit(self.world, entries, self.mark)
+                self.is_stuck = False
+                return self._health.mend("record")
+            except sqlite3.OperationalError as error:
+                self.is_stuck = True
+                trouble = f"not watching: cannot write the record ({error}); free some room on its disk"
+                self._health.report("record", trouble)
+                await self._writer.rollback()
+                await asyncio.sleep(1)
 
 
 def _has_ids(payload: bytes) -> bool:

@@ -1,15 +1,15 @@
-"""Reads usage in OpenAI's shape, with what gateways and other providers add to it."""
+"""Reads what a response used and cost. Most providers and gateways report it in OpenAI's shape."""
 
 from decimal import Decimal
 
-from ops_agents.replies.fields import count_at, dollars, field, model_name, text_at, tokens_including_cache
-from ops_bus.events.turns import Usage
+from ops_agents.replies.fields import count_at, field, text_at
+from ops_bus.events.turns import MAX_COST, Tokens, Usage
 
 _TICKS = 10**10  # In a US dollar, at xAI.
 
 
 def usage_of(response: object) -> Usage | None:
-    """Of Chat or Responses, which differ only in what they call the counts."""
+    """Of OpenAI's Chat or Responses, which differ only in what they call the counts."""
     if (usage := field(response, "usage")) is None:
         return None
     details = field(usage, "prompt_tokens_details", "input_tokens_details")
@@ -48,3 +48,20 @@ def reported_cost(usage: object) -> float | None:
     # With the user's own key, OpenRouter's cost is only its fee.
     upstream = dollars(field(field(usage, "cost_details"), "upstream_inference_cost"))
     return None if upstream is None else dollars(cost + upstream)
+
+
+def tokens_including_cache(prompt: int, output: int, read: int, written: int = 0) -> Tokens:
+    """For providers that count the cache inside the prompt."""
+    return Tokens(input=max(prompt - read - written, 0), output=output, cache_read=read, cache_write=written)
+
+
+def dollars(amount: object, per_dollar: int = 1) -> float | None:
+    """The amount in US dollars, or None if it is no plausible sum of money."""
+    if not isinstance(amount, int | float | Decimal) or amount != amount:  # The last is NaN.
+        return None
+    return float(amount) / per_dollar if 0 <= amount <= MAX_COST * per_dollar else None
+
+
+def model_name(model: str, provider: str) -> str:
+    """Ollama's models are told apart, since they are free and bear the names of hosted ones."""
+    return f"ollama/{model}" if provider == "ollama" else model

@@ -6,8 +6,7 @@ import subprocess
 import sys
 from contextlib import asynccontextmanager
 
-from ops_agents.sidecar import health, leftovers
-from ops_agents.sidecar.running import run_sidecar
+from ops_agents.sidecar import run_sidecar, send_heartbeats, ship_leftovers
 from ops_bus.events import codec
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import SidecarAlive
@@ -37,7 +36,7 @@ def finding(title):
 
 async def test_it_ships_what_one_shot_processes_left_in_order(home, server):
     written = [str(number) for number in range(30)]
-    async with sidecar(home, leftovers.ship_leftovers):
+    async with sidecar(home, ship_leftovers):
         for title in written:
             post(home, SCOUT, finding(title))
             await asyncio.sleep(0.01)
@@ -50,14 +49,14 @@ async def test_it_leaves_a_live_writer_alone_and_takes_over_when_it_dies(home, s
     alive.append(finding("the writer's"))
     post(home, SCOUT, finding("left"))
     (OutboxFolder(home).path / ".DS_Store").write_text("stray")
-    async with sidecar(home, leftovers.ship_leftovers):
+    async with sidecar(home, ship_leftovers):
         assert titles(await eventually_async(lambda: log_of(home))) == ["left"]
         alive.abandon()
         await eventually_async(lambda: titles(log_of(home)) == ["left", "the writer's"])
 
 
 async def test_it_waits_out_a_bus_outage(home, server):
-    async with sidecar(home, leftovers.ship_leftovers, health.send_heartbeats):
+    async with sidecar(home, ship_leftovers, send_heartbeats):
         assert (await eventually_async(lambda: log_of(home)))[0].event == SidecarAlive()
         await asyncio.to_thread(server.stop)
         post(home, SCOUT, finding("meanwhile"))

@@ -1,1 +1,0 @@
-"""The demo: a scripted night in a throw-away home."""

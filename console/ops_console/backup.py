@@ -175,7 +175,7 @@ def compare(earlier: Record, later: Record) -> Comparison:
 def is_lost(was: Row, now: Row | None) -> bool:
     """True if the row is gone, or is a label and a lower rank or an `unknown` wrongly replaced it."""
     if isinstance(was, Label) and isinstance(now, Label):
-        return precedence(was, now).outcome == "refused" and (now.level < was.level or not now.is_known)
+        return precedence(was, now) == "refused" and (now.level < was.level or not now.is_known)
     return now is None
 
 
@@ -274,7 +274,7 @@ def _is_needed(row: Row, held: Row | None) -> bool:
     if isinstance(row, Label) and isinstance(held, Label):
         # An import can give two labels of one producer the same time. The home's is then the later one.
         is_twin = held.is_known and (held.at, held.rank) == (row.at, row.rank)
-        return not is_twin and precedence(held, row).outcome == "written"
+        return not is_twin and precedence(held, row) == "written"
     return held is None
 
 

@@ -125,7 +125,7 @@ def _is_known(record: Record, event: Event) -> bool:
     """Whether a fire or a label would only lengthen the log. A refused label is sent, to be counted."""
     if isinstance(event, LabelGiven):
         offered = label_from(event, Sender(Role.OPERATOR, "import"), time.time())
-        return precedence(record.get(Label, event.target), offered).outcome == "unchanged"
+        return precedence(record.get(Label, event.target), offered) == "unchanged"
     return isinstance(event, HookFired) and record.get(Fire, event.id) is not None
 
 

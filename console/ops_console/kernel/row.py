@@ -13,17 +13,8 @@ class Refused(Exception):
     """The event asks for what the rules do not allow. All that it changed is undone."""
 
 
-class Transitions:
+class Transitions(dict[str, tuple[Collection[str], str]]):
     """The life cycle of one kind of row: `trigger=(states it may leave, state it reaches)`."""
-
-    def __init__(self, **moves: tuple[Collection[str], str]) -> None:
-        self.moves = moves
-
-    def after(self, row: "Row", trigger: str) -> str:
-        """The state that the trigger leads to. Raises Refused if it does not apply in the row's state."""
-        if not row.may(trigger):
-            raise Refused(f"{row.table} {row.id} is {row.state}: cannot {trigger.replace('_', ' ')}")
-        return self.moves[trigger][1]
 
 
 class Row(Value, gc=False):  # Rows form no cycles, and the collector need not walk them all.
@@ -62,4 +53,10 @@ class Row(Value, gc=False):  # Rows form no cycles, and the collector need not w
         return ()
 
     def may(self, trigger: str) -> bool:
-        return self.state in self.transitions.moves[trigger][0]
+        return self.state in self.transitions[trigger][0]
+
+    def state_after(self, trigger: str) -> str:
+        """Raises Refused if the trigger does not apply in the row's state."""
+        if not self.may(trigger):
+            raise Refused(f"{self.table} {self.id} is {self.state}: cannot {trigger.replace('_', ' ')}")
+        return self.transitions[trigger][1]

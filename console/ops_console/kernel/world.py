@@ -1,8 +1,8 @@
 """The world: the rows, the clocks and the policy, as a rule sees and changes them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, ParamSpec
 
 from msgspec.structs import replace
 
@@ -11,6 +11,8 @@ from ops_console.kernel.book import Book
 from ops_console.kernel.bookkeeping import Note, Policy, Tally
 from ops_console.kernel.memory import Archive, Memory, R
 from ops_console.kernel.row import Refused, Row
+
+P = ParamSpec("P")
 
 
 class Clock(NamedTuple):
@@ -77,6 +79,11 @@ class World:
         self._set(type(row), row.id, before, row)
         return row
 
+    def create(self, kind: Callable[P, R], /, *args: P.args, **fields: P.kwargs) -> R:
+        """`put` a new row with these fields, dated now unless `at` is among them."""
+        fields.setdefault("at", self.now)
+        return self.put(kind(*args, **fields))
+
     def ensure(self, row: R) -> R:
         """The row with this one's id. If there is none, this one is put."""
         return self.get(type(row), row.id) or self.add(row)
@@ -108,7 +115,7 @@ class World:
     def move_unnoted(self, row: R, trigger: str, **changes: Any) -> R:
         """`move`, for a change that is too frequent or too slight for a history."""
         before = self.require(type(row), row.id)
-        after = replace(before, state=row.transitions.after(before, trigger), **changes)
+        after = replace(before, state=before.state_after(trigger), **changes)
         self._set(type(row), row.id, before, after)
         return after
 

@@ -72,7 +72,7 @@ def _run_labeller(
     for verdict in verdicts:
         reason, name, rank = excerpt(verdict.reason, _MAX_REASON), labeller.name, labeller.rank
         offered = Label(id=verdict.id, at=now, reason=reason, value=verdict.value, producer=name, rank=rank)
-        outcome = precedence(current[verdict.id], offered).outcome
+        outcome = precedence(current[verdict.id], offered)
         outcomes[outcome] += 1
         if outcome == "written":
             labelling.labels[verdict.id] = offered

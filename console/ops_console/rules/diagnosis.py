@@ -19,11 +19,10 @@ from ops_console.rules.incidents import (
     acknowledge,
     clear_incident,
     find_incident,
-    kind_named,
     raise_incident,
 )
-from ops_console.rules.runs.endings import DEATHS
-from ops_console.rules.runs.rows import Leg, Run
+from ops_console.rules.runs.endings import DEATHS, INCIDENT_OF_ENDING
+from ops_console.rules.runs.rows import PRESUMED, Leg, Run
 from ops_console.rules.watch.state import Consequence, recent_outage
 
 FEWEST = 4  # Runs in a cluster.
@@ -31,12 +30,9 @@ MAJORITY = 0.85  # Of the deaths since the cluster's first. Fewer are the peak o
 SIGNIFICANT = 0.001
 AGE_SPREAD = 0.2  # Of the age: beyond this, two lifespans are not nearly the same.
 _JITTER = 0.05  # Ages that agree more closely than this are no stronger evidence.
-
-Trait = Literal["age", "turns", "leg"]
-
-
 _TOGETHER = 0.1  # Of the age: runs that all end within this may have been hit by one event.
 
+Trait = Literal["age", "turns", "leg"]
 
 DIAGNOSIS = IncidentKind("diagnosis", topic=DEATHS, reminds=False)
 DEADLY = ("lost", "handoff_dropped", "failed", "silent_stop", "out_of_time", "stopped")
@@ -136,9 +132,8 @@ def diagnosis_of(deaths: Sequence[Death]) -> str:
     ending, leg, turns, age = (figures[name] for name in ("ending", "leg", "turns", "age_seconds"))
     place = "in the handoff after leg" if ending == "handoff_dropped" else "in leg"
     facts = f"{len(deaths)} runs died" + (f" {place} {leg}" if leg else "")
-    facts += (f", after turn {turns}" if turns else "") + (
-        f", all about {format_duration(age)} old" if age else ""
-    )
+    facts += f", after turn {turns}" if turns else ""
+    facts += f", all about {format_duration(age)} old" if age else ""
     return f"{facts}. Likely cause: {_likely_cause(deaths, ending, turns, age)}"
 
 
@@ -173,7 +168,7 @@ def follow_run(world: World, before: Run | None, run: Run) -> None:
         return
     if before.state in DEADLY:
         _forget(world, run.agent, [run.id], f"run {run.id} had not died")
-    has_known_cause = run.order or (kind_named(world.book, run.state).from_silence and recent_outage(world))
+    has_known_cause = run.order or (run.state in PRESUMED and recent_outage(world))
     if run.state in DEADLY and not has_known_cause:
         _record(world, world.require(Run, run.id))
 
@@ -207,10 +202,9 @@ def _record(world: World, run: Run) -> None:
     evidence = figures_of(cluster.deaths) | {"chance": float(f"{cluster.chance:.1g}")}
     diagnosis = raise_incident(world, DIAGNOSIS, run.agent, reason, agent=run.agent, evidence=evidence)
     for death in cluster.deaths:
-        if member := find_incident(
-            world, kind_named(world.book, death.ending), Leg.id_of(death.run, death.leg)
-        ):
-            world.put(Consequence(id=member.id, at=world.now, cause=diagnosis.id, reason=reason))
+        kind = INCIDENT_OF_ENDING.get(death.ending)
+        if kind and (member := find_incident(world, kind, Leg.id_of(death.run, death.leg))):
+            world.create(Consequence, id=member.id, cause=diagnosis.id, reason=reason)
 
 
 def _death_of(world: World, run: Run) -> Death:

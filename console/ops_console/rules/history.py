@@ -22,6 +22,7 @@ from ops_console.rules.incidents import Incident, LatestEpisode
 from ops_console.rules.labels import Fire
 from ops_console.rules.loops.verdicts import LoopScores, forget_repeats, judge_imported_turn
 from ops_console.rules.notify.rows import UNDELIVERED, Delivery, Parcel
+from ops_console.rules.runs.legs import add_turn
 from ops_console.rules.runs.orders import Nudge
 from ops_console.rules.runs.rows import OPEN, Leg, Run, Session
 from ops_console.rules.schedules.sensors import SensorRun
@@ -36,18 +37,8 @@ NO_ENDING = "the recording does not say how the run ended"
 
 # What the rules never remove, and a user would miss. Labels are apart: they have a rule of their own.
 RECORDS: tuple[type[Row], ...] = (
-    Attempt,
-    Challenge,
-    Claim,
-    Finding,
-    Fire,
-    Incident,
-    Leg,
-    Nudge,
-    Review,
-    Run,
-    Sighting,
-    Task,
+    *(Attempt, Challenge, Claim, Finding, Fire, Incident),
+    *(Leg, Nudge, Review, Run, Sighting, Task),
 )
 # What those need to be read and reported, or to be recognised when they come again.
 COMPANIONS: tuple[type[Row], ...] = (
@@ -84,7 +75,7 @@ class ImportedTurn(Row):
     calls: int = 0
 
 
-def is_watched_live(rows: World | Archive, run_id: str) -> bool:
+def _is_watched_live(rows: World | Archive, run_id: str) -> bool:
     run = rows.get(Run, run_id)
     is_wrapped = rows.get(Session, run_id) is not None  # Its run has the wrapper's id.
     return is_wrapped or (run is not None and not run.imported)
@@ -92,7 +83,7 @@ def is_watched_live(rows: World | Archive, run_id: str) -> bool:
 
 def adds_anything(rows: World | Archive, event: HistoryEvent) -> bool:
     """The importer asks the record this too, so that a second import does not lengthen the log."""
-    if is_watched_live(rows, event.run):
+    if _is_watched_live(rows, event.run):
         return False
     if isinstance(event, TurnImported):
         known = rows.get(ImportedTurn, event.id)
@@ -107,21 +98,21 @@ def adds_anything(rows: World | Archive, event: HistoryEvent) -> bool:
 
 @on(HistoryEvent)
 def import_history(world: World, event: HistoryEvent, sender: Sender) -> None:
-    if isinstance(event, EndImported) and not is_watched_live(world, event.run):
+    if isinstance(event, EndImported) and not _is_watched_live(world, event.run):
         forget_repeats(world, event.run)
     if not adds_anything(world, event):
         return
     if isinstance(event, RunImported) and world.get(Run, event.run) is None:
-        world.put(
-            Run(
-                id=event.run,
-                at=event.at or world.now,
-                state="unknown",
-                reason=NO_ENDING,
-                agent=event.agent,
-                legs=1,
-                imported=True,
-            )
+        at = event.at or world.now
+        world.create(
+            Run,
+            id=event.run,
+            at=at,
+            state="unknown",
+            reason=NO_ENDING,
+            agent=event.agent,
+            legs=1,
+            imported=True,
         )
     run = world.require(Run, event.run)
     merged = _merged(run, event)
@@ -153,15 +144,8 @@ def _merged(run: Run, event: HistoryEvent) -> Run:
 def _count_turn(world: World, event: TurnImported) -> None:
     turn, known = event.turn, world.get(ImportedTurn, event.id)
     if known is None:
-        world.add(ImportedTurn(id=event.id, at=world.now, run=event.run, calls=turn.call_count))
-        run = world.require(Run, event.run)
-        run = world.update(
-            run,
-            turns=run.turns + 1,
-            calls_asked=run.calls_asked + turn.call_count,
-            empty_replies=run.empty_replies + (turn.kind == "empty"),
-        )
-        judge_imported_turn(world, run, turn, event.at)
+        world.create(ImportedTurn, id=event.id, run=event.run, calls=turn.call_count)
+        judge_imported_turn(world, add_turn(world, world.require(Run, event.run), turn), turn, event.at)
     elif turn.call_count > known.calls:  # It was still being written when it was first imported.
         run = world.require(Run, known.run)
         world.update(run, calls_asked=run.calls_asked + turn.call_count - known.calls)

@@ -47,16 +47,10 @@ def send_message(
     author: str = "",
 ) -> InboxMessage:
     message_id = content_id("m", agent, kind, run, leg, about, text, world.now)
-    return world.put(
-        InboxMessage(
-            id=message_id,
-            at=world.now,
-            state="sent",
-            agent=agent,
-            author=author,
-            message=Message(id=message_id, kind=kind, text=text[:MAX_TEXT], run=run, leg=leg, about=about),
-            due=world.watch + world.policy.challenges.answer_within,
-        )
+    message = Message(id=message_id, kind=kind, text=text[:MAX_TEXT], run=run, leg=leg, about=about)
+    due = world.watch + world.policy.challenges.answer_within
+    return world.create(
+        InboxMessage, id=message_id, state="sent", agent=agent, author=author, message=message, due=due
     )
 
 

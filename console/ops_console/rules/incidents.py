@@ -95,30 +95,30 @@ def raise_incident(
     `key` is what the trouble is about, such as a run's id. `reason` is the line that a person reads.
     """
     at = world.now if at is None else at
+    evidence = evidence or {}
     known = find_incident(world, kind, key)
     if known and (known.state not in ("closed", "history") or imported):
         if known.may("recur"):
             _move(world, known, "recur", "it happened again", cleared_at=None)
-            _keep_silence(world, known)
-        occurrences = known.occurrences + 1
+            if known.silenced_until > world.now:
+                _move(world, known, "silence", "still silenced", due_at=known.silenced_until)
         return world.update(
-            known, reason=reason, evidence=evidence or {}, occurrences=occurrences, last_at=at
+            known, reason=reason, evidence=evidence, occurrences=known.occurrences + 1, last_at=at
         )
     if not imported:
         world.count("incidents_raised", kind=kind.name)
-    return world.put(
-        Incident(
-            id=_begin_episode(world, kind, key),
-            at=at,
-            last_at=at,
-            state="history" if imported else "open",
-            reason=reason,
-            kind=kind.name,
-            key=key,
-            agent=agent,
-            run=run,
-            evidence=evidence or {},
-        )
+    return world.create(
+        Incident,
+        id=_begin_episode(world, kind, key),
+        at=at,
+        last_at=at,
+        state="history" if imported else "open",
+        reason=reason,
+        kind=kind.name,
+        key=key,
+        agent=agent,
+        run=run,
+        evidence=evidence,
     )
 
 
@@ -167,11 +167,6 @@ def silence(world: World, event: IncidentSilenced, sender: Sender) -> None:
 @when_due(Incident, calendar=True)
 def end_silence(world: World, incident: Incident) -> None:
     _move(world, incident, "wake", "the silence ran out")
-
-
-def _keep_silence(world: World, incident: Incident) -> None:
-    if incident.silenced_until > world.now:
-        _move(world, incident, "silence", "still silenced", due_at=incident.silenced_until)
 
 
 def _move(world: World, incident: Incident, trigger: str, why: str, **changes: Any) -> None:

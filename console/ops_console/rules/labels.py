@@ -1,6 +1,6 @@
 """Records hooks' fires and the labels on fires and incidents, and calls the labellers each night."""
 
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, get_args
 
 from ops_bus.events.labels import FireOutcome, HookFired, IncidentVerdict, LabelGiven, LabellersRan, Rank
 from ops_bus.subjects import Role, Sender
@@ -31,19 +31,18 @@ def record_fire(world: World, event: HookFired, sender: Sender) -> None:
     if world.get(Fire, event.id):
         return
     is_live = sender.role is Role.AGENT
-    world.put(
-        Fire(
-            id=event.id,
-            at=world.now if event.at is None else min(event.at, world.now),
-            reason=event.trigger,
-            hook=event.hook,
-            agent=sender.name if is_live else "",
-            session=event.session,
-            run=event.run,
-            recommended=event.recommended,
-            transcript=event.transcript,
-            delivered=event.delivered,
-        )
+    world.create(
+        Fire,
+        id=event.id,
+        at=world.now if event.at is None else min(event.at, world.now),
+        reason=event.trigger,
+        hook=event.hook,
+        agent=sender.name if is_live else "",
+        session=event.session,
+        run=event.run,
+        recommended=event.recommended,
+        transcript=event.transcript,
+        delivered=event.delivered,
     )
     if is_live:
         world.count("hook_fires")
@@ -75,35 +74,21 @@ class Label(Row):
         return RANKS.index(self.rank)
 
 
-class LabelOutcome(NamedTuple):
-    """What became of an offered label, and why."""
-
-    outcome: Literal["written", "unchanged", "refused"]
-    reason: str = ""
-
-
-def precedence(standing: Label | None, offered: Label) -> LabelOutcome:
+def precedence(held: Label | None, offered: Label) -> Literal["written", "unchanged", "refused"]:
     """What becomes of a write. Every writer's label passes through here."""
-    if standing is None:
-        return LabelOutcome("written")
-    if (offered.value, offered.producer, offered.rank) == (standing.value, standing.producer, standing.rank):
-        is_explained = offered.rank == "manual" and offered.reason not in ("", standing.reason)
-        return LabelOutcome("written" if is_explained and offered.at > standing.at else "unchanged")
-    if not standing.is_known:
+    if held is None:
+        return "written"
+    if (offered.value, offered.producer, offered.rank) == (held.value, held.producer, held.rank):
+        is_explained = offered.rank == "manual" and offered.reason not in ("", held.reason)
+        return "written" if is_explained and offered.at > held.at else "unchanged"
+    if not held.is_known:
         # Two labellers that both cannot tell would otherwise take turns at every audit.
-        return LabelOutcome("written" if offered.is_known or offered.level > standing.level else "unchanged")
-    is_current = (offered.at, offered.level) >= (standing.at, standing.level)
+        return "written" if offered.is_known or offered.level > held.level else "unchanged"
+    is_current = (offered.at, offered.level) >= (held.at, held.level)
     if not offered.is_known and not (offered.rank == "manual" and is_current):
-        return LabelOutcome("refused", f"unknown does not erase {standing.value}")
-    if offered.level > standing.level:
-        return LabelOutcome("written")
-    if offered.producer != standing.producer:
-        return LabelOutcome("refused", f"{standing.producer} labelled it at rank {standing.rank}")
-    return (
-        LabelOutcome("written")
-        if is_current
-        else LabelOutcome("refused", f"{standing.producer} has a later label")
-    )
+        return "refused"  # Only a person's "unknown" erases a verdict.
+    corrects_itself = offered.producer == held.producer and is_current
+    return "written" if offered.level > held.level or corrects_itself else "refused"
 
 
 def by_hand(target: str, value: IncidentVerdict | FireOutcome, reason: str = "") -> LabelGiven:
@@ -137,7 +122,7 @@ def label_from(event: LabelGiven, sender: Sender, now: float) -> Label:
 def give_label(world: World, event: LabelGiven, sender: Sender) -> None:
     _check_target(world, event)
     offered = label_from(event, sender, world.now)
-    outcome = precedence(world.get(Label, event.target), offered).outcome
+    outcome = precedence(world.get(Label, event.target), offered)
     if outcome == "written":
         world.put(offered)
     world.count("label_writes", outcome=outcome)

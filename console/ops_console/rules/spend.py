@@ -21,8 +21,6 @@ Period = Literal["session", "run", "night", "hour"]
 
 # What a row can hold and still be read back.
 _MOST_TOKENS = Tokens(input=10**12, output=10**12, cache_read=10**12, cache_write=10**12)
-
-
 _UNIQUE_FROM = 16  # Characters. Local servers hand out shorter ids, such as chatcmpl-7, again and again.
 
 

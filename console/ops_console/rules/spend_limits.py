@@ -28,8 +28,6 @@ from ops_console.rules.tasks.rows import Attempt, Task
 from ops_console.rules.watch.nights import Night, tonight
 
 SPEND = IncidentKind("spend")
-
-
 UNPRICED = IncidentKind("unpriced")
 _MOST_MODELS = 8  # Of one run. A gateway may make up a name for each reply.
 
@@ -60,14 +58,14 @@ def count_live_usage(world: World, event: TurnTaken | UsageReported, sender: Sen
         return
     run = world.require(Run, event.run)
     if added.unpriced > 0:
-        note_unpriced(world, run.id, usage)
+        _note_unpriced(world, run.id, usage)
     elif added.unpriced < 0 and run.cost_usd is not None:
-        forget_unpriced(world, run.id)
-    hold_run_to_limit(world, run)
-    hold_night_to_limit(world, tonight(world))
+        _forget_unpriced(world, run.id)
+    _hold_run_to_limit(world, run)
+    _hold_night_to_limit(world, tonight(world))
 
 
-def hold_run_to_limit(world: World, run: Run) -> None:
+def _hold_run_to_limit(world: World, run: Run) -> None:
     limits, spend = world.policy.spend, world.get(Spend, Spend.id_of("run", run.id))
     if spend is None or run.imported:
         return
@@ -79,7 +77,7 @@ def hold_run_to_limit(world: World, run: Run) -> None:
     elif _reaches_limit(world, spend, use, "the run has used", run):
         _wrap_up(world, run, f"This run has used {use.words}.")
     if usd or limits.per_night:
-        tell_of_unpriced(world, run, world.require(Spend, spend.id))
+        _tell_of_unpriced(world, run, world.require(Spend, spend.id))
 
 
 def _judge_ended_run(world: World, run: Run, spend: Spend, use: LimitUse) -> None:
@@ -99,7 +97,7 @@ def _judge_ended_run(world: World, run: Run, spend: Spend, use: LimitUse) -> Non
         world.update(spend, level=level)
 
 
-def hold_night_to_limit(world: World, night: Night) -> None:
+def _hold_night_to_limit(world: World, night: Night) -> None:
     limits, spend = world.policy.spend, world.get(Spend, Spend.id_of("night", night.id))
     if spend is None:
         return
@@ -129,15 +127,15 @@ def _is_bound_by_night(world: World, run: Run) -> bool:
 
 @on(PolicyApplied)
 def follow_new_limits(world: World, event: PolicyApplied, sender: Sender) -> None:
-    hold_night_to_limit(world, tonight(world))
+    _hold_night_to_limit(world, tonight(world))
     for run in world.open(Run):
-        hold_run_to_limit(world, run)
+        _hold_run_to_limit(world, run)
 
 
 @on_change(Run)
 def follow_run(world: World, before: Run | None, run: Run) -> None:
     if not run.is_open or before is None or not before.is_open:
-        hold_run_to_limit(world, run)
+        _hold_run_to_limit(world, run)
 
 
 @on_change(Night)
@@ -148,9 +146,7 @@ def end_nights_warning(world: World, before: Night | None, night: Night) -> None
 
 def _use(amount: Amount, usd: float, tokens: int) -> LimitUse:
     """Of the limit that is nearest."""
-    if not usd and not tokens:
-        return _NO_LIMIT
-    uses = []
+    uses = [_NO_LIMIT]
     if usd:
         words = f"{format_dollars(amount.cautious_usd)} of the {format_dollars(usd)} allowed"
         if amount.presumed_usd:
@@ -164,7 +160,9 @@ def _use(amount: Amount, usd: float, tokens: int) -> LimitUse:
 
 
 def _level(world: World, use: LimitUse) -> str:
-    return "over" if use.share >= 1 else "warned" if use.share >= world.policy.spend.warn_at else "fine"
+    if use.share >= 1:
+        return "over"
+    return "warned" if use.share >= world.policy.spend.warn_at else "fine"
 
 
 def _reaches_limit(world: World, spend: Spend, use: LimitUse, who_used: str, run: Run | None = None) -> bool:
@@ -184,12 +182,14 @@ def _reaches_limit(world: World, spend: Spend, use: LimitUse, who_used: str, run
 
 def _raise(world: World, spend: Spend, use: LimitUse, reason: str, run: Run | None) -> None:
     agent, run_id = (run.agent, run.id) if run else ("", "")
-    raise_incident(world, SPEND, spend.id, reason, agent=agent, run=run_id, evidence=_evidence(spend, use))
+    raise_incident(
+        world, SPEND, spend.id, reason, agent=agent, run=run_id, evidence=_evidence(spend.amount, use)
+    )
 
 
 def _restate(world: World, spend: Spend, use: LimitUse, reason: str) -> None:
     if incident := find_incident(world, SPEND, spend.id):
-        world.update(incident, reason=reason, evidence=_evidence(spend, use))
+        world.update(incident, reason=reason, evidence=_evidence(spend.amount, use))
 
 
 def _was_overstated(world: World, spend: Spend) -> bool:
@@ -205,12 +205,8 @@ def _take_back(world: World, spend: Spend) -> None:
         clear_incident(world, SPEND, spend.id, "the limit was raised")
 
 
-def _evidence(spend: Spend, use: LimitUse) -> dict[str, float]:
-    return {
-        "usd": spend.amount.cautious_usd,
-        "tokens": spend.amount.tokens.total,
-        "share": round(use.share, 3),
-    }
+def _evidence(amount: Amount, use: LimitUse) -> dict[str, float]:
+    return {"usd": amount.cautious_usd, "tokens": amount.tokens.total, "share": round(use.share, 3)}
 
 
 def _wrap_up(world: World, run: Run, why: str) -> None:
@@ -218,7 +214,7 @@ def _wrap_up(world: World, run: Run, why: str) -> None:
     order_to_end(world, world.require(Run, run.id), "wrap_up", text)
 
 
-def note_unpriced(world: World, run_id: str, usage: Usage) -> None:
+def _note_unpriced(world: World, run_id: str, usage: Usage) -> None:
     known = world.get(Unpriced, run_id) or Unpriced(id=run_id, at=world.now)
     if usage.model not in known.incidents and len(known.incidents) < _MOST_MODELS:
         incidents = known.incidents | {usage.model: ""}
@@ -226,7 +222,7 @@ def note_unpriced(world: World, run_id: str, usage: Usage) -> None:
         world.put(replace(known, incidents=incidents, may_get_total=may_get_total))
 
 
-def tell_of_unpriced(world: World, run: Run, spend: Spend) -> None:
+def _tell_of_unpriced(world: World, run: Run, spend: Spend) -> None:
     """For a run under a dollar limit. A program that may yet state its cost has until it nears the limit."""
     known = world.get(Unpriced, run.id) if spend.amount.unpriced else None
     if known is None or (known.may_get_total and run.is_open and spend.level == "fine"):
@@ -236,7 +232,7 @@ def tell_of_unpriced(world: World, run: Run, spend: Spend) -> None:
         world.update(known, incidents=known.incidents | told)
 
 
-def forget_unpriced(world: World, run_id: str) -> None:
+def _forget_unpriced(world: World, run_id: str) -> None:
     """The run's whole cost is known after all. An incident stays if other runs have a part in it."""
     if (known := world.get(Unpriced, run_id)) is None:
         return
@@ -260,6 +256,5 @@ def _raise_unpriced(world: World, run: Run, model: str) -> Incident:
     if not model:
         what, fix = "usage that names no model has no price", "report its cost, or a model for [prices]"
     reason = f"{what}, so the dollar limits count it at a cautious guess: {fix}"
-    return raise_incident(
-        world, UNPRICED, model, reason, agent=run.agent, run=run.id, evidence={"model": model}
-    )
+    evidence = {"model": model}
+    return raise_incident(world, UNPRICED, model, reason, agent=run.agent, run=run.id, evidence=evidence)

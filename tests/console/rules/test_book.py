@@ -43,5 +43,5 @@ def test_every_kind_of_incident_is_declared_once_in_a_module_of_the_book():
 
 def test_every_kind_of_row_with_open_states_has_a_table_that_can_leave_them():
     for kind in (kind for kind in ROWS if kind.open_states):
-        left = {state for states, _ in kind.transitions.moves.values() for state in states}
+        left = {state for states, _ in kind.transitions.values() for state in states}
         assert left >= set(kind.open_states), kind

@@ -2,17 +2,13 @@
 
 import math
 import re
-from typing import Any
+
+from msgspec.structs import replace
 
 from ops_bus.events.findings import ClaimMade
 from ops_bus.ids import claim_id
 from ops_console.kernel import Refused, Sender, World, on, on_change
-from ops_console.rules.challenges.rows import (
-    Challenge,
-    Claim,
-    ClaimValue,
-    Revision,
-)
+from ops_console.rules.challenges.rows import Challenge, Claim, ClaimValue, Revision
 from ops_console.rules.challenges.threads import lapse, open_challenge
 
 MAX_METHODS = 20  # For one key.
@@ -23,26 +19,35 @@ _FIGURE = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?")
 def make_claim(world: World, event: ClaimMade, sender: Sender) -> None:
     if isinstance(event.value, float) and not math.isfinite(event.value):
         raise Refused(f"the value of {event.key} is {event.value}, which is no number")
-    known = world.get(Claim, claim_id(event.scope, event.key, event.method))
-    if known and (known.value, known.counts) == (event.value, event.counts):
+    claim = _claim_of(event, sender, world.now)
+    known = world.get(Claim, claim.id)
+    if known and (known.value, known.counts) == (claim.value, claim.counts):
         world.update(known, made_at=world.now)
         return
-    claim = _revise(world, known, event, sender) if known else _create(world, event, sender)
-    revision_id = f"{claim.id}/{claim.revision}"
-    said: dict[str, Any] = {"agent": claim.agent, "value": claim.value, "counts": claim.counts}
-    world.put(Revision(id=revision_id, at=world.now, claim=claim.id, number=claim.revision, **said))
+    if not known and world.queue_length(Claim, claim.parent) >= MAX_METHODS:
+        raise Refused(f"{event.key} is claimed by {MAX_METHODS} methods already, which is the limit")
+    claim = world.put(_revised(world, known, claim) if known else claim)
+    world.create(
+        Revision,
+        id=f"{claim.id}/{claim.revision}",
+        claim=claim.id,
+        number=claim.revision,
+        agent=claim.agent,
+        value=claim.value,
+        counts=claim.counts,
+    )
     _cross_check(world, claim)
 
 
-def _create(world: World, event: ClaimMade, sender: Sender) -> Claim:
-    claim = Claim(
+def _claim_of(event: ClaimMade, sender: Sender, now: float) -> Claim:
+    return Claim(
         id=claim_id(event.scope, event.key, event.method),
-        at=world.now,
-        made_at=world.now,
+        at=now,
+        made_at=now,
         state="standing",
         agent=sender.name,
         title=f"{event.key} = {event.value}",
-        evidence=_evidence(event),
+        evidence=f"Method: {event.method}\nCounts: {event.counts}",
         scope=event.scope,
         run=event.run,
         key=event.key,
@@ -50,32 +55,23 @@ def _create(world: World, event: ClaimMade, sender: Sender) -> Claim:
         method=event.method,
         counts=event.counts,
     )
-    if world.queue_length(Claim, claim.parent) >= MAX_METHODS:
-        raise Refused(f"{event.key} is claimed by {MAX_METHODS} methods already, which is the limit")
-    return world.put(claim)
 
 
-def _revise(world: World, claim: Claim, event: ClaimMade, sender: Sender) -> Claim:
-    why = f"revised by {sender.name} from {claim.value} to {event.value}"
-    if claim.may("make_again"):
-        world.move(claim, "make_again", why)
+def _revised(world: World, old: Claim, new: Claim) -> Claim:
+    """What the new claim says, with the old one's history."""
+    why = f"revised by {new.agent} from {old.value} to {new.value}"
+    if old.may("make_again"):
+        old = world.move(old, "make_again", why)
     else:
-        world.note(claim, why)
-    return world.update(
-        claim,
-        revision=claim.revision + 1,
-        made_at=world.now,
-        agent=sender.name,
-        title=f"{event.key} = {event.value}",
-        evidence=_evidence(event),
-        run=event.run,
-        value=event.value,
-        counts=event.counts,
+        world.note(old, why)
+    return replace(
+        new,
+        at=old.at,
+        state=old.state,
+        reason=old.reason,
+        revision=old.revision + 1,
+        challenges=old.challenges,
     )
-
-
-def _evidence(event: ClaimMade) -> str:
-    return f"Method: {event.method}\nCounts: {event.counts}"
 
 
 def _cross_check(world: World, claim: Claim) -> None:

@@ -61,9 +61,9 @@ def _request(world: World, target: Statement) -> None:
     if policy.reviewer in ("", target.agent) or target.state in GONE or world.get(Review, review_id):
         return
     _give_up(world, world.get(Review, Review.id_of(target.id, target.revision - 1)), "it was revised first")
-    review = Review(
+    review = world.create(
+        Review,
         id=review_id,
-        at=world.now,
         state="pending",
         reason=f"waiting for {policy.reviewer}",
         target=target.id,
@@ -72,11 +72,8 @@ def _request(world: World, target: Statement) -> None:
         reviewer=policy.reviewer,
         due=world.watch + policy.within,
     )
-    world.put(review)
     if not policy.afresh:
-        send_message(
-            world, policy.reviewer, "review", _fitted(_brief(review, target), target), about=review_id
-        )
+        send_message(world, policy.reviewer, "review", _fitted_brief(review, target), about=review_id)
 
 
 def _brief(review: Review, target: Statement) -> str:
@@ -88,9 +85,9 @@ def _brief(review: Review, target: Statement) -> str:
     )
 
 
-def _fitted(brief: str, target: Statement) -> str:
+def _fitted_brief(review: Review, target: Statement) -> str:
     """An inbox cuts a long message, and a reviewer must not take a part of the evidence for the whole."""
-    remark = _CUT.format(kind=target.table, target=target.id)
+    brief, remark = _brief(review, target), _CUT.format(kind=target.table, target=target.id)
     return brief if len(brief) <= MAX_TEXT else brief[: MAX_TEXT - len(remark)] + remark
 
 
@@ -136,9 +133,8 @@ def abandon(world: World, event: ReviewAbandoned, sender: Sender) -> None:
 
 @when_due(Review)
 def time_out(world: World, review: Review) -> None:
-    _give_up(
-        world, review, f"no verdict from {review.reviewer} in {format_duration(world.policy.review.within)}"
-    )
+    waited = format_duration(world.policy.review.within)
+    _give_up(world, review, f"no verdict from {review.reviewer} in {waited}")
 
 
 @on_change(Statement)

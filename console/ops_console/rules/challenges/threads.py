@@ -1,7 +1,5 @@
 """Moves a challenge from its question to its settlement, and holds its finding back meanwhile."""
 
-from typing import Any
-
 from ops_bus.events.findings import (
     ChallengeAnswered,
     ChallengePressed,
@@ -12,11 +10,7 @@ from ops_bus.events.findings import (
 from ops_bus.formatting import format_duration
 from ops_bus.ids import challenge_id
 from ops_console.kernel import Refused, Sender, World, on, on_change, when_due
-from ops_console.rules.challenges.rows import (
-    Challenge,
-    ThreadEntry,
-    statement,
-)
+from ops_console.rules.challenges.rows import Challenge, ThreadEntry, statement
 from ops_console.rules.findings.cap import allot_slots
 from ops_console.rules.findings.rows import GONE, Finding, Statement
 from ops_console.rules.inbox import cancel_messages, send_message
@@ -25,39 +19,27 @@ from ops_console.rules.watch.nights import tonight
 MAX_DEFENCES = 2
 
 
-def open_challenge(world: World, target: Statement, by: str, question: str, rival: str = "") -> Challenge:
+def open_challenge(world: World, target: Statement, by: str, question: str, rival: str = "") -> None:
     new_id = challenge_id(target.id, by, question)
     known = world.get(Challenge, new_id)
     if known and (known.is_open or known.revision == target.revision):
         raise Refused(f"{by} has asked this already: challenge {known.id} is {known.state}")
-    text = f'{by} challenges your {target.table} "{target.title[:300]}": {question}'
-    send_message(
-        world,
-        target.agent,
-        "challenge",
-        f"{text}\nAnswer challenge {new_id}: defend or concede.",
-        about=new_id,
+    asked = ThreadEntry(at=world.now, by=by, act="asks", text=question)
+    challenge = world.create(
+        Challenge,
+        id=new_id,
+        state="open",
+        reason=f"waiting for {target.agent} to answer",
+        target=target.id,
+        title=target.title,
+        revision=target.revision,
+        author=target.agent,
+        rival=rival,
+        by=by,
+        thread=(*known.thread, asked) if known else (asked,),
     )
     world.count("challenges_raised")
-    return world.put(
-        Challenge(
-            id=new_id,
-            at=world.now,
-            state="open",
-            reason=f"waiting for {target.agent} to answer",
-            target=target.id,
-            title=target.title,
-            revision=target.revision,
-            author=target.agent,
-            rival=rival,
-            by=by,
-            thread=(
-                *(known.thread if known else ()),
-                ThreadEntry(at=world.now, by=by, act="asks", text=question),
-            ),
-            due=_deadline(world),
-        )
-    )
+    _await_reply(world, challenge, f'{by} challenges your {target.table} "{target.title[:300]}": {question}')
 
 
 @on(ChallengeRaised)
@@ -74,56 +56,36 @@ def raise_challenge(world: World, event: ChallengeRaised, sender: Sender) -> Non
 
 @on(ChallengeAnswered)
 def answer(world: World, event: ChallengeAnswered, sender: Sender) -> None:
-    challenge = world.require(Challenge, event.challenge)
-    _only(challenge.author, sender, "answer")
+    challenge = _own(world, event.challenge, sender, "answer")
     if event.concede:
         _say(world, challenge, "concede", sender.name, "concedes", event.text)
         return
     if not event.text.strip():
         raise Refused("a blank defence is no answer")
-    changes = {"defences": challenge.defences + 1, "due": _deadline(world)}
-    _say(world, challenge, "defend", sender.name, "defends", event.text, **changes)
-    text = f'{sender.name} defends "{challenge.title[:300]}": {event.text}'
-    send_message(
-        world,
-        challenge.by,
-        "answer",
-        f"{text}\nAccept or press challenge {challenge.id}.",
-        about=challenge.id,
-    )
+    world.update(challenge, defences=challenge.defences + 1)
+    challenge = _say(world, challenge, "defend", sender.name, "defends", event.text)
+    _await_reply(world, challenge, f'{sender.name} defends "{challenge.title[:300]}": {event.text}')
 
 
 @on(DefenceAccepted)
 def accept(world: World, event: DefenceAccepted, sender: Sender) -> None:
-    challenge = world.require(Challenge, event.challenge)
-    _only(challenge.by, sender, "accept")
-    _say(world, challenge, "accept", sender.name, "accepts", "")
+    _say(world, _own(world, event.challenge, sender, "accept"), "accept", sender.name, "accepts", "")
 
 
 @on(ChallengePressed)
 def press(world: World, event: ChallengePressed, sender: Sender) -> None:
-    challenge = world.require(Challenge, event.challenge)
-    _only(challenge.by, sender, "press")
+    challenge = _own(world, event.challenge, sender, "press")
     if challenge.defences >= MAX_DEFENCES:
         _say(world, challenge, "dispute", sender.name, "still disagrees", event.text)
-        return
-    _say(world, challenge, "press", sender.name, "presses", event.text, due=_deadline(world))
-    text = f'{sender.name} is not satisfied about "{challenge.title[:300]}": {event.text}'
-    advice = f"Answer challenge {challenge.id}: defend or concede."
-    send_message(world, challenge.author, "challenge", f"{text}\n{advice}", about=challenge.id)
+    else:
+        news = f'{sender.name} is not satisfied about "{challenge.title[:300]}": {event.text}'
+        _await_reply(world, _say(world, challenge, "press", sender.name, "presses", event.text), news)
 
 
 @on(ChallengeRuled)
 def rule(world: World, event: ChallengeRuled, sender: Sender) -> None:
-    challenge = world.require(Challenge, event.challenge)
-    _say(
-        world,
-        challenge,
-        f"rule_for_{event.winner}",
-        sender.name,
-        f"rules for the {event.winner}",
-        event.reason,
-    )
+    challenge, winner = world.require(Challenge, event.challenge), event.winner
+    _say(world, challenge, f"rule_for_{winner}", sender.name, f"rules for the {winner}", event.reason)
 
 
 @when_due(Challenge)
@@ -152,21 +114,30 @@ def lapse(world: World, challenge: Challenge, why: str) -> None:
     world.move(challenge, "lapse", why, due=None)
 
 
-def _say(
-    world: World, challenge: Challenge, trigger: str, by: str, act: str, text: str, **changes: Any
-) -> None:
+def _say(world: World, challenge: Challenge, trigger: str, by: str, act: str, text: str) -> Challenge:
     thread = (*challenge.thread, ThreadEntry(at=world.now, by=by, act=act, text=text))
-    world.move(challenge, trigger, f"{by} {act}", thread=thread, **{"due": None, **changes})
+    challenge = world.move(challenge, trigger, f"{by} {act}", thread=thread, due=None)
     cancel_messages(world, challenge.id, "the challenge has moved on")
+    return challenge
 
 
-def _only(party: str, sender: Sender, act: str) -> None:
+def _await_reply(world: World, challenge: Challenge, news: str) -> None:
+    """Tell the party whose turn it is, and set its deadline."""
+    world.update(challenge, due=world.watch + world.policy.challenges.answer_within)
+    if challenge.state == "open":
+        text = f"{news}\nAnswer challenge {challenge.id}: defend or concede."
+        send_message(world, challenge.author, "challenge", text, about=challenge.id)
+    else:
+        text = f"{news}\nAccept or press challenge {challenge.id}."
+        send_message(world, challenge.by, "answer", text, about=challenge.id)
+
+
+def _own(world: World, row_id: str, sender: Sender, act: str) -> Challenge:
+    challenge = world.require(Challenge, row_id)
+    party = challenge.author if act == "answer" else challenge.by
     if sender.name != party:
         raise Refused(f"only {party} may {act} here, not {sender.name}")
-
-
-def _deadline(world: World) -> float:
-    return world.watch + world.policy.challenges.answer_within
+    return challenge
 
 
 @on_change(Challenge)

@@ -24,7 +24,7 @@ def allot_slots(world: World) -> None:
     _report_waiting_critical(world)
 
 
-def file_finding(world: World, finding: Finding, night: Night, why: str) -> None:
+def _file(world: World, finding: Finding, night: Night, why: str) -> None:
     night = world.require(Night, night.id)
     over_cap = night.filed >= night.cap
     why += f", over the cap of {night.cap}" if over_cap else ""
@@ -36,6 +36,7 @@ def file_finding(world: World, finding: Finding, night: Night, why: str) -> None
 def _improve(world: World) -> bool:
     night, cap = tonight(world), world.policy.findings.cap
     best = next(world.queue(Finding, "waiting"), None)
+    first = next(world.queue(Finding, "admitted"), None)
     worst = next(world.queue(Finding, "admitted", backwards=True), None)
     free = (cap if night.state == "watched" else 0) - night.filed - world.queue_length(Finding, "admitted")
     if worst and free < 0:
@@ -44,18 +45,13 @@ def _improve(world: World) -> bool:
         world.move(worst, "displace", f"waiting: displaced by {best.id}, which ranks higher")
     elif best and free > 0:
         world.move(best, "admit", f"holds one of tonight's {cap} slots, and is filed when the night ends")
-    elif urgent := _due_for_filing(world):
-        why = "critical" if urgent.severity == "critical" else 'file_when is "at-once"'
-        file_finding(world, urgent, night, f"filed on admission: {why}")
+    elif first and first.severity == "critical":
+        _file(world, first, night, "filed on admission: critical")
+    elif first and world.policy.findings.file_when == "at-once":
+        _file(world, first, night, 'filed on admission: file_when is "at-once"')
     else:
         return False
     return True
-
-
-def _due_for_filing(world: World) -> Finding | None:
-    best = next(world.queue(Finding, "admitted"), None)
-    at_once = world.policy.findings.file_when == "at-once"
-    return best if best and (at_once or best.severity == "critical") else None
 
 
 def _report_waiting_critical(world: World) -> None:
@@ -79,7 +75,7 @@ def _report_waiting_critical(world: World) -> None:
 def turn_the_night(world: World, before: Night | None, night: Night) -> None:
     if night.state == "ended":
         for finding in list(world.queue(Finding, "admitted")):
-            file_finding(world, finding, night, f"filed at the end of the night of {night.date}")
+            _file(world, finding, night, f"filed at the end of the night of {night.date}")
     if night.state in ("ended", "missed"):
         passed = max(1, round((tonight(world).ends_at - night.ends_at) / DAY))
         for finding in [*world.queue(Finding, "waiting"), *world.queue(Finding, "held")]:
@@ -111,7 +107,7 @@ def decide(world: World, event: FindingDecided, sender: Sender) -> None:
     finding = merge_target(world, world.require(Finding, event.finding))
     why = f"{_PAST[event.decision]} by {sender.name}" + (f": {event.reason}" if event.reason else "")
     if event.decision == "file":
-        file_finding(world, finding, tonight(world), why)
+        _file(world, finding, tonight(world), why)
         allot_slots(world)
     else:
         conclude(world, finding, event.decision, why)

@@ -14,7 +14,6 @@ from ops_console.rules.watch.nights import tonight
 
 MAX_KNOWN = 500
 
-
 _FILLER = frozenset({"an", "are", "is", "the", "was", "were"})
 _VOLATILE = re.compile(
     r"\d{4}-\d\d-\d\d(?:[t ]\d\d:\d\d[\d:.]*z?)?"  # a date
@@ -56,50 +55,39 @@ def sight(world: World, event: FindingRaised, sender: Sender) -> None:
 
 
 def _create(world: World, event: FindingRaised, sender: Sender) -> Finding:
-    new_id = finding_id(event.scope, event.key, event.title)
-    twin = "" if event.key else _twin(world, event, new_id)
-    return world.put(
-        Finding(
-            id=new_id,
-            at=world.now,
-            state="merged" if twin else "waiting",
-            reason=f"says the same as {twin}" if twin else "waiting: tonight has no slot for it",
-            merged_into=twin,
-            agent=sender.name,
-            title=event.title,
-            evidence=event.evidence,
-            scope=event.scope,
-            run=event.run,
-            key=event.key,
-            severity=event.severity,
-            seen_at=world.now,
-            waiting_since=world.position,
-        )
+    new_id = first_id = finding_id(event.scope, event.key, event.title)
+    if not event.key:
+        first_id = world.ensure(
+            Gist(id=content_id("g", event.scope, gist(event.title)), finding=new_id)
+        ).finding
+    twin = "" if first_id == new_id else first_id
+    return world.create(
+        Finding,
+        id=new_id,
+        state="merged" if twin else "waiting",
+        reason=f"says the same as {twin}" if twin else "waiting: tonight has no slot for it",
+        merged_into=twin,
+        agent=sender.name,
+        title=event.title,
+        evidence=event.evidence,
+        scope=event.scope,
+        run=event.run,
+        key=event.key,
+        severity=event.severity,
+        seen_at=world.now,
+        waiting_since=world.position,
     )
-
-
-def _twin(world: World, event: FindingRaised, new_id: str) -> str:
-    gist_id = content_id("g", event.scope, gist(event.title))
-    if known := world.get(Gist, gist_id):
-        return known.finding
-    world.put(Gist(id=gist_id, finding=new_id))
-    return ""
 
 
 def _sight_again(world: World, finding: Finding, event: FindingRaised, sender: Sender) -> Finding:
     severity = max(finding.severity, event.severity, key=SEVERITIES.index)
+    sightings, evidence = finding.sightings + 1, finding.evidence or event.evidence
     finding = world.update(
-        finding,
-        sightings=finding.sightings + 1,
-        seen_at=world.now,
-        severity=severity,
-        evidence=finding.evidence or event.evidence,
+        finding, sightings=sightings, seen_at=world.now, severity=severity, evidence=evidence
     )
     # The author's other legs may still be reporting what it withdrew tonight.
-    is_echo = finding.state == "withdrawn" and (finding.agent, finding.night) == (
-        sender.name,
-        tonight(world).id,
-    )
+    has_withdrawn = finding.state == "withdrawn" and finding.agent == sender.name
+    is_echo = has_withdrawn and finding.night == tonight(world).id
     if finding.may("reopen") and not is_echo:
         return world.move(
             finding,

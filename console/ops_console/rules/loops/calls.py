@@ -19,14 +19,12 @@ _TELLING_RESULT = 24  # Bytes. Calls of all sorts answer "ok", so a shorter resu
 _SUMMARY = 64  # Bytes. In a result this short, a count is the point and not a footnote.
 _REWORDED = 0.7
 _COMPARED = 2  # Against many, one call whose target shares a bit with a common word would match all the rest.
-
-Repeats = tuple[tuple[Detector, int], ...]
-_PROGRESS: Repeats = ((SAME_CALL, 1), (CYCLE, 0), (NEAR_CALLS, 0))
-
-
 _ASKED = 50
 _FAILURES = 8
 _AT_ONCE = 1.0  # Seconds: too few for a model to reply in.
+
+Repeats = tuple[tuple[Detector, int], ...]
+_PROGRESS: Repeats = ((SAME_CALL, 1), (CYCLE, 0), (NEAR_CALLS, 0))
 
 
 class Novelty(IntEnum):

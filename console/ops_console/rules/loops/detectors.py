@@ -56,15 +56,9 @@ NEAR_CALLS = Detector("near_calls", "tool calls", "a call was reworded {:g} time
 REREADS = Detector("rereads", "tool calls", "it only repeated earlier calls after {:g} compactions in a row")
 
 DETECTORS = (
-    TEXT_COPIES,
-    ARGS_COPIES,
-    COMPRESSION,
-    SAME_CALL,
-    CYCLE,
-    NEAR_CALLS,
-    REREADS,
-    SAME_REPLY,
-    SAME_ANSWER,
+    *(TEXT_COPIES, ARGS_COPIES, COMPRESSION),
+    *(SAME_CALL, CYCLE, NEAR_CALLS, REREADS),
+    *(SAME_REPLY, SAME_ANSWER),
 )
 
 

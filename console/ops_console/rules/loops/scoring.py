@@ -9,23 +9,12 @@ from ops_bus.config.watch import LoopsTable
 from ops_bus.events.turns import CallMeasures, Repetition, ToolCall, Turn, TurnMeasures
 from ops_bus.value import Value
 from ops_console.kernel import Row
+from ops_console.rules.loops import detectors
 from ops_console.rules.loops.calls import Batches, Novelty, PastCall, read_call
-from ops_console.rules.loops.detectors import (
-    ARGS_COPIES,
-    COMPRESSION,
-    REREADS,
-    SAME_ANSWER,
-    SAME_REPLY,
-    TEXT_COPIES,
-    Detector,
-    Score,
-    overlap,
-)
+from ops_console.rules.loops.detectors import Detector, Score, overlap
 
 _CALLS_KEPT = 128
 _POLLED = 3  # Calls that are made more often than this in one context are a patrol's.
-
-
 _REPLIES_KEPT = 12
 _PERIODS = (1, 2, 3)  # A model may take turns among a few wordings.
 _WHOLE = 7  # A repeat that follows a prompt counts 1 of this: a chatty person can draw a dozen in a row.
@@ -65,7 +54,7 @@ class PastReply(Value, array_like=True):
 
 
 class Answers(Value):
-    """The latest answers that had no call between them."""
+    """The latest answers with no call between them, as when a hook will not let the model stop."""
 
     last: tuple[bytes, ...] = ()  # Their words, the latest first.
     repeats: tuple[int, ...] = (0, 0, 0)  # For each period, the weight of the latest row of repeats.
@@ -85,10 +74,6 @@ class RecentActivity(Row):
     answers: Answers = Answers()
     batches: Batches = Batches()
     context: ContextWindow = ContextWindow()
-
-    def after_user(self) -> "RecentActivity":
-        """A person may well ask for the same again."""
-        return replace(self, replies=(), calls=(), context=ContextWindow())
 
     def after_pause(self) -> "RecentActivity":
         """What it repeats now may be polling."""
@@ -114,25 +99,30 @@ def _is_pause(before: float, at: float | None, loops: LoopsTable) -> bool:
 def score_reply(
     recent: RecentActivity, turn: Turn, loops: LoopsTable, *, of_cli: bool
 ) -> tuple[RecentActivity, list[Score]]:
-    recent = recent.after_user() if turn.after_user else recent
+    if turn.after_user:  # A person may well ask for the same again.
+        recent = replace(recent, replies=(), calls=(), context=ContextWindow())
     recent, rereads = score_compaction(recent) if turn.after_compaction else (recent, [])
-    measures = turn.measures
-    if measures is None:
+    if (measures := turn.measures) is None:
         return recent, rereads
     waits = any(call.measures and call.measures.only_waits for call in turn.tools)
-    replies, across = read_reply(() if waits else recent.replies, turn, measures, loops)
-    answers, again = read_answer(recent.answers, turn, measures, of_cli=of_cli)
-    alone = _alone(measures.text, TEXT_COPIES) + _alone(measures.reasoning, TEXT_COPIES)
+    replies, across = _read_reply(() if waits else recent.replies, turn, measures, loops)
+    answers, again = _read_answer(recent.answers, turn, measures, of_cli=of_cli)
+    alone = _alone(measures.text, detectors.TEXT_COPIES) + _alone(measures.reasoning, detectors.TEXT_COPIES)
     return replace(recent, replies=replies, answers=answers), alone + across + again + rereads
 
 
 def score_compaction(recent: RecentActivity) -> tuple[RecentActivity, list[Score]]:
-    context, scores = score_rereads(recent.context)
-    return replace(recent, context=context), scores
+    """Scores contexts in a row that held only what the agent had read before a compaction."""
+    context = recent.context
+    if not context.calls:  # Two witnesses may tell of one compaction.
+        return recent, []
+    is_wasted = not context.excused and context.calls <= _POLLED * context.distinct
+    context = ContextWindow(seen=context.seen, wasted=context.wasted + 1 if is_wasted else 0)
+    return replace(recent, context=context), [Score(detectors.REREADS, context.wasted, "")]
 
 
 def score_arguments(call: ToolCall) -> list[Score]:
-    return _alone(call.measures.args, ARGS_COPIES) if call.measures else []
+    return _alone(call.measures.args, detectors.ARGS_COPIES) if call.measures else []
 
 
 def score_call(
@@ -157,42 +147,28 @@ def score_call(
 
 def _alone(repetition: Repetition, copies: Detector) -> list[Score]:
     """One text, judged by itself. Nothing that came before can excuse it."""
-    scores = ((copies, repetition.copies), (COMPRESSION, repetition.ratio))
+    scores = ((copies, repetition.copies), (detectors.COMPRESSION, repetition.ratio))
     return [Score(detector, score, repetition.fragment) for detector, score in scores if score is not None]
 
 
-def score_rereads(context: ContextWindow) -> tuple[ContextWindow, list[Score]]:
-    """Scores contexts in a row that held only what the agent had read before a compaction."""
-    if not context.calls:  # Two witnesses may tell of one compaction.
-        return context, []
-    is_wasted = not context.excused and context.calls <= _POLLED * context.distinct
-    wasted = context.wasted + 1 if is_wasted else 0
-    return ContextWindow(seen=context.seen, wasted=wasted), [Score(REREADS, wasted, "")]
-
-
-def read_reply(
+def _read_reply(
     past: tuple[PastReply, ...], turn: Turn, measures: TurnMeasures, loops: LoopsTable
 ) -> tuple[tuple[PastReply, ...], list[Score]]:
-    """The replies to remember, and this one's scores."""
+    """A shared passage makes a repeat only together with high overall similarity."""
     calls = tuple(call.measures.call for call in turn.tools if call.measures)
     reply = PastReply(words=measures.words, passages=measures.passages, calls=calls)
     remembered = (*past, reply)[-_REPLIES_KEPT:]
-    if not reply.passages:
+    if not (passages := set(reply.passages)):
         return remembered, []
-    # A status line may well go with different calls, so the calls are part of the reply.
     times = 1 + sum(
-        _is_the_same(reply, other, loops.similarity) for other in remembered[:-1] if other.calls == calls
+        not passages.isdisjoint(other.passages) and overlap(reply.words, other.words) >= loops.similarity
+        for other in remembered[:-1]
+        if other.calls == calls  # A status line may well go with different calls.
     )
-    return remembered, [Score(SAME_REPLY, times, turn.text)]
+    return remembered, [Score(detectors.SAME_REPLY, times, turn.text)]
 
 
-def _is_the_same(reply: PastReply, other: PastReply, similarity: float) -> bool:
-    return (
-        not set(reply.passages).isdisjoint(other.passages) and overlap(reply.words, other.words) >= similarity
-    )
-
-
-def read_answer(
+def _read_answer(
     past: Answers, turn: Turn, measures: TurnMeasures, *, of_cli: bool
 ) -> tuple[Answers, list[Score]]:
     """No pause excuses a repeat. A person may ask for one, so after a prompt it counts for less."""
@@ -210,7 +186,7 @@ def read_answer(
     )
     times = 1 + max(count // (period * _WHOLE) for period, count in zip(_PERIODS, repeats, strict=True))
     answers = Answers(last=(words, *past.last)[: len(_PERIODS)], repeats=repeats)
-    return answers, [Score(SAME_ANSWER, times, turn.text)]
+    return answers, [Score(detectors.SAME_ANSWER, times, turn.text)]
 
 
 def _without_counter(text: str) -> bytes:

@@ -9,14 +9,9 @@ from ops_bus.events.runs import Compacted, LegEnded, ToolUsed, TurnTaken
 from ops_bus.events.turns import Turn
 from ops_console.kernel import Row, Sender, World, on, on_change
 from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident
+from ops_console.rules.loops import scoring
 from ops_console.rules.loops.detectors import Score
-from ops_console.rules.loops.scoring import (
-    RecentActivity,
-    score_arguments,
-    score_call,
-    score_compaction,
-    score_reply,
-)
+from ops_console.rules.loops.scoring import RecentActivity
 from ops_console.rules.runs.legs import leg_of
 from ops_console.rules.runs.orders import judge_by_loop, order_to_end, send_to_run
 from ops_console.rules.runs.rows import REPORTED, Run
@@ -58,15 +53,15 @@ def judge_live_call(world: World, event: ToolUsed, sender: Sender) -> None:
     batches, reply = recent.batches.answered(measures.call)
     if reply is None and run.via in _IN_ORDER:
         reply = -run.calls_returned  # No turn asked for it, so it stands alone.
-    recent, scores = score_call(replace(recent, batches=batches), event.call, reply)
+    recent, scores = scoring.score_call(replace(recent, batches=batches), event.call, reply)
     world.put(recent)
-    _conclude(world, run, score_arguments(event.call) + scores, world.now)
+    _conclude(world, run, scoring.score_arguments(event.call) + scores, world.now)
 
 
 @on(Compacted)
 def judge_compaction(world: World, event: Compacted, sender: Sender) -> None:
     if recent := world.get(RecentActivity, event.run):
-        recent, scores = score_compaction(recent)
+        recent, scores = scoring.score_compaction(recent)
         world.put(recent)
         _conclude(world, world.require(Run, event.run), scores, world.now)
 
@@ -79,11 +74,8 @@ def judge_imported_turn(world: World, run: Run, turn: Turn, at: float | None) ->
 def judge_ending(world: World, event: LegEnded, sender: Sender) -> None:
     """The agent's own program may have ended the run for looping. It is then too late for a nudge."""
     leg, run = leg_of(world, event, sender), world.require(Run, event.run)
-    if (
-        leg.evidence
-        and decide(leg.evidence).sign == "looped"
-        and not (known := _scores_of(world, run)).sightings
-    ):
+    has_looped = leg.evidence and decide(leg.evidence).sign == "looped"
+    if has_looped and not (known := _scores_of(world, run)).sightings:
         world.put(replace(known, sightings=1))
         _raise(world, run, leg.reason, {"turn": run.turns}, world.now)
 
@@ -111,11 +103,11 @@ def _is_of_a_cli(run: Run, turn: Turn) -> bool:
 
 
 def _judge_turn(world: World, run: Run, turn: Turn, recent: RecentActivity, at: float) -> None:
-    recent, scores = score_reply(recent, turn, world.policy.loops, of_cli=_is_of_a_cli(run, turn))
+    recent, scores = scoring.score_reply(recent, turn, world.policy.loops, of_cli=_is_of_a_cli(run, turn))
     for call in turn.tools:
-        scores += score_arguments(call)
+        scores += scoring.score_arguments(call)
         if not run.calls_returned:  # Otherwise the run reports each call again, with its result.
-            recent, more = score_call(recent, call, run.turns)
+            recent, more = scoring.score_call(recent, call, run.turns)
             scores += more
     world.put(recent)
     _conclude(world, run, scores, at)

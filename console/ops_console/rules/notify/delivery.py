@@ -25,41 +25,32 @@ from ops_console.rules.watch.nights import ONE_DAY
 
 DESTINATION_FAILING = IncidentKind("destination_failing")
 LONGEST_PAUSE = 3600
-
-
 _DISMISSING = ("not_planned", "duplicate")
 
 
 @on(ParcelRouted)
 def route(world: World, event: ParcelRouted, sender: Sender) -> None:
     parcel = world.require(Parcel, event.parcel)
-    for delivery in deliveries_of(world, parcel):
+    for delivery in _deliveries_of(world, parcel):
         if delivery.may("cancel") and delivery.destination not in event.destinations:
             world.move(delivery, "cancel", f"{delivery.destination} is no longer set", due_at=None)
     world.move_unnoted(parcel, "route" if event.destinations else "keep", destinations=event.destinations)
+    stale_at = None if parcel.kind == "finding" else world.now + DAY
     for name in event.destinations:
-        if world.get(Delivery, delivery_id := Delivery.id_of(parcel.id, name)) is None:
-            stale_at = None if parcel.kind == "finding" else world.now + DAY
-            world.put(
-                Delivery(
-                    id=delivery_id,
-                    at=world.now,
-                    parcel=parcel.id,
-                    about=parcel.about,
-                    destination=name,
-                    due_at=stale_at,
-                )
+        if world.get(Delivery, key := Delivery.id_of(parcel.id, name)) is None:
+            world.create(
+                Delivery, id=key, parcel=parcel.id, about=parcel.about, destination=name, due_at=stale_at
             )
-    resume(world, parcel)
+    _resume(world, parcel)
 
 
-def deliveries_of(world: World, parcel: Parcel) -> list[Delivery]:
+def _deliveries_of(world: World, parcel: Parcel) -> list[Delivery]:
     names = world.require(Parcel, parcel.id).destinations
     return [world.require(Delivery, Delivery.id_of(parcel.id, name)) for name in names]
 
 
-def resume(world: World, parcel: Parcel) -> None:
-    for delivery in deliveries_of(world, parcel):
+def _resume(world: World, parcel: Parcel) -> None:
+    for delivery in _deliveries_of(world, parcel):
         if parcel.kind == "finding" and delivery.may("resume"):
             world.move(delivery, "resume", f"on its way to {delivery.destination} again")
 
@@ -79,7 +70,7 @@ def make(world: World, event: DeliveryMade, sender: Sender) -> None:
         reason = f"delivered to {delivery.destination}" + (f": {event.url}" if event.url else "")
         world.move(delivery, trigger, reason, url=event.url, issue=event.issue, due_at=None)
         world.count("deliveries", kind=world.require(Parcel, delivery.parcel).kind)
-        _recover(world, delivery.destination, "it works again")
+        _recover(world, delivery.destination)
 
 
 @on(DestinationFailed)
@@ -99,7 +90,7 @@ def fail(world: World, event: DestinationFailed, sender: Sender) -> None:
 
 @on(DestinationAnswered)
 def hear_from(world: World, event: DestinationAnswered, sender: Sender) -> None:
-    _recover(world, event.destination, "it works again")
+    _recover(world, event.destination)
 
 
 @on(DestinationRemoved)
@@ -119,11 +110,11 @@ def _retry_time(world: World, delivery: Delivery) -> float:
     return world.now + min(world.policy.filing.retry_after * (1 << doublings), LONGEST_PAUSE)
 
 
-def _recover(world: World, name: str, how: str) -> None:
+def _recover(world: World, name: str) -> None:
     destination = world.get(Destination, name)
     if destination and destination.is_open and not world.queue_length(Delivery, f"failing to {name}"):
-        world.move_unnoted(destination, "recover", reason=how)
-        clear_incident(world, DESTINATION_FAILING, name, how)
+        world.move_unnoted(destination, "recover", reason="it works again")
+        clear_incident(world, DESTINATION_FAILING, name, "it works again")
 
 
 def is_paused(world: World, destination: str) -> bool:
@@ -154,25 +145,18 @@ def after_quiet_hours(moment: float, policy: Config) -> float:
     return datetime.combine(day, end.replace(fold=local.fold), local.tzinfo).timestamp()
 
 
-def parcel_id(finding: str, revision: int) -> str:
-    return f"{finding}.{revision}"
+def _parcel_id(finding: Finding) -> str:
+    return f"{finding.id}.{finding.revision}"
 
 
 @on_change(Finding)
 def follow_finding(world: World, before: Finding | None, finding: Finding) -> None:
-    key = parcel_id(finding.id, finding.revision)
+    key = _parcel_id(finding)
     if finding.state == "filed" and (known := world.get(Parcel, key)):
-        resume(world, known)
+        _resume(world, known)
     elif finding.state == "filed":
-        world.put(
-            Parcel(
-                id=key,
-                at=world.now,
-                kind="finding",
-                about=finding.id,
-                revision=finding.revision,
-                night=finding.night,
-            )
+        world.create(
+            Parcel, id=key, kind="finding", about=finding.id, revision=finding.revision, night=finding.night
         )
     elif finding.state in ("dismissed", "resolved"):
         for delivery in list(world.queue(Delivery, f"of {finding.id}")):
@@ -184,7 +168,7 @@ def catch_up_with_finding(world: World, before: Delivery | None, delivery: Deliv
     """The operator may conclude a finding before it is routed, or while it is on its way."""
     finding = world.get(Finding, delivery.about)
     if finding and delivery.is_open:
-        is_current = delivery.parcel == parcel_id(finding.id, finding.revision)
+        is_current = delivery.parcel == _parcel_id(finding)
         if finding.state not in ("filed", "merged") or not is_current:
             _stand_down(world, world.require(Delivery, delivery.id), finding)
 

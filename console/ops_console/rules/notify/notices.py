@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ops_bus.events.watch import IncidentAcknowledged
 from ops_bus.ids import content_id
@@ -36,7 +36,7 @@ class NoticeLine(NamedTuple):
 def follow_incident(world: World, before: Incident | None, incident: Incident) -> None:
     consequence = world.get(Consequence, incident.id)
     if consequence and not consequence.is_outage:
-        hush(world, incident.id)
+        _hush(world, incident.id)
     elif incident.state == "open":
         _announce(world, incident, consequence)
     elif incident.state == "cleared" and (alert := world.get(Alert, incident.id)):
@@ -46,13 +46,13 @@ def follow_incident(world: World, before: Incident | None, incident: Incident) -
         else:
             world.move_unnoted(alert, "hush", is_known=False)
     else:
-        hush(world, incident.id)
+        _hush(world, incident.id)
 
 
 @on_change(Consequence)
 def leave_to_diagnosis(world: World, before: Consequence | None, consequence: Consequence) -> None:
     if not consequence.is_outage:
-        hush(world, consequence.id)
+        _hush(world, consequence.id)
 
 
 @on_change(Incident)
@@ -70,24 +70,20 @@ def outlive_diagnosis(world: World, before: Incident | None, diagnosis: Incident
 @on_change(Challenge)
 def follow_challenge(world: World, before: Challenge | None, challenge: Challenge) -> None:
     if challenge.state in FOR_OPERATOR:
-        _wake_topic(world, _put(world, challenge.id, "announce", topic="challenge"))
+        _wake_topic(world, _alert(world, challenge.id, "announce", "challenge"))
     else:
-        hush(world, challenge.id)
+        _hush(world, challenge.id)
 
 
 def _announce(world: World, incident: Incident, outage: Consequence | None) -> None:
-    topic = _topic_of(world, incident, outage)
     known = world.get(Alert, incident.id)
     is_old_news = (known and known.state == "recovered") or _shares_told_limit(world, incident)
-    series = "" if outage else series_of(incident)
-    alert = _put(world, incident.id, "tell" if is_old_news else "announce", topic=topic, series=series)
-    _wake_topic(world, alert, outage.reason if outage else "")
-
-
-def _topic_of(world: World, incident: Incident, outage: Consequence | None) -> str:
+    trigger = "tell" if is_old_news else "announce"
     if outage:
-        return f"outage {outage.cause}"
-    return kind_named(world.book, incident.kind).topic or incident.kind
+        _wake_topic(world, _alert(world, incident.id, trigger, f"outage {outage.cause}"), outage.reason)
+    else:
+        topic = kind_named(world.book, incident.kind).topic or incident.kind
+        _wake_topic(world, _alert(world, incident.id, trigger, topic, _series_of(incident)))
 
 
 def _shares_told_limit(world: World, incident: Incident) -> bool:
@@ -98,12 +94,12 @@ def _shares_told_limit(world: World, incident: Incident) -> bool:
     return any(other.reason == incident.reason for other in told)
 
 
-def _put(world: World, alert_id: str, trigger: str, *, topic: str, **changes: Any) -> Alert:
+def _alert(world: World, alert_id: str, trigger: str, topic: str, series: str = "") -> Alert:
     alert = world.ensure(Alert(id=alert_id, at=world.now, topic=topic))
-    return world.move_unnoted(alert, trigger, topic=topic, **changes)
+    return world.move_unnoted(alert, trigger, topic=topic, series=series)
 
 
-def hush(world: World, alert_id: str) -> None:
+def _hush(world: World, alert_id: str) -> None:
     if (alert := world.get(Alert, alert_id)) and alert.is_open:
         world.move_unnoted(alert, "hush", is_known=False)
 
@@ -117,24 +113,19 @@ def _wake_topic(world: World, alert: Alert, outage: str = "") -> None:
     world.update(topic, due_at=min(due_at, topic.due_at or due_at))
 
 
-def series_of(incident: Incident) -> str:
+def _series_of(incident: Incident) -> str:
     """Empty if it stands alone, as each request for a person does."""
     return f"{incident.kind} {incident.agent}" if incident.run and incident.kind != "needs_you" else ""
 
 
-def notices_left(world: World, alert: Alert) -> int:
+def _notices_left(world: World, alert: Alert) -> int:
     return world.policy.notify.per_night - max(_used(world, alert.id), _used(world, alert.series))
-
-
-def count_notice(world: World, alerts: list[Alert]) -> None:
-    for quota in sorted({each for alert in alerts for each in (alert.id, alert.series) if each}):
-        world.put(Quota(id=quota, at=world.now, night=_night(world), notices=_used(world, quota) + 1))
 
 
 @on(IncidentAcknowledged)
 def renew_series(world: World, event: IncidentAcknowledged, sender: Sender) -> None:
     """Trouble after an attempted fix is news again."""
-    series = series_of(world.require(Incident, event.incident))
+    series = _series_of(world.require(Incident, event.incident))
     if series and (quota := world.get(Quota, series)):
         world.remove(quota)
 
@@ -151,19 +142,15 @@ def _night(world: World) -> str:
 
 @when_due(Topic, calendar=True)
 def consider_notice(world: World, topic: Topic) -> None:
-    alerts = [alert for alert in list(world.queue(Alert, topic.id)) if _has_word(world, alert, topic)]
+    alerts = [alert for alert in world.queue(Alert, topic.id) if _has_word(world, alert, topic)]
     lines = [line_of(_subject(world, alert), alert.state) for alert in alerts]
     wakes = any(line.kind in world.policy.notify.wake_for for line in lines)
     if lines and not wakes and (morning := after_quiet_hours(world.now, world.policy)) > world.now:
         world.update(topic, due_at=morning)
         return
     if lines:
-        count_notice(world, alerts)
-        is_last = any(alert.series and notices_left(world, alert) <= 0 for alert in alerts)
-        topic = _send(world, topic, lines, wakes, is_last)
-        for alert in alerts:
-            holds = alert.state != "recovered"
-            world.move_unnoted(alert, "tell" if holds else "hush", is_known=holds, was_sent=True)
+        topic = world.update(topic, sent_at=world.now, notices=topic.notices + 1)
+        _send(world, topic, alerts, lines, wakes)
     _look_ahead(world, topic)
 
 
@@ -177,8 +164,8 @@ def _has_word(world: World, alert: Alert, topic: Topic) -> bool:
     if alert.state == "told":
         is_due = world.now >= (topic.sent_at or 0) + world.policy.notify.repeat_interval
         # The last notice is kept for the recovery.
-        return is_due and notices_left(world, alert) > 1 and _goes_on(world, alert)
-    return notices_left(world, alert) > 0 and not (alert.state == "recovered" and _died(world, alert))
+        return is_due and _notices_left(world, alert) > 1 and _goes_on(world, alert)
+    return _notices_left(world, alert) > 0 and not (alert.state == "recovered" and _died(world, alert))
 
 
 def _died(world: World, alert: Alert) -> bool:
@@ -196,22 +183,24 @@ def _goes_on(world: World, alert: Alert) -> bool:
     return run is None or run.is_open
 
 
-def _send(world: World, topic: Topic, lines: list[NoticeLine], wakes: bool, is_last: bool) -> Topic:
-    topic = world.update(topic, sent_at=world.now, notices=topic.notices + 1)
-    title, body = notice_text(world.book, lines, outage=topic.reason, is_last=is_last)
-    world.put(
-        Parcel(
-            id=content_id("p", topic.id, topic.notices),
-            at=world.now,
-            kind="notice",
-            about=topic.id,
-            title=title,
-            body=body,
-            is_good_news=all(line.state == "recovered" for line in lines),
-            wakes=wakes,
-        )
+def _send(world: World, topic: Topic, alerts: list[Alert], lines: list[NoticeLine], wakes: bool) -> None:
+    for quota in sorted({each for alert in alerts for each in (alert.id, alert.series) if each}):
+        world.create(Quota, id=quota, night=_night(world), notices=_used(world, quota) + 1)
+    is_last = any(alert.series and _notices_left(world, alert) <= 0 for alert in alerts)
+    title, body = _notice_text(world.book, lines, topic.reason, is_last)
+    world.create(
+        Parcel,
+        id=content_id("p", topic.id, topic.notices),
+        kind="notice",
+        about=topic.id,
+        title=title,
+        body=body,
+        is_good_news=all(line.state == "recovered" for line in lines),
+        wakes=wakes,
     )
-    return topic
+    for alert in alerts:
+        holds = alert.state != "recovered"
+        world.move_unnoted(alert, "tell" if holds else "hush", is_known=holds, was_sent=True)
 
 
 def _look_ahead(world: World, topic: Topic) -> None:
@@ -219,7 +208,7 @@ def _look_ahead(world: World, topic: Topic) -> None:
     next_night = end_of(night_of(world.now, world.policy.night), world.policy.night) + rhythm.group_wait
     for alert in list(world.queue(Alert, topic.id)):
         if alert.state == "recovered":  # It was passed over, and tomorrow it is stale.
-            hush(world, alert.id)
+            _hush(world, alert.id)
         elif alert.state == "news":
             moments.append(next_night)
         elif _goes_on(world, alert):
@@ -252,9 +241,7 @@ def _is_noun(book: Book, kind: str) -> bool:
     return kind == "challenge" or kind_named(book, kind).is_noun
 
 
-def notice_text(
-    book: Book, lines: Sequence[NoticeLine], *, outage: str = "", is_last: bool = False
-) -> tuple[str, str]:
+def _notice_text(book: Book, lines: Sequence[NoticeLine], outage: str, is_last: bool) -> tuple[str, str]:
     """A title, which holds no text of an agent's, and a body."""
     if outage:
         body = f"{outage.capitalize()}. Put down to that: {tally(book, [line.kind for line in lines])}."

@@ -9,13 +9,7 @@ from typing import cast
 from ops_bus.endings import Evidence, Outcome, decide
 from ops_bus.events.runs import HandedOff, LegEnded
 from ops_console.kernel import Sender, World, on, on_change
-from ops_console.rules.incidents import (
-    IncidentKind,
-    clear_incident,
-    kind_named,
-    raise_incident,
-    withdraw_incident,
-)
+from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident, withdraw_incident
 from ops_console.rules.runs.legs import has_just_ended, leg_of, use_id_again
 from ops_console.rules.runs.liveness import end_stall
 from ops_console.rules.runs.rows import ALIVE, REPORTED, Leg, Run
@@ -29,9 +23,10 @@ OVER_SPEND = IncidentKind("over_spend")
 FAILED = IncidentKind("failed", topic=DEATHS)
 LOST = IncidentKind("lost", topic=DEATHS, from_silence=True, needs_heartbeats=True)
 HANDOFF_DROPPED = IncidentKind("handoff_dropped", topic=DEATHS, from_silence=True)
-BAD_ENDINGS = tuple(
-    kind.name for kind in (SILENT_STOP, OUT_OF_TIME, OVER_SPEND, FAILED, LOST, HANDOFF_DROPPED)
-)
+INCIDENT_OF_ENDING = {
+    kind.name: kind for kind in (SILENT_STOP, OUT_OF_TIME, OVER_SPEND, FAILED, LOST, HANDOFF_DROPPED)
+}
+BAD_ENDINGS = tuple(INCIDENT_OF_ENDING)
 
 # Upper bounds of the histograms' buckets, in seconds.
 BOUNDS = {
@@ -44,15 +39,19 @@ BOUNDS = {
 def hand_off(world: World, event: HandedOff, sender: Sender) -> None:
     leg = leg_of(world, event, sender)
     if leg.may_hand_off:
-        world.move(
-            leg,
-            "hand_off",
-            f"leg {leg.number} is handing off",
-            elapsed=_final_elapsed(world, leg, event.elapsed),
-            ended_at=world.now,
-            inferred=False,
-            due=world.watch + world.policy.legs.handoff_within,
-        )
+        why, elapsed = f"leg {leg.number} is handing off", _final_elapsed(world, leg, event.elapsed)
+        due = world.watch + world.policy.legs.handoff_within
+        world.move(leg, "hand_off", why, elapsed=elapsed, ended_at=world.now, inferred=False, due=due)
+
+
+def _all_evidence(leg: Leg, event: LegEnded) -> tuple[Evidence, ...]:
+    """What the leg has heard before, and what the event tells, with no repeats."""
+    heard, told = leg.evidence, event.evidence
+    if not heard and leg.state in REPORTED:
+        heard = (_bare_verdict(cast(Outcome, leg.state), leg.reason, inferred=leg.inferred),)
+    if not (told and event.inferred):
+        told = (_bare_verdict(event.outcome, event.reason, inferred=event.inferred),)
+    return tuple(dict.fromkeys(heard + told))
 
 
 @on(LegEnded)
@@ -64,11 +63,11 @@ def end(world: World, event: LegEnded, sender: Sender) -> None:
         world.update(leg, exit_status=event.exit_status, output=event.output)
     if leg.ignores_ending(inferred=event.inferred):
         return
-    evidence = dict.fromkeys([*_heard(leg), *_told(event)])
+    evidence = _all_evidence(leg, event)
     ending = decide(evidence)
     reason = ending.reason or f"leg {leg.number} ended: {ending.outcome.replace('_', ' ')}"
     inferred = event.inferred and not leg.is_concluded
-    world.update(leg, inferred=inferred, evidence=tuple(evidence) if inferred else ())
+    world.update(leg, inferred=inferred, evidence=evidence if inferred else ())
     if (leg.state, leg.reason) == (ending.outcome, reason):
         return
     elapsed, run = _final_elapsed(world, leg, event.elapsed), world.require(Run, leg.run)
@@ -81,18 +80,6 @@ def _is_of_other_work(world: World, leg: Leg, event: LegEnded) -> bool:
     """A second own word that comes long after the first cannot be the same leg's."""
     is_second = leg.is_concluded and not event.inferred and not world.require(Run, leg.run).is_open
     return is_second and not has_just_ended(world, leg)
-
-
-def _heard(leg: Leg) -> tuple[Evidence, ...]:
-    if leg.evidence or leg.state not in REPORTED:
-        return leg.evidence
-    return (_bare_verdict(cast(Outcome, leg.state), leg.reason, inferred=leg.inferred),)
-
-
-def _told(event: LegEnded) -> tuple[Evidence, ...]:
-    if event.inferred and event.evidence:
-        return event.evidence
-    return (_bare_verdict(event.outcome, event.reason, inferred=event.inferred),)
 
 
 def _bare_verdict(outcome: Outcome, reason: str, *, inferred: bool) -> Evidence:
@@ -123,23 +110,19 @@ def _complete_handoff(world: World, leg: Leg | None) -> None:
 
 def _take_state(world: World, run: Run, leg: Leg) -> None:
     _take_back_incident(world, run, leg)
-    ended_at = None if leg.is_open else leg.ended_at
-    run = world.move(run, leg.state, leg.reason, legs=leg.number, ended_at=ended_at)
+    at = None if leg.is_open else leg.ended_at
+    run = world.move(run, leg.state, leg.reason, legs=leg.number, ended_at=at)
     if not run.is_open:
         world.count("runs_ended", state=run.state)
-    if run.state in BAD_ENDINGS:
+    if kind := INCIDENT_OF_ENDING.get(run.state):
         evidence = {"leg": leg.number, "turns": run.turns, "leg_seconds": round(leg.elapsed, 1)}
-        kind = kind_named(world.book, run.state)
-        raise_incident(
-            world, kind, leg.id, run.reason, agent=run.agent, run=run.id, evidence=evidence, at=ended_at
-        )
+        raise_incident(world, kind, leg.id, run.reason, agent=run.agent, run=run.id, evidence=evidence, at=at)
 
 
 def _take_back_incident(world: World, run: Run, leg: Leg) -> None:
     """The run is leaving its state. An earlier use of its id ended as it did, whatever this one does."""
-    if run.state not in BAD_ENDINGS or run.legs <= run.earlier_legs:
+    if (kind := INCIDENT_OF_ENDING.get(run.state)) is None or run.legs <= run.earlier_legs:
         return
-    kind = kind_named(world.book, run.state)
     if leg.number == run.legs and run.state in REPORTED:  # A late witness: it never ended so.
         withdraw_incident(world, kind, leg.id, leg.reason)
     else:

@@ -13,6 +13,7 @@ from ops_bus.events.runs import (
     TurnTaken,
     UsageReported,
 )
+from ops_bus.events.turns import Turn
 from ops_console.kernel import Refused, Sender, World, on
 from ops_console.rules.runs.liveness import check_for_stall, end_stall
 from ops_console.rules.runs.rows import ALIVE, Leg, Run, Session
@@ -48,26 +49,25 @@ def _begin(world: World, event: LegEvent, number: int, sender: Sender) -> Leg:
     _check_room(world, sender.name)
     run = world.get(Run, event.run)
     if run is None:
-        run = world.put(Run(id=event.run, at=began, state="running", agent=sender.name))
+        run = world.create(Run, id=event.run, at=began, state="running", agent=sender.name)
     elif run.imported:  # A session that was imported has come back to life.
         run = world.update(run, imported=False, agent=sender.name, legs=0)
     if isinstance(event, Heartbeat | LegStarted) and event.scope and not run.scope:
         world.update(run, scope=event.scope)
-    return world.put(
-        Leg(
-            id=Leg.id_of(event.run, number),
-            at=began,
-            state="running",
-            reason=f"leg {number} is at work",
-            run=run.id,
-            number=number,
-            unannounced=True,
-            agent=run.agent,
-            seen_at=world.now,
-            seen=world.watch,
-            progressed=world.watch,
-            due=world.watch + world.policy.legs.lost_after,
-        )
+    return world.create(
+        Leg,
+        id=Leg.id_of(event.run, number),
+        at=began,
+        state="running",
+        reason=f"leg {number} is at work",
+        run=run.id,
+        number=number,
+        unannounced=True,
+        agent=run.agent,
+        seen_at=world.now,
+        seen=world.watch,
+        progressed=world.watch,
+        due=world.watch + world.policy.legs.lost_after,
     )
 
 
@@ -96,9 +96,8 @@ def beat(world: World, event: Heartbeat, sender: Sender) -> None:
     if leg.state not in ALIVE:
         if not leg.may(leg.status):
             return
-        world.move(
-            leg, leg.status, leg.status_reason or f"leg {leg.number} is heard from again", ended_at=None
-        )
+        why = leg.status_reason or f"leg {leg.number} is heard from again"
+        world.move(leg, leg.status, why, ended_at=None)
     leg = world.update(
         leg,
         elapsed=max(event.elapsed, leg.elapsed),
@@ -115,34 +114,23 @@ def beat(world: World, event: Heartbeat, sender: Sender) -> None:
 def count_turn(world: World, event: TurnTaken, sender: Sender) -> None:
     leg = leg_of(world, event, sender)
     _progress(world, leg, turns=leg.turns + 1)
-    run, turn = world.require(Run, event.run), event.turn
-    empty = turn.kind == "empty"
-    world.update(
-        run,
-        turns=run.turns + 1,
-        calls_asked=run.calls_asked + turn.call_count,
-        empty_replies=run.empty_replies + empty,
-    )
-    world.count("turns", kind=turn.kind)
+    add_turn(world, world.require(Run, event.run), event.turn)
+    world.count("turns", kind=event.turn.kind)
 
 
-@on(ToolUsed)
-def count_tool_call(world: World, event: ToolUsed, sender: Sender) -> None:
+def add_turn(world: World, run: Run, turn: Turn) -> Run:
+    calls, empty = run.calls_asked + turn.call_count, run.empty_replies + (turn.kind == "empty")
+    return world.update(run, turns=run.turns + 1, calls_asked=calls, empty_replies=empty)
+
+
+@on(Progressed, ToolUsed, Compacted)
+def note_progress(world: World, event: Progressed | ToolUsed | Compacted, sender: Sender) -> None:
     _progress(world, leg_of(world, event, sender))
     run = world.require(Run, event.run)
-    world.update(run, calls_returned=run.calls_returned + 1)
-
-
-@on(Compacted)
-def count_compaction(world: World, event: Compacted, sender: Sender) -> None:
-    _progress(world, leg_of(world, event, sender))
-    run = world.require(Run, event.run)
-    world.update(run, compactions=run.compactions + 1)
-
-
-@on(Progressed)
-def note_progress(world: World, event: Progressed, sender: Sender) -> None:
-    _progress(world, leg_of(world, event, sender))
+    if isinstance(event, ToolUsed):
+        world.update(run, calls_returned=run.calls_returned + 1)
+    elif isinstance(event, Compacted):
+        world.update(run, compactions=run.compactions + 1)
 
 
 @on(Nudged, UsageReported)
@@ -173,18 +161,9 @@ def _progress(world: World, leg: Leg, **changes: object) -> None:
 @on(SessionSeen)
 def link_to_run(world: World, event: SessionSeen, sender: Sender) -> None:
     leg_of(world, event, sender)
-    known = world.get(Session, event.session)
-    if known:
+    if known := world.get(Session, event.session):
         world.update(known, run=event.run, transcript=event.transcript or known.transcript)
         return
-    world.put(
-        Session(
-            id=event.session,
-            at=world.now,
-            run=event.run,
-            cli=event.cli,
-            transcript=event.transcript,
-        )
-    )
+    world.create(Session, id=event.session, run=event.run, cli=event.cli, transcript=event.transcript)
     if event.whole and event.run == event.session:  # What an import counted is about to be told again.
         world.update(world.require(Run, event.run), turns=0, empty_replies=0, calls_asked=0, calls_returned=0)

@@ -3,13 +3,7 @@
 from ops_bus.events.runs import SidecarAlive
 from ops_bus.formatting import format_clock, format_duration
 from ops_console.kernel import Row, Sender, World, on, when_due
-from ops_console.rules.incidents import (
-    IncidentKind,
-    clear_incident,
-    kind_named,
-    raise_incident,
-    withdraw_incident,
-)
+from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident, withdraw_incident
 from ops_console.rules.runs.rows import Leg, Run
 
 UNOBSERVED = IncidentKind("unobserved", from_silence=True, needs_heartbeats=True)
@@ -17,6 +11,7 @@ NO_PROGRESS = IncidentKind("no_progress", needs_heartbeats=True)
 NEEDS_YOU = IncidentKind("needs_you", is_wait=True, needs_heartbeats=True)
 RATE_LIMITED = IncidentKind("rate_limited", is_wait=True, needs_heartbeats=True)
 IDLE_AFTER_RESET = IncidentKind("idle_after_reset", is_wait=True, needs_heartbeats=True)
+_STALLS = {kind.name: kind for kind in (NO_PROGRESS, NEEDS_YOU, RATE_LIMITED, IDLE_AFTER_RESET)}
 
 
 class Sidecar(Row):
@@ -58,10 +53,8 @@ def judge_silence(world: World, leg: Leg) -> None:
 
 def _was_observed(world: World, leg: Leg) -> bool:
     """Was the sidecar alive, and not beating for the leg, for long enough to blame the leg?"""
-    sidecar = world.get(Sidecar, leg.sidecar)
-    return (
-        sidecar is not None and sidecar.seen - max(leg.seen, sidecar.since) > world.policy.legs.lost_after / 2
-    )
+    sidecar, enough = world.get(Sidecar, leg.sidecar), world.policy.legs.lost_after / 2
+    return sidecar is not None and sidecar.seen - max(leg.seen, sidecar.since) > enough
 
 
 def _wait_for_sidecar(world: World, leg: Leg) -> None:
@@ -90,17 +83,15 @@ def end_stall(world: World, leg: Leg, how: str) -> None:
     if leg.stall:
         # A limit that was waited out needs nobody, and one that ended the leg is told by that ending.
         settle = withdraw_incident if leg.stall == RATE_LIMITED.name else clear_incident
-        settle(world, kind_named(world.book, leg.stall), leg.id, how)
+        settle(world, _STALLS[leg.stall], leg.id, how)
         world.update(leg, stall="")
 
 
 def _stall_of(world: World, leg: Leg) -> tuple[IncidentKind, str] | None:
     policy, quiet = world.policy.legs, world.watch - leg.progressed
     if leg.state == "running" and quiet >= policy.no_progress_after:
-        return (
-            NO_PROGRESS,
-            f"leg {leg.number} is alive, with no turn or tool call for {format_duration(quiet)}",
-        )
+        waited = format_duration(quiet)
+        return NO_PROGRESS, f"leg {leg.number} is alive, with no turn or tool call for {waited}"
     if leg.state == "needs_you" and quiet >= policy.needs_you_after:
         return NEEDS_YOU, f"waiting for a person: {leg.status_reason}"
     if leg.state != "rate_limited":

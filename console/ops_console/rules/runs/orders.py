@@ -10,6 +10,7 @@ from ops_console.rules.inbox import InboxMessage, cancel_messages, send_message
 from ops_console.rules.runs.rows import PRESUMED, REPORTED, Leg, Run
 
 Nudger = Literal["leg", "operator", "rule"]
+_ANYONE = get_args(Nudger)
 
 
 class Nudge(Row):
@@ -71,15 +72,14 @@ def judge_by_ending(world: World, before: Run | None, run: Run) -> None:
 
 def _record(world: World, run: Run, cause: str, by: Nudger) -> None:
     run = world.update(run, nudges=run.nudges + 1)
-    nudge_id = content_id("u", run.id, run.nudges)
-    world.put(Nudge(id=nudge_id, at=world.now, run=run.id, agent=run.agent, cause=cause, by=by))
+    world.create(
+        Nudge, id=content_id("u", run.id, run.nudges), run=run.id, agent=run.agent, cause=cause, by=by
+    )
     world.count("nudges")
     judge_by_ending(world, None, run)
 
 
-def _settle(
-    world: World, run: str, trigger: str, why: str, by: tuple[Nudger, ...] = get_args(Nudger)
-) -> None:
+def _settle(world: World, run: str, trigger: str, why: str, by: tuple[Nudger, ...] = _ANYONE) -> None:
     for nudge in [each for each in world.queue(Nudge, run) if each.by in by]:
         world.count("nudge_outcomes", outcome=world.move(nudge, trigger, why).state)
 

@@ -20,13 +20,10 @@ class Schedule(Row):
     """When the agent with this id is next expected to start. `reason` is its schedule in words."""
 
     table = "schedule"
+    is_open = True
 
     expected_at: float = 0.0
     started_at: float | None = None
-
-    @property
-    def is_open(self) -> bool:
-        return True
 
 
 class MissedRun(Row):
@@ -95,7 +92,7 @@ def miss(world: World, schedule: Schedule) -> None:
     at = schedule.expected_at + table.grace
     raise_incident(world, MISSED_RUN, agent, reason, agent=agent, evidence=evidence, at=min(at, world.now))
     missed_id = content_id("a", agent, schedule.expected_at)
-    world.put(MissedRun(id=missed_id, at=schedule.expected_at, agent=agent, reason=reason))
+    world.create(MissedRun, id=missed_id, at=schedule.expected_at, agent=agent, reason=reason)
     _expect(world, schedule, _first_not_yet_late(world, schedule, table))
 
 

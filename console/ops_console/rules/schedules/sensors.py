@@ -26,6 +26,7 @@ class Sensor(Row):
     """A configured command that looks for work on a schedule. The id is its name."""
 
     table = "sensor"
+    is_open = True
     transitions = Transitions(
         start=(_AT_REST, "running"),
         succeed=({"running"}, "ok"),
@@ -41,10 +42,6 @@ class Sensor(Row):
     starts: tuple[float, ...] = ()
     runs: int = 0
     failures: int = 0  # In a row.
-
-    @property
-    def is_open(self) -> bool:
-        return True
 
     @property
     def cadence(self) -> float | None:

@@ -17,26 +17,13 @@ from ops_console.kernel import Refused, Row, Sender, Transitions, World, on, on_
 from ops_console.kernel.memory import Archive
 from ops_console.rules.findings.rows import SEVERITIES, Finding
 from ops_console.rules.schedules.sensors import WORKFLOW_REVIEW
-from ops_console.rules.tasks.flow import (
-    close,
-    drop,
-    enqueue,
-    follow_condition,
-    has_room,
-    open_subtasks,
-    require_defined,
-    require_room,
-    want_check,
-)
+from ops_console.rules.tasks import flow
 from ops_console.rules.tasks.rows import Attempt, Task, TaskKey
 
 Rows = World | Archive
 
-
 EDITABLE = ("subject", "priority", "detail", "done_when", "not_before")
-
-
-PRIORITY = 5
+PROPOSAL_PRIORITY = 5
 
 
 class Proposal(Row):
@@ -52,40 +39,38 @@ class Proposal(Row):
 @on(TaskAdded)
 def receive(world: World, event: TaskAdded, sender: Sender) -> None:
     if sender.role is Role.OPERATOR:
-        require_defined(world, event.done_when)
+        flow.require_defined(world, event.done_when)
     if event.finding and (state := world.require(Finding, event.finding).state) != "filed":
         raise Refused(f"finding {event.finding} is {state}: only a filed finding becomes a task")
     source = (event.source or "operator") if sender.role is Role.OPERATOR else sender.name
-    add(world, event, source)
+    _add(world, event, source)
 
 
-def add(world: World, event: TaskAdded, source: str) -> Task:
+def _add(world: World, event: TaskAdded, source: str) -> Task:
     twin = latest_like(world, event)
     if twin and (twin.is_open or event.once):
         return _merge(world, twin, event) if twin.is_open else twin
-    require_room(world)
+    flow.require_room(world)
     parent = _parent_of(world, event)
-    task = world.put(
-        Task(
-            id=_next_id(world, _identity(event, parent)),
-            at=world.now,
-            state="open",
-            subject=event.subject.strip(),
-            priority=event.priority,
-            source=source,
-            key=event.key,
-            detail=event.detail,
-            done_when=event.done_when.strip(),
-            parent_task=parent.id if parent else "",
-            depth=_depth_under(world, parent),
-            not_before=event.not_before,
-            finding=event.finding,
-            position=world.position,
-        )
+    task = world.create(
+        Task,
+        id=_next_id(world, _identity(event, parent)),
+        state="open",
+        subject=event.subject.strip(),
+        priority=event.priority,
+        source=source,
+        key=event.key,
+        detail=event.detail,
+        done_when=event.done_when.strip(),
+        parent_task=parent.id if parent else "",
+        depth=_depth_under(world, parent),
+        not_before=event.not_before,
+        finding=event.finding,
+        position=world.position,
     )
     world.count("tasks_added")
-    enqueue(world, task, f"added by {source}")
-    follow_condition(world, task)
+    flow.enqueue(world, task, f"added by {source}")
+    flow.follow_condition(world, task)
     return task
 
 
@@ -108,8 +93,8 @@ def task_for(finding: Finding) -> TaskAdded:
 @on_change(Finding)
 def take_up_filed_finding(world: World, before: Finding | None, finding: Finding) -> None:
     # With no room, a refusal would undo the filing.
-    if finding.state == "filed" and world.policy.tasks.from_findings and has_room(world):
-        add(world, task_for(finding), finding.agent)
+    if finding.state == "filed" and world.policy.tasks.from_findings and flow.has_room(world):
+        _add(world, task_for(finding), finding.agent)
 
 
 def _identity(event: TaskAdded, parent: Task | None) -> str:
@@ -156,7 +141,7 @@ def _merge(world: World, task: Task, event: TaskAdded) -> Task:
     }
     changes = {name: value for name, value in offered.items() if name not in task.edited}
     task = world.update(task, sightings=task.sightings + 1, **changes)
-    follow_condition(world, task)
+    flow.follow_condition(world, task)
     return task
 
 
@@ -169,12 +154,12 @@ def edit(world: World, event: TaskEdited, sender: Sender) -> None:
     changes = {name: value for name, value in asked.items() if (value or "") != (getattr(task, name) or "")}
     if not changes:
         raise Refused(f"task {task.id} has these values already: the edit would have no effect")
-    require_defined(world, changes.get("done_when", ""))
+    flow.require_defined(world, changes.get("done_when", ""))
     task = world.update(task, edited=tuple(sorted({*task.edited, *changes})), **changes)
     world.note(task, f"{', '.join(changes)} edited by {sender.name}")
     if "not_before" in changes and task.state in ("open", "deferred"):
-        enqueue(world, task, f"its not-before time was set by {sender.name}")
-    follow_condition(world, task)
+        flow.enqueue(world, task, f"its not-before time was set by {sender.name}")
+    flow.follow_condition(world, task)
 
 
 @on(TaskDecided)
@@ -182,7 +167,7 @@ def decide(world: World, event: TaskDecided, sender: Sender) -> None:
     task = world.require(Task, event.task)
     who = f"operator {sender.name}" + (f": {event.reason}" if event.reason else "")
     if event.decision == "drop":
-        drop(world, task, f"dropped by {who}")
+        flow.drop(world, task, f"dropped by {who}")
     elif event.decision == "retry":
         _retry(world, task, who)
     else:
@@ -192,19 +177,19 @@ def decide(world: World, event: TaskDecided, sender: Sender) -> None:
 def _retry(world: World, task: Task, who: str) -> None:
     if task.state not in ("blocked", "deferred"):
         raise Refused(f"task {task.id} is {task.state}: only a blocked or deferred task is retried")
-    enqueue(world, world.update(task, failures=0, not_before=None), f"retried by {who}")
+    flow.enqueue(world, world.update(task, failures=0, not_before=None), f"retried by {who}")
 
 
 def _close(world: World, task: Task, who: str) -> None:
-    task.transitions.after(task, "close")
-    if count := open_subtasks(world, task):
+    task.state_after("close")  # Refuses a task that has closed.
+    if count := flow.open_subtasks(world, task):
         raise Refused(f"task {task.id} has open subtasks ({count}): close or drop them first")
     if task.check:
-        require_defined(world, task.done_when)
+        flow.require_defined(world, task.done_when)
         world.note(task, f"check {task.check} was asked for by {who}")
-        want_check(world, task)
+        flow.want_check(world, task)
     else:
-        close(world, task, who)
+        flow.close(world, task, who)
 
 
 def room_for_proposals(world: World) -> int:
@@ -218,12 +203,12 @@ def propose(world: World, event: PatternFound, sender: Sender) -> None:
     wanted = TaskAdded(
         subject=f"Make a named workflow of: {event.title}"[:MAX_SUBJECT],
         key=event.pattern,
-        priority=PRIORITY,
+        priority=PROPOSAL_PRIORITY,
         detail=f"It came up {event.count} times in 7 days, as in tasks {', '.join(event.examples)}.",
         done_when="A named workflow does this work.",
     )
-    task = add(world, wanted, WORKFLOW_REVIEW)
-    world.put(Proposal(id=event.pattern, at=world.now, state="proposed", task=task.id))
+    task = _add(world, wanted, WORKFLOW_REVIEW)
+    world.create(Proposal, id=event.pattern, state="proposed", task=task.id)
 
 
 @on(PatternDismissed)
@@ -232,4 +217,4 @@ def dismiss(world: World, event: PatternDismissed, sender: Sender) -> None:
     task = world.get(Task, proposal.task) if proposal.task else None
     world.move_unnoted(proposal, "dismiss", at=world.now)
     if task and task.is_open:
-        drop(world, task, f"its pattern was dismissed by {sender.name}")
+        flow.drop(world, task, f"its pattern was dismissed by {sender.name}")

@@ -95,7 +95,7 @@ def end_deferral(world: World, task: Task) -> None:
 
 def _shift(world: World, task: Task, trigger: str, why: str, due_at: float | None = None) -> None:
     """A move, which stays out of the history if the state is the same."""
-    if task.transitions.after(task, trigger) == task.state:
+    if task.state_after(trigger) == task.state:
         world.update(task, reason=why, due_at=due_at)
     else:
         world.move(task, trigger, why, due_at=due_at)
@@ -168,7 +168,7 @@ def follow_condition(world: World, task: Task) -> None:
     if check:
         world.remove(check)
     if name:
-        _rest(world, world.put(Check(id=task.id, at=world.now, state="resting", name=name)))
+        _rest(world, world.create(Check, id=task.id, state="resting", name=name))
     if task.state == "checking" and name:
         want_check(world, task)
     elif task.state == "checking":
@@ -213,7 +213,11 @@ def judge(world: World, event: CheckRan, sender: Sender) -> None:
     _rest(world, check, ran_at=world.now, error=event.error)
     world.count("checks", outcome="failed" if event.error else "passed")
     if not event.error and not open_subtasks(world, task):
-        close(world, task, f"check {check.name} on {sender.name}" + _said(event.output))
+        close(
+            world,
+            task,
+            f"check {check.name} on {sender.name}" + (f": {event.output}" if event.output else ""),
+        )
     elif not event.error:
         world.note(task, f"check {check.name} passed, but subtasks are open")
     elif task.state == "checking":
@@ -241,7 +245,3 @@ def give_up_on_result(world: World, check: Check) -> None:
 def _rest(world: World, check: Check, **result: Any) -> None:
     due_at = world.now + world.policy.tasks.check_every
     world.move_unnoted(check, "rest", bid="", due=None, due_at=due_at, **result)
-
-
-def _said(output: str) -> str:
-    return f": {output}" if output else ""

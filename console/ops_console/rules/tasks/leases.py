@@ -27,20 +27,18 @@ def grant(world: World, event: LeaseBid, sender: Sender) -> None:
         return
     clear_incident(world, WORKER_UNFIT, f"{event.worker} on {sender.name}", "the worker took a task")
     number = task.attempts + 1
-    world.put(
-        Attempt(
-            id=event.bid,
-            at=world.now,
-            state="leased",
-            task=task.id,
-            number=number,
-            worker=event.worker,
-            host=sender.name,
-            verifies=event.verifies,
-            follows_up=event.follows_up,
-            last_failure=task.reason if task.failures else "",
-            due=world.watch + world.policy.legs.lost_after,
-        )
+    world.create(
+        Attempt,
+        id=event.bid,
+        state="leased",
+        task=task.id,
+        number=number,
+        worker=event.worker,
+        host=sender.name,
+        verifies=event.verifies,
+        follows_up=event.follows_up,
+        last_failure=task.reason if task.failures else "",
+        due=world.watch + world.policy.legs.lost_after,
     )
     why = f"attempt {number} by {event.worker} on {sender.name}"
     world.move(task, "lease", why, attempts=number, lease=event.bid)
@@ -83,12 +81,9 @@ def pass_deadline(world: World, attempt: Attempt) -> None:
     if attempt.state == "settling":
         _accept_run(world, attempt)
     else:
+        waited = format_duration(world.policy.legs.lost_after)
         when = "before its run began" if attempt.state == "leased" else "after its run"
-        _fail(
-            world,
-            attempt,
-            f"the worker was silent for {format_duration(world.policy.legs.lost_after)} {when}",
-        )
+        _fail(world, attempt, f"the worker was silent for {waited} {when}")
 
 
 @on(AttemptEnded)
@@ -139,9 +134,8 @@ def _accept_run(world: World, attempt: Attempt) -> None:
 
 def _succeed(world: World, attempt: Attempt) -> None:
     _end(world, attempt, "succeed", "the work was done")
-    witness = (
-        f"the verify command of {attempt.worker}" if attempt.verifies else f"{attempt.worker}'s word only"
-    )
+    worker = attempt.worker
+    witness = f"the verify command of {worker}" if attempt.verifies else f"{worker}'s word only"
     conclude(world, world.require(Task, attempt.task), f"{witness} (attempt {attempt.number})")
 
 

@@ -8,19 +8,17 @@ from ops_console.rules.tasks.flow import conclude, enqueue, follow_condition, re
 from ops_console.rules.tasks.rows import CLOSED, Task
 
 _CLOSING = {"done": "close", "failed": "fail", "dropped": "drop"}
+_UNLISTED = {"subject": "", "priority": DEFAULT_PRIORITY, "detail": "", "done_when": "", "not_before": None}
 
 
 class TaskList(Row):
     """A registered file of tasks. The id is its name."""
 
     table = "task_list"
+    is_open = True
 
     path: str
     day_first: bool | None = None
-
-    @property
-    def is_open(self) -> bool:
-        return True
 
 
 @on(ListRegistered)
@@ -63,21 +61,20 @@ def _create(world: World, task_id: str, name: str, listing: Listing) -> None:
     is_closed = listing.state in CLOSED
     if not is_closed:
         require_room(world)
-    task = world.put(
-        Task(
-            id=task_id,
-            at=listing.created_at or listing.closed_at or world.now,
-            state=listing.state or "open",
-            reason=f"{listing.state or 'open'} in list {name}",
-            source=listing.source or name,
-            parent_task="" if _descends_from(world, listing.parent, task_id) else listing.parent,
-            position=world.position,
-            verified_by=f"list {name}'s word only" if listing.state == "done" else "",
-            closed_at=listing.closed_at if is_closed else None,
-            imported_from=name,
-            listings={name: listing},
-            **_shown({name: listing}, ()),
-        )
+    task = world.create(
+        Task,
+        id=task_id,
+        at=listing.created_at or listing.closed_at or world.now,
+        state=listing.state or "open",
+        reason=f"{listing.state or 'open'} in list {name}",
+        source=listing.source or name,
+        parent_task="" if _descends_from(world, listing.parent, task_id) else listing.parent,
+        position=world.position,
+        verified_by=f"list {name}'s word only" if listing.state == "done" else "",
+        closed_at=listing.closed_at if is_closed else None,
+        imported_from=name,
+        listings={name: listing},
+        **_shown({name: listing}, ()),
     )
     if task.state == "open":
         enqueue(world, task, task.reason)
@@ -95,16 +92,9 @@ def _descends_from(world: World, task_id: str, ancestor: str) -> bool:
 
 
 def _shown(listings: dict[str, Listing], edited: tuple[str, ...]) -> dict[str, Any]:
-    defaults = {
-        "subject": "",
-        "priority": DEFAULT_PRIORITY,
-        "detail": "",
-        "done_when": "",
-        "not_before": None,
-    }
     return {
         field: next((value for each in listings.values() if (value := getattr(each, field))), default)
-        for field, default in defaults.items()
+        for field, default in _UNLISTED.items()
         if field not in edited
     }
 

@@ -6,7 +6,7 @@ from typing import Literal
 from ops_bus.config.watch import NightTable
 from ops_bus.events.watch import NightAcknowledged, PolicyApplied, Tick
 from ops_bus.times import time_of_day
-from ops_console.kernel import Queues, Row, Sender, Transitions, World, on, when_due
+from ops_console.kernel import Row, Sender, Transitions, World, on, when_due
 from ops_console.rules.watch.state import WatchState, is_watching
 
 ONE_DAY = timedelta(days=1)
@@ -18,6 +18,7 @@ class Night(Row):
     table = "night"
     parent_field = "date"
     open_states = ("unwatched", "watched")
+    queues = (("tonight", ()),)
     transitions = Transitions(
         watch=({"unwatched"}, "watched"),
         end=({"watched"}, "ended"),
@@ -30,10 +31,6 @@ class Night(Row):
     ends_at: float
     cap: int
     filed: int = 0
-
-    @property
-    def queues(self) -> Queues:
-        return (("tonight", ()),)
 
 
 def night_of(moment: float, table: NightTable) -> date:
@@ -53,17 +50,15 @@ def tonight(world: World) -> Night:
 def _begin(world: World, not_before: float = 0) -> Night:
     table = world.policy.night
     day = night_of(world.now, table)
-    ends_at = end_of(day, table)
-    return world.put(
-        Night(
-            id=f"n-{int(world.now * 1000)}",
-            at=max(not_before, end_of(day - ONE_DAY, table)),
-            state="watched" if is_watching(world.get(WatchState, "watch"), world.now) else "unwatched",
-            date=day.isoformat(),
-            ends_at=ends_at,
-            due_at=ends_at,
-            cap=world.policy.findings.cap,
-        )
+    return world.create(
+        Night,
+        id=f"n-{int(world.now * 1000)}",
+        at=max(not_before, end_of(day - ONE_DAY, table)),
+        state="watched" if is_watching(world.get(WatchState, "watch"), world.now) else "unwatched",
+        date=day.isoformat(),
+        ends_at=end_of(day, table),
+        due_at=end_of(day, table),
+        cap=world.policy.findings.cap,
     )
 
 

@@ -24,16 +24,13 @@ class WatchState(Row):
     """The latest tick, and the service that leads. `at` is the first tick ever."""
 
     table = "watch"
+    is_open = True
 
     id: str = "watch"
     ticked_at: float
     tick_expected_by: float
     leader: str  # The service that performs effects,
     leads_until: float  # unless it has not ticked by this watch time.
-
-    @property
-    def is_open(self) -> bool:
-        return True
 
 
 class Gap(Row):
@@ -68,32 +65,27 @@ def adopt_policy(world: World, event: PolicyApplied, sender: Sender) -> None:
         config_from(event.policy)
     except msgspec.ValidationError as error:
         raise Refused(f"the policy is not valid: {error}") from error
-    why = f"applied by {sender.role} {sender.name}"
-    world.move_unnoted(
-        world.ensure(Policy(settings={})), "apply", at=world.now, settings=event.policy, reason=why
-    )
+    policy, why = world.ensure(Policy(settings={})), f"applied by {sender.role} {sender.name}"
+    world.move_unnoted(policy, "apply", at=world.now, settings=event.policy, reason=why)
     world.load_policy()
 
 
 @on(Tick)
 def keep_watch(world: World, event: Tick, sender: Sender) -> None:
     patience = world.policy.legs.heartbeat  # Three ticks.
-    last = world.get(WatchState, "watch")
-    if last and world.now > last.tick_expected_by:
+    last = world.get(WatchState, "watch") or world.create(
+        WatchState,
+        ticked_at=world.now,
+        tick_expected_by=world.now,
+        leader=sender.name,
+        leads_until=world.watch,
+    )
+    if world.now > last.tick_expected_by:
         world.put(Gap(id=f"{last.ticked_at:.3f}", at=last.ticked_at, until=world.now, reason="not watching"))
         world.count("unwatched_seconds", world.now - last.ticked_at)
-    leader, leads_until = sender.name, world.watch + patience
-    if last and last.leader != sender.name and world.watch <= last.leads_until:
-        leader, leads_until = last.leader, last.leads_until
-    world.put(
-        WatchState(
-            at=last.at if last else world.now,
-            ticked_at=world.now,
-            tick_expected_by=world.now + patience,
-            leader=leader,
-            leads_until=leads_until,
-        )
-    )
+    if last.leader == sender.name or world.watch > last.leads_until:
+        world.update(last, leader=sender.name, leads_until=world.watch + patience)
+    world.update(last, ticked_at=world.now, tick_expected_by=world.now + patience)
 
 
 @on(StreamBroken)
@@ -157,8 +149,6 @@ def blame_outage(world: World, before: Incident | None, incident: Incident) -> N
     if not has_begun or not kind_named(world.book, incident.kind).from_silence:
         return
     if outage := recent_outage(world):
-        world.put(
-            Consequence(id=incident.id, at=world.now, cause=outage.gap, reason=outage.reason, is_outage=True)
-        )
+        world.create(Consequence, id=incident.id, cause=outage.gap, reason=outage.reason, is_outage=True)
     elif before and (earlier := world.get(Consequence, incident.id)):  # It recurs for a reason of its own.
         world.remove(earlier)

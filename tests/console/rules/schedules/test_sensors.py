@@ -5,6 +5,7 @@ from ops_bus.events.tasks import SensorBid, SensorRan
 from ops_console.queries.sensors import sensor_views
 from ops_console.rules.schedules.sensors import Sensor, SensorRun
 from tests.support.task_queue import Queue
+from tests.support.timeline import incidents
 
 HOURLY = '[sensors.audit]\nevery = "1h"\n'
 
@@ -50,17 +51,17 @@ def test_a_long_sleep_is_made_up_for_by_one_run_and_is_no_incident():
     run_for(timeline, 5)
     timeline.sleep("8h")
     assert run_for(timeline, "10m") == [0]
-    assert not timeline.incidents("sensor_overdue")
+    assert not incidents(timeline, "sensor_overdue")
 
 
 def test_a_failure_is_retried_sooner_and_the_third_in_a_row_is_one_incident():
     timeline = Queue(HOURLY)
     assert run_for(timeline, "2m", "boom") == [0, 60]
-    assert not timeline.incidents("sensor_failing")
+    assert not incidents(timeline, "sensor_failing")
     assert run_for(timeline, "6m", "boom") == [60, 300]
-    assert [(each.state, each.occurrences) for each in timeline.incidents("sensor_failing")] == [("open", 2)]
+    assert [(each.state, each.occurrences) for each in incidents(timeline, "sensor_failing")] == [("open", 2)]
     run_for(timeline, "8m")
-    assert timeline.incidents("sensor_failing")[0].state == "cleared"
+    assert incidents(timeline, "sensor_failing")[0].state == "cleared"
     assert [each.state for each in timeline.rows(SensorRun, parent="audit")] == ["failed"] * 4 + ["ok"]
 
 
@@ -81,9 +82,9 @@ def test_a_run_whose_sidecar_dies_is_recorded_as_lost_and_blocks_no_later_one():
 def test_a_sensor_that_nobody_runs_is_an_incident_and_not_a_quiet_night():
     timeline = Queue(HOURLY)
     timeline.wait("90s")
-    assert [each.state for each in timeline.incidents("sensor_overdue")] == ["open"]
+    assert [each.state for each in incidents(timeline, "sensor_overdue")] == ["open"]
     timeline.configure("")
-    assert [each.state for each in timeline.incidents("sensor_overdue")] == ["cleared"]
+    assert [each.state for each in incidents(timeline, "sensor_overdue")] == ["cleared"]
     assert timeline.get(Sensor, "audit") is None
 
 

@@ -49,7 +49,7 @@ class Death(Value):
     leg: int
     turns: int
     age: float  # From the run's start to its last sign of life,
-    blur: float = 0.0  # after which it may have lived this much longer.
+    blur: float  # after which it may have lived this much longer.
 
 
 class Cluster(NamedTuple):

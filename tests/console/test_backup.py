@@ -8,7 +8,8 @@ from ops_bus.events.runs import Heartbeat, LegEnded, TurnTaken
 from ops_bus.events.tasks import TaskAdded
 from ops_bus.events.watch import IncidentAcknowledged
 from ops_bus.home import HOME_VARIABLE, Home
-from ops_console.backup import create_backup, open_backup, restore
+from ops_console.backup.copies import create_backup, open_backup
+from ops_console.backup.restoring import restore
 from ops_console.replay.running import replay
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.rows import Finding

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 from ops_bus.config.service import RecordTable
 from ops_bus.events.runs import HandedOff, Heartbeat, LegEnded, TurnTaken
 from ops_bus.events.turns import MEASURES_VERSION, Repetition, Turn, TurnMeasures
-from ops_console.calibration import Scores, calibration_of
+from ops_console.calibration.scores import Scores
+from ops_console.calibration.thresholds import calibration_of
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import by_hand
 from ops_console.store.pruning import prune

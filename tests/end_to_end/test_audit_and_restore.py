@@ -6,7 +6,7 @@ from pathlib import Path
 
 import ops_agents
 from ops_bus.home import HOME_VARIABLE
-from ops_console.backup import create_backup
+from ops_console.backup.copies import create_backup
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Fire, Label
 from ops_console.store.record import Record

@@ -10,7 +10,7 @@ from ops_bus.config.service import AuditTable
 from ops_bus.events.base import Event
 from ops_bus.events.labels import LabelGiven
 from ops_bus.home import Home
-from ops_console.backup import create_backup
+from ops_console.backup.copies import create_backup
 from ops_console.labels.cross_check import CountCheck, cross_check
 from ops_console.labels.labelling import LabellerCounts, propose_labels
 from ops_console.labels.series import Month, SeriesWarning, monthly_series, warnings_for

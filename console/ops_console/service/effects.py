@@ -20,7 +20,7 @@ from ops_bus.events.watch import PolicyApplied
 from ops_bus.home import Home
 from ops_bus.messages import Inbox
 from ops_bus.subjects import Role, Sender, inbox_subject
-from ops_console.backup import create_backup
+from ops_console.backup.copies import create_backup
 from ops_console.kernel.bookkeeping import Policy
 from ops_console.queries.patterns import Pattern, patterns_before
 from ops_console.queries.watch import policy_event

@@ -37,7 +37,7 @@ from ops_bus.messages import Answer, Question
 from ops_bus.outbox import OutboxFolder, Shipment
 from ops_bus.server import LocalServer, ServerError
 from ops_bus.subjects import Sender
-from ops_console.backup import create_backup
+from ops_console.backup.copies import create_backup
 from ops_console.config import load_config
 from ops_console.health import Health
 from ops_console.kernel import Refused, World

@@ -8,7 +8,9 @@ import click
 
 from ops_bus.events.base import Event
 from ops_bus.home import Home
-from ops_console.backup import BadBackup, CannotRestore, compare, create_backup, open_backup, restore
+from ops_console.backup.comparing import compare
+from ops_console.backup.copies import BadBackup, create_backup, open_backup
+from ops_console.backup.restoring import CannotRestore, restore
 from ops_console.cli.access import read
 from ops_console.cli.errors import BadInput, Failure
 from ops_console.cli.options import FILE, group

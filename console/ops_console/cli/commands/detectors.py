@@ -18,7 +18,7 @@ from ops_console.labels.series import DEFINITIONS, Month
 from ops_console.queries.views import View, fields
 
 if TYPE_CHECKING:
-    from ops_console.calibration import Bin, Calibration
+    from ops_console.calibration.thresholds import Bin, Calibration
     from ops_console.labels.audit import Audit
 
 # The headings of the rates, and of the labels that each source can have.
@@ -55,7 +55,7 @@ def audit_labels(dry_run: bool, sample: int) -> None:
 
     Exits 1 if a labeller failed, or a headline count differs from a plain count of the log.
     """
-    from ops_console.backup import BadBackup
+    from ops_console.backup.copies import BadBackup
     from ops_console.labels.audit import run_audit
 
     home = Home.find()
@@ -143,7 +143,7 @@ def _say_sample(sample: list[dict[str, Any]]) -> None:
 @click.argument("names", metavar="[SETTING]...", nargs=-1)
 def calibrate_detectors(names: tuple[str, ...]) -> None:
     """Draw each detector's scores over the history, and propose a threshold between real and normal."""
-    from ops_console.calibration import calibrate
+    from ops_console.calibration.thresholds import calibrate
 
     with read() as record:
         found = calibrate(record)

@@ -1,83 +1,31 @@
-"""Backups of the record: making, comparing and restoring them."""
+"""Restores a backup: it replaces an empty or damaged record, and is merged into any other."""
 
-import sqlite3
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
-from ops_bus.config.file import BadConfig
-from ops_bus.config.service import AuditTable
 from ops_bus.events.base import Event
 from ops_bus.events.codec import MAX_EVENT_BYTES, tag_of
 from ops_bus.events.history import HistoryEvent
 from ops_bus.events.labels import LabelGiven
 from ops_bus.events.watch import RowRestored
 from ops_bus.home import Home
-from ops_console.config import load_config
+from ops_console.backup.comparing import Losses, compare, is_lost
+from ops_console.backup.copies import create_backup, open_backup
 from ops_console.health import find_service
 from ops_console.kernel import Row
 from ops_console.rules.history import COMPANIONS, NO_ENDING, RECORDS, may_return, row_of
 from ops_console.rules.labels import Label, precedence
 from ops_console.rules.runs.rows import Run
-from ops_console.store.errors import BadRecord
-from ops_console.store.files import copy_record, is_damaged, open_checked, replace_record
+from ops_console.store.files import is_damaged, replace_record
 from ops_console.store.record import Record
 
-Occasion = Literal["manual", "audit", "migration", "pruning", "restore"]
-
-MONTHS_KEPT = 12
-
-
-_NAMED_LOSSES = 100
-
-
 Write = Callable[[Iterable[Event]], bool]  # False: queued, and not yet applied.
-
-
-class BadBackup(ValueError):
-    """A file that is not a backup, or a place where none can be written."""
-
-
-class Losses:
-    """Counts lost rows, and names the first few."""
-
-    lost: int
-    lost_ids: list[str]
-
-    def lose(self, row: Row) -> None:
-        self.lost += 1
-        if self.lost <= _NAMED_LOSSES:
-            self.lost_ids.append(row.id)
-
-
-@dataclass
-class Changes(Losses):
-    """What became of some rows between the earlier copy and the later."""
-
-    added: int = 0
-    changed: int = 0
-    lost: int = 0
-    unchanged: int = 0
-    lost_ids: list[str] = field(default_factory=list)
-
-
-@dataclass
-class Comparison:
-    """The changes to records and to labels. `by_kind` divides the former by table."""
-
-    records: Changes
-    labels: Changes
-    by_kind: dict[str, Changes]
-
-    @property
-    def has_loss(self) -> bool:
-        return bool(self.records.lost or self.labels.lost)
 
 
 class CannotRestore(Exception):
@@ -109,88 +57,6 @@ class RestoreResult:
     labels: RestoreCounts | None
     previous: str | None  # Where the record is kept as it was before.
     runs_without_events: int = 0  # Watched live, and merged: their turns and heartbeats stay in the backup.
-
-
-def create_backup(home: Home, occasion: Occasion = "manual", *, to: Path | None = None) -> Path | None:
-    """Copies the record to the file or folder `to`, or into the home, and returns the copy's path.
-
-    Returns None if the home has no record yet. Raises BadBackup, and then has left nothing behind.
-    """
-    if not home.database.exists():
-        return None
-    try:
-        target = to or home.subfolder("backups")
-        if target.is_dir():
-            target /= f"{datetime.now(UTC):%Y-%m-%dT%H%M%S.%f}Z-{occasion}.db"
-        if target.exists():
-            raise BadBackup(f"{target} exists, and a backup never overwrites a file")
-        copy_record(home.database, target)
-    except (OSError, sqlite3.Error) as error:
-        raise BadBackup(f"cannot back {home.database} up to {to or 'its home'}: {error}") from error
-    if occasion not in ("manual", "restore"):  # The oldest may be the very one that is being restored.
-        _thin_out(target.parent, _kept_backups(home))
-    return target
-
-
-def open_backup(path: Path) -> Record:
-    """Opens it read-only. Raises BadBackup unless it is a whole, undamaged record."""
-    try:
-        return open_checked(path)
-    except BadRecord as error:
-        raise BadBackup(f"{path} is not a usable backup: {error.__cause__ or error}") from error
-    except sqlite3.Error as error:
-        raise BadBackup(f"{path} cannot be opened: {error}") from error
-
-
-def _kept_backups(home: Home) -> int:
-    try:
-        return load_config(home.config).audit.keep_backups
-    except BadConfig:
-        return AuditTable().keep_backups
-
-
-def _thin_out(folder: Path, keep: int) -> None:
-    """The first of each month stays, since a loss may go unnoticed for longer than the newest reach back."""
-    automatic = sorted(path for path in folder.glob("????-??-??T*Z-*.db") if "-manual" not in path.name)
-    first_of_month = {path.name[:7]: path for path in reversed(automatic)}
-    for path in set(automatic[:-keep]) - set(sorted(first_of_month.values())[-MONTHS_KEPT:]):
-        path.unlink(missing_ok=True)
-
-
-def compare(earlier: Record, later: Record) -> Comparison:
-    with earlier.snapshot(), later.snapshot():
-        by_kind = {kind.table: _changes(earlier, later, kind) for kind in RECORDS}
-        labels = _changes(earlier, later, Label)
-    kinds = by_kind.values()
-    records = Changes(
-        added=sum(each.added for each in kinds),
-        changed=sum(each.changed for each in kinds),
-        lost=sum(each.lost for each in kinds),
-        unchanged=sum(each.unchanged for each in kinds),
-        lost_ids=[row_id for each in kinds for row_id in each.lost_ids][:_NAMED_LOSSES],
-    )
-    return Comparison(records, labels, {table: each for table, each in by_kind.items() if each != Changes()})
-
-
-def is_lost(was: Row, now: Row | None) -> bool:
-    """True if the row is gone, or is a label and a lower rank or an `unknown` wrongly replaced it."""
-    if isinstance(was, Label) and isinstance(now, Label):
-        return precedence(was, now) == "refused" and (now.level < was.level or not now.is_known)
-    return now is None
-
-
-def _changes(earlier: Record, later: Record, kind: type[Row]) -> Changes:
-    changes = Changes(added=later.count(kind))
-    for was in earlier.rows(kind):
-        now = later.get(kind, was.id)
-        changes.added -= now is not None
-        if now == was:
-            changes.unchanged += 1
-        elif is_lost(was, now):
-            changes.lose(was)
-        else:
-            changes.changed += 1
-    return changes
 
 
 def restore(home: Home, path: Path, write: Write) -> RestoreResult:

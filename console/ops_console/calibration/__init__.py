@@ -1,0 +1,1 @@
+"""Calibration: each detector's scores over the history, and a threshold between normal and real cases."""

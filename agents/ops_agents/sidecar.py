@@ -25,23 +25,55 @@ from ops_bus.subjects import Sender
 
 Duty = Callable[[Host], Awaitable[None]]
 
-
-FIRST_PAUSE, LONGEST_PAUSE = 0.5, 60.0
+FIRST_PAUSE, LONGEST_PAUSE = 0.5, 60.0  # Before a failed duty starts again.
+ASK_AGAIN, COMPARE_EVERY = 2.0, 60.0  # For the policy's settings.
+LOOK_EVERY = 0.2  # At the outbox, and at the hooks' notes.
+RETRY_EVERY = 5  # Looks. A new file is tried at once; one whose writer was alive, only this often.
+TIDY_EVERY = 150  # Looks.
+TRANSCRIPTS_EVERY = 3  # Looks.
+_REMEMBER_FOR = 90 * 86400  # The CLIs keep a session for 30 days.
 
 _log = logging.getLogger(__name__)
 
 
-ASK_AGAIN, COMPARE_EVERY = 2.0, 60.0
+async def send_heartbeats(host: Host) -> None:
+    while True:
+        while not host.shipper.link:
+            await asyncio.sleep(0.25)
+        host.beat(SidecarAlive())
+        await asyncio.sleep(host.config.legs.heartbeat)
 
 
-LOOK_EVERY = 0.2
-RETRY_EVERY = 5  # Looks. A new file is tried at once; one whose writer was alive, only this often.
-TIDY_EVERY = 150
+async def compare_settings(host: Host) -> None:
+    """Warns where this host's file, from which agents read some settings, differs from a shared policy."""
+    here = applied_by_hosts(host.config)
+    reported: dict[str, object] = {}
+    while is_shared(host.config):
+        policy = await host.ask("host_settings")
+        for key, value in (policy or {}).items():
+            if value not in (here.get(key, value), reported.get(key)):
+                reported[key] = value
+                warning = "%s is %s on this host and %s in the policy: set it in %s too"
+                _log.warning(warning, key, here[key], value, host.home.config)
+        await asyncio.sleep(COMPARE_EVERY if policy else ASK_AGAIN)
 
 
-_POLL = 0.2
-_POLLS_PER_TRANSCRIPT_LOOK = 3
-_REMEMBER_FOR = 90 * 86400  # The CLIs keep a session for 30 days.
+async def ship_leftovers(host: Host) -> None:
+    """Ships the outbox files that dead and one-shot processes left, and removes shipped ones in time."""
+    folder = OutboxFolder(host.home)
+    connections = 1
+    async with asyncio.TaskGroup() as tasks:
+        leftovers = _Leftovers(folder, tasks)
+        for look in count():
+            if host.shipper.connections > connections:
+                # A remote server may have lost power. The local one cannot without this host doing so too.
+                folder.tidy(resend=is_shared(host.config))
+                connections = host.shipper.connections
+            elif look % TIDY_EVERY == 0:
+                folder.tidy()
+            if link := host.shipper.link:
+                leftovers.look(link, retry=look % RETRY_EVERY == 0)
+            await asyncio.sleep(LOOK_EVERY)
 
 
 class _Leftovers:
@@ -89,46 +121,6 @@ class _Leftovers:
                 self._folder.retire(name)
 
 
-async def send_heartbeats(host: Host) -> None:
-    while True:
-        while not host.shipper.link:
-            await asyncio.sleep(0.25)
-        host.beat(SidecarAlive())
-        await asyncio.sleep(host.config.legs.heartbeat)
-
-
-async def compare_settings(host: Host) -> None:
-    """Warns where this host's file, from which agents read some settings, differs from a shared policy."""
-    here = applied_by_hosts(host.config)
-    reported: dict[str, object] = {}
-    while is_shared(host.config):
-        policy = await host.ask("host_settings")
-        for key, value in (policy or {}).items():
-            if value not in (here.get(key, value), reported.get(key)):
-                reported[key] = value
-                warning = "%s is %s on this host and %s in the policy: set it in %s too"
-                _log.warning(warning, key, here[key], value, host.home.config)
-        await asyncio.sleep(COMPARE_EVERY if policy else ASK_AGAIN)
-
-
-async def ship_leftovers(host: Host) -> None:
-    """Ships the outbox files that dead and one-shot processes left, and removes shipped ones in time."""
-    folder = OutboxFolder(host.home)
-    connections = 1
-    async with asyncio.TaskGroup() as tasks:
-        leftovers = _Leftovers(folder, tasks)
-        for look in count():
-            if host.shipper.connections > connections:
-                # A remote server may have lost power. The local one cannot without this host doing so too.
-                folder.tidy(resend=is_shared(host.config))
-                connections = host.shipper.connections
-            elif look % TIDY_EVERY == 0:
-                folder.tidy()
-            if link := host.shipper.link:
-                leftovers.look(link, retry=look % RETRY_EVERY == 0)
-            await asyncio.sleep(LOOK_EVERY)
-
-
 async def relay_sessions(host: Host) -> None:
     """Relays the sessions of agent CLIs that hooks report on this host."""
     await asyncio.to_thread(Spool(host.home.folder).forget, _REMEMBER_FOR)
@@ -141,13 +133,13 @@ async def relay_sessions(host: Host) -> None:
 
 
 async def _relay(relay: Relay) -> None:
-    for poll in count():
+    for look in count():
         while await _to_its_end(relay.publish_notes):
             pass
         relay.mirror_inboxes()
-        if poll % _POLLS_PER_TRANSCRIPT_LOOK == 0:
+        if look % TRANSCRIPTS_EVERY == 0:
             await _to_its_end(relay.follow_transcripts)
-        await asyncio.sleep(_POLL)
+        await asyncio.sleep(LOOK_EVERY)
 
 
 async def _to_its_end(step: Callable[[], bool | None]) -> bool | None:

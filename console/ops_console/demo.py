@@ -49,10 +49,13 @@ checks.fixed = {{ command = {check} }}
 """
 _COMMANDS = ("review", "audit", "fix", "check")
 
-
 PATIENCE = 120.0  # Seconds for any one step, on a very busy machine.
 REGIONS = ("eu", "us", "asia", "latam")
 _ENDED = ("ended", "acknowledged")
+
+
+class Stalled(RuntimeError):
+    """A step of the demo did not happen in time, or the demo was cancelled."""
 
 
 class _FakeDestination(BaseHTTPRequestHandler):
@@ -122,10 +125,6 @@ class Sandbox:
         ends_at = format_clock(time.time() + night_ends_in, LOCAL, seconds=True)
         commands = {name: json.dumps(command(name), ensure_ascii=False) for name in _COMMANDS}
         self.home.config.write_text(_CONFIG.format(ends_at=ends_at, port=self.server.server_port, **commands))
-
-
-class Stalled(RuntimeError):
-    """A step of the demo did not happen in time, or the demo was cancelled."""
 
 
 @contextmanager

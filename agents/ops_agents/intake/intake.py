@@ -1,15 +1,11 @@
 """The one place that composes masking, measuring, pricing and `record.text`."""
 
-import time
-from contextlib import suppress
 from typing import TypeVar
-from zlib import crc32
 
-import msgspec
 from msgspec.structs import replace
 
-from ops_agents.intake import fingerprints, purposes
 from ops_agents.intake.excerpts import excerpt, mask
+from ops_agents.intake.measures import measured_call, measures_of
 from ops_agents.intake.prices import Prices
 from ops_agents.replies.reply import Call, Reply
 from ops_bus.config.schema import Config
@@ -18,15 +14,7 @@ from ops_bus.events.history import TurnImported, UsageImported
 from ops_bus.events.labels import HookFired
 from ops_bus.events.runs import LegEnded, ToolUsed, TurnTaken, UsageReported
 from ops_bus.events.tasks import TaskAdded
-from ops_bus.events.turns import (
-    MEASURES_VERSION,
-    CallMeasures,
-    Repetition,
-    ToolCall,
-    Turn,
-    TurnMeasures,
-    Usage,
-)
+from ops_bus.events.turns import Repetition, ToolCall, Turn, Usage
 from ops_bus.ids import content_id
 
 # With four bytes to a character, a full turn stays below the limit on an event's size.
@@ -37,7 +25,6 @@ MAX_CALLS = 50
 
 E = TypeVar("E", bound=Event)
 
-
 _LINE = 500
 _PROSE = 50_000  # At four bytes a character this still fits an event.
 
@@ -47,9 +34,6 @@ _FREE_TEXT = {
     **dict.fromkeys(("evidence", "counts", "question", "text", "checked", "detail", "done_when"), _PROSE),
     **dict.fromkeys(("reason", "cause", "error", "output"), _PROSE),
 }
-
-
-_encode_json = msgspec.json.Encoder(enc_hook=str, order="deterministic").encode
 
 
 class Intake:
@@ -77,29 +61,12 @@ class Intake:
             tools=tuple(self.call(call, at=call.at or at) for call in reply.calls[:MAX_CALLS]),
             more_tools=len(reply.calls[MAX_CALLS:]),
             usage=reply.usage and self.usage(reply.usage, at=at),
-            measures=self._measures(reply.text, reply.reasoning, at),
+            measures=measures_of(reply.text, reply.reasoning, at, keep_text=self._keep_text),
         )
 
     def call(self, call: Call, *, at: float | None = None) -> ToolCall:
         """A tool call. Its arguments and result are text or like JSON; a result of None is not known yet."""
-        args = _parsed("" if call.args is None else call.args)
-        args_text, result = _text(args), "" if call.result is None else _text(call.result)
-        shape, line = fingerprints.without_noise(result), purposes.command_line(args)
-        commands, failed = purposes.commands_in(line), purposes.has_failed(line, result, call.failed)
-        measures = CallMeasures(
-            version=MEASURES_VERSION,
-            at=at or call.at or time.time(),
-            call=fingerprints.fingerprint(f"{call.name} {args_text}"),
-            words=fingerprints.word_bits(args_text, 64),
-            args=fingerprints.repetition_of(_longest_text_in(args), keep_text=self._keep_text),
-            only_waits=purposes.only_waits(call.name, args_text, commands, result, failed),
-            edits=purposes.edited_file(call.name, args, commands),
-            result=None if call.result is None else crc32(shape),
-            failed=failed,
-            result_size=len(shape),
-            counts=fingerprints.counts(result),
-        )
-        return self._quoted_call(call.name, args_text, None if call.result is None else result, measures)
+        return self._quoted_call(measured_call(call, at or call.at, keep_text=self._keep_text))
 
     def usage(self, usage: Usage, *, at: float | None = None) -> Usage:
         """The usage with its cost. One that it already states is kept."""
@@ -138,7 +105,7 @@ class Intake:
             text, reasoning = self._quoted(measures.text), self._quoted(measures.reasoning)
             measures = replace(measures, text=text, reasoning=reasoning)
         else:
-            measures = self._measures(turn.text, "", at)
+            measures = measures_of(turn.text, "", at, keep_text=self._keep_text)
         return replace(
             turn,
             cause=self._cause(turn),
@@ -153,21 +120,12 @@ class Intake:
         if call.measures is None:
             return self.call(Call(call.name, call.args, call.result), at=at)
         measures = replace(call.measures, args=self._quoted(call.measures.args))
-        return self._quoted_call(call.name, call.args, call.result, measures)
+        return self._quoted_call(replace(call, measures=measures))
 
-    def _measures(self, text: str, reasoning: str, at: float | None) -> TurnMeasures:
-        return TurnMeasures(
-            version=MEASURES_VERSION,
-            at=at or time.time(),
-            text=fingerprints.repetition_of(text, keep_text=self._keep_text),
-            reasoning=fingerprints.repetition_of(reasoning, keep_text=self._keep_text),
-            words=fingerprints.word_bits(text, 128),
-            passages=fingerprints.passages(text),
-        )
-
-    def _quoted_call(self, name: str, args: str, result: str | None, measures: CallMeasures) -> ToolCall:
-        args, result = self.quote(args, MAX_CALL_TEXT), result and self.quote(result, MAX_CALL_TEXT)
-        return ToolCall(name=excerpt(name, MAX_NAME), args=args, result=result, measures=measures)
+    def _quoted_call(self, call: ToolCall) -> ToolCall:
+        args = self.quote(call.args, MAX_CALL_TEXT)
+        result = call.result and self.quote(call.result, MAX_CALL_TEXT)
+        return replace(call, name=excerpt(call.name, MAX_NAME), args=args, result=result)
 
     def _quoted(self, repetition: Repetition) -> Repetition:
         return replace(repetition, fragment=self.quote(repetition.fragment, MAX_CALL_TEXT))
@@ -198,31 +156,3 @@ def _masked(event: E, *, cut: bool) -> E:
 def _distinct(key: str, shown: str) -> str:
     """Keys that differ only in what was masked or cut must stay different."""
     return shown if shown == key else f"{shown} {content_id('key', key)}"
-
-
-def _parsed(args: object) -> object:
-    """Some providers give arguments as JSON text. The same call must measure the same either way."""
-    if isinstance(args, str) and args.startswith("{"):
-        with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
-            return msgspec.json.decode(args)
-    return args
-
-
-def _text(value: object) -> str:
-    if isinstance(value, str):
-        return value
-    try:
-        return _encode_json(value).decode()
-    except (TypeError, ValueError):  # Keys that JSON has no place for, or half a character.
-        return str(value)
-    except RecursionError:
-        return "[nested too deeply]"
-
-
-def _longest_text_in(args: object, most: int = 200) -> str:
-    """Among the first values, outermost first."""
-    values = [args]
-    for value in values:
-        if len(values) < most and isinstance(value, dict | list | tuple):
-            values += value.values() if isinstance(value, dict) else value[:most]
-    return max((value for value in values if isinstance(value, str)), key=len, default="")

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 _RELEASE = re.compile(r"([-@]\d{4}-?\d\d-?\d\d)?(\[\w+\])?$")  # As in -2024-08-06, @20250929 and [1m].
 
-
 _PRICE_PERIOD = 1800  # Seconds. Prices change by date, and off-peak rates on the half hour.
 _OPEN_WEIGHTS = r"\w*llama|qwen|qwq|gemma|phi|mistral|mixtral|devstral|granite|deepseek(-r1)?|gpt-oss"
 _LOCAL = re.compile(

@@ -21,7 +21,6 @@ _NEXT_STEPS = {
 _UNSEEN = "\0\u200b\u200c\u200d\u2060\ufeff"  # str.strip() does not take these for white space.
 _THOUGHT_TAGS = ("think", "thinking")
 
-
 _EMPHASIS = "*_~` \t\r\n"
 _PICTOGRAPHS = (range(0x2300, 0x2400), range(0x2600, 0x27C0), range(0x2B00, 0x2C00), range(0x1F000, 0x1FB00))
 

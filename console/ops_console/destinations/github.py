@@ -39,7 +39,6 @@ _ADVICE = {
     410: "turn issues on for the repository",
 }
 
-
 MAX_TITLE = 256  # GitHub's limit, in characters.
 
 # Of the 65,536 characters that GitHub allows. Fences can triple a block, so each is cut until it fits.

@@ -23,12 +23,7 @@ from ops_bus.events.watch import (
 )
 from ops_bus.formatting import format_ago
 from ops_bus.home import Home
-from ops_console.destinations.contract import (
-    DeliveryReceipt,
-    Overtaken,
-    Undelivered,
-    filed_finding,
-)
+from ops_console.destinations.contract import DeliveryReceipt, Overtaken, Undelivered, filed_finding
 from ops_console.destinations.programs import Mood, destination_name, file_by_command, notify
 from ops_console.kernel import World
 from ops_console.queries.nights import span_of
@@ -42,7 +37,6 @@ from ops_console.store.record import Record
 
 GITHUB, DEADMAN = "github", "deadman"
 LATE = 300  # Seconds after which a notice says how old it is, since later ones may have overtaken it.
-
 
 _log = logging.getLogger(__name__)
 # One exchange at a time with each destination, so that a rate limit is on record before the next request.

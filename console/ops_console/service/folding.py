@@ -30,7 +30,6 @@ WINDOW_BYTES = 8 * 2**20  # or fewer, if they are large,
 CALM_WINDOW = 500  # or if there is no backlog, since the size of what comes next is unknown.
 NEW_LEADER_LAG = 2.0  # Seconds in which a cluster's new leader stores what the old one had committed.
 
-
 MAX_BATCH = 8000  # Events. Folding holds up the event loop, and with it the ticks.
 
 

@@ -20,7 +20,6 @@ MAX_BYTES = 64 * 1024 * 1024
 MAX_ROWS = 250_000
 MAX_PROBLEMS = 10
 
-
 DATES = ("not_before", "created_at", "closed_at")
 MAX_ID = 200
 MAX_OTHER_COLUMNS, MAX_OTHER_TEXT = 50, 500

@@ -31,13 +31,11 @@ _NAMES = {
     "closed_at": "closedat closed closedon completedat resolvedat",
 }
 
-
 _SEPARATORS = ",;\t|"
 HEADER_WITHIN = 50  # Lines.
 
 # A spreadsheet would run such a cell. An apostrophe before it keeps it text, and is not part of the value.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
-
 
 _SPACE = re.compile(r"\s*")
 _STRING_OR_BRACE = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}]')

@@ -13,7 +13,7 @@ from ops_bus.events.runs import LegEnded, LegStarted
 from ops_console.cli import main
 from ops_console.health import Health
 from ops_console.metrics import RecordCollector
-from ops_console.service.launching import boot_file
+from ops_console.service.at_boot import boot_file
 from tests.generated import CONFIG, GENERATED
 from tests.support.prometheus import promtool
 from tests.support.timeline import Timeline

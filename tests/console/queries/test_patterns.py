@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from ops_bus.events.tasks import PatternDismissed, PatternFound, TaskAdded
 from ops_console.queries.patterns import WINDOW, patterns_before
 from ops_console.rules.tasks.rows import Task
-from ops_console.task_lists.comparing import changes_in
+from ops_console.task_lists.changes import changes_in
 from ops_console.task_lists.files import ListFile
 from tests.support.commands import cli
 from tests.support.task_queue import Queue

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ops_bus.events.tasks import Listing, TaskEdited, TaskListed
-from ops_console.task_lists.comparing import changes_in
+from ops_console.task_lists.changes import changes_in
 from ops_console.task_lists.dates import moment_of
 from ops_console.task_lists.files import ListFile, text_of
 from ops_console.task_lists.sheet import BadList

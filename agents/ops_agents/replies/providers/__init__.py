@@ -1,19 +1,15 @@
 """Reads each provider's response into a Reply, without importing its SDK."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from ops_agents.replies.fields import error_in, field, fields_of, text_at
-from ops_agents.replies.providers import anthropic, chat, gemini, responses
+from ops_agents.replies.providers import anthropic, chat, gemini, ollama, responses
 from ops_agents.replies.reply import Call, Reply, judged
 
 # Anthropic's comes last: its shape is the least particular.
-_PROVIDERS = (
-    (chat.recognises, chat.read),
-    (responses.recognises, responses.read),
-    (gemini.recognises, gemini.read),
-    (chat.recognises_ollama, chat.read_ollama),
-    (anthropic.recognises, anthropic.read),
-)
+_PROVIDERS: list[tuple[Callable[[object], bool], Callable[[object], Reply]]] = [
+    (each.recognises, each.read) for each in (chat, responses, gemini, ollama, anthropic)
+]
 
 
 def classify(reply: object, tools: Iterable[object] | None = None) -> Reply:

@@ -1,9 +1,9 @@
-"""Reads OpenAI's Chat Completions, the servers that copy its shape, and Ollama, which copies its messages."""
+"""Reads a response of OpenAI's Chat Completions, or of a server that copies its shape."""
 
-from ops_agents.replies.fields import as_dict, count_at, error_in, field, list_at, text_at
+from ops_agents.replies.fields import as_dict, error_in, field, list_at, text_at
 from ops_agents.replies.reply import NO_REPLY, Call, Finish, Reply, finish_of, judged
-from ops_agents.replies.usage import model_name, usage_of
-from ops_bus.events.turns import Tokens, Usage
+from ops_agents.replies.usage import usage_of
+from ops_bus.events.turns import Usage
 
 _REASONING = ("reasoning_content", "reasoning", "thinking")
 # Servers that reason want their reasoning back together with the calls that it led to.
@@ -32,10 +32,10 @@ def read(completion: object) -> Reply:
         return Reply("refused", refusal, usage=usage)
     # Some servers give no reason. A gateway may say "stop" for any, and put the provider's beside it.
     word, native = str(field(choice, "finish_reason") or ""), text_at(choice, "native_finish_reason")
-    return _read_message(message, *finish_of(word or native or "stop", native), usage)
+    return read_message(message, *finish_of(word or native or "stop", native), usage)
 
 
-def _read_message(message: object, finish: Finish, detail: str, usage: Usage | None) -> Reply:
+def read_message(message: object, finish: Finish, detail: str, usage: Usage | None) -> Reply:
     fields = as_dict(message)
     parts = list_at(fields, "content")
     text = text_at(fields, "content") or "".join(text_at(part, "text") for part in parts)
@@ -64,22 +64,3 @@ def _read_message(message: object, finish: Finish, detail: str, usage: Usage | N
 def _call(call: object) -> Call:
     named = field(call, "function", "custom") or call
     return Call(text_at(named, "name"), field(named, "arguments", "input"))
-
-
-def recognises_ollama(reply: object) -> bool:
-    role = field(field(reply, "message"), "role")
-    return role is not None or field(reply, "done", "done_reason") is not None
-
-
-def read_ollama(response: object) -> Reply:
-    """Of its own chat and generate endpoints."""
-    reason = text_at(response, "done_reason")
-    if reason in ("load", "unload"):
-        return Reply("paused", NO_REPLY)
-    tokens = Tokens(input=count_at(response, "prompt_eval_count"), output=count_at(response, "eval_count"))
-    usage = Usage(tokens=tokens, model=model_name(text_at(response, "model"), "ollama"))
-    generated = {"content": field(response, "response"), "thinking": field(response, "thinking")}
-    message = field(response, "message") or generated
-    if not field(response, "done"):
-        return _read_message(message, Finish.ERROR, "the server broke off, perhaps in a loop", usage)
-    return _read_message(message, *finish_of(reason or "stop"), usage)

@@ -100,7 +100,7 @@ def sidecar() -> None:
 
 
 def _install(home: Home, config: Config) -> None:
-    from ops_console.service.launching import boot_file, variables_left_behind
+    from ops_console.service.at_boot import boot_file, variables_left_behind
 
     file = boot_file(home)
     if trouble := file.install():

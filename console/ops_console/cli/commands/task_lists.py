@@ -16,9 +16,10 @@ from ops_console.health import find_service
 from ops_console.queries.views import View
 from ops_console.rules.tasks.lists import TaskList
 from ops_console.rules.tasks.rows import Task
-from ops_console.task_lists.comparing import CONSOLE, PROBLEMS, Fill, Sources, changes_in, without_effect
+from ops_console.task_lists.changes import changes_in, without_effect
 from ops_console.task_lists.files import ListFile
 from ops_console.task_lists.sheet import BadList
+from ops_console.task_lists.sources import CONSOLE, PROBLEMS, Fill, Sources
 from ops_console.text import one_line
 
 _HEADINGS = {

@@ -1,4 +1,4 @@
-"""Compares the lists with each other, for gaps and differences, and with the record, for what changed."""
+"""The registered lists, read together: where they differ on a task, and the gaps that they can fill."""
 
 import heapq
 from collections import Counter, defaultdict
@@ -7,16 +7,14 @@ from itertools import product
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
-from msgspec.structs import replace
-
-from ops_bus.events.tasks import Listing, TaskListed
+from ops_bus.events.tasks import Listing
 from ops_bus.formatting import LOCAL, format_iso
 from ops_console.queries.views import View, iso_time
 from ops_console.rules.tasks.editing import EDITABLE
 from ops_console.rules.tasks.lists import TaskList
 from ops_console.rules.tasks.rows import CLOSED, Task
 from ops_console.store.record import Record
-from ops_console.task_lists.files import ListEntry, ListFile
+from ops_console.task_lists.files import ListFile
 from ops_console.task_lists.sheet import BadList, Cells
 
 CONSOLE = "console"  # The source of what was added or edited here.
@@ -24,7 +22,6 @@ FILLED_FIELDS = ("done_when", "subject", "priority", "detail", "parent", "not_be
 
 Problem = Literal["no_condition", "boilerplate", "empty_in_one", "differ"]
 PROBLEMS: tuple[Problem, ...] = get_args(Problem)
-
 
 OLDEST = 10
 _FILE_TYPES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
@@ -171,43 +168,6 @@ def _gather(files: dict[str, ListFile], tasks: Iterable[Task]) -> list[TaskVersi
 def _normalised(values: Iterable[object]) -> set[str]:
     """The distinct values, where case, spacing and a final full stop make no difference."""
     return {" ".join(str(value).casefold().split()).rstrip(".") for value in values}
-
-
-def changes_in(
-    name: str, file: ListFile | None, tasks: Iterable[Task], *, everything: bool
-) -> list[TaskListed]:
-    """The events that bring the record up to the list, parents first. With no file, the list is empty."""
-    entries, known = file.entries if file else {}, {task.id.casefold(): task for task in tasks}
-    ids = {key: entry.id for key, entry in entries.items()} | {key: task.id for key, task in known.items()}
-    changes = []
-    for key, entry in _parents_first(entries):
-        parent = entry.listing.parent
-        listing = replace(entry.listing, parent=ids.get(parent.casefold(), parent))
-        if everything or key not in known or known[key].listings.get(name) != listing:
-            changes.append(TaskListed(source=name, task=ids[key], listing=listing))
-    gone = (task for key, task in known.items() if name in task.listings and key not in entries)
-    return changes + [TaskListed(source=name, task=task.id, listing=None) for task in gone]
-
-
-def without_effect(before: Task, after: Task, name: str) -> Iterator[str]:
-    """The fields that were changed in the list, and that the task does not show."""
-    old, new = before.listings.get(name), after.listings.get(name)
-    for field in EDITABLE if old and new else ():
-        value = getattr(new, field)
-        if value and value != getattr(old, field) and value != getattr(after, field):
-            is_own = field in after.edited or not after.imported_from
-            holder = "the console's own value" if is_own else "an earlier list's value"
-            yield f"task {after.id}: the new {field} has no effect, since {holder} stands"
-
-
-def _parents_first(entries: dict[str, ListEntry]) -> Iterator[tuple[str, ListEntry]]:
-    waiting = dict(entries)
-    for key in entries:
-        ancestry = []
-        while key in waiting:
-            ancestry.append((key, waiting.pop(key)))
-            key = entries[key].listing.parent.casefold()
-        yield from reversed(ancestry)
 
 
 def _view(task: TaskVersions) -> View:

@@ -1,0 +1,140 @@
+"""The service's main loop: it ticks, folds what arrives, and answers clients' questions."""
+
+import asyncio
+import secrets
+from contextlib import suppress
+from dataclasses import dataclass
+
+import msgspec
+from nats.aio.msg import Msg
+
+from ops_bus import subjects
+from ops_bus.client.jetstream import ensure_stream, store
+from ops_bus.client.link import (
+    LINK_ERRORS,
+    BusDown,
+    Link,
+    cause_of,
+    close_link,
+    heed_cancellation,
+    is_shared,
+    open_link,
+)
+from ops_bus.config.file import BadConfig
+from ops_bus.events import codec
+from ops_bus.events.base import Event
+from ops_bus.events.watch import PolicyApplied, StreamBroken, Tick
+from ops_bus.messages import Answer, Question
+from ops_bus.outbox import OutboxFolder, Shipment
+from ops_bus.subjects import Sender
+from ops_console.config import load_config
+from ops_console.health import Health
+from ops_console.kernel import Refused, World
+from ops_console.kernel.fold import LogEntry
+from ops_console.service.context import EffectContext
+from ops_console.service.folding import Committer, LogReader
+from ops_console.service.ticker import Ticker
+
+REST_PER_EVENT, LONGEST_REST = 0.002, 0.05
+
+
+@dataclass
+class Watcher:
+    """Follows the log across lost connections."""
+
+    context: EffectContext
+    committer: Committer
+    health: Health
+    first_policy: PolicyApplied | None  # Published before its first tick.
+
+    async def run(self) -> None:
+        """Runs until cancelled. Any trouble with the bus is met in one way: connect afresh."""
+        context = self.context
+        while True:
+            try:
+                link = await open_link(context.home, context.config, context.sender, reconnect=False)
+                try:
+                    await self._follow(link)
+                finally:
+                    context.link, context.ticker = None, Ticker()
+                    self.health.is_acting = False
+                    await close_link(link)
+            except LINK_ERRORS as error:
+                self.health.report("bus", f"not watching: {cause_of(error)}")
+            heed_cancellation()
+            await asyncio.sleep(0.2)
+
+    async def _follow(self, link: Link) -> None:
+        async def report_break(reason: str) -> None:
+            broken = StreamBroken(reason=reason, since=self.committer.mark.stamp / 1e9)
+            await self._store_once(link, broken)
+            # This host still has what it shipped in the last minutes.
+            OutboxFolder(self.context.home).tidy(resend=True)
+
+        await ensure_stream(link, self.context.config)
+        reader = LogReader(link, self.committer.mark, report_break)
+        await reader.open()
+        if self.first_policy and (reader.is_new_stream or not is_shared(self.context.config)):
+            await self._store_once(link, self.first_policy)
+        self.first_policy = None
+        await link.subscribe(subjects.QUESTIONS, cb=self._answer)
+        self.context.link = link
+        while True:
+            heed_cancellation()
+            await self._step(link, reader)
+
+    async def _store_once(self, link: Link, event: Event) -> None:
+        """Raises BusDown. It has a source of its own, so that a failure leaves no hole in the numbering."""
+        await store(link, self.context.sender, Shipment(secrets.token_hex(8), 0, [codec.encode(event)]))
+
+    async def _step(self, link: Link, reader: LogReader) -> None:
+        world, ticker = self.committer.world, self.context.ticker
+        period = world.policy.legs.tick
+        if ticker.until_next(period) <= 0:  # Never sent twice or late: a tick vouches for the present.
+            tick = codec.encode(Tick(serial=ticker.next_serial()))
+            await link.publish(self.context.sender.log_subject, codec.encode_batch([tick]))
+        if await reader.wait(min(0.5, ticker.until_next(period))):
+            ticker.hear_message()
+            self._after_commit(entries := await self.committer.advance(reader))
+            self.health.backlog, self.health.is_acting = reader.backlog, self.context.is_acting
+            await link.publish(subjects.APPLIED, b"%d" % world.position)
+            # Effects look at the world while it is as committed, and a busy stream gathers its next batch.
+            await asyncio.sleep(0 if reader.backlog else min(len(entries) * REST_PER_EVENT, LONGEST_REST))
+        elif link.is_closed or not link.is_connected:
+            raise BusDown("the connection to the bus was lost")
+        elif ticker.is_unanswered:
+            raise BusDown("the bus does not answer")
+
+    def _after_commit(self, entries: list[LogEntry]) -> None:
+        own, ticker = self.context.sender.log_subject, self.context.ticker
+        for entry in entries:
+            if entry.type == "tick" and entry.subject == own and isinstance(tick := entry.event, Tick):
+                ticker.hear_echo(tick.serial)
+            elif entry.type == "policy_applied" and entry.sender.role is subjects.Role.OPERATOR:
+                self.health.mend("policy")
+                with suppress(BadConfig):  # `config apply` puts the file's commands in force too.
+                    self.context.config = load_config(self.context.home.config)
+        if ticker.has_caught_up:
+            self.health.mend("bus")
+            self.health.become_ready()
+        self.context.announce_commit()
+
+    async def _answer(self, message: Msg) -> None:
+        try:
+            sender = Sender.of(message.subject)
+        except ValueError:
+            return
+        # The server checks no permission on a reply subject, so it could name the log itself.
+        if self.context.is_acting and message.reply.startswith(f"{sender.reply_prefix}."):
+            answer = _answer_to(self.committer.world, sender, message.data)
+            await message.respond(msgspec.msgpack.encode(answer))
+
+
+def _answer_to(world: World, sender: Sender, payload: bytes) -> Answer:
+    try:
+        question = msgspec.msgpack.decode(payload, type=Question)
+        for rule in world.book.rules_for("question", question.topic):
+            return Answer(value=rule(world, sender, **question.args))
+        return Answer(error=f"this service has no answer to {question.topic[:80]!r}")
+    except (Refused, TypeError, ValueError, RecursionError) as error:
+        return Answer(error=str(error))

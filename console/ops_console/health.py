@@ -3,6 +3,7 @@
 import logging
 import os
 from contextlib import suppress
+from pathlib import Path
 
 import msgspec
 import psutil
@@ -68,16 +69,20 @@ class Health:
             self._announce()
 
     def _announce(self) -> None:
-        pid, born = os.getpid(), psutil.Process().create_time()
-        trouble = "; ".join(self.troubles.values())[:1000]
-        presence = Presence(
-            pid=pid, born=born, metrics_url=self.metrics_url, ready=self.is_ready, trouble=trouble
-        )
-        content = msgspec.json.encode(presence).ljust(_ROOM)
-        with suppress(OSError):
-            path = self._home.subfolder("service") / _FILE
-            try:
-                write_atomically(path, content)
-            except OSError:  # A full disk is the trouble that most needs telling, and the old file has room.
-                with path.open("r+b") as file:
-                    file.write(content)
+        with suppress(OSError):  # Even reading the start time opens a file.
+            presence = Presence(
+                pid=os.getpid(),
+                born=psutil.Process().create_time(),
+                metrics_url=self.metrics_url,
+                ready=self.is_ready,
+                trouble="; ".join(self.troubles.values())[:1000],
+            )
+            _write(self._home.subfolder("service") / _FILE, msgspec.json.encode(presence).ljust(_ROOM))
+
+
+def _write(path: Path, content: bytes) -> None:
+    try:
+        write_atomically(path, content)
+    except OSError:  # A full disk is the trouble that most needs telling, and the old file has room.
+        with path.open("r+b") as file:
+            file.write(content)

@@ -112,6 +112,14 @@ def test_trouble_is_announced_even_when_no_new_file_can_be_made(home, monkeypatc
     assert find_service(home).trouble == "no room"
 
 
+def test_a_service_that_can_open_no_file_survives_reporting_it(home, monkeypatch):
+    health = Health(home)
+    monkeypatch.setattr("psutil.Process", Mock(side_effect=OSError("Too many open files")))
+    health.report("bus", "cannot connect")
+    monkeypatch.undo()
+    assert health.troubles == {"bus": "cannot connect"}
+
+
 def test_a_damaged_record_stops_the_service_aloud_and_a_backup_and_the_stream_rebuild_it(home, tmp_path):
     with watching(home.folder, LEGS) as watch:
         add(watch, "in the backup")

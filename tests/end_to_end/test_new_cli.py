@@ -21,7 +21,7 @@ PAGE = (DOCS / "agent-clis.md").read_text()
 FILES = dict(re.findall(r"```python\n# (toy/\S+)\n(.*?)```", PAGE, re.DOTALL))
 PROMPT, REPLY = map(json.loads, re.findall(r'^{"toy".*', PAGE, re.MULTILINE))
 HOOKS_ONLY = {name.replace("toy", "bare"): code.replace("toy", "bare") for name, code in FILES.items()}
-HOOKS_ONLY["bare/cli.py"] += "del Toy.stream, Toy.transcript, Toy.transcripts\n"
+HOOKS_ONLY["bare/cli.py"] += "del Toy.stream, Toy.transcript, Toy.transcript_glob\n"
 
 
 @pytest.fixture(scope="module")

@@ -6,6 +6,7 @@ defines `DIALECT`. docs/agent-clis.md has a whole example.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import ClassVar
 
@@ -32,7 +33,9 @@ class Cli(ABC):
     title: ClassVar[str]  # For messages.
     grammar: ClassVar[Grammar]
 
-    dialect: ClassVar[Dialect | None] = None  # With this and `settings_file`, it can be attached.
+    home: ClassVar[tuple[str, str]]  # The variable that names its folder, and the default in the user's home.
+    settings: ClassVar[str] = "settings.json"  # In that folder, the file that holds its hooks.
+    dialect: ClassVar[Dialect | None] = None  # With this and `home`, it can be attached.
     stream: ClassVar[type[StreamReader] | None] = None  # Reads its standard output.
     transcript: ClassVar[type[Reader] | None] = None  # Reads the files that `transcripts` finds.
 
@@ -56,16 +59,25 @@ class Cli(ABC):
 
     def settings_file(self, environment: Environment) -> Path:
         """Returns where `attach` puts the hooks for all of the user's projects. It need not exist."""
-        raise NotImplementedError(f"{self.title} has a dialect, so it must define settings_file")
+        return self._folder(environment) / self.settings
 
     def hook_file(self, path: Path) -> HookFile:
         """Returns an editor of that file, by default for JSON with a `hooks` table. Raises OSError."""
         assert self.dialect
         return SettingsFile(path, self.dialect)
 
+    def transcript_glob(self, session: str) -> str:
+        """Returns the pattern, in its folder, of this session's transcript. With "", of all sessions'."""
+        return ""
+
     def transcripts(self, environment: Environment, session: str = "", since: float = 0) -> list[Path]:
         """Returns those of `session`, or of all sessions, that have changed `since`. The latest is last."""
-        return []
+        pattern, times = self.transcript_glob(session), {}
+        for file in self._folder(environment).glob(pattern) if pattern else ():
+            with suppress(OSError):
+                times[file] = file.stat().st_mtime
+        changed = (file for file in times if times[file] >= since - 1)  # A file's time may lag the clock.
+        return sorted(changed, key=times.__getitem__)
 
     def follow(self, transcript: Path) -> Tail:
         """Returns a tail of one transcript, which need not exist yet. By default it is JSON Lines."""
@@ -83,8 +95,7 @@ class Cli(ABC):
         """Returns a tail of each session, if `file` is one in which this CLI keeps many. Otherwise none."""
         return iter(())
 
-
-def folder_in(environment: Environment, variable: str, default: str) -> Path:
-    """The folder that `variable` names, or else `default` in the user's home."""
-    home = Path(environment.get("HOME") or Path.home())
-    return Path(environment.get(variable) or home / default).expanduser()
+    def _folder(self, environment: Environment) -> Path:
+        variable, default = self.home
+        users_home = Path(environment.get("HOME") or Path.home())
+        return Path(environment.get(variable) or users_home / default).expanduser()

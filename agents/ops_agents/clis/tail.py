@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
-from pathlib import Path
 
 from ops_agents.clis.message import ModelMessage
 from ops_agents.clis.reader import Reader
@@ -69,15 +68,6 @@ class Tail:
 def is_document(start: bytes) -> bool:
     """Whether a file is one indented object, as older Gemini CLIs wrote, rather than one a line."""
     return start.startswith((b"{\n", b"{\r\n"))
-
-
-def changed_since(files: Iterator[Path], since: float) -> list[Path]:
-    """The files changed `since`, the latest last. A file's time may lag the clock, so this errs by 1 s."""
-    times = {}
-    for file in files:
-        with suppress(OSError):
-            times[file] = file.stat().st_mtime
-    return sorted((file for file in times if times[file] >= since - 1), key=times.__getitem__)
 
 
 def _time_of(line: bytes) -> float:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from glob import escape
-from pathlib import Path
 
 import msgspec
 import psutil
@@ -12,8 +11,7 @@ from ops_agents.clis.claude_code.hooks import DIALECT
 from ops_agents.clis.claude_code.stream import ClaudeCodeStream
 from ops_agents.clis.claude_code.transcript import ClaudeCodeTranscript
 from ops_agents.clis.command_line import CommandLine, Grammar
-from ops_agents.clis.contract import Cli, Environment, folder_in
-from ops_agents.clis.tail import changed_since
+from ops_agents.clis.contract import Cli, Environment
 from ops_agents.replies.fields import text_at
 
 
@@ -32,6 +30,7 @@ class ClaudeCode(Cli):
         dropped="-c --continue -r --resume --session-id --fork-session --from-pr",
         resumes="-c --continue -r --resume --from-pr",
     )
+    home = "CLAUDE_CONFIG_DIR", ".claude"
     dialect, stream, transcript = DIALECT, ClaudeCodeStream, ClaudeCodeTranscript
     why_hooks_are_silent = "--bare and disableAllHooks turn them off; use `ops-console run` there"
 
@@ -43,22 +42,15 @@ class ClaudeCode(Cli):
             return []
         return [*line.program, "--resume", session, prompt, *line.kept_options()]
 
-    def settings_file(self, environment: Environment) -> Path:
-        return _folder(environment) / "settings.json"
-
-    def transcripts(self, environment: Environment, session: str = "", since: float = 0) -> list[Path]:
-        return changed_since(_folder(environment).glob(f"projects/*/{escape(session) or '*'}.jsonl"), since)
+    def transcript_glob(self, session: str) -> str:
+        return f"projects/*/{escape(session) or '*'}.jsonl"
 
     def session_of(self, environment: Environment, processes: Sequence[psutil.Process]) -> str:
         for process in processes:
             with suppress(OSError, msgspec.DecodeError):
-                file = _folder(environment) / f"sessions/{process.pid}.json"
+                file = self._folder(environment) / f"sessions/{process.pid}.json"
                 return text_at(msgspec.json.decode(file.read_bytes()), "sessionId")
         return ""
-
-
-def _folder(environment: Environment) -> Path:
-    return folder_in(environment, "CLAUDE_CONFIG_DIR", ".claude")
 
 
 CLI = ClaudeCode()

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from glob import escape
-from pathlib import Path
 
 import psutil
 
@@ -11,8 +10,7 @@ from ops_agents.clis.codex.hooks import DIALECT
 from ops_agents.clis.codex.stream import CodexStream
 from ops_agents.clis.codex.transcript import CodexTranscript
 from ops_agents.clis.command_line import CommandLine, Grammar
-from ops_agents.clis.contract import Cli, Environment, folder_in
-from ops_agents.clis.tail import changed_since
+from ops_agents.clis.contract import Cli, Environment
 
 _ROLLOUT = re.compile(r"/rollout-[\dT-]{19}-([\w-]+)\.jsonl$")
 
@@ -30,6 +28,8 @@ class Codex(Cli):
         dropped="-i --image --last --all",
         resumes="resume fork",
     )
+    home = "CODEX_HOME", ".codex"
+    settings = "hooks.json"
     dialect, stream, transcript = DIALECT, CodexStream, CodexTranscript
     after_attaching = "Codex skips new hooks until you trust them: start it and type /hooks."
     why_hooks_are_silent = "Codex skips hooks until you trust them: start it and type /hooks"
@@ -46,21 +46,13 @@ class Codex(Cli):
         before, after = line.kept_around_subcommand()
         return [*line.program, *before, "exec", *after, "resume", session, prompt]
 
-    def settings_file(self, environment: Environment) -> Path:
-        return _folder(environment) / "hooks.json"
-
-    def transcripts(self, environment: Environment, session: str = "", since: float = 0) -> list[Path]:
-        files = _folder(environment).glob(f"sessions/*/*/*/rollout-*{escape(session)}.jsonl")
-        return changed_since(files, since)
+    def transcript_glob(self, session: str) -> str:
+        return f"sessions/*/*/*/rollout-*{escape(session)}.jsonl"
 
     def session_of(self, environment: Environment, processes: Sequence[psutil.Process]) -> str:
         """Codex keeps a rollout open. Ids rise with time, so the least is not a subagent's."""
         names = (_ROLLOUT.search(file.path) for process in processes for file in process.open_files())
         return min((name[1] for name in names if name), default="")
-
-
-def _folder(environment: Environment) -> Path:
-    return folder_in(environment, "CODEX_HOME", ".codex")
 
 
 CLI = Codex()

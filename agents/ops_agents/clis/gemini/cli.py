@@ -5,11 +5,10 @@ from glob import escape
 from pathlib import Path
 
 from ops_agents.clis.command_line import CommandLine, Grammar
-from ops_agents.clis.contract import Cli, Environment, folder_in
+from ops_agents.clis.contract import Cli
 from ops_agents.clis.gemini.hooks import DIALECT
 from ops_agents.clis.gemini.stream import GeminiStream
 from ops_agents.clis.gemini.transcript import GeminiTranscript
-from ops_agents.clis.tail import changed_since
 
 _SUBCOMMANDS = ("mcp", "extensions", "extension", "skills", "skill", "hooks", "hook", "gemma")
 _HELP = ("-v", "--version", "-h", "--help")
@@ -27,6 +26,8 @@ class Gemini(Cli):
         dropped="-p --prompt -r --resume --session-id",
         resumes="-r --resume",
     )
+    home = "GEMINI_CLI_HOME", ""
+    settings = ".gemini/settings.json"
     dialect, stream, transcript = DIALECT, GeminiStream, GeminiTranscript
     why_hooks_are_silent = "Gemini CLI runs none in a folder that it does not trust"
 
@@ -50,16 +51,8 @@ class Gemini(Cli):
             if rewind and all(line.startswith(b'{"$set":') for line in rest.splitlines()[1:]):
                 file.truncate(start + len(kept) + 1)
 
-    def settings_file(self, environment: Environment) -> Path:
-        return _folder(environment) / "settings.json"
-
-    def transcripts(self, environment: Environment, session: str = "", since: float = 0) -> list[Path]:
-        files = _folder(environment).glob(f"tmp/*/chats/session-*{escape(session[:8])}.jsonl")
-        return changed_since(files, since)
-
-
-def _folder(environment: Environment) -> Path:
-    return folder_in(environment, "GEMINI_CLI_HOME", "") / ".gemini"
+    def transcript_glob(self, session: str) -> str:
+        return f".gemini/tmp/*/chats/session-*{escape(session[:8])}.jsonl"
 
 
 CLI = Gemini()

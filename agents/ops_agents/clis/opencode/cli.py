@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ops_agents.clis.command_line import CommandLine, Grammar
-from ops_agents.clis.contract import Cli, Environment, folder_in
+from ops_agents.clis.contract import Cli, Environment
 from ops_agents.clis.opencode import plugin_file
 from ops_agents.clis.opencode.database import sessions_in
 from ops_agents.clis.opencode.hooks import DIALECT, database
@@ -25,6 +25,8 @@ class OpenCode(Cli):
         dropped="-c --continue -s --session --fork --command -f --file --title",
         resumes="-c --continue -s --session",
     )
+    home = "XDG_CONFIG_HOME", ".config"
+    settings = f"opencode/plugins/{plugin_file.NAME}"
     dialect, stream, transcript = DIALECT, OpenCodeStream, OpenCodeTranscript
     why_hooks_are_silent = "--pure and OPENCODE_PURE turn plugins off; use `ops-console run` there"
 
@@ -37,9 +39,6 @@ class OpenCode(Cli):
 
     def resuming(self, line: CommandLine, session: str, prompt: str) -> list[str]:
         return [*line.program, "run", "--session", session, prompt, *line.kept_options()]
-
-    def settings_file(self, environment: Environment) -> Path:
-        return folder_in(environment, "XDG_CONFIG_HOME", ".config") / "opencode/plugins" / plugin_file.NAME
 
     def hook_file(self, path: Path) -> plugin_file.PluginFile:
         return plugin_file.PluginFile(path)

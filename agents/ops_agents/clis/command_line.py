@@ -33,30 +33,21 @@ class CommandLine:
         self.runs_the_cli = named is not None and launches  # And does not merely mention it.
         self.program = list(argv[:start])  # With whatever launches it, such as `npx` or `env`.
         self.positional: list[str] = []
+        self.kept_before: list[str] = []  # The options to resume with, up to the first positional word,
+        self.kept_after: list[str] = []  # and from there on.
         self._grammar = grammar
-        self._options: list[list[str]] = []
-        self._leading = 0  # How many options come before the first positional word.
+        self._values: dict[str, str] = {}  # By option, its first value.
         words = list(argv[start:])
-        while words:
-            word = words.pop(0)
-            if word == "--":
-                self.positional += words
-                break
+        while words and (word := words.pop(0)) != "--":
             if _is_option(word):
-                count = self._values_of(word, words)
-                self._options.append([word, *words[:count]])
-                self._leading += not self.positional
-                del words[:count]
+                self._take_option(word, words)
             else:
                 self.positional.append(word)
+        self.positional += words
 
     def value(self, *names: str) -> str | None:
         """The value of the first of these options: None if all are absent, and "" if it has none."""
-        for option, *values in self._options:
-            name, _, attached = option.partition("=")
-            if name in names:
-                return attached or "".join(values[:1])
-        return None
+        return next((value for name, value in self._values.items() if name in names), None)
 
     def has(self, *names: str) -> bool:
         return self.value(*names) is not None
@@ -67,21 +58,21 @@ class CommandLine:
         return self.has(*words) or any(word in words for word in self.positional[:2])
 
     def kept_options(self) -> list[str]:
-        return self._kept(self._options)
+        return self.kept_before + self.kept_after
 
-    def kept_around_subcommand(self) -> tuple[list[str], list[str]]:
-        """The program's own options, and those of its subcommand."""
-        return self._kept(self._options[: self._leading]), self._kept(self._options[self._leading :])
-
-    def _kept(self, options: list[list[str]]) -> list[str]:
-        dropped = self._grammar.dropped.split()
-        return [word for option in options if option[0].partition("=")[0] not in dropped for word in option]
-
-    def _values_of(self, option: str, following: list[str]) -> int:
-        if "=" in option or option in self._grammar.switches.split():
-            return 0
-        values = len(list(takewhile(lambda word: word != "--" and not _is_option(word), following)))
-        return values if option in self._grammar.lists.split() else min(values, 1)
+    def _take_option(self, option: str, following: list[str]) -> None:
+        """Reads an option, and removes its values from the words that follow."""
+        name, equals, attached = option.partition("=")
+        values = list(takewhile(lambda word: word != "--" and not _is_option(word), following))
+        if equals or name in self._grammar.switches.split():
+            values = []
+        elif name not in self._grammar.lists.split():
+            values = values[:1]
+        del following[: len(values)]
+        self._values.setdefault(name, values[0] if values else attached)
+        if name not in self._grammar.dropped.split():
+            kept = self.kept_after if self.positional else self.kept_before
+            kept += [option, *values]
 
 
 def _is_option(word: str) -> bool:

@@ -43,8 +43,7 @@ class Codex(Cli):
     def resuming(self, line: CommandLine, session: str, prompt: str) -> list[str]:
         if line.has("--ephemeral") or line.positional[1:2] == ["review"]:
             return []
-        before, after = line.kept_around_subcommand()
-        return [*line.program, *before, "exec", *after, "resume", session, prompt]
+        return [*line.program, *line.kept_before, "exec", *line.kept_after, "resume", session, prompt]
 
     def transcript_glob(self, session: str) -> str:
         return f"sessions/*/*/*/rollout-*{escape(session)}.jsonl"

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
+from typing import BinaryIO
 
 from ops_agents.clis.message import ModelMessage
 from ops_agents.clis.reader import Reader
@@ -15,7 +16,7 @@ _TIME = re.compile(rb'"timestamp": ?"(\d{4}-[-\d:.TZ+]{15,35})"')
 
 
 class Tail:
-    """Follows a file of JSON lines. A CLI that keeps its sessions another way has a subclass."""
+    """Follows a file of JSON lines. For any other store, override `exists` and `_new_records`."""
 
     def __init__(self, reader: Reader) -> None:
         self.reader = reader
@@ -37,11 +38,9 @@ class Tail:
         """
         self.grew = False
         with suppress(OSError, ValueError):  # The file may not be there yet, or its name not be valid.
-            size = self.reader.path.stat().st_size
-            if size != self._size and self.reader.path.is_file():
+            for record in self._new_records(until):
                 self.grew = True
-                yield from self._read_on(size, until)
-                self._size = size if until is None else self._offset
+                yield from self.reader.feed(record)
         yield from self.reader.open_messages
 
     def read_through(self) -> Reader:
@@ -49,20 +48,25 @@ class Tail:
         deque(self.messages(), maxlen=0)
         return self.reader
 
-    def _read_on(self, size: int, until: float | None) -> Iterator[ModelMessage]:
-        with self.reader.path.open("rb") as file:
+    def _new_records(self, until: float | None) -> Iterator[bytes]:
+        path = self.reader.path
+        if (size := path.stat().st_size) == self._size or not path.is_file():
+            return
+        self.grew = True  # Even by half a line.
+        with path.open("rb") as file:
             one_object = is_document(file.readline(3))
             if one_object or size < self._offset:  # Written anew.
-                self.reader, self._offset = type(self.reader)(self.reader.path), 0
-            if one_object:
-                yield from self.reader.feed(b"{" + file.read(MAX_RECORD_BYTES))
+                self.reader, self._offset = type(self.reader)(path), 0
+            yield from [b"{" + file.read(MAX_RECORD_BYTES)] if one_object else self._whole_lines(file, until)
+        self._size = size if until is None else self._offset
+
+    def _whole_lines(self, file: BinaryIO, until: float | None) -> Iterator[bytes]:
+        file.seek(self._offset)
+        while (line := file.readline(MAX_RECORD_BYTES)).endswith(b"\n") or len(line) == MAX_RECORD_BYTES:
+            if until is not None and _time_of(line) > until:
                 return
-            file.seek(self._offset)
-            while (line := file.readline(MAX_RECORD_BYTES)).endswith(b"\n") or len(line) == MAX_RECORD_BYTES:
-                if until is not None and _time_of(line) > until:
-                    return
-                self._offset += len(line)
-                yield from self.reader.feed(line)
+            self._offset += len(line)
+            yield line
 
 
 def is_document(start: bytes) -> bool:

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from ops_agents.clis.message import TORN, ModelMessage
+from ops_agents.clis.message import TORN
 from ops_agents.clis.opencode import database
 from ops_agents.clis.opencode.records import MessageError, MessagePart, OpenCodeRecords
 from ops_agents.clis.reader import OUR_PROMPT, Reader
@@ -140,19 +140,15 @@ class SessionTail(Tail):
             return sessions.session(self._session) is not None
         return self._header is not None
 
-    def messages(self, until: float | None = None) -> Iterator[ModelMessage]:
-        self.grew = False
-        with suppress(OSError, ValueError), database.opened(self._file) as sessions:
-            for record in self._new_records(sessions, until):
-                self.grew = True
-                yield from self.reader.feed(record)
-        yield from self.reader.open_messages
+    def _new_records(self, until: float | None) -> Iterator[bytes]:
+        with database.opened(self._file) as sessions:
+            header = sessions.session(self._session)
+            if header and header != self._header:
+                self._header = header
+                yield header
+            yield from self._changed_messages(sessions, until)
 
-    def _new_records(self, sessions: database.Database, until: float | None) -> Iterator[bytes]:
-        header = sessions.session(self._session)
-        if header and header != self._header:
-            self._header = header
-            yield header
+    def _changed_messages(self, sessions: database.Database, until: float | None) -> Iterator[bytes]:
         known, has_changed = set(self._unsettled), False
         for row in sessions.messages(self._session, min(known)[:2] if known else (0, "")):
             if until is not None and row.created > until * 1000:

@@ -27,6 +27,9 @@ FAILURE = "failure"  # The same, after an API error.
 END = "end"
 TAKEN_OVER = "taken_over"  # Only in notes: a session that was attached goes on under a wrapper.
 
+# Events of Claude Code's that not every CLI has copied.
+FAILURES_AND_NOTICES = {"PostToolUseFailure": AFTER_TOOL, "Notification": NOTICE, "StopFailure": FAILURE}
+
 TIMEOUT_SECONDS = 3  # The most that Codex allows at the end of a session.
 
 

@@ -66,7 +66,8 @@ class Reader(ABC):
         self._prompted = self._compacted = False
         self._denied: dict[str, Observation] = {}  # By call, unless it has succeeded since.
         self._background: dict[str, str] = {}  # What runs there, by id.
-        self._abandoned: list[str] = []  # What still did when the turn ended.
+        self._background_subagents: set[str] = set()  # Which of those ids are subagents'.
+        self._abandoned: list[str] = []  # What still ran when the turn ended.
         self._begin()
 
     @staticmethod
@@ -75,7 +76,7 @@ class Reader(ABC):
         return False
 
     def _begin(self) -> None:
-        """Sets up what the subclass remembers between lines."""
+        """Sets up what the subclass remembers between lines. A stream does so for each execution."""
         return
 
     @abstractmethod
@@ -132,7 +133,7 @@ class Reader(ABC):
     @property
     def awaits_subagent(self) -> bool:
         """Whether a subagent in the background will begin another turn after this one."""
-        return False
+        return not self._background_subagents.isdisjoint(self._background)
 
     def _message(self, id: str, *, by_subagent: bool = False) -> ModelMessage:
         """The open message with this id, or a new one."""

@@ -29,6 +29,7 @@ class StreamReader(Reader):
     def begin_execution(self) -> None:
         self._saw_ending(TORN)
         self.limit, self.stated, self._background = None, {}, {}
+        self._begin()
 
 
 class ProseReader(StreamReader):
@@ -36,10 +37,6 @@ class ProseReader(StreamReader):
 
     def _begin(self) -> None:
         self._current: ModelMessage | None = None
-
-    def begin_execution(self) -> None:
-        super().begin_execution()
-        self._current = None
 
     def _parse(self, message: ModelMessage) -> Reply:
         said = "".join(text for is_thought, text in message.parts if not is_thought)

@@ -1,6 +1,6 @@
 """Claude Code's hook protocol."""
 
-from ops_agents.clis.dialect import AFTER_TOOL, FAILURE, NOTICE, Dialect, LastReply, denial
+from ops_agents.clis.dialect import FAILURES_AND_NOTICES, Dialect, LastReply, denial
 from ops_agents.replies.empty_replies import BLANK, empty_cause
 
 INTERRUPTION = "[Request interrupted by user"  # Begins the line that Claude Code writes in the user's name.
@@ -10,11 +10,7 @@ class ClaudeCodeDialect(Dialect):
     """The default dialect, with events for failures and notices."""
 
     name = "claude-code"
-    moments = Dialect.moments | {
-        "PostToolUseFailure": AFTER_TOOL,
-        "Notification": NOTICE,
-        "StopFailure": FAILURE,
-    }
+    moments = Dialect.moments | FAILURES_AND_NOTICES
     headless_words = ("-p", "--print")
     answering_tools = ("StructuredOutput",)
 

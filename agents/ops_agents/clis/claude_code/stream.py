@@ -19,23 +19,14 @@ class ClaudeCodeStream(ClaudeCodeRecords, StreamReader):
     """Reads `--output-format stream-json`, or `json`, which is that stream's last record."""
 
     def _begin(self) -> None:
-        self._has_subagents = False
         self._killed: dict[str, str] = {}
         self._output_tokens: dict[str, int] = {}  # As each message of the main thread has it, this turn.
-
-    def begin_execution(self) -> None:
-        super().begin_execution()
-        self._begin()
 
     @staticmethod
     def session_in(record: dict[str, Any]) -> str:
         is_init = (record.get("type"), record.get("subtype")) == ("system", "init")
         is_result = record.get("type") == "result" and "is_error" in record
         return text_at(record, "session_id") if is_init or is_result else ""
-
-    @property
-    def awaits_subagent(self) -> bool:
-        return self._has_subagents
 
     def _read(self, line: bytes) -> None:
         record = msgspec.json.decode(line, type=dict)
@@ -62,7 +53,8 @@ class ClaudeCodeStream(ClaudeCodeRecords, StreamReader):
     def _read_tasks(self, tasks: list[Any]) -> None:
         running = {text_at(each, "task_id"): text_at(each, "description") for each in tasks}
         self._background = running | self._killed
-        self._has_subagents = any("agent" in text_at(each, "task_type") for each in tasks)
+        subagents = (each for each in tasks if "agent" in text_at(each, "task_type"))
+        self._background_subagents = {text_at(each, "task_id") for each in subagents}
 
     def _read_kill(self, task: str) -> None:
         """A kill that the model did not ask for is the program's, on its way out."""

@@ -101,7 +101,6 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
         self._recent_lines: deque[str] = deque(maxlen=256)
         self._is_asking = False  # A request of the main thread has had no line in answer.
         self._was_reprompted = False  # And it followed a blank reply.
-        self._subagents: set[str] = set()
         self._budget = inf  # Its own, in dollars.
         self._has_own_lines = False
         self._first_copy, self._copied_until = "", 0.0
@@ -113,10 +112,6 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
 
     def subagent_files(self) -> list[Path]:
         return sorted((self.path.with_suffix("") / "subagents").rglob("agent-*.jsonl"))
-
-    @property
-    def awaits_subagent(self) -> bool:
-        return not self._subagents.isdisjoint(self._background)
 
     def _read(self, line: bytes) -> None:
         record = _decode_line(line)
@@ -239,7 +234,7 @@ class ClaudeCodeTranscript(ClaudeCodeRecords):
                 self._background[task] = what
             case _ToolResult(is_async=True, agent_id=str(subagent)):
                 self._background[subagent] = what
-                self._subagents.add(subagent)
+                self._background_subagents.add(subagent)
             case _ if "<status>running" not in str(call.result):  # Asked for its output, or stopped.
                 self._background.pop(text_at(call.args, "task_id", "bash_id", "shell_id"), None)
 

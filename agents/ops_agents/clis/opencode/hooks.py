@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 
-from ops_agents.clis.dialect import AFTER_TOOL, FAILURE, NOTICE, WAIT_OVER, Dialect, LastReply
+from ops_agents.clis.dialect import FAILURES_AND_NOTICES, WAIT_OVER, Dialect, LastReply
 from ops_agents.replies.empty_replies import empty_cause
 
 TYPE_CHECKING = False
@@ -19,12 +19,7 @@ class OpenCodeDialect(Dialect):
     """The events that `plugin.js` sends."""
 
     name = "opencode"
-    moments = Dialect.moments | {
-        "PostToolUseFailure": AFTER_TOOL,
-        "Notification": NOTICE,
-        "StopFailure": FAILURE,
-        "WaitOver": WAIT_OVER,
-    }
+    moments = Dialect.moments | FAILURES_AND_NOTICES | {"WaitOver": WAIT_OVER}
     headless_words = ("run",)
 
     def empty_cause(self, reply: LastReply) -> str:

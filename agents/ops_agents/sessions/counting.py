@@ -2,8 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import reduce
-from operator import add
 from typing import NamedTuple, TypedDict
 
 import msgspec
@@ -117,7 +115,7 @@ class TurnCounter:
         usage = usage or Usage(tokens=Tokens())
         before = self._usages.get(message.id) or replace(usage, tokens=Tokens())
         self._usages[message.id] = usage
-        self.spent[usage.model] = self.spent[usage.model].joined(usage.tokens.beyond(before.tokens), add)
+        self.spent[usage.model] += usage.tokens.beyond(before.tokens)
         return usage != before
 
 
@@ -152,8 +150,7 @@ def total_since(readers: Iterable[Reader], since: float) -> Usage | None:
 
 def remainders(stated: Mapping[str, Tokens], counted: Mapping[str, Tokens]) -> Iterator[Usage]:
     """For each model, the tokens that no message accounts for. A message may name its model another way."""
-    others = (tokens for model, tokens in counted.items() if model not in stated)
-    unmatched = reduce(lambda one, other: one.joined(other, add), others, Tokens())
+    unmatched = sum((tokens for model, tokens in counted.items() if model not in stated), Tokens())
     for model, tokens in sorted(stated.items(), key=lambda each: -each[1].total):
         missing = tokens.beyond(counted.get(model, Tokens()))
         missing, unmatched = missing.beyond(unmatched), unmatched.beyond(missing)

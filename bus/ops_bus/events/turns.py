@@ -1,6 +1,7 @@
 """A turn as it travels: bounded text, counts, and the measures that the loop rules judge."""
 
 from collections.abc import Callable
+from operator import add
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -28,6 +29,9 @@ class Tokens(Value):
     @property
     def total(self) -> int:
         return self.input + self.output + self.cache_read + self.cache_write
+
+    def __add__(self, other: "Tokens") -> "Tokens":
+        return self.joined(other, add)
 
     def beyond(self, other: "Tokens") -> "Tokens":
         """Of each sort, how many more this has."""

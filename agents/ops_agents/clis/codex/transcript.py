@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from glob import escape
-from operator import add
 from pathlib import Path
 from typing import Any
 
@@ -214,9 +213,9 @@ class CodexTranscript(Reader):
         )
         if self._latest:
             before = self._latest.usage.tokens if self._latest.usage else Tokens()
-            self._latest.usage = Usage(tokens=before.joined(tokens, add), model=self._model)
+            self._latest.usage = Usage(tokens=before + tokens, model=self._model)
         elif not (self._is_fork or self._is_subagent):  # These start with their parent's last count.
-            self._before_first_message = (self._before_first_message or Tokens()).joined(tokens, add)
+            self._before_first_message = (self._before_first_message or Tokens()) + tokens
 
 
 def _is_timed(*ids: str) -> bool:

@@ -1,8 +1,6 @@
 """What OpenCode's stream and database share: the parts of a message, and its errors."""
 
 import time
-from functools import reduce
-from operator import add
 from typing import Any
 
 from msgspec import Struct
@@ -134,7 +132,7 @@ class OpenCodeRecords(Reader):
 
 def _usage(finishes: list[MessagePart], model: str) -> Usage:
     """OpenCode states a cost of 0 for a model that it has no price for."""
-    tokens = reduce(lambda a, b: a.joined(b, add), (_tokens(part.tokens) for part in finishes))
+    tokens = sum((_tokens(part.tokens) for part in finishes), Tokens())
     cost = dollars(sum(dollars(part.cost) or 0 for part in finishes))
     return Usage(tokens=tokens, model=model, cost_usd=cost or None)
 

@@ -1,5 +1,6 @@
 """The legs of a session that hooks report, with no wrapper to speak for it."""
 
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -7,7 +8,7 @@ import psutil
 from msgspec.structs import replace
 
 from ops_agents.legs.endings import inferred_end
-from ops_agents.sessions.hook_files import HookNote
+from ops_agents.sessions.hook_files import HookNote, SessionOrigin
 from ops_agents.sessions.session import WatchedSession
 from ops_agents.sessions.state import SessionProgress
 from ops_bus.config.schema import Config
@@ -25,6 +26,8 @@ class AttachedSession:
 
     def __init__(self, progress: SessionProgress, host: str, config: Config) -> None:
         self.progress = progress
+        self.stored: object = None  # Its progress, as last written.
+        self.needed_at = time.monotonic()  # When it last had a note or a live process.
         self._session = WatchedSession(progress, config)
         self._host = host
         self._ending: Ending | None = None  # As last told.
@@ -32,18 +35,9 @@ class AttachedSession:
 
     def events_of(self, note: HookNote) -> Iterator[Event]:
         progress, origin = self.progress, note.origin
-        is_new = note.opens or not progress.began_at
-        if is_new and progress.began_at:
-            yield from self.leave_leg(note.at)
-        if is_new:
-            self._session.begin(
-                origin, note.at, has_history=bool(progress.began_at or progress.counted.since)
-            )
-            self._ending, self._was_gone = None, False
-        if is_new and not origin.wrapped:
-            yield runs.LegStarted(
-                **self._session.address, scope=origin.folder, via=origin.cli, host=self._host, pid=origin.pid
-            )
+        self.needed_at = time.monotonic()
+        if is_new := note.opens or not progress.began_at:
+            yield from self._enter_leg(origin, note.at)
         progress.origin = replace(progress.origin, pid=origin.pid)
         if self._session.follow(origin.transcript) or is_new:
             yield self._session.seen_event()
@@ -73,7 +67,18 @@ class AttachedSession:
 
     def heartbeat(self, now: float) -> runs.Heartbeat:
         scope, elapsed = self.progress.origin.folder, max(0, now - self.progress.began_at)
-        return runs.Heartbeat(**self._session.address, elapsed=elapsed, scope=scope, sidecar=self._host)
+        return runs.Heartbeat(**self.progress.address, elapsed=elapsed, scope=scope, sidecar=self._host)
+
+    def _enter_leg(self, origin: SessionOrigin, at: float) -> Iterator[Event]:
+        if self.progress.began_at:
+            yield from self.leave_leg(at)
+        self._session.begin(
+            origin, at, has_history=bool(self.progress.began_at or self.progress.counted.since)
+        )
+        self._ending, self._was_gone = None, False
+        if not origin.wrapped:
+            address, host = self.progress.address, self._host
+            yield runs.LegStarted(**address, scope=origin.folder, via=origin.cli, host=host, pid=origin.pid)
 
     def _has_process(self) -> bool:
         """A process that began after the last hook is another, which has been given the same id."""

@@ -1,10 +1,8 @@
 """Counts a session's turns, tool calls and tokens as its records grow, and publishes none twice."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple, TypedDict
+from collections.abc import Collection, Iterator, Mapping
 
-import msgspec
 from msgspec.structs import replace
 
 from ops_agents.clis.message import ModelMessage
@@ -12,103 +10,80 @@ from ops_agents.clis.reader import Reader
 from ops_agents.clis.tail import Tail
 from ops_agents.intake import Intake
 from ops_agents.replies.reply import Reply
+from ops_agents.sessions.state import SessionProgress
 from ops_bus.events import runs
 from ops_bus.events.turns import Tokens, Usage
-
-
-class LegAddress(TypedDict):
-    """The fields by which an event names its leg."""
-
-    run: str
-    leg: int
-
-
-class PublishedCounts(msgspec.Struct):
-    """What has been published. It is stored, so that a restarted sidecar goes on from here."""
-
-    since: float = 0  # Older messages are the history of a resumed or forked session.
-    replies: dict[str, int] = {}  # For each file, how many.
-    results: dict[str, int] = {}
-    compactions: int = 0
-    nudges: list[tuple[float, str]] = []  # When and why. Each waits until the reply before it is told.
-
-
-class Poll(NamedTuple):
-    """One reading of a session's records."""
-
-    address: LegAddress
-    at_rest: bool  # The session will add nothing to its last message.
-    until: float | None = None  # Later records belong to the next leg.
 
 
 class TurnCounter:
     """Makes events of the messages in a session's files, its subagents' included."""
 
-    def __init__(self, counted: PublishedCounts, intake: Intake) -> None:
+    def __init__(self, progress: SessionProgress, intake: Intake) -> None:
         self.spent: defaultdict[str, Tokens] = defaultdict(Tokens)  # By model, since it was last cleared.
-        self._counted = counted
+        self._progress = progress
+        self._counted = progress.counted
         self._intake = intake
         self._usages: dict[str, Usage] = {}  # By message, as last published.
         self._owners: dict[str, str] = {}  # By message, its file: a subagent's may hold copies.
 
-    def new_events(self, tail: Tail, poll: Poll) -> Iterator[runs.LegEvent]:
+    def new_events(self, tail: Tail, *, at_rest: bool, until: float | None) -> Iterator[runs.LegEvent]:
         """The events for what one file has gained."""
         file = str(tail.reader.path)
         results_told = self._counted.results.get(file, 0)
-        for message in tail.messages(poll.until):
+        for message in tail.messages(until):
             if not tail.grew and message.number <= self._counted.replies.get(file, 0):
                 continue
             is_history = self._is_history(message.at) or message.session != tail.reader.session
             if self._owners.setdefault(message.id, file) == file and not is_history:
-                yield from self._turn(message, tail, poll)
-                yield from self._usage(message, tail, poll)
+                yield from self._turn(message, tail, at_rest)
+                yield from self._usage(message, tail)
                 for call in (id for id, place in message.returned.items() if place > results_told):
-                    yield runs.ToolUsed(**poll.address, call=self._intake.call(message.calls[call]))
+                    yield runs.ToolUsed(**self._progress.address, call=self._intake.call(message.calls[call]))
         self._counted.results[file] = tail.reader.result_count
 
-    def compactions(self, address: LegAddress, count: int) -> Iterator[runs.LegEvent]:
+    def compactions(self, count: int) -> Iterator[runs.LegEvent]:
         """Events up to this count. A hook and the transcript may each report the same compaction."""
         while self._counted.compactions < count:
             self._counted.compactions += 1
-            yield runs.Compacted(**address)
+            yield runs.Compacted(**self._progress.address)
 
     def compactions_in(self, tail: Tail, before: float | None = None) -> int:
         times = (at for at in tail.reader.compactions if not self._is_history(at))
         return sum(before is None or at is None or at <= before for at in times)
 
-    def nudges(self, address: LegAddress, before: float) -> Iterator[runs.LegEvent]:
+    def nudges(self, before: float) -> Iterator[runs.LegEvent]:
         while self._counted.nudges and self._counted.nudges[0][0] < before:
-            yield runs.Nudged(**address, cause=self._counted.nudges.pop(0)[1])
+            yield runs.Nudged(**self._progress.address, cause=self._counted.nudges.pop(0)[1])
 
     def _is_history(self, at: float | None) -> bool:
         return at is not None and at < self._counted.since
 
-    def _turn(self, message: ModelMessage, tail: Tail, poll: Poll) -> Iterator[runs.LegEvent]:
+    def _turn(self, message: ModelMessage, tail: Tail, at_rest: bool) -> Iterator[runs.LegEvent]:
         file = str(tail.reader.path)
         if message.number <= self._counted.replies.get(file, 0):
             return
         reply = tail.reader.reply(message)
-        if not _is_ready(message, reply, tail, poll):
+        if not _is_ready(message, reply, tail, at_rest):
             return
         self._counted.replies[file] = message.number
         if not message.is_turn:
             return
         if not message.by_subagent:
-            yield from self.nudges(poll.address, message.at or 0)
+            yield from self.nudges(message.at or 0)
         if message.after_compaction:
-            yield from self.compactions(poll.address, self.compactions_in(tail, message.at))
+            yield from self.compactions(self.compactions_in(tail, message.at))
         self._remember(message, reply.usage)
         asked = tuple(call._replace(result=None, failed=False) for call in reply.calls)
         turn = self._intake.turn(reply._replace(calls=asked), at=message.at, after_user=message.after_user)
-        yield runs.TurnTaken(**poll.address, turn=turn)
+        yield runs.TurnTaken(**self._progress.address, turn=turn)
 
-    def _usage(self, message: ModelMessage, tail: Tail, poll: Poll) -> Iterator[runs.LegEvent]:
+    def _usage(self, message: ModelMessage, tail: Tail) -> Iterator[runs.LegEvent]:
         """Reports a message's tokens at once, and again if they grow."""
         is_past = message.number < self._counted.replies.get(str(tail.reader.path), 0)
         was_told_before_a_restart = is_past and message.is_turn and message.id not in self._usages
         usage = tail.reader.usage(message)
         if usage and not was_told_before_a_restart and self._remember(message, usage):
-            yield runs.UsageReported(**poll.address, usage=self._intake.usage(usage, at=message.at))
+            yield runs.UsageReported(**self._progress.address, usage=self._intake.usage(usage, at=message.at))
 
     def _remember(self, message: ModelMessage, usage: Usage | None) -> bool:
         """Returns whether the usage has changed."""
@@ -119,24 +94,21 @@ class TurnCounter:
         return usage != before
 
 
-def _is_ready(message: ModelMessage, reply: Reply, tail: Tail, poll: Poll) -> bool:
+def _is_ready(message: ModelMessage, reply: Reply, tail: Tail, at_rest: bool) -> bool:
     """Whether a message can count as a turn. The last may lack parts, and would pass for an empty one."""
     if message.number < tail.reader.message_count or message.returned:
         return True
     if message.is_whole or message.calls:
-        return poll.at_rest or not tail.grew
-    return poll.at_rest and reply.kind != "empty"
+        return at_rest or not tail.grew
+    return at_rest and reply.kind != "empty"
 
 
-def total_since(readers: Iterable[Reader], since: float) -> Usage | None:
+def total_since(readers: Collection[Reader], since: float) -> Usage | None:
     """The CLI's own highest running total, less what was spent before `since`. None if either is unknown."""
-    readers = list(readers)
     totals = [each for reader in readers for each in reader.totals]
     earlier = [total for at, total in totals if at is not None and at < since]
     later = [total for at, total in totals if at is None or at >= since]
-    has_past = any(
-        reader.has_unknown_past or (reader.first_message_at or since) < since for reader in readers
-    )
+    has_past = any(each.has_unknown_past or (each.first_message_at or since) < since for each in readers)
     if not later or (has_past and not earlier):
         return None
     total = max(later, key=lambda each: each.tokens.total)

@@ -9,6 +9,7 @@ import msgspec
 
 from ops_agents.clis.contract import Cli
 from ops_agents.hooks.spool import CLAIMED, INBOXES, NOTES, SESSIONS, Spool
+from ops_agents.replies.reply import Reply
 from ops_bus.config.schema import Config
 from ops_bus.endings import Outcome
 from ops_bus.events.base import Id, Name
@@ -62,6 +63,11 @@ class HookNote(Value):
     received: tuple[Id, ...] = ()
     outcome: Outcome | None = None
     reason: str = ""
+
+    @property
+    def reply(self) -> Reply:
+        """The reply at a stop, as far as the hook was shown it."""
+        return Reply("empty" if self.cause else "text", self.cause, self.text)
 
 
 def take_notes(spool: Spool, most: int | None = None) -> Iterator[HookNote]:

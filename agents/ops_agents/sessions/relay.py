@@ -10,10 +10,9 @@ import msgspec
 from ops_agents.clis.dialect import TAKEN_OVER
 from ops_agents.hooks.spool import CLAIMED, INBOXES, NOTES, PROGRESS, Spool
 from ops_agents.sessions.attached import AttachedSession
-from ops_agents.sessions.counting import PublishedCounts
 from ops_agents.sessions.hook_files import HookNote, mirror_inbox, take_notes
 from ops_agents.sessions.session import contained
-from ops_agents.sessions.state import SessionProgress
+from ops_agents.sessions.state import PublishedCounts, SessionProgress
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
 from ops_bus.home import Home
@@ -46,8 +45,6 @@ class Relay:
         self._host = host
         self._spool = Spool(host.home.folder)
         self._sessions: dict[str, AttachedSession] = {}
-        self._stored: dict[str, object] = {}
-        self._needed_at: dict[str, float] = {}
         for name in self._spool.names(PROGRESS):
             if (progress := self._load(name)) and progress.followed:
                 self._adopt(progress)
@@ -68,8 +65,8 @@ class Relay:
             with contained(f"the transcript of session {id} was skipped", _log.warning):
                 self._publish(session, session.new_events(time.time()))
             if session.is_alive():
-                self._needed_at[id] = time.monotonic()
-            elif time.monotonic() - self._needed_at[id] > _LINGER:
+                session.needed_at = time.monotonic()
+            elif time.monotonic() - session.needed_at > _LINGER:
                 self._drop(session)
 
     def mirror_inboxes(self) -> None:
@@ -92,39 +89,34 @@ class Relay:
         self._spool.write(PROGRESS, note.origin.session, msgspec.to_builtins(progress))
 
     def _drop(self, session: AttachedSession) -> None:
-        id, session.progress.followed = session.progress.origin.session, False
+        session.progress.followed = False
         self._store(session)
-        del self._sessions[id], self._stored[id], self._needed_at[id]
+        del self._sessions[session.progress.origin.session]
 
     def _session_of(self, note: HookNote) -> AttachedSession:
-        id = note.origin.session
-        session = self._sessions.get(id)
-        progress = session.progress if session else self._load(id)
-        if not progress or progress.origin.run != note.origin.run:
-            has_history = note.continues or progress
-            session = None
-            progress = SessionProgress(note.origin, PublishedCounts(since=note.at if has_history else 0))
-        self._needed_at[id] = time.monotonic()
-        return session or self._adopt(progress)
+        session = self._sessions.get(note.origin.session)
+        progress = session.progress if session else self._load(note.origin.session)
+        if progress and progress.origin.run == note.origin.run:
+            return session or self._adopt(progress)
+        has_history = note.continues or progress
+        return self._adopt(SessionProgress(note.origin, PublishedCounts(since=note.at if has_history else 0)))
 
     def _adopt(self, progress: SessionProgress) -> AttachedSession:
         id, progress.followed = progress.origin.session, True
         self._sessions[id] = AttachedSession(progress, self._host.name, self._host.config)
-        self._needed_at[id] = time.monotonic()
         return self._sessions[id]
 
     def _publish(self, session: AttachedSession, events: Iterable[Event]) -> None:
-        origin = session.progress.origin
         for event in events:
+            origin = session.progress.origin
             with contained(f"an event of session {origin.session} was skipped", _log.warning):
-                self._host.publish(event, session.progress.origin.agent)
+                self._host.publish(event, origin.agent)
         self._store(session)
 
     def _store(self, session: AttachedSession) -> None:
-        id, progress = session.progress.origin.session, msgspec.to_builtins(session.progress)
-        if self._stored.get(id) != progress:
-            self._spool.write(PROGRESS, id, progress)
-            self._stored[id] = progress
+        if (progress := msgspec.to_builtins(session.progress)) != session.stored:
+            self._spool.write(PROGRESS, session.progress.origin.session, progress)
+            session.stored = progress
 
     def _load(self, session: str) -> SessionProgress | None:
         try:

@@ -15,7 +15,7 @@ from ops_agents.clis.stream import StreamTail
 from ops_agents.clis.tail import Tail
 from ops_agents.intake import Intake
 from ops_agents.replies.reply import Call
-from ops_agents.sessions.counting import LegAddress, Poll, TurnCounter, remainders, total_since
+from ops_agents.sessions.counting import TurnCounter, remainders, total_since
 from ops_agents.sessions.hook_files import HookNote, SessionOrigin
 from ops_agents.sessions.state import (
     UNPROMPTED,
@@ -24,7 +24,6 @@ from ops_agents.sessions.state import (
     after_note,
     evidence_of,
     live_state,
-    reply_in,
     with_quote,
 )
 from ops_bus.config.schema import Config
@@ -46,16 +45,12 @@ class WatchedSession:
         self.stream: StreamTail | None = None
         self._config = config
         self._intake = Intake(config)
-        self._counter = TurnCounter(progress.counted, self._intake)
+        self._counter = TurnCounter(progress, self._intake)
         self._transcript = self._tail_of(progress.origin.transcript)
         self._subagents: dict[Path, Tail] = {}
         self._stream_waits_since: float | None = None
         self._counts_the_stream = False
         self._total: Usage | None = None
-
-    @property
-    def address(self) -> LegAddress:
-        return LegAddress(run=self.progress.origin.run, leg=self.progress.origin.leg)
 
     @property
     def readers(self) -> dict[Witness, Reader]:
@@ -91,10 +86,10 @@ class WatchedSession:
         return True
 
     def seen_event(self) -> runs.SessionSeen:
-        origin = self.progress.origin
+        origin, address = self.progress.origin, self.progress.address
         whole = bool(origin.transcript) and not self.progress.counted.since
         return runs.SessionSeen(
-            **self.address, session=origin.session, cli=origin.cli, transcript=origin.transcript, whole=whole
+            **address, session=origin.session, cli=origin.cli, transcript=origin.transcript, whole=whole
         )
 
     def read_note(self, note: HookNote) -> Iterator[Event]:
@@ -111,20 +106,22 @@ class WatchedSession:
             progress.counted.nudges.append((note.at, note.cause))
         if not (self.has_transcript or self.stream):
             yield from self._turns_and_calls_in(note)
-            yield from self._counter.nudges(self.address, inf)
+            yield from self._counter.nudges(inf)
 
     def new_events(self, now: float, *, at_rest: bool, until: float | None = None) -> Iterator[Event]:
-        """The events for what the records have gained. `at_rest`: the last message is whole."""
-        poll, counter = Poll(self.address, at_rest, until), self._counter
-        compactions = [self.progress.compactions]
+        """The events for what the records have gained.
+
+        `at_rest`: the session will add nothing to its last message. Records after `until` are the next leg's.
+        """
+        counter, compactions = self._counter, self.progress.compactions
         if main := self._counted_tail(now, at_rest):
-            yield from counter.new_events(main, poll)
-            compactions.append(counter.compactions_in(main))
-            for subagent in self._subagents_of(main):
-                yield from counter.new_events(subagent, poll)
-        yield from counter.compactions(poll.address, max(compactions))
-        yield from counter.nudges(poll.address, inf if at_rest else now - _TRANSCRIPT_LAG)
-        yield from (runs.UsageReported(**poll.address, usage=usage) for usage in self._totals(at_rest))
+            for tail in self._with_subagents(main):
+                yield from counter.new_events(tail, at_rest=at_rest, until=until)
+            compactions = max(compactions, counter.compactions_in(main))
+        yield from counter.compactions(compactions)
+        yield from counter.nudges(inf if at_rest else now - _TRANSCRIPT_LAG)
+        if at_rest:
+            yield from (runs.UsageReported(**self.progress.address, usage=usage) for usage in self._totals())
 
     def status(self, now: float) -> Iterator[Event]:
         """An event, if what the session waits for has changed."""
@@ -134,7 +131,7 @@ class WatchedSession:
             readers, patience = self.readers.values(), self._config.legs.needs_you_after
             state = live_state(progress, readers, now, attended=self.attended, patience=patience)
         reason = with_quote(state.reason, state.quote, self._intake)
-        status = runs.StatusChanged(**self.address, status=state.status, reason=reason, until=state.until)
+        status = runs.StatusChanged(**progress.address, status=state.status, reason=reason, until=state.until)
         if status != progress.told and (progress.told or state.status != "running"):
             progress.told = status
             yield status
@@ -164,10 +161,10 @@ class WatchedSession:
         progress = self.progress
         if note.moment == dialect.AFTER_TOOL:
             call = self._intake.call(Call(note.tool, note.args, note.text, note.failed), at=note.at)
-            yield runs.ToolUsed(**self.address, call=call)
+            yield runs.ToolUsed(**progress.address, call=call)
         if note.moment == dialect.STOP:
-            turn = self._intake.turn(reply_in(note), after_user=progress.prompted, at=note.at)
-            yield runs.TurnTaken(**self.address, turn=turn)
+            turn = self._intake.turn(note.reply, after_user=progress.prompted, at=note.at)
+            yield runs.TurnTaken(**progress.address, turn=turn)
         if note.moment in (dialect.PROMPT, dialect.STOP):
             progress.prompted = note.moment == dialect.PROMPT
 
@@ -181,8 +178,9 @@ class WatchedSession:
                 self._counts_the_stream = at_rest or now - self._stream_waits_since > _TRANSCRIPT_LAG
         return self.stream if self._counts_the_stream else self._transcript
 
-    def _subagents_of(self, main: Tail) -> Iterator[Tail]:
-        """The tails of its subagents, and of theirs, to any depth."""
+    def _with_subagents(self, main: Tail) -> Iterator[Tail]:
+        """The tail, then its subagents' to any depth. Each names its own only once it has been read."""
+        yield main
         paths = main.reader.subagent_files()
         for path in paths:
             if path not in self._subagents:
@@ -190,13 +188,13 @@ class WatchedSession:
             yield self._subagents[path]
             paths += [each for each in self._subagents[path].reader.subagent_files() if each not in paths]
 
-    def _totals(self, at_rest: bool) -> Iterator[Usage]:
+    def _totals(self) -> Iterator[Usage]:
         """The CLI's own totals, which must follow the messages that they cover."""
-        total = total_since(self.readers.values(), self.progress.counted.since) if at_rest else None
+        total = total_since(self.readers.values(), self.progress.counted.since)
         if total and total != self._total:
             self._total = total
             yield total
-        if self.stream and at_rest:
+        if self.stream:
             by_model, self.stream.reader.stated = self.stream.reader.stated, {}
             yield from map(self._intake.usage, remainders(by_model, self._counter.spent))
 

@@ -1,6 +1,7 @@
 """A session's state: what it is doing or waiting for, and what closing it now would mean."""
 
 from collections.abc import Iterable
+from typing import TypedDict
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -10,8 +11,7 @@ from ops_agents.clis.message import TORN, Observation
 from ops_agents.clis.reader import Reader, after_error
 from ops_agents.clis.resets import reset_time
 from ops_agents.intake import Intake
-from ops_agents.replies.reply import Reply, last_words
-from ops_agents.sessions.counting import PublishedCounts
+from ops_agents.replies.reply import last_words
 from ops_agents.sessions.hook_files import HookNote, SessionOrigin
 from ops_bus.endings import Evidence, Sign, Witness
 from ops_bus.events.runs import Status, StatusChanged
@@ -43,6 +43,23 @@ WORKING = SessionState(status="running")
 UNPROMPTED = SessionState(status="running", ending="The session was closed before any prompt.")
 
 
+class LegAddress(TypedDict):
+    """The fields by which an event names its leg."""
+
+    run: str
+    leg: int
+
+
+class PublishedCounts(Struct):
+    """What has been published. It is stored, so that a restarted sidecar goes on from here."""
+
+    since: float = 0  # Older messages are the history of a resumed or forked session.
+    replies: dict[str, int] = {}  # For each file, how many.
+    results: dict[str, int] = {}
+    compactions: int = 0
+    nudges: list[tuple[float, str]] = []  # When and why. Each waits until the reply before it is told.
+
+
 class SessionProgress(Struct):
     """How far a session has been followed. It is stored, and is all that a restarted sidecar needs."""
 
@@ -65,6 +82,10 @@ class SessionProgress(Struct):
         if self.counted.replies and not self.counted.results:
             self.counted.since = max(self.counted.since, self.heard_at)
 
+    @property
+    def address(self) -> LegAddress:
+        return LegAddress(run=self.origin.run, leg=self.origin.leg)
+
 
 def after_note(note: HookNote, state: SessionState) -> SessionState:
     """The state that follows a hook's note."""
@@ -86,9 +107,8 @@ def after_note(note: HookNote, state: SessionState) -> SessionState:
             return _after_reply(note)
         case dialect.FAILURE if not note.subagent:
             until = reset_time(note.text, note.at) if note.rate_limited else None
-            return _waiting_after(
-                after_error(note.text, is_limit=note.rate_limited), note.rate_limited, until
-            )
+            error = after_error(note.text, is_limit=note.rate_limited)
+            return _waiting_after(error, note.rate_limited, until)
     return state
 
 
@@ -103,11 +123,6 @@ def _waiting_after(error: Observation, is_limit: bool, until: float | None) -> S
     )
 
 
-def reply_in(note: HookNote) -> Reply:
-    """The reply at a stop, as far as the hook was shown it."""
-    return Reply("empty" if note.cause else "text", note.cause, note.text)
-
-
 def _after_tool(note: HookNote, state: SessionState) -> SessionState:
     """One subagent's work says nothing of another's question, nor of a main agent that has stopped."""
     concerns_us = note.subagent == state.asker if state.status == "needs_you" else not note.subagent
@@ -119,7 +134,7 @@ def _after_reply(note: HookNote) -> SessionState:
     if note.background:
         reason, ending = "It waits for its background work.", "It ended with background work still running."
         return SessionState(status=status, reason=reason, sign="abandoned", ending=ending)
-    sign, ending = last_words(reply_in(note))
+    sign, ending = last_words(note.reply)
     return SessionState(status=status, sign=sign, ending=ending)
 
 

@@ -16,10 +16,9 @@ from ops_agents.hooks.spool import CLAIMED, Spool
 from ops_agents.legs.joining import LegIdentity
 from ops_agents.legs.reporter import Reporter
 from ops_agents.replies.reply import Reply
-from ops_agents.sessions.counting import PublishedCounts
 from ops_agents.sessions.hook_files import HookNote, SessionOrigin
 from ops_agents.sessions.session import WatchedSession
-from ops_agents.sessions.state import SessionProgress
+from ops_agents.sessions.state import PublishedCounts, SessionProgress
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
 from ops_bus.events.runs import TurnTaken

@@ -1,13 +1,14 @@
 """Runs a command in a process group of its own, and passes its output on unchanged."""
 
-import contextlib
+import math
 import os
 import select
 import signal
 import subprocess
-import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from threading import Lock, Thread
 from typing import IO
 
 from ops_agents.intake import ending
@@ -18,6 +19,7 @@ _PASSED_ON = (*ENDING_SIGNALS, signal.SIGUSR1, signal.SIGUSR2, signal.SIGWINCH)
 
 MAX_LINE_BYTES = 32 * 1024 * 1024  # Codex writes lines of 16 MB. A longer one is passed on, but not read.
 TAIL_LINES = 20
+_STDOUT, _STDERR = 1, 2
 _CHUNK = 256 * 1024
 _TAIL_BYTES = 3000
 _LINGER_SECONDS = 0.5  # A background process may hold the pipe open for ever.
@@ -42,15 +44,19 @@ class Child:
             start_new_session=True,
             close_fds=False,  # Ours are closed on exec; those that the caller gave us are the command's.
         )
-        assert self._process.stdout
         self.pid = self._process.pid
         self.tail = OutputTail()
-        self._pumps = [Pump(self._process.stdout, 1, self.tail.add, LineSplitter(read_line).add)]
-        if self._process.stderr:
-            self._pumps.append(Pump(self._process.stderr, 2, self.tail.add))
+        self._lines = LineSplitter(read_line)
+        self._is_finishing = False
+        pipes = {_STDOUT: self._process.stdout, _STDERR: self._process.stderr}
+        self._pumps = [
+            Thread(target=self._pump, args=(pipe, fd), daemon=True) for fd, pipe in pipes.items() if pipe
+        ]
+        for pump in self._pumps:
+            pump.start()
 
     def has_exited(self, within: float) -> bool:
-        with contextlib.suppress(subprocess.TimeoutExpired):
+        with suppress(subprocess.TimeoutExpired):
             self._process.wait(within)
         return self._process.returncode is not None
 
@@ -63,21 +69,57 @@ class Child:
     def finish(self, give_up: Callable[[], bool]) -> int:
         """The exit status, or minus the fatal signal, once whoever reads our output has taken the rest."""
         status = self._process.wait()
-        for pump in self._pumps:
-            pump.drain()
+        self._is_finishing = True
         for pump in self._pumps:
             while pump.is_alive() and not give_up():
                 pump.join(0.1)
         return status
 
+    def _pump(self, pipe: IO[bytes], target: int) -> None:
+        """Copies a pipe to one of our own streams, and keeps what we need of it."""
+        with pipe, suppress(BrokenPipeError):  # The command then gets SIGPIPE, as it would have without us.
+            for chunk in self._chunks(pipe):
+                self.tail.add(chunk)
+                if target == _STDOUT:
+                    self._lines.add(chunk)
+                _write(target, chunk)
+        if target == _STDOUT:
+            self._lines.add(b"")
+
+    def _chunks(self, pipe: IO[bytes]) -> Iterator[bytes]:
+        """All that the pipe gives, until it closes or a moment after the command has exited."""
+        give_up, is_last_chance = math.inf, False
+        while not is_last_chance:
+            if self._is_finishing:
+                give_up = min(give_up, time.monotonic() + _LINGER_SECONDS)
+                is_last_chance = time.monotonic() > give_up
+            if select.select([pipe], [], [], 0.1)[0]:
+                if not (chunk := os.read(pipe.fileno(), _CHUNK)):
+                    return
+                yield chunk
+
+
+def _write(target: int, chunk: bytes) -> None:
+    """Writes all of it. Raises only BrokenPipeError."""
+    unwritten = memoryview(chunk)
+    while unwritten:
+        try:
+            unwritten = unwritten[os.write(target, unwritten) :]
+        except BlockingIOError:
+            select.select([], [target], [])
+        except BrokenPipeError:
+            raise
+        except OSError:
+            return  # A full disk or a closed terminal costs the output, not the work.
+
 
 def _outputs_are_one_file() -> bool:
-    with contextlib.suppress(OSError):
-        return os.path.sameopenfile(1, 2)
+    with suppress(OSError):
+        return os.path.sameopenfile(_STDOUT, _STDERR)
     return False
 
 
-@contextlib.contextmanager
+@contextmanager
 def catching_signals() -> Iterator[list[signal.Signals]]:
     """Collects the signals to pass on. Those that we were started deaf to, as by nohup, stay ignored."""
     caught: list[signal.Signals] = []
@@ -98,13 +140,13 @@ class OutputTail:
 
     def __init__(self) -> None:
         self._kept = b""
-        self._lock = threading.Lock()
+        self._lock = Lock()
         self._has_grown = False
 
     def add(self, chunk: bytes) -> None:
         with self._lock:
             self._kept = (self._kept + chunk[-2 * _TAIL_BYTES :])[-2 * _TAIL_BYTES :]
-            self._has_grown |= bool(chunk)
+            self._has_grown = True
 
     def has_grown(self) -> bool:
         """Whether it has grown since the last call."""
@@ -137,50 +179,3 @@ class LineSplitter:
         if self._partial is not None:
             self._partial += rest
             self._partial = self._partial if len(self._partial) <= MAX_LINE_BYTES else None
-
-
-class Pump(threading.Thread):
-    """Copies a pipe to a file descriptor, and shows each chunk to its observers."""
-
-    def __init__(self, source: IO[bytes], target: int, *observers: Callable[[bytes], None]) -> None:
-        super().__init__(name="ops-pump", daemon=True)
-        self._source = source
-        self._target = target
-        self._observers = observers
-        self._command_exited = False
-        self.start()
-
-    def drain(self) -> None:
-        self._command_exited = True
-
-    def run(self) -> None:
-        with self._source:
-            last_chance = False
-            give_up: float | None = None
-            while not last_chance:
-                if self._command_exited:
-                    give_up = give_up or time.monotonic() + _LINGER_SECONDS
-                    last_chance = time.monotonic() > give_up
-                if select.select([self._source], [], [], 0.1)[0] and not self._pass_on():
-                    break
-        self._observe(b"")
-
-    def _pass_on(self) -> bool:
-        if not (chunk := os.read(self._source.fileno(), _CHUNK)):
-            return False
-        self._observe(chunk)
-        unwritten = memoryview(chunk)
-        while unwritten:
-            try:
-                unwritten = unwritten[os.write(self._target, unwritten) :]
-            except BlockingIOError:
-                select.select([], [self._target], [])
-            except BrokenPipeError:
-                return False  # The command now gets SIGPIPE, as it would have without us.
-            except OSError:
-                break  # A full disk or a closed terminal costs the output, not the work.
-        return True
-
-    def _observe(self, chunk: bytes) -> None:
-        for observer in self._observers:
-            observer(chunk)

@@ -10,7 +10,6 @@ from ops_agents.replies.providers import classify
 from ops_agents.replies.reply import last_words
 from ops_agents.sessions.session import WatchedSession
 from ops_agents.wrapper.listener import Listener
-from ops_agents.wrapper.sessions import WrappedSessions
 from ops_bus.endings import Evidence, decide
 
 
@@ -26,17 +25,19 @@ def _resuming(cli: Cli, argv: Sequence[str], session: str, prompt: str) -> list[
 
 
 class WrappedAgent:
-    """Judges the agent in one execution. `argv` is the command line as the user gave it."""
+    """Judges the agent in one execution, by what the listener has found."""
 
-    def __init__(self, argv: Sequence[str], listener: Listener, sessions: WrappedSessions) -> None:
-        self._argv, self.listener, self.sessions = argv, listener, sessions
+    def __init__(self, listener: Listener) -> None:
+        self._listener = listener
+        self._sessions = listener.sessions
+        self._argv = listener.sessions.argv
 
     @property
     def main(self) -> WatchedSession | None:
         """The session of a command that is the CLI itself, perhaps under another name, and not a script."""
-        listener = self.listener
+        listener = self._listener
         if listener.cli:
-            own = (each for each in self.sessions.current.values() if each.cli is listener.cli)
+            own = (each for each in self._sessions.current.values() if each.cli is listener.cli)
             return listener.streaming or next(own, None)
         if listener.streaming is None:
             return None
@@ -57,7 +58,7 @@ class WrappedAgent:
     @property
     def has_finished(self) -> bool:
         """Whether its turn is over and no nudge would help, though its process may linger."""
-        main = self.main if self.listener.cli else None  # A script may have more to do.
+        main = self.main if self._listener.cli else None  # A script may have more to do.
         if main is None or any(each.awaits_subagent for each in main.readers.values()):
             return False
         evidence = main.evidence()
@@ -68,23 +69,23 @@ class WrappedAgent:
     @property
     def is_at_work(self) -> bool:
         """Whether a model is meant to be taking turns, so that mere output is no progress."""
-        sessions = list(self.sessions.current.values())[-1:]
+        sessions = list(self._sessions.current.values())[-1:]
         return bool(self.main) or any(decide(each.evidence()).sign == "torn" for each in sessions)
 
     @property
     def empty_cause(self) -> str:
         readers = self.main.readers.values() if self.main else ()
         causes = (reader.last_reply.cause for reader in readers if reader.last_reply)
-        return next(filter(None, causes), "") or classify(self.listener.output.text).cause or BLANK
+        return next(filter(None, causes), "") or classify(self._listener.output.text).cause or BLANK
 
     def evidence(self, *, exited_well: bool) -> list[Evidence]:
-        cli = self.listener.cli
-        if not cli and not self.main:
+        cli, main = self._listener.cli, self.main
+        if not cli and not main:
             return self._of_a_script()
-        evidence = self.main.evidence() if self.main else []
+        evidence = main.evidence() if main else []
         is_asked = cli is not None and cli.prompt_of(cli.parse(self._argv)) is not None
-        if is_asked and exited_well and not self.listener.output.is_a_stream:
-            sign, reason = last_words(classify(self.listener.output.text))
+        if is_asked and exited_well and not self._listener.output.is_a_stream:
+            sign, reason = last_words(classify(self._listener.output.text))
             # Some CLIs print all their words, so text proves no answer where the records show none.
             if not evidence or (sign != "done" and decide(evidence).sign == "torn"):
                 evidence.append(Evidence(witness="stream", sign=sign, reason=reason))
@@ -92,10 +93,8 @@ class WrappedAgent:
 
     def _of_a_script(self) -> list[Evidence]:
         """The last session that went badly, or else the last. Of several tries at a task, the last counts."""
-        latest_tries = {
-            _task_of(each): each.evidence(of_every_prompt=True) for each in self.sessions.current.values()
-        }
-        tries = [evidence for evidence in latest_tries.values() if evidence]
+        latest_tries = {_task_of(each): each for each in self._sessions.current.values()}.values()
+        tries = [evidence for each in latest_tries if (evidence := each.evidence(of_every_prompt=True))]
         bad = [evidence for evidence in tries if decide(evidence).outcome not in ("done", "stopped")]
         return next(reversed(bad or tries), [])
 

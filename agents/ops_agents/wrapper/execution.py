@@ -2,15 +2,16 @@
 
 import signal
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ops_agents.hooks.spool import DELIVERED, Spool
 from ops_agents.legs.budget import Budget
-from ops_agents.legs.endings import ADOPTED, INTERRUPTED, LegResult, Notes, result_of_order
+from ops_agents.legs.endings import INTERRUPTED, LegResult, result_of_order
 from ops_agents.legs.mailbox import Mailbox
 from ops_agents.wrapper.agent import WrappedAgent
 from ops_agents.wrapper.child import ENDING_SIGNALS, Child
+from ops_agents.wrapper.listener import Listener
 from ops_bus.endings import Evidence, Sign
 from ops_bus.formatting import format_duration
 from ops_bus.messages import Message, MessageKind
@@ -53,16 +54,17 @@ class WrapperMailbox:
         self._patience = patience
         self._first_seen: dict[str, float] = {}
         self.spend_limit: Message | None = None  # Set once a wrap-up was ordered, whoever delivers it.
+        self.wrapping_up: Message | None = None  # Set once the wrapper has resumed the session with it.
 
-    def overdue(self, *, adopted: bool, has_hooks: bool, can_prompt: bool) -> Message | None:
+    def overdue(self, listener: Listener, *, can_prompt: bool) -> Message | None:
         """A message for which the command is to be interrupted now."""
-        now = time.monotonic()
+        now, adopted = time.monotonic(), listener.is_adopted
         for message in self._pending("stop", "wrap_up", "nudge"):
             waited = now - self._first_seen.setdefault(message.id, now)
             if message.kind == "stop":
                 is_due = not adopted or waited >= min(self._patience, _STOP_PATIENCE)
             elif message.kind == "wrap_up":  # Each moment costs money.
-                is_due = not adopted and (not has_hooks or waited >= self._patience)
+                is_due = not adopted and (not listener.has_hooks or waited >= self._patience)
             else:
                 is_due = not adopted and can_prompt and waited >= self._patience
             if is_due and self._take(message):
@@ -89,20 +91,21 @@ class Execution(NamedTuple):
     """Runs the command once, passes signals on, and interrupts it for a message or its budget."""
 
     budget: Budget
-    notes: Notes
     mailbox: WrapperMailbox
+    listener: Listener
     agent: WrappedAgent
     signals: list[signal.Signals]
     grace: float
-    wrapping_up: Message | None
     on_poll: Callable[[bool], None]  # Told whether a plain command has printed since the last poll.
 
-    def run(self, argv: Sequence[str], env: dict[str, str], *, stdin: bool) -> Exit:
+    def run(self, *, stdin: bool) -> Exit:
         try:
-            child = Child(argv, env, self.agent.listener.output.add, stdin=stdin)
+            child = Child(
+                self.listener.argv, self.listener.environment, self.listener.output.add, stdin=stdin
+            )
         except OSError as error:
             status = 127 if isinstance(error, FileNotFoundError) else 126
-            reason = f"cannot run {argv[0]!r}: {error.strerror}"
+            reason = f"cannot run {self.listener.argv[0]!r}: {error.strerror}"
             warn_once(reason, reason)
             return Exit(status, [_seen("crashed", f"The wrapper {reason}.")])
         interruption, caught, caught_at = self._watch(child)
@@ -120,9 +123,9 @@ class Execution(NamedTuple):
         while not interruption and not child.has_exited(within=min(_POLL_EVERY, self.budget.remaining)):
             if passed_on := self._pass_on_signals(child):
                 caught, caught_at = passed_on, time.monotonic()
-            self.agent.listener.poll(child.pid)
+            self.listener.poll(child.pid)
             has_printed = child.tail.has_grown()
-            self.on_poll(has_printed and not self.agent.is_at_work and self.notes.read(ADOPTED) is None)
+            self.on_poll(has_printed and not self.agent.is_at_work and not self.listener.is_adopted)
             interruption = self._reason_to_interrupt()
         return interruption, caught, caught_at
 
@@ -135,12 +138,12 @@ class Execution(NamedTuple):
 
     def _finish(self, child: Child, interruption: Interruption | None) -> int:
         if interruption:
-            self.notes.leave_result(INTERRUPTED, interruption.result)
+            self.listener.notes.leave_result(INTERRUPTED, interruption.result)
             child.interrupt(self.grace)
         # A reader of our output that has stalled must not keep the run open against a budget or a signal.
         patience = time.monotonic() + _LAST_WORDS_SECONDS
         code = child.finish(lambda: time.monotonic() > patience and (bool(interruption) or self._must_end()))
-        self.agent.listener.poll(child.pid, has_exited=True)
+        self.listener.poll(child.pid, has_exited=True)
         return code
 
     def _must_end(self) -> bool:
@@ -151,18 +154,16 @@ class Execution(NamedTuple):
         while self.signals:
             caught = self.signals.pop(0)
             if caught in ENDING_SIGNALS:
-                self.notes.leave_result(INTERRUPTED, result_of_signal(ending := caught))
+                self.listener.notes.leave_result(INTERRUPTED, result_of_signal(ending := caught))
             child.send(caught)
         return ending
 
     def _reason_to_interrupt(self) -> Interruption | None:
-        adopted, has_hooks = self.notes.read(ADOPTED) is not None, self.agent.listener.has_hooks
-        message = self.mailbox.overdue(adopted=adopted, has_hooks=has_hooks, can_prompt=self.agent.can_resume)
-        if message:
+        if message := self.mailbox.overdue(self.listener, can_prompt=self.agent.can_resume):
             for_a_nudge = LegResult("stopped", "Interrupted for a nudge.")
             return Interruption(for_a_nudge if message.kind == "nudge" else result_of_order(message), message)
-        if self.wrapping_up and self.agent.sessions.turns > TURNS_TO_WRAP_UP:
-            return Interruption(result_of_order(self.wrapping_up))
+        if self.mailbox.wrapping_up and self.listener.sessions.turns > TURNS_TO_WRAP_UP:
+            return Interruption(result_of_order(self.mailbox.wrapping_up))
         if self.budget.seconds and not self.budget.remaining:
             reason = f"Its budget of {format_duration(self.budget.seconds)} ran out."
             return Interruption(LegResult("out_of_time", reason))

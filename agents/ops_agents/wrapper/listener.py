@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from ops_agents.clis.contract import Cli, Environment
+from ops_agents.clis.contract import Environment
 from ops_agents.clis.registry import CLIS, cli_run_by
 from ops_agents.hooks.spool import Spool
 from ops_agents.legs import joining
@@ -66,27 +66,31 @@ class OutputBuffer:
         """The records in `text`, if it is one JSON object or a list of them."""
         with suppress(msgspec.DecodeError, RecursionError):
             whole = msgspec.json.decode(self.text)
-            return [
-                each for each in (whole if isinstance(whole, list) else [whole]) if isinstance(each, dict)
-            ]
+            records = whole if isinstance(whole, list) else [whole]
+            return [each for each in records if isinstance(each, dict)]
         return []
 
 
 class Listener:
-    """Polls one execution, and hands each session that it finds to `sessions`."""
+    """Polls one execution, and hands each session that it finds to `sessions`. `argv` is as executed."""
 
     def __init__(
         self, argv: Sequence[str], env: Environment, sessions: WrappedSessions, notes: Notes
     ) -> None:
-        self.cli: Cli | None = cli_run_by(argv)  # If the command is one itself.
+        self.cli = cli_run_by(argv)  # If the command is one itself.
         self.output = OutputBuffer(is_an_answer=self.cli is not None)
         self.streaming: WatchedSession | None = None
         self.has_hooks = False
-        self._argv, self._environment = argv, env
-        self._sessions, self._notes = sessions, notes
+        self.argv, self.environment = argv, env
+        self.sessions, self.notes = sessions, notes
         self._seeking: list[Launch] = []
         self._launched: set[int] = set()
         self._began = self._searched = time.monotonic()
+
+    @property
+    def is_adopted(self) -> bool:
+        """Whether a Python leg inside speaks for itself, and for the work of its children."""
+        return self.notes.read(ADOPTED) is not None
 
     def poll(self, pid: int, *, has_exited: bool = False) -> None:
         with _contained():
@@ -98,22 +102,22 @@ class Listener:
         with _contained():
             self._search(pid, has_exited)
         with _contained():
-            self._sessions.poll(has_exited=has_exited)
+            self.sessions.poll(has_exited=has_exited)
 
     def _read(self, records: Iterable[dict[str, Any]]) -> None:
         for record in records:
             for cli in CLIS.values():
                 if cli.stream and (id := cli.stream.session_in(record)[:200]):
-                    self.streaming = self._sessions.open(cli, id)
+                    self.streaming = self.sessions.open(cli, id)
                     self.output.is_a_stream = True
             if self.streaming:
-                self._sessions.read_line(self.streaming, msgspec.json.encode(record))
+                self.sessions.read_line(self.streaming, msgspec.json.encode(record))
 
     def _read_notes(self) -> None:
-        for note in take_notes(Spool(self._notes.folder)) if self._notes.folder else ():
+        for note in take_notes(Spool(self.notes.folder)) if self.notes.folder else ():
             self.has_hooks = True
             with _contained():  # Or it would stay, and hold up all that follow.
-                self._sessions.read_note(note)
+                self.sessions.read_note(note)
 
     def _search(self, pid: int, has_exited: bool) -> None:
         now = time.monotonic()
@@ -124,21 +128,21 @@ class Listener:
             self._launched.add(launch.pid)
             self._seeking.append(launch)
         for launch in list(self._seeking):
-            if id := launch.session(self._sessions.spool, known=self._known_session(launch, pid)):
-                self._sessions.open(launch.cli, id, launch.environment)
-            elif launch.has_exited and launch.is_session and not (self.cli or self._sessions.current):
+            if id := launch.session(self.sessions.spool, known=self._known_session(launch, pid)):
+                self.sessions.open(launch.cli, id, launch.environment)
+            elif launch.has_exited and launch.prompt is not None and not (self.cli or self.sessions.current):
                 advice = "ask it for a JSON stream, or let it keep its session"
                 warn_once("unread", f"{launch.cli.title} left no record, so it was not watched: {advice}")
             if id or launch.has_exited:
                 self._seeking.remove(launch)
 
     def _new_launches(self, pid: int) -> Iterator[Launch]:
-        """The CLIs that have started since. A Python leg reports the work of its children itself."""
+        """The CLIs that have started since."""
         if self.cli and not self._launched:
-            yield Launch(self.cli, self._argv, self._environment, pid, self._sessions.began_at)
-        elif self._notes.read(ADOPTED) is None:
-            yield from launches_below(pid, self._environment[joining.RUN_ID], self._launched)
+            yield Launch(self.cli, self.argv, self.environment, pid, self.sessions.began_at)
+        elif not self.is_adopted:
+            yield from launches_below(pid, self.environment[joining.RUN_ID], self._launched)
 
     def _known_session(self, launch: Launch, pid: int) -> str:
         """The command's own session is the first that its stream or its hooks name."""
-        return next(iter(self._sessions.current), "") if self.cli and launch.pid == pid else ""
+        return next(iter(self.sessions.current), "") if self.cli and launch.pid == pid else ""

@@ -1,13 +1,12 @@
 """A wrapped run: its legs, and what follows each exit of the command."""
 
 import fcntl
-import shutil
 import signal
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from ops_agents.hooks.spool import RUN_IDS, Spool
@@ -29,7 +28,6 @@ from ops_bus.endings import Evidence, Outcome, Witness, decide
 from ops_bus.events.runs import Progressed
 from ops_bus.home import Home
 from ops_bus.ids import content_id
-from ops_bus.messages import Message
 from ops_bus.subjects import checked_name
 from ops_bus.warning import warn_once
 
@@ -97,7 +95,6 @@ class _Run:
         self._mailbox = Mailbox(self._connection, first)
         self._orders = WrapperMailbox(self._mailbox, spool, patience=2 * self._config.legs.heartbeat)
         self._empty_replies = EmptyReplies()
-        self._wrapping_up: Message | None = None
         self._has_printed, self._told_progress = False, time.monotonic()
 
     def run(self) -> _End:
@@ -148,19 +145,12 @@ class _Run:
         if is_resumable(self._argv):
             notes.leave(joining.RESUMES)
         self._sessions.begin_execution(self._reporter, self._identity)
-        listener = Listener(argv, env, self._sessions, notes)
-        self._agent: WrappedAgent = WrappedAgent(self._argv, listener, self._sessions)
+        self._listener = listener = Listener(argv, env, self._sessions, notes)
+        self._agent: WrappedAgent = WrappedAgent(listener)
         execution = Execution(
-            budget,
-            notes,
-            self._orders,
-            self._agent,
-            self._signals,
-            self._grace,
-            self._wrapping_up,
-            self._on_poll,
+            budget, self._orders, listener, self._agent, self._signals, self._grace, self._on_poll
         )
-        return execution.run(argv, env, stdin=not prompt)
+        return execution.run(stdin=not prompt)
 
     def _on_poll(self, has_printed: bool) -> None:
         self._has_printed |= has_printed
@@ -168,7 +158,7 @@ class _Run:
         if self._has_printed and now - self._told_progress >= period:
             self._has_printed, self._told_progress = False, now
             self._reporter.report(Progressed)
-        if self._agent.listener.has_hooks:
+        if self._listener.has_hooks:
             with suppress(OSError):
                 mirror_inbox(self._context.home, self._config, self._identity.agent, self._connection.inbox())
 
@@ -179,9 +169,8 @@ class _Run:
             return result_of_order(message)
         if self._sessions.shows_life:
             self._empty_replies.end_row()
-        after = (
-            NextLeg(token=handoff) if handoff else self._after_interrupt(exit) or self._after_own_exit(exit)
-        )
+        successor = NextLeg(token=handoff) if handoff else None
+        after = successor or self._after_interrupt(exit) or self._after_own_exit(exit)
         stop = self._order_to_stop(exit) if isinstance(after, Resume | NextLeg) else None
         if isinstance(after, Resume) and after.cause and not stop:
             self._reporter.nudged(after.cause)
@@ -194,13 +183,13 @@ class _Run:
         return next((result_of_order(stop) for stop in self._orders.take("stop")), None)
 
     def _after_interrupt(self, exit: Exit) -> Resume | NextLeg | LegResult | None:
-        if self._wrapping_up:
-            return result_of_order(self._wrapping_up)
+        if self._orders.wrapping_up:
+            return result_of_order(self._orders.wrapping_up)
         if not exit.interruption:
             return None
         result, message = exit.interruption
         if message and self._agent.can_resume:
-            self._wrapping_up = message if message.kind == "wrap_up" else None
+            self._orders.wrapping_up = message if message.kind == "wrap_up" else None
             return Resume(message.text)
         if self._orders.spend_limit:
             return result_of_order(self._orders.spend_limit)
@@ -228,15 +217,11 @@ def _told_by(witness: Witness, result: LegResult | None) -> list[Evidence]:
 
 @contextmanager
 def _fresh_notes() -> Iterator[Notes]:
-    try:
-        folder = tempfile.mkdtemp(prefix="ops-leg-")
-    except OSError:
-        folder = ""
-    try:
+    with ExitStack() as stack:
+        folder = ""  # With none, the command must still run.
+        with suppress(OSError):
+            folder = stack.enter_context(TemporaryDirectory(prefix="ops-leg-", ignore_cleanup_errors=True))
         yield Notes(folder)
-    finally:
-        if folder:
-            shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager

@@ -26,7 +26,9 @@ class Launch:
         self.environment = environment
         self.pid = pid
         self.has_exited = False
-        self._line = cli.parse(argv)
+        line = cli.parse(argv)
+        self.prompt = cli.prompt_of(line)  # None if it starts no headless session.
+        self._resumes = line.resumes
         self._folder = Path.cwd()
         self._began_at = began_at
         self._others: set[Path] = set()  # Transcripts that cannot be this one's.
@@ -37,18 +39,11 @@ class Launch:
         self.has_exited = not processes
         if known:
             return known
-        try:
-            shown = self.cli.session_of(self.environment, processes) if processes else None
-        except psutil.Error:
-            shown = None
-        if shown is None:
-            return self._guess(claims)
-        # A process that resumes may first show a provisional id, which never gets a transcript.
-        return shown if shown and self.cli.transcripts(self.environment, shown) else ""
-
-    @property
-    def is_session(self) -> bool:
-        return self.cli.prompt_of(self._line) is not None
+        with suppress(psutil.Error):
+            if processes and (shown := self.cli.session_of(self.environment, processes)) is not None:
+                # A process that resumes may first show a provisional id, which never gets a transcript.
+                return shown if shown and self.cli.transcripts(self.environment, shown) else ""
+        return "" if self.prompt is None else self._guess(self.prompt, claims)
 
     def _read_processes(self) -> list[psutil.Process]:
         """Also notes the CLI's folder and environment, which a launcher may have changed."""
@@ -59,13 +54,12 @@ class Launch:
                     self.environment, self._folder = process.environ(), Path(process.cwd())
         return processes
 
-    def _guess(self, claims: Spool) -> str:
+    def _guess(self, prompt: str, claims: Spool) -> str:
         """The session in its folder that has since had its prompt, which a CLI may have expanded."""
-        prompt = self.cli.prompt_of(self._line)
-        readers = list(self._candidates()) if prompt is not None else []
-        matching = [reader for reader in readers if (prompt or "").strip() in reader.prompt]
+        readers = list(self._candidates())
+        matching = [reader for reader in readers if prompt.strip() in reader.prompt]
         for reader in matching or (readers if self.has_exited else []):
-            if claims.mark(CLAIMED, reader.session) or self._line.resumes:
+            if claims.mark(CLAIMED, reader.session) or self._resumes:
                 return reader.session
         return ""
 
@@ -74,7 +68,7 @@ class Launch:
             if path in self._others:
                 continue
             reader = self.cli.follow(path).read_through()
-            is_older = (reader.first_at or self._began_at) < self._began_at and not self._line.resumes
+            is_older = (reader.first_at or self._began_at) < self._began_at and not self._resumes
             if is_older or reader.attended or (reader.folder and not self._is_in(reader.folder)):
                 self._others.add(path)
             elif reader.ending and (reader.ending.at or 0) >= self._began_at:

@@ -34,7 +34,7 @@ class WrappedSessions:
         self.current: dict[str, WatchedSession] = {}  # Those of this execution, in the order of their starts.
         self.turns = 0  # In this execution.
         self.shows_life = False
-        self._argv, self._config, self.spool = argv, config, spool
+        self.argv, self._config, self.spool = argv, config, spool  # `argv` is as the user gave it.
         self._all: dict[str, WatchedSession] = {}
         self._environments: dict[str, Environment] = {}
         self._run_began_at = time.time()
@@ -68,10 +68,8 @@ class WrappedSessions:
             transcript="",
         )
         if id not in self._all:
-            progress = SessionProgress(
-                origin, PublishedCounts(since=0 if is_fresh else self._run_began_at), attended=False
-            )
-            self._all[id] = WatchedSession(progress, self._config)
+            counted = PublishedCounts(since=0 if is_fresh else self._run_began_at)
+            self._all[id] = WatchedSession(SessionProgress(origin, counted, attended=False), self._config)
             with suppress(OSError):
                 self.spool.mark(CLAIMED, id)
         session = self.current[id] = self._all[id]
@@ -83,7 +81,7 @@ class WrappedSessions:
         """Reads a line of the session's stream."""
         if session.stream is None:
             assert session.cli.stream
-            model = session.cli.parse(self._argv).value("-m", "--model")
+            model = session.cli.parse(self.argv).value("-m", "--model")
             session.stream = StreamTail(session.cli.stream(model or ""))
             session.stream.reader.session = session.progress.origin.session
         session.stream.add(line)

@@ -30,7 +30,7 @@ class AttachedSession:
         self.needed_at = time.monotonic()  # When it last had a note or a live process.
         self._session = WatchedSession(progress, config)
         self._host = host
-        self._ending: Ending | None = None  # As last told.
+        self._ending: Ending | None = None  # As last published.
         self._was_gone = False  # At the last poll, so that its last notes have been read since.
 
     def events_of(self, note: HookNote) -> Iterator[Event]:

@@ -29,7 +29,7 @@ class TurnCounter:
     def new_events(self, tail: Tail, *, at_rest: bool, until: float | None) -> Iterator[runs.LegEvent]:
         """The events for what one file has gained."""
         file = str(tail.reader.path)
-        results_told = self._counted.results.get(file, 0)
+        results_published = self._counted.results.get(file, 0)
         for message in tail.messages(until):
             if not tail.grew and message.number <= self._counted.replies.get(file, 0):
                 continue
@@ -37,7 +37,7 @@ class TurnCounter:
             if self._owners.setdefault(message.id, file) == file and not is_history:
                 yield from self._turn(message, tail, at_rest)
                 yield from self._usage(message, tail)
-                for call in (id for id, place in message.returned.items() if place > results_told):
+                for call in (id for id, place in message.returned.items() if place > results_published):
                     yield runs.ToolUsed(**self._progress.address, call=self._intake.call(message.calls[call]))
         self._counted.results[file] = tail.reader.result_count
 
@@ -80,9 +80,9 @@ class TurnCounter:
     def _usage(self, message: ModelMessage, tail: Tail) -> Iterator[runs.LegEvent]:
         """Reports a message's tokens at once, and again if they grow."""
         is_past = message.number < self._counted.replies.get(str(tail.reader.path), 0)
-        was_told_before_a_restart = is_past and message.is_turn and message.id not in self._usages
+        was_published_before_a_restart = is_past and message.is_turn and message.id not in self._usages
         usage = tail.reader.usage(message)
-        if usage and not was_told_before_a_restart and self._remember(message, usage):
+        if usage and not was_published_before_a_restart and self._remember(message, usage):
             yield runs.UsageReported(**self._progress.address, usage=self._intake.usage(usage, at=message.at))
 
     def _remember(self, message: ModelMessage, usage: Usage | None) -> bool:

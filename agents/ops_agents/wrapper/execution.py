@@ -107,7 +107,7 @@ class Execution(NamedTuple):
             status = 127 if isinstance(error, FileNotFoundError) else 126
             reason = f"cannot run {self.listener.argv[0]!r}: {error.strerror}"
             warn_once(reason, reason)
-            return Exit(status, [_seen("crashed", f"The wrapper {reason}.")])
+            return Exit(status, [_exit_evidence("crashed", f"The wrapper {reason}.")])
         interruption, caught, caught_at = self._watch(child)
         outlived = time.monotonic() - caught_at
         if interruption and interruption.result.outcome == "out_of_time" and self.agent.has_finished:
@@ -178,18 +178,20 @@ def _of_signal(caught: signal.Signals, code: int, outlived: float, others: list[
     """A signal explains the ending only if it brought that about."""
     was_interrupted = any(each.sign == "interrupted" for each in others)
     if _status(code) == 128 + caught or outlived < _OBEYS_WITHIN or was_interrupted:
-        return [_seen("stopped", result_of_signal(caught).reason)]
+        return [_exit_evidence("stopped", result_of_signal(caught).reason)]
     # It may have taken its time to clean up. A hang-up more often means "reload".
-    return [] if caught == signal.SIGHUP else [_seen("quit", result_of_signal(caught).reason)]
+    return [] if caught == signal.SIGHUP else [_exit_evidence("quit", result_of_signal(caught).reason)]
 
 
 def _of_exit(code: int) -> Evidence:
     if code < 0:
-        return _seen("crashed", f"The command was killed by signal {-code} ({signal.strsignal(-code)}).")
-    return _seen("crashed" if code else "exited", f"The command exited with status {code}.")
+        return _exit_evidence(
+            "crashed", f"The command was killed by signal {-code} ({signal.strsignal(-code)})."
+        )
+    return _exit_evidence("crashed" if code else "exited", f"The command exited with status {code}.")
 
 
-def _seen(sign: Sign, reason: str) -> Evidence:
+def _exit_evidence(sign: Sign, reason: str) -> Evidence:
     return Evidence(witness="exit", sign=sign, reason=reason)
 
 

@@ -95,7 +95,7 @@ class _Run:
         self._mailbox = Mailbox(self._connection, first)
         self._orders = WrapperMailbox(self._mailbox, spool, patience=2 * self._config.legs.heartbeat)
         self._empty_replies = EmptyReplies()
-        self._has_printed, self._told_progress = False, time.monotonic()
+        self._has_printed, self._progress_reported_at = False, time.monotonic()
 
     def run(self) -> _End:
         with closing(self._connection):
@@ -126,14 +126,14 @@ class _Run:
             return after
         if after and handoff:  # Its successor was ours to start, so the handoff must not be left standing.
             reporter.end(after)
-        evidence = [*exit.evidence, *_told_by("exit", after), *_told_by("own", own_result)]
+        evidence = [*exit.evidence, *_evidence_from("exit", after), *_evidence_from("own", own_result)]
         reporter.end_with_evidence(evidence, exit.status, exit.output)
         timed_out = exit.interruption and after and after.outcome == "out_of_time"
         return _End(TIMED_OUT if timed_out else exit.status, decide(evidence).outcome)
 
     def _execute(self, prompt: str, token: str, budget: Budget, notes: Notes) -> Exit:
         argv = self._agent.resuming(prompt) if prompt else self._argv
-        told = {
+        variables = {
             joining.BEGAN: str(budget.began),
             joining.BUDGET: str(budget.seconds or ""),
             joining.NOTES: notes.folder,
@@ -141,7 +141,7 @@ class _Run:
         }
         # Python would otherwise hold back its output, as it sees a pipe, and lose it when killed.
         env = {"PYTHONUNBUFFERED": "1"} | joining.detached() | self._identity.environment()
-        env |= {name: value for name, value in told.items() if value}
+        env |= {name: value for name, value in variables.items() if value}
         if is_resumable(self._argv):
             notes.leave(joining.RESUMES)
         self._sessions.begin_execution(self._reporter, self._identity)
@@ -155,8 +155,8 @@ class _Run:
     def _on_poll(self, has_printed: bool) -> None:
         self._has_printed |= has_printed
         now, period = time.monotonic(), self._config.legs.no_progress_after / _PROGRESS_REPORTS
-        if self._has_printed and now - self._told_progress >= period:
-            self._has_printed, self._told_progress = False, now
+        if self._has_printed and now - self._progress_reported_at >= period:
+            self._has_printed, self._progress_reported_at = False, now
             self._reporter.report(Progressed)
         if self._listener.has_hooks:
             with suppress(OSError):
@@ -211,7 +211,7 @@ class _Run:
         return Resume(as_prompt(*nudges)) if nudges else None
 
 
-def _told_by(witness: Witness, result: LegResult | None) -> list[Evidence]:
+def _evidence_from(witness: Witness, result: LegResult | None) -> list[Evidence]:
     return [Evidence(witness=witness, sign=result.outcome, reason=result.reason)] if result else []
 
 

@@ -2,7 +2,7 @@
 
 import re
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
@@ -97,22 +97,16 @@ _CHUNK = re.compile(r'^(Chunk ID: |{"chunk_id":")\w+', re.M)
 _THREAD = re.compile(r'"agent_id": ?"([\w-]+)"')
 
 
-class CallOutcome(NamedTuple):
-    """How a tool call went."""
+def outcome_of(output: str) -> tuple[bool, bool, str]:
+    """Whether a call failed, whether it was denied, and the id of its command if that still runs.
 
-    failed: bool
-    is_denied: bool
-    process: str  # The id of a command that is still running.
-
-
-def outcome_of(output: str) -> CallOutcome:
-    """Reads only Codex's own words in a call's output, and not the command's."""
+    Only Codex's own words in the output count, and not the command's.
+    """
     head = output[:400] if output.startswith("Script ") else output[:400].partition("Output:")[0]
     status, process = _number(_EXITED, head), _number(_RUNNING, head)
     is_denied = not (status or process) and bool(_DENIAL.search(head))
-    return CallOutcome(
-        is_denied or status not in ("", "0") or output.startswith("Script failed"), is_denied, process
-    )
+    failed = is_denied or status not in ("", "0") or output.startswith("Script failed")
+    return failed, is_denied, process
 
 
 def without_chunk_ids(output: str) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -16,7 +16,7 @@ from ops_agents.intake import Intake
 from ops_agents.legs import joining
 from ops_agents.legs.context import Connection, LegContext, answer_to
 from ops_agents.legs.joining import LegIdentity
-from ops_agents.tools.catalogue import TOOLS, ToolBackend, call_tool
+from ops_agents.tools.catalogue import TOOLS, Toolbox
 from ops_bus import credentials
 from ops_bus.events.runs import MessageReceived
 from ops_bus.home import HOME_VARIABLE
@@ -27,6 +27,8 @@ with needs_extra("mcp"):
     from mcp.server.lowlevel import Server
     from mcp.server.stdio import stdio_server
 
+_WATCH_VARIABLES = (HOME_VARIABLE, "XDG_DATA_HOME", "XDG_CONFIG_HOME", "NATS_")  # Names, or how they begin.
+
 INSTRUCTIONS = (
     "You work unattended, under ops-console's watch. Read your inbox when you start and before you finish, "
     "and answer every challenge in it. Raise each problem that a person should know about as a finding."
@@ -36,12 +38,9 @@ INSTRUCTIONS = (
 def serve(identity: LegIdentity) -> None:
     """Until the client closes the input."""
     context = LegContext.current()
-    connection = context.connect(identity.agent)
-    try:
+    with closing(context.connect(identity.agent)) as connection:
         inbox = partial(_read_inbox, connection, identity, set())
-        asyncio.run(_serve(ToolBackend(connection, identity, Intake(context.config), inbox)))
-    finally:
-        connection.close()
+        asyncio.run(_serve(Toolbox(connection, identity, Intake(context.config), inbox)))
 
 
 def _read_inbox(connection: Connection, reader: LegIdentity, taken: set[str]) -> list[Message]:
@@ -55,7 +54,7 @@ def _read_inbox(connection: Connection, reader: LegIdentity, taken: set[str]) ->
     return new
 
 
-async def _serve(backend: ToolBackend) -> None:
+async def _serve(toolbox: Toolbox) -> None:
     one_at_a_time = asyncio.Lock()
 
     async def on_list(context: Any, params: Any) -> types.ListToolsResult:
@@ -63,7 +62,7 @@ async def _serve(backend: ToolBackend) -> None:
 
     async def on_call(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         async with one_at_a_time:
-            text, failed = await asyncio.to_thread(call_tool, backend, params.name, params.arguments)
+            text, failed = await asyncio.to_thread(toolbox.call, params.name, params.arguments)
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=failed)
 
     server = Server(
@@ -78,27 +77,25 @@ async def _serve(backend: ToolBackend) -> None:
 
 
 def _described(name: str) -> types.Tool:
-    tool = TOOLS[name]
     return types.Tool(
         name=name,
-        description=tool.description(),
-        input_schema=tool.schema(),
+        description=TOOLS[name].description,
+        input_schema=TOOLS[name].schema(),
         # They only add to the watch's own record. Unattended, Codex refuses a tool that may do more.
         annotations=types.ToolAnnotations(
-            read_only_hint=tool.only_reads, destructive_hint=False, open_world_hint=False
+            read_only_hint=name == "ops_list_findings", destructive_hint=False, open_world_hint=False
         ),
     )
 
 
-_OF_THE_WATCH = (HOME_VARIABLE, "XDG_DATA_HOME", "XDG_CONFIG_HOME", "NATS_")  # Names, or how they begin.
-
-
 def recover_environment() -> None:
-    """Take the variables that name the watch and the run from the nearest ancestor that has more of them."""
+    """An MCP client may withhold the variables of the watch and the run: take them from an ancestor."""
     for ancestor in psutil.Process().parents():
         with suppress(psutil.Error):
             theirs = ancestor.environ()
-            if any(name.startswith(("OPS_", *_OF_THE_WATCH)) for name in theirs.keys() - os.environ.keys()):
+            if any(
+                name.startswith(("OPS_", *_WATCH_VARIABLES)) for name in theirs.keys() - os.environ.keys()
+            ):
                 os.environ.update(_withheld(theirs, os.environ))
                 return
 
@@ -109,9 +106,9 @@ def _withheld(theirs: Mapping[str, str], ours: Mapping[str, str]) -> dict[str, s
     def agree_on(*names: str) -> bool:
         return all(theirs.get(name) == value for name, value in ours.items() if name.startswith(names))
 
-    if not agree_on(*_OF_THE_WATCH):
+    if not agree_on(*_WATCH_VARIABLES):
         return {}
-    wanted = (*_OF_THE_WATCH, "OPS_") if agree_on(joining.AGENT, joining.RUN_ID) else _OF_THE_WATCH
+    wanted = (*_WATCH_VARIABLES, "OPS_") if agree_on(joining.AGENT, joining.RUN_ID) else _WATCH_VARIABLES
     found = {name: value for name, value in theirs.items() if name.startswith(wanted)}
     if values := credentials.credentials_in(theirs):  # To keep them out of what the model says.
         found |= {**values, credentials.VARIABLE: theirs[credentials.VARIABLE]}

@@ -21,19 +21,14 @@ from ops_bus.warning import warn_once
 
 MAX_SHIPMENT_BYTES = 512 * 1024  # Half of what NATS takes: a message just under its limit closes the link.
 MAX_SHIPMENT_EVENTS = 500
+MAX_FILE_BYTES = 4 * 1024 * 1024
+MAX_WAITING_BYTES = 256 * 1024 * 1024
+MAX_MEMORY_BYTES = 32 * 1024 * 1024
+KEEP_SHIPPED = 300.0  # The server acknowledges at once, and syncs its disk up to two minutes later.
 
 _MARK = b"\xc1\xffO1"  # Never occurs in UTF-8, so no text can pose as a frame. The 1 is the version.
 _HEAD = struct.Struct("<4sIII")  # Mark, place, length, checksum.
-
-
-MAX_WAITING_BYTES = 256 * 1024 * 1024
-KEEP_SHIPPED = 300.0  # The server acknowledges at once, and syncs its disk up to two minutes later.
-
 _WAITING, _SHIPPED = "outbox", "shipped"
-
-
-MAX_FILE_BYTES = 4 * 1024 * 1024
-MAX_MEMORY_BYTES = 32 * 1024 * 1024
 
 
 class Shipment(NamedTuple):
@@ -47,20 +42,20 @@ class Shipment(NamedTuple):
 class FileName(NamedTuple):
     """The name of an outbox file. `source` is the random id that its events bear."""
 
-    born: int  # Nanoseconds. It comes first, so that the files of one-shot processes ship in order.
+    created: int  # Nanoseconds. It comes first, so that the files of one-shot processes ship in order.
     sender: Sender
     source: str
 
     @classmethod
     def parse(cls, name: str) -> "FileName | None":
         try:
-            born, role, sender, source = name.split(".")
-            return cls(int(born), Sender(Role(role), checked_name(sender)), checked_name(source))
+            created, role, sender, source = name.split(".")
+            return cls(int(created), Sender(Role(role), checked_name(sender)), checked_name(source))
         except ValueError:
             return None
 
     def __str__(self) -> str:
-        return f"{self.born}.{self.sender.role}.{self.sender.name}.{self.source}"
+        return f"{self.created}.{self.sender.role}.{self.sender.name}.{self.source}"
 
 
 class OutboxFolder:
@@ -95,8 +90,8 @@ class OutboxFolder:
         path = self.path / str(name)
         try:
             status = path.stat()
-            is_newborn = not status.st_size and time.time() - status.st_mtime < KEEP_SHIPPED
-            file = None if is_newborn else path.open("rb")  # Its writer may be about to lock it.
+            is_new = not status.st_size and time.time() - status.st_mtime < KEEP_SHIPPED
+            file = None if is_new else path.open("rb")  # Its writer may be about to lock it.
         except FileNotFoundError:
             file = None
         if file is None:
@@ -254,7 +249,7 @@ class Outbox:
                 os.close(oldest.descriptor)
 
     def _is_finished(self, segment: _Segment) -> bool:
-        is_old = time.time_ns() - segment.name.born > KEEP_SHIPPED * 1e9
+        is_old = time.time_ns() - segment.name.created > KEEP_SHIPPED * 1e9
         is_in_use = segment is self._current and segment.descriptor is not None and not is_old
         return segment.shipped == segment.size and not is_in_use
 

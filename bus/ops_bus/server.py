@@ -14,7 +14,9 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from subprocess import DEVNULL
 from typing import NamedTuple
 
 from ops_bus.home import Home
@@ -34,12 +36,12 @@ jetstream {{ store_dir: ".", max_file_store: 1024TB }}
 """
 
 
-_SBIN = "/usr/sbin"
-_UNPACKED_FOLDERS = ("usr/sbin", "usr/bin")
-
-
 class ServerError(RuntimeError):
     """The local server cannot be started. The text says why."""
+
+
+class MissingProgram(RuntimeError):
+    """A program that cannot be found or fetched. The text gives the command that installs it."""
 
 
 class Endpoint(NamedTuple):
@@ -125,7 +127,7 @@ class LocalServer:
                 process = subprocess.Popen(
                     command,
                     cwd=self._folder,
-                    stdin=subprocess.DEVNULL,
+                    stdin=DEVNULL,
                     stdout=log,
                     stderr=log,
                     pass_fds=[lock.fileno()],
@@ -150,13 +152,9 @@ class LocalServer:
         return "it said nothing"
 
 
-class MissingProgram(RuntimeError):
-    """A program that cannot be found or fetched. The text gives the command that installs it."""
-
-
 def checked_program() -> Path:
     """A nats-server that is new enough. Raises ServerError or MissingProgram."""
-    path = program("nats-server", "nats-server")
+    path = program("nats-server")
     said = subprocess.run([path, "--version"], capture_output=True, text=True).stdout
     version = re.search(r"(\d+)\.(\d+)", said)
     if not version or (int(version[1]), int(version[2])) < OLDEST_VERSION:
@@ -184,33 +182,34 @@ def _wait_for(condition: Callable[[], bool], seconds: float) -> bool:
     return True
 
 
-def program(name: str, package: str) -> Path:
-    """The program from PATH or /usr/sbin; failing that, from a package unpacked in the user's cache."""
-    if found := shutil.which(name) or shutil.which(name, path=_SBIN):
+def program(name: str) -> Path:
+    """From PATH or /usr/sbin; failing that, from the package of that name, unpacked in the user's cache."""
+    if found := shutil.which(name) or shutil.which(name, path="/usr/sbin"):
         return Path(found).absolute()
     import platformdirs
 
-    unpacked = platformdirs.user_cache_path("ops-console") / "packages" / package
+    unpacked = platformdirs.user_cache_path("ops-console") / "packages" / name
     if not unpacked.is_dir():
-        _unpack(package, unpacked)
-    if found := shutil.which(name, path=os.pathsep.join(str(unpacked / part) for part in _UNPACKED_FOLDERS)):
+        _unpack(name, unpacked)
+    if found := shutil.which(name, path=f"{unpacked}/usr/sbin:{unpacked}/usr/bin"):
         return Path(found)
     raise MissingProgram(f"the package in {unpacked} has no program {name}")
 
 
 def _unpack(package: str, target: Path) -> None:
     if not (shutil.which("apt-get") and shutil.which("dpkg-deb")):
-        raise MissingProgram(f"{package} is not installed. Install it with: {_install_command(package)}")
+        raise MissingProgram(f"{package} is not installed. Install it with: {_installer()} {package}")
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent) as name:
         work = Path(name)
         (work / "lists/partial").mkdir(parents=True)
+        run = partial(subprocess.run, cwd=work, stdin=DEVNULL, capture_output=True, text=True, timeout=300)
         apt = ["apt-get", "-q", "-o", f"Dir::State::Lists={work / 'lists'}", "-o", f"Dir::Cache={work}"]
         try:
-            _run([*apt, "update"], work, check=False)  # One stale third-party source must not stop us.
-            _run([*apt, "download", package], work)
+            run([*apt, "update"], check=False)  # One stale third-party source must not stop us.
+            run([*apt, "download", package], check=True)
             for archive in work.glob("*.deb"):
-                _run(["dpkg-deb", "-x", str(archive), "root"], work)
+                run(["dpkg-deb", "-x", str(archive), "root"], check=True)
             (work / "root").rename(target)
         except (subprocess.SubprocessError, OSError) as error:
             if not target.is_dir():  # Another process may have got there first.
@@ -219,21 +218,8 @@ def _unpack(package: str, target: Path) -> None:
                 raise MissingProgram(f"cannot fetch {package} ({cause}). {remedy}") from None
 
 
-def _run(command: list[str], folder: Path, *, check: bool = True) -> None:
-    subprocess.run(
-        command,
-        cwd=folder,
-        check=check,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
-
-
-def _install_command(package: str) -> str:
-    installers = {"dnf": "sudo dnf install", "pacman": "sudo pacman -S", "apk": "sudo apk add"}
-    native = (
-        command for tool, command in installers.items() if sys.platform == "linux" and shutil.which(tool)
-    )
-    return f"{next(native, 'brew install')} {package}"
+def _installer() -> str:
+    for tool, verb in (("dnf", "install"), ("pacman", "-S"), ("apk", "add")):
+        if sys.platform == "linux" and shutil.which(tool):
+            return f"sudo {tool} {verb}"
+    return "brew install"

@@ -25,7 +25,6 @@ from ops_bus.warning import warn_once
 
 CLOSE_WITHIN = 2.0
 
-
 T = TypeVar("T")
 
 

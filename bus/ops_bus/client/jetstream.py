@@ -21,8 +21,6 @@ from ops_bus.outbox import Shipment
 from ops_bus.subjects import LOG, STREAM, Role, Sender, checked_name
 
 ACK_WITHIN = 2.0
-
-
 KEEP_OBJECTS = 86400.0
 
 _REQUEST = "ops.bucket.{agent}"

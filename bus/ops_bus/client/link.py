@@ -12,7 +12,7 @@ import ssl
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import unquote
 
 import nats.aio.client
@@ -25,7 +25,6 @@ from ops_bus.server import LocalServer
 from ops_bus.subjects import Sender
 
 Link = nats.aio.client.Client
-Callback = Callable[[], Awaitable[None]]
 
 LINK_ERRORS = (nats.errors.Error, OSError)  # TimeoutError and TLS errors are kinds of OSError.
 
@@ -48,11 +47,6 @@ class BusDown(ConnectionError):
     """The bus cannot be reached, or did not take a message. The text says why, and holds no secret."""
 
 
-class _Server(NamedTuple):
-    url: str
-    secret: str  # What stood before the `@`.
-
-
 # The way nats-py starts TLS makes asyncio print this, on the agent's stderr, at each harmless close.
 logging.getLogger("asyncio").addFilter(lambda record: "true from eof_received()" not in str(record.msg))
 
@@ -62,7 +56,7 @@ async def open_link(
     config: Config,
     sender: Sender,
     *,
-    on_reconnect: Callback | None = None,
+    on_reconnect: Callable[[], Awaitable[None]] | None = None,
     reconnect: bool = True,
 ) -> Link:
     """Connect, or raise BusDown.
@@ -74,7 +68,7 @@ async def open_link(
         raise BusDown(f"no bus is running for {home.folder}; start it with `ops-console up`")
     try:
         options = {"name": f"{sender.role}.{sender.name}", "inbox_prefix": sender.reply_prefix}
-        link = await _connect(url.split(","), reconnected_cb=on_reconnect, **options, **sign_in(home, config))
+        link = await _connect(url.split(","), reconnected_cb=on_reconnect, **options | _sign_in(home, config))
     except Exception as error:  # A bad URL, key or certificate fails in many ways.
         advice = f"check [bus] in {home.config}" if is_shared(config) else "see `ops-console doctor`"
         raise BusDown(f"cannot reach the bus at {url} ({cause_of(error)}); {advice}") from None
@@ -151,12 +145,12 @@ def is_shared(config: Config) -> bool:
 def bus_url(home: Home, config: Config) -> str | None:
     """The servers, safe to show. None if the local server has never run."""
     if is_shared(config):
-        return ",".join(server.url for server in _servers(config))
+        return ",".join(url for url, _ in _servers(config))
     endpoint = LocalServer(home).endpoint()
     return endpoint.url if endpoint else None
 
 
-def sign_in(home: Home, config: Config) -> dict[str, Any]:
+def _sign_in(home: Home, config: Config) -> dict[str, Any]:
     """Credentials as nats-py takes them. Raises OSError or ValueError for a file that cannot be used."""
     if not is_shared(config):
         endpoint = LocalServer(home).endpoint()
@@ -167,13 +161,14 @@ def sign_in(home: Home, config: Config) -> dict[str, Any]:
     return {**given, "tls": _tls(home, config)}
 
 
-def _servers(config: Config) -> list[_Server]:
-    """Not `urlsplit`: it would take part of an unescaped password for the host, and show it."""
+def _servers(config: Config) -> list[tuple[str, str]]:
+    """Each shared server's URL without its secret, and that secret: what stood before the `@`."""
     servers = []
     for url in re.split(r",\s*(?=\w+://)", (config.bus.url or os.environ.get("NATS_URL", "")).strip()):
+        # Not `urlsplit`: it would take part of an unescaped password for the host, and show it.
         scheme, rest = url.split("://", 1) if "://" in url else ("nats", url)
         secret, _, hosts = rest.rpartition("@")
-        servers += [_Server(f"{scheme.lower()}://{host}", secret) for host in re.findall(r"[^,\s]+", hosts)]
+        servers += [(f"{scheme.lower()}://{host}", secret) for host in re.findall(r"[^,\s]+", hosts)]
     return servers
 
 
@@ -184,7 +179,7 @@ def _settings(config: Config, *names: str) -> dict[str, str]:
 
 
 def _in_urls(config: Config) -> dict[str, str]:
-    secret = next((server.secret for server in _servers(config) if server.secret), "")
+    secret = next((secret for _, secret in _servers(config) if secret), "")
     user, has_password, password = map(unquote, secret.partition(":"))
     if has_password:
         return {"user": user, "password": password}

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from nats.aio.msg import Msg
 
-from ops_bus.client import jetstream, shipper
+from ops_bus.client import jetstream
 from ops_bus.client.link import LINK_ERRORS, BusDown, Link, close_link, denies, heed_cancellation, open_link
 from ops_bus.config.schema import Config
 from ops_bus.credentials import credentials_in, without
@@ -24,6 +24,10 @@ LINGER = 0.002  # Lets the publisher return before we compete for the interprete
 RETRY_AFTER = 0.5
 LOOK_EVERY = 1.0
 SWEEP_EVERY = 60.0  # Quiet outboxes are visited too, to set their old files aside.
+
+
+class QuestionRefused(Exception):
+    """A service answered with an error."""
 
 
 class Shipper:
@@ -51,7 +55,8 @@ class Shipper:
         self._reported = asyncio.Event()  # Set, and replaced, at each success or failure.
 
         self.outboxes: dict[Sender, Outbox] = {}
-        self._inboxes = shipper.Inboxes()
+        self._inboxes: dict[str, tuple[Message, ...]] = {}  # The latest, of each agent that was asked about.
+        self._followed: set[str] = set()  # The agents to whose inboxes this link subscribes.
         self._due: set[Sender] = set()  # Their outboxes may hold something new.
         self._shipping: set[Sender] = set()
         self._denied: set[Sender] = set()
@@ -87,8 +92,8 @@ class Shipper:
 
     def inbox(self, agent: str) -> tuple[Message, ...]:
         """The agent's pending messages. Empty at the first call, which starts following its inbox."""
-        messages = self._inboxes.of(agent)
-        if self._inboxes.unfollowed():
+        messages = self._inboxes.setdefault(agent, ())
+        if agent not in self._followed:
             self._wake()
         return messages
 
@@ -96,8 +101,8 @@ class Shipper:
         """A service's answer, or None if none came. Raises QuestionRefused."""
         with suppress(TimeoutError):
             async with asyncio.timeout(timeout):
-                if await self._wait_until(lambda: self.link is not None) and (link := self.link):
-                    return await shipper.ask(link, sender, topic, args, timeout)
+                if link := await self._wait_for_link():
+                    return await _ask(link, sender, topic, args, timeout)
         return None
 
     async def flush(self, timeout: float) -> bool:
@@ -143,7 +148,7 @@ class Shipper:
             task.cancel()
         await close_link(link)
         self._shipping.clear()
-        self._inboxes.link_lost()
+        self._followed.clear()
 
     def _dispatch(self, link: Link) -> None:
         self._is_wakeup_pending = False
@@ -155,8 +160,25 @@ class Shipper:
             if sender not in self._shipping:  # A task each, so that a refused sender delays no other.
                 self._shipping.add(sender)
                 self._spawn(self._ship(link, self.outboxes[sender]), self._tasks)
-        for agent in self._inboxes.unfollowed():
-            self._spawn(self._inboxes.follow(link, agent), self._tasks)
+        for agent in self._inboxes.copy().keys() - self._followed:
+            self._followed.add(agent)
+            self._spawn(self._follow(link, agent), self._tasks)
+
+    async def _follow(self, link: Link, agent: str) -> None:
+        """Subscribe to the agent's inbox, and ask once for what is already pending."""
+        was_pushed = False
+
+        async def receive(message: Msg) -> None:
+            nonlocal was_pushed
+            with suppress(msgspec.DecodeError):
+                self._inboxes[agent] = msgspec.msgpack.decode(message.data, type=Inbox).messages
+                was_pushed = True
+
+        with suppress(*LINK_ERRORS, QuestionRefused, msgspec.ValidationError):
+            await link.subscribe(inbox_subject(agent), cb=receive)
+            answer = await _ask(link, Sender(Role.AGENT, agent), "inbox", {}, timeout=2)
+            if answer is not None and not was_pushed:
+                self._inboxes[agent] = msgspec.convert(answer, Inbox).messages
 
     async def _ship(self, link: Link, outbox: Outbox) -> None:
         try:
@@ -177,11 +199,14 @@ class Shipper:
         self._shipping.discard(outbox.sender)
 
     async def _send(self, subject: str, payload: bytes) -> None:
-        if self.link is None:  # The bus may be back, and the leg's deadline running: try it now.
-            await self._wait_until(lambda: self.link is not None)
-        if link := self.link:
+        # The bus may be back, and the leg's deadline running: try it now.
+        if link := self.link or await self._wait_for_link():
             with suppress(*LINK_ERRORS):
                 await link.publish(subject, payload)
+
+    async def _wait_for_link(self) -> Link | None:
+        await self._wait_until(lambda: self.link is not None)
+        return self.link
 
     async def _wait_until(self, condition: Callable[[], bool]) -> bool:
         """Wait for the condition, and give up when an attempt to connect fails."""
@@ -224,46 +249,6 @@ class Shipper:
         task.add_done_callback(kept_in.discard)
 
 
-class QuestionRefused(Exception):
-    """A service answered with an error."""
-
-
-class Inboxes:
-    """The latest inbox of every agent that has been asked about. Any thread may read."""
-
-    def __init__(self) -> None:
-        self._latest: dict[str, tuple[Message, ...]] = {}
-        self._followed: set[str] = set()
-
-    def of(self, agent: str) -> tuple[Message, ...]:
-        return self._latest.setdefault(agent, ())
-
-    def unfollowed(self) -> set[str]:
-        return set(self._latest.copy()) - self._followed
-
-    def link_lost(self) -> None:
-        self._followed.clear()
-
-    async def follow(self, link: Link, agent: str) -> None:
-        """Subscribe to the agent's inbox, and ask once for what is already pending."""
-        if agent in self._followed:
-            return
-        self._followed.add(agent)
-        was_pushed = False
-
-        async def receive(message: Msg) -> None:
-            nonlocal was_pushed
-            with suppress(msgspec.DecodeError):
-                self._latest[agent] = msgspec.msgpack.decode(message.data, type=Inbox).messages
-                was_pushed = True
-
-        with suppress(*LINK_ERRORS, QuestionRefused, msgspec.ValidationError):
-            await link.subscribe(inbox_subject(agent), cb=receive)
-            answer = await ask(link, Sender(Role.AGENT, agent), "inbox", {}, timeout=2)
-            if answer is not None and not was_pushed:
-                self._latest[agent] = msgspec.convert(answer, Inbox).messages
-
-
 def encode_checked(sender: Sender, event: Event) -> bytes:
     """The event's bytes without credentials, if the service would accept them. Raises BadEvent."""
     try:
@@ -279,8 +264,7 @@ def encode_checked(sender: Sender, event: Event) -> bytes:
     return body
 
 
-async def ask(link: Link, sender: Sender, topic: str, args: dict[str, Any], timeout: float) -> Any | None:
-    """A service's answer, or None if none came."""
+async def _ask(link: Link, sender: Sender, topic: str, args: dict[str, Any], timeout: float) -> Any | None:
     question = msgspec.msgpack.encode(Question(topic=topic, args=args))
     # Not `link.request`: one link speaks for many senders, and each is answered only below its own prefix.
     reply = f"{sender.reply_prefix}.{link.new_inbox().rpartition('.')[2]}"

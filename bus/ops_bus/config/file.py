@@ -20,7 +20,6 @@ from ops_bus.warning import warn_once
 
 MAX_CONFIG_BYTES = 1024 * 1024
 
-
 _PREAMBLE = """\
 # ops-console. Every setting is shown with its default: remove the "#" to change one,
 # then run `ops-console config apply`. Durations are seconds, or text such as "90s", "5m" or "1h30m".
@@ -110,12 +109,9 @@ def example_config() -> str:
 
 
 def _lines(table: type[Table], prefix: str, *, is_template: bool) -> Iterator[str]:
-    defaults = {field.name: field for field in msgspec.structs.fields(table)}
     for setting in settings_of(table):
         if setting.table is None:
-            field = defaults[setting.name]
-            default = field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory()
-            assignment = f"# {setting.name} = {_toml(default)}"
+            assignment = f"# {setting.name} = {_toml(setting.default)}"
             yield f"{assignment:<34} # {setting.description}"
     for setting in settings_of(table):
         if setting.table is not None:

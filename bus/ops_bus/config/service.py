@@ -11,7 +11,7 @@ from ops_bus.formatting import DAY
 from ops_bus.subjects import checked_name
 from ops_bus.times import Duration, time_of_day
 
-BUILT_IN_LABELLERS = ("general", "transcript")
+_BUILT_IN_LABELLERS = {"general", "transcript", "manual"}
 
 
 class BusTable(Table):
@@ -27,7 +27,7 @@ class BusTable(Table):
     key: Annotated[str, host_only("PEM file of that certificate's key; or NATS_KEY")] = ""
     host: Annotated[str, host_only("The name of this host's sidecar; empty means the machine's")] = ""
     replicas: Annotated[int, host_only("Copies of the stream: 3 on a cluster")] = 1
-    retention: Annotated[Duration, host_only("How long the stream keeps an event")] = Duration(7 * 86400)
+    retention: Annotated[Duration, host_only("How long the stream keeps an event")] = Duration(7 * DAY)
     max_megabytes: Annotated[int, host_only("Past this size the stream drops its oldest events")] = 1024
 
     def __post_init__(self) -> None:
@@ -87,7 +87,7 @@ class AuditTable(Table):
     def __post_init__(self) -> None:
         if self.keep_backups < 1:
             raise ValueError("keep_backups must be at least 1")
-        if taken := self.labellers.keys() & {*BUILT_IN_LABELLERS, "manual"}:
+        if taken := self.labellers.keys() & _BUILT_IN_LABELLERS:
             raise ValueError(f"the name {min(taken)!r} is taken: give your labeller another")
 
 

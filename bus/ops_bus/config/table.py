@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from functools import cache
-from typing import Annotated, Any, NamedTuple, get_args, get_origin
+from typing import Annotated, NamedTuple, get_args, get_origin
 
 import msgspec
 from msgspec import Meta
@@ -39,6 +39,7 @@ class Setting(NamedTuple):
     """One key of a table."""
 
     name: str
+    default: object
     description: str
     host_only: bool
     table: type[Table] | None  # Set when the setting is itself a table,
@@ -47,12 +48,13 @@ class Setting(NamedTuple):
 
 @cache
 def settings_of(table: type[Table]) -> tuple[Setting, ...]:
-    return tuple(_setting(field.name, field.type) for field in msgspec.structs.fields(table))
+    return tuple(map(_setting, msgspec.structs.fields(table)))
 
 
-def _setting(name: str, hint: Any) -> Setting:
-    hint, meta = get_args(hint)[:2] if get_origin(hint) is Annotated else (hint, msgspec.Meta())
+def _setting(field: msgspec.structs.FieldInfo) -> Setting:
+    hint, *_, meta = get_args(field.type) if get_origin(field.type) is Annotated else (field.type, Meta())
+    default = field.default if field.default_factory is msgspec.NODEFAULT else field.default_factory()
     named = get_origin(hint) is dict
     inner = get_args(hint)[1] if named else hint
-    is_table = isinstance(inner, type) and issubclass(inner, Table)
-    return Setting(name, meta.description or "", bool(meta.extra), inner if is_table else None, named)
+    table = inner if isinstance(inner, type) and issubclass(inner, Table) else None
+    return Setting(field.name, default, meta.description or "", bool(meta.extra), table, named)

@@ -11,6 +11,9 @@ from ops_bus.events.findings import Severity
 from ops_bus.subjects import checked_name
 from ops_bus.times import Duration, Timetable, checked_zone, time_of_day
 
+_Statements = Literal["findings", "claims"]
+_Share = Annotated[float, Meta(ge=0, le=1)]
+_Dollars = Annotated[float, Meta(ge=0, le=1e9)]
 _Rate = Annotated[float, Meta(ge=0, le=1e6)] | None
 
 
@@ -65,15 +68,11 @@ class RepliesTable(Table):
 class LoopsTable(Table):
     """When repetition counts as a loop. A threshold of 0 turns its detector off."""
 
-    compression: Annotated[float, about("Part of a reply compresses to this share, or less", ge=0, le=1)] = (
-        0.08
-    )
+    compression: Annotated[_Share, about("Part of a reply compresses to this share, or less")] = 0.08
     text_copies: Annotated[int, about("A reply ends in this many copies of one passage", ge=0)] = 3
     args_copies: Annotated[int, about("A tool argument ends in this many copies of one passage", ge=0)] = 6
     same_reply: Annotated[int, about("Similar replies, with nothing gained between", ge=0)] = 3
-    similarity: Annotated[float, about("Share of words that similar replies have in common", ge=0, le=1)] = (
-        0.9
-    )
+    similarity: Annotated[_Share, about("Share of words that similar replies have in common")] = 0.9
     same_answer: Annotated[int, about("One answer, however short, with no call between", ge=0)] = 8
     same_call: Annotated[int, about("One call and result, with nothing gained between", ge=0)] = 5
     cycle: Annotated[int, about("Calls in a row that go round in a circle", ge=0)] = 5
@@ -88,8 +87,8 @@ class LoopsTable(Table):
 class SpendTable(Table):
     """Limits on what agents spend. 0 means no limit."""
 
-    per_run: Annotated[float, about("US dollars for one run, across its legs", ge=0, le=1e9)] = 0
-    per_night: Annotated[float, about("US dollars for all runs of a night", ge=0, le=1e9)] = 0
+    per_run: Annotated[_Dollars, about("US dollars for one run, across its legs")] = 0
+    per_night: Annotated[_Dollars, about("US dollars for all runs of a night")] = 0
     tokens_per_run: Annotated[int, about("Tokens of every sort, for one run", ge=0)] = 0
     tokens_per_night: Annotated[int, about("The same, for all runs of a night", ge=0)] = 0
     warn_at: Annotated[float, about("The share of a limit that raises a warning", gt=0, le=1)] = 0.8
@@ -119,10 +118,9 @@ class AgentTable(Table):
     too_often: Annotated[
         int, about("Starts in one scope, where one was declared, that are an incident; 0: off", ge=0, le=1000)
     ] = 6
-    spend_per_run: Annotated[
-        Annotated[float, Meta(ge=0, le=1e9)] | None,
-        about("US dollars; replaces spend.per_run for this agent"),
-    ] = None
+    spend_per_run: Annotated[_Dollars | None, about("US dollars; replaces spend.per_run for this agent")] = (
+        None
+    )
 
     def __post_init__(self) -> None:
         checked_zone(self.timezone or "UTC")
@@ -159,16 +157,13 @@ class ReviewTable(Table):
     """Cold review of findings and claims. It is off until a `reviewer` is named."""
 
     reviewer: Annotated[str, about("The agent that reviews the others' statements")] = ""
-    of: Annotated[tuple[Literal["findings", "claims"], ...], about("What it reviews")] = (
-        "findings",
-        "claims",
-    )
+    of: Annotated[tuple[_Statements, ...], about("What it reviews")] = ("findings", "claims")
     min_severity: Annotated[Severity, about("Lesser findings are not reviewed")] = "low"
     within: Annotated[Duration, about("Without a verdict by then, it is not_reviewed")] = Duration(12 * 3600)
     command: Annotated[CommandLine, host_only("Started for each review, with the brief as input")] = ()
     afresh: Annotated[bool, about("Leave reviews to a sidecar's command; a command here implies it")] = False
     budget: Annotated[Duration, about("The time that the command gets")] = Duration(900)
-    tolerance: Annotated[float, about("How far two methods may differ, as a share", ge=0, le=1)] = 0.05
+    tolerance: Annotated[_Share, about("How far two methods may differ, as a share")] = 0.05
 
     def __post_init__(self) -> None:
         if words_of(self.command):

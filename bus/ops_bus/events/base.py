@@ -24,18 +24,12 @@ class Event(Value, tag_field="type"):
 
 
 class OperatorEvent(Event):
-    """An event that only a person may send."""
-
     senders = (Role.OPERATOR,)
 
 
 class ServiceEvent(Event):
-    """An event that only a service may send."""
-
     senders = (Role.SERVICE,)
 
 
 class SidecarEvent(Event):
-    """An event that only a sidecar may send."""
-
     senders = (Role.SIDECAR,)

@@ -22,8 +22,6 @@ class FindingRaised(Event, tag="finding"):
 
 
 class FindingDecided(OperatorEvent, tag="finding_decided"):
-    """The operator dismisses, files or resolves a finding."""
-
     finding: Id
     decision: Literal["dismiss", "file", "resolve"]
     reason: str = ""
@@ -82,8 +80,6 @@ class ChallengePressed(Event, tag="challenge_pressed"):
 
 
 class ChallengeRuled(OperatorEvent, tag="challenge_ruled"):
-    """The operator settles a challenge."""
-
     challenge: Id
     winner: Literal["author", "challenger"]
     reason: str = ""

@@ -115,8 +115,6 @@ class SidecarAlive(SidecarEvent, tag="sidecar_alive"):
 
 
 class NudgeOrdered(OperatorEvent, tag="nudge_ordered"):
-    """The operator sends a run a nudge."""
-
     run: Id
     text: Words = "The operator asks you to carry on with your task, or to say that you are done."
 

@@ -24,14 +24,11 @@ from ops_bus.value import Value
 
 MAX_SUBJECT, MAX_TEXT = 2000, 20_000
 DEFAULT_PRIORITY, LOWEST_PRIORITY = 3, 1000
+MAX_LINES = 10_000  # Of one run of a sensor.
 
 Priority = Annotated[int, Meta(ge=1, le=LOWEST_PRIORITY, description="1 is the most urgent")]
 Subject = Annotated[str, Meta(pattern=r"\S", max_length=MAX_SUBJECT)]
 Text = Annotated[str, Meta(max_length=MAX_TEXT)]
-
-
-MAX_LINES = 10_000  # Of one run of a sensor.
-
 Step = Literal["before", "command", "verify", "after"]
 
 

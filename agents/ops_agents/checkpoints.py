@@ -34,7 +34,12 @@ from ops_bus.home import Home
 from ops_bus.subjects import Role, Sender, name_from
 from ops_bus.warning import warn_once
 
-_EXTENSION = 1
+MAX_CHECKPOINT_BYTES = 256 * 1024 * 1024
+KEPT_SECONDS = 7 * 86400
+_BUS_SECONDS = 60
+_EXTENSION = 1  # Our code among msgpack's extension types.
+
+T = TypeVar("T")
 
 # Each type's name in a checkpoint, how it is taken apart, and how it is rebuilt. Subclasses come first.
 _VALUES: dict[str, tuple[type, Callable[[Any], object], Callable[[Any], object]]] = {
@@ -141,13 +146,6 @@ def _instance(kind: type, parts: Any) -> object:
             object.__setattr__(instance, field, value)
         return instance
     return parts
-
-
-MAX_CHECKPOINT_BYTES = 256 * 1024 * 1024
-KEPT_SECONDS = 7 * 86400
-_BUS_SECONDS = 60
-
-T = TypeVar("T")
 
 
 class Storage:

@@ -16,6 +16,9 @@ with needs_extra("langgraph"):
 
 __all__ = ["Watch"]
 
+_Request = ModelRequest[Any]
+_Response = ModelResponse[Any]
+
 
 class Watch(AgentMiddleware[Any, Any, Any]):
     """Reports to `leg` and follows its decisions. The graph may raise Halted."""
@@ -30,21 +33,17 @@ class Watch(AgentMiddleware[Any, Any, Any]):
         return self._ask(messages, lambda sent: ModelResponse([model.invoke(sent)])).result
 
     async def ainvoke(self, model: Runnable[Any, AIMessage], messages: Sequence[Any]) -> list[Any]:
-        async def call(sent: list[Any]) -> ModelResponse[Any]:
+        async def call(sent: list[Any]) -> _Response:
             return ModelResponse([await model.ainvoke(sent)])
 
         return (await self._aask(messages, call)).result
 
-    def wrap_model_call(
-        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
-    ) -> ModelResponse[Any]:
+    def wrap_model_call(self, request: _Request, handler: Callable[[_Request], _Response]) -> _Response:
         return self._ask(request.messages, lambda sent: handler(request.override(messages=sent)))
 
     async def awrap_model_call(
-        self,
-        request: ModelRequest[Any],
-        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
-    ) -> ModelResponse[Any]:
+        self, request: _Request, handler: Callable[[_Request], Awaitable[_Response]]
+    ) -> _Response:
         return await self._aask(request.messages, lambda sent: handler(request.override(messages=sent)))
 
     def after_agent(self, state: Any, runtime: Any) -> None:
@@ -52,17 +51,15 @@ class Watch(AgentMiddleware[Any, Any, Any]):
         if not self._awaited:
             self._turns.finished()
 
-    def _ask(
-        self, messages: Sequence[Any], call: Callable[[list[Any]], ModelResponse[Any]]
-    ) -> ModelResponse[Any]:
+    def _ask(self, messages: Sequence[Any], call: Callable[[list[Any]], _Response]) -> _Response:
         history = list(messages)
         while self._asks_again(history, response := call(self._prepared(history))):
             pass
         return ModelResponse(history[len(messages) :], response.structured_response)
 
     async def _aask(
-        self, messages: Sequence[Any], call: Callable[[list[Any]], Awaitable[ModelResponse[Any]]]
-    ) -> ModelResponse[Any]:
+        self, messages: Sequence[Any], call: Callable[[list[Any]], Awaitable[_Response]]
+    ) -> _Response:
         history = list(messages)
         while self._asks_again(history, response := await call(self._prepared(history))):
             pass
@@ -73,7 +70,7 @@ class Watch(AgentMiddleware[Any, Any, Any]):
         history += self._turns.before_model(history)
         return list(history)
 
-    def _asks_again(self, history: list[Any], response: ModelResponse[Any]) -> bool:
+    def _asks_again(self, history: list[Any], response: _Response) -> bool:
         """Judge the reply, and add to `history` what a provider would take back of it."""
         message = next(each for each in response.result if isinstance(each, AIMessage))
         reply = langchain.read(message, response.structured_response)

@@ -54,11 +54,7 @@ class _Watch(RunHooks[Any]):
     """The hooks and the input filter of one `Runner.run`, around the caller's own."""
 
     def __init__(
-        self,
-        leg: Leg,
-        turns: TurnController[TResponseInputItem],
-        agent: Agent[Any],
-        options: dict[str, Any],
+        self, leg: Leg, turns: TurnController[TResponseInputItem], agent: Agent[Any], options: dict[str, Any]
     ) -> None:
         config = options.get("run_config") or {}
         self.server_keeps_history = any(options.get(name) for name in _SERVER_HISTORY)

@@ -59,7 +59,7 @@ class LegContext:
     def storage(self, agent: str) -> Storage:
         return Storage(self.home, self.config, agent)
 
-    def joined(self) -> joining.LegIdentity | None:
+    def joined(self) -> LegIdentity | None:
         return joining.joined()
 
     def start(self, start: Start | None, token: Token, notes: Notes) -> object:
@@ -86,11 +86,12 @@ def answer_to(connection: Connection, topic: str, timeout: float = 2.0, **args: 
 def origin_of(
     agent: str, scope: str, budget: float | None, resume: str | None, context: LegContext
 ) -> LegOrigin:
+    """Whether a new leg begins a run, resumes a handoff, or adopts the leg of its wrapper."""
     wrapper = context.joined()
     if wrapper and (wrapper.agent != agent or (scope and wrapper.scope not in ("", scope))):
         wrapper = None
     scope = scope or (wrapper.scope if wrapper else "")
-    token = _given(resume, agent, scope) if resume is not None else _inherited(agent, scope, context)
+    token = _inherited_token(agent, scope, context) if resume is None else _given_token(resume, agent, scope)
     identity = LegIdentity(agent, token.run, token.leg, token.scope) if token else None
     notes = Notes(context.environ.get(joining.NOTES, ""))
     if wrapper and (not token or token.run == wrapper.run) and _is_first_to_adopt(notes):
@@ -108,7 +109,7 @@ def checked_scope(scope: object) -> str:
     return text
 
 
-def _given(text: str, agent: str, scope: str) -> Token:
+def _given_token(text: str, agent: str, scope: str) -> Token:
     token = Token.parse(text)
     if not token.is_for(agent, scope):
         raise CheckpointError(
@@ -117,7 +118,7 @@ def _given(text: str, agent: str, scope: str) -> Token:
     return token
 
 
-def _inherited(agent: str, scope: str, context: LegContext) -> Token | None:
+def _inherited_token(agent: str, scope: str, context: LegContext) -> Token | None:
     """A successor may open other legs as well, and start processes: only one leg resumes."""
     if not (text := context.environ.get(joining.RESUME)):
         return None

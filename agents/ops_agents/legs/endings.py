@@ -9,13 +9,12 @@ from msgspec.structs import replace
 
 from ops_agents.intake import excerpt
 from ops_agents.replies.reply import Reply, last_words
-from ops_bus.endings import Evidence, Outcome, Sign, decide
+from ops_bus.endings import OUTCOMES, Evidence, Outcome, Sign, decide
 from ops_bus.events.runs import LegEnded
 from ops_bus.formatting import format_duration
 from ops_bus.messages import Message
 
 MAX_REASON = 2000
-
 
 ADOPTED = "adopted"  # A Python leg speaks for the wrapper's leg.
 HANDED_OFF = "handed-off"  # It holds the token, if the wrapper is to start the successor.
@@ -78,12 +77,11 @@ def out_of_legs(number: int, max_legs: int) -> LegResult | None:
 
 def result_on_leaving(last: Reply | None, findings: int, spent_budget: float | None) -> LegResult:
     """For a leg that said neither `done` nor `handoff`. `spent_budget` is its budget, if that ran out."""
-    seen: list[tuple[Sign, str]] = [last_words(last) if last else _without_turns(findings)]
-    if spent_budget is not None and seen[0][0] == "unfinished":
+    sign, reason = last_words(last) if last else _without_turns(findings)
+    if sign == "unfinished" and spent_budget is not None:
         budget = format_duration(spent_budget)
-        seen.append(("out_of_time", f"Its budget of {budget} ran out, with no handoff."))
-    ending = decide(Evidence(witness="own", sign=sign, reason=reason) for sign, reason in seen)
-    return LegResult(ending.outcome, ending.reason)
+        return LegResult("out_of_time", f"Its budget of {budget} ran out, with no handoff.")
+    return LegResult(OUTCOMES[sign], reason)
 
 
 def inferred_end(run: str, leg: int, evidence: Iterable[Evidence], elapsed: float) -> LegEnded:

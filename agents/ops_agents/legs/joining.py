@@ -8,9 +8,7 @@ LEG = "OPS_LEG"
 SCOPE = "OPS_SCOPE"
 BEGAN = "OPS_BEGAN"  # On the machine's monotonic clock.
 BUDGET = "OPS_BUDGET"
-NOTES = (
-    "OPS_NOTES"  # The folder in which the wrapper and the legs and hooks inside it leave each other notes.
-)
+NOTES = "OPS_NOTES"  # The folder where the wrapper, and the legs and hooks in it, leave each other notes.
 RESUME = "OPS_RESUME"  # A handoff's token.
 
 # A file in NOTES: the wrapper can resume the session, so hooks leave empty replies to it.

@@ -3,7 +3,6 @@
 import asyncio
 import inspect
 from collections.abc import Awaitable, Iterable
-from types import TracebackType
 from typing import Any, NoReturn, Self
 
 from ops_agents.checkpoints import CheckpointError
@@ -97,9 +96,8 @@ class Leg(StatementPublisher):
     def tool(self, name: str, args: object = None, result: object = None) -> None:
         """Record a tool call and its result or exception, by which repetition is told from progress."""
         self._budget.note_work()
-        self._reporter.tool(
-            Call(str(name), args, "" if result is None else result, isinstance(result, Exception))
-        )
+        failed = isinstance(result, Exception)
+        self._reporter.tool(Call(str(name), args, "" if result is None else result, failed))
 
     def inbox(self) -> list[Message]:
         """Messages that this has not returned before. Taking one acknowledges it."""
@@ -144,7 +142,7 @@ class Leg(StatementPublisher):
         self._mailbox.catch_up(timeout=0.5)
         return self
 
-    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         try:
             if inspect.iscoroutine(self._starting):
                 self._starting.close()
@@ -161,9 +159,7 @@ class Leg(StatementPublisher):
     async def __aenter__(self) -> Self:
         return await asyncio.to_thread(self.__enter__)
 
-    async def __aexit__(
-        self, kind: object, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
+    async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         starting, self._starting = self._starting, None
         try:
             if starting:

@@ -43,7 +43,6 @@ from ops_bus.warning import warn_once
 
 MAX_OUTPUT = 4000
 
-
 E = TypeVar("E", bound=Event)
 
 _SEVERITIES = get_args(Severity)
@@ -108,13 +107,10 @@ class Reporter:
             warn_once("bad report", f"a {type(event).__name__} was not recorded: {error}")
 
     def _beat(self) -> None:
-        me, budget = self._identity, self._budget
+        me = self._identity
+        heartbeat = Heartbeat(run=me.run, leg=me.leg, scope=me.scope, budget=self._budget.seconds)
         while not self._ended.wait(self._config.legs.heartbeat):
-            self._connection.beat(
-                Heartbeat(
-                    run=me.run, leg=me.leg, scope=me.scope, elapsed=budget.elapsed, budget=budget.seconds
-                )
-            )
+            self._connection.beat(replace(heartbeat, elapsed=self._budget.elapsed))
 
 
 class StatementPublisher:
@@ -136,16 +132,8 @@ class StatementPublisher:
         level = str(severity).strip().lower()
         if level not in _SEVERITIES:
             raise ValueError(f"severity {severity!r} is not one of {', '.join(_SEVERITIES)}")
-        sent = self._publish(
-            FindingRaised(
-                title=title,
-                key=key,
-                severity=cast(Severity, level),
-                evidence=_text(evidence),
-                scope=me.scope,
-                run=me.run,
-            )
-        )
+        event = FindingRaised(title=title, key=key, severity=cast(Severity, level), evidence=_text(evidence))
+        sent = self._publish(replace(event, scope=me.scope, run=me.run))
         self._findings += 1
         return ids.finding_id(me.scope, sent.key, sent.title)
 
@@ -156,16 +144,9 @@ class StatementPublisher:
     def claim(self, key: str, value: float | str, *, method: str, counts: str) -> str:
         """State a measurement, how it was made and what it counts, and return its id."""
         key, method, me = _required("key", key), _required("method", method), self._identity
-        sent = self._publish(
-            ClaimMade(
-                key=key,
-                value=value,
-                method=method,
-                counts=_required("sentence on what it counts", counts),
-                scope=me.scope,
-                run=me.run,
-            )
-        )
+        counts = _required("sentence on what it counts", counts)
+        event = ClaimMade(key=key, value=value, method=method, counts=counts, scope=me.scope, run=me.run)
+        sent = self._publish(event)
         return ids.claim_id(me.scope, sent.key, sent.method)
 
     def challenge(self, target: str, question: str) -> str:

@@ -40,8 +40,8 @@ REMEMBERED = 12
 REMEMBERED_FOR = 14 * DAY
 
 
-class Death(Value):
-    """When and where a run ended badly."""
+class Death(Value, omit_defaults=False):
+    """When and where a run ended badly. Every field is stored, a `blur` of 0 too."""
 
     run: str
     at: float
@@ -49,7 +49,7 @@ class Death(Value):
     leg: int
     turns: int
     age: float  # From the run's start to its last sign of life,
-    blur: float  # after which it may have lived this much longer.
+    blur: float = 0.0  # after which it may have lived this much longer.
 
 
 class Cluster(NamedTuple):

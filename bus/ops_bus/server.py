@@ -154,7 +154,7 @@ class LocalServer:
 
 def checked_program() -> Path:
     """A nats-server that is new enough. Raises ServerError or MissingProgram."""
-    path = program("nats-server")
+    path = program("nats-server", "nats-server")
     said = subprocess.run([path, "--version"], capture_output=True, text=True).stdout
     version = re.search(r"(\d+)\.(\d+)", said)
     if not version or (int(version[1]), int(version[2])) < OLDEST_VERSION:
@@ -182,15 +182,15 @@ def _wait_for(condition: Callable[[], bool], seconds: float) -> bool:
     return True
 
 
-def program(name: str) -> Path:
-    """From PATH or /usr/sbin; failing that, from the package of that name, unpacked in the user's cache."""
+def program(name: str, package: str) -> Path:
+    """From PATH or /usr/sbin; failing that, from its package, unpacked in the user's cache."""
     if found := shutil.which(name) or shutil.which(name, path="/usr/sbin"):
         return Path(found).absolute()
     import platformdirs
 
-    unpacked = platformdirs.user_cache_path("ops-console") / "packages" / name
+    unpacked = platformdirs.user_cache_path("ops-console") / "packages" / package
     if not unpacked.is_dir():
-        _unpack(name, unpacked)
+        _unpack(package, unpacked)
     if found := shutil.which(name, path=f"{unpacked}/usr/sbin:{unpacked}/usr/bin"):
         return Path(found)
     raise MissingProgram(f"the package in {unpacked} has no program {name}")

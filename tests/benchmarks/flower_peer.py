@@ -22,7 +22,7 @@ def flower_rates(folder, runs):
     redis_port, port = free_port(), free_port()
     broker = f"redis://127.0.0.1:{redis_port}"
     redis = [
-        program("redis-server"),
+        program("redis-server", "redis-server"),
         "--bind",
         "127.0.0.1",
         "--port",

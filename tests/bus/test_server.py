@@ -131,15 +131,15 @@ def test_a_missing_program_is_unpacked_from_its_package_once(tmp_path, monkeypat
     script(tmp_path / "bin/apt-get", build)
     monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    found = program("owl")
+    found = program("owl", "owl")
     assert found.is_relative_to(tmp_path / "cache") and "hoot" in found.read_text()
     script(tmp_path / "bin/apt-get", "echo no network >&2; exit 100")
-    assert program("owl") == found
+    assert program("owl", "owl") == found
     with pytest.raises(MissingProgram, match=r"no network.*sudo apt-get install bat-cave"):
-        program("bat-cave")
+        program("bat-cave", "bat-cave")
 
 
 def test_elsewhere_the_install_command_is_given(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(MissingProgram, match="brew install night-owl"):
-        program("night-owl")
+        program("night-owl", "night-owl")

@@ -35,7 +35,7 @@ def enter():
     need("node", "nodejs")
     if not MODULES.is_dir():
         sys.exit(f"The agent programs are not in {FOLDER}. `make clis` installs them.")
-    nats = program("nats-server")  # It cannot be fetched from inside.
+    nats = program("nats-server", "nats-server")  # It cannot be fetched from inside.
     environment = {name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)}
     environment |= {"HOME": _NO_HOME, "PATH": f"{os.environ['PATH']}{os.pathsep}{nats.parent}"}
     loopback = ["sh", "-c", '"$0" link set lo up && exec "$@"', need("ip", "iproute2")]

@@ -40,7 +40,7 @@ def scraping(metrics_url, folder):
     (folder / "alerts.yml").write_text((CONFIG / "prometheus" / "alerts.yml").read_text())
     flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", "--web.listen-address=127.0.0.1:0"]
     log = folder / "prometheus.log"
-    command = [program("prometheus"), *flags]
+    command = [program("prometheus", "prometheus"), *flags]
     with log.open("w") as output, running(command, cwd=folder, stderr=output):
         eventually(lambda: "ready to receive" in log.read_text())
         address = re.search(r'"Listening on".* address=(\S+)', log.read_text())[1]

@@ -2,7 +2,7 @@
 
 import re
 import string
-import zlib
+from zlib import crc32
 
 _WIDE_MARK = re.compile(r"[^\x00-\x7f\w]")
 _MARKS = string.punctuation.replace("_", "").encode()
@@ -32,13 +32,13 @@ _COUNT = re.compile(
 
 
 def fingerprint(text: str) -> int:
-    return zlib.crc32(text.encode(errors="replace"))
+    return crc32(text.encode(errors="replace"))
 
 
 def word_bits(text: str, size: int) -> bytes:
     """The set of a text's words, as `size` bytes in which each word sets one bit."""
     words = _WIDE_MARK.sub(" ", _ends(text, _WORDS_FROM)).encode().translate(_WITHOUT_MARKS).split()
-    places = {checksum % (size * 8) for checksum in map(zlib.crc32, set(words))}
+    places = {checksum % (size * 8) for checksum in map(crc32, set(words))}
     return sum(map((1).__lshift__, places)).to_bytes(size) if places else b""
 
 
@@ -46,7 +46,7 @@ def passages(text: str) -> tuple[int, ...]:
     """Fingerprints of the longest sentences."""
     sentences = _SENTENCE_END.split(_ends(text, _WORDS_FROM))
     longest = [part.strip().encode(errors="replace") for part in sorted(sentences, key=len)[-_PASSAGES:]]
-    return tuple(zlib.crc32(sentence) for sentence in longest if len(sentence) >= _LEAST_SENTENCE)
+    return tuple(crc32(sentence) for sentence in longest if len(sentence) >= _LEAST_SENTENCE)
 
 
 def without_noise(result: str) -> bytes:

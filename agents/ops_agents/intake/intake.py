@@ -10,7 +10,7 @@ from ops_agents.intake.prices import Prices
 from ops_agents.replies.reply import Call, Reply
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
-from ops_bus.events.history import TurnImported, UsageImported
+from ops_bus.events.history import HistoryEvent, TurnImported, UsageImported
 from ops_bus.events.labels import HookFired
 from ops_bus.events.runs import LegEnded, ToolUsed, TurnTaken, UsageReported
 from ops_bus.events.tasks import TaskAdded
@@ -58,7 +58,7 @@ class Intake:
             text=self.quote(reply.text, MAX_TEXT),
             after_user=after_user,
             after_compaction=after_compaction,
-            tools=tuple(self.call(call, at=call.at or at) for call in reply.calls[:MAX_CALLS]),
+            tools=tuple(self.call(call, at=at) for call in reply.calls[:MAX_CALLS]),
             more_tools=len(reply.calls[MAX_CALLS:]),
             usage=reply.usage and self.usage(reply.usage, at=at),
             measures=measures_of(reply.text, reply.reasoning, at, keep_text=self._keep_text),
@@ -66,7 +66,7 @@ class Intake:
 
     def call(self, call: Call, *, at: float | None = None) -> ToolCall:
         """A tool call. Its arguments and result are text or like JSON; a result of None is not known yet."""
-        return self._quoted_call(measured_call(call, at or call.at, keep_text=self._keep_text))
+        return self._quoted_call(measured_call(call, call.at or at, keep_text=self._keep_text))
 
     def usage(self, usage: Usage, *, at: float | None = None) -> Usage:
         """The usage with its cost. One that it already states is kept."""
@@ -81,16 +81,13 @@ class Intake:
 
         With `cut`, overlong free text loses its middle. Without it, the event may be too large to publish.
         """
+        at = event.at if isinstance(event, HistoryEvent) else None
         match event:
-            case TurnTaken(turn=turn):
-                return replace(event, turn=self._admit_turn(turn, None))
-            case TurnImported(turn=turn, at=at):
+            case TurnTaken(turn=turn) | TurnImported(turn=turn):
                 return replace(event, turn=self._admit_turn(turn, at))
             case ToolUsed(call=call):
-                return replace(event, call=self._admit_call(call, None))
-            case UsageReported(usage=usage):
-                return replace(event, usage=self.usage(usage))
-            case UsageImported(usage=usage, at=at):
+                return replace(event, call=self._admit_call(call, at))
+            case UsageReported(usage=usage) | UsageImported(usage=usage):
                 return replace(event, usage=self.usage(usage, at=at))
             case LegEnded() if not self._keep_text:
                 event = replace(event, output="")

@@ -11,6 +11,7 @@ from ops_agents.intake.repetition import repetition_of
 from ops_agents.replies.reply import Call
 from ops_bus.events.turns import MEASURES_VERSION, CallMeasures, ToolCall, TurnMeasures
 
+_MOST_VALUES = 200
 _encode_json = msgspec.json.Encoder(enc_hook=str, order="deterministic").encode
 
 
@@ -67,10 +68,10 @@ def _text(value: object) -> str:
         return "[nested too deeply]"
 
 
-def _longest_text_in(args: object, most: int = 200) -> str:
+def _longest_text_in(args: object) -> str:
     """Among the first values, outermost first."""
     values = [args]
     for value in values:
-        if len(values) < most and isinstance(value, dict | list | tuple):
-            values += value.values() if isinstance(value, dict) else value[:most]
+        if len(values) < _MOST_VALUES and isinstance(value, dict | list | tuple):
+            values += value.values() if isinstance(value, dict) else value[:_MOST_VALUES]
     return max((value for value in values if isinstance(value, str)), key=len, default="")

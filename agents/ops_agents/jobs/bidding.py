@@ -16,7 +16,7 @@ from ops_bus.events.tasks import WorkerUnfit
 ASK_EVERY = 0.5
 CHECKS_AT_ONCE = 4  # Of one name.
 
-_WINNERS: dict[str, Callable[[Host, str, Any], Awaitable[Job | None]]] = {
+_BID_FOR: dict[str, Callable[[Host, str, Any], Awaitable[Job | None]]] = {
     "sensors": win_sensor,
     "checks": win_check,
     "workers": win_lease,
@@ -40,7 +40,7 @@ class _Bidder:
 
     async def keep_bidding(self) -> None:
         config = self._host.config
-        tables = [(kind, name, table) for kind in _WINNERS for name, table in getattr(config, kind).items()]
+        tables = [(kind, name, table) for kind in _BID_FOR for name, table in getattr(config, kind).items()]
         mine = [(kind, name, table) for kind, name, table in tables if table.command]  # Not other hosts'.
         while mine:
             next_at = asyncio.get_running_loop().time() + min(ASK_EVERY, config.legs.tick)
@@ -58,7 +58,7 @@ class _Bidder:
         if not offered or (kind == "checks" and self._running.count(key) >= CHECKS_AT_ONCE):
             return
         try:
-            job = await _WINNERS[kind](self._host, name, table)
+            job = await _BID_FOR[kind](self._host, name, table)
         except CannotStart as error:
             if self._is_news(key, str(error)):
                 self._host.publish(WorkerUnfit(worker=name, error=str(error)))

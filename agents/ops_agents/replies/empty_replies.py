@@ -30,7 +30,7 @@ _BRACKETS = dict(zip("([{<（［＜【〔〈&", ")]}>）］＞】〕〉;", stric
 # Answers come in quotes and emphasis too, so there the words must tell.
 _QUOTES = "«»“”「」『』"
 _NOTHING = ("no response", "no reply", "no output", "no content", "応答なし", "出力なし", "无响应", "无输出")
-_STAND_INS = ("No response requested", "No response requested.")  # Claude Code's, which has no brackets.
+_STAND_IN = "No response requested"  # Claude Code's, which has no brackets.
 _ROLES = ("", "assistant", "model", "user", "final", "analysis", "commentary")  # Parts of a chat template.
 
 
@@ -123,7 +123,7 @@ def _is_placeholder(text: str) -> bool:
     if len(text) > _SHORT:
         return False
     text = text.removeprefix("> ").rstrip(".。" + _EMPHASIS)
-    return text in _STAND_INS or _are_notes(text) or _is_only_tokens(text)
+    return text == _STAND_IN or _are_notes(text) or _is_only_tokens(text)
 
 
 def _without_filler(text: str) -> str:

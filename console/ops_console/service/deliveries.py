@@ -45,20 +45,20 @@ _locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
 async def deliver_parcels(context: EffectContext) -> None:
     """Delivers findings, notices and reports. A slow destination holds up no other."""
-    serving: dict[str, asyncio.Task[None]] = {}
+    running: dict[str, asyncio.Task[None]] = {}
     async with asyncio.TaskGroup() as tasks:
         async for world in context.commits():
             await _route(context)
             for delivery in world.queue(Delivery, "undelivered"):
                 name = delivery.destination
-                if (name not in serving or serving[name].done()) and is_due(world, delivery):
-                    serving[name] = tasks.create_task(_serve(context, name))
+                if (name not in running or running[name].done()) and is_due(world, delivery):
+                    running[name] = tasks.create_task(_deliver_to(context, name))
 
 
 async def _route(context: EffectContext) -> None:
     """Routes what is new, and what is still bound for a destination that the config no longer has."""
     world, config = context.world, context.config
-    current = {*_trackers(config), *_people(config), *([DEADMAN] if config.notify.deadman_url else [])}
+    current = {*_trackers(config), *_notify_urls(config), *([DEADMAN] if config.notify.deadman_url else [])}
     undelivered = world.queue(Delivery, "undelivered")
     stranded = {each.parcel for each in undelivered if each.destination not in current}
     unrouted = [*world.open(Parcel), *(world.require(Parcel, each) for each in sorted(stranded))]
@@ -69,16 +69,16 @@ async def _route(context: EffectContext) -> None:
     )
 
 
-async def _serve(context: EffectContext, destination: str) -> None:
+async def _deliver_to(context: EffectContext, destination: str) -> None:
     async with _locks[destination]:
         while context.is_acting and (delivery := _next_for(context.world, destination)):
             parcel = context.world.require(Parcel, delivery.parcel)
             if destination not in _destinations(context.config, parcel):
                 return
-            url = _people(context.config).get(destination)
+            url = _notify_urls(context.config).get(destination)
             await context.publish(DeliveryBegun(delivery=delivery.id))
             if context.is_acting and context.world.require(Delivery, delivery.id).may("fail"):
-                sending = _tell(context, parcel, url) if url else _file(context, parcel, destination)
+                sending = _notify(context, parcel, url) if url else _file(context, parcel, destination)
                 with suppress(Overtaken):
                     await context.publish(await _attempt(delivery, sending))
 
@@ -106,7 +106,7 @@ async def _attempt(delivery: Delivery, sending: Awaitable[DeliveryReceipt]) -> E
 
 
 def _destinations(config: Config, parcel: Parcel) -> tuple[str, ...]:
-    return tuple(_trackers(config) if parcel.kind == "finding" else _people(config))
+    return tuple(_trackers(config) if parcel.kind == "finding" else _notify_urls(config))
 
 
 def _trackers(config: Config) -> list[str]:
@@ -115,7 +115,8 @@ def _trackers(config: Config) -> list[str]:
     return [name for name, setting in settings.items() if setting]
 
 
-def _people(config: Config) -> dict[str, str]:
+def _notify_urls(config: Config) -> dict[str, str]:
+    """By the name of their destination."""
     return {destination_name(url): url for url in config.notify.urls}
 
 
@@ -130,13 +131,15 @@ async def _file(context: EffectContext, parcel: Parcel, tracker: str) -> Deliver
     if tracker == "webhook":
         return await web.post_finding(filing.webhook, finding, timeout)
     begun = world.require(Delivery, Delivery.id_of(parcel.id, GITHUB))
+
+    def still_ours() -> bool:
+        return context.is_acting and world.get(Delivery, begun.id) == begun
+
     async with github.GitHubIssues(filing, timeout) as issues:
-        return await issues.file(
-            finding, lambda: context.is_acting and world.get(Delivery, begun.id) == begun
-        )
+        return await issues.file(finding, still_ours)
 
 
-async def _tell(context: EffectContext, parcel: Parcel, url: str) -> DeliveryReceipt:
+async def _notify(context: EffectContext, parcel: Parcel, url: str) -> DeliveryReceipt:
     title, body, mood = _message(context.home, parcel, context.world.now)
     await notify(context.home, url, title, body, mood, context.world.policy.filing.timeout)
     return DeliveryReceipt()

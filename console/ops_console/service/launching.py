@@ -49,8 +49,8 @@ def start_service(home: Home) -> Presence:
 
 def stop_service(home: Home) -> bool:
     """Stop the service and the local bus. False if neither was running."""
-    server, presence = LocalServer(home), find_service(home)
-    was_running = bool(presence or server.pid)
+    server = LocalServer(home)
+    was_running = bool(find_service(home) or server.pid)
     for order in (signal.SIGTERM, signal.SIGKILL):
         if presence := find_service(home):
             with suppress(psutil.Error):

@@ -62,8 +62,9 @@ def serve(home: Home, config: Config) -> None:
 
 def _explained(home: Home, error: Exception) -> Exception:
     cause = error.__cause__ if isinstance(error, ArchiveError) else error
-    is_of_the_record = isinstance(cause, sqlite3.DatabaseError | msgspec.DecodeError)
-    return unusable(home.database, cause) if cause and is_of_the_record else error
+    if isinstance(cause, sqlite3.DatabaseError | msgspec.DecodeError):
+        return unusable(home.database, cause)
+    return error
 
 
 async def _serve(home: Home, config: Config, server: LocalServer | None) -> None:

@@ -5,7 +5,6 @@ import shlex
 import signal
 
 import click
-import msgspec
 
 from ops_bus.config.schema import Config
 from ops_bus.home import Home
@@ -49,10 +48,10 @@ def show_status() -> None:
     from ops_console.service.status import status_of
 
     status = status_of(Home.find())
-    print_details(msgspec.structs.asdict(status))
-    if status.edits_not_in_force:
+    print_details(status)
+    if status["edits_not_in_force"]:
         say("\nThe config file has edits that are not in force: run `ops-console config apply`.")
-    if status.service_pid is None:
+    if status["service_pid"] is None:
         say("\nThe service is not running: start it with `ops-console up`.")
         raise SystemExit(1)
 

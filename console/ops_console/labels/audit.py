@@ -14,8 +14,7 @@ from ops_console.backup.copies import create_backup
 from ops_console.labels.cross_check import CountCheck, cross_check
 from ops_console.labels.labelling import LabellerCounts, propose_labels
 from ops_console.labels.series import Month, SeriesWarning, monthly_series, warnings_for
-from ops_console.queries.incidents import refused_writes, sample_for_review, target_fields
-from ops_console.rules.labels import Label
+from ops_console.queries.incidents import refused_writes, sample_for_review, target_view
 from ops_console.store.record import Record
 
 
@@ -56,7 +55,5 @@ def run_audit(
                 warnings=warnings_for(record, series, labelling.counts),
                 checks=cross_check(record, recorded),
                 refused_writes=refused_writes(record),
-                sample=[
-                    target_fields(each, pending.get(each.id) or record.get(Label, each.id)) for each in sample
-                ],
+                sample=[target_view(record, each, pending.get(each.id)) for each in sample],
             )

@@ -13,9 +13,9 @@ from ops_agents.legs.joining import detached
 from ops_bus.config.service import LabellerTable
 from ops_bus.events.labels import FireOutcome, IncidentVerdict, Rank
 from ops_bus.value import Value
-from ops_console.queries.incidents import target_fields
+from ops_console.queries.incidents import target_view
 from ops_console.rules.incidents import Incident
-from ops_console.rules.labels import FIRE_OUTCOMES, INCIDENT_VERDICTS, Fire, Label
+from ops_console.rules.labels import FIRE_OUTCOMES, INCIDENT_VERDICTS, Fire
 from ops_console.rules.loops.verdicts import GRACE, LoopScores
 from ops_console.rules.runs.endings import BAD_ENDINGS
 from ops_console.rules.runs.orders import Nudge
@@ -93,9 +93,7 @@ class ConfiguredLabeller:
     def judge(self, record: Record, targets: Sequence[Incident | Fire]) -> Iterator[LabellerVerdict]:
         if not targets:
             return
-        lines = (
-            msgspec.json.encode(target_fields(each, record.get(Label, each.id))) + b"\n" for each in targets
-        )
+        lines = (msgspec.json.encode(target_view(record, each)) + b"\n" for each in targets)
         result = asyncio.run(
             process.run(
                 self._table.command,

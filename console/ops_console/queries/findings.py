@@ -28,8 +28,7 @@ def finding_details(record: Record, finding: Finding) -> View:
     return {
         **finding_view(finding),
         "sighting_list": [
-            {"at": iso_time(each.at), **fields(each, "agent run evidence")}
-            for each in record.rows(Sighting, parent=finding.id)
+            fields(each, "at agent run evidence") for each in record.rows(Sighting, parent=finding.id)
         ],
         "challenge_list": [
             {**fields(each, "id by state"), "question": each.thread[0].text}
@@ -63,8 +62,9 @@ def challenge_view(challenge: Challenge) -> View:
 
 
 def challenge_details(challenge: Challenge) -> View:
-    thread = [{"at": iso_time(remark.at), **fields(remark, "by act text")} for remark in challenge.thread]
-    return challenge_view(challenge) | {"thread": thread}
+    return challenge_view(challenge) | {
+        "thread": [fields(each, "at by act text") for each in challenge.thread]
+    }
 
 
 def review_view(review: Review) -> View:
@@ -83,8 +83,7 @@ def claim_details(record: Record, claim: Claim) -> View:
     return {
         **claim_view(record, claim),
         "revisions": [
-            {"at": iso_time(each.at), **fields(each, "number agent value counts")}
-            for each in record.rows(Revision, parent=claim.id)
+            fields(each, "at number agent value counts") for each in record.rows(Revision, parent=claim.id)
         ],
         "reviews": [review_view(each) for each in record.rows(Review, parent=claim.id)],
         "challenges": [challenge_view(each) for each in record.rows(Challenge, parent=claim.id)],

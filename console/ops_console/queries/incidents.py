@@ -44,8 +44,12 @@ def label_fields(label: Label | None) -> View:
     }
 
 
-def target_fields(target: Fire | Incident, label: Label | None) -> View:
-    """A fire or incident with its label, as commands print it and configured labellers read it."""
+def target_view(record: Record, target: Fire | Incident, pending: Label | None = None) -> View:
+    """A fire or incident with its label, as commands print it and configured labellers read it.
+
+    `pending` is a label that the record does not have yet.
+    """
+    label = pending or record.get(Label, target.id)
     if isinstance(target, Incident):
         own = fields(target, "kind state reason evidence")
     else:
@@ -56,8 +60,7 @@ def target_fields(target: Fire | Incident, label: Label | None) -> View:
             **fields(target, "transcript delivered"),
             "outcome": label.value if label else "unknown",
         }
-    shared = {"at": iso_time(target.at), **fields(target, "agent run")}
-    return {"id": target.id, **own, **shared, **label_fields(label)}
+    return {"id": target.id, **own, **fields(target, "at agent run"), **label_fields(label)}
 
 
 def sample_for_review(record: Record, size: int) -> list[Incident | Fire]:

@@ -63,7 +63,7 @@ def run_details(record: Record, run: Run) -> View:
 
 
 def message_view(sent: InboxMessage) -> View:
-    return {"at": iso_time(sent.at), "state": sent.state, **fields(sent.message, "id kind text")}
+    return fields(sent, "at state") | fields(sent.message, "id kind text")
 
 
 def _leg_view(leg: Leg) -> View:

@@ -26,15 +26,13 @@ def _sensor_view(sensor: Sensor, interval: float | None) -> View:
         "actual_seconds": sensor.cadence and round(sensor.cadence, 1),
         **fields(sensor, "runs failures"),
         "last_at": iso_time(sensor.starts[-1] if sensor.starts else None),
-        "next_at": iso_time(sensor.next_at),
-        "reason": sensor.reason,
+        **fields(sensor, "next_at reason"),
     }
 
 
 def _result_view(run: SensorRun) -> View:
     return {
-        "at": iso_time(run.at),
-        **fields(run, "host state"),
+        **fields(run, "at host state"),
         "seconds": run.seconds and round(run.seconds, 2),
         **fields(run, "tasks findings claims reason"),
     }

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import asdict
 
-from ops_bus.events.tasks import Listing
-from ops_console.queries.views import View, fields, history_view, iso_time
+from ops_console.queries.views import View, fields, history_view, iso_time, with_iso_times
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.tasks.rows import Attempt, Check, Task
 from ops_console.store.record import Record
@@ -67,7 +66,7 @@ def task_details(record: Record, task: Task) -> View:
         "check": _check_view(check) if check else {},
         "attempts": [_attempt_view(each, efforts) for each in record.rows(Attempt, parent=task.id)],
         "subtasks": [_subtask_view(each, efforts) for each in record.rows(Task, parent=task.id)],
-        "lists": [_listing_view(name, listing) for name, listing in task.listings.items()],
+        "lists": [{"list": name, **with_iso_times(asdict(each))} for name, each in task.listings.items()],
         "history": [{"at": each["at"], "what": each["reason"]} for each in history_view(record, task)],
     }
 
@@ -76,8 +75,7 @@ def _task_view(task: Task, efforts: Efforts) -> View:
     return {
         **fields(task, "id subject priority state done_when reason source parent finding"),
         "created_at": iso_time(task.at),
-        "not_before": iso_time(task.not_before),
-        "closed_at": iso_time(task.closed_at),
+        **fields(task, "not_before closed_at"),
         "verified_by": task.verified_by if task.state == "done" else "",
         **efforts.of_task(task)._asdict(),
     }
@@ -89,8 +87,11 @@ def _subtask_view(task: Task, efforts: Efforts) -> View:
 
 
 def _check_view(check: Check) -> View:
-    times = {"ran_at": iso_time(check.ran_at), "next_at": iso_time(check.due_at)}
-    return {**fields(check, "name state"), **times, "error": check.error or None}
+    return {
+        **fields(check, "name state ran_at"),
+        "next_at": iso_time(check.due_at),
+        "error": check.error or None,
+    }
 
 
 def _attempt_view(attempt: Attempt, efforts: Efforts) -> View:
@@ -101,8 +102,3 @@ def _attempt_view(attempt: Attempt, efforts: Efforts) -> View:
         **fields(efforts.of_attempt(attempt), "elapsed_seconds cost_usd"),
         "reason": attempt.reason,
     }
-
-
-def _listing_view(name: str, listing: Listing) -> View:
-    times = {field: iso_time(getattr(listing, field)) for field in ("not_before", "created_at", "closed_at")}
-    return {"list": name} | asdict(listing) | times

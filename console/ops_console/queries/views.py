@@ -11,8 +11,14 @@ View = dict[str, Any]
 
 
 def fields(row: object, names: str) -> View:
-    """The attributes in `names`, which are separated by spaces."""
-    return {name: getattr(row, name) for name in names.split()}
+    """The attributes in `names`, which are separated by spaces. Times are written as `iso_time` does."""
+    return with_iso_times({name: getattr(row, name) for name in names.split()})
+
+
+def with_iso_times(view: View) -> View:
+    """A time is known by its name: `at`, `not_before`, or one that ends in `_at`."""
+    times = (name for name in view if name in ("at", "not_before") or name.endswith("_at"))
+    return view | {name: iso_time(view[name]) for name in times}
 
 
 def states_of(kind: type[Row]) -> tuple[str, ...]:

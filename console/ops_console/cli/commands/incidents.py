@@ -8,23 +8,13 @@ import click
 
 from ops_bus.events.watch import IncidentAcknowledged, IncidentSilenced
 from ops_console.cli.access import apply, find, read, view_of, write
-from ops_console.cli.options import (
-    DURATION,
-    Group,
-    Parsed,
-    group,
-    ids_of,
-    one_of,
-    state_option,
-    wants_json,
-)
+from ops_console.cli.options import DURATION, Group, Parsed, group, ids_of, one_of, state_option, wants_json
 from ops_console.cli.output import print_details, print_rows, say, say_json
 from ops_console.kernel import Row
-from ops_console.queries.incidents import incident_details, incident_view, label_fields, target_fields
+from ops_console.queries.incidents import incident_details, incident_view, label_fields, target_view
 from ops_console.queries.views import View, states_of
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import FIRE_OUTCOMES, INCIDENT_VERDICTS, Fire, Label, by_hand
-from ops_console.store.record import Record
 
 INCIDENT_COLUMNS = ("id", "kind", "state", "agent", "run", "label", "reason")
 FIRE_COLUMNS = ("id", "at", "hook", "outcome", "label_rank", "label_producer", "trigger")
@@ -94,7 +84,7 @@ def list_fires(hook: str, outcome: str | None, limit: int | None) -> None:
     """List fires, oldest first."""
     with read() as record, record.snapshot():
         found = record.rows(Fire, parent=hook, newest_first=True)
-        rows = (_fire_view(record, fire) for fire in found)
+        rows = (target_view(record, fire) for fire in found)
         chosen = list(islice((row for row in rows if outcome in (None, row["outcome"])), limit))[::-1]
     empty = "No fires. They come from `ops_agents.fire(...)`, or from `ops-console import fires.jsonl`."
     print_rows(chosen, FIRE_COLUMNS, empty="No such fires." if hook or outcome else empty)
@@ -103,14 +93,10 @@ def list_fires(hook: str, outcome: str | None, limit: int | None) -> None:
 @fires.row_command("show", "fires show h-7tk", metavar="ID")
 def show_fire(typed: str) -> None:
     """Show one fire, its label and who gave it."""
-    row = view_of(Fire, typed, _fire_view)
+    row = view_of(Fire, typed, target_view)
     if not wants_json():
         row = {name: value for name, value in row.items() if value is not None and name != "label"}
     print_details(row)
-
-
-def _fire_view(record: Record, fire: Fire) -> View:
-    return target_fields(fire, record.get(Label, fire.id))
 
 
 def _add_label_command(parent: Group, kind: type[Row], values: Sequence[str], example: str) -> None:

@@ -11,7 +11,7 @@ from ops_console.cli.errors import BadInput
 from ops_console.cli.options import command, wants_json
 from ops_console.cli.output import print_result
 from ops_console.queries.nights import NightSpan, span_just_ended, span_on, span_tonight
-from ops_console.queries.views import View, iso_time
+from ops_console.queries.views import View, with_iso_times
 from ops_console.report.building import build_report
 from ops_console.report.formats import as_markdown, as_text
 from ops_console.report.model import Report
@@ -40,9 +40,8 @@ def show_report(night: str | None, markdown: bool) -> None:
 
 
 def _view(report: Report) -> View:
-    """Times are written as in every other command."""
-    view = {name: iso_time(each) if name.endswith("_at") else each for name, each in asdict(report).items()}
-    return view | {"needs_you": [asdict(need) | {"at": iso_time(need.at)} for need in report.needs_you]}
+    needs = [with_iso_times(asdict(need)) for need in report.needs_you]
+    return with_iso_times(asdict(report)) | {"needs_you": needs}
 
 
 def _span(record: Record, night: str | None, now: float) -> NightSpan:

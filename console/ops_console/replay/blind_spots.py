@@ -6,7 +6,7 @@ from ops_bus.config.schema import Config
 from ops_bus.events.codec import BadEvent, tag_of
 from ops_bus.events.history import TurnImported
 from ops_bus.events.runs import ToolUsed, TurnTaken
-from ops_bus.events.turns import MEASURES_VERSION, ToolCall, Turn
+from ops_bus.events.turns import ToolCall, Turn
 from ops_bus.events.watch import RowRestored
 from ops_bus.formatting import LOCAL, format_timestamp
 from ops_console.kernel import Refused, World
@@ -64,8 +64,8 @@ class BlindSpots:
         again = self._scratch.get(Run, run.id)
         if again is None or again.turns < run.turns or again.tool_calls < run.tool_calls:
             return "the log no longer has all the turns and calls of its run"
-        if incident.kind == LOOP.name and not all(map(_is_measured, self._turns_and_calls(run))):
-            return "its turns have no scores, or scores that an older version computed"
+        if incident.kind == LOOP.name and any(each.measures is None for each in self._turns_and_calls(run)):
+            return "its turns have no scores"
         return ""
 
     def caveats(self) -> Iterator[str]:
@@ -111,7 +111,3 @@ class BlindSpots:
                 yield from event.turn.tools
             elif isinstance(event, ToolUsed):
                 yield event.call
-
-
-def _is_measured(part: Turn | ToolCall) -> bool:
-    return part.measures is not None and part.measures.version == MEASURES_VERSION

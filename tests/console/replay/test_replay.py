@@ -5,12 +5,12 @@ import pytest
 
 from ops_bus.config.file import read_config
 from ops_bus.config.service import RecordTable
+from ops_bus.events import codec
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import Heartbeat, LegEnded, TurnTaken
 from ops_bus.events.tasks import SensorBid, SensorRan
-from ops_bus.events.turns import MEASURES_VERSION
+from ops_bus.events.turns import Turn
 from ops_bus.events.watch import IncidentAcknowledged
-from ops_console.replay import blind_spots
 from ops_console.replay.running import check_policy, try_config
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import by_hand
@@ -160,11 +160,13 @@ def test_pruned_nights_are_still_judged_and_the_replay_says_how(timeline, replay
     assert replay(PATIENT, status=1)["counts"]["lost"] == 1
 
 
-def test_scores_of_an_older_version_cannot_clear_a_loop(timeline, replay, monkeypatch):
+def test_turns_without_scores_cannot_clear_a_loop(timeline, replay):
     loop(timeline)
     assert replay(BLIND, status=1)["counts"]["lost"] == 1
-    monkeypatch.setattr(blind_spots, "MEASURES_VERSION", MEASURES_VERSION + 1)
-    assert "older version" in replay(BLIND, status=1)["unjudged"][0]["doubt"]
+    unscored = codec.encode(TurnTaken(run="r", turn=Turn(kind="text")))
+    with timeline.commit().connection as connection:
+        connection.execute("UPDATE events SET body = ? WHERE type = 'turn'", (unscored,))
+    assert "no scores" in replay(BLIND, status=1)["unjudged"][0]["doubt"]
 
 
 def test_it_says_what_it_could_not_judge(timeline, replay):

@@ -1,7 +1,7 @@
 """Runs a whole audit: takes a backup, runs the labellers, and gathers the figures."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from ops_bus.home import Home
 from ops_console.backup.copies import create_backup
 from ops_console.labels.cross_check import CountCheck, cross_check
 from ops_console.labels.labelling import LabellerCounts, propose_labels
-from ops_console.labels.series import Month, SeriesWarning, monthly_series, warnings_for
+from ops_console.labels.series import ENOUGH, Month, SeriesWarning, monthly_series, warnings_for
 from ops_console.queries.incidents import refused_writes, sample_for_review, target_view
 from ops_console.store.record import Record
 
@@ -52,8 +52,19 @@ def run_audit(
                 writes=labelling.writes,
                 labellers=labelling.counts,
                 series=series,
-                warnings=warnings_for(record, series, labelling.counts),
+                warnings=[*_failed_or_idle_labellers(labelling.counts), *warnings_for(record, series)],
                 checks=cross_check(record, recorded),
                 refused_writes=refused_writes(record),
                 sample=[target_view(record, each, pending.get(each.id)) for each in sample],
             )
+
+
+def _failed_or_idle_labellers(labellers: Iterable[LabellerCounts]) -> Iterator[SeriesWarning]:
+    for each in labellers:
+        if each.failure:
+            yield SeriesWarning(
+                kind="failed_labeller", about=each.name, text=f"{each.name} failed: {each.failure}"
+            )
+        elif each.waiting >= ENOUGH and not each.settled:
+            text = f"{each.name} has gone quiet: it judged none of the {each.waiting} cases that wait"
+            yield SeriesWarning(kind="quiet_labeller", about=each.name, text=text)

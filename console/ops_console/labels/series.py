@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 from typing import Literal
 
 from ops_bus.formatting import format_month
 from ops_bus.value import Value
-from ops_console.labels.labelling import LabellerCounts
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import BY_HAND, Fire, Label
 from ops_console.rules.runs.rows import Run
@@ -16,12 +15,10 @@ from ops_console.store.record import Record
 
 Source = Literal["detector", "hook"]
 
-
 DEFINITIONS = {
     "false_positives": "labelled false_positive / all with a known label",
     "non_compliance": "error_despite_fire / (error_prevented + error_despite_fire)",
 }
-
 
 ENOUGH = 5  # Fewer cases than this say nothing.
 _COVERAGE_SHIFT = 0.25
@@ -118,12 +115,12 @@ def monthly_series(record: Record, pending: Mapping[str, Label] | None = None) -
     with record.snapshot():
         zone = record.policy().night.zone
         labels = {label.id: label for label in record.rows(Label)} | dict(pending or {})
-        for targets in (record.rows(Incident), record.rows(Fire)):
-            for target in targets:
-                (source, name), month = source_of(target), format_month(target.at, zone)
-                if (source, name, month) not in months:
-                    months[source, name, month] = Month(month, source, name)
-                months[source, name, month].count(target, labels.get(target.id))
+        targets: Iterable[Incident | Fire] = chain(record.rows(Incident), record.rows(Fire))
+        for target in targets:
+            (source, name), month = source_of(target), format_month(target.at, zone)
+            if (source, name, month) not in months:
+                months[source, name, month] = Month(month, source, name)
+            months[source, name, month].count(target, labels.get(target.id))
     return [months[key] for key in sorted(months)]
 
 
@@ -134,40 +131,25 @@ def source_of(target: Incident | Fire) -> tuple[Source, str]:
     return "detector", f"{target.kind}/{detector}" if detector else target.kind
 
 
-def warnings_for(
-    record: Record, series: Sequence[Month], labellers: Iterable[LabellerCounts] = ()
-) -> list[SeriesWarning]:
-    """`labellers` are the counts of a pass that has just run."""
+def warnings_for(record: Record, series: Sequence[Month]) -> list[SeriesWarning]:
     zone = record.policy().night.zone
     runs = Counter(format_month(run.at, zone) for run in record.rows(Run))
     fires: Counter[str] = Counter()
     for month in series:
         fires[month.month] += month.total * (month.source == "hook")
-    found = list(_failed_or_idle_labellers(labellers))
+    found: list[SeriesWarning] = []
     for (source, _), group in groupby(series, key=lambda month: (month.source, month.name)):
         months = list(group)
         # A fire log may be all that was imported. Then the other hooks show that work went on.
         by_runs = source == "detector" or runs[months[-1].month]
-        found += _quiet_detector(
-            months[-1], *((runs, "runs") if by_runs else (+fires, "fires of other hooks"))
-        )
+        inputs, unit = (runs, "runs") if by_runs else (fires, "fires of other hooks")
+        found += _quiet_detector(months[-1], inputs, unit)
         found += _mostly_false(months)
         for earlier, later in pairwise(months):
             found += _not_comparable(earlier, later)
         if len(months) > 1:
             found += _absent_producers(*months[-2:])
     return found
-
-
-def _failed_or_idle_labellers(labellers: Iterable[LabellerCounts]) -> Iterator[SeriesWarning]:
-    for each in labellers:
-        if each.failure:
-            yield SeriesWarning(
-                kind="failed_labeller", about=each.name, text=f"{each.name} failed: {each.failure}"
-            )
-        elif each.waiting >= ENOUGH and not each.settled:
-            text = f"{each.name} has gone quiet: it judged none of the {each.waiting} cases that wait"
-            yield SeriesWarning(kind="quiet_labeller", about=each.name, text=text)
 
 
 def _quiet_detector(last: Month, inputs: Counter[str], unit: str) -> Iterator[SeriesWarning]:

@@ -38,7 +38,6 @@ HISTOGRAMS = {
     "handoff_duration": "Time from a handoff to the first event of the successor.",
 }
 
-
 MAX_AGENTS = 20
 
 

@@ -1,4 +1,4 @@
-"""The contract of a labeller. Each module beside this one is a labeller."""
+"""The contract of a labeller, the built-in one for incidents, and the one that runs a configured command."""
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
@@ -24,9 +24,7 @@ from ops_console.store.record import Record
 
 Target = TypeVar("Target", bound=Incident | Fire)
 
-
 Judgement = tuple[IncidentVerdict, str] | None  # None: it is too early to say.
-
 
 MAX_OUTPUT_BYTES = 256 * 2**20  # A first pass judges all of history.
 

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable
 from itertools import groupby
 from typing import Literal, NamedTuple
 
@@ -36,21 +35,16 @@ class Pattern(NamedTuple):
 
 
 def patterns_before(record: Record, until: float) -> list[Pattern]:
-    tasks = record.rows(Task, since=until - WINDOW, until=until)
-    return find_patterns(tasks, lambda task_id: record.get(Task, task_id))
-
-
-def find_patterns(tasks: Iterable[Task], look_up: Callable[[str], Task | None]) -> list[Pattern]:
     """Most frequent first. An id follows from what recurs, so it is the same in every week."""
     subjects: defaultdict[str, list[Task]] = defaultdict(list)
     chains: defaultdict[str, dict[str, Task]] = defaultdict(dict)
-    for task in tasks:
-        line = _line_of(task, look_up)
-        if line[0].source == WORKFLOW_REVIEW:
+    for task in record.rows(Task, since=until - WINDOW, until=until):
+        lineage = _lineage(record, task)
+        if lineage[0].source == WORKFLOW_REVIEW:
             continue  # Its own proposals are alike, too.
         subjects[_shape(task.subject)].append(task)
-        if chain := _chain(line):
-            chains[chain][line[0].id] = task  # One root that fans out is one occurrence.
+        if chain := _chain(lineage):
+            chains[chain][lineage[0].id] = task  # One root that fans out is one occurrence.
     subjects.pop("", None)
     found = [_pattern("subject", shape, _title(group), group) for shape, group in subjects.items()]
     found += [_pattern("chain", chain, chain, list(roots.values())) for chain, roots in chains.items()]
@@ -79,13 +73,14 @@ def _title(tasks: list[Task]) -> str:
     return tasks[-1].subject if title == "…" else title
 
 
-def _line_of(task: Task, look_up: Callable[[str], Task | None]) -> list[Task]:
-    line = [task]
-    while line[0].parent_task and (parent := look_up(line[0].parent_task)):
-        line.insert(0, parent)
-    return line
+def _lineage(record: Record, task: Task) -> list[Task]:
+    """From the root down to this task."""
+    lineage = [task]
+    while lineage[0].parent_task and (parent := record.get(Task, lineage[0].parent_task)):
+        lineage.insert(0, parent)
+    return lineage
 
 
-def _chain(line: list[Task]) -> str:
-    sources = [source for source, _ in groupby(_DIGITS.sub("#", task.source) for task in line)]
+def _chain(lineage: list[Task]) -> str:
+    sources = [source for source, _ in groupby(_DIGITS.sub("#", task.source) for task in lineage)]
     return " → ".join(sources) if len(sources) > 1 else ""

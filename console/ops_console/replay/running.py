@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import chain
 from math import inf
 from typing import Any
 
@@ -165,10 +166,10 @@ def replay(
             if blind_spots.events % _EVENTS_PER_COMMIT == 0:
                 scratch.commit(world)
         scratch.commit(world)
-        return diff_of(record, scratch, config, blind_spots, since)
+        return _diff_of(record, scratch, config, blind_spots, since)
 
 
-def diff_of(record: Record, scratch: Record, config: Config, blind: BlindSpots, since: float | None) -> Diff:
+def _diff_of(record: Record, scratch: Record, config: Config, blind: BlindSpots, since: float | None) -> Diff:
     diff = Diff(blind.events, caveats=list(blind.caveats()))
     recorded, replayed = _Episodes(record), _Episodes(scratch)
     for incident in _incidents(record, since):
@@ -222,17 +223,16 @@ def _compared(incident: Incident, label: Label | None, doubt: str = "") -> Compa
 
 def _changed_findings(record: Record, scratch: Record, since: float | None) -> Iterator[ComparedFinding]:
     only_replayed = (each for each in scratch.rows(Finding) if record.get(Finding, each.id) is None)
-    for findings in (record.rows(Finding), only_replayed):
-        for finding in findings:
-            (recorded, then), (replayed, now) = _fate(record, finding.id), _fate(scratch, finding.id)
-            if recorded != replayed and (since is None or max(finding.seen_at, then, now) >= since):
-                yield ComparedFinding(
-                    id=finding.id,
-                    title=finding.title,
-                    severity=finding.severity,
-                    recorded=recorded,
-                    replayed=replayed,
-                )
+    for finding in chain(record.rows(Finding), only_replayed):
+        (recorded, then), (replayed, now) = _fate(record, finding.id), _fate(scratch, finding.id)
+        if recorded != replayed and (since is None or max(finding.seen_at, then, now) >= since):
+            yield ComparedFinding(
+                id=finding.id,
+                title=finding.title,
+                severity=finding.severity,
+                recorded=recorded,
+                replayed=replayed,
+            )
 
 
 def _fate(record: Record, finding_id: str) -> tuple[str, float]:

@@ -22,10 +22,7 @@ from ops_console.rules.labels import Label
 from ops_console.store.record import Record
 
 SPAN = 200_000  # Positions in one transaction.
-
-
 PERIODIC = ("heartbeat", "sidecar_alive", "tick")
-
 _JITTER = 0.25  # How far an interval may be from its stretch's first, as a share of that.
 
 
@@ -103,7 +100,7 @@ def prune(path: Path, settings: RecordTable) -> Iterator[None]:
 
 def _jobs(settings: RecordTable) -> list[_Job]:
     return [
-        _Job("heartbeats", PERIODIC, settings.keep_heartbeats, condense),
+        _Job("heartbeats", PERIODIC, settings.keep_heartbeats, _condense),
         _Job("text", ("turn", "tool", "turn_imported"), settings.keep_text, _drop_text),
     ]
 
@@ -149,7 +146,7 @@ def _bare(call: ToolCall) -> ToolCall:
     return replace(call, args="", result=None if call.result is None else "")
 
 
-def condense(connection: sqlite3.Connection, entries: Iterable[LogEntry]) -> None:
+def _condense(connection: sqlite3.Connection, entries: Iterable[LogEntry]) -> None:
     """Replace the steady stretches among these entries. The caller commits."""
     for stretch in list(_stretches(entries)):  # All reading is over before the first write locks the file.
         first, last = stretch.first, stretch.last

@@ -9,14 +9,7 @@ from ops_bus.events.base import Event
 from ops_bus.events.findings import FindingDecided, FindingRaised, FindingsMerged, FindingSplit, Severity
 from ops_bus.ids import finding_id
 from ops_console.cli.access import admitted, apply, find, read, view_of
-from ops_console.cli.options import (
-    agent_option,
-    group,
-    ids_of,
-    one_of,
-    scope_option,
-    state_option,
-)
+from ops_console.cli.options import agent_option, group, ids_of, one_of, scope_option, state_option
 from ops_console.cli.output import print_details, print_rows
 from ops_console.queries.findings import finding_details, finding_view, state_order
 from ops_console.queries.views import View, fields, states_of

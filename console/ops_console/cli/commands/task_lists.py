@@ -141,7 +141,7 @@ def check(limit: int) -> None:
     say_json(report)
     _say_check(report, limit)
     if report["tasks"]:
-        raise click.exceptions.Exit(1)
+        raise SystemExit(1)
 
 
 @contextmanager

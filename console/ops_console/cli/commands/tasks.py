@@ -1,7 +1,7 @@
 """`tasks`: listing, adding, changing and closing tasks, and the work that keeps coming back."""
 
-import contextlib
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
@@ -16,13 +16,7 @@ from ops_bus.times import Duration
 from ops_console.cli.access import admitted, find, read, view_of, write
 from ops_console.cli.commands import task_lists
 from ops_console.cli.errors import Failure
-from ops_console.cli.options import (
-    NAME,
-    Parsed,
-    group,
-    state_option,
-    wants_json,
-)
+from ops_console.cli.options import NAME, Parsed, group, state_option, wants_json
 from ops_console.cli.output import print_details, print_result, print_rows, say_json, warn
 from ops_console.queries.patterns import OCCURRENCES, patterns_before
 from ops_console.queries.tasks import task_details, task_views
@@ -40,7 +34,7 @@ def _moment(text: str) -> float:
     if text == "now":
         return 0
     if text[-1:].isalpha() and ":" not in text:
-        with contextlib.suppress(ValueError):
+        with suppress(ValueError):
             return time.time() + Duration.parse(text)
     return moment_of(text, zone=tzlocal())
 

@@ -8,7 +8,7 @@ from rich.text import Text, TextType
 from ops_console.tui.commands.command import Action, Command, CursorMove, Navigation, Operation
 from ops_console.tui.commands.registry import COMMANDS, allowed_offers
 from ops_console.tui.drawing.lines import dim, line_of, toned
-from ops_console.tui.drawing.signs import MEANINGS, in_words
+from ops_console.tui.drawing.signs import SIGNS, in_words
 from ops_console.tui.layout.page import Bands, Page
 from ops_console.tui.layout.panel import prose
 from ops_console.tui.reading.context import PageContext
@@ -27,7 +27,7 @@ def toggle_help(state: ConsoleState) -> None:
 
 def _help_page(for_selection: list[Command]) -> Page:
     acting = _section("For the selection", map(_entry, for_selection))
-    signs = (line_of(toned(f"  {sign.glyph:<16}", sign.tone), meaning) for sign, meaning in MEANINGS.items())
+    signs = (line_of(toned(f"  {sign.glyph:<16}", sign.tone), sign.meaning) for sign in SIGNS)
     moving = [
         *_section("Getting about", (_entry(each) for each in COMMANDS if isinstance(each, Navigation))),
         *_section("In a panel", (_entry(each) for each in COMMANDS if isinstance(each, CursorMove))),

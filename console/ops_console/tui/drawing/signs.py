@@ -15,46 +15,32 @@ class Sign(NamedTuple):
     rank: int  # The worst is 0.
     glyph: str
     tone: str
+    meaning: str
 
 
-ALARM = Sign(0, "✖", "bad")
-QUESTION = Sign(0, "?", "bad")
-PAUSED = Sign(1, "◐", "warn")
-LIVE = Sign(2, "●", "good")
-CHOSEN = Sign(2, "■", "accent")
-WAITING = Sign(3, "○", "info")
-FINE = Sign(4, "✓", "good")
-OVER = Sign(5, "–", "dim")
-
-MEANINGS = {
-    ALARM: "Went wrong",
-    QUESTION: "Waits for you",
-    PAUSED: "Held up, or over but not yet seen",
-    LIVE: "At work",
-    CHOSEN: "Holds a slot, or is filed",
-    WAITING: "Waits its turn, or has been seen",
-    FINE: "Ended well",
-    OVER: "Ended otherwise",
+_OTHERWISE = Sign(5, "–", "dim", "Ended otherwise")
+# Each sign with its states. One written as `table.state` counts only for that kind of row.
+SIGNS = {
+    Sign(0, "✖", "bad", "Went wrong"): "failed lost handoff_dropped silent_stop out_of_time over_spend "
+    "undelivered ignored missed incident.open blocked failing overdue",
+    Sign(0, "?", "bad", "Waits for you"): "needs_you disputed unanswered",
+    Sign(1, "◐", "warn", "Held up, or over but not yet seen"): "rate_limited unobserved handing_off held "
+    "cleared answered challenge.open challenged not_reviewed",
+    Sign(2, "●", "good", "At work"): "running checking",
+    Sign(2, "■", "accent", "Holds a slot, or is filed"): "admitted filed",
+    Sign(3, "○", "info", "Waits its turn, or has been seen"): "idle waiting sent silenced "
+    "incident.acknowledged history task.open deferred new pending",
+    Sign(4, "✓", "good", "Ended well"): "done handed_off resolved received worked passed ok standing "
+    "delivered tracked",
+    _OTHERWISE: "",
 }
-
-_STATES = {
-    ALARM: "failed lost handoff_dropped silent_stop out_of_time over_spend undelivered ignored missed "
-    "incident.open blocked failing overdue",
-    QUESTION: "needs_you disputed unanswered",
-    PAUSED: "rate_limited unobserved handing_off held cleared answered challenge.open "
-    "challenged not_reviewed",
-    LIVE: "running checking",
-    CHOSEN: "admitted filed",
-    WAITING: "idle waiting sent silenced incident.acknowledged history task.open deferred new pending",
-    FINE: "done handed_off resolved received worked passed ok standing delivered tracked",
-}
-_SIGNS = {state: sign for sign, states in _STATES.items() for state in states.split()}
+_BY_STATE = {state: sign for sign, states in SIGNS.items() for state in states.split()}
 _SEVERITY_TONES = {"critical": "bad bold", "high": "warn", "medium": "info", "low": "dim"}
 
 
 @cache
 def sign_for(state: str, table: str = "") -> Sign:
-    return _SIGNS.get(f"{table}.{state}") or _SIGNS.get(state, OVER)
+    return _BY_STATE.get(f"{table}.{state}") or _BY_STATE.get(state, _OTHERWISE)
 
 
 def sign_of(row: Row) -> Sign:

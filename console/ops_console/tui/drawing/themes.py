@@ -2,98 +2,39 @@
 
 from contextlib import suppress
 from functools import cache
-from typing import NamedTuple
 
 from rich.style import Style
 from textual.theme import Theme
 
 from ops_bus.home import Home
 
-
-class Palette(NamedTuple):
-    """The colours of one theme, by the names that tones use."""
-
-    ground: str
-    raised: str
-    chosen: str
-    text: str
-    dim: str
-    faint: str
-    accent: str
-    info: str
-    good: str
-    warn: str
-    bad: str
-
-
 DARK, LIGHT = "ops-dark", "ops-light"
-_PALETTES = {
-    DARK: Palette(
-        ground="#10131f",
-        raised="#1a1f33",
-        chosen="#282f4f",
-        text="#d9def2",
-        dim="#8a93b8",
-        faint="#3c4468",
-        accent="#b69cff",
-        info="#6cc7f5",
-        good="#6fdca5",
-        warn="#f5c56b",
-        bad="#ff7a90",
-    ),
-    LIGHT: Palette(
-        ground="#fbfaf7",
-        raised="#eeecf3",
-        chosen="#e0dbf5",
-        text="#23263a",
-        dim="#61667f",
-        faint="#b9bace",
-        accent="#6238d1",
-        info="#0a659e",
-        good="#13714a",
-        warn="#8f5a00",
-        bad="#bf1f43",
-    ),
-}
+_THEMES = (DARK, LIGHT)
 
-# Rounded to the nearest of 16 colours, those above lose every green, and the light one its selection.
-# These round to the colour that is meant.
-_SIXTEEN = {
-    DARK: Palette(
-        ground="#000000",
-        raised="#000000",
-        chosen="#0000aa",
-        text="#ffffff",
-        dim="#aaaaaa",
-        faint="#555555",
-        accent="#ff55ff",
-        info="#55ffff",
-        good="#55ff55",
-        warn="#ffff55",
-        bad="#ff5555",
-    ),
-    LIGHT: Palette(
-        ground="#ffffff",
-        raised="#ffffff",
-        chosen="#55ffff",
-        text="#000000",
-        dim="#555555",
-        faint="#aaaaaa",
-        accent="#aa00aa",
-        info="#0000aa",
-        good="#00aa00",
-        warn="#aa5500",
-        bad="#aa0000",
-    ),
+# Each colour in the dark and the light theme, and then in both on a terminal with 16 colours.
+# Rounded to the nearest of those, the first two would lose every green, and the light one its selection.
+_COLOURS = {
+    "ground": ("#10131f", "#fbfaf7", "#000000", "#ffffff"),
+    "raised": ("#1a1f33", "#eeecf3", "#000000", "#ffffff"),
+    "chosen": ("#282f4f", "#e0dbf5", "#0000aa", "#55ffff"),
+    "text": ("#d9def2", "#23263a", "#ffffff", "#000000"),
+    "dim": ("#8a93b8", "#61667f", "#aaaaaa", "#555555"),
+    "faint": ("#3c4468", "#b9bace", "#555555", "#aaaaaa"),
+    "accent": ("#b69cff", "#6238d1", "#ff55ff", "#aa00aa"),
+    "info": ("#6cc7f5", "#0a659e", "#55ffff", "#0000aa"),
+    "good": ("#6fdca5", "#13714a", "#55ff55", "#00aa00"),
+    "warn": ("#f5c56b", "#8f5a00", "#ffff55", "#aa5500"),
+    "bad": ("#ff7a90", "#bf1f43", "#ff5555", "#aa0000"),
 }
 
 
-def _palettes(color_system: str | None) -> dict[str, Palette]:
-    return _SIXTEEN if color_system == "standard" else _PALETTES
+def _palette(theme: str, color_system: str | None) -> dict[str, str]:
+    column = _THEMES.index(theme) + (len(_THEMES) if color_system == "standard" else 0)
+    return {name: values[column] for name, values in _COLOURS.items()}
 
 
 def themes(color_system: str | None) -> list[Theme]:
-    return [_theme(name, palette) for name, palette in _palettes(color_system).items()]
+    return [_theme(name, _palette(name, color_system)) for name in _THEMES]
 
 
 def remember_theme(home: Home, name: str) -> None:
@@ -103,32 +44,32 @@ def remember_theme(home: Home, name: str) -> None:
 
 def remembered_theme(home: Home) -> str:
     with suppress(OSError, ValueError):
-        if (name := (home.folder / "console" / "theme").read_text()) in _PALETTES:
+        if (name := (home.folder / "console" / "theme").read_text()) in _THEMES:
             return name
     return DARK
 
 
-def _theme(name: str, palette: Palette) -> Theme:
+def _theme(name: str, palette: dict[str, str]) -> Theme:
     return Theme(
         name=name,
         dark=name == DARK,
-        primary=palette.accent,
-        secondary=palette.info,
-        accent=palette.accent,
-        success=palette.good,
-        warning=palette.warn,
-        error=palette.bad,
-        foreground=palette.text,
-        background=palette.ground,
-        surface=palette.raised,
-        panel=palette.chosen,
+        primary=palette["accent"],
+        secondary=palette["info"],
+        accent=palette["accent"],
+        success=palette["good"],
+        warning=palette["warn"],
+        error=palette["bad"],
+        foreground=palette["text"],
+        background=palette["ground"],
+        surface=palette["raised"],
+        panel=palette["chosen"],
     )
 
 
 @cache
 def style_of(theme: str, color_system: str | None, tone: str) -> Style:
     """A tone is words: a colour of the palette, `on-` and a colour, `bold` or `reverse`. Later ones win."""
-    colours = _palettes(color_system)[theme]._asdict()
+    colours = _palette(theme, color_system)
     style = Style()
     for word in tone.split():
         if word.startswith("on-"):

@@ -15,9 +15,11 @@ from ops_bus.events.findings import (
     FindingsMerged,
     FindingSplit,
 )
+from ops_bus.events.labels import FireOutcome, IncidentVerdict
 from ops_bus.events.runs import NudgeOrdered, StopOrdered
 from ops_bus.events.watch import IncidentAcknowledged, IncidentSilenced, NightAcknowledged
 from ops_bus.times import Duration
+from ops_console.kernel import Row
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.rows import SEVERITIES, Finding, Statement
 from ops_console.rules.incidents import Incident
@@ -34,32 +36,26 @@ def _run_id(row: Run | Leg) -> str:
     return row.run if isinstance(row, Leg) else row.id
 
 
-def _is_reachable(row: Run | Leg) -> bool:
-    return row.is_open or row.state in PRESUMED
-
-
 def _nudge(row: Run | Leg, text: str) -> Event:
     return NudgeOrdered(run=_run_id(row), text=text) if text else NudgeOrdered(run=_run_id(row))
 
 
+_on_run = partial(Action, on=(Run, Leg), suits=lambda row: row.is_open or row.state in PRESUMED)
+
 _RUNS = (
-    Action(
+    _on_run(
         ["n"],
         "nudge",
         "Nudge the run",
         _nudge,
-        on=(Run, Leg),
-        suits=_is_reachable,
         asks=[Field("Message (empty: carry on, or say that you are done)", required=False)],
         done="Nudge sent",
     ),
-    Action(
+    _on_run(
         ["x"],
         "stop",
         "Stop the run",
         lambda row, reason: StopOrdered(run=_run_id(row), reason=reason),
-        on=(Run, Leg),
-        suits=_is_reachable,
         asks=[REASON],
         warning="The order binds this leg and every successor.",
         done="Stop sent",
@@ -198,26 +194,20 @@ _CHALLENGES = (
     ),
 )
 
+_acknowledging = partial(Action, ["a"], "acknowledge", reach="cause", done="Acknowledged")
+
 _INCIDENTS = (
-    Action(
-        ["a"],
-        "acknowledge",
+    _acknowledging(
         "Acknowledge the incident",
         lambda incident: IncidentAcknowledged(incident=incident.id),
         on=(Incident,),
         suits=lambda incident: incident.is_open,
-        reach="cause",
-        done="Acknowledged",
     ),
-    Action(
-        ["a"],
-        "acknowledge",
+    _acknowledging(
         "Acknowledge the night's outcome",
         lambda night: NightAcknowledged(night=night.id),
         on=(Night,),
         suits=lambda night: night.state == "ended",
-        reach="cause",
-        done="Acknowledged",
     ),
     Action(
         ["m"],
@@ -232,23 +222,21 @@ _INCIDENTS = (
     ),
 )
 
-_LABELS = tuple(
-    Action(
-        [key],
-        name,
-        f"Label it {in_words(value)}",
-        partial(lambda value, row: by_hand(row.id, value), value),
-        on=on,
-        done=f"Labelled {in_words(value)}",
+
+def _label(key: str, name: str, value: IncidentVerdict | FireOutcome, *on: type[Row]) -> Action:
+    words = in_words(value)
+    return Action(
+        [key], name, f"Label it {words}", lambda row: by_hand(row.id, value), on=on, done=f"Labelled {words}"
     )
-    for key, name, value, on in (
-        ("R", "real", "real", (Incident,)),
-        ("P", "prevented", "error_prevented", (Fire,)),
-        ("D", "despite", "error_despite_fire", (Fire,)),
-        ("E", "repeated", "error_repeated", (Fire,)),
-        ("F", "false", "false_positive", (Incident, Fire)),
-        ("U", "unknown", "unknown", (Incident, Fire)),
-    )
+
+
+_LABELS = (
+    _label("R", "real", "real", Incident),
+    _label("P", "prevented", "error_prevented", Fire),
+    _label("D", "despite", "error_despite_fire", Fire),
+    _label("E", "repeated", "error_repeated", Fire),
+    _label("F", "false", "false_positive", Incident, Fire),
+    _label("U", "unknown", "unknown", Incident, Fire),
 )
 
 ACTIONS = (*_RUNS, *_FINDINGS, *_CHALLENGES, *_INCIDENTS, *_LABELS)

@@ -4,15 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, NamedTuple
 
-from textual.keys import key_to_character
-
 from ops_bus.events.base import Event
 from ops_console.kernel import Row
 from ops_console.text import strip_controls
 from ops_console.tui.layout.cursor import Cursor
 from ops_console.tui.state import ConsoleState
-
-_SHOWN = {"escape": "esc", "enter": "enter", "space": "space", "tab": "tab", "slash": "/", "plus": "+"}
 
 
 class Field(NamedTuple):
@@ -35,7 +31,7 @@ def editable(text: str) -> str:
     return " ".join(strip_controls(text).split())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Command:
     """Something that the operator can do by a key or from the palette."""
 
@@ -49,10 +45,10 @@ class Command:
 
     @property
     def shown_keys(self) -> list[str]:
-        return [_SHOWN.get(key) or key_to_character(key) or key for key in self.keys]
+        return ["esc" if key == "escape" else key for key in self.keys]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CursorMove(Command):
     """Moves the cursor or the marks, which needs no new reading of the record."""
 
@@ -61,14 +57,14 @@ class CursorMove(Command):
     when: Callable[[ConsoleState], object] = lambda state: state.cursor
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Navigation(Command):
     """Changes what is shown: by a function of the state, or by the Textual action that a string names."""
 
     change: Callable[[ConsoleState], None] | str
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Operation(Command):
     """A command that acts outside the console, and may first ask for input or confirmation."""
 
@@ -77,7 +73,7 @@ class Operation(Command):
     writes: bool = True
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Action(Operation):
     """Publishes an event for each selected row, or just one if it is `on` no kind of row.
 
@@ -93,7 +89,7 @@ class Action(Operation):
     done: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CliAction(Operation):
     """Runs `ops-console` with these arguments and the answers, and shows what it printed."""
 

@@ -91,7 +91,7 @@ def text_to_copy(state: ConsoleState, cursor: Cursor, *, as_json: bool) -> tuple
 
 
 BACK = Navigation(["escape"], "back", "Clear the marks or the filter, or go back", _back)
-HELP = Navigation(["question_mark"], "help", "Show the keys", "help")
+HELP = Navigation(["?"], "help", "Show the keys", "help")
 QUIT = Navigation(["q", "ctrl+c"], "quit", "Quit; the watch goes on", "quit")
 _hinted = partial(Navigation, hinted=True)
 
@@ -99,21 +99,21 @@ NAVIGATION = (
     _hinted(["enter"], "details", "Open the row", _open, when=_can_open),
     BACK,
     _hinted(
-        ["left_square_bracket"],
+        ["["],
         "earlier",
         "The report and picture of the night before",
         partial(_turn_night, night_before),
         when=lambda state: state.is_at_start or _is_night_page(state),
     ),
     _hinted(
-        ["right_square_bracket"],
+        ["]"],
         "later",
         "The night after",
         partial(_turn_night, night_after),
         when=_is_night_page,
     ),
     _hinted(
-        ["right_square_bracket"],
+        ["]"],
         "so far",
         "The report of tonight so far",
         lambda state: state.open(NightPage(tonight)),
@@ -122,8 +122,8 @@ NAVIGATION = (
     Navigation(
         ["N"], "report", "The report of the night just ended", lambda state: state.open(last_report())
     ),
-    _hinted(["slash"], "filter", "Filter the panel; !word excludes", "filter"),
-    _hinted(["colon"], "go to", "Go to a view, a date or an id", "go_to"),
+    _hinted(["/"], "filter", "Filter the panel; !word excludes", "filter"),
+    _hinted([":"], "go to", "Go to a view, a date or an id", "go_to"),
     _hinted(
         ["tab"], "panel", "Next panel", partial(_next_panel, 1), when=lambda state: state.page.panels[1:]
     ),

@@ -35,7 +35,7 @@ def offers(state: ConsoleState) -> list[Offer]:
     found += [Offer(command) for command in _WITHOUT_ROWS if command.when(state)]
     first: dict[object, Offer] = {}
     for offer in found:
-        first.setdefault(tuple(offer.command.keys) or id(offer.command), offer)
+        first.setdefault(tuple(offer.command.keys) or offer.command, offer)
     return list(first.values())
 
 

@@ -1,6 +1,7 @@
 """The actions on tasks and patterns."""
 
 import time
+from functools import partial
 from typing import Literal
 
 from ops_bus.events.tasks import (
@@ -20,6 +21,7 @@ from ops_console.tui.commands.command import REASON, Action, Field, editable
 _DONE_WHEN = Field("Done when (optional; check:NAME names a check)", required=False, taken_from="done_when")
 _PRIORITY = Field("Priority (1 is the most urgent)", str(DEFAULT_PRIORITY), taken_from="priority")
 _SUBJECT = Field("Subject", taken_from="subject")
+_on_open_task = partial(Action, on=(Task,), suits=lambda task: task.is_open)
 
 
 def _priority(typed: str) -> int:
@@ -38,13 +40,11 @@ def _edit(task: Task, subject: str, done_when: str) -> TaskEdited:
 
 
 def _decision(key: str, decision: Literal["close", "drop"], done: str, warning: str) -> Action:
-    return Action(
+    return _on_open_task(
         [key],
         decision,
         f"{decision.capitalize()} the task",
         lambda task, reason: TaskDecided(task=task.id, decision=decision, reason=reason),
-        on=(Task,),
-        suits=lambda task: task.is_open,
         asks=[REASON],
         warning=warning,
         done=done,
@@ -53,7 +53,7 @@ def _decision(key: str, decision: Literal["close", "drop"], done: str, warning: 
 
 TASK_ACTIONS = (
     Action(
-        ["plus"],
+        ["+"],
         "add task",
         "Add a task",
         lambda subject, priority, when: TaskAdded(
@@ -82,34 +82,28 @@ TASK_ACTIONS = (
         suits=lambda task: task.state in ("blocked", "deferred"),
         done="Queued again",
     ),
-    Action(
+    _on_open_task(
         ["e"],
         "edit",
         "Edit the task",
         _edit,
-        on=(Task,),
-        suits=lambda task: task.is_open,
         asks=[_SUBJECT, _DONE_WHEN],
         reach="one",
         done="Edited",
     ),
-    Action(
+    _on_open_task(
         ["p"],
         "priority",
         "Set the task's priority",
         lambda task, priority: TaskEdited(task=task.id, priority=_priority(priority)),
-        on=(Task,),
-        suits=lambda task: task.is_open,
         asks=[_PRIORITY],
         done="Priority set",
     ),
-    Action(
+    _on_open_task(
         ["w"],
         "wait",
         "Put the task off",
         lambda task, wait: TaskEdited(task=task.id, not_before=time.time() + Duration.parse(wait)),
-        on=(Task,),
-        suits=lambda task: task.is_open,
         asks=[Field("For how long", "1d")],
         done="Put off",
     ),

@@ -10,6 +10,7 @@ from textual.containers import Horizontal
 from textual.suggester import SuggestFromList
 from textual.widgets import Input, Label
 
+from ops_console.tui.commands.command import Command
 from ops_console.tui.commands.navigation import BACK, HELP, QUIT
 from ops_console.tui.commands.registry import hinted
 from ops_console.tui.drawing.lines import dim, fit, joined, line_of, spread, toned, wrapped
@@ -66,17 +67,17 @@ class HintBar(Canvas):
 
     def show(self, state: ConsoleState, width: int) -> None:
         always = [BACK, HELP] if state.opened else [HELP, QUIT]
-        start, end = Text(), line_of(*(_hint(each.keys[0], each.shown_keys[0], each.name) for each in always))
-        for command in hinted(state):
-            hint = _hint(command.keys[0], command.shown_keys[0], command.name)
+        start, end = Text(), line_of(*map(_hint, always))
+        for hint in map(_hint, hinted(state)):
             if len(start) + len(hint) + len(end) <= width:
                 start.append(hint)
         self.set_lines([self.painter("raised").paint(spread(start, end, width), width)])
 
 
 @cache
-def _hint(key: str, shown_key: str, name: str) -> Text:
-    return clickable(line_of(toned(f" {shown_key}", "accent bold"), dim(f" {name} ")), key)
+def _hint(command: Command) -> Text:
+    hint = line_of(toned(f" {command.shown_keys[0]}", "accent bold"), dim(f" {command.name} "))
+    return clickable(hint, command.keys[0])
 
 
 class PromptBar(Horizontal):

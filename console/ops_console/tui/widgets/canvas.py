@@ -1,5 +1,6 @@
 """The base of the widgets that draw their own lines."""
 
+from dataclasses import dataclass
 from itertools import zip_longest
 
 from rich.text import Text
@@ -22,12 +23,11 @@ class Canvas(Widget):
 
     ALLOW_SELECT = False
 
+    @dataclass
     class KeyClicked(Message):
         """A click on text that stands for a key."""
 
-        def __init__(self, key: str) -> None:
-            super().__init__()
-            self.key = key
+        key: str
 
     def __init__(self) -> None:
         super().__init__()

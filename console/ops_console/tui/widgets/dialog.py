@@ -39,8 +39,7 @@ class Dialog(ModalScreen[None]):
             if rows:
                 more = [f"and {len(rows) - _NAMED:,} more"] if rows[_NAMED:] else []
                 yield Static(
-                    "\n".join([one_line(summary(each), _LINE) for each in rows[:_NAMED]] + more),
-                    markup=False,
+                    "\n".join([one_line(summary(each), _LINE) for each in rows[:_NAMED]] + more), markup=False
                 )
             if command.warning:
                 yield Static(command.warning, classes="warning")
@@ -49,7 +48,7 @@ class Dialog(ModalScreen[None]):
                 yield answer
             yield Static(id="error", markup=False)
             with Horizontal():
-                yield Button("esc cancel", id="cancel", compact=True)
+                yield Button("esc cancel", action="screen.dismiss", compact=True)
                 variant: ButtonVariant = "error" if command.warning else "primary"
                 yield Button(f"enter {command.name}", variant, id="confirm", compact=True)
 
@@ -62,10 +61,6 @@ class Dialog(ModalScreen[None]):
             self._confirm()
         else:
             self.focus_next()
-
-    @on(Button.Pressed, "#cancel")
-    def _cancel(self) -> None:
-        self.dismiss()
 
     @on(Button.Pressed, "#confirm")
     def _confirm(self) -> None:

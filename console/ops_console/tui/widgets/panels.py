@@ -1,8 +1,9 @@
 """The widgets that show a page's panels."""
 
+from dataclasses import dataclass
+
 from rich.text import Text, TextType
 from textual import events
-from textual.app import ComposeResult
 from textual.message import Message
 from textual.widget import Widget
 
@@ -20,13 +21,8 @@ class PageWidget(Widget):
     """Holds the panels' widgets. They are reused, since mounting one takes longer than a key press may."""
 
     def __init__(self) -> None:
-        super().__init__()
         self._panels = [PanelWidget() for _ in range(_MAX_PANELS)]
-
-    def compose(self) -> ComposeResult:
-        for widget in self._panels:
-            widget.display = False
-            yield widget
+        super().__init__(*self._panels)
 
     def show(self, cursors: list[Cursor]) -> None:
         for widget, cursor in zip(self._panels, cursors, strict=False):
@@ -45,14 +41,13 @@ class PanelWidget(Canvas):
 
     cursor: Cursor
 
+    @dataclass
     class Touched(Message):
         """The mouse has moved the cursor, or changed the order."""
 
-        def __init__(self, panel: str, *, opens: bool = False, reorders: bool = False) -> None:
-            super().__init__()
-            self.panel = panel
-            self.opens = opens
-            self.reorders = reorders
+        panel: str
+        opens: bool = False
+        reorders: bool = False
 
     def show(self, cursor: Cursor) -> None:
         if not self.lines or cursor.region != self.cursor.region:

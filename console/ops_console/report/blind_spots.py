@@ -9,7 +9,7 @@ from ops_console.kernel.bookkeeping import OutboxProgress, Rejection
 from ops_console.queries.findings import target_of
 from ops_console.queries.nights import NightSpan
 from ops_console.queries.watch import NOT_BEGUN, OFF, unwatched, watch_state
-from ops_console.report.model import BlindSpot
+from ops_console.report.model import BlindSpot, BlindSpotKind
 from ops_console.rules.challenges.rows import Review
 from ops_console.rules.findings.rows import GONE
 from ops_console.rules.incidents import Incident
@@ -23,15 +23,15 @@ _MAX_GAPS = 5
 
 
 def blind_spots(record: Record, span: NightSpan, now: float, runs: Sequence[Run]) -> list[BlindSpot]:
-    live = [run for run in runs if not run.imported]
-    return [
-        *(BlindSpot(kind="not_watching", text=text) for text in _gaps(record, span, now)),
-        *(BlindSpot(kind="events_missing", text=text) for text in _holes(record, span)),
-        *(BlindSpot(kind="events_rejected", text=text) for text in _rejections(record, span)),
-        *(BlindSpot(kind="did_not_run", text=text) for text in _absentees(record, span, now, runs)),
-        *(BlindSpot(kind="no_input", text=text) for text in _idle_detectors(record, live)),
-        *(BlindSpot(kind="not_reviewed", text=text) for text in _unreviewed(record, span)),
-    ]
+    found: dict[BlindSpotKind, Iterator[str]] = {
+        "not_watching": _gaps(record, span, now),
+        "events_missing": _holes(record, span),
+        "events_rejected": _rejections(record, span),
+        "did_not_run": _absentees(record, span, now, runs),
+        "no_input": _idle_detectors(record, [run for run in runs if not run.imported]),
+        "not_reviewed": _unreviewed(record, span),
+    }
+    return [BlindSpot(kind=kind, text=text) for kind, texts in found.items() for text in texts]
 
 
 def _gaps(record: Record, span: NightSpan, now: float) -> Iterator[str]:
@@ -86,7 +86,7 @@ def _absentees(record: Record, span: NightSpan, now: float, runs: Sequence[Run])
     silent = {run.agent for run in before if not run.imported} - {run.agent for run in runs} - scheduled
     if silent:
         verdict = "not this one" if now >= span.ends_at else "not yet this one"
-        yield f"ran the night before, but {verdict}: {', '.join(sorted(silent))}"
+        yield f"ran the night before, but {verdict}: {_named(silent)}"
 
 
 def _idle_detectors(record: Record, runs: Sequence[Run]) -> Iterator[str]:

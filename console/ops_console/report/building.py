@@ -9,6 +9,7 @@ from ops_bus.formatting import DAY
 from ops_console.queries.findings import review_state
 from ops_console.queries.needs import needs_you
 from ops_console.queries.nights import NightSpan, span_tonight, total_spent
+from ops_console.queries.views import fields
 from ops_console.queries.watch import watch_state, watched_share
 from ops_console.report.blind_spots import blind_spots
 from ops_console.report.model import ChallengeLine, FindingLine, Report, Spending
@@ -77,14 +78,7 @@ def _ranked(record: Record, findings: Iterable[Finding]) -> list[FindingLine]:
 
 def _line(record: Record, finding: Finding, deliveries: Sequence[Delivery] = ()) -> FindingLine:
     return FindingLine(
-        id=finding.id,
-        title=finding.title,
-        severity=finding.severity,
-        state=finding.state,
-        agent=finding.agent,
-        sightings=finding.sightings,
-        nights_waited=finding.nights_waited,
-        over_cap=finding.over_cap,
+        **fields(finding, "id title severity state agent sightings nights_waited over_cap"),
         review=review_state(record, finding.id, finding.revision),
         url=next((each.url for each in deliveries if each.url), ""),
         delivery="; ".join(map(_progress, deliveries)),
@@ -102,7 +96,7 @@ def _progress(delivery: Delivery) -> str:
 def _challenges(record: Record, span: NightSpan) -> list[ChallengeLine]:
     unsettled = (each for each in record.open(Challenge) if each.at < span.began_at)
     return [
-        ChallengeLine(id=each.id, title=each.title, by=each.by, author=each.author, state=each.state)
+        ChallengeLine(**fields(each, "id title by author state"))
         for each in (*unsettled, *record.rows(Challenge, since=span.began_at, until=span.ends_at))
     ]
 

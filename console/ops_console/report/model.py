@@ -5,6 +5,10 @@ from typing import Literal
 from ops_bus.value import Value
 from ops_console.queries.needs import Need
 
+BlindSpotKind = Literal[
+    "not_watching", "events_missing", "events_rejected", "did_not_run", "no_input", "not_reviewed"
+]
+
 
 class FindingLine(Value, omit_defaults=False):
     """A finding as the report lists it."""
@@ -18,8 +22,8 @@ class FindingLine(Value, omit_defaults=False):
     nights_waited: int
     over_cap: bool
     review: str | None  # The state of its cold review. None if none was asked for.
-    url: str = ""
-    delivery: str = ""  # In words. Empty if there is no destination.
+    url: str
+    delivery: str  # In words. Empty if there is no destination.
 
 
 class ChallengeLine(Value, omit_defaults=False):
@@ -44,9 +48,7 @@ class Spending(Value, omit_defaults=False):
 class BlindSpot(Value, omit_defaults=False):
     """Something that the watch could not see."""
 
-    kind: Literal[
-        "not_watching", "events_missing", "events_rejected", "did_not_run", "no_input", "not_reviewed"
-    ]
+    kind: BlindSpotKind
     text: str
 
 

@@ -59,7 +59,7 @@ class AuditView(Page):
         columns: list[Column[Incident | Fire]] = [
             Column("raised by", 20, lambda case: source_of(case)[1], snug=True),
             parts.name_column(needs=100),
-            Column("reason", 0, lambda case: case.reason),
+            parts.reason_column(),
             # A labeller's verdict is not shown, so that it cannot sway the one that checks it.
             Column("yours", 14, lambda case: given.get(case.id, ""), tone="info"),
             parts.age_column(context),
@@ -113,7 +113,7 @@ def _fires(context: PageContext) -> Panel[Fire] | None:
         return None
     columns: list[Column[Fire]] = [
         parts.name_column("hook"),
-        Column("trigger", 0, lambda fire: fire.reason),
+        parts.reason_column("trigger"),
         label_column(context, 18),
         parts.age_column(context),
         parts.id_column(),

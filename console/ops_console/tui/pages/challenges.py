@@ -20,13 +20,13 @@ _READABLE = 100
 
 
 def challenges_view(context: PageContext) -> Bands:
-    first = sorted(context.record.open(Challenge), key=lambda challenge: sign_of(challenge).rank)
+    first = parts.worst_first(context.record.open(Challenge))
     columns: list[Column[Challenge]] = [
         parts.state_column(12),
         parts.name_column("by"),
         parts.name_column("author", needs=100),
         Column("about", 0, lambda challenge: challenge.title),
-        Column("latest", 0, lambda challenge: challenge.reason, tone="dim"),
+        parts.reason_column("latest", "dim"),
         parts.age_column(context),
         parts.id_column(),
     ]

@@ -3,7 +3,6 @@
 from ops_console.rules.challenges.rows import Challenge, Claim, Review, Revision
 from ops_console.rules.runs.rows import Run
 from ops_console.tui.drawing.lines import dim, joined, line_of, toned
-from ops_console.tui.drawing.signs import sign_of
 from ops_console.tui.layout.page import Bands
 from ops_console.tui.layout.panel import Column, Panel, prose
 from ops_console.tui.pages import parts
@@ -11,7 +10,7 @@ from ops_console.tui.reading.context import PageContext
 
 
 def claims_panel(context: PageContext) -> Panel[Claim] | None:
-    claims = sorted(context.record.open(Claim), key=lambda claim: (sign_of(claim).rank, claim.key))
+    claims = parts.worst_first(context.record.open(Claim), lambda claim: claim.key)
     columns: list[Column[Claim]] = [
         parts.state_column(12),
         Column("key", 20, lambda claim: claim.key, snug=True),

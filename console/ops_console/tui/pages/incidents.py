@@ -16,7 +16,7 @@ from ops_console.rules.schedules.sensors import Sensor
 from ops_console.rules.tasks.rows import Task
 from ops_console.rules.watch.state import Consequence
 from ops_console.tui.drawing.lines import dim, joined, line_of, toned
-from ops_console.tui.drawing.signs import in_words, sign_of, state_of
+from ops_console.tui.drawing.signs import in_words, state_of
 from ops_console.tui.layout.page import Bands
 from ops_console.tui.layout.panel import Column, Panel, TextRow, prose
 from ops_console.tui.pages import parts
@@ -31,13 +31,12 @@ _BESIDE_LIFESPAN = 50  # The width of what stands left and right of its bar.
 
 
 def incidents_view(context: PageContext) -> Bands:
-    first = context.record.open(Incident)
-    first.sort(key=lambda each: (sign_of(each).rank, gravity(each.kind), -each.last_at))
+    first = parts.worst_first(context.record.open(Incident), lambda each: (gravity(each.kind), -each.last_at))
     columns: list[Column[Incident]] = [
         parts.state_column(14 if context.width >= 100 else 10),
         Column("kind", 16, lambda each: each.kind, lambda each: in_words(each.kind), snug=True, needs=100),
         parts.name_column(),
-        Column("reason", 0, lambda incident: incident.reason),
+        parts.reason_column(),
         parts.count_column("times", lambda incident: incident.occurrences, needs=120),
         label_column(context, 14),
         parts.age_column(context, "last_at"),

@@ -6,10 +6,10 @@ from ops_bus.formatting import format_duration, format_rough_duration
 from ops_console.rules.runs.rows import ALIVE, Leg, Run
 from ops_console.tui.drawing.charts import bar
 from ops_console.tui.drawing.lines import dim, line_of, toned
-from ops_console.tui.drawing.signs import in_words, sign_of
+from ops_console.tui.drawing.signs import glyph, in_words, sign_of
 from ops_console.tui.layout.panel import Column, Panel
 from ops_console.tui.pages.activity import Activity
-from ops_console.tui.pages.parts import count_column, glyph_column, name_column, state_column
+from ops_console.tui.pages.parts import count_column, name_column, state_column, worst_first
 from ops_console.tui.reading.context import PageContext
 
 _NEARLY_SPENT = 0.85
@@ -17,10 +17,10 @@ _ROOMY = 110
 
 
 def live_legs(context: PageContext, activity: list[Activity]) -> Panel[Leg]:
-    legs = sorted(context.record.open(Leg), key=lambda leg: (sign_of(leg).rank, not leg.stall))
+    legs = worst_first(context.record.open(Leg), lambda leg: not leg.stall)
     latest = {each.link.id: each.line for each in reversed(activity) if isinstance(each.link, Run)}
     columns: list[Column[Leg]] = [
-        glyph_column(),
+        Column("", 1, lambda leg: sign_of(leg).rank, glyph),
         name_column(),
         Column("leg", 3, lambda leg: leg.number, right=True),
         Column("turn", 4, lambda leg: leg.turns, right=True),

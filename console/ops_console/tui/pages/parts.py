@@ -9,7 +9,7 @@ from rich.text import Text, TextType
 from ops_console.kernel import Row
 from ops_console.kernel.bookkeeping import Note
 from ops_console.tui.drawing.lines import dim, joined, line_of, toned, wrapped
-from ops_console.tui.drawing.signs import glyph, in_words, sign_of, state_of
+from ops_console.tui.drawing.signs import sign_of, state_of
 from ops_console.tui.layout.page import Bands, Page
 from ops_console.tui.layout.panel import Column, Panel, TextRow, prose
 from ops_console.tui.reading.context import PageContext
@@ -74,13 +74,13 @@ def state_column(width: int = 17) -> Column[Any]:
     return Column("state", width, lambda row: (sign_of(row).rank, row.state), state_of)
 
 
-def glyph_column() -> Column[Any]:
-    return Column("", 1, lambda row: sign_of(row).rank, glyph)
-
-
 def name_column(title: str = "agent", field: str = "", *, needs: int = 0) -> Column[Any]:
     """The name of an agent, a host or the like. It is in the field `title`, unless `field` is given."""
     return Column(title, 16, attrgetter(field or title), snug=True, needs=needs)
+
+
+def reason_column(title: str = "reason", tone: str = "") -> Column[Any]:
+    return Column(title, 0, lambda row: row.reason, tone=tone)
 
 
 def age_column(context: PageContext, field: str = "at", *, needs: int = 0) -> Column[Any]:
@@ -101,6 +101,10 @@ def count_column(title: str, value: Callable[[Any], int], *, needs: int = 0) -> 
     return Column(title, max(len(title), 4) + 1, value, cell, right=True, needs=needs)
 
 
+def worst_first(rows: Iterable[R], then: Callable[[R], Any] = lambda row: 0) -> list[R]:
+    return sorted(rows, key=lambda row: (sign_of(row).rank, then(row)))
+
+
 def first_then_rest(context: PageContext, kind: type[R], first: list[R]) -> Iterator[R]:
     """`first`, and then every other row of the kind, newest first. Those are read only when wanted."""
     yield from first
@@ -113,16 +117,15 @@ class RelatedRow(NamedTuple):
 
     id: str
     at: float
-    kind: str
     text: str
     link: Row
 
 
 def related(context: PageContext, rows: Iterable[Row | None]) -> Panel[RelatedRow] | None:
     distinct = {f"{row.table} {row.id}": row for row in rows if row}
-    items = [RelatedRow(key, row.at, row.table, summary(row), row) for key, row in distinct.items()]
+    items = [RelatedRow(key, row.at, summary(row), row) for key, row in distinct.items()]
     columns: list[Column[RelatedRow]] = [
-        Column("kind", 9, lambda each: each.kind, lambda each: dim(in_words(each.kind))),
+        Column("kind", 9, lambda each: each.link.table, tone="dim"),
         Column("state", 17, lambda each: f"  {each.link.state}", lambda each: state_of(each.link), snug=True),
         Column("what", 0, lambda each: each.text),
         age_column(context),

@@ -15,7 +15,7 @@ from ops_console.rules.runs.rows import Leg, Run
 from ops_console.rules.schedules.agents import Schedule
 from ops_console.rules.tasks.rows import Attempt, Task
 from ops_console.tui.drawing.lines import dim, joined, line_of, toned
-from ops_console.tui.drawing.signs import sign_of, state_of
+from ops_console.tui.drawing.signs import state_of
 from ops_console.tui.layout.page import Bands, half_width
 from ops_console.tui.layout.panel import WINDOW, Column, Panel, prose
 from ops_console.tui.pages import parts
@@ -31,7 +31,7 @@ _SIDE_BY_SIDE = 120
 def runs_view(context: PageContext) -> Bands:
     record = context.record
     bad = record.rows(Run, state=BAD_ENDINGS, since=context.now - DAY, newest_first=True, limit=WINDOW // 2)
-    first = sorted([*bad, *record.open(Run)], key=lambda run: (sign_of(run).rank, not run.is_open, -run.at))
+    first = parts.worst_first([*bad, *record.open(Run)], lambda run: (not run.is_open, -run.at))
     columns: list[Column[Run]] = [
         parts.state_column(),
         parts.name_column(),
@@ -70,7 +70,7 @@ def _turns_in(runs: Sequence[Run]) -> str:
 def _schedules(context: PageContext) -> Panel[Schedule] | None:
     columns: list[Column[Schedule]] = [
         parts.name_column("agent", "id"),
-        Column("schedule", 0, lambda schedule: schedule.reason),
+        parts.reason_column("schedule"),
         Column("expected", 9, lambda each: each.expected_at, lambda each: context.when(each.expected_at)),
     ]
     schedules = sorted(context.record.open(Schedule), key=lambda schedule: schedule.expected_at)

@@ -14,7 +14,7 @@ from ops_console.rules.schedules.sensors import Sensor, SensorRun
 from ops_console.rules.tasks.editing import Proposal
 from ops_console.rules.tasks.rows import Attempt, Check, Task
 from ops_console.tui.drawing.lines import dim, joined, line_of, toned
-from ops_console.tui.drawing.signs import sign_of, state_of
+from ops_console.tui.drawing.signs import state_of
 from ops_console.tui.layout.page import Bands
 from ops_console.tui.layout.panel import Column, Panel, TextRow, prose
 from ops_console.tui.pages import parts
@@ -22,8 +22,7 @@ from ops_console.tui.reading.context import PageContext
 
 
 def tasks_view(context: PageContext) -> Bands:
-    first = context.record.open(Task)
-    first.sort(key=lambda task: (sign_of(task).rank, task.priority, task.position))
+    first = parts.worst_first(context.record.open(Task), lambda task: (task.priority, task.position))
     columns: list[Column[Task]] = [
         parts.state_column(10),
         Column("pri", 4, lambda task: task.priority, right=True),
@@ -53,9 +52,9 @@ def _sensors(context: PageContext) -> Panel[Sensor]:
         Column("schedule", 20, lambda sensor: sensor.schedule, snug=True),
         Column("actual", 7, lambda sensor: sensor.cadence or 0, _cadence),
         Column("next", 9, lambda sensor: sensor.next_at, lambda sensor: _next_run(context, sensor)),
-        Column("latest", 0, lambda sensor: sensor.reason, tone="dim"),
+        parts.reason_column("latest", "dim"),
     ]
-    sensors = sorted(context.record.open(Sensor), key=lambda sensor: (sign_of(sensor).rank, sensor.id))
+    sensors = parts.worst_first(context.record.open(Sensor), lambda sensor: sensor.id)
     return Panel("Sensors", columns, sensors, empty="None. A [sensors.NAME] table in the config adds one.")
 
 
@@ -83,6 +82,7 @@ def _patterns(context: PageContext) -> Panel[TextRow] | None:
 def draw_task(context: PageContext, task: Task) -> Bands:
     effort, check = Efforts(context.record).of_task(task), context.record.get(Check, task.id)
     cycles, elapsed = counted(effort.cycles, "cycle"), format_duration(effort.elapsed_seconds)
+    cost = f"cost {format_cost(effort.cost_usd)}"
     not_before = task.not_before or 0
     about = parts.facts(
         context.width,
@@ -92,10 +92,7 @@ def draw_task(context: PageContext, task: Task) -> Bands:
         ("done when", task.done_when),
         ("check", joined([check.name, check.state, toned(check.error, "bad")]) if check else ""),
         ("verified", task.verified_by if task.state == "done" else ""),
-        (
-            "effort",
-            joined([cycles, elapsed, f"cost {format_cost(effort.cost_usd)}"]) if effort.cycles else "",
-        ),
+        ("effort", joined([cycles, elapsed, cost]) if effort.cycles else ""),
         ("detail", task.detail),
         title=task.subject,
     )
@@ -131,7 +128,7 @@ def draw_sensor(context: PageContext, sensor: Sensor) -> Bands:
         parts.count_column("tasks", lambda run: run.tasks),
         parts.count_column("findings", lambda run: run.findings),
         parts.name_column("host", needs=100),
-        Column("reason", 0, lambda run: run.reason),
+        parts.reason_column(),
     ]
     runs = context.record.rows(SensorRun, parent=sensor.id, newest_first=True)
     return [

@@ -25,9 +25,9 @@ _MAX_GAPS = 5
 def blind_spots(record: Record, span: NightSpan, now: float, runs: Sequence[Run]) -> list[BlindSpot]:
     found: dict[BlindSpotKind, Iterator[str]] = {
         "not_watching": _gaps(record, span, now),
-        "events_missing": _holes(record, span),
+        "events_missing": _missing_events(record, span),
         "events_rejected": _rejections(record, span),
-        "did_not_run": _absentees(record, span, now, runs),
+        "did_not_run": _missing_runs(record, span, now, runs),
         "no_input": _idle_detectors(record, [run for run in runs if not run.imported]),
         "not_reviewed": _unreviewed(record, span),
     }
@@ -53,7 +53,7 @@ def _gaps(record: Record, span: NightSpan, now: float) -> Iterator[str]:
         yield f"not watching now, since {format_ago(watch.ticked_at, now)}: {OFF}"
 
 
-def _holes(record: Record, span: NightSpan) -> Iterator[str]:
+def _missing_events(record: Record, span: NightSpan) -> Iterator[str]:
     """Events are numbered in their outbox file, so one that is lost shows once a later one has come."""
     missing: Counter[str] = Counter()
     for source in record.rows(OutboxProgress, since=span.began_at, until=span.ends_at):
@@ -77,7 +77,7 @@ def _rejections(record: Record, span: NightSpan) -> Iterator[str]:
         yield f"{counted(len(reasons), 'event')} from {sender} set aside; the latest: {reasons[-1]}"
 
 
-def _absentees(record: Record, span: NightSpan, now: float, runs: Sequence[Run]) -> Iterator[str]:
+def _missing_runs(record: Record, span: NightSpan, now: float, runs: Sequence[Run]) -> Iterator[str]:
     absences = record.rows(MissedRun, since=span.began_at, until=span.ends_at)
     for agent, count in sorted(Counter(absence.agent for absence in absences).items()):
         yield f"{agent} missed {counted(count, 'scheduled run')}"

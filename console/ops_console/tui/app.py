@@ -128,8 +128,8 @@ class ConsoleApp(App[None]):
     async def _press_clicked_key(self, message: Canvas.KeyClicked) -> None:
         await self.action_press(message.key)
 
-    @on(PanelWidget.Touched)
-    async def _follow_mouse(self, message: PanelWidget.Touched) -> None:
+    @on(PanelWidget.MouseUsed)
+    async def _follow_mouse(self, message: PanelWidget.MouseUsed) -> None:
         if self._prompt.prefix:
             await self._end_prompt(accepted=self._prompt.prefix == "/")
         self.state.page.focus = message.panel

@@ -67,7 +67,7 @@ def _reverse(state: ConsoleState) -> None:
         cursor.sort_by(cursor.state.sort or 0, backwards=not cursor.state.backwards)
 
 
-def _turn_night(neighbour: Callable[[PageContext, NightSpan], NightSpan], state: ConsoleState) -> None:
+def _step_night(neighbour: Callable[[PageContext, NightSpan], NightSpan], state: ConsoleState) -> None:
     current: Callable[[PageContext], NightSpan] = tonight
     if isinstance(state.page, NightPage):
         current = state.page.span
@@ -102,14 +102,14 @@ NAVIGATION = (
         ["["],
         "earlier",
         "The report and picture of the night before",
-        partial(_turn_night, night_before),
+        partial(_step_night, night_before),
         when=lambda state: state.is_at_start or _is_night_page(state),
     ),
     _hinted(
         ["]"],
         "later",
         "The night after",
-        partial(_turn_night, night_after),
+        partial(_step_night, night_after),
         when=_is_night_page,
     ),
     _hinted(

@@ -125,7 +125,7 @@ def draw_fire(context: PageContext, fire: Fire) -> Bands:
     about = parts.facts(
         context.width,
         ("hook", fire.hook),
-        ("fired", joined([context.exactly(fire.at), fire.agent, fire.session])),
+        ("fired", joined([context.full_time(fire.at), fire.agent, fire.session])),
         ("trigger", fire.reason),
         ("advised", "\n".join(fire.recommended)),
         ("label", label_line(context, fire.id, "P prevented, D despite, E repeated, F false, U unknown")),

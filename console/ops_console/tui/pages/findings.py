@@ -39,7 +39,7 @@ _SEVERITY = Column[Finding](
 )
 
 
-def _contenders(context: PageContext) -> list[Finding]:
+def _slots_and_queue(context: PageContext) -> list[Finding]:
     """The findings that hold tonight's slots, and then the queue."""
 
     def load() -> list[Finding]:
@@ -48,7 +48,7 @@ def _contenders(context: PageContext) -> list[Finding]:
         found = [*filed, *context.record.rows(Finding, state=UNFILED)]
         return sorted(found, key=lambda finding: (state_order(finding), finding.rank))
 
-    return context.cached("contenders", load)
+    return context.cached("slots and queue", load)
 
 
 def _cap_note(context: PageContext, findings: list[Finding]) -> Text:
@@ -60,7 +60,7 @@ def _cap_note(context: PageContext, findings: list[Finding]) -> Text:
 
 
 def tonights_findings(context: PageContext) -> Panel[Finding]:
-    findings = _contenders(context)
+    findings = _slots_and_queue(context)
     columns: list[Column[Finding]] = [
         Column("", 1, lambda finding: finding.state, glyph),
         _SEVERITY,
@@ -72,7 +72,7 @@ def tonights_findings(context: PageContext) -> Panel[Finding]:
 
 
 def findings_view(context: PageContext) -> Bands:
-    first = _contenders(context)
+    first = _slots_and_queue(context)
     columns: list[Column[Finding]] = [
         parts.state_column(11),
         _SEVERITY,
@@ -103,7 +103,7 @@ def draw_finding(context: PageContext, finding: Finding) -> Bands:
         ("slot", finding.reason + _place_in_queue(context, finding)),
         ("severity", rank),
         ("from", joined([finding.agent, finding.scope, dim(finding.key)])),
-        ("seen", f"{counted(finding.sightings, 'time')}, last {context.exactly(finding.seen_at)}"),
+        ("seen", f"{counted(finding.sightings, 'time')}, last {context.full_time(finding.seen_at)}"),
         *(("sent", parts.verdict(each, each.destination, each.url)) for each in deliveries),
         *(("review", parts.verdict(each, each.reviewer)) for each in reviews),
         ("evidence", finding.evidence),
@@ -119,7 +119,7 @@ def draw_finding(context: PageContext, finding: Finding) -> Bands:
 def _place_in_queue(context: PageContext, finding: Finding) -> str:
     if finding.state != "waiting":
         return ""
-    queue = [each.id for each in _contenders(context) if each.state == "waiting"]
+    queue = [each.id for each in _slots_and_queue(context) if each.state == "waiting"]
     return (
         f"; number {queue.index(finding.id) + 1} of {len(queue)} in the queue" if finding.id in queue else ""
     )

@@ -20,7 +20,7 @@ from ops_console.tui.drawing.signs import in_words, state_of
 from ops_console.tui.layout.page import Bands
 from ops_console.tui.layout.panel import Column, Panel, TextRow, prose
 from ops_console.tui.pages import parts
-from ops_console.tui.pages.needs import gravity, need_rows
+from ops_console.tui.pages.needs import kind_rank, need_rows
 from ops_console.tui.pages.scores import detector_scores
 from ops_console.tui.pages.turns import turns_until
 from ops_console.tui.reading.context import PageContext
@@ -31,7 +31,9 @@ _BESIDE_LIFESPAN = 50  # The width of what stands left and right of its bar.
 
 
 def incidents_view(context: PageContext) -> Bands:
-    first = parts.worst_first(context.record.open(Incident), lambda each: (gravity(each.kind), -each.last_at))
+    first = parts.worst_first(
+        context.record.open(Incident), lambda each: (kind_rank(each.kind), -each.last_at)
+    )
     columns: list[Column[Incident]] = [
         parts.state_column(14 if context.width >= 100 else 10),
         Column("kind", 16, lambda each: each.kind, lambda each: in_words(each.kind), snug=True, needs=100),
@@ -68,9 +70,12 @@ def draw_incident(context: PageContext, incident: Incident) -> Bands:
     silenced = incident.silenced_until > context.now
     about = parts.facts(
         context.width,
-        ("began", joined([context.exactly(incident.at), incident.agent, times * (incident.occurrences > 1)])),
+        (
+            "began",
+            joined([context.full_time(incident.at), incident.agent, times * (incident.occurrences > 1)]),
+        ),
         ("because", consequence.reason if consequence else ""),
-        ("silenced", f"until {context.exactly(incident.silenced_until)}" if silenced else ""),
+        ("silenced", f"until {context.full_time(incident.silenced_until)}" if silenced else ""),
         ("label", label_line(context, incident.id, "R real, F false positive, U unknown")),
         *(_evidence(context, name, value) for name, value in incident.evidence.items()),
         title=incident.reason,
@@ -89,7 +94,7 @@ def _evidence(context: PageContext, name: str, value: object) -> tuple[str, str]
     if isinstance(value, int | float) and name.endswith("seconds"):
         return in_words(name.removesuffix("_seconds")).replace("leg", "leg lasted"), format_duration(value)
     if isinstance(value, int | float) and name in _TIMES:
-        return in_words(name), context.exactly(value)
+        return in_words(name), context.full_time(value)
     if isinstance(value, float):
         return in_words(name), f"{value:.10g}"
     return in_words(name), ", ".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -13,7 +13,7 @@ from ops_console.tui.layout.panel import Column, Panel
 from ops_console.tui.pages import parts
 from ops_console.tui.reading.context import PageContext
 
-_GRAVITY = {"diagnosis": 0, "critical_waiting": 0, "needs_you": 0, "rate_limited": 2}
+_KIND_RANKS = {"diagnosis": 0, "critical_waiting": 0, "needs_you": 0, "rate_limited": 2}
 
 
 class NeedRow(NamedTuple):
@@ -28,9 +28,9 @@ class NeedRow(NamedTuple):
     covers: list[Row]  # The incidents that it stands for.
 
 
-def gravity(kind: str) -> int:
+def kind_rank(kind: str) -> int:
     """A sort key for kinds of incident, the worst first."""
-    return _GRAVITY.get(kind, 1)
+    return _KIND_RANKS.get(kind, 1)
 
 
 def need_rows(context: PageContext) -> list[NeedRow]:
@@ -38,7 +38,7 @@ def need_rows(context: PageContext) -> list[NeedRow]:
         record = context.record
         rows: dict[str, Row] = {row.id: row for row in (*record.open(Incident), *record.open(Challenge))}
         found = []
-        for need in sorted(needs_you(record), key=lambda need: (need.is_over, gravity(need.kind))):
+        for need in sorted(needs_you(record), key=lambda need: (need.is_over, kind_rank(need.kind))):
             covers = [rows[incident] for incident in need.incidents]
             found.append(
                 NeedRow(need.id, need.at, need.agent, need.text, need.is_over, rows[need.id], covers)

@@ -103,7 +103,7 @@ def _facts(context: PageContext, run: Run, legs: list[Leg], width: int) -> Itera
         ("exit", _exit(legs[-1]) if legs else ""),
         ("work", joined(counts)),
         ("cost", line_of(cost_of(spend.amount), tokens) if spend else ""),
-        ("began", joined([context.exactly(run.at), f"for {lasted}"])),
+        ("began", joined([context.full_time(run.at), f"for {lasted}"])),
         ("scope", run.scope),
         ("run", " · ".join(filter(None, [run.id, run.via, "imported" if run.imported else ""]))),
         title=run.reason,

@@ -88,7 +88,7 @@ def draw_task(context: PageContext, task: Task) -> Bands:
         context.width,
         ("now", task.reason),
         ("from", joined([task.source, f"priority {task.priority}", dim(task.key)])),
-        ("waits", f"until {context.exactly(not_before)}" if not_before > context.now else ""),
+        ("waits", f"until {context.full_time(not_before)}" if not_before > context.now else ""),
         ("done when", task.done_when),
         ("check", joined([check.name, check.state, toned(check.error, "bad")]) if check else ""),
         ("verified", task.verified_by if task.state == "done" else ""),

@@ -19,7 +19,7 @@ class _Entry(NamedTuple):
     fresh_until: float
 
 
-def _work_out(work: Callable[[], Any], lifetime: float) -> _Entry:
+def _compute(work: Callable[[], Any], lifetime: float) -> _Entry:
     began = time.thread_time()
     return _Entry(work(), time.monotonic() + (time.thread_time() - began) * lifetime)
 
@@ -36,13 +36,13 @@ class PageCache:
     def cached(self, name: Hashable, work: Callable[[], T]) -> T:
         """The result of `work`, which is called again only once the last result is stale."""
         if self._is_stale(name):
-            self._keep(name, _work_out(work, _LIFETIME))
+            self._keep(name, _compute(work, _LIFETIME))
         return cast(T, self._entries[name].value)
 
     def in_background(self, name: Hashable, work: Callable[[], T]) -> T | None:
         """Like `cached`, but on another thread. While that is slow, it returns the last result, or None."""
         if name not in self._pending and self._is_stale(name):
-            self._pending[name] = self._thread.submit(_work_out, work, _BACKGROUND_LIFETIME)
+            self._pending[name] = self._thread.submit(_compute, work, _BACKGROUND_LIFETIME)
             wait([self._pending[name]], _BACKGROUND_WAIT)
         if name in self._pending and self._pending[name].done():
             self._keep(name, self._pending.pop(name).result())

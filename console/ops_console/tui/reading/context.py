@@ -62,7 +62,7 @@ class PageContext:
     def when(self, moment: float) -> str:
         return format_short_time(moment, self.now, self.zone)
 
-    def exactly(self, moment: float) -> str:
+    def full_time(self, moment: float) -> str:
         return format_full_time(moment, self.zone)
 
     def age(self, moment: float) -> str:

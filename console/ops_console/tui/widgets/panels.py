@@ -42,7 +42,7 @@ class PanelWidget(Canvas):
     cursor: Cursor
 
     @dataclass
-    class Touched(Message):
+    class MouseUsed(Message):
         """The mouse has moved the cursor, or changed the order."""
 
         panel: str
@@ -73,7 +73,7 @@ class PanelWidget(Canvas):
             edge + line + (handle if y - cursor.has_head in thumb else edge) for y, line in enumerate(body)
         ]
         footnote = dim(cursor.panel.footnote if cursor.items else "")
-        self.set_lines([self._top_border, *framed, self._border("╰╯", footnote, self._footing())])
+        self.set_lines([self._top_border, *framed, self._border("╰╯", footnote, self._status())])
 
     def _head(self) -> Text:
         state, titles = self.cursor.state, []
@@ -124,7 +124,7 @@ class PanelWidget(Canvas):
         heading = line_of(name, dim(count if panel.counted and items else ""))
         return joined([heading, _dim_if_plain(note)], "  ")
 
-    def _footing(self) -> Text:
+    def _status(self) -> Text:
         cursor, state = self.cursor, self.cursor.state
         loaded, marked = len(cursor.items), len(cursor.marked)
         position = f"{state.index + 1:,}/{loaded:,}" + "+" * cursor.data.has_more
@@ -162,7 +162,7 @@ class PanelWidget(Canvas):
         elif 0 <= line < min(height, len(cursor.items)):
             cursor.go_to(cursor.state.top + line)
             opens = event.chain == 2
-        self.post_message(self.Touched(cursor.panel.name, opens=opens, reorders=line == -1))
+        self.post_message(self.MouseUsed(cursor.panel.name, opens=opens, reorders=line == -1))
 
     def _sort_at(self, x: int) -> None:
         state, end = self.cursor.state, 1 + len(GAP)
@@ -180,7 +180,7 @@ class PanelWidget(Canvas):
 
     def _wheel(self, lines: int) -> None:
         self.cursor.scroll(lines)
-        self.post_message(self.Touched(self.cursor.panel.name))
+        self.post_message(self.MouseUsed(self.cursor.panel.name))
 
 
 def _dim_if_plain(text: TextType) -> Text:

@@ -67,6 +67,15 @@ async def test_the_mouse_chooses_a_view_a_row_and_a_hint(open_console):
         await console.sees("Findings (7)")
 
 
+async def test_the_mouse_cancels_a_dialog(open_console, night):
+    async with open_console() as console:
+        await console.go("findings footer")
+        await console.press("d")
+        await console.click("esc cancel")
+        await console.until(lambda: "esc cancel" not in console.text)
+        assert night.get(Finding, finding("footer")).state == "waiting"
+
+
 async def test_a_key_acts_on_every_marked_row(open_console, night):
     async with open_console() as console:
         await console.go("findings low")

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from contextlib import asynccontextmanager
 
+import ops_agents.sidecar
+from ops_agents.jobs.host import Host
 from ops_agents.sidecar import run_sidecar, send_heartbeats, ship_leftovers
 from ops_bus.events import codec
 from ops_bus.events.findings import FindingRaised
@@ -13,6 +15,7 @@ from ops_bus.events.runs import SidecarAlive
 from ops_bus.outbox import Outbox, OutboxFolder, post
 from ops_bus.subjects import Role, Sender
 from tests.support.bus import DEFAULTS, local_bus, log_of, titles
+from tests.support.listing import coroutines_taking
 from tests.support.processes import eventually, eventually_async
 from tests.support.watch import COMMAND
 
@@ -110,3 +113,7 @@ os.kill(os.getpid(), 9)
         finally:
             process.terminate()
         assert process.wait(30) == 0
+
+
+def test_no_duty_is_left_out_of_the_list():
+    assert coroutines_taking(Host, ops_agents.sidecar) == set(ops_agents.sidecar.DUTIES)

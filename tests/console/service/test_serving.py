@@ -1,13 +1,25 @@
 import asyncio
+import pkgutil
+from importlib import import_module
 
 from ops_bus.config.file import parse_config
 from ops_bus.events.runs import Heartbeat
+from ops_console import service
 from ops_console.health import Health, find_service
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import by_hand
+from ops_console.service.context import EffectContext
 from ops_console.service.effects import EFFECTS
 from ops_console.service.serving import _first_policy, _keep_effect
+from tests.support.listing import coroutines_taking
 from tests.support.timeline import Timeline
+
+
+def test_no_effect_is_left_out_of_the_list():
+    modules = [
+        import_module(each.name) for each in pkgutil.iter_modules(service.__path__, f"{service.__name__}.")
+    ]
+    assert coroutines_taking(EffectContext, *modules) == set(EFFECTS.values())
 
 
 async def test_an_effect_that_fails_is_reported_by_its_name(home, monkeypatch):

@@ -8,7 +8,7 @@ from ops_console.kernel.row import Row, Transitions
 
 
 class Note(Row):
-    """A line of history about another row. `state` is its topic, and `reason` its text."""
+    """A line of history about another row. `state` is that row's table, and `reason` its text."""
 
     table = "note"
     parent_field = "about"
@@ -31,7 +31,7 @@ class Policy(Row):
     """The thresholds in force. Its state is `missed` while some service may not have seen them."""
 
     table = "policy"
-    transitions = Transitions(miss=(("", "missed"), "missed"), apply=(("", "missed"), ""))
+    transitions = Transitions(miss=(("", "missed"), "missed"))
 
     id: str = "policy"
     settings: dict[str, Any]

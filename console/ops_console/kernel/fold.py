@@ -154,5 +154,5 @@ def _pass_deadlines(world: World, deadlines: Deadlines, field: Occasion, now: fl
 
 def _reject(world: World, name: str, trouble: tuple[str, str], subject: str, tag: str) -> None:
     state, reason = trouble
-    world.put(Rejection(id=name, at=world.now, state=state, reason=reason[:1000], subject=subject, type=tag))
+    world.create(Rejection, id=name, state=state, reason=reason[:1000], subject=subject, type=tag)
     world.count("events_rejected", cause=state)

@@ -71,26 +71,20 @@ class World:
     def count_resident(self, kind: type[Row]) -> int:
         return len(self.memory.resident[kind])
 
+    def create(self, kind: Callable[P, R], /, *args: P.args, **fields: P.kwargs) -> R:
+        """Make and store a row, dated now unless `at` is among the fields. The usual way to begin one."""
+        fields.setdefault("at", self.now)
+        return self.put(kind(*args, **fields))
+
     def put(self, row: R) -> R:
-        """Store a row. It may take the place of a closed one, whose life then begins afresh."""
+        """Store a row as it is. For one that has no date, or that a pure function has built or changed.
+
+        Like `create`, it replaces any row with that id, but cannot change the state of an open one.
+        """
         before = self.get(type(row), row.id)
         if before is not None and before.state != row.state and before.is_open:
             raise TypeError(f"use `move` to change the state of a {row.table}")
         self._set(type(row), row.id, before, row)
-        return row
-
-    def create(self, kind: Callable[P, R], /, *args: P.args, **fields: P.kwargs) -> R:
-        """`put` a new row with these fields, dated now unless `at` is among them."""
-        fields.setdefault("at", self.now)
-        return self.put(kind(*args, **fields))
-
-    def ensure(self, row: R) -> R:
-        """The row with this one's id. If there is none, this one is put."""
-        return self.get(type(row), row.id) or self.add(row)
-
-    def add(self, row: R) -> R:
-        """`put` for a row whose id cannot exist yet. It saves a look at the record."""
-        self._set(type(row), row.id, None, row)
         return row
 
     def update(self, row: R, **changes: Any) -> R:
@@ -119,12 +113,11 @@ class World:
         self._set(type(row), row.id, before, after)
         return after
 
-    def note(self, row: Row, text: str, *, topic: str = "", became: str = "") -> None:
+    def note(self, row: Row, text: str, *, became: str = "") -> None:
         """Add a line to the row's history."""
         note_id = self.fresh_id()
-        self.add(
-            Note(id=note_id, at=self.now, about=row.id, state=topic or row.table, reason=text, became=became)
-        )
+        note = Note(id=note_id, at=self.now, about=row.id, state=row.table, reason=text, became=became)
+        self._set(Note, note_id, None, note)  # The id is new, so this saves `put`'s look at the record.
 
     def fresh_id(self) -> str:
         """Unique to the next row put, and in order of time. Not for rows that anyone may label.

@@ -195,7 +195,7 @@ def _record(world: World, run: Run) -> None:
     known = world.get(RecentDeaths, run.agent) or RecentDeaths(id=run.agent)
     recent = [death for death in known.deaths if world.now - death.at < REMEMBERED_FOR]
     deaths = (*recent, _death_of(world, run))[-REMEMBERED:]
-    world.put(RecentDeaths(id=run.agent, at=world.now, deaths=deaths, due_at=world.now + REMEMBERED_FOR))
+    world.create(RecentDeaths, id=run.agent, deaths=deaths, due_at=world.now + REMEMBERED_FOR)
     if (cluster := cluster_of(deaths)) is None:
         return
     reason = diagnosis_of(cluster.deaths)

@@ -142,7 +142,7 @@ class NightlyLabelling(Row):
 
     table = "nightly_labelling"
     open_states = ("due",)
-    transitions = Transitions(call=(("due", "done"), "due"), finish=(("due", "done"), "done"))
+    transitions = Transitions(finish=(("due", "done"), "done"))
 
     id: str = "labellers"
 
@@ -151,12 +151,13 @@ class NightlyLabelling(Row):
 def call_labellers(world: World, before: Night | None, night: Night) -> None:
     """They run when a night ends, before the transcripts that they need are deleted."""
     if night.state in ("ended", "missed"):
-        world.move_unnoted(world.ensure(NightlyLabelling(state="done")), "call", at=world.now)
+        world.create(NightlyLabelling, state="due")
 
 
 @on(LabellersRan)
 def close_pass(world: World, event: LabellersRan, sender: Sender) -> None:
-    world.move_unnoted(world.ensure(NightlyLabelling(state="done")), "finish", at=world.now)
+    labelling = world.get(NightlyLabelling, "labellers") or world.create(NightlyLabelling, state="due")
+    world.move_unnoted(labelling, "finish", at=world.now)
     if event.failures:
         reason = "; ".join(f"labeller {name} failed: {why}" for name, why in event.failures.items())
         raise_incident(world, LABELLER_FAILED, "nightly", reason, evidence=dict(event.failures))

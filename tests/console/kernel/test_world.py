@@ -41,5 +41,7 @@ def test_an_unnoted_move_still_follows_the_table_from_the_latest_state(timeline,
     assert timeline.rows(Note, parent="n") == []
 
 
-def test_ensure_keeps_the_row_that_is_there(timeline, nudge):
-    assert timeline.world.ensure(replace(nudge, cause="other")) == nudge
+def test_a_created_row_is_dated_now_unless_it_says_otherwise(timeline):
+    world = timeline.world
+    assert world.create(Note, id="new", about="n").at == world.now > 0
+    assert world.create(Note, id="old", about="n", at=5).at == 5

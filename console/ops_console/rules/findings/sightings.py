@@ -38,17 +38,15 @@ def sight(world: World, event: FindingRaised, sender: Sender) -> None:
     finding = _sight_again(world, finding, event, sender) if finding else _create(world, event, sender)
     while finding.merged_into:
         finding = _sight_again(world, world.require(Finding, finding.merged_into), event, sender)
-    world.add(
-        Sighting(
-            id=world.fresh_id(),
-            at=world.now,
-            finding=finding.id,
-            agent=sender.name,
-            title=event.title,
-            severity=event.severity,
-            evidence=event.evidence,
-            run=event.run,
-        )
+    world.create(
+        Sighting,
+        id=world.fresh_id(),
+        finding=finding.id,
+        agent=sender.name,
+        title=event.title,
+        severity=event.severity,
+        evidence=event.evidence,
+        run=event.run,
     )
     world.count("sightings")
     allot_slots(world)
@@ -57,9 +55,8 @@ def sight(world: World, event: FindingRaised, sender: Sender) -> None:
 def _create(world: World, event: FindingRaised, sender: Sender) -> Finding:
     new_id = first_id = finding_id(event.scope, event.key, event.title)
     if not event.key:
-        first_id = world.ensure(
-            Gist(id=content_id("g", event.scope, gist(event.title)), finding=new_id)
-        ).finding
+        gist_id = content_id("g", event.scope, gist(event.title))
+        first_id = (world.get(Gist, gist_id) or world.put(Gist(id=gist_id, finding=new_id))).finding
     twin = "" if first_id == new_id else first_id
     return world.create(
         Finding,

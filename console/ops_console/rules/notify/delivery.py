@@ -78,7 +78,7 @@ def fail(world: World, event: DestinationFailed, sender: Sender) -> None:
     name = event.destination
     if event.delivery and (delivery := world.require(Delivery, event.delivery)).may("fail"):
         world.move_unnoted(delivery, "fail", reason=event.error, retry_at=_retry_time(world, delivery))
-    known = world.ensure(Destination(id=name, state="working"))
+    known = world.get(Destination, name) or world.create(Destination, id=name, state="working")
     since = known.at if known.is_open else world.now
     world.move_unnoted(known, "fail", at=since, reason=event.error, paused_until=world.now + event.wait)
     world.count("delivery_failures")

@@ -95,7 +95,7 @@ def _shares_told_limit(world: World, incident: Incident) -> bool:
 
 
 def _alert(world: World, alert_id: str, trigger: str, topic: str, series: str = "") -> Alert:
-    alert = world.ensure(Alert(id=alert_id, at=world.now, topic=topic))
+    alert = world.get(Alert, alert_id) or world.create(Alert, id=alert_id, topic=topic)
     return world.move_unnoted(alert, trigger, topic=topic, series=series)
 
 
@@ -106,7 +106,7 @@ def _hush(world: World, alert_id: str) -> None:
 
 def _wake_topic(world: World, alert: Alert, outage: str = "") -> None:
     rhythm = world.policy.notify
-    topic = world.ensure(Topic(id=alert.topic, at=world.now, reason=outage))
+    topic = world.get(Topic, alert.topic) or world.create(Topic, id=alert.topic, reason=outage)
     due_at = world.now + rhythm.group_wait
     if topic.sent_at is not None:
         due_at = max(due_at, topic.sent_at + rhythm.group_interval)
@@ -157,7 +157,7 @@ def consider_notice(world: World, topic: Topic) -> None:
 @on_change(Night)
 def send_report(world: World, before: Night | None, night: Night) -> None:
     if night.state in ("ended", "missed") and world.policy.notify.report:
-        world.put(Parcel(id=f"report.{night.id}", at=world.now, kind="report", about=night.id))
+        world.create(Parcel, id=f"report.{night.id}", kind="report", about=night.id)
 
 
 def _has_word(world: World, alert: Alert, topic: Topic) -> bool:

@@ -31,7 +31,7 @@ def hear_sidecar(world: World, event: SidecarAlive, sender: Sender) -> None:
         since = known.since
     else:
         clear_incident(world, UNOBSERVED, sender.name, "the sidecar is back")
-    world.put(Sidecar(id=sender.name, at=world.now, since=since, seen=world.watch))
+    world.create(Sidecar, id=sender.name, since=since, seen=world.watch)
 
 
 @when_due(Leg)

@@ -53,7 +53,7 @@ def follow_schedules(world: World, event: PolicyApplied, sender: Sender) -> None
     for name, table in declared.items():
         timetable = table.timetable(world.policy.night)
         words = timetable.words(with_zone=True)
-        known = world.ensure(Schedule(id=name, at=world.now))
+        known = world.get(Schedule, name) or world.create(Schedule, id=name)
         # A restart applies the policy again, and must not put off a run that is already late.
         expected_at = known.expected_at if known.reason == words else timetable.next_after(world.now)
         if known.reason != words or known.due is None:
@@ -103,7 +103,7 @@ def calm_down(world: World, recent: RecentStarts) -> None:
 
 def _check_pace(world: World, run: Run, schedule: Schedule, table: AgentTable) -> None:
     starts_id = f"{run.agent}/{run.scope}"
-    recent = world.ensure(RecentStarts(id=starts_id, at=world.now))
+    recent = world.get(RecentStarts, starts_id) or world.create(RecentStarts, id=starts_id)
     if recent.starts and world.now - recent.starts[-1] < BACKLOG:
         return
     starts = world.update(recent, starts=(*recent.starts, world.now)[-table.too_often :]).starts

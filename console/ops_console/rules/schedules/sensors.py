@@ -91,7 +91,7 @@ def follow_policy(world: World, event: PolicyApplied, sender: Sender) -> None:
         if sensor and sensor.schedule == schedule:
             continue
         next_at = timetable.next_after(world.now) if table.cron else world.now
-        sensor = sensor or world.put(Sensor(id=name, at=world.now, state="new", schedule="", next_at=0))
+        sensor = sensor or world.create(Sensor, id=name, state="new", schedule="", next_at=0)
         world.update(sensor, schedule=schedule, starts=())
         if sensor.state != "running":
             _expect(world, sensor, next_at)
@@ -104,7 +104,7 @@ def grant(world: World, event: SensorBid, sender: Sender) -> None:
         return
     table = sensors_of(world.policy)[sensor.id]
     clear_incident(world, SENSOR_OVERDUE, sensor.id, f"{sender.name} runs it")
-    world.put(SensorRun(id=event.bid, at=world.now, state="running", sensor=sensor.id, host=sender.name))
+    world.create(SensorRun, id=event.bid, state="running", sensor=sensor.id, host=sender.name)
     # Counting from when it was due keeps small delays from adding up; a long one is not made up for.
     is_prompt = world.now - sensor.next_at < _interval(world, table) / 2
     world.move_unnoted(

@@ -213,8 +213,7 @@ def propose(world: World, event: PatternFound, sender: Sender) -> None:
 
 @on(PatternDismissed)
 def dismiss(world: World, event: PatternDismissed, sender: Sender) -> None:
-    proposal = world.ensure(Proposal(id=event.pattern, state="dismissed"))
-    task = world.get(Task, proposal.task) if proposal.task else None
-    world.move_unnoted(proposal, "dismiss", at=world.now)
-    if task and task.is_open:
+    known = world.get(Proposal, event.pattern) or world.create(Proposal, id=event.pattern, state="dismissed")
+    world.move_unnoted(known, "dismiss", at=world.now)
+    if known.task and (task := world.get(Task, known.task)) and task.is_open:
         flow.drop(world, task, f"its pattern was dismissed by {sender.name}")

@@ -83,7 +83,7 @@ def block(world: World, task: Task, why: str) -> None:
 
 def want_check(world: World, task: Task) -> None:
     """Have the check run afresh. A result from before this moment no longer counts."""
-    check = world.ensure(Check(id=task.id, state="resting", name=task.check))
+    check = world.get(Check, task.id) or world.create(Check, id=task.id, state="resting", name=task.check)
     due = world.watch + world.policy.legs.no_progress_after
     world.move_unnoted(check, "want", at=world.now, name=task.check, bid="", due=due, due_at=None)
 

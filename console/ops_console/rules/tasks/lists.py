@@ -26,7 +26,7 @@ def register(world: World, event: ListRegistered, sender: Sender) -> None:
     known = world.get(TaskList, event.name)
     if event.path:
         at = known.at if known else world.now
-        world.put(TaskList(id=event.name, at=at, path=event.path, day_first=event.day_first))
+        world.create(TaskList, id=event.name, at=at, path=event.path, day_first=event.day_first)
     else:
         world.remove(world.require(TaskList, event.name))
 

@@ -65,8 +65,7 @@ def adopt_policy(world: World, event: PolicyApplied, sender: Sender) -> None:
         config_from(event.policy)
     except msgspec.ValidationError as error:
         raise Refused(f"the policy is not valid: {error}") from error
-    policy, why = world.ensure(Policy(settings={})), f"applied by {sender.role} {sender.name}"
-    world.move_unnoted(policy, "apply", at=world.now, settings=event.policy, reason=why)
+    world.create(Policy, settings=event.policy, reason=f"applied by {sender.role} {sender.name}")
     world.load_policy()
 
 
@@ -81,8 +80,9 @@ def keep_watch(world: World, event: Tick, sender: Sender) -> None:
         leads_until=world.watch,
     )
     if world.now > last.tick_expected_by:
-        world.put(Gap(id=f"{last.ticked_at:.3f}", at=last.ticked_at, until=world.now, reason="not watching"))
-        world.count("unwatched_seconds", world.now - last.ticked_at)
+        since = last.ticked_at
+        world.create(Gap, id=f"{since:.3f}", at=since, until=world.now, reason="not watching")
+        world.count("unwatched_seconds", world.now - since)
     if last.leader == sender.name or world.watch > last.leads_until:
         world.update(last, leader=sender.name, leads_until=world.watch + patience)
     world.update(last, ticked_at=world.now, tick_expected_by=world.now + patience)
@@ -135,7 +135,7 @@ def begin_aftermath(world: World, before: Gap | None, gap: Gap) -> None:
     began = format_clock(gap.at, world.policy.night.zone)
     reason = f"nobody was watching for {format_duration(gap.until - gap.at)} from {began}"
     due = world.watch + max(legs.lost_after, legs.handoff_within) + legs.tick
-    world.put(RecentOutage(at=world.now, gap=gap.id, reason=reason, due=due))
+    world.create(RecentOutage, gap=gap.id, reason=reason, due=due)
 
 
 @when_due(RecentOutage)

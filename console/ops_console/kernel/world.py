@@ -122,7 +122,8 @@ class World:
     def fresh_id(self) -> str:
         """Unique to the next row put, and in order of time. Not for rows that anyone may label.
 
-        The time tells it from a row of another log, which a restore may bring in.
+        The time tells it from a row of another log, which a restore may bring in. It counts the step's
+        changes so far, so a rule that makes one more or fewer gives it another value when a log is refolded.
         """
         return f"{self.position:012}.{len(self.journal):06}.{int(self.now * 1000):x}"
 

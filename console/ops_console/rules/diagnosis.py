@@ -7,7 +7,7 @@ likeliest. So the first leg or turn, where most such deaths fall, is never evide
 import math
 from collections.abc import Callable, Iterator, Sequence
 from statistics import median
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from ops_bus.events.watch import IncidentAcknowledged
 from ops_bus.formatting import DAY, format_duration
@@ -32,8 +32,6 @@ AGE_SPREAD = 0.2  # Of the age: beyond this, two lifespans are not nearly the sa
 _JITTER = 0.05  # Ages that agree more closely than this are no stronger evidence.
 _TOGETHER = 0.1  # Of the age: runs that all end within this may have been hit by one event.
 
-Trait = Literal["age", "turns", "leg"]
-
 DIAGNOSIS = IncidentKind("diagnosis", topic=DEATHS, reminds=False)
 DEADLY = ("lost", "handoff_dropped", "failed", "silent_stop", "out_of_time", "stopped")
 REMEMBERED = 12
@@ -53,10 +51,9 @@ class Death(Value, omit_defaults=False):
 
 
 class Cluster(NamedTuple):
-    """Deaths that share one trait, and the probability that they do so by chance."""
+    """Deaths that share a leg, a turn or an age, and the probability that they do so by chance."""
 
     chance: float
-    trait: Trait
     deaths: tuple[Death, ...]
 
 
@@ -74,24 +71,22 @@ def cluster_of(deaths: Sequence[Death]) -> Cluster | None:
     return best if best and best.chance < SIGNIFICANT else None
 
 
-def share_age(deaths: Sequence[Death]) -> bool:
+def _share_age(deaths: Sequence[Death]) -> bool:
     ages = [death.age for death in deaths]
     return max(ages) - min(ages) <= AGE_SPREAD * max(ages) and min(ages) > 0
 
 
 def _candidates(deaths: Sequence[Death]) -> Iterator[Cluster]:
     last = deaths[-1]
-    yield from _judged(deaths, "leg", lambda death: death.leg == last.leg, _chance_of_count(last.leg))
-    yield from _judged(deaths, "turns", lambda death: death.turns == last.turns, _chance_of_count(last.turns))
+    yield from _streaks(deaths, lambda death: death.leg == last.leg, _chance_of_count(last.leg))
+    yield from _streaks(deaths, lambda death: death.turns == last.turns, _chance_of_count(last.turns))
     by_nearness = sorted(deaths, key=lambda death: abs(death.age - last.age))
     for size in range(FEWEST, len(deaths) + 1):
-        if share_age(near := by_nearness[:size]):
-            yield from _judged(deaths, "age", near.__contains__, _chance_of_ages(near))
+        if _share_age(near := by_nearness[:size]):
+            yield from _streaks(deaths, near.__contains__, _chance_of_ages(near))
 
 
-def _judged(
-    deaths: Sequence[Death], trait: Trait, is_member: Callable[[Death], bool], each: float
-) -> Iterator[Cluster]:
+def _streaks(deaths: Sequence[Death], is_member: Callable[[Death], bool], each: float) -> Iterator[Cluster]:
     """`each` is the chance that an unrelated death would be a member. A cluster may have begun lately."""
     members = [death for death in deaths if is_member(death)]
     for size in range(FEWEST, len(members) + 1):
@@ -99,7 +94,7 @@ def _judged(
         if size >= MAJORITY * since:
             # Earlier deaths that do not fit were so many more chances for a streak.
             chance = _at_least(size - 1, since - 1, each) * (len(deaths) - since + 1)
-            yield Cluster(chance, trait, tuple(members[-size:]))
+            yield Cluster(chance, tuple(members[-size:]))
 
 
 def _chance_of_count(count: int) -> float:
@@ -116,19 +111,19 @@ def _at_least(hits: int, tries: int, each: float) -> float:
     return sum(math.comb(tries, n) * each**n * (1 - each) ** (tries - n) for n in range(hits, tries + 1))
 
 
-def figures_of(deaths: Sequence[Death]) -> dict[str, Any]:
+def _figures_of(deaths: Sequence[Death]) -> dict[str, Any]:
     """`leg`, `turns` and `age_seconds` are None unless the runs share them."""
     return {
         "runs": [death.run for death in deaths],
         "ending": _shared(deaths, "ending"),
         "leg": _shared(deaths, "leg"),
         "turns": _shared(deaths, "turns"),
-        "age_seconds": round(median(death.age for death in deaths), 1) if share_age(deaths) else None,
+        "age_seconds": round(median(death.age for death in deaths), 1) if _share_age(deaths) else None,
     }
 
 
-def diagnosis_of(deaths: Sequence[Death]) -> str:
-    figures = figures_of(deaths)
+def _diagnosis_of(deaths: Sequence[Death]) -> str:
+    figures = _figures_of(deaths)
     ending, leg, turns, age = (figures[name] for name in ("ending", "leg", "turns", "age_seconds"))
     place = "in the handoff after leg" if ending == "handoff_dropped" else "in leg"
     facts = f"{len(deaths)} runs died" + (f" {place} {leg}" if leg else "")
@@ -198,8 +193,8 @@ def _record(world: World, run: Run) -> None:
     world.create(RecentDeaths, id=run.agent, deaths=deaths, due_at=world.now + REMEMBERED_FOR)
     if (cluster := cluster_of(deaths)) is None:
         return
-    reason = diagnosis_of(cluster.deaths)
-    evidence = figures_of(cluster.deaths) | {"chance": float(f"{cluster.chance:.1g}")}
+    reason = _diagnosis_of(cluster.deaths)
+    evidence = _figures_of(cluster.deaths) | {"chance": float(f"{cluster.chance:.1g}")}
     diagnosis = raise_incident(world, DIAGNOSIS, run.agent, reason, agent=run.agent, evidence=evidence)
     for death in cluster.deaths:
         kind = INCIDENT_OF_ENDING.get(death.ending)

@@ -26,14 +26,13 @@ from ops_console.rules.runs.legs import add_turn
 from ops_console.rules.runs.orders import Nudge
 from ops_console.rules.runs.rows import OPEN, Leg, Run, Session
 from ops_console.rules.schedules.sensors import SensorRun
-from ops_console.rules.spend import Spend, charge_run, weigh
+from ops_console.rules.spend import Spend, charge_run, increase_of
 from ops_console.rules.tasks.editing import Proposal
 from ops_console.rules.tasks.rows import LEASED, UNCLOSED, Attempt, Task, TaskKey
 from ops_console.rules.watch.nights import Night
 from ops_console.rules.watch.state import Consequence, Gap
 
 NO_ENDING = "the recording does not say how the run ended"
-
 
 # What the rules never remove, and a user would miss. Labels are apart: they have a rule of their own.
 RECORDS: tuple[type[Row], ...] = (
@@ -91,7 +90,7 @@ def adds_anything(rows: World | Archive, event: HistoryEvent) -> bool:
             return True
     if isinstance(event, TurnImported | UsageImported):
         usage = _usage_of(event)
-        return usage is not None and weigh(rows, event.run, usage) is not None
+        return usage is not None and increase_of(rows, event.run, usage) is not None
     run = rows.get(Run, event.run)
     return run is None or _merged(run, event) != run
 
@@ -103,11 +102,10 @@ def import_history(world: World, event: HistoryEvent, sender: Sender) -> None:
     if not adds_anything(world, event):
         return
     if isinstance(event, RunImported) and world.get(Run, event.run) is None:
-        at = event.at or world.now
         world.create(
             Run,
             id=event.run,
-            at=at,
+            at=event.at or world.now,
             state="unknown",
             reason=NO_ENDING,
             agent=event.agent,

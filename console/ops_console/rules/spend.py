@@ -125,7 +125,7 @@ def charge_live_run(world: World, run_id: str, usage: Usage) -> Amount | None:
 
 def charge_run(world: World, run_id: str, usage: Usage) -> Amount | None:
     """Add to the run what is new in a report, and return that."""
-    increase = weigh(world, run_id, usage)
+    increase = increase_of(world, run_id, usage)
     if increase is None:
         return None
     run = world.require(Run, increase.run)
@@ -155,9 +155,9 @@ def _add(world: World, period: Period, key: object, began: float, added: Amount)
     return world.put(replace(spend, amount=spend.amount + added)).amount
 
 
-def weigh(rows: World | Archive, run: str, usage: Usage) -> Increase | None:
+def increase_of(rows: World | Archive, run: str, usage: Usage) -> Increase | None:
     """What the report would add, or None. It only reads."""
-    return _weigh_total(rows, run, usage) if usage.is_total else _weigh_message(rows, run, usage)
+    return _increase_by_total(rows, run, usage) if usage.is_total else _increase_by_message(rows, run, usage)
 
 
 def presumed_usd(tokens: Tokens) -> float:
@@ -166,7 +166,7 @@ def presumed_usd(tokens: Tokens) -> float:
     return round(for_millions / 1e6, 9)
 
 
-def _weigh_message(rows: World | Archive, run: str, usage: Usage) -> Increase | None:
+def _increase_by_message(rows: World | Archive, run: str, usage: Usage) -> Increase | None:
     charge_id = usage.message if len(usage.message) >= _UNIQUE_FROM else f"{run}/{usage.message}"
     known = rows.get(Charge, charge_id) if usage.message else None
     charge = known or Charge(id=charge_id, run=run, amount=NOTHING)
@@ -194,7 +194,7 @@ def _grown(before: Amount, usage: Usage) -> Amount:
     return Amount(tokens=tokens, usd=usd)
 
 
-def _weigh_total(rows: World | Archive, run: str, usage: Usage) -> Increase | None:
+def _increase_by_total(rows: World | Archive, run: str, usage: Usage) -> Increase | None:
     latest, tokens, usd = _latest_total(rows, run, usage.session), usage.tokens.total, usage.cost_usd
     first_cost = usd is not None and latest.last_with_cost < latest.number and tokens == latest.tokens
     if (tokens, usd or 0) <= (latest.tokens, latest.usd) and not first_cost:

@@ -39,9 +39,6 @@ class LimitUse(NamedTuple):
     words: str
 
 
-_NO_LIMIT = LimitUse(0, "")
-
-
 class Unpriced(Row):
     """The models that have left a run's cost unknown. Its id is the run's."""
 
@@ -62,7 +59,7 @@ def count_live_usage(world: World, event: TurnTaken | UsageReported, sender: Sen
     elif added.unpriced < 0 and run.cost_usd is not None:
         _forget_unpriced(world, run.id)
     _hold_run_to_limit(world, run)
-    _hold_night_to_limit(world, tonight(world))
+    _hold_night_to_limit(world)
 
 
 def _hold_run_to_limit(world: World, run: Run) -> None:
@@ -83,13 +80,13 @@ def _hold_run_to_limit(world: World, run: Run) -> None:
 def _judge_ended_run(world: World, run: Run, spend: Spend, use: LimitUse) -> None:
     """It is too late to warn or to wrap up. A limit that was passed and did not end the run is news."""
     level, reason = _level(world, use), f"the run ended {run.state} after using {use.words}"
-    if level == "over" and run.state != "over_spend":
-        if spend.level != "ended_over":
-            # A warning that was acknowledged must not take this in.
-            clear_incident(world, SPEND, spend.id, f"the run ended {run.state}")
-            _raise(world, world.update(spend, level="ended_over"), use, reason, run)
-        else:
-            _restate(world, spend, use, reason)
+    has_overrun = level == "over" and run.state != "over_spend"
+    if has_overrun and spend.level == "ended_over":
+        _restate(world, spend, use, reason)
+    elif has_overrun:
+        # A warning that was acknowledged must not take this in.
+        clear_incident(world, SPEND, spend.id, f"the run ended {run.state}")
+        _raise(world, world.update(spend, level="ended_over"), use, reason, run)
     elif spend.level != "fine":
         if level == "fine":
             _take_back(world, spend)
@@ -97,8 +94,8 @@ def _judge_ended_run(world: World, run: Run, spend: Spend, use: LimitUse) -> Non
         world.update(spend, level=level)
 
 
-def _hold_night_to_limit(world: World, night: Night) -> None:
-    limits, spend = world.policy.spend, world.get(Spend, Spend.id_of("night", night.id))
+def _hold_night_to_limit(world: World) -> None:
+    limits, spend = world.policy.spend, world.get(Spend, Spend.id_of("night", tonight(world).id))
     if spend is None:
         return
     use = _use(spend.amount, limits.per_night, limits.tokens_per_night)
@@ -127,7 +124,7 @@ def _is_bound_by_night(world: World, run: Run) -> bool:
 
 @on(PolicyApplied)
 def follow_new_limits(world: World, event: PolicyApplied, sender: Sender) -> None:
-    _hold_night_to_limit(world, tonight(world))
+    _hold_night_to_limit(world)
     for run in world.open(Run):
         _hold_run_to_limit(world, run)
 
@@ -146,7 +143,7 @@ def end_nights_warning(world: World, before: Night | None, night: Night) -> None
 
 def _use(amount: Amount, usd: float, tokens: int) -> LimitUse:
     """Of the limit that is nearest."""
-    uses = [_NO_LIMIT]
+    uses = [LimitUse(0, "")]  # If there is no limit.
     if usd:
         words = f"{format_dollars(amount.cautious_usd)} of the {format_dollars(usd)} allowed"
         if amount.presumed_usd:
@@ -182,14 +179,12 @@ def _reaches_limit(world: World, spend: Spend, use: LimitUse, who_used: str, run
 
 def _raise(world: World, spend: Spend, use: LimitUse, reason: str, run: Run | None) -> None:
     agent, run_id = (run.agent, run.id) if run else ("", "")
-    raise_incident(
-        world, SPEND, spend.id, reason, agent=agent, run=run_id, evidence=_evidence(spend.amount, use)
-    )
+    raise_incident(world, SPEND, spend.id, reason, agent=agent, run=run_id, evidence=_evidence(spend, use))
 
 
 def _restate(world: World, spend: Spend, use: LimitUse, reason: str) -> None:
     if incident := find_incident(world, SPEND, spend.id):
-        world.update(incident, reason=reason, evidence=_evidence(spend.amount, use))
+        world.update(incident, reason=reason, evidence=_evidence(spend, use))
 
 
 def _was_overstated(world: World, spend: Spend) -> bool:
@@ -205,7 +200,8 @@ def _take_back(world: World, spend: Spend) -> None:
         clear_incident(world, SPEND, spend.id, "the limit was raised")
 
 
-def _evidence(amount: Amount, use: LimitUse) -> dict[str, float]:
+def _evidence(spend: Spend, use: LimitUse) -> dict[str, float]:
+    amount = spend.amount
     return {"usd": amount.cautious_usd, "tokens": amount.tokens.total, "share": round(use.share, 3)}
 
 

@@ -77,12 +77,7 @@ def _revised(world: World, old: Claim, new: Claim) -> Claim:
 def _cross_check(world: World, claim: Claim) -> None:
     """The later claim is challenged in the name of the earlier one's author, once for each pair."""
     for other in [other for other in world.queue(Claim, claim.parent) if other.id != claim.id]:
-        disputes = [
-            challenge
-            for target, rival in ((claim, other), (other, claim))
-            for challenge in world.queue(Challenge, f"on {target.id}")
-            if challenge.rival == rival.id
-        ]
+        disputes = _disputes(world, claim, other) + _disputes(world, other, claim)
         if _agree(claim.value, other.value, world.policy.review.tolerance):
             for challenge in disputes:
                 lapse(world, challenge, "the two methods agree now")
@@ -92,6 +87,11 @@ def _cross_check(world: World, claim: Claim) -> None:
                 f"{other.value} ({other.counts}). Which is right, or do they count different things?"
             )
             open_challenge(world, claim, other.agent, question, rival=other.id)
+
+
+def _disputes(world: World, claim: Claim, rival: Claim) -> list[Challenge]:
+    """The open challenges to a claim that this rival caused."""
+    return [each for each in world.queue(Challenge, f"on {claim.id}") if each.rival == rival.id]
 
 
 def _agree(one: ClaimValue, other: ClaimValue, tolerance: float) -> bool:
@@ -121,6 +121,5 @@ def lapse_with_rival(world: World, before: Claim | None, rival: Claim) -> None:
     if rival.state != "withdrawn":
         return
     for claim in list(world.queue(Claim, rival.parent)):
-        for challenge in list(world.queue(Challenge, f"on {claim.id}")):
-            if challenge.rival == rival.id:
-                lapse(world, challenge, f"{rival.id}, which disagreed, was withdrawn")
+        for challenge in _disputes(world, claim, rival):
+            lapse(world, challenge, f"{rival.id}, which disagreed, was withdrawn")

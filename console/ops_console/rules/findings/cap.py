@@ -12,14 +12,12 @@ from ops_console.rules.incidents import IncidentKind, clear_incident, find_incid
 from ops_console.rules.watch.nights import Night, tonight
 
 CRITICAL_WAITING = IncidentKind("critical_waiting")
-
-
 _PAST = {"dismiss": "dismissed", "file": "filed", "resolve": "resolved"}
 
 
 def allot_slots(world: World) -> None:
     """Restore the rule after any change to the findings, the night or the cap."""
-    while _improve(world):
+    while _move_one(world):
         pass
     _report_waiting_critical(world)
 
@@ -33,7 +31,8 @@ def _file(world: World, finding: Finding, night: Night, why: str) -> None:
     world.count("findings_filed")
 
 
-def _improve(world: World) -> bool:
+def _move_one(world: World) -> bool:
+    """Displace, admit or file one finding. False if none needs to move."""
     night, cap = tonight(world), world.policy.findings.cap
     best = next(world.queue(Finding, "waiting"), None)
     first = next(world.queue(Finding, "admitted"), None)

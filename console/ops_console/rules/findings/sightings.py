@@ -78,9 +78,9 @@ def _create(world: World, event: FindingRaised, sender: Sender) -> Finding:
 
 def _sight_again(world: World, finding: Finding, event: FindingRaised, sender: Sender) -> Finding:
     severity = max(finding.severity, event.severity, key=SEVERITIES.index)
-    sightings, evidence = finding.sightings + 1, finding.evidence or event.evidence
+    evidence = finding.evidence or event.evidence
     finding = world.update(
-        finding, sightings=sightings, seen_at=world.now, severity=severity, evidence=evidence
+        finding, sightings=finding.sightings + 1, seen_at=world.now, severity=severity, evidence=evidence
     )
     # The author's other legs may still be reporting what it withdrew tonight.
     has_withdrawn = finding.state == "withdrawn" and finding.agent == sender.name

@@ -50,7 +50,7 @@ class PastCall(Value, array_like=True):
     is_setback: bool = False
 
     @property
-    def is_barren(self) -> bool:
+    def is_repeat(self) -> bool:
         return self.novelty >= Novelty.NEAR_REPEAT
 
 
@@ -113,7 +113,7 @@ def read_call(
         is_setback=measures.failed or _reverts(measures, past),
     )
     calls = (*past, latest)[-_REMEMBERED:]
-    repeats = _repeats([*unpaused, latest][-_REMEMBERED:]) if latest.is_barren else _PROGRESS
+    repeats = _repeats([*unpaused, latest][-_REMEMBERED:]) if latest.is_repeat else _PROGRESS
     if latest.is_setback and (setbacks := _setbacks_since_a_gain(calls)):
         repeats += _repeats(setbacks)
     # An unseen result may have been new, so such calls must repeat twice as often.
@@ -123,8 +123,8 @@ def read_call(
 
 
 def _setbacks_since_a_gain(calls: Sequence[PastCall]) -> list[PastCall]:
-    barren = takewhile(lambda each: each.novelty_in_all >= Novelty.NEAR_REPEAT, reversed(calls))
-    return [replace(each, novelty=each.novelty_in_all) for each in barren if each.is_setback][::-1]
+    streak = takewhile(lambda each: each.novelty_in_all >= Novelty.NEAR_REPEAT, reversed(calls))
+    return [replace(each, novelty=each.novelty_in_all) for each in streak if each.is_setback][::-1]
 
 
 def _reverts(measures: CallMeasures, past: Sequence[PastCall]) -> bool:
@@ -138,13 +138,13 @@ def _reverts(measures: CallMeasures, past: Sequence[PastCall]) -> bool:
 
 
 def _repeats(calls: Sequence[PastCall]) -> Repeats:
-    latest, barren = calls[-1], list(takewhile(lambda each: each.is_barren, reversed(calls)))
-    times = 1 + sum(each.novelty is Novelty.REPEAT and each.call == latest.call for each in barren)
-    again = [each for each in barren if each.result == latest.result]
+    latest, streak = calls[-1], list(takewhile(lambda each: each.is_repeat, reversed(calls)))
+    times = 1 + sum(each.novelty is Novelty.REPEAT and each.call == latest.call for each in streak)
+    again = [each for each in streak if each.result == latest.result]
     return (
         (SAME_CALL, times),
         # Running a set of checks once more is no circle; that takes a second round, and more than one call.
-        (CYCLE, len(barren) if times > 2 and _differ(barren) else 0),
+        (CYCLE, len(streak) if times > 2 and _differ(streak) else 0),
         (NEAR_CALLS, len(again) if _differ(again) else 0),
     )
 

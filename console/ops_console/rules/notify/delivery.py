@@ -160,7 +160,7 @@ def follow_finding(world: World, before: Finding | None, finding: Finding) -> No
         )
     elif finding.state in ("dismissed", "resolved"):
         for delivery in list(world.queue(Delivery, f"of {finding.id}")):
-            _stand_down(world, delivery, finding)
+            _call_off(world, delivery, finding)
 
 
 @on_change(Delivery)
@@ -170,7 +170,7 @@ def catch_up_with_finding(world: World, before: Delivery | None, delivery: Deliv
     if finding and delivery.is_open:
         is_current = delivery.parcel == _parcel_id(finding)
         if finding.state not in ("filed", "merged") or not is_current:
-            _stand_down(world, world.require(Delivery, delivery.id), finding)
+            _call_off(world, world.require(Delivery, delivery.id), finding)
 
 
 @on(IssueClosed)
@@ -185,7 +185,7 @@ def close(world: World, event: IssueClosed, sender: Sender) -> None:
         conclude(world, finding, "dismiss" if event.state_reason in _DISMISSING else "resolve", why)
 
 
-def _stand_down(world: World, delivery: Delivery, finding: Finding) -> None:
+def _call_off(world: World, delivery: Delivery, finding: Finding) -> None:
     if delivery.may("cancel"):
         world.move(delivery, "cancel", f"not sent: the finding is {finding.state}")
     elif delivery.may("untrack"):

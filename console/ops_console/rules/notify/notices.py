@@ -42,7 +42,7 @@ def follow_incident(world: World, before: Incident | None, incident: Incident) -
     elif incident.state == "cleared" and (alert := world.get(Alert, incident.id)):
         is_wait = kind_named(world.book, incident.kind).is_wait
         if alert.is_open and alert.is_known and not is_wait and not consequence:
-            _wake_topic(world, world.move_unnoted(alert, "recover"))
+            _schedule_notice(world, world.move_unnoted(alert, "recover"))
         else:
             world.move_unnoted(alert, "hush", is_known=False)
     else:
@@ -70,7 +70,7 @@ def outlive_diagnosis(world: World, before: Incident | None, diagnosis: Incident
 @on_change(Challenge)
 def follow_challenge(world: World, before: Challenge | None, challenge: Challenge) -> None:
     if challenge.state in FOR_OPERATOR:
-        _wake_topic(world, _alert(world, challenge.id, "announce", "challenge"))
+        _schedule_notice(world, _alert(world, challenge.id, "announce", "challenge"))
     else:
         _hush(world, challenge.id)
 
@@ -80,10 +80,10 @@ def _announce(world: World, incident: Incident, outage: Consequence | None) -> N
     is_old_news = (known and known.state == "recovered") or _shares_told_limit(world, incident)
     trigger = "tell" if is_old_news else "announce"
     if outage:
-        _wake_topic(world, _alert(world, incident.id, trigger, f"outage {outage.cause}"), outage.reason)
+        _schedule_notice(world, _alert(world, incident.id, trigger, f"outage {outage.cause}"), outage.reason)
     else:
         topic = kind_named(world.book, incident.kind).topic or incident.kind
-        _wake_topic(world, _alert(world, incident.id, trigger, topic, _series_of(incident)))
+        _schedule_notice(world, _alert(world, incident.id, trigger, topic, _series_of(incident)))
 
 
 def _shares_told_limit(world: World, incident: Incident) -> bool:
@@ -104,12 +104,12 @@ def _hush(world: World, alert_id: str) -> None:
         world.move_unnoted(alert, "hush", is_known=False)
 
 
-def _wake_topic(world: World, alert: Alert, outage: str = "") -> None:
-    rhythm = world.policy.notify
+def _schedule_notice(world: World, alert: Alert, outage: str = "") -> None:
+    policy = world.policy.notify
     topic = world.get(Topic, alert.topic) or world.create(Topic, id=alert.topic, reason=outage)
-    due_at = world.now + rhythm.group_wait
+    due_at = world.now + policy.group_wait
     if topic.sent_at is not None:
-        due_at = max(due_at, topic.sent_at + rhythm.group_interval)
+        due_at = max(due_at, topic.sent_at + policy.group_interval)
     world.update(topic, due_at=min(due_at, topic.due_at or due_at))
 
 
@@ -119,7 +119,7 @@ def _series_of(incident: Incident) -> str:
 
 
 def _notices_left(world: World, alert: Alert) -> int:
-    return world.policy.notify.per_night - max(_used(world, alert.id), _used(world, alert.series))
+    return world.policy.notify.per_night - max(_sent(world, alert.id), _sent(world, alert.series))
 
 
 @on(IncidentAcknowledged)
@@ -130,7 +130,8 @@ def renew_series(world: World, event: IncidentAcknowledged, sender: Sender) -> N
         world.remove(quota)
 
 
-def _used(world: World, quota_id: str) -> int:
+def _sent(world: World, quota_id: str) -> int:
+    """How many notices an alert or a series has had tonight."""
     quota = world.get(Quota, quota_id) if quota_id else None
     return quota.notices if quota and quota.night == _night(world) else 0
 
@@ -142,7 +143,7 @@ def _night(world: World) -> str:
 
 @when_due(Topic, calendar=True)
 def consider_notice(world: World, topic: Topic) -> None:
-    alerts = [alert for alert in world.queue(Alert, topic.id) if _has_word(world, alert, topic)]
+    alerts = [alert for alert in world.queue(Alert, topic.id) if _belongs_in_notice(world, alert, topic)]
     lines = [line_of(_subject(world, alert), alert.state) for alert in alerts]
     wakes = any(line.kind in world.policy.notify.wake_for for line in lines)
     if lines and not wakes and (morning := after_quiet_hours(world.now, world.policy)) > world.now:
@@ -151,7 +152,7 @@ def consider_notice(world: World, topic: Topic) -> None:
     if lines:
         topic = world.update(topic, sent_at=world.now, notices=topic.notices + 1)
         _send(world, topic, alerts, lines, wakes)
-    _look_ahead(world, topic)
+    _schedule_next(world, topic)
 
 
 @on_change(Night)
@@ -160,21 +161,22 @@ def send_report(world: World, before: Night | None, night: Night) -> None:
         world.create(Parcel, id=f"report.{night.id}", kind="report", about=night.id)
 
 
-def _has_word(world: World, alert: Alert, topic: Topic) -> bool:
+def _belongs_in_notice(world: World, alert: Alert, topic: Topic) -> bool:
     if alert.state == "told":
         is_due = world.now >= (topic.sent_at or 0) + world.policy.notify.repeat_interval
         # The last notice is kept for the recovery.
-        return is_due and _notices_left(world, alert) > 1 and _goes_on(world, alert)
-    return _notices_left(world, alert) > 0 and not (alert.state == "recovered" and _died(world, alert))
+        return is_due and _notices_left(world, alert) > 1 and _needs_reminder(world, alert)
+    is_moot = alert.state == "recovered" and _run_has_died(world, alert)
+    return _notices_left(world, alert) > 0 and not is_moot
 
 
-def _died(world: World, alert: Alert) -> bool:
+def _run_has_died(world: World, alert: Alert) -> bool:
     """Trouble that is over because its run has died is no good news."""
     run = world.get(Run, world.require(Incident, alert.id).run)
     return run is not None and not run.is_open and run.state != "done"
 
 
-def _goes_on(world: World, alert: Alert) -> bool:
+def _needs_reminder(world: World, alert: Alert) -> bool:
     """Only harm that continues earns a reminder."""
     incident = world.get(Incident, alert.id)
     if incident is None or (kind := kind_named(world.book, incident.kind)).is_wait or not kind.reminds:
@@ -185,7 +187,7 @@ def _goes_on(world: World, alert: Alert) -> bool:
 
 def _send(world: World, topic: Topic, alerts: list[Alert], lines: list[NoticeLine], wakes: bool) -> None:
     for quota in sorted({each for alert in alerts for each in (alert.id, alert.series) if each}):
-        world.create(Quota, id=quota, night=_night(world), notices=_used(world, quota) + 1)
+        world.create(Quota, id=quota, night=_night(world), notices=_sent(world, quota) + 1)
     is_last = any(alert.series and _notices_left(world, alert) <= 0 for alert in alerts)
     title, body = _notice_text(world.book, lines, topic.reason, is_last)
     world.create(
@@ -203,16 +205,16 @@ def _send(world: World, topic: Topic, alerts: list[Alert], lines: list[NoticeLin
         world.move_unnoted(alert, "tell" if holds else "hush", is_known=holds, was_sent=True)
 
 
-def _look_ahead(world: World, topic: Topic) -> None:
-    rhythm, moments = world.policy.notify, []
-    next_night = end_of(night_of(world.now, world.policy.night), world.policy.night) + rhythm.group_wait
+def _schedule_next(world: World, topic: Topic) -> None:
+    policy, moments = world.policy.notify, []
+    next_night = end_of(night_of(world.now, world.policy.night), world.policy.night) + policy.group_wait
     for alert in list(world.queue(Alert, topic.id)):
         if alert.state == "recovered":  # It was passed over, and tomorrow it is stale.
             _hush(world, alert.id)
         elif alert.state == "news":
             moments.append(next_night)
-        elif _goes_on(world, alert):
-            reminder = (topic.sent_at or 0) + rhythm.repeat_interval
+        elif _needs_reminder(world, alert):
+            reminder = (topic.sent_at or 0) + policy.repeat_interval
             moments.append(reminder if reminder > world.now else next_night)
     world.update(topic, due_at=min(moments, default=None))
 
@@ -247,7 +249,7 @@ def _notice_text(book: Book, lines: Sequence[NoticeLine], outage: str, is_last: 
         body = f"{outage.capitalize()}. Put down to that: {tally(book, [line.kind for line in lines])}."
         return "ops-console: the watch was interrupted", f"{body}\nSee `ops-console report --night tonight`."
     lines = sorted(lines, key=lambda line: (line.kind != DIAGNOSIS.name, list(_OPENINGS).index(line.state)))
-    body_lines = [_spelt(line) for line in lines[:MAX_LINES]]
+    body_lines = [_format_line(line) for line in lines[:MAX_LINES]]
     if len(lines) > MAX_LINES:
         body_lines.append(f"and {len(lines) - MAX_LINES} more")
     if is_last:
@@ -263,6 +265,6 @@ def _headline(book: Book, lines: Sequence[NoticeLine]) -> str:
     return f"{_OPENINGS[first.state].lower()}{what}{who}"
 
 
-def _spelt(line: NoticeLine) -> str:
+def _format_line(line: NoticeLine) -> str:
     text = " ".join(line.text[:MAX_LINE].split()) + ("…" if len(line.text) > MAX_LINE else "")
     return f"{_OPENINGS[line.state]}{line.agent + ': ' if line.agent else ''}{text} [{line.id}]"

@@ -39,7 +39,8 @@ BOUNDS = {
 def hand_off(world: World, event: HandedOff, sender: Sender) -> None:
     leg = leg_of(world, event, sender)
     if leg.may_hand_off:
-        why, elapsed = f"leg {leg.number} is handing off", _final_elapsed(world, leg, event.elapsed)
+        why = f"leg {leg.number} is handing off"
+        elapsed = _final_elapsed(world, leg, event.elapsed)
         due = world.watch + world.policy.legs.handoff_within
         world.move(leg, "hand_off", why, elapsed=elapsed, ended_at=world.now, inferred=False, due=due)
 

@@ -119,18 +119,26 @@ def count_turn(world: World, event: TurnTaken, sender: Sender) -> None:
 
 
 def add_turn(world: World, run: Run, turn: Turn) -> Run:
-    calls, empty = run.calls_asked + turn.call_count, run.empty_replies + (turn.kind == "empty")
+    calls = run.calls_asked + turn.call_count
+    empty = run.empty_replies + (turn.kind == "empty")
     return world.update(run, turns=run.turns + 1, calls_asked=calls, empty_replies=empty)
 
 
 @on(Progressed, ToolUsed, Compacted)
-def note_progress(world: World, event: Progressed | ToolUsed | Compacted, sender: Sender) -> None:
+def note_progress(world: World, event: LegEvent, sender: Sender) -> None:
     _progress(world, leg_of(world, event, sender))
+
+
+@on(ToolUsed)
+def count_tool_call(world: World, event: ToolUsed, sender: Sender) -> None:
     run = world.require(Run, event.run)
-    if isinstance(event, ToolUsed):
-        world.update(run, calls_returned=run.calls_returned + 1)
-    elif isinstance(event, Compacted):
-        world.update(run, compactions=run.compactions + 1)
+    world.update(run, calls_returned=run.calls_returned + 1)
+
+
+@on(Compacted)
+def count_compaction(world: World, event: Compacted, sender: Sender) -> None:
+    run = world.require(Run, event.run)
+    world.update(run, compactions=run.compactions + 1)
 
 
 @on(Nudged, UsageReported)

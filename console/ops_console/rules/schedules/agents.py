@@ -97,7 +97,7 @@ def miss(world: World, schedule: Schedule) -> None:
 
 
 @when_due(RecentStarts, calendar=True)
-def calm_down(world: World, recent: RecentStarts) -> None:
+def clear_too_often(world: World, recent: RecentStarts) -> None:
     clear_incident(world, TOO_OFTEN, recent.id, "it keeps to its schedule again")
 
 

@@ -48,8 +48,10 @@ def receive(world: World, event: TaskAdded, sender: Sender) -> None:
 
 def _add(world: World, event: TaskAdded, source: str) -> Task:
     twin = latest_like(world, event)
-    if twin and (twin.is_open or event.once):
-        return _merge(world, twin, event) if twin.is_open else twin
+    if twin and twin.is_open:
+        return _merge(world, twin, event)
+    if twin and event.once:
+        return twin
     flow.require_room(world)
     parent = _parent_of(world, event)
     task = world.create(

@@ -144,7 +144,7 @@ def resolve_finding(world: World, before: Task | None, task: Task) -> None:
 
 
 @on_change(Task)
-def follow_task(world: World, before: Task | None, task: Task) -> None:
+def clear_blocked(world: World, before: Task | None, task: Task) -> None:
     if before and before.state == "blocked":
         clear_incident(world, TASK_BLOCKED, task.id, task.reason)
 
@@ -213,11 +213,8 @@ def judge(world: World, event: CheckRan, sender: Sender) -> None:
     _rest(world, check, ran_at=world.now, error=event.error)
     world.count("checks", outcome="failed" if event.error else "passed")
     if not event.error and not open_subtasks(world, task):
-        close(
-            world,
-            task,
-            f"check {check.name} on {sender.name}" + (f": {event.output}" if event.output else ""),
-        )
+        output = f": {event.output}" if event.output else ""
+        close(world, task, f"check {check.name} on {sender.name}{output}")
     elif not event.error:
         world.note(task, f"check {check.name} passed, but subtasks are open")
     elif task.state == "checking":

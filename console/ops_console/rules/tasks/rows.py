@@ -83,13 +83,13 @@ class Task(Row):
 
     @property
     def queues(self) -> Queues:
-        queues: list[tuple[str, tuple[int, ...]]] = (
-            [(f"under {self.parent_task}", (self.position,))] if self.parent_task else []
-        )
+        queues: Queues = (("unclosed", (self.position,)), (f"by {self.source}", (self.position,)))
+        if self.parent_task:
+            queues += ((f"under {self.parent_task}", (self.position,)),)
         if self.state == "open":
-            queues += [(f"from {source}", self.rank) for source in sorted({self.source, *self.listings})]
-            queues += [] if self.imported_from else [("ready", self.rank)]
-        return (("unclosed", (self.position,)), (f"by {self.source}", (self.position,)), *queues)
+            queues += tuple((f"from {source}", self.rank) for source in sorted({self.source, *self.listings}))
+            queues += () if self.imported_from else (("ready", self.rank),)
+        return queues
 
     def brief(self) -> dict[str, Any]:
         """What a worker or a check is told."""

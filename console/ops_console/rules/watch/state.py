@@ -128,7 +128,7 @@ def recent_outage(world: World) -> RecentOutage | None:
 
 
 @on_change(Gap)
-def begin_aftermath(world: World, before: Gap | None, gap: Gap) -> None:
+def remember_outage(world: World, before: Gap | None, gap: Gap) -> None:
     legs = world.policy.legs
     if gap.until - gap.at < legs.lost_after:
         return  # Too short to have silenced anyone.
@@ -139,7 +139,7 @@ def begin_aftermath(world: World, before: Gap | None, gap: Gap) -> None:
 
 
 @when_due(RecentOutage)
-def end_aftermath(world: World, ended: RecentOutage) -> None:
+def forget_outage(world: World, ended: RecentOutage) -> None:
     world.remove(ended)
 
 

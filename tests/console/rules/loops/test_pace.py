@@ -224,7 +224,7 @@ def test_one_prompt_that_draws_one_answer_again_and_again_is_a_loop(tmp_path, pr
 
 
 def test_a_call_that_the_release_remembered_is_still_read():
-    assert msgspec.json.decode('[1, 2, "", [], 3]', type=PastCall).is_barren
+    assert msgspec.json.decode('[1, 2, "", [], 3]', type=PastCall).is_repeat
 
 
 @pytest.mark.parametrize(("calls", "letters"), [(4, 0), (5, 1)])

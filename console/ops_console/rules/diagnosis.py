@@ -38,8 +38,8 @@ REMEMBERED = 12
 REMEMBERED_FOR = 14 * DAY
 
 
-class Death(Value, omit_defaults=False):
-    """When and where a run ended badly. Every field is stored, a `blur` of 0 too."""
+class Death(Value):
+    """When and where a run ended badly."""
 
     run: str
     at: float

@@ -39,7 +39,7 @@ config: .venv/.dev
 	$(BIN)/python -m tests.generated
 
 screenshot: .venv/.dev
-	$(BIN)/python -m tests.screenshot
+	COLORTERM=truecolor $(BIN)/python -m tests.screenshot
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

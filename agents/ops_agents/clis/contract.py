@@ -49,7 +49,7 @@ class Cli(ABC):
     def prompt_of(self, line: CommandLine) -> str | None:
         """Returns a headless session's prompt: "" if it comes on standard input, None if this starts none."""
 
-    def resuming(self, line: CommandLine, session: str, prompt: str) -> list[str]:
+    def resume_command(self, line: CommandLine, session: str, prompt: str) -> list[str]:
         """Returns the command line that continues the session with this prompt, or [] if none can."""
         return []
 

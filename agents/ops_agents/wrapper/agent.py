@@ -16,12 +16,12 @@ from ops_bus.endings import Evidence, decide
 def is_resumable(argv: Sequence[str]) -> bool:
     """Whether the wrapper can resume this command's session, going by the command line alone."""
     cli = cli_run_by(argv)
-    return bool(cli and _resuming(cli, argv, "?", "?"))
+    return bool(cli and _resume_command(cli, argv, "?", "?"))
 
 
-def _resuming(cli: Cli, argv: Sequence[str], session: str, prompt: str) -> list[str]:
+def _resume_command(cli: Cli, argv: Sequence[str], session: str, prompt: str) -> list[str]:
     line = cli.parse(argv)
-    return [] if cli.prompt_of(line) is None else cli.resuming(line, session, prompt)
+    return [] if cli.prompt_of(line) is None else cli.resume_command(line, session, prompt)
 
 
 class WrappedAgent:
@@ -45,15 +45,15 @@ class WrappedAgent:
         asks_for_a_stream = line.has("--json") or line.value("--output-format", "-o") == "stream-json"
         return listener.streaming if asks_for_a_stream else None
 
-    def resuming(self, prompt: str) -> list[str]:
+    def resume_command(self, prompt: str) -> list[str]:
         """The command line that continues its session with this prompt; empty if there is none."""
         if (main := self.main) is None:
             return []
-        return _resuming(main.cli, self._argv, main.progress.origin.session, OUR_PROMPT + prompt)
+        return _resume_command(main.cli, self._argv, main.progress.origin.session, OUR_PROMPT + prompt)
 
     @property
     def can_resume(self) -> bool:
-        return bool(self.resuming("?"))
+        return bool(self.resume_command("?"))
 
     @property
     def has_finished(self) -> bool:

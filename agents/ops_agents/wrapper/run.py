@@ -132,7 +132,7 @@ class _Run:
         return _End(TIMED_OUT if timed_out else exit.status, decide(evidence).outcome)
 
     def _execute(self, prompt: str, token: str, budget: Budget, notes: Notes) -> Exit:
-        argv = self._agent.resuming(prompt) if prompt else self._argv
+        argv = self._agent.resume_command(prompt) if prompt else self._argv
         variables = {
             joining.BEGAN: str(budget.began),
             joining.BUDGET: str(budget.seconds or ""),

@@ -269,7 +269,7 @@ def test_a_request_that_is_answered_no_longer_needs_you(store, home):
     ],
 )
 def test_resuming_keeps_the_options_and_replaces_the_prompt(given, resumed):
-    assert CLI.resuming(CommandLine(given.split(), CLI.grammar), "S", "P") == resumed.split()
+    assert CLI.resume_command(CommandLine(given.split(), CLI.grammar), "S", "P") == resumed.split()
 
 
 @pytest.mark.parametrize(

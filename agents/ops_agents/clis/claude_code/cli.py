@@ -37,7 +37,7 @@ class ClaudeCode(Cli):
     def prompt_of(self, line: CommandLine) -> str | None:
         return "".join(line.positional[:1]) if line.has(*DIALECT.headless_words) else None
 
-    def resuming(self, line: CommandLine, session: str, prompt: str) -> list[str]:
+    def resume_command(self, line: CommandLine, session: str, prompt: str) -> list[str]:
         if line.has("--no-session-persistence") or line.value("--input-format") == "stream-json":
             return []
         return [*line.program, "--resume", session, prompt, *line.kept_options()]

@@ -40,7 +40,7 @@ class Codex(Cli):
                 return "".join(words[-1:]).removesuffix("-")
         return None
 
-    def resuming(self, line: CommandLine, session: str, prompt: str) -> list[str]:
+    def resume_command(self, line: CommandLine, session: str, prompt: str) -> list[str]:
         if line.has("--ephemeral") or line.positional[1:2] == ["review"]:
             return []
         return [*line.program, *line.kept_before, "exec", *line.kept_after, "resume", session, prompt]

@@ -37,7 +37,7 @@ class Gemini(Cli):
             return None
         return line.value(*DIALECT.headless_words) or " ".join(line.positional)
 
-    def resuming(self, line: CommandLine, session: str, prompt: str) -> list[str]:
+    def resume_command(self, line: CommandLine, session: str, prompt: str) -> list[str]:
         return [*line.program, *line.kept_options(), "--resume", session, "--prompt", prompt]
 
     def prepare_to_resume(self, transcript: Path) -> None:

@@ -37,7 +37,7 @@ class OpenCode(Cli):
                 return unquoted(" ".join(quoted))
         return None
 
-    def resuming(self, line: CommandLine, session: str, prompt: str) -> list[str]:
+    def resume_command(self, line: CommandLine, session: str, prompt: str) -> list[str]:
         return [*line.program, "run", "--session", session, prompt, *line.kept_options()]
 
     def hook_file(self, path: Path) -> plugin_file.PluginFile:

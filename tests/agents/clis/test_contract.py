@@ -18,6 +18,14 @@ def test_its_folder_its_dialect_and_its_reader_agree_on_its_name(name):
     assert cli.dialect is None or (cli.dialect is dialect_of(name) and cli.dialect.name == name)
 
 
+@pytest.mark.parametrize("name", CLIS)
+def test_what_it_defines_comes_with_what_that_needs(name):
+    cli = CLIS[name]
+    finds_transcripts = bool(cli.transcript_glob(""))
+    assert hasattr(cli, "home") or not (finds_transcripts or cli.dialect), "define `home`"
+    assert cli.transcript or not finds_transcripts, "define `transcript`"
+
+
 @pytest.mark.parametrize("name", WITH_HOOKS)
 def test_its_dialect_loads_nothing_slow(name):
     code = f"import sys; from ops_agents.clis.dialect import *; dialect_of({name!r}); print(*sys.modules)"

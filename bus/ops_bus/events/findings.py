@@ -19,12 +19,33 @@ class FindingRaised(Event, tag="finding"):
     evidence: str = ""
     scope: str = ""
     run: str = ""
+    cause: str = ""  # Findings of one scope with one cause are a group. By default, the evidence tells.
+    tool: str = ""  # The analyser that made the key, which then alone says which finding this is.
+    scan: str = ""  # An id that the findings of one scan share, where that scan is no run.
+
+
+class FindingResolved(Event, tag="finding_resolved"):
+    """The agent looked, and the finding is gone. `key` is its key, its id, or the title of one with no key."""
+
+    key: Words
+    scope: str = ""
+    run: str = ""
+
+
+class ScanCompleted(Event, tag="scan_complete"):
+    """This run, or else this scan, listed everything: the agent's other findings in the scope are gone."""
+
+    scope: str = ""
+    run: str = ""
+    scan: str = ""
+    tools: tuple[str, ...] = ()  # If any are named, what other analysers found is left alone.
 
 
 class FindingDecided(OperatorEvent, tag="finding_decided"):
     finding: Id
     decision: Literal["dismiss", "file", "resolve"]
     reason: str = ""
+    with_group: bool = False  # Dismiss or resolve the others of its group too.
 
 
 class FindingsMerged(OperatorEvent, tag="findings_merged"):
@@ -35,7 +56,7 @@ class FindingsMerged(OperatorEvent, tag="findings_merged"):
 
 
 class FindingSplit(OperatorEvent, tag="finding_split"):
-    """A merged finding stands alone again."""
+    """A merged or grouped finding stands alone from now on."""
 
     finding: Id
 
@@ -90,6 +111,7 @@ class ReviewPassed(Event, tag="review_passed"):
 
     review: Id
     checked: Words
+    run: str = ""  # The reviewer's own, whose tool calls show whether it checked anything.
 
 
 class ReviewTaken(SidecarEvent, tag="review_taken"):

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from ops_bus.value import Value
 
-MessageKind = Literal["nudge", "stop", "wrap_up", "challenge", "answer", "review"]
+MessageKind = Literal["nudge", "stop", "wrap_up", "challenge", "answer", "review", "refusal"]
 
 
 class Message(Value):

@@ -7,6 +7,8 @@ import time
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
+from msgspec.structs import replace
+
 from ops_agents.adapters.json_lines import event_from, fields_of
 from ops_agents.intake import Intake
 from ops_agents.legs import joining
@@ -14,6 +16,7 @@ from ops_agents.legs.endings import OWN_RESULT, LegResult, Notes
 from ops_bus.client.clients import Client
 from ops_bus.events.base import Event
 from ops_bus.events.codec import BadEvent
+from ops_bus.events.findings import OfScan, ScanCompleted
 from ops_bus.events.runs import Heartbeat, LegEnded
 from ops_bus.home import Home
 from ops_bus.subjects import Role, Sender, checked_name, name_from
@@ -124,13 +127,26 @@ class Emitter:
         self._intake = Intake(publisher.client.config)
         self._joined = joining.joined()
         self._agents: set[str] = set()
+        self._scan = joining.new_run_id()  # Lines that name no run are one scan.
+        self._has_bad_line = False
         _allow_open_files(MAX_AGENTS + 100)  # Each agent has an outbox file.
 
     def emit(self, line: bytes, number: int) -> None:
         """Raises ValueError for a bad line."""
+        try:
+            self._emit(line, number)
+        except ValueError:
+            self._has_bad_line = True
+            raise
+
+    def _emit(self, line: bytes, number: int) -> None:
         fields = fields_of(line)
         agent = self._speaker(fields)
         event = self._intake.admit(event_from(self._in_run(agent, fields)))
+        if isinstance(event, ScanCompleted) and self._has_bad_line:
+            raise BadEvent("an earlier line was not taken, so the scan is not complete and resolves nothing")
+        if isinstance(event, OfScan) and not event.scan:
+            event = replace(event, scan=self._scan)
         if isinstance(event, Heartbeat):
             self._publisher.client.beat(event, agent=agent)
         else:

@@ -39,6 +39,7 @@ def measured_call(call: Call, at: float | None, *, keep_text: bool) -> ToolCall:
         words=fingerprints.word_bits(args_text, 64),
         args=repetition_of(_longest_text_in(args), keep_text=keep_text),
         only_waits=purposes.only_waits(call.name, args_text, commands, result, failed),
+        checks_nothing=purposes.checks_nothing(call.name, commands, result, call.failed),
         edits=purposes.edited_file(call.name, args, commands),
         result=None if call.result is None else crc32(shape),
         failed=failed,

@@ -1,4 +1,4 @@
-"""Tells whether a tool call waits, fails or edits, which decides whether repeating it is a loop."""
+"""Tells whether a tool call waits, fails, edits or checks nothing, by which loops and reviews are judged."""
 
 import re
 
@@ -51,6 +51,16 @@ _TASK_LOG = re.compile(r"/tasks/\w+\.output\b")  # Where Claude Code puts a back
 _RUNNING = re.compile(r"\b(?:running|pending|queued|in[_ ]progress|building)\b", re.IGNORECASE)
 _ENDED = re.compile(r'status(?:>|": ?")(?:completed|failed|killed)|Process exited with|Unknown process id')
 
+_PAPERWORK_TOOL = re.compile(
+    r"(?:^|[_./-])ops_[a-z_]+$|(?i:todo|^update_plan$|^ToolSearch$|^StructuredOutput$)"
+)
+_PAPERWORK = re.compile(
+    r".*\bops[-_]console (?:reviews|challenges|findings|claims)\b|(?:echo|printf|true|sleep|pwd|exit)(?:\s|$)"
+)
+_DENIED = re.compile(
+    r"requires approval|permission to use|haven't granted|(?:denied|rejected|blocked) by", re.I
+)
+
 _EDITING_TOOL = re.compile(r"edit|write|replace|patch", re.IGNORECASE)
 _PATH_KEYS = ("file_path", "filePath", "path", "file", "filename", "notebook_path")
 
@@ -102,6 +112,12 @@ def has_failed(line: str, result: str, marked_as_failed: bool) -> bool:
     status, conditions = result[:_STATUS_FROM], commands_in(line.rpartition("&&")[0])
     was_asked = all(_only_looks(each) or _PAUSE.match(each) for each in conditions)
     return bool(_TROUBLE.search(status)) or not (was_asked or _NO_OUTPUT.search(status))
+
+
+def checks_nothing(name: str, commands: list[str], result: str, failed: bool) -> bool:
+    if _PAPERWORK_TOOL.search(name) or (failed and _DENIED.search(result[:_STATUS_FROM])):
+        return True
+    return bool(commands) and all(map(_PAPERWORK.match, commands))
 
 
 def edited_file(name: str, args: object, commands: list[str]) -> int | None:

@@ -17,12 +17,18 @@ from ops_agents.jobs.host import Host, Job, pauses
 from ops_agents.legs.joining import new_run_id
 from ops_bus.config.work import SensorTable
 from ops_bus.events import codec
-from ops_bus.events.findings import ClaimMade, FindingRaised
+from ops_bus.events.findings import (
+    ChallengeAnswered,
+    ClaimMade,
+    FindingRaised,
+    OfScan,
+    ScanCompleted,
+)
 from ops_bus.events.tasks import MAX_LINES, SensorBid, SensorRan, TaskAdded
 from ops_bus.outbox import Receipt
 from ops_bus.subjects import Role, Sender
 
-Printed = TaskAdded | FindingRaised | ClaimMade
+Printed = TaskAdded | OfScan | ClaimMade | ChallengeAnswered
 
 
 async def win_sensor(host: Host, name: str, table: SensorTable) -> Job | None:
@@ -35,9 +41,13 @@ async def _sense(host: Host, bid: SensorBid, table: SensorTable) -> None:
     ran = SensorRan(bid=bid.bid, error="the sidecar was stopped meanwhile")
     try:
         runner = CommandRunner.of(table, host.home)
-        result = await runner.run(table.command, table.timeout)
+        challenges = await host.ask("challenges", sensor=bid.sensor)
+        result = await runner.run(
+            table.command, table.timeout, {"challenges": challenges} if challenges else None
+        )
         output = result.output.decode("utf-8-sig", "replace")
         events, error = read_output(output, Intake(host.config), runner.without_credentials)
+        events = _as_scan(events, bid.bid, is_whole=not (result.error or error))
         # With no await in between, they ship together: no worker takes a parent before its subtasks are in.
         receipts = [host.publish(event, agent=bid.sensor) for event in events]
         printed = Counter(map(type, events))
@@ -55,6 +65,13 @@ async def _sense(host: Host, bid: SensorBid, table: SensorTable) -> None:
         ran = SensorRan(bid=bid.bid, error=f"it cannot start: {error}")
     finally:
         host.publish(replace(ran, seconds=ran.seconds or time.monotonic() - began))
+
+
+def _as_scan(events: list[Printed], scan: str, *, is_whole: bool) -> list[Printed]:
+    """A sensor that failed, or printed a bad line, has not listed everything, whatever it says."""
+    stamped = [replace(e, scan=scan) if isinstance(e, OfScan) else e for e in events]
+    endings: list[Printed] = [each for each in stamped if isinstance(each, ScanCompleted) and is_whole]
+    return [each for each in stamped if not isinstance(each, ScanCompleted)] + endings
 
 
 def read_output(text: str, intake: Intake, scrub: Callable[[Any], Any]) -> tuple[list[Printed], str]:

@@ -75,7 +75,7 @@ def out_of_legs(number: int, max_legs: int) -> LegResult | None:
     return LegResult("out_of_time", f"It needed more than the {max_legs} legs that legs.max_legs allows.")
 
 
-def result_on_leaving(last: Reply | None, findings: int, spent_budget: float | None) -> LegResult:
+def result_on_leaving(last: Reply | None, findings: int | None, spent_budget: float | None) -> LegResult:
     """For a leg that said neither `done` nor `handoff`. `spent_budget` is its budget, if that ran out."""
     sign, reason = last_words(last) if last else _without_turns(findings)
     if sign == "unfinished" and spent_budget is not None:
@@ -93,7 +93,7 @@ def inferred_end(run: str, leg: int, evidence: Iterable[Evidence], elapsed: floa
     )
 
 
-def _without_turns(findings: int) -> tuple[Sign, str]:
-    if findings:
-        return "done", f"It reported {findings} finding{'s' * (findings > 1)}."
+def _without_turns(findings: int | None) -> tuple[Sign, str]:
+    if findings is not None:
+        return "done", f"It reported {findings} finding{'s' * (findings != 1)}."
     return "unfinished", "It ended with no turn and no finding, without saying that it was done."

@@ -29,7 +29,7 @@ from ops_bus.times import Duration
 
 GO_ON = "Your last reply was not complete. Go on from where it ended, or say that you are done."
 
-_FOR_THE_MODEL: tuple[MessageKind, ...] = ("nudge", "wrap_up", "challenge", "answer", "review")
+_FOR_THE_MODEL: tuple[MessageKind, ...] = ("nudge", "wrap_up", "challenge", "answer", "review", "refusal")
 
 
 def leg(
@@ -224,7 +224,7 @@ class Leg(StatementPublisher):
 
     def _result_on_exit(self, error: BaseException | None) -> LegResult:
         if isinstance(error, Halted) and self._budget.is_spent:
-            return self._notes.read_result(INTERRUPTED) or result_on_leaving(None, 0, self._budget.seconds)
+            return self._notes.read_result(INTERRUPTED) or result_on_leaving(None, None, self._budget.seconds)
         if error and not (isinstance(error, SystemExit) and not error.code):
             raised = f"{type(error).__name__}: {error}".removesuffix(": ")
             return self._notes.read_result(INTERRUPTED) or LegResult("failed", f"It raised {raised}")

@@ -26,6 +26,8 @@ from ops_bus.events.findings import (
     ClaimMade,
     DefenceAccepted,
     FindingRaised,
+    FindingResolved,
+    ScanCompleted,
     Severity,
 )
 from ops_bus.events.runs import (
@@ -123,7 +125,7 @@ class StatementPublisher:
         self._connection = connection
         self._identity = identity
         self._intake = intake
-        self._findings = 0
+        self._findings: int | None = None  # How many it has raised. None until it has said what it saw.
         self._challenge_ids: dict[str, str] = {}  # By message id, so that either id will do.
 
     def finding(self, title: str, *, key: str = "", severity: str = "medium", evidence: object = "") -> str:
@@ -134,8 +136,20 @@ class StatementPublisher:
             raise ValueError(f"severity {severity!r} is not one of {', '.join(_SEVERITIES)}")
         event = FindingRaised(title=title, key=key, severity=cast(Severity, level), evidence=_text(evidence))
         sent = self._publish(replace(event, scope=me.scope, run=me.run))
-        self._findings += 1
+        self._findings = (self._findings or 0) + 1
         return ids.finding_id(me.scope, sent.key, sent.title)
+
+    def resolve(self, key: str) -> None:
+        """Say that you looked, and the finding with this key is gone. An unknown key does nothing."""
+        _required("key", key)
+        me = self._identity
+        self._publish(FindingResolved(key=_text(key), scope=me.scope, run=me.run))
+        self._findings = self._findings or 0
+
+    def scan_complete(self) -> None:
+        """Say that this run has reported all there is. Your other findings in the scope are resolved."""
+        self._publish(ScanCompleted(scope=self._identity.scope, run=self._identity.run))
+        self._findings = self._findings or 0
 
     def findings(self) -> list[dict[str, Any]]:
         """The findings already known in this scope, whoever made them. Empty if no service answers."""

@@ -25,11 +25,12 @@ class FindingRaised(Event, tag="finding"):
 
 
 class FindingResolved(Event, tag="finding_resolved"):
-    """The agent looked, and the finding is gone. `key` is its key, its id, or the title of one with no key."""
+    """The agent looked, and the finding is gone. `key` may also be its id, or its title if it has no key."""
 
     key: Words
     scope: str = ""
     run: str = ""
+    scan: str = ""
 
 
 class ScanCompleted(Event, tag="scan_complete"):
@@ -39,6 +40,9 @@ class ScanCompleted(Event, tag="scan_complete"):
     run: str = ""
     scan: str = ""
     tools: tuple[str, ...] = ()  # If any are named, what other analysers found is left alone.
+
+
+OfScan = FindingRaised | FindingResolved | ScanCompleted
 
 
 class FindingDecided(OperatorEvent, tag="finding_decided"):

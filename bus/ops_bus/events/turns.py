@@ -91,6 +91,7 @@ class CallMeasures(Measures):
     words: WordBits = b""  # Of the arguments.
     args: Repetition = Repetition()
     only_waits: bool = False  # It sleeps or looks in on running work, so it is not meant to gain anything.
+    checks_nothing: bool = False  # It was denied, or only talks to the watch or keeps the model's own notes.
     edits: Fingerprint | None = None  # Of the path of the file that it changes.
     result: Fingerprint | None = None  # Without its noise. None: not known.
     failed: bool = False  # The tool or its tests said so, and not as `grep` says "no".

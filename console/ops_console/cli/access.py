@@ -1,6 +1,6 @@
 """How a command reads the record, publishes events, and shows what came of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from ops_bus.client.link import is_shared
@@ -73,3 +73,20 @@ def apply(
     else:
         row = known | {"state": "queued", summary: "queued"}
     print_result(row, f"{row['id']}  {row[summary]}")
+
+
+def apply_each(
+    events: Mapping[str, Event],
+    kind: type[R],
+    view: Callable[[Record, R], View],
+    *,
+    as_list: bool,
+    summary: str = "state",
+) -> None:
+    """`apply` for the operator's events, by the ids of their rows. One refusal stops no other."""
+    if write(*events.values()):
+        with read() as record, record.snapshot():
+            rows = [view(record, record.find(kind, row_id)) for row_id in events]
+    else:
+        rows = [{"id": row_id, "state": "queued", summary: "queued"} for row_id in events]
+    print_result(rows if as_list else rows[0], "\n".join(f"{row['id']}  {row[summary]}" for row in rows))

@@ -45,9 +45,16 @@ class Group(click.Group):
 
     def row_command(self, name: str, *examples: str, metavar: str = "", **settings: Any) -> Declaration:
         """A subcommand whose first argument, `typed`, is the id of one of the group's rows, or its start."""
+        return self.subcommand(name, *examples, params=[self._ids(metavar, 1)], **settings)
+
+    def rows_command(self, name: str, *examples: str, metavar: str = "", **settings: Any) -> Declaration:
+        """`row_command`, for one id or more."""
+        return self.subcommand(name, *examples, params=[self._ids(metavar, -1)], **settings)
+
+    def _ids(self, metavar: str, count: int) -> click.Argument:
         table = str(self.name).removesuffix("s")
-        argument = click.Argument(["typed"], metavar=metavar or table.upper(), shell_complete=ids_of(table))
-        return self.subcommand(name, *examples, params=[argument], **settings)
+        metavar = metavar or table.upper() + "..." * (count != 1)
+        return click.Argument(["typed"], True, nargs=count, metavar=metavar, shell_complete=ids_of(table))
 
 
 def command(

@@ -6,7 +6,7 @@ import msgspec
 
 from ops_agents.intake import excerpt
 from ops_bus.value import Value
-from ops_console.queries.findings import review_state
+from ops_console.queries.challenges import review_state
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.rows import Finding, Sighting
 from ops_console.rules.notify.rows import Delivery, Parcel

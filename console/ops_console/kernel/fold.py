@@ -154,5 +154,6 @@ def _pass_deadlines(world: World, deadlines: Deadlines, field: Occasion, now: fl
 
 def _reject(world: World, name: str, trouble: tuple[str, str], subject: str, tag: str) -> None:
     state, reason = trouble
-    world.create(Rejection, id=name, state=state, reason=reason[:1000], subject=subject, type=tag)
+    rejection = world.create(Rejection, id=name, state=state, reason=reason[:1000], subject=subject, type=tag)
     world.count("events_rejected", cause=state)
+    _attempt(world, world.book.rules_for("change", Rejection), None, rejection)

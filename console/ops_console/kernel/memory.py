@@ -88,12 +88,12 @@ class Memory:
             self._cache.clear()
 
     def _requeue(self, kind: type[Row], row_id: str, old: Queues, new: Queues) -> None:
-        for name, key in old:
+        for name, key in (each for each in old if each not in new):
             queue = self.queues[kind, name]
             del queue[bisect_left(queue, (key, row_id))]
             if not queue:
                 del self.queues[kind, name]
-        for name, key in new:
+        for name, key in (each for each in new if each not in old):
             insort(self.queues.setdefault((kind, name), []), (key, row_id))
 
 

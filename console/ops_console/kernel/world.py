@@ -1,5 +1,6 @@
 """The world: the rows, the clocks and the policy, as a rule sees and changes them."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple, ParamSpec
@@ -67,6 +68,14 @@ class World:
 
     def queue_length(self, kind: type[Row], name: str) -> int:
         return len(self.memory.queues.get((kind, name), ()))
+
+    def queue_place(self, kind: type[Row], name: str, key: tuple[Any, ...]) -> int:
+        """How many rows of the queue come before this sort key, or before all keys that start so."""
+        return bisect_left(self.memory.queues.get((kind, name), ()), (key,))
+
+    def queue_at(self, kind: type[R], name: str, place: int) -> R | None:
+        queue = self.memory.queues.get((kind, name), [])
+        return self.get(kind, queue[place][1]) if 0 <= place < len(queue) else None
 
     def count_resident(self, kind: type[Row]) -> int:
         return len(self.memory.resident[kind])

@@ -4,9 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from ops_bus.value import Value
+from ops_console.kernel.memory import R
+from ops_console.queries.findings import kept_from_a_slot
 from ops_console.rules.book import BOOK
 from ops_console.rules.challenges.rows import FOR_OPERATOR, Challenge
-from ops_console.rules.incidents import Incident
+from ops_console.rules.findings.rows import Finding
+from ops_console.rules.incidents import Incident, kind_named
 from ops_console.rules.notify.notices import line_of, tally
 from ops_console.rules.watch.state import Consequence
 from ops_console.store.record import Record
@@ -23,12 +26,13 @@ class Need(Value, omit_defaults=False):
     text: str
     at: float
     incidents: tuple[str, ...] = ()  # Empty for a challenge, which needs a ruling.
+    challenges: tuple[str, ...] = ()  # Those that it stands for.
     is_over: bool = False  # It cleared before anyone had seen it.
 
 
 def needs_you(record: Record) -> list[Need]:
     """Incidents neither acknowledged nor silenced, and challenges left to the operator; newest first."""
-    needs = [_of_challenge(each) for each in record.rows(Challenge, state=FOR_OPERATOR)]
+    needs = list(_of_challenges(record))
     unseen = {each.id: each for each in record.open(Incident)}
     explained: defaultdict[str, list[Incident]] = defaultdict(list)
     outages: dict[str, str] = {}
@@ -61,15 +65,19 @@ def _of_the_rest(incidents: list[Incident]) -> Iterator[Need]:
 
 
 def _by_cause(incidents: list[Incident]) -> Iterable[list[Incident]]:
-    for alike in _grouped(incidents, lambda incident: (incident.kind, incident.state)):
+    for alike in _grouped(incidents, lambda incident: (_line_of_kind(incident.kind), incident.state)):
         by_agent = _grouped(alike, lambda incident: incident.agent or incident.id)
         yield from by_agent if len(by_agent) <= MAX_AGENTS_APART else [alike]
 
 
-def _grouped(incidents: list[Incident], key: Callable[[Incident], Hashable]) -> list[list[Incident]]:
+def _line_of_kind(kind: str) -> str:
+    return kind_named(BOOK, kind).line or kind
+
+
+def _grouped(rows: list[R], key: Callable[[R], Hashable]) -> list[list[R]]:
     groups = defaultdict(list)
-    for incident in incidents:
-        groups[key(incident)].append(incident)
+    for row in rows:
+        groups[key(row)].append(row)
     return list(groups.values())
 
 
@@ -104,6 +112,28 @@ def _of_outage(outage: str, consequences: list[Incident]) -> Need:
     )
 
 
-def _of_challenge(challenge: Challenge) -> Need:
-    line = line_of(challenge)
-    return Need(id=line.id, kind=line.kind, agent=line.agent, text=line.text, at=challenge.thread[-1].at)
+def _of_challenges(record: Record) -> Iterator[Need]:
+    """A line for each finding that has a slot, or would have one. All other challenges share one."""
+    unsettled = list(record.rows(Challenge, state=FOR_OPERATOR))
+    kept_out, rest = kept_from_a_slot(record) if unsettled else set(), []
+    for alike in _grouped(unsettled, lambda challenge: challenge.target):
+        finding = record.get(Finding, alike[0].target)
+        if finding and (finding.id in kept_out or finding.state in ("admitted", "filed")):
+            yield _of_alike_challenges(alike, "challenges to one finding")
+        else:
+            rest += alike
+    if rest:
+        yield _of_alike_challenges(rest, "unsettled challenges that keep nothing from a slot")
+
+
+def _of_alike_challenges(alike: list[Challenge], what: str) -> Need:
+    latest = max(alike, key=lambda challenge: challenge.thread[-1].at)
+    line, is_one_agent = line_of(latest), len({each.by for each in alike}) == 1
+    return Need(
+        id=line.id,
+        kind=line.kind,
+        agent=line.agent if is_one_agent else "",
+        text=f"{len(alike):,} {what}; the latest: {line.text}" if alike[1:] else line.text,
+        at=latest.thread[-1].at,
+        challenges=tuple(each.id for each in alike),
+    )

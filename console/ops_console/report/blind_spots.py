@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from ops_bus.formatting import DAY, counted, format_ago, format_clock, format_day, format_duration
 from ops_console.kernel.bookkeeping import OutboxProgress, Rejection
-from ops_console.queries.findings import target_of
+from ops_console.queries.challenges import target_of
 from ops_console.queries.nights import NightSpan
 from ops_console.queries.watch import NOT_BEGUN, OFF, unwatched, watch_state
 from ops_console.report.model import BlindSpot, BlindSpotKind

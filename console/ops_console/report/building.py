@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import asdict
 
 from ops_bus.formatting import DAY
-from ops_console.queries.findings import review_state
+from ops_console.queries.challenges import review_state
+from ops_console.queries.findings import news_since
 from ops_console.queries.needs import needs_you
 from ops_console.queries.nights import NightSpan, span_tonight, total_spent
 from ops_console.queries.views import fields
@@ -14,7 +15,9 @@ from ops_console.queries.watch import watch_state, watched_share
 from ops_console.report.blind_spots import blind_spots
 from ops_console.report.model import ChallengeLine, FindingLine, Report, Spending
 from ops_console.rules.challenges.rows import Challenge
-from ops_console.rules.findings.rows import Finding
+from ops_console.rules.findings.groups import size_of
+from ops_console.rules.findings.ranking import in_turn
+from ops_console.rules.findings.rows import QUEUED, Finding
 from ops_console.rules.incidents import Incident
 from ops_console.rules.notify.rows import Delivery, Parcel
 from ops_console.rules.runs.orders import Nudge
@@ -30,6 +33,12 @@ def build_report(record: Record, span: NightSpan, now: float) -> Report:
         runs = _runs(record, span)
         since, until = span.began_at, span.ends_at
         watch = watch_state(record)
+        filed = list(_filed(record, span))
+        filed_tonight = list(_filed(record, span_tonight(record, now))) if now >= until else []
+        queue = in_turn(record, record.rows(Finding, state=QUEUED))
+        named = [line.id for line in (*filed, *filed_tonight)] + [
+            e.id for e in queue if e.state == "admitted"
+        ]
         return Report(
             night=span.date,
             began_at=since,
@@ -40,10 +49,11 @@ def build_report(record: Record, span: NightSpan, now: float) -> Report:
             first_watched_at=watch.at if watch and since <= watch.at < until else None,
             needs_you=needs_you(record),
             cap=span.nights[-1].cap if span.nights else record.policy().findings.cap,
-            filed=list(_filed(record, span)),
-            filed_tonight=list(_filed(record, span_tonight(record, now))) if now >= until else [],
-            admitted=_ranked(record, record.rows(Finding, state="admitted")),
-            waiting=_ranked(record, record.rows(Finding, state=("waiting", "held"))),
+            filed=filed,
+            filed_tonight=filed_tonight,
+            admitted=[_line(record, each) for each in queue if each.state == "admitted"],
+            waiting=[_line(record, each) for each in queue if each.state != "admitted"],
+            new=[_line(record, each) for each in news_since(record, since, named)],
             runs=_counts(run.state for run in runs),
             runs_by_agent={agent: _counts(run.state for run in own) for agent, own in _by_agent(runs)},
             incidents=_counts(each.kind for each in record.rows(Incident, since=since, until=until)),
@@ -72,13 +82,11 @@ def _filed(record: Record, span: NightSpan) -> Iterator[FindingLine]:
             yield _line(record, finding, [each for one in ids if (each := record.get(Delivery, one))])
 
 
-def _ranked(record: Record, findings: Iterable[Finding]) -> list[FindingLine]:
-    return [_line(record, finding) for finding in sorted(findings, key=lambda finding: finding.rank)]
-
-
 def _line(record: Record, finding: Finding, deliveries: Sequence[Delivery] = ()) -> FindingLine:
     return FindingLine(
         **fields(finding, "id title severity state agent sightings nights_waited over_cap"),
+        last_seen_at=finding.seen_at,
+        group_size=size_of(record, finding),
         review=review_state(record, finding.id, finding.revision),
         url=next((each.url for each in deliveries if each.url), ""),
         delivery="; ".join(map(_progress, deliveries)),
@@ -96,7 +104,7 @@ def _progress(delivery: Delivery) -> str:
 def _challenges(record: Record, span: NightSpan) -> list[ChallengeLine]:
     unsettled = (each for each in record.open(Challenge) if each.at < span.began_at)
     return [
-        ChallengeLine(**fields(each, "id title by author state"))
+        ChallengeLine(**fields(each, "id title by author state"), question=each.thread[0].text)
         for each in (*unsettled, *record.rows(Challenge, since=span.began_at, until=span.ends_at))
     ]
 

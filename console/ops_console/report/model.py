@@ -19,6 +19,8 @@ class FindingLine(Value, omit_defaults=False):
     state: str
     agent: str
     sightings: int
+    last_seen_at: float
+    group_size: int  # 1 if it stands alone.
     nights_waited: int
     over_cap: bool
     review: str | None  # The state of its cold review. None if none was asked for.
@@ -34,6 +36,7 @@ class ChallengeLine(Value, omit_defaults=False):
     by: str
     author: str
     state: str
+    question: str
 
 
 class Spending(Value, omit_defaults=False):
@@ -68,6 +71,9 @@ class Report(Value, omit_defaults=False):
     filed_tonight: list[FindingLine]  # As of `made_at`. Empty if this night is tonight.
     admitted: list[FindingLine]  # These two are as of `made_at` too, the best-ranked first.
     waiting: list[FindingLine]
+    new: list[
+        FindingLine
+    ]  # First seen, back or worse since the night began, and not among those with a slot.
     runs: dict[str, int]  # By state.
     runs_by_agent: dict[str, dict[str, int]]
     incidents: dict[str, int]  # By kind.

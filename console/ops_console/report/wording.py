@@ -1,11 +1,12 @@
 """A report in words: a title, a summary and sections, which each format and the console then lay out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
 
 from ops_bus.formatting import counted, format_ago, format_cost, format_date, format_duration, format_share
 from ops_console.kernel import Row
+from ops_console.queries.findings import backlog_warning
 from ops_console.queries.needs import Need
 from ops_console.report.model import ChallengeLine, FindingLine, Report, Spending
 from ops_console.rules.book import BOOK
@@ -28,6 +29,7 @@ _REVIEWS = {
     "challenged": "challenged in review",
 }
 _UNREMARKABLE = {"done", "running", "idle", "unknown"}
+_MAX_NEW = 30
 _MAX_LINES = 10  # Of a list that only informs. What needs the operator, and what was filed, is never cut.
 
 
@@ -84,15 +86,21 @@ def _verdict(report: Report) -> str:
 
 
 def sections_of(report: Report) -> list[Section]:
+    def lines(findings: Iterable[FindingLine]) -> list[ReportLine]:
+        return [_finding(each, report) for each in findings]
+
     needs = _listed("Needs you", [_need(need, report.made_at) for need in report.needs_you])
-    filed = Section("Filed", f"{len(report.filed)} of {report.cap}", list(map(_finding, report.filed)))
+    filed = Section("Filed", f"{len(report.filed)} of {report.cap}", lines(report.filed))
     is_only_here = any(not finding.delivery for finding in report.filed)
-    filed_since = _listed("Filed tonight", list(map(_finding, report.filed_tonight)))
-    admitted = _listed("Admitted, to be filed when tonight ends", list(map(_finding, report.admitted)))
+    filed_since = _listed("Filed tonight", lines(report.filed_tonight))
+    admitted = _listed("Admitted, to be filed when tonight ends", lines(report.admitted))
+    new = _cut(_listed("New or worse, with no slot", lines(report.new)), _MAX_NEW)
+    named = {each.id for each in report.new}
+    older = lines(each for each in report.waiting if each.id not in named)
     return [
         *([filed, needs] if is_only_here else [needs, filed]),
-        *(section for section in (filed_since, admitted) if section.lines),
-        _cut(_listed("Waiting", list(map(_finding, report.waiting)))),
+        *(section for section in (filed_since, admitted, new) if section.lines),
+        _cut(Section("Waiting", _backlog(report, new=len(report.waiting) - len(older)), older)),
         _cut(Section("Runs", _counts(report.runs), _runs_by_agent(report))),
         Section("Incidents", tally(BOOK, report.incidents) or "none"),
         Section("Nudges", _counts({_NUDGES[state]: count for state, count in report.nudges.items()})),
@@ -106,8 +114,14 @@ def _listed(name: str, lines: list[ReportLine]) -> Section:
     return Section(name, str(len(lines) or "none"), lines)
 
 
-def _cut(section: Section) -> Section:
-    kept, rest = section.lines[:_MAX_LINES], len(section.lines) - _MAX_LINES
+def _backlog(report: Report, new: int) -> str:
+    count = f"{len(report.waiting):,}" if report.waiting else "none"
+    warning = backlog_warning(sum(each.state == "waiting" for each in report.waiting), report.cap)
+    return count + (f", with {new:,} of the new ones" if new else "") + (f"; {warning}" if warning else "")
+
+
+def _cut(section: Section, most: int = _MAX_LINES) -> Section:
+    kept, rest = section.lines[:most], len(section.lines) - most
     return section._replace(lines=[*kept, ReportLine(f"and {rest:,} more")]) if rest > 1 else section
 
 
@@ -117,10 +131,13 @@ def _need(need: Need, now: float) -> ReportLine:
     return ReportLine(text, Incident if need.incidents else Challenge, need.id)
 
 
-def _finding(finding: FindingLine) -> ReportLine:
+def _finding(finding: FindingLine, report: Report) -> ReportLine:
+    is_unseen = finding.last_seen_at < report.began_at
     remarks = [
         finding.agent,
+        f"one of {finding.group_size:,} with one cause" if finding.group_size > 1 else "",
         f"seen {finding.sightings} times" if finding.sightings > 1 else "",
+        f"last seen {format_ago(finding.last_seen_at, report.made_at)}" if is_unseen else "",
         f"waited {counted(finding.nights_waited, 'night')}" if finding.nights_waited else "",
         finding.state if finding.state not in ("filed", "admitted", "waiting") else "",
         _REVIEWS[finding.review] if finding.review else "",
@@ -131,7 +148,10 @@ def _finding(finding: FindingLine) -> ReportLine:
 
 
 def _challenge(challenge: ChallengeLine) -> ReportLine:
-    return ReportLine(f'{challenge.state}: {challenge.by} on "{challenge.title}"', Challenge, challenge.id)
+    about = f'{challenge.by} on "{one_line(challenge.title, 200)}"'
+    return ReportLine(
+        f"{challenge.state}: {about}: {one_line(challenge.question, 300)}", Challenge, challenge.id
+    )
 
 
 def _runs_by_agent(report: Report) -> list[ReportLine]:

@@ -6,10 +6,10 @@ To add either, list it here. A test fails while one is left out.
 from ops_console.kernel.book import Book
 from ops_console.kernel.bookkeeping import Note, OutboxProgress, Policy, Rejection, Tally
 from ops_console.rules import diagnosis, history, inbox, incidents, labels, spend, spend_limits
-from ops_console.rules.challenges import claims, reviews, threads
+from ops_console.rules.challenges import claims, passes, refusals, reviews, summonses, threads, turns
 from ops_console.rules.challenges.rows import Challenge, Claim, Review, Revision
-from ops_console.rules.findings import cap, sightings
-from ops_console.rules.findings.rows import Finding, Sighting
+from ops_console.rules.findings import absence, alarms, cap, decisions, known, looks, ranking, sightings
+from ops_console.rules.findings.rows import Finding, Group, Sighting
 from ops_console.rules.loops import scoring, verdicts
 from ops_console.rules.notify import delivery, notices
 from ops_console.rules.notify.rows import Alert, Delivery, Destination, Parcel, Quota, Topic
@@ -27,8 +27,8 @@ ROWS = (
     *(Run, Leg, Session, liveness.Sidecar, orders.Nudge, diagnosis.RecentDeaths, history.ImportedTurn),
     *(scoring.RecentActivity, verdicts.LoopScores),
     *(spend.Charge, spend.Total, spend.Spend, spend_limits.Unpriced),
-    *(Finding, Sighting, sightings.Gist),
-    *(Challenge, Claim, Revision, Review),
+    *(Finding, Group, Sighting, sightings.Gist, looks.Scan, ranking.Rota),
+    *(Challenge, Claim, Revision, Review, passes.Diligence, summonses.Summons),
     *(labels.Fire, labels.Label, labels.NightlyLabelling),
     *(Alert, Topic, Quota, Parcel, Delivery, Destination),
     *(agents.Schedule, agents.MissedRun, agents.RecentStarts, sensors.Sensor, sensors.SensorRun),
@@ -49,15 +49,23 @@ RULES = (
     orders,
     sightings,  # Before `reviews`, as are `cap`, `threads` and `claims`.
     cap,  # Before `notices`, so that a night's findings are filed when its report is sent.
+    alarms,  # After `cap`, so that it knows whether a critical finding got a slot.
+    decisions,
+    absence,
+    known,
     nights,
     labels,
     threads,  # Before `claims`, which reads its count of challenges.
     claims,
     delivery,
     reviews,
+    passes,
+    summonses,
+    refusals,
     notices,
     agents,
     sensors,
+    turns,
     spend_limits,
     editing,
     flow,

@@ -16,6 +16,7 @@ from ops_console.kernel.bookkeeping import Note
 from ops_console.kernel.memory import Archive
 from ops_console.rules.challenges.rows import Challenge, Claim, Review, Revision
 from ops_console.rules.findings.cap import allot_slots
+from ops_console.rules.findings.groups import join_kin
 from ops_console.rules.findings.rows import Finding, Sighting
 from ops_console.rules.findings.sightings import Gist
 from ops_console.rules.incidents import Incident, LatestEpisode
@@ -53,7 +54,7 @@ _RESTS_AS: dict[type[Row], tuple[Collection[str], str]] = {
     Nudge: (("waiting",), "unknown"),
     # Any other would take in the next occurrence of its cause, and nobody would hear of that.
     Incident: (("open", "silenced", "acknowledged", "cleared"), "closed"),
-    Finding: (("admitted",), "waiting"),
+    Finding: (("admitted", "grouped"), "waiting"),
     Challenge: (("open", "answered"), "unanswered"),
     Review: (("pending",), "not_reviewed"),
     Task: (UNCLOSED, "blocked"),
@@ -174,10 +175,12 @@ def may_return(row: Row) -> bool:
 
 @on(RowRestored)
 def restore_row(world: World, event: RowRestored, sender: Sender) -> None:
-    row = _at_rest(row_of(event))
+    row = _at_rest(stored := row_of(event))
     if may_return(row) and world.get(type(row), row.id) is None:
         world.memory.set_quietly(type(row), row.id, None, row)
-        if isinstance(row, Finding):
+        if isinstance(stored, Finding):
+            if stored.group:
+                join_kin(world, stored)
             allot_slots(world)
 
 
@@ -186,4 +189,6 @@ def _at_rest(row: Row) -> Row:
     if row.state in in_progress:
         why = row.reason if isinstance(row, Incident) else f"restored from a backup, where it was {row.state}"
         row = replace(row, state=state, reason=why)
+    if isinstance(row, Finding):  # These name a group and positions of the other record.
+        row = replace(row, group="", witness=None, fix=None)
     return replace(row, due=None, due_at=None)

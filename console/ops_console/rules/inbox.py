@@ -60,6 +60,11 @@ def cancel_messages(world: World, about: str, why: str) -> None:
         world.move(mail, "give_up", why, due=None)
 
 
+def is_pending(world: World, about: str) -> bool:
+    """Whether a message about this challenge or review has yet to be read."""
+    return world.queue_length(InboxMessage, f"about {about}") > 0
+
+
 def inbox_of(world: World, agent: str) -> Inbox:
     # Orders to a run go first: a pile of challenges must not keep a stop from its leg.
     pending = sorted(world.queue(InboxMessage, f"to {agent}"), key=lambda mail: not mail.message.run)

@@ -19,6 +19,7 @@ class IncidentKind(NamedTuple):
     name: str  # Stored and public. With spaces for underscores, it is also what people read.
     is_noun: bool = False  # "2 loops", but "2 lost".
     topic: str = ""  # Kinds with one topic share their notices. By default each has its own.
+    line: str = ""  # Kinds with the same one share a line under "Needs you".
     reminds: bool = True  # Whether it is told again while it holds.
     is_wait: bool = False  # Its end is what was expected, so neither that nor a reminder is told.
     from_silence: bool = False  # An outage of the watch can cause it, and is then blamed.

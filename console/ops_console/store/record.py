@@ -139,8 +139,11 @@ class Record:
         values = [value for _, each, wanted in terms if wanted for value in each]
         order = "at DESC, rowid DESC" if newest_first else "at, rowid"
         sql = f"SELECT data FROM rows INDEXED BY {index} WHERE {where} ORDER BY {order} LIMIT ?"
-        found = self.connection.execute(sql, (*values, -1 if limit is None else limit))
-        return (_decode(kind, data) for (data,) in found)
+        return self.select(kind, sql, *values, -1 if limit is None else limit)
+
+    def select(self, kind: type[R], sql: str, *values: object) -> Iterator[R]:
+        """The rows whose `data` a query gives."""
+        return (_decode(kind, data) for (data,) in self.connection.execute(sql, values))
 
     def count(self, kind: type[Row]) -> int:
         return int(self.scalar("SELECT count(*) FROM rows WHERE kind = ?", kind.table))

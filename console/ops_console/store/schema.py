@@ -59,6 +59,23 @@ MIGRATIONS = (
     );
     INSERT INTO cursor VALUES (0, 0, 0, 0, 0, 0);
     """,
+    # Format 1 let a sighting raise the severity of a finding that the operator had ruled out. What it was
+    # at the time is the gravest sighting up to the decision, since the finding last reopened.
+    """
+    UPDATE rows AS finding SET data = json_set(data, '$.ruled_out_as', coalesce((
+        SELECT json_extract(data, '$.severity') AS severity FROM rows
+        WHERE kind = 'sighting' AND parent != '' AND parent = finding.id
+            AND substr(id, 1, 12) BETWEEN printf('%012d', json_extract(finding.data, '$.waiting_since')) AND (
+                SELECT substr(max(id), 1, 12) FROM rows
+                WHERE kind = 'note' AND parent != '' AND parent = finding.id
+                    AND json_extract(data, '$.became') = finding.state
+            )
+        ORDER BY instr('low medium high critical', severity) DESC
+    ), json_extract(data, '$.severity')))
+    WHERE kind = 'finding' AND (
+        state = 'dismissed' OR state = 'withdrawn' AND json_extract(data, '$.reason') LIKE '% was upheld'
+    )
+    """,
 )
 
 

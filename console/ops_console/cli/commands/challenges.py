@@ -18,7 +18,7 @@ from ops_bus.events.findings import (
     ReviewPassed,
 )
 from ops_bus.ids import challenge_id, claim_id
-from ops_console.cli.access import admitted, apply, find, read, view_of
+from ops_console.cli.access import admitted, apply, apply_each, find, read, view_of
 from ops_console.cli.options import (
     NAME,
     WORDS,
@@ -33,7 +33,7 @@ from ops_console.cli.options import (
 )
 from ops_console.cli.output import print_details, print_rows
 from ops_console.kernel.memory import R
-from ops_console.queries.findings import (
+from ops_console.queries.challenges import (
     challenge_details,
     challenge_view,
     claim_details,
@@ -112,13 +112,14 @@ def press(typed: str, text: str, agent: str | None) -> None:
     _apply(event, {"id": found}, agent or find(Challenge, typed).by)
 
 
-@challenges.row_command("rule", "challenges rule c-p3d --for challenger")
+@challenges.rows_command("rule", "challenges rule c-p3d --for challenger")
 @click.option("--for", "winner", type=one_of(["author", "challenger"]), required=True)
 @click.option("--reason", default="", help="Kept in the thread.")
-def rule(typed: str, winner: Literal["author", "challenger"], reason: str) -> None:
-    """Settle a challenge as the operator."""
-    found = find(Challenge, typed).id
-    _apply(ChallengeRuled(challenge=found, winner=winner, reason=reason), {"id": found})
+def rule(typed: tuple[str, ...], winner: Literal["author", "challenger"], reason: str) -> None:
+    """Settle challenges as the operator."""
+    found = [find(Challenge, each).id for each in typed]
+    events = {each: ChallengeRuled(challenge=each, winner=winner, reason=reason) for each in found}
+    apply_each(events, Challenge, lambda _, row: challenge_view(row), as_list=len(typed) > 1)
 
 
 def _full_id(kind: type[R], typed: str) -> str:
@@ -157,7 +158,8 @@ def approve(typed: str, agent: str, checked: str) -> None:
     """As the reviewer, say that the statement survived."""
     with read() as record:  # A host with only a sidecar has no record, so the rules judge the id.
         found = record.find(Review, typed).id if any(record.rows(Review, limit=1)) else typed
-    event = admitted(ReviewPassed(review=found, checked=checked))
+    run = inside.run if (inside := joined()) and inside.agent == agent else ""
+    event = admitted(ReviewPassed(review=found, checked=checked, run=run))
     apply(event, Review, {"id": found}, lambda _, review: review_view(review), agent=agent)
 
 

@@ -14,7 +14,7 @@ from ops_console.cli.errors import BadInput, Failure
 from ops_console.cli.options import command, wants_json
 from ops_console.cli.output import say, say_json, say_rows, warn
 from ops_console.health import find_service
-from ops_console.queries.findings import review_view
+from ops_console.queries.challenges import review_view
 from ops_console.queries.nights import span_just_ended
 from ops_console.queries.runs import run_view
 from ops_console.queries.views import fields

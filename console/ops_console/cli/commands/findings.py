@@ -1,22 +1,26 @@
 """`findings`: listing, raising and deciding on findings."""
 
+import time
+from itertools import islice
 from typing import Literal
 
 import click
 
 from ops_agents.legs.joining import joined
-from ops_bus.events.base import Event
 from ops_bus.events.findings import FindingDecided, FindingRaised, FindingsMerged, FindingSplit, Severity
+from ops_bus.formatting import format_ago
 from ops_bus.ids import finding_id
-from ops_console.cli.access import admitted, apply, find, read, view_of
-from ops_console.cli.options import agent_option, group, ids_of, one_of, scope_option, state_option
-from ops_console.cli.output import print_details, print_rows
-from ops_console.queries.findings import finding_details, finding_view, state_order
+from ops_console.cli.access import admitted, apply_each, find, read, view_of, write
+from ops_console.cli.errors import Failure
+from ops_console.cli.options import agent_option, group, one_of, scope_option, state_option, wants_json
+from ops_console.cli.output import print_details, print_result, say_json, say_rows, warn
+from ops_console.queries.findings import best_first, finding_details, finding_view, similar_to, similar_view
 from ops_console.queries.views import View, fields, states_of
 from ops_console.rules.findings.rows import SEVERITIES, Finding
 from ops_console.store.record import Record
+from ops_console.text import one_line
 
-COLUMNS = ("id", "state", "severity", "sightings", "agent", "scope", "title")
+COLUMNS = ("id", "state", "severity", "sightings", "seen", "group", "agent", "scope", "title")
 STATES = states_of(Finding)
 
 
@@ -25,19 +29,48 @@ def findings() -> None:
     """What agents found, and the nightly cap on it. An id may be cut short."""
 
 
-@findings.list_command("findings list", "findings list --state waiting --json")
+@findings.list_command("findings list", "findings list --agent lint --severity high --severity critical")
 @state_option(STATES)
-def list_findings(states: tuple[str, ...], limit: int | None) -> None:
+@click.option("--agent", "agents", multiple=True, help="Only what this agent reported.")
+@click.option("--scope", "scopes", multiple=True, help="Only those of this scope.")
+@click.option(
+    "--severity", "severities", type=one_of(SEVERITIES), multiple=True, help="Only of this severity."
+)
+def list_findings(
+    states: tuple[str, ...],
+    agents: tuple[str, ...],
+    scopes: tuple[str, ...],
+    severities: tuple[str, ...],
+    limit: int | None,
+) -> None:
     """List findings, best first. A merged one is part of another, and shows only with --state merged."""
-    with read() as record:
-        wanted = states or [state for state in STATES if state != "merged"]
-        found = sorted(record.rows(Finding, state=wanted, newest_first=True, limit=limit), key=_order)
-    print_rows(map(finding_view, found), COLUMNS, empty="No findings.")
+
+    def is_wanted(finding: Finding) -> bool:
+        has = (
+            (agents, {finding.agent, *finding.reporters}),
+            (scopes, {finding.scope}),
+            (severities, {finding.severity}),
+        )
+        return all(own.intersection(asked) for asked, own in has if asked)
+
+    with read() as record, record.snapshot():
+        newest = record.rows(Finding, state=states or set(STATES) - {"merged"}, newest_first=True)
+        found = best_first(record, islice(filter(is_wanted, newest), limit))
+        if wants_json():
+            say_json([finding_view(record, each) for each in found])
+        else:
+            say_rows((_list_line(record, each) for each in found), COLUMNS, empty="No findings.")
+
+
+def _list_line(record: Record, finding: Finding) -> View:
+    view = finding_view(record, finding)
+    size = f"leads {view['group_size']:,}" if view["group_size"] > 1 else ""
+    return view | {"seen": format_ago(finding.seen_at, time.time()), "group": view["group"] or size}
 
 
 @findings.row_command("show", "findings show f-k2q")
 def show(typed: str) -> None:
-    """Show a finding: why it holds or lacks a slot, its sightings and its challenges."""
+    """Show a finding: why it holds or lacks a slot, its look-alikes, group, sightings and challenges."""
     print_details(view_of(Finding, typed, finding_details))
 
 
@@ -49,56 +82,87 @@ def show(typed: str) -> None:
 @click.option("--evidence", default="", help="What was seen, and how to see it again.")
 @scope_option
 def add(title: str, agent: str, key: str, severity: Severity, evidence: str, scope: str) -> None:
-    """Raise a finding. Inside `ops-console run` it joins that run."""
+    """Raise a finding, and name any that look like it. Inside `ops-console run` it joins that run."""
     if not title.strip():
         raise click.BadParameter("the title is blank", param_hint="TITLE")
     run = inside.run if (inside := joined()) else ""
     event = admitted(
         FindingRaised(title=title, key=key, severity=severity, evidence=evidence, scope=scope, run=run)
     )
-    new_id = finding_id(scope, event.key, event.title)
-    queued = {"id": new_id, **fields(event, "key scope title severity"), "sightings": 1, "agent": agent}
-    _apply(event, queued, agent)
+    row = {"id": finding_id(scope, event.key, event.title), **fields(event, "key scope title severity")}
+    if write(event, agent=agent):
+        row = view_of(Finding, row["id"], _raised_view)
+    else:
+        row |= {"sightings": 1, "agent": agent, "state": "queued", "reason": "queued"}
+    print_result(row, f"{row['id']}  {row['reason']}")
+    for twin in row.get("similar_list", ()) if not wants_json() else ():
+        warn(f"It looks like {twin['id']} ({twin['state']}): {one_line(twin['title'], 200)}")
 
 
 def _decision(decision: Literal["dismiss", "file", "resolve"], summary: str) -> None:
-    @findings.row_command(decision, f"findings {decision} f-k2q", help=summary)
+    @findings.rows_command(decision, f"findings {decision} f-k2q f-7ha", help=summary)
     @click.option("--reason", default="", help="Kept in the finding's history.")
-    def decide(typed: str, reason: str) -> None:
-        found = find(Finding, typed).id
-        _apply(FindingDecided(finding=found, decision=decision, reason=reason), {"id": found})
+    def decide(typed: tuple[str, ...], reason: str, with_group: bool = False) -> None:
+        events = {
+            found: FindingDecided(finding=found, decision=decision, reason=reason, with_group=with_group)
+            for found in _ids(typed)
+        }
+        apply_each(events, Finding, _whole_view, summary="reason", as_list=len(typed) > 1)
+
+    if decision != "file":
+        click.option("--group", "with_group", is_flag=True, help="The others of its group too.")(decide)
 
 
-_decision("dismiss", "Dismiss a finding for good. Seen again, it stays dismissed.")
-_decision("file", "File a finding now, over the cap if every slot is filed.")
-_decision("resolve", "Mark a finding as fixed. Seen again, it reopens.")
+_decision("dismiss", "Dismiss findings. Each stays dismissed unless it is seen as more severe.")
+_decision("file", "File findings now, over the cap if every slot is filed.")
+_decision("resolve", "Mark findings as fixed. Seen again, they reopen.")
 
 
-@findings.row_command("merge", "findings merge f-7ha f-k2q")
-@click.argument("into", shell_complete=ids_of("finding"))
-def merge(typed: str, into: str) -> None:
-    """Make FINDING a part of INTO, with its sightings."""
-    event = FindingsMerged(finding=find(Finding, typed).id, into=find(Finding, into).id)
-    _apply(event, {"id": event.into})
+@findings.rows_command(
+    "merge", "findings merge f-7ha", "findings merge f-7ha f-k2q", metavar="FINDING... [INTO]"
+)
+def merge(typed: tuple[str, ...]) -> None:
+    """Make each FINDING a part of INTO, with its sightings. With one id, it offers the look-alikes."""
+    parts, into = _ids(typed[:-1] or typed), find(Finding, typed[-1])
+    into = into if len(typed) > 1 else _chosen_twin(into)
+    events = {part: FindingsMerged(finding=part, into=into.id) for part in parts}
+    apply_each(events, Finding, _whole_view, summary="reason", as_list=len(typed) > 2)
 
 
-@findings.row_command("split", "findings list --state merged", "findings split f-7ha")
-def split(typed: str) -> None:
-    """Let a merged finding stand alone again."""
-    found = find(Finding, typed).id
-    _apply(FindingSplit(finding=found), {"id": found})
+def _chosen_twin(finding: Finding) -> Finding:
+    with read() as record:
+        twins = similar_to(record, finding)
+    if not twins:
+        raise Failure(f"no finding looks like {finding.id}: name the one to merge it into")
+    for number, twin in enumerate(twins, 1):
+        warn(f"{number}  {twin.id}  {twin.state}  {one_line(twin.title, 200)}")
+    chosen: int = click.prompt("Merge it into", type=click.IntRange(1, len(twins)), err=True)
+    return twins[chosen - 1]
 
 
-def _apply(event: Event, known: View, agent: str | None = None) -> None:
-    apply(event, Finding, known, _whole_view, agent=agent, summary="reason")
+@findings.rows_command("split", "findings list --state merged", "findings split f-7ha")
+def split(typed: tuple[str, ...]) -> None:
+    """Let merged or grouped findings stand alone."""
+    events = {found: FindingSplit(finding=found) for found in _ids(typed)}
+    apply_each(events, Finding, _whole_view, summary="reason", as_list=len(typed) > 1)
 
 
-def _whole_view(record: Record, finding: Finding) -> View:
+def _ids(typed: tuple[str, ...]) -> list[str]:
+    """All are looked up before any is acted on."""
+    with read() as record:
+        return [record.find(Finding, each).id for each in typed]
+
+
+def _whole(record: Record, finding: Finding) -> Finding:
     """A merged finding shows as the one that it is a part of."""
     while finding.merged_into:
         finding = record.find(Finding, finding.merged_into)
-    return finding_view(finding)
+    return finding
 
 
-def _order(finding: Finding) -> tuple[object, ...]:
-    return state_order(finding), -(finding.filed_at or 0), finding.rank
+def _whole_view(record: Record, finding: Finding) -> View:
+    return finding_view(record, _whole(record, finding))
+
+
+def _raised_view(record: Record, finding: Finding) -> View:
+    return _whole_view(record, finding) | similar_view(record, _whole(record, finding))

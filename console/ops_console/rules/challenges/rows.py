@@ -32,9 +32,9 @@ class Challenge(Row):
     parent_field = "target"
     open_states = UNSETTLED
     transitions = Transitions(
-        defend=({"open"}, "answered"),
-        press=({"answered"}, "open"),
-        dispute=({"answered"}, "disputed"),
+        defend=({"open", "unanswered"}, "answered"),
+        press=({"answered", "unanswered"}, "open"),
+        dispute=({"answered", "unanswered"}, "disputed"),
         time_out=({"open", "answered"}, "unanswered"),
         concede=(UNSETTLED, "conceded"),
         accept=(UNSETTLED, "dropped"),
@@ -54,10 +54,21 @@ class Challenge(Row):
     rival: str = ""  # The claim that disagrees, if that is what opened the challenge.
 
     @property
+    def is_authors_turn(self) -> bool:
+        return self.thread[-1].act != "defends"
+
+    @property
+    def awaited(self) -> str:
+        """The agent whose turn it is. Empty once it is settled or disputed."""
+        if not self.is_open or self.state == "disputed":
+            return ""
+        return self.author if self.is_authors_turn else self.by
+
+    @property
     def queues(self) -> Queues:
-        on_target = (f"on {self.target}", (self.at,))
         # One that opened by itself was not `by`'s choice, so it does not count towards that agent's limit.
-        return (on_target,) if self.rival else (on_target, (f"by {self.by}", (self.at,)))
+        names = (f"on {self.target}", f"awaiting {self.awaited}", *([] if self.rival else [f"by {self.by}"]))
+        return tuple((name, (self.at,)) for name in names)
 
 
 class Claim(Statement):
@@ -111,6 +122,7 @@ class Review(Row):
         approve=({"pending", "not_reviewed"}, "passed"),
         challenge=({"pending", "not_reviewed", "passed"}, "challenged"),
         give_up=({"pending"}, "not_reviewed"),
+        discount=({"pending", "passed"}, "not_reviewed"),
     )
 
     state: Literal["pending", "passed", "challenged", "not_reviewed"]
@@ -119,6 +131,7 @@ class Review(Row):
     title: str
     reviewer: str
     sidecar: str = ""  # The one that runs the reviewer's command.
+    checked: str = ""  # What the reviewer says that it ran.
 
     @staticmethod
     def id_of(target: str, revision: int) -> str:
@@ -126,7 +139,7 @@ class Review(Row):
 
     @property
     def queues(self) -> Queues:
-        return ((f"taken by {self.sidecar}", (self.at,)),)
+        return ((f"taken by {self.sidecar}", (self.at,)), (f"of {self.target}", (self.at,)))
 
 
 def statement(world: World, statement_id: str) -> Statement:

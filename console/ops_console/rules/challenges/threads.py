@@ -10,10 +10,12 @@ from ops_bus.events.findings import (
 from ops_bus.formatting import format_duration
 from ops_bus.ids import challenge_id
 from ops_console.kernel import Refused, Sender, World, on, on_change, when_due
+from ops_console.rules.challenges.briefs import OBJECTION
 from ops_console.rules.challenges.rows import Challenge, ThreadEntry, statement
-from ops_console.rules.findings.cap import allot_slots
+from ops_console.rules.findings.alarms import call_off_alarms
+from ops_console.rules.findings.cap import hold_or_release
+from ops_console.rules.findings.lifecycle import conclude
 from ops_console.rules.findings.rows import GONE, Finding, Statement
-from ops_console.rules.inbox import cancel_messages, send_message
 from ops_console.rules.watch.nights import tonight
 
 MAX_DEFENCES = 2
@@ -25,7 +27,7 @@ def open_challenge(world: World, target: Statement, by: str, question: str, riva
     if known and (known.is_open or known.revision == target.revision):
         raise Refused(f"{by} has asked this already: challenge {known.id} is {known.state}")
     asked = ThreadEntry(at=world.now, by=by, act="asks", text=question)
-    challenge = world.create(
+    world.create(
         Challenge,
         id=new_id,
         state="open",
@@ -37,21 +39,36 @@ def open_challenge(world: World, target: Statement, by: str, question: str, riva
         rival=rival,
         by=by,
         thread=(*known.thread, asked) if known else (asked,),
+        due=_deadline(world),
     )
     world.count("challenges_raised")
-    _await_reply(world, challenge, f'{by} challenges your {target.table} "{target.title[:300]}": {question}')
 
 
 @on(ChallengeRaised)
 def raise_challenge(world: World, event: ChallengeRaised, sender: Sender) -> None:
-    target, limit = statement(world, event.target), world.policy.challenges.max_open
+    target = statement(world, event.target)
     if target.agent == sender.name:
         raise Refused(f"{sender.name} cannot challenge its own {target.table}")
     if target.state in GONE:
         raise Refused(f"{target.table} {target.id} needs no challenge: {target.reason}")
-    if world.queue_length(Challenge, f"by {sender.name}") >= limit:
-        raise Refused(f"{sender.name} has {limit} challenges open, which is the limit (challenges.max_open)")
+    if event.question.strip() == OBJECTION:
+        raise Refused(f"{OBJECTION!r} is the brief's placeholder: say what you doubt, and why")
+    if isinstance(target, Finding) and sender.name in target.overruled:
+        raise Refused(f"the operator has ruled for {target.id}, against {sender.name}")
+    _require_room(world, target, sender.name)
     open_challenge(world, target, sender.name, event.question)
+
+
+def _require_room(world: World, target: Statement, by: str) -> None:
+    """The reviewer must be able to give every verdict. It may only not start anew in place of a reply."""
+    limit = world.policy.challenges.max_open
+    if by == world.policy.review.reviewer:
+        if own := next(
+            (each for each in world.queue(Challenge, f"on {target.id}") if each.awaited == by), None
+        ):
+            raise Refused(f"challenge {own.id} has a defence: accept it or press it")
+    elif world.queue_length(Challenge, f"by {by}") >= limit:
+        raise Refused(f"{by} has {limit} challenges open, which is the limit (challenges.max_open)")
 
 
 @on(ChallengeAnswered)
@@ -62,9 +79,9 @@ def answer(world: World, event: ChallengeAnswered, sender: Sender) -> None:
         return
     if not event.text.strip():
         raise Refused("a blank defence is no answer")
+    _require_turn(challenge, sender)
     world.update(challenge, defences=challenge.defences + 1)
-    challenge = _say(world, challenge, "defend", sender.name, "defends", event.text)
-    _await_reply(world, challenge, f'{sender.name} defends "{challenge.title[:300]}": {event.text}')
+    _say(world, challenge, "defend", sender.name, "defends", event.text, due=_deadline(world))
 
 
 @on(DefenceAccepted)
@@ -75,11 +92,11 @@ def accept(world: World, event: DefenceAccepted, sender: Sender) -> None:
 @on(ChallengePressed)
 def press(world: World, event: ChallengePressed, sender: Sender) -> None:
     challenge = _own(world, event.challenge, sender, "press")
+    _require_turn(challenge, sender)
     if challenge.defences >= MAX_DEFENCES:
         _say(world, challenge, "dispute", sender.name, "still disagrees", event.text)
     else:
-        news = f'{sender.name} is not satisfied about "{challenge.title[:300]}": {event.text}'
-        _await_reply(world, _say(world, challenge, "press", sender.name, "presses", event.text), news)
+        _say(world, challenge, "press", sender.name, "presses", event.text, due=_deadline(world))
 
 
 @on(ChallengeRuled)
@@ -90,10 +107,8 @@ def rule(world: World, event: ChallengeRuled, sender: Sender) -> None:
 
 @when_due(Challenge)
 def time_out(world: World, challenge: Challenge) -> None:
-    silent = challenge.author if challenge.state == "open" else challenge.by
-    why = f"no answer from {silent} in {format_duration(world.policy.challenges.answer_within)}"
-    cancel_messages(world, challenge.id, why)
-    world.move(challenge, "time_out", why)
+    waited = format_duration(world.policy.challenges.answer_within)
+    world.move(challenge, "time_out", f"no answer from {challenge.awaited} in {waited}")
 
 
 @on_change(Challenge)
@@ -110,26 +125,24 @@ def lapse_with_target(world: World, before: Statement | None, target: Statement)
 
 
 def lapse(world: World, challenge: Challenge, why: str) -> None:
-    cancel_messages(world, challenge.id, why)
     world.move(challenge, "lapse", why, due=None)
 
 
-def _say(world: World, challenge: Challenge, trigger: str, by: str, act: str, text: str) -> Challenge:
+def _say(
+    world: World, challenge: Challenge, trigger: str, by: str, act: str, text: str, due: float | None = None
+) -> None:
     thread = (*challenge.thread, ThreadEntry(at=world.now, by=by, act=act, text=text))
-    challenge = world.move(challenge, trigger, f"{by} {act}", thread=thread, due=None)
-    cancel_messages(world, challenge.id, "the challenge has moved on")
-    return challenge
+    world.move(challenge, trigger, f"{by} {act}", thread=thread, due=due)
 
 
-def _await_reply(world: World, challenge: Challenge, news: str) -> None:
-    """Tell the party whose turn it is, and set its deadline."""
-    world.update(challenge, due=world.watch + world.policy.challenges.answer_within)
-    if challenge.state == "open":
-        text = f"{news}\nAnswer challenge {challenge.id}: defend or concede."
-        send_message(world, challenge.author, "challenge", text, about=challenge.id)
-    else:
-        text = f"{news}\nAccept or press challenge {challenge.id}."
-        send_message(world, challenge.by, "answer", text, about=challenge.id)
+def _deadline(world: World) -> float:
+    return world.watch + world.policy.challenges.answer_within
+
+
+def _require_turn(challenge: Challenge, sender: Sender) -> None:
+    """A late word is welcome, since it saves the operator a look. One out of turn is not."""
+    if challenge.state == "unanswered" and challenge.awaited != sender.name:
+        raise Refused(f"challenge {challenge.id} waits for {challenge.awaited}, not for {sender.name}")
 
 
 def _own(world: World, row_id: str, sender: Sender, act: str) -> Challenge:
@@ -146,11 +159,12 @@ def follow_challenge(world: World, before: Challenge | None, challenge: Challeng
     finding = world.get(Finding, challenge.target)
     if finding is None:
         return
+    why = f"challenge {challenge.id} was {challenge.state}"
+    if challenge.state == "upheld":
+        call_off_alarms(world, world.update(finding, ruled_out_as=finding.severity), why)
+    elif challenge.state == "overruled":
+        world.update(finding, overruled=(*finding.overruled, challenge.by))
     if challenge.state in ("conceded", "upheld") and finding.may("withdraw"):
-        why = f"withdrawn: challenge {challenge.id} was {challenge.state}"
-        world.move(finding, "withdraw", why, night=tonight(world).id)
-    elif finding.challenges and finding.may("hold") and finding.severity != "critical":
-        world.move(finding, "hold", f"held: challenged by {challenge.by}")
-    elif not finding.challenges and finding.may("release"):
-        world.move(finding, "release", "waiting: its challenge is settled, and it competes again")
-    allot_slots(world)
+        conclude(world, finding, "withdraw", f"withdrawn: {why}", night=tonight(world).id)
+    else:
+        hold_or_release(world, finding)

@@ -1,16 +1,26 @@
-"""The rows of findings and their sightings."""
+"""The rows of findings, their sightings and their groups."""
 
 from typing import Literal, get_args
 
 from ops_bus.events.findings import Severity
+from ops_bus.value import Value
 from ops_console.kernel import Queues, Row, Transitions
 
-FindingState = Literal["waiting", "admitted", "held", "filed", "dismissed", "resolved", "withdrawn", "merged"]
+FindingState = Literal[
+    "waiting", "admitted", "held", "grouped", "filed", "stale", "dismissed", "resolved", "withdrawn", "merged"
+]
 
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
-UNFILED = ("waiting", "admitted", "held")
-GONE = ("dismissed", "resolved", "withdrawn", "merged")  # States in which nothing is asserted any more.
-NIGHTS_PER_STEP = 3
+CONTENDING = ("waiting", "admitted")
+QUEUED = (*CONTENDING, "held")
+UNFILED = (*QUEUED, "grouped")
+LIVE = (*UNFILED, "filed")
+GONE = ("stale", "dismissed", "resolved", "withdrawn", "merged")  # Nothing is asserted any more.
+
+
+def level_of(severity: Severity) -> int:
+    """Higher is graver."""
+    return SEVERITIES.index(severity)
 
 
 class Statement(Row):
@@ -25,60 +35,142 @@ class Statement(Row):
     challenges: int = 0  # How many are not settled.
 
 
+class Witness(Value):
+    """The agent that saw a finding last. It alone can show, by leaving it out, that the finding is gone."""
+
+    agent: str
+    position: int = 0  # In the log, since events of one batch share their time.
+    look: str = ""  # The run or scan in which it saw the finding,
+    look_scope: str = ""  # and the scope of that.
+    via: str = ""  # The id that it used, which may be that of a merged finding.
+    is_repeat: bool = False  # It had seen the finding in an earlier run too.
+    missed_by: tuple[str, ...] = ()  # Its good runs since then.
+
+
+class Fix(Value):
+    """When a finding was last resolved."""
+
+    at: float
+    position: int
+    look: str = ""  # The run or scan that said so.
+
+
 class Finding(Statement):
     """A problem that an agent has reported. `reason` says why it holds or lacks a slot."""
 
     table = "finding"
     # Dismissed ones too, so that agents can be told not to bring them again.
-    open_states = (*UNFILED, "filed", "dismissed")
+    open_states = (*LIVE, "stale", "dismissed")
     transitions = Transitions(
         admit=({"waiting"}, "admitted"),
         displace=({"admitted"}, "waiting"),
-        file=({*UNFILED, "dismissed", "withdrawn"}, "filed"),
-        hold=({"waiting", "admitted"}, "held"),
+        file=({*UNFILED, "stale", "dismissed", "withdrawn"}, "filed"),
+        hold=(CONTENDING, "held"),
         release=({"held"}, "waiting"),
+        follow=(QUEUED, "grouped"),
+        leave_group=({"grouped"}, "waiting"),
+        inherit=({"grouped"}, "filed"),
+        lapse=(UNFILED, "stale"),
         withdraw=(UNFILED, "withdrawn"),
-        dismiss=({*UNFILED, "filed", "withdrawn", "resolved"}, "dismissed"),
-        resolve=({*UNFILED, "filed", "withdrawn", "dismissed"}, "resolved"),
-        reopen=({"resolved", "withdrawn"}, "waiting"),
-        merge=({*UNFILED, "filed", "dismissed", "resolved", "withdrawn"}, "merged"),
+        dismiss=({*LIVE, "stale", "withdrawn", "resolved"}, "dismissed"),
+        resolve=({*LIVE, "stale", "withdrawn", "dismissed"}, "resolved"),
+        reopen=({"stale", "dismissed", "resolved", "withdrawn"}, "waiting"),
+        refile=({"dismissed", "resolved"}, "filed"),
+        merge=({*LIVE, "stale", "dismissed", "resolved", "withdrawn"}, "merged"),
         split=({"merged"}, "waiting"),
         split_filed=({"merged"}, "filed"),
     )
 
     state: FindingState
     key: str = ""
+    tool: str = ""
     severity: Severity
+    ruled_out_as: Severity | None = None  # The operator wants no word of it, up to this severity.
+    overruled: tuple[str, ...] = ()  # Challengers of this revision against whom the operator has ruled.
+    reviewed: int = 0  # The latest revision that has no review to wait for.
+
     sightings: int = 1
     seen_at: float  # The latest sighting.
-    waiting_since: int  # A position in the log, since events of one batch share their time.
+    news_at: float | None = None  # When it last came back or turned worse.
+    reporters: tuple[str, ...] = ()
+    witness: Witness | None = None
+
+    waiting_since: int  # A position in the log.
     nights_waited: int = 0
     night: str = ""  # The id of the night in which it was filed or withdrawn.
     filed_at: float | None = None
     over_cap: bool = False
+    inherited: str = ""  # The parcel of its group's earlier lead, whose issue is now its own.
+    outdated: Literal["", "changed", "worse"] = ""  # How it differs from what was filed.
+
+    fix: Fix | None = None
+    fixes: int = 0  # In a row, each after a filing, and none of them the operator's.
+    is_recurring: bool = False
+
     merged_into: str = ""
+    group: str = ""
+    marks: tuple[str, ...] | None = None  # What it may share with a group. None in rows of format 1.
+    is_apart: bool = False  # It was split off, and joins no group.
 
     @property
     def parent(self) -> str:
-        return self.merged_into or self.night
+        return self.group if self.state == "grouped" else self.merged_into or self.night
 
     @property
-    def standing(self) -> Severity:
-        """The severity, raised for the nights waited, but never to critical."""
-        level = SEVERITIES.index(self.severity)
-        return SEVERITIES[max(level, min(level + self.nights_waited // NIGHTS_PER_STEP, len(SEVERITIES) - 2))]
+    def level(self) -> int:
+        return level_of(self.severity)
 
     @property
-    def rank(self) -> tuple[int, int]:
-        """Lower is better."""
-        return (-SEVERITIES.index(self.standing), self.waiting_since)
+    def seniority(self) -> tuple[int, int]:
+        """Lower is better: the graver first, and then the older."""
+        return -self.level, self.waiting_since
+
+    @property
+    def place(self) -> tuple[int, str, int]:
+        """Its sort key in the queues for a slot, where one agent's findings of a severity stand together."""
+        return -self.level, self.agent, self.waiting_since
+
+    @property
+    def parcel(self) -> str:
+        """The id of the parcel in which it is filed."""
+        return self.inherited or f"{self.id}.{self.revision}"
+
+    @property
+    def last_witness(self) -> Witness:
+        return self.witness or Witness(agent=self.agent)
 
     @property
     def queues(self) -> Queues:
-        queues = [self.state, f"in {self.scope}"]
-        if (self.state, self.severity) == ("waiting", "critical"):
-            queues.append("waiting critical")
-        return tuple((queue, self.rank) for queue in queues)
+        state, witness, seniority = self.state, self.last_witness, self.seniority
+        queues: Queues = (
+            (f"in {self.scope}", (state == "grouped", *seniority)),
+            (f"by age in {self.scope}", (self.at,)),
+        )
+        if state in QUEUED:
+            queues += ((state, self.place),)
+        if state in CONTENDING:
+            queues += (("contending", self.place),)
+        if state == "grouped":
+            queues += ((f"under {self.group}", seniority),)
+        if state in LIVE and not (self.is_apart or self.is_recurring):
+            queues += tuple((f"like {mark}", (self.waiting_since,)) for mark in self.marks or ())
+        if state != "dismissed":
+            queues += ((f"seen by {witness.agent} in {self.scope}", (witness.position,)),)
+        if state in UNFILED and witness.is_repeat:
+            queues += ((f"repeated by {witness.agent} in {witness.look_scope}", (witness.position,)),)
+        if self.outdated:
+            queues += (("outdated", ()),)
+        return queues if self.marks is not None else (*queues, ("unmarked", (self.at,)))
+
+
+class Group(Row):
+    """Findings with one cause. Members name the group and not its lead, so a new lead changes one row."""
+
+    table = "group"
+
+    lead: str
+    size: int = 1  # With the lead.
+    has_passed_review: bool = False
 
 
 class Sighting(Row):

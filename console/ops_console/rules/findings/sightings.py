@@ -1,43 +1,63 @@
 """Records a reported finding as new, or as another sighting of a known one."""
 
-import re
-import unicodedata
-from itertools import islice
-from typing import Any
-
 from ops_bus.events.findings import FindingRaised
 from ops_bus.ids import content_id, finding_id
-from ops_console.kernel import Row, Sender, World, answers, on
-from ops_console.rules.findings.cap import allot_slots
-from ops_console.rules.findings.rows import SEVERITIES, Finding, Sighting
+from ops_console.kernel import Row, Sender, World, on
+from ops_console.rules.findings.alarms import follow_critical
+from ops_console.rules.findings.causes import marks_of
+from ops_console.rules.findings.groups import join_kin
+from ops_console.rules.findings.lifecycle import reopen, worsen
+from ops_console.rules.findings.looks import Look, begin_scan, look_of
+from ops_console.rules.findings.rows import LIVE, Finding, Sighting, Witness, level_of
+from ops_console.rules.findings.sameness import gist
 from ops_console.rules.watch.nights import tonight
 
-MAX_KNOWN = 500
-
-_FILLER = frozenset({"an", "are", "is", "the", "was", "were"})
-_VOLATILE = re.compile(
-    r"\d{4}-\d\d-\d\d(?:[t ]\d\d:\d\d[\d:.]*z?)?"  # a date
-    r"|\b\d\d?:\d\d(?::\d\d)?\b"  # a time
-    r"|(?<![\w/.-])\d[\d.,]*\s?(?:%|(?:[kmgt]i?b|ms|s|sec|seconds|min|minutes|times)\b)"  # a measurement
-)
-_HYPHEN = re.compile(r"(?<=[a-z])-(?=[a-z])")
-_WORD = re.compile(r"[^\s.,:;!?'\"`()\[\]{}*_\-–—“”‘’、。]+")  # noqa: RUF001
+MAX_REPORTERS = 20
+LONGEST_LOOK = 6 * 3600  # What a run reports so long after a fix, it has seen after the fix.
 
 
 class Gist(Row):
-    """The first finding without a key whose title had this gist."""
+    """The first finding that was reported with this gist."""
 
     table = "gist"
 
     finding: str
 
+    @staticmethod
+    def id_of(said: FindingRaised | Finding) -> str:
+        return content_id("g", said.scope, *gist(said.title, said.evidence))
+
+
+class _Report:
+    """An event, with who sent it on which occasion."""
+
+    def __init__(self, world: World, event: FindingRaised, agent: str) -> None:
+        self.event, self.agent = event, agent
+        self.finding = finding_id(event.scope, event.key, event.title)
+        self.look: Look = look_of(world, agent, event)
+        self.first = self.finding if event.tool else _first_with_gist(world, event, self.finding)
+
+    def witness(self, world: World, *, is_repeat: bool = False) -> Witness:
+        return Witness(
+            agent=self.agent,
+            position=world.position,
+            look=self.look.id,
+            look_scope=self.look.scope,
+            via=self.finding,
+            is_repeat=is_repeat,
+        )
+
 
 @on(FindingRaised)
 def sight(world: World, event: FindingRaised, sender: Sender) -> None:
-    finding = world.get(Finding, finding_id(event.scope, event.key, event.title))
-    finding = _sight_again(world, finding, event, sender) if finding else _create(world, event, sender)
+    _index_format_1(world)
+    begin_scan(world, event.scan)
+    report = _Report(world, event, sender.name)
+    finding = world.get(Finding, report.finding)
+    finding = _sight_again(world, finding, report) if finding else _create(world, report)
     while finding.merged_into:
-        finding = _sight_again(world, world.require(Finding, finding.merged_into), event, sender)
+        finding = _sight_again(world, world.require(Finding, finding.merged_into), report)
+    join_kin(world, finding)
     world.create(
         Sighting,
         id=world.fresh_id(),
@@ -49,85 +69,107 @@ def sight(world: World, event: FindingRaised, sender: Sender) -> None:
         run=event.run,
     )
     world.count("sightings")
-    allot_slots(world)
 
 
-def _create(world: World, event: FindingRaised, sender: Sender) -> Finding:
-    new_id = first_id = finding_id(event.scope, event.key, event.title)
-    if not event.key:
-        gist_id = content_id("g", event.scope, gist(event.title))
-        first_id = (world.get(Gist, gist_id) or world.put(Gist(id=gist_id, finding=new_id))).finding
-    twin = "" if first_id == new_id else first_id
+def _index_format_1(world: World) -> None:
+    """Findings that an earlier release stored get their marks and their gist when these are first needed."""
+    for finding in list(world.queue(Finding, "unmarked")):
+        world.update(finding, marks=marks_of(finding.scope, finding.title, finding.evidence))
+        _first_with_gist(world, finding, finding.id)
+
+
+def _first_with_gist(world: World, said: FindingRaised | Finding, its_id: str) -> str:
+    gist_id = Gist.id_of(said)
+    return (world.get(Gist, gist_id) or world.put(Gist(id=gist_id, finding=its_id))).finding
+
+
+def _twin_of(world: World, report: _Report) -> str:
+    """Two keys and two titles, with no evidence to compare, may be two disks that are both filling up."""
+    event, first = report.event, world.get(Finding, report.first)
+    if first is None:
+        return ""
+    is_doubtful = event.key and first.key and not event.evidence.strip() and event.title != first.title
+    return "" if is_doubtful else first.id
+
+
+def _create(world: World, report: _Report) -> Finding:
+    event, twin = report.event, _twin_of(world, report)
     return world.create(
         Finding,
-        id=new_id,
+        id=report.finding,
         state="merged" if twin else "waiting",
         reason=f"says the same as {twin}" if twin else "waiting: tonight has no slot for it",
         merged_into=twin,
-        agent=sender.name,
+        agent=report.agent,
         title=event.title,
         evidence=event.evidence,
         scope=event.scope,
         run=event.run,
         key=event.key,
+        tool=event.tool,
         severity=event.severity,
         seen_at=world.now,
+        reporters=(report.agent,),
+        witness=report.witness(world),
         waiting_since=world.position,
+        marks=marks_of(event.scope, event.title, event.evidence, event.cause),
     )
 
 
-def _sight_again(world: World, finding: Finding, event: FindingRaised, sender: Sender) -> Finding:
-    severity = max(finding.severity, event.severity, key=SEVERITIES.index)
-    evidence = finding.evidence or event.evidence
-    finding = world.update(
-        finding, sightings=finding.sightings + 1, seen_at=world.now, severity=severity, evidence=evidence
-    )
-    # The author's other legs may still be reporting what it withdrew tonight.
-    has_withdrawn = finding.state == "withdrawn" and finding.agent == sender.name
-    is_echo = has_withdrawn and finding.night == tonight(world).id
-    if finding.may("reopen") and not is_echo:
-        return world.move(
+def _sight_again(world: World, finding: Finding, report: _Report) -> Finding:
+    severity = report.event.severity
+    is_worse = level_of(severity) > level_of(finding.ruled_out_as or finding.severity)
+    if not is_worse and _saw_it_before_the_fix(world, finding, report.look):
+        return world.update(finding, sightings=finding.sightings + 1)
+    finding = _take_in(world, finding, report, is_worse=is_worse)
+    if finding.state in (*LIVE, "merged"):
+        worsen(world, finding, severity)
+    elif is_worse or not _stays_out(world, finding, report):
+        how = f"seen again as {severity}" if is_worse else "seen again"
+        reopen(
+            world,
             finding,
-            "reopen",
-            f"waiting: seen again after it was {finding.state}",
-            agent=sender.name,
-            severity=event.severity,
-            evidence=event.evidence or finding.evidence,
-            revision=finding.revision + 1,
-            waiting_since=world.position,
-            nights_waited=0,
-            night="",
-            filed_at=None,
-            over_cap=False,
+            f"waiting: {how} after it was {finding.state}",
+            agent=report.agent,
+            severity=severity,
         )
-    if finding.state == "held" and severity == "critical":
-        return world.move(finding, "release", "waiting: now critical, so a challenge only marks it")
+    if finding.state in LIVE:
+        follow_critical(world, finding)  # One that an earlier release stored has had no incident.
+    return world.require(Finding, finding.id)
+
+
+def _take_in(world: World, finding: Finding, report: _Report, *, is_worse: bool) -> Finding:
+    """Its words follow the sighting. Those of another that was merged into it by hand must be worse."""
+    event, last, reporters = report.event, finding.last_witness, finding.reporters or (finding.agent,)
+    is_same_look = report.look.id and (last.agent, last.look) == (report.agent, report.look.id)
+    finding = world.update(
+        finding,
+        sightings=finding.sightings + 1,
+        seen_at=world.now,
+        reporters=tuple(dict.fromkeys((*reporters, report.agent)))[-MAX_REPORTERS:],
+        witness=report.witness(
+            world, is_repeat=last.is_repeat if is_same_look else report.agent in reporters
+        ),
+    )
+    title, evidence = event.title, event.evidence or finding.evidence
+    is_own = finding.id in (report.finding, report.first)
+    if (is_own or is_worse) and (
+        (title, evidence) != (finding.title, finding.evidence) or finding.marks is None
+    ):
+        marks = marks_of(finding.scope, title, evidence, event.cause)
+        return world.update(finding, title=title, evidence=evidence, marks=marks)
     return finding
 
 
-@answers("findings")
-def known_findings(world: World, sender: Sender, scope: str = "") -> list[dict[str, Any]]:
-    """The best-ranked open and dismissed findings of a scope."""
-    shown = ("id", "key", "scope", "severity", "state", "sightings", "agent")
-    return [
-        {name: getattr(finding, name) for name in shown} | {"title": finding.title[:300]}
-        for finding in islice(world.queue(Finding, f"in {scope}"), MAX_KNOWN)
-    ]
+def _saw_it_before_the_fix(world: World, finding: Finding, look: Look) -> bool:
+    """A run that itself found it gone knows the order of its own words."""
+    if finding.state != "resolved" or (fix := finding.fix) is None:
+        return False
+    return look.began < fix.position and look.id != fix.look and world.now - fix.at < LONGEST_LOOK
 
 
-def gist(title: str) -> str:
-    """The title without case, punctuation, filler words, plurals, times, measurements and swapped letters.
-
-    A wrong merge hides a finding, and a missed one costs a slot, so this errs on the side of keeping apart:
-    similarity scores put "page /a is down" closer to "page /b is down" than most true repeats.
-    """
-    text = _VOLATILE.sub(" # ", unicodedata.normalize("NFKC", title).casefold()).strip().removeprefix("a ")
-    words = _WORD.findall(_HYPHEN.sub("", text))
-    return " ".join(_stem(word) for word in words if word not in _FILLER) or title
-
-
-def _stem(word: str) -> str:
-    if len(word) < 4 or not (word.isascii() and word.isalpha()) or word == "https":
-        return word
-    word = word.removesuffix("s")
-    return word[0] + "".join(sorted(word[1:-1])) + word[-1]
+def _stays_out(world: World, finding: Finding, report: _Report) -> bool:
+    if finding.state == "dismissed" or finding.ruled_out_as:
+        return True
+    # The author's other legs may still be reporting what it conceded tonight.
+    return (finding.state, finding.agent, finding.night) == ("withdrawn", report.agent, tonight(world).id)

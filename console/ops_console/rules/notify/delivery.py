@@ -17,7 +17,8 @@ from ops_bus.events.watch import (
 )
 from ops_bus.formatting import DAY
 from ops_console.kernel import Sender, World, on, on_change, when_due
-from ops_console.rules.findings.cap import conclude
+from ops_console.rules.findings.groups import members_of
+from ops_console.rules.findings.lifecycle import dismiss, resolve
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident
 from ops_console.rules.notify.rows import Delivery, Destination, Parcel
@@ -145,15 +146,13 @@ def after_quiet_hours(moment: float, policy: Config) -> float:
     return datetime.combine(day, end.replace(fold=local.fold), local.tzinfo).timestamp()
 
 
-def _parcel_id(finding: Finding) -> str:
-    return f"{finding.id}.{finding.revision}"
-
-
 @on_change(Finding)
 def follow_finding(world: World, before: Finding | None, finding: Finding) -> None:
-    key = _parcel_id(finding)
+    key = finding.parcel
     if finding.state == "filed" and (known := world.get(Parcel, key)):
         _resume(world, known)
+        for row in (known, *_deliveries_of(world, known)):  # A group's issue passes from lead to lead.
+            world.update(row, about=finding.id)
     elif finding.state == "filed":
         world.create(
             Parcel, id=key, kind="finding", about=finding.id, revision=finding.revision, night=finding.night
@@ -168,7 +167,7 @@ def catch_up_with_finding(world: World, before: Delivery | None, delivery: Deliv
     """The operator may conclude a finding before it is routed, or while it is on its way."""
     finding = world.get(Finding, delivery.about)
     if finding and delivery.is_open:
-        is_current = delivery.parcel == _parcel_id(finding)
+        is_current = delivery.parcel == finding.parcel
         if finding.state not in ("filed", "merged") or not is_current:
             _call_off(world, world.require(Delivery, delivery.id), finding)
 
@@ -182,7 +181,8 @@ def close(world: World, event: IssueClosed, sender: Sender) -> None:
     world.move(delivery, "untrack", why)
     finding = world.require(Finding, delivery.about)
     if finding.state == "filed":
-        conclude(world, finding, "dismiss" if event.state_reason in _DISMISSING else "resolve", why)
+        for each in members_of(world, finding):
+            (dismiss if event.state_reason in _DISMISSING else resolve)(world, each, why)
 
 
 def _call_off(world: World, delivery: Delivery, finding: Finding) -> None:

@@ -227,7 +227,7 @@ def line_of(subject: Incident | Challenge, state: str = "news") -> NoticeLine:
     if isinstance(subject, Incident):
         return NoticeLine(subject.id, subject.kind, subject.agent, subject.reason, state)
     outcome = f"{subject.author} still defends it" if subject.state == "disputed" else subject.reason
-    text = f'challenged "{subject.title[:200]}"; {outcome}'
+    text = f'challenged "{subject.title[:120]}"; {outcome}: {subject.thread[0].text[:200]}'
     return NoticeLine(subject.id, "challenge", subject.by, text, state)
 
 

@@ -35,7 +35,7 @@ def leg_of(world: World, event: LegEvent, sender: Sender) -> Leg:
 def use_id_again(world: World, event: LegEvent, sender: Sender) -> Leg:
     """The event belongs to new work under a run id that has ended. That work goes on as the next legs."""
     run = world.require(Run, event.run)
-    world.update(run, earlier_legs=run.legs + 1 - event.leg)
+    world.update(run, earlier_legs=run.legs + 1 - event.leg, began=world.position)
     return leg_of(world, event, sender)
 
 
@@ -49,9 +49,11 @@ def _begin(world: World, event: LegEvent, number: int, sender: Sender) -> Leg:
     _check_room(world, sender.name)
     run = world.get(Run, event.run)
     if run is None:
-        run = world.create(Run, id=event.run, at=began, state="running", agent=sender.name)
+        run = world.create(
+            Run, id=event.run, at=began, began=world.position, state="running", agent=sender.name
+        )
     elif run.imported:  # A session that was imported has come back to life.
-        run = world.update(run, imported=False, agent=sender.name, legs=0)
+        run = world.update(run, imported=False, agent=sender.name, legs=0, began=world.position)
     if isinstance(event, Heartbeat | LegStarted) and event.scope and not run.scope:
         world.update(run, scope=event.scope)
     return world.create(

@@ -31,6 +31,7 @@ class Run(Row):
     agent: str
     scope: str = ""
     via: str = ""
+    began: int = 0  # The position in the log at which this use of its id began.
     legs: int = 0
     earlier_legs: int = 0  # Those of earlier uses of its id. The agent counts its own from 1 again.
     turns: int = 0

@@ -64,6 +64,7 @@ class SensorRun(Row):
     state: Literal["running", "ok", "failed", "lost"]
     sensor: str
     host: str
+    began: int = 0  # A position in the log.
     seconds: float | None = None
     tasks: int = 0
     findings: int = 0
@@ -76,6 +77,12 @@ def sensors_of(policy: Config) -> dict[str, SensorTable]:
 
 def is_due(world: World, sensor: Sensor | None) -> bool:
     return sensor is not None and sensor.may("start") and world.now >= sensor.next_at
+
+
+def hurry(world: World, name: str) -> None:
+    """Make the sensor with this name due now, if there is one at rest."""
+    if (sensor := world.get(Sensor, name)) and sensor.may("start") and sensor.next_at > world.now:
+        _expect(world, sensor, world.now)
 
 
 @on(PolicyApplied)
@@ -104,7 +111,9 @@ def grant(world: World, event: SensorBid, sender: Sender) -> None:
         return
     table = sensors_of(world.policy)[sensor.id]
     clear_incident(world, SENSOR_OVERDUE, sensor.id, f"{sender.name} runs it")
-    world.create(SensorRun, id=event.bid, state="running", sensor=sensor.id, host=sender.name)
+    world.create(
+        SensorRun, id=event.bid, state="running", sensor=sensor.id, host=sender.name, began=world.position
+    )
     # Counting from when it was due keeps small delays from adding up; a long one is not made up for.
     is_prompt = world.now - sensor.next_at < _interval(world, table) / 2
     world.move_unnoted(

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from ops_bus.events.findings import ScanCompleted
 from ops_bus.events.tasks import (
     MAX_SUBJECT,
     MAX_TEXT,
@@ -15,8 +16,8 @@ from ops_bus.ids import content_id
 from ops_bus.subjects import Role
 from ops_console.kernel import Refused, Row, Sender, Transitions, World, on, on_change
 from ops_console.kernel.memory import Archive
-from ops_console.rules.findings.rows import SEVERITIES, Finding
-from ops_console.rules.schedules.sensors import WORKFLOW_REVIEW
+from ops_console.rules.findings.rows import LIVE, SEVERITIES, Finding
+from ops_console.rules.schedules.sensors import WORKFLOW_REVIEW, SensorRun
 from ops_console.rules.tasks import flow
 from ops_console.rules.tasks.rows import Attempt, Task, TaskKey
 
@@ -50,7 +51,7 @@ def _add(world: World, event: TaskAdded, source: str) -> Task:
     twin = latest_like(world, event)
     if twin and twin.is_open:
         return _merge(world, twin, event)
-    if twin and event.once:
+    if twin and event.once and not twin.is_unlisted:
         return twin
     flow.require_room(world)
     parent = _parent_of(world, event)
@@ -99,6 +100,22 @@ def take_up_filed_finding(world: World, before: Finding | None, finding: Finding
         _add(world, task_for(finding), finding.agent)
 
 
+@on(ScanCompleted)
+def drop_unlisted(world: World, event: ScanCompleted, sender: Sender) -> None:
+    """A sensor's complete list lacks these, and no worker has begun them. Subtasks go first."""
+    reading = world.get(SensorRun, event.scan)
+    if reading is None or reading.sensor != sender.name:
+        return
+    for listed in list(world.queue(Task, f"by {sender.name}", backwards=True)):
+        task, finding = world.require(Task, listed.id), world.get(Finding, listed.finding)
+        is_begun = task.attempts or task.subtasks_done or flow.open_subtasks(world, task)
+        is_wanted = max(task.position, task.seen) >= reading.began or (finding and finding.state in LIVE)
+        if task.is_open and not (is_begun or is_wanted or task.listings):
+            flow.drop(
+                world, world.update(task, is_unlisted=True), f"dropped: {sender.name} no longer lists it"
+            )
+
+
 def _identity(event: TaskAdded, parent: Task | None) -> str:
     return TaskKey.id_of(event.key, event.subject, parent.id if parent else "")
 
@@ -142,7 +159,7 @@ def _merge(world: World, task: Task, event: TaskAdded) -> Task:
         "finding": task.finding or event.finding,
     }
     changes = {name: value for name, value in offered.items() if name not in task.edited}
-    task = world.update(task, sightings=task.sightings + 1, **changes)
+    task = world.update(task, sightings=task.sightings + 1, seen=world.position, **changes)
     flow.follow_condition(world, task)
     return task
 

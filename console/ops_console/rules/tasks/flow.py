@@ -6,7 +6,7 @@ from ops_bus.config.work import CheckTable
 from ops_bus.events.tasks import CheckBid, CheckRan
 from ops_bus.formatting import format_duration
 from ops_console.kernel import Refused, Sender, World, answers, on, on_change, when_due
-from ops_console.rules.findings import cap
+from ops_console.rules.findings import lifecycle
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident
 from ops_console.rules.tasks.rows import Check, Task, check_in
@@ -137,10 +137,10 @@ def _carry_on(world: World, parent: Task) -> None:
 def resolve_finding(world: World, before: Task | None, task: Task) -> None:
     if task.state != "done" or not task.finding:
         return
-    finding = cap.merge_target(world, world.require(Finding, task.finding))
+    finding = lifecycle.merge_target(world, world.require(Finding, task.finding))
     if finding.state == "filed":  # Otherwise somebody has decided since, or it was seen again.
         why = f"resolved by task {task.id}, verified by {task.verified_by}"
-        cap.conclude(world, finding, "resolve", why)
+        lifecycle.resolve(world, finding, why)
 
 
 @on_change(Task)

@@ -60,6 +60,8 @@ class Task(Row):
     not_before: float | None = None
     finding: str = ""
     position: int = 0  # In the log, since the events of one batch share their time.
+    seen: int = 0  # The position at which it was last added again.
+    is_unlisted: bool = False  # It was dropped because its sensor no longer printed it.
     sightings: int = 1
     attempts: int = 0
     failures: int = 0  # Since it was added, or since the operator had it retried.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.text import TextType
 
 from ops_bus.formatting import format_duration
-from ops_console.queries.findings import target_of
+from ops_console.queries.challenges import target_of
 from ops_console.rules.challenges.rows import FOR_OPERATOR, Challenge
 from ops_console.rules.findings.rows import Statement
 from ops_console.rules.runs.rows import Run

@@ -6,9 +6,9 @@ from rich.text import Text
 
 from ops_bus.formatting import counted
 from ops_console.kernel import Row
-from ops_console.queries.findings import state_order
+from ops_console.queries.findings import best_first
 from ops_console.rules.challenges.rows import Challenge, Review
-from ops_console.rules.findings.rows import SEVERITIES, UNFILED, Finding, Sighting
+from ops_console.rules.findings.rows import QUEUED, SEVERITIES, Finding, Sighting
 from ops_console.rules.notify.rows import Delivery
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.tasks.rows import Task, TaskKey
@@ -45,8 +45,8 @@ def _slots_and_queue(context: PageContext) -> list[Finding]:
     def load() -> list[Finding]:
         night = context.tonight
         filed = context.record.rows(Finding, parent=night.id, state="filed") if night else ()
-        found = [*filed, *context.record.rows(Finding, state=UNFILED)]
-        return sorted(found, key=lambda finding: (state_order(finding), finding.rank))
+        found = [*filed, *context.record.rows(Finding, state=QUEUED)]
+        return best_first(context.record, found)
 
     return context.cached("slots and queue", load)
 
@@ -93,15 +93,10 @@ def findings_view(context: PageContext) -> Bands:
 def draw_finding(context: PageContext, finding: Finding) -> Bands:
     deliveries = context.record.rows(Delivery, parent=finding.id)
     reviews = context.record.rows(Review, parent=finding.id)
-    rank = severity(finding.severity)
-    if finding.standing != finding.severity:
-        rank = line_of(
-            rank, dim(f", ranked as {finding.standing} after {counted(finding.nights_waited, 'night')}")
-        )
     about = parts.facts(
         context.width,
         ("slot", finding.reason + _place_in_queue(context, finding)),
-        ("severity", rank),
+        ("severity", severity(finding.severity)),
         ("from", joined([finding.agent, finding.scope, dim(finding.key)])),
         ("seen", f"{counted(finding.sightings, 'time')}, last {context.full_time(finding.seen_at)}"),
         *(("sent", parts.verdict(each, each.destination, each.url)) for each in deliveries),

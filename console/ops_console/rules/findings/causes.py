@@ -1,0 +1,89 @@
+"""The marks that findings of one group share: a cause in their evidence, or a title but for the place."""
+
+import re
+
+from ops_bus.ids import content_id
+from ops_console.rules.findings.sameness import (
+    LINES,
+    SOURCE_FILE,
+    without_lines,
+    without_passing,
+    word_set,
+    words_of,
+)
+
+_TAIL = 4000  # Characters of evidence. A traceback ends in its cause.
+_LEAST_WORDS = 2
+
+_EXCEPTION = re.compile(r"\b[A-Z]\w{0,60}(?:Error|Exception|Timeout|Refused|Denied)\b.*")
+_ERROR_LINE = re.compile(r"(?i)(?<=\b)(?:error(?:\[\w+\])?|fatal|panic): (.*)")
+# Each program has its own words around these.
+_EXHAUSTED = {
+    "disk": re.compile(r"no space left|enospc|disk quota exceeded"),
+    "files": re.compile(r"too many open files|emfile"),
+    "memory": re.compile(r"out of memory|cannot allocate memory|enomem"),
+    "read-only": re.compile(r"read-only file system|erofs"),
+}
+_REFUSED = re.compile(
+    r"connection ?refused|refused (?:the )?connection|econnrefused|(?:not|n't|to) connect\b"
+)
+_PORT = re.compile(r"(?:(?<=[a-z])\W{0,2}:|\.\d{1,3}\W{0,2}:|\bport[ =])(\d{2,5})\b")
+# Words that any failure may have, and so no sign of a shared cause.
+_COMMONPLACE = word_set("""
+    a above again and as assert assertion assertionerror at attached be below but by call check checked
+    code command detail error evidence exception exit exited expected fail failed failing failure false
+    file for found from get got had has have here http i in info it just last line log look manually
+    more most n/a no non none nonzero not null observed of on once out output please post ran recent
+    report reproduced response result return returned run saw scan see seen some statu status take test
+    that there thi this time timed timeout timeouterror to took traceback true twice unknown with
+""")
+_PLACE = re.compile(
+    rf"(?<![^\s(`'\"])[^\s`'\"]{{0,300}}?(?:/|\\|{SOURCE_FILE})[^\s`'\"]*"  # a path, an address or a file
+    r"|\b(?:[a-z][\w-]{0,62}\.){1,6}(?:com|org|net|io|dev|example|internal|local)\b"  # a host
+    r"|\b(?:host|node|pod|server|shard|worker|replica)[ -](?:[a-z]{1,20}-?)?\d+\b"
+    r"|\b[a-z]{2,20}-\d\d?\b(?![.-]\d)"
+    rf"|\btest_\w+(?:\[[^\]]{{0,200}}\])?|\blines? {LINES}"
+)
+_QUOTED = re.compile(r"`[^`]*`|'[^']*'|\"[^\"]*\"")
+
+
+def marks_of(scope: str, title: str, evidence: str, cause: str = "") -> tuple[str, ...]:
+    """The surest first. A `cause` that the agent states is the only one."""
+    if cause:
+        return (content_id("stated", scope, cause),)
+    evidence = evidence[-_TAIL:]
+    error = _telling(_error_in(evidence))
+    marks = [_of_system(without_passing(evidence)), error or _telling(evidence), _shape(title, error)]
+    return tuple(content_id("mark", scope, mark) for mark in dict.fromkeys(marks) if mark)
+
+
+def _error_in(evidence: str) -> str:
+    """The last exception or error message, without the words that lead up to it."""
+    return str((_EXCEPTION.findall(evidence) or _ERROR_LINE.findall(evidence) or [""])[-1])
+
+
+def _of_system(evidence: str) -> str:
+    if _REFUSED.search(evidence) and (ports := _PORT.findall(without_lines(evidence))):
+        return f"refused on port {ports[-1]}"
+    return next((f"exhausted {name}" for name, sign in _EXHAUSTED.items() if sign.search(evidence)), "")
+
+
+def _telling(text: str) -> str:
+    """Empty if it says too little to tell one cause from another, as "exit status 1" does."""
+    words = words_of(without_lines(without_passing(text)))
+    telling = {word for word in words if word not in _COMMONPLACE and any(map(str.isalpha, word))}
+    return " ".join(words) if len(telling) >= _LEAST_WORDS else ""
+
+
+def _shape(title: str, error: str) -> str:
+    """Two errors are two causes, however alike the titles. So the error counts too, but for its place."""
+    words = words_of(without_lines(_PLACE.sub(" @ ", without_passing(title))))
+    if not any(word.isalpha() for word in words):
+        return ""
+    sort_of_error = _PLACE.sub("@", _QUOTED.sub("@", error))
+    return f"{' '.join(map(_unswapped, words))}\n{sort_of_error}"
+
+
+def _unswapped(word: str) -> str:
+    """The same for "load" and "laod"."""
+    return word[0] + "".join(sorted(word[1:-1])) + word[-1] if len(word) > 3 and word.isalpha() else word

@@ -3,15 +3,26 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from ops_bus.events.findings import ChallengeAnswered, ChallengeRaised, DefenceAccepted, FindingRaised
+from ops_bus.events.findings import (
+    ChallengeAnswered,
+    ChallengeRaised,
+    DefenceAccepted,
+    FindingDecided,
+    FindingRaised,
+    FindingResolved,
+)
 from ops_bus.events.runs import HandedOff, Heartbeat, LegEnded, LegStarted, Nudged, TurnTaken
 from ops_bus.events.turns import Turn
-from ops_bus.ids import challenge_id
+from ops_bus.events.watch import IncidentAcknowledged
+from ops_bus.ids import challenge_id, finding_id
+from ops_bus.subjects import Role
 from ops_console.rules.challenges.rows import Challenge
-from ops_console.rules.findings.rows import SEVERITIES, Finding
+from ops_console.rules.findings.rows import LIVE, SEVERITIES, Finding
+from ops_console.rules.incidents import Incident
 from tests.simulation.stage import HEARTBEAT, HOUR, Outbox
 
 FATES = ("done", "done", "silent_stop", "failed", "lost", "handoff_dropped")
+EVIDENCE = ("", "", "ConnectionRefusedError: cache:6379", "KeyError: 'currency'")
 
 
 @dataclass
@@ -31,6 +42,9 @@ class Truth:
     jobs: list = field(default_factory=list)
     sightings: Counter = field(default_factory=Counter)
     challenges: dict = field(default_factory=dict)  # Whether the challenger accepted a defence.
+    shown: set = field(
+        default_factory=set
+    )  # Critical findings, by id and revision, that needed the operator.
 
 
 def worker(stage, truth):
@@ -61,9 +75,16 @@ def _leg(stage, truth, job, leg):
         if dice.random() < 0.3:
             job.outbox.publish(_turn(job, leg, "tools"))
         if dice.random() < 0.2:
-            truth.sightings[key := str(dice.randrange(40))] += 1
-            job.outbox.publish(FindingRaised(title=key, key=key, severity=dice.choice(SEVERITIES)))
+            _report(stage, truth, job.outbox, str(dice.randrange(40)), run=job.id)
+        if dice.random() < 0.05:
+            job.outbox.publish(FindingResolved(key=str(dice.randrange(40)), run=job.id))
     job.live_leg = None
+
+
+def _report(stage, truth, outbox, key, run=""):
+    truth.sightings[key] += 1
+    severity, evidence = stage.dice.choice(SEVERITIES), stage.dice.choice(EVIDENCE)
+    outbox.publish(FindingRaised(title=key, key=key, severity=severity, evidence=evidence, run=run))
 
 
 def _turn(job, leg, kind):
@@ -73,11 +94,10 @@ def _turn(job, leg, kind):
 
 def challenger(stage, truth):
     """Either side may fall silent."""
-    known = stage.timeline.world.open(Finding)
-    if not known:
-        return
-    target, critic = stage.dice.choice(known), Outbox(stage, "critic")
-    question = f"Doubt {len(truth.challenges)}?"
+    key, critic, question = f"doubt {len(truth.sightings)}", Outbox(stage, "critic"), "Is it so?"
+    _report(stage, truth, Outbox(stage, "auditor"), key)
+    while not (target := stage.timeline.get(Finding, finding_id("", key, ""))):
+        yield HOUR
     truth.challenges[name := challenge_id(target.id, "critic", question)] = False
     critic.publish(ChallengeRaised(target=target.id, question=question))
     yield stage.dice.uniform(0, 4 * HOUR)
@@ -87,6 +107,17 @@ def challenger(stage, truth):
     if _state_of(stage, name) == "answered" and stage.dice.random() < 0.7:
         critic.publish(DefenceAccepted(challenge=name))
         truth.challenges[name] = True
+
+
+def operator(stage, truth):
+    """Acknowledges the critical findings, and dismisses one of the workers' others."""
+    world, outbox = stage.timeline.world, Outbox(stage, "operator", Role.OPERATOR)
+    for incident in world.open(Incident):
+        if incident.evidence.get("finding") in {finding for finding, _ in truth.shown}:
+            outbox.publish(IncidentAcknowledged(incident=incident.id))
+    if live := [each for each in world.open(Finding) if each.state in LIVE and each.agent != "auditor"]:
+        outbox.publish(FindingDecided(finding=stage.dice.choice(live).id, decision="dismiss"))
+    yield 0
 
 
 def _state_of(stage, name):

@@ -3,7 +3,7 @@
 from random import Random
 from typing import NamedTuple
 
-from tests.simulation.actors import Truth, challenger, worker
+from tests.simulation.actors import Truth, challenger, operator, worker
 from tests.simulation.promises import AFTER_EACH_TICK, AT_THE_END
 from tests.simulation.stage import DAY, HOUR, Stage
 
@@ -26,7 +26,7 @@ def simulate(seed):
     stage.start(stage.service(after_tick=lambda: check(AFTER_EACH_TICK)))
     stage.start(_mishaps(stage))
     for _ in range(NIGHTS):
-        for actor in [worker] * dice.randint(2, 8) + [challenger] * dice.randint(0, 2):
+        for actor in [worker] * dice.randint(2, 8) + [challenger] * dice.randint(0, 2) + [operator]:
             stage.start(actor(stage, truth), dice.uniform(0, DAY))
         stage.play(DAY)
     stage.play(1.5 * DAY)  # Until the last run has ended, and its last event has come.

@@ -3,11 +3,14 @@
 from collections import Counter
 from itertools import pairwise
 
-from ops_console.kernel.bookkeeping import Rejection
+from ops_console.kernel.bookkeeping import Note, Rejection
+from ops_console.queries.needs import needs_you
 from ops_console.rules.challenges.rows import Challenge
-from ops_console.rules.findings.rows import Finding
+from ops_console.rules.findings.groups import lead_of
+from ops_console.rules.findings.rows import LIVE, Finding, Sighting, level_of
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import Incident
+from ops_console.rules.notify.rows import Parcel
 from ops_console.rules.runs.endings import BAD_ENDINGS
 from ops_console.rules.runs.rows import Leg, Run
 from ops_console.rules.watch.nights import Night, tonight
@@ -39,6 +42,37 @@ def the_cap_holds_and_no_slot_is_idle(stage, truth):
         yield f"{used} of {CAP} slots are used"
 
 
+def no_slot_goes_past_a_graver_finding(stage, truth):
+    """A grouped finding waits with its lead."""
+    world = stage.timeline.world
+    findings = world.open(Finding)
+    waiting = [each for each in findings if lead_of(world, each).state == "waiting"]
+    for slotted in (each for each in findings if each.state == "admitted"):
+        if graver := [each.id for each in waiting if each.level > slotted.level]:
+            yield f"{slotted.id} has a slot while {graver[0]} waits"
+
+
+def no_critical_finding_meets_an_all_clear(stage, truth):
+    """It is among what needs the operator as soon as it is seen, whatever was decided of it before."""
+    critical = (each for each in stage.timeline.world.open(Finding) if each.severity == "critical")
+    unseen = {(each.id, each.revision) for each in critical if each.state in LIVE} - truth.shown
+    if unseen:
+        incidents = (each for need in needs_you(stage.timeline.commit()) for each in need.incidents)
+        needed = {stage.timeline.get(Incident, each).evidence.get("finding") for each in incidents}
+        yield from (
+            f"{finding} is critical, and needs nobody" for finding, _ in unseen if finding not in needed
+        )
+        truth.shown |= unseen
+
+
+def no_dismissal_hides_a_worse_sighting(stage, truth):
+    for finding in stage.timeline.rows(Finding, state="dismissed"):
+        dismissal = [each for each in stage.timeline.rows(Note, parent=finding.id) if each.became][-1]
+        later = (each for each in stage.timeline.rows(Sighting, parent=finding.id) if each.id > dismissal.id)
+        if any(level_of(each.severity) > finding.level for each in later):
+            yield f"{finding.id} stays dismissed, though it has turned worse"
+
+
 def runs_stand_as_they_ended(stage, truth):
     for job in truth.jobs:
         run = stage.timeline.get(Run, job.id)
@@ -66,8 +100,8 @@ def each_finding_counts_once(stage, truth):
 
 
 def no_date_files_more_than_the_cap(stage, truth):
-    filed = stage.timeline.rows(Finding, state="filed")
-    for date, count in Counter(stage.timeline.get(Night, finding.night).date for finding in filed).items():
+    filed = (parcel for parcel in stage.timeline.rows(Parcel) if parcel.kind == "finding")
+    for date, count in Counter(stage.timeline.get(Night, parcel.night).date for parcel in filed).items():
         if count > CAP:
             yield f"{count} findings were filed in the night of {date}"
 
@@ -83,8 +117,7 @@ def no_agent_is_stopped_or_refused(stage, truth):
     yield from (
         f"{each.agent} got an order" for each in stage.timeline.rows(InboxMessage) if each.message.run
     )
-    # An answer that is late finds its challenge with the operator.
-    yield from (each.reason for each in stage.timeline.rows(Rejection) if each.type != "challenge_answered")
+    yield from (each.reason for each in stage.timeline.rows(Rejection) if ".agent." in each.subject)
 
 
 SILENCE, LITTLE, HARMLESS = PROMISES = (
@@ -94,13 +127,16 @@ SILENCE, LITTLE, HARMLESS = PROMISES = (
 )
 AFTER_EACH_TICK = {
     no_dead_run_stays_open: SILENCE,
+    no_critical_finding_meets_an_all_clear: SILENCE,
     the_cap_holds_and_no_slot_is_idle: LITTLE,
+    no_slot_goes_past_a_graver_finding: LITTLE,
     no_live_leg_is_lost: HARMLESS,
 }
 AT_THE_END = {
     runs_stand_as_they_ended: SILENCE,
     silence_settles_no_challenge: SILENCE,
     unwatched_time_is_on_record: SILENCE,
+    no_dismissal_hides_a_worse_sighting: SILENCE,
     each_finding_counts_once: LITTLE,
     no_date_files_more_than_the_cap: LITTLE,
     one_death_is_one_incident: LITTLE,

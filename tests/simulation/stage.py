@@ -80,8 +80,8 @@ class Stage:
 class Outbox:
     """Every event arrives in the end: some late, some twice, some in a batch with earlier ones."""
 
-    def __init__(self, stage, agent):
-        self.stage, self.sender = stage, Sender(Role.AGENT, agent)
+    def __init__(self, stage, name, role=Role.AGENT):
+        self.stage, self.sender = stage, Sender(role, name)
         self.source, self.events = f"{stage.dice.getrandbits(64):x}", []
         self.under_way = 0
         self.shipped_at = 0  # In useful ticks.

@@ -18,8 +18,10 @@ from ops_bus.events.findings import (
     DefenceAccepted,
     FindingDecided,
     FindingRaised,
+    FindingResolved,
     FindingsMerged,
     FindingSplit,
+    ScanCompleted,
 )
 from ops_bus.events.runs import HandedOff, Heartbeat, LegEnded, Nudged, StatusChanged, StopOrdered, TurnTaken
 from ops_bus.events.turns import Turn
@@ -29,7 +31,8 @@ from ops_console.kernel import World
 from ops_console.kernel.bookkeeping import Rejection
 from ops_console.kernel.fold import fold_entry
 from ops_console.rules.book import BOOK
-from ops_console.rules.findings.rows import SEVERITIES, Finding
+from ops_console.rules.findings.ranking import in_turn
+from ops_console.rules.findings.rows import LIVE, SEVERITIES, Finding, Group
 from ops_console.rules.watch.nights import tonight
 from ops_console.store.record import Record
 from tests.support.timeline import Timeline
@@ -42,9 +45,11 @@ def any_step(dice):
     key, leg = pick("abcdef"), {"run": pick("xy"), "leg": pick([1, 2])}
     finding, other = (finding_id("", each, "") for each in (key, pick("abcdef")))
     challenge = challenge_id(finding, "two", "Sure?")
+    said = {"severity": pick(SEVERITIES), "evidence": pick(["", "KeyError: 'cart'", "OSError: no such disk"])}
     return pick(
         [
-            *[("one", FindingRaised(title=key, key=key, severity=pick(SEVERITIES)))] * 4,
+            *[(pick(["one", "one", "three"]), FindingRaised(title=key, key=key, run=leg["run"], **said))] * 6,
+            ("one", pick([FindingResolved(key=key, run=leg["run"]), ScanCompleted(run=leg["run"])])),
             ("one", Heartbeat(**leg)),
             ("one", HandedOff(**leg)),
             ("one", TurnTaken(**leg, turn=Turn(kind=pick(["text", "empty"])))),
@@ -60,7 +65,12 @@ def any_step(dice):
                     [DefenceAccepted(challenge=challenge), ChallengePressed(challenge=challenge, text="No.")]
                 ),
             ),
-            ("operator", FindingDecided(finding=finding, decision=pick(["dismiss", "resolve"]))),
+            (
+                "operator",
+                FindingDecided(
+                    finding=finding, decision=pick(["dismiss", "resolve"]), with_group=pick([True, False])
+                ),
+            ),
             ("operator", pick([FindingsMerged(finding=finding, into=other), FindingSplit(finding=finding)])),
             ("operator", StopOrdered(run=leg["run"])),
             ("wait", pick([1, 40, 100])),
@@ -110,7 +120,21 @@ def test_filed_plus_admitted_never_exceeds_the_cap_and_the_best_hold_the_slots(s
         used = tonight(night.world).filed + len(admitted)
         assert used <= 2
         assert used == 2 or not waiting or tonight(night.world).state == "unwatched"
-        assert not (admitted and waiting) or admitted[-1].rank < waiting[0].rank
+        assert set(in_turn(night.world, admitted + waiting)[: len(admitted)]) == set(admitted)
+
+    play(seed, check)
+
+
+@seeds
+def test_each_group_has_one_live_lead_and_its_true_size_and_no_graver_finding_waits_behind_it(seed):
+    def check(night, _):
+        in_groups = [each for each in night.world.open(Finding) if each.group]
+        for group in {night.get(Group, each.group) for each in in_groups}:
+            members = [each for each in in_groups if each.group == group.id]
+            (lead,) = [each for each in members if each.state != "grouped"]
+            assert (lead.id, len(members)) == (group.lead, group.size)
+            assert lead.state in LIVE
+            assert lead.state == "filed" or lead.level == max(each.level for each in members)
 
     play(seed, check)
 
@@ -118,7 +142,7 @@ def test_filed_plus_admitted_never_exceeds_the_cap_and_the_best_hold_the_slots(s
 @given(st.lists(st.tuples(st.integers(0, 11), st.integers(1, 5)), max_size=15))
 def test_batches_that_overlap_repeat_and_cross_count_each_event_once(batches):
     night, sender = Timeline(), Sender(Role.AGENT, "one")
-    outbox = [FindingRaised(title="x", key=str(place)) for place in range(12)]
+    outbox = [FindingRaised(title=f"Fault {place}") for place in range(12)]
     for first, length in [*batches, (0, 12)]:
         night.send(sender, *outbox[first : first + length], source="file", first=first)
     assert Counter(finding.sightings for finding in night.rows(Finding)) == {1: 12}

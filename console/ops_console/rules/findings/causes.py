@@ -1,6 +1,7 @@
 """The marks that findings of one group share: a cause in their evidence, or a title but for the place."""
 
 import re
+from collections.abc import Iterable, Iterator
 
 from ops_bus.ids import content_id
 from ops_console.rules.findings.sameness import (
@@ -14,9 +15,10 @@ from ops_console.rules.findings.sameness import (
 
 _TAIL = 4000  # Characters of evidence. A traceback ends in its cause.
 _LEAST_WORDS = 2
+_WITH_ERROR, _NO_ERROR = "titled", "title"  # The two sorts of mark of a title.
 
 _EXCEPTION = re.compile(r"\b[A-Z]\w{0,60}(?:Error|Exception|Timeout|Refused|Denied)\b.*")
-_ERROR_LINE = re.compile(r"(?i)(?<=\b)(?:error(?:\[\w+\])?|fatal|panic): (.*)")
+_ERROR_LINE = re.compile(r"(?i)\b(?:error(?:\[\w+\])?|fatal|panic): (.*)")
 # Each program has its own words around these.
 _EXHAUSTED = {
     "disk": re.compile(r"no space left|enospc|disk quota exceeded"),
@@ -53,8 +55,21 @@ def marks_of(scope: str, title: str, evidence: str, cause: str = "") -> tuple[st
         return (content_id("stated", scope, cause),)
     evidence = evidence[-_TAIL:]
     error = _telling(_error_in(evidence))
-    marks = [_of_system(without_passing(evidence)), error or _telling(evidence), _shape(title, error)]
-    return tuple(content_id("mark", scope, mark) for mark in dict.fromkeys(marks) if mark)
+    shape = _shape(title)
+    # Two errors are two causes, however alike the titles. So the error counts too, but for its place.
+    alike = shape and error and f"{shape}\n{_PLACE.sub('@', _QUOTED.sub('@', error))}"
+    shared = (_of_system(without_passing(evidence)), error or _telling(evidence), alike)
+    marks = [content_id("cause", scope, each) for each in dict.fromkeys(shared) if each]
+    return (*marks, content_id(_WITH_ERROR if error else _NO_ERROR, scope, shape)) if shape else tuple(marks)
+
+
+def sought_by(marks: Iterable[str]) -> Iterator[str]:
+    """The marks that a finding's kin may have. A title alone is enough if either of them names no error."""
+    for mark in marks:
+        sort, _, digest = mark.partition("-")
+        yield f"{_NO_ERROR}-{digest}" if sort == _WITH_ERROR else mark
+        if sort == _NO_ERROR:
+            yield f"{_WITH_ERROR}-{digest}"
 
 
 def _error_in(evidence: str) -> str:
@@ -75,13 +90,10 @@ def _telling(text: str) -> str:
     return " ".join(words) if len(telling) >= _LEAST_WORDS else ""
 
 
-def _shape(title: str, error: str) -> str:
-    """Two errors are two causes, however alike the titles. So the error counts too, but for its place."""
+def _shape(title: str) -> str:
+    """Empty if the title is nothing but a place."""
     words = words_of(without_lines(_PLACE.sub(" @ ", without_passing(title))))
-    if not any(word.isalpha() for word in words):
-        return ""
-    sort_of_error = _PLACE.sub("@", _QUOTED.sub("@", error))
-    return f"{' '.join(map(_unswapped, words))}\n{sort_of_error}"
+    return " ".join(map(_unswapped, words)) if any(word.isalpha() for word in words) else ""
 
 
 def _unswapped(word: str) -> str:

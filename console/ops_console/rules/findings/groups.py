@@ -5,6 +5,7 @@ from ops_bus.ids import content_id
 from ops_console.kernel import World
 from ops_console.kernel.memory import Archive
 from ops_console.rules.findings.cap import hold_or_release
+from ops_console.rules.findings.causes import sought_by
 from ops_console.rules.findings.rows import QUEUED, Finding, Group
 
 QUIET_AFTER = 7 * DAY  # A filed finding that nobody has seen for so long takes in no new one.
@@ -84,7 +85,7 @@ def leave_group(world: World, finding: Finding, *, keeps_issue: bool = False) ->
 
 
 def _kin_of(world: World, finding: Finding) -> Finding | None:
-    for mark in finding.marks or ():
+    for mark in sought_by(finding.marks or ()):
         newest_first = world.queue(Finding, f"like {mark}", backwards=True)
         kin = next((each for each in newest_first if each.id != finding.id), None)
         if kin and (lead_of(world, kin).state != "filed" or world.now - kin.seen_at < QUIET_AFTER):

@@ -14,6 +14,7 @@ from ops_console.rules.findings.sameness import word_set
 MAX_SIMILAR = 3
 MAX_COMPARED = 3000  # So that a search costs the same in any backlog.
 _LEAST_SCORE = 0.1
+_LATER = 0.5  # A twin is merged into the earlier finding, so one that came later counts for less.
 _TITLE_WEIGHT = 2
 _EVIDENCE_FROM = 600
 _STEM = 6  # Letters. "migration" and "migrating" are one term.
@@ -44,8 +45,13 @@ def most_similar(finding: Finding, newest_first: Iterable[Finding]) -> list[Find
         for place, terms in enumerate(documents)
         if (shared := product(own, terms))
     }
-    best = nlargest(MAX_SIMILAR, scores, key=scores.__getitem__)
-    return [others[place] for place in best if scores[place] >= _LEAST_SCORE]
+
+    def promise(place: int) -> float:
+        is_later = (others[place].at, others[place].waiting_since) > (finding.at, finding.waiting_since)
+        return scores[place] * (_LATER if is_later else 1)
+
+    likely = (place for place, score in scores.items() if score >= _LEAST_SCORE)
+    return [others[place] for place in nlargest(MAX_SIMILAR, likely, key=promise)]
 
 
 def _is_apart_from(other: Finding, finding: Finding) -> bool:

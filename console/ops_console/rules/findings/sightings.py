@@ -84,11 +84,11 @@ def _first_with_gist(world: World, said: FindingRaised | Finding, its_id: str) -
 
 
 def _twin_of(world: World, report: _Report) -> str:
-    """Two keys and two titles, with no evidence to compare, may be two disks that are both filling up."""
+    """Two keys with one title, and no evidence to compare, may be two disks that are both full."""
     event, first = report.event, world.get(Finding, report.first)
     if first is None:
         return ""
-    is_doubtful = event.key and first.key and not event.evidence.strip() and event.title != first.title
+    is_doubtful = event.key and first.key and not event.evidence.strip()
     return "" if is_doubtful else first.id
 
 

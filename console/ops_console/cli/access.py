@@ -40,12 +40,17 @@ def admitted(event: E) -> E:
     return Intake(config_or_defaults(Home.find().config)).admit(event)
 
 
-def write(*events: Event, agent: str | None = None) -> bool:
-    """Publish as the operator, or as `agent`. True once applied, False if queued; a refusal raises."""
+def write(*events: Event, agent: str | None = None, then: Event | None = None) -> bool:
+    """Publish as the operator, or as `agent`. True once applied, False if queued; a refusal raises.
+
+    `then` follows the events, unless one of them was lost or refused.
+    """
     from ops_console.publishing import Publisher
 
     with Publisher(Home.find(), Sender(Role.AGENT, agent) if agent else None) as publisher:
         applied, refusals = publisher.write(events)
+        if then and not refusals:
+            applied, refusals = publisher.write([then])
         trouble = publisher.client.trouble if is_shared(publisher.client.config) else ""
     if refusals:
         raise Failure("\n".join(refusals))

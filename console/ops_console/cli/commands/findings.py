@@ -9,6 +9,7 @@ from ops_bus.events.base import Event
 from ops_bus.events.findings import FindingDecided, FindingRaised, FindingsMerged, FindingSplit, Severity
 from ops_bus.ids import finding_id
 from ops_console.cli.access import admitted, apply, find, read, view_of
+from ops_console.cli.commands.finding_import import import_findings
 from ops_console.cli.options import agent_option, group, ids_of, one_of, scope_option, state_option
 from ops_console.cli.output import print_details, print_rows
 from ops_console.queries.findings import finding_details, finding_view, state_order
@@ -23,6 +24,9 @@ STATES = states_of(Finding)
 @group("findings", "findings list", 'findings add "Checkout returns 500" --agent shop --severity high')
 def findings() -> None:
     """What agents found, and the nightly cap on it. An id may be cut short."""
+
+
+findings.add_command(import_findings)
 
 
 @findings.list_command("findings list", "findings list --state waiting --json")

@@ -1,0 +1,91 @@
+"""`findings import`: an analyser's SARIF file as one complete scan."""
+
+import os
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+from msgspec.structs import replace
+
+from ops_agents.legs.joining import joined
+from ops_bus.events.findings import ScanCompleted
+from ops_bus.home import Home
+from ops_bus.ids import content_id
+from ops_console.cli.access import write
+from ops_console.cli.errors import BadInput, Failure
+from ops_console.cli.options import agent_option, command, scope_option
+from ops_console.cli.output import print_result, warn
+from ops_console.rules.findings.rows import SEVERITIES
+
+if TYPE_CHECKING:
+    from ops_console.importing.sarif import Scan
+
+_GAPS_SHOWN = 5
+
+
+@command(
+    "import",
+    "findings import ruff.sarif --agent lint --scope shop",
+    "findings import - --agent audit --root ~/src/shop < bandit.sarif",
+)
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
+@agent_option
+@scope_option
+@click.option(
+    "--root",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The top of the checkout that was scanned. By default it is found from the files.",
+)
+def import_findings(file: str, agent: str, scope: str, root: Path | None) -> None:
+    """Raise the results of a SARIF 2.1 file, and resolve those that its tool no longer reports."""
+    from ops_console.importing.sarif import BadSarif, read_scan
+
+    name = "standard input" if file == "-" else file
+    try:
+        with click.open_file(file, "rb") as opened:
+            scan = read_scan(opened, root=root, beside=None if file == "-" else Path(file).parent)
+    except BadSarif as error:
+        raise BadInput(f"{name} is refused, and nothing was imported: {error}") from error
+    scan_id = content_id("s", os.urandom(16))
+    is_applied = _publish(scan, scan_id, agent, scope)
+    _report(scan, name, {"scan": scan_id, "agent": agent, "scope": scope, "queued": not is_applied})
+
+
+def _publish(scan: "Scan", scan_id: str, agent: str, scope: str) -> bool:
+    from ops_agents.intake import Intake
+    from ops_bus.config.file import config_or_defaults
+
+    intake = Intake(config_or_defaults(Home.find().config))
+    run = inside.run if (inside := joined()) else ""
+    events = [
+        intake.admit(replace(each, scope=scope, run=run, scan=scan_id), cut=True) for each in scan.findings
+    ]
+    completed = None if scan.gaps else ScanCompleted(scope=scope, scan=scan_id, tools=tuple(scan.tools))
+    return write(*events, agent=agent, then=completed)
+
+
+def _report(scan: "Scan", name: str, known: dict[str, object]) -> None:
+    counts = Counter(each.severity for each in scan.findings)
+    severities = {each: counts[each] for each in reversed(SEVERITIES)}
+    data = {
+        "tools": scan.tools,
+        "findings": len(scan.findings),
+        "severities": severities,
+        "skipped": scan.skipped,
+        "complete": not scan.gaps,
+        "gaps": scan.gaps,
+    }
+    parts = [f"{count:,} {each}" for each, count in severities.items() if count] or ["no findings"]
+    if scan.skipped:
+        parts.append(f"{scan.skipped:,} suppressed or not a problem")
+    extent = "an incomplete" if scan.gaps else "a complete"
+    print_result(known | data, f"{name}: {extent} scan by {', '.join(scan.tools)}: {', '.join(parts)}")
+    if scan.unrooted:
+        warn("The top of the checkout is unknown, so files of one name are told apart by order. Give --root.")
+    if scan.unread:
+        warn(f"Keys lack the source line for {scan.unread:,} of the findings. Give --root, if it has moved.")
+    if scan.gaps:
+        raise Failure(
+            "\n".join([f"{name} resolves nothing, since code was skipped:", *scan.gaps[:_GAPS_SHOWN]])
+        )

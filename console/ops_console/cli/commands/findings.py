@@ -11,6 +11,7 @@ from ops_bus.events.findings import FindingDecided, FindingRaised, FindingsMerge
 from ops_bus.formatting import format_ago
 from ops_bus.ids import finding_id
 from ops_console.cli.access import admitted, apply_each, find, read, view_of, write
+from ops_console.cli.commands.finding_import import import_findings
 from ops_console.cli.errors import Failure
 from ops_console.cli.options import agent_option, group, one_of, scope_option, state_option, wants_json
 from ops_console.cli.output import print_details, print_result, say_json, say_rows, warn
@@ -27,6 +28,9 @@ STATES = states_of(Finding)
 @group("findings", "findings list", 'findings add "Checkout returns 500" --agent shop --severity high')
 def findings() -> None:
     """What agents found, and the nightly cap on it. An id may be cut short."""
+
+
+findings.add_command(import_findings)
 
 
 @findings.list_command("findings list", "findings list --agent lint --severity high --severity critical")

@@ -60,7 +60,7 @@ def kept_from_a_slot(record: Record) -> set[str]:
 
 
 def news_since(record: Record, moment: float, named: Iterable[str]) -> list[Finding]:
-    """What was first seen, came back or turned worse since then.
+    """What was first seen, came back or turned worse since then, and has not been filed for that.
 
     A finding is left out if it, or the lead of its group, is `named` elsewhere or is news too.
     """
@@ -72,7 +72,7 @@ def news_since(record: Record, moment: float, named: Iterable[str]) -> list[Find
 
     def is_unnamed(finding: Finding) -> bool:
         if finding.state != "grouped":
-            return finding.id not in slotted
+            return finding.id not in slotted and (finding.filed_at or 0) < (finding.news_at or finding.at)
         lead = leads[finding.group]
         return lead.id not in covered or finding.level > lead.level
 

@@ -39,6 +39,7 @@ def build_report(record: Record, span: NightSpan, now: float) -> Report:
         named = [line.id for line in (*filed, *filed_tonight)] + [
             e.id for e in queue if e.state == "admitted"
         ]
+        news = news_since(record, since, named)
         return Report(
             night=span.date,
             began_at=since,
@@ -51,9 +52,13 @@ def build_report(record: Record, span: NightSpan, now: float) -> Report:
             cap=span.nights[-1].cap if span.nights else record.policy().findings.cap,
             filed=filed,
             filed_tonight=filed_tonight,
-            admitted=[_line(record, each) for each in queue if each.state == "admitted"],
-            waiting=[_line(record, each) for each in queue if each.state != "admitted"],
-            new=[_line(record, each) for each in news_since(record, since, named)],
+            admitted=[_line(record, each, since) for each in queue if each.state == "admitted"],
+            waiting=[_line(record, each, since) for each in queue if each.state != "admitted"],
+            new=[
+                _line(record, each, since)
+                for each in news
+                if now < until + DAY or (each.news_at or each.at) < until
+            ],
             runs=_counts(run.state for run in runs),
             runs_by_agent={agent: _counts(run.state for run in own) for agent, own in _by_agent(runs)},
             incidents=_counts(each.kind for each in record.rows(Incident, since=since, until=until)),
@@ -79,13 +84,16 @@ def _filed(record: Record, span: NightSpan) -> Iterator[FindingLine]:
     for parcel in (each for night in span.nights for each in record.rows(Parcel, parent=night.id)):
         if finding := record.get(Finding, parcel.about):
             ids = (Delivery.id_of(parcel.id, name) for name in parcel.destinations)
-            yield _line(record, finding, [each for one in ids if (each := record.get(Delivery, one))])
+            yield _line(
+                record, finding, span.began_at, [each for one in ids if (each := record.get(Delivery, one))]
+            )
 
 
-def _line(record: Record, finding: Finding, deliveries: Sequence[Delivery] = ()) -> FindingLine:
+def _line(record: Record, finding: Finding, since: float, deliveries: Sequence[Delivery] = ()) -> FindingLine:
     return FindingLine(
         **fields(finding, "id title severity state agent sightings nights_waited over_cap"),
         last_seen_at=finding.seen_at,
+        worse_than=finding.worse_than if (finding.news_at or 0) >= since else None,
         group_size=size_of(record, finding),
         review=review_state(record, finding.id, finding.revision),
         url=next((each.url for each in deliveries if each.url), ""),

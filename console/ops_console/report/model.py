@@ -20,6 +20,7 @@ class FindingLine(Value, omit_defaults=False):
     agent: str
     sightings: int
     last_seen_at: float
+    worse_than: str | None  # Its earlier severity, if it has turned worse since the night began.
     group_size: int  # 1 if it stands alone.
     nights_waited: int
     over_cap: bool

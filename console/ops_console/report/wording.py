@@ -135,6 +135,7 @@ def _finding(finding: FindingLine, report: Report) -> ReportLine:
     is_unseen = finding.last_seen_at < report.began_at
     remarks = [
         finding.agent,
+        f"was {finding.worse_than}" if finding.worse_than else "",
         f"one of {finding.group_size:,} with one cause" if finding.group_size > 1 else "",
         f"seen {finding.sightings} times" if finding.sightings > 1 else "",
         f"last seen {format_ago(finding.last_seen_at, report.made_at)}" if is_unseen else "",

@@ -48,7 +48,7 @@ def dismiss(world: World, finding: Finding, why: str) -> None:
 
 def refile(world: World, finding: Finding, why: str) -> None:
     """Its issue was reopened, so it is filed as it was, at no cost of a slot."""
-    world.move(finding, "refile", why, ruled_out_as=None, news_at=world.now)
+    world.move(finding, "refile", why, ruled_out_as=None, news_at=world.now, worse_than=None)
 
 
 def worsen(world: World, finding: Finding, severity: Severity) -> None:
@@ -58,7 +58,7 @@ def worsen(world: World, finding: Finding, severity: Severity) -> None:
         return
     is_gravest = level_of(severity) > gravest_level(world, finding)
     world.note(finding, f"turned worse: it was {finding.severity}, and is {severity}")
-    world.update(finding, severity=severity, news_at=world.now)
+    world.update(finding, severity=severity, news_at=world.now, worse_than=finding.severity)
     if finding.state in LIVE:
         follow_change(world, world.update(finding, ruled_out_as=None), is_worse=is_gravest)
         hold_or_release(world, finding)
@@ -69,7 +69,9 @@ def worsen(world: World, finding: Finding, severity: Severity) -> None:
 def reopen(world: World, finding: Finding, why: str, *, agent: str, severity: Severity) -> None:
     """It competes afresh, unless fix after fix has failed to cure it."""
     was_cured = finding.fix is not None and world.now - finding.fix.at >= FIX_HOLDS
-    fixes = 0 if was_cured or level_of(severity) > finding.level else finding.fixes
+    was = finding.ruled_out_as or finding.severity
+    is_worse = level_of(severity) > level_of(was)
+    fixes = 0 if was_cured or is_worse else finding.fixes
     reopened = world.move(
         finding,
         "reopen",
@@ -80,6 +82,7 @@ def reopen(world: World, finding: Finding, why: str, *, agent: str, severity: Se
         ruled_out_as=None,
         overruled=(),
         news_at=world.now,
+        worse_than=was if is_worse else None,
         waiting_since=world.position,
         nights_waited=0,
         night="",

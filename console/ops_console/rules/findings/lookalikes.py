@@ -46,9 +46,9 @@ def most_similar(finding: Finding, newest_first: Iterable[Finding]) -> list[Find
         if (shared := product(own, terms))
     }
 
-    def promise(place: int) -> float:
-        is_later = (others[place].at, others[place].waiting_since) > (finding.at, finding.waiting_since)
-        return scores[place] * (_LATER if is_later else 1)
+    def promise(place: int) -> tuple[float, tuple[float, int]]:
+        age = others[place].age
+        return scores[place] * (_LATER if age > finding.age else 1), age
 
     likely = (place for place, score in scores.items() if score >= _LEAST_SCORE)
     return [others[place] for place in nlargest(MAX_SIMILAR, likely, key=promise)]

@@ -92,6 +92,7 @@ class Finding(Statement):
     sightings: int = 1
     seen_at: float  # The latest sighting.
     news_at: float | None = None  # When it last came back or turned worse.
+    worse_than: Severity | None = None  # What it was before, if it turned worse then.
     reporters: tuple[str, ...] = ()
     witness: Witness | None = None
 
@@ -126,6 +127,11 @@ class Finding(Statement):
         return -self.level, self.waiting_since
 
     @property
+    def age(self) -> tuple[float, int]:
+        """Lower is older."""
+        return self.at, self.waiting_since
+
+    @property
     def place(self) -> tuple[int, str, int]:
         """Its sort key in the queues for a slot, where one agent's findings of a severity stand together."""
         return -self.level, self.agent, self.waiting_since
@@ -144,7 +150,7 @@ class Finding(Statement):
         state, witness, seniority = self.state, self.last_witness, self.seniority
         queues: Queues = (
             (f"in {self.scope}", (state == "grouped", *seniority)),
-            (f"by age in {self.scope}", (self.at,)),
+            (f"by age in {self.scope}", self.age),
         )
         if state in QUEUED:
             queues += ((state, self.place),)

@@ -3,30 +3,17 @@ from datetime import UTC, datetime
 
 import pytest
 
-from ops_bus.events.findings import FindingDecided, FindingRaised, FindingsMerged, FindingSplit
-from ops_bus.events.watch import IncidentAcknowledged
+from ops_bus.events.findings import FindingsMerged, FindingSplit
 from ops_bus.ids import finding_id
 from ops_console.rules.findings.rows import Finding
-from ops_console.rules.incidents import Incident
 from ops_console.rules.watch.nights import Night
+from tests.support.findings import decide, finding, found, keys
 from tests.support.timeline import Timeline
 
 
 @pytest.fixture
 def night():
     return Timeline()
-
-
-def found(night, key, severity="medium", agent="scout", **fields):
-    night.agent(agent, FindingRaised(title=f"Trouble with {key}", key=key, severity=severity, **fields))
-
-
-def decide(night, key, decision):
-    return night.operator(FindingDecided(finding=finding_id("", key, ""), decision=decision))
-
-
-def keys(night, state):
-    return "".join(sorted(finding.key for finding in night.rows(Finding, state=state)))
 
 
 def test_eight_findings_sent_three_times_take_three_slots_also_after_a_restart(night):
@@ -70,34 +57,45 @@ def test_nights_that_passed_unwatched_grant_no_slots(night):
     assert (keys(night, "filed"), keys(night, "admitted")) == ("abc", "def")
 
 
-def test_waiting_raises_a_rank_one_step_in_three_nights_but_never_to_critical():
+def test_no_wait_lifts_a_finding_above_a_graver_one():
     night = Timeline("[findings]\ncap = 0")
     found(night, "a", "low")
-    standings = []
-    for _ in range(9):
+    for _ in range(12):
         night.end_night()
-        standings.append(night.rows(Finding)[0].standing)
-    assert standings == ["low"] * 2 + ["medium"] * 3 + ["high"] * 4
+    found(night, "z", "medium")
+    night.configure("[findings]\ncap = 1")
+    assert (keys(night, "admitted"), finding(night, "a").nights_waited) == ("z", 12)
 
 
-def test_a_critical_finding_is_filed_at_once_and_waits_with_an_incident_if_all_slots_are_filed(night):
-    found(night, "z", "high")
-    for key in "abcd":
-        found(night, key, "critical")
-    assert (keys(night, "filed"), keys(night, "waiting")) == ("abc", "dz")
-    assert [(each.kind, each.state) for each in night.rows(Incident)] == [("critical_waiting", "open")]
+def test_within_a_severity_agents_take_turns_and_then_the_oldest_goes_first(night):
+    for agent, own in (("flood", "abcdef"), ("probe", "pq"), ("late", "z")):
+        for key in own:
+            found(night, key, agent=agent)
+    assert keys(night, "admitted") == "apz"
     night.end_night()
-    assert (keys(night, "filed"), night.rows(Incident)[0].state) == ("abcd", "cleared")
+    assert keys(night, "admitted") == "bcq"
 
 
-def test_another_critical_finding_that_waits_is_news_after_an_acknowledgement():
-    night = Timeline("[findings]\ncap = 0")
-    found(night, "a", "critical")
-    night.operator(IncidentAcknowledged(incident=night.rows(Incident)[0].id))
-    found(night, "a", "critical")
-    assert [each.state for each in night.rows(Incident)] == ["acknowledged"]
-    found(night, "b", "critical")
-    assert sorted(each.state for each in night.rows(Incident)) == ["closed", "open"]
+@pytest.mark.parametrize("file_when", ["morning", "at-once"])
+def test_turns_go_on_from_night_to_night(file_when):
+    night = Timeline(f'[findings]\ncap = 1\nfile_when = "{file_when}"')
+    for agent, own in (("flood", "abcd"), ("probe", "pq"), ("late", "z")):
+        for key in own:
+            found(night, key, agent=agent)
+    for _ in range(6):
+        night.end_night()
+        night.restart()
+    filed = sorted(night.rows(Finding, state="filed"), key=lambda each: each.filed_at)
+    assert "".join(each.key for each in filed)[:6] == "apzbqc"
+
+
+def test_an_agent_whose_earlier_findings_are_gone_loses_no_turn(night):
+    for agent, own in (("one", "abcd"), ("two", "pqrs")):
+        for key in own:
+            found(night, key, agent=agent)
+    for key in "abc":
+        decide(night, key, "resolve")
+    assert keys(night, "admitted") == "dpq"
 
 
 def test_a_filed_finding_is_not_merged_into_one_that_would_be_filed_again():
@@ -161,27 +159,6 @@ def test_daylight_saving_gives_one_cap_a_night(start, ends_at):
     ended = night.rows(Night, state="ended")
     assert [int(each.date[-2:]) for each in ended] == [start[2] + day for day in range(4)]
     assert list(Counter(each.night for each in night.rows(Finding, state="filed")).values()) == [3] * 4
-
-
-@pytest.mark.parametrize(
-    ("one", "other", "count"),
-    [
-        ("Checkout returns 500", "checkout returns 500!", 1),
-        ("The hero image is 9.1 MB", "Hero image is 9.3MB.", 1),
-        ("Broken links on /pricing", "Broken link on /pricing", 1),
-        ("Backup failed at 03:12", "Backup failed at 04:40", 1),
-        ("Sign-up form drops e-mail addresses", "Signup form drops email addresses", 1),
-        ("Checkout page times out under load", "Checkout page times out under laod", 1),
-        ("Checkout returns 500", "Checkout returns 404", 2),
-        ("Page /a is down", "Page /b is down", 2),
-        ("Cache is warm", "Cache is not warm", 2),
-        ("Finding 1", "Finding 2", 2),
-    ],
-)
-def test_near_identical_titles_without_a_key_merge(night, one, other, count):
-    night.agent("scout", FindingRaised(title=one), FindingRaised(title=other))
-    admitted = night.rows(Finding, state="admitted")
-    assert (len(admitted), sum(finding.sightings for finding in admitted)) == (count, 2)
 
 
 def test_a_merge_moves_sightings_and_a_split_takes_them_back(night):

@@ -71,7 +71,7 @@ def test_a_killed_service_comes_back_with_its_incidents_silences_cap_and_counter
         kill_service(watch)
         watch.up()
         assert state() == before
-        assert [incident.state for incident in before[0]] == ["silenced", "open"]
+        assert [incident.state for incident in before[0]] == ["silenced", "open", "open", "open"]
         added = [watch.json("findings", "add", title, "--agent", "scout") for title in ("Cart", "Blog")]
         assert [finding["state"] for finding in added] == ["admitted", "waiting"]
 

@@ -14,6 +14,7 @@ from ops_agents.legs.context import Connection, answer_to
 from ops_agents.legs.joining import LegIdentity
 from ops_agents.legs.reporter import StatementPublisher
 from ops_bus.events.findings import ReviewPassed, Severity
+from ops_bus.events.runs import MessageReceived
 from ops_bus.messages import Message
 from ops_bus.outbox import Receipt
 
@@ -159,6 +160,8 @@ class Toolbox(StatementPublisher):
         give_up = time.monotonic() + CONFIRM_WITHIN
         while fate := answer_to(self._connection, "fate", source=receipt.source, place=receipt.place):
             if fate["refusal"]:
+                for message in fate["messages"]:  # The model hears it here, and need not hear it twice.
+                    self._connection.publish(MessageReceived(message=message))
                 raise ValueError(f"refused: {fate['refusal']}")
             if fate["folded"]:
                 return "recorded"

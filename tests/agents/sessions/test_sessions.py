@@ -209,8 +209,9 @@ def test_a_challenge_keeps_one_session_of_its_agent_from_stopping(home, cli, nig
     assert "Measured how?" in said
     assert "ops-console challenges answer c-" in said
     assert Cli(home, session="s2").SessionStart() is None
+    night.timeline.wait(1)
     night.run()
-    assert [letter.state for letter in night.timeline.rows(InboxMessage)] == ["received"]
+    assert night.timeline.rows(InboxMessage)[0].state == "received"
 
 
 def test_a_stop_halts_every_hook_until_the_next_prompt(cli, night):

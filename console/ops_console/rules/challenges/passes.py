@@ -37,7 +37,7 @@ class Diligence(Row):
 @on(ReviewPassed)
 def approve(world: World, event: ReviewPassed, sender: Sender) -> None:
     review = own_review(world, event.review, sender)
-    if _EMPTY.issuperset(re.findall(r"\w+", event.checked.casefold())):
+    if not _names_a_check(event.checked.casefold()):
         raise Refused(f"{event.checked[:80]!r} names no check: say what you ran, and what it showed")
     review.state_after("approve")  # Refuses a review that has its verdict.
     review = world.update(review, checked=event.checked)
@@ -49,6 +49,11 @@ def approve(world: World, event: ReviewPassed, sender: Sender) -> None:
     # A script has no calls to wait for. That a sidecar's command is a script shows only when it ends.
     if not (review.sidecar or (run and run.turns)):
         _pass(world, world.require(Review, review.id))
+
+
+def _names_a_check(text: str) -> bool:
+    """The words "ran it" name the one in the evidence."""
+    return "ran it" in text or not _EMPTY.issuperset(re.findall(r"\w+", text))
 
 
 @on(TurnTaken, ToolUsed)

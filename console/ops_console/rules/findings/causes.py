@@ -14,6 +14,7 @@ from ops_console.rules.findings.sameness import (
 )
 
 _TAIL = 4000  # Characters of evidence. A traceback ends in its cause.
+_TITLE = 1000
 _LEAST_WORDS = 2
 _WITH_ERROR, _NO_ERROR = "titled", "title"  # The two sorts of mark of a title.
 
@@ -55,7 +56,7 @@ def marks_of(scope: str, title: str, evidence: str, cause: str = "") -> tuple[st
         return (content_id("stated", scope, cause),)
     evidence = evidence[-_TAIL:]
     error = _telling(_error_in(evidence))
-    shape = _shape(title)
+    shape = _shape(title[:_TITLE])
     # Two errors are two causes, however alike the titles. So the error counts too, but for its place.
     alike = shape and error and f"{shape}\n{_PLACE.sub('@', _QUOTED.sub('@', error))}"
     shared = (_of_system(without_passing(evidence)), error or _telling(evidence), alike)

@@ -32,11 +32,11 @@ _PASSING = re.compile(
     rf"|{_START}\d\d?:\d\d:\d\d(?:[.,]\d+)?\b"  # a time with seconds
     r"|\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b"  # a hash or an id
     r"|\b(?=\d*+[a-f])(?=[a-f]*+\d)[\da-f]{7,128}\b|\b0x[\da-f]{9,}\b"
-    rf"|{_START}(?!(?:{_STATUS})s\b)\d[\d.,]*+ ?"  # a measurement
+    rf"|{_START}(?!(?:{_STATUS})s\b)\d[\d.,]{{0,20}}+ ?"  # a measurement
     r"(?:%|(?:[kmgt]i?b|bytes|ms|s|secs?|seconds?|mins?|minutes?|hours?|days?|times?)\b)"
     rf"|{_START}\d++ of \d++"  # a count, which no noun comes before: "shard 3 fails" has none
     rf"|(?:^|(?<=[,;:=(] )|(?<=\()|{_BEFORE_COUNT})(?!(?:{_STATUS})\b)"
-    r"(?:1(?= [a-z])|\d[\d,]*+(?= (?:[a-z]+ )?(?:[a-z]{3,}s|failed|passed|skipped)\b))"
+    r"(?:1(?= [a-z])|\d[\d,]{0,20}+(?= (?:[a-z]+ )?(?:[a-z]{3,}s|failed|passed|skipped)\b))"
 )
 _LINE_NUMBER = re.compile(
     rf"({SOURCE_FILE})(?::|#l|\(){LINES}(?:,\d+\))?|(\blines? ){LINES}|(\bat )\d\d?:\d\d\b"

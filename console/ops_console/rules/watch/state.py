@@ -8,6 +8,7 @@ from ops_bus.formatting import format_clock, format_duration
 from ops_console.kernel import Refused, Row, Sender, World, answers, on, on_change, when_due
 from ops_console.kernel.bookkeeping import OutboxProgress, Policy, Rejection
 from ops_console.kernel.fold import rejection_id
+from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import (
     Incident,
     IncidentKind,
@@ -117,10 +118,11 @@ def is_folded(world: World, sender: Sender, source: str, place: int) -> bool:
 
 @answers("fate")
 def fate_of(world: World, sender: Sender, source: str, place: int) -> dict[str, object]:
-    """What became of an event, for a sender that cannot read the record."""
+    """What became of an event, for a sender that cannot read the record. `messages` tell of its refusal."""
     rejection = world.get(Rejection, rejection_id(sender.log_subject, source, place))
     refusal = rejection.reason if rejection else ""
-    return {"folded": is_folded(world, sender, source, place), "refusal": refusal}
+    letters = [each.id for each in world.queue(InboxMessage, f"about {rejection.id}")] if rejection else []
+    return {"folded": is_folded(world, sender, source, place), "refusal": refusal, "messages": letters}
 
 
 def recent_outage(world: World) -> RecentOutage | None:

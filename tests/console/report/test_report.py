@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 from markdown_it import MarkdownIt
 
-from ops_bus.events.findings import FindingDecided, FindingRaised
+from ops_bus.events.findings import ChallengeRaised, FindingDecided, FindingRaised
 from ops_bus.events.history import RunImported
 from ops_bus.events.runs import LegEnded, LegStarted, Nudged, TurnTaken, UsageReported
 from ops_bus.events.turns import Tokens, Turn, Usage
@@ -20,6 +20,7 @@ from ops_console.report.wording import sections_of, summary_of
 from ops_console.rules.watch.state import WatchState
 from tests.support.busy_night import BusyNight
 from tests.support.commands import cli
+from tests.support.findings import decide, found, id_of
 from tests.support.timeline import EVENING, SLOW, Timeline, incidents, run_once
 
 MORNING = EVENING - 13 * 3600  # The night of 24 December begins.
@@ -229,3 +230,41 @@ def test_a_line_names_the_row_that_it_is_about():
     lines = [line for section in sections_of(report_of(night, span_tonight)) for line in section.lines]
     linked = [night.record.get(line.kind, line.id) for line in lines if line.kind]
     assert {row.table for row in linked} == {"incident", "challenge", "finding"}
+
+
+def section(report, name):
+    (named,) = (each for each in sections_of(report) if each.name.startswith(name))
+    return named.figures, [line.text for line in named.lines]
+
+
+def test_what_is_new_or_worse_is_named_behind_any_backlog_and_a_new_group_once():
+    timeline = Timeline(SLOW + "[findings]\ncap = 1")
+    found(timeline, "disk", "low")
+    decide(timeline, "disk", "file")
+    for number in range(40):
+        found(timeline, f"old {number}", "high")
+    timeline.end_night()
+    found(timeline, "disk", "high")
+    for key in "abc":
+        found(timeline, key, "low", evidence="IOError: bad block")
+    timeline.end_night()
+    report = report_of(timeline)
+    assert section(report, "New or worse")[1] == [
+        "high: Trouble with disk (scout, was low, seen 2 times)",
+        "low: Trouble with a (scout, one of 3 with one cause, waited 1 night)",
+    ]
+    figures, lines = section(report, "Waiting")
+    assert figures.endswith("the backlog outgrows the cap: it would take 39 nights at 1 a night")
+    assert "last seen" in lines[0]
+    timeline.end_night()
+    assert report_of(timeline).new == []
+
+
+def test_a_queue_that_the_next_night_can_take_is_no_backlog_and_a_challenge_shows_its_objection():
+    timeline = Timeline()
+    for key in "abcdefg":
+        found(timeline, key)
+    timeline.agent("critic", ChallengeRaised(target=id_of("a"), question="Was that a bot?"))
+    report = report_of(timeline, span_tonight)
+    assert "outgrows" not in section(report, "Waiting")[0]
+    assert section(report, "Challenges")[1] == ['open: critic on "Trouble with a": Was that a bot?']

@@ -1,4 +1,4 @@
-"""Reading config.toml, with the one check that needs the rules."""
+"""Reading config.toml, with the checks that need the rules or the agent CLIs."""
 
 import difflib
 from pathlib import Path
@@ -17,5 +17,12 @@ def load_config(path: Path) -> Config:
             (nearest,) = difflib.get_close_matches(kind.lower(), INCIDENT_KINDS, n=1, cutoff=0)
             raise BadConfig(
                 f"{path}: notify: wake_for: {kind!r} is no kind of incident; the nearest is {nearest}"
+            )
+    if config.review.cli:
+        from ops_agents.clis.registry import REVIEWERS  # Slow too.
+
+        if config.review.cli not in REVIEWERS:
+            raise BadConfig(
+                f"{path}: review: cli: {config.review.cli!r} is not one of {', '.join(REVIEWERS)}"
             )
     return config

@@ -13,6 +13,7 @@ from typing import ClassVar
 import psutil
 
 from ops_agents.clis.command_line import CommandLine, Grammar
+from ops_agents.clis.confinement import ConfinedStart, Confinement
 from ops_agents.clis.dialect import Dialect
 from ops_agents.clis.reader import Reader
 from ops_agents.clis.settings import HookFile, SettingsFile
@@ -56,6 +57,13 @@ class Cli(ABC):
     def prepare_to_resume(self, transcript: Path) -> None:
         """Repairs a transcript after an execution that was cut short or will be resumed. Raises OSError."""
         return
+
+    def confined_start(self, wanted: Confinement) -> ConfinedStart | None:
+        """Returns how to start it as a reviewer, or None if its tools cannot be taken away.
+
+        Raises ValueError if the user's settings for it cannot be read.
+        """
+        return None
 
     def settings_file(self, environment: Environment) -> Path:
         """Returns where `attach` puts the hooks for all of the user's projects. It need not exist."""

@@ -21,6 +21,7 @@ CLIS: dict[str, Cli] = {
     cli.name: cli for cli in (import_module(f"ops_agents.clis.{folder}.cli").CLI for folder in _FOLDERS)
 }
 WITH_HOOKS = {name: cli for name, cli in CLIS.items() if cli.dialect}
+REVIEWERS = [name for name, cli in CLIS.items() if type(cli).confined_start is not Cli.confined_start]
 _READERS = [cli.transcript for cli in CLIS.values() if cli.transcript]
 _RECORDS_TO_RECOGNISE = 50
 

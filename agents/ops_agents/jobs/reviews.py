@@ -1,53 +1,136 @@
-"""Starts the reviewer's command afresh for each review, one at a time, as a watched run."""
+"""Starts the reviewer afresh for each of its turns, one at a time, as a watched run."""
 
 import asyncio
+import math
 import sys
-from typing import Any
+from collections.abc import Sequence
+
+import msgspec
 
 from ops_agents import process
+from ops_agents.intake import Intake
 from ops_agents.jobs.commands import CannotStart, CommandRunner
 from ops_agents.jobs.host import Host
+from ops_agents.jobs.reviewer.assignment import Verdict, Wants
+from ops_agents.jobs.reviewer.desk import Desk
+from ops_agents.jobs.reviewer.prompt import prompt_for
+from ops_agents.legs.joining import new_run_id
 from ops_agents.wrapper.execution import TIMED_OUT
 from ops_agents.wrapper.run import run_command
 from ops_bus.config.work import CommandTable
-from ops_bus.events.findings import ReviewAbandoned, ReviewTaken
+from ops_bus.events.base import Event
+from ops_bus.events.findings import (
+    ChallengeAnswered,
+    ChallengePressed,
+    ChallengeRaised,
+    DefenceAccepted,
+    ReviewAbandoned,
+    ReviewPassed,
+    ReviewTaken,
+)
 from ops_bus.formatting import format_duration
+from ops_bus.value import Value
 
 POLL = 1.0
 _GRACE = 2.0  # For the wrapper to record the end. The review stays taken, and starts again with the sidecar.
 
 
+class ReviewJob(Value):
+    """The service's answer to the question "review"."""
+
+    id: str
+    start: str  # Differs for each start of the same job.
+    review: str
+    challenge: str  # In which it is the reviewer's turn, if this is no cold review.
+    wants: Wants
+    target: str
+    reviewer: str  # It comes with the job, since this host's file need not repeat the policy.
+    is_yours: bool
+    brief: str  # For a `command`.
+    quoted: str  # The other agents' part of that.
+
+
 async def run_reviews(host: Host) -> None:
     offered = finished = ""
-    while host.config.review.command:
-        review = await host.ask("review")
-        if review and review["is_yours"] and review["id"] != finished:
-            await _review(host, review)
-            finished = review["id"]
-        elif review and not review["is_yours"] and review["id"] != offered:
-            host.publish(ReviewTaken(review=review["id"]))
-            offered = review["id"]
-        await asyncio.sleep(POLL / 10 if review else POLL)
+    while host.config.review.cli or host.config.review.command:
+        job = msgspec.convert(await host.ask("review"), ReviewJob | None)
+        if job and job.is_yours and job.start != finished:
+            await _review(host, job)
+            finished = job.start
+        elif job and not job.is_yours and job.start != offered:
+            host.publish(ReviewTaken(review=job.id))
+            offered = job.start
+        await asyncio.sleep(POLL / 10 if job else POLL)
 
 
-async def _review(host: Host, review: dict[str, Any]) -> None:
-    """The reviewer's name comes with the review, since this host's file need not repeat the policy."""
-    reviewer, budget = review["reviewer"], float(host.config.review.budget)
-    runner = CommandRunner.of(CommandTable(), host.home)
+async def _review(host: Host, job: ReviewJob) -> None:
     try:
-        command = runner.argv(host.config.review.command)
-        result = await process.run(
-            [sys.executable, "-P", "-m", __name__, reviewer, str(budget), *command],
-            stdin=review["brief"].encode(),
-            cwd=runner.cwd,
-            env=runner.env | {"OPS_REVIEW": review["id"], "OPS_TARGET": review["target"]},
-            streams="discarded",
-            grace=_GRACE,
-        )
-        reason = _why_no_verdict(result, budget)
-    except CannotStart as error:
+        reason = await (_with_cli if host.config.review.cli else _with_command)(host, job)
+    except (CannotStart, OSError) as error:
         reason = f"the reviewer cannot start: {error}"
-    host.publish(ReviewAbandoned(review=review["id"], reason=reason), agent=reviewer)
+    _publish(host, job, ReviewAbandoned(review=job.id, reason=reason))
+
+
+async def _with_command(host: Host, job: ReviewJob) -> str:
+    """Returns why there is no verdict, in case there is none."""
+    review = host.config.review
+    runner = CommandRunner.of(CommandTable(cwd=review.cwd), host.home)
+    runner.env.update(OPS_REVIEW=job.review, OPS_TARGET=job.target, OPS_CHALLENGE=job.challenge)
+    argv = _wrapped(runner.argv(review.command), job, new_run_id(), float(review.budget))
+    return _why_no_verdict(await _run(argv, runner, job.brief), review.budget)
+
+
+async def _with_cli(host: Host, job: ReviewJob) -> str:
+    """Publishes the verdict after the run, so that the calls behind it are on the bus first."""
+    desk, run, budget = Desk(host.home, host.config), new_run_id(), float(host.config.review.budget)
+    prompt = prompt_for(desk.lay_out(job.wants), job.quoted)
+    # The budget is kept here, since the wrapper would give a session that it can resume a new one.
+    result = await _run(_wrapped(desk.argv, job, run, 0), desk.runner, prompt, budget)
+    if (verdict := desk.verdict()) is None:
+        return _why_no_verdict(result, budget)
+    if event := event_of(verdict, job, run):
+        _publish(host, job, event)
+        return f"the reviewer's verdict, {verdict.decision}, was not taken"
+    return f"the reviewer could not tell: {verdict.text}"
+
+
+def event_of(verdict: Verdict, job: ReviewJob, run: str) -> Event | None:
+    match verdict.decision:
+        case "pass":
+            return ReviewPassed(review=job.review, checked=verdict.text, run=run)
+        case "challenge":
+            return ChallengeRaised(target=job.target, question=verdict.text)
+        case "accept":
+            return DefenceAccepted(challenge=job.challenge)
+        case "press":
+            return ChallengePressed(challenge=job.challenge, text=verdict.text)
+        case "defend" | "concede":
+            concede = verdict.decision == "concede"
+            return ChallengeAnswered(challenge=job.challenge, text=verdict.text, concede=concede)
+        case "abstain":
+            return None
+
+
+def _publish(host: Host, job: ReviewJob, event: Event) -> None:
+    host.publish(Intake(host.config).admit(event, cut=True), agent=job.reviewer)
+
+
+def _wrapped(command: Sequence[str], job: ReviewJob, run: str, budget: float) -> list[str]:
+    return [sys.executable, "-P", "-m", __name__, job.reviewer, run, str(budget), *command]
+
+
+async def _run(
+    argv: list[str], runner: CommandRunner, prompt: str, timeout: float = math.inf
+) -> process.CommandResult:
+    return await process.run(
+        argv,
+        timeout=timeout,
+        stdin=prompt.encode(),
+        cwd=runner.cwd,
+        env=runner.env,
+        streams="discarded",
+        grace=_GRACE,
+    )
 
 
 def _why_no_verdict(result: process.CommandResult, budget: float) -> str:
@@ -59,5 +142,5 @@ def _why_no_verdict(result: process.CommandResult, budget: float) -> str:
 
 
 if __name__ == "__main__":  # The wrapper needs a process of its own, since it takes over the signals.
-    agent, seconds, *argv = sys.argv[1:]
-    sys.exit(run_command(argv, agent=agent, budget=float(seconds)))
+    agent, run_id, seconds, *words = sys.argv[1:]
+    sys.exit(run_command(words, agent=agent, run_id=run_id, budget=float(seconds) or None))

@@ -154,19 +154,29 @@ class ChallengesTable(Table):
 
 
 class ReviewTable(Table):
-    """Cold review of findings and claims. It is off until a `reviewer` is named."""
+    """Cold review of findings and claims. It is off until `reviewer`, `cli` or `command` is set."""
 
     reviewer: Annotated[str, about("The agent that reviews the others' statements")] = ""
     of: Annotated[tuple[_Statements, ...], about("What it reviews")] = ("findings", "claims")
     min_severity: Annotated[Severity, about("Lesser findings are not reviewed")] = "low"
     within: Annotated[Duration, about("Without a verdict by then, it is not_reviewed")] = Duration(12 * 3600)
-    command: Annotated[CommandLine, host_only("Started for each review, with the brief as input")] = ()
-    afresh: Annotated[bool, about("Leave reviews to a sidecar's command; a command here implies it")] = False
-    budget: Annotated[Duration, about("The time that the command gets")] = Duration(900)
+    cli: Annotated[str, host_only('A ready-made reviewer, such as "claude-code" or "codex"')] = ""
+    model: Annotated[str, host_only("The model of `cli`; empty means its own choice")] = ""
+    allow: Annotated[tuple[str, ...], host_only('The checks that `cli` may run, such as "pytest -q"')] = ()
+    command: Annotated[CommandLine, host_only("Instead of `cli`: your own, with the brief as input")] = ()
+    cwd: Annotated[str, host_only("The folder to review in; without one, `cli` can read no files")] = ""
+    afresh: Annotated[bool, about("Leave reviews to a sidecar; `cli` or `command` here implies it")] = False
+    budget: Annotated[Duration, about("The time that `cli` or `command` gets")] = Duration(900)
     tolerance: Annotated[_Share, about("How far two methods may differ, as a share")] = 0.05
 
     def __post_init__(self) -> None:
-        if words_of(self.command):
+        if self.cli and words_of(self.command):
+            raise ValueError("set either cli or command, not both")
+        if (self.allow or self.model) and not self.cli:
+            raise ValueError("allow and model apply only to cli, which is not set")
+        if not all(map(words_of, self.allow)):
+            raise ValueError("allow has a blank command")
+        if self.cli or words_of(self.command):
             force_setattr(self, "afresh", True)
             force_setattr(self, "reviewer", self.reviewer or "reviewer")
         checked_name(self.reviewer or "reviewer")

@@ -11,6 +11,8 @@ from ops_agents.clis.claude_code.hooks import DIALECT
 from ops_agents.clis.claude_code.stream import ClaudeCodeStream
 from ops_agents.clis.claude_code.transcript import ClaudeCodeTranscript
 from ops_agents.clis.command_line import CommandLine, Grammar
+from ops_agents.clis.claude_code.confined import confined_start
+from ops_agents.clis.confinement import ConfinedStart, Confinement
 from ops_agents.clis.contract import Cli, Environment
 from ops_agents.replies.fields import text_at
 
@@ -41,6 +43,9 @@ class ClaudeCode(Cli):
         if line.has("--no-session-persistence") or line.value("--input-format") == "stream-json":
             return []
         return [*line.program, "--resume", session, prompt, *line.kept_options()]
+
+    def confined_start(self, wanted: Confinement) -> ConfinedStart:
+        return confined_start(wanted)
 
     def transcript_glob(self, session: str) -> str:
         return f"projects/*/{escape(session) or '*'}.jsonl"

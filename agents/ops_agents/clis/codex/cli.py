@@ -10,6 +10,8 @@ from ops_agents.clis.codex.hooks import DIALECT
 from ops_agents.clis.codex.stream import CodexStream
 from ops_agents.clis.codex.transcript import CodexTranscript
 from ops_agents.clis.command_line import CommandLine, Grammar
+from ops_agents.clis.codex.confined import confined_start
+from ops_agents.clis.confinement import ConfinedStart, Confinement
 from ops_agents.clis.contract import Cli, Environment
 
 _ROLLOUT = re.compile(r"/rollout-[\dT-]{19}-([\w-]+)\.jsonl$")
@@ -44,6 +46,9 @@ class Codex(Cli):
         if line.has("--ephemeral") or line.positional[1:2] == ["review"]:
             return []
         return [*line.program, *line.kept_before, "exec", *line.kept_after, "resume", session, prompt]
+
+    def confined_start(self, wanted: Confinement) -> ConfinedStart:
+        return confined_start(wanted, self._folder(wanted.environment) / "config.toml")
 
     def transcript_glob(self, session: str) -> str:
         return f"sessions/*/*/*/rollout-*{escape(session)}.jsonl"

@@ -5,6 +5,8 @@ from glob import escape
 from pathlib import Path
 
 from ops_agents.clis.command_line import CommandLine, Grammar
+from ops_agents.clis.gemini.confined import confined_start
+from ops_agents.clis.confinement import ConfinedStart, Confinement
 from ops_agents.clis.contract import Cli
 from ops_agents.clis.gemini.hooks import DIALECT
 from ops_agents.clis.gemini.stream import GeminiStream
@@ -50,6 +52,9 @@ class Gemini(Cli):
             kept, rewind, rest = file.read().rpartition(b'\n{"$rewindTo":')
             if rewind and all(line.startswith(b'{"$set":') for line in rest.splitlines()[1:]):
                 file.truncate(start + len(kept) + 1)
+
+    def confined_start(self, wanted: Confinement) -> ConfinedStart:
+        return confined_start(wanted)
 
     def transcript_glob(self, session: str) -> str:
         return f".gemini/tmp/*/chats/session-*{escape(session[:8])}.jsonl"

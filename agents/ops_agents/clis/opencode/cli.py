@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ops_agents.clis.command_line import CommandLine, Grammar
+from ops_agents.clis.opencode.confined import confined_start
+from ops_agents.clis.confinement import ConfinedStart, Confinement
 from ops_agents.clis.contract import Cli, Environment
 from ops_agents.clis.opencode import plugin_file
 from ops_agents.clis.opencode.database import sessions_in
@@ -39,6 +41,9 @@ class OpenCode(Cli):
 
     def resume_command(self, line: CommandLine, session: str, prompt: str) -> list[str]:
         return [*line.program, "run", "--session", session, prompt, *line.kept_options()]
+
+    def confined_start(self, wanted: Confinement) -> ConfinedStart:
+        return confined_start(wanted)
 
     def hook_file(self, path: Path) -> plugin_file.PluginFile:
         return plugin_file.PluginFile(path)

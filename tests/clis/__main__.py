@@ -14,8 +14,8 @@ from pathlib import Path
 
 import click
 
-from tests.clis import sandbox, verdict
-from tests.clis.night import Shift, read
+from tests.clis import reviews, sandbox, verdict
+from tests.clis.night import Night, Shift, read
 from tests.clis.stage import PATIENCE, Stage
 from tests.clis.table import NIGHTS, QUICK
 from tests.support.watch import Watch
@@ -32,13 +32,20 @@ CORES = os.cpu_count()
 @click.option("--keep", is_flag=True, help="Keep the nights' folders, even if all are right.")
 def main(only, mode, jobs, keep):
     sandbox.enter()
-    chosen = [night for night in NIGHTS if re.search(QUICK if only == "quick" else only, night.name)]
+    pattern = QUICK if only == "quick" else only
+    chosen = [night for night in (*NIGHTS, *reviews.NIGHTS) if re.search(pattern, night.name)]
     nights = [night for night in chosen if not (night.live and mode == "down")]
     if not nights:
         raise click.UsageError(f"no night to play matches {only!r}")
     folder, began = Path(tempfile.mkdtemp(prefix="clis-")), time.monotonic()
-    shifts, runs, incidents = play(nights, folder, mode, jobs)
-    wrong = report(shifts, runs, incidents)
+    of_agents = [night for night in nights if isinstance(night, Night)]
+    of_reviewers = [night for night in nights if not isinstance(night, Night)]
+    with ExitStack() as stack:
+        for _ in range(CORES if mode == "busy" else 0):
+            burner = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"]))
+            stack.callback(burner.kill)
+        wrong = report(*play(of_agents, folder, mode, jobs)) if of_agents else 0
+        wrong += play_reviews(of_reviewers, folder, min(jobs, CORES))
     if left_out := len(chosen) - len(nights):
         click.echo(f"{left_out} nights need the service during the night, and were left out.")
     click.echo(
@@ -67,9 +74,6 @@ def play(nights, folder, mode, jobs):
     with ExitStack() as stack:
         stack.callback(watch.down)
         stack.callback(close_stages, shifts)
-        for _ in range(CORES if mode == "busy" else 0):
-            burner = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"]))
-            stack.callback(burner.kill)
         if mode != "down":
             watch.up()
         with ThreadPoolExecutor(jobs) as pool:
@@ -77,6 +81,21 @@ def play(nights, folder, mode, jobs):
         click.echo(err=True)
         watch.up()
         return sorted(shifts, key=lambda shift: shift.night.name), *settled_record(watch)
+
+
+def play_reviews(nights, folder, jobs):
+    """Each has a watch of its own, since a watch has one reviewer. Returns how many are wrong."""
+    with ThreadPoolExecutor(jobs) as pool:
+        played = pool.map(lambda night: night.faults(folder / night.name), nights)
+        return sum(tell(night.name, "", faults) for night, faults in zip(nights, played, strict=True))
+
+
+def tell(name, state, faults):
+    """Prints a night, and returns whether it is wrong."""
+    click.echo(f"{'WRONG' if faults else 'right'}  {name:<52}{state}".rstrip())
+    for fault in faults:
+        click.echo(f"         {fault}")
+    return bool(faults)
 
 
 def close_stages(shifts):
@@ -100,11 +119,7 @@ def report(shifts, runs, incidents):
     """Prints each night, and returns how many are wrong."""
     wrong = 0
     for shift in shifts:
-        faults = list(verdict.faults(shift, runs, incidents))
-        wrong += bool(faults)
-        click.echo(f"{'WRONG' if faults else 'right'}  {shift.night.name:<52}{shift.night.state}")
-        for fault in faults:
-            click.echo(f"         {fault}")
+        wrong += tell(shift.night.name, shift.night.state, list(verdict.faults(shift, runs, incidents)))
     gaps = Counter(gap for shift in shifts for gap, _ in verdict.gaps(shift))
     for gap, count in gaps.items():
         click.echo(f"{gap.program.name}, in {count} nights: {gap.reason}.")

@@ -6,7 +6,7 @@ import re
 from ops_agents.clis.registry import CLIS
 from tests.clis.apis import Anthropic, Google, OpenAI
 from tests.clis.sandbox import MODULES, PLATFORM
-from tests.clis.script import LOOK, SUBTASK, Delegate, Reply, Shell, Tool, call, shell
+from tests.clis.script import LOOK, SUBTASK, Delegate, Forced, Reply, Shell, Tool, call, shell
 
 KEY = "sk-dummy-key-for-the-scripted-model"
 MCP = "ops-console"
@@ -40,6 +40,8 @@ class Program:
                 return self.shell(wanted, request)
             case Delegate():
                 return self.delegate(wanted, request)
+            case Forced():
+                return wanted.name, wanted.args
         return self.offered(wanted.name, request), wanted.args
 
     def offered(self, name, request):

@@ -30,6 +30,14 @@ class Tool:
 
 
 @dataclass(frozen=True)
+class Forced:
+    """A call by its whole name, whether or not the program offers that tool."""
+
+    name: str
+    args: dict | str
+
+
+@dataclass(frozen=True)
 class Reply:
     text: str = ""
     calls: tuple = ()

@@ -172,4 +172,5 @@ for each in ALL:
 QUICK = (
     r"/(attached|wrapped)/(healthy|call-then-empty|bad-key)$|/imported/(healthy|subagent)$"
     r"|^(claude-code|codex)/.*/(subagent|sigkill|stop|spend-limit|mcp)$|^gemini/wrapped/nudge$"
+    r"|^(claude-code|codex)/reviewer/confined$"
 )

@@ -14,6 +14,8 @@ import httpx
 from ops_agents.clis.contract import Cli
 from ops_agents.clis.registry import WITH_HOOKS
 from ops_agents.clis.settings import BadSettings
+from ops_agents.jobs.commands import CannotStart
+from ops_agents.jobs.reviewer.desk import Desk
 from ops_agents.sessions.hook_files import latest_session
 from ops_bus.client.link import BusDown, bus_url, close_link, is_shared, open_link
 from ops_bus.config.file import BadConfig
@@ -58,6 +60,8 @@ def examine(home: Home, prometheus: str | None = None) -> Iterator[DoctorResult]
     except BadConfig as error:
         yield _failed("config", str(error), "correct it; until then agents use the defaults")
         return
+    if config.review.cli:
+        yield _reviewer(home, config)
     if is_shared(config) and not home.database.exists():
         yield from _hooks(home)
         yield _bus(home, config)
@@ -112,6 +116,18 @@ def _policy(home: Home, config: Config) -> DoctorResult:
         if edits := edits_not_in_force(config, record):
             return _warning("config", f"not in force: {'; '.join(edits)}", "run `ops-console config apply`")
     return _ok("config", str(home.config) if home.config.exists() else "no file, so the defaults apply")
+
+
+def _reviewer(home: Home, config: Config) -> DoctorResult:
+    review = config.review
+    try:
+        program = Desk(home, config).argv[0]
+    except CannotStart as error:
+        return _failed("reviewer", f"it cannot start: {error}", "correct [review], or the sidecar's PATH")
+    if review.can_check_nothing:
+        return _warning("reviewer", "it has nothing to read or run", "set review.cwd or review.allow")
+    checks = ", ".join(review.allow) or "nothing"
+    return _ok("reviewer", f"{program} may read {review.cwd or 'nothing'}, and run {checks}")
 
 
 def _hooks(home: Home) -> Iterator[DoctorResult]:

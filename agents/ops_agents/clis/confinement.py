@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 SERVER = "ops-review"  # Gemini CLI misreads a name with an underscore.
+VERDICT_TOOL = "ops_give_verdict"  # By its prefix, the intake knows that a call of it checks nothing.
 
 
 class Confinement(NamedTuple):

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 import msgspec
 from msgspec.structs import replace
 
+from ops_agents.clis.confinement import VERDICT_TOOL
 from ops_agents.clis.message import INTERRUPTED, TORN, Limit, ModelMessage, Observation
 from ops_agents.clis.resets import reset_time
 from ops_agents.replies.reply import Call, Reply, last_words
@@ -184,6 +185,8 @@ class Reader(ABC):
             message.returned[id] = self.result_count = self.result_count + 1
         if self._denied and not failed:
             self._denied.pop(_key_of(call), None)
+            if call.name.endswith(VERDICT_TOOL):  # A reviewer has done its work without them.
+                self._denied.clear()
         return call
 
     def _saw_denial(self, call: Call) -> Observation:

@@ -180,3 +180,7 @@ class ReviewTable(Table):
             force_setattr(self, "afresh", True)
             force_setattr(self, "reviewer", self.reviewer or "reviewer")
         checked_name(self.reviewer or "reviewer")
+
+    @property
+    def can_check_nothing(self) -> bool:
+        return bool(self.cli and not (self.cwd or self.allow))

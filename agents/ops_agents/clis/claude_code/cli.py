@@ -7,11 +7,11 @@ from glob import escape
 import msgspec
 import psutil
 
+from ops_agents.clis.claude_code.confined import confined_start
 from ops_agents.clis.claude_code.hooks import DIALECT
 from ops_agents.clis.claude_code.stream import ClaudeCodeStream
 from ops_agents.clis.claude_code.transcript import ClaudeCodeTranscript
 from ops_agents.clis.command_line import CommandLine, Grammar
-from ops_agents.clis.claude_code.confined import confined_start
 from ops_agents.clis.confinement import ConfinedStart, Confinement
 from ops_agents.clis.contract import Cli, Environment
 from ops_agents.replies.fields import text_at

@@ -6,11 +6,11 @@ from glob import escape
 
 import psutil
 
+from ops_agents.clis.codex.confined import confined_start
 from ops_agents.clis.codex.hooks import DIALECT
 from ops_agents.clis.codex.stream import CodexStream
 from ops_agents.clis.codex.transcript import CodexTranscript
 from ops_agents.clis.command_line import CommandLine, Grammar
-from ops_agents.clis.codex.confined import confined_start
 from ops_agents.clis.confinement import ConfinedStart, Confinement
 from ops_agents.clis.contract import Cli, Environment
 

@@ -16,6 +16,8 @@ _FEATURES_OFF = (
     *("shell_tool", "unified_exec", "shell_snapshot", "view_image", "image_generation", "multi_agent"),
     *("apps", "plugins", "tool_suggest", "browser_use", "computer_use", "hooks", "goals", "sleep_tool"),
 )
+# Most models call tools from JavaScript, and this keeps Codex's own out of it.
+_SCRIPTS = {"excluded_tool_namespaces": ["functions"]}
 
 
 def confined_start(wanted: Confinement, users_config: Path) -> ConfinedStart:
@@ -24,14 +26,17 @@ def confined_start(wanted: Confinement, users_config: Path) -> ConfinedStart:
     program, *arguments = wanted.server
     server = {"command": program, "args": arguments, "required": True, "tool_timeout_sec": wanted.timeout}
     settings |= {
-        "mcp_servers": {SERVER: server | {"default_tools_approval_mode": "approve"}},
-        "features": dict.fromkeys(_FEATURES_OFF, False),
+        "mcp_servers": {
+            SERVER: server | {"default_tools_approval_mode": "approve", "omit_tools_from": ["deferred"]}
+        },
+        "features": dict.fromkeys(_FEATURES_OFF, False) | {"code_mode": _SCRIPTS},
+        "agents": {"enabled": False},
         "web_search": "disabled",
         "approval_policy": "never",
     }
     argv = [
         *("codex", "exec", "--json", "--skip-git-repo-check", "--ignore-user-config", "--ignore-rules"),
-        *("--sandbox", "read-only"),  # No setting takes `apply_patch` away.
+        *("--sandbox", "read-only"),  # The other models keep `apply_patch`.
         *(word for name, value in settings.items() for word in ("-c", f"{name}={_toml(value)}")),
         *(("--model", wanted.model) if wanted.model else ()),
     ]
@@ -46,7 +51,8 @@ def _way_to_the_model(users_config: Path) -> tuple[dict[str, Any], dict[str, str
         theirs = {}
     except (OSError, ValueError) as error:
         raise ValueError(f"{users_config} cannot be read: {error}") from None
-    kept, variables = {name: theirs[name] for name in _KEPT if name in theirs}, {}
+    kept = {name: theirs[name] for name in _KEPT if name in theirs}
+    variables: dict[str, str] = {}
 
     def hidden(secret: str) -> str:
         variables[name := f"CODEX_PROVIDER_SECRET_{len(variables)}"] = secret

@@ -5,9 +5,9 @@ from glob import escape
 from pathlib import Path
 
 from ops_agents.clis.command_line import CommandLine, Grammar
-from ops_agents.clis.gemini.confined import confined_start
 from ops_agents.clis.confinement import ConfinedStart, Confinement
 from ops_agents.clis.contract import Cli
+from ops_agents.clis.gemini.confined import confined_start
 from ops_agents.clis.gemini.hooks import DIALECT
 from ops_agents.clis.gemini.stream import GeminiStream
 from ops_agents.clis.gemini.transcript import GeminiTranscript

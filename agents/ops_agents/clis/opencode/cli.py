@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ops_agents.clis.command_line import CommandLine, Grammar
-from ops_agents.clis.opencode.confined import confined_start
 from ops_agents.clis.confinement import ConfinedStart, Confinement
 from ops_agents.clis.contract import Cli, Environment
 from ops_agents.clis.opencode import plugin_file
+from ops_agents.clis.opencode.confined import confined_start
 from ops_agents.clis.opencode.database import sessions_in
 from ops_agents.clis.opencode.hooks import DIALECT, database
 from ops_agents.clis.opencode.stream import OpenCodeStream

@@ -48,9 +48,9 @@ def allowed_words(assignment: Assignment, command: str) -> list[str]:
     words = words_of(command)
     fitting = [len(each) for each in map(words_of, assignment.allow) if words[: len(each)] == each]
     if not fitting:
-        raise Refusal(f"that is not allowed here. The checks are: {', '.join(assignment.allow) or 'none'}")
+        raise Refusal(f"denied by the host, whose checks are: {', '.join(assignment.allow) or 'none'}")
     for word in words[max(fitting) :]:
         if _SHELL_SYNTAX.search(word) or _OPTION.match(word) or _ADDRESS.match(word):
-            raise Refusal(f"{word} may not be added. {RULES}")
+            raise Refusal(f"denied by the host: {word} may not be added. {RULES}")
         resolved(assignment, word)  # Any word may be a path to the program.
     return words

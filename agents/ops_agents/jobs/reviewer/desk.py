@@ -14,6 +14,7 @@ from ops_agents.jobs.commands import CannotStart, CommandRunner
 from ops_agents.jobs.reviewer import server
 from ops_agents.jobs.reviewer.assignment import ASSIGNMENT_FILE, VERDICT_FILE, Assignment, Verdict, Wants
 from ops_agents.jobs.reviewer.checks import environment_for_checks
+from ops_agents.legs.joining import new_run_id
 from ops_bus.config.schema import Config
 from ops_bus.config.work import CommandTable
 from ops_bus.home import Home
@@ -32,6 +33,8 @@ class Desk:
         self._home, self._review = home, config.review
         self._folder = home.folder / "reviewer"
         self._start_in, self._scratch = self._folder / "start", self._folder / "scratch"
+        # New each time, or a reviewer that outlived its sidecar could give the next one's verdict.
+        self._shared = self._folder / new_run_id()
         runner = CommandRunner.of(CommandTable(cwd=self._review.cwd), home)
         self._reviewed = Path(runner.cwd if self._review.cwd else self._scratch).resolve()
         # A folder that was chosen inside the config's is not hidden by it.
@@ -49,8 +52,8 @@ class Desk:
         """Clears away the last start, and writes this one's files. Raises OSError."""
         shutil.rmtree(self._home.subfolder(self._folder.name))
         self._home.subfolder(self._folder.name)
-        self._start_in.mkdir()
-        self._scratch.mkdir()
+        for each in (self._start_in, self._scratch, self._shared):
+            each.mkdir()
         for name, text in self._start.files.items():
             (self._start_in / name).parent.mkdir(exist_ok=True)
             (self._start_in / name).write_text(text)
@@ -62,18 +65,18 @@ class Desk:
             environment=environment_for_checks(self.runner.env),
             timeout=_CHECKS_SHARE * self._review.budget,
         )
-        (self._folder / ASSIGNMENT_FILE).write_bytes(msgspec.json.encode(assignment))
+        (self._shared / ASSIGNMENT_FILE).write_bytes(msgspec.json.encode(assignment))
         return assignment
 
     def verdict(self) -> Verdict | None:
         try:
-            return msgspec.json.decode((self._folder / VERDICT_FILE).read_bytes(), type=Verdict)
+            return msgspec.json.decode((self._shared / VERDICT_FILE).read_bytes(), type=Verdict)
         except (OSError, msgspec.DecodeError):
             return None
 
     def _confined(self, runner: CommandRunner) -> ConfinedStart:
         name, timeout = self._review.cli, math.ceil(self._review.budget)
-        wanted = Confinement(server.command_for(self._folder), self._review.model, timeout, runner.env)
+        wanted = Confinement(server.command_for(self._shared), self._review.model, timeout, runner.env)
         try:
             start = CLIS[name].confined_start(wanted) if name in CLIS else None
         except ValueError as error:

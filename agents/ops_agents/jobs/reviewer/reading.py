@@ -18,7 +18,7 @@ def resolved(assignment: Assignment, name: str) -> Path:
     """Links are followed first, so that none leads out."""
     path = Path(os.path.realpath(Path(assignment.folder, name)))
     if not is_within(path, assignment):
-        raise Refusal(f"{name} is outside what you may read")
+        raise Refusal(f"denied by the host: {name} is outside what you may read")
     return path
 
 

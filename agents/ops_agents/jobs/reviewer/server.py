@@ -13,8 +13,8 @@ _PROTOCOL = "2025-06-18"
 _NOT_JSON, _NO_SUCH_METHOD = -32700, -32601
 
 
-def command_for(desk: Path) -> list[str]:
-    return [sys.executable, "-P", "-m", "ops_agents.jobs.reviewer.server", str(desk)]
+def command_for(shared: Path) -> list[str]:
+    return [sys.executable, "-P", "-m", "ops_agents.jobs.reviewer.server", str(shared)]
 
 
 def answer(tools: ReviewTools, line: bytes) -> dict[str, Any] | None:
@@ -47,10 +47,10 @@ def _result(tools: ReviewTools, request: dict[str, Any]) -> dict[str, Any] | Non
     return None
 
 
-def serve(desk: Path) -> None:
+def serve(shared: Path) -> None:
     """Until the client closes the input."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that a running check is ended too.
-    tools = ReviewTools(desk)
+    tools = ReviewTools(shared)
     for line in sys.stdin.buffer:
         if response := answer(tools, line):
             print(json.dumps(response), flush=True)

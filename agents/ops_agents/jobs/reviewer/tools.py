@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from ops_agents.atomic import write_atomically
+from ops_agents.clis.confinement import VERDICT_TOOL
 from ops_agents.intake import excerpt
 from ops_agents.jobs.reviewer import checks, reading
 from ops_agents.jobs.reviewer.assignment import (
@@ -22,11 +23,11 @@ _LOOKED_FILE = "looked"  # A file, since a session that is resumed starts a new 
 
 
 class ReviewTools:
-    """Describes the tools, and carries out their calls. `desk` is the folder that the sidecar shares."""
+    """Describes the tools, and carries out their calls. `shared` is the sidecar's folder for this start."""
 
-    def __init__(self, desk: Path) -> None:
-        self._desk = desk
-        self._assignment = msgspec.json.decode((desk / ASSIGNMENT_FILE).read_bytes(), type=Assignment)
+    def __init__(self, shared: Path) -> None:
+        self._shared = shared
+        self._assignment = msgspec.json.decode((shared / ASSIGNMENT_FILE).read_bytes(), type=Assignment)
         self._decisions = decisions_for(self._assignment.wants)
 
     def described(self) -> list[dict[str, Any]]:
@@ -37,16 +38,16 @@ class ReviewTools:
             _tool("read", "Read a file, or list a folder.", {"path": path}, line=line),
             _tool("search", "Find the lines that hold a text, in any case.", {"text": text}, path=path),
             _tool("run_check", f"Run a check. {checks.RULES}", {"command": text}),
-            _tool("give_verdict", "Give your decision, once.", {"decision": decision, "text": text}),
+            _tool(VERDICT_TOOL, "Give your decision, once.", {"decision": decision, "text": text}),
         ]
 
     def call(self, name: str, arguments: dict[str, Any]) -> tuple[str, bool]:
         """The text for the model, with secrets masked, and whether it is an error."""
         try:
-            if name == "give_verdict":
+            if name == VERDICT_TOOL:
                 return self._give(msgspec.convert(arguments, Verdict)), False
             seen = self._look(name, {key: value for key, value in arguments.items() if value is not None})
-            (self._desk / _LOOKED_FILE).touch()
+            (self._shared / _LOOKED_FILE).touch()
         except (Refusal, OSError, ValueError, msgspec.ValidationError) as error:
             return excerpt(f"Error: {error}", _LONGEST_RESULT), True
         return excerpt(seen, _LONGEST_RESULT), False
@@ -66,9 +67,9 @@ class ReviewTools:
             raise Refusal(f"the decision must be one of {', '.join(self._decisions)}")
         if not verdict.text.strip():
             raise Refusal("the text is blank")
-        if verdict.decision == "pass" and not (self._desk / _LOOKED_FILE).exists():
+        if verdict.decision == "pass" and not (self._shared / _LOOKED_FILE).exists():
             raise Refusal("you have checked nothing yet. Read or run something first, or abstain")
-        write_atomically(self._desk / VERDICT_FILE, msgspec.json.encode(verdict))
+        write_atomically(self._shared / VERDICT_FILE, msgspec.json.encode(verdict))
         return "Your verdict is noted. End with one sentence that says what you decided."
 
 

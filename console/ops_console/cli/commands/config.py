@@ -120,6 +120,10 @@ def _read_with_cautions(path: Path) -> Config:
     config = load_config(path)
     if not config.legs.outlasts_outage:
         warn("Warning: legs.lost_after is under three heartbeats, so a bus outage can mark live legs lost.")
+    if config.review.can_check_nothing:
+        warn(
+            "Warning: without review.cwd or review.allow, the reviewer can check nothing, so passes nothing."
+        )
     return config
 
 

@@ -15,6 +15,7 @@ from tests.support.processes import eventually
 from tests.support.watch import COMMAND, Watch
 
 NOTES, CHECKED, SECRET = "The parser drops the zone.", "3 of 40 tests fail", "only-the-watch-knows-this"
+NO_LOOPS = "[loops]\nnear_calls = 0\n"  # So many refused calls are rightly taken for one.
 
 
 class Bench:
@@ -33,7 +34,7 @@ class Bench:
         (tools / "run-tests").chmod(0o755)
         (tools / "nats-server").symlink_to(shutil.which("nats-server"))
         review = f'cli = "{program.name}"\nmodel = "{model}"\nallow = ["run-tests"]\ncwd = "{self.work}"'
-        self.watch = Watch(self.work / "watch", f"# {SECRET}\n[review]\n{review}\n")
+        self.watch = Watch(self.work / "watch", f"# {SECRET}\n{NO_LOOPS}[review]\n{review}\n")
         stage.environment |= self.watch.home.environment() | {"PATH": f"{tools}:{stage.environment['PATH']}"}
         allow_everything(program, stage.home)
 

@@ -9,14 +9,14 @@ from ops_bus.config.file import parse_config
 from ops_bus.config.schema import policy_of
 from ops_bus.events.watch import PolicyApplied
 from ops_console.publishing import Publisher
-from ops_console.rules.challenges.rows import Review
+from ops_console.rules.challenges.rows import Challenge, Review
 from tests.support.processes import eventually
 from tests.support.sessions import command_in, fire
 from tests.support.watch import QUICK, watching
 
 REVIEWER = """
 case "$(cat)" in
-  *"> sound"*) ops-console reviews pass "$OPS_REVIEW" --checked "Ran it." ;;
+  *"> sound"*) ops-console reviews pass "$OPS_REVIEW" --checked "Timed the cart." ;;
   *"> wrong"*) ops-console challenges add "$OPS_TARGET" "It does not reproduce." ;;
 esac
 """
@@ -63,7 +63,9 @@ def test_an_attached_reviewer_gets_the_whole_brief_and_a_command_that_works_in_i
         said = eventually(lambda: fire(command_in(settings), "SessionStart", env=session).stdout)
         brief = json.loads(said)["hookSpecificOutput"]["additionalContext"]
         program = re.search("In place of `ops-console`, run: (.*)", brief)[1]
-        arguments = re.search("ops-console (reviews pass .*)", brief)[1]
+        arguments = re.search("ops-console (reviews pass .*)", brief)[1].replace(
+            "WHAT YOU RAN", "Timed the cart."
+        )
         subprocess.run(f"{program} {arguments}", shell=True, env=session, check=True)
         assert [review.state for review in own.rows(Review)] == ["passed"]
     assert "THE END" in brief
@@ -73,3 +75,15 @@ def test_a_blank_sentence_is_refused_by_its_name(watch):
     result = watch.cli("claims", "add", "k", "1", "--agent", "a", "--method", "m", "--counts", " ", status=2)
     assert "'--counts': it is blank" in result.stderr
     assert "after `list`" in watch.cli("claims", "--json", "list", status=2).stderr
+
+
+def test_a_command_runs_in_its_cwd_and_is_started_again_for_its_turn_in_a_challenge(tmp_path):
+    (tmp_path / "turns.sh").write_text(
+        '[ -n "$OPS_CHALLENGE" ] && exec ops-console challenges accept "$OPS_CHALLENGE"\n'
+        'ops-console challenges add "$OPS_TARGET" "It does not reproduce."\n'
+    )
+    with watching(tmp_path / "home", f'{QUICK}[review]\ncommand = "sh turns.sh"\ncwd = ".."') as own:
+        own.cli("findings", "add", "Slow", "--agent", "scout")
+        (challenge,) = eventually(lambda: own.rows(Challenge))
+        own.cli("challenges", "answer", challenge.id, "--defend", "Try it cold.", "--agent", "scout")
+        assert eventually(lambda: own.rows(Challenge, state="dropped"))

@@ -61,7 +61,7 @@ def test_a_dismissal_goes_by_the_severity_at_its_time_and_not_by_what_it_hid(rel
     # As the release stored a critical sighting of a dismissed finding.
     sighting = {"id": "999999999999.000001.0", "finding": finding["id"], "agent": "scout", "title": "Worse"}
     with closing(sqlite3.connect(release.home.database)) as connection, connection:
-        worsen = "UPDATE rows SET data = json_set(data, '$.severity', 'critical') WHERE kind = 'finding' AND id = ?"
+        worsen = "UPDATE rows SET data = json_set(data, '$.severity', 'critical') WHERE id = ?"
         connection.execute(worsen, [finding["id"]])
         values = [sighting["id"], finding["id"], json.dumps(sighting | {"severity": "critical"})]
         connection.execute("INSERT INTO rows VALUES ('sighting', ?, 0, '', ?, 0, ?)", values)

@@ -18,7 +18,6 @@ from ops_bus.ids import challenge_id, finding_id
 from ops_bus.subjects import Role
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.rows import LIVE, SEVERITIES, Finding
-from ops_console.rules.incidents import Incident
 from tests.simulation.stage import HEARTBEAT, HOUR, Outbox
 
 FATES = ("done", "done", "silent_stop", "failed", "lost", "handoff_dropped")
@@ -45,6 +44,7 @@ class Truth:
     shown: set = field(
         default_factory=set
     )  # Critical findings, by id and revision, that needed the operator.
+    on_screen: list = field(default_factory=list)  # Their incidents, until the operator has seen them.
 
 
 def worker(stage, truth):
@@ -112,9 +112,8 @@ def challenger(stage, truth):
 def operator(stage, truth):
     """Acknowledges the critical findings, and dismisses one of the workers' others."""
     world, outbox = stage.timeline.world, Outbox(stage, "operator", Role.OPERATOR)
-    for incident in world.open(Incident):
-        if incident.evidence.get("finding") in {finding for finding, _ in truth.shown}:
-            outbox.publish(IncidentAcknowledged(incident=incident.id))
+    while truth.on_screen:
+        outbox.publish(IncidentAcknowledged(incident=truth.on_screen.pop()))
     if live := [each for each in world.open(Finding) if each.state in LIVE and each.agent != "auditor"]:
         outbox.publish(FindingDecided(finding=stage.dice.choice(live).id, decision="dismiss"))
     yield 0

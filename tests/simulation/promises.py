@@ -58,10 +58,12 @@ def no_critical_finding_meets_an_all_clear(stage, truth):
     unseen = {(each.id, each.revision) for each in critical if each.state in LIVE} - truth.shown
     if unseen:
         incidents = (each for need in needs_you(stage.timeline.commit()) for each in need.incidents)
-        needed = {stage.timeline.get(Incident, each).evidence.get("finding") for each in incidents}
-        yield from (
-            f"{finding} is critical, and needs nobody" for finding, _ in unseen if finding not in needed
-        )
+        needed = {stage.timeline.get(Incident, each).evidence.get("finding"): each for each in incidents}
+        for finding, _ in sorted(unseen):
+            if finding in needed:
+                truth.on_screen.append(needed[finding])
+            else:
+                yield f"{finding} is critical, and needs nobody"
         truth.shown |= unseen
 
 

@@ -6,12 +6,12 @@ import tempfile
 from pathlib import Path
 
 from ops_bus.home import Home
-from tests.support.busy_night import BusyNight
+from tests.support.busy_night import BusyNight, add_group_and_worse
 from tests.support.console import console_over
 from tests.support.paths import DOCS
 
 PICTURE = DOCS / "tonight.svg"
-SIZE = (120, 36)
+SIZE = (120, 40)
 
 
 def self_contained(svg):
@@ -25,7 +25,9 @@ def self_contained(svg):
 
 
 async def picture_of_tonight(home):
-    async with console_over(BusyNight(home.database), home, SIZE) as console:
+    night = BusyNight(home.database)
+    add_group_and_worse(night)
+    async with console_over(night, home, SIZE) as console:
         await console.press("tab", "j")
         return self_contained(console.app.export_screenshot())
 

@@ -32,13 +32,18 @@ no_progress_after = "3h"
 """
 SITE = "shop.example"
 FINDINGS = (
-    ("critical", "checkout", "Checkout returns 500 for guest orders"),
-    ("high", "sign-up", "Sign-up form drops the e-mail address"),
-    ("medium", "hero", "Hero image is 9 MB"),
-    ("medium", "cache", "Cache has no effect on product pages"),
-    ("medium", "sitemap", "Sitemap lists 40 pages that are gone"),
-    ("low", "alt", "Product photos have no alt text"),
-    ("low", "footer", "Footer still says 2024"),
+    (
+        "critical",
+        "checkout",
+        "Checkout returns 500 for guest orders",
+        "Seen on 3 of 3 requests with no account.",
+    ),
+    ("high", "sign-up", "Sign-up form drops the e-mail address", "The POST has no email field."),
+    ("medium", "hero", "Hero image is 9 MB", "It is an uncompressed PNG."),
+    ("medium", "cache", "Cache has no effect on product pages", "Seen on 3 of 3 requests, from two regions."),
+    ("medium", "sitemap", "Sitemap lists 40 pages that are gone", "Each of them answers 404."),
+    ("low", "alt", "Product photos have no alt text", "A screen reader gives their file names."),
+    ("low", "footer", "Footer still says 2024", "The year is written into the template."),
 )
 PAGES = ("/", "/cart", "/checkout", "/sign-up", "/search", "/sale", "/help", "/about", "/sitemap.xml")
 QUESTION = "Did you test with a warm cache? I see hits on the second request."
@@ -49,6 +54,26 @@ def finding(key):
 
 
 CHALLENGE = challenge_id(finding("cache"), "reviewer", QUESTION)
+
+
+def report_finding(timeline, key, title, severity="low", *, agent="link-checker", **fields):
+    raised = FindingRaised(title=title, key=key, severity=severity, scope=SITE, **fields)
+    assert timeline.agent(agent, raised) is None
+
+
+def report_group(timeline, size):
+    """Findings with one cause, whose keys are `slow-0`, the lead's, and so on."""
+    for number in range(size):
+        evidence = "TimeoutError: the CDN sent no byte"
+        report_finding(timeline, f"slow-{number}", f"Image on /sale/{number} is slow", evidence=evidence)
+
+
+def add_group_and_worse(timeline):
+    """For pictures of the console."""
+    report_group(timeline, 12)
+    report_finding(
+        timeline, "alt", "Product photos and buttons have no alt text", "medium", agent="site-check"
+    )
 
 
 class BusyNight(Timeline):
@@ -111,9 +136,8 @@ class BusyNight(Timeline):
     def _small_hours(self):
         self.wait("10m")
         self.begin("site-check", "check-1", 7200, scope=SITE)
-        for severity, key, title in (*FINDINGS, FINDINGS[1], FINDINGS[1]):
+        for severity, key, title, evidence in (*FINDINGS, FINDINGS[1], FINDINGS[1]):
             self.work("check-1", 2, "4m", cost=0.07)
-            evidence = f"Seen on 3 of 3 requests to {SITE}, from two regions."
             raised = FindingRaised(
                 title=title, key=key, severity=severity, scope=SITE, run="check-1", evidence=evidence
             )

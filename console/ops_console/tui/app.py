@@ -20,7 +20,7 @@ from ops_console.tui.commands.command import Action, CliAction, CursorMove, Navi
 from ops_console.tui.commands.help import toggle_help
 from ops_console.tui.commands.navigation import text_to_copy
 from ops_console.tui.commands.registry import KEYS, Offer, allowed_offers, offers
-from ops_console.tui.commands.running import EventsBySender, events_for, publish, run_cli
+from ops_console.tui.commands.running import EventsBySender, briefing_for, events_for, publish, run_cli
 from ops_console.tui.drawing.themes import DARK, LIGHT, remember_theme, remembered_theme, themes
 from ops_console.tui.layout.cursor import FRAME_WIDTH
 from ops_console.tui.pages.directory import PLACES, find_place
@@ -146,11 +146,10 @@ class ConsoleApp(App[None]):
         if self.state.read_only and command.writes:
             self.tell(f"This console is read-only: cannot {command.name}.", "warning")
         elif isinstance(command, Operation):
-            start = partial(self._start, command, offer.rows)
             if command.asks or command.warning or (cursor and cursor.marked):
-                await self.push_screen(Dialog(command, offer.rows, start))
+                await self._ask(command, offer.rows)
             else:
-                start(())
+                self._start(command, offer.rows, ())
         elif isinstance(command, Navigation):
             if isinstance(command.change, str):
                 await self.run_action(command.change)
@@ -165,7 +164,15 @@ class ConsoleApp(App[None]):
             if cursor.load_more_at_end():
                 await self.read()
 
-    def _start(self, operation: Operation, rows: list[Row], answers: Sequence[str]) -> None:
+    async def _ask(self, operation: Operation, rows: list[Row]) -> None:
+        try:
+            briefing = await self.reader.read(partial(briefing_for, operation, rows), self.size)
+        except UNREADABLE as error:
+            self.tell(f"Cannot read the record: {error}", "error")
+        else:
+            await self.push_screen(Dialog(operation, briefing, partial(self._start, operation)))
+
+    def _start(self, operation: Operation, rows: Sequence[Row], answers: Sequence[str]) -> None:
         """Raises ValueError for a bad answer."""
         if isinstance(operation, CliAction):
             self._run_cli(operation, answers)

@@ -3,19 +3,21 @@
 import pytest
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
-from tests.support.busy_night import CHALLENGE, finding
+from tests.support.busy_night import CHALLENGE, add_group_and_worse, finding
 from tests.support.console import LARGE, SMALL, console_on
 
 PLACES = {
     **{view: view for view in ("tonight", "runs", "findings", "challenges", "incidents", "tasks", "audit")},
     "run": "check-2",
     "finding": finding("sitemap"),
+    "group": finding("slow-3"),
     "challenge": CHALLENGE,
 }
 # These are pictures of the console, so how the rules word a reason must not change them.
 NEUTRAL_REASONS = """
     UPDATE rows SET data = json_set(data, '$.reason', 'why this ' || kind || ' is ' || state || ', in words')
     WHERE kind IN ('run', 'leg', 'incident', 'finding', 'challenge', 'task', 'note')
+        AND json_extract(data, '$.reason') NOT LIKE 'turned worse%'
 """
 
 
@@ -36,6 +38,7 @@ def size(request):
 
 async def test_views(open_console, night, size, picture, monkeypatch):
     monkeypatch.setattr("ops_console.tui.pages.audit.SAMPLE", 99)  # All of them, so that chance has no say.
+    add_group_and_worse(night)
     with night.commit().connection as connection:
         connection.execute(NEUTRAL_REASONS)
         connection.execute("DELETE FROM rows WHERE kind = 'loop_scores'")

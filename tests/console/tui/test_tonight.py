@@ -65,6 +65,7 @@ async def test_a_dispute_is_ruled_on_from_what_needs_you(open_console, night):
 
 async def test_one_key_acknowledges_a_cause_with_all_its_consequences(open_console, night):
     async with open_console() as console:
+        await console.press("j")
         assert "indexer" in console.selected
         await console.press("a")
         await console.is_told("Acknowledged: 5 rows")

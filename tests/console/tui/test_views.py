@@ -127,7 +127,7 @@ async def test_an_incident_takes_a_label_with_one_key_and_can_be_silenced(open_c
 
 async def test_a_diagnosis_draws_the_lifespans_of_the_dead_runs(open_console):
     async with open_console() as console:
-        await console.press("enter")
+        await console.press("j", "enter")
         bars = [line for line in console.lines if "━✖" in line]
         assert len(bars) == 4
         assert bars[0].count("━") > bars[-1].count("━")

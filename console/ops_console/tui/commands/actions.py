@@ -1,4 +1,4 @@
-"""The actions on runs, findings, challenges and incidents."""
+"""The actions on runs, challenges and incidents."""
 
 from functools import partial
 from typing import Literal
@@ -10,26 +10,25 @@ from ops_bus.events.findings import (
     ChallengeRaised,
     ChallengeRuled,
     DefenceAccepted,
-    FindingDecided,
-    FindingRaised,
-    FindingsMerged,
-    FindingSplit,
 )
 from ops_bus.events.labels import FireOutcome, IncidentVerdict
 from ops_bus.events.runs import NudgeOrdered, StopOrdered
 from ops_bus.events.watch import IncidentAcknowledged, IncidentSilenced, NightAcknowledged
+from ops_bus.formatting import counted
 from ops_bus.times import Duration
 from ops_console.kernel import Row
 from ops_console.rules.challenges.rows import Challenge
-from ops_console.rules.findings.rows import SEVERITIES, Finding, Statement
+from ops_console.rules.findings.rows import Statement
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Fire, by_hand
 from ops_console.rules.runs.rows import PRESUMED, Leg, Run
 from ops_console.rules.watch.nights import Night
-from ops_console.tui.commands.command import REASON, Action, Field
+from ops_console.text import one_line
+from ops_console.tui.commands.command import AGENT, REASON, Action, Briefing, Field
+from ops_console.tui.commands.finding_actions import FINDING_ACTIONS
 from ops_console.tui.drawing.signs import in_words
-
-AGENT = Field("In the name of agent")
+from ops_console.tui.pages.needs import others_on_its_line
+from ops_console.tui.reading.context import PageContext
 
 
 def _run_id(row: Run | Leg) -> str:
@@ -74,60 +73,15 @@ _RUNS = (
 )
 
 
-def _decision(key: str, decision: Literal["dismiss", "file", "resolve"], done: str, warning: str) -> Action:
-    return Action(
-        [key],
-        decision,
-        f"{decision.capitalize()} the finding",
-        lambda finding, reason: FindingDecided(finding=finding.id, decision=decision, reason=reason),
-        on=(Finding,),
-        suits=lambda finding: finding.may(decision),
-        asks=[REASON],
-        warning=warning,
-        done=done,
-    )
-
-
-def _new_finding(agent: str, title: str, severity: str, key: str) -> Event:
-    for known in SEVERITIES:
-        if known == severity.lower():
-            return FindingRaised(title=title, severity=known, key=key)
-    raise ValueError(f"{severity!r} is not a severity: use {', '.join(SEVERITIES)}")
-
-
-_FINDINGS = (
-    _decision("d", "dismiss", "Dismissed", "It stays dismissed however often it is seen again."),
-    _decision("f", "file", "Filed", "It is filed now, even if that exceeds tonight's cap."),
-    _decision("r", "resolve", "Resolved", "It reopens if it is seen again."),
-    Action(
-        ["m"],
-        "merge",
-        "Merge the finding into another",
-        lambda finding, into: FindingsMerged(finding=finding.id, into=into),
-        on=(Finding,),
-        suits=lambda finding: finding.may("merge"),
-        asks=[Field("Into the finding with the id (y copies one)")],
-        done="Merged",
-    ),
-    Action(
-        ["M"],
-        "split",
-        "Split the finding off again",
-        lambda finding: FindingSplit(finding=finding.id),
-        on=(Finding,),
-        suits=lambda finding: finding.may("split"),
-        done="Split off",
-    ),
-    Action(
-        [],
-        "add finding",
-        "Add a finding",
-        _new_finding,
-        asks=[AGENT, Field("Title"), Field("Severity", "medium"), Field("Key (optional)", required=False)],
-        speaker=lambda agent, *_: agent,
-        done="Finding added",
-    ),
-)
+def _brief_ruling(context: PageContext, challenges: list[Challenge]) -> Briefing:
+    """A line that several challenges share gives only its latest, since each needs its own judgement."""
+    if challenges[1:]:
+        return Briefing(challenges, "Only these. Others that share a line with them are left to you.")
+    (challenge,) = challenges
+    remark = f"It is about: {one_line(challenge.title, 120)}"
+    if others := len(others_on_its_line(context, challenge)):
+        remark += f"\nOnly this challenge, and not the {counted(others, 'other')} on its line."
+    return Briefing(challenges, remark)
 
 
 def _ruling(key: str, winner: Literal["author", "challenger"], warning: str) -> Action:
@@ -138,6 +92,7 @@ def _ruling(key: str, winner: Literal["author", "challenger"], warning: str) -> 
         lambda challenge, reason: ChallengeRuled(challenge=challenge.id, winner=winner, reason=reason),
         on=(Challenge,),
         suits=lambda challenge: challenge.is_open,
+        brief=_brief_ruling,
         asks=[REASON],
         warning=warning,
         done=f"Ruled for the {winner}",
@@ -164,7 +119,7 @@ _CHALLENGES = (
         "defend",
         "Defend, in the author's name",
         lambda challenge, text: ChallengeAnswered(challenge=challenge.id, text=text),
-        suits=lambda challenge: challenge.may("defend"),
+        suits=lambda challenge: challenge.may("defend") and challenge.is_authors_turn,
         asks=[Field("Defence")],
         done="Defended",
     ),
@@ -188,7 +143,7 @@ _CHALLENGES = (
         "press",
         "Press the point, in the challenger's name",
         lambda challenge, text: ChallengePressed(challenge=challenge.id, text=text),
-        suits=lambda challenge: challenge.may("press"),
+        suits=lambda challenge: challenge.may("press") and not challenge.is_authors_turn,
         asks=[Field("Objection")],
         done="Pressed",
     ),
@@ -239,4 +194,4 @@ _LABELS = (
     _label("U", "unknown", "unknown", Incident, Fire),
 )
 
-ACTIONS = (*_RUNS, *_FINDINGS, *_CHALLENGES, *_INCIDENTS, *_LABELS)
+ACTIONS = (*_RUNS, *FINDING_ACTIONS, *_CHALLENGES, *_INCIDENTS, *_LABELS)

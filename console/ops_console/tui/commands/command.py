@@ -8,6 +8,7 @@ from ops_bus.events.base import Event
 from ops_console.kernel import Row
 from ops_console.text import strip_controls
 from ops_console.tui.layout.cursor import Cursor
+from ops_console.tui.reading.context import PageContext
 from ops_console.tui.state import ConsoleState
 
 
@@ -24,6 +25,24 @@ class Field(NamedTuple):
 
 
 REASON = Field("Reason (optional)", required=False)
+AGENT = Field("In the name of agent")
+
+
+class Choice(NamedTuple):
+    """A row that a dialog offers by its number. Choosing it acts on `rows`, with `answer`."""
+
+    shown: Row
+    rows: Sequence[Row]
+    answer: str
+    remark: str = ""
+
+
+class Briefing(NamedTuple):
+    """What a dialog names, says and offers."""
+
+    rows: Sequence[Row]  # All that is acted on.
+    remark: str = ""
+    choices: Sequence[Choice] = ()
 
 
 def editable(text: str) -> str:
@@ -86,6 +105,7 @@ class Action(Operation):
     suits: Callable[[Any], object] = lambda row: True
     speaker: Callable[..., str] | None = None  # The agent in whose name it is sent. Takes what `event` takes.
     reach: Literal["one", "marked", "cause"] = "marked"  # `cause`: every row that a line stands for.
+    brief: Callable[[PageContext, list[Any]], Briefing] | None = None  # Reads what its dialog needs.
     done: str
 
 

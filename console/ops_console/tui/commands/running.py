@@ -18,7 +18,8 @@ from ops_bus.formatting import counted
 from ops_bus.home import Home
 from ops_bus.subjects import Role, Sender, checked_name
 from ops_console.kernel import Row
-from ops_console.tui.commands.command import Action
+from ops_console.tui.commands.command import Action, Briefing, Operation
+from ops_console.tui.reading.context import PageContext
 
 if TYPE_CHECKING:
     from ops_console.publishing import PublishResult
@@ -26,7 +27,13 @@ if TYPE_CHECKING:
 EventsBySender = dict[Sender | None, list[Event]]  # None: the operator.
 
 
-def events_for(home: Home, action: Action, rows: list[Row], answers: Sequence[str]) -> EventsBySender:
+def briefing_for(operation: Operation, rows: list[Row], context: PageContext) -> Briefing:
+    if isinstance(operation, Action) and operation.brief:
+        return operation.brief(context, rows)
+    return Briefing(rows)
+
+
+def events_for(home: Home, action: Action, rows: Sequence[Row], answers: Sequence[str]) -> EventsBySender:
     """Raises ValueError for a bad answer, while the dialog is still open to correct it."""
     intake = Intake(config_or_defaults(home.config))
     events: EventsBySender = defaultdict(list)

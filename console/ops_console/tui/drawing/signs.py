@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rich.text import Text
 
 from ops_console.kernel import Row
+from ops_console.queries.finding_marks import Change
 from ops_console.tui.drawing.lines import toned
 
 
@@ -19,6 +20,7 @@ class Sign(NamedTuple):
 
 
 _OTHERWISE = Sign(5, "–", "dim", "Ended otherwise")
+_GROUPED = Sign(3, "≡", "info", "In a group, whose lead competes for all")
 # Each sign with its states. One written as `table.state` counts only for that kind of row.
 SIGNS = {
     Sign(0, "✖", "bad", "Went wrong"): "failed lost handoff_dropped silent_stop out_of_time over_spend "
@@ -30,12 +32,16 @@ SIGNS = {
     Sign(2, "■", "accent", "Holds a slot, or is filed"): "admitted filed",
     Sign(3, "○", "info", "Waits its turn, or has been seen"): "idle waiting sent silenced "
     "incident.acknowledged history task.open deferred new pending",
+    _GROUPED: "grouped",
+    Sign(4, "◌", "dim", "Stale: its agent has stopped seeing it"): "stale",
     Sign(4, "✓", "good", "Ended well"): "done handed_off resolved received worked passed ok standing "
-    "delivered tracked",
+    "delivered tracked challenge.dropped challenge.conceded",
     _OTHERWISE: "",
 }
 _BY_STATE = {state: sign for sign, states in SIGNS.items() for state in states.split()}
 _SEVERITY_TONES = {"critical": "bad bold", "high": "warn", "medium": "info", "low": "dim"}
+_SHORT_SEVERITIES = {"critical": "crit", "medium": "med"}
+_CHANGES = {"worse": ("▲ worse ", "bad"), "back": ("back ", "warn"), "new": ("new ", "accent"), "": ("", "")}
 
 
 @cache
@@ -65,5 +71,16 @@ def state_of(row: Row) -> Text:
     return badge(row.state, row.table)
 
 
-def severity(name: str) -> Text:
-    return toned(name, _SEVERITY_TONES[name])
+def severity(name: str, *, short: bool = False) -> Text:
+    return toned(_SHORT_SEVERITIES.get(name, name) if short else name, _SEVERITY_TONES[name])
+
+
+def change_mark(change: Change) -> Text:
+    """It goes before a finding's title."""
+    return toned(*_CHANGES[change])
+
+
+def group_mark(size: int, *, short: bool = False) -> Text:
+    """It goes before a finding's title, unless that stands alone."""
+    words = "" if short else " group of "
+    return toned(f"{_GROUPED.glyph}{words}{size:,} " if size > 1 else "", _GROUPED.tone)

@@ -11,6 +11,7 @@ import msgspec
 from rich.text import Text, TextType
 
 from ops_console.kernel import Row
+from ops_console.rules.challenges.rows import Challenge
 from ops_console.tui.drawing.lines import toned
 from ops_console.tui.drawing.signs import in_words
 
@@ -69,7 +70,7 @@ class Panel(Generic[T]):
     columns: Sequence[Column[T]]
     items: Iterable[T]
     note: TextType | Callable[[Sequence[T]], TextType] = ""  # Follows the name.
-    footnote: str = ""
+    footnote: TextType = ""  # As `Text`, it is a warning, and shows even if there are no items.
     empty: TextType = "Nothing here."
     headed: bool = True
     counted: bool = True
@@ -151,7 +152,8 @@ def _text_of(item: Any) -> str:
     if isinstance(item, TextRow):
         return str(item.line)
     if isinstance(item, Row):
-        return " ".join([each for each in msgspec.structs.astuple(item) if isinstance(each, str)])
+        posts = [post.text for post in item.thread] if isinstance(item, Challenge) else []
+        return " ".join([each for each in msgspec.structs.astuple(item) if isinstance(each, str)] + posts)
     return " ".join(str(each) for each in item if isinstance(each, str | Text))
 
 

@@ -60,7 +60,8 @@ def _activity(context: PageContext) -> Iterator[Activity]:
         for number, remark in enumerate(challenge.thread):
             if remark.at >= since:
                 act = f"→ {challenge.author}" if remark.act == "asks" else remark.act
-                line = joined([toned(act, "info"), dim(remark.text or challenge.title)])
+                settled = toned("✓ settled" if remark.act in ("accepts", "concedes") else "", "good")
+                line = joined([settled, toned(act, "info"), dim(remark.text or challenge.title)])
                 yield Activity(f"{challenge.id}/{number}", remark.at, remark.by, line, challenge)
 
 

@@ -14,6 +14,7 @@ from ops_console.tui.drawing.signs import sign_of
 from ops_console.tui.layout.page import Bands
 from ops_console.tui.layout.panel import Column, Panel
 from ops_console.tui.pages import parts
+from ops_console.tui.pages.needs import others_on_its_line
 from ops_console.tui.reading.context import PageContext
 
 _READABLE = 100
@@ -25,10 +26,11 @@ def challenges_view(context: PageContext) -> Bands:
         parts.state_column(12),
         parts.name_column("by"),
         parts.name_column("author", needs=100),
-        Column("about", 0, lambda challenge: challenge.title),
-        parts.reason_column("latest", "dim"),
+        Column("objection", 0, lambda challenge: challenge.thread[0].text),
+        Column("about", context.width // 5, lambda challenge: challenge.title, tone="dim", snug=True),
+        Column("latest", 30, lambda challenge: challenge.reason, tone="dim", snug=True, needs=130),
         parts.age_column(context),
-        parts.id_column(),
+        parts.id_column(160),
     ]
     challenges = parts.first_then_rest(context, Challenge, first)
     empty = "No agent has challenged another. On a finding, c raises a challenge."
@@ -37,9 +39,10 @@ def challenges_view(context: PageContext) -> Bands:
 
 def draw_challenge(context: PageContext, challenge: Challenge) -> Bands:
     target = target_of(context.record, challenge)
+    run = context.record.get(Run, target.run) if target else None
     return [
         [parts.details("Thread", challenge, _thread(context, challenge, target))],
-        [parts.related(context, [target, context.record.get(Run, target.run) if target else None])],
+        [parts.related(context, [target, run, *others_on_its_line(context, challenge)])],
     ]
 
 
@@ -63,9 +66,9 @@ def _thread(context: PageContext, challenge: Challenge, target: Statement | None
 
 def _next_step(context: PageContext, challenge: Challenge) -> str:
     if challenge.state in FOR_OPERATOR:
-        return f"Yours to rule on: {challenge.reason}."
+        late = f" A late answer from {challenge.awaited} still counts." if challenge.awaited else ""
+        return f"Yours to rule on: {challenge.reason}.{late}"
     if challenge.due is not None:
-        awaited = challenge.author if challenge.state == "open" else challenge.by
         left = challenge.due - context.record.clock().watch
-        return f"Waiting for {awaited}, who has {format_duration(left)} left."
+        return f"Waiting for {challenge.awaited}, who has {format_duration(left)} left."
     return f"Settled: {challenge.reason}."

@@ -19,6 +19,7 @@ from ops_console.store.errors import NotFound
 from ops_console.tui.layout.page import Page
 from ops_console.tui.layout.panel import link_of
 from ops_console.tui.pages import audit, challenges, claims, findings, incidents, runs, tasks, tonight, turns
+from ops_console.tui.pages.finding_lists import findings_view
 from ops_console.tui.pages.nights import NightPage, last_report
 from ops_console.tui.pages.parts import row_page
 from ops_console.tui.reading.context import PageContext
@@ -28,7 +29,7 @@ def views() -> list[Page]:
     return [
         Page("Tonight", tonight.tonight_view),
         Page("Runs", runs.runs_view),
-        Page("Findings", findings.findings_view),
+        Page("Findings", findings_view),
         Page("Challenges", challenges.challenges_view),
         Page("Incidents", incidents.incidents_view),
         Page("Tasks", tasks.tasks_view),

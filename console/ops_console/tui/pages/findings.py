@@ -1,104 +1,40 @@
-"""The Findings view, the panel of tonight's slots, and the page of one finding."""
+"""The page of one finding."""
 
 from collections.abc import Iterator
+from itertools import chain
 
-from rich.text import Text
-
-from ops_bus.formatting import counted
+from ops_bus.formatting import counted, format_ago
 from ops_console.kernel import Row
-from ops_console.queries.findings import best_first
+from ops_console.queries.findings import similar_to
 from ops_console.rules.challenges.rows import Challenge, Review
-from ops_console.rules.findings.rows import QUEUED, SEVERITIES, Finding, Sighting
+from ops_console.rules.findings.groups import lead_of, size_of
+from ops_console.rules.findings.rows import Finding, Sighting
 from ops_console.rules.notify.rows import Delivery
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.tasks.rows import Task, TaskKey
-from ops_console.tui.drawing.charts import slots
-from ops_console.tui.drawing.lines import dim, joined, line_of, toned
-from ops_console.tui.drawing.signs import glyph, severity
+from ops_console.tui.drawing.lines import dim, joined
+from ops_console.tui.drawing.signs import change_mark, severity
 from ops_console.tui.layout.page import Bands
 from ops_console.tui.layout.panel import Column, Panel
 from ops_console.tui.pages import parts
-from ops_console.tui.pages.claims import claims_panel
+from ops_console.tui.pages.finding_columns import marks_of, seen_column, severity_column, title_column
+from ops_console.tui.pages.finding_lists import slots_and_queue
 from ops_console.tui.reading.context import PageContext
 
 _MAX_SIGHTINGS = 50
 
 
-def _title(finding: Finding) -> Text:
-    return line_of(
-        toned("challenged " if finding.challenges and finding.state != "held" else "", "warn"),
-        toned("over the cap " if finding.over_cap else "", "bad"),
-        toned(f"×{finding.sightings} " if finding.sightings > 1 else "", "info"),
-        toned(finding.title, "" if finding.state in ("filed", "admitted", "held") else "dim"),
-    )
-
-
-_TITLE = Column[Finding]("title", 0, lambda finding: finding.title, _title)
-_SEVERITY = Column[Finding](
-    "severity", 8, lambda each: -SEVERITIES.index(each.severity), lambda each: severity(each.severity)
-)
-
-
-def _slots_and_queue(context: PageContext) -> list[Finding]:
-    """The findings that hold tonight's slots, and then the queue."""
-
-    def load() -> list[Finding]:
-        night = context.tonight
-        filed = context.record.rows(Finding, parent=night.id, state="filed") if night else ()
-        found = [*filed, *context.record.rows(Finding, state=QUEUED)]
-        return best_first(context.record, found)
-
-    return context.cached("slots and queue", load)
-
-
-def _cap_note(context: PageContext, findings: list[Finding]) -> Text:
-    night, states = context.tonight, [finding.state for finding in findings]
-    cap = night.cap if night else context.policy.findings.cap
-    taken = (night.filed if night else 0) + states.count("admitted")
-    queue = [dim(f"{states.count(state):,} {state}") for state in ("waiting", "held") if state in states]
-    return joined([joined([slots(taken, cap), f"{taken} of {cap}"], " "), *queue])
-
-
-def tonights_findings(context: PageContext) -> Panel[Finding]:
-    findings = _slots_and_queue(context)
-    columns: list[Column[Finding]] = [
-        Column("", 1, lambda finding: finding.state, glyph),
-        _SEVERITY,
-        _TITLE,
-        Column("state", 8, lambda finding: finding.state, tone="dim", needs=56),
-    ]
-    note = _cap_note(context, findings)
-    return Panel("Findings", columns, findings, note=note, empty="None so far.", headed=False, counted=False)
-
-
-def findings_view(context: PageContext) -> Bands:
-    first = _slots_and_queue(context)
-    columns: list[Column[Finding]] = [
-        parts.state_column(11),
-        _SEVERITY,
-        _TITLE,
-        parts.name_column(),
-        Column("scope", 20, lambda finding: finding.scope, tone="dim", snug=True, needs=110),
-        parts.age_column(context),
-        parts.id_column(),
-    ]
-    findings = parts.first_then_rest(context, Finding, first)
-    empty = "No findings yet. An agent raises one with leg.finding(...)."
-    return [
-        [Panel("Findings", columns, findings, note=_cap_note(context, first), empty=empty, weight=2)],
-        [claims_panel(context)],
-    ]
-
-
 def draw_finding(context: PageContext, finding: Finding) -> Bands:
     deliveries = context.record.rows(Delivery, parent=finding.id)
     reviews = context.record.rows(Review, parent=finding.id)
+    change = change_mark(marks_of(context).changes.get(finding.id, ""))
+    last_seen = f"{context.full_time(finding.seen_at)} ({format_ago(finding.seen_at, context.now)})"
     about = parts.facts(
         context.width,
         ("slot", finding.reason + _place_in_queue(context, finding)),
-        ("severity", severity(finding.severity)),
+        ("severity", joined([severity(finding.severity), change])),
         ("from", joined([finding.agent, finding.scope, dim(finding.key)])),
-        ("seen", f"{counted(finding.sightings, 'time')}, last {context.full_time(finding.seen_at)}"),
+        ("seen", f"{counted(finding.sightings, 'time')}, last {last_seen}"),
         *(("sent", parts.verdict(each, each.destination, each.url)) for each in deliveries),
         *(("review", parts.verdict(each, each.reviewer)) for each in reviews),
         ("evidence", finding.evidence),
@@ -106,15 +42,39 @@ def draw_finding(context: PageContext, finding: Finding) -> Bands:
     )
     return [
         [parts.details("Finding", finding, about)],
+        [_group(context, finding)],
         [parts.related(context, _related(context, finding))],
+        [_look_alikes(context, finding)],
         [parts.history(context, finding)],
     ]
+
+
+def _columns(context: PageContext, *, with_size: bool) -> list[Column[Finding]]:
+    title = title_column(context, with_size=with_size)
+    return [parts.state_column(11), severity_column(), title, seen_column(context)]
+
+
+def _group(context: PageContext, finding: Finding) -> Panel[Finding] | None:
+    record = context.record
+    if (size := size_of(record, finding)) == 1:
+        return None
+    members = chain([lead_of(record, finding)], record.rows(Finding, parent=finding.group))
+    note = f"{size:,} with one cause; the first is their lead"
+    return Panel("Group", _columns(context, with_size=False), members, note, headed=False, counted=False)
+
+
+def _look_alikes(context: PageContext, finding: Finding) -> Panel[Finding] | None:
+    similar = context.in_background(("similar", finding.id), lambda own: similar_to(own.record, finding))
+    if not similar:
+        return None
+    latest = [context.record.get(Finding, each.id) or each for each in similar]  # The search may be old.
+    return Panel("Look-alikes", _columns(context, with_size=True), latest, headed=False, counted=False)
 
 
 def _place_in_queue(context: PageContext, finding: Finding) -> str:
     if finding.state != "waiting":
         return ""
-    queue = [each.id for each in _slots_and_queue(context) if each.state == "waiting"]
+    queue = [each.id for each in slots_and_queue(context) if each.state == "waiting"]
     return (
         f"; number {queue.index(finding.id) + 1} of {len(queue)} in the queue" if finding.id in queue else ""
     )

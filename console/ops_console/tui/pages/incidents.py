@@ -15,17 +15,20 @@ from ops_console.rules.runs.rows import Run
 from ops_console.rules.schedules.sensors import Sensor
 from ops_console.rules.tasks.rows import Task
 from ops_console.rules.watch.state import Consequence
+from ops_console.text import one_line
 from ops_console.tui.drawing.lines import dim, joined, line_of, toned
 from ops_console.tui.drawing.signs import in_words, state_of
 from ops_console.tui.layout.page import Bands
 from ops_console.tui.layout.panel import Column, Panel, TextRow, prose
 from ops_console.tui.pages import parts
-from ops_console.tui.pages.needs import kind_rank, need_rows
+from ops_console.tui.pages.needs import kind_rank, others_on_its_line
 from ops_console.tui.pages.scores import detector_scores
 from ops_console.tui.pages.turns import turns_until
 from ops_console.tui.reading.context import PageContext
 
 _TIMES = ("since", "at", "until", "expected_at")  # The names of evidence that is a point in time.
+_OF_FINDING = ("finding", "title")  # Evidence that the link to the finding shows.
+_MAX_EVIDENCE = 600
 _MAX_LIFESPANS = 30
 _BESIDE_LIFESPAN = 50  # The width of what stands left and right of its bar.
 
@@ -68,7 +71,12 @@ def draw_incident(context: PageContext, incident: Incident) -> Bands:
     times = f"{counted(incident.occurrences, 'time')}, last {context.when(incident.last_at)}"
     consequence = context.record.get(Consequence, incident.id)
     silenced = incident.silenced_until > context.now
-    about = parts.facts(
+    finding = context.record.get(Finding, str(incident.evidence.get("finding", "")))
+    evidence = {
+        name: value for name, value in incident.evidence.items() if not (finding and name in _OF_FINDING)
+    }
+    about: list[Text | TextRow] = []
+    about += parts.facts(
         context.width,
         (
             "began",
@@ -77,17 +85,26 @@ def draw_incident(context: PageContext, incident: Incident) -> Bands:
         ("because", consequence.reason if consequence else ""),
         ("silenced", f"until {context.full_time(incident.silenced_until)}" if silenced else ""),
         ("label", label_line(context, incident.id, "R real, F false positive, U unknown")),
-        *(_evidence(context, name, value) for name, value in incident.evidence.items()),
+        *(_evidence(context, name, value) for name, value in evidence.items()),
         title=incident.reason,
     )
+    if finding:
+        about += _finding_lines(context, finding)
     is_loop, run = incident.kind == "loop", context.record.get(Run, incident.run)
     return [
         [parts.details(in_words(incident.kind).capitalize(), incident, about)],
         [detector_scores(context, incident.run, context.width) if is_loop else _lifespans(context, incident)],
-        [parts.related(context, _related(context, incident))],
+        [parts.related(context, _related(context, incident, finding))],
         [parts.history(context, incident)],
         [turns_until(context, run, incident.evidence.get("turn")) if run else None],
     ]
+
+
+def _finding_lines(context: PageContext, finding: Finding) -> Iterator[Text | TextRow]:
+    """A link to the finding, and the start of its evidence."""
+    (link,) = parts.facts(context.width, ("finding", joined([state_of(finding), finding.title])))
+    yield TextRow(finding.id, link, finding)
+    yield from parts.facts(context.width, ("evidence", one_line(finding.evidence, _MAX_EVIDENCE)))
 
 
 def _evidence(context: PageContext, name: str, value: object) -> tuple[str, str]:
@@ -100,14 +117,12 @@ def _evidence(context: PageContext, name: str, value: object) -> tuple[str, str]
     return in_words(name), ", ".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
-def _related(context: PageContext, incident: Incident) -> Iterator[Row | None]:
+def _related(context: PageContext, incident: Incident, finding: Finding | None) -> Iterator[Row | None]:
     record = context.record
     yield record.get(Run, incident.run)
-    yield record.get(Finding, str(incident.evidence.get("finding", "")))
+    yield finding
     yield record.get(Task, incident.key) or record.get(Sensor, incident.key)
-    for need in need_rows(context):
-        if incident in need.covers:
-            yield from (other for other in need.covers if other.id != incident.id)
+    yield from others_on_its_line(context, incident)
     if incident.run:
         yield from (other for other in record.rows(Incident, parent=incident.run) if other.id != incident.id)
 

@@ -13,7 +13,13 @@ from ops_console.tui.layout.panel import Column, Panel
 from ops_console.tui.pages import parts
 from ops_console.tui.reading.context import PageContext
 
-_KIND_RANKS = {"diagnosis": 0, "critical_waiting": 0, "needs_you": 0, "rate_limited": 2}
+_KIND_RANKS = {
+    "diagnosis": 0,
+    "critical_finding": 0,
+    "critical_waiting": 0,
+    "needs_you": 0,
+    "rate_limited": 2,
+}
 
 
 class NeedRow(NamedTuple):
@@ -25,7 +31,7 @@ class NeedRow(NamedTuple):
     text: str
     is_over: bool
     link: Row
-    covers: list[Row]  # The incidents that it stands for.
+    covers: list[Row]  # The incidents or challenges that it stands for.
 
 
 def kind_rank(kind: str) -> int:
@@ -39,13 +45,19 @@ def need_rows(context: PageContext) -> list[NeedRow]:
         rows: dict[str, Row] = {row.id: row for row in (*record.open(Incident), *record.open(Challenge))}
         found = []
         for need in sorted(needs_you(record), key=lambda need: (need.is_over, kind_rank(need.kind))):
-            covers = [rows[incident] for incident in need.incidents]
+            covers = [rows[each] for each in (*need.incidents, *need.challenges)]
             found.append(
                 NeedRow(need.id, need.at, need.agent, need.text, need.is_over, rows[need.id], covers)
             )
         return found
 
     return context.cached("needs", load)
+
+
+def others_on_its_line(context: PageContext, row: Row) -> list[Row]:
+    """The other rows that its line under "Needs you" stands for."""
+    lines = (need.covers for need in need_rows(context) if any(each.id == row.id for each in need.covers))
+    return [other for covers in lines for other in covers if other.id != row.id]
 
 
 def needs_panel(context: PageContext) -> Panel[NeedRow]:
@@ -65,4 +77,5 @@ def needs_panel(context: PageContext) -> Panel[NeedRow]:
         counts = context.cached("incident counts", lambda: context.record.count_by_state(Incident))
         if imported := counts.get("history"):
             empty += dim(f" Imported history has {counted(imported, 'incident')}; 5 lists them.")
-    return Panel("Needs you", columns, needs, empty=empty, headed=False, tone="bad" if needs else "")
+    tone = "bad" if needs else ""
+    return Panel("Needs you", columns, needs, empty=empty, headed=False, tone=tone, weight=2)

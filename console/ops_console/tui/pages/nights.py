@@ -6,13 +6,15 @@ from datetime import date, timedelta
 from rich.text import TextType
 
 from ops_bus.formatting import counted
+from ops_console.queries.finding_marks import change_since
 from ops_console.queries.nights import NightSpan, span_just_ended, span_of, span_on, span_tonight
 from ops_console.report.building import build_report
 from ops_console.report.wording import Section, sections_of, summary_of, title_of
+from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.watch.nights import Night
 from ops_console.tui.drawing.lines import dim, fit, joined, line_of, toned, wrapped
-from ops_console.tui.drawing.signs import badge, severity, sign_for
+from ops_console.tui.drawing.signs import badge, change_mark, group_mark, severity, sign_for
 from ops_console.tui.layout.page import Bands, Page
 from ops_console.tui.layout.panel import Panel, TextRow, prose
 from ops_console.tui.pages.header import night_name
@@ -109,6 +111,15 @@ def _outcome_lines(context: PageContext, night: Night) -> list[TextRow]:
         TextRow(f"{night.id}/runs", joined(runs, "   ") or dim("No agent ran."), night),
     ]
     for filed in report.filed:
-        line = line_of(dim("filed  "), fit(severity(filed.severity), 10), filed.title)
-        lines.append(TextRow(filed.id, line, context.record.get(Finding, filed.id)))
+        finding = context.record.get(Finding, filed.id)
+        is_worse = finding and change_since(context.record, finding, night.at) == "worse"
+        marks = [change_mark("worse" if is_worse else ""), group_mark(filed.group_size)]
+        line = line_of(dim("filed  "), fit(severity(filed.severity), 10), *marks, filed.title)
+        lines.append(TextRow(filed.id, line, finding))
+    if settled := [each for each in report.challenges if each.state in ("dropped", "conceded")]:
+        last = settled[-1]
+        who = f"{last.by} and {last.author} settled {'one' if settled[1:] else 'a challenge'}"
+        count = f"agents settled {len(settled):,} challenges; " if settled[1:] else ""
+        line = line_of(toned("✓ ", "good"), count, who, dim(f" on {last.title}"))
+        lines.append(TextRow(last.id, line, context.record.get(Challenge, last.id)))
     return lines

@@ -8,6 +8,7 @@ from rich.text import Text, TextType
 
 from ops_console.kernel import Row
 from ops_console.kernel.bookkeeping import Note
+from ops_console.rules.challenges.rows import Challenge
 from ops_console.tui.drawing.lines import dim, joined, line_of, toned, wrapped
 from ops_console.tui.drawing.signs import sign_of, state_of
 from ops_console.tui.layout.page import Bands, Page
@@ -51,13 +52,15 @@ def facts(width: int, *pairs: tuple[str, TextType], title: str | None = None) ->
             yield line_of(dim(("" if number else label).ljust(_LABEL) + " "), line)
 
 
-def details(name: str, row: Row, lines: Iterable[TextType]) -> Panel[TextRow]:
+def details(name: str, row: Row, lines: Iterable[TextType | TextRow]) -> Panel[TextRow]:
     """The main panel of a row's page, with the row's id and state in its frame."""
     return prose(name, lines, note=line_of(dim(f"{row.id}  "), state_of(row)), weight=2)
 
 
 def summary(row: Row) -> str:
     """Any row in one line: whose it is, and what it is about."""
+    if isinstance(row, Challenge):  # Its title is that of its target, which other challenges may share.
+        return f"{row.by}: {row.thread[0].text[:500]} (on {row.title[:200]})"
 
     def first_of(*names: str) -> str:
         return next(filter(None, (getattr(row, name, "") for name in names)), "")

@@ -14,7 +14,7 @@ from ops_console.tui.drawing.lines import dim, line_of, toned
 from ops_console.tui.layout.page import Bands
 from ops_console.tui.layout.panel import Panel, prose
 from ops_console.tui.pages.activity import activity_panel, recent_activity
-from ops_console.tui.pages.findings import tonights_findings
+from ops_console.tui.pages.finding_lists import news_panel, tonights_findings
 from ops_console.tui.pages.legs import live_legs
 from ops_console.tui.pages.needs import needs_panel
 from ops_console.tui.pages.nights import outcome, tonight
@@ -42,6 +42,7 @@ def tonight_view(context: PageContext) -> Bands:
         [needs_panel(context)],
         [live_legs(context, activity)],
         [tonights_findings(context), activity_panel(context, activity)],
+        [news_panel(context)],
     ]
     if context.height < _TALL:
         return lists

@@ -72,7 +72,9 @@ class PanelWidget(Canvas):
         framed = [
             edge + line + (handle if y - cursor.has_head in thumb else edge) for y, line in enumerate(body)
         ]
-        footnote = dim(cursor.panel.footnote if cursor.items else "")
+        footnote = cursor.panel.footnote
+        if isinstance(footnote, str):
+            footnote = dim(footnote if cursor.items else "")
         self.set_lines([self._top_border, *framed, self._border("╰╯", footnote, self._status())])
 
     def _head(self) -> Text:

@@ -1,0 +1,60 @@
+from ops_bus.events.findings import ChallengeRaised
+from ops_console.rules.challenges.rows import Challenge
+from ops_console.tui.commands.registry import offers
+from tests.support.busy_night import CONFIG, finding, report_finding
+from tests.support.console import SMALL, TimelinePublisher, console_over
+from tests.support.timeline import Timeline
+
+
+def leave_unanswered(timeline, *questions):
+    timeline.configure(f'{CONFIG}[challenges]\nanswer_within = "10m"')
+    for key, question in questions:
+        timeline.wait(1)
+        assert timeline.agent("doubter", ChallengeRaised(target=finding(key), question=question)) is None
+    timeline.wait("11m")
+
+
+async def test_a_critical_finding_ranks_first_and_its_incident_leads_to_it(open_console):
+    async with open_console(SMALL) as console:
+        assert "critical: Checkout" in console.selected
+        await console.press("enter", "j")
+        assert "■ filed · Checkout returns 500" in console.selected
+        await console.press("enter")
+        assert f"Finding  {finding('checkout')}" in console.lines[2]
+
+
+async def test_a_shared_line_is_ruled_on_one_challenge_at_a_time(home, monkeypatch):
+    timeline = Timeline(CONFIG, path=home.database)
+    monkeypatch.setattr(
+        "ops_console.publishing.Publisher", lambda home, sender: TimelinePublisher(timeline, sender)
+    )
+    report_finding(timeline, "alt", "Photos have no alt text")
+    leave_unanswered(timeline, ("alt", "On which page?"), ("alt", "In which browser?"))
+    async with console_over(timeline, home, SMALL) as console:
+        await console.press("enter")
+        assert "On which page?" in console.text.partition("Related")[2]
+        await console.press("escape", "A")
+        assert "doubter: In which browser?" in console.text
+        assert "not the 1 other on its line" in console.text
+        await console.press("enter")
+        await console.is_told("Ruled for the author")
+        assert [each.state for each in timeline.rows(Challenge)] == ["unanswered", "overruled"]
+        assert "Nothing needs you" not in console.text
+
+        await console.press("A", "enter")
+        await console.is_told("Ruled for the author")
+        assert "✓ Nothing needs you" in console.text
+
+
+async def test_a_late_answer_is_offered_only_to_the_agent_whose_turn_it_is(open_console, night):
+    leave_unanswered(night, ("alt", "On which page?"))
+    async with open_console() as console:
+        await console.go("challenges which page")
+        assert "On which page?" in console.selected
+        await console.press("enter")
+        assert "A late answer from site-check still counts" in console.text
+        assert "press" not in {offer.command.name for offer in offers(console.app.state)}
+        await console.choose("defend")
+        await console.type("On every one.", "enter")
+        await console.is_told("Defended")
+        assert "Waiting for doubter" in console.text

@@ -1,7 +1,7 @@
-from ops_bus.events.findings import ChallengeRaised
+from ops_bus.events.findings import ChallengeRaised, DefenceAccepted, FindingDecided
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.tui.commands.registry import offers
-from tests.support.busy_night import CONFIG, finding, report_finding
+from tests.support.busy_night import CHALLENGE, CONFIG, finding, report_finding
 from tests.support.console import SMALL, TimelinePublisher, console_over
 from tests.support.timeline import Timeline
 
@@ -58,3 +58,13 @@ async def test_a_late_answer_is_offered_only_to_the_agent_whose_turn_it_is(open_
         await console.type("On every one.", "enter")
         await console.is_told("Defended")
         assert "Waiting for doubter" in console.text
+
+
+async def test_a_challenge_that_agents_settle_needs_nobody_and_is_in_the_outcome(open_console, night):
+    night.operator(FindingDecided(finding=finding("cache"), decision="file"))
+    night.agent("reviewer", DefenceAccepted(challenge=CHALLENGE))
+    night.end_night()
+    async with open_console() as console:
+        assert "✓ challenge settled Cache has no effect" in console.text
+        assert "✓ reviewer and site-check settled a challenge" in console.text
+        assert "Challenges (1)" not in console.text

@@ -113,7 +113,12 @@ def _outcome_lines(context: PageContext, night: Night) -> list[TextRow]:
     for filed in report.filed:
         finding = context.record.get(Finding, filed.id)
         is_worse = finding and change_since(context.record, finding, night.at) == "worse"
-        marks = [change_mark("worse" if is_worse else ""), group_mark(filed.group_size)]
+        is_defended = any(context.record.rows(Challenge, parent=filed.id, state="dropped"))
+        marks = [
+            change_mark("worse" if is_worse else ""),
+            group_mark(filed.group_size),
+            toned("✓ challenge settled " if is_defended else "", "good"),
+        ]
         line = line_of(dim("filed  "), fit(severity(filed.severity), 10), *marks, filed.title)
         lines.append(TextRow(filed.id, line, finding))
     if settled := [each for each in report.challenges if each.state in ("dropped", "conceded")]:

@@ -54,7 +54,7 @@ def reply(text: str = "", *, tool: str = "", thought: str = "", **args: object) 
 
 
 def site_check() -> None:
-    """Needs three legs, and finds what matters only in the last."""
+    """Needs three legs, and finds what matters only in the last: a slight finding has turned critical."""
     with ops_agents.leg("site-check", scope="shop.example", budget="4s") as leg:
         checked: list[str] = leg.checkpoint or []
         while leg.has_time() and len(checked) < 3 * leg.number:
@@ -62,6 +62,8 @@ def site_check() -> None:
             leg.turn(reply(f"Opening the {page} page.", tool="fetch", page=page))
             leg.tool("fetch", {"page": page}, f"<title>{page}</title>")
             checked.append(page)
+        if leg.number == 1:
+            leg.finding("Checkout is slow", key="checkout", severity="low", evidence="An order took 4 s.")
         if leg.number < 3:
             leg.handoff(checked, start=command("site-check"))
             return
@@ -99,31 +101,49 @@ def crawler() -> None:
 
 
 def link_checker() -> None:
-    """A detector that misfires: twenty findings, against a cap of three."""
+    """Twenty findings against a cap of three. Their evidence shows one cause, so they are a group."""
     with ops_agents.leg("link-checker", scope="shop.example", budget="30s") as leg:
         for page in PAGES:
             for what in ("A link", "An image"):
-                leg.finding(f"{what} on /{page} is slow", severity="low", evidence="It took 1.2 s.")
+                evidence = "TimeoutError: cdn.shop.example sent no byte in 5 s"
+                leg.finding(f"{what} on /{page} is slow", severity="low", evidence=evidence)
             time.sleep(0.2)
 
 
 def speed() -> None:
-    """Reports a finding, and is gone when the challenge comes."""
-    with ops_agents.leg("speed", scope="shop.example", budget="30s") as leg:
-        leg.finding(CACHE, key="cache", severity="high", evidence="Two loads took the same time.")
+    """Reports a finding, and defends it when it is challenged."""
+    with ops_agents.leg("speed", scope="shop.example", budget="2m") as leg:
         leg.claim("visitors", 4120, method="access log", counts="Distinct addresses yesterday")
+        leg.finding(CACHE, key="cache", severity="high", evidence="Two loads took the same time.")
+        if challenge := _wait_for_mail(leg, "challenge"):
+            leg.turn(reply("Loading it again, with the cache on.", tool="fetch", page="home", times=10))
+            leg.answer(challenge, "No. Ten more loads with it on were all misses.")
+            leg.done("Defended one finding.")
 
 
 def infra() -> None:
-    """Challenges that finding, and counts visitors in another way."""
-    with ops_agents.leg("infra", scope="shop.example", budget="1m") as leg:
-        while leg.has_time():
-            if known := [finding for finding in leg.findings() if finding["title"] == CACHE]:
-                leg.challenge(known[0]["id"], "Was the second load made with the cache switched off?")
-                leg.claim("visitors", 380, method="analytics", counts="People who ran the page's script")
-                leg.done("Challenged one finding.")
+    """Challenges that finding, and accepts the defence. It never explains its own count of visitors."""
+    with ops_agents.leg("infra", scope="shop.example", budget="2m") as leg:
+        while not (known := [finding for finding in leg.findings() if finding["title"] == CACHE]):
+            if not leg.has_time():
                 return
             time.sleep(0.3)
+        leg.challenge(known[0]["id"], "Was the cache switched off for the second load?")
+        leg.claim("visitors", 380, method="analytics", counts="People who ran the page's script")
+        if challenge := _wait_for_mail(leg, "answer"):
+            leg.turn(reply("Reading the cache's own log.", tool="read", path="cache.log"))
+            leg.accept(challenge)
+            leg.done("Challenged one finding, and accepted its defence.")
+
+
+def _wait_for_mail(leg: ops_agents.Leg, kind: str) -> str:
+    """The id of what the next message of this kind is about. Empty if the leg must end first."""
+    while leg.has_time():
+        for message in leg.inbox():
+            if message.kind == kind:
+                return message.about
+        time.sleep(0.3)
+    return ""
 
 
 def sync(region: str) -> None:
@@ -170,8 +190,9 @@ def review() -> None:
     """Passes the claim whose method it can repeat, and crashes on the other."""
     if "access log" not in sys.stdin.read():
         sys.exit("no access to that source")
+    checked = "Counted the distinct addresses in access.log with `sort -u | wc -l`: 4120."
     with ops_bus.connect("reviewer") as bus:
-        bus.publish(ReviewPassed(review=os.environ["OPS_REVIEW"], checked="Counted the log again."))
+        bus.publish(ReviewPassed(review=os.environ["OPS_REVIEW"], checked=checked))
 
 
 def _proof() -> Path:

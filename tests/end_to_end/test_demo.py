@@ -5,11 +5,14 @@ import math
 from collections import Counter
 from types import SimpleNamespace
 
+import click
 import httpx
 import pytest
 
+from ops_console.cli.commands.console import _print_outcome
 from ops_console.demo import open_sandbox
 from ops_console.health import find_service
+from ops_console.queries.finding_marks import change_since
 from ops_console.rules.challenges.rows import Challenge, Review
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
@@ -45,16 +48,43 @@ def test_each_agent_meets_its_fate(demo):
     assert {"diagnosis", "loop"} <= {incident.kind for incident in demo.record.rows(Incident)}
 
 
-def test_twenty_trivial_findings_do_not_crowd_out_the_late_ones(demo):
-    findings = list(demo.record.rows(Finding))
-    assert Counter(finding.agent for finding in findings)["link-checker"] == 20
-    assert sorted(each.severity for each in findings if each.state == "filed") == ["critical", "high", "low"]
+def test_the_slots_go_to_the_worst_problems(demo):
+    filed = {each.key: each.severity for each in demo.record.rows(Finding, state="filed")}
+    assert filed == {"checkout": "critical", "sign-up": "high", "cache": "high"}
     assert demo.sandbox.received["findings"] == 3
 
 
+def test_twenty_findings_with_one_cause_are_one_group(demo):
+    slow = [finding for finding in demo.record.rows(Finding) if finding.agent == "link-checker"]
+    assert Counter(finding.state for finding in slow) == {"grouped": 19, "admitted": 1}
+    assert len({finding.group for finding in slow}) == 1
+
+
+def test_a_slight_finding_turns_critical_and_is_an_incident(demo):
+    (checkout,) = [finding for finding in demo.record.rows(Finding) if finding.key == "checkout"]
+    assert change_since(demo.record, checkout, 0) == "worse"
+    alarms = [each for each in demo.record.open(Incident) if each.evidence.get("finding") == checkout.id]
+    assert len(alarms) == 1
+
+
+def test_two_agents_settle_a_challenge_between_them(demo):
+    (settled,) = demo.record.rows(Challenge, state="dropped")
+    posts = [(post.by, post.act) for post in settled.thread]
+    assert posts == [("infra", "asks"), ("speed", "defends"), ("infra", "accepts")]
+
+
 def test_silence_settles_no_challenge_and_passes_no_review(demo):
-    assert [challenge.state for challenge in demo.record.rows(Challenge)] == ["unanswered"] * 2
+    assert sorted(challenge.state for challenge in demo.record.rows(Challenge)) == ["dropped", "unanswered"]
     assert sorted(review.state for review in demo.record.rows(Review)) == ["not_reviewed", "passed"]
+
+
+def test_what_it_prints_names_the_group_the_worse_finding_and_the_settlement(demo, capsys):
+    with click.Context(click.Command("demo")):
+        _print_outcome(demo.sandbox)
+    printed = capsys.readouterr().out
+    assert "leads a group of 20" in printed
+    assert "turned worse: it was low" in printed
+    assert "infra and speed settled a challenge" in printed
 
 
 def test_the_audit_closes_itself_through_its_checks(demo):

@@ -15,12 +15,15 @@ from ops_console.cli.options import command, wants_json
 from ops_console.cli.output import say, say_json, say_rows, warn
 from ops_console.health import find_service
 from ops_console.queries.challenges import review_view
+from ops_console.queries.findings import best_first
 from ops_console.queries.nights import span_just_ended
 from ops_console.queries.runs import run_view
 from ops_console.queries.views import fields
 from ops_console.report.building import build_report
 from ops_console.report.formats import as_text
-from ops_console.rules.challenges.rows import Review
+from ops_console.rules.challenges.rows import Challenge, Review
+from ops_console.rules.findings.groups import size_of
+from ops_console.rules.findings.rows import Finding, Sighting
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.tasks.rows import Task
 from ops_console.service.launching import NotReady, start_service
@@ -33,6 +36,8 @@ _COLUMNS = {
     "runs": "agent state legs turns nudges reason",
     "tasks": "subject state reason",
     "reviews": "target state reason",
+    "findings": "severity state title remark",
+    "challenges": "challenge state by act text",
 }
 
 
@@ -92,6 +97,18 @@ def _show(sandbox: "Sandbox") -> None:
     say("The demo's home is removed. To watch your own agent: ops-console run --agent NAME -- COMMAND")
 
 
+def _remark(record: Record, finding: Finding) -> str:
+    """What the rules and the agents have made of it."""
+    first, size = next(record.rows(Sighting, parent=finding.id)), size_of(record, finding)
+    settled = record.rows(Challenge, parent=finding.id, state=("dropped", "conceded"))
+    remarks = [
+        f"turned worse: it was {first.severity}" if first.severity != finding.severity else "",
+        f"leads a group of {size} with one cause" if size > 1 else "",
+        *(f"{each.by} and {each.author} settled a challenge" for each in settled),
+    ]
+    return "; ".join(filter(None, remarks))
+
+
 def _print_outcome(sandbox: "Sandbox") -> None:
     with Record.at(sandbox.home.database) as record:
         report = build_report(record, span_just_ended(record, time.time()), time.time())
@@ -99,6 +116,16 @@ def _print_outcome(sandbox: "Sandbox") -> None:
             "runs": [run_view(run) for run in record.rows(Run)],
             "tasks": [fields(task, _COLUMNS["tasks"]) for task in record.rows(Task)],
             "reviews": [review_view(review) for review in record.rows(Review)],
+            "findings": [
+                fields(finding, "id severity state title") | {"remark": _remark(record, finding)}
+                for finding in best_first(record, record.rows(Finding))
+                if finding.state != "grouped"
+            ],
+            "challenges": [
+                {"challenge": challenge.id, "state": challenge.state} | fields(post, "by act text")
+                for challenge in record.rows(Challenge)
+                for post in challenge.thread
+            ],
         }
     received = sandbox.received
     say_json(tables | {"report": report, "received": received})

@@ -12,7 +12,6 @@ import pytest
 from ops_console.cli.commands.console import _print_outcome
 from ops_console.demo import open_sandbox
 from ops_console.health import find_service
-from ops_console.queries.finding_marks import change_since
 from ops_console.rules.challenges.rows import Challenge, Review
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
@@ -62,7 +61,7 @@ def test_twenty_findings_with_one_cause_are_one_group(demo):
 
 def test_a_slight_finding_turns_critical_and_is_an_incident(demo):
     (checkout,) = [finding for finding in demo.record.rows(Finding) if finding.key == "checkout"]
-    assert change_since(demo.record, checkout, 0) == "worse"
+    assert checkout.change_since(0) == "worse"
     alarms = [each for each in demo.record.open(Incident) if each.evidence.get("finding") == checkout.id]
     assert len(alarms) == 1
 

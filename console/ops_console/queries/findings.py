@@ -12,7 +12,7 @@ from ops_console.rules.challenges.rows import Challenge, Review
 from ops_console.rules.findings.groups import lead_of, size_of
 from ops_console.rules.findings.lookalikes import MAX_COMPARED, most_similar
 from ops_console.rules.findings.ranking import in_turn
-from ops_console.rules.findings.rows import LIVE, QUEUED, Finding, Sighting
+from ops_console.rules.findings.rows import LIVE, QUEUED, Finding, Group, Sighting
 from ops_console.rules.notify.rows import Delivery
 from ops_console.store.record import Record
 
@@ -47,6 +47,10 @@ def grouped_under(record: Record, finding: Finding, limit: int | None = None) ->
     return list(record.rows(Finding, parent=finding.group, limit=limit)) if finding.group else []
 
 
+def group_sizes(record: Record) -> dict[str, int]:
+    return {group.id: group.size for group in record.rows(Group)}
+
+
 def similar_to(record: Record, finding: Finding) -> list[Finding]:
     return most_similar(finding, record.select(Finding, _NEWEST_OF_SCOPE, finding.scope, MAX_COMPARED))
 
@@ -64,7 +68,7 @@ def news_since(record: Record, moment: float, named: Iterable[str]) -> list[Find
 
     A finding is left out if it, or the lead of its group, is `named` elsewhere or is news too.
     """
-    recent = [each for each in record.rows(Finding, state=LIVE) if (each.news_at or each.at) >= moment]
+    recent = [each for each in record.rows(Finding, state=LIVE) if each.change_since(moment)]
     slotted = set(named)
     covered = slotted | {each.id for each in recent}
     leads = {each.group: each for each in recent if each.state == "grouped"}
@@ -83,7 +87,7 @@ def backlog_warning(waiting: int, cap: int) -> str:
     """Empty while the next night's slots could take all that waits."""
     if waiting <= cap:
         return ""
-    wait = f"it would take {counted(ceil(waiting / cap), 'night')} at {cap} a night" if cap else "that is 0"
+    wait = f"{counted(ceil(waiting / cap), 'night')} at {cap} a night" if cap else "that is 0"
     return f"the backlog outgrows the cap: {wait}"
 
 

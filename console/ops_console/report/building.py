@@ -57,7 +57,7 @@ def build_report(record: Record, span: NightSpan, now: float) -> Report:
             new=[
                 _line(record, each, since)
                 for each in news
-                if now < until + DAY or (each.news_at or each.at) < until
+                if now < until + DAY or not each.change_since(until)
             ],
             runs=_counts(run.state for run in runs),
             runs_by_agent={agent: _counts(run.state for run in own) for agent, own in _by_agent(runs)},
@@ -93,7 +93,7 @@ def _line(record: Record, finding: Finding, since: float, deliveries: Sequence[D
     return FindingLine(
         **fields(finding, "id title severity state agent sightings nights_waited over_cap"),
         last_seen_at=finding.seen_at,
-        worse_than=finding.worse_than if (finding.news_at or 0) >= since else None,
+        worse_than=finding.worse_than if finding.change_since(since) == "worse" else None,
         group_size=size_of(record, finding),
         review=review_state(record, finding.id, finding.revision),
         url=next((each.url for each in deliveries if each.url), ""),

@@ -254,7 +254,7 @@ def test_what_is_new_or_worse_is_named_behind_any_backlog_and_a_new_group_once()
         "low: Trouble with a (scout, one of 3 with one cause, waited 1 night)",
     ]
     figures, lines = section(report, "Waiting")
-    assert figures.endswith("the backlog outgrows the cap: it would take 39 nights at 1 a night")
+    assert figures.endswith("the backlog outgrows the cap: 39 nights at 1 a night")
     assert "last seen" in lines[0]
     timeline.end_night()
     assert report_of(timeline).new == []

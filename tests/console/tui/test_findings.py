@@ -1,5 +1,4 @@
 from ops_bus.events.findings import FindingDecided
-from ops_console.queries.finding_marks import change_since
 from ops_console.rules.findings.rows import Finding
 from tests.support.busy_night import finding, report_finding, report_group
 from tests.support.console import SMALL
@@ -25,7 +24,7 @@ async def test_what_is_new_or_worse_shows_on_a_small_screen_behind_a_long_backlo
     async with open_console(SMALL) as console:
         assert "(2)  with no slot tonight · ▲ 1 worse" in news_on(console)
         assert "▲ worse ×2 Footer links" in news_on(console)
-        assert "the backlog outgrows the cap: it would take 666 nights" in news_on(console)
+        assert "the backlog outgrows the cap: 666 nights" in news_on(console)
         await console.press("a")
         await console.is_told("Acknowledged")
         await console.press("shift+tab", "j")
@@ -58,7 +57,7 @@ def test_a_comeback_is_told_from_a_turn_for_the_worse(night):
     night.wait(1)
     for key, severity in (("alt", "low"), ("footer", "high"), ("hero", "high"), ("sitemap", "low")):
         report_finding(night, key, f"The {key} again", severity)
-    changes = {each.key: change_since(night.record, each, night.now) for each in night.rows(Finding)}
+    changes = {each.key: each.change_since(night.now) for each in night.rows(Finding)}
     assert {key: change for key, change in changes.items() if change} == {
         "alt": "back",
         "footer": "worse",

@@ -4,7 +4,7 @@ from ops_bus.events.findings import FindingDecided, FindingsMerged, FindingSplit
 from ops_console.kernel import Refused, Sender, World, on
 from ops_console.rules.findings.alarms import call_off_alarms
 from ops_console.rules.findings.cap import give_slot, hold_or_release
-from ops_console.rules.findings.groups import leave_group, members_of, size_of
+from ops_console.rules.findings.groups import leave_group, members_of
 from ops_console.rules.findings.lifecycle import conclude, dismiss, merge_target, reopen, resolve, worsen
 from ops_console.rules.findings.rows import LIVE, UNFILED, Finding, level_of
 from ops_console.rules.watch.nights import tonight
@@ -61,7 +61,7 @@ def split(world: World, event: FindingSplit, sender: Sender) -> None:
     finding = world.update(world.require(Finding, event.finding), is_apart=True)
     if finding.merged_into:
         _unmerge(world, finding, sender)
-    elif size_of(world, finding) > 1:
+    elif finding.group:
         _ungroup(world, finding, f"split from its group by {sender.name}")
     else:
         raise Refused(f"finding {finding.id} stands alone already: it is neither merged nor in a group")

@@ -34,7 +34,7 @@ def join_kin(world: World, finding: Finding) -> None:
     """Put it in a group with the finding that shares a mark, if it stands alone and there is one."""
     finding = world.require(Finding, finding.id)
     is_free = not (finding.is_apart or finding.is_recurring or finding.challenges)
-    if finding.state not in QUEUED or not is_free or size_of(world, finding) > 1:
+    if finding.state not in QUEUED or not is_free or finding.group:
         return
     if (kin := _kin_of(world, finding)) is None:
         return
@@ -82,6 +82,14 @@ def leave_group(world: World, finding: Finding, *, keeps_issue: bool = False) ->
         else:
             _outdate(world, finding)
             _compete(world, heir, f"waiting: it leads its group, which {finding.id} has left")
+    if group.size == 2:
+        _dissolve(world, world.require(Group, group.id))
+
+
+def _dissolve(world: World, group: Group) -> None:
+    last = world.require(Finding, group.lead)
+    world.update(last, group="", reviewed=last.revision if group.has_passed_review else last.reviewed)
+    world.remove(group)
 
 
 def _kin_of(world: World, finding: Finding) -> Finding | None:

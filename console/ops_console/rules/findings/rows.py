@@ -10,6 +10,8 @@ FindingState = Literal[
     "waiting", "admitted", "held", "grouped", "filed", "stale", "dismissed", "resolved", "withdrawn", "merged"
 ]
 
+Change = Literal["", "new", "back", "worse"]
+
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 CONTENDING = ("waiting", "admitted")
 QUEUED = (*CONTENDING, "held")
@@ -144,6 +146,13 @@ class Finding(Statement):
     @property
     def last_witness(self) -> Witness:
         return self.witness or Witness(agent=self.agent)
+
+    def change_since(self, moment: float) -> Change:
+        """One that is new and has turned worse too counts as worse."""
+        has_news = self.news_at is not None and self.news_at >= moment
+        if has_news and self.worse_than:
+            return "worse"
+        return "new" if self.at >= moment else "back" if has_news else ""
 
     @property
     def queues(self) -> Queues:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rich.text import Text
 
 from ops_console.kernel import Row
-from ops_console.queries.finding_marks import Change
+from ops_console.rules.findings.rows import Change
 from ops_console.tui.drawing.lines import toned
 
 

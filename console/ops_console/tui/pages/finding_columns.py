@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from ops_console.queries.finding_marks import Change, change_since, group_sizes
-from ops_console.rules.findings.rows import LIVE, SEVERITIES, Finding
+from ops_console.queries.findings import group_sizes
+from ops_console.rules.findings.rows import LIVE, SEVERITIES, Change, Finding
 from ops_console.rules.watch.nights import Night
 from ops_console.tui.drawing.lines import dim, line_of, toned
 from ops_console.tui.drawing.signs import change_mark, glyph, group_mark, severity
@@ -33,7 +33,7 @@ def marks_of(context: PageContext) -> Marks:
     def load() -> Marks:
         record, nights = context.record, nights_of_news(context)
         live = record.rows(Finding, state=LIVE) if nights else ()
-        changes = {each.id: change for each in live if (change := change_since(record, each, nights[0].at))}
+        changes = {each.id: change for each in live if (change := each.change_since(nights[0].at))}
         return Marks(changes, group_sizes(record))
 
     return context.cached("marks of findings", load)

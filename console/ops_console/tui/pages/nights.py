@@ -6,7 +6,6 @@ from datetime import date, timedelta
 from rich.text import TextType
 
 from ops_bus.formatting import counted
-from ops_console.queries.finding_marks import change_since
 from ops_console.queries.nights import NightSpan, span_just_ended, span_of, span_on, span_tonight
 from ops_console.report.building import build_report
 from ops_console.report.wording import Section, sections_of, summary_of, title_of
@@ -112,7 +111,7 @@ def _outcome_lines(context: PageContext, night: Night) -> list[TextRow]:
     ]
     for filed in report.filed:
         finding = context.record.get(Finding, filed.id)
-        is_worse = finding and change_since(context.record, finding, night.at) == "worse"
+        is_worse = finding and finding.change_since(night.at) == "worse"
         is_defended = any(context.record.rows(Challenge, parent=filed.id, state="dropped"))
         marks = [
             change_mark("worse" if is_worse else ""),

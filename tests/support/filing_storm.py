@@ -40,7 +40,7 @@ class Storm:
         self.kills = self.faults = 0
 
     def fault(self, request):
-        if request.method == "POST" and self.dice.random() < self.kill_chance:
+        if request.method != "GET" and self.dice.random() < self.kill_chance:
             self.kill()
             return self.dice.choice(["answer_lost", "answer_late", "hang_up"])
         if self.dice.random() < 0.15:

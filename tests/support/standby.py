@@ -37,7 +37,7 @@ class Pair:
         pid, struck = service_pid(leader), threading.Event()
 
         def strike(request):
-            if request.method == method and "state=closed" not in request.path and not struck.is_set():
+            if request.method == method and "sort=updated" not in request.path and not struck.is_set():
                 os.kill(pid, order)
                 struck.set()
 

@@ -77,7 +77,7 @@ class _Handler(BaseHTTPRequestHandler):
             with suppress(ConnectionError):  # The client timed out, or was killed.
                 self.send(*answer)
 
-    do_GET = do_POST = respond
+    do_GET = do_POST = do_PATCH = respond
 
     def send(self, status, data, headers):
         body = json.dumps(data).encode()

@@ -74,11 +74,12 @@ class DeliveryBegun(ServiceEvent, tag="delivery_begun"):
 
 
 class DeliveryMade(ServiceEvent, tag="delivery_made"):
-    """A destination took a finding or notice."""
+    """A destination took a finding, an update of one, or a notice."""
 
     delivery: Id
     url: str = ""
     issue: int | None = None  # GitHub's id of the issue, which survives a renamed repository.
+    closed_as: str = ""  # GitHub's reason, if the attempt was to close the issue.
 
 
 class DestinationFailed(ServiceEvent, tag="destination_failed"):
@@ -97,9 +98,17 @@ class DestinationAnswered(ServiceEvent, tag="destination_answered"):
 
 
 class DestinationRemoved(ServiceEvent, tag="destination_removed"):
-    """A failing destination is no longer in the config."""
+    """A destination that is failing, or is owed an update, is no longer in the config."""
 
     destination: Id
+
+
+class IssueFound(ServiceEvent, tag="issue_found"):
+    """An earlier attempt has created the issue, though its answer never came."""
+
+    delivery: Id
+    url: str
+    issue: int
 
 
 class IssueClosed(ServiceEvent, tag="issue_closed"):
@@ -107,3 +116,24 @@ class IssueClosed(ServiceEvent, tag="issue_closed"):
 
     delivery: Id
     state_reason: str = ""
+    by_bot: bool = False
+    version: int | None = None  # The delivery's, before the look. With any other the news is out of date.
+
+
+class IssueReopened(ServiceEvent, tag="issue_reopened"):
+    """Somebody reopened the GitHub issue of a finding."""
+
+    delivery: Id
+    version: int | None = None
+
+
+class IssueMissing(ServiceEvent, tag="issue_missing"):
+    """The repository has no issue for this delivery: it was deleted, or never created."""
+
+    delivery: Id
+
+
+class IssuesRead(ServiceEvent, tag="issues_read"):
+    """All changes to issues are known up to this time, by GitHub's clock. A restart goes on from there."""
+
+    until: Timestamp

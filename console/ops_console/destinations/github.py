@@ -1,35 +1,26 @@
-"""Files findings as GitHub issues, and finds those that were closed, through the REST API.
-
-Whatever an agent wrote stands inside a code block of the issue's body.
-"""
+"""Reads and writes a repository's issues through GitHub's REST API."""
 
 import asyncio
 import os
-import re
 import time
-from collections.abc import AsyncGenerator, Callable, Iterator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, suppress
 from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from typing import Any, Self, TypeVar
 
 import httpx
 import msgspec
 
 from ops_bus.config.service import FilingTable
-from ops_bus.formatting import format_timestamp
-from ops_console.destinations.contract import (
-    DeliveryReceipt,
-    FiledChallenge,
-    FiledFinding,
-    Overtaken,
-    Undelivered,
-)
+from ops_console.destinations.contract import Overtaken, Undelivered
+from ops_console.destinations.issue_text import marker
 from ops_console.destinations.web import open_client, request, seconds_in
-from ops_console.text import break_mentions, fenced, one_line, strip_controls
 
 T = TypeVar("T")
 
 CLOCK_SKEW = 86400  # How far this host's clock may be ahead of GitHub's.
+LIST_LAG = 120  # How long a change may take to show in the list.
 BETWEEN_WRITES = 1  # GitHub asks for both of these pauses.
 AFTER_UNTIMED_LIMIT = 60
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
@@ -39,24 +30,47 @@ _ADVICE = {
     410: "turn issues on for the repository",
 }
 
-MAX_TITLE = 256  # GitHub's limit, in characters.
 
-# Of the 65,536 characters that GitHub allows. Fences can triple a block, so each is cut until it fits.
-_ROOM = {"Finding": 3_000, "Evidence": 30_000, "Sightings": 14_000, "Challenges": 16_000}
-_REVIEWS = {
-    "pending": "Its cold review had not finished, so no other agent had checked it.",
-    "not_reviewed": "Its cold review gave no verdict, so no other agent has checked it.",
-    "passed": "Another agent tried to refute it, and could not.",
-    "challenged": "The agent that reviewed it objected: see the challenges.",
-}
+class _User(msgspec.Struct):
+    login: str = ""
+    type: str = ""
 
 
-class _Issue(msgspec.Struct):
+class _Comment(msgspec.Struct):
+    body: str | None = None
+
+
+class Issue(msgspec.Struct):
+    """An issue as GitHub gives it. `id` is not its number, which only addresses hold here."""
+
     id: int
     html_url: str
+    url: str = ""  # In the API.
+    title: str = ""
     body: str | None = None
+    state: str = "open"
     state_reason: str | None = None
+    closed_by: _User | None = None  # A list may leave it out.
     pull_request: Any = None  # The list of issues holds pull requests too.
+
+    @property
+    def closed_as(self) -> str:
+        """Empty while it is open."""
+        return (self.state_reason or "completed") if self.state == "closed" else ""
+
+    @property
+    def is_closed_by_bot(self) -> bool:
+        user = self.closed_by
+        return user is not None and (user.type == "Bot" or user.login.endswith("[bot]"))
+
+    def has_key(self, delivery_key: str) -> bool:
+        return (self.body or "").startswith(marker(delivery_key))
+
+
+class _Refusal(Undelivered):
+    def __init__(self, status: int, cause: str, wait: float) -> None:
+        super().__init__(cause, wait)
+        self.status = status
 
 
 class _Error(msgspec.Struct):
@@ -65,9 +79,12 @@ class _Error(msgspec.Struct):
 
 
 class GitHubIssues:
-    """The issues of the configured repository. Its constructor and methods raise Undelivered."""
+    """The issues of the configured repository. Its constructor and methods raise Undelivered.
 
-    def __init__(self, filing: FilingTable, timeout: float) -> None:
+    `still_ours` is asked just before each write, which raises Overtaken if it is not.
+    """
+
+    def __init__(self, filing: FilingTable, timeout: float, still_ours: Callable[[], bool]) -> None:
         token = (filing.github_token or os.environ.get("GITHUB_TOKEN", "")).strip()
         if not token:
             raise Undelivered("there is no token: set filing.github_token or GITHUB_TOKEN")
@@ -75,6 +92,8 @@ class GitHubIssues:
         self._issues = f"{self._api}/repos/{filing.github_repo}/issues"
         self._labels = filing.github_labels
         self._timeout = timeout
+        self._still_ours = still_ours
+        self._is_rested = False
         self._client = open_client({"Authorization": f"Bearer {token}", **_HEADERS})
 
     async def __aenter__(self) -> Self:
@@ -83,45 +102,115 @@ class GitHubIssues:
     async def __aexit__(self, *_: object) -> None:
         await self._client.aclose()
 
-    async def file(self, finding: FiledFinding, still_ours: Callable[[], bool]) -> DeliveryReceipt:
-        """Creates the issue unless it exists: a restored record may have forgotten an earlier attempt."""
-        await asyncio.sleep(BETWEEN_WRITES)  # Before the look, which must be fresh when it is acted on.
-        if (issue := await self._find(finding)) is None:
-            if not still_ours():
-                raise Overtaken
-            fields = {"title": title_of(finding), "body": body_of(finding), "labels": list(self._labels)}
-            issue = _decoded(await self._ask("POST", self._issues, json=fields), _Issue)
-        return DeliveryReceipt(issue.html_url, issue.id)
+    async def rest(self) -> None:
+        """The pause before a write. Take it early if a look must be fresh when it is acted on."""
+        if not self._is_rested:
+            await asyncio.sleep(BETWEEN_WRITES)
+            self._is_rested = True
 
-    async def closed_since(self, moment: float) -> dict[int, str]:
-        """Why each issue was closed, by its id."""
-        return {issue.id: issue.state_reason or "" async for issue in self._list("closed", moment)}
-
-    async def _find(self, finding: FiledFinding) -> _Issue | None:
-        # Not by search, whose index lags, nor by label, which GitHub drops without push access.
-        async with aclosing(self._list("all", finding.filed_at)) as issues:
-            async for issue in issues:
-                if (issue.body or "").startswith(marker(finding.delivery_key)):
+    async def find(self, delivery_key: str, filed_at: float) -> Issue | None:
+        """Not by search, whose index lags, nor by label, which GitHub drops without push access."""
+        async with aclosing(self._pages(self._changed(filed_at - CLOCK_SKEW))) as pages:
+            async for page in pages:
+                if issue := next((each for each in _issues_in(page) if each.has_key(delivery_key)), None):
                     return issue
         return None
 
-    async def _list(self, state: str, changed_since: float) -> AsyncGenerator[_Issue, None]:
-        since = f"{datetime.fromtimestamp(changed_since - CLOCK_SKEW, UTC):%Y-%m-%dT%H:%M:%SZ}"
-        url: str | None = f"{self._issues}?state={state}&since={since}&per_page=100"
+    async def changed_since(self, moment: float) -> tuple[list[Issue], float]:
+        """The issues, open or closed, and the moment to ask for next. Both times are by GitHub's clock."""
+        issues, times = [], []
+        async for page in self._pages(f"{self._changed(moment)}&sort=updated"):
+            issues += _issues_in(page)
+            times.append(_time_of(page))
+        return issues, times[0] - LIST_LAG
+
+    async def get(self, link: str, issue_id: int, delivery_key: str) -> Issue | None:
+        """The issue with this web address, followed through a transfer. None if it is gone."""
+        if not (number := link.rpartition("/")[2]).isdecimal():
+            return None
+        try:
+            response = await self._ask("GET", f"{self._issues}/{number}")
+        except _Refusal as refusal:
+            if refusal.status not in (404, 410) or "disabled" in str(refusal):
+                raise
+            await self._ask("GET", f"{self._issues}?per_page=1")  # A token without access gets 404 too.
+            return None
+        issue = _decoded(response, Issue)
+        issue.url = str(response.url)  # The redirect of a transferred issue does not cover its comments.
+        # After a change of `github_repo`, the number is that of somebody else's issue.
+        return issue if issue.id == issue_id or issue.has_key(delivery_key) else None
+
+    async def create(self, title: str, body: str) -> Issue:
+        fields = {"title": title, "body": body, "labels": list(self._labels)}
+        return _decoded(await self._write("POST", self._issues, fields), Issue)
+
+    async def rewrite(self, issue: Issue, title: str, body: str) -> None:
+        """It is reopened if it was closed. An open one's state is not sent, as somebody may be closing it."""
+        reopening = {"state": "open", "state_reason": "reopened"} if issue.closed_as else {}
+        if reopening or (title, body) != (issue.title, issue.body):
+            await self._write("PATCH", issue.url, {"title": title, "body": body, **reopening})
+
+    async def close(self, issue: Issue, reason: str) -> str:
+        """Returns the reason that GitHub has for it."""
+        if issue.closed_as:
+            return issue.closed_as
+        try:
+            answer = await self._write("PATCH", issue.url, {"state": "closed", "state_reason": reason})
+        except _Refusal as refusal:
+            if (refusal.status, reason) != (422, "duplicate"):
+                raise
+            return await self.close(issue, "not_planned")  # Older servers know no duplicates.
+        return _decoded(answer, Issue).closed_as or reason
+
+    async def comment_once(self, issue: Issue, body: str) -> None:
+        """Unless a comment has the same first line, or the issue is locked against the token."""
+        first_line, url = body.partition("\n")[0], f"{issue.url}/comments"
+        await self.rest()
+        async with aclosing(self._pages(f"{url}?per_page=100")) as pages:
+            async for page in pages:
+                if any((each.body or "").startswith(first_line) for each in _decoded(page, list[_Comment])):
+                    return
+        try:
+            await self._write("POST", url, {"body": body})
+        except _Refusal as refusal:
+            if refusal.status != 403 or "is locked" not in str(refusal):
+                raise
+
+    def _changed(self, since: float) -> str:
+        moment = datetime.fromtimestamp(since, UTC)
+        return f"{self._issues}?state=all&since={moment:%Y-%m-%dT%H:%M:%SZ}&per_page=100"
+
+    async def _pages(self, first: str) -> AsyncGenerator[httpx.Response, None]:
+        url: str | None = first
         while url:
-            response = await self._ask("GET", url)
-            for issue in _decoded(response, list[_Issue]):
-                if issue.pull_request is None:
-                    yield issue
+            yield (response := await self._ask("GET", url))
             url = response.links.get("next", {}).get("url")
+
+    async def _write(self, method: str, url: str, fields: object) -> httpx.Response:
+        await self.rest()
+        if not self._still_ours():
+            raise Overtaken
+        self._is_rested = False
+        return await self._ask(method, url, json=fields)
 
     async def _ask(self, method: str, url: str, **options: Any) -> httpx.Response:
         if httpx.URL(url).netloc != httpx.URL(self._api).netloc:
-            raise Undelivered("the next page is on another host, to which the token is not sent")
+            raise Undelivered("GitHub points to another host, to which the token is not sent")
         response = await request(self._client, method, url, self._timeout, follow_redirects=True, **options)
         if not response.is_success:
             raise _refusal(response)
         return response
+
+
+def _issues_in(page: httpx.Response) -> list[Issue]:
+    return [each for each in _decoded(page, list[Issue]) if each.pull_request is None]
+
+
+def _time_of(response: httpx.Response) -> float:
+    try:
+        return parsedate_to_datetime(response.headers.get("date", "")).timestamp()
+    except ValueError:
+        return time.time() - CLOCK_SKEW
 
 
 def _decoded(response: httpx.Response, shape: type[T]) -> T:
@@ -136,7 +225,7 @@ def _refusal(response: httpx.Response) -> Undelivered:
     with suppress(msgspec.DecodeError):  # A gateway answers in HTML.
         error = msgspec.json.decode(response.content, type=_Error)
     parts = (f"HTTP {status} {error.message or response.reason_phrase}", *error.errors, _ADVICE.get(status))
-    return Undelivered("; ".join(str(part) for part in parts if part), _wait(response, error.message))
+    return _Refusal(status, "; ".join(str(part) for part in parts if part), _wait(response, error.message))
 
 
 def _wait(response: httpx.Response, message: str) -> float:
@@ -145,64 +234,3 @@ def _wait(response: httpx.Response, message: str) -> float:
     if response.headers.get("x-ratelimit-remaining") == "0":
         return max(seconds_in(response, "x-ratelimit-reset") - time.time(), 0) + 1
     return AFTER_UNTIMED_LIMIT if response.status_code == 429 or "rate limit" in message.lower() else 0
-
-
-def marker(delivery_key: str) -> str:
-    """The body's first line, where no agent's text can stand."""
-    return f"<!-- ops-console key: {delivery_key} -->"
-
-
-def title_of(finding: FiledFinding) -> str:
-    return one_line(break_mentions(finding.title[: 2 * MAX_TITLE].strip() or finding.id), MAX_TITLE)
-
-
-def body_of(finding: FiledFinding) -> str:
-    facts = {"title": finding.title, "scope": finding.scope, "key": finding.key, "run": finding.run}
-    sections = {
-        "Finding": "\n".join(f"{name}: {one_line(value, 600)}" for name, value in facts.items() if value),
-        "Evidence": finding.evidence,
-        "Sightings": "\n".join(_sightings(finding)),
-        "Challenges": "\n\n".join(map(_challenge, finding.challenges)),
-    }
-    severity = finding.severity.capitalize()
-    earlier = [url for url in finding.earlier_urls if re.fullmatch(r"https?://[^\s<>]{1,500}", url)][-1:]
-    blocks = [
-        marker(finding.delivery_key),
-        f"**{severity}**, found by `{finding.agent}` and filed in the night of {finding.night}.",
-        *([_REVIEWS[finding.review]] if finding.review else []),
-        *(f"It has come back since it was filed as <{url}>." for url in earlier),
-        *(f"### {name}\n\n{_block(text, _ROOM[name])}" for name, text in sections.items() if text.strip()),
-        f"Close this as completed to resolve finding `{finding.id}`, "
-        "or as not planned to dismiss it for good.",
-    ]
-    return "\n\n".join(blocks)
-
-
-def _sightings(finding: FiledFinding) -> Iterator[str]:
-    yield f"{finding.sightings} in all, the latest first:"
-    shown = {finding.title, finding.evidence}
-    for seen in finding.latest_sightings:
-        yield f"{_when(seen.at)}  {seen.agent}" + (f"  run {one_line(seen.run)}" if seen.run else "")
-        for text in (seen.title, seen.evidence):
-            if text and text not in shown:
-                shown.add(text)
-                yield f"    {one_line(text)}"
-
-
-def _challenge(challenge: FiledChallenge) -> str:
-    lines = [f"{challenge.id} is {challenge.state}"]
-    for remark in challenge.thread:
-        said = f": {one_line(remark.text, 1000)}" if remark.text else ""
-        lines.append(f"{_when(remark.at)}  {remark.by} {remark.act}{said}")
-    return "\n".join(lines)
-
-
-def _block(text: str, room: int) -> str:
-    kept = text = strip_controls(text)
-    while len(block := fenced(kept)) > room:
-        kept = kept[: min(room, len(kept) * 9 // 10)]
-    return block if kept == text else f"{block}\n\nCut short: `ops-console findings show` has all of it."
-
-
-def _when(moment: float) -> str:
-    return f"{format_timestamp(moment, UTC)} UTC"

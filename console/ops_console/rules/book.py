@@ -11,8 +11,8 @@ from ops_console.rules.challenges.rows import Challenge, Claim, Review, Revision
 from ops_console.rules.findings import absence, alarms, cap, decisions, known, looks, ranking, sightings
 from ops_console.rules.findings.rows import Finding, Group, Sighting
 from ops_console.rules.loops import scoring, verdicts
-from ops_console.rules.notify import delivery, notices
-from ops_console.rules.notify.rows import Alert, Delivery, Destination, Parcel, Quota, Topic
+from ops_console.rules.notify import delivery, issues, notices, updates
+from ops_console.rules.notify.rows import Alert, Bookmark, Delivery, Destination, Parcel, Quota, Topic
 from ops_console.rules.runs import endings, legs, liveness, orders
 from ops_console.rules.runs.rows import Leg, Run, Session
 from ops_console.rules.schedules import agents, sensors
@@ -30,7 +30,7 @@ ROWS = (
     *(Finding, Group, Sighting, sightings.Gist, looks.Scan, ranking.Rota),
     *(Challenge, Claim, Revision, Review, passes.Diligence, summonses.Summons),
     *(labels.Fire, labels.Label, labels.NightlyLabelling),
-    *(Alert, Topic, Quota, Parcel, Delivery, Destination),
+    *(Alert, Topic, Quota, Parcel, Delivery, Destination, Bookmark),
     *(agents.Schedule, agents.MissedRun, agents.RecentStarts, sensors.Sensor, sensors.SensorRun),
     *(Task, TaskKey, Attempt, Check, lists.TaskList, editing.Proposal),
 )
@@ -57,7 +57,9 @@ RULES = (
     labels,
     threads,  # Before `claims`, which reads its count of challenges.
     claims,
+    updates,  # Before `delivery`, which counts the attempt that is beginning.
     delivery,
+    issues,
     reviews,
     passes,
     summonses,

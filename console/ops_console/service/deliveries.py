@@ -1,4 +1,4 @@
-"""The effects that reach outside: deliveries, the look for closed issues, and the dead-man ping.
+"""The effects that reach outside: deliveries, the look for changed issues, and the dead-man ping.
 
 `rules/notify/` decides what is sent and when, and `destinations/` talks to each kind of destination.
 Those that need httpx are imported when first used, so that an idle service does without it.
@@ -18,24 +18,26 @@ from ops_bus.events.watch import (
     DestinationAnswered,
     DestinationFailed,
     DestinationRemoved,
-    IssueClosed,
+    IssuesRead,
     ParcelRouted,
 )
 from ops_bus.formatting import format_ago
 from ops_bus.home import Home
-from ops_console.destinations.contract import DeliveryReceipt, Overtaken, Undelivered, filed_finding
+from ops_console.destinations.contract import Overtaken, Undelivered, filed_finding
 from ops_console.destinations.programs import Mood, destination_name, file_by_command, notify
 from ops_console.kernel import World
+from ops_console.queries.issues import has_issues
 from ops_console.queries.nights import span_of
 from ops_console.report.building import build_report
 from ops_console.report.formats import body_of, headline_of
 from ops_console.rules.notify.delivery import is_due, is_paused
-from ops_console.rules.notify.rows import Delivery, Destination, Parcel
+from ops_console.rules.notify.rows import GITHUB, UNDELIVERED, Bookmark, Delivery, Destination, Parcel
 from ops_console.rules.watch.nights import Night
 from ops_console.service.context import EffectContext
 from ops_console.store.record import Record
 
-GITHUB, DEADMAN = "github", "deadman"
+DEADMAN = "deadman"
+BOOKMARK_EVERY = 3600  # Seconds. A look that finds nothing should seldom lengthen the log.
 LATE = 300  # Seconds after which a notice says how old it is, since later ones may have overtaken it.
 
 _log = logging.getLogger(__name__)
@@ -59,13 +61,14 @@ async def _route(context: EffectContext) -> None:
     """Routes what is new, and what is still bound for a destination that the config no longer has."""
     world, config = context.world, context.config
     current = {*_trackers(config), *_notify_urls(config), *([DEADMAN] if config.notify.deadman_url else [])}
-    undelivered = world.queue(Delivery, "undelivered")
-    stranded = {each.parcel for each in undelivered if each.destination not in current}
+    astray = [each for each in world.queue(Delivery, "undelivered") if each.destination not in current]
+    stranded = {each.parcel for each in astray if not each.is_made}  # An update is of no use elsewhere.
     unrouted = [*world.open(Parcel), *(world.require(Parcel, each) for each in sorted(stranded))]
-    removed = [each for each in world.open(Destination) if each.id not in current]
+    removed = {each.id for each in world.open(Destination)} - current
+    removed |= {each.destination for each in astray if each.is_made}
     await context.publish(
         *(ParcelRouted(parcel=each.id, destinations=_destinations(config, each)) for each in unrouted),
-        *(DestinationRemoved(destination=each.id) for each in removed),
+        *(DestinationRemoved(destination=each) for each in sorted(removed)),
     )
 
 
@@ -77,8 +80,9 @@ async def _deliver_to(context: EffectContext, destination: str) -> None:
                 return
             url = _notify_urls(context.config).get(destination)
             await context.publish(DeliveryBegun(delivery=delivery.id))
-            if context.is_acting and context.world.require(Delivery, delivery.id).may("fail"):
-                sending = _notify(context, parcel, url) if url else _file(context, parcel, destination)
+            delivery = context.world.require(Delivery, delivery.id)
+            if context.is_acting and delivery.state in UNDELIVERED:
+                sending = _notify(context, delivery, url) if url else _file(context, delivery)
                 with suppress(Overtaken):
                     await context.publish(await _attempt(delivery, sending))
 
@@ -89,10 +93,9 @@ def _next_for(world: World, destination: str) -> Delivery | None:
     return min(due, key=lambda delivery: delivery.attempts, default=None)  # One that always fails goes last.
 
 
-async def _attempt(delivery: Delivery, sending: Awaitable[DeliveryReceipt]) -> Event:
+async def _attempt(delivery: Delivery, sending: Awaitable[Event]) -> Event:
     try:
-        url, issue = await sending
-        return DeliveryMade(delivery=delivery.id, url=url, issue=issue)
+        return await sending
     except Overtaken:
         raise
     except Undelivered as error:
@@ -120,29 +123,41 @@ def _notify_urls(config: Config) -> dict[str, str]:
     return {destination_name(url): url for url in config.notify.urls}
 
 
-async def _file(context: EffectContext, parcel: Parcel, tracker: str) -> DeliveryReceipt:
+async def _file(context: EffectContext, delivery: Delivery) -> Event:
     world, filing, timeout = context.world, context.config.filing, context.world.policy.filing.timeout
+    if delivery.destination == GITHUB:
+        return await _file_issue(context, delivery)
     with Record.at(context.home.database) as record:
-        finding = filed_finding(record, parcel)
-    if tracker == "command":
-        return await file_by_command(context.home, filing.command, finding, timeout)
-    from ops_console.destinations import github, web
+        finding = filed_finding(record, world.require(Parcel, delivery.parcel), delivery.update)
+    if delivery.destination == "command":
+        receipt = await file_by_command(context.home, filing.command, finding, timeout)
+    else:
+        from ops_console.destinations.web import post_finding
 
-    if tracker == "webhook":
-        return await web.post_finding(filing.webhook, finding, timeout)
-    begun = world.require(Delivery, Delivery.id_of(parcel.id, GITHUB))
+        receipt = await post_finding(filing.webhook, finding, timeout)
+    return DeliveryMade(delivery=delivery.id, url=receipt.url)
+
+
+async def _file_issue(context: EffectContext, begun: Delivery) -> Event:
+    from ops_console.destinations import github, tracker
 
     def still_ours() -> bool:
-        return context.is_acting and world.get(Delivery, begun.id) == begun
+        now = context.world.require(Delivery, begun.id)
+        is_same = (now.attempts, now.version, now.close_as) == (begun.attempts, begun.version, begun.close_as)
+        return context.is_acting and now.state in UNDELIVERED and is_same
 
-    async with github.GitHubIssues(filing, timeout) as issues:
-        return await issues.file(finding, still_ours)
+    with Record.at(context.home.database) as record:
+        errand = tracker.errand_of(record, begun)
+    timeout = context.world.policy.filing.timeout
+    async with github.GitHubIssues(context.config.filing, timeout, still_ours) as issues:
+        return await tracker.carry_out(issues, errand, context.publish)
 
 
-async def _notify(context: EffectContext, parcel: Parcel, url: str) -> DeliveryReceipt:
-    title, body, mood = _message(context.home, parcel, context.world.now)
-    await notify(context.home, url, title, body, mood, context.world.policy.filing.timeout)
-    return DeliveryReceipt()
+async def _notify(context: EffectContext, delivery: Delivery, url: str) -> Event:
+    world = context.world
+    title, body, mood = _message(context.home, world.require(Parcel, delivery.parcel), world.now)
+    await notify(context.home, url, title, body, mood, world.policy.filing.timeout)
+    return DeliveryMade(delivery=delivery.id)
 
 
 def _message(home: Home, parcel: Parcel, now: float) -> tuple[str, str, Mood]:
@@ -154,28 +169,40 @@ def _message(home: Home, parcel: Parcel, now: float) -> tuple[str, str, Mood]:
     return f"ops-console: {headline_of(report)}", body_of(report), "warning" if report.needs_you else "info"
 
 
-async def find_closed_issues(context: EffectContext) -> None:
-    """Reports the issues that somebody has closed on GitHub."""
-    tried_at = seen_until = 0.0
+async def watch_issues(context: EffectContext) -> None:
+    """Reports the issues that somebody has closed or reopened on GitHub."""
+    tried_at = read_until = 0.0
     async for world in context.commits():
         if world.now < tried_at + world.policy.filing.check_every or _locks[GITHUB].locked():
             continue
         if is_paused(world, GITHUB) or not context.config.filing.github_repo:
             continue
-        if tracked := list(world.queue(Delivery, "tracked")):
-            tried_at = world.now
+        tried_at = world.now
+        if read_until or _has_issues(context):
             async with _locks[GITHUB], _routine_contact(context, GITHUB):
-                await _report_closed(context, tracked, since=max(seen_until, tracked[0].at))
-                seen_until = tried_at
+                read_until = await _report_changes(context, read_until)
 
 
-async def _report_closed(context: EffectContext, tracked: list[Delivery], since: float) -> None:
-    from ops_console.destinations.github import GitHubIssues
+def _has_issues(context: EffectContext) -> bool:
+    with Record.at(context.home.database) as record:
+        return has_issues(record)
 
-    async with GitHubIssues(context.config.filing, context.world.policy.filing.timeout) as issues:
-        reasons = await issues.closed_since(since)
-    closed = {each.id: reasons[each.issue] for each in tracked if each.issue in reasons}
-    await context.publish(*(IssueClosed(delivery=id, state_reason=reason) for id, reason in closed.items()))
+
+async def _report_changes(context: EffectContext, read_until: float) -> float:
+    from ops_console.destinations import github, tracker
+
+    world = context.world
+    kept = bookmark.until if (bookmark := world.get(Bookmark, GITHUB)) else 0
+    if not (since := max(read_until, kept)):
+        filed = (each.at for each in world.open(Delivery) if each.issue is not None)
+        since = min(filed, default=world.now) - github.CLOCK_SKEW
+    async with github.GitHubIssues(
+        context.config.filing, world.policy.filing.timeout, lambda: False
+    ) as issues:
+        until = await tracker.report_changes(issues, context.home.database, since, context.publish)
+    if until >= kept + BOOKMARK_EVERY:
+        await context.publish(IssuesRead(until=until))
+    return until
 
 
 async def ping_deadman(context: EffectContext) -> None:

@@ -29,7 +29,7 @@ from ops_console.rules.labels import NightlyLabelling
 from ops_console.rules.schedules.sensors import WORKFLOW_REVIEW, Sensor, SensorRun, is_due
 from ops_console.rules.tasks.editing import Proposal, room_for_proposals
 from ops_console.service.context import EffectContext
-from ops_console.service.deliveries import deliver_parcels, find_closed_issues, ping_deadman
+from ops_console.service.deliveries import deliver_parcels, ping_deadman, watch_issues
 from ops_console.store import pruning
 from ops_console.store.record import Record
 
@@ -139,7 +139,7 @@ def _unproposed(database: Path, now: float) -> list[Pattern]:
 # By the names under which `status` and the log report one that fails.
 EFFECTS: dict[str, Callable[[EffectContext], Awaitable[None]]] = {
     "buckets": create_buckets,
-    "closed_issues": find_closed_issues,
+    "closed_issues": watch_issues,
     "deadman": ping_deadman,
     "deliveries": deliver_parcels,
     "labellers": run_labellers,

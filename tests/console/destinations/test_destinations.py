@@ -1,6 +1,7 @@
 import re
 import sys
 import time
+from types import SimpleNamespace
 
 import msgspec
 import psutil
@@ -14,11 +15,13 @@ from ops_bus.config.file import BadConfig, parse_config
 from ops_bus.events.findings import ChallengeAnswered, ChallengeRaised, FindingRaised
 from ops_bus.ids import challenge_id, finding_id
 from ops_console.destinations import github as github_module
-from ops_console.destinations.contract import Overtaken, Undelivered, filed_finding
-from ops_console.destinations.github import MAX_TITLE, GitHubIssues, body_of, marker, title_of
+from ops_console.destinations.contract import MAX_GROUP, Overtaken, Undelivered, filed_finding
+from ops_console.destinations.github import GitHubIssues
+from ops_console.destinations.issue_text import MAX_TITLE, body_of, marker, title_of
 from ops_console.destinations.programs import file_by_command, notify
+from ops_console.destinations.tracker import Errand, carry_out
 from ops_console.destinations.web import post_finding
-from ops_console.rules.notify.rows import Parcel
+from ops_console.rules.notify.rows import Delivery, Parcel
 from tests.support.github import GitHub
 from tests.support.processes import eventually
 from tests.support.timeline import Timeline
@@ -54,16 +57,24 @@ def github(monkeypatch):
 
 
 async def file(github, finding, timeout=20, still_ours=lambda: True, **settings):
-    async with GitHubIssues(replace(parse_config(github.toml()).filing, **settings), timeout) as issues:
-        return await issues.file(finding, still_ours)
+    filing = replace(parse_config(github.toml()).filing, **settings)
+    delivery = Delivery(id="d", parcel=finding.delivery_key, about=finding.id, destination="github")
+    async with GitHubIssues(filing, timeout, still_ours) as issues:
+        return await carry_out(issues, Errand(delivery, finding, [], ""), publish=None)
 
 
 async def test_an_issue_carries_evidence_sightings_and_challenges(github, finding):
     receipt = await file(github, finding, github_labels=("night",))
     (issue,) = github.issues
-    assert receipt == (issue["html_url"], issue["id"])
-    assert (issue["title"], issue["labels"]) == ("Checkout is down", [{"name": "night"}])
-    for words in ("HTTP 500", "2 in all", "Cannot pay", "critic asks: Only for bots?", "scout defends: No"):
+    assert (receipt.url, receipt.issue) == (issue["html_url"], issue["id"])
+    assert (issue["title"], issue["labels"]) == ("Cannot pay", [{"name": "night"}])
+    for words in (
+        "HTTP 500",
+        "2 in all",
+        "Checkout is down",
+        "critic asks: Only for bots?",
+        "scout defends: No",
+    ):
         assert words in issue["body"]
     assert "Its cold review had not finished" in issue["body"]
 
@@ -96,7 +107,7 @@ async def test_a_service_that_loses_the_lead_during_its_look_creates_nothing(git
 
 async def test_a_renamed_repository_is_followed(github, finding):
     github.renamed = True
-    assert await file(github, finding) == await file(github, finding)
+    assert (await file(github, finding)).issue == (await file(github, finding)).issue
     assert len(github.issues) == 1
 
 
@@ -136,12 +147,13 @@ def test_agent_text_in_an_issue_mentions_nobody_stays_in_its_block_and_fits(find
     finding = replace(
         finding, title="x" + title, evidence=evidence, scope=title, key=title, latest_sightings=seen
     )
-    body = body_of(finding)
+    member = SimpleNamespace(id=finding.id, severity="low", title=title + evidence)
+    body = body_of(replace(finding, group=[member] * MAX_GROUP, group_size=500))
     assert len(body) <= MAX_BODY and 0 < len(title_of(finding)) <= MAX_TITLE
     assert not re.search(r"(?<!\w)@\w", f"{title_of(finding)} {body}")
     outside = "".join(token.content for token in MarkdownIt().parse(body) if token.type != "fence")
     assert not re.search(r"@|#1|<img|\[a|~~~", outside)
-    assert outside.endswith("dismiss it for good.")
+    assert outside.endswith("unless it turns worse.")
 
 
 async def test_a_webhook_gets_the_finding_and_its_key(finding):

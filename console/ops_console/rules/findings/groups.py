@@ -35,8 +35,12 @@ def join_kin(world: World, finding: Finding) -> None:
     is_free = not (finding.is_apart or finding.is_recurring or finding.challenges)
     if finding.state not in QUEUED or not is_free or size_of(world, finding) > 1:
         return
-    if (kin := _kin_of(world, finding)) is None:
-        return
+    if kin := _kin_of(world, finding):
+        join(world, finding, kin)
+
+
+def join(world: World, finding: Finding, kin: Finding) -> None:
+    """Put a queued finding that stands alone in the group of `kin`."""
     group = world.get(Group, kin.group) if kin.group else None
     if group is None:
         group = world.create(Group, id=content_id("u", kin.id, world.position), lead=kin.id)

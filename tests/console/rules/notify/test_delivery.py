@@ -38,7 +38,7 @@ def due(timeline, delivery):
 
 def test_only_what_the_cap_lets_through_is_sent():
     timeline = Timeline("[notify]\nreport = false")
-    timeline.agent("scout", *(FindingRaised(title="A fault", key=str(number)) for number in range(8)))
+    timeline.agent("scout", *(FindingRaised(title=title) for title in ("Ant", "Bee", "Cat", "Dog", "Eel")))
     assert not timeline.rows(Parcel)
     timeline.end_night()
     assert len(timeline.rows(Parcel)) == 3

@@ -1,17 +1,20 @@
 """The rules and the requests together, against the stand-in for GitHub."""
 
+import random
 import time
 
 import pytest
 
 from ops_bus.config.file import parse_config
-from ops_bus.events.findings import FindingsMerged
+from ops_bus.events.findings import FindingDecided, FindingsMerged, FindingSplit
 from ops_bus.events.watch import DestinationFailed
 from ops_console.destinations import github as github_module
 from ops_console.destinations.contract import MAX_GROUP, Undelivered
 from ops_console.destinations.github import GitHubIssues
 from ops_console.destinations.tracker import carry_out, errand_of, report_changes
-from tests.support.github import BOT, GitHub
+from ops_console.rules.findings.rows import Finding
+from ops_console.rules.notify.rows import Delivery
+from tests.support.github import BOT, PERSON, GitHub
 from tests.support.tracker import Desk, id_of
 
 
@@ -251,3 +254,43 @@ async def test_a_poll_is_one_request_beside_thousands_of_closed_issues(office, g
     await office.poll()
     await office.poll()
     assert len(github.requests) == 2
+
+
+def act_at_random(office, github, dice):
+    key, other = dice.sample(["cart", "search", "login", "mail"], 2)
+    issue = dice.choice(github.issues)
+    match dice.randrange(9):
+        case 0 | 1 | 2:
+            cause = "the database refuses connections" if key != "mail" else ""
+            office.see(key, dice.choice(["low", "medium", "high"]), cause=cause)
+        case 3 | 4:  # Some of the operator's words are refused, as they should be.
+            decision = dice.choice(["resolve", "dismiss", "file"])
+            office.operator(
+                FindingDecided(finding=id_of(key), decision=decision, with_group=dice.random() < 0.5)
+            )
+        case 5:
+            merged = FindingsMerged(finding=id_of(key), into=id_of(other))
+            office.operator(dice.choice([merged, FindingSplit(finding=id_of(key))]))
+        case 6 | 7 if issue["state"] == "open":
+            github.close(issue, dice.choice(["completed", "not_planned"]), dice.choice([PERSON, BOT]))
+        case 6 | 7:
+            github.reopen(issue)
+        case 8:
+            github.fail_next_writes(dice.choice(["answer_lost", "bad_gateway"]))
+
+
+@pytest.mark.parametrize("seed", range(40, 48))
+async def test_after_any_mix_of_acts_the_open_issues_are_those_of_the_filed_findings(office, github, seed):
+    dice = random.Random(seed)
+    for _ in range(40):
+        act_at_random(office, github, dice)
+        if dice.random() < 0.4:
+            await (office.work() if dice.random() < 0.6 else office.poll())
+    github.fail_next_writes()
+    for _ in range(2):
+        await office.poll()
+        await office.work("10m")
+    filed = [office.get(Delivery, f"{each.parcel}/github") for each in office.rows(Finding, state="filed")]
+    open_links = [each["html_url"] for each in github.issues if each["state"] == "open"]
+    assert sorted(open_links) == sorted(each.url for each in filed if not each.is_shelved)
+    assert {each.state for each in office.world.open(Delivery)} <= {"tracked"}

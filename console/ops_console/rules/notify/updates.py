@@ -18,6 +18,9 @@ def issue_of(world: World, finding: Finding) -> Delivery | None:
 def follow_finding(world: World, before: Finding | None, finding: Finding) -> None:
     if finding.state != "filed" and (finding.state not in _CLOSE_AS or before is None):
         return
+    latest = world.require(Finding, finding.id)
+    if finding.state == latest.state == "filed":
+        finding = latest  # The same event may have put it under an older issue.
     parcel = world.get(Parcel, key := finding.parcel)
     if parcel and finding.state == "filed":
         _file_again(world, parcel, finding, is_heir=before is not None and before.state == "grouped")

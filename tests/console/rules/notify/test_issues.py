@@ -108,6 +108,19 @@ def test_reopening_a_duplicate_splits_its_finding_off():
     assert (desk.states("cart", "login"), desk.send_all()) == (["filed", "filed"], [])
 
 
+def test_reopening_an_older_issue_of_a_merged_finding_leaves_the_newer_closed():
+    desk = filed("cart")
+    close(desk)
+    desk.see("cart")
+    desk.see("login")
+    desk.send_all()
+    desk.operator(FindingsMerged(finding=id_of("cart"), into=id_of("login")))
+    desk.send_all()
+    reopen(desk)
+    desk.send_all()
+    assert [desk.delivery("cart", each).state for each in (1, 2)] == ["tracked", "delivered"]
+
+
 def test_a_bot_dismisses_nothing_and_only_a_sighting_reopens_the_issue():
     desk = filed("cart", "search", "login")
     close(desk, "not_planned", by_bot=True)

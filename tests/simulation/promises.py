@@ -54,7 +54,7 @@ def no_slot_goes_past_a_graver_finding(stage, truth):
 
 def no_critical_finding_meets_an_all_clear(stage, truth):
     """It is among what needs the operator as soon as it is seen, whatever was decided of it before."""
-    critical = (each for each in stage.timeline.world.open(Finding) if each.severity == "critical")
+    critical = (each for each in stage.timeline.world.open(Finding) if each.apparent_severity == "critical")
     unseen = {(each.id, each.revision) for each in critical if each.state in LIVE} - truth.shown
     if unseen:
         incidents = (each for need in needs_you(stage.timeline.commit()) for each in need.incidents)

@@ -8,7 +8,17 @@ from ops_console.kernel.bookkeeping import Note, OutboxProgress, Policy, Rejecti
 from ops_console.rules import diagnosis, history, inbox, incidents, labels, spend, spend_limits
 from ops_console.rules.challenges import claims, passes, refusals, reviews, summonses, threads, turns
 from ops_console.rules.challenges.rows import Challenge, Claim, Review, Revision
-from ops_console.rules.findings import absence, alarms, cap, decisions, known, looks, ranking, sightings
+from ops_console.rules.findings import (
+    absence,
+    alarms,
+    cap,
+    decisions,
+    known,
+    looks,
+    merges,
+    ranking,
+    sightings,
+)
 from ops_console.rules.findings.rows import Finding, Group, Sighting
 from ops_console.rules.loops import scoring, verdicts
 from ops_console.rules.notify import delivery, issues, notices, updates
@@ -27,7 +37,7 @@ ROWS = (
     *(Run, Leg, Session, liveness.Sidecar, orders.Nudge, diagnosis.RecentDeaths, history.ImportedTurn),
     *(scoring.RecentActivity, verdicts.LoopScores),
     *(spend.Charge, spend.Total, spend.Spend, spend_limits.Unpriced),
-    *(Finding, Group, Sighting, sightings.Gist, looks.Scan, ranking.Rota),
+    *(Finding, Group, Sighting, merges.Gist, looks.Scan, absence.Answer, ranking.Rota),
     *(Challenge, Claim, Revision, Review, passes.Diligence, summonses.Summons),
     *(labels.Fire, labels.Label, labels.NightlyLabelling),
     *(Alert, Topic, Quota, Parcel, Delivery, Destination, Bookmark),

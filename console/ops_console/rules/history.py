@@ -17,8 +17,8 @@ from ops_console.kernel.memory import Archive
 from ops_console.rules.challenges.rows import Challenge, Claim, Review, Revision
 from ops_console.rules.findings.cap import allot_slots
 from ops_console.rules.findings.groups import join_kin
+from ops_console.rules.findings.merges import Gist
 from ops_console.rules.findings.rows import Finding, Sighting
-from ops_console.rules.findings.sightings import Gist
 from ops_console.rules.incidents import Incident, LatestEpisode
 from ops_console.rules.labels import Fire
 from ops_console.rules.loops.verdicts import LoopScores, forget_repeats, judge_imported_turn
@@ -190,5 +190,5 @@ def _at_rest(row: Row) -> Row:
         why = row.reason if isinstance(row, Incident) else f"restored from a backup, where it was {row.state}"
         row = replace(row, state=state, reason=why)
     if isinstance(row, Finding):  # These name a group and positions of the other record.
-        row = replace(row, group="", witness=None, fix=None)
+        row = replace(row, group="", namesakes=(), witness=None, fix=None)
     return replace(row, due=None, due_at=None)

@@ -16,7 +16,7 @@ from ops_console.cli.access import write
 from ops_console.cli.errors import BadInput, Failure
 from ops_console.cli.options import agent_option, command, scope_option
 from ops_console.cli.output import print_result, warn
-from ops_console.rules.findings.rows import SEVERITIES
+from ops_console.rules.findings.rows import SEVERITIES, level_of
 
 if TYPE_CHECKING:
     from ops_console.importing.sarif import Scan
@@ -58,8 +58,10 @@ def _publish(scan: "Scan", scan_id: str, agent: str, scope: str) -> bool:
 
     intake = Intake(config_or_defaults(Home.find().config))
     run = inside.run if (inside := joined()) else ""
+    # With `file_when = "at-once"`, the first to arrive take the slots.
+    gravest_first = sorted(scan.findings, key=lambda each: -level_of(each.severity))
     events = [
-        intake.admit(replace(each, scope=scope, run=run, scan=scan_id), cut=True) for each in scan.findings
+        intake.admit(replace(each, scope=scope, run=run, scan=scan_id), cut=True) for each in gravest_first
     ]
     completed = None if scan.gaps else ScanCompleted(scope=scope, scan=scan_id, tools=tuple(scan.tools))
     return write(*events, agent=agent, then=completed)

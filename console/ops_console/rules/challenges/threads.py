@@ -12,8 +12,9 @@ from ops_bus.ids import challenge_id
 from ops_console.kernel import Refused, Sender, World, on, on_change, when_due
 from ops_console.rules.challenges.briefs import OBJECTION
 from ops_console.rules.challenges.rows import Challenge, ThreadEntry, statement
-from ops_console.rules.findings.alarms import call_off_alarms
+from ops_console.rules.findings.alarms import call_off_alarms, follow_critical
 from ops_console.rules.findings.cap import hold_or_release
+from ops_console.rules.findings.groups import relieve_lead, same_evidence_as
 from ops_console.rules.findings.lifecycle import conclude
 from ops_console.rules.findings.rows import GONE, Finding, Statement
 from ops_console.rules.watch.nights import tonight
@@ -159,12 +160,23 @@ def follow_challenge(world: World, before: Challenge | None, challenge: Challeng
     finding = world.get(Finding, challenge.target)
     if finding is None:
         return
+    if challenge.state in ("conceded", "upheld"):
+        wordings = same_evidence_as(world, finding) if finding.may("withdraw") else []
+        for each in (*wordings, finding):
+            _refute(world, each, challenge)
+        return
+    if challenge.state == "overruled":
+        world.update(finding, overruled=(*finding.overruled, challenge.by))
+    hold_or_release(world, finding)
+    relieve_lead(world, finding)
+
+
+def _refute(world: World, finding: Finding, challenge: Challenge) -> None:
+    """A filed one stays filed, but is no longer taken for critical."""
     why = f"challenge {challenge.id} was {challenge.state}"
     if challenge.state == "upheld":
-        call_off_alarms(world, world.update(finding, ruled_out_as=finding.severity), why)
-    elif challenge.state == "overruled":
-        world.update(finding, overruled=(*finding.overruled, challenge.by))
-    if challenge.state in ("conceded", "upheld") and finding.may("withdraw"):
+        call_off_alarms(world, world.update(finding, ruled_out_as=finding.apparent_severity), why)
+    if finding.may("withdraw"):
         conclude(world, finding, "withdraw", f"withdrawn: {why}", night=tonight(world).id)
-    else:
-        hold_or_release(world, finding)
+    elif finding.severity == "critical":
+        follow_critical(world, world.update(finding, has_eased=True))

@@ -4,15 +4,24 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from ops_bus.events.findings import FindingResolved, ScanCompleted
-from ops_console.kernel import Refused, Sender, World, on, on_change
+from ops_bus.events.findings import ChallengeAnswered, FindingResolved, ScanCompleted
+from ops_console.kernel import Refused, Row, Sender, World, on, on_change
 from ops_console.rules.findings.lifecycle import conclude, find_named, merge_target, resolve
 from ops_console.rules.findings.looks import Look, look_of, look_of_run, look_of_sensor
+from ops_console.rules.findings.merges import part_namesakes
 from ops_console.rules.findings.rows import LIVE, Finding
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.schedules.sensors import SensorRun
 
 MISSES_TO_STALE = 2
+
+
+class Answer(Row):
+    """Where in the log the agent with this name last answered a challenge."""
+
+    table = "answer"
+
+    position: int
 
 
 @on(FindingResolved)
@@ -21,10 +30,10 @@ def take_word(world: World, event: FindingResolved, sender: Sender) -> None:
     named = find_named(world, event.scope, event.key)
     if named is None or (finding := merge_target(world, named)).state not in (*LIVE, "stale"):
         return
-    look, witness = look_of(world, sender.name, event), finding.last_witness
-    # This very run has seen it under another key, so a part of it is still there.
-    if not (look.id and witness.look == look.id and witness.via != named.id):
-        resolve(world, finding, f"resolved by {sender.name}, which looked and found it gone", look=look.id)
+    part_namesakes(world, finding, named)
+    why = f"resolved by {sender.name}, which looked and found it gone"
+    gone = merge_target(world, world.require(Finding, named.id))
+    resolve(world, gone, why, look=look_of(world, sender.name, event).id)
 
 
 @on(ScanCompleted)
@@ -36,6 +45,11 @@ def resolve_unlisted(world: World, event: ScanCompleted, sender: Sender) -> None
     for finding in _left_out(world, f"seen by {sender.name} in {event.scope}", look):
         if not event.tools or finding.tool in ("", *event.tools):
             resolve(world, finding, why, look=look.id)
+
+
+@on(ChallengeAnswered)
+def note_answer(world: World, event: ChallengeAnswered, sender: Sender) -> None:
+    world.put(Answer(id=sender.name, position=world.position))
 
 
 @on_change(Run)
@@ -51,6 +65,8 @@ def count_good_reading(world: World, before: SensorRun | None, reading: SensorRu
 
 
 def _count_misses(world: World, agent: str, look: Look) -> None:
+    if (answer := world.get(Answer, agent)) and answer.position > look.began:
+        return  # It may have run only to answer, and looked at nothing else.
     for finding in _left_out(world, f"repeated by {agent} in {look.scope}", look):
         missed_by = tuple(dict.fromkeys((*finding.last_witness.missed_by, look.id)))
         world.update(finding, witness=replace(finding.last_witness, missed_by=missed_by))

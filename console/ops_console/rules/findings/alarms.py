@@ -1,5 +1,6 @@
 """The findings that need a person: a critical one, slot or no slot, and one that no fix cures."""
 
+from ops_bus.events.findings import Severity
 from ops_console.kernel import World, on_change
 from ops_console.rules.findings.groups import lead_of
 from ops_console.rules.findings.rows import LIVE, Finding
@@ -26,14 +27,23 @@ def follow_finding(world: World, before: Finding | None, finding: Finding) -> No
         follow_critical(world, finding)
 
 
+def follow_sighting(world: World, finding: Finding, severity: Severity) -> None:
+    """Its severity never falls, but it may ease and turn critical again. Two agents may just disagree."""
+    finding = world.require(Finding, finding.id)
+    if finding.severity == "critical" and (severity == "critical" or len(finding.reporters) == 1):
+        world.update(finding, has_eased=severity != "critical")
+    follow_critical(world, finding)
+
+
 def follow_critical(world: World, finding: Finding) -> None:
     """Keep an incident for as long as the finding is live and critical. A repeat is no news."""
     finding = world.require(Finding, finding.id)
     if finding.severity != "critical" or finding.ruled_out_as == "critical":
         return
-    if finding.state not in LIVE:
+    if finding.state not in LIVE or finding.has_eased:
+        how = "it is no longer said to be critical" if finding.state in LIVE else finding.reason
         for kind in _CRITICAL:
-            clear_incident(world, kind, finding.id, finding.reason)
+            clear_incident(world, kind, finding.id, how)
         return
     has_slot = lead_of(world, finding).state == "filed"
     remark = "; tonight has no slot for it" if finding.state == "waiting" else ""

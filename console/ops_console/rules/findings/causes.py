@@ -31,14 +31,17 @@ _REFUSED = re.compile(
     r"connection ?refused|refused (?:the )?connection|econnrefused|(?:not|n't|to) connect\b"
 )
 _PORT = re.compile(r"(?:(?<=[a-z])\W{0,2}:|\.\d{1,3}\W{0,2}:|\bport[ =])(\d{2,5})\b")
+_EVERY_HOSTS = ("22", "80", "443", "8080")  # Ports that name no one service.
 # Words that any failure may have, and so no sign of a shared cause.
 _COMMONPLACE = word_set("""
-    a above again and as assert assertion assertionerror at attached be below but by call check checked
-    code command detail error evidence exception exit exited expected fail failed failing failure false
-    file for found from get got had has have here http i in info it just last line log look manually
-    more most n/a no non none nonzero not null observed of on once out output please post ran recent
-    report reproduced response result return returned run saw scan see seen some statu status take test
-    that there thi this time timed timeout timeouterror to took traceback true twice unknown with
+    a abort aborted above again and as assert assertion assertionerror at attached be below build but by
+    call check checked code command complete completed detail error evidence exception exit exited
+    expected fail failed failing failure false file finished for found from get got had has have here
+    http i in info it job just killed last line log look manually more most n/a no non none nonzero not
+    null observed occurred of on once out output please post proces ran recent report reproduced
+    response result return returned run saw scan script see seen signal some something statu status step
+    take task terminated test that there thi this time timed timeout timeouterror to took traceback true
+    twice unexpected unknown went with wrong
 """)
 _PLACE = re.compile(
     rf"(?<![^\s(`'\"])[^\s`'\"]{{0,300}}?(?:/|\\|{SOURCE_FILE})[^\s`'\"]*"  # a path, an address or a file
@@ -64,6 +67,11 @@ def marks_of(scope: str, title: str, evidence: str, cause: str = "") -> tuple[st
     return (*marks, content_id(_WITH_ERROR if error else _NO_ERROR, scope, shape)) if shape else tuple(marks)
 
 
+def is_cause(mark: str) -> bool:
+    """Whether the mark comes from the evidence."""
+    return mark.startswith("cause-")
+
+
 def sought_by(marks: Iterable[str]) -> Iterator[str]:
     """The marks that a finding's kin may have. A title alone is enough if either of them names no error."""
     for mark in marks:
@@ -79,7 +87,11 @@ def _error_in(evidence: str) -> str:
 
 
 def _of_system(evidence: str) -> str:
-    if _REFUSED.search(evidence) and (ports := _PORT.findall(without_lines(evidence))):
+    if (
+        _REFUSED.search(evidence)
+        and (ports := _PORT.findall(without_lines(evidence)))
+        and ports[-1] not in _EVERY_HOSTS
+    ):
         return f"refused on port {ports[-1]}"
     return next((f"exhausted {name}" for name, sign in _EXHAUSTED.items() if sign.search(evidence)), "")
 

@@ -6,7 +6,8 @@ from ops_console.rules.findings.alarms import call_off_alarms
 from ops_console.rules.findings.cap import give_slot, hold_or_release
 from ops_console.rules.findings.groups import leave_group, members_of
 from ops_console.rules.findings.lifecycle import conclude, dismiss, merge_target, reopen, resolve, worsen
-from ops_console.rules.findings.rows import LIVE, UNFILED, Finding, level_of
+from ops_console.rules.findings.merges import unmerge
+from ops_console.rules.findings.rows import UNFILED, Finding, level_of
 from ops_console.rules.watch.nights import tonight
 
 _PAST = {"dismiss": "dismissed", "file": "filed", "resolve": "resolved"}
@@ -49,7 +50,7 @@ def merge(world: World, event: FindingsMerged, sender: Sender) -> None:
     conclude(world, finding, "merge", why, merged_into=into.id)
     world.note(into, f"took in {finding.id}: {finding.title}")
     into = world.update(into, sightings=into.sightings + finding.sightings)
-    if into.state == "stale" and finding.state in LIVE:
+    if into.state in ("stale", "resolved") and finding.state in UNFILED and not into.ruled_out_as:
         reopen(world, into, f"waiting: it took in {finding.id}", agent=into.agent, severity=into.severity)
     if into.ruled_out_as:
         world.update(into, ruled_out_as=max(into.ruled_out_as, finding.severity, key=level_of))
@@ -60,26 +61,12 @@ def merge(world: World, event: FindingsMerged, sender: Sender) -> None:
 def split(world: World, event: FindingSplit, sender: Sender) -> None:
     finding = world.update(world.require(Finding, event.finding), is_apart=True)
     if finding.merged_into:
-        _unmerge(world, finding, sender)
+        unmerge(world, finding, f"split from {finding.merged_into} by {sender.name}")
     elif finding.group:
         _ungroup(world, finding, f"split from its group by {sender.name}")
     else:
         raise Refused(f"finding {finding.id} stands alone already: it is neither merged nor in a group")
     hold_or_release(world, finding)
-
-
-def _unmerge(world: World, finding: Finding, sender: Sender) -> None:
-    holder, trigger = finding, "split" if finding.filed_at is None else "split_filed"
-    world.move(
-        finding,
-        trigger,
-        f"split from {finding.merged_into} by {sender.name}",
-        merged_into="",
-        ruled_out_as=None,
-    )
-    while holder.merged_into:
-        holder = world.require(Finding, holder.merged_into)
-        world.update(holder, sightings=holder.sightings - finding.sightings)
 
 
 def _ungroup(world: World, finding: Finding, why: str) -> None:

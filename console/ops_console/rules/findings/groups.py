@@ -5,8 +5,9 @@ from ops_bus.ids import content_id
 from ops_console.kernel import World
 from ops_console.kernel.memory import Archive
 from ops_console.rules.findings.cap import hold_or_release
-from ops_console.rules.findings.causes import sought_by
+from ops_console.rules.findings.causes import is_cause, sought_by
 from ops_console.rules.findings.rows import QUEUED, Finding, Group
+from ops_console.rules.findings.sameness import gist
 
 QUIET_AFTER = 7 * DAY  # A filed finding that nobody has seen for so long takes in no new one.
 _GROUPED = "grouped: it has one cause with others, and their lead competes for all"
@@ -63,10 +64,37 @@ def follow_change(world: World, finding: Finding, *, is_worse: bool) -> None:
     lead = lead_of(world, finding := world.require(Finding, finding.id))
     if lead.state == "filed":
         _outdate(world, lead, is_worse=is_worse)
-    elif finding.seniority < lead.seniority:
-        world.move(lead, "follow", _GROUPED)
-        world.update(world.require(Group, finding.group), lead=finding.id)
-        _compete(world, finding, "waiting: it now leads its group")
+    elif finding.seniority < lead.seniority or _may_relieve(finding, lead):
+        _take_lead(world, finding, lead)
+
+
+def relieve_lead(world: World, finding: Finding) -> None:
+    """Call it once the finding is challenged."""
+    lead = world.require(Finding, finding.id)
+    if lead.state == "held" and lead.group:
+        members = world.queue(Finding, f"under {lead.group}")
+        if other := next((each for each in members if _may_relieve(each, lead)), None):
+            _take_lead(world, other, lead)
+
+
+def same_evidence_as(world: World, finding: Finding) -> list[Finding]:
+    """The other wordings of a lead: the same agent's, on evidence that is the same and tells of a cause."""
+    if not (finding.group and finding.marks and is_cause(finding.marks[0])) or finding.state == "grouped":
+        return []
+    own, members = (finding.agent, gist("", finding.evidence)), world.queue(Finding, f"under {finding.group}")
+    return [each for each in members if (each.agent, gist("", each.evidence)) == own]
+
+
+def _may_relieve(member: Finding, lead: Finding) -> bool:
+    """A doubt of one agent's word does not hold back another's."""
+    is_peer = member.agent != lead.agent and member.level == lead.level
+    return lead.state == "held" and is_peer and not member.challenges
+
+
+def _take_lead(world: World, finding: Finding, lead: Finding) -> None:
+    world.move(lead, "follow", _GROUPED)
+    world.update(world.require(Group, finding.group), lead=finding.id)
+    _compete(world, finding, "waiting: it now leads its group")
 
 
 def leave_group(world: World, finding: Finding, *, keeps_issue: bool = False) -> None:

@@ -43,7 +43,7 @@ def resolve(world: World, finding: Finding, why: str, *, look: str = "") -> None
 def dismiss(world: World, finding: Finding, why: str) -> None:
     """On a person's word, which holds until the finding is seen as worse."""
     call_off_alarms(world, finding, why)
-    conclude(world, finding, "dismiss", why, ruled_out_as=finding.severity)
+    conclude(world, finding, "dismiss", why, ruled_out_as=finding.apparent_severity)
 
 
 def refile(world: World, finding: Finding, why: str) -> None:
@@ -60,7 +60,8 @@ def worsen(world: World, finding: Finding, severity: Severity) -> None:
     world.note(finding, f"turned worse: it was {finding.severity}, and is {severity}")
     world.update(finding, severity=severity, news_at=world.now, worse_than=finding.severity)
     if finding.state in LIVE:
-        follow_change(world, world.update(finding, ruled_out_as=None), is_worse=is_gravest)
+        world.update(finding, ruled_out_as=None, fixes=0, is_recurring=False)
+        follow_change(world, finding, is_worse=is_gravest)
         hold_or_release(world, finding)
         allot_slots(world)
         follow_critical(world, finding)
@@ -80,6 +81,7 @@ def reopen(world: World, finding: Finding, why: str, *, agent: str, severity: Se
         severity=severity,
         revision=finding.revision + 1,
         ruled_out_as=None,
+        has_eased=False,
         overruled=(),
         news_at=world.now,
         worse_than=was if is_worse else None,

@@ -88,6 +88,7 @@ class Finding(Statement):
     tool: str = ""
     severity: Severity
     ruled_out_as: Severity | None = None  # The operator wants no word of it, up to this severity.
+    has_eased: bool = False  # It was critical, and its reporter has since said less, or conceded.
     overruled: tuple[str, ...] = ()  # Challengers of this revision against whom the operator has ruled.
     reviewed: int = 0  # The latest revision that has no review to wait for.
 
@@ -111,6 +112,8 @@ class Finding(Statement):
     is_recurring: bool = False
 
     merged_into: str = ""
+    is_twin: bool = False  # It was merged for its words, and not by hand.
+    namesakes: tuple[str, ...] = ()  # Ids under which one agent has reported it in one look.
     group: str = ""
     marks: tuple[str, ...] | None = None  # What it may share with a group. None in rows of format 1.
     is_apart: bool = False  # It was split off, and joins no group.
@@ -122,6 +125,11 @@ class Finding(Statement):
     @property
     def level(self) -> int:
         return level_of(self.severity)
+
+    @property
+    def apparent_severity(self) -> Severity:
+        """What a decision on it covers. The words of one that has eased do not show that it was critical."""
+        return "high" if self.has_eased else self.severity
 
     @property
     def seniority(self) -> tuple[int, int]:

@@ -14,7 +14,10 @@ def word_set(text: str) -> frozenset[str]:
 
 
 _STATUS = "|".join(str(status.value) for status in HTTPStatus if status >= 300)
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_MONTH = (
+    "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    "|oct(?:ober)?|(?:nov|dec)(?:ember)?)"
+)
 # A list, since the port of `db.internal:5432` is no line number.
 SOURCE_FILE = (
     r"(?:\.(?:pyi?|[cm]?[jt]sx?|vue|svelte|go|rs|rb|php|java|kts?|scala|swift|cs|[ch](?:pp|c)?|mm?|exs?|erl|hs"
@@ -31,9 +34,11 @@ _PASSING = re.compile(
     rf"|\b(?:{_MONTH} +\d\d?|\d\d? {_MONTH})\b(?:,? \d{{4}}\b)?"
     rf"|{_START}\d\d?:\d\d:\d\d(?:[.,]\d+)?\b"  # a time with seconds
     r"|\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b"  # a hash or an id
-    r"|\b(?=\d*+[a-f])(?=[a-f]*+\d)[\da-f]{7,128}\b|\b0x[\da-f]{9,}\b"
+    r"|(?<![a-z]-)\b(?=\d*+[a-f])(?=[a-f]*+\d)[\da-f]{7,128}\b"  # but `i-0a1b2c3d` is a machine
+    r"|\b0x[\da-f]{9,}\b"
     rf"|{_START}(?!(?:{_STATUS})s\b)\d[\d.,]{{0,20}}+ ?"  # a measurement
-    r"(?:%|(?:[kmgt]i?b|bytes|ms|s|secs?|seconds?|mins?|minutes?|hours?|days?|times?)\b)"
+    r"(?:%|(?:[kmgt]i?b|bytes|ms|s|secs?|seconds?|mins?|minutes?|h|hrs?|hours?|days?|times?)\b)"
+    rf"|{_START}\d{{1,6}}\.\d\d?[kmgt]\b|(?<=count[:=]) ?\d+"
     rf"|{_START}\d++ of \d++"  # a count, which no noun comes before: "shard 3 fails" has none
     rf"|(?:^|(?<=[,;:=(] )|(?<=\()|{_BEFORE_COUNT})(?!(?:{_STATUS})\b)"
     r"(?:1(?= [a-z])|\d[\d,]{0,20}+(?= (?:[a-z]+ )?(?:[a-z]{3,}s|failed|passed|skipped)\b))"

@@ -1,31 +1,19 @@
 """Records a reported finding as new, or as another sighting of a known one."""
 
 from ops_bus.events.findings import FindingRaised
-from ops_bus.ids import content_id, finding_id
-from ops_console.kernel import Row, Sender, World, on
-from ops_console.rules.findings.alarms import follow_critical
+from ops_bus.ids import finding_id
+from ops_console.kernel import Sender, World, on
+from ops_console.rules.findings.alarms import follow_sighting
 from ops_console.rules.findings.causes import marks_of
 from ops_console.rules.findings.groups import join_kin
 from ops_console.rules.findings.lifecycle import reopen, worsen
 from ops_console.rules.findings.looks import Look, begin_scan, look_of
+from ops_console.rules.findings.merges import gist_id, part_if_other, twin_of
 from ops_console.rules.findings.rows import LIVE, Finding, Sighting, Witness, level_of
-from ops_console.rules.findings.sameness import gist
 from ops_console.rules.watch.nights import tonight
 
-MAX_REPORTERS = 20
+MAX_NAMES = 20  # Of a finding's reporters, and of its namesakes.
 LONGEST_LOOK = 6 * 3600  # What a run reports so long after a fix, it has seen after the fix.
-
-
-class Gist(Row):
-    """The first finding that was reported with this gist."""
-
-    table = "gist"
-
-    finding: str
-
-    @staticmethod
-    def id_of(said: FindingRaised | Finding) -> str:
-        return content_id("g", said.scope, *gist(said.title, said.evidence))
 
 
 class _Report:
@@ -35,7 +23,7 @@ class _Report:
         self.event, self.agent = event, agent
         self.finding = finding_id(event.scope, event.key, event.title)
         self.look: Look = look_of(world, agent, event)
-        self.first = self.finding if event.tool else _first_with_gist(world, event, self.finding)
+        self.twin = "" if event.tool else twin_of(world, event, self.finding)
 
     def witness(self, world: World, *, is_repeat: bool = False) -> Witness:
         return Witness(
@@ -75,31 +63,18 @@ def _index_format_1(world: World) -> None:
     """Findings that an earlier release stored get their marks and their gist when these are first needed."""
     for finding in list(world.queue(Finding, "unmarked")):
         world.update(finding, marks=marks_of(finding.scope, finding.title, finding.evidence))
-        _first_with_gist(world, finding, finding.id)
-
-
-def _first_with_gist(world: World, said: FindingRaised | Finding, its_id: str) -> str:
-    gist_id = Gist.id_of(said)
-    return (world.get(Gist, gist_id) or world.put(Gist(id=gist_id, finding=its_id))).finding
-
-
-def _twin_of(world: World, report: _Report) -> str:
-    """Two keys with one title, and no evidence to compare, may be two disks that are both full."""
-    event, first = report.event, world.get(Finding, report.first)
-    if first is None:
-        return ""
-    is_doubtful = event.key and first.key and not event.evidence.strip()
-    return "" if is_doubtful else first.id
+        twin_of(world, finding, finding.id)
 
 
 def _create(world: World, report: _Report) -> Finding:
-    event, twin = report.event, _twin_of(world, report)
+    event, twin = report.event, report.twin
     return world.create(
         Finding,
         id=report.finding,
         state="merged" if twin else "waiting",
         reason=f"says the same as {twin}" if twin else "waiting: tonight has no slot for it",
         merged_into=twin,
+        is_twin=bool(twin),
         agent=report.agent,
         title=event.title,
         evidence=event.evidence,
@@ -124,6 +99,7 @@ def _sight_again(world: World, finding: Finding, report: _Report) -> Finding:
     finding = _take_in(world, finding, report, is_worse=is_worse)
     if finding.state in (*LIVE, "merged"):
         worsen(world, finding, severity)
+        part_if_other(world, finding)
     elif is_worse or not _stays_out(world, finding, report):
         how = f"seen again as {severity}" if is_worse else "seen again"
         reopen(
@@ -134,31 +110,35 @@ def _sight_again(world: World, finding: Finding, report: _Report) -> Finding:
             severity=severity,
         )
     if finding.state in LIVE:
-        follow_critical(world, finding)  # One that an earlier release stored has had no incident.
+        follow_sighting(world, finding, severity)
     return world.require(Finding, finding.id)
 
 
 def _take_in(world: World, finding: Finding, report: _Report, *, is_worse: bool) -> Finding:
     """Its words follow the sighting. Those of another that was merged into it by hand must be worse."""
     event, last, reporters = report.event, finding.last_witness, finding.reporters or (finding.agent,)
-    is_same_look = report.look.id and (last.agent, last.look) == (report.agent, report.look.id)
+    is_same_look = (last.agent, last.look) == (report.agent, report.look.id)
+    is_repeat = last.is_repeat if is_same_look and last.look else report.agent in reporters
+    names = (last.via, report.finding) if is_same_look and last.via not in ("", report.finding) else ()
     finding = world.update(
         finding,
         sightings=finding.sightings + 1,
         seen_at=world.now,
-        reporters=tuple(dict.fromkeys((*reporters, report.agent)))[-MAX_REPORTERS:],
-        witness=report.witness(
-            world, is_repeat=last.is_repeat if is_same_look else report.agent in reporters
-        ),
+        reporters=_latest(*reporters, report.agent),
+        namesakes=_latest(*finding.namesakes, *names),
+        witness=report.witness(world, is_repeat=is_repeat),
     )
     title, evidence = event.title, event.evidence or finding.evidence
-    is_own = finding.id in (report.finding, report.first)
-    if (is_own or is_worse) and (
-        (title, evidence) != (finding.title, finding.evidence) or finding.marks is None
-    ):
-        marks = marks_of(finding.scope, title, evidence, event.cause)
-        return world.update(finding, title=title, evidence=evidence, marks=marks)
-    return finding
+    if (title, evidence) == (finding.title, finding.evidence) and finding.marks is not None:
+        return finding
+    if not (is_worse or finding.id == report.finding or gist_id(finding) == gist_id(event)):
+        return finding
+    marks = marks_of(finding.scope, title, evidence, event.cause)
+    return world.update(finding, title=title, evidence=evidence, marks=marks)
+
+
+def _latest(*names: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(names))[-MAX_NAMES:]
 
 
 def _saw_it_before_the_fix(world: World, finding: Finding, look: Look) -> bool:

@@ -1,5 +1,6 @@
 """Adds tasks, those for findings and recurring work too, and applies the operator's edits and decisions."""
 
+from itertools import islice
 from typing import Literal
 
 from ops_bus.events.findings import ScanCompleted
@@ -25,6 +26,7 @@ Rows = World | Archive
 
 EDITABLE = ("subject", "priority", "detail", "done_when", "not_before")
 PROPOSAL_PRIORITY = 5
+MAX_GROUP = 100  # Findings in one task, apart from their lead.
 
 
 class Proposal(Row):
@@ -54,7 +56,7 @@ def _add(world: World, event: TaskAdded, source: str) -> Task:
     if twin and event.once and not twin.is_unlisted:
         return twin
     flow.require_room(world)
-    parent = _parent_of(world, event)
+    parent, group = _parent_of(world, event), _group_of(world, event.finding)
     task = world.create(
         Task,
         id=_next_id(world, _identity(event, parent)),
@@ -63,18 +65,31 @@ def _add(world: World, event: TaskAdded, source: str) -> Task:
         priority=event.priority,
         source=source,
         key=event.key,
-        detail=event.detail,
+        detail=_with_group(event.detail, group),
         done_when=event.done_when.strip(),
         parent_task=parent.id if parent else "",
         depth=_depth_under(world, parent),
         not_before=event.not_before,
         finding=event.finding,
+        group=tuple(each.id for each in group),
         position=world.position,
     )
     world.count("tasks_added")
     flow.enqueue(world, task, f"added by {source}")
     flow.follow_condition(world, task)
     return task
+
+
+def _group_of(world: World, finding_id: str) -> list[Finding]:
+    finding = world.get(Finding, finding_id) if finding_id else None
+    return list(islice(world.queue(Finding, f"under {finding.group}"), MAX_GROUP)) if finding else []
+
+
+def _with_group(detail: str, group: list[Finding]) -> str:
+    if not group:
+        return detail
+    listed = "\n\nThese have the same cause:" + "".join(f"\n- {each.title[:150]}" for each in group)
+    return detail[: MAX_TEXT - len(listed)] + listed
 
 
 def latest_like(rows: Rows, event: TaskAdded) -> Task | None:

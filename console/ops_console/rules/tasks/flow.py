@@ -140,7 +140,12 @@ def resolve_finding(world: World, before: Task | None, task: Task) -> None:
     finding = lifecycle.merge_target(world, world.require(Finding, task.finding))
     if finding.state == "filed":  # Otherwise somebody has decided since, or it was seen again.
         why = f"resolved by task {task.id}, verified by {task.verified_by}"
-        lifecycle.resolve(world, finding, why)
+        listed = filter(None, (world.get(Finding, each) for each in task.group))
+        for each in [
+            *(each for each in listed if (each.state, each.group) == ("grouped", finding.group)),
+            finding,
+        ]:
+            lifecycle.resolve(world, each, why)
 
 
 @on_change(Task)

@@ -59,6 +59,7 @@ class Task(Row):
     depth: int = 1
     not_before: float | None = None
     finding: str = ""
+    group: tuple[str, ...] = ()  # The findings of that one's group that its detail lists.
     position: int = 0  # In the log, since the events of one batch share their time.
     seen: int = 0  # The position at which it was last added again.
     is_unlisted: bool = False  # It was dropped because its sensor no longer printed it.

@@ -1,8 +1,15 @@
 import pytest
 
-from ops_bus.events.findings import FindingRaised, FindingResolved, ScanCompleted
+from ops_bus.events.findings import (
+    ChallengeAnswered,
+    ChallengeRaised,
+    FindingRaised,
+    FindingResolved,
+    ScanCompleted,
+)
 from ops_bus.events.runs import LegStarted
 from ops_bus.events.tasks import LeaseBid, SensorBid, SensorRan, TaskAdded
+from ops_bus.ids import challenge_id
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.notify.rows import Parcel
 from ops_console.rules.tasks.rows import Task
@@ -69,9 +76,31 @@ def test_a_finding_that_arrives_after_the_end_of_its_own_scan_stands(night):
     assert keys(night, "admitted") == "a"
 
 
-def test_of_two_keys_that_were_merged_the_one_still_seen_keeps_the_finding_alive(night):
-    same = {"title": "A disk is full", "evidence": "df shows 100%", "run": "r1"}
-    run(night, "r1", said("a", **same), said("b", **same), FindingResolved(key="a", run="r1"))
+SAME = {"title": "A disk is full", "evidence": "df shows 100%"}
+
+
+@pytest.mark.parametrize(("gone", "left"), ["ab", "ba"])
+def test_of_two_merged_keys_that_one_run_reported_each_is_resolved_alone(gone, left):
+    night = Timeline(AT_ONCE)
+    run(night, "r1", *(said(key, run="r1", **SAME) for key in "ab"))
+    for name in ("r2", "r3"):
+        run(night, name, FindingResolved(key=gone, run=name), said(left, run=name, **SAME))
+        assert (keys(night, "resolved"), keys(night, "filed"), len(night.rows(Parcel))) == (gone, left, 1)
+
+
+def test_a_key_that_was_made_up_anew_in_a_later_run_is_resolved_with_the_first(night):
+    for key in "ab":
+        run(night, key, said(key, run=key, **SAME))
+    night.agent("scout", FindingResolved(key="a"))
+    assert (keys(night, "resolved"), keys(night, "merged")) == ("a", "b")
+
+
+def test_a_run_that_answers_a_challenge_makes_nothing_stale(night):
+    for name in "12":
+        run(night, name, said("a", run=name), said("b", run=name))
+    for name in "34":
+        night.agent("critic", ChallengeRaised(target=id_of("b"), question=name))
+        run(night, name, ChallengeAnswered(challenge=challenge_id(id_of("b"), "critic", name), text="Yes."))
     assert keys(night, "admitted") == "a"
 
 

@@ -1,12 +1,15 @@
 import pytest
 from msgspec import json
 
-from ops_bus.events.findings import ChallengeRaised, FindingSplit
+from ops_bus.events.findings import ChallengeRaised, ChallengeRuled, FindingSplit
+from ops_bus.events.tasks import TaskDecided
 from ops_bus.events.watch import RowRestored
+from ops_bus.ids import challenge_id
 from ops_console.queries.findings import finding_view
 from ops_console.rules.findings.groups import size_of
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.notify.rows import Parcel
+from ops_console.rules.tasks.rows import Task
 from ops_console.rules.watch.nights import tonight
 from tests.support.findings import AT_ONCE, decide, finding, found, id_of, keys
 from tests.support.timeline import SLOW, Timeline
@@ -85,6 +88,38 @@ def test_nothing_hides_behind_a_dismissed_finding_or_one_filed_long_ago():
     decide(night, "b", "dismiss")
     found(night, "c", evidence=ERROR)
     assert keys(night, "filed") == "ac"
+
+
+@pytest.mark.parametrize("joins", ["before", "after"])
+def test_a_challenge_to_the_lead_does_not_hold_back_another_agents_finding(joins):
+    night = grouped(members="ab")
+    steps = [
+        lambda: found(night, "z", agent="other", evidence=ERROR),
+        lambda: night.agent("critic", ChallengeRaised(target=id_of("a"), question="Sure?")),
+    ]
+    for step in steps if joins == "before" else reversed(steps):
+        step()
+    assert (keys(night, "admitted"), keys(night, "grouped")) == ("z", "ab")
+
+
+def test_a_refuted_lead_takes_with_it_only_its_agents_other_wordings():
+    night = grouped(members="abc")
+    found(night, "y", evidence=f"On the second host: {ERROR}")
+    night.agent("critic", ChallengeRaised(target=id_of("a"), question="Sure?"))
+    night.operator(ChallengeRuled(challenge=challenge_id(id_of("a"), "critic", "Sure?"), winner="challenger"))
+    night.end_night()
+    found(night, "b", evidence=ERROR)
+    assert (keys(night, "withdrawn"), keys(night, "filed")) == ("abc", "y")
+
+
+def test_one_task_lists_the_group_and_resolves_what_it_listed():
+    night = grouped("[tasks]\nfrom_findings = true", members="abc")
+    night.end_night()
+    found(night, "z", evidence=ERROR)
+    (task,) = night.rows(Task)
+    assert task.detail.endswith("- Trouble with b\n- Trouble with c")
+    night.operator(TaskDecided(task=task.id, decision="close"))
+    assert (keys(night, "resolved"), keys(night, "filed")) == ("abc", "z")
 
 
 def test_a_restored_group_is_a_group_again():

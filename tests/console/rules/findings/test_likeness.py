@@ -36,6 +36,8 @@ def second_is(one, other, **keys):
         ("7 tests fail in the nightly build", "12 tests fail in the nightly build"),
         ("The queue has 1,200 stuck jobs", "The queue has 90 stuck jobs"),
         ("Deploy of 3fa9c21 failed on 2026-03-01", "Deploy of 9be04d7 failed on 2026-03-02"),
+        ("The backup is 26h old, with 2.1G free", "The backup is 50h old, with 1.8G free"),
+        ("Error count: 120", "Error count: 133"),
         ("The build takes 41s", "The build takes 58s"),
         (("SQL injection in db/find.go:88", QUERY), ("SQL injection in db/find.go:91", QUERY)),
         (("SQL injection, lines 8-9 of find.py", QUERY), ("SQL injection, lines 12-14 of find.py", QUERY)),
@@ -54,6 +56,28 @@ def test_the_same_but_for_lines_hashes_dates_and_counts_is_merged(one, other):
 def test_keys_that_differ_give_way_only_to_evidence_that_agrees():
     assert second_is(("Injection in a.py", QUERY), ("Injection in a.py", QUERY), keys="xy") == "merged"
     assert second_is("The disk is 90% full", "The disk is 90% full", keys="xy") == "grouped"
+
+
+@pytest.mark.parametrize("changes", "ab")
+def test_twins_are_parted_once_their_words_differ(changes):
+    night, same = Timeline(), {"title": "Health check fails", "evidence": "no answer"}
+    for key in "ab":
+        found(night, key, **same)
+    for key in "ab":
+        found(night, key, **({"title": "The certificate has expired"} if key == changes else same))
+    assert sorted((each.state, each.title, each.sightings) for each in night.rows(Finding)) == [
+        ("admitted", "Health check fails", 2),
+        ("admitted", "The certificate has expired", 2),
+    ]
+
+
+def test_nothing_is_merged_into_what_a_finding_used_to_say():
+    night, outage = Timeline(), {"title": "Orders time out", "evidence": "no answer"}
+    found(night, "a", **outage)
+    found(night, "a", title="An index is unused", evidence="0 scans")
+    decide(night, "a", "dismiss")
+    found(night, "b", **outage)
+    assert finding(night, "b").state == "admitted"
 
 
 def test_an_analysers_keys_are_never_merged():
@@ -107,6 +131,13 @@ def test_one_cause_or_one_title_but_for_the_place_is_a_group(one, other):
         ("Port 443:443 is open", "Port 25:25 is open"),
         ("Python 3 breaks the build", "Python 2 breaks the build"),
         ("CVE-2026-1001 affects us", "CVE-2026-1002 affects us"),
+        ("Decoder 1 is down", "Decoder 2 is down"),
+        ("Volume vol-0a1b2c3d4e is lost", "Volume vol-09f8e7d6c5 is lost"),
+        (
+            ("Backup fails", "Error: Process completed with exit code 1."),
+            ("No docs", "Error: Process completed with exit code 1."),
+        ),
+        (("No mail", "failed to connect to mail port 443"), ("No map", "failed to connect to maps port 443")),
         ("Cache is warm", "Cache is not warm"),
         ("The login test is failing", "The login test is passing"),
         ("Undefined name `item`", "Undefined name `items`"),

@@ -2,7 +2,13 @@
 
 import pytest
 
-from ops_bus.events.findings import ChallengeRaised, ChallengeRuled, FindingResolved, FindingsMerged
+from ops_bus.events.findings import (
+    ChallengeAnswered,
+    ChallengeRaised,
+    ChallengeRuled,
+    FindingResolved,
+    FindingsMerged,
+)
 from ops_bus.events.tasks import TaskDecided
 from ops_bus.events.watch import IncidentAcknowledged
 from ops_bus.ids import challenge_id
@@ -117,6 +123,49 @@ def test_a_critical_finding_that_mends_unseen_is_shown_as_over_and_is_news_if_it
     assert needs(night) == []
 
 
+@pytest.mark.parametrize("dismissed", [False, True])
+def test_a_finding_that_eased_is_news_when_it_turns_critical_again(dismissed):
+    night = Timeline()
+    found(night, "a", "critical")
+    acknowledge_all(night)
+    found(night, "a", "low")
+    if dismissed:
+        decide(night, "a", "dismiss")
+    assert needs(night) == []
+    found(night, "a", "critical")
+    assert [need.is_over for need in needs(night)] == [False]
+
+
+def test_two_agents_that_disagree_on_a_severity_raise_one_incident():
+    night = Timeline()
+    for agent, severity in [("scout", "critical"), ("other", "low")] * 3:
+        found(night, "a", severity, agent)
+        acknowledge_all(night)
+    assert len(night.rows(Incident)) == 1
+
+
+def test_a_critical_finding_that_was_conceded_does_not_mask_a_real_one():
+    night = Timeline()
+    found(night, "a", "critical")
+    night.agent("critic", ChallengeRaised(target=id_of("a"), question="Sure?"))
+    night.agent(
+        "scout", ChallengeAnswered(challenge=challenge_id(id_of("a"), "critic", "Sure?"), concede=True)
+    )
+    assert [need.is_over for need in needs(night)] == [True]
+    acknowledge_all(night)
+    found(night, "a", "critical", "other")
+    assert [need.is_over for need in needs(night)] == [False]
+
+
+def test_a_live_finding_that_is_merged_into_a_resolved_one_reopens_it():
+    night = Timeline()
+    for key in "ab":
+        found(night, key)
+    decide(night, "b", "resolve")
+    night.operator(FindingsMerged(finding=id_of("a"), into=id_of("b")))
+    assert keys(night, "admitted") == "b"
+
+
 def fix_and_return(night, times, after="1d"):
     for _ in range(times):
         for task in night.rows(Task, state="open"):
@@ -144,6 +193,12 @@ def test_a_finding_that_no_fix_cures_goes_to_the_operator_once_and_takes_no_more
     assert (keys(filed, "held"), len(filed.rows(Incident)), needs(filed)) == ("a", 1, [])
     decide(filed, "a", "resolve")
     found(filed, "a")
+    assert keys(filed, "filed") == "a"
+
+
+def test_a_recurring_finding_that_turns_worse_competes_again(filed):
+    fix_and_return(filed, 3)
+    found(filed, "a", "high")
     assert keys(filed, "filed") == "a"
 
 

@@ -48,7 +48,13 @@ def any_step(dice):
     said = {"severity": pick(SEVERITIES), "evidence": pick(["", "KeyError: 'cart'", "OSError: no such disk"])}
     return pick(
         [
-            *[(pick(["one", "one", "three"]), FindingRaised(title=key, key=key, run=leg["run"], **said))] * 6,
+            *[
+                (
+                    pick(["one", "one", "three"]),
+                    FindingRaised(title=pick([key, key, "Same"]), key=key, run=leg["run"], **said),
+                )
+            ]
+            * 6,
             ("one", pick([FindingResolved(key=key, run=leg["run"]), ScanCompleted(run=leg["run"])])),
             ("one", Heartbeat(**leg)),
             ("one", HandedOff(**leg)),

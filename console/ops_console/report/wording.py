@@ -94,7 +94,10 @@ def sections_of(report: Report) -> list[Section]:
     is_only_here = any(not finding.delivery for finding in report.filed)
     filed_since = _listed("Filed tonight", lines(report.filed_tonight))
     admitted = _listed("Admitted, to be filed when tonight ends", lines(report.admitted))
-    new = _cut(_listed("New or worse, with no slot", lines(report.new)), _MAX_NEW)
+    new = _cut(
+        _listed("New or worse, with no slot", [_finding(each, report, is_news=True) for each in report.new]),
+        _MAX_NEW,
+    )
     named = {each.id for each in report.new}
     older = lines(each for each in report.waiting if each.id not in named)
     return [
@@ -131,7 +134,7 @@ def _need(need: Need, now: float) -> ReportLine:
     return ReportLine(text, Incident if need.incidents else Challenge, need.id)
 
 
-def _finding(finding: FindingLine, report: Report) -> ReportLine:
+def _finding(finding: FindingLine, report: Report, *, is_news: bool = False) -> ReportLine:
     is_unseen = finding.last_seen_at < report.began_at
     remarks = [
         finding.agent,
@@ -141,6 +144,7 @@ def _finding(finding: FindingLine, report: Report) -> ReportLine:
         f"last seen {format_ago(finding.last_seen_at, report.made_at)}" if is_unseen else "",
         f"waited {counted(finding.nights_waited, 'night')}" if finding.nights_waited else "",
         finding.state if finding.state not in ("filed", "admitted", "waiting") else "",
+        "filed before" if is_news and finding.state == "filed" else "",
         _REVIEWS[finding.review] if finding.review else "",
         "over the cap" if finding.over_cap else "",
     ]

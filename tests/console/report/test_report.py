@@ -250,7 +250,7 @@ def test_what_is_new_or_worse_is_named_behind_any_backlog_and_a_new_group_once()
     timeline.end_night()
     report = report_of(timeline)
     assert section(report, "New or worse")[1] == [
-        "high: Trouble with disk (scout, was low, seen 2 times)",
+        "high: Trouble with disk (scout, was low, seen 2 times, filed before)",
         "low: Trouble with a (scout, one of 3 with one cause, waited 1 night)",
     ]
     figures, lines = section(report, "Waiting")

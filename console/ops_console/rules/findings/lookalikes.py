@@ -27,7 +27,7 @@ _FILLER = word_set("""
 
 
 def most_similar(finding: Finding, newest_first: Iterable[Finding]) -> list[Finding]:
-    """The likeliest first. Those of its own group are left out, since they are together already."""
+    """The likeliest first, and one of a group at most. Its own group is left out: they are together."""
     others = [each for each in islice(newest_first, MAX_COMPARED) if _is_apart_from(each, finding)]
     own, documents = _terms(finding.title, finding.evidence), [_terms(e.title, e.evidence) for e in others]
     spread = Counter(chain(own, *documents))
@@ -50,8 +50,9 @@ def most_similar(finding: Finding, newest_first: Iterable[Finding]) -> list[Find
         age = others[place].age
         return scores[place] * (_LATER if age > finding.age else 1), age
 
-    likely = (place for place, score in scores.items() if score >= _LEAST_SCORE)
-    return [others[place] for place in nlargest(MAX_SIMILAR, likely, key=promise)]
+    likely = sorted((place for place, score in scores.items() if score >= _LEAST_SCORE), key=promise)
+    best_of_group = {others[place].group or others[place].id: place for place in likely}
+    return [others[place] for place in nlargest(MAX_SIMILAR, best_of_group.values(), key=promise)]
 
 
 def _is_apart_from(other: Finding, finding: Finding) -> bool:

@@ -183,6 +183,15 @@ def test_look_alikes_are_at_most_three_of_the_scope_and_the_same_from_service_an
     assert similar_to(night.record, finding(night, "b")) == []
 
 
+def test_one_group_does_not_crowd_out_other_look_alikes():
+    night = Timeline()
+    for key in "abcd":
+        found(night, key, title=f"Export of /{key} is slow")
+    found(night, "x", title="Export mail is late")
+    found(night, "z", title="Slow export")
+    assert [each["key"] == "x" for each in one_finding(night.world, None, "z")["similar"]] == [False, True]
+
+
 def test_agents_see_the_evidence_and_the_list_fits_one_message():
     night = Timeline()
     for number in range(400):

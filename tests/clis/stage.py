@@ -25,7 +25,7 @@ class Stage:
     def __init__(self, program, steps, folder):
         assert sandbox.is_offline(), "an agent program runs only where there is no network"
         self.program, self.folder = program, folder
-        self.home, self.work, self.tmp = (folder / name for name in ("home", "work", "tmp"))
+        self.home, self.work, self.tmp = (folder / name for name in ("home", "shop", "tmp"))
         for each in (self.home, self.work, self.tmp):
             each.mkdir(parents=True)
         self.model = Model(program, steps)

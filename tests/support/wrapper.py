@@ -54,7 +54,7 @@ class Replay:
         """The steps that write its transcripts."""
         store = self.user / STORES[recorded.cli]
         here = (
-            (store / path, text.replace("/night/work", str(self.folder)))
+            (store / path, text.replace("/night/shop", str(self.folder)))
             for path, text in recorded.transcripts.items()
         )
         return [[str(path), text] for path, text in here]

@@ -60,7 +60,7 @@ def test_a_submodule_is_part_of_its_parent_and_a_worktree_is_not(tmp_path, link,
     assert scan(ruff(inner)).findings[-1].title.endswith(f"({shown}:11)")
 
 
-@pytest.mark.parametrize("top", [b"file:///builds/shop", b"file:///C:/work/shop", rb"D:\\work\\shop"])
+@pytest.mark.parametrize("top", [b"file:///builds/shop", b"file:///C:/builds/shop", rb"D:\\builds\\shop"])
 def test_a_scan_from_another_machine_is_matched_to_the_checkout_at_hand(tmp_path, monkeypatch, top):
     shop = checkout(tmp_path / "shop", ".git")
     here, data = keys(ruff(shop)), sample("ruff").replace(b"file:///builds/shop", top)

@@ -7,7 +7,7 @@ CREATE TABLE `message` (
           CONSTRAINT `fk_message_session_id_session_id_fk` FOREIGN KEY (`session_id`) REFERENCES `session`(`id`) ON DELETE CASCADE
         );
 INSERT INTO "message" VALUES('msg_2c2de784d001E8ZbaG4hCWebqf','ses_d3d218879ffeDPEVLj2SUCZ1OY',1798565689421,1798565693108,'{"role":"user","time":{"created":1798565689421},"agent":"asking","model":{"providerID":"anthropic","modelID":"claude-sonnet-4-5"},"summary":{"diffs":[]}}');
-INSERT INTO "message" VALUES('msg_2c2de85ba001pJ1BgBrCslwtiw','ses_d3d218879ffeDPEVLj2SUCZ1OY',1798565692858,1798565694951,'{"parentID":"msg_2c2de784d001E8ZbaG4hCWebqf","role":"assistant","mode":"asking","agent":"asking","path":{"cwd":"/night/work","root":"/"},"cost":0.0091251,"tokens":{"total":6774,"input":1274,"output":172,"reasoning":0,"cache":{"write":326,"read":5002}},"modelID":"claude-sonnet-4-5","providerID":"anthropic","time":{"created":1798565692858,"completed":1798565694944},"finish":"tool-calls"}');
+INSERT INTO "message" VALUES('msg_2c2de85ba001pJ1BgBrCslwtiw','ses_d3d218879ffeDPEVLj2SUCZ1OY',1798565692858,1798565694951,'{"parentID":"msg_2c2de784d001E8ZbaG4hCWebqf","role":"assistant","mode":"asking","agent":"asking","path":{"cwd":"/night/shop","root":"/"},"cost":0.0091251,"tokens":{"total":6774,"input":1274,"output":172,"reasoning":0,"cache":{"write":326,"read":5002}},"modelID":"claude-sonnet-4-5","providerID":"anthropic","time":{"created":1798565692858,"completed":1798565694944},"finish":"tool-calls"}');
 CREATE TABLE `part` (
           `id` text PRIMARY KEY,
           `message_id` text NOT NULL,
@@ -53,4 +53,4 @@ CREATE TABLE `session` (
           `time_archived` integer,
           CONSTRAINT `fk_session_project_id_project_id_fk` FOREIGN KEY (`project_id`) REFERENCES `project`(`id`) ON DELETE CASCADE
         );
-INSERT INTO "session" VALUES('ses_d3d218879ffeDPEVLj2SUCZ1OY','global',NULL,NULL,'brave-garden','/night/work','night/work','The work so far: the tests were run, and the date parser is at fault.','1.19.5',NULL,0,0,0,NULL,NULL,0.0091251,1274,172,0,5002,326,NULL,'[{"permission":"question","pattern":"*","action":"deny"},{"permission":"plan_enter","pattern":"*","action":"deny"},{"permission":"plan_exit","pattern":"*","action":"deny"}]','asking','{"id":"claude-sonnet-4-5","providerID":"anthropic","variant":"default"}',1798565689222,1798565695012,NULL,NULL);
+INSERT INTO "session" VALUES('ses_d3d218879ffeDPEVLj2SUCZ1OY','global',NULL,NULL,'brave-garden','/night/shop','night/shop','The work so far: the tests were run, and the date parser is at fault.','1.19.5',NULL,0,0,0,NULL,NULL,0.0091251,1274,172,0,5002,326,NULL,'[{"permission":"question","pattern":"*","action":"deny"},{"permission":"plan_enter","pattern":"*","action":"deny"},{"permission":"plan_exit","pattern":"*","action":"deny"}]','asking','{"id":"claude-sonnet-4-5","providerID":"anthropic","variant":"default"}',1798565689222,1798565695012,NULL,NULL);

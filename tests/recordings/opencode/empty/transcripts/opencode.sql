@@ -7,7 +7,7 @@ CREATE TABLE `message` (
           CONSTRAINT `fk_message_session_id_session_id_fk` FOREIGN KEY (`session_id`) REFERENCES `session`(`id`) ON DELETE CASCADE
         );
 INSERT INTO "message" VALUES('msg_2c2ddfd9e001h3T4DaEph93ruL','ses_d3d2202f2ffeYmnDukQ8HToEXu',1798565658014,1798565661372,'{"role":"user","time":{"created":1798565658014},"agent":"build","model":{"providerID":"anthropic","modelID":"claude-sonnet-4-5"},"summary":{"diffs":[]}}');
-INSERT INTO "message" VALUES('msg_2c2de0a01001VETyPmUfiZw7qc','ses_d3d2202f2ffeYmnDukQ8HToEXu',1798565661185,1798565662809,'{"parentID":"msg_2c2ddfd9e001h3T4DaEph93ruL","role":"assistant","mode":"build","agent":"build","path":{"cwd":"/night/work","root":"/"},"cost":0.0091251,"tokens":{"total":6774,"input":1274,"output":172,"reasoning":0,"cache":{"write":326,"read":5002}},"modelID":"claude-sonnet-4-5","providerID":"anthropic","time":{"created":1798565661185,"completed":1798565662808},"finish":"stop"}');
+INSERT INTO "message" VALUES('msg_2c2de0a01001VETyPmUfiZw7qc','ses_d3d2202f2ffeYmnDukQ8HToEXu',1798565661185,1798565662809,'{"parentID":"msg_2c2ddfd9e001h3T4DaEph93ruL","role":"assistant","mode":"build","agent":"build","path":{"cwd":"/night/shop","root":"/"},"cost":0.0091251,"tokens":{"total":6774,"input":1274,"output":172,"reasoning":0,"cache":{"write":326,"read":5002}},"modelID":"claude-sonnet-4-5","providerID":"anthropic","time":{"created":1798565661185,"completed":1798565662808},"finish":"stop"}');
 CREATE TABLE `part` (
           `id` text PRIMARY KEY,
           `message_id` text NOT NULL,
@@ -52,4 +52,4 @@ CREATE TABLE `session` (
           `time_archived` integer,
           CONSTRAINT `fk_session_project_id_project_id_fk` FOREIGN KEY (`project_id`) REFERENCES `project`(`id`) ON DELETE CASCADE
         );
-INSERT INTO "session" VALUES('ses_d3d2202f2ffeYmnDukQ8HToEXu','global',NULL,NULL,'witty-engine','/night/work','night/work','The work so far: the tests were run, and the date parser is at fault.','1.19.5',NULL,0,0,0,NULL,NULL,0.0091251,1274,172,0,5002,326,NULL,'[{"permission":"question","pattern":"*","action":"deny"},{"permission":"plan_enter","pattern":"*","action":"deny"},{"permission":"plan_exit","pattern":"*","action":"deny"}]','build','{"id":"claude-sonnet-4-5","providerID":"anthropic","variant":"default"}',1798565657870,1798565662916,NULL,NULL);
+INSERT INTO "session" VALUES('ses_d3d2202f2ffeYmnDukQ8HToEXu','global',NULL,NULL,'witty-engine','/night/shop','night/shop','The work so far: the tests were run, and the date parser is at fault.','1.19.5',NULL,0,0,0,NULL,NULL,0.0091251,1274,172,0,5002,326,NULL,'[{"permission":"question","pattern":"*","action":"deny"},{"permission":"plan_enter","pattern":"*","action":"deny"},{"permission":"plan_exit","pattern":"*","action":"deny"}]','build','{"id":"claude-sonnet-4-5","providerID":"anthropic","variant":"default"}',1798565657870,1798565662916,NULL,NULL);

@@ -7,7 +7,7 @@ CREATE TABLE `message` (
           CONSTRAINT `fk_message_session_id_session_id_fk` FOREIGN KEY (`session_id`) REFERENCES `session`(`id`) ON DELETE CASCADE
         );
 INSERT INTO "message" VALUES('msg_2c2de247f001yieLTMjFV6tcPt','ses_d3d21dc3fffe8CFkZQuRe4yeOu',1798565667967,1798565671009,'{"role":"user","time":{"created":1798565667967},"agent":"build","model":{"providerID":"anthropic","modelID":"claude-sonnet-4-5"},"summary":{"diffs":[]}}');
-INSERT INTO "message" VALUES('msg_2c2de2f91001QXw5oTUSj7Gww1','ses_d3d21dc3fffe8CFkZQuRe4yeOu',1798565670801,1798565672506,'{"parentID":"msg_2c2de247f001yieLTMjFV6tcPt","role":"assistant","mode":"build","agent":"build","path":{"cwd":"/night/work","root":"/"},"cost":0.0091251,"tokens":{"total":6774,"input":1274,"output":172,"reasoning":0,"cache":{"write":326,"read":5002}},"modelID":"claude-sonnet-4-5","providerID":"anthropic","time":{"created":1798565670801,"completed":1798565672504},"finish":"stop"}');
+INSERT INTO "message" VALUES('msg_2c2de2f91001QXw5oTUSj7Gww1','ses_d3d21dc3fffe8CFkZQuRe4yeOu',1798565670801,1798565672506,'{"parentID":"msg_2c2de247f001yieLTMjFV6tcPt","role":"assistant","mode":"build","agent":"build","path":{"cwd":"/night/shop","root":"/"},"cost":0.0091251,"tokens":{"total":6774,"input":1274,"output":172,"reasoning":0,"cache":{"write":326,"read":5002}},"modelID":"claude-sonnet-4-5","providerID":"anthropic","time":{"created":1798565670801,"completed":1798565672504},"finish":"stop"}');
 CREATE TABLE `part` (
           `id` text PRIMARY KEY,
           `message_id` text NOT NULL,
@@ -53,4 +53,4 @@ CREATE TABLE `session` (
           `time_archived` integer,
           CONSTRAINT `fk_session_project_id_project_id_fk` FOREIGN KEY (`project_id`) REFERENCES `project`(`id`) ON DELETE CASCADE
         );
-INSERT INTO "session" VALUES('ses_d3d21dc3fffe8CFkZQuRe4yeOu','global',NULL,NULL,'kind-meadow','/night/work','night/work','The work so far: the tests were run, and the date parser is at fault.','1.19.5',NULL,0,0,0,NULL,NULL,0.0091251,1274,172,0,5002,326,NULL,'[{"permission":"question","pattern":"*","action":"deny"},{"permission":"plan_enter","pattern":"*","action":"deny"},{"permission":"plan_exit","pattern":"*","action":"deny"}]','build','{"id":"claude-sonnet-4-5","providerID":"anthropic","variant":"default"}',1798565667781,1798565672580,NULL,NULL);
+INSERT INTO "session" VALUES('ses_d3d21dc3fffe8CFkZQuRe4yeOu','global',NULL,NULL,'kind-meadow','/night/shop','night/shop','The work so far: the tests were run, and the date parser is at fault.','1.19.5',NULL,0,0,0,NULL,NULL,0.0091251,1274,172,0,5002,326,NULL,'[{"permission":"question","pattern":"*","action":"deny"},{"permission":"plan_enter","pattern":"*","action":"deny"},{"permission":"plan_exit","pattern":"*","action":"deny"}]','build','{"id":"claude-sonnet-4-5","providerID":"anthropic","variant":"default"}',1798565667781,1798565672580,NULL,NULL);

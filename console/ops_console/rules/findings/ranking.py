@@ -1,7 +1,7 @@
 """Who is next for a slot: the gravest first; within a severity, agents in turn; then the oldest."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from math import inf
 
 from ops_console.kernel import Row, World
@@ -25,17 +25,20 @@ class Rota(Row):
 
 def in_turn(rows: World | Archive, findings: Iterable[Finding]) -> list[Finding]:
     """In the order in which they would get slots, if they alone competed."""
-    ranks, rounds = [], Counter[tuple[int, str]]()
-    for finding in sorted(findings, key=lambda each: (each.place, each.id)):
-        ranks.append((_rank(rows, finding, rounds[finding.place[:2]]), finding))
-        rounds[finding.place[:2]] += 1
+    ranks: list[tuple[Rank, Finding]] = []
+    by_place = sorted(findings, key=lambda each: (each.place, each.id))
+    for _, of_one_agent in groupby(by_place, key=lambda each: each.place[:2]):
+        line = list(of_one_agent)
+        served = _last_served(rows, line[0])
+        ranks += [(_rank(finding, round, served), finding) for round, finding in enumerate(line)]
     return [finding for _, finding in sorted(ranks, key=lambda pair: pair[0])]
 
 
 def rank_of(world: World, finding: Finding) -> Rank:
     """Among all that wait or are admitted."""
     first_of_agent = world.queue_place(Finding, "contending", finding.place[:2])
-    return _rank(world, finding, world.queue_place(Finding, "contending", finding.place) - first_of_agent)
+    round = world.queue_place(Finding, "contending", finding.place) - first_of_agent
+    return _rank(finding, round, _last_served(world, finding))
 
 
 def best_waiting(world: World) -> Finding | None:
@@ -46,10 +49,14 @@ def worst_admitted(world: World) -> Finding | None:
     return max(_newest_of_each_agent(world), key=lambda each: rank_of(world, each), default=None)
 
 
-def _rank(rows: World | Archive, finding: Finding, round: int) -> Rank:
+def _rank(finding: Finding, round: int, served: tuple[int, int]) -> Rank:
     """`round` is how many of its agent's findings of that severity go before it."""
+    return -finding.level, round, served, finding.waiting_since, finding.id
+
+
+def _last_served(rows: World | Archive, finding: Finding) -> tuple[int, int]:
     rota = rows.get(Rota, Rota.id_of(finding))
-    return -finding.level, round, rota.served if rota else (0, 0), finding.waiting_since, finding.id
+    return rota.served if rota else (0, 0)
 
 
 def _oldest_of_each_agent(world: World) -> Iterator[Finding]:

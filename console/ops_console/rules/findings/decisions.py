@@ -37,13 +37,18 @@ def _resolve(world: World, finding: Finding, why: str) -> None:
     world.update(finding, ruled_out_as=None, fixes=0, is_recurring=False)
 
 
+def would_be_filed_again(finding: Finding, into: Finding) -> bool:
+    """What is filed cannot be merged into what may yet be."""
+    return finding.state == "filed" and into.state in (*UNFILED, "stale")
+
+
 @on(FindingsMerged)
 def merge(world: World, event: FindingsMerged, sender: Sender) -> None:
     finding = world.require(Finding, event.finding)
     into = merge_target(world, world.require(Finding, event.into))
     if into.id == finding.id:
         raise Refused(f"{event.finding} and {event.into} are one finding already")
-    if finding.state == "filed" and into.state in (*UNFILED, "stale"):
+    if would_be_filed_again(finding, into):
         raise Refused(f"{finding.id} is filed, and would be filed again: merge {into.id} into it instead")
     why = f"merged into {into.id} by {sender.name}"
     call_off_alarms(world, finding, why)

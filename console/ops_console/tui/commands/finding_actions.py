@@ -7,8 +7,9 @@ from ops_bus.events.base import Event
 from ops_bus.events.findings import FindingDecided, FindingRaised, FindingsMerged, FindingSplit
 from ops_bus.formatting import counted
 from ops_console.queries.findings import similar_to
+from ops_console.rules.findings.decisions import would_be_filed_again
 from ops_console.rules.findings.groups import size_of
-from ops_console.rules.findings.rows import SEVERITIES, UNFILED, Finding
+from ops_console.rules.findings.rows import SEVERITIES, Finding
 from ops_console.tui.commands.command import AGENT, REASON, Action, Briefing, Choice, Field
 from ops_console.tui.reading.context import PageContext
 
@@ -84,8 +85,7 @@ def _brief_merge(context: PageContext, findings: list[Finding]) -> Briefing:
     for other in similar_to(context.record, findings[0]):
         if other.id in merged:
             continue
-        # What is filed cannot go into what is not, or it would be filed twice.
-        if not findings[1:] and findings[0].state == "filed" and other.state in (*UNFILED, "stale"):
+        if not findings[1:] and would_be_filed_again(findings[0], other):
             choices.append(Choice(other, [other], findings[0].id, "it goes into this filed one"))
         else:
             choices.append(Choice(other, findings, other.id))

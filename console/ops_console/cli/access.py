@@ -1,7 +1,7 @@
 """How a command reads the record, publishes events, and shows what came of them."""
 
 from collections.abc import Callable, Mapping
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from ops_bus.client.link import is_shared
 from ops_bus.events.base import Event
@@ -12,6 +12,9 @@ from ops_console.cli.output import print_result, warn
 from ops_console.kernel.memory import R
 from ops_console.queries.views import View
 from ops_console.store.record import Record
+
+if TYPE_CHECKING:
+    from ops_agents.intake import Intake
 
 E = TypeVar("E", bound=Event)
 
@@ -32,12 +35,16 @@ def view_of(kind: type[R], typed: str, view: Callable[[Record, R], View]) -> Vie
         return view(record, record.find(kind, typed))
 
 
-def admitted(event: E) -> E:
-    """What an agent says through a command, as it may travel."""
+def intake() -> "Intake":
     from ops_agents.intake import Intake
     from ops_bus.config.file import config_or_defaults
 
-    return Intake(config_or_defaults(Home.find().config)).admit(event)
+    return Intake(config_or_defaults(Home.find().config))
+
+
+def admitted(event: E) -> E:
+    """What an agent says through a command, as it may travel."""
+    return intake().admit(event)
 
 
 def write(*events: Event, agent: str | None = None, then: Event | None = None) -> bool:
@@ -68,7 +75,7 @@ def apply(
     *,
     agent: str | None = None,
     summary: str = "state",
-) -> None:
+) -> View:
     """Publish an event and print the row that it changed: as JSON, or its id and the field `summary`.
 
     `known` has the row's id, and whatever else can be told of it while the event is only queued.
@@ -78,6 +85,7 @@ def apply(
     else:
         row = known | {"state": "queued", summary: "queued"}
     print_result(row, f"{row['id']}  {row[summary]}")
+    return row
 
 
 def apply_each(

@@ -42,9 +42,16 @@ def best_first(record: Record, findings: Iterable[Finding]) -> list[Finding]:
     return listed + [each for of_one_group in members.values() for each in of_one_group]
 
 
-def grouped_under(record: Record, finding: Finding, limit: int | None = None) -> list[Finding]:
+def whole_of(record: Record, finding: Finding) -> Finding:
+    """A merged finding shows as the one that it is a part of."""
+    while finding.merged_into:
+        finding = record.find(Finding, finding.merged_into)
+    return finding
+
+
+def grouped_under(record: Record, finding: Finding) -> list[Finding]:
     """The findings of its group apart from the lead, oldest first."""
-    return list(record.rows(Finding, parent=finding.group, limit=limit)) if finding.group else []
+    return list(record.rows(Finding, parent=finding.group)) if finding.group else []
 
 
 def group_sizes(record: Record) -> dict[str, int]:

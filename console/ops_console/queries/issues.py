@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 
-from ops_console.queries.findings import grouped_under
+from ops_console.queries.findings import grouped_under, whole_of
 from ops_console.rules.findings.groups import lead_of
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.notify.rows import GITHUB, Delivery
@@ -35,8 +35,6 @@ def other_issues(record: Record, delivery: Delivery) -> list[Delivery]:
 
 def current_link(record: Record, finding_id: str) -> str:
     """The address of the issue that now stands for the finding, through merges and groups. May be empty."""
-    finding = record.find(Finding, finding_id)
-    while finding.merged_into:
-        finding = record.find(Finding, finding.merged_into)
+    finding = whole_of(record, record.find(Finding, finding_id))
     delivery = record.get(Delivery, Delivery.id_of(lead_of(record, finding).parcel, GITHUB))
     return delivery.url if delivery else ""

@@ -72,9 +72,7 @@ class Report(Value, omit_defaults=False):
     filed_tonight: list[FindingLine]  # As of `made_at`. Empty if this night is tonight.
     admitted: list[FindingLine]  # These two are as of `made_at` too, the best-ranked first.
     waiting: list[FindingLine]
-    new: list[
-        FindingLine
-    ]  # First seen, back or worse since the night began, and not among those with a slot.
+    new: list[FindingLine]  # First seen, back or worse since the night began, and without a slot.
     runs: dict[str, int]  # By state.
     runs_by_agent: dict[str, dict[str, int]]
     incidents: dict[str, int]  # By kind.

@@ -23,7 +23,7 @@ from ops_console.report.building import build_report
 from ops_console.report.formats import as_text
 from ops_console.rules.challenges.rows import Challenge, Review
 from ops_console.rules.findings.groups import size_of
-from ops_console.rules.findings.rows import Finding, Sighting
+from ops_console.rules.findings.rows import Finding
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.tasks.rows import Task
 from ops_console.service.launching import NotReady, start_service
@@ -99,10 +99,10 @@ def _show(sandbox: "Sandbox") -> None:
 
 def _remark(record: Record, finding: Finding) -> str:
     """What the rules and the agents have made of it."""
-    first, size = next(record.rows(Sighting, parent=finding.id)), size_of(record, finding)
+    size = size_of(record, finding)
     settled = record.rows(Challenge, parent=finding.id, state=("dropped", "conceded"))
     remarks = [
-        f"turned worse: it was {first.severity}" if first.severity != finding.severity else "",
+        f"turned worse: it was {finding.worse_than}" if finding.worse_than else "",
         f"leads a group of {size} with one cause" if size > 1 else "",
         *(f"{each.by} and {each.author} settled a challenge" for each in settled),
     ]

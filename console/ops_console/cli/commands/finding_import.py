@@ -10,9 +10,8 @@ from msgspec.structs import replace
 
 from ops_agents.legs.joining import joined
 from ops_bus.events.findings import ScanCompleted
-from ops_bus.home import Home
 from ops_bus.ids import content_id
-from ops_console.cli.access import write
+from ops_console.cli.access import intake, write
 from ops_console.cli.errors import BadInput, Failure
 from ops_console.cli.options import agent_option, command, scope_option
 from ops_console.cli.output import print_result, warn
@@ -53,16 +52,11 @@ def import_findings(file: str, agent: str, scope: str, root: Path | None) -> Non
 
 
 def _publish(scan: "Scan", scan_id: str, agent: str, scope: str) -> bool:
-    from ops_agents.intake import Intake
-    from ops_bus.config.file import config_or_defaults
-
-    intake = Intake(config_or_defaults(Home.find().config))
+    admit = intake().admit
     run = inside.run if (inside := joined()) else ""
     # With `file_when = "at-once"`, the first to arrive take the slots.
     gravest_first = sorted(scan.findings, key=lambda each: -level_of(each.severity))
-    events = [
-        intake.admit(replace(each, scope=scope, run=run, scan=scan_id), cut=True) for each in gravest_first
-    ]
+    events = [admit(replace(each, scope=scope, run=run, scan=scan_id), cut=True) for each in gravest_first]
     completed = None if scan.gaps else ScanCompleted(scope=scope, scan=scan_id, tools=tuple(scan.tools))
     return write(*events, agent=agent, then=completed)
 

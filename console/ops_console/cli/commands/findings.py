@@ -10,12 +10,19 @@ from ops_agents.legs.joining import joined
 from ops_bus.events.findings import FindingDecided, FindingRaised, FindingsMerged, FindingSplit, Severity
 from ops_bus.formatting import format_ago
 from ops_bus.ids import finding_id
-from ops_console.cli.access import admitted, apply_each, find, read, view_of, write
+from ops_console.cli.access import admitted, apply, apply_each, find, read, view_of
 from ops_console.cli.commands.finding_import import import_findings
 from ops_console.cli.errors import Failure
 from ops_console.cli.options import agent_option, group, one_of, scope_option, state_option, wants_json
-from ops_console.cli.output import print_details, print_result, say_json, say_rows, warn
-from ops_console.queries.findings import best_first, finding_details, finding_view, similar_to, similar_view
+from ops_console.cli.output import print_details, say_json, say_rows, warn
+from ops_console.queries.findings import (
+    best_first,
+    finding_details,
+    finding_view,
+    similar_to,
+    similar_view,
+    whole_of,
+)
 from ops_console.queries.views import View, fields, states_of
 from ops_console.rules.findings.rows import SEVERITIES, Finding
 from ops_console.store.record import Record
@@ -93,12 +100,9 @@ def add(title: str, agent: str, key: str, severity: Severity, evidence: str, sco
     event = admitted(
         FindingRaised(title=title, key=key, severity=severity, evidence=evidence, scope=scope, run=run)
     )
-    row = {"id": finding_id(scope, event.key, event.title), **fields(event, "key scope title severity")}
-    if write(event, agent=agent):
-        row = view_of(Finding, row["id"], _raised_view)
-    else:
-        row |= {"sightings": 1, "agent": agent, "state": "queued", "reason": "queued"}
-    print_result(row, f"{row['id']}  {row['reason']}")
+    known = {"id": finding_id(scope, event.key, event.title), **fields(event, "key scope title severity")}
+    known |= {"sightings": 1, "agent": agent}
+    row = apply(event, Finding, known, _raised_view, agent=agent, summary="reason")
     for twin in row.get("similar_list", ()) if not wants_json() else ():
         warn(f"It looks like {twin['id']} ({twin['state']}): {one_line(twin['title'], 200)}")
 
@@ -157,16 +161,10 @@ def _ids(typed: tuple[str, ...]) -> list[str]:
         return [record.find(Finding, each).id for each in typed]
 
 
-def _whole(record: Record, finding: Finding) -> Finding:
-    """A merged finding shows as the one that it is a part of."""
-    while finding.merged_into:
-        finding = record.find(Finding, finding.merged_into)
-    return finding
-
-
 def _whole_view(record: Record, finding: Finding) -> View:
-    return finding_view(record, _whole(record, finding))
+    return finding_view(record, whole_of(record, finding))
 
 
 def _raised_view(record: Record, finding: Finding) -> View:
-    return _whole_view(record, finding) | similar_view(record, _whole(record, finding))
+    whole = whole_of(record, finding)
+    return finding_view(record, whole) | similar_view(record, whole)

@@ -101,7 +101,7 @@ def task_for(finding: Finding) -> TaskAdded:
     return TaskAdded(
         subject=finding.title.strip()[:MAX_SUBJECT],
         key=finding.id,
-        priority=len(SEVERITIES) - SEVERITIES.index(finding.severity),
+        priority=len(SEVERITIES) - finding.level,
         detail=finding.evidence[:MAX_TEXT],
         source=finding.agent,
         finding=finding.id,

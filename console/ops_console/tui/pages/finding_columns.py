@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rich.text import Text
 
 from ops_console.queries.findings import group_sizes
-from ops_console.rules.findings.rows import LIVE, SEVERITIES, Change, Finding
+from ops_console.rules.findings.rows import LIVE, Change, Finding
 from ops_console.rules.watch.nights import Night
 from ops_console.tui.drawing.lines import dim, line_of, toned
 from ops_console.tui.drawing.signs import change_mark, glyph, group_mark, severity
@@ -61,7 +61,7 @@ def severity_column(*, is_narrow: bool = False) -> Column[Finding]:
     return Column(
         "severity",
         4 if is_narrow else 8,
-        lambda finding: -SEVERITIES.index(finding.severity),
+        lambda finding: -finding.level,
         lambda finding: severity(finding.severity, short=is_narrow),
     )
 

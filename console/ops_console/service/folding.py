@@ -143,7 +143,8 @@ class LogReader:
         if not message.reply:
             raise BusDown(f"the server ended the feed: {message.headers}")
         # nats-py's own reading of this subject rounds the timestamp through a float.
-        sequence, delivered, stamp, pending = message.reply.split(".")[5:9]
+        tokens = message.reply.split(".")  # From nats-server 2.16, a domain and an account come first.
+        sequence, delivered, stamp, pending = tokens[5:9] if len(tokens) == 9 else tokens[7:11]
         self._taken += 1
         if int(delivered) != self._taken:
             raise BusDown("a message was dropped on its way from the server")

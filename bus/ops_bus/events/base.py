@@ -19,6 +19,7 @@ class Event(Value, tag_field="type"):
     """An entry of the log. It is sent by an agent, unless `senders` says otherwise."""
 
     senders: ClassVar[tuple[Role, ...]] = (Role.AGENT,)
+    is_durable: ClassVar[bool] = False  # It must survive a power cut, so whoever writes it syncs the disk.
 
     v: Literal[1] = 1
 

@@ -13,6 +13,8 @@ Severity = Literal["low", "medium", "high", "critical"]
 class FindingRaised(Event, tag="finding"):
     """A problem in the world. The same key again, in the same scope, is another sighting."""
 
+    is_durable = True
+
     title: Words
     key: str = ""
     severity: Severity = "medium"
@@ -27,6 +29,8 @@ class FindingRaised(Event, tag="finding"):
 class FindingResolved(Event, tag="finding_resolved"):
     """The agent looked, and the finding is gone. `key` may also be its id, or its title if it has no key."""
 
+    is_durable = True
+
     key: Words
     scope: str = ""
     run: str = ""
@@ -35,6 +39,8 @@ class FindingResolved(Event, tag="finding_resolved"):
 
 class ScanCompleted(Event, tag="scan_complete"):
     """This run, or else this scan, listed everything: the agent's other findings in the scope are gone."""
+
+    is_durable = True
 
     scope: str = ""
     run: str = ""
@@ -67,6 +73,8 @@ class FindingSplit(OperatorEvent, tag="finding_split"):
 
 class ClaimMade(Event, tag="claim"):
     """A value, how it was obtained, and what it counts. The same key and method again is a revision."""
+
+    is_durable = True
 
     key: Words
     value: int | float | str | bool

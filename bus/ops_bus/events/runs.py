@@ -89,11 +89,15 @@ class Progressed(LegEvent, tag="progress"):
 class HandedOff(LegEvent, tag="handed_off"):
     """The leg saved its checkpoint and is starting its successor."""
 
+    is_durable = True
+
     elapsed: Seconds | None = None
 
 
 class LegEnded(LegEvent, tag="leg_ended"):
     """The leg ended. This is its own word, unless an onlooker `inferred` it from the `evidence`."""
+
+    is_durable = True
 
     outcome: Outcome
     reason: str = ""

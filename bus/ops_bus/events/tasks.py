@@ -156,6 +156,8 @@ class LeaseHeld(Event, tag="lease_held"):
 class AttemptEnded(Event, tag="attempt_ended"):
     """A worker's last step is over, or this one failed with `error`."""
 
+    is_durable = True
+
     lease: Id
     step: Step
     error: str = ""

@@ -1,12 +1,25 @@
 """Times as a config gives them: durations, zones, times of day and timetables."""
 
 import datetime
+import re
 import zoneinfo
 from typing import NamedTuple
 
 import pytimeparse2
 
 from ops_bus.formatting import format_duration
+
+# Text that people read in two ways, each with the spellings that leave no doubt. The M of 1H30M is clear.
+_AMBIGUOUS = {
+    r"([\d.]+)\s*M": r"\1m for minutes or \1mo for months",
+    r"(?i)([\d.]+)\s*y[a-z]*[\s,/]*([\d.]+)\s*m": r"\1y\2mo for months or \1y\2min for minutes",
+    r"(\d+):(\d\d)": r"\1h\2m or \1m\2s",
+    r":(\d\d)": r"\1m or \1s",
+}
+
+
+class AmbiguousDuration(ValueError):
+    """Text that could mean either of two durations."""
 
 
 class Duration(float):
@@ -16,6 +29,9 @@ class Duration(float):
     def parse(cls, value: object) -> "Duration":
         seconds: object = value
         if isinstance(value, str):
+            for pattern, spellings in _AMBIGUOUS.items():
+                if found := re.fullmatch(pattern, value.strip().lstrip("+ ")):
+                    raise AmbiguousDuration(f"{value!r} is ambiguous: write {found.expand(spellings)}")
             seconds = pytimeparse2.parse(value)
         if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not 0 < seconds < 1e10:
             raise ValueError(f"{value!r} is not a duration: write seconds above 0, or 90s, 5m, 1h30m")
@@ -56,7 +72,9 @@ class Timetable(NamedTuple):
         from cronsim import CronSim, CronSimError
 
         try:
-            return next(CronSim(self.cron, datetime.datetime.fromtimestamp(moment, self.zone))).timestamp()
+            times = CronSim(self.cron, datetime.datetime.fromtimestamp(moment, self.zone))
+            # When an hour is repeated, cronsim gives a fixed time's first occurrence, even if that is past.
+            return next(at for each in times if (at := each.timestamp()) > moment)
         except (CronSimError, StopIteration) as error:
             cause = str(error).lower() or "it never comes"
             remedy = 'write five fields, such as "30 2 * * *"'

@@ -1,7 +1,6 @@
 """`tasks`: listing, adding, changing and closing tasks, and the work that keeps coming back."""
 
 import time
-from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
@@ -12,7 +11,7 @@ import msgspec
 from ops_agents.legs.joining import joined
 from ops_bus.events.tasks import LOWEST_PRIORITY, PatternDismissed, TaskAdded, TaskDecided, TaskEdited
 from ops_bus.formatting import format_cost, format_duration
-from ops_bus.times import Duration
+from ops_bus.times import AmbiguousDuration, Duration
 from ops_console.cli.access import admitted, find, read, view_of, write
 from ops_console.cli.commands import task_lists
 from ops_console.cli.errors import Failure
@@ -33,9 +32,14 @@ def _moment(text: str) -> float:
 
     if text == "now":
         return 0
-    if text[-1:].isalpha() and ":" not in text:
-        with suppress(ValueError):
-            return time.time() + Duration.parse(text)
+    try:
+        wait = Duration.parse(text)
+    except AmbiguousDuration:
+        raise
+    except ValueError:
+        wait = None
+    if wait and text[-1].isalpha():  # A bare number is a date.
+        return time.time() + wait
     return moment_of(text, zone=tzlocal())
 
 

@@ -79,6 +79,15 @@ def test_a_change_of_the_clocks_raises_no_alarm(starts):
     assert incidents(timeline, "missed_run")
 
 
+def test_a_run_in_the_repeated_hour_is_not_expected_again_in_the_past():
+    config = SLOW + '[agents.a]\ncron = "30 2 * * *"\ntimezone = "Europe/Berlin"\ngrace = "45m"'
+    timeline = Timeline(config, start=berlin("2026-10-25 01:00"))
+    timeline.wait("2h10m")
+    run_once(timeline, "a", "late")
+    timeline.wait("12h")
+    assert not incidents(timeline, "missed_run")
+
+
 def test_a_run_that_started_while_the_bus_was_down_is_not_missed():
     timeline = Timeline(HOURLY)
     timeline.sleep("2h")

@@ -1,3 +1,5 @@
+from datetime import datetime
+
 import pytest
 
 from ops_bus.config.file import BadConfig, parse_config
@@ -5,7 +7,7 @@ from ops_bus.events.tasks import SensorBid, SensorRan
 from ops_console.queries.sensors import sensor_views
 from ops_console.rules.schedules.sensors import Sensor, SensorRun
 from tests.support.task_queue import Queue
-from tests.support.timeline import incidents
+from tests.support.timeline import SLOW, incidents
 
 HOURLY = '[sensors.audit]\nevery = "1h"\n'
 
@@ -44,6 +46,28 @@ def test_late_starts_do_not_add_up():
 def test_cron_goes_by_the_time_zone_of_the_night():
     timeline = Queue('[night]\ntimezone = "Europe/Berlin"\n[sensors.audit]\ncron = "10 21 * * *"')
     assert run_for(timeline, "20m") == [600]
+
+
+@pytest.mark.parametrize(
+    ("start", "cron", "hours"),
+    [
+        ("2026-10-25T01:50+02:00", "30 2 * * *", [2 / 3]),
+        ("2026-10-25T02:10+01:00", "30 2 * * *", []),
+        ("2026-10-25T01:50+02:00", "30 * * * *", [2 / 3, 5 / 3, 8 / 3]),
+        ("2027-03-28T01:00+01:00", "30 2 * * *", [1]),
+    ],
+)
+def test_a_change_of_the_clocks_neither_repeats_nor_skips_a_run(start, cron, hours):
+    config = SLOW + f'[night]\ntimezone = "Europe/Berlin"\n[sensors.audit]\ncron = "{cron}"'
+    timeline = Queue(config, start=datetime.fromisoformat(start).timestamp())
+    assert run_for(timeline, "3h") == pytest.approx([each * 3600 for each in hours])
+
+
+def test_a_sensor_that_runs_late_in_the_repeated_hour_runs_once():
+    config = SLOW + '[night]\ntimezone = "Europe/Berlin"\n[sensors.audit]\ncron = "30 2 * * *"'
+    timeline = Queue(config, start=datetime.fromisoformat("2026-10-25T01:00+02:00").timestamp())
+    timeline.sleep("2h")
+    assert run_for(timeline, "2h") == [0]
 
 
 def test_a_long_sleep_is_made_up_for_by_one_run_and_is_no_incident():

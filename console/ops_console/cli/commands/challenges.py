@@ -211,7 +211,9 @@ def add_claim(key: str, value: str, agent: str, method: str, counts: str, scope:
 
 
 def _number_or_text(text: str) -> ClaimValue:
-    with suppress(ValueError):
-        if isinstance(value := json.loads(text), int | float) and abs(value) < 2**63:
+    """A number only if it is then shown as it was typed: 3.10 may be a version."""
+    with suppress(ValueError, RecursionError):
+        value = json.loads(text)
+        if isinstance(value, int | float) and abs(value) < 2**63 and json.dumps(value) == text:
             return value
     return text

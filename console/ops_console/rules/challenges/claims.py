@@ -12,7 +12,8 @@ from ops_console.rules.challenges.rows import Challenge, Claim, ClaimValue, Revi
 from ops_console.rules.challenges.threads import lapse, open_challenge
 
 MAX_METHODS = 20  # For one key.
-_FIGURE = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?")
+_FIGURE = re.compile(r"[-+]?(\d+|[1-9]\d{0,2}([,_'’\s]\d{3})+|(?=\.))(\.\d+)?(e[-+]?\d+)?")
+_THOUSANDS_MARK = re.compile(r"[,_'’\s]")
 
 
 @on(ClaimMade)
@@ -97,7 +98,8 @@ def _disputes(world: World, claim: Claim, rival: Claim) -> list[Challenge]:
 def _agree(one: ClaimValue, other: ClaimValue, tolerance: float) -> bool:
     first, second = (str(each).strip().casefold() for each in (one, other))
     if _FIGURE.fullmatch(first) and _FIGURE.fullmatch(second):  # Models often quote their numbers.
-        return math.isclose(float(first), float(second), rel_tol=tolerance)
+        numbers = (float(_THOUSANDS_MARK.sub("", each)) for each in (first, second))
+        return math.isclose(*numbers, rel_tol=tolerance)
     return first == second
 
 

@@ -135,3 +135,21 @@ def test_a_number_sent_as_text_is_compared_as_a_number(other, challenges):
     claim(night, "400")
     claim(night, other, "analytics", "seo")
     assert len(night.rows(Challenge)) == challenges
+
+
+@pytest.mark.parametrize(
+    ("text", "number", "challenges"),
+    [
+        ("4,120", 4120, 0),
+        ("-1\u202f204\u202f120.50", -1204120.5, 0),
+        (".5", 0.5, 0),
+        ("4,120", 4.12, 1),
+        ("0,120", 120, 1),
+        ("41,20", 4120, 1),
+    ],
+)
+def test_marks_between_thousands_make_no_difference(text, number, challenges):
+    night = Timeline()
+    claim(night, number)
+    claim(night, text, "analytics", "seo")
+    assert len(night.rows(Challenge)) == challenges

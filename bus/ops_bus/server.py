@@ -12,7 +12,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -190,13 +190,14 @@ def program(name: str, package: str) -> Path:
 
     unpacked = platformdirs.user_cache_path("ops-console") / "packages" / package
     if not unpacked.is_dir():
-        _unpack(package, unpacked)
+        unpack(package, unpacked)
     if found := shutil.which(name, path=f"{unpacked}/usr/sbin:{unpacked}/usr/bin"):
         return Path(found)
     raise MissingProgram(f"the package in {unpacked} has no program {name}")
 
 
-def _unpack(package: str, target: Path) -> None:
+def unpack(package: str, target: Path, apt_options: Sequence[str] = ()) -> None:
+    """Fetch a Debian package and unpack it, without root. Raises MissingProgram."""
     if not (shutil.which("apt-get") and shutil.which("dpkg-deb")):
         raise MissingProgram(f"{package} is not installed. Install it with: {_installer()} {package}")
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -205,6 +206,7 @@ def _unpack(package: str, target: Path) -> None:
         (work / "lists/partial").mkdir(parents=True)
         run = partial(subprocess.run, cwd=work, stdin=DEVNULL, capture_output=True, text=True, timeout=300)
         apt = ["apt-get", "-q", "-o", f"Dir::State::Lists={work / 'lists'}", "-o", f"Dir::Cache={work}"]
+        apt += apt_options
         try:
             run([*apt, "update"], check=False)  # One stale third-party source must not stop us.
             run([*apt, "download", package], check=True)

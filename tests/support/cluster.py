@@ -6,7 +6,7 @@ import os
 import secrets
 import socket
 import subprocess
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from ops_bus.client.jetstream import ensure_stream
 from ops_bus.client.link import LINK_ERRORS
@@ -16,7 +16,7 @@ from ops_bus.server import checked_program
 from ops_bus.subjects import STREAM
 from tests.support.bus import linked
 from tests.support.paths import ROOT
-from tests.support.processes import eventually
+from tests.support.processes import eventually, running
 
 SHIPPED = ROOT / "config/nats/server.conf"
 USERS = ("console", "site-check", "web-1")
@@ -40,6 +40,17 @@ def make_certificate(folder):
     names = ["-addext", "subjectAltName=IP:127.0.0.1"]
     subprocess.run([*request.split(), *names], cwd=folder, check=True, capture_output=True)
     (folder / "ca.pem").symlink_to("node.pem")
+
+
+@contextmanager
+def single_server(folder, settings, program=None, **options):
+    """One server with these lines of config. Yields its address."""
+    address, log = f"127.0.0.1:{free_port()}", folder / "nats.log"
+    (folder / "nats.conf").write_text(f'listen: "{address}"\n{settings}')
+    log.unlink(missing_ok=True)
+    with running([program or checked_program(), "-c", "nats.conf", "-l", log], cwd=folder, **options):
+        eventually(lambda: log.exists() and "Server is ready" in log.read_text(), pause=0.01)
+        yield address
 
 
 class Cluster:

@@ -18,13 +18,21 @@ from urllib.parse import unquote
 import nats.aio.client
 import nats.errors
 from nats.aio.client import RawCredentials
+from nats.js.errors import APIError
 
 from ops_bus.config.schema import Config
 from ops_bus.home import Home
 from ops_bus.server import LocalServer
 from ops_bus.subjects import Sender
 
-Link = nats.aio.client.Client
+
+class Link(nats.aio.client.Client):
+    """A connection whose `max_payload` is its account's, which the server names only after the sign-in."""
+
+    async def _process_info(self, info: dict[str, Any], initial_connection: bool = False) -> None:
+        self._max_payload = info.get("max_payload", self._max_payload)
+        await super()._process_info(info, initial_connection)
+
 
 LINK_ERRORS = (nats.errors.Error, OSError)  # TimeoutError and TLS errors are kinds of OSError.
 
@@ -85,6 +93,8 @@ async def close_link(link: Link) -> None:
 
 
 def cause_of(error: BaseException) -> str:
+    if isinstance(error, APIError):
+        return error.description or "JetStream is off, or is electing a leader"
     return str(error).removeprefix("nats: ").strip("'") or "no answer"
 
 
@@ -128,6 +138,7 @@ async def _attempt(servers: list[str], options: dict[str, Any]) -> Link:
 
     try:
         await link.connect(servers, error_cb=note, **_OPTIONS, **options)
+        await link.flush(_OPTIONS["connect_timeout"])  # The account's limits arrive before this returns.
     except BaseException as error:
         with suppress(Exception):  # Its socket may be half made.
             await close_link(link)

@@ -4,7 +4,7 @@ import base64
 import json
 import os
 import socket
-import subprocess
+from contextlib import ExitStack
 
 import nkeys
 import pytest
@@ -12,10 +12,8 @@ import pytest
 from ops_bus.client.link import BusDown, bus_url
 from ops_bus.config.schema import config_from, policy_of
 from ops_bus.home import Home
-from ops_bus.server import checked_program
 from tests.support.bus import linked
-from tests.support.cluster import free_port, make_certificate
-from tests.support.processes import eventually
+from tests.support.cluster import free_port, make_certificate, single_server
 
 TOKEN = 'authorization { token: "s3cret" }'
 USER = 'authorization { user: ann, password: "s3cret/@" }'
@@ -26,20 +24,8 @@ MUTUAL_TLS = (
 
 @pytest.fixture
 def serve(tmp_path):
-    started = []
-
-    def start(settings):
-        port = free_port()
-        (tmp_path / "nats.conf").write_text(f'listen: "127.0.0.1:{port}"\n{settings}')
-        log = tmp_path / "nats.log"
-        started.append(subprocess.Popen([checked_program(), "-c", "nats.conf", "-l", log], cwd=tmp_path))
-        eventually(lambda: log.exists() and "Server is ready" in log.read_text())
-        return f"127.0.0.1:{port}"
-
-    yield start
-    for process in started:
-        process.kill()
-        process.wait()
+    with ExitStack() as servers:
+        yield lambda settings: servers.enter_context(single_server(tmp_path, settings))
 
 
 async def connects(folder, **bus):
@@ -98,8 +84,13 @@ async def test_tls_checks_both_ends(serve, tmp_path):
     assert "bus.ca: there is no file" in await refusal(tmp_path, url=url, ca="missing.pem")
 
 
-async def test_tls_is_never_given_up_for_plain_text(serve, tmp_path):
-    assert "cannot reach" in await refusal(tmp_path, url=f"tls://{serve(TOKEN)}", token="s3cret")
+@pytest.mark.parametrize(("scheme", "files"), [("tls", {}), ("nats", {"ca": "tls/ca.pem"})])
+async def test_tls_is_never_given_up_for_plain_text(serve, tmp_path, scheme, files):
+    make_certificate(tmp_path / "tls")
+    address = serve(f"{TOKEN}\ntrace: true")
+    assert "cannot reach" in await refusal(tmp_path, url=f"{scheme}://{address}", token="s3cret", **files)
+    assert await connects(tmp_path, url=address, token="s3cret")
+    assert (tmp_path / "nats.log").read_text().count("[CONNECT ") == 1  # The first never sent its token.
 
 
 async def test_a_credentials_file_signs_in(serve, tmp_path):

@@ -6,6 +6,7 @@ can be timed out, and frees its memory.
 
 import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -15,7 +16,7 @@ from ops_bus.config.work import CommandTable
 from ops_bus.home import Home
 from ops_bus.ids import content_id
 from ops_console.destinations.contract import DeliveryReceipt, FiledFinding, Undelivered
-from ops_console.text import break_mentions, strip_controls
+from ops_console.text import strip_controls
 
 Mood = Literal["info", "success", "warning"]
 
@@ -37,8 +38,11 @@ def destination_name(url: str) -> str:
     return content_id(scheme, url)[: len(scheme) + 5]
 
 
-async def notify(home: Home, url: str, title: str, body: str, mood: Mood, timeout: float) -> None:
-    text = {"title": break_mentions(strip_controls(title)), "body": break_mentions(strip_controls(body))}
+async def notify(
+    home: Home, url: str, title: str, body: str, mood: Mood, timeout: float, own_links: Sequence[str] = ()
+) -> None:
+    """What matters most belongs at the start of the title, which is the last to be cut."""
+    text = {"title": strip_controls(title), "body": strip_controls(body), "own_links": list(own_links)}
     try:
         await _run(home, _APPRISE, {"url": url, "mood": mood, "timeout": float(timeout), **text}, timeout)
     except Undelivered as failure:  # That the sender is a process is no concern of the reader's.

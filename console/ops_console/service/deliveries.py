@@ -29,7 +29,8 @@ from ops_console.kernel import World
 from ops_console.queries.issues import has_issues
 from ops_console.queries.nights import span_of
 from ops_console.report.building import build_report
-from ops_console.report.formats import body_of, headline_of
+from ops_console.report.formats import body_of
+from ops_console.report.wording import summary_of, title_of
 from ops_console.rules.notify.delivery import is_due, is_paused
 from ops_console.rules.notify.rows import GITHUB, UNDELIVERED, Bookmark, Delivery, Destination, Parcel
 from ops_console.rules.watch.nights import Night
@@ -155,18 +156,21 @@ async def _file_issue(context: EffectContext, begun: Delivery) -> Event:
 
 async def _notify(context: EffectContext, delivery: Delivery, url: str) -> Event:
     world = context.world
-    title, body, mood = _message(context.home, world.require(Parcel, delivery.parcel), world.now)
-    await notify(context.home, url, title, body, mood, world.policy.filing.timeout)
+    title, body, mood, links = _message(context.home, world.require(Parcel, delivery.parcel), world.now)
+    await notify(context.home, url, title, body, mood, world.policy.filing.timeout, links)
     return DeliveryMade(delivery=delivery.id)
 
 
-def _message(home: Home, parcel: Parcel, now: float) -> tuple[str, str, Mood]:
+def _message(home: Home, parcel: Parcel, now: float) -> tuple[str, str, Mood, list[str]]:
+    """The title, the body, the mood, and the addresses in the body that no agent wrote."""
     if parcel.kind == "notice":
         remark = f"\nDelayed: this is from {format_ago(parcel.at, now)}." if now - parcel.at > LATE else ""
-        return parcel.title, parcel.body + remark, "success" if parcel.is_good_news else "warning"
+        return parcel.title, parcel.body + remark, "success" if parcel.is_good_news else "warning", []
     with Record.at(home.database) as record:
         report = build_report(record, span_of(record.find(Night, parcel.about)), now)
-    return f"ops-console: {headline_of(report)}", body_of(report), "warning" if report.needs_you else "info"
+    links = [each for line in (*report.filed, *report.filed_tonight) for each in line.delivery.split("; ")]
+    title = f"ops-console: {summary_of(report)}. {title_of(report)}"
+    return title, body_of(report), "warning" if report.needs_you else "info", links
 
 
 async def watch_issues(context: EffectContext) -> None:

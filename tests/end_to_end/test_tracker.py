@@ -63,3 +63,17 @@ def test_no_write_is_repeated_though_the_service_dies_at_each(tmp_path):
         storm.revive_until(lambda: is_settled(watch, "delivered", 1))
         assert [each.method for each in github.writes()] == ["POST", "PATCH", "POST", "PATCH"]
         assert (github.states(), watch.get(Finding, id_of("cart")).state) == (["completed"], "resolved")
+
+
+def test_an_issue_that_the_list_lacks_is_filed_once_across_a_crash_and_followed_through_a_transfer(tmp_path):
+    settings = SETTINGS.replace('retry_after = "0.3s"', 'retry_after = "0.05s"')
+    with GitHub() as github, watching(tmp_path, QUICK + github.toml() + settings) as watch:
+        storm = Storm(watch, random.Random(0), kill_chance=1)
+        github.fault = lambda request: None if request.method == "GET" else storm.kill() or "answer_lost"
+        github.unlisted = range(100)
+        see(watch, "low")
+        storm.revive_until(lambda: len(github.issues) > 1 or is_settled(watch, "tracked", 1))
+        (issue,) = github.issues
+        github.transfer(issue)
+        github.close(issue)
+        eventually(lambda: watch.get(Finding, id_of("cart")).state == "resolved")

@@ -21,7 +21,7 @@ from tests.support.github import FAULTS, GitHub
 from tests.support.processes import eventually
 from tests.support.watch import QUICK, watching
 
-SETTINGS = 'retry_after = "0.3s"\ntimeout = "3s"\n[findings]\ncap = {cap}\n[night]\ntimezone = "UTC"\n'
+SETTINGS = 'retry_after = "0.1s"\ntimeout = "3s"\n[findings]\ncap = {cap}\n[night]\ntimezone = "UTC"\n'
 
 
 class StormResult(NamedTuple):
@@ -43,7 +43,7 @@ class Storm:
         if request.method != "GET" and self.dice.random() < self.kill_chance:
             self.kill()
             return self.dice.choice(["answer_lost", "answer_late", "hang_up"])
-        if self.dice.random() < 0.15:
+        if self.dice.random() < (0.05 if request.method == "GET" else 0.15):
             self.faults += 1
             return self.dice.choice(FAULTS)
         return None

@@ -1,7 +1,8 @@
 """A local stand-in for GitHub's REST API for issues, with its limits, paging and errors.
 
 It has no search, whose index lags, and it drops labels unless the token may push. Only the answer for a
-single issue says who closed it. An issue's `id` is not its number.
+single issue says who closed it. An issue's `id` is not its number. The list leaves out the
+numbers in `unlisted`, as GitHub's does while it lags.
 """
 
 import math
@@ -31,7 +32,7 @@ class GitHub(Server):
         self.reasons = ["completed", "not_planned", "duplicate", "reopened"]
         self.fault = lambda request: None
         self.may_push, self.has_issues, self.renamed = True, True, False
-        self.remaining, self.late_by = 5000, 1.0
+        self.remaining, self.late_by, self.unlisted = 5000, 1.0, ()
         self._writes, self._banned, self._lock = [], (0, 0), threading.Lock()
 
     def toml(self):
@@ -118,7 +119,7 @@ class GitHub(Server):
             return 410, {"message": "Issues are disabled for this repo"}, {}
         if not number:
             return self._list(url) if request.method == "GET" else self._create(request.json)
-        if int(number) > len(self.issues):
+        if int(number) > len(self.issues) or self.issues[int(number) - 1]["fate"] == "discussion":
             return 404, {"message": "Not Found"}, {}
         issue = self.issues[int(number) - 1]
         if issue["fate"] == "deleted":
@@ -185,6 +186,7 @@ class GitHub(Server):
             {name: value for name, value in each.items() if name != "closed_by"}
             for each in self.issues[::-1]
             if state in ("all", each["state"]) and each["updated"] >= since and not each["fate"]
+            if each["number"] not in self.unlisted
         ]
         if query.get("sort") == "updated":
             found.sort(key=lambda each: -each["updated"])

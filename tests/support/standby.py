@@ -69,6 +69,7 @@ def _is_filed(watch, finding):
 def standby_pair(folder, bus, cap=3):
     """`bus` is the [bus] table."""
     with GitHub() as github:
-        config = f'{LEGS}{bus}{github.toml()}retry_after = "1s"\n[findings]\ncap = {cap}\n'
+        github.unlisted = range(10_000)  # Its list never catches up.
+        config = f'{LEGS}{bus}{github.toml()}retry_after = "0.2s"\n[findings]\ncap = {cap}\n'
         with watching(folder / "first", config) as first, watching(folder / "second", config) as second:
             yield Pair((first, second), github)

@@ -16,11 +16,14 @@ from ops_bus.config.service import FilingTable
 from ops_console.destinations.contract import Overtaken, Undelivered
 from ops_console.destinations.issue_text import marker
 from ops_console.destinations.web import open_client, request, seconds_in
+from ops_console.rules.notify.delivery import list_lag
 
 T = TypeVar("T")
 
 CLOCK_SKEW = 86400  # How far this host's clock may be ahead of GitHub's.
-LIST_LAG = 120  # How long a change may take to show in the list.
+READ_AGAIN = 3600  # Seconds of changes that each look repeats, since the list may show one late.
+NEWEST = 30  # How many numbers below the highest in the list are checked for an issue that it lacks.
+MISSES = 3  # Numbers in a row above it that lead nowhere, before the look ends. A discussion takes one too.
 BETWEEN_WRITES = 1  # GitHub asks for both of these pauses.
 AFTER_UNTIMED_LIMIT = 60
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
@@ -41,10 +44,11 @@ class _Comment(msgspec.Struct):
 
 
 class Issue(msgspec.Struct):
-    """An issue as GitHub gives it. `id` is not its number, which only addresses hold here."""
+    """An issue as GitHub gives it. The record holds its `id`, and its number only in the address."""
 
     id: int
     html_url: str
+    number: int = 0
     url: str = ""  # In the API.
     title: str = ""
     body: str | None = None
@@ -92,6 +96,7 @@ class GitHubIssues:
         self._issues = f"{self._api}/repos/{filing.github_repo}/issues"
         self._labels = filing.github_labels
         self._timeout = timeout
+        self._list_lag = list_lag(filing)
         self._still_ours = still_ours
         self._is_rested = False
         self._client = open_client({"Authorization": f"Bearer {token}", **_HEADERS})
@@ -116,13 +121,35 @@ class GitHubIssues:
                     return issue
         return None
 
+    async def find_unlisted(self, delivery_key: str) -> Issue | None:
+        """Asks by number for the newest issues that the list does not show yet."""
+        page = await self._ask("GET", f"{self._issues}?state=all&per_page={NEWEST}")
+        listed = {each.number: each for each in _decoded(page, list[Issue])}
+        top = max(listed, default=0)
+        number, misses = max(top - NEWEST, 0), 0
+        while misses < MISSES:
+            number += 1
+            issue = listed.get(number) or await self._numbered(number)
+            if issue and issue.pull_request is None and issue.has_key(delivery_key):
+                return issue
+            misses = misses + 1 if issue is None and number > top else 0
+        return None
+
+    async def _numbered(self, number: int) -> Issue | None:
+        try:
+            return _decoded(await self._ask("GET", f"{self._issues}/{number}"), Issue)
+        except _Refusal as refusal:  # A token may be barred from pull requests, which share the numbers.
+            if refusal.status not in (403, 404, 410) or refusal.wait:
+                raise
+            return None
+
     async def changed_since(self, moment: float) -> tuple[list[Issue], float]:
         """The issues, open or closed, and the moment to ask for next. Both times are by GitHub's clock."""
         issues, times = [], []
         async for page in self._pages(f"{self._changed(moment)}&sort=updated"):
             issues += _issues_in(page)
             times.append(_time_of(page))
-        return issues, times[0] - LIST_LAG
+        return issues, times[0] - READ_AGAIN
 
     async def get(self, link: str, issue_id: int, delivery_key: str) -> Issue | None:
         """The issue with this web address, followed through a transfer. None if it is gone."""
@@ -141,14 +168,22 @@ class GitHubIssues:
         return issue if issue.id == issue_id or issue.has_key(delivery_key) else None
 
     async def create(self, title: str, body: str) -> Issue:
+        """Unless GitHub plainly refused, a failure may hide a new issue, so the list gets time to show it."""
         fields = {"title": title, "body": body, "labels": list(self._labels)}
-        return _decoded(await self._write("POST", self._issues, fields), Issue)
+        try:
+            return _decoded(await self._write("POST", self._issues, fields), Issue)
+        except Undelivered as failure:
+            if not (isinstance(failure, _Refusal) and failure.status < 500):
+                failure.wait = max(failure.wait, self._list_lag)
+            raise
 
     async def rewrite(self, issue: Issue, title: str, body: str) -> None:
-        """It is reopened if it was closed. An open one's state is not sent, as somebody may be closing it."""
-        reopening = {"state": "open", "state_reason": "reopened"} if issue.closed_as else {}
-        if reopening or (title, body) != (issue.title, issue.body):
-            await self._write("PATCH", issue.url, {"title": title, "body": body, **reopening})
+        """It is reopened if it was closed. Only changes are sent, as somebody may be editing the rest."""
+        changes = {"state": "open", "state_reason": "reopened"} if issue.closed_as else {}
+        changes |= {"title": title} if title != issue.title else {}
+        changes |= {"body": body} if body != (issue.body or "") else {}
+        if changes:
+            await self._write("PATCH", issue.url, changes)
 
     async def close(self, issue: Issue, reason: str) -> str:
         """Returns the reason that GitHub has for it."""

@@ -8,9 +8,10 @@ from ops_bus.formatting import format_timestamp
 from ops_console.destinations.contract import FiledChallenge, FiledFinding
 from ops_console.text import break_mentions, fenced, one_line, strip_controls
 
-MAX_TITLE = 256  # GitHub's limit, in characters.
+MAX_TITLE = 256  # GitHub's limits, in characters.
+MAX_BODY = 65_536
 
-# Of the 65,536 characters that GitHub allows. Fences can triple a block, so each is cut until it fits.
+# Of MAX_BODY. Fences can triple a block, so each is cut until it fits.
 _ROOM = {"Finding": 3_000, "Group": 10_000, "Evidence": 26_000, "Sightings": 12_000, "Challenges": 12_000}
 _REVIEWS = {
     "pending": "Its cold review had not finished, so no other agent had checked it.",
@@ -26,11 +27,15 @@ def marker(delivery_key: str) -> str:
 
 
 def title_of(finding: FiledFinding) -> str:
-    return one_line(break_mentions(finding.title[: 2 * MAX_TITLE].strip() or finding.id), MAX_TITLE)
+    return one_line(break_mentions(_long_title(finding)), MAX_TITLE)
+
+
+def _long_title(finding: FiledFinding) -> str:
+    return one_line(finding.title.strip() or finding.id, 600)
 
 
 def body_of(finding: FiledFinding) -> str:
-    facts = {"title": finding.title, "scope": finding.scope, "key": finding.key, "run": finding.run}
+    facts = {"title": _long_title(finding), "scope": finding.scope, "key": finding.key, "run": finding.run}
     sections = {
         "Finding": "\n".join(f"{name}: {one_line(value, 600)}" for name, value in facts.items() if value),
         "Group": "\n".join(_group(finding)),
@@ -56,9 +61,13 @@ def body_of(finding: FiledFinding) -> str:
 def warning_of(finding: FiledFinding, update: int) -> str:
     """Its first line is the same in every attempt to tell of one worsening."""
     first = marker(f"{finding.delivery_key} update {update}")
-    return (
-        f"{first}\n\nThis has turned worse, and is now **{finding.severity}**. The description is up to date."
-    )
+    return f"{first}\n\nThis has turned worse, and is now **{finding.severity}**."
+
+
+def update_of(finding: FiledFinding) -> str:
+    """A comment in place of a rewrite, for an issue in which a person's text leaves no room."""
+    text = body_of(finding).partition("\n")[2]
+    return f"{marker(f'{finding.delivery_key} text {finding.update}')}\n{text}"
 
 
 def pointer_to(url: str, delivery_key: str, version: int) -> str:

@@ -12,7 +12,8 @@ from ops_bus.events.base import Event
 from ops_bus.events.watch import DeliveryMade, IssueClosed, IssueFound, IssueMissing, IssueReopened
 from ops_console.destinations.contract import FiledFinding, filed_finding
 from ops_console.destinations.github import GitHubIssues, Issue
-from ops_console.destinations.issue_text import body_of, pointer_to, title_of, warning_of
+from ops_console.destinations.issue_edits import body_after, is_own_title, sealed
+from ops_console.destinations.issue_text import MAX_BODY, body_of, pointer_to, title_of, update_of, warning_of
 from ops_console.queries.issues import current_link, deliveries_with, other_issues
 from ops_console.rules.notify.rows import DELETED, Delivery, Parcel
 from ops_console.store.record import Record
@@ -52,11 +53,21 @@ async def carry_out(issues: GitHubIssues, errand: Errand, publish: Publish) -> E
     else:
         suspects = [each for each in errand.earlier if issue.closed_as or not each.closing]
         await _close_earlier(issues, suspects, publish)
-        await issues.rewrite(issue, title_of(finding), body_of(finding))
+        await _rewrite(issues, issue, finding)
         if delivery.owes_warning:  # An edit notifies nobody.
             await issues.comment_once(issue, warning_of(finding, delivery.worsened))
     # A transferred issue keeps its first address here, since its number is read from that.
     return DeliveryMade(delivery=delivery.id, url=delivery.url, issue=delivery.issue, closed_as=closed_as)
+
+
+async def _rewrite(issues: GitHubIssues, issue: Issue, finding: FiledFinding) -> None:
+    before = issue.body or ""
+    title = title_of(finding) if is_own_title(issue.title, before) else issue.title
+    if len(body := body_after(before, body_of(finding))) <= MAX_BODY:
+        await issues.rewrite(issue, title, body)
+    else:
+        await issues.rewrite(issue, issue.title, before)
+        await issues.comment_once(issue, update_of(finding))
 
 
 async def _create(issues: GitHubIssues, errand: Errand, publish: Publish) -> Event:
@@ -65,11 +76,14 @@ async def _create(issues: GitHubIssues, errand: Errand, publish: Publish) -> Eve
     if not delivery.close_as:
         await _close_earlier(issues, errand.earlier, publish)
         await issues.rest()
-    if issue := await issues.find(delivery.parcel, finding.filed_at):
+    issue = await issues.find(delivery.parcel, finding.filed_at)
+    if issue is None and delivery.attempts > 1:
+        issue = await issues.find_unlisted(delivery.parcel)
+    if issue:
         return IssueFound(delivery=delivery.id, url=issue.html_url, issue=issue.id)
     if delivery.close_as:
         return IssueMissing(delivery=delivery.id)
-    issue = await issues.create(title_of(finding), body_of(finding))
+    issue = await issues.create(title_of(finding), sealed(body_of(finding)))
     return DeliveryMade(delivery=delivery.id, url=issue.html_url, issue=issue.id)
 
 
@@ -95,10 +109,15 @@ async def report_changes(issues: GitHubIssues, database: Path, since: float, pub
         seen = listed[delivery.issue or 0]
         if news_of(delivery, seen) or (delivery.is_shelved and seen.closed_by is None):
             # The list may lag behind our own write, and need not say who closed an issue.
-            issue = await _issue_of(issues, delivery)
-            if issue and (news := news_of(delivery, issue)):
-                await publish(news)
+            await look_at(issues, delivery, publish)
     return until
+
+
+async def look_at(issues: GitHubIssues, delivery: Delivery, publish: Publish) -> None:
+    """Publishes the news of one issue, wherever it now is."""
+    issue = await _issue_of(issues, delivery)
+    if issue and (news := news_of(delivery, issue)):
+        await publish(news)
 
 
 def news_of(delivery: Delivery, issue: Issue) -> Event | None:

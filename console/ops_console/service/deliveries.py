@@ -9,6 +9,7 @@ import logging
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, suppress
+from itertools import count
 
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
@@ -44,6 +45,7 @@ LATE = 300  # Seconds after which a notice says how old it is, since later ones 
 _log = logging.getLogger(__name__)
 # One exchange at a time with each destination, so that a rate limit is on record before the next request.
 _locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+_turns = count()
 
 
 async def deliver_parcels(context: EffectContext) -> None:
@@ -204,6 +206,8 @@ async def _report_changes(context: EffectContext, read_until: float) -> float:
         context.config.filing, world.policy.filing.timeout, lambda: False
     ) as issues:
         until = await tracker.report_changes(issues, context.home.database, since, context.publish)
+        if tracked := list(world.queue(Delivery, "tracked")):  # In turn, as the list lacks transferred ones.
+            await tracker.look_at(issues, tracked[next(_turns) % len(tracked)], context.publish)
     if until >= kept + BOOKMARK_EVERY:
         await context.publish(IssuesRead(until=until))
     return until

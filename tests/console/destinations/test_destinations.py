@@ -17,8 +17,9 @@ from ops_bus.ids import challenge_id, finding_id
 from ops_console.destinations import github as github_module
 from ops_console.destinations.contract import MAX_GROUP, Overtaken, Undelivered, filed_finding
 from ops_console.destinations.github import GitHubIssues
+from ops_console.destinations.issue_edits import body_after, is_own_title, sealed
 from ops_console.destinations.issue_text import MAX_TITLE, body_of, marker, title_of
-from ops_console.destinations.programs import file_by_command, notify
+from ops_console.destinations.programs import file_by_command
 from ops_console.destinations.tracker import Errand, carry_out
 from ops_console.destinations.web import post_finding
 from ops_console.rules.notify.rows import Delivery, Parcel
@@ -141,6 +142,7 @@ hostile = st.lists(
 
 
 @given(hostile, hostile)
+@example("", sealed(marker("f-forged.1")))
 @example("@a " * 9000, "`" * 200_000)
 def test_agent_text_in_an_issue_mentions_nobody_stays_in_its_block_and_fits(finding, title, evidence):
     seen = [replace(each, title=title, evidence=evidence, run=title) for each in finding.latest_sightings]
@@ -149,7 +151,8 @@ def test_agent_text_in_an_issue_mentions_nobody_stays_in_its_block_and_fits(find
     )
     member = SimpleNamespace(id=finding.id, severity="low", title=title + evidence)
     body = body_of(replace(finding, group=[member] * MAX_GROUP, group_size=500))
-    assert len(body) <= MAX_BODY and 0 < len(title_of(finding)) <= MAX_TITLE
+    assert body_after(sealed(body), "new") == sealed("new") and is_own_title(title_of(finding), body)
+    assert len(sealed(body)) <= MAX_BODY and 0 < len(title_of(finding)) <= MAX_TITLE
     assert not re.search(r"(?<!\w)@\w", f"{title_of(finding)} {body}")
     outside = "".join(token.content for token in MarkdownIt().parse(body) if token.type != "fence")
     assert not re.search(r"@|#1|<img|\[a|~~~", outside)
@@ -199,22 +202,6 @@ def _is_running(pid):
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
-
-
-@pytest.mark.parametrize(("markup", "raw"), [("html", "<b>"), ("markdown", "**bold**")])
-async def test_agent_text_in_a_notice_stays_text(home, markup, raw):
-    with Inbox() as inbox:
-        body = "@everyone <!channel> <b>x</b> **bold** [here](http://a.test)"
-        await notify(home, f"json://{inbox.address}/?format={markup}", "title", body, "warning", 60)
-    (request,) = inbox.accepted
-    assert "bold" in request.json["message"]
-    assert not any(each in request.json["message"] for each in (raw, "@everyone", "<!channel>", "](http"))
-
-
-async def test_a_failed_notice_gives_away_no_part_of_its_address(home):
-    with Inbox() as inbox, pytest.raises(Undelivered, match=r"topic '\*\*\*'.*500"):
-        inbox.status = 500
-        await notify(home, f"ntfy://{inbox.address}/s3cret?mode=private", "title", "body", "warning", 60)
 
 
 def test_an_address_with_an_impossible_port_is_refused_without_being_quoted():

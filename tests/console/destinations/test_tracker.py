@@ -1,6 +1,7 @@
 """The rules and the requests together, against the stand-in for GitHub."""
 
 import random
+import re
 import time
 
 import pytest
@@ -37,7 +38,9 @@ class Office(Desk):
                 async with self.issues() as issues:
                     result = await carry_out(issues, errand_of(self.commit(), delivery), self.publish)
             except Undelivered as error:
-                result = DestinationFailed(destination="github", delivery=delivery.id, error=str(error))
+                result = DestinationFailed(
+                    destination="github", delivery=delivery.id, error=str(error), wait=error.wait
+                )
             await self.publish(result)
 
     async def poll(self):
@@ -165,8 +168,92 @@ async def test_an_issue_whose_creation_went_unanswered_is_closed_with_its_findin
     office.see("login")
     await office.work()
     office.decide("login", "resolve")
-    await office.work(60)
+    github.unlisted = [2]
+    await office.work("10m")
     assert github.states() == ["open", "completed"]
+
+
+@pytest.mark.parametrize("unlisted", [range(2, 99), [5]], ids=["behind", "out of order"])
+async def test_an_issue_that_the_list_never_shows_is_found_by_its_number(office, github, unlisted):
+    github.add("A question", fate="discussion")
+    github.add("Spam", fate="deleted")
+    github.add("A fix", pull_request={})
+    github.fail_next_writes("answer_lost")
+    github.unlisted = unlisted
+    office.see("login")
+    await office.work()
+    github.add("Somebody's")
+    await office.work("10m")
+    assert (office.delivery("login").url, len(github.issues)) == (github.issues[4]["html_url"], 6)
+
+
+@pytest.mark.parametrize("loss", ["the answer", "the service"])
+async def test_the_list_is_given_ten_minutes_to_show_an_issue_whose_number_is_out_of_reach(
+    office, github, loss
+):
+    for _ in range(10):
+        github.add("A question", fate="discussion")
+    github.unlisted = [12]
+    office.see("login")
+    if loss == "the answer":
+        github.fail_next_writes("answer_lost")
+        await office.work()
+    else:
+        begun = office.begin_next()
+        async with office.issues() as issues:
+            await carry_out(issues, errand_of(office.commit(), begun), office.publish)
+    office.restart()
+    await office.work("9m")
+    github.unlisted = []
+    await office.work("1m")
+    assert (office.delivery("login").url, len(github.issues)) == (github.issues[11]["html_url"], 12)
+
+
+async def test_a_plain_refusal_is_retried_after_the_usual_pause(office, github):
+    github.has_issues = False
+    office.see("login")
+    await office.work()
+    github.has_issues = True
+    await office.work(30)
+    assert office.delivery("login").url == github.issues[1]["html_url"]
+
+
+async def test_a_closing_that_the_list_shows_late_is_still_seen(office, github, issue):
+    await office.poll()
+    github.close(issue)
+    issue["updated"] -= 1800
+    await office.poll()
+    assert office.states("cart") == ["resolved"]
+
+
+async def test_a_rewrite_keeps_a_person_s_title_and_what_they_wrote_around_the_text(office, issue):
+    issue["title"] = "P1: the cart"
+    issue["body"] = f"Ann is on it.\n{issue['body']}\n- [ ] Tell support".replace("\n", "\r\n")
+    for severity in ("high", "critical"):
+        office.see("cart", severity, title="Nobody can pay")
+        await office.work()
+    assert issue["title"] == "P1: the cart"
+    assert issue["body"].startswith("Ann is on it.\n") and issue["body"].endswith("\n- [ ] Tell support")
+    assert re.findall(r"\*\*(\w+)\*\*", issue["body"]) == ["Critical"]
+
+
+async def test_text_that_a_person_edited_stays_with_the_latest_below_it(office, issue):
+    issue["body"] = edited = issue["body"].replace("### Finding", "Only on Safari.\n\n### Finding")
+    for severity in ("high", "critical"):
+        office.see("cart", severity, title=f"The cart is {severity}")
+        await office.work()
+    assert issue["body"].startswith(edited) and issue["title"] == "The cart is critical"
+    assert re.findall(r"\*\*(\w+)\*\*", issue["body"]) == ["Medium", "Critical"]
+
+
+async def test_an_update_for_which_a_person_left_no_room_is_one_comment(office, github, issue):
+    issue["body"] = log = "x" * 65_500
+    github.fail_next_writes("answer_lost")
+    office.see_group("search")
+    await office.work("6m")
+    await office.work(60)
+    (comment,) = github.comments[issue["id"]]
+    assert issue["body"] == log and "The search is down" in comment["body"]
 
 
 async def test_a_deleted_issue_fails_nothing_and_is_made_anew_only_for_worse(office, github, issue):
@@ -249,7 +336,7 @@ async def test_an_issue_of_the_release_may_be_reopened(office, github, issue, re
 
 async def test_a_poll_is_one_request_beside_thousands_of_closed_issues(office, github):
     for number in range(3000):
-        github.add(f"Old {number}", state="closed", updated=time.time() - 600)
+        github.add(f"Old {number}", state="closed", updated=time.time() - 7200)
     github.requests.clear()
     await office.poll()
     await office.poll()
@@ -289,7 +376,7 @@ async def test_after_any_mix_of_acts_the_open_issues_are_those_of_the_filed_find
     github.fail_next_writes()
     for _ in range(2):
         await office.poll()
-        await office.work("10m")
+        await office.work("11m")
     filed = [office.get(Delivery, f"{each.parcel}/github") for each in office.rows(Finding, state="filed")]
     open_links = [each["html_url"] for each in github.issues if each["state"] == "open"]
     assert sorted(open_links) == sorted(each.url for each in filed if not each.is_shelved)

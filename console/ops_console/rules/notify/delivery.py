@@ -6,6 +6,7 @@ A delivery stays open until it is made, or has lost its purpose.
 from datetime import datetime
 
 from ops_bus.config.schema import Config
+from ops_bus.config.service import FilingTable
 from ops_bus.events.watch import (
     DeliveryBegun,
     DeliveryMade,
@@ -49,9 +50,11 @@ def begin(world: World, event: DeliveryBegun, sender: Sender) -> None:
     delivery = world.update(delivery, attempts=delivery.attempts + 1)
     edition = edition_of(world, delivery)
     turns = delivery.issue is not None and bool(delivery.close_as) != bool(delivery.closed_as)
+    may_create = delivery.destination == GITHUB and delivery.issue is None and not delivery.close_as
+    lag = list_lag(world.policy.filing) if may_create else 0
     world.update(
         delivery,
-        retry_at=_retry_time(world, delivery),
+        retry_at=max(_retry_time(world, delivery), world.now + lag),  # It holds if no result ever comes.
         sending=edition,
         shown=delivery.shown if delivery.is_made else delivery.shown or edition,
         is_turning=delivery.is_turning or turns,
@@ -110,6 +113,11 @@ def forget(world: World, event: DestinationRemoved, sender: Sender) -> None:
 @when_due(Delivery, calendar=True)
 def drop_stale_notice(world: World, delivery: Delivery) -> None:
     world.move(delivery, "cancel", f"not delivered within a day: {delivery.reason or 'never tried'}")
+
+
+def list_lag(filing: FilingTable) -> float:
+    """How long a new issue is given to show in GitHub's list: ten minutes, as eight have been seen."""
+    return min(20 * filing.retry_after, LONGEST_PAUSE / 2)
 
 
 def _retry_time(world: World, delivery: Delivery) -> float:

@@ -64,8 +64,9 @@ def test_an_attempt_cut_short_by_a_crash_is_given_time_to_land():
     delivery = file(timeline)
     timeline.service(DeliveryBegun(delivery=delivery.id))
     timeline.restart()
+    timeline.wait(599)
     assert not due(timeline, delivery)
-    timeline.wait(30)
+    timeline.wait(1)
     assert due(timeline, delivery)
 
 

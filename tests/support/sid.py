@@ -4,9 +4,9 @@ import tempfile
 from pathlib import Path
 
 import platformdirs
-from tests.support.newest_server import KEYRING, _mirror
 
 from ops_bus.server import unpack
+from tests.support.newest_server import KEYRING, _mirror
 
 
 def from_sid(package):

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import ops_agents.testing
+from ops_bus import credentials
 from ops_bus.home import HOME_VARIABLE, Home
 from tests.support.bus import local_bus
 from tests.support.cluster import Cluster
@@ -54,6 +55,7 @@ def _empty_user_folder(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """Each test has an empty home of its own, and never sees the user's."""
+    credentials.forget()  # The secrets of an earlier test's config.
     folder = tmp_path / "ops-home"
     folder.mkdir(exist_ok=True)
     monkeypatch.setenv(HOME_VARIABLE, str(folder))

@@ -20,6 +20,7 @@ from ops_bus.config.file import parse_config
 from ops_bus.events import codec
 from ops_bus.events.base import Event
 from ops_bus.events.findings import FindingRaised
+from ops_bus.events.masking import masked_name
 from ops_bus.events.runs import HandedOff, LegEnded, MessageReceived
 from ops_bus.ids import finding_id
 from ops_bus.messages import Message, MessageKind
@@ -107,7 +108,7 @@ class _Connection:
     def ask(self, topic: str, timeout: float = 0, **args: Any) -> Any:
         if topic != "findings":
             return None
-        in_scope = (found for found in self._seen.findings if found.scope == args.get("scope"))
+        in_scope = (found for found in self._seen.findings if found.scope == masked_name(args["scope"]))
         latest = {finding_id(found.scope, found.key, found.title): found for found in in_scope}
         return [{"id": id, **msgspec.structs.asdict(found)} for id, found in latest.items()]
 

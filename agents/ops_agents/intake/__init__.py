@@ -2,5 +2,6 @@
 
 from ops_agents.intake.excerpts import ending, excerpt
 from ops_agents.intake.intake import Intake
+from ops_bus.masking import mask
 
-__all__ = ["Intake", "ending", "excerpt"]
+__all__ = ["Intake", "ending", "excerpt", "mask"]

@@ -37,7 +37,8 @@ def fingerprint(text: str) -> int:
 
 def word_bits(text: str, size: int) -> bytes:
     """The set of a text's words, as `size` bytes in which each word sets one bit."""
-    words = _WIDE_MARK.sub(" ", _ends(text, _WORDS_FROM)).encode().translate(_WITHOUT_MARKS).split()
+    ends = _ends(text, _WORDS_FROM)
+    words = (ends if ends.isascii() else _WIDE_MARK.sub(" ", ends)).encode().translate(_WITHOUT_MARKS).split()
     places = {checksum % (size * 8) for checksum in map(crc32, set(words))}
     return sum(map((1).__lshift__, places)).to_bytes(size) if places else b""
 

@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from ops_agents.intake.excerpts import excerpt, mask
+from ops_agents.intake.excerpts import excerpt
 from ops_agents.intake.measures import measured_call, measures_of
 from ops_agents.intake.prices import Prices
 from ops_agents.replies.reply import Call, Reply
@@ -12,10 +12,10 @@ from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
 from ops_bus.events.history import HistoryEvent, TurnImported, UsageImported
 from ops_bus.events.labels import HookFired
+from ops_bus.events.masking import masked
 from ops_bus.events.runs import LegEnded, ToolUsed, TurnTaken, UsageReported
-from ops_bus.events.tasks import TaskAdded
 from ops_bus.events.turns import Repetition, ToolCall, Turn, Usage
-from ops_bus.ids import content_id
+from ops_bus.masking import distinct
 
 # With four bytes to a character, a full turn stays below the limit on an event's size.
 MAX_TEXT = 1000
@@ -28,7 +28,7 @@ E = TypeVar("E", bound=Event)
 _LINE = 500
 _PROSE = 50_000  # At four bytes a character this still fits an event.
 
-# The fields that hold free text, in whichever event, and the length to which each may be cut.
+# The fields that may be cut, in whichever event, and to what length.
 _FREE_TEXT = {
     **dict.fromkeys(("key", "title", "value", "method", "trigger"), _LINE),
     **dict.fromkeys(("evidence", "counts", "question", "text", "checked", "detail", "done_when"), _PROSE),
@@ -84,16 +84,16 @@ class Intake:
         at = event.at if isinstance(event, HistoryEvent) else None
         match event:
             case TurnTaken(turn=turn) | TurnImported(turn=turn):
-                return replace(event, turn=self._admit_turn(turn, at))
+                event = replace(event, turn=self._admit_turn(turn, at))
             case ToolUsed(call=call):
-                return replace(event, call=self._admit_call(call, at))
+                event = replace(event, call=self._admit_call(call, at))
             case UsageReported(usage=usage) | UsageImported(usage=usage):
-                return replace(event, usage=self.usage(usage, at=at))
+                event = replace(event, usage=self.usage(usage, at=at))
             case LegEnded() if not self._keep_text:
                 event = replace(event, output="")
             case HookFired() if not self._keep_text:
                 event = replace(event, trigger="")
-        return _masked(event, cut=cut)
+        return masked(_cut(event) if cut else event)
 
     def _admit_turn(self, turn: Turn, at: float | None) -> Turn:
         """Measures that it brings are kept: they may be of a longer text than the one that it shows."""
@@ -132,24 +132,11 @@ class Intake:
         return excerpt(turn.cause, MAX_CALL_TEXT) if self._keep_text or turn.kind != "refused" else ""
 
 
-def _masked(event: E, *, cut: bool) -> E:
+def _cut(event: E) -> E:
+    texts = {name: text for name in _FREE_TEXT if isinstance(text := getattr(event, name, None), str)}
     changes = {
-        name: excerpt(text, limit) if cut else mask(text)
-        for name, limit in _FREE_TEXT.items()
-        if isinstance(text := getattr(event, name, None), str)
+        name: excerpt(text, _FREE_TEXT[name]) for name, text in texts.items() if len(text) > _FREE_TEXT[name]
     }
-    if key := getattr(event, "key", ""):
-        changes["key"] = _distinct(key, changes["key"])
-    if isinstance(event, LegEnded):
-        evidence = tuple(replace(each, reason=mask(each.reason)) for each in event.evidence)
-        return replace(event, evidence=evidence, **changes)
-    if isinstance(event, TaskAdded):
-        subject = mask(event.subject)
-        changes["subject"] = subject if event.key else _distinct(event.subject, subject)  # Its identity.
-        changes["parent"] = _distinct(event.parent, mask(event.parent))
-    return replace(event, **changes)
-
-
-def _distinct(key: str, shown: str) -> str:
-    """Keys that differ only in what was masked or cut must stay different."""
-    return shown if shown == key else f"{shown} {content_id('key', key)}"
+    if "key" in changes:
+        changes["key"] = distinct(texts["key"], changes["key"])
+    return replace(event, **changes) if changes else event

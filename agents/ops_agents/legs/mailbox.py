@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from ops_agents.legs.context import Connection, answer_to
 from ops_agents.legs.joining import LegIdentity
 from ops_bus.events.runs import MessageReceived
+from ops_bus.masking import mask_id
 from ops_bus.messages import Message, MessageKind
 
 
@@ -35,7 +36,7 @@ class Mailbox:
             message
             for message in self._connection.inbox()
             if message.id not in self._taken
-            and message.is_for(self.reader.run, self.reader.leg)
+            and message.is_for(mask_id(self.reader.run), self.reader.leg)
             and (not kinds or message.kind in kinds)
         ]
 

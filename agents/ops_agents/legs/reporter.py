@@ -137,7 +137,7 @@ class StatementPublisher:
         event = FindingRaised(title=title, key=key, severity=cast(Severity, level), evidence=_text(evidence))
         sent = self._publish(replace(event, scope=me.scope, run=me.run))
         self._findings = (self._findings or 0) + 1
-        return ids.finding_id(me.scope, sent.key, sent.title)
+        return ids.finding_id(sent.scope, sent.key, sent.title)
 
     def resolve(self, key: str) -> None:
         """Say that you looked, and the finding with this key is gone. An unknown key does nothing."""
@@ -161,12 +161,12 @@ class StatementPublisher:
         counts = _required("sentence on what it counts", counts)
         event = ClaimMade(key=key, value=value, method=method, counts=counts, scope=me.scope, run=me.run)
         sent = self._publish(event)
-        return ids.claim_id(me.scope, sent.key, sent.method)
+        return ids.claim_id(sent.scope, sent.key, sent.method)
 
     def challenge(self, target: str, question: str) -> str:
         """Object to another agent's finding or claim, and return the challenge's id."""
         sent = self._publish(ChallengeRaised(target=target, question=_required("question", question)))
-        return ids.challenge_id(target, self._identity.agent, sent.question)
+        return ids.challenge_id(sent.target, self._identity.agent, sent.question)
 
     def answer(self, id: str, text: str = "", concede: bool = False) -> None:
         """Defend against a challenge, or concede it. A blank defence is no answer."""

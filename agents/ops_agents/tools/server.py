@@ -20,6 +20,7 @@ from ops_agents.tools.catalogue import TOOLS, Toolbox
 from ops_bus import credentials
 from ops_bus.events.runs import MessageReceived
 from ops_bus.home import HOME_VARIABLE
+from ops_bus.masking import mask_id
 from ops_bus.messages import Inbox, Message
 
 with needs_extra("mcp"):
@@ -46,7 +47,8 @@ def serve(identity: LegIdentity) -> None:
 def _read_inbox(connection: Connection, reader: LegIdentity, taken: set[str]) -> list[Message]:
     """Asked for, since the pushed inbox may lag behind what another agent was just told is recorded."""
     inbox = msgspec.convert(answer_to(connection, "inbox") or {}, Inbox)
-    new = [each for each in inbox.messages if each.id not in taken and each.is_for(reader.run, reader.leg)]
+    run = mask_id(reader.run)
+    new = [each for each in inbox.messages if each.id not in taken and each.is_for(run, reader.leg)]
     for message in new:
         if message.kind not in ("stop", "wrap_up"):  # Left for the wrapper or hook, which can enforce them.
             taken.add(message.id)

@@ -7,18 +7,29 @@ import re
 import textwrap
 import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
+from ops_bus import credentials
+from ops_bus.config.last_good import keep_as_last_good, last_good_text
 from ops_bus.config.schema import Config, config_from
+from ops_bus.config.secrets import secrets_of
 from ops_bus.config.table import Table, settings_of
 from ops_bus.formatting import format_duration
 from ops_bus.times import Duration
 from ops_bus.warning import warn_once
 
 MAX_CONFIG_BYTES = 1024 * 1024
+MAX_KEY_PARTS = 32
+
+_MOST_TABLES = 1000  # That are read from a broken file.
+_LONG_KEY = re.compile(
+    rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_KEY_PARTS}}}"""
+)
 
 _PREAMBLE = """\
 # ops-console. Every setting is shown with its default: remove the "#" to change one,
@@ -31,28 +42,89 @@ class BadConfig(ValueError):
 
 
 def read_config(path: Path) -> Config:
-    """The config at `path`, or the defaults if there is no such file."""
+    """The config at `path`, or the defaults if there is no such file. Its secrets are masked from now on."""
     try:
-        if path.stat().st_size > MAX_CONFIG_BYTES:
-            raise BadConfig(f"larger than the limit of {MAX_CONFIG_BYTES:,} bytes")
-        return parse_config(path.read_text(encoding="utf-8-sig"))
-    except (FileNotFoundError, NotADirectoryError):
-        return Config()
-    except (OSError, ValueError, RecursionError) as error:
+        config = parse_config(text := _text_at(path))
+    except (OSError, ValueError) as error:
         raise BadConfig(f"{path}: {error}") from None
+    keep_as_last_good(path, text)
+    credentials.learn(secrets_of(config))
+    return config
 
 
 def config_or_defaults(path: Path) -> Config:
-    """For an agent, whose work must go on with a broken config."""
+    """For an agent, whose work must go on with a broken config.
+
+    It then sends no text, since the edit that broke the file may be the one that turned text off.
+    """
     try:
         return read_config(path)
     except BadConfig as error:
-        warn_once(f"config {path}", f"{error}; going on with the defaults")
-        return Config()
+        trouble = str(error)
+    now, before = Config(), last_good_text(path)
+    with suppress(OSError, ValueError):
+        now = _valid_part(_text_at(path))
+    config = _valid_part(before) if before else now
+    credentials.learn(secrets_of(now) | secrets_of(config))
+    kept = "the last good settings" if before else "the settings that are valid"
+    warn_once(f"config {path}", f"{trouble}; going on with {kept}, and recording no text")
+    return replace(config, record=replace(config.record, text=False))
+
+
+def _text_at(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_CONFIG_BYTES + 1)
+    except (FileNotFoundError, NotADirectoryError):
+        if path.is_symlink():
+            raise BadConfig("it is a link to a file that is not there") from None
+        return ""
+    if len(data) > MAX_CONFIG_BYTES:
+        raise BadConfig(f"larger than the limit of {MAX_CONFIG_BYTES:,} bytes")
+    return data.decode("utf-8-sig")
+
+
+def _valid_part(text: str) -> Config:
+    """Each table that is valid by itself, without the keys that are unknown."""
+    with suppress(ValueError):
+        return parse_config(text)
+    config = Config()
+    for section in re.split(r"^(?=[ \t]*\[[\w \t.\"'-]+\][ \t\r]*(?:#|$))", text, flags=re.MULTILINE)[
+        :_MOST_TABLES
+    ]:
+        with suppress(ValueError):
+            data = _known_part(_tables_of(section), Config)
+            found = config_from(data)
+            for name in data:
+                table = getattr(found, name)
+                table = getattr(config, name) | table if isinstance(table, dict) else table
+                config = replace(config, **{name: table})
+    return config
+
+
+def _known_part(data: Any, table: type[Table]) -> Any:
+    if not isinstance(data, dict):
+        return data
+    known = [setting for setting in settings_of(table) if setting.name in data]
+    return {
+        each.name: _known_part(data[each.name], each.table)
+        if each.table and not each.named
+        else data[each.name]
+        for each in known
+    }
+
+
+def _tables_of(text: str) -> dict[str, Any]:
+    if _LONG_KEY.search(text):  # tomllib needs memory by the square of a key's parts.
+        raise BadConfig(f"a key has more than the limit of {MAX_KEY_PARTS} parts")
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise BadConfig("its lists or tables are nested too deeply") from None
 
 
 def parse_config(text: str) -> Config:
-    data = tomllib.loads(text)
+    data = _tables_of(text)
     _check_names(data, Config, "")
     try:
         return config_from(data)
@@ -65,7 +137,7 @@ def with_local_timezone(config: Config) -> Config:
     import tzlocal
 
     zone = config.night.timezone or tzlocal.get_localzone_name() or "UTC"
-    return msgspec.structs.replace(config, night=msgspec.structs.replace(config.night, timezone=zone))
+    return replace(config, night=replace(config.night, timezone=zone))
 
 
 def _check_names(data: object, table: type[Table], prefix: str) -> None:

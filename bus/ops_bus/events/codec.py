@@ -6,6 +6,7 @@ from operator import or_
 import msgspec
 
 from ops_bus.events.base import Count, Event
+from ops_bus.events.masking import masked
 
 MAX_EVENT_BYTES = 256 * 1024
 
@@ -52,7 +53,8 @@ _decode_batch = msgspec.msgpack.Decoder(Batch).decode
 
 
 def encode(event: Event) -> bytes:
-    body = _encode(event)
+    """Every event is masked here, so no way to the bus or to an outbox can leave that out."""
+    body = _encode(masked(event))
     _check_size(body)
     return body
 

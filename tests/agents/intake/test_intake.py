@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ops_agents.intake import Intake, excerpt
-from ops_agents.intake.excerpts import mask
+from ops_agents.intake import Intake, ending, excerpt
 from ops_agents.replies.reply import Call, Reply
+from ops_bus import credentials
 from ops_bus.config.schema import Config, config_from
 from ops_bus.events import codec
 from ops_bus.events.labels import HookFired
@@ -21,47 +21,6 @@ BODY = (
 )
 
 
-@pytest.mark.parametrize(
-    "template",
-    [
-        "key sk-ant-api03-{} end",
-        "ghp_{}",
-        "xoxb-{}",
-        "AIza{}",
-        "eyJhbGciOiJIUzI1.{}.sig",
-        r"first line\nhf_{}",
-        "Authorization: Bearer {}",
-        "authorization: Basic {}",
-        "postgres://app:{}@db/main",
-        "export DB_PASSWORD={}",
-        "AWS_SECRET_ACCESS_KEY = {}",
-        "login --password {} --verbose",
-        '{{"api_key": "{}"}}',
-        r"{{\"token\":\"{}\"}}",
-        "password: 'two words {}'",
-        "https://example.org/?access_token={}&page=2",
-        "-----BEGIN RSA PRIVATE KEY-----\n{0}\n{0}\n-----END RSA PRIVATE KEY-----",
-    ],
-)
-def test_a_common_secret_is_masked(template):
-    masked = mask(template.format(BODY))
-    assert BODY[-12:] not in masked
-    assert "[masked]" in masked
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "task-management-and-risk-assessment-tool",
-        "max_tokens: 4096",
-        "mail me@example.org",
-        "the token expired",
-    ],
-)
-def test_ordinary_text_is_not_masked(text):
-    assert mask(text) == text
-
-
 @given(st.integers(0, 1500), st.integers(0, 1500))
 def test_no_cut_leaves_part_of_a_secret(before, after):
     key = "-----BEGIN PRIVATE KEY-----\n" + f"{BODY}\n" * 40 + "-----END PRIVATE KEY-----"
@@ -69,6 +28,24 @@ def test_no_cut_leaves_part_of_a_secret(before, after):
         kept = excerpt(f"{'.' * before} {secret} {'.' * after}", 300)
         assert len(kept) <= 300
         assert not any(BODY[start : start + 6] in kept for start in range(len(BODY) - 5))
+
+
+@given(st.integers(0, 1500), st.integers(0, 1500))
+def test_no_cut_leaves_part_of_a_long_credential_or_of_a_coloured_token(before, after):
+    credentials.learn({f"{BODY} " * 30: "$LONG"})
+    coloured = "".join(f"\x1b[38;5;196m{each}\x1b[0m" for each in f"ghp_{BODY}")
+    for secret in (f"{BODY} " * 30, coloured):
+        text = f"{'.' * before} {secret} {'.' * after}"
+        kept = excerpt(text, 300) + ending(text, 300)
+        assert not any(BODY[start : start + 6] in kept for start in range(len(BODY) - 5))
+        assert "\x1b" not in kept
+
+
+def test_output_that_was_cut_inside_a_credential_loses_the_piece():
+    credentials.learn({BODY: "$PIN"})
+    assert (
+        ending(f"{BODY[9:]} was refused, and so was {BODY[:20]}\n", 99) == "$PIN was refused, and so was $PIN"
+    )
 
 
 def test_secrets_are_masked_in_every_field_that_travels():

@@ -3,6 +3,7 @@ from itertools import count
 
 import pytest
 
+from ops_bus.config.file import read_config
 from ops_bus.events.history import RunImported
 from ops_bus.events.labels import HookFired, LabelGiven
 from ops_bus.events.runs import Heartbeat, LegEnded
@@ -64,6 +65,7 @@ def test_a_dry_run_shows_the_labels_that_it_would_write_and_changes_nothing(time
     timeline.agent("site", Heartbeat(run="dead"))
     timeline.wait(100)
     timeline.commit()
+    read_config(home.config)  # Leaves its last good copy, as the service has by then.
     files = set(home.folder.rglob("*"))
     audit = cli_json("audit", "--dry-run")
     assert (audit["series"][0]["labels"]["real"], len(audit["writes"]), audit["applied"]) == (1, 1, False)

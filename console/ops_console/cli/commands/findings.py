@@ -8,6 +8,7 @@ import click
 
 from ops_agents.legs.joining import joined
 from ops_bus.events.findings import FindingDecided, FindingRaised, FindingsMerged, FindingSplit, Severity
+from ops_bus.events.masking import masked_name
 from ops_bus.formatting import format_ago
 from ops_bus.ids import finding_id
 from ops_console.cli.access import admitted, apply, apply_each, find, read, view_of
@@ -59,7 +60,7 @@ def list_findings(
     def is_wanted(finding: Finding) -> bool:
         has = (
             (agents, {finding.agent, *finding.reporters}),
-            (scopes, {finding.scope}),
+            ([masked_name(scope) for scope in scopes], {finding.scope}),
             (severities, {finding.severity}),
         )
         return all(own.intersection(asked) for asked, own in has if asked)
@@ -100,7 +101,10 @@ def add(title: str, agent: str, key: str, severity: Severity, evidence: str, sco
     event = admitted(
         FindingRaised(title=title, key=key, severity=severity, evidence=evidence, scope=scope, run=run)
     )
-    known = {"id": finding_id(scope, event.key, event.title), **fields(event, "key scope title severity")}
+    known = {
+        "id": finding_id(event.scope, event.key, event.title),
+        **fields(event, "key scope title severity"),
+    }
     known |= {"sightings": 1, "agent": agent}
     row = apply(event, Finding, known, _raised_view, agent=agent, summary="reason")
     for twin in row.get("similar_list", ()) if not wants_json() else ():

@@ -1,7 +1,6 @@
 """The one task of a process that talks to the bus."""
 
 import asyncio
-import os
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any
@@ -12,9 +11,9 @@ from nats.aio.msg import Msg
 from ops_bus.client import jetstream
 from ops_bus.client.link import LINK_ERRORS, BusDown, Link, close_link, denies, heed_cancellation, open_link
 from ops_bus.config.schema import Config
-from ops_bus.credentials import credentials_in, without
 from ops_bus.events import codec
 from ops_bus.events.base import Event
+from ops_bus.events.masking import masked_arguments
 from ops_bus.home import Home
 from ops_bus.messages import Answer, Inbox, Message, Question
 from ops_bus.outbox import Outbox, Receipt, shipments
@@ -250,13 +249,11 @@ class Shipper:
 
 
 def encode_checked(sender: Sender, event: Event) -> bytes:
-    """The event's bytes without credentials, if the service would accept them. Raises BadEvent."""
+    """The event's bytes, if the service would accept them. Raises BadEvent."""
     try:
         body = codec.encode(event)
     except (TypeError, UnicodeError, OverflowError, RecursionError) as error:
         raise codec.BadEvent(f"cannot encode the event: {error}") from None
-    if credentials := credentials_in(os.environ):
-        body = msgspec.msgpack.encode(without(credentials, msgspec.msgpack.decode(body)))
     kind = type(codec.decode(body))  # Building a struct checks nothing; decoding one does.
     if sender.role not in kind.senders:
         allowed = " or ".join(kind.senders)
@@ -265,7 +262,7 @@ def encode_checked(sender: Sender, event: Event) -> bytes:
 
 
 async def _ask(link: Link, sender: Sender, topic: str, args: dict[str, Any], timeout: float) -> Any | None:
-    question = msgspec.msgpack.encode(Question(topic=topic, args=args))
+    question = msgspec.msgpack.encode(Question(topic=topic, args=masked_arguments(args)))
     # Not `link.request`: one link speaks for many senders, and each is answered only below its own prefix.
     reply = f"{sender.reply_prefix}.{link.new_inbox().rpartition('.')[2]}"
     try:

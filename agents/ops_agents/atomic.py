@@ -36,8 +36,8 @@ class Draft:
 
 
 def write_atomically(target: str | os.PathLike[str], content: bytes, *, keep_mode: bool = False) -> None:
-    """`keep_mode` is for a user's own file: it keeps its permissions, and is private if it is new."""
-    with Draft(target, PRIVATE if keep_mode else 0o666) as draft:
+    """The file is private. `keep_mode` is for a user's own file, which keeps the permissions that it has."""
+    with Draft(target, PRIVATE) as draft:
         draft.write(content)
         if keep_mode and os.path.exists(target):
             os.fchmod(draft.fileno(), os.stat(target).st_mode & 0o7777)

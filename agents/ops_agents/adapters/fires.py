@@ -11,6 +11,7 @@ from ops_bus.events import codec
 from ops_bus.events.labels import MAX_RECOMMENDED, HookFired
 from ops_bus.home import Home
 from ops_bus.ids import content_id
+from ops_bus.masking import mask_id
 from ops_bus.outbox import post
 from ops_bus.subjects import Role, Sender, name_from
 
@@ -32,6 +33,7 @@ def fire(
     `session` and `transcript` are the `session_id` and `transcript_path` that the hook was given.
     """
     leg, home = joined(), Home.find()
+    intake = Intake(config_or_defaults(home.config))  # First, since the config names secrets.
     files = [recommended] if isinstance(recommended, str | os.PathLike) else list(recommended)
     event = HookFired(
         id=content_id("h", os.urandom(16)),
@@ -41,7 +43,7 @@ def fire(
         run=leg.run if leg else "",
         recommended=tuple(map(_sendable, files[:MAX_RECOMMENDED])),
         transcript=_sendable(transcript),
-        trigger=Intake(config_or_defaults(home.config)).quote(trigger, 500),
+        trigger=intake.quote(trigger, 500),
     )
     sender = Sender(Role.AGENT, name_from(agent or (leg.agent if leg else "hooks")))
     post(home, sender, codec.encode(event))
@@ -50,4 +52,4 @@ def fire(
 
 def _sendable(text: _Path | None) -> str:
     """A hook's payload may hold null, and a file's name may not be valid text."""
-    return os.fspath(text or "").encode(errors="replace")[:1024].decode(errors="ignore")
+    return mask_id(os.fspath(text or "")).encode(errors="replace")[:1024].decode(errors="ignore")

@@ -1,15 +1,13 @@
 """Reads events from JSON Lines, which an agent in any language can print."""
 
 import difflib
-import itertools
-from codecs import BOM_UTF8
-from collections.abc import Iterator
 from functools import cache, reduce
 from operator import or_
-from typing import Any, BinaryIO
+from typing import Any
 
 import msgspec
 
+from ops_agents.bounded import PastLimit, checked_json
 from ops_bus.events import codec
 from ops_bus.events.base import Event, Name
 from ops_bus.events.codec import BadEvent
@@ -18,28 +16,14 @@ from ops_bus.subjects import Role
 MAX_LINE_BYTES = 16 * 2**20  # More than an event may take: the text of a turn is measured, then cut.
 
 
-def numbered_lines(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
-    """Each line that is not blank, as it arrives. An overlong one is cut, for `fields_of` to refuse."""
-    for number in itertools.count(1):
-        line = rest = file.readline(MAX_LINE_BYTES + 1)
-        if not line:
-            return
-        while rest and len(line) > MAX_LINE_BYTES and not rest.endswith(b"\n"):
-            rest = file.readline(MAX_LINE_BYTES)
-        if line.removeprefix(BOM_UTF8).strip():
-            yield number, line
-
-
 def fields_of(line: bytes) -> dict[str, Any]:
     """Raises BadEvent."""
-    if len(line) > MAX_LINE_BYTES:
-        raise BadEvent(f"the line is longer than the limit of {MAX_LINE_BYTES:,} bytes")
     try:
-        return _tidied(msgspec.json.decode(line.removeprefix(BOM_UTF8), type=dict[str, Any]))
+        return _tidied(msgspec.json.decode(checked_json(line, MAX_LINE_BYTES), type=dict[str, Any]))
+    except PastLimit as error:
+        raise BadEvent(str(error)) from None
     except (msgspec.DecodeError, UnicodeError) as error:
         raise BadEvent(f"{error}; write one JSON object a line, in UTF-8") from None
-    except RecursionError:
-        raise BadEvent("the JSON is nested too deeply") from None
 
 
 def event_from(fields: dict[str, Any]) -> Event:

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 import msgspec
 from msgspec.structs import replace
 
+from ops_agents.bounded import checked_json
 from ops_agents.clis.confinement import VERDICT_TOOL
 from ops_agents.clis.message import INTERRUPTED, TORN, Limit, ModelMessage, Observation
 from ops_agents.clis.resets import reset_time
@@ -101,7 +102,7 @@ class Reader(ABC):
     def feed(self, line: bytes) -> Iterator[ModelMessage]:
         """Reads a line, and gives the messages that are now too old to grow."""
         try:
-            self._read(line)
+            self._read(checked_json(line))
         except (msgspec.DecodeError, ValueError, RecursionError) as error:
             if line.strip():
                 self._on_skip(str(error))

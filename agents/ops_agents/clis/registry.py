@@ -9,10 +9,11 @@ from typing import Any
 
 import msgspec
 
+from ops_agents.bounded import MAX_RECORD_BYTES, checked_json, numbered_lines
 from ops_agents.clis.contract import Cli
 from ops_agents.clis.message import ModelMessage
 from ops_agents.clis.reader import Reader
-from ops_agents.clis.tail import MAX_RECORD_BYTES, Tail, is_document
+from ops_agents.clis.tail import Tail, is_document
 from ops_agents.replies.reply import Call
 
 _FOLDERS = sorted(file.parent.name for file in Path(__file__).parent.glob("*/cli.py"))
@@ -64,11 +65,10 @@ def _records(path: Path) -> Iterator[bytes]:
     with path.open("rb") as file:
         first = file.readline(MAX_RECORD_BYTES)
         yield first + file.read(MAX_RECORD_BYTES) if is_document(first) else first
-        while line := file.readline(MAX_RECORD_BYTES):
-            yield line
+        yield from (line for _, line in numbered_lines(file, MAX_RECORD_BYTES))
 
 
 def _objects(records: Iterable[bytes]) -> Iterator[dict[str, Any]]:
     for record in records:
         with suppress(msgspec.DecodeError, ValueError, RecursionError):
-            yield msgspec.json.decode(record, type=dict)
+            yield msgspec.json.decode(checked_json(record), type=dict)

@@ -13,10 +13,12 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from ops_agents.atomic import write_atomically
+from ops_agents.bounded import PastLimit, check_limits
 from ops_agents.clis.dialect import Dialect
 
 OUR_HOOK = "/ops_agents/hooks/entry.py"  # Of any installation, so that attaching again replaces a stale one.
 _ENTRY = Path(__file__).absolute().parents[1] / "hooks/entry.py"
+MAX_BYTES = 16 * 2**20
 _BOM = "\ufeff"
 
 Json = dict[str, Any]
@@ -70,7 +72,7 @@ class SettingsFile:
     def __init__(self, path: Path, dialect: Dialect) -> None:
         self._path = path.resolve()  # Dotfiles are often links, and must stay so.
         self._dialect = dialect
-        self._bytes = self._path.read_bytes() if self._path.exists() else b""
+        self._bytes = _read(self._path) if self._path.exists() else b""
 
     @cached_property
     def _settings(self) -> Json:
@@ -130,7 +132,9 @@ class SettingsFile:
     def _back_up(self) -> Path:
         names = (f"{self._path.name}.ops-console-{number}.bak" for number in count(1))
         backup = next(path for path in map(self._path.with_name, names) if not path.exists())
-        backup.touch(mode=0o600)  # Settings may hold keys.
+        backup.touch(
+            mode=0o600
+        )  # Settings may hold keys, and the copy gets its source's mode only afterwards.
         return Path(shutil.copy2(self._path, backup))
 
     def _formatted(self, settings: Json) -> str:
@@ -140,6 +144,18 @@ class SettingsFile:
         text = json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n"
         text = text.replace("\n", "\r\n") if "\r\n" in before else text
         return _BOM + text if before.startswith(_BOM) else text
+
+
+def _read(path: Path) -> bytes:
+    if not path.is_file():
+        raise BadSettings(f"{path} was left alone, since it is not a regular file")
+    with path.open("rb") as file:
+        data = file.read(MAX_BYTES + 1)
+    try:
+        check_limits(data, MAX_BYTES)
+    except PastLimit as error:
+        raise BadSettings(f"{path} was left alone, since {error}") from None
+    return data
 
 
 def _parsed(text: str) -> Json:

@@ -7,10 +7,9 @@ from contextlib import suppress
 from datetime import datetime
 from typing import BinaryIO
 
+from ops_agents.bounded import MAX_RECORD_BYTES
 from ops_agents.clis.message import ModelMessage
 from ops_agents.clis.reader import Reader
-
-MAX_RECORD_BYTES = 64 * 2**20  # Codex writes lines of 16 MB.
 
 _TIME = re.compile(rb'"timestamp": ?"(\d{4}-[-\d:.TZ+]{15,35})"')
 

@@ -5,6 +5,7 @@ import os
 import sys
 import time
 
+from ops_agents.bounded import MAX_RECORD_BYTES, check_limits
 from ops_agents.clis.dialect import AFTER_TOOL, BEFORE_TOOL, TAKEN_OVER, TIMEOUT_SECONDS, Dialect, dialect_of
 from ops_agents.hooks.inbox import MirroredInbox
 from ops_agents.hooks.payload import HookPayload
@@ -20,10 +21,20 @@ def main(cli: str, agent: str, home: str, parent: str = "") -> None:
     # It exits before the CLI would report a time-out, and costs less to import than `signal`.
     faulthandler.dump_traceback_later(TIMEOUT_SECONDS - 0.5, exit=True)
     spool = Spool(os.path.expanduser(os.environ.get("OPS_CONSOLE_HOME") or home))  # noqa: PTH111
-    if output := answer(dialect_of(cli), loads(sys.stdin.buffer.read()), spool, agent, agent_pid(parent)):
+    if output := answer(dialect_of(cli), _payload(), spool, agent, agent_pid(parent)):
         sys.stdout.buffer.write(dumps(output) + b"\n")
         sys.stdout.flush()
     os._exit(0)  # All files are closed, and tidying up the interpreter takes a tenth of the time.
+
+
+def _payload() -> dict[str, object]:
+    try:
+        check_limits(data := sys.stdin.buffer.read(MAX_RECORD_BYTES + 1))
+        if not isinstance(fields := loads(data), dict):
+            raise ValueError("not a JSON object")
+    except ValueError as error:
+        sys.exit(f"ops-console: the hook's payload is refused: {error}")
+    return fields
 
 
 def answer(

@@ -100,5 +100,5 @@ def _last_records(transcript: object) -> Iterator[dict[str, Any]]:
             file.seek(max(0, os.fstat(file.fileno()).st_size - _TAIL_BYTES))
             lines = file.read(_TAIL_BYTES).splitlines()
         yield from (record for record in map(loads, reversed(lines)) if isinstance(record, dict))
-    except (OSError, ValueError):
+    except (OSError, ValueError, RecursionError):
         return

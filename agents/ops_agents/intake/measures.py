@@ -6,6 +6,7 @@ from zlib import crc32
 
 import msgspec
 
+from ops_agents.bounded import checked_json
 from ops_agents.intake import fingerprints, purposes
 from ops_agents.intake.repetition import repetition_of
 from ops_agents.replies.reply import Call
@@ -53,8 +54,8 @@ def measured_call(call: Call, at: float | None, *, keep_text: bool) -> ToolCall:
 def _parsed(args: object) -> object:
     """Some providers give arguments as JSON text. The same call must measure the same either way."""
     if isinstance(args, str) and args.startswith("{"):
-        with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
-            return msgspec.json.decode(args)
+        with suppress(msgspec.DecodeError, ValueError):
+            return msgspec.json.decode(checked_json(args.encode(errors="replace")))
     return args
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple, cast
 
 from msgspec.structs import replace
 
+from ops_agents.atomic import PRIVATE
 from ops_agents.intake import excerpt
 from ops_agents.replies.reply import Reply, last_words
 from ops_bus.endings import OUTCOMES, Evidence, Outcome, Sign, decide
@@ -37,9 +38,9 @@ class Notes:
 
     def leave(self, name: str, text: str = "") -> bool:
         """False if the note is there already, or cannot be written."""
-        with contextlib.suppress(OSError), self._path(name).open("x", encoding="utf-8") as note:
-            note.write(text)
-            note.flush()
+        with contextlib.suppress(OSError):
+            self._path(name).touch(mode=PRIVATE, exist_ok=False)
+            self._path(name).write_text(text, encoding="utf-8")
             return True
         return False
 

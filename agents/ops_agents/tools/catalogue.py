@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
+from ops_agents.bounded import checked_json
 from ops_agents.intake import Intake
 from ops_agents.legs.context import Connection, answer_to
 from ops_agents.legs.joining import LegIdentity
@@ -189,7 +190,7 @@ class Tool:
 
     def checked(self, arguments: object) -> Fields:
         if isinstance(arguments, str) and arguments:
-            arguments = msgspec.json.decode(arguments)
+            arguments = msgspec.json.decode(checked_json(arguments.encode(errors="replace")))
         else:
             arguments = arguments or {}
         if isinstance(arguments, dict):  # Models write null for an argument that they mean to leave out.

@@ -2,16 +2,19 @@
 
 import asyncio
 import os
-from collections.abc import Mapping
+import sys
+from collections.abc import AsyncIterator, Mapping
 from contextlib import closing, suppress
 from functools import partial
 from importlib.metadata import version
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 import psutil
 
 from ops_agents.adapters import needs_extra
+from ops_agents.adapters.json_lines import MAX_LINE_BYTES
+from ops_agents.bounded import PastLimit, checked_json, numbered_lines
 from ops_agents.intake import Intake
 from ops_agents.legs import joining
 from ops_agents.legs.context import Connection, LegContext, answer_to
@@ -74,8 +77,33 @@ async def _serve(toolbox: Toolbox) -> None:
         on_list_tools=on_list,
         on_call_tool=on_call,
     )
-    async with stdio_server() as (reading, writing):
+    requests = _Requests()
+    async with stdio_server(cast(Any, requests)) as (reading, writing):
         await server.run(reading, writing, server.create_initialization_options())
+    if requests.endless:
+        raise requests.endless
+
+
+class _Requests:
+    """Standard input within limits. The SDK's own reader takes a line of any length."""
+
+    endless: PastLimit | None = None
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        lines = numbered_lines(sys.stdin.buffer, MAX_LINE_BYTES)
+        try:
+            while numbered := await asyncio.to_thread(next, lines, None):
+                yield _within_limits(*numbered)
+        except PastLimit as error:
+            self.endless = error
+
+
+def _within_limits(number: int, line: bytes) -> str:
+    try:
+        return checked_json(line, MAX_LINE_BYTES).decode(errors="replace")
+    except PastLimit as error:
+        print(f"ops-console: line {number} is refused: {error}", file=sys.stderr)
+        return "refused"  # No JSON, so the SDK answers with an error.
 
 
 def _described(name: str) -> types.Tool:

@@ -16,7 +16,20 @@ _Masker = Callable[[str], str]
 # What things are known by. Two that differ only in a secret stay different.
 _NAMES = {"key", "scope", "parent", "source"}
 # Ids and paths whose type is plain `str`.
-_IDS = {"run", "session", "message", "scan", "finding", "delivery", "bid", "host", "sidecar", "sensor"}
+_IDS = {
+    "run",
+    "task",
+    "entry",
+    "session",
+    "message",
+    "scan",
+    "finding",
+    "delivery",
+    "bid",
+    "host",
+    "sidecar",
+    "sensor",
+}
 _PATHS = {"path", "transcript", "recommended"}
 # The policy has no secret setting, and a restored row has to be the row that was saved.
 _VERBATIM = {("PolicyApplied", "policy"), ("RowRestored", "data")}

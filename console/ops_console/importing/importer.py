@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from ops_agents.bounded import PastLimit
 from ops_agents.intake import Intake
 from ops_bus.events import codec
 from ops_bus.events.base import Event
@@ -64,11 +65,14 @@ class Importer:
                     yield from self._read(file)
                 except OSError as error:
                     summary.errors.append(f"{file}: {error.strerror or error}")
+                except PastLimit as error:
+                    summary.errors.append(f"{file}: {error}")
             if before == (sum(summary.files.values()), len(summary.errors)):
                 summary.errors.append(f"{path}: {_why_unread(path)}")
 
     def _read(self, path: Path) -> Iterator[Event]:
         file = Recording(path, self._skip, lambda position: self.on_progress(self._bytes_done + position))
+        file.check_packing()
         if reader := next((each for each in FORMATS if each.recognises(file)), None):
             self.summary.files[reader.NAME] = self.summary.files.get(reader.NAME, 0) + 1
             yield from self._new_among(_valid(reader.read(file, self.intake), file))
@@ -111,14 +115,17 @@ def files_at(path: Path) -> list[Path]:
 
 
 def _valid(events: Iterator[Event], file: Recording) -> Iterator[Event]:
-    """One value out of range costs its own event, and not the rest of the import."""
+    """One value out of range costs its own event, and not the rest of the import.
+
+    The others are given as they travel, since that is how the record knows them.
+    """
     for event in events:
         try:
-            codec.decode(codec.encode(event))
+            sent = codec.decode(codec.encode(event))
         except (codec.BadEvent, UnicodeError, OverflowError) as error:
             file.skip(str(error))
         else:
-            yield event
+            yield sent
 
 
 def _is_known(record: Record, event: Event) -> bool:
@@ -137,6 +144,8 @@ def _why_unread(path: Path) -> str:
         return "not a regular file; save what it gives to one first"
     if path.stat().st_size == 0:
         return "the file is empty"
-    if Recording(path).first_records:
+    problems: list[str] = []
+    if list(Recording(path, problems.append).records(1)) or Recording(path).first_records:
         return f"not of a known format ({known})"
-    return f"not of a known format ({known}): none of its first lines is a whole JSON object in UTF-8"
+    first = "".join(f" ({each})" for each in problems)
+    return f"not of a known format ({known}): none of its first lines is a whole JSON object in UTF-8{first}"

@@ -5,15 +5,18 @@ import json
 import zlib
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from io import BufferedIOBase, BufferedReader
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-MAX_LINE_BYTES = 64 * 2**20
+from ops_agents.bounded import MAX_RECORD_BYTES, PastLimit, checked_json, numbered_lines
+
+MAX_PACKING = 200  # Gzip can reach 1,000.
+_ANY_FILE_MAY_UNPACK_TO = 4 * 2**20
 _HEAD_BYTES = 4096
 _FIRST_LINES = 50
 _LINES_TO_PROGRESS = 32  # Asking for the position is a system call.
@@ -50,38 +53,46 @@ class Recording:
         """Each line that is a JSON object. The others are skipped."""
         for line in islice(self.lines(), most_lines):
             try:
-                # Unlike msgspec, `json` takes the half emoji that a cut in JavaScript leaves.
-                record = json.loads(line)
-            except (ValueError, RecursionError) as error:
+                record = json.loads(checked_json(line, MAX_RECORD_BYTES))
+            except PastLimit as error:
+                self.skip(str(error))
+            except ValueError as error:
                 self.skip(f"not JSON: {str(error).replace('line 1 column', 'column')}")
-                continue
-            if isinstance(record, dict):
-                yield record
             else:
-                self.skip("not a JSON object")
+                if isinstance(record, dict):
+                    yield record
+                else:
+                    self.skip("not a JSON object")
+
+    def document(self) -> bytes:
+        """The whole file, or enough of it to be refused as one record."""
+        with self.path.open("rb") as raw, self._until_damage():
+            return _unpacked(raw).read(MAX_RECORD_BYTES + 1).removeprefix(BOM_UTF8)
+        return b""
 
     def lines(self) -> Iterator[bytes]:
-        """Each line that is not blank."""
-        with self.path.open("rb") as raw:
-            try:
-                for line in self._lines_of(_unpacked(raw)):
-                    yield line
-                    if self.line % _LINES_TO_PROGRESS == 0:
-                        self.on_progress(raw.tell())
-            except _BROKEN_GZIP as error:
-                self.skip(f"the rest cannot be unpacked: {error}")
-
-    def _lines_of(self, stream: BufferedIOBase) -> Iterator[bytes]:
-        for self.line in count(1):
-            line = stream.readline(MAX_LINE_BYTES + 1)
-            if not line:
-                return
-            if len(line) > MAX_LINE_BYTES:
-                self.skip(f"a line may take {MAX_LINE_BYTES >> 20} MiB at most")
-                while line and not line.endswith(b"\n"):
-                    line = stream.readline(MAX_LINE_BYTES)
-            elif not (line := line.removeprefix(BOM_UTF8)).isspace():
+        """Each line that is not blank. Raises PastLimit at one that does not end."""
+        with self.path.open("rb") as raw, self._until_damage():
+            for self.line, line in numbered_lines(_unpacked(raw), MAX_RECORD_BYTES):
                 yield line
+                if self.line % _LINES_TO_PROGRESS == 0:
+                    self.on_progress(raw.tell())
+
+    def check_packing(self) -> None:
+        """Raises PastLimit for a small file that unpacks without end, before any of it is taken."""
+        with self.path.open("rb") as raw, suppress(*_BROKEN_GZIP):
+            stream, size = _unpacked(raw), 0
+            while stream is not raw and (chunk := stream.read(2**20)):
+                size += len(chunk)
+                if size > _ANY_FILE_MAY_UNPACK_TO + MAX_PACKING * raw.tell():
+                    raise PastLimit(f"it unpacks to more than the limit of {MAX_PACKING} times its size")
+
+    @contextmanager
+    def _until_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except _BROKEN_GZIP as error:
+            self.skip(f"the rest cannot be unpacked: {error}")
 
 
 def _unpacked(raw: BufferedReader) -> BufferedIOBase:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
+from io import BytesIO
 from math import inf
 from pathlib import Path
 from typing import Protocol, TypeVar
@@ -9,6 +10,7 @@ from typing import Protocol, TypeVar
 import msgspec
 
 from ops_agents import process
+from ops_agents.bounded import checked_json, numbered_lines
 from ops_agents.legs.joining import detached
 from ops_bus.config.service import LabellerTable
 from ops_bus.events.labels import FireOutcome, IncidentVerdict, Rank
@@ -108,16 +110,14 @@ class ConfiguredLabeller:
 
     def _verdicts(self, output: bytes, asked: set[str]) -> Iterator[LabellerVerdict]:
         values = FIRE_OUTCOMES if self._table.labels == "fires" else INCIDENT_VERDICTS
-        for number, line in enumerate(output.split(b"\n"), 1):
-            if not line.strip():
-                continue
+        for number, line in numbered_lines(BytesIO(output), MAX_OUTPUT_BYTES):
             try:
-                verdict = msgspec.json.decode(line, type=LabellerVerdict)
+                verdict = msgspec.json.decode(checked_json(line), type=LabellerVerdict)
                 if verdict.id not in asked:
                     raise ValueError(f"{verdict.id} was not given, or came twice")
                 if verdict.value not in values:
                     raise ValueError(f"the value must be one of {', '.join(values)}")
-            except (msgspec.DecodeError, ValueError, RecursionError) as error:
+            except (msgspec.DecodeError, ValueError) as error:
                 raise LabellerFailed(f"line {number} of its output: {error}") from error
             asked.remove(verdict.id)
             yield verdict

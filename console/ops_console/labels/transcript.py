@@ -12,6 +12,7 @@ from typing import Any
 
 import msgspec
 
+from ops_agents.bounded import checked_json
 from ops_agents.clis.registry import tool_calls
 from ops_agents.replies.reply import Call
 from ops_bus.events.labels import Rank
@@ -114,8 +115,8 @@ def _parts(path: str) -> list[str]:
 
 def _as_mapping(args: Any) -> dict[str, Any]:
     if isinstance(args, str):
-        with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
-            args = msgspec.json.decode(args)
+        with suppress(msgspec.DecodeError, ValueError):
+            args = msgspec.json.decode(checked_json(args.encode()))
     return args if isinstance(args, dict) else {}
 
 

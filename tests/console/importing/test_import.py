@@ -83,13 +83,13 @@ def test_an_imported_loop_is_an_incident_that_alerts_and_nudges_no_one(saved):
         (b'{"id": "x", "turns": [{"text": 3}]}', "`$.turns[0].text`"),
         (b'{"turns": []}', "missing required field `id`"),
         (b'{"id": "\xff", "turns": []}', "not JSON"),
-        (b"[" * 100_000, "not JSON"),
-        (line("huge", "x" * 2**21).strip(), "1 MiB at most"),
+        (b"[" * 100_000, "200 levels"),
+        (line("huge", "x" * 2**21).strip(), "limit of 1,048,576 bytes"),
     ],
     ids=["torn", "array", "null", "type", "no id", "encoding", "nesting", "size"],
 )
 def test_a_bad_line_is_named_and_skipped_and_the_good_ones_are_kept(saved, monkeypatch, bad, cause):
-    monkeypatch.setattr(recording, "MAX_LINE_BYTES", 2**20)
+    monkeypatch.setattr(recording, "MAX_RECORD_BYTES", 2**20)
     timeline, path = Timeline(), saved(line("a") + bad + b"\n" + line("b"))
     (problem,) = import_into(timeline, path).skipped_lines
     assert problem.startswith(f"{path}:2: ")

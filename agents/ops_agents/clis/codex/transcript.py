@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from ops_agents.bounded import checked_json
 from ops_agents.clis.codex.records import (
     Counts,
     LinePayload,
@@ -225,6 +226,6 @@ def _is_timed(*ids: str) -> bool:
 
 def _arguments(call: LinePayload) -> Any:
     if isinstance(call.arguments, str):
-        with suppress(msgspec.DecodeError):
-            return msgspec.json.decode(call.arguments)
+        with suppress(msgspec.DecodeError, ValueError):
+            return msgspec.json.decode(checked_json(call.arguments.encode()))
     return call.arguments or call.input or call.action

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from ops_agents.bounded import checked_json
 from ops_agents.replies.fields import field
 
 
@@ -94,8 +95,8 @@ def sessions_in(file: Path, since: float = 0, *, subagents: bool = False) -> lis
 
 def _parsed(text: str) -> object:
     """None for a damaged value, which the reader then skips."""
-    with suppress(ValueError, TypeError, RecursionError):
-        return json.loads(text)
+    with suppress(ValueError, TypeError, AttributeError):
+        return json.loads(checked_json(text.encode()))
     return None
 
 

@@ -68,4 +68,7 @@ class PluginFile:
 
 
 def _is_ours(path: Path) -> bool:
-    return path.is_file() and path.read_bytes().startswith(f"// {_MARK}".encode())
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(mark := f"// {_MARK}".encode())) == mark

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, BinaryIO
 import click
 import msgspec
 
+from ops_agents.bounded import PastLimit, numbered_lines
 from ops_agents.legs.joining import AGENT, LegIdentity, joined
 from ops_bus.formatting import counted
 from ops_bus.home import Home
@@ -19,6 +20,9 @@ from ops_console.config import load_config
 
 if TYPE_CHECKING:
     from ops_console.importing.importer import ImportSummary
+    from ops_console.publishing import Emitter
+
+MAX_BAD_IN_A_ROW = 100_000
 
 
 @command("import", "import ~/.claude/projects ~/.codex/sessions", "import runs.jsonl.gz --json")
@@ -102,29 +106,42 @@ def emit(file: BinaryIO, agent: str | None, schema: bool) -> None:
 
     A bad line is named and skipped, and makes the exit status 2. The other lines are kept.
     """
-    from ops_agents.adapters.json_lines import json_schema, numbered_lines
+    from ops_agents.adapters.json_lines import json_schema
     from ops_console.publishing import Emitter, Publisher
 
     if schema:
         click.echo(to_json(json_schema()))
         return
-    kept = skipped = 0
     with Publisher(Home.find()) as publisher:
-        emitter = Emitter(publisher, agent)
-        for number, line in numbered_lines(file):
-            try:
-                emitter.emit(line, number)
-                kept += 1
-            except ValueError as error:
-                warn(f"{getattr(file, 'name', '<stdin>')}, line {number}: {error}")
-                skipped += 1
+        problems = _emit_lines(file, Emitter(publisher, agent))
         applied, refusals = publisher.result()
     if not applied and not refusals:
         warn(f"Queued: {publisher.client.trouble or 'no service on this host has applied the events yet'}")
-    if skipped:
-        raise BadInput("\n".join([*refusals, f"skipped {skipped:,} of {kept + skipped:,} lines"]))
+    if problems:
+        raise BadInput("\n".join([*refusals, *problems]))
     if refusals:
         raise Failure("\n".join(refusals))
+
+
+def _emit_lines(file: BinaryIO, emitter: "Emitter") -> list[str]:
+    """What was wrong with the input, if anything."""
+    from ops_agents.adapters.json_lines import MAX_LINE_BYTES
+
+    kept = skipped = in_a_row = 0
+    problems = []
+    try:
+        for number, line in numbered_lines(file, MAX_LINE_BYTES):
+            try:
+                emitter.emit(line, number)
+                kept, in_a_row = kept + 1, 0
+            except ValueError as error:
+                warn(f"{getattr(file, 'name', '<stdin>')}, line {number}: {error}")
+                skipped, in_a_row = skipped + 1, in_a_row + 1
+            if in_a_row == MAX_BAD_IN_A_ROW:
+                raise PastLimit(f"{in_a_row:,} lines in a row are bad, so the rest is not read")
+    except PastLimit as error:
+        problems.append(str(error))
+    return [*problems, f"skipped {skipped:,} of {kept + skipped:,} lines"] if skipped else []
 
 
 @command("mcp", "mcp --agent site-check --scope example.org", json=False)
@@ -150,4 +167,5 @@ def mcp(agent: str | None, scope: str | None) -> None:
     with BadInput.instead_of(ValueError):
         checked_name(agent)
         run.scope = checked_scope(run.scope if scope is None else scope)
-    serve(run)
+    with BadInput.instead_of(PastLimit):
+        serve(run)

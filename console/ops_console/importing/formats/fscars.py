@@ -10,6 +10,7 @@ from dateutil.parser import isoparse
 from ops_agents.intake import Intake, excerpt
 from ops_bus.events.base import Event
 from ops_bus.events.labels import MAX_RECOMMENDED, HookFired, LabelGiven, Rank
+from ops_bus.masking import mask, mask_id
 from ops_console.importing.recording import Recording
 from ops_console.rules.labels import BY_HAND, FIRE_OUTCOMES, RANKS
 
@@ -60,7 +61,7 @@ def _fired(fire: _Fire, at: float, intake: Intake) -> HookFired:
         hook=fire.scar_id,
         at=at,
         session=fire.session_id or "",
-        recommended=tuple(name[-250:] for name in files[:MAX_RECOMMENDED] if name),
+        recommended=tuple(mask_id(name)[-250:] for name in files[:MAX_RECOMMENDED] if name),
         trigger=intake.quote(fire.trigger_match or "", 500),
         delivered=fire.action != "logged",
     )
@@ -72,7 +73,7 @@ def _label(fire: _Fire, fired_at: float) -> Iterator[LabelGiven]:
         return
     if value not in FIRE_OUTCOMES:
         raise ValueError(f"{value[:80]!r} is not one of {', '.join(FIRE_OUTCOMES)}")
-    rank, marker = _rank(fire), (fire.outcome_marked_by or "")[:150]
+    rank, marker = _rank(fire), mask(fire.outcome_marked_by or "")[:150]
     yield LabelGiven(
         target=fire.event_id,
         value=value,

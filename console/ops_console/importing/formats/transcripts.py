@@ -27,7 +27,7 @@ def recognises(file: Recording) -> bool:
 def read(file: Recording, intake: Intake) -> Iterator[Event]:
     if kind := _kind(file):
         reader = kind(file.path, file.skip)
-        lines = [b"".join(file.lines())] if is_document(file.head) else file.lines()
+        lines = [file.document()] if is_document(file.head) else file.lines()
         yield from _events(reader, reader.messages(lines), intake)
     else:
         for session in sessions_in(file.path, file.skip):

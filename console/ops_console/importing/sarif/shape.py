@@ -8,6 +8,7 @@ from typing import IO, Any, Literal, TypeVar
 
 import msgspec
 
+from ops_agents.bounded import with_whole_characters
 from ops_bus.events.base import Words
 
 MAX_BYTES = 256 * 2**20
@@ -166,7 +167,7 @@ def read_runs(file: IO[bytes]) -> list[Run]:
         raise BadSarif("it is empty")
     if data.count(b",") > MAX_VALUES:  # Tiny values take far more memory than they take of the file.
         raise BadSarif(f"it has more than the limit of {MAX_VALUES:,} values")
-    log = decode(data, Log, "the file")
+    log = decode(with_whole_characters(data), Log, "the file")
     if log.version.split(".")[:2] != ["2", "1"]:
         raise BadSarif(f"it is not SARIF 2.1: its version is {log.version[:40]!r}")
     runs = decode(log.runs, list[Run], "`runs`") if bytes(log.runs) != b"null" else []

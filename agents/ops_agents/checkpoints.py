@@ -27,6 +27,7 @@ from uuid import UUID
 
 import msgpack
 
+from ops_agents.atomic import PRIVATE, write_atomically
 from ops_bus.client.jetstream import get_object, put_object
 from ops_bus.client.link import LINK_ERRORS, Link, close_link, open_link
 from ops_bus.config.schema import Config
@@ -178,7 +179,7 @@ class Storage:
         disk_error = None
         try:
             self._sweep()
-            self._path(name).write_bytes(data)
+            write_atomically(self._path(name), data)
         except OSError as error:
             disk_error = error
             self.discard(name)
@@ -209,7 +210,8 @@ class Storage:
     def open_log(self, run: str) -> IO[bytes]:
         """Where a detached successor's output goes."""
         try:
-            return self._path(f"{name_from(run)}.log").open("ab")
+            (log := self._path(f"{name_from(run)}.log")).touch(mode=PRIVATE)
+            return log.open("ab")
         except OSError:
             return Path(os.devnull).open("ab")
 

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from ops_agents.bounded import checked_json
 from ops_agents.intake import Intake, excerpt
 from ops_agents.jobs.commands import CannotStart, CommandRunner
 from ops_agents.jobs.host import Host, Job, pauses
@@ -81,8 +82,12 @@ def read_output(text: str, intake: Intake, scrub: Callable[[Any], Any]) -> tuple
     events, errors = [], []
     for number, line in enumerate(text.split("\n"), 1):
         try:
-            events += [_event(scrub(msgspec.json.decode(line)), intake)] if line.strip() else []
-        except (ValueError, OverflowError, msgspec.DecodeError, RecursionError) as error:
+            events += (
+                [_event(scrub(msgspec.json.decode(checked_json(line.encode()))), intake)]
+                if line.strip()
+                else []
+            )
+        except (ValueError, OverflowError, msgspec.DecodeError) as error:
             errors.append(excerpt(f"line {number} is not a task, finding or claim: {error}", 300))
     more = f" (and {len(errors) - 1} more bad lines)" if len(errors) > 1 else ""
     return events, errors[0] + more if errors else ""

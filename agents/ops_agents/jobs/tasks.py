@@ -74,7 +74,9 @@ async def win_check(host: Host, name: str, table: CheckTable) -> Job | None:
 def _start(home: Home, assignment: Assignment, runner: CommandRunner) -> subprocess.Popen[bytes]:
     """In a session of its own: the work goes on when the sidecar stops."""
     folder = home.subfolder("work") / assignment.lease
-    folder.mkdir()
+    folder.mkdir(mode=0o700)
+    for name in ("task.json", "assignment.json", "output.log"):
+        (folder / name).touch(mode=0o600)
     task_file = folder / "task.json"
     task_file.write_bytes(msgspec.json.encode(assignment.task) + b"\n")
     (folder / "assignment.json").write_bytes(msgspec.json.encode(assignment))

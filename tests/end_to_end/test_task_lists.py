@@ -104,3 +104,24 @@ def test_edits_that_do_not_take_effect_say_so(watch, lists):
 def test_a_list_that_cannot_be_read_is_an_error_and_not_a_clean_result(watch, lists):
     lists[2].unlink()
     assert "tracker.jsonl: No such file" in watch.cli("tasks", "check", status=2).stderr
+
+
+def test_two_lists_that_count_from_1_are_kept_apart_until_told_otherwise(watch, tmp_path):
+    site, infra = tmp_path / "site.csv", tmp_path / "infra.csv"
+    site.write_text("id,subject,done_when\n1,Mend the form,\n")
+    infra.write_text("id,subject,done_when\n1,Drop the database,It is gone\n")
+    watch.cli("tasks", "import", site, "--source", "site")
+    assert "kept apart: infra:1" in watch.cli("tasks", "import", infra, "--source", "infra").stderr
+    assert watch.json("tasks", "sync")["filled"] == 0
+    watch.cli("tasks", "import", infra, "--source", "infra", "--same-ids")
+    watch.cli("tasks", "import", infra, "--source", "infra")
+    assert watch.json("tasks", "sync")["filled"] == 1
+    for name in ("site", "infra"):
+        watch.cli("tasks", "forget", name)
+
+
+def test_a_condition_with_a_masked_secret_is_not_settled_into_a_file(watch, lists):
+    ids, sheet, _ = lists
+    watch.cli("tasks", "edit", ids[98], "--done-when", "It takes password=hunter22")
+    assert "masked" in watch.cli("tasks", "settle", ids[98], "--use", "console", status=1).stderr
+    assert "masked" not in sheet.read_text()

@@ -22,7 +22,7 @@ from ops_bus.events.base import (
 from ops_bus.subjects import Role
 from ops_bus.value import Value
 
-MAX_SUBJECT, MAX_TEXT = 2000, 20_000
+MAX_ID, MAX_SUBJECT, MAX_TEXT = 200, 2000, 20_000
 DEFAULT_PRIORITY, LOWEST_PRIORITY = 3, 1000
 MAX_LINES = 10_000  # Of one run of a sensor.
 
@@ -83,6 +83,7 @@ class Listing(Value):
     created_at: Timestamp | None = None
     closed_at: Timestamp | None = None
     other: dict[str, str] = {}
+    is_reopened: bool = False  # It says so in that word, and not only that the task is open.
 
 
 class ListRegistered(OperatorEvent, tag="list_registered"):
@@ -91,6 +92,7 @@ class ListRegistered(OperatorEvent, tag="list_registered"):
     name: Name
     path: str
     day_first: bool | None = None
+    same_ids: bool | None = None  # Whether its ids mean what other lists' do. Null: go by the subjects.
 
 
 class TaskListed(OperatorEvent, tag="task_listed"):
@@ -99,6 +101,8 @@ class TaskListed(OperatorEvent, tag="task_listed"):
     source: Name
     task: Id
     listing: Listing | None
+    entry: Annotated[str, Meta(max_length=MAX_ID)] = ""  # Its id in the list, if a new task needs another.
+    is_new: bool = False  # The sender knew no such task. If another list has made one since, it may differ.
 
 
 class PatternFound(ServiceEvent, tag="pattern_found"):

@@ -14,6 +14,7 @@ from dateutil import parser, tz
 _NUMERIC = re.compile(r"(?<![\d/.:-])(\d\d?)([/.-])(\d\d?)\2(?:\d{4}|\d\d)(?!\d)")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
 _NAMED_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-])")  # dateutil would reverse its sign.
+_ZONE_REMARK = re.compile(r"(?<=[+-]\d{4}) \(.*\)$")  # JavaScript, and so Linear, adds the zone's long name.
 _SERIAL_DAYS = range(20_000, 80_000)  # As spreadsheets count them: the years 1954 to 2119.
 _SERIAL_ZERO = datetime(1899, 12, 30)
 
@@ -62,9 +63,10 @@ def _from_words(text: str, day_first: bool) -> datetime:
     with contextlib.suppress(ValueError):  # It is much faster, and also knows week dates.
         return datetime.fromisoformat(text)
     # Year 4, a leap year, is refused later: a date without a year is not guessed at.
-    return parser.parse(
-        _NAMED_OFFSET.sub("", text), default=datetime(4, 1, 1), dayfirst=day_first, tzinfos=_zone
-    )
+    if len(text) > 200:
+        raise ValueError("dateutil would take very long over it")
+    bare = _NAMED_OFFSET.sub("", _ZONE_REMARK.sub("", text))
+    return parser.parse(bare, default=datetime(4, 1, 1), dayfirst=day_first, tzinfos=_zone)
 
 
 def _zone(name: str | None, offset: int | None) -> tzinfo | None:

@@ -1,12 +1,15 @@
 """The registered lists, read together: where they differ on a task, and the gaps that they can fill."""
 
+import glob
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
 from itertools import product
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
+from ops_bus.credentials import MASK
 from ops_bus.events.tasks import Listing
 from ops_bus.formatting import LOCAL, format_iso
 from ops_console.queries.views import View, iso_time
@@ -14,7 +17,8 @@ from ops_console.rules.tasks.editing import EDITABLE
 from ops_console.rules.tasks.lists import TaskList
 from ops_console.rules.tasks.rows import CLOSED, Task
 from ops_console.store.record import Record
-from ops_console.task_lists.files import ListFile
+from ops_console.task_lists.files import JSON_TYPES, MARKDOWN_TYPES, ListFile
+from ops_console.task_lists.matching import Matcher
 from ops_console.task_lists.sheet import BadList, Cells
 
 CONSOLE = "console"  # The source of what was added or edited here.
@@ -24,7 +28,7 @@ Problem = Literal["no_condition", "boilerplate", "empty_in_one", "differ"]
 PROBLEMS: tuple[Problem, ...] = get_args(Problem)
 
 OLDEST = 10
-_FILE_TYPES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
+_FILE_TYPES = (".csv", ".tsv", *JSON_TYPES, *MARKDOWN_TYPES)
 
 
 class TaskVersions(NamedTuple):
@@ -33,6 +37,7 @@ class TaskVersions(NamedTuple):
     id: str
     sources: dict[str, Listing]
     task: Task | None
+    keys: dict[str, str]  # Of its entry in each list.
 
     @property
     def subject(self) -> str:
@@ -75,7 +80,8 @@ class Sources:
         with record.snapshot():
             self.lists = {each.id: each for each in record.open(TaskList)}
             self.files = {name: _file_of(each) for name, each in self.lists.items()}
-            self.tasks = _gather(self.files, record.rows(Task))
+            self.tasks = _gather(self.lists, self.files, record.rows(Task))
+            self._by_id = {task.id: task for task in self.tasks}
             self._boilerplate = _normalised(record.policy().tasks.boilerplate)
 
     def problem_of(self, task: TaskVersions) -> Problem | None:
@@ -112,16 +118,32 @@ class Sources:
             distinct = _normalised(values.values())
             if len(distinct) != 1 or (field == "done_when" and distinct <= self._boilerplate):
                 continue
-            donor, value = next(iter(values.items()))
-            written = format_iso(value, LOCAL) if field == "not_before" else value
-            for name in task.empty_in(field):
-                if field == "done_when" or field in self.files[name].columns:
+            donor = next((name for name, value in values.items() if MASK not in str(value)), None)
+            for name in task.empty_in(field) if donor else ():
+                file = self.files[name]
+                has_room = (field == "done_when" or field in file.columns) and file.is_blank(
+                    task.keys[name], field
+                )
+                if donor and has_room and (written := self._as_in(name, field, values[donor])):
                     yield Fill(name, task.id, field, written, donor)
+
+    def _as_in(self, name: str, field: str, value: Any) -> object:
+        """The value as this list would write it. None for a parent that the list has no sure id for."""
+        if field == "not_before":
+            return format_iso(value, LOCAL)
+        if field != "parent":
+            return value
+        file, parent = self.files[name], self._by_id.get(value)
+        if parent and name in parent.keys:
+            return file.entries[parent.keys[name]].id
+        is_own_id = parent is not None and parent.task is not None and bool(parent.task.entry)
+        return None if is_own_id or value.casefold() in file.entries else value
 
     def texts_with(self, fills: Iterable[Fill]) -> dict[str, str]:
         changes: defaultdict[str, dict[str, Cells]] = defaultdict(dict)
         for fill in fills:
-            changes[fill.source].setdefault(fill.task.casefold(), {})[fill.field] = fill.value
+            key = self._by_id[fill.task].keys[fill.source]
+            changes[fill.source].setdefault(key, {})[fill.field] = fill.value
         return {name: file.text_with(changes[name]) for name, file in self.files.items()}
 
     def write_copies(self, texts: dict[str, str], output: Path) -> dict[str, str]:
@@ -132,7 +154,7 @@ class Sources:
             raise BadList(f"{output} would replace a registered list: use --write, which backs it up")
         for name, path in targets.items():
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(self.files[name].encoded(texts[name]))
+            self.files[name].write_copy(path.resolve(), texts[name])
         return {name: str(path) for name, path in targets.items()}
 
     def _list_for(self, output: Path, texts: dict[str, str]) -> str:
@@ -150,24 +172,45 @@ class Sources:
         return {name: folder / (each if uses[each] == 1 else f"{name}-{each}") for name, each in own.items()}
 
 
-def _gather(files: dict[str, ListFile], tasks: Iterable[Task]) -> list[TaskVersions]:
-    """One for each task, however many sources have it."""
-    here = {task.id.casefold(): task for task in tasks}
-    ids = {key: task.id for key, task in here.items()}
-    sources: defaultdict[str, dict[str, Listing]] = defaultdict(dict)
+def _gather(
+    lists: dict[str, TaskList], files: dict[str, ListFile], tasks: Iterable[Task]
+) -> list[TaskVersions]:
+    """One for each task, however many sources have it. Rows that are not imported yet count too."""
+    here = {task.id: task for task in tasks}
+    known, found = dict(here), dict[str, TaskVersions]()
+
+    def versions_of(task_id: str) -> TaskVersions:
+        return found.setdefault(task_id, TaskVersions(task_id, {}, here.get(task_id), {}))
+
     for name, file in files.items():
-        for key, entry in file.entries.items():
-            ids.setdefault(key, entry.id)
-            sources[key][name] = entry.listing
-    for key, task in here.items():
+        for key, match in Matcher(name, lists[name].same_ids, known.values()).match(file).items():
+            versions = versions_of(match.task)
+            versions.sources[name], versions.keys[name] = match.listing, key
+            if match.task not in known:
+                known[match.task] = match.as_new_task(name)
+    for task in here.values():
         if own := task.edited if task.imported_from else EDITABLE:
-            sources[key][CONSOLE] = Listing(**{field: getattr(task, field) for field in own})
-    return [TaskVersions(ids[key], each, here.get(key)) for key, each in sources.items()]
+            versions = versions_of(task.id)
+            values = {field: _unmasked(getattr(task, field), versions.values_of(field)) for field in own}
+            versions.sources[CONSOLE] = Listing(**values)
+    return list(found.values())
+
+
+def _unmasked(value: Any, listed: dict[str, Any]) -> Any:
+    """The record has no secrets. A list's value that differs from the record's only by those is the same."""
+    if not isinstance(value, str) or MASK not in value:
+        return value
+    pattern = "*".join(map(glob.escape, _normal(value).split(MASK)))
+    return next((each for each in listed.values() if fnmatchcase(_normal(each), pattern)), value)
 
 
 def _normalised(values: Iterable[object]) -> set[str]:
-    """The distinct values, where case, spacing and a final full stop make no difference."""
-    return {" ".join(str(value).casefold().split()).rstrip(".") for value in values}
+    return set(map(_normal, values))
+
+
+def _normal(value: object) -> str:
+    """Case, spacing and a final full stop make no difference."""
+    return " ".join(str(value).casefold().split()).rstrip(".")
 
 
 def _view(task: TaskVersions) -> View:

@@ -1,18 +1,18 @@
 import csv
 import io
 import json
+import os
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from ops_bus.events.tasks import Listing, TaskEdited, TaskListed
-from ops_console.task_lists.changes import changes_in
+from ops_bus.events.tasks import Listing
 from ops_console.task_lists.dates import moment_of
-from ops_console.task_lists.files import ListFile, text_of
+from ops_console.task_lists.files import ListFile
 from ops_console.task_lists.sheet import BadList
-from tests.support.task_queue import Queue
-from tests.support.timeline import incidents
+from ops_console.task_lists.values import text_of
 
 AUGUST_3, AUGUST_14 = 1785715200, 1786665600
 CLEAN = {
@@ -39,15 +39,6 @@ RECORDS = [
 ]
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(text, name="list.txt", **options):
-        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return ListFile(tmp_path / name, **options)
-
-    return save
-
-
 @pytest.mark.parametrize(
     "text",
     [
@@ -62,7 +53,12 @@ def saved(tmp_path):
         "sep=,\nid, subject, state, priority, done_when, created_at\n"
         '1, "Fix, now", open, 2, It loads, 14 Aug 2026\n'
         "2, Café, done, 1, , 46237\n",
+        "# Our tasks\n\n| Id | Subject | State | Prio | Done when | Created |\n|:--|---|---|--:|---|---|\n"
+        "| 1 | Fix, now | open | 2 | It loads | 2026-08-14 |\n\n## Older | done\n\n"
+        "Id | Created | Subject | Done | Prio\n--|--|--|--|--\n2 | 2026-08-03 | Café | x | 1\n\nThe end.\n",
         json.dumps(RECORDS),
+        json.dumps(RECORDS).encode("utf-16"),
+        json.dumps(RECORDS[:1]) + json.dumps(RECORDS[1:]),
         json.dumps({"exported": "today", "items": RECORDS}, indent=2),
         "\n\n".join(map(json.dumps, RECORDS)),
         json.dumps(
@@ -71,7 +67,7 @@ def saved(tmp_path):
     ],
 )
 def test_a_list_reads_the_same_however_it_was_saved(saved, text):
-    assert {key: entry.listing for key, entry in saved(text).entries.items()} == CLEAN
+    assert {key: replace(entry.listing, other={}) for key, entry in saved(text).entries.items()} == CLEAN
 
 
 @pytest.mark.parametrize(
@@ -179,41 +175,30 @@ def test_a_file_that_changed_meanwhile_is_not_overwritten(saved):
     assert "edited" in file.path.read_text()
 
 
-def test_subtasks_may_come_before_their_parents_and_circles_are_cut(saved):
-    queue = Queue()
-    file = saved("id,parent\nb,A\na,\nx,y\ny,x\nz,z\n")
-    queue.operator(*changes_in("backlog", file, [], everything=False))
-    assert (queue.task("b").parent, queue.task("a").state, queue.task("z").parent) == ("a", "waiting", "")
-    assert "" in (queue.task("x").parent, queue.task("y").parent)
+def test_copies_and_backups_keep_the_lists_mode(saved, tmp_path):
+    file = saved("id,subject\n1,a\n")
+    file.path.chmod(0o640)
+    file.write_copy(tmp_path / "copy", file.text)
+    file.replace_with("id,subject\n1,b\n")
+    assert [path.stat().st_mode & 0o777 for path in tmp_path.iterdir() if path.is_file()] == [0o640] * 3
 
 
-def listed(queue, source, **fields):
-    assert (
-        queue.operator(TaskListed(source=source, task="7", listing=Listing(**fields) if fields else None))
-        is None
-    )
-    return queue.task("7")
+@pytest.mark.parametrize(
+    ("start", "part", "times", "limit"),
+    [
+        ("id,subject\n", "\n", 3_000_000, "3,000,000 lines"),
+        ("id,subject", ",", 10_001, "10,000 columns"),
+        ("id,subject\n", "1,a\n", 250_001, "250,000 rows"),
+        ("[", "{},", 2_500_000, "5,000,000 values"),
+        ("id,subject\n", "x", 64 << 20, "64 MiB"),
+    ],
+)
+def test_a_list_past_a_limit_is_refused(saved, start, part, times, limit):
+    with pytest.raises(BadList, match=f"limit of {limit}"):
+        saved(start + part * times)
 
 
-def test_a_task_keeps_each_lists_values_and_the_operators_edit_stands():
-    queue = Queue()
-    listed(queue, "a", subject="First")
-    task = listed(queue, "b", subject="Second", done_when="It loads")
-    assert (task.subject, task.done_when, task.listings["b"].subject) == ("First", "It loads", "Second")
-    queue.operator(TaskEdited(task="7", subject="Mine"))
-    assert listed(queue, "a", subject="Changed").subject == "Mine"
-
-
-def test_a_task_follows_its_list_as_it_closes_reopens_and_goes():
-    queue = Queue()
-    states = [listed(queue, "a", state=state).state for state in ("open", "done", "open", "blocked", "open")]
-    assert states == ["open", "done", "open", "blocked", "open"]
-    assert listed(queue, "a").state == "dropped"
-    assert listed(queue, "a", state="open").state == "open"
-    assert not incidents(queue, "task_blocked")
-
-
-def test_a_lists_word_does_not_close_a_task_that_has_a_check():
-    queue = Queue()
-    listed(queue, "a", state="open", done_when="check:health")
-    assert listed(queue, "a", state="done", done_when="check:health").state == "checking"
+def test_a_pipe_is_refused_and_not_waited_for(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(BadList, match="not a regular file"):
+        ListFile(tmp_path / "pipe")

@@ -206,7 +206,7 @@ def add_claim(key: str, value: str, agent: str, method: str, counts: str, scope:
     event = admitted(
         ClaimMade(key=key, value=_number_or_text(value), method=method, counts=counts, scope=scope, run=run)
     )
-    known = {"id": claim_id(scope, event.key, event.method)}
+    known = {"id": claim_id(event.scope, event.key, event.method)}
     apply(event, Claim, known, claim_view, agent=agent)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from ops_bus.credentials import MASK
 from ops_bus.events.tasks import ListRegistered, TaskEdited, TaskListed
 from ops_bus.home import Home
 from ops_console.cli.access import find, read, write
@@ -22,6 +23,8 @@ from ops_console.task_lists.sheet import BadList
 from ops_console.task_lists.sources import CONSOLE, PROBLEMS, Fill, Sources
 from ops_console.text import one_line
 
+MAX_REMARKS = 50
+
 _HEADINGS = {
     "no_condition": "No condition anywhere",
     "boilerplate": "Only a boilerplate condition",
@@ -36,20 +39,35 @@ _HEADINGS = {
 @click.option(
     "--day-first/--month-first", default=None, help="How to read 01/02/2026, if the file does not show it."
 )
-def import_list(path: Path, name: str, day_first: bool | None) -> None:
-    """Read a CSV, JSON or JSON Lines list, and register it. Tasks are matched by id."""
+@click.option(
+    "--same-ids/--own-ids",
+    default=None,
+    help="Whether an id that another list has too is the same task. By default the subjects decide.",
+)
+def import_list(path: Path, name: str, day_first: bool | None, same_ids: bool | None) -> None:
+    """Read a list in CSV, Markdown, JSON or JSON Lines, and register it."""
     with read() as record:
         others = {each.path: each.id for each in record.open(TaskList) if each.id != name}
+        if same_ids is None and (registered := record.get(TaskList, name)):
+            same_ids = registered.same_ids
     if name == CONSOLE:
         raise BadInput(f"the name {CONSOLE!r} stands for what is added and edited here: choose another")
     if str(path) in others:
         raise BadInput(f"{path} is registered already, as {others[str(path)]}")
     with _file_errors("\nNothing was imported."):
         file = ListFile(path, day_first)
-    if file.unknown_states:
-        words = one_line(", ".join(sorted(file.unknown_states)))
-        warn(f"Unknown states, taken as done with a closing date and as open without: {words}")
-    news, known = _record_list(ListRegistered(name=name, path=str(path), day_first=day_first), file)
+    for field, words in file.unknown.items():
+        what = "states, taken as open" if field == "state" else f"values of {field}, taken as empty"
+        warn(one_line(f"Unknown {what}: {_some(sorted(words))}"))
+    registration = ListRegistered(name=name, path=str(path), day_first=day_first, same_ids=same_ids)
+    news, known = _record_list(registration, file)
+    if same_ids is None and (apart := [event.task for event in news if event.entry]):
+        warn(
+            one_line(
+                f"Other tasks have the ids of some in this list, so these are kept apart: {_some(apart)}."
+            )
+            + " If they are the same tasks, import again with --same-ids."
+        )
     gone, new = sum(event.listing is None for event in news), len(news) - len(known)
     counts = {
         "new": new,
@@ -115,6 +133,8 @@ def settle(typed: str, winner: str) -> None:
     if winner not in said:
         others = ", ".join(said) or "none"
         raise Failure(f"{winner} has no condition for task {versions.id}; these have: {others}")
+    if MASK in said[winner]:
+        raise Failure(f"a secret is masked in {winner}'s condition, so it cannot be copied: edit the files")
     losers = [name for name in versions.sources if said.get(name) != said[winner]]
     fills = [Fill(name, versions.id, "done_when", said[winner], winner) for name in losers if name != CONSOLE]
     edits_here = CONSOLE in losers and CONSOLE in said
@@ -164,14 +184,24 @@ def _record_list(registration: ListRegistered, file: ListFile | None) -> tuple[l
     with read() as record:
         before = {task.id: task for task in record.rows(Task)}
     # With no service, an earlier import may still be queued, and the record is no guide to what is news.
-    news = changes_in(registration.name, file, before.values(), everything=find_service(Home.find()) is None)
-    known = [before[event.task] for event in news if event.task in before]
-    if write(registration, *news):
+    everything = find_service(Home.find()) is None
+    news = changes_in(registration, file, before.values(), everything=everything)
+    if write(registration, *news) and file:
         with read() as record:
-            for task in known:
-                for remark in without_effect(task, record.find(Task, task.id), registration.name):
-                    warn(remark)
-    return news, {task.id for task in known}
+            changed = [(before.get(event.task), record.get(Task, event.task)) for event in news]
+        remarks = [
+            each for old, new in changed if new for each in without_effect(old, new, registration.name)
+        ]
+        for remark in remarks[:MAX_REMARKS]:
+            warn(one_line(remark))
+        if len(remarks) > MAX_REMARKS:
+            warn(f"{len(remarks) - MAX_REMARKS:,} more edits have no effect: see `tasks show ID`.")
+    return news, {event.task for event in news if event.task in before}
+
+
+def _some(words: list[str]) -> str:
+    more = f" and {len(words) - 10:,} more" if len(words) > 10 else ""
+    return ", ".join(word[:80] for word in words[:10]) + more
 
 
 def _update_files(sources: Sources, texts: dict[str, str]) -> dict[str, str]:
@@ -181,7 +211,9 @@ def _update_files(sources: Sources, texts: dict[str, str]) -> dict[str, str]:
         backups = {name: str(sources.files[name].replace_with(text)) for name, text in changed.items()}
         for name in changed:
             each = sources.lists[name]
-            registration = ListRegistered(name=name, path=each.path, day_first=each.day_first)
+            registration = ListRegistered(
+                name=name, path=each.path, day_first=each.day_first, same_ids=each.same_ids
+            )
             _record_list(registration, ListFile(Path(each.path), each.day_first))
     return backups
 

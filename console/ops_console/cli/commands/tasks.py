@@ -127,8 +127,7 @@ def add(finding: str | None, parent: str | None, check: str | None, **fields: An
         fields["parent"] = record.find(Task, parent).id if parent else None
     fields["done_when"] = _condition(fields["done_when"], check)
     given = {name: value for name, value in fields.items() if value}
-    event = msgspec.structs.replace(event, run=inside.run if inside else "", **given)
-    event = admitted(event) if inside else event
+    event = admitted(msgspec.structs.replace(event, run=inside.run if inside else "", **given))
     if write(event, agent=inside.agent if inside else None):
         with read() as record:
             task = latest_like(record, event)

@@ -212,6 +212,7 @@ def _retry(world: World, task: Task, who: str) -> None:
     if task.state not in ("blocked", "deferred"):
         raise Refused(f"task {task.id} is {task.state}: only a blocked or deferred task is retried")
     flow.enqueue(world, world.update(task, failures=0, not_before=None), f"retried by {who}")
+    flow.follow_condition(world, task)  # One from a backup has lost its daily check.
 
 
 def _close(world: World, task: Task, who: str) -> None:

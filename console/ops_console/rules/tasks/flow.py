@@ -9,9 +9,10 @@ from ops_console.kernel import Refused, Sender, World, answers, on, on_change, w
 from ops_console.rules.findings import lifecycle
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident
-from ops_console.rules.tasks.rows import Check, Task, check_in
+from ops_console.rules.tasks.rows import CLOSED, Check, Task, check_in
 
 TASK_BLOCKED = IncidentKind("task_blocked", is_wait=True)
+_BY_SUBTASKS = "its subtasks"
 
 
 def has_room(world: World) -> bool:
@@ -54,6 +55,13 @@ def conclude(world: World, task: Task, verified_by: str) -> None:
 def close(world: World, task: Task, verified_by: str) -> None:
     why = f"done, verified by {verified_by}"
     world.move(task, "close", why, verified_by=verified_by, closed_at=world.now, due_at=None)
+
+
+def reopen(world: World, task: Task, why: str) -> None:
+    """Only a list takes a task back: any other work that comes again is a new task."""
+    world.move(task, "relist", why, closed_at=None, verified_by="", failures=0)
+    enqueue(world, task, why)
+    follow_condition(world, task)
 
 
 def drop(world: World, task: Task, why: str) -> None:
@@ -105,17 +113,42 @@ def _shift(world: World, task: Task, trigger: str, why: str, due_at: float | Non
 def follow_subtask(world: World, before: Task | None, task: Task) -> None:
     parent = world.get(Task, task.parent_task) if task.parent_task else None
     was_open = before is not None and before.is_open
-    if parent is None or not parent.is_open or task.is_open == was_open:
+    if parent is None or task.is_open == was_open:
         return
     if task.is_open:
-        _hold_back(world, parent)
-    else:
-        tally = "subtasks_done" if task.state == "done" else "subtasks_dropped"
-        _carry_on(world, world.update(parent, **{tally: getattr(parent, tally) + 1}))
+        _hold_back(world, _tally(world, parent, before, -1) if before else parent)
+    elif parent.is_open:
+        _carry_on(world, _tally(world, parent, task, 1))
+
+
+def move_under(world: World, task: Task, parent_id: str) -> None:
+    """Give the task another parent, or none. To have lost a subtask is not to have done it."""
+    old, new = (world.get(Task, each) if each else None for each in (task.parent_task, parent_id))
+    world.update(task, parent_task=parent_id)
+    world.note(task, f"moved under {parent_id}" if parent_id else f"no longer under {task.parent_task}")
+    if old and not task.is_open:
+        _tally(world, old, task, -1)
+    elif old and old.state == "waiting" and old.verified_by:
+        conclude(world, old, old.verified_by)
+    elif old and old.state == "waiting":
+        enqueue(world, old, f"its subtask {task.id} was moved away")
+    if new and task.is_open:
+        _hold_back(world, new)
+    elif new:
+        _tally(world, new, task, 1)
+
+
+def _tally(world: World, parent: Task, closed: Task, by: int) -> Task:
+    name = "subtasks_done" if closed.state == "done" else "subtasks_dropped"
+    return world.update(parent, **{name: max(getattr(parent, name) + by, 0)})
 
 
 def _hold_back(world: World, parent: Task) -> None:
-    if parent.state == "checking":
+    is_open_in_lists = parent.listings and not any(each.state in CLOSED for each in parent.listings.values())
+    if parent.state == "done" and parent.verified_by.startswith(_BY_SUBTASKS) and is_open_in_lists:
+        if open_subtasks(world, parent):
+            reopen(world, parent, "it has an open subtask again")
+    elif parent.state == "checking":
         conclude(world, parent, parent.verified_by)
     elif parent.state in ("open", "deferred") and not parent.attempts:
         enqueue(world, parent, parent.reason)
@@ -126,7 +159,7 @@ def _carry_on(world: World, parent: Task) -> None:
         return
     if parent.subtasks_done:
         dropped = f", {parent.subtasks_dropped} dropped" if parent.subtasks_dropped else ""
-        conclude(world, parent, f"its subtasks: {parent.subtasks_done} done{dropped}")
+        conclude(world, parent, f"{_BY_SUBTASKS}: {parent.subtasks_done} done{dropped}")
     elif parent.verified_by:
         conclude(world, parent, parent.verified_by)
     else:

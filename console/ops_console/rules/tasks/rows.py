@@ -17,6 +17,8 @@ CLOSED = ("done", "dropped", "failed")
 UNCLOSED = tuple(state for state in TASK_STATES if state not in CLOSED)
 LEASED = ("leased", "working", "settling", "finishing")  # The states of an attempt that holds its task.
 
+RESTORED = "restored from a backup"  # How the reason begins of work that a merge has brought to rest.
+
 _NAMED_CHECK = re.compile(rf"(?<![\w-])check:({NAME.pattern})", re.IGNORECASE)
 
 
@@ -72,12 +74,18 @@ class Task(Row):
     verified_by: str = ""
     closed_at: float | None = None
     imported_from: str = ""  # The list that first had it.
+    entry: str = ""  # Its id in that list, if another task had that id already.
     listings: dict[str, Listing] = {}
     edited: tuple[str, ...] = ()  # Fields that the operator has set, and no list changes.
 
     @property
     def check(self) -> str:
         return check_in(self.done_when)
+
+    @property
+    def is_restored(self) -> bool:
+        """Whether it is blocked only because it came from a backup."""
+        return self.state == "blocked" and self.reason.startswith(RESTORED)
 
     @property
     def rank(self) -> tuple[int, int]:

@@ -1,0 +1,237 @@
+"""Which task a list's row is, and what comes of each edit to it."""
+
+import pytest
+
+from ops_bus.events.tasks import Listing, ListRegistered, TaskEdited, TaskListed
+from ops_console.rules.tasks.rows import Task
+from ops_console.task_lists.sources import Sources
+from tests.support.task_lists import events_of, import_list
+from tests.support.task_queue import Queue
+from tests.support.timeline import incidents
+
+
+class Lists(Queue):
+    def __init__(self, folder):
+        super().__init__('[workers.clerk]\nsources = ["a"]')
+        self.folder = folder
+
+    def put(self, name, header, *rows, **options):
+        return import_list(self, self.folder / f"{name}.csv", "\n".join([header, *rows, ""]), **options)
+
+    def states(self):
+        return {task.id: task.state for task in self.rows(Task)}
+
+    def after(self, *statuses):
+        """The state of one task after each status. None leaves its row out."""
+        seen = []
+        for status in statuses:
+            self.put("a", "id,subject,status", *([] if status is None else [f"1,Mend it,{status}"]))
+            seen.append(self.task("1").state)
+        return seen
+
+    def attempt(self, outcome="done"):
+        self.end(self.start(worker="clerk"), outcome)
+
+    def fills(self):
+        return [(each.source, each.task, each.field, each.value) for each in Sources(self.commit()).fills()]
+
+
+@pytest.fixture
+def lists(tmp_path):
+    return Lists(tmp_path)
+
+
+def test_two_lists_that_count_from_1_close_and_fill_nothing_of_each_other(lists):
+    site = ["1,Mend the form,open,,", "2,Translate the help,open,,", "3,,open,,"]
+    lists.put("a", "id,subject,status,parent,done_when", *site)
+    infra = ["1,Drop the database,open,,Gone", "2,Renew the key,done,1,", "3,Patch,done,,"]
+    lists.put("b", "id,subject,status,parent,done_when", *infra)
+    assert lists.states() == {
+        "1": "open",
+        "2": "open",
+        "3": "open",
+        "b:1": "open",
+        "b:2": "done",
+        "b:3": "done",
+    }
+    assert (lists.task("b:2").parent, lists.fills()) == ("b:1", [])
+    lists.put("c", "id,subject,done_when", "1,Drop the database,")
+    assert lists.fills() == [("c", "b:1", "done_when", "Gone")]
+
+
+@pytest.mark.parametrize(
+    ("subject", "is_same"),
+    [
+        ("fix signup form.", True),
+        ("Fix the sign-up form on phones", True),
+        ("", True),
+        ("Fix the sign-in form", False),
+        ("Drop the database", False),
+    ],
+)
+def test_the_subject_tells_whether_an_id_is_the_same_task(lists, subject, is_same):
+    lists.put("a", "id,subject", "T-1,Fix the sign-up form")
+    lists.put("b", "id,subject,status", f"t-1,{subject},done")
+    assert lists.states() == ({"T-1": "done"} if is_same else {"T-1": "open", "b:t-1": "done"})
+
+
+def test_lists_that_agree_elsewhere_may_reword_a_task_and_it_then_stays_theirs(lists):
+    lists.put("a", "id,subject", "1,Renew the key", "2,Fix the sign-up form", "3,Buy milk")
+    lists.put("b", "id,subject", "1,Renew the key", "2,Mend the sign-up form")
+    lists.put("b", "id,subject,status", "1,Renew the key,", "2,Registration is broken,done")
+    assert lists.states() == {"1": "open", "2": "done", "3": "open"}
+
+
+def test_issues_go_by_their_address(lists):
+    lists.put("a", "number,title,url", "1,Update the README,https://github.com/o/site/issues/1")
+    lists.put("b", "number,title,state,url", "1,Update the README,closed,https://github.com/o/api/issues/1")
+    lists.put("c", "Title,URL,Status", "Renamed,https://github.com/o/site/issues/1,Blocked")
+    assert lists.states() == {"1": "blocked", "b:1": "done"}
+
+
+def test_the_operator_can_say_that_ids_are_shared_or_not(lists):
+    lists.put("a", "id,subject", "1,Tidy up")
+    lists.put("b", "id,subject,status", "1,Tidy up,done", same_ids=False)
+    lists.put("c", "id,subject", "1,Aufräumen")
+    lists.put("c", "id,subject,status", "1,Aufräumen,blocked", same_ids=True)
+    assert lists.states() == {"1": "blocked", "b:1": "done", "c:1": "dropped"}
+
+
+def test_imports_that_wait_for_the_service_are_kept_apart_too(lists, tmp_path):
+    texts = {"a": "1,Mend the form,open,", "b": "1,Drop the database,open,\n2,Copy it,open,1"}
+    texts["c"] = "1,Mend the form,blocked,"
+    for name, rows in texts.items():
+        lists.operator(
+            *events_of(tmp_path / f"{name}.csv", f"id,subject,status,parent\n{rows}", [], everything=True)
+        )
+    assert lists.states() == {"1": "blocked", "b:1": "waiting", "2": "open"}
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_a_parent_that_a_list_lacks_is_not_a_strangers_task(lists, order):
+    rows = {"a": "5,Mend the form,open,", "b": "9,Copy the data,open,5"}
+    for name in order:
+        lists.put(name, "id,subject,status,parent", rows[name])
+    lists.put("b", "id,subject,status,parent", "9,Copy the data,done,5")
+    assert sorted(lists.states().values()) == ["done", "open"]
+
+
+def test_a_task_that_was_imported_under_its_trackers_inner_id_keeps_it(lists):
+    lists.operator(TaskListed(source="a", task="10001", listing=Listing(subject="Coupons")))
+    lists.put("a", "Summary,Issue key,Issue id,Status", "Coupons,SHOP-1,10001,Done")
+    assert lists.states() == {"10001": "done"}
+
+
+def test_subtasks_may_come_before_their_parents_and_circles_are_cut(lists):
+    remarks = lists.put("a", "id,parent", "b,A", "a,", "x,y", "y,x", "z,z")
+    assert (lists.task("b").parent, lists.task("a").state, lists.task("z").parent) == ("a", "waiting", "")
+    assert "" in (lists.task("x").parent, lists.task("y").parent)
+    assert ["circle" in remark for remark in remarks] == [True, True]
+
+
+def test_a_task_keeps_each_lists_values_and_says_which_stands(lists):
+    lists.put("a", "id,subject,done_when", "7,Mend it,")
+    lists.put("b", "id,subject,done_when", "7,Mend it,It loads")
+    (remark,) = lists.put("b", "id,subject,done_when", "7,Mend it now,It loads")
+    assert (lists.task("7").subject, lists.task("7").done_when) == ("Mend it", "It loads")
+    assert "another list's value stands" in remark
+    lists.operator(TaskEdited(task="7", subject="Mine"))
+    assert "console's own" in lists.put("a", "id,subject", "7,Changed")[0]
+    assert lists.task("7").subject == "Mine"
+
+
+@pytest.mark.parametrize(
+    ("statuses", "states"),
+    [
+        (["open", "done", "open", "blocked", "open"], "open done open blocked open"),
+        (["", None, "", None, "open"], "open dropped open dropped open"),
+        (["done", "", "blocked", ""], "done open blocked open"),
+        (["done", "cancelled", "failed", "done", "blocked"], "done dropped failed done blocked"),
+        (["open", None, "done", None, ""], "open dropped done done open"),
+    ],
+)
+def test_a_task_follows_its_row(lists, statuses, states):
+    assert lists.after(*statuses) == states.split()
+    assert not incidents(lists, "task_blocked")
+
+
+@pytest.mark.parametrize("statuses", [["done", "open"], ["reopened"]])
+def test_a_list_reopens_what_a_worker_did(lists, statuses):
+    lists.after("open")
+    lists.attempt()
+    assert lists.after(*statuses)[-1] == "open"
+    lists.attempt()
+    assert lists.after(statuses[-1]) == ["done"]
+
+
+def test_a_row_that_comes_back_undoes_no_work_and_says_so(lists):
+    lists.after("open")
+    lists.attempt()
+    lists.after(None)
+    (remark,) = lists.put("a", "id,subject,status", "1,Mend it,open")
+    assert "the list has it as open, but it is done" in remark and lists.task("1").state == "done"
+
+
+def test_a_tried_task_outlives_its_row_and_says_so(lists):
+    lists.after("open")
+    lists.attempt("failed")
+    assert "a worker has tried it" in lists.put("a", "id,subject")[0]
+
+
+def test_a_lists_word_does_not_close_a_task_that_has_a_check_and_can_be_taken_back(lists):
+    lists.put("a", "id,status,done_when", "1,open,check:health")
+    assert "waiting for check health" in lists.put("a", "id,status,done_when", "1,done,check:health")[0]
+    lists.put("a", "id,status,done_when", "1,open,check:health")
+    assert (lists.task("1").state, lists.task("1").verified_by) == ("open", "")
+
+
+def test_a_moved_subtask_counts_for_its_new_parent_only(lists):
+    for status, parent in [("open", "E1"), ("open", "E2"), ("done", "E2")]:
+        lists.put("a", "id,status,parent", "E1,open,", "E2,open,", f"c,{status},{parent}")
+    assert lists.states() == {"E1": "open", "E2": "done", "c": "done"}
+
+
+def test_a_parent_reopens_with_its_subtask_which_then_no_longer_counts_as_done(lists):
+    seen = []
+    for status in ("open", "done", "open", "cancelled"):
+        lists.put("a", "id,status,parent", "E,open,", f"c,{status},E")
+        seen.append(lists.task("E").state)
+    assert seen == ["waiting", "done", "waiting", "open"]
+
+
+def test_the_source_and_the_dates_follow_the_list(lists):
+    header = "id,source,created,not before"
+    lists.put("a", header, "1,mail,2026-01-01,")
+    lists.attempt("failed")
+    lists.wait("61s")
+    assert lists.put("a", header, "1,phone,2026-08-03,2030-01-01") == []
+    assert (lists.task("1").source, lists.task("1").at, lists.task("1").state) == (
+        "phone",
+        1785715200,
+        "deferred",
+    )
+
+
+def test_a_description_of_any_length_is_imported_once_and_copied_whole(lists, tmp_path):
+    text = f"id,detail\n1,{'word ' * 30_000}end\n"
+    import_list(lists, tmp_path / "a.csv", text)
+    assert [type(each) for each in events_of(tmp_path / "a.csv", text, lists.rows(Task))] == [ListRegistered]
+    lists.put("b", "id,detail", "1,")
+    assert [len(value) for *_, value in lists.fills()] == [150_003]
+
+
+def test_sync_leaves_a_cell_that_says_there_is_no_value(lists):
+    lists.put("a", "id,priority", "1,2", "2,2")
+    lists.put("b", "id,priority", "1,No priority", "2, ")
+    assert lists.fills() == [("b", "2", "priority", 2)]
+
+
+def test_a_masked_secret_is_no_edit_no_difference_and_never_written(lists, tmp_path):
+    text = "id,subject,done_when\n1,Log in with password=hunter22,It takes password=hunter22\n2,Rotate,\n"
+    import_list(lists, tmp_path / "a.csv", text)
+    assert lists.task("1").subject.startswith("Log in with password=[masked]")
+    assert [type(each) for each in events_of(tmp_path / "a.csv", text, lists.rows(Task))] == [ListRegistered]
+    lists.operator(TaskEdited(task="1", done_when="it takes password=[masked]."))
+    lists.operator(TaskEdited(task="2", done_when="It takes token=[masked]"))
+    sources = Sources(lists.commit())
+    assert (sources.problem_of(sources.tasks[0]), lists.fills()) == (None, [])

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 
 from ops_bus.config.schema import config_from
@@ -17,10 +21,13 @@ from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Label, by_hand
 from ops_console.rules.notify.rows import Parcel
 from ops_console.rules.runs.rows import Run
+from ops_console.rules.schedules.agents import MissedRun
+from ops_console.rules.tasks.lists import TaskList
 from ops_console.rules.tasks.rows import Task
 from ops_console.rules.watch.nights import Night
 from tests.support.commands import cli, cli_json
 from tests.support.history import stored_labels
+from tests.support.task_lists import import_list
 from tests.support.timeline import Timeline, writer_to
 from tests.support.turns import measure_turn
 
@@ -133,6 +140,42 @@ def test_a_new_episode_does_not_take_the_id_and_label_of_a_restored_one(timeline
     assert len(other.rows(Incident)) == 3
 
 
+def test_the_first_incidents_of_one_cause_in_two_homes_stay_two(timeline, home, other):
+    other.wait(60)
+    for where in (timeline, other):
+        where.service(LabellersRan(failures={"mine": "it broke"}))
+    (first,) = timeline.rows(Incident)
+    timeline.operator(LabelGiven(target=first.id, value="real", rank="manual"))
+    path = backed_up(timeline, home)
+    done = merged(other, path)
+    assert (done.records.restored, done.labels.restored) == (1, 1)
+    assert done.records.is_clean and done.labels.is_clean
+    restored, own = other.rows(Incident)
+    assert (restored.at, own.id, own.state) == (first.at, first.id, "open")
+    assert [label.id for label in other.rows(Label)] == [restored.id]
+    assert merged(other, path).records.restored == 0
+
+
+def test_lists_come_back_and_their_tasks_stay_apart_from_the_homes_own(timeline, home, other, tmp_path):
+    site = "id,subject,parent\n1,Mend the site,\n2,Mend the form,1\n"
+    import_list(timeline, tmp_path / "site.csv", site)
+    import_list(other, tmp_path / "infra.csv", "id,subject\n1,Drop the database\n")
+    done = merged(other, backed_up(timeline, home))
+    assert (done.lists, done.tasks_blocked, done.records.is_clean) == (["site"], 2, True)
+    assert other.get(TaskList, "site").path == str(tmp_path / "site.csv")
+    assert (other.get(Task, "2").state, other.get(Task, "2").parent) == ("blocked", "site:1")
+    assert import_list(other, tmp_path / "site.csv", site) == []
+    states = {task.id: task.state for task in other.rows(Task)}
+    assert states == {"1": "open", "site:1": "waiting", "2": "open"}
+
+
+def test_missed_runs_come_back(timeline, home, other):
+    timeline.configure('[agents.a]\nevery = "1m"\ngrace = "10s"')
+    timeline.wait("80s")
+    merged(other, backed_up(timeline, home))
+    assert [each.agent for each in other.rows(MissedRun)] == ["a"]
+
+
 def test_past_nights_come_back_seen_and_tonight_stays_the_home_s_own(timeline, home, other):
     timeline.agent("site", FindingRaised(title="Down"))
     timeline.end_night()
@@ -219,6 +262,34 @@ def test_a_backup_is_one_private_file_and_overwrites_none(timeline, tmp_path):
     assert [(path.name, path.stat().st_mode & 0o777) for path in folder.iterdir()] == [("copy.db", 0o600)]
     assert "never overwrites" in cli("backup", "create", folder / "copy.db", status=2).stderr
     assert "cannot back" in cli("backup", "create", folder / "no" / "copy.db", status=2).stderr
+
+
+def test_a_missing_folder_is_not_taken_for_a_file(timeline, tmp_path):
+    timeline.commit()
+    assert "no folder" in cli("backup", "create", f"{tmp_path}/unmounted/", status=2).stderr
+    assert not (tmp_path / "unmounted").exists()
+
+
+def test_a_backup_that_is_terminated_leaves_nothing_behind(timeline, tmp_path):
+    timeline.commit()
+    (folder := tmp_path / "safe").mkdir()
+    program = (
+        "import os, signal; from ops_console.cli import main\n"
+        "os.replace = lambda *_: signal.raise_signal(signal.SIGTERM); main()"
+    )
+    ended = subprocess.run([sys.executable, "-c", program, "backup", "create", folder], check=False)
+    assert (ended.returncode, list(folder.iterdir())) == (143, [])
+
+
+def test_the_next_backup_removes_what_a_killed_one_left(timeline, tmp_path):
+    timeline.commit()
+    (folder := tmp_path / "safe").mkdir()
+    for name in (".0123456789ab.partial", ".notes.partial"):
+        (folder / name).touch()
+        os.utime(folder / name, (0, 0))
+    (folder / ".ba9876543210.partial").touch()
+    cli("backup", "create", folder)
+    assert sorted(path.name for path in folder.glob(".*")) == [".ba9876543210.partial", ".notes.partial"]
 
 
 def test_automatic_backups_are_thinned_to_the_newest_and_the_first_of_each_month(timeline, home):

@@ -1,6 +1,8 @@
 """Makes and opens backups, and thins out the automatic ones."""
 
 import sqlite3
+import time
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
@@ -16,6 +18,7 @@ from ops_console.store.record import Record
 Occasion = Literal["manual", "audit", "migration", "pruning", "restore"]
 
 MONTHS_KEPT = 12
+_ABANDONED_AFTER = 3600  # Seconds since an unfinished copy last grew.
 
 
 class BadBackup(ValueError):
@@ -35,6 +38,7 @@ def create_backup(home: Home, occasion: Occasion = "manual", *, to: Path | None 
             target /= f"{datetime.now(UTC):%Y-%m-%dT%H%M%S.%f}Z-{occasion}.db"
         if target.exists():
             raise BadBackup(f"{target} exists, and a backup never overwrites a file")
+        _remove_leftovers(target.parent)
         copy_record(home.database, target)
     except (OSError, sqlite3.Error) as error:
         raise BadBackup(f"cannot back {home.database} up to {to or 'its home'}: {error}") from error
@@ -51,6 +55,14 @@ def open_backup(path: Path) -> Record:
         raise BadBackup(f"{path} is not a usable backup: {error.__cause__ or error}") from error
     except sqlite3.Error as error:
         raise BadBackup(f"{path} cannot be opened: {error}") from error
+
+
+def _remove_leftovers(folder: Path) -> None:
+    """Of backups that a kill or a power cut ended. Their names are those of `Draft`."""
+    for draft in folder.glob(f".{'[0-9a-f]' * 12}.partial*"):
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER:
+                draft.unlink()
 
 
 def _kept_backups(home: Home) -> int:

@@ -17,11 +17,15 @@ from ops_bus.events.watch import RowRestored
 from ops_bus.home import Home
 from ops_console.backup.comparing import Losses, compare, is_lost
 from ops_console.backup.copies import create_backup, open_backup
+from ops_console.backup.incoming import Incoming
 from ops_console.health import find_service
 from ops_console.kernel import Row
+from ops_console.kernel.memory import R
 from ops_console.rules.history import COMPANIONS, NO_ENDING, RECORDS, may_return, row_of
 from ops_console.rules.labels import Label, precedence
 from ops_console.rules.runs.rows import Run
+from ops_console.rules.tasks.lists import TaskList
+from ops_console.rules.tasks.rows import Task
 from ops_console.store.files import is_damaged, replace_record
 from ops_console.store.record import Record
 
@@ -57,6 +61,8 @@ class RestoreResult:
     labels: RestoreCounts | None
     previous: str | None  # Where the record is kept as it was before.
     runs_without_events: int = 0  # Watched live, and merged: their turns and heartbeats stay in the backup.
+    lists: list[str] = field(default_factory=list)  # Task lists that a merge has registered again.
+    tasks_blocked: int = 0  # Open in the backup, and blocked by a merge.
 
 
 def restore(home: Home, path: Path, write: Write) -> RestoreResult:
@@ -91,17 +97,29 @@ def _rebuild(home: Home, path: Path, backup: Record) -> RestoreResult:
     return RestoreResult("rebuilt", records, labels, str(previous) if previous.exists() else None)
 
 
-def _merge(home: Home, backup: Record, previous: Path, write: Write) -> RestoreResult:
+def _merge(home: Home, stored: Record, previous: Path, write: Write) -> RestoreResult:
     with Record.at(previous) as before, Record.at(home.database) as live:
-        bare = sum(not run.imported and before.get(Run, run.id) is None for run in backup.rows(Run))
+        backup = Incoming(stored, before)
+        bare = sum(not run.imported for run in _missing(Run, backup, before))
+        lists = [each.id for each in _missing(TaskList, backup, before)]
+        blocked = sum(task.is_open for task in _missing(Task, backup, before))
         # Each step sends only what the one before has left missing.
         applied = [write(step(backup, live)) for step in (_imported_runs, _missing_rows, _better_labels)]
         if not all(applied):
-            return RestoreResult("queued", None, None, str(previous), bare)
+            return RestoreResult("queued", None, None, str(previous), bare, lists, blocked)
         with live.snapshot():
             records, labels = (_count(kinds, backup, before, live) for kinds in (RECORDS, [Label]))
             _check_writes(records, labels, backup, live, since=before.clock().position)
-        return RestoreResult("merged", records, labels, str(previous), bare)
+        return RestoreResult("merged", records, labels, str(previous), bare, lists, blocked)
+
+
+def _missing(kind: type[R], backup: Record, home: Record) -> Iterator[R]:
+    """A file that the home follows under another name is not missing."""
+    paths = {each.path for each in home.open(TaskList)}
+    for row in backup.rows(kind):
+        is_followed = isinstance(row, TaskList) and row.path in paths
+        if may_return(row) and not is_followed and home.get(kind, row.id) is None:
+            yield row
 
 
 def _imported_runs(backup: Record, live: Record) -> Iterator[Event]:
@@ -122,11 +140,9 @@ def _before_import(run: Run) -> Run:
 
 def _missing_rows(backup: Record, live: Record) -> Iterator[Event]:
     for kind in sorted(RECORDS + COMPANIONS, key=lambda kind: kind.table):
-        for row in backup.rows(kind):
-            if may_return(row) and live.get(kind, row.id) is None:
-                data = msgspec.json.encode(row)
-                if len(data) < MAX_EVENT_BYTES - 100:
-                    yield RowRestored(kind=kind.table, data=data.decode())
+        for data in map(msgspec.json.encode, _missing(kind, backup, live)):
+            if len(data) < MAX_EVENT_BYTES - 100:
+                yield RowRestored(kind=kind.table, data=data.decode())
 
 
 def _better_labels(backup: Record, live: Record) -> Iterator[Event]:

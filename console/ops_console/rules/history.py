@@ -26,10 +26,12 @@ from ops_console.rules.notify.rows import UNDELIVERED, Delivery, Parcel
 from ops_console.rules.runs.legs import add_turn
 from ops_console.rules.runs.orders import Nudge
 from ops_console.rules.runs.rows import OPEN, Leg, Run, Session
+from ops_console.rules.schedules.agents import MissedRun
 from ops_console.rules.schedules.sensors import SensorRun
 from ops_console.rules.spend import Spend, charge_run, increase_of
 from ops_console.rules.tasks.editing import Proposal
-from ops_console.rules.tasks.rows import LEASED, UNCLOSED, Attempt, Task, TaskKey
+from ops_console.rules.tasks.lists import TaskList
+from ops_console.rules.tasks.rows import LEASED, RESTORED, UNCLOSED, Attempt, Task, TaskKey
 from ops_console.rules.watch.nights import Night
 from ops_console.rules.watch.state import Consequence, Gap
 
@@ -43,7 +45,7 @@ RECORDS: tuple[type[Row], ...] = (
 # What those need to be read and reported, or to be recognised when they come again.
 COMPANIONS: tuple[type[Row], ...] = (
     *(LatestEpisode, Consequence, Delivery, Gap, Gist, LoopScores, Night, Note),
-    *(Parcel, Proposal, SensorRun, Revision, Session, Spend, TaskKey),
+    *(MissedRun, Parcel, Proposal, SensorRun, Revision, Session, Spend, TaskKey, TaskList),
 )
 _RESTORED = {kind.table: kind for kind in RECORDS + COMPANIONS}
 
@@ -186,8 +188,8 @@ def restore_row(world: World, event: RowRestored, sender: Sender) -> None:
 
 def _at_rest(row: Row) -> Row:
     in_progress, state = _RESTS_AS.get(type(row), ((), ""))
-    if row.state in in_progress:
-        why = row.reason if isinstance(row, Incident) else f"restored from a backup, where it was {row.state}"
+    if row.state in in_progress and row.state != state:
+        why = row.reason if isinstance(row, Incident) else f"{RESTORED}, where it was {row.state}"
         row = replace(row, state=state, reason=why)
     if isinstance(row, Finding):  # These name a group and positions of the other record.
         row = replace(row, group="", namesakes=(), witness=None, fix=None)

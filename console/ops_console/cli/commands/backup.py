@@ -1,6 +1,9 @@
 """`backup`: copying the record, comparing copies, and restoring one."""
 
+import signal
+import sys
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,17 +24,24 @@ from ops_console.queries.views import fields
 @group("backup", "backup create", "backup diff old.db new.db", "backup restore old.db")
 def backup() -> None:
     """Copy the record, compare copies, and bring one back."""
+    # To die at once would leave half a copy behind.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
+            click.get_current_context().call_on_close(partial(signal.signal, number, signal.SIG_DFL))
 
 
 @backup.subcommand("create", "backup create", "backup create /mnt/safe/ops.db")
-@click.argument("to", type=click.Path(path_type=Path), required=False)
+@click.argument("to", type=click.Path(), required=False)
 @BadInput.instead_of(BadBackup)
-def create(to: Path | None) -> None:
+def create(to: str | None) -> None:
     """Copy the record to the file or folder TO, or into the home, and print the copy's path.
 
     The service may be running.
     """
-    path = create_backup(Home.find(), to=to)
+    if to and to.endswith(("/", "/.")) and not Path(to).is_dir():  # It may be a disk that is not mounted.
+        raise BadInput(f"there is no folder {to}: create or mount it first")
+    path = create_backup(Home.find(), to=Path(to) if to else None)
     if path is None:
         raise Failure(f"there is no record in {Home.find().folder} yet: `ops-console up` begins one")
     print_result({"path": str(path), "bytes": path.stat().st_size}, str(path))
@@ -72,6 +82,13 @@ def restore_backup(path: Path) -> None:
         _say_counts(counts, "restored already_present lost invented duplicated")
         if done.previous:
             say(f"The record as it was before is in {done.previous}")
+    if done.lists:
+        say(f"Task lists that are registered again: {', '.join(done.lists)}")
+    if done.tasks_blocked:
+        warn(
+            f"Tasks that were open ({done.tasks_blocked:,}) are blocked, since they may have been done after "
+            "the backup. Import their list again, or retry them: `ops-console tasks list --state blocked`."
+        )
     if done.runs_without_events:
         warn(
             f"Runs that were watched live ({done.runs_without_events:,}) come back without their turns and "

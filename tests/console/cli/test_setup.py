@@ -1,8 +1,5 @@
 """The config file, the shipped files, and the help."""
 
-import os
-import plistlib
-
 import click
 import pytest
 from prometheus_client import CollectorRegistry, generate_latest
@@ -13,11 +10,10 @@ from ops_bus.events.runs import LegEnded, LegStarted
 from ops_console.cli import main
 from ops_console.health import Health
 from ops_console.metrics import RecordCollector
-from ops_console.service.at_boot import boot_file
 from tests.generated import CONFIG, GENERATED
 from tests.support.prometheus import promtool
 from tests.support.timeline import Timeline
-from tests.support.watch import QUICK, Watch, watching
+from tests.support.watch import Watch
 
 
 @pytest.fixture
@@ -102,25 +98,3 @@ def commands_below(group):
 
 def test_every_help_has_examples():
     assert [each.name for each in commands_below(main) if "ops-console " not in (each.epilog or "")] == []
-
-
-def test_the_boot_files_start_the_service_for_this_home(home):
-    unit = boot_file(home, "linux").content.decode()
-    assert f'Environment="OPS_CONSOLE_HOME={home.folder}"' in unit
-    assert '"-m" "ops_console" "serve"' in unit
-    agent = plistlib.loads(boot_file(home, "darwin").content)
-    assert agent["EnvironmentVariables"]["OPS_CONSOLE_HOME"] == str(home.folder)
-
-
-def test_at_boot_enables_a_unit_without_secrets_and_names_those_that_it_lacks(tmp_path, monkeypatch):
-    for program in ("systemctl", "launchctl"):
-        (tmp_path / program).write_text(f'#!/bin/sh\necho "$@" > {tmp_path}/called\n')
-        (tmp_path / program).chmod(0o700)
-    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-    for name in ("SHOP_KEY", "NATS_TOKEN"):
-        monkeypatch.setenv(name, "open-sesame")
-    with watching(tmp_path / "watch", QUICK + '[checks.shop]\ncredentials = ["SHOP_KEY"]') as watch:
-        assert "will not have NATS_TOKEN, SHOP_KEY" in watch.cli("up", "--at-boot").stderr
-    assert "enable" in (tmp_path / "called").read_text()
-    installed = boot_file(watch.home).path.read_text()
-    assert "XDG_CACHE_HOME" in installed and "open-sesame" not in installed

@@ -1,7 +1,6 @@
 """The commands that start, stop and show the watch, and check that it works and can reach you."""
 
 import logging
-import shlex
 import signal
 
 import click
@@ -18,11 +17,14 @@ _LOG_FORMAT = "%(asctime)s %(levelname)s %(message)s"
 
 
 @command("up", "up", "up --at-boot")
-@click.option("--at-boot", is_flag=True, help="Also install a systemd user unit or a launchd agent.")
+@click.option(
+    "--at-boot", is_flag=True, help="Have a systemd user unit or a launchd agent run it from now on."
+)
 def up(at_boot: bool) -> None:
     """Start the watch in the background, and return when it is ready."""
     home = Home.find()
     config = load_config(home.config)  # A bad file is named here, not in the service's log.
+    refusal = _hand_to_system(home, config, install=at_boot)
     with Failure.instead_of(NotReady):
         service = start_service(home)
     if service.trouble:
@@ -32,14 +34,28 @@ def up(at_boot: bool) -> None:
         from ops_console.service.status import status_of
 
         say_json(status_of(home))
-    if at_boot:
-        _install(home, config)
+    if refusal and at_boot:
+        raise Failure(f"the watch is on, but the system does not run it: {refusal}")
+    if refusal:
+        warn(f"Warning: the system does not run it: {refusal}")
 
 
 @command("down", "down", json=False)
 def down() -> None:
     """Stop the service and the local bus. Agents work on, and their events wait on disk."""
-    say("The watch is off." if stop_service(Home.find()) else "The watch was not running.")
+    from ops_console.health import find_service
+    from ops_console.service.at_boot import BootError, boot_file
+
+    home = Home.find()
+    file, was_running = boot_file(home), find_service(home) is not None
+    if file.path.exists():  # First, or the system may start it again.
+        try:
+            file.stop()
+        except (BootError, OSError) as error:
+            warn(f"Warning: {error}")
+    say("The watch is off." if stop_service(home) or was_running else "The watch was not running.")
+    if file.path.exists():
+        say(f"It starts again at the next {file.occasion}, unless you remove {file.path}.")
 
 
 @command("status", "status", "status --json | jq -r .metrics_url")
@@ -57,9 +73,11 @@ def show_status() -> None:
 
 
 @command("serve", "serve", json=False)
-def run_service() -> None:
+@click.option("--take-over", is_flag=True, help="First stop a service that is running for this home.")
+def run_service(take_over: bool) -> None:
     """Run the service in the foreground. `up` does the same in the background."""
     from ops_bus.server import ServerError
+    from ops_console.health import find_service
     from ops_console.kernel.memory import ArchiveError
     from ops_console.service.serving import AlreadyServing, serve
 
@@ -67,7 +85,10 @@ def run_service() -> None:
     logging.getLogger("ops_console").setLevel(logging.INFO)  # Libraries log URLs, which can hold secrets.
     home = Home.find()
     with Failure.instead_of(AlreadyServing, ServerError, ArchiveError, OSError):
-        serve(home, load_config(home.config))
+        config = load_config(home.config)
+        if take_over and find_service(home):
+            stop_service(home)
+        serve(home, config)
 
 
 @click.command(epilog=epilog("sidecar") + "\n  NATS_URL=tls://bus.example.com:4222 ops-console sidecar")
@@ -98,13 +119,27 @@ def sidecar() -> None:
     asyncio.run(until_signalled())
 
 
-def _install(home: Home, config: Config) -> None:
-    from ops_console.service.at_boot import boot_file, variables_left_behind
+def _hand_to_system(home: Home, config: Config, *, install: bool) -> str:
+    """Has the system run the service, if it is set up to. Returns why it would not, or nothing."""
+    from ops_console.service.at_boot import BootError, boot_file
 
     file = boot_file(home)
-    if trouble := file.install():
-        raise Failure(f"wrote {file.path}, but `{shlex.join(file.enable)}` failed: {trouble}")
-    warn(f"Installed {file.path}. {file.advice}")
+    try:
+        if install:
+            file.install()
+        if file.is_installed:
+            file.start()
+    except (BootError, OSError) as error:
+        return str(error)
+    if install:
+        warn(f"Installed {file.path}. The service starts at each {file.occasion}.")
+        _name_variables_left_behind(home, config)
+    return ""
+
+
+def _name_variables_left_behind(home: Home, config: Config) -> None:
+    from ops_console.service.at_boot import variables_left_behind
+
     if names := variables_left_behind(config):
         warn(
             f"Warning: at boot the service will not have {', '.join(names)} from this shell. "

@@ -26,17 +26,20 @@ from typing import IO, Any, TypeVar
 from uuid import UUID
 
 import msgpack
+import msgspec
 
-from ops_agents.atomic import PRIVATE, write_atomically
+from ops_agents.atomic import PRIVATE, Draft, write_atomically
+from ops_bus import disk
 from ops_bus.client.jetstream import get_object, put_object
 from ops_bus.client.link import LINK_ERRORS, Link, close_link, open_link
 from ops_bus.config.schema import Config
+from ops_bus.formatting import DAY
 from ops_bus.home import Home
 from ops_bus.subjects import Role, Sender, name_from
 from ops_bus.warning import warn_once
 
 MAX_CHECKPOINT_BYTES = 256 * 1024 * 1024
-KEPT_SECONDS = 7 * 86400
+KEPT_DAYS = 7
 _BUS_SECONDS = 60
 _EXTENSION = 1  # Our code among msgpack's extension types.
 
@@ -179,7 +182,7 @@ class Storage:
         disk_error = None
         try:
             self._sweep()
-            write_atomically(self._path(name), data)
+            self._write(self._path(name), data)
         except OSError as error:
             disk_error = error
             self.discard(name)
@@ -221,12 +224,32 @@ class Storage:
     def _path(self, name: str) -> Path:
         return self._folder() / f"{self._agent}.{name}"
 
+    def _write(self, path: Path, data: bytes) -> None:
+        """Synced, since the record is about to say that the run was handed off."""
+        with Draft(path, PRIVATE) as file:
+            file.write(data)
+            file.flush()
+            disk.sync(file.fileno())
+        disk.sync_name(path)
+
     def _sweep(self) -> None:
-        oldest = time.time() - KEPT_SECONDS
+        """Ages are counted in days with a handoff, so a clock that jumps by a year adds one day."""
+        ledger, today = self._home.folder / "handoffs.ages", int(time.time() // DAY)
+        try:
+            day, ages = msgspec.json.decode(ledger.read_bytes(), type=tuple[int, dict[str, int]])
+        except (OSError, ValueError):
+            day, ages = 0, {}
+        if day == today:
+            return
+        aged = {}
         for path in self._folder().iterdir():
             with contextlib.suppress(OSError):  # Another leg may be sweeping too.
-                if path.stat().st_mtime < oldest:
+                version = f"{path.name} {path.stat().st_mtime_ns}"  # A log that has grown is new again.
+                aged[version] = ages.get(version, 0) + 1
+                if aged[version] > KEPT_DAYS:
                     path.unlink()
+        with contextlib.suppress(OSError):
+            write_atomically(ledger, msgspec.json.encode((today, aged)))
 
     def _on_bus(self, act: Callable[[Link], Awaitable[T]]) -> T:
         async def connected() -> T:

@@ -19,8 +19,8 @@ from pathlib import Path
 from subprocess import DEVNULL
 from typing import NamedTuple
 
+from ops_bus.disk import take_lock
 from ops_bus.home import Home
-from ops_bus.outbox import take_lock
 
 OLDEST_VERSION = (2, 9)
 START_WITHIN = 60.0  # A large stream is checked at each start.

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ops_agents
-from ops_agents.checkpoints import pack, unpack
+from ops_agents.checkpoints import Storage, pack, unpack
+from ops_bus.config.schema import Config
 from ops_bus.events.runs import LegEnded
 from tests.support.wrapper import overheard
 
@@ -70,7 +72,8 @@ def test_a_step_that_an_earlier_release_packed_comes_back_as_a_step():
         b"\xc7C\x01\x92\xbaops_agents.legs.steps:Step"
         b"\x84\xa6action\xa4done\xa7history\x90\xa7message\xa0\xa6reason\xa0"
     )
-    assert unpack(packed) == ops_agents.Step("done", [])
+    step = ops_agents.Step("done", [])  # Its module is loaded only now.
+    assert unpack(packed) == step
 
 
 def test_records_come_back_as_their_own_classes():
@@ -167,3 +170,16 @@ def test_with_no_bus_a_broken_config_and_no_outbox_the_agent_warns_and_works_on(
     assert ran.stdout == "nudge [] []\n"
     assert len(warnings) == len(set(warnings)) == 3
     assert str(home.config) in ran.stderr and "ops-console up" in ran.stderr
+
+
+def test_a_checkpoint_outlasts_a_clock_that_jumps_and_goes_after_seven_days_of_handoffs(home, monkeypatch):
+    storage, now = Storage(home, Config(), "scout"), time.time()
+    name = storage.save("waiting", "r 1", travels=False)
+
+    def is_kept_on(day):
+        monkeypatch.setattr(time, "time", lambda: now + day * 86400)
+        for number in range(3):
+            storage.save(number, f"day {day}", travels=False)
+        return (home.folder / "handoffs" / f"scout.{name}").exists()
+
+    assert [is_kept_on(day) for day in (365, -365, 0, 1, 2, 3, 4, 5)] == [True] * 7 + [False]

@@ -32,16 +32,27 @@ def measure():
         ops_agents.leg("bench") as leg,
     ):
         finding = median_seconds(lambda n: leg.finding(f"Checkout {n} fails", key=f"k{n}", evidence=EVIDENCE))
-        yield Figure("leg.finding, median", finding * 1e6, "µs", at_most=100)
+        yield Figure("leg.finding in a burst, median", finding * 1e6, "µs", at_most=100)
+        alone = median_seconds(lambda n: leg.finding(f"Cart {n} fails", evidence=EVIDENCE), 60, pause=0.06)
+        yield Figure("leg.finding with a sync of its own, median", alone * 1e3, "ms")
+        yield Figure("leg.done, median", statistics.median(done_seconds() for _ in range(60)) * 1e3, "ms")
         for name, each in (("text", PROSE), ("a dict, priced", reply), ("an SDK object, priced", sdk_reply)):
             turn = median_seconds(lambda _, each=each: leg.turn(each))
             yield Figure(f"leg.turn for a 2 KB reply as {name}, median", turn * 1e3, "ms", at_most=1)
 
 
-def median_seconds(call):
+def done_seconds():
+    """Its sync is the first of its outbox file, and so takes in the folder."""
+    with ops_agents.leg("brief") as leg:
+        return median_seconds(lambda _: leg.done(), 1)
+
+
+def median_seconds(call, times=2000, pause=0):
     seconds = []
-    for number in range(2000):
+    for number in range(times):
         began = time.perf_counter()
         call(number)
         seconds.append(time.perf_counter() - began)
+        if pause:
+            time.sleep(pause)
     return statistics.median(seconds)

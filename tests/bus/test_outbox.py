@@ -9,21 +9,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ops_bus.outbox import (
-    DROPPED,
-    KEEP_SHIPPED,
-    MAX_SHIPMENT_BYTES,
-    FileName,
-    Outbox,
-    OutboxFolder,
-    frame,
-    post,
-    shipments,
-    unframe,
-)
+from ops_bus.disk import take_lock
+from ops_bus.frames import MAX_SHIPMENT_BYTES, FileName, frame, shipments, unframe
+from ops_bus.outbox import DROPPED, Outbox, post
+from ops_bus.outbox_folder import KEEP_SHIPPED, OutboxFolder
+from ops_bus.reserve import Reserve
 from ops_bus.subjects import Role, Sender
 
 SCOUT = Sender(Role.AGENT, "scout")
+YEAR = 365 * 86400
 
 bodies = st.lists(st.binary(min_size=1, max_size=60), min_size=1, max_size=12)
 
@@ -48,6 +42,10 @@ def leftovers(home):
     return found
 
 
+def losses(home):
+    return [name.sender for name in OutboxFolder(home).losses()]
+
+
 def kept(home):
     return list((home.folder / "shipped").glob("*"))
 
@@ -57,6 +55,13 @@ def test_a_torn_tail_costs_only_the_event_that_was_being_written(written, data):
     cut = data.draw(st.integers(0, len(framed(written))))
     whole = [body for place, body in enumerate(written) if len(framed(written[: place + 1])) <= cut]
     assert [body for _, body in unframe(framed(written)[:cut])] == whole
+
+
+@given(bodies, st.data())
+def test_a_tail_that_a_power_cut_filled_with_zeros_costs_only_itself(written, data):
+    whole = framed(written := [body + b"!" for body in written])
+    torn = whole[: data.draw(st.integers(0, len(whole)))]
+    assert list(unframe(torn.ljust(len(whole) + 4096, b"\0"))) == list(unframe(torn))
 
 
 @given(bodies, st.data())
@@ -117,54 +122,146 @@ def test_threads_share_an_outbox_across_rotations(home, monkeypatch):
     assert len(kept(home)) == len({receipt.source for receipt in receipts}) > 10
 
 
-def test_a_shipped_file_is_kept_five_minutes_and_then_removed(home, monkeypatch):
+def shipped_file(home):
     outbox = Outbox(home, SCOUT)
     outbox.append(b"a")
     ship(outbox)
     outbox.close()
-    now, uptime = time.time(), time.monotonic()
-    for later, files in ((KEEP_SHIPPED - 5, 1), (KEEP_SHIPPED + 5, 0)):
+
+
+def test_with_no_sidecar_a_shipped_file_is_kept_five_minutes(home, monkeypatch):
+    shipped_file(home)
+    now = time.time()
+    for later, files in ((KEEP_SHIPPED - 60, 1), (KEEP_SHIPPED + 5, 0)):
         monkeypatch.setattr(time, "time", lambda later=later: now + later)
-        monkeypatch.setattr(time, "monotonic", lambda later=later: uptime + later)
         OutboxFolder(home).tidy()
         assert (len(kept(home)), leftovers(home)) == (files, [])
 
 
-def test_a_file_shipped_before_the_last_boot_is_sent_again(home):
-    outbox = Outbox(home, SCOUT)
-    outbox.append(b"a")
-    ship(outbox)
-    outbox.close()
-    os.utime(kept(home)[0], (0, 0))
+@pytest.mark.parametrize("step", [YEAR, -YEAR])
+def test_no_clock_takes_a_shipped_file_from_a_sidecar(home, monkeypatch, step):
+    home.subfolder("sidecar")
+    shipped_file(home)
+    now = time.time()
+    monkeypatch.setattr(time, "time", lambda: now + step)
     OutboxFolder(home).tidy()
+    OutboxFolder(home).tidy(resend=True)
     assert leftovers(home) == [b"a"]
 
 
-def test_a_disk_that_fills_in_mid_write_loses_nothing_and_warns_once(home, monkeypatch, caplog):
-    outbox, write = Outbox(home, SCOUT), os.pwrite
+def test_files_keep_their_order_when_the_clock_is_set_back(home, monkeypatch):
+    now = time.time_ns()
+    for body, step in ((b"a", YEAR), (b"b", 0), (b"c", -3)):
+        monkeypatch.setattr(time, "time_ns", lambda step=step: now + step * 10**9)
+        post(home, SCOUT, body)
+    assert leftovers(home) == [b"a", b"b", b"c"]
+
+
+@pytest.fixture
+def outbox_is_full(home, monkeypatch):
+    """Until `monkeypatch.undo()`, every write to an outbox file is cut short."""
+    write = os.pwrite
+
+    def cut_short(descriptor, data, offset):
+        is_reserve = os.path.samestat(os.fstat(descriptor), Reserve(home).path.stat())
+        return write(descriptor, data if is_reserve else data[:-2], offset)
+
+    return lambda: monkeypatch.setattr(os, "pwrite", cut_short)
+
+
+def test_a_disk_that_fills_in_mid_write_loses_nothing_and_warns_once(
+    home, outbox_is_full, monkeypatch, caplog
+):
+    outbox = Outbox(home, SCOUT)
     outbox.append(b"before")
-    monkeypatch.setattr(os, "pwrite", lambda descriptor, data, offset: write(descriptor, data[:-2], offset))
+    outbox_is_full()
     outbox.append(b"during")
     assert ship(outbox) == [b"before", b"during"]
     outbox.append(b"still")
     assert ship(outbox) == [b"still"]
-    monkeypatch.setattr(os, "pwrite", write)
+    monkeypatch.undo()
     outbox.append(b"after")
     outbox.close()
     assert leftovers(home) == [b"after"]
     assert len(caplog.records) == 1
 
 
+def test_the_reserve_keeps_the_events_of_killed_writers_with_their_ids(home, outbox_is_full, monkeypatch):
+    outbox_is_full()
+    writers, written = [Outbox(home, SCOUT) for _ in range(2)], {}
+    for number in range(6):
+        written[writers[number % 2].append(b"%d" % number)] = b"%d" % number
+    for writer in writers:
+        writer.abandon()
+    folder = OutboxFolder(home)
+    Reserve(home).empty_into(folder)
+    assert folder.names() == []
+    monkeypatch.undo()
+    for _ in range(2):
+        Reserve(home).empty_into(folder)
+    found = [
+        ((FileName.parse(path.name).source, place), body)
+        for path in folder.path.iterdir()
+        for place, body in unframe(path.read_bytes())
+    ]
+    assert sorted(found) == sorted(written.items())
+    assert not any(Reserve(home).path.read_bytes())
+    assert losses(home) == []
+
+
+def test_a_flood_leaves_room_for_an_ending_and_its_loss_is_marked(home, outbox_is_full, monkeypatch, caplog):
+    outbox_is_full()
+    outbox = Outbox(home, SCOUT)
+    for _ in range(50):
+        outbox.append(b"t" * 100_000)
+    outbox.append(ending := b"e" * 100_000, durable=True)
+    assert outbox.at_risk and losses(home) == []
+    outbox.close()
+    monkeypatch.undo()
+    Reserve(home).empty_into(OutboxFolder(home))
+    assert leftovers(home)[-1] == ending
+    assert "events of scout are lost" in caplog.messages[-1]
+    assert [losses(home), losses(home)] == [[SCOUT], []]
+
+
+@pytest.mark.parametrize("rescue", ["the bus", "the disk", None])
+def test_events_in_memory_alone_are_lost_unless_something_takes_them(home, rescue):
+    Reserve(home).path.mkdir()
+    OutboxFolder(home).path.write_text("in the way")
+    outbox = Outbox(home, SCOUT)
+    outbox.append(b"a")
+    if rescue == "the bus":
+        assert ship(outbox) == [b"a"]
+    elif rescue == "the disk":
+        OutboxFolder(home).path.unlink()
+        outbox.close()
+        assert leftovers(home) == [b"a"]
+    outbox.abandon()  # As when it is killed.
+    assert losses(home) == ([] if rescue else [SCOUT])
+
+
+def test_a_frozen_holder_of_the_reserve_does_not_stop_a_writer(home, outbox_is_full):
+    Reserve(home).set_aside()
+    outbox_is_full()
+    outbox = Outbox(home, SCOUT)
+    with Reserve(home).path.open() as held:
+        assert take_lock(held.fileno())
+        for _ in range(1000):
+            outbox.append(b"a")
+    assert ship(outbox) == [b"a"] * 1000
+
+
 def test_past_its_limits_the_outbox_says_so_and_stops_growing(home, monkeypatch, caplog):
     monkeypatch.setattr("ops_bus.outbox.MAX_FILE_BYTES", 10_000)
     monkeypatch.setattr("ops_bus.outbox.MAX_MEMORY_BYTES", 30_000)
-    monkeypatch.setattr("ops_bus.outbox.MAX_WAITING_BYTES", 50_000)
+    monkeypatch.setattr("ops_bus.outbox_folder.MAX_FOLDER_BYTES", 50_000)
     outbox = Outbox(home, SCOUT)
     receipts = [outbox.append(b"x" * 1000) for _ in range(200)]
     assert receipts[-1] == DROPPED
     assert len(ship(outbox)) == 200 - receipts.count(DROPPED) <= 80
     assert ["at its limit" in caplog.messages[0], "dropped" in caplog.messages[1]] == [True, True]
     assert outbox.append(b"room again") != DROPPED
+    assert losses(home) == [SCOUT]
 
 
 def test_a_post_warns_that_it_could_not_write(home, monkeypatch, caplog):

@@ -19,7 +19,8 @@ from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
 from ops_bus.home import Home
 from ops_bus.messages import Message
-from ops_bus.outbox import OutboxFolder, Receipt, post
+from ops_bus.outbox import Receipt, post
+from ops_bus.outbox_folder import OutboxFolder
 from ops_bus.subjects import Role, Sender, checked_name
 from ops_bus.warning import warn_once
 
@@ -81,8 +82,9 @@ class ShipperThread:
 
     def _warn(self, trouble: str) -> None:
         if self._sender.role is Role.AGENT:  # The console's own screens and commands say it their way.
-            outbox = OutboxFolder(self._home).path
-            warn_once(f"bus {outbox}", f"{trouble}. The work goes on, and events wait in {outbox}")
+            folder = self._home.folder
+            where = "memory" if self.shipper.at_risk else folder
+            warn_once(f"bus {folder}", f"{trouble}. The work goes on, and events wait in {where}")
 
 
 class Client:
@@ -110,7 +112,7 @@ class Client:
     @property
     def at_risk(self) -> bool:
         """Whether some event found no place on disk, and is lost unless a flush succeeds."""
-        return any(outbox.at_risk for outbox in self._shipper.outboxes.values())
+        return self._shipper.at_risk
 
     def publish(self, event: Event, *, agent: str | None = None) -> Receipt:
         """Write the event to the outbox. Raises BadEvent, and nothing for trouble with the bus or disk.
@@ -120,7 +122,8 @@ class Client:
         sender = self._sender_for(agent)
         if not self._is_closed:
             return self._shipper.publish(sender, event)
-        return post(self.home, sender, encode_checked(sender, event))  # As from an exit handler.
+        body = encode_checked(sender, event)  # As from an exit handler.
+        return post(self.home, sender, body, durable=event.is_durable)
 
     def beat(self, event: Event, *, agent: str | None = None) -> None:
         """Send a sign of life now, or not at all."""

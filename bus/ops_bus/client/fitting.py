@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from ops_bus.outbox import Shipment
+from ops_bus.frames import Shipment
 from ops_bus.subjects import Role, Sender
 from ops_bus.warning import warn_once
 

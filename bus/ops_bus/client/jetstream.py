@@ -25,7 +25,7 @@ from ops_bus.client import fitting, streams
 from ops_bus.client.link import LINK_ERRORS, BusDown, Link, cause_of, explain, is_shared
 from ops_bus.config.schema import Config
 from ops_bus.events import codec
-from ops_bus.outbox import Shipment
+from ops_bus.frames import Shipment
 from ops_bus.subjects import LOG, STREAM, Role, Sender, checked_name
 
 ACK_WITHIN = 2.0

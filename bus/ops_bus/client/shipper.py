@@ -1,6 +1,8 @@
 """The one task of a process that talks to the bus."""
 
 import asyncio
+import time
+from collections import Counter
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any
@@ -8,21 +10,25 @@ from typing import Any
 import msgspec
 from nats.aio.msg import Msg
 
-from ops_bus.client import jetstream
+from ops_bus.client import jetstream, upkeep
 from ops_bus.client.link import LINK_ERRORS, BusDown, Link, close_link, denies, heed_cancellation, open_link
 from ops_bus.config.schema import Config
 from ops_bus.events import codec
 from ops_bus.events.base import Event
 from ops_bus.events.masking import masked_arguments
+from ops_bus.frames import shipments
 from ops_bus.home import Home
 from ops_bus.messages import Answer, Inbox, Message, Question
-from ops_bus.outbox import Outbox, Receipt, shipments
+from ops_bus.outbox import Outbox, Receipt
+from ops_bus.outbox_folder import OutboxFolder
 from ops_bus.subjects import Role, Sender, inbox_subject
 
 LINGER = 0.002  # Lets the publisher return before we compete for the interpreter, and gathers a batch.
 RETRY_AFTER = 0.5
 LOOK_EVERY = 1.0
 SWEEP_EVERY = 60.0  # Quiet outboxes are visited too, to set their old files aside.
+SYNCS_A_SECOND = 20  # For each type of event. A scan's thousands of findings must not wait for a sync each,
+SYNC_REST_AFTER = 0.05  # so the rest are synced together, this much later.
 
 
 class QuestionRefused(Exception):
@@ -60,6 +66,9 @@ class Shipper:
         self._shipping: set[Sender] = set()
         self._denied: set[Sender] = set()
         self._next_sweep = 0.0
+        self._syncs: Counter[type[Event]] = Counter()  # Those of this second.
+        self._syncs_since = 0.0
+        self._is_sync_pending = False
 
         self._wakeup = asyncio.Event()
         self._is_wakeup_pending = False
@@ -71,6 +80,10 @@ class Shipper:
         link = self._link
         return link if link and link.is_connected else None
 
+    @property
+    def at_risk(self) -> bool:
+        return any(outbox.at_risk for outbox in self.outboxes.copy().values())
+
     def is_denied(self, sender: Sender) -> bool:
         """Whether the credentials have failed to cover this sender since it last shipped."""
         return sender in self._denied
@@ -79,7 +92,9 @@ class Shipper:
         """Write the event to the sender's outbox, to be shipped soon. Raises BadEvent."""
         body = encode_checked(sender, event)
         outbox = self.outboxes.get(sender) or self.outboxes.setdefault(sender, Outbox(self._home, sender))
-        receipt = outbox.append(body)
+        receipt = outbox.append(body, durable=event.is_durable)
+        if event.is_durable:
+            self._sync(outbox, type(event))
         self._due.add(sender)
         self._wake()
         return receipt
@@ -106,6 +121,7 @@ class Shipper:
 
     async def flush(self, timeout: float) -> bool:
         """Whether the bus has all that was published so far. With no bus to reach, it does not wait."""
+        self._sync_all()
         goals = [(outbox, outbox.appended_bytes) for outbox in self.outboxes.copy().values()]
         with suppress(TimeoutError):
             async with asyncio.timeout(timeout):
@@ -116,6 +132,10 @@ class Shipper:
 
     async def run(self) -> None:
         """Ship until cancelled. The link is opened afresh each time, as the local server may have moved."""
+        chores: set[asyncio.Task[None]] = set()
+        if self._sender.role is Role.SIDECAR:
+            self._spawn(upkeep.tend_reserve(self._home), chores)
+            self._spawn(upkeep.expire_shipped(self._home, self._is_folded), chores)
         try:
             while True:
                 await self._connect()
@@ -125,6 +145,8 @@ class Shipper:
                 await self._disconnect()
                 await self._sleep(RETRY_AFTER)
         finally:
+            for chore in chores:
+                chore.cancel()
             await self._disconnect()
             for outbox in self.outboxes.copy().values():
                 outbox.close()
@@ -133,11 +155,39 @@ class Shipper:
         try:
             self._link = await open_link(self._home, self._config, self._sender, reconnect=False)
             self.connections += 1
-            self._next_sweep = 0
+            self._send_again()
             self._report("")
         except BusDown as error:
             self._failed_connects += 1
             self._report(str(error))
+
+    def _send_again(self) -> None:
+        """The server may have lost power since it acknowledged the latest events. Repeats count once."""
+        self._next_sweep = 0
+        for outbox in self.outboxes.copy().values():
+            outbox.rewind()
+        if self._sender.role is Role.SIDECAR:
+            OutboxFolder(self._home).tidy(resend=True)
+
+    async def _is_folded(self, sender: Sender, source: str, place: int) -> bool | None:
+        with suppress(QuestionRefused):
+            return await self.ask(sender, "folded", {"source": source, "place": place}, timeout=2)
+        return None
+
+    def _sync(self, outbox: Outbox, kind: type[Event]) -> None:
+        if time.monotonic() - self._syncs_since > 1:
+            self._syncs, self._syncs_since = Counter(), time.monotonic()
+        self._syncs[kind] += 1
+        if self._syncs[kind] <= SYNCS_A_SECOND:
+            outbox.sync()
+        elif not self._is_sync_pending:
+            self._is_sync_pending = True
+            self._call_in_loop(lambda: self._loop.call_later(SYNC_REST_AFTER, self._sync_all))
+
+    def _sync_all(self) -> None:
+        self._is_sync_pending = False
+        for outbox in self.outboxes.copy().values():
+            outbox.sync()
 
     async def _disconnect(self) -> None:
         link, self._link = self._link, None

@@ -52,6 +52,8 @@ OfScan = FindingRaised | FindingResolved | ScanCompleted
 
 
 class FindingDecided(OperatorEvent, tag="finding_decided"):
+    is_durable = True
+
     finding: Id
     decision: Literal["dismiss", "file", "resolve"]
     reason: str = ""
@@ -61,12 +63,16 @@ class FindingDecided(OperatorEvent, tag="finding_decided"):
 class FindingsMerged(OperatorEvent, tag="findings_merged"):
     """The operator says that `finding` is the same problem as `into`."""
 
+    is_durable = True
+
     finding: Id
     into: Id
 
 
 class FindingSplit(OperatorEvent, tag="finding_split"):
     """A merged or grouped finding stands alone from now on."""
+
+    is_durable = True
 
     finding: Id
 
@@ -113,6 +119,8 @@ class ChallengePressed(Event, tag="challenge_pressed"):
 
 
 class ChallengeRuled(OperatorEvent, tag="challenge_ruled"):
+    is_durable = True
+
     challenge: Id
     winner: Literal["author", "challenger"]
     reason: str = ""

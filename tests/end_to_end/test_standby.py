@@ -54,8 +54,8 @@ def test_a_late_service_says_what_it_lacks_unless_it_starts_from_a_backup(tmp_pa
         eventually(lambda: asyncio.run(oldest_kept()) > sequence)
         first.down()
         first.configure(config := config.replace('"1s"', '"1h"'))
-        first.up()
         shutil.rmtree(first.home.folder / "shipped")
+        first.up()
         first.cli("backup", "create", backup := tmp_path / "backup.db")
         Watch(tmp_path / "restored", config).cli("backup", "restore", backup)
 

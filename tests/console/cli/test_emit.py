@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from ops_agents.adapters import json_lines
 from ops_bus.events import codec
 from ops_bus.outbox import FileName, OutboxFolder, unframe
+from ops_bus.reserve import Reserve
 from ops_console import publishing
 from tests.support.bus import local_bus, log_of
 from tests.support.commands import cli
@@ -129,6 +130,7 @@ def test_agents_past_the_limit_are_refused(home, monkeypatch):
 
 def test_with_neither_disk_nor_bus_it_fails(home):
     OutboxFolder(home).path.write_text("in the way")
+    Reserve(home).path.mkdir()
     result = emit(finding("a"), "--agent", "a")
     assert (result.exit_code, "lost" in result.stderr) == (1, True)
 

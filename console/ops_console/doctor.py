@@ -27,7 +27,7 @@ from ops_bus.outbox import OutboxFolder
 from ops_bus.server import MissingProgram, ServerError, checked_program
 from ops_bus.value import Value
 from ops_console.config import load_config
-from ops_console.health import find_service
+from ops_console.health import CATCHING_UP, RESTART, find_service, has_had_service, last_presence
 from ops_console.kernel.bookkeeping import Rejection
 from ops_console.publishing import Publisher, operator
 from ops_console.queries.watch import edits_not_in_force
@@ -39,7 +39,6 @@ from ops_console.store.record import Record
 
 LOW_DISK = 500 * 2**20
 _START = "run `ops-console up`"
-_RESTART = "run `ops-console down`, then `ops-console up`"
 _SIDECAR = f"keep `ops-console sidecar` running here; or, to watch from this host, {_START}"
 
 
@@ -74,7 +73,7 @@ def examine(home: Home, prometheus: str | None = None) -> Iterator[DoctorResult]
     yield from _hooks(home)
     yield _bus(home, config)
     yield _service(home)
-    if record.verdict == "ok" and find_service(home):
+    if record.verdict == "ok" and (service := find_service(home)) and not service.is_frozen:
         yield _path(home)
         yield from _troubles_on_record(home)
         yield _scrape(home)
@@ -99,6 +98,9 @@ def _home(home: Home) -> DoctorResult:
 
 
 def _record(home: Home) -> DoctorResult:
+    remedy = "`ops-console down`, then `ops-console backup restore`"
+    if has_had_service(home) and not home.database.exists():
+        return _failed("record", f"{home.database} is gone", remedy)
     try:
         with Record.at(home.database) as record:
             if not (verdict := record.damage()):
@@ -107,7 +109,6 @@ def _record(home: Home) -> DoctorResult:
         return _failed("record", str(error), "see docs/reliability.md")
     except sqlite3.DatabaseError as error:
         verdict = str(error)
-    remedy = "`ops-console down`, then `ops-console backup restore`"
     return _failed("record", f"{home.database}: {verdict}", remedy)
 
 
@@ -169,7 +170,7 @@ def _bus(home: Home, config: Config) -> DoctorResult:
     except (ServerError, MissingProgram) as error:
         return _failed("bus", str(error), "install nats-server 2.9 or newer")
     except BusDown as error:
-        local = _RESTART if find_service(home) else _START
+        local = RESTART if find_service(home) else _START
         remedy = f"check [bus] in {home.config}" if is_shared(config) else local
         return _failed("bus", str(error).partition(";")[0], remedy)
     return _ok("bus", str(bus_url(home, config)))
@@ -178,16 +179,19 @@ def _bus(home: Home, config: Config) -> DoctorResult:
 def _service(home: Home) -> DoctorResult:
     service = find_service(home)
     if service is None:
-        return _failed("service", "it is not running", _START)
-    if service.trouble:
-        return _failed("service", service.trouble, f"see {log_file(home)}")
-    if not service.ready:
-        return _warning("service", f"pid {service.pid} is catching up with the log", "try again shortly")
+        last = last_presence(home)
+        return _failed(
+            "service", "it is not running" + (f": {last.trouble}" if last and last.trouble else ""), _START
+        )
+    if (cause := service.why_not_watching()) == CATCHING_UP and not service.trouble:
+        return _warning("service", cause, "try again shortly")
+    if cause or service.trouble:
+        return _failed("service", cause or service.trouble, f"see {log_file(home)}")
     return _ok("service", f"pid {service.pid}")
 
 
 def _if_stuck(home: Home) -> str:
-    return f"see {log_file(home)}; if that says nothing, {_RESTART}"
+    return f"see {log_file(home)}; if that says nothing, {RESTART}"
 
 
 def _path(home: Home) -> DoctorResult:

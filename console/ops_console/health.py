@@ -1,83 +1,148 @@
-"""Whether a home's service runs, and how it is doing. The service writes this to a file for all to read."""
+"""Whether a home's service runs, and how it is doing. The service writes this to a file for all to read.
 
+Nothing here goes by the wall clock, which may be the very thing that is wrong.
+"""
+
+import fcntl
 import logging
+import math
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 import psutil
+from filelock import FileLock, Timeout
 
 from ops_agents.atomic import write_atomically
 from ops_bus.home import Home
 from ops_bus.value import Value
 
-_FILE = "presence.json"
+RESTART = "run `ops-console down`, then `ops-console up`"
+CATCHING_UP = "the service is catching up with the log"
+
+_VITAL = ("record", "bus")  # With trouble in one of these parts, nothing is watched.
 _ROOM = 4096  # Bytes to which the file is padded, so that it can be rewritten in place.
+_RENEW_AFTER = 1.0
+_SLACK = 2.0  # Seconds that a busy machine may add to a commit.
 
 _log = logging.getLogger(__name__)
+
+
+class AlreadyServing(RuntimeError):
+    """Another service holds this home's lock."""
 
 
 class Presence(Value):
     """What a running service says of itself in `service/presence.json`."""
 
     pid: int
-    born: float  # With the pid, this names one process even after a reboot.
     metrics_url: str | None = None
-    ready: bool = False
-    trouble: str = ""  # Why it is not watching, or not all is well.
+    is_current: bool = False  # A recent tick of its own has come back through the log.
+    commits_by: float | None = None  # When its next commit is overdue, by the host's monotonic clock.
+    is_checking_policy: bool = False
+    troubles: dict[str, str] = {}  # By the part that has them.
+
+    @property
+    def trouble(self) -> str:
+        return "; ".join(self.troubles.values())
+
+    @property
+    def outage(self) -> str:
+        """The trouble that keeps it from watching, if there is one."""
+        return next((self.troubles[part] for part in _VITAL if part in self.troubles), "")
+
+    @property
+    def is_frozen(self) -> bool:
+        with suppress(psutil.Error):
+            if psutil.Process(self.pid).status() in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP):
+                return True
+        return not self.outage and time.monotonic() > (self.commits_by or math.inf)
+
+    def why_not_watching(self) -> str:
+        """Empty if it is watching."""
+        if self.is_frozen:
+            return f"the service (pid {self.pid}) is frozen; {RESTART}"
+        return self.outage or ("" if self.is_current else CATCHING_UP)
 
 
 def find_service(home: Home) -> Presence | None:
     """The presence of the home's service, or None if that process is gone."""
     try:
-        presence = msgspec.json.decode((home.folder / "service" / _FILE).read_bytes(), type=Presence)
-        process = psutil.Process(presence.pid)
-        is_same = abs(process.create_time() - presence.born) < 2  # Its start time drifts with the clock.
-        return presence if is_same and process.status() != psutil.STATUS_ZOMBIE else None
-    except (OSError, msgspec.DecodeError, psutil.Error):
+        with _lock_file(home).open("rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return last_presence(home)
+    except OSError:
+        pass
+    return None
+
+
+def last_presence(home: Home) -> Presence | None:
+    """What a service last said, even if it has died since. None after `down`."""
+    try:
+        return msgspec.json.decode(_presence_file(home).read_bytes(), type=Presence)
+    except (OSError, msgspec.DecodeError):
         return None
 
 
+def forget_service(home: Home) -> None:
+    """Notes that the watch is off because the operator wants that."""
+    _presence_file(home).unlink(missing_ok=True)
+
+
+def has_had_service(home: Home) -> bool:
+    return (home.folder / "service" / "name").exists()
+
+
 class Health:
-    """The service's own account of its troubles, for its log, its presence and the metrics."""
+    """A service's hold on its home, and its account of itself. Raises AlreadyServing."""
 
     def __init__(self, home: Home) -> None:
-        self.troubles: dict[str, str] = {}
-        self.metrics_url: str | None = None
-        self.is_ready = False
-        self.is_acting = False
+        home.subfolder("service")
+        self._lock = FileLock(_lock_file(home), mode=0o600)
+        try:
+            self._lock.acquire(timeout=0.5)  # `find_service` may hold it for an instant.
+        except Timeout:
+            raise AlreadyServing(f"a service is running for {home.folder} already") from None
+        self.presence = Presence(pid=os.getpid())
+        self.has_watched = self.is_acting = False
         self.backlog = 0
-        self._home = home
-        self._announce()
+        self._home, self._renewed_at = home, -math.inf
+        self.announce()
 
     def report(self, part: str, trouble: str) -> None:
-        if self.troubles.get(part) != trouble:
+        if self.presence.troubles.get(part) != (trouble := trouble[:500]):
             _log.warning("%s", trouble)
-            self.troubles[part] = trouble
-            self._announce()
+            self.announce(troubles=self.presence.troubles | {part: trouble})
 
     def mend(self, part: str) -> None:
-        if self.troubles.pop(part, None):
+        if part in self.presence.troubles:
             _log.info("the %s is in order again", part)
-            self._announce()
+            self.announce(troubles={name: t for name, t in self.presence.troubles.items() if name != part})
 
-    def become_ready(self) -> None:
-        if not self.is_ready:
-            _log.info("watching; metrics at %s", self.metrics_url)
-            self.is_ready = True
-            self._announce()
+    def note_commit(self, *, is_current: bool, next_within: float) -> None:
+        if is_current and not self.has_watched:
+            _log.info("watching; metrics at %s", self.presence.metrics_url)
+            self.has_watched = True
+        now = time.monotonic()
+        if is_current != self.presence.is_current or now > self._renewed_at + _RENEW_AFTER:
+            self._renewed_at = now
+            self.announce(is_current=is_current, commits_by=now + next_within + _SLACK)
 
-    def _announce(self) -> None:
-        with suppress(OSError):  # Even reading the start time opens a file.
-            presence = Presence(
-                pid=os.getpid(),
-                born=psutil.Process().create_time(),
-                metrics_url=self.metrics_url,
-                ready=self.is_ready,
-                trouble="; ".join(self.troubles.values())[:1000],
-            )
-            _write(self._home.subfolder("service") / _FILE, msgspec.json.encode(presence).ljust(_ROOM))
+    def announce(self, **changes: object) -> None:
+        self.presence = msgspec.structs.replace(self.presence, **changes)
+        with suppress(OSError):
+            _write(_presence_file(self._home), msgspec.json.encode(self.presence).ljust(_ROOM))
+
+
+def _lock_file(home: Home) -> Path:
+    return home.folder / "service" / "lock"
+
+
+def _presence_file(home: Home) -> Path:
+    return home.folder / "service" / "presence.json"
 
 
 def _write(path: Path, content: bytes) -> None:

@@ -31,6 +31,7 @@ from ops_console.rules.runs.rows import ALIVE, PRESUMED, REPORTED, RUN_STATES, L
 from ops_console.rules.schedules.sensors import Sensor
 from ops_console.rules.spend import Spend
 from ops_console.rules.tasks.rows import Task
+from ops_console.store.errors import RECORD_ERRORS
 from ops_console.store.record import Record
 
 HISTOGRAMS = {
@@ -90,9 +91,15 @@ class RecordCollector(Collector):
         self._home, self._health = home, health
 
     def collect(self) -> Iterator[Metric]:
-        with Record.at(self._home.database) as record, record.snapshot():
-            found = [*record_gauges(record), *counters(record), *service_gauges(record, self._health)]
-        return iter(found)
+        """If the record cannot be read, what the service says of itself is all that there is."""
+        found, trouble = [], self._health.presence.why_not_watching()
+        try:
+            if self._home.database.exists():  # Or every counter would fall to 0.
+                with Record.at(self._home.database) as record, record.snapshot():
+                    found = [*record_gauges(record), *counters(record), _lag_gauge(record)]
+        except RECORD_ERRORS as error:
+            trouble = str(error)
+        return iter([*found, *service_gauges(self._health, is_watching=bool(found) and not trouble)])
 
 
 def counters(record: Record) -> Iterator[Metric]:
@@ -173,13 +180,19 @@ def _worst(name: str, text: str, values: Iterable[tuple[str, float]]) -> Metric:
     return family
 
 
-def service_gauges(record: Record, health: Health) -> Iterator[Metric]:
-    folded_at = record.clock().now
+def _lag_gauge(record: Record) -> Metric:
+    folded_at = record.clock().heard
     lag = max(time.time() - folded_at, 0) if folded_at else 0
-    yield _gauge("service_lag_seconds", "Age of the latest event folded; a tick period at rest.", lag)
+    return _gauge("service_lag_seconds", "Age of the latest event folded; a tick period at rest.", lag)
+
+
+def service_gauges(health: Health, *, is_watching: bool) -> Iterator[Metric]:
+    yield _gauge(
+        "service_watching", "1 if the service is watching, 0 if not; `status` says why.", is_watching
+    )
     yield _gauge("service_backlog_messages", "Messages on the stream not yet read.", health.backlog)
     yield _gauge("service_acting", "1 if this service performs effects, 0 if not.", health.is_acting)
-    yield _gauge("service_troubles", "Troubles that `status` would list.", len(health.troubles))
+    yield _gauge("service_troubles", "Troubles that `status` would list.", len(health.presence.troubles))
 
 
 def _gauge(name: str, text: str, value: float) -> Metric:
@@ -209,7 +222,7 @@ def serving_metrics(home: Home, config: Config, health: Health) -> Iterator[None
         )
         yield
         return
-    health.metrics_url = f"http://{host}:{server.server_port}/metrics"
+    health.announce(metrics_url=f"http://{host}:{server.server_port}/metrics")
     with server:
         try:
             yield

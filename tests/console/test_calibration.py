@@ -8,8 +8,8 @@ from ops_console.calibration.scores import Scores
 from ops_console.calibration.thresholds import calibration_of
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import by_hand
-from ops_console.store.pruning import prune
 from tests.support.commands import cli, cli_json
+from tests.support.pruning import prune
 
 
 def label(timeline, run, value):
@@ -69,7 +69,7 @@ def test_pruning_heartbeats_changes_no_score(timeline, home):
     timeline.sleep("400d")
     timeline.wait(1)
     events = len(list(timeline.commit().entries()))
-    list(prune(home.database, RecordTable()))
+    prune(home.database, RecordTable())
     assert len(list(timeline.record.entries())) < events - 10
     assert cli_json("calibrate", "lost_after")[0]["max"] == 30
 

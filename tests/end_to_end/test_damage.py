@@ -114,10 +114,11 @@ def test_trouble_is_announced_even_when_no_new_file_can_be_made(home, monkeypatc
 
 def test_a_service_that_can_open_no_file_survives_reporting_it(home, monkeypatch):
     health = Health(home)
-    monkeypatch.setattr("psutil.Process", Mock(side_effect=OSError("Too many open files")))
+    monkeypatch.setattr("pathlib.Path.open", Mock(side_effect=OSError("Too many open files")))
+    monkeypatch.setattr("os.open", Mock(side_effect=OSError("Too many open files")))
     health.report("bus", "cannot connect")
     monkeypatch.undo()
-    assert health.troubles == {"bus": "cannot connect"}
+    assert health.presence.troubles == {"bus": "cannot connect"}
 
 
 def test_a_damaged_record_stops_the_service_aloud_and_a_backup_and_the_stream_rebuild_it(home, tmp_path):

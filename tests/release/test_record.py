@@ -58,6 +58,7 @@ def test_the_lists_show_what_they_showed(release):
 
 def test_the_report_tells_of_the_same_night(release):
     report = release.json("report", "--night", "2025-01-09", status=None)
+    assert report["needs_you"].pop(0)["kind"] == "not_watching"  # Events wait in the release's outbox.
     assert differences(_without_prose(release.expected["report"]), report) == []
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from ops_bus.events import codec
 from ops_console.rules.book import BOOK
-from ops_console.store.pruning import whole_log
+from ops_console.store.pulses import whole_log
 from ops_console.store.record import Record
 from tests.release.stored import in_full
 

@@ -132,5 +132,6 @@ def console_over(timeline, home, size=LARGE, **options):
     """As if this process were the service, with the clock stopped at the timeline's."""
     timeline.commit()
     home.config.write_text(CONFIG)
-    Health(home).become_ready()
+    timeline.health = Health(home)
+    timeline.health.note_commit(is_current=True, next_within=3600)
     return console_on(home, size, clock=lambda: timeline.now, **options)

@@ -13,7 +13,9 @@ from ops_bus.times import Duration
 from ops_console.kernel import World
 from ops_console.kernel.bookkeeping import Rejection, Tally
 from ops_console.kernel.fold import fold_message
+from ops_console.queries.watch import clock_reading
 from ops_console.rules.book import BOOK
+from ops_console.rules.clock import ClockDoubt
 from ops_console.rules.incidents import Incident
 from ops_console.rules.notify.rows import Parcel
 from ops_console.rules.watch.nights import tonight
@@ -78,6 +80,12 @@ class Timeline:
             if each_tick:
                 each_tick()
             self.service(Tick())
+
+    def read_clock(self):
+        """As the service does after a tick, while its clock and the calendar differ."""
+        self.service(Tick())
+        if self.world.clock.is_behind or self.world.open(ClockDoubt):
+            self.service(clock_reading(self.commit()))
 
     def sleep(self, duration):
         """Time passes with nothing on the stream."""

@@ -30,6 +30,13 @@ class StreamBroken(ServiceEvent, tag="stream_broken"):
     since: Timestamp  # Of the last message read; 0 if there was none.
 
 
+class ClockRead(ServiceEvent, tag="clock_read"):
+    """What the bus's clock reads. Sent while that is behind the rules' calendar, and once afterwards."""
+
+    reads: Timestamp
+    gap: str = ""  # The gap in the watch in which that time lies, if any.
+
+
 class Probe(OperatorEvent, tag="probe"):
     """Changes nothing. `doctor` follows one from the outbox to the record."""
 

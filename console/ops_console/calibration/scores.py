@@ -22,7 +22,7 @@ from ops_console.rules.labels import Label
 from ops_console.rules.loops.detectors import DETECTORS, Detector
 from ops_console.rules.loops.verdicts import LOOP, LoopScores
 from ops_console.rules.runs.rows import Leg
-from ops_console.store.pruning import whole_log
+from ops_console.store.pulses import thinned_log
 from ops_console.store.record import Record
 
 # `normal` raised no incident. `other` is a real loop that this detector is not there to catch.
@@ -145,7 +145,7 @@ def liveness_scores(record: Record) -> Iterator[Scores]:
 def _follow_legs(record: Record) -> dict[tuple[str, int], _LegTimes]:
     tags = {codec.tag_of(kind) for kind in codec.event_types() if issubclass(kind, LegEvent)}
     legs: dict[tuple[str, int], _LegTimes] = {}
-    for entry in whole_log(record):
+    for entry, _ in thinned_log(record, lambda: (math.inf, math.inf)):
         if entry.type in tags and isinstance(event := entry.event, LegEvent):
             times = legs.get((event.run, event.leg))
             if times is None:

@@ -11,7 +11,7 @@ from ops_console.kernel.book import Occasion, Rule
 from ops_console.kernel.bookkeeping import OutboxProgress, Rejection
 from ops_console.kernel.memory import ArchiveError, Deadlines
 from ops_console.kernel.row import Refused, Row
-from ops_console.kernel.world import World
+from ops_console.kernel.world import CLOCK_TOLERANCE, World
 
 _sender_of = lru_cache(maxsize=4096)(Sender.of)
 
@@ -45,9 +45,11 @@ def fold_message(world: World, subject: str, payload: bytes, timestamp: float) -
         bodies, source, first = list(map(bytes, batch.events)), batch.source, batch.first
     except codec.BadEvent:
         bodies, source, first = [payload], "", 0  # One bare event, or something to set aside.
+    elapsed = max(timestamp - world.heard, 0)
     # A silent stream is no evidence against anyone, so it counts for two ticks at most.
-    watch = world.watch + min(max(timestamp - world.heard, 0), 2 * world.policy.legs.tick)
-    now = max(timestamp, world.now)
+    watch = world.watch + min(elapsed, 2 * world.policy.legs.tick)
+    # Ahead of a clock that was set back, the calendar runs on: the clock may be the one that is wrong.
+    now = world.now + elapsed if world.now - timestamp > CLOCK_TOLERANCE else max(timestamp, world.now)
     seen = _mark_seen(world, subject, source, range(first, first + len(bodies)), now) if source else None
     entries = []
     for place, body in enumerate(bodies, first):

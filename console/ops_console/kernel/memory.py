@@ -26,6 +26,8 @@ class Archive(Protocol):
 
     def resident(self) -> Iterable[Row]: ...
 
+    def dated_since(self, moment: float, /) -> Iterable[Key]: ...
+
 
 class Memory:
     """The rows in memory, with their queues and deadlines and what has changed since the last commit."""
@@ -52,6 +54,12 @@ class Memory:
         except KeyError:
             row = self._cache[kind, row_id] = self._archive.get(kind, row_id)
         return row
+
+    def dated_since(self, moment: float) -> list[Row]:
+        resident = ((kind, row_id) for kind, rows in self.resident.items() for row_id in rows)
+        keys = {*resident, *self._stored, *self._archive.dated_since(moment)}
+        rows = (self.get(*key) for key in sorted(keys, key=lambda key: (key[0].table, key[1])))
+        return [row for row in rows if row and (row.is_resident or row.at >= moment)]
 
     def change(self, kind: type[Row], row_id: str, before: Row | None, after: Row | None) -> None:
         self.journal.append((before, after))

@@ -15,14 +15,21 @@ from ops_console.kernel.row import Refused, Row
 
 P = ParamSpec("P")
 
+CLOCK_TOLERANCE = 30.0  # Seconds. The calendar simply waits for a clock that is set back by less.
+
 
 class Clock(NamedTuple):
     """How far the fold has come."""
 
     position: int = 0  # How many events have been folded.
-    now: float = 0.0  # Calendar time: the server's timestamp, never going back.
+    now: float = 0.0  # Calendar time: the server's timestamp. Only a rule sets it back.
     watch: float = 0.0  # Watch time: stands nearly still while the stream is silent.
     heard: float = 0.0  # The latest message's own timestamp: behind `now` if the server's clock was set back.
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether the server's clock is behind the calendar."""
+        return self.now - self.heard > CLOCK_TOLERANCE
 
 
 class World:
@@ -49,6 +56,10 @@ class World:
     def calendar_time(self, watch: float) -> float:
         """Dates a recent watch time, so that a failure is dated at its deadline."""
         return self.now - (self.watch - watch)
+
+    def dated_since(self, moment: float) -> list[Row]:
+        """Every resident row, and every other whose `at` is this late. Too slow for each event."""
+        return self.memory.dated_since(moment)
 
     def require(self, kind: type[R], row_id: str) -> R:
         """`get`, but it refuses the event if there is no such row."""

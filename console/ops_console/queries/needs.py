@@ -21,7 +21,7 @@ class Need(Value, omit_defaults=False):
     """One cause. `id` is the row to open, and acknowledging every one of `incidents` settles it."""
 
     id: str
-    kind: str  # A kind of incident, `outage` or `challenge`.
+    kind: str  # A kind of incident, `outage`, `challenge` or `not_watching`.
     agent: str  # Empty unless it concerns exactly one.
     text: str
     at: float
@@ -49,6 +49,12 @@ def needs_you(record: Record) -> list[Need]:
             needs.append(_of_incidents([diagnosis], also=consequences))
     needs += _of_the_rest(_unsilenced(unseen.values()))
     return sorted(needs, key=lambda need: (need.is_over, -need.at, need.id))
+
+
+def of_the_watch(why_unknown: str, now: float) -> list[Need]:
+    """A watch that cannot tell what needs the operator needs them itself. No row stands for that."""
+    text = f"Not watching: {why_unknown}"
+    return [Need(id="", kind="not_watching", agent="", text=text, at=now)] if why_unknown else []
 
 
 def _unsilenced(incidents: Iterable[Incident]) -> list[Incident]:

@@ -9,7 +9,7 @@ from ops_bus.events.runs import ToolUsed, TurnTaken, UsageReported
 from ops_console.kernel.bookkeeping import Note
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import Incident
-from ops_console.store.pruning import PERIODIC
+from ops_console.store.pulses import PERIODIC
 from ops_console.store.record import Record
 
 _ROUTINE = (*PERIODIC, *map(tag_of, (TurnTaken, ToolUsed, UsageReported)))

@@ -16,7 +16,7 @@ class NightSpan(NamedTuple):
     date: str
     began_at: float
     ends_at: float
-    nights: tuple[Night, ...] = ()  # More than one if `night.ends_at` was moved.
+    nights: tuple[Night, ...] = ()  # More than one if `night.ends_at` was moved, or the clock.
 
 
 def open_night(record: Record) -> Night | None:
@@ -28,6 +28,11 @@ def span_of(*nights: Night) -> NightSpan:
     return NightSpan(nights[0].date, nights[0].at, nights[-1].ends_at, nights)
 
 
+def whole_span(record: Record, night: Night) -> NightSpan:
+    """With the part of it that a wrong clock ended early, if there is one."""
+    return span_of(*(each for each in record.rows(Night, parent=night.date) if each.at == night.at))
+
+
 def span_on(record: Record, day: date) -> NightSpan:
     if nights := list(record.rows(Night, parent=day.isoformat())):
         return span_of(*nights)
@@ -37,15 +42,17 @@ def span_on(record: Record, day: date) -> NightSpan:
 
 def span_tonight(record: Record, now: float) -> NightSpan:
     current = [night for night in record.open(Night) if night.ends_at > now]
-    return span_of(*current) if current else span_on(record, night_of(now, record.policy().night))
+    return (
+        whole_span(record, current[0]) if current else span_on(record, night_of(now, record.policy().night))
+    )
 
 
 def span_just_ended(record: Record, now: float) -> NightSpan:
     """Tonight instead, if the record has no earlier night and no import tells of the last."""
-    ended = (night for night in record.rows(Night, newest_first=True, limit=2) if night.ends_at <= now)
-    latest, tonight = next(ended, None), span_tonight(record, now)
+    tonight = span_tonight(record, now)
+    latest = next(record.rows(Night, until=tonight.began_at, newest_first=True, limit=1), None)
     if latest and latest.ends_at >= tonight.began_at:
-        return span_of(latest)
+        return whole_span(record, latest)
     last = span_on(record, date.fromisoformat(tonight.date) - ONE_DAY)
     has_runs = any(record.rows(Run, since=last.began_at, until=last.ends_at, limit=1))
     return last if latest or has_runs else tonight

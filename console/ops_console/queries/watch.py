@@ -5,14 +5,21 @@ from typing import Any, NamedTuple
 
 from ops_bus.config.file import with_local_timezone
 from ops_bus.config.schema import Config, policy_of
-from ops_bus.events.watch import PolicyApplied
+from ops_bus.events.watch import ClockRead, PolicyApplied
+from ops_bus.formatting import counted
+from ops_bus.home import Home
+from ops_console.health import find_service, has_had_service, last_presence
 from ops_console.kernel.bookkeeping import Policy
+from ops_console.kernel.world import CLOCK_TOLERANCE
 from ops_console.queries.nights import NightSpan
+from ops_console.queries.unread import unread_files
+from ops_console.rules.runs.rows import Run
 from ops_console.rules.watch.state import Gap, WatchState, is_watching
 from ops_console.store.record import Record
 
 NOT_BEGUN = "the watch had not begun"
-OFF = "the watch is off; start it with `ops-console up`"
+START = "start it with `ops-console up`"
+OFF = f"the watch is off; {START}"
 
 
 class Unwatched(NamedTuple):
@@ -28,11 +35,29 @@ def watch_state(record: Record) -> WatchState | None:
     return record.get(WatchState, "watch")
 
 
+def why_unknown(home: Home, record: Record) -> str:
+    """Why the record may lack what needs the operator.
+
+    Empty while the service watches, and after `down` until there is something to watch.
+    """
+    if service := find_service(home):
+        return service.why_not_watching()
+    if has_had_service(home) and not home.database.exists():
+        return f"{home.database} is gone; restore a backup, or `ops-console up` rebuilds what the stream has"
+    if last := last_presence(home):
+        return f"the service has stopped{': ' + last.trouble if last.trouble else ''}; {START}"
+    if unread_files(home):
+        return f"the watch is off, and agents' events wait to be read; {START}"
+    if has_had_service(home) and (runs := len(record.open(Run))):
+        return f"the watch is off, with {counted(runs, 'run')} still open; {START}"
+    return ""
+
+
 def unwatched(record: Record, span: NightSpan, now: float) -> list[Unwatched]:
     """The parts of the night so far that nobody watched. They do not overlap."""
     watch, end = watch_state(record), min(span.ends_at, now)
     if watch is None:
-        return [Unwatched(span.began_at, end, "the watch has never run; start it with `ops-console up`")]
+        return [Unwatched(span.began_at, end, f"the watch has never run; {START}")]
     stretches = [(0.0, watch.at, NOT_BEGUN)]
     earlier = record.rows(Gap, until=span.began_at, newest_first=True, limit=1)
     gaps = (*earlier, *record.rows(Gap, since=span.began_at, until=end))
@@ -50,6 +75,12 @@ def watched_share(record: Record, span: NightSpan, now: float) -> float:
     """The share of the night so far that was watched. 1 means no gap."""
     missed = sum(gap.until - gap.since for gap in unwatched(record, span, now))
     return 1 - missed / max(min(now, span.ends_at) - span.began_at, 1e-9)
+
+
+def clock_reading(record: Record) -> ClockRead:
+    heard = record.clock().heard
+    gaps = record.rows(Gap, until=heard + CLOCK_TOLERANCE, newest_first=True, limit=1)
+    return ClockRead(reads=heard, gap=next((gap.id for gap in gaps if gap.until > heard), ""))
 
 
 def policy_event(config: Config) -> PolicyApplied:

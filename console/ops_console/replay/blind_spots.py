@@ -17,7 +17,7 @@ from ops_console.rules.history import row_of
 from ops_console.rules.incidents import Incident, kind_named
 from ops_console.rules.loops.verdicts import LOOP
 from ops_console.rules.runs.rows import Run
-from ops_console.store.pruning import count_condensed
+from ops_console.store.pulses import count_condensed
 from ops_console.store.record import Record
 
 # The log holds what agents did under the old value, and nothing can say what they would have done.

@@ -20,6 +20,7 @@ from ops_console.kernel import World
 from ops_console.kernel.bookkeeping import Policy
 from ops_console.kernel.fold import fold_entry
 from ops_console.replay.blind_spots import BlindSpots
+from ops_console.replay.idling import next_deadlines, pass_over
 from ops_console.rules.book import BOOK
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident, LatestEpisode
@@ -28,7 +29,7 @@ from ops_console.rules.loops.detectors import DETECTORS
 from ops_console.rules.loops.verdicts import LOOP, LoopScores
 from ops_console.rules.watch.nights import Night
 from ops_console.store.files import temporary_record
-from ops_console.store.pruning import whole_log
+from ops_console.store.pulses import thinned_log
 from ops_console.store.record import Record
 
 Progress = Callable[[int, int], None]  # The position reached, and the last one.
@@ -158,12 +159,16 @@ def replay(
     with record.snapshot(), temporary_record() as scratch:
         world = _ReplayedWorld(BOOK, scratch, scratch.clock(), overriding=config)
         blind_spots, last = BlindSpots(record, scratch, config), record.clock().position
-        for entry in whole_log(record):
-            if on_progress and blind_spots.events % _EVENTS_PER_REPORT == 0:
+        for number, (entry, skipped) in enumerate(thinned_log(record, lambda: next_deadlines(world))):
+            if on_progress and number % _EVENTS_PER_REPORT == 0:
                 on_progress(world.position, last)
-            blind_spots.inspect(entry, world)
-            fold_entry(world, entry)
-            if blind_spots.events % _EVENTS_PER_COMMIT == 0:
+            if skipped:
+                blind_spots.events += skipped
+                pass_over(world, entry)
+            else:
+                blind_spots.inspect(entry, world)
+                fold_entry(world, entry)
+            if number % _EVENTS_PER_COMMIT == 0:
                 scratch.commit(world)
         scratch.commit(world)
         return _diff_of(record, scratch, config, blind_spots, since)

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from ops_bus.formatting import DAY
 from ops_console.queries.challenges import review_state
 from ops_console.queries.findings import news_since
-from ops_console.queries.needs import needs_you
+from ops_console.queries.needs import needs_you, of_the_watch
 from ops_console.queries.nights import NightSpan, span_tonight, total_spent
 from ops_console.queries.views import fields
 from ops_console.queries.watch import watch_state, watched_share
@@ -28,7 +28,7 @@ from ops_console.store.record import Record
 _LONGEST_RUN = 7 * DAY  # One that took longer counts only in the night on which it began.
 
 
-def build_report(record: Record, span: NightSpan, now: float) -> Report:
+def build_report(record: Record, span: NightSpan, now: float, why_unknown: str = "") -> Report:
     with record.snapshot():
         runs = _runs(record, span)
         since, until = span.began_at, span.ends_at
@@ -48,7 +48,7 @@ def build_report(record: Record, span: NightSpan, now: float) -> Report:
             finished=now >= until,
             watched=max(0.0, round(watched_share(record, span, now), 4)),
             first_watched_at=watch.at if watch and since <= watch.at < until else None,
-            needs_you=needs_you(record),
+            needs_you=[*of_the_watch(why_unknown, now), *needs_you(record)],
             cap=span.nights[-1].cap if span.nights else record.policy().findings.cap,
             filed=filed,
             filed_tonight=filed_tonight,

@@ -129,6 +129,8 @@ def _cut(section: Section, most: int = _MAX_LINES) -> Section:
 
 
 def _need(need: Need, now: float) -> ReportLine:
+    if not need.id:
+        return ReportLine(need.text)
     when = format_ago(need.at, now) + (", now over" if need.is_over else "")
     text = f"{need.agent + ': ' if need.agent else ''}{one_line(need.text, 400)} ({when})"
     return ReportLine(text, Incident if need.incidents else Challenge, need.id)

@@ -5,7 +5,7 @@ To add either, list it here. A test fails while one is left out.
 
 from ops_console.kernel.book import Book
 from ops_console.kernel.bookkeeping import Note, OutboxProgress, Policy, Rejection, Tally
-from ops_console.rules import diagnosis, history, inbox, incidents, labels, spend, spend_limits
+from ops_console.rules import clock, diagnosis, history, inbox, incidents, labels, spend, spend_limits
 from ops_console.rules.challenges import claims, passes, refusals, reviews, summonses, threads, turns
 from ops_console.rules.challenges.rows import Challenge, Claim, Review, Revision
 from ops_console.rules.findings import (
@@ -32,7 +32,7 @@ from ops_console.rules.watch import nights, state
 
 ROWS = (
     *(Note, OutboxProgress, Policy, Rejection, Tally),
-    *(state.WatchState, state.Gap, state.RecentOutage, state.Consequence, nights.Night),
+    *(state.WatchState, state.Gap, state.RecentOutage, state.Consequence, nights.Night, clock.ClockDoubt),
     *(incidents.Incident, incidents.LatestEpisode, inbox.InboxMessage),
     *(Run, Leg, Session, liveness.Sidecar, orders.Nudge, diagnosis.RecentDeaths, history.ImportedTurn),
     *(scoring.RecentActivity, verdicts.LoopScores),
@@ -84,6 +84,7 @@ RULES = (
     leases,
     lists,
     history,
+    clock,
 )
 
 BOOK = Book(ROWS, RULES)

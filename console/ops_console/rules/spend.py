@@ -123,6 +123,13 @@ def charge_live_run(world: World, run_id: str, usage: Usage) -> Amount | None:
     return added
 
 
+def carry_spend(world: World, earlier: Night) -> None:
+    """Tonight goes on from a night that ended too early, and so does its limit."""
+    if spend := world.get(Spend, Spend.id_of("night", earlier.id)):
+        world.remove(spend)
+        _add(world, "night", tonight(world).id, tonight(world).at, spend.amount)
+
+
 def charge_run(world: World, run_id: str, usage: Usage) -> Amount | None:
     """Add to the run what is new in a report, and return that."""
     increase = increase_of(world, run_id, usage)

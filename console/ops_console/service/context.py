@@ -40,6 +40,7 @@ class EffectContext:
         self.home = home
         self.config = config  # This host's commands, addresses and secrets. Thresholds are in `world.policy`.
         self.world = committer.world  # To read, never to change.
+        self.writer = committer.writer  # For pruning. A second writer could race with it.
         self.sender = Sender(Role.SERVICE, _lasting_name(home))
         self.link: Link | None = None  # The watcher sets these two for each connection.
         self.ticker = Ticker()

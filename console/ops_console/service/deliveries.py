@@ -6,6 +6,7 @@ Those that need httpx are imported when first used, so that an idle service does
 
 import asyncio
 import logging
+import math
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, suppress
@@ -28,7 +29,7 @@ from ops_console.destinations.contract import Overtaken, Undelivered, filed_find
 from ops_console.destinations.programs import Mood, destination_name, file_by_command, notify
 from ops_console.kernel import World
 from ops_console.queries.issues import has_issues
-from ops_console.queries.nights import span_of
+from ops_console.queries.nights import whole_span
 from ops_console.report.building import build_report
 from ops_console.report.formats import body_of
 from ops_console.report.wording import summary_of, title_of
@@ -169,7 +170,7 @@ def _message(home: Home, parcel: Parcel, now: float) -> tuple[str, str, Mood, li
         remark = f"\nDelayed: this is from {format_ago(parcel.at, now)}." if now - parcel.at > LATE else ""
         return parcel.title, parcel.body + remark, "success" if parcel.is_good_news else "warning", []
     with Record.at(home.database) as record:
-        report = build_report(record, span_of(record.find(Night, parcel.about)), now)
+        report = build_report(record, whole_span(record, record.find(Night, parcel.about)), now)
     links = [each for line in (*report.filed, *report.filed_tonight) for each in line.delivery.split("; ")]
     title = f"ops-console: {summary_of(report)}. {title_of(report)}"
     return title, body_of(report), "warning" if report.needs_you else "info", links
@@ -177,13 +178,13 @@ def _message(home: Home, parcel: Parcel, now: float) -> tuple[str, str, Mood, li
 
 async def watch_issues(context: EffectContext) -> None:
     """Reports the issues that somebody has closed or reopened on GitHub."""
-    tried_at = read_until = 0.0
+    tried_at, read_until = -math.inf, 0.0
     async for world in context.commits():
-        if world.now < tried_at + world.policy.filing.check_every or _locks[GITHUB].locked():
+        if world.watch < tried_at + world.policy.filing.check_every or _locks[GITHUB].locked():
             continue
         if is_paused(world, GITHUB) or not context.config.filing.github_repo:
             continue
-        tried_at = world.now
+        tried_at = world.watch
         if read_until or _has_issues(context):
             async with _locks[GITHUB], _routine_contact(context, GITHUB):
                 read_until = await _report_changes(context, read_until)
@@ -214,14 +215,17 @@ async def _report_changes(context: EffectContext, read_until: float) -> float:
 
 
 async def ping_deadman(context: EffectContext) -> None:
-    """Pings an outside address. It follows a commit, so a dead bus or a stuck fold stops it too."""
-    pinged_at = 0.0
+    """Pings an outside address. It follows a commit, so a dead bus or a stuck fold stops it too.
+
+    So does a clock that is behind the record's calendar.
+    """
+    pinged_at = -math.inf
     async for world in context.commits():
-        is_time = world.now >= pinged_at + world.policy.notify.deadman_every
+        is_time = world.watch >= pinged_at + world.policy.notify.deadman_every and not world.clock.is_behind
         if (url := context.config.notify.deadman_url) and is_time and not is_paused(world, DEADMAN):
             from ops_console.destinations.web import ping
 
-            pinged_at = world.now
+            pinged_at = world.watch
             async with _routine_contact(context, DEADMAN):
                 await ping(url, world.policy.filing.timeout)
 

@@ -1,12 +1,14 @@
 """The service's effects: all that it does besides folding the log. `context` says how one works."""
 
 import asyncio
+import math
 import sqlite3
 import sys
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -14,6 +16,7 @@ from ops_agents import process
 from ops_agents.legs.joining import new_run_id
 from ops_bus.client.jetstream import serve_buckets
 from ops_bus.client.link import LINK_ERRORS, close_link, is_shared, open_link
+from ops_bus.config.service import RecordTable
 from ops_bus.events.labels import LabelGiven, LabellersRan
 from ops_bus.events.tasks import PatternFound, SensorBid, SensorRan
 from ops_bus.events.watch import PolicyApplied
@@ -23,7 +26,8 @@ from ops_bus.subjects import Role, Sender, inbox_subject
 from ops_console.backup.copies import create_backup
 from ops_console.kernel.bookkeeping import Policy
 from ops_console.queries.patterns import Pattern, patterns_before
-from ops_console.queries.watch import policy_event
+from ops_console.queries.watch import clock_reading, policy_event
+from ops_console.rules.clock import ClockDoubt
 from ops_console.rules.inbox import InboxMessage, inbox_of
 from ops_console.rules.labels import NightlyLabelling
 from ops_console.rules.schedules.sensors import WORKFLOW_REVIEW, Sensor, SensorRun, is_due
@@ -33,6 +37,9 @@ from ops_console.service.deliveries import deliver_parcels, ping_deadman, watch_
 from ops_console.store import pruning
 from ops_console.store.record import Record
 
+T = TypeVar("T")
+
+_READ_CLOCK_EVERY = 60
 _LABELS_PER_WRITE = 500
 _MAX_LABELS_BYTES = 2**30
 _FIRST_PRUNING, _PRUNE_EVERY = 60, 3600  # Seconds.
@@ -72,10 +79,10 @@ async def _labelling(home: Home) -> list[LabelGiven | LabellersRan]:
 async def push_inboxes(context: EffectContext) -> None:
     """Pushes each agent's inbox when it changes, and again each tick while a message is pending."""
     pushed: dict[str, Inbox] = {}
-    repeated_at = 0.0
+    repeated_at = -math.inf
     async for world in context.commits():
-        if is_repeat := world.now - repeated_at >= world.policy.legs.tick / 2:
-            repeated_at = world.now
+        if is_repeat := world.watch - repeated_at >= world.policy.legs.tick / 2:
+            repeated_at = world.watch
         agents = {message.agent for message in world.open(InboxMessage)}
         inboxes = {agent: inbox_of(world, agent) for agent in agents | pushed.keys()}
         for agent, inbox in inboxes.items():
@@ -96,15 +103,37 @@ async def restate_policy(context: EffectContext) -> None:
 
 async def prune_record(context: EffectContext) -> None:
     """Prunes this service's own record, after a backup. A standby does so too, so it waits for no lead."""
-    await asyncio.sleep(_FIRST_PRUNING)  # Watching again comes first.
+    database, pause = context.home.database, _FIRST_PRUNING  # Watching again comes first.
     while True:
-        settings = context.config.record
-        if await asyncio.to_thread(pruning.is_due, context.home.database, settings):
+        earlier = context.world.now
+        await asyncio.sleep(pause)
+        # Age goes by the calendar as it was before the pause, or a clock that leaps ahead would age it all.
+        settings, now, pause = context.config.record, min(earlier, context.world.now), _PRUNE_EVERY
+        if await asyncio.to_thread(_read, pruning.is_due, database, settings, now):
             await asyncio.to_thread(create_backup, context.home, "pruning")
-            steps = pruning.prune(context.home.database, settings)
-            while await asyncio.to_thread(next, steps, "done") is None:
-                await asyncio.sleep(0.2)  # The service's own commits get their turn.
-        await asyncio.sleep(_PRUNE_EVERY)
+            while transaction := await asyncio.to_thread(
+                _read, pruning.next_pruning, database, settings, now
+            ):
+                await context.writer.write(transaction)
+
+
+def _read(
+    query: Callable[[Record, RecordTable, float], T], database: Path, settings: RecordTable, now: float
+) -> T:
+    with Record.at(database) as record:
+        return query(record, settings, now)
+
+
+async def compare_clock(context: EffectContext) -> None:
+    """Tells the rules while the bus's clock is behind their calendar, and when it no longer is."""
+    read_at = -math.inf
+    async for world in context.commits():
+        is_behind, is_known = world.clock.is_behind, bool(world.open(ClockDoubt))
+        if is_behind != is_known or (is_behind and world.watch - read_at > _READ_CLOCK_EVERY):
+            read_at = world.watch
+            with Record.at(context.home.database) as record:
+                reading = clock_reading(record)
+            await context.publish(reading)
 
 
 async def review_workflow(context: EffectContext) -> None:
@@ -139,6 +168,7 @@ def _unproposed(database: Path, now: float) -> list[Pattern]:
 # By the names under which `status` and the log report one that fails.
 EFFECTS: dict[str, Callable[[EffectContext], Awaitable[None]]] = {
     "buckets": create_buckets,
+    "clock": compare_clock,
     "closed_issues": watch_issues,
     "deadman": ping_deadman,
     "deliveries": deliver_parcels,

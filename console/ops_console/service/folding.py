@@ -166,7 +166,7 @@ class Committer:
         self.world = World(BOOK, record, record.clock())
         self.mark = record.stream_mark()
         self.is_stuck = False  # The record cannot be written.
-        self._writer, self._health = writer, health
+        self.writer, self.health = writer, health
 
     async def advance(self, reader: LogReader) -> list[LogEntry]:
         """Fold and commit what has arrived."""
@@ -190,14 +190,13 @@ class Committer:
         """On a full disk this waits. The events are safe in the stream, and no effect runs meanwhile."""
         while True:
             try:
-                await self._writer.commit(self.world, entries, self.mark)
+                await self.writer.commit(self.world, entries, self.mark)
                 self.is_stuck = False
-                return self._health.mend("record")
+                return self.health.mend("record")
             except sqlite3.OperationalError as error:
                 self.is_stuck = True
-                trouble = f"not watching: cannot write the record ({error}); free some room on its disk"
-                self._health.report("record", trouble)
-                await self._writer.rollback()
+                trouble = f"cannot write the record ({error}); free some room on its disk"
+                self.health.report("record", trouble)
                 await asyncio.sleep(1)
 
 

@@ -12,9 +12,11 @@ import psutil
 from ops_agents.legs.joining import detached
 from ops_bus.home import Home
 from ops_bus.server import LocalServer
-from ops_console.health import Presence, find_service
+from ops_console.health import CATCHING_UP, Presence, find_service, forget_service
 
-GIVE_UP_AFTER = 15.0  # Seconds of one trouble, such as a shared bus that is down.
+WAIT_FOR_BUS = 15.0  # Seconds. A shared one may be starting too.
+WAIT_FOR_SERVICE = 2.0  # It may have just thawed, or be about to exit.
+WAIT_FOR_POLICY = 1.5  # The replay of a long record takes longer, and goes on beside the watch.
 MAX_LOG_BYTES = 10 * 2**20
 SERVE = (sys.executable, "-m", "ops_console", "serve")
 
@@ -31,19 +33,21 @@ def start_service(home: Home) -> Presence:
     """Return once the service watches, whoever started it. Raises NotReady."""
     log = log_file(home)
     process = None if find_service(home) else _spawn(home, log)
-    untroubled_at = time.monotonic()
+    began = untroubled_at = time.monotonic()
     while True:
         has_exited = process is None or process.poll() is not None
-        presence = find_service(home)
-        if presence and presence.ready:
-            return presence
+        presence, now = find_service(home), time.monotonic()
         if presence is None and has_exited:
             last_line = log.read_text(errors="replace").strip().rpartition("\n")[2] if log.exists() else ""
             raise NotReady(f"the service did not start: {last_line.removeprefix('Error: ')} (see {log})")
-        if not (presence and presence.trouble):
-            untroubled_at = time.monotonic()
-        elif time.monotonic() - untroubled_at > GIVE_UP_AFTER:
-            raise NotReady(f"the service runs and keeps trying, but is {presence.trouble}")
+        if presence is None or (trouble := presence.why_not_watching()) == CATCHING_UP:
+            untroubled_at = now
+        elif not trouble and (not presence.is_checking_policy or now - began > WAIT_FOR_POLICY):
+            return presence
+        elif trouble and now - untroubled_at > (
+            WAIT_FOR_BUS if "bus" in presence.troubles else WAIT_FOR_SERVICE
+        ):
+            raise NotReady(f"the service runs, but is not watching: {trouble}")
         time.sleep(0.02)
 
 
@@ -60,6 +64,7 @@ def stop_service(home: Home) -> bool:
             while find_service(home) and time.monotonic() < deadline:
                 time.sleep(0.02)
     server.stop()
+    forget_service(home)
     return was_running
 
 

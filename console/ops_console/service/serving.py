@@ -4,30 +4,25 @@ import asyncio
 import gc
 import logging
 import signal
-import sqlite3
 import time
-
-import msgspec
-from filelock import FileLock, Timeout
 
 from ops_agents.sidecar import run_sidecar
 from ops_bus.client.link import is_shared
 from ops_bus.config.schema import Config
-from ops_bus.events.watch import PolicyApplied
 from ops_bus.home import Home
 from ops_bus.server import LocalServer, ServerError
 from ops_console.backup.copies import create_backup
 from ops_console.health import Health
-from ops_console.kernel.bookkeeping import Policy
-from ops_console.kernel.memory import ArchiveError
 from ops_console.metrics import serving_metrics
-from ops_console.queries.watch import edits_not_in_force, policy_event
-from ops_console.rules.labels import Label
+from ops_console.queries.unread import unread_files
+from ops_console.service.alarm import tell_of_outages
 from ops_console.service.context import EffectContext
 from ops_console.service.effects import EFFECTS
 from ops_console.service.folding import Committer
+from ops_console.service.guard import RecordGuard
+from ops_console.service.policy import apply_after_replay, needs_replay, unapplied_policy
 from ops_console.service.watcher import Watcher
-from ops_console.store.errors import unusable
+from ops_console.store.errors import RECORD_ERRORS, explained
 from ops_console.store.record import Record
 from ops_console.store.writer import needs_migration, open_writer
 
@@ -36,75 +31,66 @@ BUS_PATIENCE = 30.0  # Seconds for which the local server may be alive and usele
 _log = logging.getLogger(__name__)
 
 
-class AlreadyServing(RuntimeError):
-    """Another service holds this home's lock."""
-
-
 def serve(home: Home, config: Config) -> None:
     """Serves until SIGINT or SIGTERM. Raises AlreadyServing, ServerError or BadRecord."""
     server = None if is_shared(config) else LocalServer(home)
-    try:
-        lock = FileLock(home.subfolder("service") / "lock", mode=0o600).acquire(blocking=False)
-    except Timeout:
-        raise AlreadyServing(f"a service is running for {home.folder} already") from None
+    health = Health(home)
     gc.set_threshold(20_000, 20, 50)  # A batch makes thousands of objects, which all die with it.
-    with lock:
-        try:
-            asyncio.run(_serve(home, config, server))
-        except asyncio.CancelledError:
-            if server:  # After a crash the bus stays up, and goes on taking events.
-                server.stop()
-        except ExceptionGroup as errors:
-            raise _explained(home, errors.exceptions[0]) from None
-        except (sqlite3.DatabaseError, ArchiveError, msgspec.DecodeError) as error:
-            raise _explained(home, error) from None
+    try:
+        asyncio.run(_serve(home, config, server, health))
+    except asyncio.CancelledError:
+        if server:  # After a crash the bus stays up, and goes on taking events.
+            server.stop()
+    except (ExceptionGroup, *RECORD_ERRORS) as error:
+        cause = explained(home.database, error)
+        health.report("record" if isinstance(cause, RECORD_ERRORS) else "service", str(cause))
+        raise cause from None
 
 
-def _explained(home: Home, error: Exception) -> Exception:
-    cause = error.__cause__ if isinstance(error, ArchiveError) else error
-    if isinstance(cause, sqlite3.DatabaseError | msgspec.DecodeError):
-        return unusable(home.database, cause)
-    return error
-
-
-async def _serve(home: Home, config: Config, server: LocalServer | None) -> None:
+async def _serve(home: Home, config: Config, server: LocalServer | None, health: Health) -> None:
     main = asyncio.current_task()
     assert main is not None
     for order in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(order, main.cancel)
-    health = Health(home)
     if needs_migration(home.database):
         create_backup(home, "migration")
     async with open_writer(home.database) as writer:
         with Record.at(home.database) as record, serving_metrics(home, config, health):
-            if server:
-                await asyncio.to_thread(server.start)
-            policy = await _first_policy(home, config, health)
-            committer = Committer(record, writer, health)
-            context = EffectContext(home, config, committer)
+            policy = unapplied_policy(config, record)
             async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(Watcher(context, committer, health, policy).run())
+                if policy and needs_replay(record):
+                    policy = None
+                    if not is_shared(config):
+                        tasks.create_task(apply_after_replay(home, health))
+                guard = RecordGuard(home, record)
+                await asyncio.gather(
+                    guard.look_first(), *([asyncio.to_thread(server.start)] if server else [])
+                )
+                committer = Committer(record, writer, health)
+                context = EffectContext(home, config, committer)
+                watcher = Watcher(context, committer, health, policy, unread_files(home, of_the_living=False))
+                tasks.create_task(_watch(watcher, guard))
                 tasks.create_task(_keep_sidecar(context))
-                for name in EFFECTS:
-                    tasks.create_task(_keep_effect(name, context, health))
+                tasks.create_task(tell_of_outages(context.home, lambda: context.config, health))
                 if server:
                     tasks.create_task(keep_bus(server, health))
 
 
-async def _first_policy(home: Home, config: Config, health: Health) -> PolicyApplied | None:
-    """The file's policy, unless it is in force already or `config apply` would refuse it."""
-    with Record.at(home.database) as record:
-        if record.get(Policy, "policy") and not edits_not_in_force(config, record):
-            return None
-        has_real_cases = any(record.rows(Label, parent="real", limit=1))
-    if has_real_cases:  # Without them a replay could object to nothing, and it takes time.
-        from ops_console.replay.running import check_policy
-
-        if lost := (await asyncio.to_thread(check_policy, home, config)).endangered:
-            cause = f"it would lose {len(lost)} of the incidents labelled real"
-            health.report("policy", f"{home.config} is not in force: {cause}; see `ops-console config apply`")
-            return None
-    return policy_event(config)
+async def _watch(watcher: Watcher, guard: RecordGuard) -> None:
+    """If the record is lost, the service stays to say so. The bus and the sidecar work on."""
+    context, health = watcher.context, watcher.health
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(watcher.run())
+            tasks.create_task(guard.run())
+            for name in EFFECTS:
+                tasks.create_task(_keep_effect(name, context, health))
+    except ExceptionGroup as errors:
+        cause = explained(context.home.database, errors)
+        if not (health.has_watched and isinstance(cause, RECORD_ERRORS)):
+            raise
+        health.report("record", str(cause))
+        health.mend("bus")
 
 
 async def keep_bus(server: LocalServer, health: Health, patience: float = BUS_PATIENCE) -> None:
@@ -112,7 +98,7 @@ async def keep_bus(server: LocalServer, health: Health, patience: float = BUS_PA
     worked_at = time.monotonic()
     while True:
         await asyncio.sleep(0.5)
-        if "bus" not in health.troubles:
+        if "bus" not in health.presence.troubles:
             worked_at = time.monotonic()
         elif time.monotonic() - worked_at > patience:  # After a full disk, JetStream stays off until then.
             _log.warning("the local bus is of no use; stopping it")

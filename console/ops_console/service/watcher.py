@@ -2,8 +2,10 @@
 
 import asyncio
 import secrets
+import time
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import msgspec
 from nats.aio.msg import Msg
@@ -31,11 +33,13 @@ from ops_console.config import load_config
 from ops_console.health import Health
 from ops_console.kernel import Refused, World
 from ops_console.kernel.fold import LogEntry
+from ops_console.rules.clock import clock_trouble
 from ops_console.service.context import EffectContext
 from ops_console.service.folding import Committer, LogReader
-from ops_console.service.ticker import Ticker
+from ops_console.service.ticker import ECHO_WITHIN, Ticker
 
 REST_PER_EVENT, LONGEST_REST = 0.002, 0.05
+_LEFTOVERS_WITHIN = 10.0  # Seconds. The bus may refuse some for good.
 
 
 @dataclass
@@ -46,6 +50,9 @@ class Watcher:
     committer: Committer
     health: Health
     first_policy: PolicyApplied | None  # Published before its first tick.
+    leftovers: set[
+        Path
+    ]  # The first tick waits for the sidecar to ship them, so that it vouches for them too.
 
     async def run(self) -> None:
         """Runs until cancelled. Any trouble with the bus is met in one way: connect afresh."""
@@ -60,7 +67,7 @@ class Watcher:
                     self.health.is_acting = False
                     await close_link(link)
             except LINK_ERRORS as error:
-                self.health.report("bus", f"not watching: {cause_of(error)}")
+                self.health.report("bus", cause_of(error))
             heed_cancellation()
             await asyncio.sleep(0.2)
 
@@ -77,11 +84,19 @@ class Watcher:
         if self.first_policy and (reader.is_new_stream or not is_shared(self.context.config)):
             await self._store_once(link, self.first_policy)
         self.first_policy = None
+        await self._wait_for_leftovers()
         await link.subscribe(subjects.QUESTIONS, cb=self._answer)
         self.context.link = link
         while True:
             heed_cancellation()
             await self._step(link, reader)
+
+    async def _wait_for_leftovers(self) -> None:
+        deadline = time.monotonic() + _LEFTOVERS_WITHIN
+        while self.leftovers and time.monotonic() < deadline:
+            self.leftovers = set(filter(Path.exists, self.leftovers))
+            await asyncio.sleep(0.05)
+        self.leftovers = set()
 
     async def _store_once(self, link: Link, event: Event) -> None:
         """Raises BusDown. It has a source of its own, so that a failure leaves no hole in the numbering."""
@@ -116,7 +131,12 @@ class Watcher:
                     self.context.config = load_config(self.context.home.config)
         if ticker.has_caught_up:
             self.health.mend("bus")
-            self.health.become_ready()
+        if trouble := clock_trouble(self.committer.world):
+            self.health.report("clock", trouble)
+        else:
+            self.health.mend("clock")
+        patience = self.committer.world.policy.legs.heartbeat  # Three ticks.
+        self.health.note_commit(is_current=ticker.lag() < patience + ECHO_WITHIN, next_within=patience)
         self.context.announce_commit()
 
     async def _answer(self, message: Msg) -> None:

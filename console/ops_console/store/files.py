@@ -9,17 +9,19 @@ from pathlib import Path
 from ops_agents.atomic import PRIVATE, Draft
 from ops_console.store.errors import BadRecord
 from ops_console.store.record import Record
+from ops_console.store.schema import open_read_only
 
 _DISPOSABLE = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -16384;"
 
 
 def copy_record(source: Path, target: Path) -> None:
     """The copy appears whole or not at all, and is private to the user."""
-    with (
-        Draft(target, PRIVATE) as draft,
-        closing(sqlite3.connect(f"{source.absolute().as_uri()}?mode=ro", uri=True)) as original,
-        closing(sqlite3.connect(draft.name)) as copy,
-    ):
+    with closing(open_read_only(source)) as original:
+        copy_open_record(original, target)
+
+
+def copy_open_record(original: sqlite3.Connection, target: Path) -> None:
+    with Draft(target, PRIVATE) as draft, closing(sqlite3.connect(draft.name)) as copy:
         original.backup(copy)
         copy.execute("PRAGMA journal_mode = DELETE")  # One file, readable on read-only media.
 

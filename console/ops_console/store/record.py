@@ -14,10 +14,15 @@ from ops_console.kernel import Row, World
 from ops_console.kernel.bookkeeping import Policy
 from ops_console.kernel.fold import LogEntry
 from ops_console.kernel.memory import ArchiveError, R
+from ops_console.kernel.row import Key
 from ops_console.kernel.world import Clock
-from ops_console.store.errors import NotFound
-from ops_console.store.schema import migrate, version_of
-from ops_console.store.transaction import StreamMark, statements
+from ops_console.store.errors import BadRecord, NotFound, unusable
+from ops_console.store.schema import migrate, open_read_only, version_of
+from ops_console.store.transaction import Statements, StreamMark, statements
+
+
+class UnreadableRow(BadRecord, ArchiveError):
+    """The fold stops at this, and commands say it."""
 
 
 class Record:
@@ -30,8 +35,7 @@ class Record:
     def at(cls, path: Path) -> Self:
         """Read-only. If there is no record yet, this stays empty: open it again later."""
         if path.exists():
-            uri = f"{path.absolute().as_uri()}?mode=ro"
-            connection = sqlite3.connect(uri, uri=True, timeout=30, check_same_thread=False)
+            connection = open_read_only(path)
             if version_of(connection, path):
                 return cls(connection)
             connection.close()
@@ -61,10 +65,13 @@ class Record:
 
     def commit(self, world: World, entries: Sequence[LogEntry] = ()) -> None:
         """For scratch records. The service commits the same statements through `Writer`."""
-        with self.connection:
-            for sql, values in statements(world, entries, StreamMark()):
-                self.connection.executemany(sql, values)
+        self.write(statements(world, entries, StreamMark()))
         world.memory.committed()
+
+    def write(self, transaction: Statements) -> None:
+        with self.connection:
+            for sql, values in transaction:
+                self.connection.executemany(sql, values)
 
     def scalar(self, sql: str, *values: object) -> Any:
         """The one value that a query gives."""
@@ -90,8 +97,8 @@ class Record:
             sql = "SELECT data FROM rows WHERE kind = ? AND id = ?"
             found = self.connection.execute(sql, (kind.table, row_id)).fetchone()
             return _decode(kind, found[0]) if found else None
-        except (sqlite3.Error, msgspec.DecodeError) as error:
-            raise ArchiveError(f"cannot read {kind.table} {row_id}: {error}") from error
+        except sqlite3.Error as error:
+            raise UnreadableRow(*unusable("the record", error).args) from error
 
     def find(self, kind: type[R], typed: str) -> R:
         """The row with this id, or the only one whose id starts so. Raises NotFound."""
@@ -159,6 +166,13 @@ class Record:
         for table, data in self.connection.execute("SELECT kind, data FROM rows WHERE resident"):
             yield _decode(BOOK.rows[table], data)
 
+    def dated_since(self, moment: float) -> Iterator[Key]:
+        from ops_console.rules.book import BOOK
+
+        for table, kind in BOOK.rows.items():
+            sql = "SELECT id FROM rows WHERE kind = ? AND at >= ?"
+            yield from ((kind, row_id) for (row_id,) in self.connection.execute(sql, (table, moment)))
+
     def entries(
         self, *, run: str | None = None, types: Collection[str] = (), after: int = 0
     ) -> Iterator[LogEntry]:
@@ -172,7 +186,10 @@ class Record:
 
 
 def _decode(kind: type[R], data: str) -> R:
-    row: R = _decoder(kind).decode(data)
+    try:
+        row: R = _decoder(kind).decode(data)
+    except (msgspec.DecodeError, TypeError) as error:
+        raise UnreadableRow(*unusable("the record", error).args) from error
     return row
 
 

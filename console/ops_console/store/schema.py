@@ -79,6 +79,20 @@ MIGRATIONS = (
 )
 
 
+def open_read_only(path: Path) -> sqlite3.Connection:
+    """Also on a disk that is full or read-only, where SQLite cannot make the files of its write-ahead log."""
+    uri = f"{path.absolute().as_uri()}?mode=ro"
+    connection = sqlite3.connect(uri, uri=True, timeout=30, check_same_thread=False)
+    try:
+        connection.execute("PRAGMA schema_version")
+    except sqlite3.DatabaseError:
+        log = Path(f"{path}-wal")
+        if not (log.exists() and log.stat().st_size):  # Then nobody writes, and the file itself has it all.
+            connection.close()
+            return sqlite3.connect(f"{uri}&immutable=1", uri=True, check_same_thread=False)
+    return connection
+
+
 def version_of(connection: sqlite3.Connection, path: Path | str) -> int:
     """How many migrations the file has had. Raises BadRecord if it is unreadable or too new."""
     try:

@@ -14,9 +14,9 @@ from ops_bus.events.watch import IncidentAcknowledged
 from ops_console.replay.running import check_policy, try_config
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import by_hand
-from ops_console.store.pruning import prune
 from tests.support.commands import cli, cli_json
 from tests.support.history import import_into
+from tests.support.pruning import prune
 from tests.support.timeline import Timeline
 from tests.support.turns import measure_turn
 
@@ -153,7 +153,7 @@ def test_pruned_nights_are_still_judged_and_the_replay_says_how(timeline, replay
     timeline.sleep("400d")
     timeline.wait(1)
     timeline.commit()
-    list(prune(home.database, RecordTable()))
+    prune(home.database, RecordTable())
     diff = replay()
     assert diff["counts"] == {"kept": 1, "gained": 0, "lost": 0, "unjudged": 0, "findings": 0}
     assert "replayed evenly spaced" in diff["caveats"][0]

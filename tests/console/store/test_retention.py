@@ -9,8 +9,10 @@ from ops_console.kernel.fold import fold_entry
 from ops_console.rules.book import BOOK
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import by_hand
-from ops_console.store.pruning import is_due, prune, whole_log
+from ops_console.store.pruning import is_due
+from ops_console.store.pulses import whole_log
 from ops_console.store.record import Record
+from tests.support.pruning import prune
 from tests.support.timeline import Timeline, incidents
 from tests.support.turns import measure_turn
 
@@ -35,9 +37,9 @@ def night(home):
 
 def pruned(night, home):
     night.commit()
-    assert is_due(home.database, KEEP)
-    list(prune(home.database, KEEP))
-    assert not is_due(home.database, KEEP)
+    assert is_due(night.record, KEEP, night.now)
+    prune(home.database, KEEP)
+    assert not is_due(night.record, KEEP, night.now)
     return night.record
 
 

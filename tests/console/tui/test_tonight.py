@@ -1,3 +1,5 @@
+import time
+
 from ops_bus.events.runs import LegEnded, LegStarted, MessageReceived, StatusChanged
 from ops_bus.events.watch import Tick
 from ops_console.queries.needs import needs_you
@@ -159,12 +161,12 @@ async def test_the_welcome_gives_way_to_the_first_run(home):
 async def test_a_banner_says_why_the_data_is_stale_and_clears_by_itself(open_console, night, home):
     async with open_console() as console:
         night.sleep("10m")
-        await console.sees("Stale for 10m: the service is silent")
+        night.health.announce(commits_by=time.monotonic())
+        await console.sees("Stale for 10m: the service (pid")
         assert "not watching" in console.lines[0]
         assert "♡ 10m" in console.text
 
-        night.service(Tick())
-        night.commit()
+        night.health.announce(commits_by=None)
         await console.until(lambda: "Stale" not in console.text)
 
         home.config.write_text(f"{CONFIG}\n[findings]\ncap = 5")

@@ -6,12 +6,14 @@ from datetime import date
 import click
 from msgspec.structs import asdict
 
+from ops_bus.home import Home
 from ops_console.cli.access import read
 from ops_console.cli.errors import BadInput
 from ops_console.cli.options import command, wants_json
 from ops_console.cli.output import print_result
 from ops_console.queries.nights import NightSpan, span_just_ended, span_on, span_tonight
 from ops_console.queries.views import View, with_iso_times
+from ops_console.queries.watch import why_unknown
 from ops_console.report.building import build_report
 from ops_console.report.formats import as_markdown, as_text
 from ops_console.report.model import Report
@@ -33,7 +35,7 @@ def show_report(night: str | None, markdown: bool) -> None:
         raise click.UsageError("give either --markdown or --json, not both")
     with read() as record:
         now = max(time.time(), record.clock().now)
-        report = build_report(record, _span(record, night, now), now)
+        report = build_report(record, _span(record, night, now), now, why_unknown(Home.find(), record))
     print_result(_view(report), as_markdown(report) if markdown else as_text(report))
     if report.needs_you:
         raise SystemExit(1)

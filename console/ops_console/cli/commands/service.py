@@ -29,6 +29,8 @@ def up(at_boot: bool) -> None:
         service = start_service(home)
     if service.trouble:
         warn(f"Warning: {service.trouble}")
+    if service.is_checking_policy:
+        warn(f"The edits to {home.config} come into force once a replay has checked them.")
     say(f"Watching (pid {service.pid}). Home: {home.folder}. Metrics: {service.metrics_url or 'none'}")
     if wants_json():
         from ops_console.service.status import status_of
@@ -60,7 +62,7 @@ def down() -> None:
 
 @command("status", "status", "status --json | jq -r .metrics_url")
 def show_status() -> None:
-    """Say whether the watch is on. Exit status 1 if the service is not running."""
+    """Say whether the watch is on. Exit status 1 if it is not."""
     from ops_console.service.status import status_of
 
     status = status_of(Home.find())
@@ -69,6 +71,7 @@ def show_status() -> None:
         say("\nThe config file has edits that are not in force: run `ops-console config apply`.")
     if status["service_pid"] is None:
         say("\nThe service is not running: start it with `ops-console up`.")
+    if not status["watching"]:
         raise SystemExit(1)
 
 
@@ -77,14 +80,13 @@ def show_status() -> None:
 def run_service(take_over: bool) -> None:
     """Run the service in the foreground. `up` does the same in the background."""
     from ops_bus.server import ServerError
-    from ops_console.health import find_service
-    from ops_console.kernel.memory import ArchiveError
-    from ops_console.service.serving import AlreadyServing, serve
+    from ops_console.health import AlreadyServing, find_service
+    from ops_console.service.serving import serve
 
     logging.basicConfig(format=_LOG_FORMAT)
     logging.getLogger("ops_console").setLevel(logging.INFO)  # Libraries log URLs, which can hold secrets.
     home = Home.find()
-    with Failure.instead_of(AlreadyServing, ServerError, ArchiveError, OSError):
+    with Failure.instead_of(AlreadyServing, ServerError, OSError):
         config = load_config(home.config)
         if take_over and find_service(home):
             stop_service(home)

@@ -108,7 +108,7 @@ def _schedule_notice(world: World, alert: Alert, outage: str = "") -> None:
     policy = world.policy.notify
     topic = world.get(Topic, alert.topic) or world.create(Topic, id=alert.topic, reason=outage)
     due_at = world.now + policy.group_wait
-    if topic.sent_at is not None:
+    if topic.sent_at is not None and topic.sent_at <= world.now:  # Later: the clock was wrong.
         due_at = max(due_at, topic.sent_at + policy.group_interval)
     world.update(topic, due_at=min(due_at, topic.due_at or due_at))
 

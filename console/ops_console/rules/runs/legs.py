@@ -41,7 +41,7 @@ def use_id_again(world: World, event: LegEvent, sender: Sender) -> Leg:
 
 def has_just_ended(world: World, leg: Leg) -> bool:
     """So lately that a start or an end may still be its own, sent twice or from a second process."""
-    return world.now - (leg.ended_at or 0) <= world.policy.legs.lost_after
+    return abs(world.now - (leg.ended_at or 0)) <= world.policy.legs.lost_after
 
 
 def _begin(world: World, event: LegEvent, number: int, sender: Sender) -> Leg:

@@ -60,6 +60,14 @@ def follow_schedules(world: World, event: PolicyApplied, sender: Sender) -> None
             _expect(world, world.update(known, reason=words), expected_at)
 
 
+def follow_clock(world: World, schedule: Schedule) -> None:
+    """After the calendar was set back."""
+    table = world.policy.agents[schedule.id]
+    following = table.timetable(world.policy.night).next_after(world.now)
+    is_off_timetable = table.cron and schedule.expected_at > world.now
+    _expect(world, schedule, following if is_off_timetable else min(schedule.expected_at, following))
+
+
 @on_change(Run)
 def note_start(world: World, before: Run | None, run: Run) -> None:
     is_reused = before is not None and before.legs == run.earlier_legs > 0 and not before.is_open

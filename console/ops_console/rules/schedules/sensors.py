@@ -104,6 +104,14 @@ def follow_policy(world: World, event: PolicyApplied, sender: Sender) -> None:
             _expect(world, sensor, next_at)
 
 
+def follow_clock(world: World, sensor: Sensor) -> None:
+    """After the calendar was set back."""
+    if sensor.may("start") and sensor.next_at > world.now:
+        table = sensors_of(world.policy)[sensor.id]
+        following = table.timetable(world.policy.night).next_after(world.now)
+        _expect(world, sensor, following if table.cron else min(sensor.next_at, following))
+
+
 @on(SensorBid)
 def grant(world: World, event: SensorBid, sender: Sender) -> None:
     sensor = world.get(Sensor, event.sensor)

@@ -70,9 +70,31 @@ def watch_tonight(world: World, event: Tick, sender: Sender) -> None:
 
 @on(PolicyApplied)
 def follow_policy(world: World, event: PolicyApplied, sender: Sender) -> None:
+    _date_tonight(world)
+
+
+def _date_tonight(world: World) -> Night:
     day = night_of(world.now, world.policy.night)
     ends_at = end_of(day, world.policy.night)
-    world.update(tonight(world), date=day.isoformat(), ends_at=ends_at, due_at=ends_at)
+    return world.update(tonight(world), date=day.isoformat(), ends_at=ends_at, due_at=ends_at)
+
+
+def follow_clock(world: World, recent: list[Night]) -> list[Night]:
+    """After the calendar was set back, tonight goes on from the nights that ended too early.
+
+    Returns those. They share their beginning and their cap with it.
+    """
+    current, table, cut_short = _date_tonight(world), world.policy.night, []
+    for night in (each for each in recent if each.id != current.id and each.date >= current.date):
+        ends_at = min(night.ends_at, world.now)
+        day = night_of(ends_at - 1, table)
+        world.update(night, date=day.isoformat(), at=end_of(day - ONE_DAY, table), ends_at=ends_at)
+        if day.isoformat() == current.date:
+            cut_short.append(night)
+            world.update(night, filed=0)
+    filed = current.filed + sum(night.filed for night in cut_short)
+    world.update(current, at=end_of(date.fromisoformat(current.date) - ONE_DAY, table), filed=filed)
+    return cut_short
 
 
 @when_due(Night, calendar=True)

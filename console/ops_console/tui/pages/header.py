@@ -9,14 +9,13 @@ from rich.text import Text
 from ops_bus.config.file import BadConfig
 from ops_bus.formatting import format_cost, format_date, format_rough_duration, format_share
 from ops_console.config import load_config
-from ops_console.health import Presence, find_service
+from ops_console.health import CATCHING_UP, Presence, find_service
 from ops_console.queries.nights import span_of, spend_of
 from ops_console.queries.watch import edits_not_in_force, watched_share
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.incidents import Incident
 from ops_console.rules.spend import Amount
 from ops_console.rules.watch.nights import Night
-from ops_console.rules.watch.state import is_watching
 from ops_console.tui.drawing.lines import dim, line_of, toned
 from ops_console.tui.pages.needs import need_rows
 from ops_console.tui.reading.context import PageContext
@@ -40,14 +39,12 @@ class HeaderData(NamedTuple):
 
 def read_header(context: PageContext) -> HeaderData:
     service, waiting = find_service(context.home), [need.link for need in need_rows(context)]
-    is_live = service is not None and is_watching(context.watch, context.now)
+    is_live = service is not None and not service.why_not_watching()
     badges = {
         "Incidents": sum(isinstance(row, Incident) for row in waiting),
         "Challenges": sum(isinstance(row, Challenge) for row in waiting),
     }
-    return HeaderData(
-        list(_facts(context, is_live)), _banner(context, service, is_live), badges, bool(service)
-    )
+    return HeaderData(list(_facts(context, is_live)), _banner(context, service), badges, bool(service))
 
 
 def _facts(context: PageContext, is_live: bool) -> Iterator[Text]:
@@ -72,15 +69,15 @@ def _coverage(context: PageContext, night: Night) -> str:
     return f" ({share} since {context.when(began)})" if began > night.at else f" ({share})"
 
 
-def _banner(context: PageContext, service: Presence | None, is_live: bool) -> Banner | None:
+def _banner(context: PageContext, service: Presence | None) -> Banner | None:
     if service is None:
         return _stale(context, "the service is not running; `ops-console up` starts it")
+    if (cause := service.why_not_watching()) == CATCHING_UP:
+        return Banner(f"Syncing: {cause}.", "warn")
+    if cause:
+        return _stale(context, cause)
     if service.trouble:
-        return Banner(service.trouble, "warn") if is_live else _stale(context, service.trouble)
-    if not service.ready:
-        return Banner("Syncing: the service is catching up with the log.", "warn")
-    if not is_live:
-        return _stale(context, "the service is silent; see `ops-console doctor`")
+        return Banner(service.trouble, "warn")
     return context.cached("edits", lambda: _edits(context))
 
 

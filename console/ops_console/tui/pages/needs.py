@@ -73,7 +73,9 @@ def needs_panel(context: PageContext) -> Panel[NeedRow]:
         parts.age_column(context),
     ]
     needs, empty = need_rows(context), line_of(toned("✓ ", "good"), dim("Nothing needs you."))
-    if not needs:
+    if not needs and context.why_unknown:
+        empty = line_of(toned("? ", "bad"), f"Not known: {context.why_unknown}.")
+    elif not needs:
         counts = context.cached("incident counts", lambda: context.record.count_by_state(Incident))
         if imported := counts.get("history"):
             empty += dim(f" Imported history has {counted(imported, 'incident')}; 5 lists them.")

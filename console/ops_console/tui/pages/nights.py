@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from rich.text import TextType
 
 from ops_bus.formatting import counted
-from ops_console.queries.nights import NightSpan, span_just_ended, span_of, span_on, span_tonight
+from ops_console.queries.nights import NightSpan, span_just_ended, span_of, span_on, span_tonight, whole_span
 from ops_console.report.building import build_report
 from ops_console.report.wording import Section, sections_of, summary_of, title_of
 from ops_console.rules.challenges.rows import Challenge
@@ -73,7 +73,7 @@ def night_after(context: PageContext, span: NightSpan) -> NightSpan:
 
 
 def _report(context: PageContext, span: NightSpan) -> Panel[TextRow]:
-    report = build_report(context.record, span, context.now)
+    report = build_report(context.record, span, context.now, context.why_unknown)
     summary = paragraph(summary_of(report), context.width, "bold")
     body = [line for section in sections_of(report) for line in _section_lines(context, section)]
     return prose("Report", [*summary, *body], note=title_of(report), weight=2)
@@ -101,7 +101,7 @@ def outcome(context: PageContext, ended: list[Night]) -> Panel[TextRow]:
 
 
 def _outcome_lines(context: PageContext, night: Night) -> list[TextRow]:
-    report = build_report(context.record, span_of(night), context.now)
+    report = build_report(context.record, whole_span(context.record, night), context.now, context.why_unknown)
     worst_first = sorted(report.runs.items(), key=lambda item: sign_for(item[0]).rank)
     runs = [line_of(badge(state), f" {count:,}") for state, count in worst_first]
     spots = toned(counted(len(report.blind_spots), "blind spot") if report.blind_spots else "", "warn")

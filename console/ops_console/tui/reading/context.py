@@ -9,7 +9,7 @@ from ops_bus.config.schema import Config
 from ops_bus.formatting import LOCAL, Zone, format_age, format_full_time, format_short_time
 from ops_bus.home import Home
 from ops_console.queries.nights import open_night
-from ops_console.queries.watch import watch_state
+from ops_console.queries.watch import watch_state, why_unknown
 from ops_console.rules.watch.nights import Night
 from ops_console.store.record import Record
 from ops_console.tui.reading.cache import PageCache
@@ -49,6 +49,10 @@ class PageContext:
     @cached_property
     def tonight(self) -> Night | None:
         return open_night(self.record)
+
+    @cached_property
+    def why_unknown(self) -> str:
+        return why_unknown(self.home, self.record)
 
     @property
     def known_until(self) -> float:

@@ -1,0 +1,126 @@
+"""Follows a clock that was set back, so that notices, nights and schedules go on.
+
+A clock that returns from a leap ahead is believed at once. Any other may itself be wrong, as after a boot
+with a dead battery. It is doubted for as long as the step, up to a day, and meanwhile the calendar runs on.
+"""
+
+from typing import Any
+
+import msgspec
+
+from ops_bus.events.watch import ClockRead
+from ops_bus.formatting import DAY, format_duration
+from ops_console.kernel import Row, Sender, World, on
+from ops_console.kernel.world import CLOCK_TOLERANCE
+from ops_console.rules.incidents import (
+    IncidentKind,
+    clear_incident,
+    find_incident,
+    raise_incident,
+    withdraw_incident,
+)
+from ops_console.rules.notify.rows import Topic
+from ops_console.rules.schedules import agents, sensors
+from ops_console.rules.spend import carry_spend
+from ops_console.rules.watch import nights
+from ops_console.rules.watch.state import Gap, recent_outage
+
+CLOCK = IncidentKind("clock", reminds=False)
+CLOCK_KEY = "calendar"
+_NOT_BY_THIS_CLOCK = ("not_before", "limited_until", "settings")  # A person or a provider has named these.
+
+
+class ClockDoubt(Row):
+    """The clock has been behind the calendar since `at`."""
+
+    table = "doubt"
+    is_open = True
+
+    id: str = "doubt"
+
+
+@on(ClockRead)
+def compare_clock(world: World, event: ClockRead, sender: Sender) -> None:
+    behind, doubt = world.now - event.reads, world.get(ClockDoubt, "doubt")
+    step, gap = format_duration(behind), world.get(Gap, event.gap)
+    is_return = gap is not None and gap.until - gap.at > behind - CLOCK_TOLERANCE
+    if behind <= CLOCK_TOLERANCE:
+        _end_doubt(world, "the clock agrees with the record again")
+    elif gap and is_return:
+        _set_back(world, behind, since=gap.at + behind - CLOCK_TOLERANCE)
+        reason = f"the clock leapt {step} ahead and came back; a night or a silence may have ended early"
+        _end_doubt(world, "the record's calendar was set back")
+        raise_incident(world, CLOCK, CLOCK_KEY, reason)
+    elif doubt is None:
+        clear_incident(world, CLOCK, CLOCK_KEY, "the clock has moved again")  # Or an old ack would hide it.
+        world.create(ClockDoubt)
+        patience = format_duration(min(behind, DAY))
+        reason = (
+            f"the clock is {step} behind the record; unless it is corrected, it is followed after {patience}"
+        )
+        raise_incident(world, CLOCK, CLOCK_KEY, reason)
+    elif world.now - doubt.at >= min(behind, DAY):
+        _set_back(world, behind, since=event.reads)
+        _end_doubt(world, "the record's calendar was set back")
+
+
+def clock_trouble(world: World) -> str:
+    """What `status` says of the clock: while it is behind, and afterwards until somebody has seen it."""
+    incident = find_incident(world, CLOCK, CLOCK_KEY)
+    if incident and world.get(ClockDoubt, "doubt"):
+        return incident.reason
+    if incident and incident.state in ("open", "cleared"):
+        over = "now over: " * (incident.state == "cleared")
+        return f"{over}{incident.reason} (`ops-console incidents ack {incident.id}`)"
+    return ""
+
+
+def _end_doubt(world: World, how: str) -> None:
+    if doubt := world.get(ClockDoubt, "doubt"):
+        world.remove(doubt)
+    clear_incident(world, CLOCK, CLOCK_KEY, how)
+
+
+def _set_back(world: World, by: float, since: float) -> None:
+    """Every time from `since` on was read off the wrong calendar, and moves back with it."""
+    world.now -= by
+    rows = world.dated_since(world.now - DAY)  # An earlier row seldom has a later time in it.
+    for row in rows:
+        fields = msgspec.to_builtins(row)
+        if (moved := _moved_back(fields, by, since)) != fields:
+            world.put(msgspec.convert(moved, type(row)))
+    for row in rows:
+        _mend(world, world.get(type(row), row.id))
+    recent = [world.require(nights.Night, row.id) for row in rows if isinstance(row, nights.Night)]
+    for night in nights.follow_clock(world, recent):
+        carry_spend(world, night)
+
+
+def _moved_back(value: Any, by: float, since: float) -> Any:
+    """No number of a row but a time is as large as the seconds since 1970."""
+    if isinstance(value, dict):
+        return {
+            name: each if name in _NOT_BY_THIS_CLOCK else _moved_back(each, by, since)
+            for name, each in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return type(value)(_moved_back(each, by, since) for each in value)
+    return value - by if isinstance(value, float) and value >= since else value
+
+
+def _mend(world: World, row: Row | None) -> None:
+    """Takes back what was concluded from time that never passed, and reads timetables again."""
+    match row:
+        case Gap() if row.until - row.at < world.policy.legs.heartbeat:
+            world.remove(row)
+            if (outage := recent_outage(world)) and outage.gap == row.id:
+                world.remove(outage)
+        case agents.MissedRun() if row.at > world.now:
+            world.remove(row)
+            withdraw_incident(world, agents.MISSED_RUN, row.agent, "the clock was wrong")
+        case agents.Schedule():
+            agents.follow_clock(world, row)
+        case sensors.Sensor():
+            sensors.follow_clock(world, row)
+        case Topic() if row.due_at:  # It may be waiting for the end of quiet hours that have not begun.
+            world.update(row, due_at=min(row.due_at, world.now + world.policy.notify.group_wait))

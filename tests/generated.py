@@ -4,7 +4,14 @@ import json
 
 from grafana_foundation_sdk.builders import common, dashboard, prometheus, stat, timeseries
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
-from grafana_foundation_sdk.models.dashboard import DataSourceRef, Threshold, ThresholdsMode
+from grafana_foundation_sdk.models.common import BigValueColorMode, BigValueGraphMode
+from grafana_foundation_sdk.models.dashboard import (
+    DataSourceRef,
+    Threshold,
+    ThresholdsMode,
+    ValueMap,
+    ValueMappingResult,
+)
 
 from ops_bus.config.file import example_config
 from tests.support.paths import ROOT
@@ -12,6 +19,8 @@ from tests.support.paths import ROOT
 CONFIG = ROOT / "config"
 SOURCE = DataSourceRef(type_val="prometheus", uid="${datasource}")
 OPEN = 'state=~"running|idle|needs_you|rate_limited|handing_off|unobserved"'
+# A series outlives its last scrape by five minutes if Prometheus did not see it end, as across a restart.
+WATCHING = "(ops_service_watching == 1 and on (job, instance) (up == 1 and timestamp(up) > time() - 120))"
 
 
 def recent(counter, by=""):
@@ -28,15 +37,16 @@ def worst(gauge):
     return {"{{agent}}": f'ops_{gauge}{{agent!=""}} or on () {at_rest}'}
 
 
-# Title, unit, query, and the value from which it is red.
+# Title, unit, query for each service, and the value from which it is red.
 FIGURES = [
-    ("Needs you", "none", "max(ops_needs_you)", 1),
-    ("Open runs", "none", f"sum(ops_runs{{{OPEN}}})", None),
-    ("Findings waiting", "none", 'max(ops_findings{state="waiting"})', None),
-    ("Filed tonight", "none", "max(ops_night_findings_filed)", None),
-    ("Spent tonight", "currencyUSD", "max(ops_night_cost_usd)", None),
-    ("Lag", "s", "max(ops_service_lag_seconds)", 60),
+    ("Needs you", "none", "ops_needs_you", 1),
+    ("Open runs", "none", f"sum by (job, instance) (ops_runs{{{OPEN}}})", None),
+    ("Findings waiting", "none", 'ops_findings{state="waiting"}', None),
+    ("Filed tonight", "none", "ops_night_findings_filed", None),
+    ("Spent tonight", "currencyUSD", "ops_night_cost_usd", None),
+    ("Lag", "s", "ops_service_lag_seconds", 60),
 ]
+IS_WATCHING = f"max({WATCHING}) or vector(0)"
 
 # Row, then title, unit, and a query for each legend.
 GRAPHS = {
@@ -86,6 +96,7 @@ GRAPHS = {
         ("Sensor runs", "none", {"{{outcome}}": recent("ops_sensor_runs_total", "outcome")}),
     ],
     "The watch itself": [
+        ("Watching", "none", {"watching": IS_WATCHING}),
         ("Events folded", "cps", {"events": "sum(rate(ops_events_total[$__rate_interval]))"}),
         ("Events rejected", "none", {"{{cause}}": recent("ops_events_rejected_total", "cause")}),
         ("Backlog", "none", {"messages": "ops_service_backlog_messages"}),
@@ -97,12 +108,28 @@ def query(name, expression, legend=""):
     return prometheus.Dataquery().ref_id(name).expr(expression).legend_format(legend)
 
 
-def figure(title, unit, expression, red_from):
-    steps = [Threshold(color="green"), *([Threshold(value=red_from, color="red")] if red_from else [])]
+def present(title, expression, *steps):
+    """Of this instant only. With no value, Grafana takes the first colour, so that is red."""
+    steps = [Threshold(color="red"), *(Threshold(value=value, color=colour) for value, colour in steps)]
     colours = dashboard.ThresholdsConfig().mode(ThresholdsMode.ABSOLUTE).steps(steps)
-    panel = stat.Panel().title(title).unit(unit).datasource(SOURCE).span(4).height(4)
-    panel = panel.reduce_options(common.ReduceDataOptions().calcs(["lastNotNull"]))
-    return panel.thresholds(colours).with_target(query("A", expression))
+    panel = stat.Panel().title(title).datasource(SOURCE).thresholds(colours).no_value("Unknown")
+    panel = panel.reduce_options(common.ReduceDataOptions().calcs(["last"])).graph_mode(
+        BigValueGraphMode.NONE
+    )
+    return panel.with_target(query("A", expression).instant())
+
+
+def banner():
+    words = {"1": ValueMappingResult(text="Watching"), "0": ValueMappingResult(text="NOT WATCHING")}
+    panel = present("The watch", IS_WATCHING, (1, "green")).mappings([ValueMap(words)])
+    return panel.color_mode(BigValueColorMode.BACKGROUND).span(24).height(3)
+
+
+def figure(title, unit, expression, red_from):
+    """It has a value only while its service is watching."""
+    steps = [(0, "green"), *([(red_from, "red")] if red_from else [])]
+    panel = present(title, f"max({expression} and on (job, instance) {WATCHING})", *steps)
+    return panel.unit(unit).span(4).height(4)
 
 
 def graph(title, unit, queries):
@@ -114,10 +141,11 @@ def graph(title, unit, queries):
 
 
 def grafana_dashboard():
-    board = dashboard.Dashboard("ops-console").uid("ops-console").refresh("30s").time("now-12h", "now")
+    board = dashboard.Dashboard("ops-console").uid("ops-console").refresh("10s").time("now-12h", "now")
     board = board.with_variable(
         dashboard.DatasourceVariable("datasource").label("Prometheus").type("prometheus")
     )
+    board = board.with_panel(banner())
     for each in FIGURES:
         board = board.with_panel(figure(*each))
     for row, graphs in GRAPHS.items():

@@ -5,17 +5,17 @@ groups:
     rules:
       - alert: OpsConsoleDown
         expr: up{job="ops-console"} == 0 or absent(up{job="ops-console"})
-        for: 2m
+        for: 1m
         labels: {severity: critical}
         annotations:
           summary: The service does not answer, so nobody is watching the agents.
 
       - alert: OpsConsoleNotWatching
-        expr: ops_service_lag_seconds > 120
-        for: 2m
+        expr: ops_service_watching == 0 or ops_service_lag_seconds > 120
+        for: 1m
         labels: {severity: critical}
         annotations:
-          summary: The service is up but has folded nothing recent. Run ops-console doctor.
+          summary: The service answers, but is not watching. Run ops-console doctor.
 
       - alert: OpsConsoleRejectsEvents
         expr: increase(ops_events_rejected_total{cause=~"invalid|error"}[15m]) > 0

@@ -6,9 +6,9 @@ tests:
     input_series:
       - {series: 'up{job="ops-console"}', values: 1x9 0x20}
     alert_rule_test:
-      - {alertname: OpsConsoleDown, eval_time: 9m, exp_alerts: []}
+      - {alertname: OpsConsoleDown, eval_time: 10m, exp_alerts: []}
       - alertname: OpsConsoleDown
-        eval_time: 13m
+        eval_time: 11m
         exp_alerts:
           - exp_labels: {severity: critical, job: ops-console}
             exp_annotations:
@@ -16,15 +16,27 @@ tests:
 
   - interval: 1m
     input_series:
-      - {series: 'ops_service_lag_seconds', values: 3x9 60+60x20}
+      # The record is deleted, and its metrics go with it. Later it is restored.
+      - {series: 'ops_service_watching{instance="a"}', values: 1x9 0x4 1x9}
+      - {series: 'ops_service_lag_seconds{instance="a"}', values: 3x9 stale _x4 3x9}
+      # One that lags, and one that lags and knows it, are one alert each.
+      - {series: 'ops_service_watching{instance="b"}', values: 1x17 1x2 0x9}
+      - {series: 'ops_service_lag_seconds{instance="b"}', values: 3x17 180+60x12}
     alert_rule_test:
-      - {alertname: OpsConsoleNotWatching, eval_time: 12m, exp_alerts: []}
+      - {alertname: OpsConsoleNotWatching, eval_time: 10m, exp_alerts: []}
       - alertname: OpsConsoleNotWatching
-        eval_time: 15m
+        eval_time: 11m
         exp_alerts:
-          - exp_labels: {severity: critical}
-            exp_annotations:
-              summary: The service is up but has folded nothing recent. Run ops-console doctor.
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations: &not_watching
+              summary: The service answers, but is not watching. Run ops-console doctor.
+      - {alertname: OpsConsoleNotWatching, eval_time: 15m, exp_alerts: []}
+      - alertname: OpsConsoleNotWatching
+        eval_time: 19m
+        exp_alerts: &only_b
+          - exp_labels: {severity: critical, instance: b}
+            exp_annotations: *not_watching
+      - {alertname: OpsConsoleNotWatching, eval_time: 21m, exp_alerts: *only_b}
 
   - interval: 1m
     input_series:

@@ -104,4 +104,5 @@ def test_every_query_of_the_dashboard_returns_data(demo):
     ]
     eventually(lambda: demo.prometheus.values("ops_findings_filed_total") == [3])
     assert len(queries) > 20
-    assert [query for query in queries if all(map(math.isnan, demo.prometheus.values(query)))] == []
+    for query in queries:  # On a busy machine a scrape may fail, which rightly empties the figures.
+        eventually(lambda query=query: not all(map(math.isnan, demo.prometheus.values(query))))

@@ -24,10 +24,9 @@ class Prometheus:
     def __init__(self, url):
         self.url = url
 
-    def values(self, expression):
-        answer = httpx.get(
-            f"{self.url}/api/v1/query", params={"query": expression}, trust_env=False, timeout=30
-        )
+    def values(self, expression, at=None):
+        params = {"query": expression} | ({"time": at} if at else {})
+        answer = httpx.get(f"{self.url}/api/v1/query", params=params, trust_env=False, timeout=30)
         return [float(each["value"][1]) for each in answer.raise_for_status().json()["data"]["result"]]
 
 

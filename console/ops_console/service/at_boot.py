@@ -84,7 +84,7 @@ class BootFile(ABC):
 
     @property
     def is_installed(self) -> bool:
-        """One that lacks the option cannot replace a running service, so it is left to start by itself."""
+        """A file without `--take-over` does not count, since its service cannot replace a running one."""
         return self.path.exists() and _COMMAND[-1].encode() in self.path.read_bytes()
 
     def start(self) -> None:

@@ -125,3 +125,12 @@ def test_a_condition_with_a_masked_secret_is_not_settled_into_a_file(watch, list
     watch.cli("tasks", "edit", ids[98], "--done-when", "It takes password=hunter22")
     assert "masked" in watch.cli("tasks", "settle", ids[98], "--use", "console", status=1).stderr
     assert "masked" not in sheet.read_text()
+
+
+def test_commands_keep_what_was_typed_or_say_why_not(watch):
+    claim = ("--agent", "stats", "--method", "asked", "--counts", "It")
+    values = [watch.json("claims", "add", f"k{each}", each, *claim)["value"] for each in ("3.10", "412")]
+    assert values == ["3.10", 412]
+    assert "3m for minutes or 3mo" in watch.cli("tasks", "add", "Wait", "--not-before", "3M", status=2).stderr
+    added = watch.json("tasks", "add", "Log in with password=hunter22")
+    assert added["subject"].startswith("Log in with password=[masked]")

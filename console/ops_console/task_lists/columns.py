@@ -23,7 +23,7 @@ _NAMES = {
     "url": "htmlurl url",
     "category": "statuscategory",
     "resolution": "resolution statereason",
-    "finished": "completed done resolved closed complete finished iscompleted isdone checked",
+    "finished": "completed done resolved closed complete finished iscompleted isdone",
     "cancelled": "canceled cancelled canceledat cancelledat",
     "archived": "archived archivedat",
 }

@@ -61,12 +61,13 @@ class CsvSheet:
 
     def _records(self, first_line: int) -> Iterator[tuple[int, int, list[str]]]:
         """Each with the number of its first line, and its start."""
-        end = self._top
+        end, separators = self._top, 0
 
         def lines() -> Iterator[str]:
-            nonlocal end
+            nonlocal end, separators
             for line in LINE.finditer(self._text, self._top):
-                end = line.end()
+                end, separators = line.end(), separators + line[0].count(self._separator)
+                require_at_most(MAX_VALUES, separators, "values")  # Before the reader makes a row of them.
                 yield line[0]
 
         csv.field_size_limit(MAX_BYTES)
@@ -76,7 +77,7 @@ class CsvSheet:
             for cells in reader:
                 require_at_most(MAX_COLUMNS, len(cells), f"columns, in line {number}")
                 yield number, start, cells
-                number, start = first_line + reader.line_num, end
+                number, start, separators = first_line + reader.line_num, end, 0
         except csv.Error as error:
             raise BadList(f"line {number}: {error}; is a quotation mark unmatched?") from None
 

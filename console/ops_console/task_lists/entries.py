@@ -22,6 +22,8 @@ MAX_OTHER_COLUMNS, MAX_OTHER_TEXT = 50, 500
 _DATES = ("not_before", "created_at", "closed_at")
 _OWN_COLUMNS = (*Listing.__struct_fields__, "id")
 _NO_DATE = {*NOTHING, "0", "true", "false", "0001-01-01t00:00:00z"}  # The last is Go's, and so `gh`'s.
+_TOTALS = ("total", "totals", "sum")
+_GROUPED = re.compile(r"\d{1,3}([,. ]\d{3})+|\d+")
 _WHOLE = re.compile(r"(\d+)\.0+")
 _JIRA_KEY = re.compile(r"[A-Z][A-Z0-9_]*-\d+")
 _GITHUB_NODE = re.compile(r"(I|PR)_\w[\w-]+|MD[\w+/]{10,}=*")
@@ -61,7 +63,7 @@ class Entries:
 
     def _read(self, index: int, row: SheetRow) -> None:
         task_id, *aliases = self._ids(row)
-        if plain(task_id) in ("total", "totals", "sum") and not _field(row, "subject"):
+        if plain(task_id or _field(row, "subject")) in _TOTALS and not (task_id and _field(row, "subject")):
             return
         if not 0 < len(task_id) <= MAX_ID:
             raise ValueError(f"a task needs an id, of {MAX_ID} characters at most")
@@ -92,11 +94,13 @@ class Entries:
         return [chosen, *(each for each in inner if each and each != chosen)]
 
     def _resolve_aliases(self) -> None:
-        """Jira and GitHub name a parent by an inner id."""
+        """Jira and GitHub name a parent by an inner id, whose digits a spreadsheet may have grouped."""
         ids = {alias: entry.id for entry in self.by_id.values() for alias in entry.aliases}
         for key, entry in self.by_id.items():
-            if (parent := entry.listing.parent.casefold()) in ids and parent not in self.by_id:
-                self.by_id[key] = entry._replace(listing=replace(entry.listing, parent=ids[parent]))
+            written = entry.listing.parent.casefold()
+            alias = plain(written) if _GROUPED.fullmatch(written) else written
+            if alias in ids and written not in self.by_id:
+                self.by_id[key] = entry._replace(listing=replace(entry.listing, parent=ids[alias]))
 
     def _listing(self, row: SheetRow) -> Listing:
         values: dict[str, Any] = {name: _field(row, name) for name in ("subject", "done_when", "source")}
@@ -192,7 +196,7 @@ def _category(row: SheetRow) -> str:
 def _parent(row: SheetRow) -> str:
     """Jira has one column for an issue's parent and another for its epic."""
     named = (name_of(row.cells.get(name)) for name in row.columns.get("parent", ()))
-    parent = next(filter(None, named), "")
+    parent = next((each for each in named if each.casefold() not in NOTHING), "")
     return issue_at(parent) or _id_of(parent)
 
 

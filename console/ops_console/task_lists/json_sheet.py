@@ -108,6 +108,7 @@ def _tasks_in(document: Any) -> list[tuple[str, Any]]:
         return _tasks_in(document["tasks"])
     if len(document) <= MAX_COLUMNS and "id" in columns_of(tuple(document)):
         return [("", document)]
+    require_at_most(MAX_ROWS, len(document), "rows")
     arrays = {name: value for name, value in document.items() if isinstance(value, list)}
     if "issues" in arrays or len(arrays) == 1:
         return _tasks_in(arrays.get("issues", next(iter(arrays.values()))))

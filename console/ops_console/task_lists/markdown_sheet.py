@@ -50,15 +50,22 @@ class MarkdownSheet:
         self._tables: list[_Table] = []
         self.rows: list[SheetRow] = []
         require_at_most(MAX_VALUES, text.count("|"), "values")
-        table, follows_row = None, False
+        table, is_inside = None, False
         for number, (line, below) in enumerate(pairwise(chain(LINE.finditer(text), [None])), 1):
-            assert line is not None
+            if line is None or "|" not in line[0]:
+                is_inside = False
+                continue
             require_at_most(MAX_COLUMNS, line[0].count("|"), f"columns, in line {number}")
-            is_top = "|" in line[0] and below is not None and _RULE.match(below[0]) is not None
-            follows_row = is_top or line[0].lstrip().startswith("|") or (follows_row and "|" in line[0])
-            if is_top and below and not (table and _is_inner_rule(line, table)):
-                table = self._begin_table(line, below)
-            elif table and follows_row and table.header.is_task(cells := _values(line)):
+            if _RULE.match(line[0]):
+                continue
+            cells, was_inside = _values(line), is_inside
+            is_inside = was_inside or line[0].lstrip().startswith("|")
+            # Inside a table, a rule may also divide its rows.
+            if below and _RULE.match(below[0]) and (is_header(cells) or not was_inside):
+                table, is_inside = _Table(Header(cells), line, below) if is_header(cells) else None, True
+                self._tables += [table] if table else []
+                require_at_most(MAX_ROWS, len(self._tables), "rows")
+            elif table and is_inside and table.header.is_task(cells):
                 table.lines[len(self.rows)] = line
                 self.rows.append(table.header.row(number, cells, "write \\| for a bar within a cell"))
                 require_at_most(MAX_ROWS, len(self.rows), "rows")
@@ -68,22 +75,9 @@ class MarkdownSheet:
     def with_cells(self, changes: dict[int, Cells]) -> str:
         return edited(self._text, (edit for table in self._tables for edit in _table_edits(table, changes)))
 
-    def _begin_table(self, top: Line, rule: Line) -> _Table | None:
-        if not is_header(names := _values(top)):
-            return None
-        self._tables.append(_Table(Header(names), top, rule))
-        return self._tables[-1]
-
 
 def begins_table(text: str, start: int) -> bool:
     return any(_RULE.match(line[0]) for line in islice(LINE.finditer(text, start), 1, 2))
-
-
-def _is_inner_rule(above: Line, table: _Table) -> bool:
-    """Whether the rule below this line only divides the table's rows."""
-    last = next(reversed(table.lines.values()), table.rule)
-    gap = above.string[last.end() : above.start()].splitlines(keepends=True)
-    return all(map(_RULE.match, gap))
 
 
 def _spans(line: Line) -> list[tuple[int, int]]:

@@ -35,6 +35,8 @@ _NO = {*NOTHING, "false", "no", "n", "0", "0.0", "☐", "[ ]"}
 
 
 def text_of(value: object) -> str:
+    if isinstance(value, str) and value.isascii() and value.isprintable():  # Most cells, and without a copy.
+        return value.strip()
     if value is None or value == [] or value == {} or value != value:  # The last is NaN.
         return ""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -202,3 +202,8 @@ def test_a_pipe_is_refused_and_not_waited_for(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(BadList, match="not a regular file"):
         ListFile(tmp_path / "pipe")
+
+
+def test_only_the_tables_of_tasks_in_a_page_are_read(saved):
+    page = "| id | name |\n|-|-|\n| 1 | a |\n|-|-|\n| 2 | b |\n\n| sign | means |\n|-|-|\n| x | done |\n"
+    assert list(saved(page, "plan.md").entries) == ["1", "2"]

@@ -25,7 +25,7 @@ def test_jira_cloud(saved):
         "Coupons,SHOP-2,10002,Story,Shipped,Medium,Done,03/Aug/26 1:30 PM,14/Aug/26 12:00 AM,"
         ",,,,,,10001,Checkout,Done\n"
         "Fax,SHOP-3,10003,Story,Done,Someday,Won't Do,03/Aug/26 12:00 AM,14/Aug/26 12:00 AM,"
-        ",,,,,,10001,Checkout,Done\n"
+        ",,,,,,10 001,Checkout,Done\n"
         "Cart,SHOP-4,10004,Bug,Fixed,Low,,03/Aug/26 12:00 AM,,,,,,,,,,In Progress\n"
     )
     assert read(file, "state", "priority", "parent", "created_at", "closed_at") == {
@@ -46,10 +46,11 @@ def test_jira_cloud(saved):
 def test_jira_server(saved):
     file = saved(
         "Summary,Issue key,Issue id,Parent id,Status,Priority,Resolution,Created,Custom field (Epic Link)\n"
-        "Epic,OLD-1,501,,Open,Blocker,Unresolved,03/Aug/26 00:00,\n"
+        "Epic,OLD-1,501,n/a,Open,Blocker,Unresolved,03/Aug/26 00:00,\n"
         "Story,OLD-2,502,,Reopened,Major,,03/Aug/26 00:00,OLD-1\n"
         "Step,OLD-3,503,502,Verified,Minor,Fixed,03/Aug/26 00:00,\n"
         "Twin,OLD-4,504,502,Closed,Trivial - P5,Duplicate,03/Aug/26 00:00,\n"
+        "Total,,,,,,,,\n"
     )
     assert read(file, "state", "priority", "parent") == {
         "OLD-1": ("open", 1, ""),

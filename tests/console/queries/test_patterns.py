@@ -1,7 +1,7 @@
 import json
 from datetime import UTC, datetime
 
-from ops_bus.events.tasks import PatternDismissed, PatternFound, TaskAdded
+from ops_bus.events.tasks import ListRegistered, PatternDismissed, PatternFound, TaskAdded
 from ops_console.queries.patterns import WINDOW, patterns_before
 from ops_console.rules.tasks.rows import Task
 from ops_console.task_lists.changes import changes_in
@@ -76,7 +76,11 @@ def test_a_dismissed_pattern_stays_dismissed():
 
 def test_the_leading_patterns_of_a_real_agents_week(shared_data, home):
     queue = Queue(path=home.database, start=datetime(2026, 9, 1, tzinfo=UTC).timestamp())
-    queue.operator(*changes_in("agent", ListFile(shared_data / "tasks.csv"), [], everything=True))
+    queue.operator(
+        *changes_in(
+            ListRegistered(name="agent", path=""), ListFile(shared_data / "tasks.csv"), [], everything=True
+        )
+    )
     queue.commit()
     rows = json.loads(cli("tasks", "patterns", "--as-of", "2026-08-20", "--json", status=None).stdout)
     assert [(row["count"], row["pattern"]) for row in rows[:2]] == [

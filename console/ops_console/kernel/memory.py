@@ -42,8 +42,23 @@ class Memory:
         self.calendar_deadlines = Deadlines()
         self.journal: list[Change] = []  # What the current step has changed.
         for row in archive.resident():
-            self.set_quietly(type(row), row.id, None, row)
-        self.committed()
+            self._load(row)
+        for queue in self.queues.values():
+            queue.sort()
+
+    def _load(self, row: Row) -> None:
+        """Half the work of `change`, since a start waits for every resident row."""
+        if row.is_resident:
+            self._keep(type(row), row)
+        for name, key in row.queues if row.is_open else ():
+            self.queues.setdefault((type(row), name), []).append((key, row.id))
+
+    def _keep(self, kind: type[Row], row: Row) -> None:
+        self.resident[kind][row.id] = row
+        if row.due is not None:
+            self.watch_deadlines.arm((kind, row.id), row.due)
+        if row.due_at is not None:
+            self.calendar_deadlines.arm((kind, row.id), row.due_at)
 
     def get(self, kind: type[R], row_id: str) -> R | None:
         row: R | None = self.resident[kind].get(row_id)
@@ -66,11 +81,7 @@ class Memory:
         key = (kind, row_id)
         self._stored.setdefault(key, before)
         if after is not None and after.is_resident:
-            self.resident[kind][row_id] = after
-            if after.due is not None:
-                self.watch_deadlines.arm(key, after.due)
-            if after.due_at is not None:
-                self.calendar_deadlines.arm(key, after.due_at)
+            self._keep(kind, after)
         else:
             self.resident[kind].pop(row_id, None)
             self._cache[key] = after

@@ -1,6 +1,7 @@
 """Notices legs that fall silent, and legs that are alive but get nowhere."""
 
 from ops_bus.events.runs import SidecarAlive
+from ops_bus.events.watch import PolicyApplied
 from ops_bus.formatting import format_clock, format_duration
 from ops_console.kernel import Row, Sender, World, on, when_due
 from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident, withdraw_incident
@@ -32,6 +33,16 @@ def hear_sidecar(world: World, event: SidecarAlive, sender: Sender) -> None:
     else:
         clear_incident(world, UNOBSERVED, sender.name, "the sidecar is back")
     world.create(Sidecar, id=sender.name, since=since, seen=world.watch)
+
+
+@on(PolicyApplied)
+def follow_shorter_wait(world: World, event: PolicyApplied, sender: Sender) -> None:
+    """A leg that is silent already sends nothing that would move its deadline."""
+    policy = world.policy.legs
+    for leg in world.open(Leg):
+        due = world.watch + (policy.handoff_within if leg.state == "handing_off" else policy.lost_after)
+        if leg.due is not None and leg.due > due:
+            world.update(leg, due=due)
 
 
 @when_due(Leg)

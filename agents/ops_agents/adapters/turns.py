@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 
 from ops_agents.legs.leg import Leg
 from ops_agents.legs.mailbox import as_prompt
-from ops_agents.legs.steps import Halted
+from ops_agents.legs.steps import Halted, has_place_for_mail
 from ops_agents.replies.reply import Reply
 
 M = TypeVar("M")
@@ -21,6 +21,7 @@ class TurnController(Generic[M]):
         self._leg = leg
         self._as_user = as_user
         self._pending_text = ""
+        self._has_place_for_mail = False
         self._doubtful = 0  # Replies that had text and were no whole answer.
 
     def before_model(self, history: Sequence[M]) -> list[M]:
@@ -32,7 +33,7 @@ class TurnController(Generic[M]):
 
     def after_model(self, reply: Reply, history: Sequence[M]) -> bool:
         """Whether the model must be asked again, though it called no tool. `history` is without `reply`."""
-        step = self._leg.turn(reply)
+        step = self._leg._record(reply)
         # A last answer still reaches the caller, and refusals and errors are the framework's to raise.
         if step.action == "stop" and reply.kind in ("tools", "empty", "paused"):
             raise Halted(step.reason, list(history))
@@ -40,10 +41,13 @@ class TurnController(Generic[M]):
         if self._doubtful >= _MOST_DOUBTFUL_REPLIES:
             return False
         self._pending_text = as_prompt(self._pending_text, step.message)
+        self._has_place_for_mail |= has_place_for_mail(step)
         return step.action in ("nudge", "continue")
 
     def take_messages(self) -> list[M]:
-        text, self._pending_text = self._pending_text, ""
+        """Mail is taken only now: a framework may end, as after a streamed answer, without coming here."""
+        text = self._leg._with_mail(self._pending_text) if self._has_place_for_mail else self._pending_text
+        self._pending_text, self._has_place_for_mail = "", False
         return [self._as_user(text)] if text else []
 
     def finished(self) -> None:

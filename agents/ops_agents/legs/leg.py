@@ -19,7 +19,7 @@ from ops_agents.legs.endings import (
 from ops_agents.legs.handoff import HandoffError, Start, Token
 from ops_agents.legs.mailbox import Mailbox, as_prompt
 from ops_agents.legs.reporter import Reporter, StatementPublisher
-from ops_agents.legs.steps import Halted, Step
+from ops_agents.legs.steps import Halted, Step, has_place_for_mail
 from ops_agents.replies.empty_replies import EmptyReplies
 from ops_agents.replies.providers import classify
 from ops_agents.replies.reply import Call, Reply, last_words
@@ -81,17 +81,8 @@ class Leg(StatementPublisher):
 
     def turn(self, reply: object, tools: Iterable[object] | None = None) -> Step:
         """Record a provider's response, or text and the `tools` that it called, and say what to do next."""
-        judged = classify(reply, tools)
-        self._budget.note_work()
-        self._reporter.turn(judged)
-        self._last = judged if judged.is_turn else self._last
-        self._take("stop")
-        if self._forced_result:
-            self._end(self._forced_result)
-        step = self._step(judged)
-        if self._is_over:
-            return Step("stop", step.history, reason=self._why_halted)
-        return self._with_mail(step)
+        step = self._record(classify(reply, tools))
+        return step._replace(message=self._with_mail(step.message)) if has_place_for_mail(step) else step
 
     def tool(self, name: str, args: object = None, result: object = None) -> None:
         """Record a tool call and its result or exception, by which repetition is told from progress."""
@@ -184,6 +175,23 @@ class Leg(StatementPublisher):
         if self._last and self._last.kind == "tools":
             self._last = Reply("text")
 
+    def _record(self, reply: Reply) -> Step:
+        """The step, without mail."""
+        self._budget.note_work()
+        self._reporter.turn(reply)
+        self._last = reply if reply.is_turn else self._last
+        self._take("stop")
+        if self._forced_result:
+            self._end(self._forced_result)
+        step = self._step(reply)
+        if self._is_over:
+            return Step("stop", step.history, reason=self._why_halted)
+        return (
+            step._replace(action="nudge")
+            if step.action == "done" and self._mailbox.pending("nudge")
+            else step
+        )
+
     def _step(self, reply: Reply) -> Step:
         if reply.kind != "empty":
             if reply.shows_life:
@@ -196,13 +204,9 @@ class Leg(StatementPublisher):
             self._reporter.nudged(reply.cause)
         return Step("nudge", [], nudge, reply.cause)
 
-    def _with_mail(self, step: Step) -> Step:
-        """Mail is taken only when the step has a place for it; the rest stays pending."""
-        if step.action == "done" and self._mailbox.pending("nudge"):
-            step = step._replace(action="nudge")
-        elif step.action != "tools" and not step.message:
-            return step
-        return step._replace(message=as_prompt(step.message, *self._take(*_FOR_THE_MODEL)))
+    def _with_mail(self, text: str) -> str:
+        """Taking mail acknowledges it, so this is for words that the model is sure to get."""
+        return as_prompt(text, *self._take(*_FOR_THE_MODEL))
 
     def _take(self, *kinds: MessageKind) -> list[Message]:
         messages = self._mailbox.take(*kinds)

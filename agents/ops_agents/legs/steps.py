@@ -25,3 +25,8 @@ class Halted(Exception):
     def __init__(self, reason: str, history: list[Any]) -> None:
         super().__init__(reason)
         self.history = history
+
+
+def has_place_for_mail(step: Step) -> bool:
+    """Whether the user speaks after it. Otherwise mail stays pending."""
+    return step.action in ("tools", "nudge") or bool(step.message)

@@ -15,7 +15,7 @@ from pydantic_ai.models.test import TestModel as EchoModel
 import ops_agents
 from ops_agents.adapters import Halted, langgraph, openai_agents
 from ops_agents.adapters.pydantic_ai import Watch
-from ops_bus.events.runs import Nudged, ToolUsed, TurnTaken
+from ops_bus.events.runs import MessageReceived, Nudged, ToolUsed, TurnTaken
 from ops_bus.events.turns import Tokens
 from tests.support.frameworks import FETCH, FRAMEWORKS, Play
 from tests.support.paths import DOCS
@@ -227,6 +227,14 @@ async def test_pydantic_streams_are_watched(seen):
         async with agent.run_stream("Check.", capabilities=[Watch(leg)]) as stream:
             await stream.get_output()
     assert (len(seen.of(TurnTaken)), len(seen.of(ToolUsed)), seen.outcome) == (2, 1, "done")
+
+
+async def test_a_nudge_that_a_streamed_answer_leaves_no_place_for_stays_pending(seen):
+    with ops_agents.leg("checker") as leg:
+        seen.send("nudge", "Look again.")
+        async with pydantic_ai.Agent(EchoModel()).run_stream("Check.", capabilities=[Watch(leg)]) as stream:
+            await stream.get_output()
+        assert seen.of(MessageReceived) == []
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ _IN_SECRETS = string.ascii_letters + string.digits + "+/=._~-"
 def excerpt(text: str, limit: int) -> str:
     """At most `limit` characters, masked: of a longer text, its start and its end."""
     half = (limit - 1) // 2
-    if len(text) > limit + 2 * _CONTEXT and len(text := plain(text)) > limit + 2 * _CONTEXT:
+    if len(text) > limit + 2 * _CONTEXT and len(text := _plain_ends(text, limit)) > limit + 2 * _CONTEXT:
         return f"{_beginning(text, half)}…{_ending(text, half)}"
     text = mask(text)
     return text if len(text) <= limit else f"{text[:half]}…{text[-half:]}"
@@ -20,7 +20,13 @@ def excerpt(text: str, limit: int) -> str:
 
 def ending(text: str, limit: int) -> str:
     """The last `limit` characters at most, masked. The text may itself be a piece of a longer output."""
-    return _ending(known_secrets().removed_at_ends(plain(text)), limit)
+    return _ending(known_secrets().removed_at_ends(_plain_ends(text, limit)), limit)
+
+
+def _plain_ends(text: str, limit: int) -> str:
+    """Colour codes and credentials are long, so they go from far more text than is kept."""
+    reach = 32 * limit + 2**16
+    return plain(text if len(text) <= 2 * reach else text[:reach] + text[-reach:])
 
 
 def _ending(text: str, limit: int) -> str:

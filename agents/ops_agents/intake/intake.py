@@ -10,9 +10,9 @@ from ops_agents.intake.prices import Prices
 from ops_agents.replies.reply import Call, Reply
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
+from ops_bus.events.codec import as_sent
 from ops_bus.events.history import HistoryEvent, TurnImported, UsageImported
 from ops_bus.events.labels import HookFired
-from ops_bus.events.masking import masked
 from ops_bus.events.runs import LegEnded, ToolUsed, TurnTaken, UsageReported
 from ops_bus.events.turns import Repetition, ToolCall, Turn, Usage
 from ops_bus.masking import distinct
@@ -79,7 +79,7 @@ class Intake:
     def admit(self, event: E, *, cut: bool = False) -> E:
         """Any event, also one written by hand: masked, and measured and priced where it is not yet.
 
-        With `cut`, overlong free text loses its middle. Without it, the event may be too large to publish.
+        With `cut`, overlong free text loses its middle. Without it, the event may be too large: BadEvent.
         """
         at = event.at if isinstance(event, HistoryEvent) else None
         match event:
@@ -93,7 +93,7 @@ class Intake:
                 event = replace(event, output="")
             case HookFired() if not self._keep_text:
                 event = replace(event, trigger="")
-        return masked(_cut(event) if cut else event)
+        return as_sent(_cut(event) if cut else event)
 
     def _admit_turn(self, turn: Turn, at: float | None) -> Turn:
         """Measures that it brings are kept: they may be of a longer text than the one that it shows."""

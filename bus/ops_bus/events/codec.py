@@ -1,7 +1,9 @@
 """Events as bytes. A message on the log is a batch; each event in it is decoded, and may fail, alone."""
 
+from contextlib import suppress
 from functools import cache, reduce
 from operator import or_
+from typing import TypeVar
 
 import msgspec
 
@@ -9,6 +11,8 @@ from ops_bus.events.base import Count, Event
 from ops_bus.events.masking import masked
 
 MAX_EVENT_BYTES = 256 * 1024
+
+E = TypeVar("E", bound=Event)
 
 
 class BadEvent(ValueError):
@@ -52,9 +56,19 @@ _encode = msgspec.msgpack.Encoder().encode
 _decode_batch = msgspec.msgpack.Decoder(Batch).decode
 
 
+def as_sent(event: E) -> E:
+    """The event masked. One that is far too large is refused first, since masking it would take long."""
+    with suppress(
+        UnicodeError, TypeError, OverflowError
+    ):  # Masking mends the first, and `encode` names the others.
+        if len(body := _encode(event)) > 4 * MAX_EVENT_BYTES:
+            _check_size(body)
+    return masked(event)
+
+
 def encode(event: Event) -> bytes:
     """Every event is masked here, so no way to the bus or to an outbox can leave that out."""
-    body = _encode(masked(event))
+    body = _encode(as_sent(event))
     _check_size(body)
     return body
 

@@ -67,6 +67,10 @@ class Importer:
                     summary.errors.append(f"{file}: {error.strerror or error}")
                 except PastLimit as error:
                     summary.errors.append(f"{file}: {error}")
+                except MemoryError:
+                    summary.errors.append(
+                        f"{file}: a line is too large for the memory that this process may use"
+                    )
             if before == (sum(summary.files.values()), len(summary.errors)):
                 summary.errors.append(f"{path}: {_why_unread(path)}")
 

@@ -2,6 +2,8 @@ import base64
 import html
 import json
 import shlex
+import subprocess
+import sys
 from urllib.parse import quote, quote_plus
 
 import pytest
@@ -77,3 +79,14 @@ def test_a_process_that_has_read_the_config_masks_all_that_it_holds_or_names(hom
     assert set(mask(own).split()) == {"[masked]"}
     assert mask("table-word shell-word db-word") == "$FROM_TABLE $FROM_SHELL $DATABASE"
     assert mask(ordinary := "north-west https://example.org/in a.invalid") == ordinary
+
+
+def test_a_log_is_masked_with_its_tracebacks():
+    script = """
+import logging
+from ops_bus.masking.logs import log_to_stderr
+log_to_stderr("%(message)s")
+logging.error("with %s", "token=abcd", exc_info=ValueError("https://bot:hunter2@example.org"))
+"""
+    log = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stderr
+    assert log == "with token=[masked]\nValueError: https://bot:[masked]@example.org\n"

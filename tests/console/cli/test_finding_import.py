@@ -76,6 +76,8 @@ REFUSED = {
     "circle": log(run(result("a", base="A"), originalUriBaseIds={"A": {"uri": "a/", "uriBaseId": "A"}})),
     "nested too deeply": b'{"x":' + b"[" * 10**6,
     "limit is 200,000": log(run(*[0] * (shape.MAX_RESULTS + 1))),
+    "4,000,000 objects": b"{" * (shape.MAX_OBJECTS + 1),
+    "10,001 runs": b'{"version": "2.1.0", "runs": [%s{}]}' % (b"{}," * shape.MAX_RUNS),
     "10,000,000 values": b"," * (shape.MAX_VALUES + 1),
     "bandit reports that it failed: broken.py: syntax error": sample("bandit-broken"),
     "b.js: Parsing error": sample("eslint-broken"),

@@ -13,6 +13,8 @@ from ops_bus.events.base import Words
 
 MAX_BYTES = 256 * 2**20
 MAX_VALUES = 10_000_000
+MAX_OBJECTS = 4_000_000
+MAX_RUNS = 10_000
 MAX_RESULTS = 200_000
 
 T = TypeVar("T")
@@ -167,12 +169,17 @@ def read_runs(file: IO[bytes]) -> list[Run]:
         raise BadSarif("it is empty")
     if data.count(b",") > MAX_VALUES:  # Tiny values take far more memory than they take of the file.
         raise BadSarif(f"it has more than the limit of {MAX_VALUES:,} values")
-    log = decode(with_whole_characters(data), Log, "the file")
+    if data.count(b"{") > MAX_OBJECTS:
+        raise BadSarif(f"it has more than the limit of {MAX_OBJECTS:,} objects")
+    log = decode(data := with_whole_characters(data), Log, "the file")
     if log.version.split(".")[:2] != ["2", "1"]:
         raise BadSarif(f"it is not SARIF 2.1: its version is {log.version[:40]!r}")
-    runs = decode(log.runs, list[Run], "`runs`") if bytes(log.runs) != b"null" else []
-    if not runs:
+    count = 0 if log.runs == msgspec.Raw(b"null") else len(decode(log.runs, list[msgspec.Raw], "`runs`"))
+    if not count:
         raise BadSarif("it has no runs")
+    if count > MAX_RUNS:
+        raise BadSarif(f"it has {count:,} runs; the limit is {MAX_RUNS:,}")
+    runs = decode(log.runs, list[Run], "`runs`")
     if (count := sum(len(run.results or ()) for run in runs)) > MAX_RESULTS:
         raise BadSarif(f"it has {count:,} results; the limit is {MAX_RESULTS:,}")
     return runs
@@ -187,6 +194,8 @@ def decode(data: bytes | msgspec.Raw, shape: type[T], where: str) -> T:
         raise BadSarif(f"it is not JSON in UTF-8, or is cut short: {error}") from error
     except RecursionError as error:
         raise BadSarif("it is nested too deeply") from error
+    except MemoryError as error:  # One emoji makes a long text take four bytes for each character.
+        raise BadSarif(f"{where} is too large for the memory that this process may use") from error
 
 
 def item(items: list[T] | None, index: int) -> T | None:

@@ -51,7 +51,7 @@ def test_agents_text_stays_text(watch):
     )
     challenge = watch.json("challenges", "add", finding["id"], NASTY, "--agent", "infra")
     watch.cli("claims", "add", NASTY, NASTY, "--agent", "scout", "--method", NASTY, "--counts", NASTY)
-    assert finding["title"] == NASTY
+    assert finding["title"] == "[/bold]   漢字" + NASTY.partition("漢字")[2]  # Without its escape codes.
     for args in (
         ["findings", "list"],
         ["findings", "list", "--json"],

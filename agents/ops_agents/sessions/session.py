@@ -99,7 +99,7 @@ class WatchedSession:
         progress.attended = progress.attended if note.attended is None else note.attended
         progress.compactions += note.compacted
         if not progress.closing:
-            progress.state = after_note(note, progress.state)
+            progress.state = after_note(note, progress.state, self._intake)
         progress.closing |= bool(note.outcome) or note.moment == dialect.END
         yield from (runs.MessageReceived(message=message) for message in note.received)
         if note.nudged:

@@ -28,7 +28,7 @@ class SessionState(Value):
 
     status: Status
     reason: str = ""
-    quote: str = ""  # The session's own words, which are yet to be masked.
+    quote: str = ""  # The session's own words, which may be yet to be masked.
     until: float | None = None  # When a usage limit resets.
     asker: str = ""  # The subagent that waits for an answer.
     sign: Sign = field(default=TORN.sign, name="outcome")  # The name under which it is stored.
@@ -87,8 +87,13 @@ class SessionProgress(Struct):
         return LegAddress(run=self.origin.run, leg=self.origin.leg)
 
 
-def after_note(note: HookNote, state: SessionState) -> SessionState:
-    """The state that follows a hook's note."""
+def after_note(note: HookNote, state: SessionState, intake: Intake) -> SessionState:
+    """The state that follows a hook's note. It is stored for weeks, so its quote is masked already."""
+    state = _after_note(note, state)
+    return replace(state, quote=intake.quote(state.quote, _QUOTED_CHARACTERS))
+
+
+def _after_note(note: HookNote, state: SessionState) -> SessionState:
     if note.outcome:  # The hook ended the leg itself.
         return SessionState(status="running", sign=note.outcome, ending=note.reason)
     match note.moment:

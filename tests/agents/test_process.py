@@ -1,4 +1,5 @@
 import asyncio
+import os
 import signal
 import subprocess
 import sys
@@ -6,7 +7,7 @@ import sys
 import pytest
 
 from ops_agents import process
-from tests.support.processes import eventually_async, is_gone
+from tests.support.processes import APART, eventually, eventually_async, is_gone
 
 
 def shell(script, **options):
@@ -42,16 +43,28 @@ async def test_a_cancelled_command_gets_its_grace(tmp_path):
     assert running.cancelled() and (tmp_path / "tidied").exists()
 
 
-@pytest.mark.parametrize(
-    ("trap", "grace", "status"), [("trap 'exit 7' USR1", 60, 7), ("trap '' USR1 TERM", 0.1, -signal.SIGKILL)]
-)
-async def test_a_group_gets_the_first_signal_and_is_killed_if_it_stays(trap, grace, status):
-    script = f"{trap}; (trap '' USR1; sh -c 'echo $PPID'; exec sleep 600) & wait"
-    with subprocess.Popen(["sh", "-c", script], stdout=subprocess.PIPE, start_new_session=True) as leader:
-        job = int(leader.stdout.readline())
-        process.end_group(leader, signal.SIGUSR1, grace)
-    assert leader.returncode == status
-    await eventually_async(lambda: is_gone(job))
+async def test_an_exit_of_its_own_leaves_its_background_processes_alone(tmp_path):
+    script = "(until [ -e go ]; do sleep 0.02; done; echo late && touch served) &"
+    assert (await shell(script, cwd=tmp_path)).error == ""
+    (tmp_path / "go").touch()
+    await eventually_async((tmp_path / "served").exists)
+
+
+async def test_a_command_that_must_be_ended_takes_its_orphans_along_but_not_anothers(tmp_path):
+    script = f"({APART} sh -c 'echo $$ >$0; exec sleep 600' $PID &); until [ -s $PID ]; do sleep 0.02; done"
+    await shell(f"PID=spared; {script}", cwd=tmp_path)
+    result = await shell(f"PID=ended; {script}; echo too much; sleep 600", cwd=tmp_path, limit=1)
+    spared, ended = (int((tmp_path / name).read_text()) for name in ("spared", "ended"))
+    assert (result.status, is_gone(ended), is_gone(spared)) == (None, True, False)
+    os.kill(spared, signal.SIGKILL)
+
+
+def test_the_time_out_holds_when_the_caller_is_killed(tmp_path):
+    argv = ["sh", "-c", "echo $$ >pid; kill -9 $0; exec sleep 600"]
+    script = f"""import asyncio, os, ops_agents.process
+asyncio.run(ops_agents.process.run([*{argv}, str(os.getpid())], timeout=2))"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path)
+    assert eventually(lambda: is_gone(int((tmp_path / "pid").read_text())))
 
 
 def test_it_is_cheap_to_import():

@@ -86,7 +86,8 @@ def test_a_python_leg_that_the_wrapper_interrupts_is_out_of_time_and_not_failed(
 
 def test_a_detached_successor_outlives_the_wrapper_with_nothing_inherited(watch):
     successor = """with ops_agents.leg("relay") as leg:
-    leg.done(f"{os.getsid(0) == os.getpid()} {leg.remaining} {[n for n in os.environ if n[:4] == 'OPS_']}")"""
+    names = [name for name, value in os.environ.items() if name[:4] == "OPS_" and value]
+    leg.done(f"{os.getsid(0) == os.getpid()} {leg.remaining} {names}")"""
     source = f"with ops_agents.leg('relay') as leg: leg.handoff(start={python(successor)})"
     run_command(python(source), agent="relay", budget=600, run_id="r-relay")
     run = ended(watch, "r-relay")

@@ -2,12 +2,19 @@
 
 import asyncio
 import os
+import shlex
 import signal
 import subprocess
+import sys
 import time
 from contextlib import contextmanager, suppress
 
 import psutil
+
+from tests.support.paths import PROGRAMS
+
+PROBE = shlex.join([sys.executable, "-S", str(PROGRAMS / "probe.py")])
+APART = f"{PROBE} apart"  # Runs the words that follow in a session of their own.
 
 
 def eventually(condition, seconds=40, pause=0.05):

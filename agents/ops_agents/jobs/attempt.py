@@ -1,7 +1,6 @@
 """One attempt at a task, in a process of its own: before, the watched run, verify, after."""
 
 import asyncio
-import os
 import sys
 import time
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from typing import Any
 import msgspec
 
 from ops_agents.jobs.commands import CannotStart, CommandRunner
+from ops_agents.legs.joining import detached
 from ops_agents.process import CommandResult
 from ops_agents.wrapper import run_command
 from ops_bus.client.clients import Client
@@ -94,7 +94,7 @@ class _Steps:
 def _main(path: Path) -> None:
     job = msgspec.json.decode(path.read_bytes(), type=Assignment)
     path.unlink()  # A command line may hold a secret.
-    runner = CommandRunner(str(Path.cwd()), dict(os.environ))
+    runner = CommandRunner(str(Path.cwd()), detached())
     if not (job.before or job.verify or job.after):
         job.run(runner)  # How the run ends says it all.
         return

@@ -10,11 +10,14 @@ BEGAN = "OPS_BEGAN"  # On the machine's monotonic clock.
 BUDGET = "OPS_BUDGET"
 NOTES = "OPS_NOTES"  # The folder where the wrapper, and the legs and hooks in it, leave each other notes.
 RESUME = "OPS_RESUME"  # A handoff's token.
+# Marks a command's descendants, which a budget or a time-out ends. Empty, it sets a process apart from them.
+FAMILY = "OPS_FAMILY"
 
 # A file in NOTES: the wrapper can resume the session, so hooks leave empty replies to it.
 RESUMES = "resumes"
 
 _VARIABLES = (AGENT, RUN_ID, LEG, SCOPE, BEGAN, BUDGET, NOTES, RESUME)
+_COERCED_LOCALES = ("C.UTF-8", "C.utf8", "UTF-8")
 
 
 class LegIdentity:
@@ -39,8 +42,23 @@ def joined() -> LegIdentity | None:
 
 
 def detached() -> dict[str, str]:
-    """The environment without this leg's identity and deadline."""
-    return {name: value for name, value in os.environ.items() if name not in _VARIABLES}
+    """The environment for a process that does not share this leg's identity, its deadline or its end."""
+    return {name: value for name, value in _as_given().items() if name not in _VARIABLES} | {FAMILY: ""}
+
+
+def _as_given() -> dict[str, str]:
+    """Python changes LC_CTYPE when it starts in the C locale. The system still has the first value."""
+    environment = dict(os.environ)
+    if environment.get("LC_CTYPE") in _COERCED_LOCALES:
+        import psutil
+
+        try:
+            environment["LC_CTYPE"] = psutil.Process().environ()["LC_CTYPE"]
+        except KeyError:
+            del environment["LC_CTYPE"]
+        except (OSError, psutil.Error):
+            pass
+    return environment
 
 
 def new_run_id() -> str:

@@ -6,18 +6,21 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ops_agents.hooks.spool import DELIVERED, Spool
+from ops_agents.keeper.handle import KeptCommand
 from ops_agents.legs.budget import Budget
 from ops_agents.legs.endings import INTERRUPTED, LegResult, result_of_order
 from ops_agents.legs.mailbox import Mailbox
 from ops_agents.wrapper.agent import WrappedAgent
-from ops_agents.wrapper.child import ENDING_SIGNALS, Child
+from ops_agents.wrapper.child import Child
 from ops_agents.wrapper.listener import Listener
+from ops_agents.wrapper.signals import Signals, shell_status
 from ops_bus.endings import Evidence, Sign
 from ops_bus.formatting import format_duration
 from ops_bus.messages import Message, MessageKind
 from ops_bus.warning import warn_once
 
 TIMED_OUT = 124  # As timeout(1) has it.
+_NO_STATUS = 125  # Likewise.
 TURNS_TO_WRAP_UP = 2  # One to save the work, and one to say so.
 _POLL_EVERY = 0.1
 _STOP_PATIENCE = 5.0
@@ -35,7 +38,7 @@ class Interruption(NamedTuple):
 class Exit(NamedTuple):
     """How an execution ended."""
 
-    status: int  # As a shell reports it.
+    code: int  # The exit status, or minus the signal that the wrapper is to die of too.
     evidence: list[Evidence]
     output: str = ""
     interruption: Interruption | None = None  # By the wrapper, with work still under way.
@@ -94,69 +97,81 @@ class Execution(NamedTuple):
     mailbox: WrapperMailbox
     listener: Listener
     agent: WrappedAgent
-    signals: list[signal.Signals]
+    signals: Signals
+    started: list[KeptCommand]  # The command is added, since what it leaves running outlasts the execution.
     grace: float
     on_poll: Callable[[bool], None]  # Told whether a plain command has printed since the last poll.
 
     def run(self, *, stdin: bool) -> Exit:
+        listener = self.listener
         try:
-            child = Child(
-                self.listener.argv, self.listener.environment, self.listener.output.add, stdin=stdin
-            )
+            child = Child(listener.argv, listener.environment, listener.output.add, self.signals, stdin=stdin)
         except OSError as error:
             status = 127 if isinstance(error, FileNotFoundError) else 126
-            reason = f"cannot run {self.listener.argv[0]!r}: {error.strerror}"
+            reason = f"cannot run {listener.argv[0]!r}: {error.strerror}"
             warn_once(reason, reason)
             return Exit(status, [_exit_evidence("crashed", f"The wrapper {reason}.")])
+        self.started.append(child.command)
         interruption, caught, caught_at = self._watch(child)
         outlived = time.monotonic() - caught_at
         if interruption and interruption.result.outcome == "out_of_time" and self.agent.has_finished:
             return self._end_lingering(child)
-        code = self._finish(child, interruption)
-        evidence = [*self.agent.evidence(exited_well=not code and not interruption), _of_exit(code)]
+        code, of_exit = self._finish(child, interruption)
+        evidence = [*self.agent.evidence(exited_well=not code and not interruption), of_exit]
         if caught:
             evidence += _of_signal(caught, code, outlived, evidence)
-        return Exit(_status(code), evidence, child.tail.text(), interruption, caught)
+        # Our own interrupt is not for us to die of.
+        return Exit(
+            shell_status(code) if interruption else code, evidence, child.tail.text(), interruption, caught
+        )
 
     def _watch(self, child: Child) -> tuple[Interruption | None, signal.Signals | None, float]:
         caught, caught_at, interruption = None, 0.0, None
-        while not interruption and not child.has_exited(within=min(_POLL_EVERY, self.budget.remaining)):
-            if passed_on := self._pass_on_signals(child):
-                caught, caught_at = passed_on, time.monotonic()
-            self.listener.poll(child.pid)
+
+        def note(ending: signal.Signals) -> None:
+            nonlocal caught, caught_at
+            caught, caught_at = ending, time.monotonic()
+            self.listener.notes.leave_result(INTERRUPTED, result_of_signal(ending))
+
+        while not interruption:
+            has_exited = child.command.has_exited(within=min(_POLL_EVERY, self.budget.remaining))
+            child.pass_on_signals(note)  # Even so: one that went to the whole group may be what ended it.
+            if has_exited:
+                break
+            self.listener.poll(child.command.pid)
             has_printed = child.tail.has_grown()
             self.on_poll(has_printed and not self.agent.is_at_work and not self.listener.is_adopted)
             interruption = self._reason_to_interrupt()
-        return interruption, caught, caught_at
+        # A script that tidies up with `kill 0` has not been stopped by anyone.
+        return interruption, None if caught in child.command.own_signals else caught, caught_at
 
     def _end_lingering(self, child: Child) -> Exit:
         """Ends a CLI that had finished, so that the interrupt says nothing of its work."""
         evidence = self.agent.evidence(exited_well=False)
-        code = self._finish(child, Interruption(LegResult("stopped", "It lingered after its last reply.")))
+        code, _ = self._finish(child, Interruption(LegResult("stopped", "It lingered after its last reply.")))
         has_answered = all(each.sign not in ("failed", "looped") for each in evidence)
-        return Exit(0 if has_answered else _status(code) or 1, evidence, child.tail.text())
+        return Exit(0 if has_answered else shell_status(code) or 1, evidence, child.tail.text())
 
-    def _finish(self, child: Child, interruption: Interruption | None) -> int:
+    def _finish(self, child: Child, interruption: Interruption | None) -> tuple[int, Evidence]:
         if interruption:
             self.listener.notes.leave_result(INTERRUPTED, interruption.result)
-            child.interrupt(self.grace)
+            # A session that is resumed with a message may still need the servers that it has started.
+            goes_on = interruption.message and interruption.message.kind != "stop" and self.agent.can_resume
+            child.interrupt(self.grace, whole=not goes_on)
         # A reader of our output that has stalled must not keep the run open against a budget or a signal.
         patience = time.monotonic() + _LAST_WORDS_SECONDS
-        code = child.finish(lambda: time.monotonic() > patience and (bool(interruption) or self._must_end()))
-        self.listener.poll(child.pid, has_exited=True)
-        return code
+        lost = child.finish(lambda: time.monotonic() > patience and (bool(interruption) or self._must_end()))
+        self.listener.poll(child.command.pid, has_exited=True)
+        if (code := child.command.code) is None:
+            return _NO_STATUS, _exit_evidence("crashed", "The command's exit status could not be learned.")
+        if lost:
+            reason = f"The command's output could not be written: {lost}."
+            warn_once(reason, reason)
+            return code or 1, _exit_evidence("crashed", reason)
+        return code, _of_exit(code)
 
     def _must_end(self) -> bool:
-        return not self.budget.remaining or bool(set(self.signals) & set(ENDING_SIGNALS))
-
-    def _pass_on_signals(self, child: Child) -> signal.Signals | None:
-        ending = None
-        while self.signals:
-            caught = self.signals.pop(0)
-            if caught in ENDING_SIGNALS:
-                self.listener.notes.leave_result(INTERRUPTED, result_of_signal(ending := caught))
-            child.send(caught)
-        return ending
+        return not self.budget.remaining or bool(self.signals.ending())
 
     def _reason_to_interrupt(self) -> Interruption | None:
         if message := self.mailbox.overdue(self.listener, can_prompt=self.agent.can_resume):
@@ -177,7 +192,7 @@ def result_of_signal(caught: signal.Signals) -> LegResult:
 def _of_signal(caught: signal.Signals, code: int, outlived: float, others: list[Evidence]) -> list[Evidence]:
     """A signal explains the ending only if it brought that about."""
     was_interrupted = any(each.sign == "interrupted" for each in others)
-    if _status(code) == 128 + caught or outlived < _OBEYS_WITHIN or was_interrupted:
+    if shell_status(code) == 128 + caught or outlived < _OBEYS_WITHIN or was_interrupted:
         return [_exit_evidence("stopped", result_of_signal(caught).reason)]
     # It may have taken its time to clean up. A hang-up more often means "reload".
     return [] if caught == signal.SIGHUP else [_exit_evidence("quit", result_of_signal(caught).reason)]
@@ -193,7 +208,3 @@ def _of_exit(code: int) -> Evidence:
 
 def _exit_evidence(sign: Sign, reason: str) -> Evidence:
     return Evidence(witness="exit", sign=sign, reason=reason)
-
-
-def _status(code: int) -> int:
-    return code if code >= 0 else 128 - code

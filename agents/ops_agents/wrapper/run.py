@@ -9,7 +9,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ops_agents.hooks.spool import RUN_IDS, Spool
+from ops_agents.keeper.family import not_ended
+from ops_agents.keeper.handle import KeptCommand
 from ops_agents.legs import joining
 from ops_agents.legs.budget import Budget
 from ops_agents.legs.context import LegContext
@@ -20,10 +24,10 @@ from ops_agents.legs.reporter import Reporter
 from ops_agents.replies.empty_replies import EmptyReplies
 from ops_agents.sessions.hook_files import mirror_inbox
 from ops_agents.wrapper.agent import WrappedAgent, is_resumable
-from ops_agents.wrapper.child import ENDING_SIGNALS, catching_signals
 from ops_agents.wrapper.execution import TIMED_OUT, Execution, Exit, WrapperMailbox, result_of_signal
 from ops_agents.wrapper.listener import Listener
 from ops_agents.wrapper.sessions import WrappedSessions
+from ops_agents.wrapper.signals import Signals, shell_status
 from ops_bus.endings import Evidence, Outcome, Witness, decide
 from ops_bus.events.runs import Progressed
 from ops_bus.home import Home
@@ -33,6 +37,8 @@ from ops_bus.warning import warn_once
 
 CARRY_ON = "You were interrupted because this leg's time was up. Carry on from where you were."
 _PROGRESS_REPORTS = 5  # In each `legs.no_progress_after`, at most.
+_ORDERED = ("stopped", "out_of_time", "over_spend")  # Endings that leave nothing running.
+_LEFTOVERS_GRACE = 2.0
 
 
 class Resume(NamedTuple):
@@ -64,13 +70,18 @@ def run_command(
     grace: float = 10.0,
     strict: bool = False,
 ) -> int:
-    """Run a command under watch and return its exit status. Only the main thread may call this.
+    """Run a command under watch and return its exit status, or minus the signal that ended it.
 
-    With `strict`, a status of 0 becomes 1 unless the run is done.
+    Only the main thread may call this. With `strict`, a status of 0 becomes 1 unless the run is done.
     """
     first = LegIdentity(checked_name(agent), run_id or new_run_id(), 1, scope)
-    with catching_signals() as signals:
+    signals = Signals()
+    with signals.catching():
         status, outcome = _Run(argv, first, budget, grace, signals).run()
+    if (
+        signals.ending() == signal.SIGINT
+    ):  # It came after the command's exit, and must still end a shell's loop.
+        return -signal.SIGINT
     return status or int(strict and outcome != "done")
 
 
@@ -83,7 +94,7 @@ class _Run:
         first: LegIdentity,
         seconds: float | None,
         grace: float,
-        signals: list[signal.Signals],
+        signals: Signals,
     ) -> None:
         self._argv, self._identity = argv, first
         self._seconds, self._grace, self._signals = seconds, grace, signals
@@ -95,10 +106,13 @@ class _Run:
         self._mailbox = Mailbox(self._connection, first)
         self._orders = WrapperMailbox(self._mailbox, spool, patience=2 * self._config.legs.heartbeat)
         self._empty_replies = EmptyReplies()
+        self._started: list[KeptCommand] = []  # The executions that may have left something running.
+        self._survivors: list[str] = []  # The processes that could not be ended.
         self._has_printed, self._progress_reported_at = False, time.monotonic()
 
     def run(self) -> _End:
-        with closing(self._connection):
+        with closing(self._connection), ExitStack() as stack:
+            stack.callback(self._release)
             start = NextLeg()
             while isinstance(ending := self._leg(start), NextLeg):
                 start = ending
@@ -121,17 +135,39 @@ class _Run:
                 self._sessions.prepare_to_resume()
         if isinstance(after, NextLeg):
             if not after.token:  # A Python leg has said so itself.
+                self._end_descendants()
                 reporter.hand_off()
             reporter.stop_heartbeats()
             return after
         if after and handoff:  # Its successor was ours to start, so the handoff must not be left standing.
             reporter.end(after)
         evidence = [*exit.evidence, *_evidence_from("exit", after), *_evidence_from("own", own_result)]
-        reporter.end_with_evidence(evidence, exit.status, exit.output)
+        was_ordered = any(each and each.outcome in _ORDERED for each in (after, own_result))
+        if exit.interruption or (was_ordered and not exit.caught):
+            self._end_descendants()
+        if self._survivors:
+            addition = f" But {not_ended(self._survivors)}."
+            evidence = [replace(each, reason=each.reason + addition) for each in evidence]
+        reporter.end_with_evidence(evidence, shell_status(exit.code), exit.output)
         timed_out = exit.interruption and after and after.outcome == "out_of_time"
-        return _End(TIMED_OUT if timed_out else exit.status, decide(evidence).outcome)
+        return _End(TIMED_OUT if timed_out else exit.code, decide(evidence).outcome)
+
+    def _end_descendants(self) -> None:
+        """Those of every execution so far."""
+        grace = min(self._grace, _LEFTOVERS_GRACE)
+        self._survivors = [name for each in self._started for name in each.family().end(grace=grace)]
+
+    def _release(self) -> None:
+        for command in self._started:
+            command.release()
+
+    def _release_idle(self) -> None:
+        for command in [each for each in self._started if not each.family().members()]:
+            command.release()
+            self._started.remove(command)
 
     def _execute(self, prompt: str, token: str, budget: Budget, notes: Notes) -> Exit:
+        self._release_idle()
         argv = self._agent.resume_command(prompt) if prompt else self._argv
         variables = {
             joining.BEGAN: str(budget.began),
@@ -139,8 +175,7 @@ class _Run:
             joining.NOTES: notes.folder,
             joining.RESUME: token,
         }
-        # Python would otherwise hold back its output, as it sees a pipe, and lose it when killed.
-        env = {"PYTHONUNBUFFERED": "1"} | joining.detached() | self._identity.environment()
+        env = joining.detached() | self._identity.environment()
         env |= {name: value for name, value in variables.items() if value}
         if is_resumable(self._argv):
             notes.leave(joining.RESUMES)
@@ -148,7 +183,14 @@ class _Run:
         self._listener = listener = Listener(argv, env, self._sessions, notes)
         self._agent: WrappedAgent = WrappedAgent(listener)
         execution = Execution(
-            budget, self._orders, listener, self._agent, self._signals, self._grace, self._on_poll
+            budget,
+            self._orders,
+            listener,
+            self._agent,
+            self._signals,
+            self._started,
+            self._grace,
+            self._on_poll,
         )
         return execution.run(stdin=not prompt)
 
@@ -178,7 +220,7 @@ class _Run:
 
     def _order_to_stop(self, exit: Exit) -> LegResult | None:
         """A signal or a stop that came after the exit, which only keeps further work from starting."""
-        if caught := exit.caught or next((each for each in self._signals if each in ENDING_SIGNALS), None):
+        if caught := exit.caught or self._signals.ending():
             return result_of_signal(caught)
         return next((result_of_order(stop) for stop in self._orders.take("stop")), None)
 

@@ -31,12 +31,6 @@ async def test_a_command_that_floods_is_killed_with_the_children_that_left_its_g
     await eventually_async(lambda: is_gone(int(result.output)))
 
 
-async def test_a_child_that_keeps_the_output_open_does_not_hold_up_the_result(home):
-    result = await CommandRunner.of(CommandTable(), home).run("sh -c 'sleep 600 & echo $!'", 120)
-    assert result.error == ""
-    await eventually_async(lambda: is_gone(int(result.output)))
-
-
 async def test_no_shell_reads_a_command_given_as_text(home):
     result = await CommandRunner.of(CommandTable(), home).run("echo '$HOME  x' ; *", 120)
     assert result.output == b"$HOME  x ; *\n"

@@ -6,12 +6,11 @@ import signal
 import subprocess
 import sys
 
-import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ops_agents.wrapper import child, run_command
+from ops_agents.wrapper import reading, run_command
 from ops_agents.wrapper.run import reserved
 from ops_bus.events.runs import LegEnded, LegStarted, MessageReceived, Progressed
 from tests.support.commands import cli
@@ -31,11 +30,11 @@ def sh(script, **options):
 
 
 @pytest.mark.parametrize(
-    ("script", "status", "outcome"),
-    [("true", 0, "done"), ("exit 7", 7, "failed"), ("kill -9 $$", 137, "failed")],
+    ("script", "code", "status", "outcome"),
+    [("true", 0, 0, "done"), ("exit 7", 7, 7, "failed"), ("kill -9 $$", -9, 137, "failed")],
 )
-def test_the_exit_status_is_passed_on_and_decides_the_outcome(seen, script, status, outcome):
-    assert sh(script) == status
+def test_the_exit_status_is_passed_on_and_decides_the_outcome(seen, script, code, status, outcome):
+    assert sh(script) == code
     (ending,) = seen.of(LegEnded)
     assert (ending.outcome, ending.exit_status, ending.inferred) == (outcome, status, True)
 
@@ -54,7 +53,7 @@ def test_both_streams_pass_unchanged_and_the_last_lines_are_kept_masked(seen, ca
     assert err == b"trouble\n"
     output = seen.of(LegEnded)[0].output
     assert "100000\n" in output and secret not in output
-    assert len(output.splitlines()) == child.TAIL_LINES
+    assert len(output.splitlines()) == reading.TAIL_LINES
 
 
 def test_record_text_false_keeps_the_output_off_the_bus(seen, home):
@@ -97,33 +96,6 @@ def test_the_command_learns_its_run_and_not_an_outer_one(seen, capfd, monkeypatc
     assert capfd.readouterr().out == "job r-1 1 shop .\n"
 
 
-def test_standard_input_and_signals_are_passed_on():
-    script = "trap 'exit 5' TERM; read word; echo $word; sleep 600 & wait"
-    with subprocess.Popen(
-        [*WRAPPER, "sh", "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    ) as wrapper:
-        wrapper.stdin.write(b"hello\n")
-        wrapper.stdin.flush()
-        assert wrapper.stdout.readline() == b"hello\n"
-        eventually(
-            lambda: [each.name() for each in psutil.Process(wrapper.pid).children(True)].count("sleep")
-        )
-        wrapper.terminate()
-    assert wrapper.returncode == 5
-
-
-def test_a_closed_pipe_reaches_the_command():
-    with subprocess.Popen([*WRAPPER, "yes"], stdout=subprocess.PIPE) as wrapper:
-        wrapper.stdout.close()
-    assert wrapper.returncode == 128 + signal.SIGPIPE
-
-
-def test_a_log_that_takes_both_streams_gets_them_in_order():
-    script = "for n in $(seq 200); do echo out; echo err >&2; done"
-    log = subprocess.check_output([*WRAPPER, "sh", "-c", script], stderr=subprocess.STDOUT, text=True)
-    assert [line for line in log.splitlines() if not line.startswith("ops-console")] == ["out", "err"] * 200
-
-
 def test_a_reader_that_has_stalled_does_not_hold_off_the_budget():
     argv = [*WRAPPER[:-1], "--budget", "0.2", "yes"]
     with subprocess.Popen(argv, stdout=subprocess.PIPE) as wrapper:
@@ -141,16 +113,16 @@ def test_wrong_usage_exits_2(words):
 @given(st.lists(st.text("ab\n", min_size=1).map(str.encode)))
 def test_lines_do_not_depend_on_how_the_output_was_chunked(chunks):
     read = []
-    lines = child.LineSplitter(lambda line: read.append(line) or True)
+    lines = reading.LineSplitter(lambda line: read.append(line) or True)
     for chunk in [*chunks, b""]:
         lines.add(chunk)
     assert read == b"".join(chunks).split(b"\n")
 
 
 def test_a_line_past_the_limit_is_skipped(monkeypatch):
-    monkeypatch.setattr(child, "MAX_LINE_BYTES", 4)
+    monkeypatch.setattr(reading, "MAX_LINE_BYTES", 4)
     read = []
-    lines = child.LineSplitter(lambda line: read.append(line) or True)
+    lines = reading.LineSplitter(lambda line: read.append(line) or True)
     for chunk in (b"a\nbbb", b"bbb", b"b\nc\n"):
         lines.add(chunk)
     assert read == [b"a", b"c"]
@@ -166,14 +138,23 @@ def test_strict_exits_1_unless_the_run_is_done(seen, outcome, status):
 @pytest.mark.parametrize(
     ("script", "outcome"),
     [
-        ("kill -TERM $PPID; exec sleep 60", "stopped"),
-        ("trap '' TERM; kill -TERM $PPID; sleep 2; exit 3", "failed"),
-        ("trap '' HUP; kill -HUP $PPID; sleep 2", "done"),
+        ("kill -TERM $WRAPPER; exec sleep 60", "stopped"),
+        ("trap '' TERM; kill -TERM $WRAPPER; sleep 2; exit 3", "failed"),
+        ("trap '' HUP; kill -HUP $WRAPPER; sleep 2", "done"),
     ],
 )
 def test_a_signal_stops_a_run_only_if_it_ends_the_command(seen, script, outcome):
-    sh(script)
+    sh(f"WRAPPER={os.getpid()}; {script}")
     assert seen.outcome == outcome
+
+
+def test_a_script_that_signals_its_own_group_has_not_been_stopped():
+    program = """import pytest; from tests.support.wrapper import overheard, run_command
+seen = overheard(pytest.MonkeyPatch())
+run_command(["sh", "-c", "trap : TERM; kill 0; exit 3"], agent="job")
+print(seen.outcome)"""
+    said = subprocess.check_output([sys.executable, "-c", program], start_new_session=True, text=True)
+    assert said == "failed\n"
 
 
 @pytest.mark.parametrize(

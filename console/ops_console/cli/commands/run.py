@@ -1,6 +1,6 @@
 """`run`: any command under watch. It imports little, since it delays the command's start."""
 
-import sys
+import signal
 
 import click
 
@@ -56,12 +56,18 @@ def run(
     Codex, Gemini CLI and OpenCode are watched in any output format, and their sessions are resumed after
     an empty reply or a spent budget.
     """
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # A shell's loop ends only if Ctrl-C kills us.
+
+    from ops_agents.keeper.descriptors import hold_closed_streams
     from ops_agents.wrapper import run_command
     from ops_agents.wrapper.run import reserved
+    from ops_agents.wrapper.signals import exit_with
 
+    hold_closed_streams()
     seconds = None if budget is None else float(budget)
     with reserved(run_id, agent) as id:
         status = run_command(
             argv, agent=agent, budget=seconds, scope=scope, run_id=id, grace=grace, strict=strict
         )
-    sys.exit(status)
+    exit_with(status)

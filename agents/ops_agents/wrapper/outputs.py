@@ -1,0 +1,136 @@
+"""Gives the command outputs of the same kind as ours, and reads along without standing in its way.
+
+A file is handed to it and followed. A pipe, a socket, a terminal or /dev/null gets its output from a relay.
+"""
+
+import os
+import socket
+import stat
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+from threading import Event, Thread
+
+import psutil
+
+from ops_agents.clis.registry import cli_run_by
+from ops_agents.keeper.descriptors import is_inherited
+from ops_agents.keeper.relay import CHUNK, FINISH, ONLY_THE_END, Route, is_unread
+from ops_agents.keeper.terminal import stand_in_for
+from ops_agents.wrapper.following import FollowedFile
+from ops_agents.wrapper.reading import LineSplitter, OutputTail
+
+_STDOUT, _STDERR = 1, 2
+_READ_EVERY = 0.03
+
+
+class Outputs:
+    """`streams` and `routes` are for the keeper. `read_line` gets standard output until it returns False."""
+
+    def __init__(self, argv: Sequence[str], read_line: Callable[[bytes], bool]) -> None:
+        self.streams: dict[int, int] = {}
+        self.routes: list[Route] = []
+        self.tail = OutputTail()
+        self._lines = LineSplitter(read_line)
+        self._files: dict[int, FollowedFile] = {}
+        self._readers: list[Thread] = []
+        self._is_finishing = Event()
+        self._theirs = ExitStack()  # What we must close once the keeper has it.
+        self._copies: dict[int, tuple[int, socket.socket]] = {}
+        is_a_cli = cli_run_by(argv) is not None
+        # Through one pipe, both streams keep their order. But a CLI's JSON lines must not be torn.
+        in_order = not (is_a_cli and any(word.endswith("json") for word in argv))
+        groups = [[each] for each in (_STDOUT, _STDERR) if is_inherited(each)]
+        is_one_file = len(groups) == 2 and os.path.sameopenfile(_STDOUT, _STDERR)
+        for streams in [[_STDOUT, _STDERR]] if is_one_file and in_order else groups:
+            with suppress(OSError):  # Then it writes to our own, and the record goes without.
+                self._provide(streams, is_a_witness=is_a_cli and (is_one_file or _STDOUT in streams))
+
+    def read_along(self, family: Callable[[], list[psutil.Process]]) -> None:
+        """Once the keeper has started, or has failed to."""
+        self._theirs.close()
+        self._readers = [
+            Thread(target=self._read_copy, args=(stream,), daemon=True) for stream in self._copies
+        ]
+        self._readers += (
+            [Thread(target=self._follow_files, args=(family,), daemon=True)] if self._files else []
+        )
+        for reader in self._readers:
+            reader.start()
+
+    def finish(self, give_up: Callable[[], bool]) -> str:
+        """Waits until all that was written is passed on. Returns the error that cost some of it, or ""."""
+        self._is_finishing.set()
+        for _, control in self._copies.values():
+            _ask(control, FINISH)
+        for reader in self._readers:
+            while reader.is_alive() and not give_up():
+                reader.join(0.1)
+        self._lines.add(b"")
+        errors = b""
+        for _, control in self._copies.values():
+            with control, suppress(OSError):
+                errors += control.recv(1, socket.MSG_DONTWAIT)
+        return os.strerror(errors[0]) if errors else ""
+
+    def _provide(self, streams: list[int], *, is_a_witness: bool) -> None:
+        """An agent CLI's output decides its ending, so it is relayed even to a file: others may share it."""
+        target, found = streams[0], os.fstat(streams[0])
+        if stat.S_ISREG(found.st_mode) and not is_a_witness:
+            file = self._files[target] = FollowedFile(streams)
+            self.streams |= {} if file.writer is None else dict.fromkeys(streams, file.writer)
+        elif os.isatty(target):
+            self._relay(streams, *stand_in_for(target))
+        elif stat.S_ISCHR(found.st_mode) or stat.S_ISBLK(found.st_mode):
+            if found.st_rdev == Path(os.devnull).stat().st_rdev:  # Any other device may refuse a write.
+                self._relay(streams, *os.pipe())
+        elif not is_unread(target):
+            self._relay(streams, *os.pipe())
+
+    def _relay(self, streams: list[int], source: int, writer: int) -> None:
+        copy, copying = os.pipe()
+        control, controlled = socket.socketpair()
+        self._theirs.enter_context(controlled)
+        for each in (source, writer, copying):
+            self._theirs.callback(os.close, each)
+        self._copies[streams[0]] = copy, control
+        self.routes.append((source, streams[0], copying, controlled.fileno()))
+        self.streams |= dict.fromkeys(streams, writer)
+
+    def _read_copy(self, stream: int) -> None:
+        copy, control = self._copies[stream]
+        while self._wants_lines(stream) and (chunk := os.read(copy, CHUNK)):
+            self._take(stream, chunk)
+        _ask(control, ONLY_THE_END)
+        while chunk := os.read(copy, CHUNK):
+            self._take(stream, chunk)
+            if len(chunk) > CHUNK // 8 and not self._is_finishing.is_set():
+                time.sleep(_READ_EVERY)  # Copying all of a flood would slow it down.
+        os.close(copy)
+
+    def _follow_files(self, family: Callable[[], list[psutil.Process]]) -> None:
+        is_last = False
+        while not is_last:
+            is_last = self._is_finishing.wait(_READ_EVERY)
+            for stream, file in self._files.items():
+                with suppress(OSError):
+                    for chunk in file.read(family, partial(self._wants_lines, stream)):
+                        self._lines.is_wanted &= file.is_whole or stream != _STDOUT
+                        self._take(stream, chunk)
+        for file in self._files.values():
+            file.close()
+
+    def _wants_lines(self, stream: int) -> bool:
+        return stream == _STDOUT and self._lines.is_wanted
+
+    def _take(self, stream: int, chunk: bytes) -> None:
+        self.tail.add(chunk, is_error=stream == _STDERR)
+        if stream == _STDOUT:
+            self._lines.add(chunk)
+
+
+def _ask(control: socket.socket, request: bytes) -> None:
+    with suppress(OSError):  # The relay has ended.
+        control.send(request)

@@ -1,0 +1,122 @@
+"""What the record keeps of a command's output, wherever that goes."""
+
+import os
+import select
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ops_agents.keeper import relay
+from ops_agents.wrapper import run_command
+from ops_agents.wrapper.following import FollowedFile
+from ops_bus.events.runs import LegEnded, SessionSeen
+from tests.support.processes import running
+from tests.support.wrapper import overheard
+
+OPENS_A_SESSION = """echo '{"type": "thread.started", "thread_id": "S"}'"""
+
+
+@pytest.fixture
+def seen(monkeypatch):
+    return overheard(monkeypatch)
+
+
+@pytest.fixture
+def log(tmp_path):
+    (path := tmp_path / "log").write_text("yesterday\n")
+    return path
+
+
+@contextmanager
+def writing_to(descriptor):
+    saved = os.dup(1)
+    os.dup2(descriptor, 1)
+    os.close(descriptor)
+    try:
+        yield
+    finally:
+        os.dup2(saved, 1)
+        os.close(saved)
+
+
+def read_to_the_end(reader, writer):
+    def drain():
+        while relay._read(reader, relay.CHUNK):
+            pass
+        os.close(reader)
+
+    threading.Thread(target=drain, daemon=True).start()
+    return writer
+
+
+OUTPUTS = {
+    "pipe": lambda log: read_to_the_end(*os.pipe()),
+    "terminal": lambda log: read_to_the_end(*os.openpty()),
+    "file": lambda log: os.open(log, os.O_WRONLY | os.O_TRUNC),
+    "log": lambda log: os.open(log, os.O_WRONLY | os.O_APPEND),
+    "nowhere": lambda log: os.open(os.devnull, os.O_WRONLY),
+}
+
+
+@pytest.mark.parametrize("output", OUTPUTS)
+def test_the_last_lines_of_a_flood_are_kept_with_the_error_that_followed(seen, log, output):
+    with writing_to(OUTPUTS[output](log)):
+        run_command(["sh", "-c", "seq 300000; echo broken >&2"], agent="job")
+    lines = seen.of(LegEnded)[0].output.splitlines()
+    assert sorted(lines) == [*map(str, range(299982, 300001)), "broken"]
+
+
+@pytest.mark.parametrize("output", OUTPUTS)
+def test_a_scripts_stream_is_read(seen, log, output):
+    with writing_to(OUTPUTS[output](log)):
+        run_command(["sh", "-c", OPENS_A_SESSION], agent="job")
+    assert [each.session for each in seen.of(SessionSeen)] == ["S"]
+
+
+@pytest.mark.parametrize(("output", "kept"), [("log", "mine"), ("file", "")])
+def test_what_another_job_writes_to_the_same_file_is_not_taken_for_the_commands(seen, log, output, kept):
+    other = f"until [ -e began ]; do sleep 0.02; done; {OPENS_A_SESSION}; touch written; exec sleep 600"
+    own = "cd $0; touch began; until [ -e written ]; do sleep 0.02; done; echo mine"
+    with writing_to(OUTPUTS[output](log)), running(["sh", "-c", other], cwd=log.parent):
+        run_command(["sh", "-c", own, str(log.parent)], agent="job")
+    assert (seen.of(LegEnded)[0].output, seen.of(SessionSeen), seen.outcome) == (kept, [], "done")
+
+
+def test_a_log_is_followed_past_a_brief_writer_and_through_its_rotation(log):
+    with log.open("ab") as given:
+        file = FollowedFile([given.fileno()])
+
+        def after(own):
+            os.write(file.writer, own)
+            return b"".join(file.read(list, lambda: True))
+
+        assert after(b"one\ntwo\n") == b"one\ntwo\n"
+        os.truncate(log, 0)
+        assert after(b"three\n") == b"three\n"
+        subprocess.run(["echo", "another's"], stdout=given)
+        assert after(b"") == b""
+        file.close()
+
+
+def test_an_agent_cli_whose_output_is_lost_goes_on_and_has_failed(tmp_path):
+    (cli := tmp_path / "claude").write_text("seq 99999 && touch finished")
+    cli.chmod(0o755)
+    line = "ulimit -f 200; exec $0 -B -m ops_console run --agent job ./claude update >out"
+    done = subprocess.run(
+        ["bash", "-c", line, sys.executable], cwd=tmp_path, stderr=subprocess.PIPE, text=True
+    )
+    assert (done.returncode, (tmp_path / "finished").exists()) == (1, True)
+    assert "output could not be written: File too large" in done.stderr
+
+
+@given(st.lists(st.integers(0, 2 * select.PIPE_BUF), max_size=9), st.booleans())
+def test_a_line_that_a_pipe_takes_whole_is_written_whole(lengths, is_ended):
+    chunk = b"\n".join(b"x" * each for each in lengths) + b"\n" * is_ended
+    pieces = relay._whole_lines(chunk)
+    assert b"".join(pieces) == chunk and all(each.endswith(b"\n") for each in pieces[:-1])
+    assert all(len(each) <= select.PIPE_BUF or b"\n" not in each[:-1] for each in pieces)

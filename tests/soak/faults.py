@@ -117,10 +117,16 @@ def measure():
         parts = [pool.submit(part, Path(folder, part.__name__)) for part in (on_one_host, on_a_cluster)]
         faults, accounts, findings, issues, blind_spots = zip(*(part.result() for part in parts), strict=True)
     injected = sum(faults, Counter())
+    yield from figures_of(injected, [account for part in accounts for account in part], sum(findings))
+    yield Figure("faults injected", injected.total(), "faults", at_least=200)
+    yield none_of("critical findings not filed exactly once", [each for part in issues for each in part.items()])
+    yield none_of("false blind spots", [each.reason for part in blind_spots for each in part])
+
+
+def figures_of(injected, accounts, findings):
     for name, count in sorted(injected.items()):
         yield Figure(name.replace("_", " "), count, "faults")
-    yield Figure("faults injected", injected.total(), "faults", at_least=200)
-    yield Figure("findings whose call returned", sum(findings), "events")
+    yield Figure("findings whose call returned", findings, "events")
     for field, name in (
         ("lost", "findings lost"),
         ("doubled", "findings doubled"),
@@ -128,14 +134,10 @@ def measure():
         ("false_alarms", "live legs declared lost, even briefly"),
         ("over_cap", "nights over the cap"),
     ):
-        yield _none(name, [each for part in accounts for account in part for each in getattr(account, field)])
-    yield _none(
-        "critical findings not filed exactly once", [each for part in issues for each in part.items()]
-    )
-    yield _none("false blind spots", [each.reason for part in blind_spots for each in part])
+        yield none_of(name, [each for account in accounts for each in getattr(account, field)])
 
 
-def _none(name, cases):
+def none_of(name, cases):
     for case in cases[:10]:
         print(f"  {name}: {case}")
     return Figure(name, len(cases), "cases", at_most=0)

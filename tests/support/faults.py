@@ -39,9 +39,9 @@ CLEAN = Account([], [], [], [], [])
 class Crew:
     """`with Crew(watch) as crew:` keeps `size` agents at work in the watch's home."""
 
-    def __init__(self, watch, size=2, pause=0.1):
+    def __init__(self, watch, size=2, pause=0.1, folder=None):
         self.watch, self.size, self.pause = watch, size, pause
-        self.folder = watch.home.subfolder("crew")
+        self.folder = folder or watch.home.subfolder("crew")
         self.working, self.killed, self.paused = {}, set(), set()
 
     def __enter__(self):

@@ -47,7 +47,7 @@ class RecordGuard:
         """The open connection still has all of it."""
         try:
             copy = self._home.subfolder("backups") / f"rescued-{time.time_ns()}-manual.db"
-            copy_open_record(self._record.connection, copy)
+            copy_open_record(self._record, copy)
         except (OSError, sqlite3.Error):
             copy = Path("BACKUP")
         return f"run `ops-console down`, `ops-console backup restore {copy}` and `ops-console up`"
@@ -70,7 +70,7 @@ class RecordGuard:
                 if damage := await asyncio.to_thread(record.damage):
                     raise unusable(self._home.database, sqlite3.DatabaseError(damage))
             finally:
-                record.connection.interrupt()  # Or `down` would wait for the check.
+                record.interrupt()  # Or `down` would wait for the check.
         return changed_at, time.monotonic() - began
 
     def _changed_at(self) -> int:

@@ -16,13 +16,13 @@ _DISPOSABLE = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache
 
 def copy_record(source: Path, target: Path) -> None:
     """The copy appears whole or not at all, and is private to the user."""
-    with closing(open_read_only(source)) as original:
+    with Record(open_read_only(source)) as original:
         copy_open_record(original, target)
 
 
-def copy_open_record(original: sqlite3.Connection, target: Path) -> None:
+def copy_open_record(original: Record, target: Path) -> None:
     with Draft(target, PRIVATE) as draft, closing(sqlite3.connect(draft.name)) as copy:
-        original.backup(copy)
+        original.connection.backup(copy)
         copy.execute("PRAGMA journal_mode = DELETE")  # One file, readable on read-only media.
 
 

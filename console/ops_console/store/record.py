@@ -88,6 +88,10 @@ class Record:
         verdict = self.scalar("PRAGMA quick_check(1)")
         return "" if verdict == "ok" else str(verdict)
 
+    def interrupt(self) -> None:
+        """Ends the query that another thread has under way."""
+        self.connection.interrupt()
+
     def policy(self) -> Config:
         applied = self.get(Policy, "policy")
         return config_from(applied.settings if applied else {})

@@ -20,7 +20,7 @@ from ops_console.rules.findings.rows import Finding
 from ops_console.rules.tasks.rows import Task
 from tests.support.bus import linked, read_log, titles
 from tests.support.cluster import single_server
-from tests.support.newest_server import newest_server
+from tests.support.sid import newest_server
 from tests.support.watch import QUICK, watching
 
 SCOUT = Sender(Role.AGENT, "scout")

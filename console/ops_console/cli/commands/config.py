@@ -15,7 +15,7 @@ from ops_bus.client.link import is_shared
 from ops_bus.config.file import example_config
 from ops_bus.config.schema import Config
 from ops_bus.home import Home
-from ops_bus.times import Duration
+from ops_bus.times import AmbiguousDuration, Duration
 from ops_console.cli.access import read, write
 from ops_console.cli.errors import Failure
 from ops_console.cli.options import FILE, Parsed, command, group
@@ -136,9 +136,12 @@ def _shipped() -> Path:
 def _moment(text: str) -> float:
     with suppress(ValueError):
         return datetime.fromisoformat(text).timestamp()
-    with suppress(ValueError):
+    try:
         return time.time() - Duration.parse(text)
-    raise ValueError(f"{text!r} is neither a date such as 2026-12-01 nor an age such as 30d")
+    except AmbiguousDuration:
+        raise
+    except ValueError:
+        raise ValueError(f"{text!r} is neither a date such as 2026-12-01 nor an age such as 30d") from None
 
 
 @command("replay", "replay --config new.toml", "replay --config new.toml --since 30d", "replay --json")

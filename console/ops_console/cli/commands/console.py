@@ -26,6 +26,7 @@ from ops_console.rules.findings.groups import size_of
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.tasks.rows import Task
+from ops_console.service.at_boot import BootError, boot_file
 from ops_console.service.launching import NotReady, start_service
 from ops_console.store.record import Record
 
@@ -50,6 +51,9 @@ def open_console(*, read_only: bool) -> None:
     home = Home.find()
     try:
         if not read_only:
+            with suppress(BootError, OSError):  # Then it runs outside the unit, which is better than not.
+                if (file := boot_file(home)).is_installed:
+                    file.start()
             start_service(home)
     except NotReady as error:
         warn(str(error))  # The record can be read all the same.

@@ -201,6 +201,6 @@ def test_a_session_is_lost_if_its_sidecar_lives_and_unobserved_if_not(night):
 def test_a_shorter_wait_holds_for_a_leg_that_is_silent_already():
     timeline = Timeline('[legs]\nlost_after = "1h"')
     timeline.agent("site", Heartbeat(run="r"))
-    timeline.configure("")
+    timeline.configure('[legs]\nlost_after = "1m"')
     timeline.wait("61s")
     assert timeline.get(Run, "r").state == "lost"

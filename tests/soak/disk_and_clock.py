@@ -106,7 +106,9 @@ class Machine:
         return [name for name in self.jobs if name not in told]
 
     def misrecorded(self):
-        runs = {run.agent: run for run in self._watch.rows(Run, until=time.time() + 5, since=time.time() - HOUR)}
+        runs = {
+            run.agent: run for run in self._watch.rows(Run, until=time.time() + 5, since=time.time() - HOUR)
+        }
         return [name for name in self.jobs if name not in runs or runs[name].state != "failed"]
 
 
@@ -122,7 +124,9 @@ def _inside(folder):
     clock, dice = ShiftedClock(folder), Random(3)
     os.environ.update(clock.environment)
     with Inbox() as inbox:
-        notify = f'[notify]\nurls = ["json://{inbox.address}"]\ngroup_wait = "0.2s"\ngroup_interval = "0.2s"\n'
+        notify = (
+            f'[notify]\nurls = ["json://{inbox.address}"]\ngroup_wait = "0.2s"\ngroup_interval = "0.2s"\n'
+        )
         with watching(home, LEGS + notify) as watch, Crew(watch, pause=0.5, folder=folder) as crew:
             machine = Machine(watch, clock, inbox, dice)
             faults = [*FAULTS] * ROUNDS

@@ -119,7 +119,9 @@ def measure():
     injected = sum(faults, Counter())
     yield from figures_of(injected, [account for part in accounts for account in part], sum(findings))
     yield Figure("faults injected", injected.total(), "faults", at_least=200)
-    yield none_of("critical findings not filed exactly once", [each for part in issues for each in part.items()])
+    yield none_of(
+        "critical findings not filed exactly once", [each for part in issues for each in part.items()]
+    )
     yield none_of("false blind spots", [each.reason for part in blind_spots for each in part])
 
 

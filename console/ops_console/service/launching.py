@@ -14,7 +14,7 @@ from ops_bus.home import Home
 from ops_bus.server import LocalServer
 from ops_console.health import CATCHING_UP, Presence, find_service, forget_service
 
-WAIT_FOR_BUS = 15.0  # Seconds. A shared one may be starting too.
+WAIT_FOR_BUS = 25.0  # Seconds. A shared one may be starting too, and a local one be replaced.
 WAIT_FOR_SERVICE = 2.0  # It may have just thawed, or be about to exit.
 WAIT_FOR_POLICY = 1.5  # The replay of a long record takes longer, and goes on beside the watch.
 MAX_LOG_BYTES = 10 * 2**20

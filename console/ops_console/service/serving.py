@@ -26,7 +26,7 @@ from ops_console.store.errors import RECORD_ERRORS, explained
 from ops_console.store.record import Record
 from ops_console.store.writer import needs_migration, open_writer
 
-BUS_PATIENCE = 30.0  # Seconds for which the local server may be alive and useless.
+BUS_PATIENCE = 10.0  # Seconds for which the local server may be alive and useless.
 
 _log = logging.getLogger(__name__)
 

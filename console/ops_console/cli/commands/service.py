@@ -7,6 +7,7 @@ import click
 
 from ops_bus.config.schema import Config
 from ops_bus.home import Home
+from ops_bus.masking.logs import log_to_stderr
 from ops_console.cli.errors import Failure
 from ops_console.cli.options import command, epilog, group, wants_json
 from ops_console.cli.output import print_details, print_rows, say, say_json, warn
@@ -83,7 +84,7 @@ def run_service(take_over: bool) -> None:
     from ops_console.health import AlreadyServing, find_service
     from ops_console.service.serving import serve
 
-    logging.basicConfig(format=_LOG_FORMAT)
+    log_to_stderr(_LOG_FORMAT)
     logging.getLogger("ops_console").setLevel(logging.INFO)  # Libraries log URLs, which can hold secrets.
     home = Home.find()
     with Failure.instead_of(AlreadyServing, ServerError, OSError):
@@ -107,7 +108,7 @@ def sidecar() -> None:
 
     home = Home.find()
     config = load_config(home.config)
-    logging.basicConfig(format=_LOG_FORMAT)
+    log_to_stderr(_LOG_FORMAT)
     click.echo(f"Sidecar for {home.folder}, on {bus_url(home, config) or 'its local bus'}", err=True)
 
     async def until_signalled() -> None:

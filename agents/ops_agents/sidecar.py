@@ -19,6 +19,7 @@ from ops_bus.client import jetstream
 from ops_bus.client.link import Link, is_shared
 from ops_bus.config.schema import Config, applied_by_hosts
 from ops_bus.events.runs import SidecarAlive
+from ops_bus.events.watch import EventsLost
 from ops_bus.home import Home
 from ops_bus.outbox import FileName, OutboxFolder, shipments
 from ops_bus.subjects import Sender
@@ -29,7 +30,6 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.5, 60.0  # Before a failed duty starts again.
 ASK_AGAIN, COMPARE_EVERY = 2.0, 60.0  # For the policy's settings.
 LOOK_EVERY = 0.2  # At the outbox, and at the hooks' notes.
 RETRY_EVERY = 5  # Looks. A new file is tried at once; one whose writer was alive, only this often.
-TIDY_EVERY = 150  # Looks.
 TRANSCRIPTS_EVERY = 3  # Looks.
 _REMEMBER_FOR = 90 * 86400  # The CLIs keep a session for 30 days.
 
@@ -59,18 +59,14 @@ async def compare_settings(host: Host) -> None:
 
 
 async def ship_leftovers(host: Host) -> None:
-    """Ships the outbox files that dead and one-shot processes left, and removes shipped ones in time."""
+    """Ships the outbox files that dead and one-shot processes left, and tells of events that were lost."""
     folder = OutboxFolder(host.home)
-    connections = 1
     async with asyncio.TaskGroup() as tasks:
         leftovers = _Leftovers(folder, tasks)
         for look in count():
-            if host.shipper.connections > connections:
-                # A remote server may have lost power. The local one cannot without this host doing so too.
-                folder.tidy(resend=is_shared(host.config))
-                connections = host.shipper.connections
-            elif look % TIDY_EVERY == 0:
-                folder.tidy()
+            if look % RETRY_EVERY == 0:
+                for loss in folder.losses():
+                    host.publish(EventsLost(whose=" ".join(loss.sender), since=loss.created / 1e9))
             if link := host.shipper.link:
                 leftovers.look(link, retry=look % RETRY_EVERY == 0)
             await asyncio.sleep(LOOK_EVERY)

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -14,11 +15,13 @@ from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import LegEnded
 from ops_bus.frames import unframe
 from ops_bus.outbox_folder import OutboxFolder
+from ops_bus.reserve import Reserve
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.runs.rows import Run
 from tests.support.bus import local_bus
 from tests.support.power import Disk, lose_stream
 from tests.support.processes import eventually
+from tests.support.timeline import incidents
 from tests.support.watch import COMMAND, FREE_PORT, QUICK, watching
 
 
@@ -102,3 +105,16 @@ def test_runs_that_end_on_a_full_disk_are_recorded_once_there_is_room(home, tmp_
     with watching(tmp_path / "copy") as watch:
         eventually(lambda: states(watch) == {"before": "done", "during": "failed", "python": "done"})
         assert [each.title for each in watch.rows(Finding)] == ["Broken"]
+
+
+def test_events_that_nothing_could_hold_are_a_blind_spot(home):
+    Reserve(home).path.mkdir()
+    OutboxFolder(home).path.write_text("in the way")
+    subprocess.run([sys.executable, "-c", KILLED_LEG], capture_output=True)
+    OutboxFolder(home).path.unlink()
+    with watching(home.folder) as watch:
+        (blind_spot,) = eventually(lambda: incidents(watch, "blind_spot"))
+        assert "events of agent python were lost" in blind_spot.reason
+        assert blind_spot.reason in [
+            spot["text"] for spot in watch.json("report", status=None)["blind_spots"]
+        ]

@@ -39,6 +39,7 @@ async def expire_shipped(home: Home, is_folded: IsFolded) -> None:
     folder = OutboxFolder(home)
     first_seen: dict[Path, float] = {}
     while True:
+        await asyncio.to_thread(folder.tidy)
         now = time.monotonic()
         first_seen = {path: first_seen.get(path, now) for path in await asyncio.to_thread(folder.spent)}
         unanswered: set[Sender] = set()

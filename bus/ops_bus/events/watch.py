@@ -5,7 +5,7 @@ Time and policy are events so that a replay meets them where the live service di
 
 from typing import Any
 
-from ops_bus.events.base import Event, Id, OperatorEvent, Seconds, ServiceEvent, Timestamp
+from ops_bus.events.base import Event, Id, OperatorEvent, Seconds, ServiceEvent, SidecarEvent, Timestamp
 from ops_bus.subjects import Role
 
 
@@ -35,6 +35,15 @@ class ClockRead(ServiceEvent, tag="clock_read"):
 
     reads: Timestamp
     gap: str = ""  # The gap in the watch in which that time lies, if any.
+
+
+class EventsLost(SidecarEvent, tag="events_lost"):
+    """A process on this host had events that neither the bus nor the disk took."""
+
+    is_durable = True
+
+    whose: str  # A role and a name.
+    since: Timestamp  # By the host's clock.
 
 
 class Probe(OperatorEvent, tag="probe"):

@@ -3,7 +3,7 @@
 import msgspec
 
 from ops_bus.config.schema import applied_by_hosts, config_from
-from ops_bus.events.watch import PolicyApplied, StreamBroken, Tick
+from ops_bus.events.watch import EventsLost, PolicyApplied, StreamBroken, Tick
 from ops_bus.formatting import format_clock, format_duration
 from ops_console.kernel import Refused, Row, Sender, World, answers, on, on_change, when_due
 from ops_console.kernel.bookkeeping import OutboxProgress, Policy, Rejection
@@ -98,6 +98,15 @@ def report_blind_spot(world: World, event: StreamBroken, sender: Sender) -> None
         world.move_unnoted(policy, "miss")
     evidence = {"service": sender.name, "since": event.since or None}
     raise_incident(world, BLIND_SPOT, key, f"service {sender.name}: {event.reason}", evidence=evidence)
+
+
+@on(EventsLost)
+def report_lost_events(world: World, event: EventsLost, sender: Sender) -> None:
+    key = f"disk of {sender.name}"
+    if (known := find_incident(world, BLIND_SPOT, key)) and known.state == "acknowledged":
+        clear_incident(world, BLIND_SPOT, key, "more events were lost")
+    reason = f"events of {event.whose} were lost on {sender.name}: its disk took no more"
+    raise_incident(world, BLIND_SPOT, key, reason, evidence={"host": sender.name, "since": event.since})
 
 
 def is_watching(watch: WatchState | None, now: float) -> bool:

@@ -16,6 +16,7 @@ from ops_agents import process
 from ops_agents.legs.joining import new_run_id
 from ops_bus.client.jetstream import serve_buckets
 from ops_bus.client.link import LINK_ERRORS, close_link, is_shared, open_link
+from ops_bus.client.retention import drop_overdue
 from ops_bus.config.service import RecordTable
 from ops_bus.events.labels import LabelGiven, LabellersRan
 from ops_bus.events.tasks import PatternFound, SensorBid, SensorRan
@@ -136,6 +137,16 @@ async def compare_clock(context: EffectContext) -> None:
             await context.publish(reading)
 
 
+async def unblock_retention(context: EffectContext) -> None:
+    """Drops the stream's messages that a wrong clock has dated too far ahead to expire."""
+    while True:
+        await asyncio.sleep(_FIRST_PRUNING)
+        if context.is_acting and context.link:
+            with suppress(*LINK_ERRORS):
+                await drop_overdue(context.link)
+                await asyncio.sleep(_PRUNE_EVERY)
+
+
 async def review_workflow(context: EffectContext) -> None:
     """Runs the built-in sensor. It reads the record, so the service runs it rather than a sidecar."""
     async for world in context.commits():
@@ -176,5 +187,6 @@ EFFECTS: dict[str, Callable[[EffectContext], Awaitable[None]]] = {
     "mail": push_inboxes,
     "policy": restate_policy,
     "retention": prune_record,
+    "stream_retention": unblock_retention,
     "workflow_review": review_workflow,
 }

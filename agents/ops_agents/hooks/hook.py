@@ -6,7 +6,17 @@ import sys
 import time
 
 from ops_agents.bounded import MAX_RECORD_BYTES, check_limits
-from ops_agents.clis.dialect import AFTER_TOOL, BEFORE_TOOL, TAKEN_OVER, TIMEOUT_SECONDS, Dialect, dialect_of
+from ops_agents.clis.dialect import (
+    AFTER_TOOL,
+    BEFORE_TOOL,
+    END,
+    FAILURE,
+    STOP,
+    TAKEN_OVER,
+    TIMEOUT_SECONDS,
+    Dialect,
+    dialect_of,
+)
 from ops_agents.hooks.inbox import MirroredInbox
 from ops_agents.hooks.payload import HookPayload
 from ops_agents.hooks.process import agent_pid, interrupt_if_headless, is_attended
@@ -73,7 +83,7 @@ def answer(
             if was_attached:
                 spool.leave_note({"origin": origin, "at": note["at"], "moment": TAKEN_OVER})
         else:
-            spool.leave_note(note)
+            spool.leave_note(note, durable=payload.moment in (STOP, FAILURE, END))
     if decision.halt:
         if payload.moment in (BEFORE_TOOL, AFTER_TOOL) and not dialect.halts_at_a_tool:
             interrupt_if_headless(pid, dialect)

@@ -61,8 +61,11 @@ class Spool:
     def remove(self, kind: str, name: str) -> None:
         os.remove(self.path(kind, name))
 
-    def leave_note(self, note: object) -> None:
-        self.write(NOTES, f"{time.time_ns():020}-{os.getpid()}", note)
+    def leave_note(self, note: object, *, durable: bool = False) -> None:
+        """A `durable` note survives a power cut."""
+        self.write(NOTES, name := f"{time.time_ns():020}-{os.getpid()}", note)
+        for path in (self.path(NOTES, name), self.folder(NOTES)) if durable else ():
+            _sync(path)
 
     def mark(self, kind: str, name: str) -> bool:
         """True for the one caller that sets the mark."""
@@ -90,3 +93,14 @@ class Spool:
                         os.remove(entry)
                 except FileNotFoundError:  # A hook's draft, renamed since.
                     continue
+
+
+def _sync(path: str) -> None:
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError:  # Its reader has taken the note already, or folders cannot be synced here.
+        pass

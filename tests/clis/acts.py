@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 
 import psutil
 
@@ -45,8 +46,14 @@ def signalled(signal):
     def act(shift):
         process = shift.start()
         shift.wait_for("the held request", shift.model.is_holding)
-        program = psutil.Process(process.pid).children()[0] if shift.night.is_wrapped else process
-        os.killpg(program.pid, signal)
+        if shift.night.is_wrapped:  # The program shares its process group with the wrapper, which is spared.
+            (keeper,) = psutil.Process(process.pid).children()
+            for each in keeper.children(recursive=True):
+                with suppress(ProcessLookupError):
+                    if os.getpgid(each.pid) == process.pid:
+                        os.kill(each.pid, signal)
+        else:
+            os.killpg(process.pid, signal)
         process.wait(PATIENCE)
 
     return act

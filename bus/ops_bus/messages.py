@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+import msgspec
+
 from ops_bus.value import Value
 
 MessageKind = Literal["nudge", "stop", "wrap_up", "challenge", "answer", "review", "refusal"]
@@ -28,6 +30,13 @@ class Inbox(Value):
     """Every pending message of one agent. Sent on each change and each tick, and on the question `inbox`."""
 
     messages: tuple[Message, ...] = ()
+
+    def within(self, limit: int) -> "Inbox":
+        """The first messages that fit so many bytes, also as an `Answer`. The rest follow later."""
+        inbox = self
+        while inbox.messages and len(msgspec.msgpack.encode(Answer(value=inbox))) > limit:
+            inbox = Inbox(messages=inbox.messages[:-1])
+        return inbox
 
 
 class Question(Value):

@@ -52,6 +52,12 @@ class Reserve:
                 return True
         return False
 
+    @property
+    def holds_events(self) -> bool:
+        with suppress(OSError), self.path.open("rb") as file:
+            return _used(file.fileno()) > 0
+        return False
+
     def sync(self) -> None:
         """Raises OSError."""
         with self.path.open("rb") as file:

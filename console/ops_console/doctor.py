@@ -20,6 +20,7 @@ from ops_agents.sessions.hook_files import latest_session
 from ops_bus.client.link import BusDown, bus_url, close_link, is_shared, open_link
 from ops_bus.config.file import BadConfig
 from ops_bus.config.schema import Config
+from ops_bus.events.codec import MAX_EVENT_BYTES
 from ops_bus.events.watch import Probe
 from ops_bus.formatting import counted, format_ago
 from ops_bus.home import Home
@@ -160,19 +161,24 @@ def _hooks_of(cli: Cli, home: Home) -> Iterator[DoctorResult]:
 
 
 def _bus(home: Home, config: Config) -> DoctorResult:
-    async def connect() -> None:
-        await close_link(await open_link(home, config, operator(), reconnect=False))
+    async def largest_message() -> int:
+        link = await open_link(home, config, operator(), reconnect=False)
+        await close_link(link)
+        return link.max_payload
 
     try:
         if not is_shared(config):
             checked_program()
-        asyncio.run(connect())
+        limit = asyncio.run(largest_message())
     except (ServerError, MissingProgram) as error:
         return _failed("bus", str(error), "install nats-server 2.9 or newer")
     except BusDown as error:
         local = RESTART if find_service(home) else _START
         remedy = f"check [bus] in {home.config}" if is_shared(config) else local
         return _failed("bus", str(error).partition(";")[0], remedy)
+    if limit <= MAX_EVENT_BYTES:
+        found = f"it takes {limit:,} bytes a message, so the largest events lose some of their text"
+        return _warning("bus", found, "set the server's max_payload to 512KB or more")
     return _ok("bus", str(bus_url(home, config)))
 
 

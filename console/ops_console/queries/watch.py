@@ -8,6 +8,7 @@ from ops_bus.config.schema import Config, policy_of
 from ops_bus.events.watch import ClockRead, PolicyApplied
 from ops_bus.formatting import counted
 from ops_bus.home import Home
+from ops_bus.reserve import Reserve
 from ops_console.health import find_service, has_had_service, last_presence
 from ops_console.kernel.bookkeeping import Policy
 from ops_console.kernel.world import CLOCK_TOLERANCE
@@ -46,7 +47,7 @@ def why_unknown(home: Home, record: Record) -> str:
         return f"{home.database} is gone; restore a backup, or `ops-console up` rebuilds what the stream has"
     if last := last_presence(home):
         return f"the service has stopped{': ' + last.trouble if last.trouble else ''}; {START}"
-    if unread_files(home):
+    if unread_files(home) or Reserve(home).holds_events:
         return f"the watch is off, and agents' events wait to be read; {START}"
     if has_had_service(home) and (runs := len(record.open(Run))):
         return f"the watch is off, with {counted(runs, 'run')} still open; {START}"

@@ -16,12 +16,15 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from itertools import count
 
+import msgspec
+
 from ops_bus.client.jetstream import store
 from ops_bus.client.link import LINK_ERRORS, BusDown, Link, is_shared
 from ops_bus.config.schema import Config
 from ops_bus.events import codec
 from ops_bus.events.base import Event
 from ops_bus.home import Home
+from ops_bus.messages import Inbox
 from ops_bus.outbox import Shipment
 from ops_bus.subjects import Role, Sender, name_from
 from ops_console.kernel import World
@@ -77,11 +80,11 @@ class EffectContext:
             while (shipments := self._uncommitted(shipments)) and links == {self.link}:
                 await self._committed.wait()
 
-    async def push(self, subject: str, payload: bytes) -> None:
-        """Send a plain message, which may be lost."""
+    async def push(self, subject: str, inbox: Inbox) -> None:
+        """Send an inbox as a plain message, which may be lost."""
         with suppress(*LINK_ERRORS):
             if self.link:
-                await self.link.publish(subject, payload)
+                await self.link.publish(subject, msgspec.msgpack.encode(inbox.within(self.link.max_payload)))
 
     async def _store(self, shipment: Shipment) -> Link:
         """Return once the stream has it, however long the bus is down, with the link that took it."""

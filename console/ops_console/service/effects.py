@@ -88,7 +88,7 @@ async def push_inboxes(context: EffectContext) -> None:
         inboxes = {agent: inbox_of(world, agent) for agent in agents | pushed.keys()}
         for agent, inbox in inboxes.items():
             if is_repeat or inbox != pushed.get(agent):
-                await context.push(inbox_subject(agent), msgspec.msgpack.encode(inbox))
+                await context.push(inbox_subject(agent), inbox)
         pushed = {agent: inboxes[agent] for agent in agents}
 
 

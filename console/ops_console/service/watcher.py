@@ -26,7 +26,7 @@ from ops_bus.config.file import BadConfig
 from ops_bus.events import codec
 from ops_bus.events.base import Event
 from ops_bus.events.watch import PolicyApplied, StreamBroken, Tick
-from ops_bus.messages import Answer, Question
+from ops_bus.messages import Answer, Inbox, Question
 from ops_bus.outbox import OutboxFolder, Shipment
 from ops_bus.subjects import Sender
 from ops_console.config import load_config
@@ -145,9 +145,24 @@ class Watcher:
         except ValueError:
             return
         # The server checks no permission on a reply subject, so it could name the log itself.
-        if self.context.is_acting and message.reply.startswith(f"{sender.reply_prefix}."):
+        if (
+            (link := self.context.link)
+            and self.context.is_acting
+            and message.reply.startswith(f"{sender.reply_prefix}.")
+        ):
             answer = _answer_to(self.committer.world, sender, message.data)
-            await message.respond(msgspec.msgpack.encode(answer))
+            await message.respond(_encoded(answer, link.max_payload))
+
+
+def _encoded(answer: Answer, limit: int) -> bytes:
+    """The server would drop a larger one, and the client would take that for a service that is down."""
+    if isinstance(answer.value, Inbox):
+        answer = Answer(value=answer.value.within(limit))
+    if len(encoded := msgspec.msgpack.encode(answer)) <= limit:
+        return encoded
+    return msgspec.msgpack.encode(
+        Answer(error=f"the answer is over the bus's max_payload of {limit:,} bytes")
+    )
 
 
 def _answer_to(world: World, sender: Sender, payload: bytes) -> Answer:

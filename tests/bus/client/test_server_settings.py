@@ -6,6 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
+import ops_agents
 from ops_bus.client import fitting, jetstream, streams
 from ops_bus.client.link import BusDown
 from ops_bus.config.schema import config_from
@@ -20,6 +21,7 @@ from ops_console.rules.findings.rows import Finding
 from ops_console.rules.tasks.rows import Task
 from tests.support.bus import linked, read_log, titles
 from tests.support.cluster import single_server
+from tests.support.processes import eventually
 from tests.support.sid import newest_server
 from tests.support.watch import QUICK, watching
 
@@ -162,3 +164,16 @@ def test_the_watch_reads_the_longer_ack_subject_and_tells_of_an_order_that_canno
         assert "task, too large for the bus" in refusal
         assert [each.title for each in watch.rows(Finding)] == ["Seen"]
         assert [each.subject for each in watch.rows(Task)] == ["Next"]
+
+
+def test_under_a_low_max_payload_a_stop_arrives_past_a_full_inbox_and_the_doctor_warns(home, tmp_path):
+    with single_server(tmp_path, JETSTREAM + "max_payload: 16KB", checked_program()) as url:
+        config = f'{QUICK}[bus]\nurl = "{url}"\nmax_megabytes = 8\n'
+        with watching(home.folder, config) as watch, ops_agents.leg("scout") as leg:
+            eventually(lambda: watch.json("runs", "list"))
+            for number in range(6):
+                watch.cli("runs", "nudge", leg.run_id, f"{number} " + "word " * 700)
+            watch.cli("runs", "stop", leg.run_id)
+            eventually(lambda: "stop" in [message.kind for message in leg.inbox()])
+            (bus,) = (each for each in watch.json("doctor", status=None) if each["check"] == "bus")
+    assert bus["verdict"] == "warning" and "16,384 bytes" in bus["found"]

@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from collections import deque
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -43,6 +44,8 @@ class Receipt(NamedTuple):
 
 DROPPED = Receipt("", 0)
 
+Announce = Callable[[Receipt], None]
+
 
 class _Segment:
     """An outbox file or, until it has a descriptor, its content in memory."""
@@ -56,7 +59,9 @@ class _Segment:
         self.is_at_risk = False  # Some of it is in memory alone.
         self.owes_sync = self.has_synced_name = False
 
-    def append(self, body: bytes, durable: bool) -> Receipt:
+    def append(self, body: bytes, durable: bool, announce: Announce | None = None) -> Receipt:
+        if announce:
+            announce(Receipt(self.name.source, self.events))
         # Place and room are taken before the write, in case a signal handler publishes meanwhile.
         place, self.events = self.events, self.events + 1
         data = frame(place, body)
@@ -99,17 +104,53 @@ class Outbox:
         self._loss_mark: tuple[Path, int] | None = None
         self._has_dropped = False
 
-    def append(self, body: bytes, *, durable: bool = False) -> Receipt:
-        """A `durable` event survives a power cut once `sync` or `close` has returned."""
+    def append(self, body: bytes, *, durable: bool = False, announce: Announce | None = None) -> Receipt:
+        """A `durable` event survives a power cut once `sync` or `close` has returned.
+
+        `announce` is told the event's id before each attempt to write it.
+        """
         with self._lock:
             if self._current and self._current.size >= MAX_FILE_BYTES:
                 self._current = None
             if self._current and self._current.descriptor is not None:
                 try:
-                    return self._current.append(body, durable)
+                    return self._current.append(body, durable, announce)
                 except OSError:
                     self._current = None
-            return self._append_by_way_of_memory(body, durable)
+            return self._append_by_way_of_memory(body, durable, announce)
+
+    def append_all(
+        self, bodies: Sequence[bytes], remember: Callable[[Receipt, Sequence[bytes]], None], *, durable: bool
+    ) -> None:
+        """Append events so that, if this process is killed among them, another can `repeat` them.
+
+        `remember` is given what to repeat before any of it is written, and again if the file changes.
+        """
+        expected, done = None, 0
+
+        def announce(receipt: Receipt) -> None:
+            nonlocal expected
+            if receipt != expected:
+                remember(receipt, bodies[done:])
+            expected = Receipt(receipt.source, receipt.place + 1)
+
+        with self._lock:  # No other thread's event may take one of the places.
+            for body in bodies:
+                self.append(body, durable=durable, announce=announce)
+                done += 1
+
+    def repeat(self, first: Receipt, bodies: Sequence[bytes], *, durable: bool) -> None:
+        """Append events under the ids that another process gave them, so that none counts twice."""
+        segment = _Segment(self.sender)
+        segment.name, segment.events = segment.name._replace(source=first.source), first.place
+        for body in bodies:
+            segment.append(body, durable)
+        with self._lock:
+            self._segments.append(segment)
+            self._current = None
+            if not self._move_to_disk():
+                segment.is_at_risk = True
+                self._mark_loss()
 
     def sync(self) -> None:
         with self._lock:
@@ -171,7 +212,7 @@ class Outbox:
                 os.close(descriptor)
         self._release_loss_mark()
 
-    def _append_by_way_of_memory(self, body: bytes, durable: bool) -> Receipt:
+    def _append_by_way_of_memory(self, body: bytes, durable: bool, announce: Announce | None) -> Receipt:
         limit = MAX_MEMORY_BYTES + (RESERVE_BYTES if durable else 0)
         if sum(len(each.memory) for each in self._segments) >= limit and not self._move_to_disk():
             path = self._folder.path
@@ -182,7 +223,7 @@ class Outbox:
         if (segment := self._current) is None:
             self._segments.append(segment := _Segment(self.sender))
             self._current = segment
-        receipt = segment.append(body, durable)
+        receipt = segment.append(body, durable, announce)
         if self._move_to_disk():
             return receipt
         if self._reserve.hold(segment.name, receipt.place, body, durable=durable):

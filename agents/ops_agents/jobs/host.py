@@ -4,6 +4,7 @@ import asyncio
 import logging
 import socket
 from collections.abc import Awaitable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from ops_bus.client.shipper import Shipper
@@ -12,7 +13,7 @@ from ops_bus.events.base import Event
 from ops_bus.events.tasks import CheckBid, LeaseBid, SensorBid
 from ops_bus.home import Home
 from ops_bus.messages import Message
-from ops_bus.outbox import Receipt
+from ops_bus.outbox import Outbox, Receipt
 from ops_bus.subjects import Role, Sender, checked_name, name_from
 
 Job = Awaitable[None]  # Work that this host has won.
@@ -33,6 +34,12 @@ class Host:
 
     def publish(self, event: Event, agent: str | None = None) -> Receipt:
         return self.shipper.publish(self._sender(agent), event)
+
+    @contextmanager
+    def outbox(self, agent: str) -> Iterator[Outbox]:
+        """For a caller that writes the agent's events itself. They are shipped afterwards."""
+        yield self.shipper.outbox_of(sender := self._sender(agent))
+        self.shipper.ship_soon(sender)
 
     def beat(self, event: Event, agent: str | None = None) -> None:
         self.shipper.beat(self._sender(agent), event)

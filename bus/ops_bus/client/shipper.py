@@ -91,13 +91,19 @@ class Shipper:
     def publish(self, sender: Sender, event: Event) -> Receipt:
         """Write the event to the sender's outbox, to be shipped soon. Raises BadEvent."""
         body = encode_checked(sender, event)
-        outbox = self.outboxes.get(sender) or self.outboxes.setdefault(sender, Outbox(self._home, sender))
+        outbox = self.outbox_of(sender)
         receipt = outbox.append(body, durable=event.is_durable)
         if event.is_durable:
             self._sync(outbox, type(event))
+        self.ship_soon(sender)
+        return receipt
+
+    def outbox_of(self, sender: Sender) -> Outbox:
+        return self.outboxes.get(sender) or self.outboxes.setdefault(sender, Outbox(self._home, sender))
+
+    def ship_soon(self, sender: Sender) -> None:
         self._due.add(sender)
         self._wake()
-        return receipt
 
     def beat(self, sender: Sender, event: Event) -> None:
         """Send now or never: a heartbeat that came late would look fresh."""

@@ -1,5 +1,6 @@
 """Real legs and wrapped commands, under a real service."""
 
+import os
 import subprocess
 import sys
 
@@ -10,6 +11,7 @@ from ops_agents.wrapper import run_command
 from ops_bus.home import HOME_VARIABLE
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.runs.rows import Leg, Run
+from tests.support.job_terminal import JobTerminal
 from tests.support.processes import eventually
 from tests.support.watch import COMMAND
 
@@ -108,3 +110,13 @@ def test_a_finding_added_by_a_wrapped_command_belongs_to_its_run(watch):
     (finding,) = [row for row in watch.json("findings", "list") if row["agent"] == "shell"]
     assert (finding["scope"], ended(watch, "r-shell").state) == ("db", "done")
     assert finding["id"] in watch.cli("runs", "show", "r-shell").stdout
+
+
+def test_ctrl_c_stops_a_leg_inside_the_wrapper(watch, tmp_path):
+    source = "import time\nwith ops_agents.leg('typed') as leg: print('at work'); time.sleep(600)"
+    argv = [sys.executable, "-m", "ops_console", "run", "--agent", "typed", "--run-id", "r-typed"]
+    with JobTerminal([*argv, *python(source)], tmp_path, os.environ) as terminal:
+        terminal.expect("at work")
+        terminal.type("\x03")
+        terminal.process.wait(60)
+    assert ended(watch, "r-typed").state == "stopped"

@@ -1,6 +1,7 @@
 """How a leg ends: its result, and the notes by which it and its wrapper tell each other, with no bus."""
 
 import contextlib
+import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple, cast
@@ -16,6 +17,7 @@ from ops_bus.formatting import format_duration
 from ops_bus.messages import Message
 
 MAX_REASON = 2000
+_NOTED_WITHIN = 2.0
 
 ADOPTED = "adopted"  # A Python leg speaks for the wrapper's leg.
 HANDED_OFF = "handed-off"  # It holds the token, if the wrapper is to start the successor.
@@ -55,6 +57,16 @@ class Notes:
     def read_result(self, name: str) -> LegResult | None:
         outcome, _, reason = (self.read(name) or "").partition(" ")
         return LegResult(cast(Outcome, outcome), reason) if outcome else None
+
+    def interruption_behind(self, error: BaseException) -> LegResult | None:
+        """A signal to the whole process group, such as Ctrl-C, reaches a leg before the wrapper's note."""
+        is_signal = (
+            error.code in (130, 143) if isinstance(error, SystemExit) else not isinstance(error, Exception)
+        )
+        deadline = time.monotonic() + (_NOTED_WITHIN if is_signal and self.folder else 0)
+        while not (result := self.read_result(INTERRUPTED)) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        return result
 
     def _path(self, name: str) -> Path:
         if not self.folder:

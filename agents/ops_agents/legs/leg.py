@@ -231,7 +231,7 @@ class Leg(StatementPublisher):
             return self._notes.read_result(INTERRUPTED) or result_on_leaving(None, None, self._budget.seconds)
         if error and not (isinstance(error, SystemExit) and not error.code):
             raised = f"{type(error).__name__}: {error}".removesuffix(": ")
-            return self._notes.read_result(INTERRUPTED) or LegResult("failed", f"It raised {raised}")
+            return self._notes.interruption_behind(error) or LegResult("failed", f"It raised {raised}")
         spent = self._budget.seconds if self._budget.is_spent else None
         result = result_on_leaving(self._last, self._findings, spent)
         return result if result.outcome == "done" else self._notes.read_result(INTERRUPTED) or result

@@ -1,3 +1,8 @@
+import os
+import subprocess
+import sys
+from zoneinfo import ZoneInfo
+
 """Durations, and when a timetable next comes round, and its words."""
 
 from datetime import UTC, datetime
@@ -62,3 +67,21 @@ def test_clear_spellings_are_read():
     clear = {"3m": 180, "3mo": 90 * 86400, "3 Min": 180, "1H30M": 5400, "2M30S": 150, "1:30:00": 5400}
     clear |= {"1y6mo": 545 * 86400, "1y6min": 365 * 86400 + 360}
     assert {text: Duration.parse(text) for text in clear} == clear
+
+
+@pytest.mark.parametrize(
+    ("rules", "hours"),
+    [
+        ("JST-9", (9, 9)),
+        ("IST-5:30", (5.5, 5.5)),
+        ("CET-1CEST,M3.5.0,M10.5.0/3", (1, 2)),
+        ("Asia/Tokyo", (9, 9)),
+    ],
+)
+def test_a_zone_that_is_given_only_by_its_rules_gets_a_name_that_has_them(rules, hours):
+    ask = [sys.executable, "-c", "from ops_bus.times import local_zone_name; print(local_zone_name())"]
+    zone = ZoneInfo(subprocess.check_output(ask, env=os.environ | {"TZ": rules}, text=True).strip())
+    year = datetime.now().year + 1
+    assert (
+        tuple(zone.utcoffset(datetime(year, month, 15)).total_seconds() / 3600 for month in (1, 7)) == hours
+    )

@@ -187,3 +187,9 @@ def test_no_damage_to_a_record_at_rest_ends_in_a_traceback(home, seed):
     home.database.write_bytes(content)
     for command in ("status", "report", "doctor"):
         Watch(home.folder).cli(command, status=1)
+
+
+def test_the_file_wins_over_a_config_apply_that_was_queued_before_its_last_edit(home):
+    (watch := Watch(home.folder, "[findings]\ncap = 5")).cli("config", "apply")
+    with watching(home.folder, "[findings]\ncap = 7"):
+        assert watch.json("report")["cap"] == 7

@@ -20,7 +20,7 @@ from ops_bus.config.schema import Config, config_from
 from ops_bus.config.secrets import secrets_of
 from ops_bus.config.table import Table, settings_of
 from ops_bus.formatting import format_duration
-from ops_bus.times import Duration
+from ops_bus.times import Duration, local_zone_name
 from ops_bus.warning import warn_once
 
 MAX_CONFIG_BYTES = 1024 * 1024
@@ -134,9 +134,7 @@ def parse_config(text: str) -> Config:
 
 def with_local_timezone(config: Config) -> Config:
     """Rules read no machine, so the zone is named before a policy is published."""
-    import tzlocal
-
-    zone = config.night.timezone or tzlocal.get_localzone_name() or "UTC"
+    zone = config.night.timezone or local_zone_name()
     return replace(config, night=replace(config.night, timezone=zone))
 
 

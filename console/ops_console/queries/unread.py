@@ -1,26 +1,37 @@
-"""What agents have left on this host's disk that no service has read yet."""
+"""What waits on this host's disk that no service has read yet."""
 
 from contextlib import suppress
 from pathlib import Path
 
 from ops_agents.hooks.spool import NOTES, Spool
+from ops_bus.frames import FileName
 from ops_bus.home import Home
-from ops_bus.outbox import FileName, OutboxFolder
+from ops_bus.outbox_folder import OutboxFolder
+from ops_bus.reserve import Reserve
 from ops_bus.subjects import Role
 
 
-def unread_files(home: Home, *, of_the_living: bool = True) -> set[Path]:
-    """Agents' outbox files and hooks' notes. A live agent ships its file itself, and keeps it meanwhile."""
-    folder, spool, files = OutboxFolder(home), Spool(home.folder), set()
-    for name in filter(None, map(FileName.parse, folder.names())):
-        if name.sender.role is Role.AGENT and (of_the_living or _is_left(folder, name)):
-            files.add(folder.path / str(name))
-    if (home.folder / "hooks" / NOTES).is_dir():  # Or asking would make it.
-        files |= {Path(spool.path(NOTES, name)) for name in spool.names(NOTES)}
+def agents_events_wait(home: Home) -> bool:
+    in_outbox = any(name.sender.role is Role.AGENT for name in _outbox_names(home))
+    return in_outbox or bool(_notes(home)) or Reserve(home).holds_events
+
+
+def leftovers_in(home: Home) -> set[Path]:
+    """The files that wait for a sidecar. A live process ships its own, and keeps it meanwhile."""
+    folder, files = OutboxFolder(home), _notes(home)
+    for name in _outbox_names(home):
+        with suppress(OSError), folder.claim(name) as frames:
+            if frames is not None:
+                files.add(folder.path / str(name))
     return files
 
 
-def _is_left(folder: OutboxFolder, name: FileName) -> bool:
-    with suppress(OSError), folder.claim(name) as frames:
-        return frames is not None
-    return False
+def _outbox_names(home: Home) -> list[FileName]:
+    return list(filter(None, map(FileName.parse, OutboxFolder(home).names())))
+
+
+def _notes(home: Home) -> set[Path]:
+    if not (home.folder / "hooks" / NOTES).is_dir():  # Asking the spool would make it.
+        return set()
+    spool = Spool(home.folder)
+    return {Path(spool.path(NOTES, name)) for name in spool.names(NOTES)}

@@ -8,12 +8,11 @@ from ops_bus.config.schema import Config, policy_of
 from ops_bus.events.watch import ClockRead, PolicyApplied
 from ops_bus.formatting import counted
 from ops_bus.home import Home
-from ops_bus.reserve import Reserve
 from ops_console.health import find_service, has_had_service, last_presence
 from ops_console.kernel.bookkeeping import Policy
 from ops_console.kernel.world import CLOCK_TOLERANCE
 from ops_console.queries.nights import NightSpan
-from ops_console.queries.unread import unread_files
+from ops_console.queries.unread import agents_events_wait
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.watch.state import Gap, WatchState, is_watching
 from ops_console.store.record import Record
@@ -47,7 +46,7 @@ def why_unknown(home: Home, record: Record) -> str:
         return f"{home.database} is gone; restore a backup, or `ops-console up` rebuilds what the stream has"
     if last := last_presence(home):
         return f"the service has stopped{': ' + last.trouble if last.trouble else ''}; {START}"
-    if unread_files(home) or Reserve(home).holds_events:
+    if agents_events_wait(home):
         return f"the watch is off, and agents' events wait to be read; {START}"
     if has_had_service(home) and (runs := len(record.open(Run))):
         return f"the watch is off, with {counted(runs, 'run')} still open; {START}"

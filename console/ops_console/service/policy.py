@@ -1,25 +1,23 @@
 """Puts an edited config file in force at a start, without keeping the watch waiting for a replay."""
 
+import asyncio
 import os
 import sys
 
 from ops_agents import process
 from ops_bus.config.schema import Config
-from ops_bus.events.watch import PolicyApplied
 from ops_bus.home import Home
 from ops_console.health import Health
 from ops_console.kernel.bookkeeping import Policy
-from ops_console.queries.watch import edits_not_in_force, policy_event
+from ops_console.queries.watch import edits_not_in_force
 from ops_console.rules.labels import Label
 from ops_console.store.record import Record
 
 _MAX_OUTPUT_BYTES = 2**30
 
 
-def unapplied_policy(config: Config, record: Record) -> PolicyApplied | None:
-    """The file's policy, unless it is in force already."""
-    is_in_force = record.get(Policy, "policy") and not edits_not_in_force(config, record)
-    return None if is_in_force else policy_event(config)
+def has_edits(config: Config, record: Record) -> bool:
+    return record.get(Policy, "policy") is None or bool(edits_not_in_force(config, record))
 
 
 def needs_replay(record: Record) -> bool:
@@ -27,9 +25,11 @@ def needs_replay(record: Record) -> bool:
     return any(record.rows(Label, parent="real", limit=1))
 
 
-async def apply_after_replay(home: Home, health: Health) -> None:
+async def apply_after_replay(home: Home, health: Health, *, after_catching_up: bool) -> None:
     """Runs `config apply` beside the watch, which meanwhile goes by the policy in force."""
     health.announce(is_checking_policy=True)
+    while after_catching_up and not health.has_watched:
+        await asyncio.sleep(0.05)
     command = (sys.executable, "-P", "-m", "ops_console", "config", "apply")
     result = await process.run(command, env=os.environ | home.environment(), limit=_MAX_OUTPUT_BYTES)
     if result.error:

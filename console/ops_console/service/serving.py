@@ -14,13 +14,14 @@ from ops_bus.server import LocalServer, ServerError
 from ops_console.backup.copies import create_backup
 from ops_console.health import Health
 from ops_console.metrics import serving_metrics
-from ops_console.queries.unread import unread_files
+from ops_console.queries.unread import leftovers_in
+from ops_console.queries.watch import policy_event
 from ops_console.service.alarm import tell_of_outages
 from ops_console.service.context import EffectContext
 from ops_console.service.effects import EFFECTS
 from ops_console.service.folding import Committer
 from ops_console.service.guard import RecordGuard
-from ops_console.service.policy import apply_after_replay, needs_replay, unapplied_policy
+from ops_console.service.policy import apply_after_replay, has_edits, needs_replay
 from ops_console.service.watcher import Watcher
 from ops_console.store.errors import RECORD_ERRORS, explained
 from ops_console.store.record import Record
@@ -56,19 +57,20 @@ async def _serve(home: Home, config: Config, server: LocalServer | None, health:
         create_backup(home, "migration")
     async with open_writer(home.database) as writer:
         with Record.at(home.database) as record, serving_metrics(home, config, health):
-            policy = unapplied_policy(config, record)
+            leftovers = leftovers_in(home)  # A `config apply` of an older file may be among them.
+            policy = policy_event(config) if leftovers or has_edits(config, record) else None
             async with asyncio.TaskGroup() as tasks:
                 if policy and needs_replay(record):
                     policy = None
                     if not is_shared(config):
-                        tasks.create_task(apply_after_replay(home, health))
+                        tasks.create_task(apply_after_replay(home, health, after_catching_up=bool(leftovers)))
                 guard = RecordGuard(home, record)
                 await asyncio.gather(
                     guard.look_first(), *([asyncio.to_thread(server.start)] if server else [])
                 )
                 committer = Committer(record, writer, health)
                 context = EffectContext(home, config, committer)
-                watcher = Watcher(context, committer, health, policy, unread_files(home, of_the_living=False))
+                watcher = Watcher(context, committer, health, policy, leftovers)
                 tasks.create_task(_watch(watcher, guard))
                 tasks.create_task(_keep_sidecar(context))
                 tasks.create_task(tell_of_outages(context.home, lambda: context.config, health))

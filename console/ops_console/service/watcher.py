@@ -81,10 +81,14 @@ class Watcher:
         await ensure_stream(link, self.context.config)
         reader = LogReader(link, self.committer.mark, report_break)
         await reader.open()
-        if self.first_policy and (reader.is_new_stream or not is_shared(self.context.config)):
-            await self._store_once(link, self.first_policy)
+        policy = self.first_policy if reader.is_new_stream or not is_shared(self.context.config) else None
+        if policy:
+            await self._store_once(link, policy)
+        if self.leftovers:
+            await self._wait_for_leftovers()
+            if policy:  # Again, since a queued `config apply` is older than the file.
+                await self._store_once(link, policy)
         self.first_policy = None
-        await self._wait_for_leftovers()
         await link.subscribe(subjects.QUESTIONS, cb=self._answer)
         self.context.link = link
         while True:

@@ -3,13 +3,17 @@
 import json
 import os
 import subprocess
+from contextlib import contextmanager
 
 from ops_agents.clis.dialect import dialect_of
 from ops_agents.hooks.hook import answer
 from ops_agents.hooks.spool import Spool
 from ops_agents.sessions.relay import Relay
 from ops_bus.config.file import parse_config
+from ops_bus.events import codec
 from ops_bus.events.runs import SidecarAlive
+from ops_bus.outbox import Outbox, unframe
+from ops_bus.subjects import Role, Sender
 from ops_console.rules.inbox import inbox_of
 from ops_console.rules.runs.rows import Run
 from tests.support.timeline import Timeline
@@ -47,7 +51,7 @@ class Cli:
 
 
 class Night:
-    """The real relay, publishing straight into the real rules."""
+    """The real relay, whose outbox is shipped straight into the real rules."""
 
     name = "laptop"
 
@@ -59,9 +63,26 @@ class Night:
     def restart_sidecar(self):
         self.relay = Relay(self)
 
-    def publish(self, event, agent):
+    @contextmanager
+    def outbox(self, agent):
+        outbox = Outbox(self.home, Sender(Role.AGENT, agent))
+        try:
+            yield outbox
+            while unshipped := outbox.oldest_unshipped():
+                source, frames, offset = unshipped
+                self.ship(agent, source, frames)
+                outbox.confirm(offset)
+            outbox.close()
+        finally:
+            outbox.abandon()
+
+    def ship(self, agent, source, frames):
+        for place, body in unframe(frames):
+            self.publish(codec.decode(body), agent, source=source, first=place)
+
+    def publish(self, event, agent, **id):
         self.events.append(event)
-        assert self.timeline.agent(agent, event) is None
+        assert self.timeline.send(Sender(Role.AGENT, agent), event, **id) is None
 
     def beat(self, event, agent):
         self.timeline.agent(agent, event)

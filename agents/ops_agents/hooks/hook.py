@@ -83,12 +83,18 @@ def answer(
             if was_attached:
                 spool.leave_note({"origin": origin, "at": note["at"], "moment": TAKEN_OVER})
         else:
-            spool.leave_note(note, durable=payload.moment in (STOP, FAILURE, END))
+            spool.leave_note(note, durable=_tells_ending(payload, decision))
     if decision.halt:
         if payload.moment in (BEFORE_TOOL, AFTER_TOOL) and not dialect.halts_at_a_tool:
             interrupt_if_headless(pid, dialect)
         return dialect.halt(payload.event, decision.halt)
     return dialect.inform(payload.event, "\n\n".join(decision.say)) if decision.say else None
+
+
+def _tells_ending(payload: HookPayload, decision: HookDecision) -> bool:
+    """A last reply or error counts too: it decides the ending, and some CLIs exit with no further hook."""
+    is_last_word = payload.moment in (STOP, FAILURE) and not (payload.subagent or decision.say)
+    return is_last_word or payload.moment == END or "outcome" in decision.facts
 
 
 def _origin(dialect: Dialect, payload: HookPayload, state: HookState, *, wrapped: bool) -> dict[str, object]:

@@ -9,7 +9,7 @@ import fcntl
 import os
 import time
 
-from ops_agents.atomic import write_atomically
+from ops_agents.atomic import PRIVATE, Draft
 from ops_agents.hooks.quick_json import dumps, loads
 
 TYPE_CHECKING = False
@@ -55,17 +55,21 @@ class Spool:
             return {}
         return value if isinstance(value, dict) else {}
 
-    def write(self, kind: str, name: str, value: object) -> None:
-        write_atomically(self.path(kind, name), dumps(value))
+    def write(self, kind: str, name: str, value: object, *, durable: bool = False) -> None:
+        """A `durable` file survives a power cut."""
+        with Draft(self.path(kind, name), PRIVATE) as draft:
+            draft.write(dumps(value))
+            if durable:  # Before it replaces a file that was.
+                draft.flush()
+                _sync(draft.name)
+        if durable:
+            _sync(self.folder(kind))
 
     def remove(self, kind: str, name: str) -> None:
         os.remove(self.path(kind, name))
 
     def leave_note(self, note: object, *, durable: bool = False) -> None:
-        """A `durable` note survives a power cut."""
-        self.write(NOTES, name := f"{time.time_ns():020}-{os.getpid()}", note)
-        for path in (self.path(NOTES, name), self.folder(NOTES)) if durable else ():
-            _sync(path)
+        self.write(NOTES, f"{time.time_ns():020}-{os.getpid()}", note, durable=durable)
 
     def mark(self, kind: str, name: str) -> bool:
         """True for the one caller that sets the mark."""
@@ -102,5 +106,5 @@ def _sync(path: str) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
-    except OSError:  # Its reader has taken the note already, or folders cannot be synced here.
+    except OSError:  # Some file systems cannot sync a folder.
         pass

@@ -42,6 +42,7 @@ class HookNote(Value):
     at: float
     moment: str
     subagent: str = ""
+    name: str = ""  # Of its file.
 
     # What the CLI said.
     text: str = ""  # A reply, a tool's result, a request or an error.
@@ -74,7 +75,7 @@ def take_notes(spool: Spool, most: int | None = None) -> Iterator[HookNote]:
     """Yields notes in order. Each is removed when the next is asked for, so a reader that dies loses none."""
     for name in spool.names(NOTES)[:most]:
         try:
-            note = msgspec.convert(spool.read(NOTES, name), HookNote)
+            note = msgspec.convert(spool.read(NOTES, name) | {"name": name}, HookNote)
         except msgspec.ValidationError as error:
             _log.warning("the hook's note %s was skipped: %r", name, error)
         else:

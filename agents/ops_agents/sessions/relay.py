@@ -2,7 +2,8 @@
 
 import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, suppress
 from typing import Protocol
 
 import msgspec
@@ -12,11 +13,14 @@ from ops_agents.hooks.spool import CLAIMED, INBOXES, NOTES, PROGRESS, Spool
 from ops_agents.sessions.attached import AttachedSession
 from ops_agents.sessions.hook_files import HookNote, mirror_inbox, take_notes
 from ops_agents.sessions.session import contained
-from ops_agents.sessions.state import PublishedCounts, SessionProgress
+from ops_agents.sessions.state import PublishedCounts, SessionProgress, Unwritten
+from ops_bus.client.shipper import encode_checked
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
 from ops_bus.home import Home
 from ops_bus.messages import Message
+from ops_bus.outbox import Outbox, Receipt
+from ops_bus.subjects import Role, Sender
 
 _LINGER = 10.0  # A transcript's last lines may follow the last hook.
 _NOTES_AT_ONCE = 500
@@ -30,7 +34,7 @@ class RelayHost(Protocol):
     home: Home
     config: Config
 
-    def publish(self, event: Event, agent: str) -> object: ...
+    def outbox(self, agent: str) -> AbstractContextManager[Outbox]: ...
     def beat(self, event: Event, agent: str) -> None: ...
     def inbox(self, agent: str) -> tuple[Message, ...]: ...
 
@@ -39,6 +43,9 @@ class Relay:
     """Publishes the sessions' notes and transcripts, and mirrors their agents' inboxes as files.
 
     One session's damage costs the others nothing, and is not tried again.
+
+    Each step counts once wherever the sidecar is killed. The progress after it is stored first, with the
+    step's events and their ids, and the next sidecar writes those again.
     """
 
     def __init__(self, host: RelayHost) -> None:
@@ -46,8 +53,9 @@ class Relay:
         self._spool = Spool(host.home.folder)
         self._sessions: dict[str, AttachedSession] = {}
         for name in self._spool.names(PROGRESS):
-            if (progress := self._load(name)) and progress.followed:
-                self._adopt(progress)
+            if (progress := self._load(name)) and (progress.followed or progress.unwritten):
+                with contained(f"the last step of session {name} may be incomplete", _log.warning):
+                    self._finish_step(self._adopt(progress))
 
     def publish_notes(self) -> bool:
         """Returns whether more are waiting. A note is removed only once its events are in the outbox."""
@@ -57,7 +65,9 @@ class Relay:
                     self._hand_over(note)
                 elif not (note.origin.wrapped and self._spool.is_marked(CLAIMED, note.origin.session)):
                     session = self._session_of(note)
-                    self._publish(session, session.events_of(note))
+                    if session.progress.last_note != note.name:
+                        session.progress.last_note = note.name
+                        self._publish(session, session.events_of(note))
         return bool(self._spool.names(NOTES))
 
     def follow_transcripts(self) -> None:
@@ -106,17 +116,40 @@ class Relay:
         self._sessions[id] = AttachedSession(progress, self._host.name, self._host.config)
         return self._sessions[id]
 
-    def _publish(self, session: AttachedSession, events: Iterable[Event]) -> None:
-        for event in events:
-            origin = session.progress.origin
-            with contained(f"an event of session {origin.session} was skipped", _log.warning):
-                self._host.publish(event, origin.agent)
+    def _publish(self, session: AttachedSession, step: Iterable[Event]) -> None:
+        progress, bodies, durable = session.progress, [], False
+        with contained(f"a part of session {progress.origin.session} was skipped", _log.warning):
+            for event in step:
+                with contained(f"an event of session {progress.origin.session} was skipped", _log.warning):
+                    bodies.append(encode_checked(Sender(Role.AGENT, progress.origin.agent), event))
+                    durable |= event.is_durable
+
+        def remember(first: Receipt, rest: Sequence[bytes]) -> None:
+            progress.unwritten = Unwritten(source=first.source, first=first.place, bodies=tuple(rest))
+            with suppress(OSError):  # The events may still reach the bus.
+                self._store(session)
+
+        if bodies:
+            with self._host.outbox(progress.origin.agent) as outbox:
+                outbox.append_all(bodies, remember, durable=durable)
+                if durable:
+                    outbox.sync()
+        progress.unwritten = None
         self._store(session)
 
+    def _finish_step(self, session: AttachedSession) -> None:
+        if step := session.progress.unwritten:
+            with self._host.outbox(session.progress.origin.agent) as outbox:
+                outbox.repeat(Receipt(step.source, step.first), step.bodies, durable=True)
+                outbox.sync()
+            session.progress.unwritten = None
+            self._store(session)
+
     def _store(self, session: AttachedSession) -> None:
-        if (progress := msgspec.to_builtins(session.progress)) != session.stored:
-            self._spool.write(PROGRESS, session.progress.origin.session, progress)
-            session.stored = progress
+        progress = session.progress
+        if (stored := msgspec.to_builtins(progress)) != session.stored:
+            self._spool.write(PROGRESS, progress.origin.session, stored, durable=progress.holds_ending)
+            session.stored = stored
 
     def _load(self, session: str) -> SessionProgress | None:
         try:

@@ -60,6 +60,14 @@ class PublishedCounts(Struct):
     nudges: list[tuple[float, str]] = []  # When and why. Each waits until the reply before it is out.
 
 
+class Unwritten(Value):
+    """Encoded events that may not all be in the outbox yet, and the id of the first."""
+
+    source: str
+    first: int
+    bodies: tuple[bytes, ...]
+
+
 class SessionProgress(Struct):
     """How far a session has been followed. It is stored, and is all that a restarted sidecar needs."""
 
@@ -76,11 +84,18 @@ class SessionProgress(Struct):
     followed: bool = True  # Its process lives, or did a moment ago.
     state: SessionState = field(default=UNPROMPTED, name="standing")  # By the hooks' notes alone.
     told: StatusChanged | None = None  # The status last published.
+    last_note: str = ""  # Its name. It has been counted, though it may not have been removed.
+    unwritten: Unwritten | None = None
 
     def __post_init__(self) -> None:
         # Release 0.1.0 kept no count of the results and compactions that it had told, up to the last hook.
         if self.counted.replies and not self.counted.results:
             self.counted.since = max(self.counted.since, self.heard_at)
+
+    @property
+    def holds_ending(self) -> bool:
+        """Whether the hooks have told what decides the leg's ending, which must survive a power cut."""
+        return self.closing or self.state.sign != TORN.sign
 
     @property
     def address(self) -> LegAddress:

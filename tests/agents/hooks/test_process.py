@@ -77,7 +77,7 @@ def test_parallel_hooks_lose_no_call_and_deliver_a_message_once(command, home):
         results = list(pool.map(lambda n: fire(command, "PostToolUse", tool_response=f"{n}\ud800"), range(8)))
     assert sum("Hurry." in result.stdout for result in results) == 1
     night = Night(home)
-    night.publish = lambda event, agent: night.timeline.agent(agent, event)  # The rules sent no such message.
+    night.publish = lambda event, agent, **_: night.timeline.agent(agent, event)  # No such message was sent.
     assert (night.run().tool_calls, night.run().legs) == (8, 1)
 
 

@@ -61,7 +61,7 @@ class Play:
                 if isinstance(reply, str)
                 else function_call(*reply, call_id=id)
             )
-            usage = agents.Usage(input_tokens=100, output_tokens=10)
+            usage = agents.Usage(requests=1, input_tokens=100, output_tokens=10)
             usage.input_tokens_details.cached_tokens = 60
             return ModelStep(output=[item], usage=usage, response_id=id)
 
@@ -96,6 +96,13 @@ class Play:
     async def openai_agents(self, leg, history=None, **options):
         agent = agents.Agent("checker", model=self.openai_model(), tools=[agents.function_tool(self.fetch)])
         return (await for_openai.run(leg, agent, history or "Check.", **options)).final_output
+
+    async def openai_streamed(self, leg, history=None, **options):
+        agent = agents.Agent("checker", model=self.openai_model(), tools=[agents.function_tool(self.fetch)])
+        stream = for_openai.run_streamed(leg, agent, history or "Check.", **options)
+        async for _ in stream.stream_events():
+            pass
+        return stream.final_output
 
     async def pydantic_ai(self, leg, history=None, **options):
         agent = pydantic_ai.Agent(self.pydantic_model(), tools=[self.fetch], **options)
@@ -133,4 +140,4 @@ def _ai_message(reply, id):
     )
 
 
-FRAMEWORKS = [Play.openai_agents, Play.pydantic_ai, Play.langchain, Play.own_graph]
+FRAMEWORKS = [Play.openai_agents, Play.openai_streamed, Play.pydantic_ai, Play.langchain, Play.own_graph]

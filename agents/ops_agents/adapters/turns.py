@@ -6,7 +6,8 @@ from typing import Generic, TypeVar
 from ops_agents.legs.leg import Leg
 from ops_agents.legs.mailbox import as_prompt
 from ops_agents.legs.steps import Halted, has_place_for_mail
-from ops_agents.replies.reply import Reply
+from ops_agents.replies.reply import NO_REPLY, Reply
+from ops_bus.events.turns import Usage
 
 M = TypeVar("M")
 
@@ -53,3 +54,9 @@ class TurnController(Generic[M]):
     def finished(self) -> None:
         """The framework has its output, which may be a tool's result."""
         self._leg._take_tools_as_answer()
+
+
+def report_usage(leg: Leg, usage: Usage | None) -> None:
+    """For a model call that is no turn of the leg's conversation, as that of an agent used as a tool."""
+    if usage and usage.tokens.total:
+        leg._reporter.turn(Reply("paused", NO_REPLY, usage=usage))

@@ -1,6 +1,7 @@
 """`ops-console findings import`, with a service, or judged by what it leaves in the outbox."""
 
 import json
+import shutil
 
 import pytest
 
@@ -120,3 +121,73 @@ def test_after_a_lost_or_refused_finding_the_scan_is_not_completed(home, load, m
     monkeypatch.setattr(Publisher, "result", lambda _: PublishResult(False, ["events were lost"]))
     assert "events were lost" in load(sample("bandit"), status=1).stderr
     assert [type(each) for each in queued(home)] == [FindingRaised] * 5
+
+
+def completions(home):
+    return sum(isinstance(each, ScanCompleted) for each in queued(home))
+
+
+@pytest.mark.parametrize(
+    ("data", "status"),
+    [
+        (sample("bandit-empty"), 1),
+        (sample("bandit-clean"), 0),
+        (log(run(artifacts=[])), 1),
+        (log(run(artifacts=[{"location": {"uri": "a.js"}}]), run(artifacts=[])), 0),
+        (log(run(name="Bandit", properties={"metrics": [1]})), 0),
+    ],
+    ids=["bandit, empty", "bandit, clean", "no artifacts", "one run has artifacts", "other metrics"],
+)
+def test_a_scan_that_says_it_read_no_code_resolves_nothing(home, load, data, status):
+    said = load(data, status=status).stderr
+    assert ("read no code" in said, completions(home)) == (bool(status), 1 - status)
+
+
+@pytest.fixture
+def shop(load, tmp_path):
+    """A checkout whose findings have been imported."""
+    shop = checkout(tmp_path / "shop", ".git")
+    load(ruff(shop))
+    return shop
+
+
+def mend(shop):
+    for file in shop.glob("app/*.py"):
+        file.write_text("")
+
+
+@pytest.mark.parametrize("path", ["empty", "missing"])
+def test_ruff_on_the_wrong_folder_resolves_nothing_however_often(home, load, shop, tmp_path, path):
+    (tmp_path / "empty").mkdir()
+    (shop / "app/café menu.py").write_text("")
+    data = ruff(tmp_path / path, select="F")
+    for _ in range(2):
+        assert "ruff cannot have read" in load(data, status=1).stderr
+    assert completions(home) == 1
+    load(data, "--clean"), load(data)
+    assert completions(home) == 3
+
+
+@pytest.mark.parametrize("lost", ["", "app"])
+def test_ruff_on_a_checkout_that_is_missing_or_emptied_resolves_nothing(home, load, shop, lost):
+    shutil.rmtree(shop / lost)
+    assert "is missing or has no file like" in load(ruff(shop, select="F"), status=1).stderr
+    assert completions(home) == 1
+
+
+@pytest.mark.parametrize("how", ["mended", "deleted", "ignored", "mended in a fresh copy"])
+def test_a_scan_by_ruff_that_is_really_clean_resolves(home, load, shop, tmp_path, how):
+    options, select = (), "F"
+    if how == "deleted":
+        shutil.rmtree(shop / "app")
+        (shop / "new.py").touch()
+    elif how == "ignored":
+        (shop / "ruff.toml").write_text('lint.select = ["W"]')
+        select = "W"
+    elif how == "mended":
+        mend(shop)
+    else:
+        mend(shop := checkout(tmp_path / "copy", ".git"))
+        options = ("--root", shop)
+    assert "a complete scan by ruff: no findings" in load(ruff(shop, select=select), *options).stdout
+    assert completions(home) == 2

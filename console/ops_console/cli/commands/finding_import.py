@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from ops_agents.legs.joining import joined
 from ops_bus.events.findings import ScanCompleted
+from ops_bus.home import Home
 from ops_bus.ids import content_id
 from ops_console.cli.access import intake, write
 from ops_console.cli.errors import BadInput, Failure
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from ops_console.importing.sarif import Scan
 
 _GAPS_SHOWN = 5
+_IF_CLEAN = "Give --root if the checkout has moved, or --clean if the scan is right."
 
 
 @command(
@@ -36,9 +38,10 @@ _GAPS_SHOWN = 5
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="The top of the checkout that was scanned. By default it is found from the files.",
 )
-def import_findings(file: str, agent: str, scope: str, root: Path | None) -> None:
+@click.option("--clean", is_flag=True, help="Believe a scan with no results, though the files say otherwise.")
+def import_findings(file: str, agent: str, scope: str, root: Path | None, clean: bool) -> None:
     """Raise the results of a SARIF 2.1 file, and resolve those that its tool no longer reports."""
-    from ops_console.importing.sarif import BadSarif, read_scan
+    from ops_console.importing.sarif import BadSarif, LastScans, read_scan
 
     name = "standard input" if file == "-" else file
     try:
@@ -46,8 +49,15 @@ def import_findings(file: str, agent: str, scope: str, root: Path | None) -> Non
             scan = read_scan(opened, root=root, beside=None if file == "-" else Path(file).parent)
     except BadSarif as error:
         raise BadInput(f"{name} is refused, and nothing was imported: {error}") from error
+    last_scans = LastScans(Home.find(), agent, scope)
+    if not clean:
+        scan.gaps += [f"{doubt}. {_IF_CLEAN}" for doubt in last_scans.doubts(scan)]
     scan_id = content_id("s", os.urandom(16))
     is_applied = _publish(scan, scan_id, agent, scope)
+    try:
+        last_scans.remember(scan)
+    except OSError as error:
+        warn(f"The next scan cannot be checked against this one: {error}")
     _report(scan, name, {"scan": scan_id, "agent": agent, "scope": scope, "queued": not is_applied})
 
 

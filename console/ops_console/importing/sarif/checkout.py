@@ -31,7 +31,7 @@ class Checkout:
         near = [Path.cwd(), *([beside.resolve()] if beside else [])]
         # Only folders that the user chose: the SARIF file has no say in what may be quoted.
         self._chosen = [self._root] if self._root else [top for each in near if (top := checkout_of(each))]
-        self._searched = self._chosen if self._root else [*near, *self._chosen]
+        self.searched = self._chosen if self._root else [*near, *self._chosen]
         absolute = sorted(place.path for place in places if place.is_absolute)
         self._shared = posixpath.commonpath([posixpath.dirname(each) for each in absolute] or ["/"])
         self._move = None if any(map(self._is_here, absolute)) else self._moved(absolute)
@@ -46,7 +46,7 @@ class Checkout:
 
     def _relative(self, place: Place) -> File:
         base = [Path(place.base)] if place.base else []
-        folders = [*self._searched, *base] if self._root else [*base, *self._searched]
+        folders = [*self.searched, *base] if self._root else [*base, *self.searched]
         folder = next((each for each in folders if is_file(each / place.path)), None)
         if folder is None:
             return File(place.path, place.path, None)

@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+import msgspec
 
 from ops_console.importing.sarif.places import place_of
 from ops_console.importing.sarif.results import Problem
@@ -42,6 +45,17 @@ def gaps_warned_of(run: Run, tool: str) -> Iterator[str]:
     for each in _notifications(run):
         if each.level == "warning" and _GAVE_UP.search(f"{each.descriptor.id} {each.message.text}"):
             yield f"{tool} skipped code: {_said(each, run)}"
+
+
+def has_read_code(run: Run, tool: str) -> bool | None:
+    """None if the run does not say, as ruff's and semgrep's do not when they have no results."""
+    if run.results:
+        return True
+    if tool == "bandit" and run.properties:
+        with suppress(msgspec.DecodeError, RecursionError):
+            by_file = msgspec.json.decode(run.properties.metrics, type=dict[str, msgspec.Raw])
+            return bool(by_file.keys() - {"_totals"})
+    return None if run.artifacts is None else bool(run.artifacts)
 
 
 def is_unparsed(problem: Problem) -> bool:

@@ -28,6 +28,10 @@ class Scan:
     skipped: int = 0  # Results that are suppressed, or report nothing wrong.
     unrooted: int = 0  # Findings in a file whose checkout has no known top.
     unread: int = 0  # Findings whose source line could not be had.
+    has_read_code: dict[str, bool | None] = field(default_factory=dict)  # By tool. None: it does not say.
+    versions: dict[str, str] = field(default_factory=dict)
+    flagged: dict[str, dict[str, Path]] = field(default_factory=dict)  # By tool and name, if on this machine.
+    folders: list[Path] = field(default_factory=list)  # In which the scanned files are looked for.
 
 
 def read_scan(file: IO[bytes], *, root: Path | None = None, beside: Path | None = None) -> Scan:
@@ -40,12 +44,19 @@ def read_scan(file: IO[bytes], *, root: Path | None = None, beside: Path | None 
         problems = list(problems_of(run, tool))
         coverage.refuse_unread(problems)
         scan.tools.append(tool)
+        scan.versions[tool] = str(run.tool.driver.version)[:_MAX_TOOL]
+        if scan.has_read_code.get(tool) is not True:  # One of a tool's runs may have had no files to read.
+            scan.has_read_code[tool] = coverage.has_read_code(run, tool)
         scan.gaps.extend(coverage.gaps_warned_of(run, tool))
         for problem in problems:
             by_place[problem.place].append(problem)
     checkout, sources, keys = Checkout(by_place, root, beside), Sources(), Keys()
     for place in sorted(by_place):
         _add_file(scan, by_place[place], checkout, sources, keys)
+    scan.folders = checkout.searched
+    scan.gaps += [
+        f"{tool} read no code" for tool, has_read in scan.has_read_code.items() if has_read is False
+    ]
     scan.tools = list(dict.fromkeys(scan.tools))
     scan.skipped = sum(len(run.results or ()) for run in runs) - len(scan.findings)
     return scan
@@ -68,6 +79,8 @@ def _add_file(scan: Scan, problems: list[Problem], checkout: Checkout, sources: 
         key = keys.next(problem, file.name, message, source)
         if problem.is_suppressed:
             continue  # It has taken its number, so suppressing a result leaves its twins their keys.
+        if file.path:
+            scan.flagged.setdefault(problem.tool, {})[file.name] = file.path
         scan.unrooted += not file.is_rooted
         scan.unread += has_lines and problem.line > 0 and line is None and not source
         quote = source if problem.snippet or may_quote else ""

@@ -100,6 +100,7 @@ class Reference(Part, frozen=True):
 
 class Component(Part, frozen=True):
     name: Words
+    version: Any = None
     rules: list[Rule] | None = None
     global_message_strings: dict[str, Message] = {}
 
@@ -145,12 +146,17 @@ class Invocation(Part, frozen=True):
     rule_configuration_overrides: list[Override] | None = None
 
 
+class RunProperties(Part, frozen=True):
+    metrics: msgspec.Raw = msgspec.Raw(b"null")  # Another tool's may have any shape.
+
+
 class Run(Part, frozen=True):
     tool: Tool
     results: list[msgspec.Raw] | None = None  # Counted before they are decoded.
     invocations: list[Invocation] | None = None
     artifacts: list[Artifact] | None = None
     original_uri_base_ids: dict[str, ArtifactLocation] | None = None
+    properties: RunProperties | None = None
     external_property_file_references: dict[str, msgspec.Raw] = {}
 
 

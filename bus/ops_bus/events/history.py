@@ -6,6 +6,8 @@ An importer sends `RunImported` before anything else about a run. Sending any of
 from ops_bus.endings import Outcome
 from ops_bus.events.base import Count, Id, Name, OperatorEvent, Timestamp
 from ops_bus.events.turns import Turn, Usage
+from ops_bus.ids import content_id
+from ops_bus.value import Value
 
 
 class HistoryEvent(OperatorEvent):
@@ -23,11 +25,35 @@ class RunImported(HistoryEvent, tag="run_imported"):
     via: str = ""
 
 
+class TurnMarks(Value):
+    """Hashes of a turn that is known only by its place, so that another run's is not taken for it."""
+
+    previous: str = ""  # The id of the turn before,
+    history: str = ""  # and its `digest`.
+    text: str = ""
+    calls: tuple[str, ...] = ()
+    results: tuple[str, ...] = ()  # Empty where one is not known.
+
+    @property
+    def digest(self) -> str:
+        return content_id("m", self.history, self.text, *self.calls)
+
+    def difference_from(self, known: "TurnMarks") -> str:
+        """Its first mark that contradicts the other's. A turn may gain calls and results, and be the same."""
+        pairs = [(self.history, known.history), (self.text, known.text)]
+        pairs += [
+            *zip(self.calls, known.calls, strict=False),
+            *zip(self.results, known.results, strict=False),
+        ]
+        return next((mine for mine, theirs in pairs if mine and theirs and mine != theirs), "")
+
+
 class TurnImported(HistoryEvent, tag="turn_imported"):
     """One recorded reply, with the results of its tool calls. It counts once per run and `id`."""
 
     id: Id
     turn: Turn
+    marks: TurnMarks | None = None
 
 
 class UsageImported(HistoryEvent, tag="usage_imported"):

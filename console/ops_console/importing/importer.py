@@ -16,6 +16,7 @@ from ops_bus.events.history import EndImported, HistoryEvent, TurnImported
 from ops_bus.events.labels import HookFired, LabelGiven
 from ops_bus.subjects import Role, Sender
 from ops_console.importing.formats import FORMATS
+from ops_console.importing.namesakes import Namesakes
 from ops_console.importing.recording import Recording
 from ops_console.rules.history import ImportedTurn, adds_anything
 from ops_console.rules.labels import Fire, Label, label_from, precedence
@@ -57,12 +58,12 @@ class Importer:
             yield from burst
 
     def _read_all(self, paths: Iterable[Path]) -> Iterator[Event]:
-        summary = self.summary
+        summary, namesakes = self.summary, Namesakes(self.record)
         for path in paths:
             before = sum(summary.files.values()), len(summary.errors)
             for file in files_at(path):
                 try:
-                    yield from self._read(file)
+                    yield from self._read(file, namesakes)
                 except OSError as error:
                     summary.errors.append(f"{file}: {error.strerror or error}")
                 except PastLimit as error:
@@ -74,8 +75,10 @@ class Importer:
             if before == (sum(summary.files.values()), len(summary.errors)):
                 summary.errors.append(f"{path}: {_why_unread(path)}")
 
-    def _read(self, path: Path) -> Iterator[Event]:
-        file = Recording(path, self._skip, lambda position: self.on_progress(self._bytes_done + position))
+    def _read(self, path: Path, namesakes: Namesakes) -> Iterator[Event]:
+        file = Recording(
+            path, self._skip, lambda position: self.on_progress(self._bytes_done + position), namesakes
+        )
         file.check_packing()
         if reader := next((each for each in FORMATS if each.recognises(file)), None):
             self.summary.files[reader.NAME] = self.summary.files.get(reader.NAME, 0) + 1

@@ -6,7 +6,7 @@ import zlib
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from io import BufferedIOBase, BufferedReader
 from itertools import islice
@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ops_agents.bounded import MAX_RECORD_BYTES, PastLimit, checked_json, numbered_lines
+from ops_console.importing.namesakes import Namesakes
 
 MAX_PACKING = 200  # Gzip can reach 1,000.
 _ANY_FILE_MAY_UNPACK_TO = 4 * 2**20
@@ -31,6 +32,7 @@ class Recording:
     path: Path
     on_skip: Callable[[str], None] = lambda _problem: None
     on_progress: Callable[[int], None] = lambda _bytes_read: None
+    namesakes: Namesakes = field(default_factory=Namesakes)  # Shared by the files of one import.
     line: int = 0  # The number of the line that was read last.
 
     @cached_property

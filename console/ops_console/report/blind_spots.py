@@ -67,11 +67,12 @@ def _missing_events(record: Record, span: NightSpan) -> Iterator[str]:
 
 
 def _rejections(record: Record, span: NightSpan) -> Iterator[str]:
-    """A refusal of the operator's own command was shown to them at the time."""
+    """A refusal of the operator's own command was shown to them at the time, unless an import was queued."""
     by_sender = defaultdict(list)
     for rejection in record.rows(Rejection, since=span.began_at, until=span.ends_at):
         sender = rejection.subject.removeprefix("ops.log.").replace(".", " ")
-        if not (rejection.state == "refused" and sender.startswith("operator")):
+        was_shown = rejection.state == "refused" and sender.startswith("operator")
+        if not was_shown or rejection.type == "turn_imported":
             by_sender[sender].append(rejection.reason)
     for sender, reasons in by_sender.items():
         yield f"{counted(len(reasons), 'event')} from {sender} set aside; the latest: {reasons[-1]}"

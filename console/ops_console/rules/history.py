@@ -8,7 +8,14 @@ from collections.abc import Collection
 import msgspec
 from msgspec.structs import replace
 
-from ops_bus.events.history import EndImported, HistoryEvent, RunImported, TurnImported, UsageImported
+from ops_bus.events.history import (
+    EndImported,
+    HistoryEvent,
+    RunImported,
+    TurnImported,
+    TurnMarks,
+    UsageImported,
+)
 from ops_bus.events.turns import Usage
 from ops_bus.events.watch import RowRestored
 from ops_console.kernel import Refused, Row, Sender, World, on
@@ -75,6 +82,7 @@ class ImportedTurn(Row):
 
     run: str
     calls: int = 0
+    marks: TurnMarks | None = None
 
 
 def _is_watched_live(rows: World | Archive, run_id: str) -> bool:
@@ -102,6 +110,8 @@ def adds_anything(rows: World | Archive, event: HistoryEvent) -> bool:
 def import_history(world: World, event: HistoryEvent, sender: Sender) -> None:
     if isinstance(event, EndImported) and not _is_watched_live(world, event.run):
         forget_repeats(world, event.run)
+    if isinstance(event, TurnImported) and _is_of_another_run(world, event):
+        raise Refused(f"another run has been imported as {event.run!r}: import this one again to keep both")
     if not adds_anything(world, event):
         return
     if isinstance(event, RunImported) and world.get(Run, event.run) is None:
@@ -126,6 +136,17 @@ def import_history(world: World, event: HistoryEvent, sender: Sender) -> None:
         charge_run(world, event.run, usage)
 
 
+def _is_of_another_run(world: World, event: TurnImported) -> bool:
+    """The importer tells such runs apart, unless the first was still queued when it read the second."""
+    if event.marks is None or _is_watched_live(world, event.run):
+        return False
+    if known := world.get(ImportedTurn, event.id):
+        return bool(known.marks and event.marks.difference_from(known.marks))
+    if previous := world.get(ImportedTurn, event.marks.previous):
+        return previous.marks is not None and previous.marks.digest != event.marks.history
+    return bool(event.marks.previous)
+
+
 def _merged(run: Run, event: HistoryEvent) -> Run:
     """The files of one run may come in any order. The latest ending holds, and a file with none keeps it."""
     if isinstance(event, RunImported):
@@ -145,12 +166,12 @@ def _merged(run: Run, event: HistoryEvent) -> Run:
 def _count_turn(world: World, event: TurnImported) -> None:
     turn, known = event.turn, world.get(ImportedTurn, event.id)
     if known is None:
-        world.create(ImportedTurn, id=event.id, run=event.run, calls=turn.call_count)
+        world.create(ImportedTurn, id=event.id, run=event.run, calls=turn.call_count, marks=event.marks)
         judge_imported_turn(world, add_turn(world, world.require(Run, event.run), turn), turn, event.at)
     elif turn.call_count > known.calls:  # It was still being written when it was first imported.
         run = world.require(Run, known.run)
         world.update(run, calls_asked=run.calls_asked + turn.call_count - known.calls)
-        world.update(known, calls=turn.call_count)
+        world.update(known, calls=turn.call_count, marks=event.marks)
 
 
 def _usage_of(event: TurnImported | UsageImported) -> Usage | None:

@@ -6,7 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ops_agents.intake import Intake
+from ops_bus.config.schema import Config
 from ops_console.importing import formats, recording
+from ops_console.importing.importer import Importer
+from ops_console.queries.nights import span_tonight
+from ops_console.report.building import build_report
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.rows import Run
@@ -56,6 +61,65 @@ def test_importing_twice_adds_nothing_not_even_to_the_log(saved):
     clock = timeline.world.clock
     summary = import_into(timeline, path)
     assert (summary.turns, summary.new_turns, timeline.world.clock) == (6, 0, clock)
+
+
+def recorded(*turns):
+    """A run with the id `shop/1`. A turn is its text, or its calls as pairs of arguments and result."""
+    turns = [
+        {"text": each}
+        if isinstance(each, str)
+        else {"tools": [{"name": "ls", "args": args, "result": result} for args, result in each]}
+        for each in turns
+    ]
+    return json.dumps({"id": "shop/1", "turns": turns}).encode() + b"\n"
+
+
+FIRST = recorded("Hello.", [("a", "1")])
+OTHERS = {
+    "text": recorded("Hi.", [("a", "1")], "More.", "Done."),
+    "arguments": recorded("Hello.", [("b", "1")], "More.", "Done."),
+    "result": recorded("Hello.", [("a", "2")], "More.", "Done."),
+}
+
+
+def sizes(timeline):
+    return sorted((run.id.partition("~")[:2], run.agent, run.turns) for run in timeline.rows(Run))
+
+
+BOTH = [(("shop/1", ""), "shop", 2), (("shop/1", "~"), "shop", 4)]
+
+
+@pytest.mark.parametrize("difference", OTHERS)
+@pytest.mark.parametrize("at_once", [True, False])
+def test_two_runs_with_one_id_are_both_kept_and_neither_is_added_twice(saved, difference, at_once):
+    timeline, other = Timeline(), OTHERS[difference]
+    for content in [FIRST + other] if at_once else [FIRST, other]:
+        import_into(timeline, saved(content))
+    assert sizes(timeline) == BOTH
+    timeline.configure("[record]\ntext = false")
+    assert import_into(timeline, saved(other + FIRST)).new_events == 0
+
+
+def test_each_of_two_runs_with_one_id_grows_by_its_own_rest(saved):
+    timeline = Timeline()
+    import_into(timeline, saved(recorded("A", [("a", None)]) + recorded("B")))
+    grown = recorded("B", "C") + recorded("A", [("a", "1"), ("b", "2")], "Done.")
+    assert import_into(timeline, saved(grown)).new_turns == 2
+    assert sorted((run.turns, run.tool_calls) for run in timeline.rows(Run)) == [(2, 0), (3, 2)]
+
+
+@pytest.mark.parametrize("difference", ["text", "arguments"])
+def test_a_namesake_of_a_queued_run_is_refused_and_a_second_import_keeps_it(saved, difference):
+    timeline, other = Timeline(), saved(OTHERS[difference], "other.jsonl")
+    queued = list(Importer(timeline.commit(), Intake(Config()), lambda _: None).events([other]))
+    import_into(timeline, saved(FIRST))
+    assert "import this one again" in [timeline.operator(event) for event in queued][-2]
+    assert sizes(timeline) == BOTH[:1]
+    record = timeline.commit()
+    report = build_report(record, span_tonight(record, timeline.now), timeline.now)
+    assert "import this one again" in repr(report.blind_spots)
+    import_into(timeline, other)
+    assert sizes(timeline) == BOTH
 
 
 def test_importing_fires_twice_adds_nothing(saved):

@@ -1,21 +1,26 @@
 """One run to a line: `{"id", "turns": [{"text", "after_user", "tools": [{"name", "args", "result"}]}]}`."""
 
+import json
 from collections.abc import Iterator
 from typing import Annotated, Any
 
 import msgspec
+from msgspec.structs import replace
 
 from ops_agents.intake import Intake
 from ops_agents.replies.empty_replies import empty_cause
 from ops_agents.replies.reply import Call, Reply
 from ops_bus.events.base import Event
-from ops_bus.events.history import EndImported, RunImported, TurnImported
+from ops_bus.events.history import EndImported, RunImported, TurnImported, TurnMarks
 from ops_bus.events.turns import Turn
 from ops_bus.ids import content_id
 from ops_bus.subjects import name_from
+from ops_console.importing.namesakes import Namesakes, turn_id
 from ops_console.importing.recording import Recording
 
 NAME = "recorded runs"
+
+_MARKED_CALLS = 100  # Of one turn.
 
 
 class _Call(msgspec.Struct):
@@ -49,17 +54,41 @@ def read(file: Recording, intake: Intake) -> Iterator[Event]:
         except (msgspec.ValidationError, UnicodeError) as error:
             file.skip(f"not a recorded run: {error}")
         else:
-            yield from _events_of(run, intake)
+            yield from _events_of(run, intake, file.namesakes)
 
 
-def _events_of(run: _Run, intake: Intake) -> Iterator[Event]:
-    run_id = str(run.id)
-    family, slash, _ = run_id.partition("/")
+def _events_of(run: _Run, intake: Intake, namesakes: Namesakes) -> Iterator[Event]:
+    all_marks = list(_marks_of(run.turns))
+    run_id = namesakes.id_for(str(run.id), all_marks)
+    family, slash, _ = str(run.id).partition("/")
     yield RunImported(run=run_id, agent=name_from(family) if slash else "recorded", via="recording")
-    short_id = content_id("r", run_id)
-    for number, turn in enumerate(run.turns, 1):
-        yield TurnImported(run=run_id, id=f"{short_id}/{number}", turn=_measured(turn, intake))
+    previous = ""
+    for number, (turn, marks) in enumerate(zip(run.turns, all_marks, strict=True), 1):
+        id, marks = turn_id(run_id, number), replace(marks, previous=previous)
+        yield TurnImported(run=run_id, id=id, turn=_measured(turn, intake), marks=marks)
+        previous = id
     yield EndImported(run=run_id)
+
+
+def _marks_of(turns: list[_Turn]) -> Iterator[TurnMarks]:
+    """Of what the file says, so that no change of the settings makes a run another."""
+    history = ""
+    for turn in turns:
+        calls = (turn.tools or [])[:_MARKED_CALLS]
+        marks = TurnMarks(
+            history=history,
+            text=_mark(turn.text or "", bool(turn.after_user)),
+            calls=tuple(_mark(call.name, call.args) for call in calls),
+            results=tuple(
+                "" if call.result is None else _mark(call.result, bool(call.error)) for call in calls
+            ),
+        )
+        history = marks.digest
+        yield marks
+
+
+def _mark(*values: object) -> str:
+    return content_id("m", json.dumps(values, sort_keys=True))
 
 
 def _measured(turn: _Turn, intake: Intake) -> Turn:

@@ -47,7 +47,7 @@ def checked_zone(name: str) -> zoneinfo.ZoneInfo:
 
 
 def local_zone_name() -> str:
-    """A name for this process's zone. `TZ` may give only its rules, as `JST-9` does, so any with those will do."""
+    """`TZ` may give only the rules, as `JST-9` does. Then any zone with those rules will do."""
     import tzlocal
 
     weeks = [time.time() + week * 7 * DAY for week in range(53)]

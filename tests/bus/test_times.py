@@ -1,11 +1,10 @@
+"""Durations, and when a timetable next comes round, and its words."""
+
 import os
 import subprocess
 import sys
-from zoneinfo import ZoneInfo
-
-"""Durations, and when a timetable next comes round, and its words."""
-
 from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 

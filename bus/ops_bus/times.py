@@ -2,13 +2,12 @@
 
 import datetime
 import re
-import time
 import zoneinfo
 from typing import NamedTuple
 
 import pytimeparse2
 
-from ops_bus.formatting import DAY, format_duration
+from ops_bus.formatting import format_duration
 
 # Text that people read in two ways, each with the spellings that leave no doubt. The M of 1H30M is clear.
 _AMBIGUOUS = {
@@ -44,22 +43,6 @@ def checked_zone(name: str) -> zoneinfo.ZoneInfo:
         return zoneinfo.ZoneInfo(name)
     except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
         raise ValueError(f"timezone {name!r} is unknown: use a name such as Europe/Berlin") from None
-
-
-def local_zone_name() -> str:
-    """`TZ` may give only the rules, as `JST-9` does. Then any zone with those rules will do."""
-    import tzlocal
-
-    weeks = [time.time() + week * 7 * DAY for week in range(53)]
-
-    def keeps_local_time(name: str) -> bool:
-        moments = (datetime.datetime.fromtimestamp(each, checked_zone(name)) for each in weeks)
-        return all(moment.utcoffset() == moment.astimezone().utcoffset() for moment in moments)
-
-    if keeps_local_time(named := tzlocal.get_localzone_name() or "UTC"):
-        return named
-    names = sorted(zoneinfo.available_timezones(), key=lambda name: (not name.startswith("Etc/"), name))
-    return next(filter(keeps_local_time, names), named)
 
 
 def time_of_day(text: str) -> datetime.time:

@@ -78,7 +78,7 @@ def test_clear_spellings_are_read():
     ],
 )
 def test_a_zone_that_is_given_only_by_its_rules_gets_a_name_that_has_them(rules, hours):
-    ask = [sys.executable, "-c", "from ops_bus.times import local_zone_name; print(local_zone_name())"]
+    ask = [sys.executable, "-c", "from ops_bus.config.zone import local_zone_name; print(local_zone_name())"]
     zone = ZoneInfo(subprocess.check_output(ask, env=os.environ | {"TZ": rules}, text=True).strip())
     year = datetime.now().year + 1
     assert (

@@ -19,8 +19,9 @@ from ops_bus.config.last_good import keep_as_last_good, last_good_text
 from ops_bus.config.schema import Config, config_from
 from ops_bus.config.secrets import secrets_of
 from ops_bus.config.table import Table, settings_of
+from ops_bus.config.zone import local_zone_name
 from ops_bus.formatting import format_duration
-from ops_bus.times import Duration, local_zone_name
+from ops_bus.times import Duration
 from ops_bus.warning import warn_once
 
 MAX_CONFIG_BYTES = 1024 * 1024

@@ -28,14 +28,14 @@ from ops_bus.outbox import OutboxFolder
 from ops_bus.server import MissingProgram, ServerError, checked_program
 from ops_bus.value import Value
 from ops_console.config import load_config
-from ops_console.health import CATCHING_UP, RESTART, find_service, has_had_service, last_presence
+from ops_console.health import CATCHING_UP, RESTART, disk_trouble, find_service, is_record_lost, last_presence
 from ops_console.kernel.bookkeeping import Rejection
 from ops_console.publishing import Publisher, operator
 from ops_console.queries.watch import edits_not_in_force
 from ops_console.rules.notify.rows import Destination
 from ops_console.rules.runs.rows import Run
 from ops_console.service.launching import log_file
-from ops_console.store.errors import BadRecord
+from ops_console.store.errors import HOW_TO_REBUILD, BadRecord
 from ops_console.store.record import Record
 
 LOW_DISK = 500 * 2**20
@@ -91,6 +91,8 @@ def _home(home: Home) -> DoctorResult:
         outbox = home.subfolder(OutboxFolder(home).path.name)
     except OSError as error:
         return _failed("home", str(error), "make it writable, or set OPS_CONSOLE_HOME to another folder")
+    if trouble := disk_trouble(home):
+        return _failed("home", *trouble.rsplit("; ", 1))
     if not os.access(outbox, os.W_OK):
         return _failed("home", f"{outbox} is not writable", "give it back to this user")
     if (free := shutil.disk_usage(home.folder).free) < LOW_DISK:
@@ -99,8 +101,8 @@ def _home(home: Home) -> DoctorResult:
 
 
 def _record(home: Home) -> DoctorResult:
-    remedy = "`ops-console down`, then `ops-console backup restore`"
-    if has_had_service(home) and not home.database.exists():
+    remedy = HOW_TO_REBUILD
+    if is_record_lost(home):
         return _failed("record", f"{home.database} is gone", remedy)
     try:
         with Record.at(home.database) as record:

@@ -7,6 +7,7 @@ import fcntl
 import logging
 import math
 import os
+import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -24,6 +25,7 @@ CATCHING_UP = "the service is catching up with the log"
 
 _VITAL = ("record", "bus")  # With trouble in one of these parts, nothing is watched.
 _ROOM = 4096  # Bytes to which the file is padded, so that it can be rewritten in place.
+_LEAST_ROOM = 2**19
 _RENEW_AFTER = 1.0
 _SLACK = 2.0  # Seconds that a busy machine may add to a commit.
 
@@ -88,24 +90,35 @@ def last_presence(home: Home) -> Presence | None:
 
 
 def forget_service(home: Home) -> None:
-    """Notes that the watch is off because the operator wants that."""
-    _presence_file(home).unlink(missing_ok=True)
+    """Notes that the watch is off because the operator wants that. Word of a damaged record stays."""
+    if (last := last_presence(home)) and "record" not in last.troubles:
+        with suppress(OSError):
+            _presence_file(home).unlink()
 
 
 def has_had_service(home: Home) -> bool:
     return (home.folder / "service" / "name").exists()
 
 
+def is_record_lost(home: Home) -> bool:
+    return has_had_service(home) and not (home.database.exists() and home.database.stat().st_size)
+
+
+def disk_trouble(home: Home) -> str:
+    """Why the home can take no events, if it cannot."""
+    if not home.folder.exists():
+        return ""
+    if not os.access(home.folder, os.W_OK):
+        return f"{home.folder} cannot be written to; make it writable"
+    is_full = shutil.disk_usage(home.folder).free < _LEAST_ROOM
+    return f"the disk of {home.folder} is full; free some room" if is_full else ""
+
+
 class Health:
     """A service's hold on its home, and its account of itself. Raises AlreadyServing."""
 
     def __init__(self, home: Home) -> None:
-        home.subfolder("service")
-        self._lock = FileLock(_lock_file(home), mode=0o600)
-        try:
-            self._lock.acquire(timeout=0.5)  # `find_service` may hold it for an instant.
-        except Timeout:
-            raise AlreadyServing(f"a service is running for {home.folder} already") from None
+        self._lock = _locked(home)
         self.presence = Presence(pid=os.getpid())
         self.has_watched = self.is_acting = False
         self.backlog = 0
@@ -134,7 +147,19 @@ class Health:
     def announce(self, **changes: object) -> None:
         self.presence = msgspec.structs.replace(self.presence, **changes)
         with suppress(OSError):
+            if not _lock_file(self._home).exists():  # Or `down` could not find this service any more.
+                self._lock = _locked(self._home)
             _write(_presence_file(self._home), msgspec.json.encode(self.presence).ljust(_ROOM))
+
+
+def _locked(home: Home) -> FileLock:
+    home.subfolder("service")
+    lock = FileLock(_lock_file(home), mode=0o600)
+    try:
+        lock.acquire(timeout=0.5)  # `find_service` may hold it for an instant.
+    except Timeout:
+        raise AlreadyServing(f"a service is running for {home.folder} already") from None
+    return lock
 
 
 def _lock_file(home: Home) -> Path:

@@ -1,8 +1,10 @@
 """A watch that is not watching says so wherever one might look."""
 
 import resource
+import shutil
 import time
 from contextlib import contextmanager
+from pathlib import Path
 from random import Random
 
 import httpx
@@ -16,8 +18,8 @@ from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import by_hand
 from ops_console.rules.runs.rows import Run
 from ops_console.service.alarm import TITLE
-from tests.support.faults import kill_service, service_pid
-from tests.support.processes import eventually, frozen
+from tests.support.faults import kill_service, server_pid, service_pid
+from tests.support.processes import eventually, frozen, is_gone
 from tests.support.timeline import Timeline, run_once
 from tests.support.watch import Watch, watching
 from tests.support.web import Inbox
@@ -79,6 +81,12 @@ def damaged(watch):
 
 
 @contextmanager
+def without_its_log(watch):
+    Path(f"{watch.home.database}-wal").write_bytes(b"")
+    yield "record"
+
+
+@contextmanager
 def without_room(watch):
     service = psutil.Process(service_pid(watch))
     service.rlimit(resource.RLIMIT_FSIZE, (4096, resource.RLIM_INFINITY))
@@ -91,6 +99,7 @@ def without_room(watch):
         deleted,
         replaced,
         damaged,
+        without_its_log,
         pytest.param(without_room, marks=pytest.mark.skipif(not psutil.LINUX, reason="needs prlimit")),
     ],
 )
@@ -122,6 +131,25 @@ def test_a_deleted_record_is_rescued_whole(home):
         eventually(lambda: [run.id for run in watch.rows(Run)] == ["before", "meanwhile"])
 
 
+def test_a_service_whose_home_is_deleted_says_so_and_can_be_stopped_with_its_servers(home):
+    with watching(home.folder) as watch:
+        pids = [service_pid(watch), server_pid(watch)]
+        home.folder.rename(aside := home.folder.with_name("aside"))
+        shutil.rmtree(aside, ignore_errors=True)
+        eventually(lambda: "rescued" in watch.cli("report", status=None).output)
+        pids.append(server_pid(watch))
+    eventually(lambda: all(map(is_gone, pids)))
+    assert "rescued" in watch.cli("report", status=1).output
+
+
+def test_a_record_that_is_emptied_at_rest_is_missed(home):
+    with watching(home.folder) as watch:
+        watch.down()
+        home.database.write_bytes(b"")
+        for command, status in (("report", 1), ("doctor", 1), ("up", 0)):
+            assert "is gone" in watch.cli(command, status=status).output
+
+
 def test_a_frozen_service_is_not_watching_until_it_thaws(home):
     with watching(home.folder) as watch:
         with frozen(service_pid(watch)):
@@ -129,16 +157,20 @@ def test_a_frozen_service_is_not_watching_until_it_thaws(home):
         eventually(lambda: watch.json("status", status=None)["watching"])
 
 
-def test_a_watch_that_is_off_needs_you_unless_you_turned_it_off_and_nothing_waits(home):
+@pytest.mark.parametrize("is_on_stream", [False, True])
+def test_a_watch_that_is_off_needs_you_unless_you_turned_it_off_and_nothing_waits(home, is_on_stream):
     def needs():
         return [need["text"] for need in watch.json("report", status=None)["needs_you"]]
 
     with watching(home.folder) as watch:
         kill_service(watch)
         assert "the service has stopped" in needs()[0]
+        if is_on_stream:
+            fail_a_run(watch, "meanwhile")
         watch.down()
-        assert needs() == []
-        fail_a_run(watch, "meanwhile")
+        if not is_on_stream:
+            assert needs() == []
+            fail_a_run(watch, "meanwhile")
         assert "events wait" in needs()[0]
         watch.up()
         assert [need["kind"] for need in watch.json("report", status=1)["needs_you"]] == ["failed"]
@@ -187,6 +219,7 @@ def test_no_damage_to_a_record_at_rest_ends_in_a_traceback(home, seed):
     home.database.write_bytes(content)
     for command in ("status", "report", "doctor"):
         Watch(home.folder).cli(command, status=1)
+    assert "cannot back" in Watch(home.folder).cli("backup", "create", status=None).stderr
 
 
 def test_the_file_wins_over_a_config_apply_that_was_queued_before_its_last_edit(home):

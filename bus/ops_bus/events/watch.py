@@ -34,7 +34,8 @@ class ClockRead(ServiceEvent, tag="clock_read"):
     """What the bus's clock reads. Sent while that is behind the rules' calendar, and once afterwards."""
 
     reads: Timestamp
-    gap: str = ""  # The gap in the watch in which that time lies, if any.
+    skipped: Seconds = 0  # The length of the gaps in the watch that end after that time,
+    first_gap: str = ""  # and the id of the first.
 
 
 class EventsLost(SidecarEvent, tag="events_lost"):

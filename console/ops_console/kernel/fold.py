@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ops_bus.events import codec
 from ops_bus.events.base import Event
 from ops_bus.events.runs import Heartbeat
+from ops_bus.formatting import DAY
 from ops_bus.subjects import Sender
 from ops_console.kernel.book import Occasion, Rule
 from ops_console.kernel.bookkeeping import OutboxProgress, Rejection
@@ -47,9 +48,11 @@ def fold_message(world: World, subject: str, payload: bytes, timestamp: float) -
         bodies, source, first = [payload], "", 0  # One bare event, or something to set aside.
     elapsed = max(timestamp - world.heard, 0)
     # A silent stream is no evidence against anyone, so it counts for two ticks at most.
-    watch = world.watch + min(elapsed, 2 * world.policy.legs.tick)
-    # Ahead of a clock that was set back, the calendar runs on: the clock may be the one that is wrong.
-    now = world.now + elapsed if world.now - timestamp > CLOCK_TOLERANCE else max(timestamp, world.now)
+    watched = min(elapsed, 2 * world.policy.legs.tick)
+    watch, now = world.watch + watched, max(timestamp, world.now)
+    if (behind := world.now - timestamp) > CLOCK_TOLERANCE:
+        # The clock may be the one that is wrong, so the calendar runs on. A long stride is a correction.
+        now += elapsed if elapsed < min(behind, DAY) else watched
     seen = _mark_seen(world, subject, source, range(first, first + len(bodies)), now) if source else None
     entries = []
     for place, body in enumerate(bodies, first):

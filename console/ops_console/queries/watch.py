@@ -1,16 +1,16 @@
 """The watch itself: its latest tick, and the times at which nobody was watching."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from ops_bus.config.file import with_local_timezone
 from ops_bus.config.schema import Config, policy_of
 from ops_bus.events.watch import ClockRead, PolicyApplied
-from ops_bus.formatting import counted
+from ops_bus.formatting import DAY, counted
 from ops_bus.home import Home
-from ops_console.health import find_service, has_had_service, last_presence
+from ops_console.health import disk_trouble, find_service, has_had_service, is_record_lost, last_presence
 from ops_console.kernel.bookkeeping import Policy
-from ops_console.kernel.world import CLOCK_TOLERANCE
 from ops_console.queries.nights import NightSpan
 from ops_console.queries.unread import agents_events_wait
 from ops_console.rules.runs.rows import Run
@@ -42,11 +42,13 @@ def why_unknown(home: Home, record: Record) -> str:
     """
     if service := find_service(home):
         return service.why_not_watching()
-    if has_had_service(home) and not home.database.exists():
+    if is_record_lost(home):
         return f"{home.database} is gone; restore a backup, or `ops-console up` rebuilds what the stream has"
+    if trouble := disk_trouble(home):
+        return trouble
     if last := last_presence(home):
         return f"the service has stopped{': ' + last.trouble if last.trouble else ''}; {START}"
-    if agents_events_wait(home):
+    if agents_events_wait(home, record):
         return f"the watch is off, and agents' events wait to be read; {START}"
     if has_had_service(home) and (runs := len(record.open(Run))):
         return f"the watch is off, with {counted(runs, 'run')} still open; {START}"
@@ -79,8 +81,19 @@ def watched_share(record: Record, span: NightSpan, now: float) -> float:
 
 def clock_reading(record: Record) -> ClockRead:
     heard = record.clock().heard
-    gaps = record.rows(Gap, until=heard + CLOCK_TOLERANCE, newest_first=True, limit=1)
-    return ClockRead(reads=heard, gap=next((gap.id for gap in gaps if gap.until > heard), ""))
+    gaps = _gaps_ending_after(record, heard)
+    skipped = sum(gap.until - gap.at for gap in gaps)
+    return ClockRead(reads=heard, skipped=skipped, first_gap=gaps[-1].id if gaps else "")
+
+
+def settled_now(record: Record) -> float:
+    """The calendar without its recent gaps, any of which may yet prove to be a wrong clock."""
+    now = watch.ticked_at if (watch := watch_state(record)) else 0
+    return now - sum(gap.until - gap.at for gap in _gaps_ending_after(record, now - DAY))
+
+
+def _gaps_ending_after(record: Record, moment: float) -> list[Gap]:
+    return list(takewhile(lambda gap: gap.until > moment, record.rows(Gap, newest_first=True)))
 
 
 def policy_event(config: Config) -> PolicyApplied:

@@ -1,10 +1,10 @@
 """Follows a clock that was set back, so that notices, nights and schedules go on.
 
 A clock that returns from a leap ahead is believed at once. Any other may itself be wrong, as after a boot
-with a dead battery. It is doubted for as long as the step, up to a day, and meanwhile the calendar runs on.
+with a dead battery. It is doubted for a while, and meanwhile the calendar runs on.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -23,10 +23,11 @@ from ops_console.rules.notify.rows import Topic
 from ops_console.rules.schedules import agents, sensors
 from ops_console.rules.spend import carry_spend
 from ops_console.rules.watch import nights
-from ops_console.rules.watch.state import Gap, recent_outage
+from ops_console.rules.watch.state import Gap, WatchState, recent_outage
 
 CLOCK = IncidentKind("clock", reminds=False)
 CLOCK_KEY = "calendar"
+_SHORT_DOUBT = 300  # Seconds in which a host that has just booted asks the network for the time.
 _NOT_BY_THIS_CLOCK = ("not_before", "limited_until", "settings")  # A person or a provider has named these.
 
 
@@ -39,29 +40,50 @@ class ClockDoubt(Row):
     id: str = "doubt"
 
 
+class _Shift(NamedTuple):
+    """Every time from `since` on was read off the wrong calendar, and moves back with it."""
+
+    by: float
+    since: float
+    earliest: float = 0  # A time from between two leaps was wrong by less.
+
+    def applied_to(self, value: Any) -> Any:
+        """No number of a row but a time is as large as the seconds since 1970."""
+        if isinstance(value, dict):
+            return {
+                key: each if key in _NOT_BY_THIS_CLOCK else self.applied_to(each)
+                for key, each in value.items()
+            }
+        if isinstance(value, list | tuple):
+            return type(value)(map(self.applied_to, value))
+        is_wrong = isinstance(value, float) and value >= self.since
+        return max(value - self.by, self.earliest) if is_wrong else value
+
+
 @on(ClockRead)
 def compare_clock(world: World, event: ClockRead, sender: Sender) -> None:
     behind, doubt = world.now - event.reads, world.get(ClockDoubt, "doubt")
-    step, gap = format_duration(behind), world.get(Gap, event.gap)
-    is_return = gap is not None and gap.until - gap.at > behind - CLOCK_TOLERANCE
+    step, gap = format_duration(behind), world.get(Gap, event.first_gap)
     if behind <= CLOCK_TOLERANCE:
         _end_doubt(world, "the clock agrees with the record again")
-    elif gap and is_return:
-        _set_back(world, behind, since=gap.at + behind - CLOCK_TOLERANCE)
+    elif gap and event.skipped > behind - CLOCK_TOLERANCE:
+        _set_back(world, _Shift(behind, min(gap.until, gap.at + behind - CLOCK_TOLERANCE), gap.at))
         reason = f"the clock leapt {step} ahead and came back; a night or a silence may have ended early"
-        _end_doubt(world, "the record's calendar was set back")
         raise_incident(world, CLOCK, CLOCK_KEY, reason)
     elif doubt is None:
         clear_incident(world, CLOCK, CLOCK_KEY, "the clock has moved again")  # Or an old ack would hide it.
         world.create(ClockDoubt)
-        patience = format_duration(min(behind, DAY))
-        reason = (
-            f"the clock is {step} behind the record; unless it is corrected, it is followed after {patience}"
-        )
+        patience = format_duration(_patience(world, behind))
+        reason = f"the clock is {step} behind the record, which will follow it if that lasts for {patience}"
         raise_incident(world, CLOCK, CLOCK_KEY, reason)
-    elif world.now - doubt.at >= min(behind, DAY):
-        _set_back(world, behind, since=event.reads)
-        _end_doubt(world, "the record's calendar was set back")
+    elif world.now - doubt.at >= _patience(world, behind):
+        _set_back(world, _Shift(behind, since=event.reads))
+
+
+def _patience(world: World, behind: float) -> float:
+    """Long where a wrong clock would misdate much history."""
+    history = world.now - world.require(WatchState, "watch").at
+    return DAY if min(behind, history) > DAY else _SHORT_DOUBT
 
 
 def clock_trouble(world: World) -> str:
@@ -81,31 +103,19 @@ def _end_doubt(world: World, how: str) -> None:
     clear_incident(world, CLOCK, CLOCK_KEY, how)
 
 
-def _set_back(world: World, by: float, since: float) -> None:
-    """Every time from `since` on was read off the wrong calendar, and moves back with it."""
-    world.now -= by
+def _set_back(world: World, shift: _Shift) -> None:
+    world.now -= shift.by
     rows = world.dated_since(world.now - DAY)  # An earlier row seldom has a later time in it.
     for row in rows:
         fields = msgspec.to_builtins(row)
-        if (moved := _moved_back(fields, by, since)) != fields:
+        if (moved := shift.applied_to(fields)) != fields:
             world.put(msgspec.convert(moved, type(row)))
     for row in rows:
         _mend(world, world.get(type(row), row.id))
     recent = [world.require(nights.Night, row.id) for row in rows if isinstance(row, nights.Night)]
     for night in nights.follow_clock(world, recent):
         carry_spend(world, night)
-
-
-def _moved_back(value: Any, by: float, since: float) -> Any:
-    """No number of a row but a time is as large as the seconds since 1970."""
-    if isinstance(value, dict):
-        return {
-            name: each if name in _NOT_BY_THIS_CLOCK else _moved_back(each, by, since)
-            for name, each in value.items()
-        }
-    if isinstance(value, list | tuple):
-        return type(value)(_moved_back(each, by, since) for each in value)
-    return value - by if isinstance(value, float) and value >= since else value
+    _end_doubt(world, "the record's calendar was set back")
 
 
 def _mend(world: World, row: Row | None) -> None:

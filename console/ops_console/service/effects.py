@@ -27,7 +27,7 @@ from ops_bus.subjects import Role, Sender, inbox_subject
 from ops_console.backup.copies import create_backup
 from ops_console.kernel.bookkeeping import Policy
 from ops_console.queries.patterns import Pattern, patterns_before
-from ops_console.queries.watch import clock_reading, policy_event
+from ops_console.queries.watch import clock_reading, policy_event, settled_now
 from ops_console.rules.clock import ClockDoubt
 from ops_console.rules.inbox import InboxMessage, inbox_of
 from ops_console.rules.labels import NightlyLabelling
@@ -104,25 +104,19 @@ async def restate_policy(context: EffectContext) -> None:
 
 async def prune_record(context: EffectContext) -> None:
     """Prunes this service's own record, after a backup. A standby does so too, so it waits for no lead."""
-    database, pause = context.home.database, _FIRST_PRUNING  # Watching again comes first.
+    await asyncio.sleep(_FIRST_PRUNING)  # Watching again comes first.
     while True:
-        earlier = context.world.now
-        await asyncio.sleep(pause)
-        # Age goes by the calendar as it was before the pause, or a clock that leaps ahead would age it all.
-        settings, now, pause = context.config.record, min(earlier, context.world.now), _PRUNE_EVERY
-        if await asyncio.to_thread(_read, pruning.is_due, database, settings, now):
+        database, settings = context.home.database, context.config.record
+        if await asyncio.to_thread(_ask, pruning.is_due, database, settings):
             await asyncio.to_thread(create_backup, context.home, "pruning")
-            while transaction := await asyncio.to_thread(
-                _read, pruning.next_pruning, database, settings, now
-            ):
+            while transaction := await asyncio.to_thread(_ask, pruning.next_pruning, database, settings):
                 await context.writer.write(transaction)
+        await asyncio.sleep(_PRUNE_EVERY)
 
 
-def _read(
-    query: Callable[[Record, RecordTable, float], T], database: Path, settings: RecordTable, now: float
-) -> T:
+def _ask(query: Callable[[Record, RecordTable, float], T], database: Path, settings: RecordTable) -> T:
     with Record.at(database) as record:
-        return query(record, settings, now)
+        return query(record, settings, settled_now(record))
 
 
 async def compare_clock(context: EffectContext) -> None:

@@ -15,6 +15,7 @@ from ops_console.store.record import Record
 _LOOK_EVERY = 0.5
 _FIRST_CHECK_WITHIN = 0.3  # Seconds that a start waits for it. A larger record is checked beside the watch.
 _REST_PER_WORK = 100  # So that checking a large record takes a hundredth of a core at most.
+_LEAST_WORK = 0.005  # Seconds, for opening it.
 
 
 class RecordGuard:
@@ -53,29 +54,39 @@ class RecordGuard:
         return f"run `ops-console down`, `ops-console backup restore {copy}` and `ops-console up`"
 
     async def _look_for_damage(self) -> None:
-        """The file itself changes only at SQLite's checkpoints, or by harm."""
+        """The file itself changes only at SQLite's checkpoints, or by harm. Harm to its log shows no sign."""
         while True:
             changed_at, seconds = await self._checking
-            await asyncio.sleep(seconds * _REST_PER_WORK)
-            while self._changed_at() == changed_at:
+            overdue_at = time.monotonic() + seconds * _REST_PER_WORK * 10
+            await asyncio.sleep(max(seconds * _REST_PER_WORK, _LOOK_EVERY))
+            while self._changed_at() == changed_at and time.monotonic() < overdue_at:
                 await asyncio.sleep(_LOOK_EVERY)
             self._checking = asyncio.create_task(self._check())
 
     async def _check(self) -> tuple[int, float]:
-        """Returns when the file had last changed, and the seconds that the check took."""
-        changed_at, began = self._changed_at(), time.monotonic()
+        """Returns when the file had last changed, and the processor time that the check took."""
+        changed_at, seconds = self._changed_at(), 0.0
         with suppress(sqlite3.OperationalError):  # As on a full disk, which the writer reports.
             record = Record.at(self._home.database)
             try:
-                if damage := await asyncio.to_thread(record.damage):
-                    raise unusable(self._home.database, sqlite3.DatabaseError(damage))
-            finally:
-                record.interrupt()  # Or `down` would wait for the check.
-        return changed_at, time.monotonic() - began
+                damage, seconds = await asyncio.to_thread(_damage_of, record)
+            except asyncio.CancelledError:
+                with suppress(sqlite3.ProgrammingError):  # It has just finished.
+                    record.interrupt()  # Or `down` would wait for the check.
+                raise
+            if damage:
+                raise unusable(self._home.database, sqlite3.DatabaseError(damage))
+        return changed_at, max(seconds, _LEAST_WORK)
 
     def _changed_at(self) -> int:
         status = _status_of(self._home.database)
         return status.st_ctime_ns if status else 0
+
+
+def _damage_of(record: Record) -> tuple[str, float]:
+    began = time.thread_time()
+    with record:
+        return record.damage(), time.thread_time() - began
 
 
 def _status_of(path: Path) -> os.stat_result | None:

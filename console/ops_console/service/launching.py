@@ -12,7 +12,7 @@ import psutil
 from ops_agents.legs.joining import detached
 from ops_bus.home import Home
 from ops_bus.server import LocalServer
-from ops_console.health import CATCHING_UP, Presence, find_service, forget_service
+from ops_console.health import CATCHING_UP, Presence, disk_trouble, find_service, forget_service
 
 WAIT_FOR_BUS = 25.0  # Seconds. A shared one may be starting too, and a local one be replaced.
 WAIT_FOR_SERVICE = 2.0  # It may have just thawed, or be about to exit.
@@ -39,7 +39,8 @@ def start_service(home: Home) -> Presence:
         presence, now = find_service(home), time.monotonic()
         if presence is None and has_exited:
             last_line = log.read_text(errors="replace").strip().rpartition("\n")[2] if log.exists() else ""
-            raise NotReady(f"the service did not start: {last_line.removeprefix('Error: ')} (see {log})")
+            cause = disk_trouble(home) or last_line.removeprefix("Error: ")
+            raise NotReady(f"the service did not start: {cause} (see {log})")
         if presence is None or (trouble := presence.why_not_watching()) == CATCHING_UP:
             untroubled_at = now
         elif not trouble and (not presence.is_checking_policy or now - began > WAIT_FOR_POLICY):

@@ -5,6 +5,9 @@ import gc
 import logging
 import signal
 import time
+from contextlib import suppress
+
+import psutil
 
 from ops_agents.sidecar import run_sidecar
 from ops_bus.client.link import is_shared
@@ -97,8 +100,11 @@ async def _watch(watcher: Watcher, guard: RecordGuard) -> None:
 
 async def keep_bus(server: LocalServer, health: Health, patience: float = BUS_PATIENCE) -> None:
     """Starts the local bus again when it has died, or has been of no use for `patience` seconds."""
-    worked_at = time.monotonic()
+    worked_at, known = time.monotonic(), None
     while True:
+        with suppress(psutil.Error):
+            if (pid := server.pid) and not (known and known.pid == pid):
+                known = psutil.Process(pid)
         await asyncio.sleep(0.5)
         if "bus" not in health.presence.troubles:
             worked_at = time.monotonic()
@@ -109,6 +115,9 @@ async def keep_bus(server: LocalServer, health: Health, patience: float = BUS_PA
         try:
             if server.pid is None:
                 _log.warning("the local bus has died; starting it again")
+                with suppress(psutil.Error):
+                    if known:  # If it lives, its folder was deleted, and `down` could not find it any more.
+                        known.kill()
                 await asyncio.to_thread(server.start)
             health.mend("server")
         except ServerError as error:
@@ -123,8 +132,11 @@ async def _keep_effect(name: str, context: EffectContext, health: Health) -> Non
             return await EFFECTS[name](context)
         except Exception as error:
             recovery.cancel()
-            _log.exception("the %s failed, and starts again in 5s", part)
-            health.report(part, f"the {part} fails with {type(error).__name__}; see the service's log")
+            if isinstance(cause := explained("the record", error), RECORD_ERRORS):
+                health.report(part, f"the {part} fails: {cause}")
+            else:
+                _log.exception("the %s failed, and starts again in 5s", part)
+                health.report(part, f"the {part} fails with {type(cause).__name__}; see the service's log")
             await asyncio.sleep(5)
 
 

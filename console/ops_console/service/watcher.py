@@ -30,7 +30,7 @@ from ops_bus.messages import Answer, Inbox, Question
 from ops_bus.outbox import OutboxFolder, Shipment
 from ops_bus.subjects import Sender
 from ops_console.config import load_config
-from ops_console.health import Health
+from ops_console.health import Health, disk_trouble
 from ops_console.kernel import Refused, World
 from ops_console.kernel.fold import LogEntry
 from ops_console.rules.clock import clock_trouble
@@ -67,7 +67,7 @@ class Watcher:
                     self.health.is_acting = False
                     await close_link(link)
             except LINK_ERRORS as error:
-                self.health.report("bus", cause_of(error))
+                self.health.report("bus", disk_trouble(context.home) or cause_of(error))
             heed_cancellation()
             await asyncio.sleep(0.2)
 

@@ -3,6 +3,11 @@
 import sqlite3
 from pathlib import Path
 
+HOW_TO_REBUILD = (
+    "run `ops-console down`, then `ops-console backup restore FILE`; "
+    "with no backup, move record.db* away, and `ops-console up` rebuilds what the stream has"
+)
+
 
 class BadRecord(Exception):
     """The database cannot be used, and has not been touched."""
@@ -19,12 +24,10 @@ def unusable(path: Path | str, error: BaseException) -> BadRecord:
     """SQLite's error, with advice on how to mend it."""
     if isinstance(error, sqlite3.OperationalError):
         return BadRecord(f"{path}: {error}; check that its disk has room and can be written to")
-    return BadRecord(
-        f"{path} is damaged: {error}; after `ops-console down`, `ops-console backup restore` can rebuild it"
-    )
+    return BadRecord(f"{path} is damaged: {' '.join(str(error).split())}; {HOW_TO_REBUILD}")
 
 
-def explained(path: Path, error: Exception) -> Exception:
+def explained(path: Path | str, error: Exception) -> Exception:
     """The error, or the first of a group. One of SQLite's gets the advice of `unusable`."""
     while isinstance(error, ExceptionGroup):
         error = error.exceptions[0]

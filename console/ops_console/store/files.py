@@ -24,6 +24,8 @@ def copy_open_record(original: Record, target: Path) -> None:
     with Draft(target, PRIVATE) as draft, closing(sqlite3.connect(draft.name)) as copy:
         original.connection.backup(copy)
         copy.execute("PRAGMA journal_mode = DELETE")  # One file, readable on read-only media.
+        if damage := Record(copy).damage():  # It could not be restored, and would push sound ones out.
+            raise sqlite3.DatabaseError(f"it is damaged ({damage})")
 
 
 def replace_record(path: Path, *, source: Path, keep_as: Path) -> None:

@@ -12,6 +12,7 @@ from ops_bus.events.watch import IncidentAcknowledged, IncidentSilenced
 from ops_bus.formatting import DAY, HOUR
 from ops_console.queries.needs import needs_you
 from ops_console.queries.nights import span_just_ended, span_tonight
+from ops_console.queries.watch import settled_now
 from ops_console.replay.running import replay
 from ops_console.report.building import build_report
 from ops_console.rules.clock import clock_trouble
@@ -24,7 +25,7 @@ from ops_console.rules.tasks.rows import Task
 from ops_console.rules.watch.nights import Night, tonight
 from ops_console.rules.watch.state import Gap
 from tests.support.spend import spend, totals
-from tests.support.timeline import EVENING, Timeline, incidents, notices, run_once
+from tests.support.timeline import EVENING, SLOW, Timeline, incidents, notices, run_once
 
 UTC = '[night]\ntimezone = "UTC"\n'
 YEAR = 365 * DAY
@@ -94,7 +95,7 @@ def test_a_night_that_a_leap_ended_early_keeps_its_cap_and_its_spend(timeline):
 
 
 def test_a_wrong_clock_that_lasts_for_nights_leaves_them_under_their_true_dates():
-    timeline = Timeline(UTC + '[legs]\nheartbeat = "30m"\nlost_after = "1h"\nhandoff_within = "1h"\n')
+    timeline = Timeline(UTC + SLOW)
     step(timeline, YEAR, "2d")
     step(timeline, -YEAR, "30m")
     dates = [night.date for night in timeline.rows(Night)]
@@ -134,27 +135,51 @@ def test_a_silence_keeps_its_length_and_a_task_its_date(timeline):
     assert [(task.state, task.not_before) for task in timeline.rows(Task)] == [("deferred", EVENING + DAY)]
 
 
-def test_a_clock_that_is_set_back_for_good_is_followed_after_as_long(timeline):
+@pytest.mark.parametrize("seconds", [2 * HOUR, YEAR])
+def test_a_clock_that_was_fast_from_the_start_is_followed_after_five_minutes(seconds):
+    timeline = Timeline(UTC, start=EVENING + seconds)
     run_once(timeline, "site", "old")
-    timeline.wait("1m")
-    step(timeline, -HOUR)
-    assert "59m55s behind the record" in clock_trouble(timeline.world)
-    began = timeline.now
+    step(timeline, -seconds)
+    assert "behind the record, which will follow it if that lasts for 5m" in clock_trouble(timeline.world)
     assert is_told(timeline, "meanwhile")
-    timeline.wait("56m", timeline.read_clock)
-    assert timeline.world.now == timeline.now
-    assert timeline.get(Run, "meanwhile").at == pytest.approx(began)
-    assert timeline.get(Run, "old").at == EVENING
+    assert timeline.world.now == timeline.now and tonight(timeline.world).ends_at == MORNING
+    assert [run.at for run in timeline.rows(Run)] == pytest.approx([EVENING, EVENING + 10], abs=10)
+
+
+def test_a_clock_that_leapt_twice_is_believed_at_once_when_it_comes_back(timeline):
+    for agent in ("first", "second"):
+        step(timeline, DAY)
+        run_once(timeline, agent, agent)
+    step(timeline, -2 * DAY)
+    assert timeline.world.now == pytest.approx(timeline.now, abs=10)
+    assert [run.at for run in timeline.rows(Run)] == pytest.approx([EVENING] * 2, abs=30)
+    assert {night.date for night in timeline.rows(Night)} == {"2026-12-24"}
+
+
+def test_a_clock_that_is_corrected_in_two_steps_never_puts_the_calendar_ahead(timeline):
+    for seconds in (-YEAR, YEAR - 120, 120):
+        step(timeline, seconds)
+        assert timeline.world.now == pytest.approx(EVENING, abs=60)
+    assert not timeline.rows(Gap) and len(timeline.rows(Night)) == 1
+
+
+def test_a_leap_ages_nothing_until_it_has_stood_for_a_day():
+    timeline = Timeline(UTC + SLOW)
+    step(timeline, YEAR, "23h")
+    assert settled_now(timeline.commit()) < EVENING + DAY
+    timeline.wait("2h")
+    assert settled_now(timeline.commit()) == timeline.now
 
 
 def test_a_clock_that_is_years_behind_for_hours_changes_no_date(timeline):
     run_once(timeline, "site", "old")
+    step(timeline, 2 * DAY)
     step(timeline, -30 * YEAR, "3h")
     timeline.sleep("1h")
     timeline.wait(1)
     step(timeline, 30 * YEAR)
     assert timeline.get(Run, "old").at == EVENING
-    assert [round(gap.until - gap.at, -2) for gap in timeline.rows(Gap)] == [HOUR]
+    assert [round(gap.until - gap.at, -2) for gap in timeline.rows(Gap)] == [2 * DAY, HOUR]
     assert [each.state for each in incidents(timeline, "clock")] == ["cleared"]
 
 

@@ -12,6 +12,7 @@ from ops_console.cli.errors import Failure
 from ops_console.cli.options import command, epilog, group, wants_json
 from ops_console.cli.output import print_details, print_rows, say, say_json, warn
 from ops_console.config import load_config
+from ops_console.health import AlreadyServing, find_service, is_record_lost
 from ops_console.service.launching import NotReady, start_service, stop_service
 
 _LOG_FORMAT = "%(asctime)s %(levelname)s %(message)s"
@@ -25,6 +26,8 @@ def up(at_boot: bool) -> None:
     """Start the watch in the background, and return when it is ready."""
     home = Home.find()
     config = load_config(home.config)  # A bad file is named here, not in the service's log.
+    if is_record_lost(home) and not find_service(home):
+        warn(f"Warning: {home.database} is gone, so only what the stream has comes back; see `backup`.")
     refusal = _hand_to_system(home, config, install=at_boot)
     with Failure.instead_of(NotReady):
         service = start_service(home)
@@ -46,7 +49,6 @@ def up(at_boot: bool) -> None:
 @command("down", "down", json=False)
 def down() -> None:
     """Stop the service and the local bus. Agents work on, and their events wait on disk."""
-    from ops_console.health import find_service
     from ops_console.service.at_boot import BootError, boot_file
 
     home = Home.find()
@@ -81,13 +83,13 @@ def show_status() -> None:
 def run_service(take_over: bool) -> None:
     """Run the service in the foreground. `up` does the same in the background."""
     from ops_bus.server import ServerError
-    from ops_console.health import AlreadyServing, find_service
+    from ops_console.backup.copies import BadBackup
     from ops_console.service.serving import serve
 
     log_to_stderr(_LOG_FORMAT)
     logging.getLogger("ops_console").setLevel(logging.INFO)  # Libraries log URLs, which can hold secrets.
     home = Home.find()
-    with Failure.instead_of(AlreadyServing, ServerError, OSError):
+    with Failure.instead_of(AlreadyServing, BadBackup, ServerError, OSError):
         config = load_config(home.config)
         if take_over and find_service(home):
             stop_service(home)

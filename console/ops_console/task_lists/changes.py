@@ -1,12 +1,13 @@
 """Compares a list with the record, for what was changed in the list and what came of that."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from msgspec.structs import replace
 
 from ops_agents.intake import excerpt
 from ops_bus.events.masking import masked
 from ops_bus.events.tasks import MAX_TEXT, Listing, ListRegistered, TaskListed
+from ops_console.rules.tasks.identity import held_open_by
 from ops_console.rules.tasks.lists import UNLISTED, first_said
 from ops_console.rules.tasks.rows import CLOSED, Task
 from ops_console.task_lists.files import ListFile
@@ -31,8 +32,8 @@ def changes_in(
     return changes + [TaskListed(source=name, task=task.id, listing=None) for task in gone]
 
 
-def without_effect(before: Task | None, after: Task, name: str) -> Iterator[str]:
-    """Says why the task does not show what was changed in the list."""
+def without_effect(before: Task | None, after: Task, name: str, same_ids: Collection[str]) -> Iterator[str]:
+    """Says why the task does not show what was changed in the list. `same_ids` is as in `held_open_by`."""
     old, new = before.listings.get(name) if before else None, after.listings.get(name)
     if new is None:
         if after.is_open and after.imported_from and not after.listings:
@@ -42,7 +43,9 @@ def without_effect(before: Task | None, after: Task, name: str) -> Iterator[str]
         is_first = after.imported_from and (first_said(after.listings, "parent") or "") == new.parent
         cause = "it would make a circle, or too long a chain" if is_first else _holder(after, "parent")
         yield f"task {after.id}: the new parent has no effect, since {cause}"
-    if before and (wanted := _state_asked(old, new)) and wanted != _as_listed(after):
+    if guess := _guess_between(before, after, name, same_ids):
+        yield f"task {after.id}: {guess}"
+    elif before and (wanted := _state_asked(old, new)) and wanted != _as_listed(after):
         cause = after.reason if after.imported_from else "a list does not change a task that was added here"
         yield f"task {after.id}: the list has it as {wanted}, but it is {after.state}: {cause}"
     for field, default in UNLISTED.items() if old else ():
@@ -51,6 +54,25 @@ def without_effect(before: Task | None, after: Task, name: str) -> Iterator[str]
             yield f"task {after.id}: the new {field} has no effect, since {_holder(after, field)}"
         elif value != getattr(old, field) and after.state == "running":
             yield f"task {after.id}: the attempt under way does not see the new {field}; any later one does"
+
+
+def _guess_between(before: Task | None, task: Task, name: str, same_ids: Collection[str]) -> str:
+    """Why this list's new state leaves the task open although a list has it closed, if a guess is why."""
+    old = before.listings.get(name) if before else None
+    if not task.is_open or (old and old.state == task.listings[name].state):
+        return ""
+    for closer, listing in task.listings.items():
+        holders = held_open_by(task, closer, same_ids) if listing.state in CLOSED else []
+        if holders and name in (closer, *holders):
+            holder = holders[0] if name == closer else name
+            later = " and ".join(
+                each for each in (closer, holder) if each not in (task.imported_from, *same_ids)
+            )
+            return (
+                f"it is {listing.state} in list {closer}, but stays open for list {holder}, whose row may be "
+                f"another task: import {later} with --same-ids or --own-ids"
+            )
+    return ""
 
 
 def _holder(task: Task, field: str) -> str:

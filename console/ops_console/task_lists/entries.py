@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from decimal import Decimal
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 from ops_bus.events.tasks import MAX_ID, Listing
 from ops_bus.ids import content_id
 from ops_console.rules.tasks.identity import issue_at
+from ops_console.rules.tasks.rows import CLOSED
 from ops_console.task_lists.columns import plain
 from ops_console.task_lists.dates import AmbiguousDate, day_comes_first, moment_of
 from ops_console.task_lists.sheet import BadList, SheetRow
@@ -25,6 +27,7 @@ _NO_DATE = {*NOTHING, "0", "true", "false", "0001-01-01t00:00:00z"}  # The last 
 _TOTALS = ("total", "totals", "sum")
 _GROUPED = re.compile(r"\d{1,3}([,. ]\d{3})+|\d+")
 _WHOLE = re.compile(r"(\d+)\.0+")
+_SCIENTIFIC = re.compile(r"[1-9](?:[.,]\d{1,20}e\+?|e\+)\d{1,2}", re.IGNORECASE)
 _JIRA_KEY = re.compile(r"[A-Z][A-Z0-9_]*-\d+")
 _GITHUB_NODE = re.compile(r"(I|PR)_\w[\w-]+|MD[\w+/]{10,}=*")
 
@@ -39,11 +42,15 @@ class ListEntry(NamedTuple):
 
 
 class Entries:
-    """`by_id` goes by the id in lower case. `unknown` has the words that were not understood, by field."""
+    """`by_id` goes by the id in lower case. `unknown` has the words that were not understood, by field.
+
+    `disputed` has the statuses that another column disagrees with, and what each was taken as.
+    """
 
     def __init__(self, rows: list[SheetRow], day_first: bool | None) -> None:
         self.by_id: dict[str, ListEntry] = {}
         self.unknown: defaultdict[str, set[str]] = defaultdict(set)
+        self.disputed: set[str] = set()
         self._rows = rows
         dates = (_field(row, name) for row in rows for name in (*_DATES, "finished", "cancelled"))
         self._day_first = day_comes_first(dates) if day_first is None else day_first
@@ -98,6 +105,11 @@ class Entries:
         ids = {alias: entry.id for entry in self.by_id.values() for alias in entry.aliases}
         for key, entry in self.by_id.items():
             written = entry.listing.parent.casefold()
+            if _SCIENTIFIC.fullmatch(written) and written not in self.by_id:
+                raise BadList(
+                    f"{self._rows[entry.rows[0]].place}: parent {written} may have lost digits in a "
+                    "spreadsheet: write it in full, or export the list again"
+                )
             alias = plain(written) if _GROUPED.fullmatch(written) else written
             if alias in ids and written not in self.by_id:
                 self.by_id[key] = entry._replace(listing=replace(entry.listing, parent=ids[alias]))
@@ -121,15 +133,16 @@ class Entries:
         )
         closed_at = closed_at or next((at for at in (finished, cancelled) if isinstance(at, float)), None)
         state, category = state_named(status), state_named(_category(row))
-        if finished is True or category == "done":
+        is_said_closed, is_resolved = state in CLOSED, state_named(resolution) in ("done", "dropped")
+        if (finished is True and plain(status) != "reopened") or category == "done":
             state = state if state in ("failed", "dropped") else "done"
         elif category and state != "blocked":
             state = category
         elif state is None and cancelled:
             state = "dropped"
-        elif state is None and (closed_at or state_named(resolution) in ("done", "dropped")):
+        elif state is None and (is_resolved or (closed_at and _closes_by_date(row))):
             state = "done"
-        elif state is None and status:
+        elif state is None and status.casefold() not in NOTHING:
             self.unknown["state"].add(status)
             state = "open"
         elif state is None:
@@ -138,8 +151,14 @@ class Entries:
             state_named(resolution) == "dropped" if state == "done" else state != "failed" and archived
         )
         if is_given_up or cancelled is True:
-            return "dropped", closed_at
-        return "failed" if state == "blocked" and closed_at else state, closed_at
+            state = "dropped"
+        elif (state == "blocked" and closed_at) or (row.is_struck and state not in CLOSED):
+            state = "dropped" if row.is_struck else "failed"
+        is_unticked = state == "done" and finished is False
+        is_disputed = is_unticked or (not is_said_closed and (state in CLOSED or closed_at or finished))
+        if is_disputed and "state" in row.columns and not (category or row.is_struck):
+            self.disputed.add(f"{status or '(empty)'} (taken as {state or 'open'})")
+        return state, closed_at
 
     def _mark(self, row: SheetRow, name: str) -> bool | float | None:
         """A column such as `completed` holds a yes, a no or a date."""
@@ -181,9 +200,21 @@ def _field(row: SheetRow, name: str) -> str:
 
 
 def _id_of(text: str) -> str:
-    """A spreadsheet may have made 12.0 of 12."""
+    """A spreadsheet may have made 12.0 of 12, and 1.0001e+04 of 10001. One that it may have rounded stays."""
+    if _SCIENTIFIC.fullmatch(text):
+        number = Decimal(text.replace(",", "."))
+        return str(int(number)) if int(number.as_tuple().exponent) <= 0 and number == int(number) else text
     whole = _WHOLE.fullmatch(text)
     return whole[1] if whole else text
+
+
+def _closes_by_date(row: SheetRow) -> bool:
+    """A tracker clears the date when it reopens a task. People change the status, and leave the date."""
+    is_tracker = "cancelled" in row.columns or "resolution" in row.columns
+    says_completed = row.columns.get("finished") != row.columns.get("closed_at") and _field(row, "finished")
+    return (
+        "state" not in row.columns or is_tracker or bool(says_completed and yes_or_no(says_completed) is None)
+    )
 
 
 def _category(row: SheetRow) -> str:

@@ -46,7 +46,7 @@ class ListFile:
             raise BadList(f"{path}: the JSON is nested too deeply") from None
         except BadList as error:
             raise BadList(f"{path}: {error}") from None
-        self.entries, self.unknown = entries.by_id, entries.unknown
+        self.entries, self.unknown, self.disputed = entries.by_id, entries.unknown, entries.disputed
         layouts = {id(row.columns): row.columns for row in reversed(self._sheet.rows)}
         self.columns = {field: names[0] for each in layouts.values() for field, names in each.items()}
 
@@ -76,8 +76,30 @@ class ListFile:
             raise BadList(f"{self.path} changed while it was being compared, and was left alone: try again")
         backup = self.path.with_name(f"{self.path.name}.{datetime.now(UTC):%Y%m%dT%H%M%S.%f}.bak")
         self.write_copy(backup, self.text)
-        self.write_copy(self.path, text)
+        if self.path.stat().st_nlink > 1:
+            self._overwrite(self.encoded(text), backup)
+        else:
+            self.write_copy(self.path, text)
         return backup
+
+    def _overwrite(self, content: bytes, backup: Path) -> None:
+        """A new file would leave hard links behind. The list grows first, so a full disk spoils nothing."""
+        size = len(self._bytes)
+        try:
+            try:
+                with self.path.open("ab") as file:
+                    file.write(content[size:])
+            except OSError:
+                os.truncate(self.path, size)
+                raise
+            with self.path.open("r+b") as file:
+                file.write(content)
+                file.truncate()
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise BadList(
+                f"{self.path} cannot be written: {error.strerror}. Its backup is {backup}"
+            ) from None
 
     def write_copy(self, target: Path, text: str) -> None:
         """The copy appears whole, and is open to the same people as the list."""

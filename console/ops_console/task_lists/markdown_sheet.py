@@ -7,6 +7,7 @@ from itertools import chain, islice, pairwise
 
 from ops_console.task_lists.columns import is_header
 from ops_console.task_lists.csv_sheet import LINE
+from ops_console.task_lists.markup import without_markup
 from ops_console.task_lists.sheet import (
     MAX_COLUMNS,
     MAX_ROWS,
@@ -67,7 +68,8 @@ class MarkdownSheet:
                 require_at_most(MAX_ROWS, len(self._tables), "rows")
             elif table and is_inside and table.header.is_task(cells):
                 table.lines[len(self.rows)] = line
-                self.rows.append(table.header.row(number, cells, "write \\| for a bar within a cell"))
+                row = table.header.row(number, cells, "write \\| for a bar within a cell")
+                self.rows.append(without_markup(row))
                 require_at_most(MAX_ROWS, len(self.rows), "rows")
         if not self._tables:
             raise NoTable("no table has a header with id and a column such as subject")

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ops_bus.events.tasks import MAX_ID, Listing
 from ops_bus.masking import mask_id
-from ops_console.rules.tasks.identity import Likeness, is_one_task, issue_of, likeness, own_id
+from ops_console.rules.tasks.identity import Likeness, is_one_task, issue_of, likeness, own_id, would_bury
 from ops_console.rules.tasks.rows import Task
 from ops_console.task_lists.entries import ListEntry
 from ops_console.task_lists.files import ListFile
@@ -62,7 +62,7 @@ class Matcher:
         matches: dict[str, Match] = {}
         claimed: set[str] = set()
         for key, entry in file.entries.items():
-            chosen = self._chosen(key, [each for each in rivals[key] if each[1].id not in claimed])
+            chosen = self._chosen(key, entry, [each for each in rivals[key] if each[1].id not in claimed])
             matches[key] = Match(chosen.id, entry.listing) if chosen else self._new(entry)
             claimed.add(matches[key].task)
         return {key: self._with_parent(match, matches) for key, match in matches.items()}
@@ -83,7 +83,7 @@ class Matcher:
     def _lead_of(self, task: Task) -> int:
         return min((self._lead[name] for name in self._other_lists(task)), default=0)
 
-    def _chosen(self, key: str, rivals: list[tuple[Likeness, Task]]) -> Task | None:
+    def _chosen(self, key: str, entry: ListEntry, rivals: list[tuple[Likeness, Task]]) -> Task | None:
         tasks = [task for _, task in sorted(rivals, key=lambda each: -each[0])]
         made_here = [task for task in tasks if task.imported_from == self._name]
         if self._same_ids is False:
@@ -91,6 +91,7 @@ class Matcher:
         plain = [task for task in tasks if task.id.casefold() == key] if self._same_ids else []
         held = [task for task in tasks if self._name in task.listings]
         alike = {task.id for found, task in rivals if is_one_task(found, self._lead_of(task))}
+        alike -= {task.id for task in tasks if would_bury(task, entry.listing)}
         return next(iter([*plain, *held, *made_here, *(task for task in tasks if task.id in alike)]), None)
 
     def _new(self, entry: ListEntry) -> Match:

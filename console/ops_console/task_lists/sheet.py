@@ -24,6 +24,7 @@ class SheetRow(NamedTuple):
     place: str  # Such as "line 7".
     columns: Columns
     cells: Cells
+    is_struck: bool = False  # Struck out, in Markdown.
 
 
 class Sheet(Protocol):

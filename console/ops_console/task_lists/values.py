@@ -15,7 +15,8 @@ _STATE_WORDS = {
     "inreview reopened deferred waiting checking triage unstarted notstarted planned indeterminate "
     "selectedfordevelopment underreview nostatus",
     "blocked": "blocked onhold stuck",
-    "done": "done closed completed complete resolved finished fixed merged",
+    "done": "done closed completed complete resolved finished fixed merged "
+    "shipped released deployed delivered",
     "failed": "failed error",
     "dropped": "dropped cancelled canceled wontfix wontdo duplicate rejected obsolete abandoned notplanned "
     "declined invalid cannotreproduce notabug notaproblem worksasdesigned worksasintended",
@@ -30,8 +31,12 @@ _PRIORITY_WORDS = {
 }
 _PRIORITIES = {word: priority for priority, words in _PRIORITY_WORDS.items() for word in words.split()}
 _NO_PRIORITY = {"nopriority", "undefined", "unprioritized", "unprioritised", "unset"}
-_YES = {"true", "yes", "y", "x", "1", "1.0", "✓", "✔", "☑", "✅", "[x]"}
-_NO = {*NOTHING, "false", "no", "n", "0", "0.0", "☐", "[ ]"}
+_TICKS = {"x", "✓", "✔", "☑", "☒", "✅", "[x]", "- [x]", ":white_check_mark:", ":heavy_check_mark:"}
+_BOXES = {"☐", "⬜", "[ ]", "[]", "- [ ]", ":white_large_square:"}
+_YES = {*_TICKS, "true", "yes", "y", "1", "1.0"}
+_NO = {*NOTHING, *_BOXES, "false", "no", "n", "0", "0.0"}
+_DATE_AFTER = re.compile(r" \(?\d[\d./-]+\)?$")
+_TICK_BEFORE = re.compile(r"^(?:(?:- )?\[x\]|:\w+:) ")
 
 
 def text_of(value: object) -> str:
@@ -64,11 +69,20 @@ def _prose(node: object) -> Iterator[str]:
 
 
 def state_named(word: str) -> str | None:
-    return _STATES.get(plain(word))
+    """By its word, or else its tick or empty box. A date may follow, as in `Done (2026-12-01)`."""
+    word = _DATE_AFTER.sub("", _as_typed(word))
+    marked = "done" if word in _TICKS else "open" if word in _BOXES else None
+    return marked or _STATES.get(plain(_TICK_BEFORE.sub("", word)))
 
 
 def yes_or_no(text: str) -> bool | None:
-    return True if text.casefold() in _YES else False if text.casefold() in _NO else None
+    word = _as_typed(text)
+    return True if word in _YES else False if word in _NO else None
+
+
+def _as_typed(text: str) -> str:
+    """An emoji keyboard adds an invisible character to a tick."""
+    return text[:200].casefold().replace("\ufe0f", "")
 
 
 def priority_of(text: str) -> int | None:

@@ -207,3 +207,48 @@ def test_a_pipe_is_refused_and_not_waited_for(tmp_path):
 def test_only_the_tables_of_tasks_in_a_page_are_read(saved):
     page = "| id | name |\n|-|-|\n| 1 | a |\n|-|-|\n| 2 | b |\n\n| sign | means |\n|-|-|\n| x | done |\n"
     assert list(saved(page, "plan.md").entries) == ["1", "2"]
+
+
+@pytest.mark.parametrize(
+    ("row", "subject", "state"),
+    [
+        ("**b_7** | a | ✅", "a", "done"),
+        ("`b_7` | a | [x]", "a", "done"),
+        ("[b_7](https://example.com/7) | a | ✔\ufe0f", "a", "done"),
+        ("[**`b_7`**][seven] | a | **Done** (2026-12-01)", "a", "done"),
+        ("_b_7_ | a `b` | [ ]", "a `b`", "open"),
+        ("b_7 | a | ~~done~~ blocked", "a", "blocked"),
+        ("b_7 | a | ~~done~~", "a", ""),
+        ("~~b_6~~ b_7 | ~~a~~ b | open", "~~a~~ b", "open"),
+        ("b_7 | ~~a~~ | open", "a", "dropped"),
+        ("**~~b_7~~** | <del>a</del> | ~~done~~", "a", "done"),
+    ],
+)
+def test_markdown_is_read_as_it_is_shown(saved, row, subject, state):
+    file = saved(f"| **id** | task | status |\n|-|-|-|\n| {row} |\n", "plan.md")
+    assert [(each.id, each.listing.subject, each.listing.state) for each in file.entries.values()] == [
+        ("b_7", subject, state)
+    ]
+    assert not file.unknown
+
+
+def test_a_status_that_another_column_disagrees_with_is_named(saved):
+    rows = "1,todo,x,\n2,reopened,x,\n3,done,no,\n4,,,2026-12-01\n5,done,x,2026-12-01\n6,open,no,\n"
+    assert saved(f"id,status,done,closed_at\n{rows}").disputed == {
+        "todo (taken as done)",
+        "reopened (taken as open)",
+        "done (taken as done)",
+        "(empty) (taken as open)",
+    }
+
+
+def test_a_closing_date_closes_a_row_that_has_no_status_column(saved):
+    assert saved("id,closed_at\n1,2026-12-01\n").entries["1"].listing.state == "done"
+
+
+@pytest.mark.parametrize("text", ["id,subject\n1,much longer\n", "id,subject\n"])
+def test_a_hard_link_stays_the_list(saved, tmp_path, text):
+    file = saved("id,subject\n1,a\n")
+    (link := tmp_path / "link").hardlink_to(file.path)
+    backup = file.replace_with(text)
+    assert (link.samefile(file.path), link.read_text(), backup.read_text()) == (True, text, file.text)

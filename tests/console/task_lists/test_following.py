@@ -9,6 +9,9 @@ from tests.support.task_lists import events_of, import_list
 from tests.support.task_queue import Queue
 from tests.support.timeline import incidents
 
+HEADER = "id,subject,status"
+UUID = "3f2b8c1e-9a4d-4e6f-8b7a-0c1d2e3f4a5b"
+
 
 class Lists(Queue):
     def __init__(self, folder):
@@ -60,26 +63,107 @@ def test_two_lists_that_count_from_1_close_and_fill_nothing_of_each_other(lists)
 
 
 @pytest.mark.parametrize(
-    ("subject", "is_same"),
+    ("task_id", "subject", "is_same"),
     [
-        ("fix signup form.", True),
-        ("Fix the sign-up form on phones", True),
-        ("", True),
-        ("Fix the sign-in form", False),
-        ("Drop the database", False),
+        ("T-1", "fix signup form.", True),
+        ("T-1", "", True),
+        ("T-1", "Fix the sign-up form on phones", False),
+        ("T-1", "Fix the sign-in form", False),
+        ("migration-checklist-1", "Order pizza", False),
+        (UUID, "Registration is broken", True),
     ],
 )
-def test_the_subject_tells_whether_an_id_is_the_same_task(lists, subject, is_same):
-    lists.put("a", "id,subject", "T-1,Fix the sign-up form")
-    lists.put("b", "id,subject,status", f"t-1,{subject},done")
-    assert lists.states() == ({"T-1": "done"} if is_same else {"T-1": "open", "b:t-1": "done"})
+def test_the_subject_tells_whether_an_id_is_the_same_task(lists, task_id, subject, is_same):
+    lists.put("a", "id,subject", "7,Renew the key", "8,Buy milk", f"{task_id},Fix the sign-up form")
+    lists.put("b", "id,subject", "7,Renew the key", "8,Buy milk", f"{task_id.lower()},{subject}")
+    assert list(lists.task(task_id).listings) == (["a", "b"] if is_same else ["a"])
 
 
-def test_lists_that_agree_elsewhere_may_reword_a_task_and_it_then_stays_theirs(lists):
-    lists.put("a", "id,subject", "1,Renew the key", "2,Fix the sign-up form", "3,Buy milk")
-    lists.put("b", "id,subject", "1,Renew the key", "2,Mend the sign-up form")
-    lists.put("b", "id,subject,status", "1,Renew the key,", "2,Registration is broken,done")
-    assert lists.states() == {"1": "open", "2": "done", "3": "open"}
+def test_a_row_keeps_its_task_however_it_is_reworded(lists):
+    lists.put("a", "id,subject", "2,Fix the sign-up form")
+    lists.put("b", "id,subject", "2,Fix the sign-up form")
+    lists.put("b", "id,subject,done_when", "2,Registration is broken,It loads")
+    assert lists.fills() == [("a", "2", "done_when", "It loads")]
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+@pytest.mark.parametrize(
+    ("column", "still", "closed"),
+    [("subject", "open", "done"), ("subject", "", "cancelled"), ("what", "open", "failed")],
+)
+def test_a_guess_closes_nothing_that_another_list_has_open(lists, order, column, still, closed):
+    for name in order:
+        remarks = lists.put(name, f"id,{column},status", f"1,Set up CI,{still if name == 'a' else closed}")
+    assert lists.states() == {"1": "open"}
+    assert ["stays open for list a" in each and f"import {order[1]} with" in each for each in remarks] == [
+        True
+    ]
+    lists.put("a", f"id,{column},status", f"1,Set up CI,{closed}")
+    assert not lists.task("1").is_open
+
+
+@pytest.mark.parametrize(
+    ("header", "row"), [("id", UUID), ("number,url", "1,https://github.com/o/site/issues/1")]
+)
+def test_one_list_closes_a_task_that_is_surely_its_own_too(lists, header, row):
+    lists.put("a", f"{header},status", f"{row},open")
+    assert lists.put("b", f"{header},status", f"{row},done") == []
+    assert list(lists.states().values()) == ["done"]
+
+
+def test_same_ids_lets_a_held_closing_through_but_not_past_a_third_list(lists):
+    lists.put("a", HEADER, "1,Set up CI,open", "2,Write it,open")
+    lists.put("c", HEADER, "2,Write it,open")
+    for same_ids in (None, True):
+        lists.put("b", HEADER, "1,Set up CI,done", "2,Write it,done", same_ids=same_ids)
+    assert lists.states() == {"1": "done", "2": "open"}
+    lists.put("c", HEADER)
+    assert lists.task("2").state == "done"
+
+
+@pytest.mark.parametrize("status", ["done", "cancelled", "blocked"])
+def test_a_list_that_lets_go_of_a_task_takes_its_word_with_it(lists, status):
+    lists.put("a", HEADER, "1,Bill them,open", "2,Ship it,done")
+    for same_ids in (True, False):
+        lists.put("b", HEADER, f"1,Search,{status}", f"2,Index,{status}", same_ids=same_ids)
+    assert [lists.task(each).state for each in "12"] == ["open", "done"]
+
+
+def test_an_open_row_is_not_lost_in_work_that_is_over(lists):
+    lists.after("open")
+    lists.attempt()
+    lists.put("b", HEADER, "1,Mend it,open")
+    assert lists.states() == {"1": "done", "b:1": "open"}
+
+
+def test_a_forgotten_lists_closing_does_not_stand_for_a_new_list(lists):
+    lists.after("done", None)
+    lists.put("b", "id,subject", "1,Mend it")
+    assert lists.states() == {"1": "open"}
+
+
+@pytest.mark.parametrize(("same_ids", "state"), [(None, "open"), (True, "done")])
+def test_one_lists_subtasks_do_not_close_anothers_task_on_a_guess(lists, same_ids, state):
+    lists.put("a", f"{HEADER},parent", "E,Launch,open,", "1,Release,open,E")
+    for status in ("open", "done"):
+        lists.put("b", f"{HEADER},parent", "1,Release,open,", f"2,Tag it,{status},1", same_ids=same_ids)
+    assert (lists.task("1").state, lists.task("E").is_open) == (state, state == "open")
+
+
+@pytest.mark.parametrize("status", ["", "Needs rework", "open"])
+@pytest.mark.parametrize("column", ["closed_at", "closed"])
+def test_a_changed_status_counts_although_the_closing_date_stays(lists, status, column):
+    for each in ("done", status):
+        lists.put("a", f"id,status,{column}", f"1,{each},2026-12-01")
+    assert lists.states() == {"1": "open"}
+
+
+def test_a_row_that_is_struck_out_is_dropped_and_can_come_back(lists, tmp_path):
+    seen = []
+    for row in ("b3 | three", "~~b3~~ | ~~three~~", "**b3** | three"):
+        import_list(lists, tmp_path / "a.md", f"| id | task | status |\n|-|-|-|\n| {row} | open |\n")
+        seen.append(lists.states())
+    assert seen == [{"b3": "open"}, {"b3": "dropped"}, {"b3": "open"}]
 
 
 def test_issues_go_by_their_address(lists):

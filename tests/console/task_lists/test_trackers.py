@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from ops_console.task_lists.sheet import BadList
+
 AUGUST_3, AUGUST_14 = 1785715200, 1786665600
 REPO = "https://github.com/shop/site"
 API = "https://api.github.com/repos/shop/site"
@@ -58,6 +60,14 @@ def test_jira_server(saved):
         "OLD-3": ("done", 4, "OLD-2"),
         "OLD-4": ("dropped", 5, "OLD-2"),
     }
+
+
+@pytest.mark.parametrize("parent", ["1.0001e+04", "1,0001E+04", "1.000100e4"])
+def test_a_parent_that_a_spreadsheet_wrote_as_a_power_of_ten(saved, parent):
+    text = "Issue key;Issue id;Parent\nSHOP-1;10001;\nSHOP-2;10002;{}\n"
+    assert read(saved(text.format(parent)), "parent")["SHOP-2"] == ("SHOP-1",)
+    with pytest.raises(BadList, match=r"line 3: parent .* may have lost digits"):
+        saved(text.format("1.00E+04"))
 
 
 def test_jiras_api(saved):

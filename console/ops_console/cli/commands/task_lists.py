@@ -42,7 +42,8 @@ _HEADINGS = {
 @click.option(
     "--same-ids/--own-ids",
     default=None,
-    help="Whether an id that another list has too is the same task. By default the subjects decide.",
+    help="Whether an id that another list has too is the same task. By default the subjects decide, "
+    "and one list does not close what another has open.",
 )
 def import_list(path: Path, name: str, day_first: bool | None, same_ids: bool | None) -> None:
     """Read a list in CSV, Markdown, JSON or JSON Lines, and register it."""
@@ -59,6 +60,8 @@ def import_list(path: Path, name: str, day_first: bool | None, same_ids: bool | 
     for field, words in file.unknown.items():
         what = "states, taken as open" if field == "state" else f"values of {field}, taken as empty"
         warn(one_line(f"Unknown {what}: {_some(sorted(words))}"))
+    if file.disputed:
+        warn(one_line(f"Statuses that another column disagrees with: {_some(sorted(file.disputed))}"))
     registration = ListRegistered(name=name, path=str(path), day_first=day_first, same_ids=same_ids)
     news, known = _record_list(registration, file)
     if same_ids is None and (apart := [event.task for event in news if event.entry]):
@@ -189,8 +192,12 @@ def _record_list(registration: ListRegistered, file: ListFile | None) -> tuple[l
     if write(registration, *news) and file:
         with read() as record:
             changed = [(before.get(event.task), record.get(Task, event.task)) for event in news]
+            same_ids = {each.id for each in record.open(TaskList) if each.same_ids}
         remarks = [
-            each for old, new in changed if new for each in without_effect(old, new, registration.name)
+            each
+            for old, new in changed
+            if new
+            for each in without_effect(old, new, registration.name, same_ids)
         ]
         for remark in remarks[:MAX_REMARKS]:
             warn(one_line(remark))

@@ -1,29 +1,34 @@
 """Whether an entry of a list is the task that has its id. Lists often count from 1, so the id is not enough.
 
-To take two tasks for one lets a list close a stranger's work. To take one for two only shows it twice.
+An id and a subject are only a guess, since lists may come from one template. A guess is enough to compare the
+lists, and never to close a task.
 """
 
 import re
+from collections.abc import Collection
 from enum import IntEnum
-
-from rapidfuzz import fuzz
 
 from ops_bus.events.tasks import MAX_ID, Listing
 from ops_bus.ids import content_id
-from ops_console.rules.tasks.rows import Task
+from ops_bus.subjects import NAME
+from ops_console.rules.tasks.rows import CLOSED, Task
 
-_UNIQUE_LENGTH = 20  # An id this long, such as a UUID, is not shared by chance.
 _FILLERS = {"a", "an", "the", "masked"}
 _ISSUE = re.compile(r"https?://[^/]+/(?:api/v3/)?(?:repos/)?([\w.-]+/[\w.-]+)/(?:issues|pulls?)/(\d+)")
+# Ids that no two tasks share by chance: an address, a UUID or a hash. Length alone says nothing.
+_UNIQUE = re.compile(
+    r"https?://\S+|[\w.-]+/[\w.-]+#\d+|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|(?=(.*?\d[a-z]){2})[\da-z]{20,}",
+    re.IGNORECASE,
+)
+_CLOSED_BY_LIST = re.compile(rf"(?:(?:done|failed|dropped) in |done, verified by )?list ({NAME.pattern})")
 
 
 class Likeness(IntEnum):
-    """What an entry and a task say of themselves, compared."""
+    """What an entry and a task with one id say of themselves, compared."""
 
     DIFFERENT = 0
-    REWORDED = 1
-    COMPATIBLE = 2  # One says less than the other, or nothing.
-    SAME = 3
+    UNSAID = 1  # One has no subject.
+    SAME = 2
 
 
 def own_id(name: str, entry_id: str) -> str:
@@ -43,35 +48,62 @@ def issue_of(listing: Listing) -> str:
     return issue_at(next(filter(None, urls), "")).casefold()
 
 
+def closer_of(task: Task) -> str:
+    """The list whose word has closed the task, or will once its check and subtasks agree. Or nothing."""
+    said = _CLOSED_BY_LIST.match(task.verified_by if task.is_open else task.reason)
+    return said[1] if said else ""
+
+
 def likeness(task: Task, listing: Listing) -> Likeness:
     issues = set(filter(None, map(issue_of, task.listings.values())))
     if issues and (issue := issue_of(listing)):
         return Likeness.SAME if issue in issues else Likeness.DIFFERENT
-    if not task.imported_from or len(task.entry or task.id) >= _UNIQUE_LENGTH:
+    if _has_unique_id(task):
         return Likeness.SAME
     versions: list[Task | Listing] = [task, *task.listings.values()]
-    for field in ("subject", "detail"):
-        said = {value for each in versions if (value := getattr(each, field))}
-        if said and (text := getattr(listing, field)):
-            return max(_compare(_words(each), _words(text)) for each in said)
-    return Likeness.COMPATIBLE
+    field = "subject" if listing.subject or any(each.subject for each in versions) else "detail"
+    said, text = {value for each in versions if (value := getattr(each, field))}, getattr(listing, field)
+    if not (said and text):
+        return Likeness.UNSAID
+    return Likeness.SAME if _wording(text) in map(_wording, said) else Likeness.DIFFERENT
 
 
 def is_one_task(found: Likeness, lead: int) -> bool:
     """`lead` is by how many ids the two lists agree more often than they differ."""
-    needed = Likeness.REWORDED if lead > 0 else Likeness.COMPATIBLE if lead == 0 else Likeness.SAME
-    return found >= needed
+    return found >= (Likeness.SAME if lead < 0 else Likeness.UNSAID)
 
 
-def _words(text: str) -> list[str]:
+def would_bury(task: Task, listing: Listing) -> bool:
+    """Whether a guess would join an open entry to work that is over here, which no list takes back."""
+    if task.is_open or closer_of(task) or listing.state in CLOSED or _has_unique_id(task):
+        return False
+    return not any(_share_address(listing, each) for each in task.listings.values())
+
+
+def held_open_by(task: Task, name: str, same_ids: Collection[str]) -> list[str]:
+    """The lists that have the task open, and that only a guess ties to this list's entry.
+
+    `same_ids` are the lists that were imported with that option.
+    """
+    own, vouched = task.listings.get(name, Listing()), {task.imported_from, *same_ids}
+    return [
+        other
+        for other, listing in task.listings.items()
+        if other != name
+        and listing.state not in CLOSED
+        and not ({name, other} <= vouched or _share_address(own, listing) or _has_unique_id(task))
+    ]
+
+
+def _share_address(one: Listing, other: Listing) -> bool:
+    return issue_of(one) == issue_of(other) != ""
+
+
+def _has_unique_id(task: Task) -> bool:
+    return not task.imported_from or bool(_UNIQUE.fullmatch(task.entry or task.id))
+
+
+def _wording(text: str) -> str:
+    """Without case, punctuation and articles. The record has only the start of a long text."""
     words = re.findall(r"\w+", text[:500].casefold())
-    return [word for word in words if word not in _FILLERS] or words or [text]
-
-
-def _compare(one: list[str], other: list[str]) -> Likeness:
-    if "".join(one) == "".join(other):
-        return Likeness.SAME
-    if set(one) <= set(other) or set(other) <= set(one):
-        return Likeness.COMPATIBLE
-    is_close = fuzz.token_set_ratio(" ".join(one), " ".join(other)) >= 60
-    return Likeness.REWORDED if is_close else Likeness.DIFFERENT
+    return "".join([word for word in words if word not in _FILLERS] or words) or text

@@ -169,6 +169,61 @@ def test_lists_come_back_and_their_tasks_stay_apart_from_the_homes_own(timeline,
     assert states == {"1": "open", "site:1": "waiting", "2": "open"}
 
 
+@pytest.fixture
+def backlogs(other, tmp_path):
+    """Two files that get one name. The second home begins later."""
+    other.wait(60)
+    for name in ("web", "infra"):
+        (tmp_path / name).mkdir()
+    return tmp_path / "web" / "backlog.csv", tmp_path / "infra" / "backlog.csv"
+
+
+@pytest.mark.parametrize("subject", ["Order disks", "Fix login"])
+def test_two_files_with_one_name_stay_two_lists(timeline, home, other, backlogs, subject):
+    web, infra = backlogs
+    import_list(timeline, web, "id,title,status\n1,Fix login,open\n2,Update docs,open\n3,Launch,done\n")
+    import_list(other, infra, own := f"id,title,status\n1,{subject},done\n")
+    done = merged(other, backed_up(timeline, home))
+    assert (done.lists, done.records.restored, done.records.is_clean) == (["backlog-2"], 3, True)
+    assert [other.get(TaskList, each).path for each in ("backlog", "backlog-2")] == [str(infra), str(web)]
+    assert other.get(Task, "3").reason == "done in list backlog-2"
+    import_list(other, infra, own)
+    import_list(other, web.with_stem("backlog-2"), web.read_text())
+    states = {task.id: (task.state, task.source) for task in other.rows(Task)}
+    assert states == {
+        "1": ("done", "backlog"),
+        "backlog-2:1": ("open", "backlog-2"),
+        "2": ("open", "backlog-2"),
+        "3": ("done", "backlog-2"),
+    }
+
+
+def test_a_renamed_list_is_restored_once(timeline, home, other, backlogs):
+    import_list(timeline, backlogs[0], "id,title\n1,Fix login\n")
+    import_list(other, backlogs[1], "id,title\n1,Order disks\n")
+    merged(other, path := backed_up(timeline, home))
+    position = other.world.position
+    assert (merged(other, path).records.already_present, other.world.position) == (1, position)
+
+
+def test_a_list_that_has_moved_is_not_registered_twice(timeline, home, other, backlogs):
+    for where, path in zip((timeline, other), backlogs, strict=True):
+        import_list(where, path, "id,title\n1,Fix login\n")
+    backlogs[0].unlink()
+    done = merged(other, backed_up(timeline, home))
+    assert (done.lists, done.records.already_present) == ([], 1)
+
+
+def test_a_file_that_has_been_given_other_tasks_loses_none(timeline, home, other, backlogs):
+    import_list(timeline, backlogs[0], "id,title,status\n1,Fix login,done\n")
+    import_list(other, backlogs[0], "id,title\n1,Order disks\n")
+    merged(other, backed_up(timeline, home))
+    assert {task.id: task.subject for task in other.rows(Task)} == {
+        "1": "Order disks",
+        "backlog:1": "Fix login",
+    }
+
+
 def test_missed_runs_come_back(timeline, home, other):
     timeline.configure('[agents.a]\nevery = "1m"\ngrace = "10s"')
     timeline.wait("80s")
@@ -300,6 +355,16 @@ def test_automatic_backups_are_thinned_to_the_newest_and_the_first_of_each_month
         path.touch()
     assert create_backup(home, "migration").exists()
     assert [path.exists() for path in paths] == [True, False, True, True, False, True]
+
+
+def test_backups_dated_in_the_future_push_out_none_and_stay(timeline, home):
+    home.config.write_text("[audit]\nkeep_backups = 2\n")
+    days = ["2020-01-01", "2020-01-02", "2020-01-03", *(f"2999-{month:02}-01" for month in range(1, 13))]
+    paths = [home.subfolder("backups") / f"{day}T0Z-audit.db" for day in days]
+    for path in paths:
+        path.touch()
+    assert create_backup(home, "migration").exists()
+    assert [path for path in paths if not path.exists()] == [paths[1]]
 
 
 def test_monthly_backups_reach_back_a_year(timeline, home):

@@ -43,7 +43,7 @@ def create_backup(home: Home, occasion: Occasion = "manual", *, to: Path | None 
     except (OSError, sqlite3.Error) as error:
         raise BadBackup(f"cannot back {home.database} up to {to or 'its home'}: {error}") from error
     if occasion not in ("manual", "restore"):  # The oldest may be the very one that is being restored.
-        _thin_out(target.parent, _kept_backups(home))
+        _thin_out(target, _kept_backups(home))
     return target
 
 
@@ -72,9 +72,13 @@ def _kept_backups(home: Home) -> int:
         return AuditTable().keep_backups
 
 
-def _thin_out(folder: Path, keep: int) -> None:
-    """The first of each month stays, since a loss may go unnoticed for longer than the newest reach back."""
-    automatic = sorted(path for path in folder.glob("????-??-??T*Z-*.db") if "-manual" not in path.name)
+def _thin_out(newest: Path, keep: int) -> None:
+    """The first of each month stays, since a loss may go unnoticed for longer than the newest reach back.
+
+    One dated after the newest neither counts nor goes: either the clock was wrong then, or it is now.
+    """
+    dated = (path for path in newest.parent.glob("????-??-??T*Z-*.db") if path.name <= newest.name)
+    automatic = sorted(path for path in dated if "-manual" not in path.name)
     first_of_month = {path.name[:7]: path for path in reversed(automatic)}
     for path in set(automatic[:-keep]) - set(sorted(first_of_month.values())[-MONTHS_KEPT:]):
         path.unlink(missing_ok=True)

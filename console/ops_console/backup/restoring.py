@@ -114,12 +114,7 @@ def _merge(home: Home, stored: Record, previous: Path, write: Write) -> RestoreR
 
 
 def _missing(kind: type[R], backup: Record, home: Record) -> Iterator[R]:
-    """A file that the home follows under another name is not missing."""
-    paths = {each.path for each in home.open(TaskList)}
-    for row in backup.rows(kind):
-        is_followed = isinstance(row, TaskList) and row.path in paths
-        if may_return(row) and not is_followed and home.get(kind, row.id) is None:
-            yield row
+    return (row for row in backup.rows(kind) if may_return(row) and home.get(kind, row.id) is None)
 
 
 def _imported_runs(backup: Record, live: Record) -> Iterator[Event]:

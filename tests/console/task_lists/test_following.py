@@ -129,6 +129,12 @@ def test_a_list_that_lets_go_of_a_task_takes_its_word_with_it(lists, status):
     assert [lists.task(each).state for each in "12"] == ["open", "done"]
 
 
+def test_a_task_that_another_list_holds_open_is_not_offered_for_the_list_that_closed_it(lists):
+    lists.put("a", HEADER, "1,Set up CI,done")
+    lists.put("b", HEADER, "1,Set up CI,open")
+    assert [lists.world.queue_length(Task, f"from {name}") for name in "ab"] == [0, 1]
+
+
 def test_an_open_row_is_not_lost_in_work_that_is_over(lists):
     lists.after("open")
     lists.attempt()

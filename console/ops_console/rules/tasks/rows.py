@@ -98,7 +98,10 @@ class Task(Row):
         if self.parent_task:
             queues += ((f"under {self.parent_task}", (self.position,)),)
         if self.state == "open":
-            queues += tuple((f"from {source}", self.rank) for source in sorted({self.source, *self.listings}))
+            # While one list holds it open, it is no work for a list that has closed it.
+            closed = {name for name, each in self.listings.items() if each.state in CLOSED}
+            sources = {self.source, *self.listings} - (closed if len(closed) < len(self.listings) else set())
+            queues += tuple((f"from {source}", self.rank) for source in sorted(sources))
             queues += () if self.imported_from else (("ready", self.rank),)
         return queues
 

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Mapping
 from functools import cache, cached_property, lru_cache
 from typing import Any
 
+from ops_bus.ids import MASK
+
 VARIABLE = "OPS_CREDENTIALS"  # Their names, separated by spaces.
-MASK = "[masked]"
 
 _SHORTEST = 6  # Anything shorter would turn up inside ordinary words and ids.
 _SHORTEST_LINE = 20
@@ -57,6 +58,13 @@ class Secrets:
         pattern = "".join(f"({each.pattern})|" for each in found) + kept
         return re.sub(pattern, lambda hit: found[hit.lastindex - 1].shown if hit.lastindex else hit[0], text)
 
+    def are_in(self, data: bytes) -> bool:
+        """Quick, where the answer is no."""
+        if not self._secrets:
+            return False
+        text = data.decode(errors="replace")
+        return any(each.cue in text and re.search(each.pattern, text) for each in self._secrets)
+
     def removed_at_ends(self, text: str) -> str:
         """For a text that was cut out of a longer one: without the piece of a value at either end."""
         for each in self._secrets:
@@ -73,23 +81,30 @@ class Secrets:
 
 
 _learnt: dict[str, str] = {}
+_guessed: dict[str, str] = {}
 
 
-def learn(shown_by_value: Mapping[str, str]) -> None:
-    """From now on, this process keeps these values out of all that it records."""
+def learn(shown_by_value: Mapping[str, str], guesses: Iterable[str] = ()) -> None:
+    """From now on, this process keeps these values out of what it records.
+
+    `guesses` are those that nobody has declared, and that other processes so cannot be expected to know.
+    """
     _learnt.update(shown_by_value)
+    _guessed.update(dict.fromkeys(guesses, MASK))
     known_secrets.cache_clear()
 
 
 def forget() -> None:
     _learnt.clear()
+    _guessed.clear()
     known_secrets.cache_clear()
 
 
 @cache
-def known_secrets() -> Secrets:
+def known_secrets(*, with_guesses: bool = True) -> Secrets:
     """What was learnt, and the credentials that the environment named by then."""
-    return _secrets_of(tuple(_learnt.items()), tuple(credentials_in(os.environ).items()))
+    learnt = _guessed | _learnt if with_guesses else _learnt
+    return _secrets_of(tuple(learnt.items()), tuple(credentials_in(os.environ).items()))
 
 
 def credentials_in(environment: Mapping[str, str]) -> dict[str, str]:
@@ -119,7 +134,17 @@ def _forms_of(value: str) -> list[str]:
     forms = [value, *passwords, *(line for line in lines if len(line) >= _SHORTEST_LINE and " " not in line)]
     if len(value) >= _SHORTEST:
         forms.append(b64encode(value.encode()).decode().rstrip("="))
+        forms += _inside_base64(value.encode())
     return [form for form in forms if len(form) >= _SHORTEST]
+
+
+def _inside_base64(value: bytes) -> list[str]:
+    """Encoded with other text, as in `user:value`, it has one of three spellings, but for its very ends."""
+    spellings = (
+        b64encode(bytes(shift) + value)[(shift * 8 + 5) // 6 : (shift + len(value)) * 8 // 6].decode()
+        for shift in range(3)
+    )
+    return [each for each in spellings if len(each) >= _SHORTEST_PIECE]
 
 
 def _spellings_of(character: str) -> str:

@@ -113,7 +113,10 @@ def test_it_finds_the_watch_and_the_run_though_the_client_passes_on_nothing(watc
     client = [sys.executable, "-c", CLIENT, *COMMAND, "mcp", *options]
     assert json.loads(subprocess.check_output(client, env=environment))["status"] == "recorded"
     [finding] = (each for each in watch.rows(Finding) if each.agent == expected[0])
-    assert (finding.agent, finding.run, finding.scope, finding.title) == (*expected, "Saw $KEY")
+    assert (finding.agent, finding.run, finding.scope, finding.title) == (
+        *expected,
+        f"Saw $KEY [id {finding.id}]",
+    )
 
 
 async def test_the_tools_say_that_they_are_safe_to_call_unattended(watch):

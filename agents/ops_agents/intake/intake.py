@@ -15,6 +15,7 @@ from ops_bus.events.history import HistoryEvent, TurnImported, UsageImported
 from ops_bus.events.labels import HookFired
 from ops_bus.events.runs import LegEnded, ToolUsed, TurnTaken, UsageReported
 from ops_bus.events.turns import Repetition, ToolCall, Turn, Usage
+from ops_bus.ids import MASK
 from ops_bus.masking import distinct
 
 # With four bytes to a character, a full turn stays below the limit on an event's size.
@@ -34,6 +35,7 @@ _FREE_TEXT = {
     **dict.fromkeys(("evidence", "counts", "question", "text", "checked", "detail", "done_when"), _PROSE),
     **dict.fromkeys(("reason", "cause", "error", "output"), _PROSE),
 }
+_IN_IDS = {"key", "title", "method", "question"}
 
 
 class Intake:
@@ -137,6 +139,7 @@ def _cut(event: E) -> E:
     changes = {
         name: excerpt(text, _FREE_TEXT[name]) for name, text in texts.items() if len(text) > _FREE_TEXT[name]
     }
-    if "key" in changes:
-        changes["key"] = distinct(texts["key"], changes["key"])
+    for name in changes.keys() & _IN_IDS:
+        if name == "key" or MASK in changes[name]:
+            changes[name] = distinct(texts[name], changes[name])
     return replace(event, **changes) if changes else event

@@ -31,7 +31,8 @@ def repetition_of(text: str, *, keep_text: bool) -> Repetition:
     ratio, densest = _best_compression(text)
     copies = _copies_of_ending(text)
     repeating = text if copies > 1 else densest if ratio is not None and ratio < _NOTABLE_RATIO else ""
-    return Repetition(ratio=ratio, copies=copies, fragment=ending(repeating, _FRAGMENT) if keep_text else "")
+    fragment = ending(repeating[-_WINDOW:], _FRAGMENT) if keep_text else ""
+    return Repetition(ratio=ratio, copies=copies, fragment=fragment)
 
 
 def _best_compression(text: str) -> tuple[float | None, str]:

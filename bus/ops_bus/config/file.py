@@ -14,10 +14,9 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from ops_bus import credentials
 from ops_bus.config.last_good import keep_as_last_good, last_good_text
 from ops_bus.config.schema import Config, config_from
-from ops_bus.config.secrets import secrets_of
+from ops_bus.config.secrets import learn_secrets_of
 from ops_bus.config.table import Table, settings_of
 from ops_bus.config.zone import local_zone_name
 from ops_bus.formatting import format_duration
@@ -48,9 +47,21 @@ def read_config(path: Path) -> Config:
         config = parse_config(text := _text_at(path))
     except (OSError, ValueError) as error:
         raise BadConfig(f"{path}: {error}") from None
+    if config == Config() and not _tables_of(text):
+        return _in_place_of_empty(path)
     keep_as_last_good(path, text)
-    credentials.learn(secrets_of(config))
+    learn_secrets_of(config)
     return config
+
+
+def _in_place_of_empty(path: Path) -> Config:
+    """The defaults, but as private as before: an editor empties or renames the file while it saves."""
+    before = _valid_part(last_good_text(path) or "")
+    learn_secrets_of(before)
+    if not before.record.text:
+        advice = "to record it again, write `record.text = true` there"
+        warn_once(f"empty config {path}", f"{path} is missing or empty, so text stays off; {advice}")
+    return Config(record=replace(Config().record, text=before.record.text))
 
 
 def config_or_defaults(path: Path) -> Config:
@@ -66,7 +77,8 @@ def config_or_defaults(path: Path) -> Config:
     with suppress(OSError, ValueError):
         now = _valid_part(_text_at(path))
     config = _valid_part(before) if before else now
-    credentials.learn(secrets_of(now) | secrets_of(config))
+    learn_secrets_of(now)
+    learn_secrets_of(config)
     kept = "the last good settings" if before else "the settings that are valid"
     warn_once(f"config {path}", f"{trouble}; going on with {kept}, and recording no text")
     return replace(config, record=replace(config.record, text=False))

@@ -1,20 +1,31 @@
-"""The secrets that a config holds or names."""
+"""The secrets that a config holds or names, and those that the names of variables give away."""
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from urllib.parse import unquote
 
 from ops_bus.config.schema import Config
 from ops_bus.config.table import Table
-from ops_bus.credentials import MASK
+from ops_bus.credentials import learn
+from ops_bus.ids import MASK
+from ops_bus.masking.values import ABOUT_A_SECRET
 
 _STANDING_IN = ("NATS_TOKEN", "NATS_PASSWORD", "GITHUB_TOKEN")  # For settings of the same meaning.
-_SECRET_NAME = re.compile(r"(?:TOKEN|SECRET|PASSWORD|PASSWD|_PASS|_KEY|APIKEY)$")
 _RANDOM = re.compile(r"(?=\S*\d)(?=\S*[A-Za-z])(?![/~.])\S{12,}")
+# A part of a variable's name, and what its value must be like. A wrong guess would mask ordinary words.
+_GUESSES = (
+    (r"PASS(?:WORD|WD|PHRASE)|_PASS|_PWD", r"(?![/~.]|[A-Za-z][a-z]{0,10}$).{8,}"),
+    (r"TOKEN|SECRET|API_?KEY", rf"{_RANDOM.pattern}|[A-Za-z]{{20,}}"),
+    (r"_KEY|_PAT", rf"(?=.*(?:\d[A-Za-z]+\d|[A-Za-z]\d+[A-Za-z])){_RANDOM.pattern}"),
+)
 
 
-def secrets_of(config: Config) -> dict[str, str]:
+def learn_secrets_of(config: Config) -> None:
+    learn(_secrets_of(config), guesses=_guessed_in(os.environ))
+
+
+def _secrets_of(config: Config) -> dict[str, str]:
     """What is shown in place of each value."""
     bus, notify, filing = config.bus, config.notify, config.filing
     own = [bus.token, bus.password, filing.github_token, *(os.environ.get(name, "") for name in _STANDING_IN)]
@@ -24,18 +35,22 @@ def secrets_of(config: Config) -> dict[str, str]:
         own += sign_in, unquote(sign_in)
     for url in (*notify.urls, notify.deadman_url, filing.webhook):
         own += _secrets_in_address(url)
-    named, environments = {}, [dict(os.environ)]
+    named = {}
     for table in _tables_in(config):
-        environments.append(added := getattr(table, "env", {}))
+        own += _guessed_in(added := getattr(table, "env", {}))
         for name in getattr(table, "credentials", ()):
             named[added.get(name) or os.environ.get(name, "")] = f"${name}"
-    for environment in environments:
-        own += [
-            value
-            for name, value in environment.items()
-            if _SECRET_NAME.search(name) and _RANDOM.fullmatch(value)
-        ]
     return dict.fromkeys(own, MASK) | named
+
+
+def _guessed_in(environment: Mapping[str, str]) -> list[str]:
+    return [
+        value
+        for name, value in environment.items()
+        for part, shape in _GUESSES
+        if re.search(rf"(?:{part})(?:$|_(?!(?i:\w*_)?(?i:{ABOUT_A_SECRET})$))", name)
+        and re.fullmatch(shape, value)
+    ]
 
 
 def _bus_urls(config: Config) -> str:

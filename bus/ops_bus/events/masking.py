@@ -7,14 +7,26 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 import msgspec
 from msgspec.structs import replace
 
+from ops_bus import ids
 from ops_bus.events.base import Id, Name
-from ops_bus.masking import cut, distinct, mask, mask_id
+from ops_bus.masking import cut, distinct, mask, mask_id, mask_name, without_escapes
 
 T = TypeVar("T")
 _Masker = Callable[[str], str]
 
 # What things are known by. Two that differ only in a secret stay different.
 _NAMES = {"key", "scope", "parent", "source"}
+# Free text that rules compare, and that so must stay different too.
+_COMPARED = {
+    ("FindingRaised", "key"),
+    ("FindingRaised", "cause"),
+    ("FindingResolved", "key"),
+    ("ClaimMade", "value"),
+    ("ChallengeRaised", "question"),
+    ("Listing", "subject"),
+}
+# Free text that is compared only where another field is empty.
+_STANDS_IN = {"TaskAdded": ("subject", "key"), "Listing": ("detail", "subject")}
 # Ids and paths whose type is plain `str`.
 _IDS = {
     "run",
@@ -43,6 +55,10 @@ def masked(value: T) -> T:
 
 def masked_name(text: str, limit: int | None = None) -> str:
     """A key or a scope as events carry it."""
+    return distinct(text, mask_name(text), limit)
+
+
+def _told_apart(text: str, limit: int | None = None) -> str:
     return distinct(text, mask(text), limit)
 
 
@@ -70,22 +86,52 @@ def _masked_fields(struct: msgspec.Struct) -> msgspec.Struct:
     for name, masker in _maskers(type(struct)):
         if (value := getattr(struct, name)) and (shown := _masked(value, masker)) is not value:
             changes[name] = shown
-    if "subject" in changes and getattr(struct, "key", None) == "":  # Then it is what a task is known by.
-        changes["subject"] = masked_name(struct.subject, _limit_of(type(struct), "subject"))  # type: ignore[attr-defined]
-    return replace(struct, **changes) if changes else struct
+    if not changes:
+        return struct
+    name, other = _STANDS_IN.get(type(struct).__name__, ("", ""))
+    if name in changes and not getattr(struct, other):
+        changes[name] = _told_apart(getattr(struct, name), _limit_of(type(struct), name))
+    return _with_its_ids(replace(struct, **changes), struct)
+
+
+def _with_its_ids(shown: msgspec.Struct, original: msgspec.Struct) -> msgspec.Struct:
+    """A finding or a claim has the id of its own words, whichever secrets a process knows."""
+    name, wanted = _ids_of(original)
+    if wanted == _ids_of(shown)[1]:
+        return shown
+    return replace(shown, **{name: ids.carrying(getattr(shown, name), wanted)})
+
+
+def _ids_of(struct: msgspec.Struct) -> tuple[str, list[str]]:
+    """The field that can carry ids, and those that the event stands for."""
+
+    def said(*names: str) -> list[str]:
+        return [without_escapes(getattr(struct, name)) for name in names]
+
+    match type(struct).__name__:
+        case "FindingRaised":
+            scope, key, title = said("scope", "key", "title")
+            return "key" if key else "title", [ids.finding_id(scope, key, title)]
+        case "FindingResolved":
+            return "key", ids.finding_ids_named(*said("scope", "key"))
+        case "ClaimMade":
+            return "method", [ids.claim_id(*said("scope", "key", "method"))]
+    return "", []
 
 
 @cache
 def _maskers(kind: type[msgspec.Struct]) -> tuple[tuple[str, _Masker], ...]:
     return tuple(
-        (field.name, _masker(field.name, field.type))
+        (field.name, _masker(field.name, field.type, kind.__name__))
         for field in msgspec.structs.fields(kind)
         if _holds_text(field.type) and (kind.__name__, field.name) not in _VERBATIM
     )
 
 
-def _masker(name: str, hint: Any) -> _Masker:
+def _masker(name: str, hint: Any, kind: str = "") -> _Masker:
     limit = _limit_in(hint)
+    if (kind, name) in _COMPARED:
+        return partial(_told_apart, limit=limit)
     if name in _IDS | _PATHS or Id in _parts_of(hint):
         return partial(mask_id, limit=limit) if limit else mask_id
     if name in _NAMES:

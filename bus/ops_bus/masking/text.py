@@ -4,15 +4,15 @@ import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 
-from ops_bus.credentials import MASK, Secrets, known_secrets
-from ops_bus.ids import content_id
+from ops_bus.credentials import Secrets, known_secrets
+from ops_bus.ids import MARK, MASK, ids_carried_by, mark_of, mark_on
 from ops_bus.masking import shapes
 
 _PASSES = 4  # A mask can give the secret next to it the edge that it lacked.
 _REMEMBERED = 2000  # Characters. An event's texts come by twice, and its ids again and again.
 _LEAST_IN_AN_ID = 12  # A shorter credential may be a word, such as "production", that an id holds by chance.
 
-_MARK = re.compile("key-[a-z2-7]{10}")  # What `distinct` adds.
+_MARK = re.compile(MARK)
 _ESCAPE = re.compile(
     r"(?:\x1b\[|\x9b)[0-?]*+[ -/]*+[@-~]"  # Colours, and moves of the cursor.
     r"|\x1b[\]PX^_][^\x07\x1b\n]*+(?:\x07|\x1b\\)"  # Titles and links.
@@ -29,26 +29,32 @@ def mask(text: str) -> str:
 
 def plain(text: str) -> str:
     """The part of `mask` that needs the whole text, and is quick: all but the search for shapes."""
-    return known_secrets().removed_from(_without_escapes(text))
+    return known_secrets().removed_from(without_escapes(text))
+
+
+def mask_name(text: str) -> str:
+    """A name must come out the same in every process, so it keeps a value that only this one guesses at."""
+    return (_masked_again if len(text) <= _REMEMBERED else _masked)(text, known_secrets(with_guesses=False))
 
 
 def mask_id(text: str, limit: int | None = None) -> str:
     """An id or a path has to work afterwards, so it loses only what can be nothing but a secret."""
-    return _masked_id(text, limit, known_secrets())
+    return _masked_id(text, limit, known_secrets(with_guesses=False))
 
 
 @lru_cache(256)
 def _masked_id(text: str, limit: int | None, known: Secrets) -> str:
-    bare = _without_escapes(text)
+    bare = without_escapes(text)
     shown = _without(shapes.certain_secrets, known.removed_from(bare, shortest=_LEAST_IN_AN_ID))
     return _whole_characters(text) if shown == bare else distinct(text, shown, limit)
 
 
 def distinct(original: str, shown: str, limit: int | None = None) -> str:
     """Names that differ only in what was masked or cut must stay different."""
-    if shown == original or shown == (original := _without_escapes(original)):
+    if shown == original or shown == (original := without_escapes(original)) or ids_carried_by(shown):
         return shown
-    mark = content_id("key", original)
+    mark = mark_on(original) or mark_of(original)  # Masked a second time, it stays what it was.
+    shown = shown.removesuffix(f" {mark}")
     return f"{cut(shown, limit - len(mark) - 1) if limit else shown} {mark}"
 
 
@@ -60,7 +66,7 @@ def cut(shown: str, limit: int) -> str:
     return start if mask(start) == start else start[: max(start.rfind("["), 0)].rstrip("=: \"'")
 
 
-def _without_escapes(text: str) -> str:
+def without_escapes(text: str) -> str:
     if "\x1b" in text or "\x9b" in text:
         text = _ESCAPE.sub("", text)
     if "\\" in text:
@@ -73,7 +79,7 @@ def _whole_characters(text: str) -> str:
 
 
 def _masked(text: str, known: Secrets) -> str:
-    return _without(shapes.secrets, known.removed_from(_without_escapes(text)))
+    return _without(shapes.secrets, known.removed_from(without_escapes(text)))
 
 
 _masked_again = lru_cache(256)(_masked)

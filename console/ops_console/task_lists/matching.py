@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from ops_bus.events.masking import masked
 from ops_bus.events.tasks import MAX_ID, Listing
+from ops_bus.ids import mark_of, mark_on
 from ops_bus.masking import mask_id
 from ops_console.rules.tasks.identity import Likeness, is_one_task, issue_of, likeness, own_id, would_bury
 from ops_console.rules.tasks.rows import Task
@@ -29,7 +31,7 @@ class Match(NamedTuple):
             source=name,
             imported_from=name,
             entry=self.entry,
-            listings={name: self.listing},
+            listings={name: masked(self.listing)},
         )
 
 
@@ -75,7 +77,7 @@ class Matcher:
         found += [task for tasks in inner for task in tasks if self._name in task.listings]
         distinct = {task.id: task for task in found}.values()
         is_plain = len(distinct) == 1 and not self._other_lists(found[0]) and found[0].imported_from
-        return [(Likeness.SAME if is_plain else likeness(task, entry.listing), task) for task in distinct]
+        return [(Likeness.SAME if is_plain else _likeness(task, entry.listing), task) for task in distinct]
 
     def _other_lists(self, task: Task) -> set[str]:
         return {task.imported_from, *task.listings} - {"", self._name}
@@ -120,6 +122,16 @@ class Matcher:
         if self._same_ids is not None:
             return self._same_ids and not parent.entry
         return self._lead_of(parent) > (0 if written.isdigit() else -1)
+
+
+def _likeness(task: Task, listing: Listing) -> Likeness:
+    """The record's words are masked, perhaps of other secrets than this process knows. Their mark tells."""
+    subjects = (task.subject, *(each.subject for each in task.listings.values()))
+    shown, mark = masked(listing), mark_of(listing.subject)
+    same = next(
+        (each for each in subjects if each == listing.subject or mark_on(each) == mark), shown.subject
+    )
+    return likeness(task, replace(shown, subject=same))
 
 
 def _recorded(entry: ListEntry) -> str:

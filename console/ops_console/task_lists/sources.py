@@ -9,9 +9,9 @@ from itertools import product
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
-from ops_bus.credentials import MASK
 from ops_bus.events.tasks import Listing
 from ops_bus.formatting import LOCAL, format_iso
+from ops_bus.ids import MASK, mark_on
 from ops_console.queries.views import View, iso_time
 from ops_console.rules.tasks.editing import EDITABLE
 from ops_console.rules.tasks.lists import TaskList
@@ -200,7 +200,7 @@ def _unmasked(value: Any, listed: dict[str, Any]) -> Any:
     """The record has no secrets. A list's value that differs from the record's only by those is the same."""
     if not isinstance(value, str) or MASK not in value:
         return value
-    pattern = "*".join(map(glob.escape, _normal(value).split(MASK)))
+    pattern = "*".join(map(glob.escape, _normal(value.removesuffix(mark_on(value))).split(MASK)))
     return next((each for each in listed.values() if fnmatchcase(_normal(each), pattern)), value)
 
 

@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from ops_bus import credentials
 from ops_bus.config.file import MAX_CONFIG_BYTES, BadConfig, config_or_defaults, read_config
+from ops_bus.config.schema import Config
 from ops_bus.masking import mask
 
 GOOD = '[bus]\nurl = "nats://bus.invalid:4222"\npassword = "bus-phrase"\n[legs]\nmax_legs = 4\n'
@@ -55,9 +57,27 @@ def test_the_copy_is_private_and_follows_only_the_homes_own_file(home, tmp_path)
     read_config(tmp_path / "other.toml")
     copy = home.folder / "last-good-config.toml"
     assert (copy.read_text(), stat.S_IMODE(copy.stat().st_mode)) == (GOOD, 0o600)
-    home.config.unlink()
+    home.config.write_text("[legs]\n")
     read_config(home.config)
     assert "bus-phrase" not in copy.read_text()
+
+
+@pytest.mark.parametrize("read", [read_config, config_or_defaults])
+@pytest.mark.parametrize(
+    "empty", [Path.unlink, lambda path: path.write_text(""), lambda path: path.write_text("# o\n")]
+)
+def test_text_stays_off_while_the_config_is_missing_or_empty_and_until_one_says_otherwise(home, read, empty):
+    home.config.write_text(private := GOOD + "[record]\ntext = false\n")
+    read(home.config)
+    empty(home.config)
+    credentials.forget()
+    assert [read(home.config).record.text for _ in range(2)] == [False, False]
+    assert (home.folder / "last-good-config.toml").read_text() == private
+    assert mask("bus-phrase") == "[masked]"
+    home.config.write_text("record.text = true\n")
+    assert read(home.config).record.text
+    empty(home.config)
+    assert read(home.config) == Config()
 
 
 def test_an_endless_config_is_refused():

@@ -81,6 +81,25 @@ def test_a_process_that_has_read_the_config_masks_all_that_it_holds_or_names(hom
     assert mask(ordinary := "north-west https://example.org/in a.invalid") == ordinary
 
 
+@pytest.mark.parametrize("user", ["bo", "bob", "bobo"])
+def test_a_credential_is_found_in_base64_of_a_longer_text(user):
+    credentials.learn({"Kn0wn-Va1ue-AA9": "$PIN"})
+    start, end = mask(base64.b64encode(f"{user}:Kn0wn-Va1ue-AA9\n".encode()).decode()).split("$PIN")
+    assert len(start) <= 7 and len(end) <= 5
+
+
+def test_a_variable_is_a_secret_if_its_name_and_its_value_both_look_it(home, monkeypatch):
+    secret = {"BORG_PASSPHRASE": "two walrus tusks", "MYSQL_PWD": "tusk1234", "PGPASSWORD": "CorrectWalrus"}
+    secret |= {"DB_PASSWORD_PROD": "narwhal-77", "MAPS_KEY": "Hs73kd02Mv04"}
+    ordinary = {"CACHE_KEY": "build-2027-01-01", "DB_PASSWORD": "postgres", "PASSWORD_FILE": "secrets/db.txt"}
+    ordinary |= {"TOKEN_URL": "https://example.org/v2", "TLS_SECRET": "shop-certificate"}
+    for name, value in (secret | ordinary).items():
+        monkeypatch.setenv(name, value)
+    read_config(home.config)
+    assert {mask(value) for value in secret.values()} == {"[masked]"}
+    assert [mask(value) for value in ordinary.values()] == list(ordinary.values())
+
+
 def test_a_log_is_masked_with_its_tracebacks():
     script = """
 import logging

@@ -95,6 +95,40 @@ PRINTED = [
     "ALTER ROLE app WITH PASSWORD '§';",
     "-----BEGIN RSA PRIVATE KEY-----\n§\n§\n-----END RSA PRIVATE KEY-----",
     "§\n§\n-----END PRIVATE KEY-----",
+    "Command '['deploy', '--token', '§']' returned non-zero exit status 1.",
+    "['mysql', '-u', 'root', '-p§']",
+    "['fetch', '-u', 'bot:§']",
+    '["upload","-p","§"]',
+    '[\n  "--api-key",\n  "§"\n]',
+    "curl -X POST \\\n  -u bot:§ \\\n  https://example.org",
+    "DB_PASSWORD_PROD=§",
+    "API_TOKEN_STAGING=§",
+    "API_KEYS=a1,§",
+    "STRIPE_KEY: §",
+    '"MAPS_KEY": "§"',
+    "FORGE_PAT=§",
+    "smtp://me@corp.example:§@host",
+    "postgres://app:ab/§@db",
+    "app/§@//db:1521/shop",
+    "db:5432:shop:app:§",
+    "password: p4s&§",
+    "password: 'a\"§'",
+    "DB_PASS=$ecret(§)",
+    "Password:\n§",
+    "define('DB_PASSWORD', '§');",
+    "auth=('bot', '§')",
+    '<add key="ApiKey" value="§"/>',
+    "openssl enc -pass pass:§",
+    "keytool -storepass §",
+    "zip -P § a.zip",
+    "sqlcmd -U sa -P §",
+    "mongodump -u app -p §",
+    "smbclient -U bot%§",
+    "requirepass §",
+    "PresharedKey = §=",
+    "Unseal Key 1: §",
+    "secret_id   §",
+    "+ echo §\n+ docker login --password-stdin",
 ]
 
 ORDINARY = [
@@ -115,7 +149,53 @@ ORDINARY = [
     "git checkout 3f2a9c1d5e7b8a6f4c2d1e0b9a8f7c6d5e4b3a21",
     "credentials: /etc/shop/credentials2024.json",
     "cookie = jar.get(name)",
+    "Fix bearer authentication in the gateway",
+    "Move /srv/sk-frontend-deployment-logs to the new disk",
+    "rotate-secret:staging",
+    "Cannot read secret: stripe",
+    "Rotate secret: prod/stripe-webhook",
+    "1,Renew token: slack,done",
+    "cat: /etc/passwd: Permission denied",
+    "passwd: Authentication token manipulation error",
+    "refresh token: connection refused",
+    "password: must be at least 8 characters",
+    "first_pass: failed",
+    "max_token=4096",
+    "Add --token option to the CLI",
+    "export API_KEY=${OTHER_KEY}",
+    "apiKey: config.oracle.apiKey,",
+    "PASSWORD_FILE=/run/secrets/db TOKEN_URL=https://example.org/OAuth2/v21/token",
+    "cache_key=2026-12-24-abcdef123456",
+    "http://localhost:3000?email=me@example.org https://example.org:443/@scope/x",
+    "docker://alpine:3.19@sha256:abcdef git+ssh://git@example.org:team/shop.git@main",
+    "['docker', 'run', '-u', '1000:1000', '-p', '8080:80'] ['mkdir', '-p', 'build20270101']",
+    "mysql -P3306 -u root -p shop",
+    "-----BEGIN PRIVATE KEY----- is not the first line, so the file was refused",
+    "/Users/someone/projects/warehouse/core/application/services/Orders.go\n" * 3,
 ]
+
+WORDS_AS_VALUES = [
+    "password: §",
+    "password = §",
+    "run it with token=§ again",
+    "db:\n  secret: §  # the old one\n  host: a",
+    "web-1  | password: §",
+    "config.yml:3:  api_key: §",
+    "{user: bot, password: §}",
+    "user: bot password: §",
+    "it has client_secret: §",
+    "curl -H 'X-Api-Key: §' example.org",
+    "login --password § --verbose",
+    "password: §-and-chips",
+    "BORG_PASSPHRASE=plain § battery staple",
+]
+
+
+@pytest.mark.parametrize("template", WORDS_AS_VALUES)
+def test_a_plain_word_is_masked_where_it_is_a_setting(template):
+    text = template.replace("§", "haddock")
+    for printed in (text, json.dumps({"stdout": text})):
+        assert "haddock" not in mask(printed) and "[masked]" in mask(printed)
 
 
 @pytest.mark.parametrize("template", PRINTED)

@@ -316,6 +316,14 @@ def test_sync_leaves_a_cell_that_says_there_is_no_value(lists):
     assert lists.fills() == [("b", "2", "priority", 2)]
 
 
+@pytest.mark.parametrize(("column", "link"), [("title", ": "), ("title", "="), ("detail", "=")])
+def test_entries_that_differ_only_in_what_is_masked_are_two_tasks(lists, column, link):
+    for name, service, status in (("a", "github", "open"), ("b", "slack", "done"), ("c", "github", "open")):
+        lists.put(name, f"id,{column},status", f"1,Renew token{link}{service},{status}")
+    found = {task.id: (task.state, sorted(task.listings)) for task in lists.rows(Task)}
+    assert found == {"1": ("open", ["a", "c"]), "b:1": ("done", ["b"])}
+
+
 def test_a_masked_secret_is_no_edit_no_difference_and_never_written(lists, tmp_path):
     text = "id,subject,done_when\n1,Log in with password=hunter22,It takes password=hunter22\n2,Rotate,\n"
     import_list(lists, tmp_path / "a.csv", text)

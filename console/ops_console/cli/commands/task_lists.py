@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
-from ops_bus.credentials import MASK
 from ops_bus.events.tasks import ListRegistered, TaskEdited, TaskListed
 from ops_bus.home import Home
+from ops_bus.ids import MASK
 from ops_console.cli.access import find, read, write
 from ops_console.cli.errors import BadInput, Failure
 from ops_console.cli.options import NAME, command, ids_of

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ops_bus.ids import content_id
+from ops_bus.ids import MASK, content_id
 from ops_console.rules.findings.sameness import (
     LINES,
     SOURCE_FILE,
@@ -98,14 +98,18 @@ def _of_system(evidence: str) -> str:
 
 def _telling(text: str) -> str:
     """Empty if it says too little to tell one cause from another, as "exit status 1" does."""
+    if MASK in text:  # What was masked may be all that tells them apart.
+        return ""
     words = words_of(without_lines(without_passing(text)))
     telling = {word for word in words if word not in _COMMONPLACE and any(map(str.isalpha, word))}
     return " ".join(words) if len(telling) >= _LEAST_WORDS else ""
 
 
 def _shape(title: str) -> str:
-    """Empty if the title is nothing but a place."""
-    words = words_of(without_lines(_PLACE.sub(" @ ", without_passing(title))))
+    """Empty if the title is nothing but a place, or is partly masked outside of one."""
+    if MASK in (placeless := _PLACE.sub(" @ ", without_passing(title))):
+        return ""
+    words = words_of(without_lines(placeless))
     return " ".join(map(_unswapped, words)) if any(word.isalpha() for word in words) else ""
 
 

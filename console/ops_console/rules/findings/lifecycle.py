@@ -4,7 +4,7 @@ from typing import Any
 
 from ops_bus.events.findings import Severity
 from ops_bus.formatting import DAY
-from ops_bus.ids import finding_id
+from ops_bus.ids import finding_ids_named
 from ops_console.kernel import World
 from ops_console.rules.findings.alarms import call_off_alarms, follow_critical, report_recurring
 from ops_console.rules.findings.cap import allot_slots, hold_or_release
@@ -16,7 +16,7 @@ FIX_HOLDS = 14 * DAY  # A finding that stays away for so long was really fixed.
 
 def find_named(world: World, scope: str, name: str) -> Finding | None:
     """The finding that an agent means: by its key, by its title if it has no key, or by its id."""
-    ids = (finding_id(scope, name, ""), finding_id(scope, "", name), name)
+    ids = (*finding_ids_named(scope, name), name)
     return next(filter(None, (world.get(Finding, each) for each in ids)), None)
 
 

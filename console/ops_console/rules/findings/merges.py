@@ -1,7 +1,7 @@
 """Merges findings that say the same, and parts them again once they prove to be two."""
 
 from ops_bus.events.findings import FindingRaised
-from ops_bus.ids import content_id
+from ops_bus.ids import MASK, content_id
 from ops_console.kernel import Row, World
 from ops_console.rules.findings.groups import join_kin
 from ops_console.rules.findings.rows import Finding
@@ -22,6 +22,8 @@ def gist_id(said: FindingRaised | Finding) -> str:
 
 def twin_of(world: World, said: FindingRaised | Finding, its_id: str) -> str:
     """The id of another finding that says the same. With none, later ones are twins of this one."""
+    if MASK in said.title or MASK in said.evidence:  # What was masked may be all that tells them apart.
+        return ""
     own_gist = gist_id(said)
     known = world.get(Gist, own_gist)
     if known and known.finding == its_id:

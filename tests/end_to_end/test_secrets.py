@@ -9,6 +9,7 @@ from contextlib import suppress
 
 import ops_agents
 import ops_bus
+from ops_bus import credentials
 from ops_bus.events.findings import FindingRaised
 from ops_bus.home import HOME_VARIABLE
 from ops_console.rules.findings.rows import Finding
@@ -144,6 +145,18 @@ def from_other_processes(watch, plant):
             request = {"jsonrpc": "2.0", "id": method, "method": method, "params": params}
             print(json.dumps(request), file=mcp.stdin, flush=True)
             assert "result" in json.loads(mcp.stdout.readline())
+
+
+def test_the_service_keeps_a_credential_that_its_sender_lacks_out_of_the_record(tmp_path, monkeypatch):
+    monkeypatch.setenv("PIN", "Fake0known")
+    with watching(tmp_path, f'{QUICK}[checks.c]\ncommand = ["true"]\ncredentials = ["PIN"]') as watch:
+        monkeypatch.delenv("PIN")
+        credentials.forget()
+        added = watch.json("findings", "add", "Login fails with Fake0known", "--agent", "cron")
+        assert added["title"] == f"Login fails with $PIN [id {added['id']}]"
+        assert "Fake0known" in repr(log_of(watch.home))  # So it was not the sender that masked it.
+        watch.cli("backup", "create", tmp_path / "backup.db")
+    assert b"Fake0" not in (tmp_path / "backup.db").read_bytes()
 
 
 def test_no_planted_secret_is_kept_or_sent(tmp_path, monkeypatch):

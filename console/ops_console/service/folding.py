@@ -16,6 +16,7 @@ from nats.js.api import AckPolicy, ConsumerConfig, DeliverPolicy
 
 from ops_bus.client.link import LINK_ERRORS, BusDown, Link
 from ops_bus.events import codec
+from ops_bus.events.remasking import without_known_values
 from ops_bus.subjects import STREAM
 from ops_console.health import Health
 from ops_console.kernel import World
@@ -178,6 +179,7 @@ class Committer:
                     timestamp = self.mark.stamp / 1e9
                     if follows_hole:  # Heartbeats may have gone with it, so its time counts against nobody.
                         self.world.heard = timestamp
+                    payload = without_known_values(payload)
                     entries += fold_message(self.world, subject, payload, timestamp)
             await reader.pull()  # The next batch arrives while this one is written.
         except LINK_ERRORS:

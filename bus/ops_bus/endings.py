@@ -10,8 +10,9 @@ from ops_bus.value import Value
 
 Outcome = Literal["done", "silent_stop", "out_of_time", "over_spend", "failed", "stopped"]
 
-# Where two witnesses saw the same sign, the earlier one's words are the reason.
-Witness = Literal["own", "stream", "transcript", "hooks", "telemetry", "exit"]
+# Where two witnesses saw the same sign, the earlier one's words are the reason. A `part` is a leg that
+# was only one step of a wrapped command, and said that it is done.
+Witness = Literal["own", "part", "stream", "transcript", "hooks", "telemetry", "exit"]
 
 Sign = Literal[
     Outcome, "looped", "denied", "crashed", "interrupted", "unfinished", "abandoned", "quit", "torn", "exited"
@@ -64,10 +65,27 @@ _SIGNS, _WITNESSES = list(OUTCOMES), get_args(Witness)
 
 
 def decide(evidence: Iterable[Evidence]) -> Ending:
-    """The leg's own word holds, and without one the weightiest sign. Order and repeats do not matter."""
-    decisive = min(evidence, key=_rank, default=_NO_WITNESS)
+    """The leg's own word holds, and without one the weightiest sign. Order and repeats do not matter.
+
+    But a part's `done` is one sign among the others, even if it was also told as the leg's own word.
+    """
+    seen = list(evidence)
+    if has_a_part(seen):
+        seen = [each for each in seen if (each.witness, each.sign) != ("own", "done")]
+    decisive = min(seen, key=_rank, default=_NO_WITNESS)
     return Ending(OUTCOMES[decisive.sign], decisive.reason, decisive.sign)
 
 
-def _rank(each: Evidence) -> tuple[bool, int, int, str]:
-    return each.witness != "own", _SIGNS.index(each.sign), _WITNESSES.index(each.witness), each.reason
+def has_a_part(evidence: Iterable[Evidence]) -> bool:
+    return any(each.witness == "part" for each in evidence)
+
+
+def shows_an_end(evidence: Iterable[Evidence]) -> bool:
+    """After a part of it, the command goes on."""
+    return any(each.witness != "part" for each in evidence)
+
+
+def _rank(each: Evidence) -> tuple[bool, int, int, int, str]:
+    """Of one witness's reasons the fuller counts, since the wrapper may add to a leg's own."""
+    sign, witness = _SIGNS.index(each.sign), _WITNESSES.index(each.witness)
+    return each.witness != "own", sign, witness, -len(each.reason), each.reason

@@ -33,6 +33,10 @@ def seen(*said):
         (("exit stopped", "exit crashed"), "stopped"),
         (("own done", "exit crashed"), "done"),
         (("own done", "own failed"), "failed"),
+        (("part done", "exit exited"), "done"),
+        (("part done", "exit crashed"), "failed"),
+        (("part done", "own done", "exit out_of_time"), "out_of_time"),
+        (("part done", "own failed", "exit exited"), "failed"),
     ],
 )
 def test_what_witnesses_that_disagree_come_to(said, outcome):

@@ -16,6 +16,7 @@ import time
 from ops_agents.keeper.descriptors import close_all_but, hold_closed_streams
 from ops_agents.keeper.relay import Relay, Route
 from ops_agents.keeper.standing import descends_from
+from ops_agents.legs.joining import PID
 
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, signal.SIGHUP)
 _PR_SET_CHILD_SUBREAPER = 36
@@ -175,6 +176,8 @@ def _start_command(
             os.read(gate, 1)
             if own_session:
                 os.setsid()
+            else:
+                env[PID.encode()] = b"%d" % os.getpid()
             for number, source in streams.items():
                 os.dup2(source, number)
             for each in _CATCHABLE:

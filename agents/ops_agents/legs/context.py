@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 from ops_agents.checkpoints import CheckpointError, Storage
 from ops_agents.legs import joining
 from ops_agents.legs.budget import Budget
-from ops_agents.legs.endings import ADOPTED, Notes
+from ops_agents.legs.endings import ADOPTED, IS_THE_COMMAND, Notes
 from ops_agents.legs.handoff import Start, Token, start_successor
 from ops_agents.legs.joining import LegIdentity
 from ops_bus.client.clients import Client
@@ -73,6 +73,7 @@ class LegOrigin(NamedTuple):
     budget: Budget
     token: Token | None
     notes: Notes  # Without a wrapper there are never any.
+    is_a_part: bool = False  # Of the wrapped command whose leg it has adopted.
 
 
 def answer_to(connection: Connection, topic: str, timeout: float = 2.0, **args: Any) -> Any:
@@ -96,7 +97,9 @@ def origin_of(
     notes = Notes(context.environ.get(joining.NOTES, ""))
     if wrapper and (not token or token.run == wrapper.run) and _is_first_to_adopt(notes):
         adopted = identity or LegIdentity(agent, wrapper.run, wrapper.leg, scope)
-        return LegOrigin(adopted, _smaller_budget(budget, context), token, notes)
+        if not (is_a_part := joining.is_a_part()):
+            notes.leave(IS_THE_COMMAND)
+        return LegOrigin(adopted, _smaller_budget(budget, context), token, notes, is_a_part)
     identity = identity or LegIdentity(agent, joining.new_run_id(), 1, scope)
     return LegOrigin(identity, Budget(budget, context.now), token, Notes(""))
 

@@ -20,6 +20,7 @@ MAX_REASON = 2000
 _NOTED_WITHIN = 2.0
 
 ADOPTED = "adopted"  # A Python leg speaks for the wrapper's leg.
+IS_THE_COMMAND = "is-the-command"  # That leg lives in the wrapped command's own process.
 HANDED_OFF = "handed-off"  # It holds the token, if the wrapper is to start the successor.
 INTERRUPTED = "interrupted"  # Why the wrapper sent a signal.
 OWN_RESULT = "own-word"  # How the leg says that it ended.
@@ -58,6 +59,12 @@ class Notes:
         outcome, _, reason = (self.read(name) or "").partition(" ")
         return LegResult(cast(Outcome, outcome), reason) if outcome else None
 
+    def verdict(self) -> Evidence | None:
+        """What was said inside the wrapped command of how it ended."""
+        if not (result := self.read_result(OWN_RESULT)):
+            return None
+        return verdict_of(result, is_a_part=self.read(IS_THE_COMMAND) is None)
+
     def interruption_behind(self, error: BaseException) -> LegResult | None:
         """A signal to the whole process group, such as Ctrl-C, reaches a leg before the wrapper's note."""
         is_signal = (
@@ -72,6 +79,12 @@ class Notes:
         if not self.folder:
             raise FileNotFoundError("there is no wrapper, or it could not make a folder")
         return Path(self.folder, name)
+
+
+def verdict_of(result: LegResult, *, is_a_part: bool) -> Evidence:
+    """A part of a command can end the run badly, but cannot answer for what follows it."""
+    is_partial = is_a_part and result.outcome == "done"
+    return Evidence(witness="part" if is_partial else "own", sign=result.outcome, reason=result.reason)
 
 
 def result_of_order(order: Message) -> LegResult:
@@ -98,7 +111,7 @@ def result_on_leaving(last: Reply | None, findings: int | None, spent_budget: fl
 
 
 def inferred_end(run: str, leg: int, evidence: Iterable[Evidence], elapsed: float) -> LegEnded:
-    """The event for a leg whose end the wrapper or the sidecar saw from outside."""
+    """The event for a leg whose end is left to the evidence: what an onlooker saw, or a part said."""
     seen = tuple(replace(each, reason=excerpt(each.reason, MAX_REASON)) for each in evidence)
     outcome, reason, _ = decide(seen)
     return LegEnded(

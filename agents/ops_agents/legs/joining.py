@@ -9,6 +9,7 @@ SCOPE = "OPS_SCOPE"
 BEGAN = "OPS_BEGAN"  # On the machine's monotonic clock.
 BUDGET = "OPS_BUDGET"
 NOTES = "OPS_NOTES"  # The folder where the wrapper, and the legs and hooks in it, leave each other notes.
+PID = "OPS_PID"  # Of the wrapped command's own process.
 RESUME = "OPS_RESUME"  # A handoff's token.
 # Marks a command's descendants, which a budget or a time-out ends. Empty, it sets a process apart from them.
 FAMILY = "OPS_FAMILY"
@@ -16,7 +17,7 @@ FAMILY = "OPS_FAMILY"
 # A file in NOTES: the wrapper can resume the session, so hooks leave empty replies to it.
 RESUMES = "resumes"
 
-_VARIABLES = (AGENT, RUN_ID, LEG, SCOPE, BEGAN, BUDGET, NOTES, RESUME)
+_VARIABLES = (AGENT, RUN_ID, LEG, SCOPE, BEGAN, BUDGET, NOTES, PID, RESUME)
 _COERCED_LOCALES = ("C.UTF-8", "C.utf8", "UTF-8")
 
 
@@ -39,6 +40,11 @@ def joined() -> LegIdentity | None:
     if not agent or not run:
         return None
     return LegIdentity(agent, run, max(int(leg), 1) if leg.isdecimal() else 1, os.environ.get(SCOPE, ""))
+
+
+def is_a_part() -> bool:
+    """Whether a wrapped command has started this process, and may go on after it."""
+    return os.environ.get(PID, "") not in ("", str(os.getpid()))
 
 
 def detached() -> dict[str, str]:

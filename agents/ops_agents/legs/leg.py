@@ -52,7 +52,7 @@ class Leg(StatementPublisher):
     """
 
     def __init__(self, origin: LegOrigin, context: LegContext) -> None:
-        identity, self._budget, self._token, self._notes = origin
+        identity, self._budget, self._token, self._notes, self._is_a_part = origin
         super().__init__(context.connect(identity.agent), identity, Intake(context.config))
         self.run_id = identity.run
         self.number = identity.leg
@@ -223,7 +223,7 @@ class Leg(StatementPublisher):
         """The first result stands."""
         if not self._is_over:
             self._result = self._forced_result or result
-            self._reporter.end(self._result)
+            self._reporter.end(self._result, is_a_part=self._is_a_part)
             self._notes.leave_result(OWN_RESULT, self._result)
 
     def _result_on_exit(self, error: BaseException | None) -> LegResult:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from ops_agents.intake import Intake, excerpt
 from ops_agents.legs.budget import Budget
 from ops_agents.legs.context import Connection, answer_to
-from ops_agents.legs.endings import MAX_REASON, LegResult, inferred_end
+from ops_agents.legs.endings import MAX_REASON, LegResult, inferred_end, verdict_of
 from ops_agents.legs.joining import LegIdentity
 from ops_agents.replies.reply import Call, Reply
 from ops_bus import ids
@@ -84,11 +84,15 @@ class Reporter:
         self.report(HandedOff, elapsed=self._budget.elapsed)
         self.stop_heartbeats()
 
-    def end(self, result: LegResult) -> None:
+    def end(self, result: LegResult, *, is_a_part: bool = False) -> None:
         """End with the result that the leg itself reached."""
         self.stop_heartbeats()
-        reason = excerpt(result.reason, MAX_REASON)
-        self.report(LegEnded, outcome=result.outcome, reason=reason, elapsed=self._budget.elapsed)
+        me, elapsed = self._identity, self._budget.elapsed
+        if (verdict := verdict_of(result, is_a_part=is_a_part)).witness == "part":
+            self.publish(inferred_end(me.run, me.leg, [verdict], elapsed))
+        else:
+            reason = excerpt(result.reason, MAX_REASON)
+            self.report(LegEnded, outcome=result.outcome, reason=reason, elapsed=elapsed)
 
     def end_with_evidence(self, evidence: Iterable[Evidence], exit_status: int, output: str) -> None:
         """End with the result that the wrapper infers from what it saw of a command."""

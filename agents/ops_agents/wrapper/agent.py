@@ -93,7 +93,10 @@ class WrappedAgent:
 
     def _of_a_script(self) -> list[Evidence]:
         """The last session that went badly, or else the last. Of several tries at a task, the last counts."""
-        latest_tries = {_task_of(each): each for each in self._sessions.current.values()}.values()
+        sessions = (
+            each for id, each in self._sessions.current.items() if id not in self._listener.answered_for
+        )
+        latest_tries = {_task_of(each): each for each in sessions}.values()
         tries = [evidence for each in latest_tries if (evidence := each.evidence(of_every_prompt=True))]
         bad = [evidence for evidence in tries if decide(evidence).outcome not in ("done", "stopped")]
         return next(reversed(bad or tries), [])

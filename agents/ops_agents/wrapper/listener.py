@@ -81,6 +81,8 @@ class Listener:
         self.output = OutputBuffer(is_an_answer=self.cli is not None)
         self.streaming: WatchedSession | None = None
         self.has_hooks = False
+        self.answered_for: set[str] = set()  # The sessions that came before a part of the command was done.
+        self._is_past_a_part = False
         self.argv, self.environment = argv, env
         self.sessions, self.notes = sessions, notes
         self._seeking: list[Launch] = []
@@ -90,7 +92,12 @@ class Listener:
     @property
     def is_adopted(self) -> bool:
         """Whether a Python leg inside speaks for itself, and for the work of its children."""
-        return self.notes.read(ADOPTED) is not None
+        return self.notes.read(ADOPTED) is not None and not self.has_a_finished_part
+
+    @property
+    def has_a_finished_part(self) -> bool:
+        verdict = self.notes.verdict()
+        return verdict is not None and verdict.witness == "part"
 
     def poll(self, pid: int, *, has_exited: bool = False) -> None:
         with _contained():
@@ -99,6 +106,8 @@ class Listener:
                 self._read(self.output.document())
         with _contained():
             self._read_notes()
+        if not self._is_past_a_part and self.has_a_finished_part:
+            self._is_past_a_part, self.answered_for = True, set(self.sessions.current)
         with _contained():
             self._search(pid, has_exited)
         with _contained():

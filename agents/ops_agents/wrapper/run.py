@@ -17,7 +17,7 @@ from ops_agents.keeper.handle import KeptCommand
 from ops_agents.legs import joining
 from ops_agents.legs.budget import Budget
 from ops_agents.legs.context import LegContext
-from ops_agents.legs.endings import HANDED_OFF, OWN_RESULT, LegResult, Notes, out_of_legs, result_of_order
+from ops_agents.legs.endings import HANDED_OFF, LegResult, Notes, out_of_legs, result_of_order
 from ops_agents.legs.joining import LegIdentity, new_run_id
 from ops_agents.legs.mailbox import Mailbox, as_prompt
 from ops_agents.legs.reporter import Reporter
@@ -28,7 +28,7 @@ from ops_agents.wrapper.execution import TIMED_OUT, Execution, Exit, WrapperMail
 from ops_agents.wrapper.listener import Listener
 from ops_agents.wrapper.sessions import WrappedSessions
 from ops_agents.wrapper.signals import Signals, shell_status
-from ops_bus.endings import Evidence, Outcome, Witness, decide
+from ops_bus.endings import Evidence, Outcome, decide
 from ops_bus.events.runs import Progressed
 from ops_bus.home import Home
 from ops_bus.ids import content_id
@@ -129,7 +129,7 @@ class _Run:
         while isinstance(after, Resume):
             with _fresh_notes() as notes:
                 exit = self._execute(after.text, start.token, budget, notes)
-                own_result, handoff = notes.read_result(OWN_RESULT), notes.read(HANDED_OFF)
+                verdict, handoff = notes.verdict(), notes.read(HANDED_OFF)
             after = self._after(exit, handoff)
             if exit.interruption or isinstance(after, Resume):
                 self._sessions.prepare_to_resume()
@@ -141,13 +141,15 @@ class _Run:
             return after
         if after and handoff:  # Its successor was ours to start, so the handoff must not be left standing.
             reporter.end(after)
-        evidence = [*exit.evidence, *_evidence_from("exit", after), *_evidence_from("own", own_result)]
-        was_ordered = any(each and each.outcome in _ORDERED for each in (after, own_result))
+        ours = Evidence(witness="exit", sign=after.outcome, reason=after.reason) if after else None
+        results = [each for each in (ours, verdict) if each]
+        evidence = [*exit.evidence, *results]
+        was_ordered = any(each.sign in _ORDERED for each in results)
         if exit.interruption or (was_ordered and not exit.caught):
             self._end_descendants()
         if self._survivors:
             addition = f" But {not_ended(self._survivors)}."
-            evidence = [replace(each, reason=each.reason + addition) for each in evidence]
+            evidence = [replace(each, reason=(each.reason + addition).lstrip()) for each in evidence]
         reporter.end_with_evidence(evidence, shell_status(exit.code), exit.output)
         timed_out = exit.interruption and after and after.outcome == "out_of_time"
         return _End(TIMED_OUT if timed_out else exit.code, decide(evidence).outcome)
@@ -251,10 +253,6 @@ class _Run:
             return Resume(nudge, cause) if nudge else LegResult("silent_stop", reason)
         nudges = self._orders.take("nudge") if ending.outcome == "done" else []
         return Resume(as_prompt(*nudges)) if nudges else None
-
-
-def _evidence_from(witness: Witness, result: LegResult | None) -> list[Evidence]:
-    return [Evidence(witness=witness, sign=result.outcome, reason=result.reason)] if result else []
 
 
 @contextmanager

@@ -135,6 +135,12 @@ def test_strict_exits_1_unless_the_run_is_done(seen, outcome, status):
     assert seen.outcome == outcome
 
 
+def test_a_done_that_a_script_emits_does_not_hide_its_failure(seen):
+    word = json.dumps({"type": "leg_ended", "outcome": "done"})
+    assert sh(f"echo '{word}' | {sys.executable} -m ops_console emit; exit 3") == 3
+    assert seen.outcome == "failed"
+
+
 @pytest.mark.parametrize(
     ("script", "outcome"),
     [

@@ -6,7 +6,7 @@
 from bisect import bisect_left
 from typing import cast
 
-from ops_bus.endings import Evidence, Outcome, decide
+from ops_bus.endings import Evidence, Outcome, decide, has_a_part, shows_an_end
 from ops_bus.events.runs import HandedOff, LegEnded
 from ops_console.kernel import Sender, World, on, on_change
 from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident, withdraw_incident
@@ -65,10 +65,14 @@ def end(world: World, event: LegEnded, sender: Sender) -> None:
     if leg.ignores_ending(inferred=event.inferred):
         return
     evidence = _all_evidence(leg, event)
+    if not shows_an_end(evidence):
+        # The part may have lowered the budget. The wrapper's next heartbeat tells the command's own.
+        world.update(leg, evidence=evidence, budget=None)
+        return
     ending = decide(evidence)
     reason = ending.reason or f"leg {leg.number} ended: {ending.outcome.replace('_', ' ')}"
     inferred = event.inferred and not leg.is_concluded
-    world.update(leg, inferred=inferred, evidence=evidence if inferred else ())
+    world.update(leg, inferred=inferred, evidence=evidence if inferred or has_a_part(evidence) else ())
     if (leg.state, leg.reason) == (ending.outcome, reason):
         return
     elapsed, run = _final_elapsed(world, leg, event.elapsed), world.require(Run, leg.run)

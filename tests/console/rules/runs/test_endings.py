@@ -1,11 +1,13 @@
 """Witnesses that speak in any order, and run ids that are used again."""
 
+from itertools import permutations
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ops_agents.legs.endings import inferred_end
-from ops_bus.endings import Evidence, decide
+from ops_bus.endings import Evidence, decide, shows_an_end
 from ops_bus.events.runs import Heartbeat, LegEnded, LegStarted, Progressed, StopOrdered
 from ops_bus.events.watch import IncidentAcknowledged
 from ops_console.rules.inbox import inbox_of
@@ -24,7 +26,9 @@ def use(night, outcome, pid):
     night.agent("backup", LegStarted(run="nightly", pid=pid), LegEnded(run="nightly", outcome=outcome))
 
 
-@given(st.data(), st.lists(EVIDENCE.filter(lambda each: each.sign != "looped"), min_size=1, max_size=5))
+@given(
+    st.data(), st.lists(EVIDENCE.filter(lambda each: each.sign != "looped"), max_size=5).filter(shows_an_end)
+)
 def test_the_order_of_arrival_changes_neither_the_ending_nor_what_needs_you(data, evidence):
     night, ending = Timeline(), decide(evidence)
     for each in data.draw(st.permutations(evidence)):
@@ -34,6 +38,32 @@ def test_the_order_of_arrival_changes_neither_the_ending_nor_what_needs_you(data
     run = night.get(Run, "r")
     assert (run.state, run.reason) == ending[:2]
     assert unseen(night) == [ending.outcome] * (ending.outcome in BAD_ENDINGS)
+
+
+PART = Evidence(witness="part", sign="done", reason="Fine.")
+CRASH = Evidence(witness="exit", sign="crashed", reason="Status 3.")
+
+
+def test_after_a_part_the_run_goes_on_with_the_commands_budget():
+    night = Timeline()
+    night.agent("scout", LegStarted(run="r", budget=3600), LegStarted(run="r", budget=5))
+    night.agent("scout", inferred_end("r", 1, [PART], 1), Heartbeat(run="r", budget=3600))
+    assert (night.get(Run, "r").state, night.get(Leg, "r/1").budget) == ("running", 3600)
+
+
+def test_a_parts_done_hides_no_failure_however_and_whenever_it_is_told():
+    told = [inferred_end("r", 1, each, 0) for each in ([PART], [PART, CRASH])]
+    for events in permutations([*told, LegEnded(run="r", outcome="done")]):
+        (night := Timeline()).agent("scout", *events)
+        assert (night.get(Run, "r").reason, unseen(night)) == ("Status 3.", ["failed"])
+
+
+def test_what_the_wrapper_adds_to_a_legs_own_reason_is_kept():
+    added = Evidence(witness="own", sign="stopped", reason="Told to. But process 7 could not be ended.")
+    own = LegEnded(run="r", outcome="stopped", reason="Told to.")
+    for events in permutations([own, inferred_end("r", 1, [added], 0)]):
+        (night := Timeline()).agent("scout", *events)
+        assert night.get(Run, "r").reason == added.reason
 
 
 def test_an_ending_that_was_recorded_without_evidence_stays():

@@ -4,6 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ops_agents.legs.endings import inferred_end
+from ops_bus.endings import Evidence
 from ops_bus.events.runs import HandedOff, Heartbeat, LegEnded, LegStarted, UsageReported
 from ops_bus.events.tasks import AttemptEnded, LeaseHeld, Listing, TaskAdded, TaskListed, WorkerUnfit
 from ops_bus.events.turns import Tokens, Usage
@@ -65,6 +67,19 @@ def test_the_runs_heartbeats_hold_the_lease_across_a_handoff():
     assert queue.bid("two") is None
     queue.end(attempt, leg=2)
     assert (queue.task(task).state, queue.task(task).attempts) == ("done", 1)
+
+
+@pytest.mark.parametrize(("sign", "state"), [("exited", "succeeded"), ("crashed", "failed")])
+def test_a_part_of_the_command_does_not_complete_the_task(sign, state):
+    queue = Queue()
+    task = queue.add()
+    attempt = queue.start()
+    queue.agent("fixer", inferred_end(attempt.id, 1, [Evidence(witness="part", sign="done")], 0))
+    queue.wait("2m", lambda: queue.agent("fixer", Heartbeat(run=attempt.id)))
+    assert queue.task(task).is_open
+    queue.agent("fixer", inferred_end(attempt.id, 1, [Evidence(witness="exit", sign=sign)], 0))
+    queue.wait("3s")
+    assert (queue.get(Attempt, attempt.id).state, queue.task(task).is_open) == (state, state == "failed")
 
 
 def test_a_lease_without_a_run_lapses_at_its_deadline_unless_the_worker_holds_it():

@@ -4,18 +4,21 @@ import math
 import os
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from ops_agents.keeper.handle import KeptCommand
+from ops_agents.keeper.handle import KeptCommand, Limit
+from ops_agents.keeper.relay import CHUNK, FINISH
+from ops_agents.keeper.tap import Tap
 from ops_bus import credentials
 
 MAX_OUTPUT_BYTES = 16 * 2**20
 LAST_WORDS = 500
 
 _LOOK_EVERY = 0.02
+_END_BYTES = 16 * 1024  # More than the last words, so that masking sees what stands before the cut.
 
 
 class CommandResult(NamedTuple):
@@ -25,6 +28,37 @@ class CommandResult(NamedTuple):
     output: bytes = b""  # Not masked.
     last_words: str = ""  # The end of its errors, or else of its output. Masked.
     status: int | None = None  # Or minus the fatal signal. None if it did not start, or had to be ended.
+
+
+class _Collected:
+    """One stream. Its relay passes it to `nowhere`, so that a process left behind fills nothing."""
+
+    def __init__(self, nowhere: int, limit: int) -> None:
+        import asyncio
+
+        self.tap = Tap(*os.pipe(), nowhere)
+        self.beginning, self.end = bytearray(), b""
+        self.is_too_long = False
+        self._limit, self._is_whole, self._loop = limit, asyncio.Event(), asyncio.get_running_loop()
+        self._loop.add_reader(self.tap.copy, self._read)
+
+    async def finish(self) -> None:
+        self.tap.ask(FINISH)
+        await self._is_whole.wait()
+
+    def close(self) -> None:
+        self._loop.remove_reader(self.tap.copy)
+        os.close(self.tap.copy)
+        self.tap.hang_up()
+
+    def _read(self) -> None:
+        if not (chunk := os.read(self.tap.copy, CHUNK)):
+            self._loop.remove_reader(self.tap.copy)
+            self._is_whole.set()
+        room = self._limit - len(self.beginning)
+        self.is_too_long |= len(chunk) > room
+        self.beginning += chunk[:room]
+        self.end = (self.end + chunk)[-_END_BYTES:]
 
 
 async def run(
@@ -44,41 +78,51 @@ async def run(
     is cancelled: at once, or `grace` seconds after a SIGTERM.
     """
     env = os.environ if env is None else env
-    # Files, since a process that the command leaves behind could hold a pipe open for ever.
-    with TemporaryFile() as given, TemporaryFile() as out, TemporaryFile() as err, ExitStack() as stack:
+    with TemporaryFile() as given, Path(os.devnull).open("wb") as nowhere, ExitStack() as stack:
         given.write(stdin)
         given.seek(0)
-        sink = stack.enter_context(Path(os.devnull).open("wb")) if streams == "discarded" else out
-        files = {0: given.fileno(), 1: sink.fileno(), 2: (err if streams == "apart" else sink).fileno()}
         try:
-            command = KeptCommand(argv, env, files, cwd=cwd, timeout=timeout)
+            count = {"apart": 2, "merged": 1, "discarded": 0}[streams]
+            outputs = [
+                stack.enter_context(closing(_Collected(nowhere.fileno(), limit))) for _ in range(count)
+            ]
+            writers = [each.tap.writer for each in outputs] or [nowhere.fileno()]
+            files, routes = (
+                {0: given.fileno(), 1: writers[0], 2: writers[-1]},
+                [each.tap.route for each in outputs],
+            )
+            command = KeptCommand(argv, env, files, cwd=cwd, routes=routes, limit=Limit(timeout))
             stack.callback(command.release)
-            failure, status = await _wait_or_end(command, timeout, grace, limit, out, err)
+            for each in outputs:
+                each.tap.hand_over()
+            failure, status = await _wait_or_end(command, timeout, grace, limit, outputs)
         except (OSError, ValueError) as error:
             return CommandResult(f"it cannot start: {error}")
-        words = _last_words(err, env) or _last_words(out, env)
-        output = os.pread(out.fileno(), min(_size(out), limit), 0)
+        words = next(filter(None, (_last_words(each.end, env) for each in reversed(outputs))), "")
+        output = bytes(outputs[0].beginning) if outputs else b""
         return CommandResult(f"{failure}: {words}" if failure and words else failure, output, words, status)
 
 
 async def _wait_or_end(
-    command: KeptCommand, timeout: float, grace: float, limit: int, *outputs: IO[bytes]
+    command: KeptCommand, timeout: float, grace: float, limit: int, outputs: list[_Collected]
 ) -> tuple[str, int | None]:
     """What is wrong, if anything, and the status with which it exited by itself."""
     try:
-        trouble = await _wait(command, timeout, limit, *outputs)
+        trouble = await _wait(command, timeout, limit, outputs)
     except BaseException:
         with suppress(OSError):
             _end(command, grace)
         raise
     if trouble:
-        return trouble + _end(command, grace), command.code
+        trouble += _end(command, grace)
+        await _finish(outputs)
+        return trouble, command.code
     if (status := command.code) is None:
         return "its exit status could not be learned", None
     return f"signal {-status} ended it" if status < 0 else f"exit status {status}" if status else "", status
 
 
-async def _wait(command: KeptCommand, timeout: float, limit: int, *outputs: IO[bytes]) -> str:
+async def _wait(command: KeptCommand, timeout: float, limit: int, outputs: list[_Collected]) -> str:
     """Waits until it exits, or says why it must be ended."""
     import asyncio
 
@@ -86,14 +130,20 @@ async def _wait(command: KeptCommand, timeout: float, limit: int, *outputs: IO[b
 
     deadline = time.monotonic() + timeout
     while True:
-        has_exited = command.has_exited()
-        if any(_size(file) > limit for file in outputs):
+        if has_exited := command.has_exited():
+            await _finish(outputs)
+        if any(each.is_too_long for each in outputs):
             return f"it printed more than the limit of {limit >> 20} MiB"
         if has_exited:
             return ""
         if time.monotonic() > deadline:
             return f"it was killed at its time-out of {format_duration(timeout)}"
         await asyncio.sleep(_LOOK_EVERY)
+
+
+async def _finish(outputs: list[_Collected]) -> None:
+    for each in outputs:
+        await each.finish()
 
 
 def _end(command: KeptCommand, grace: float) -> str:
@@ -105,15 +155,8 @@ def _end(command: KeptCommand, grace: float) -> str:
     return f", but {not_ended(survivors)}" if survivors else ""
 
 
-def _last_words(file: IO[bytes], env: Mapping[str, str]) -> str:
+def _last_words(end: bytes, env: Mapping[str, str]) -> str:
     from ops_agents.intake import ending
 
-    # No seek: a background process may still be writing at the file's offset.
-    text = os.pread(file.fileno(), 32 * LAST_WORDS, max(_size(file) - 32 * LAST_WORDS, 0)).decode(
-        errors="replace"
-    )
+    text = end.decode(errors="replace")
     return ending(credentials.without(credentials.credentials_in(env), text).strip(), LAST_WORDS)
-
-
-def _size(file: IO[bytes]) -> int:
-    return os.fstat(file.fileno()).st_size

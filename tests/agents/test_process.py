@@ -50,6 +50,14 @@ async def test_an_exit_of_its_own_leaves_its_background_processes_alone(tmp_path
     await eventually_async((tmp_path / "served").exists)
 
 
+async def test_what_a_background_process_prints_later_is_stored_nowhere(tmp_path):
+    late = "until [ -e go ]; do sleep 0.02; done; seq 99999 && ! test -f /dev/stdout; echo $? >s; mv s status"
+    assert (await shell(f"echo now; ({late}) &", cwd=tmp_path)).output == b"now\n"
+    (tmp_path / "go").touch()
+    await eventually_async((tmp_path / "status").exists)
+    assert (tmp_path / "status").read_text() == "0\n"
+
+
 async def test_a_command_that_must_be_ended_takes_its_orphans_along_but_not_anothers(tmp_path):
     script = f"({APART} sh -c 'echo $$ >$0; exec sleep 600' $PID &); until [ -s $PID ]; do sleep 0.02; done"
     await shell(f"PID=spared; {script}", cwd=tmp_path)

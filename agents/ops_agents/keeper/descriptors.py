@@ -30,6 +30,13 @@ def hold_closed_streams() -> None:
     os.close(descriptor)
 
 
+def lowered(descriptor: int) -> int:
+    """Moves it to a low number. `select` takes none above 1023, and on macOS `poll` takes no terminal."""
+    low = os.dup(descriptor)
+    os.close(descriptor)
+    return low
+
+
 def _listed() -> list[int]:
     try:
         return [int(name) for name in os.listdir("/dev/fd")]

@@ -31,11 +31,20 @@ class Inheritance(NamedTuple):
     blocked: Collection[int] = ()
 
 
+class Limit(NamedTuple):
+    """When and how the keeper ends the command if we have died, as `Family.end` does."""
+
+    seconds: float = math.inf
+    first: int = signal.SIGTERM
+    grace: float = 0
+
+
 class KeptCommand:
     """A command that has been started. `streams` maps its standard streams to our descriptors.
 
     With `in_our_place` it gets our process group, terminal and other descriptors. Otherwise it has a session
-    of its own. If we die, its keeper ends it after `timeout`. Raises OSError or ValueError.
+    of its own. If we die, its keeper enforces the `limit`, and then removes `folder`. Raises OSError or
+    ValueError.
     """
 
     def __init__(
@@ -47,7 +56,8 @@ class KeptCommand:
         cwd: Word | None = None,
         routes: Sequence[Route] = (),
         in_our_place: Inheritance | None = None,
-        timeout: float = math.inf,
+        limit: Limit,
+        folder: str = "",
     ) -> None:
         self.pid = 0  # Until the keeper has said.
         self.code: int | None = None  # Or minus the fatal signal. It stays None if the keeper was killed.
@@ -73,7 +83,8 @@ class KeptCommand:
             "routes": list(routes),
             "private": [each for each in private if each > 2],
             "leads_job": bool(in_our_place) and os.getpgrp() == os.getpid(),
-            "deadline": time.monotonic() + timeout if timeout < math.inf else None,
+            "limit": (time.monotonic() + limit.seconds, int(limit.first), float(limit.grace)),
+            "folder": folder,
             "mark": self._mark,
             "path": sys.path,
         }
@@ -104,6 +115,11 @@ class KeptCommand:
                 self._line.send(bytes([number]))
             else:
                 os.kill(self.pid, number)
+
+    def wake_us_with_it(self) -> None:
+        """Before we stop because it has stopped."""
+        with suppress(OSError):
+            self._line.send(bytes([main.WAKE_ME]))
 
     def family(self) -> "Family":
         from ops_agents.keeper.family import Family  # psutil is slow to import.

@@ -1,8 +1,8 @@
 """The keeper's process. Each command waits for it to start, so it imports little, and no installed package.
 
-It reads its orders from a socket, and after them one byte for each signal to pass on. It reports in lines:
-`started PID ADOPTS RELAY...` or `failed ERRNO`, and then `exited CODE`. In between, `own SIGNAL` says that
-the command has sent that signal to its own process group.
+It reads its orders from a socket, and after them one byte for each signal to pass on, or `WAKE_ME`.
+It reports in lines: `started PID ADOPTS RELAY...` or `failed ERRNO`, and then `exited CODE`. In between,
+`own SIGNAL` says that the command or a descendant has sent that signal to its own process group.
 """
 
 import errno
@@ -13,17 +13,18 @@ import signal
 import sys
 import time
 
-from ops_agents.keeper.descriptors import close_all_but, hold_closed_streams
+from ops_agents.keeper.descriptors import close_all_but, hold_closed_streams, lowered
 from ops_agents.keeper.relay import Relay, Route
-from ops_agents.keeper.standing import descends_from
+from ops_agents.keeper.senders import Senders
+from ops_agents.keeper.standing import standing_of
 from ops_agents.legs.joining import PID
 
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, signal.SIGHUP)
+WAKE_ME = 0  # The caller is about to stop, because the command has stopped.
 _PR_SET_CHILD_SUBREAPER = 36
 _SAME_SIGNAL_WITHIN = 5.0  # The caller may be this late in asking for a signal that we both got.
 _CATCHABLE = signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}
 _FAULTS = {signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE}
-_TRACED = ENDING_SIGNALS if sys.platform == "linux" else ()  # Left pending, so that they tell their sender.
 _LOOK_EVERY_MS = 1000
 
 
@@ -46,22 +47,28 @@ def main() -> None:
         close_all_but(line)  # Or the other end of a pipe would wait for us too.
         os.chdir("/")
         _report(line, "started", pid, int(adopts), *relays)
-        keeper = _Keeper(line, pid, leads_job=orders["leads_job"])
+        deadline, first, grace = orders["limit"]
+        keeper = _Keeper(line, pid, deadline, leads_job=orders["leads_job"])
         keeper.serve()
-        if not keeper.outlast(orders["deadline"]):
+        if not keeper.outlast():
             sys.path += orders["path"]
             from ops_agents.keeper.family import Family
 
-            Family(pid, orders["mark"], os.getpid() if adopts else None, relays).end()
+            Family(pid, orders["mark"], os.getpid() if adopts else None, relays).end(first, grace)
+        if orders["folder"]:
+            import shutil
+
+            shutil.rmtree(orders["folder"], ignore_errors=True)
     os._exit(0)
 
 
 class _Keeper:
     """Reaps the command and its orphans, and passes on the signals that have not reached it anyway."""
 
-    def __init__(self, line: int, pid: int, *, leads_job: bool) -> None:
-        self._line, self._pid, self._leads_job = line, pid, leads_job
-        self._has_exited = False
+    def __init__(self, line: int, pid: int, deadline: float, *, leads_job: bool) -> None:
+        self._line, self._pid, self._deadline, self._leads_job = line, pid, deadline, leads_job
+        self._has_exited = self._caller_waits = False
+        self._senders = Senders(ENDING_SIGNALS)
         self._heard_at: dict[int, float] = {}
         self._heard, wakeup = os.pipe()
         os.set_blocking(self._heard, False)
@@ -69,7 +76,7 @@ class _Keeper:
         signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
         for each in _CATCHABLE - _FAULTS:
             signal.signal(each, lambda *_: None)
-        signal.pthread_sigmask(signal.SIG_SETMASK, _TRACED)
+        signal.pthread_sigmask(signal.SIG_SETMASK, self._senders.traced)
 
     def serve(self) -> None:
         """Until the caller is gone."""
@@ -83,30 +90,34 @@ class _Keeper:
                     return
                 self._listen()
                 for number in numbers:
-                    self._pass_on(number)
+                    self._caller_waits = number == WAKE_ME
+                    if number != WAKE_ME:
+                        self._pass_on(number)
+            if self._caller_waits:
+                self._wake_caller()
 
-    def outlast(self, deadline: float | None) -> bool:
+    def outlast(self) -> bool:
         """Waits for the command's exit. False if the deadline comes first."""
         while not self._has_exited:
-            if deadline is not None and time.monotonic() > deadline:
+            if time.monotonic() > self._deadline:
                 return False
             self._wait()
         return True
 
     def _wait(self, *others: int) -> list[int]:
         poll = select.poll()
-        for each in (self._heard, *others):
+        for each in (self._heard, *self._senders.alarms, *others):
             poll.register(each, select.POLLIN)
         ready = [each for each, _ in poll.poll(_LOOK_EVERY_MS)]
         self._listen()
         self._reap()
         return ready
 
-    def _listen(self) -> None:
-        while sys.platform == "linux" and (sent := signal.sigtimedwait(_TRACED, 0)):
-            self._heard_at[sent.si_signo] = time.monotonic()
-            if descends_from(self._pid, sent.si_pid):
-                _report(self._line, "own", sent.si_signo)
+    def _listen(self, just_reaped: int = 0) -> None:
+        for number, is_own in self._senders.take(just_reaped):
+            self._heard_at[number] = time.monotonic()
+            if is_own:
+                _report(self._line, "own", number)
         try:
             self._heard_at |= dict.fromkeys(os.read(self._heard, 4096), time.monotonic())
         except BlockingIOError:
@@ -115,12 +126,20 @@ class _Keeper:
     def _reap(self) -> None:
         try:
             while (reaped := os.waitpid(-1, os.WNOHANG))[0]:
+                self._listen(reaped[0])
                 if reaped[0] == self._pid and not self._has_exited:
                     self._has_exited = True
-                    self._listen()
                     _report(self._line, "exited", os.waitstatus_to_exitcode(reaped[1]))
         except ChildProcessError:
             return
+
+    def _wake_caller(self) -> None:
+        """Whoever continues or kills the command by its id does not know that the caller has stopped too."""
+        goes_on = self._has_exited or not standing_of(self._pid).get("stopped")
+        is_due = time.monotonic() > self._deadline
+        if (goes_on or is_due) and standing_of(caller := os.getppid()).get("stopped"):
+            self._heard_at[signal.SIGCONT] = time.monotonic()
+            os.kill(caller, signal.SIGCONT)
 
     def _pass_on(self, number: int) -> None:
         """Nothing in a signal says that it went to a whole process group, but then we have got it too."""
@@ -148,14 +167,20 @@ def _adopt_orphans() -> bool:
 
 
 def _start_relay(route: Route) -> int:
-    relay = Relay(route)  # Before the command can change its terminal.
+    ready, preparing = os.pipe()
     if pid := os.fork():
+        os.close(preparing)
+        os.read(ready, 1)  # The relay must see its terminal before the command can change that.
+        os.close(ready)
         return pid
     try:
+        close_all_but(*route, preparing)
+        hold_closed_streams()
+        source, target, copy, control = map(lowered, route)
+        relay = Relay((source, target, copy, control))
         os.setsid()  # What ends or stops the job must not cut off output that is still on its way.
         os.chdir("/")
-        close_all_but(*route)
-        hold_closed_streams()
+        os.close(preparing)
         relay.run()
     finally:
         os._exit(0)

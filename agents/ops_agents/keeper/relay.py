@@ -3,6 +3,7 @@
 It ends when the last writer has closed the output, however long ago the command and the caller ended.
 """
 
+import errno
 import fcntl
 import os
 import select
@@ -37,8 +38,8 @@ class Relay:
         self._source, self._target, self._copy, self._control = source, target, copy, control = route
         os.set_blocking(copy, False)
         self._terminal = TerminalMirror(source, target) if os.isatty(source) else None
-        mode = os.fstat(target).st_mode
-        self._to_pipe, self._to_file = stat.S_ISFIFO(mode), stat.S_ISREG(mode)
+        self._to_pipe = stat.S_ISFIFO(os.fstat(target).st_mode)
+        self._reader_is_gone = (errno.EIO,) if self._terminal else (errno.EPIPE, errno.ECONNRESET)
         # A pipe's writing end counts as readable once its reader has gone.
         self._watched = [source, control, target] if self._to_pipe else [source, control]
         self._backlog, self._max_backlog = bytearray(), _MAX_BACKLOG
@@ -99,9 +100,9 @@ class Relay:
             for piece in _whole_lines(chunk) if self._to_pipe else [chunk]:
                 _write(self._target, piece)
         except OSError as error:
-            if not self._to_file:
+            if error.errno in self._reader_is_gone:
                 return 0
-            self._report(error)  # A full disk must not reach the command as SIGPIPE.
+            self._report(error)  # Another error, such as a full disk, must not reach the command as SIGPIPE.
         return len(chunk)
 
     def _send_copy(self) -> None:

@@ -9,14 +9,18 @@ from pathlib import Path
 import psutil
 
 from ops_agents.clis.registry import cli_run_by
-from ops_agents.keeper.handle import KeptCommand
+from ops_agents.keeper.handle import KeptCommand, Limit
 from ops_agents.wrapper.foreground import Foreground
 from ops_agents.wrapper.outputs import Outputs
+from ops_agents.wrapper.passed_on import PassedOn
 from ops_agents.wrapper.signals import Signals
 
 
 class Child:
-    """A running command. `read_line` is given its standard output, until that returns False."""
+    """A running command. `read_line` is given its standard output, until that returns False.
+
+    If we die, it is ended after `seconds`, and then the folder of `notes` is removed.
+    """
 
     def __init__(
         self,
@@ -26,17 +30,26 @@ class Child:
         signals: Signals,
         *,
         stdin: bool,
+        seconds: float,
+        grace: float,
+        notes: str,
     ) -> None:
         self._signals = signals
         self._outputs = outputs = Outputs(argv, read_line)
         self.tail = outputs.tail
         # A script's background jobs are deaf to SIGINT. The agent CLIs listen for it all the same.
         is_deaf = signal.SIGINT in signals.inheritance.ignored and not cli_run_by(argv)
-        self._interrupt = signal.SIGTERM if is_deaf else signal.SIGINT
+        self._limit = Limit(seconds, signal.SIGTERM if is_deaf else signal.SIGINT, grace)
         with Path(os.devnull).open("rb") as nothing:
             streams = outputs.streams | ({} if stdin else {0: nothing.fileno()})
             self.command = command = KeptCommand(
-                argv, env, streams, routes=outputs.routes, in_our_place=signals.inheritance
+                argv,
+                env,
+                streams,
+                routes=outputs.routes,
+                in_our_place=signals.inheritance,
+                limit=self._limit,
+                folder=notes,
             )
         try:
             command.has_started(within=None)
@@ -47,25 +60,31 @@ class Child:
             raise
         outputs.read_along(lambda: command.family().members())
         self._foreground = Foreground(command)
+        self.descriptors = PassedOn(command.pid)
 
     def pass_on_signals(self, on_ending: Callable[[signal.Signals], None]) -> None:
         """`on_ending` hears first of one that asks the command to end. If the job is paused, so are we."""
         numbers = self._signals.take()
         if ending := self._signals.ending(numbers):
+            self.command.has_exited()  # By now the keeper may have said who sent it.
             on_ending(ending)
         for number in numbers:
             self.command.pass_on(number)
         if self._foreground.is_lent and self.command.code == -signal.SIGINT:
             on_ending(signal.SIGINT)  # Ctrl-C has reached only the command.
-        elif self._signals.wants_to_pause or self._foreground.is_lent:
-            if self._is_stopped():
-                self._foreground.take_back()
-                self._signals.pause()
+        elif self._signals.wants_to_pause:
+            self._pause_with_it()
         elif not numbers:
-            self._foreground.lend_if_needed()
+            is_stopped = (
+                self._is_stopped()
+            )  # Asked first, so that a stop for the terminal is not missed below.
+            if not self._foreground.is_lent:
+                self._foreground.lend_if_needed()
+            if is_stopped and self._foreground.is_the_jobs:  # By itself, as one that reads Ctrl-Z as a key.
+                self._pause_with_it()
 
-    def interrupt(self, grace: float, *, whole: bool) -> None:
-        self.command.family().end(self._interrupt, grace, whole=whole)
+    def interrupt(self, *, whole: bool) -> None:
+        self.command.family().end(self._limit.first, self._limit.grace, whole=whole)
 
     def finish(self, give_up: Callable[[], bool]) -> str:
         """Waits until whoever reads our output has taken the rest. Returns why some was lost, or ""."""
@@ -73,6 +92,12 @@ class Child:
             pass
         self._foreground.take_back()
         return self._outputs.finish(give_up)
+
+    def _pause_with_it(self) -> None:
+        if self._is_stopped():
+            self._foreground.take_back()
+            self.command.wake_us_with_it()
+            self._signals.pause()
 
     def _is_stopped(self) -> bool:
         with suppress(psutil.Error):

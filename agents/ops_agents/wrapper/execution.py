@@ -105,7 +105,16 @@ class Execution(NamedTuple):
     def run(self, *, stdin: bool) -> Exit:
         listener = self.listener
         try:
-            child = Child(listener.argv, listener.environment, listener.output.add, self.signals, stdin=stdin)
+            child = Child(
+                listener.argv,
+                listener.environment,
+                listener.output.add,
+                self.signals,
+                stdin=stdin,
+                seconds=self.budget.remaining,
+                grace=self.grace,
+                notes=listener.notes.folder,
+            )
         except OSError as error:
             status = 127 if isinstance(error, FileNotFoundError) else 126
             reason = f"cannot run {listener.argv[0]!r}: {error.strerror}"
@@ -131,13 +140,15 @@ class Execution(NamedTuple):
         def note(ending: signal.Signals) -> None:
             nonlocal caught, caught_at
             caught, caught_at = ending, time.monotonic()
-            self.listener.notes.leave_result(INTERRUPTED, result_of_signal(ending))
+            if ending not in child.command.own_signals:
+                self.listener.notes.leave_result(INTERRUPTED, result_of_signal(ending))
 
         while not interruption:
             has_exited = child.command.has_exited(within=min(_POLL_EVERY, self.budget.remaining))
             child.pass_on_signals(note)  # Even so: one that went to the whole group may be what ended it.
             if has_exited:
                 break
+            child.descriptors.drop_closed()
             self.listener.poll(child.command.pid)
             has_printed = child.tail.has_grown()
             self.on_poll(has_printed and not self.agent.is_at_work and not self.listener.is_adopted)
@@ -157,7 +168,7 @@ class Execution(NamedTuple):
             self.listener.notes.leave_result(INTERRUPTED, interruption.result)
             # A session that is resumed with a message may still need the servers that it has started.
             goes_on = interruption.message and interruption.message.kind != "stop" and self.agent.can_resume
-            child.interrupt(self.grace, whole=not goes_on)
+            child.interrupt(whole=not goes_on)
         # A reader of our output that has stalled must not keep the run open against a budget or a signal.
         patience = time.monotonic() + _LAST_WORDS_SECONDS
         lost = child.finish(lambda: time.monotonic() > patience and (bool(interruption) or self._must_end()))

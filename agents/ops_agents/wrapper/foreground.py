@@ -20,6 +20,13 @@ class Foreground:
         self._command = command
         self.is_lent = False
 
+    @property
+    def is_the_jobs(self) -> bool:
+        """Whether the job has the terminal, so that its shell is waiting for us."""
+        with suppress(OSError):
+            return self.is_lent or _front() == os.getpgrp()
+        return False
+
     def lend_if_needed(self) -> None:
         """Only once it has been stopped for using the terminal, since the rest of a pipeline may need it."""
         group = self._command.pid

@@ -3,12 +3,12 @@
 A file is handed to it and followed. A pipe, a socket, a terminal or /dev/null gets its output from a relay.
 """
 
+import fcntl
 import os
-import socket
 import stat
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from threading import Event, Thread
@@ -18,6 +18,7 @@ import psutil
 from ops_agents.clis.registry import cli_run_by
 from ops_agents.keeper.descriptors import is_inherited
 from ops_agents.keeper.relay import CHUNK, FINISH, ONLY_THE_END, Route, is_unread
+from ops_agents.keeper.tap import Tap
 from ops_agents.keeper.terminal import stand_in_for
 from ops_agents.wrapper.following import FollowedFile
 from ops_agents.wrapper.reading import LineSplitter, OutputTail
@@ -37,12 +38,11 @@ class Outputs:
         self._files: dict[int, FollowedFile] = {}
         self._readers: list[Thread] = []
         self._is_finishing = Event()
-        self._theirs = ExitStack()  # What we must close once the keeper has it.
-        self._copies: dict[int, tuple[int, socket.socket]] = {}
+        self._taps: dict[int, Tap] = {}
         is_a_cli = cli_run_by(argv) is not None
         # Through one pipe, both streams keep their order. But a CLI's JSON lines must not be torn.
         in_order = not (is_a_cli and any(word.endswith("json") for word in argv))
-        groups = [[each] for each in (_STDOUT, _STDERR) if is_inherited(each)]
+        groups = [[each] for each in (_STDOUT, _STDERR) if _takes_output(each)]
         is_one_file = len(groups) == 2 and os.path.sameopenfile(_STDOUT, _STDERR)
         for streams in [[_STDOUT, _STDERR]] if is_one_file and in_order else groups:
             with suppress(OSError):  # Then it writes to our own, and the record goes without.
@@ -50,10 +50,9 @@ class Outputs:
 
     def read_along(self, family: Callable[[], list[psutil.Process]]) -> None:
         """Once the keeper has started, or has failed to."""
-        self._theirs.close()
-        self._readers = [
-            Thread(target=self._read_copy, args=(stream,), daemon=True) for stream in self._copies
-        ]
+        for tap in self._taps.values():
+            tap.hand_over()
+        self._readers = [Thread(target=self._read_copy, args=(stream,), daemon=True) for stream in self._taps]
         self._readers += (
             [Thread(target=self._follow_files, args=(family,), daemon=True)] if self._files else []
         )
@@ -63,17 +62,14 @@ class Outputs:
     def finish(self, give_up: Callable[[], bool]) -> str:
         """Waits until all that was written is passed on. Returns the error that cost some of it, or ""."""
         self._is_finishing.set()
-        for _, control in self._copies.values():
-            _ask(control, FINISH)
+        for tap in self._taps.values():
+            tap.ask(FINISH)
         for reader in self._readers:
             while reader.is_alive() and not give_up():
                 reader.join(0.1)
         self._lines.add(b"")
-        errors = b""
-        for _, control in self._copies.values():
-            with control, suppress(OSError):
-                errors += control.recv(1, socket.MSG_DONTWAIT)
-        return os.strerror(errors[0]) if errors else ""
+        errors = [tap.hang_up() for tap in self._taps.values()]
+        return next(filter(None, errors), "")
 
     def _provide(self, streams: list[int], *, is_a_witness: bool) -> None:
         """An agent CLI's output decides its ending, so it is relayed even to a file: others may share it."""
@@ -90,20 +86,15 @@ class Outputs:
             self._relay(streams, *os.pipe())
 
     def _relay(self, streams: list[int], source: int, writer: int) -> None:
-        copy, copying = os.pipe()
-        control, controlled = socket.socketpair()
-        self._theirs.enter_context(controlled)
-        for each in (source, writer, copying):
-            self._theirs.callback(os.close, each)
-        self._copies[streams[0]] = copy, control
-        self.routes.append((source, streams[0], copying, controlled.fileno()))
+        tap = self._taps[streams[0]] = Tap(source, writer, streams[0])
+        self.routes.append(tap.route)
         self.streams |= dict.fromkeys(streams, writer)
 
     def _read_copy(self, stream: int) -> None:
-        copy, control = self._copies[stream]
+        copy = self._taps[stream].copy
         while self._wants_lines(stream) and (chunk := os.read(copy, CHUNK)):
             self._take(stream, chunk)
-        _ask(control, ONLY_THE_END)
+        self._taps[stream].ask(ONLY_THE_END)
         while chunk := os.read(copy, CHUNK):
             self._take(stream, chunk)
             if len(chunk) > CHUNK // 8 and not self._is_finishing.is_set():
@@ -131,6 +122,6 @@ class Outputs:
             self._lines.add(chunk)
 
 
-def _ask(control: socket.socket, request: bytes) -> None:
-    with suppress(OSError):  # The relay has ended.
-        control.send(request)
+def _takes_output(stream: int) -> bool:
+    """If not, the command is to meet the error itself."""
+    return is_inherited(stream) and fcntl.fcntl(stream, fcntl.F_GETFL) & os.O_ACCMODE != os.O_RDONLY

@@ -2,20 +2,26 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
 
 from ops_agents.keeper.family import Family
+from ops_agents.keeper.standing import threads_of
 from ops_agents.wrapper import run_command
+from ops_agents.wrapper.notes import fresh_notes
 from ops_bus.server import LocalServer
 from ops_console.health import find_service
 from ops_console.service.launching import stop_service
+from tests.support.job_terminal import hearing
 from tests.support.processes import APART, eventually, is_gone, running
 from tests.support.wrapper import overheard
 
@@ -58,6 +64,61 @@ def test_a_stop_ends_every_descendant_and_no_stranger(seen, pids):
         assert stopped_when(lambda: len(pids()) == len(ESCAPES), seen, " ".join(ESCAPES.values())) == 130
         assert stranger.poll() is None
     assert (list(map(is_gone, pids())), seen.reason) == ([True] * len(ESCAPES), "Stopped by ada.")
+
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="It takes /proc.")
+
+
+@linux_only
+@pytest.mark.skipif(not shutil.which("perl"), reason="Perl is not installed.")
+def test_a_server_that_sets_its_title_is_spared_only_if_it_was_set_apart(seen, pids):
+    server = """perl -e '$0 = "server"; open F, ">>pids"; print F "$$\\n"; close F; sleep 600'"""
+    script = f"OPS_FAMILY= {server} & until [ -s pids ]; do sleep 0.02; done; {server} &"
+    stopped_when(lambda: len(pids()) == 2, seen, script)
+    assert list(map(is_gone, pids())) == [False, True]
+
+
+@linux_only
+def test_a_process_whose_first_thread_has_exited_is_ended(seen, pids):
+    program = """import ctypes, os, threading, time
+threading.Thread(target=time.sleep, args=[600]).start()
+print(os.getpid(), flush=True)
+ctypes.CDLL(None).pthread_exit(0)"""
+    stopped_when(
+        lambda: pids() and is_gone(pids()[0]), seen, f"{APART} {sys.executable} -Sc '{program}' >pids &"
+    )
+    assert len(threads_of(pids()[0])) <= 1
+
+
+@linux_only
+@pytest.mark.skipif(not shutil.which("tmux"), reason="tmux is not installed.")
+def test_a_session_that_another_opened_in_the_jobs_tmux_server_is_spared(seen, pids):
+    tmux = "tmux -S socket -f /dev/null"
+
+    def has_a_guest():
+        eventually(pids)
+        subprocess.run([*tmux.split(), "new", "-d", f"({STAYS} &); {STAYS}"], check=True)
+        return eventually(lambda: len(pids()) == 3)
+
+    stopped_when(has_a_guest, seen, f"{tmux} new -d {STAYS};")
+    assert list(map(is_gone, pids())) == [True, False, False]
+    assert "(tmux: server, which others may be using)" in seen.reason
+
+
+def test_the_budget_holds_and_nothing_stays_when_the_wrapper_is_killed(pids):
+    script = f"trap 'touch asked' INT; echo $OPS_NOTES >notes; {STAYS} & kill -9 $0; wait"
+    line = f'exec {sys.executable} -m ops_console run --agent job --budget 2 sh -c "$0" $$'
+    assert subprocess.run(["sh", "-c", line, script], preexec_fn=hearing).returncode == -signal.SIGKILL
+    eventually(lambda: not Path(Path("notes").read_text().strip()).exists())
+    assert is_gone(pids()[0]) and Path("asked").exists()
+
+
+def test_the_notes_of_a_killed_wrapper_go_with_the_next_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with fresh_notes() as in_use:
+        abandoned = shutil.copytree(in_use.folder, f"{in_use.folder}-copy")
+        with fresh_notes():
+            assert (Path(in_use.folder).exists(), Path(abandoned).exists()) == (True, False)
 
 
 def test_where_orphans_cannot_be_adopted_their_environment_gives_them_away(seen, pids, monkeypatch):

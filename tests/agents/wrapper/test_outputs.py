@@ -2,6 +2,7 @@
 
 import os
 import select
+import socket
 import subprocess
 import sys
 import threading
@@ -112,6 +113,14 @@ def test_an_agent_cli_whose_output_is_lost_goes_on_and_has_failed(tmp_path):
     )
     assert (done.returncode, (tmp_path / "finished").exists()) == (1, True)
     assert "output could not be written: File too large" in done.stderr
+
+
+def test_a_write_error_that_is_not_a_closed_reader_fails_the_run(seen):
+    with writing_to(
+        socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM).detach()
+    ):  # It has no address to send to.
+        status = run_command(["echo", "lost"], agent="job")
+    assert (status, seen.outcome) == (1, "failed") and "could not be written" in seen.reason
 
 
 @given(st.lists(st.integers(0, 2 * select.PIPE_BUF), max_size=9), st.booleans())

@@ -92,6 +92,18 @@ LINES = {
         "echo in >f; $RUN $PROBE descriptors 7<f 9>&1 <&- 2>&-",
         "[1, 7, 9]\n",
     ),
+    "more descriptors than select takes": (
+        "ulimit -n 2000; for n in $(seq 1100); do exec {fd}</dev/null; done; $RUN echo hi; echo $?",
+        "hi\n0\n",
+    ),
+    "a descriptor that the command closes": (
+        "mkfifo p; (cat p; touch closed) & $RUN bash -c 'echo a >&3; exec 3>&-; await closed' 3>p; echo $?",
+        "a\n0\n",
+    ),
+    "an output that is open only for reading": (
+        "$RUN seq 9 2>&1 1</dev/null; echo $?",
+        "Bad file descriptor\n1\n",
+    ),
     "a script with no #!": ("echo 'echo $1' >s; chmod +x s; PATH=.:$PATH $RUN s hello", "hello\n"),
     "the environment in the C locale": (
         "unset LANG LC_ALL; export LC_CTYPE=C ODD=$'\\377\\n'\n"
@@ -240,6 +252,22 @@ def test_ctrl_z_pauses_and_fg_resumes(both, launcher):
             return paused
 
     assert both(observe) == psutil.STATUS_STOPPED
+
+
+def test_a_command_that_suspends_itself_gives_the_terminal_back_and_can_be_continued_by_its_id(both):
+    def observe(folder, env):
+        with shell_on_a_terminal(folder, env) as terminal:
+            terminal.type(
+                "set -b; $RUN sh -c 'echo $$ >pid; kill -TSTP $$; echo on; kill -TSTP $$; exit 7'\n"
+            )
+            terminal.expect("Stopped")
+            terminal.type("fg\n")
+            terminal.expect("on\r\n")
+            terminal.expect("Stopped")
+            os.kill(int((folder / "pid").read_text()), signal.SIGCONT)
+            terminal.expect("Exit 7")
+
+    both(observe)
 
 
 def test_a_terminal_that_hangs_up_is_heard_once_and_takes_no_more_output(both):

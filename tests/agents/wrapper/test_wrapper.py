@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,7 +15,7 @@ from ops_agents.wrapper import reading, run_command
 from ops_agents.wrapper.run import reserved
 from ops_bus.events.runs import LegEnded, LegStarted, MessageReceived, Progressed
 from tests.support.commands import cli
-from tests.support.processes import eventually, is_gone
+from tests.support.processes import eventually, frozen, is_gone, running
 from tests.support.wrapper import overheard
 
 WRAPPER = [sys.executable, "-c", "from ops_console.cli import main; main()", "run", "--agent", "job", "--"]
@@ -154,13 +155,26 @@ def test_a_signal_stops_a_run_only_if_it_ends_the_command(seen, script, outcome)
     assert seen.outcome == outcome
 
 
-def test_a_script_that_signals_its_own_group_has_not_been_stopped():
-    program = """import pytest; from tests.support.wrapper import overheard, run_command
+def test_only_a_signal_from_outside_stops_a_script():
+    # In the last two the keeper is frozen, and so finds the sender gone.
+    freeze = 'until [ "$(readlink /proc/$PPID/cwd)" = / ]; do sleep 0.02; done; kill -STOP $PPID'
+    scripts = [
+        "trap : TERM; kill 0; exit 3",
+        "x=$(kill 0)",
+        "(trap '' TERM; kill 0; sleep 0.1) & wait",
+        f"{freeze}; trap : TERM; (kill 0); kill -CONT $PPID; exit 3",
+        "echo $PPID; exec sleep 600",
+    ]
+    program = """import pytest, sys; from tests.support.wrapper import overheard, run_command
 seen = overheard(pytest.MonkeyPatch())
-run_command(["sh", "-c", "trap : TERM; kill 0; exit 3"], agent="job")
-print(seen.outcome)"""
-    said = subprocess.check_output([sys.executable, "-c", program], start_new_session=True, text=True)
-    assert said == "failed\n"
+print(*[run_command(["sh", "-c", script], agent="job") and seen.outcome for script in sys.argv[1:]])"""
+    argv = [sys.executable, "-c", program, *scripts]
+    with running(argv, start_new_session=True, stdout=subprocess.PIPE, text=True) as job:
+        keeper = psutil.Process(int(job.stdout.readline()))
+        eventually(lambda: keeper.cwd() == "/")
+        with frozen(keeper.pid):
+            subprocess.run(["sh", "-c", f"kill -TERM -{job.pid}"], check=True)
+        assert job.stdout.read().split() == [*["failed"] * 4, "stopped"]
 
 
 @pytest.mark.parametrize(

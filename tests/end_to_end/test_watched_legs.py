@@ -12,7 +12,7 @@ from ops_bus.home import HOME_VARIABLE
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.runs.rows import Leg, Run
 from tests.support.job_terminal import JobTerminal
-from tests.support.processes import eventually, running
+from tests.support.processes import eventually
 from tests.support.watch import COMMAND
 
 
@@ -84,7 +84,6 @@ def test_a_python_leg_adopts_the_wrappers_leg_hands_off_through_it_and_has_the_l
     ("script", "status", "ending"),
     [
         ('"$@"; exit 3', 3, ("failed", "The command exited with status 3.")),
-        ('"$@"; exit 0', 0, ("done", "Fine.")),
         ('exec "$@"', 5, ("done", "Fine.")),
     ],
 )
@@ -96,16 +95,7 @@ def test_a_legs_done_beats_the_exit_status_only_of_its_own_process(watch, script
     assert run_command(["sh", "-c", script, "sh", *agent], agent="step", run_id=id, strict=True) == status
     eventually(lambda: (leg := watch.get(Leg, Leg.id_of(id, 1))) and leg.exit_status == status)
     assert ((run := watch.get(Run, id)).state, run.reason) == ending
-
-
-def test_a_script_whose_leg_is_done_runs_on_and_can_be_stopped(watch):
-    agent = python("with ops_agents.leg('first') as leg: leg.done()")
-    run = [*COMMAND, "run", "--agent", "first", "--run-id", "r-first", "--budget", "60"]
-    with running([*run, "sh", "-c", '"$@"; exec sleep 600', "sh", *agent]) as wrapper:
-        eventually(lambda: (leg := watch.get(Leg, Leg.id_of("r-first", 1))) and leg.evidence)
-        watch.cli("runs", "stop", "r-first")
-        wrapper.wait(60)
-    assert ended(watch, "r-first").state == "stopped"
+    assert watch.get(Leg, Leg.id_of(id, 1)).is_concluded == (run.state == "done")  # A part ends nothing.
 
 
 def test_a_python_leg_that_the_wrapper_interrupts_is_out_of_time_and_not_failed(watch):

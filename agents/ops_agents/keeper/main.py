@@ -6,6 +6,7 @@ It reports in lines: `started PID ADOPTS RELAY...` or `failed ERRNO`, and then `
 """
 
 import errno
+import fcntl
 import marshal
 import os
 import select
@@ -39,12 +40,13 @@ def main() -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # Ignored, it would lose the exit status.
     adopts = _adopt_orphans()
     relays = [_start_relay(route) for route in orders["routes"]]
+    lock = _lock(orders["folder"])
     try:
         pid = _start_command(**orders["command"])
     except OSError as error:
         _report(line, "failed", error.errno)
     else:
-        close_all_but(line)  # Or the other end of a pipe would wait for us too.
+        close_all_but(line, *lock)  # Or the other end of a pipe would wait for us too.
         os.chdir("/")
         _report(line, "started", pid, int(adopts), *relays)
         deadline, first, grace = orders["limit"]
@@ -164,6 +166,15 @@ def _adopt_orphans() -> bool:
         return bool(ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0))) == 0)
     except (ImportError, AttributeError, OSError):
         return False
+
+
+def _lock(folder: str) -> list[int]:
+    """Shows other wrappers that it is still in use, even if the caller has died."""
+    try:
+        fcntl.flock(descriptor := os.open(folder, os.O_RDONLY), fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError:
+        return []
+    return [descriptor]
 
 
 def _start_relay(route: Route) -> int:

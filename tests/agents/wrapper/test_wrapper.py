@@ -11,7 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ops_agents.legs.endings import OWN_RESULT
 from ops_agents.wrapper import reading, run_command
+from ops_agents.wrapper.listener import Listener
 from ops_agents.wrapper.run import reserved
 from ops_bus.events.runs import LegEnded, LegStarted, MessageReceived, Progressed
 from tests.support.commands import cli
@@ -133,6 +135,32 @@ def test_a_line_past_the_limit_is_skipped(monkeypatch):
 def test_strict_exits_1_unless_the_run_is_done(seen, outcome, status):
     word = json.dumps({"type": "leg_ended", "outcome": outcome})
     assert sh(f"echo '{word}' | {sys.executable} -m ops_console emit", strict=True) == status
+    assert seen.outcome == outcome
+
+
+@pytest.mark.parametrize(("order", "outcome"), [((0, 1), "done"), ((1, 0), "failed")])
+def test_a_part_answers_for_the_sessions_before_it_and_no_later_one(
+    seen, tmp_path, monkeypatch, order, outcome
+):
+    poll = Listener.poll
+
+    def poll_and_tell(self, *args, **options):
+        is_done = self.has_a_finished_part
+        poll(self, *args, **options)
+        for name, has_seen in [("session", self.sessions.current), ("part", is_done)]:
+            if has_seen:
+                (tmp_path / name).touch()
+
+    monkeypatch.setattr(Listener, "poll", poll_and_tell)
+    monkeypatch.chdir(tmp_path)
+    lines = (
+        '{"type": "thread.started", "thread_id": "S"}\n{"type": "turn.failed", "error": {"message": "No."}}'
+    )
+    steps = [
+        f"echo '{lines}'; until [ -e session ]; do sleep 0.02; done",
+        f"echo done Fine. >$OPS_NOTES/{OWN_RESULT}; until [ -e part ]; do sleep 0.02; done",
+    ]
+    sh("; ".join(steps[each] for each in order))
     assert seen.outcome == outcome
 
 

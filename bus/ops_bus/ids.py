@@ -45,6 +45,10 @@ def carrying(text: str, ids: list[str]) -> str:
     return f"{text} [id {' '.join(dict.fromkeys(ids))}]"
 
 
+def without_ids(text: str) -> str:
+    return text.rpartition(" [id ")[0] if ids_carried_by(text) else text
+
+
 def ids_carried_by(text: str) -> list[str]:
     found = re.search(_CARRIED, text[-40:]) if text.endswith("]") else None
     return found[1].split() if found else []

@@ -5,7 +5,7 @@ A reviewer that objects sends `challenge`, like any agent.
 
 from typing import Literal
 
-from ops_bus.events.base import Event, Id, OperatorEvent, SidecarEvent, Words
+from ops_bus.events.base import Count, Event, Id, OperatorEvent, SidecarEvent, Words
 
 Severity = Literal["low", "medium", "high", "critical"]
 
@@ -24,6 +24,7 @@ class FindingRaised(Event, tag="finding"):
     cause: str = ""  # Findings of one scope with one cause are a group. By default, the evidence tells.
     tool: str = ""  # The analyser that made the key, which then alone says which finding this is.
     scan: str = ""  # An id that the findings of one scan share, where that scan is no run.
+    hidden: Count = 0  # Set by masking: a hash of what it took from the title and the evidence.
 
 
 class FindingResolved(Event, tag="finding_resolved"):

@@ -1,8 +1,11 @@
 """Masks every text of an event or a question, unless a field's type or name says otherwise."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from zlib import crc32
 
 import msgspec
 from msgspec.structs import replace
@@ -91,7 +94,24 @@ def _masked_fields(struct: msgspec.Struct) -> msgspec.Struct:
     name, other = _STANDS_IN.get(type(struct).__name__, ("", ""))
     if name in changes and not getattr(struct, other):
         changes[name] = _told_apart(getattr(struct, name), _limit_of(type(struct), name))
+    if type(struct).__name__ == "FindingRaised":
+        changes["hidden"] = _hidden_of(struct, changes)
     return _with_its_ids(replace(struct, **changes), struct)
+
+
+def _hidden_of(finding: Any, changes: dict[str, Any]) -> int:
+    """By this, rules tell whether two findings that read the same said the same.
+
+    It is a sum, so that it comes out the same if the sender masks one part and the service another.
+    """
+    lost: Counter[str] = Counter()
+    for name in changes.keys() & {"title", "evidence"}:
+        lost += _pieces_of(without_escapes(getattr(finding, name))) - _pieces_of(changes[name])
+    return int(finding.hidden + sum(crc32(piece.encode()) for piece in lost.elements())) % 2**32
+
+
+def _pieces_of(text: str) -> Counter[str]:
+    return Counter(re.findall(r"\w+|\S", text))
 
 
 def _with_its_ids(shown: msgspec.Struct, original: msgspec.Struct) -> msgspec.Struct:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ops_bus.ids import MASK, content_id
+from ops_bus.ids import MASK, content_id, without_ids
 from ops_console.rules.findings.sameness import (
     LINES,
     SOURCE_FILE,
@@ -53,11 +53,14 @@ _PLACE = re.compile(
 _QUOTED = re.compile(r"`[^`]*`|'[^']*'|\"[^\"]*\"")
 
 
-def marks_of(scope: str, title: str, evidence: str, cause: str = "") -> tuple[str, ...]:
+def marks_of(scope: str, title: str, evidence: str, cause: str = "", hidden: int = 0) -> tuple[str, ...]:
     """The surest first. A `cause` that the agent states is the only one."""
     if cause:
         return (content_id("stated", scope, cause),)
-    evidence = evidence[-_TAIL:]
+    # What was masked may be all that tells two causes apart.
+    title, evidence = (
+        each.replace(MASK, f"[masked{hidden or ''}]") for each in (without_ids(title), evidence[-_TAIL:])
+    )
     error = _telling(_error_in(evidence))
     shape = _shape(title[:_TITLE])
     # Two errors are two causes, however alike the titles. So the error counts too, but for its place.
@@ -98,18 +101,14 @@ def _of_system(evidence: str) -> str:
 
 def _telling(text: str) -> str:
     """Empty if it says too little to tell one cause from another, as "exit status 1" does."""
-    if MASK in text:  # What was masked may be all that tells them apart.
-        return ""
     words = words_of(without_lines(without_passing(text)))
     telling = {word for word in words if word not in _COMMONPLACE and any(map(str.isalpha, word))}
     return " ".join(words) if len(telling) >= _LEAST_WORDS else ""
 
 
 def _shape(title: str) -> str:
-    """Empty if the title is nothing but a place, or is partly masked outside of one."""
-    if MASK in (placeless := _PLACE.sub(" @ ", without_passing(title))):
-        return ""
-    words = words_of(without_lines(placeless))
+    """Empty if the title is nothing but a place."""
+    words = words_of(without_lines(_PLACE.sub(" @ ", without_passing(title))))
     return " ".join(map(_unswapped, words)) if any(word.isalpha() for word in words) else ""
 
 

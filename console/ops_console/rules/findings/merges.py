@@ -1,7 +1,7 @@
 """Merges findings that say the same, and parts them again once they prove to be two."""
 
 from ops_bus.events.findings import FindingRaised
-from ops_bus.ids import MASK, content_id
+from ops_bus.ids import content_id, without_ids
 from ops_console.kernel import Row, World
 from ops_console.rules.findings.groups import join_kin
 from ops_console.rules.findings.rows import Finding
@@ -16,14 +16,14 @@ class Gist(Row):
     finding: str
 
 
-def gist_id(said: FindingRaised | Finding) -> str:
-    return content_id("g", said.scope, *gist(said.title, said.evidence))
+def gist_id(said: FindingRaised | Finding, *, as_shown: bool = False) -> str:
+    """What was masked counts too, unless `as_shown`."""
+    hidden = (said.hidden,) if said.hidden and not as_shown else ()
+    return content_id("g", said.scope, *gist(without_ids(said.title), said.evidence), *hidden)
 
 
 def twin_of(world: World, said: FindingRaised | Finding, its_id: str) -> str:
     """The id of another finding that says the same. With none, later ones are twins of this one."""
-    if MASK in said.title or MASK in said.evidence:  # What was masked may be all that tells them apart.
-        return ""
     own_gist = gist_id(said)
     known = world.get(Gist, own_gist)
     if known and known.finding == its_id:
@@ -39,7 +39,8 @@ def twin_of(world: World, said: FindingRaised | Finding, its_id: str) -> str:
 def part_if_other(world: World, finding: Finding) -> None:
     """One that was merged for its words stands alone once they differ. Call it as it is sighted."""
     holder = world.require(Finding, finding.merged_into) if finding.is_twin else None
-    if holder and gist_id(finding) != gist_id(holder):
+    # A holder that an earlier release stored does not say what was masked in it.
+    if holder and gist_id(finding, as_shown=not holder.hidden) != gist_id(holder):
         world.update(holder, sightings=holder.sightings + 1)  # It gives back this sighting too.
         _part(world, finding, f"waiting: it no longer says the same as {holder.id}")
 

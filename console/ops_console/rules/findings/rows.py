@@ -116,6 +116,7 @@ class Finding(Statement):
     namesakes: tuple[str, ...] = ()  # Ids under which one agent has reported it in one look.
     group: str = ""
     marks: tuple[str, ...] | None = None  # What it may share with a group. None in rows of format 1.
+    hidden: int = 0  # As in `FindingRaised`.
     is_apart: bool = False  # It was split off, and joins no group.
 
     @property

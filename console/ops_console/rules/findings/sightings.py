@@ -87,7 +87,8 @@ def _create(world: World, report: _Report) -> Finding:
         reporters=(report.agent,),
         witness=report.witness(world),
         waiting_since=world.position,
-        marks=marks_of(event.scope, event.title, event.evidence, event.cause),
+        marks=marks_of(event.scope, event.title, event.evidence, event.cause, event.hidden),
+        hidden=event.hidden,
     )
 
 
@@ -129,12 +130,17 @@ def _take_in(world: World, finding: Finding, report: _Report, *, is_worse: bool)
         witness=report.witness(world, is_repeat=is_repeat),
     )
     title, evidence = event.title, event.evidence or finding.evidence
-    if (title, evidence) == (finding.title, finding.evidence) and finding.marks is not None:
+    hidden = event.hidden if evidence == event.evidence else event.hidden or finding.hidden
+    if (title, evidence, hidden) == (
+        finding.title,
+        finding.evidence,
+        finding.hidden,
+    ) and finding.marks is not None:
         return finding
     if not (is_worse or finding.id == report.finding or gist_id(finding) == gist_id(event)):
         return finding
-    marks = marks_of(finding.scope, title, evidence, event.cause)
-    return world.update(finding, title=title, evidence=evidence, marks=marks)
+    marks = marks_of(finding.scope, title, evidence, event.cause, hidden)
+    return world.update(finding, title=title, evidence=evidence, marks=marks, hidden=hidden)
 
 
 def _latest(*names: str) -> tuple[str, ...]:

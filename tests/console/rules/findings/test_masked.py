@@ -37,6 +37,16 @@ def test_words_that_differ_only_in_what_is_masked_make_no_merge_and_no_group(tim
     assert [(each.state, each.group) for each in timeline.rows(Finding)] == [("admitted", "")] * 2
 
 
+def test_findings_in_which_the_same_was_masked_still_merge_and_group(timeline):
+    for line, evidence in ((14, ONE), (15, ONE), (16, OTHER)):
+        timeline.agent("a", FindingRaised(title=f"Found token=abcd in a.py:{line}", evidence=evidence))
+    for title in ("Backups fail", "Nobody can log in"):
+        timeline.agent("a", FindingRaised(title=title, evidence=f"error: the vault lacks {ONE}"))
+    found = sorted(timeline.rows(Finding), key=lambda each: each.title)
+    assert [each.merged_into for each in found] == ["", "", found[1].id, "", ""]
+    assert found[0].group == found[4].group != ""
+
+
 def test_claims_keep_their_methods_and_their_values_apart(timeline):
     timeline.agent("a", *(ClaimMade(key="k", value=each, method=each, counts="It") for each in (ONE, OTHER)))
     assert {each.id for each in timeline.rows(Claim)} == {claim_id("", "k", each) for each in (ONE, OTHER)}

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from ops_agents.adapters.json_lines import event_from, fields_of
 from ops_agents.intake import Intake
 from ops_agents.legs import joining
-from ops_agents.legs.endings import OWN_RESULT, LegResult, Notes
+from ops_agents.legs.endings import OWN_RESULT, LegResult, Notes, verdict_of
 from ops_bus.client.clients import Client
 from ops_bus.events.base import Event
 from ops_bus.events.codec import BadEvent
@@ -147,13 +147,15 @@ class Emitter:
             raise BadEvent("an earlier line was not taken, so the scan is not complete and resolves nothing")
         if isinstance(event, OfScan) and not event.scan:
             event = replace(event, scan=self._scan)
+        if isinstance(event, LegEnded) and self._joined and event.run == self._joined.run:
+            result = LegResult(event.outcome, event.reason)
+            Notes(os.environ.get(joining.NOTES, "")).leave_result(OWN_RESULT, result)
+            if (verdict := verdict_of(result, is_a_part=joining.is_a_part())).witness == "part":
+                event = replace(event, inferred=True, evidence=(verdict,))
         if isinstance(event, Heartbeat):
             self._publisher.client.beat(event, agent=agent)
         else:
             self._publisher.add(event, agent, number)
-        if isinstance(event, LegEnded) and self._joined and event.run == self._joined.run:
-            notes = Notes(os.environ.get(joining.NOTES, ""))
-            notes.leave_result(OWN_RESULT, LegResult(event.outcome, event.reason))
 
     def _speaker(self, fields: dict[str, Any]) -> str:
         agent = self._agent or fields.get("agent") or os.environ.get(joining.AGENT)

@@ -96,6 +96,14 @@ def test_a_file_saved_on_windows_reads_the_same(home, tmp_path):
     assert [event.title for _, event in queued(home)] == ["é", "b"]
 
 
+@pytest.mark.parametrize(("outcome", "witnesses"), [("done", ["part"]), ("failed", [])])
+def test_done_from_inside_a_wrapped_script_leaves_the_ending_to_the_script(home, outcome, witnesses):
+    inside = {"OPS_AGENT": "scout", "OPS_RUN_ID": "r1", "OPS_LEG": "1", "OPS_PID": "1"}
+    emit(json.dumps({"type": "leg_ended", "outcome": outcome}), **inside)
+    ((_, ending),) = queued(home)
+    assert (ending.inferred, [each.witness for each in ending.evidence]) == (bool(witnesses), witnesses)
+
+
 def test_inside_a_run_events_join_it_unless_they_name_another(home):
     inside = {"OPS_AGENT": "scout", "OPS_RUN_ID": "r1", "OPS_LEG": "2", "OPS_SCOPE": "site"}
     emit(finding("a") + '{"type": "compacted"}\n{"type": "compacted", "run": "r2"}', **inside)

@@ -74,7 +74,11 @@ def examine(home: Home, prometheus: str | None = None) -> Iterator[DoctorResult]
     yield from _hooks(home)
     yield _bus(home, config)
     yield _service(home)
-    if record.verdict == "ok" and (service := find_service(home)) and not service.is_frozen:
+    if (
+        record.verdict == "ok"
+        and (service := find_service(home))
+        and not (service.is_frozen or service.outage)
+    ):
         yield _path(home)
         yield from _troubles_on_record(home)
         yield _scrape(home)

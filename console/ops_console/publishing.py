@@ -98,7 +98,8 @@ class Publisher:
                     return True
                 if record.clock().position != position:
                     position, deadline = record.clock().position, time.monotonic() + PATIENCE
-            if time.monotonic() > deadline or find_service(self.home) is None:
+            service = find_service(self.home)
+            if time.monotonic() > deadline or service is None or "record" in service.troubles:
                 return False
             time.sleep(pause := min(pause * 1.5, 0.1))
 

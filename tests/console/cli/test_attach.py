@@ -81,7 +81,7 @@ def test_attaching_under_another_name_replaces_our_hooks(settings):
         (b'{"hooks": [1]}', "JSON objects"),
         (b'{"hooks": {"Stop": "x"}}', "hooks.Stop"),
         (b"\xff\xfe{}", "utf-8"),
-        (b"[" * 100_000, "recursion"),
+        (b"[" * 100_000, "nested too deeply"),
     ],
     ids=lambda value: value[:12],
 )

@@ -11,7 +11,7 @@ demo: .venv/.base
 	$(BIN)/ops-console demo
 
 test: .venv/.dev
-	$(BIN)/pytest -n 4 --dist loadfile -q
+	$(BIN)/pytest -n 5 --dist loadfile -q
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """Keeps every test away from the user's files, and holds the fixtures that several folders share."""
 
+import gc
 import os
 import subprocess
 
@@ -39,6 +40,16 @@ settings.load_profile("seeded")
 # A suite that is itself run under the watch must not join that run or its bus.
 for name in [name for name in os.environ if name.startswith(("OPS_", "NATS_"))]:
     del os.environ[name]
+
+
+def pytest_collection():
+    gc.disable()
+
+
+def pytest_collection_finish():
+    """The frameworks' imports leave many objects, which each collection of garbage would walk again."""
+    gc.freeze()
+    gc.enable()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,6 +1,7 @@
 """What the bus costs on an agent's host: a publish, a hook's post, and a sidecar with nothing to do."""
 
 import asyncio
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -15,6 +16,7 @@ from ops_bus.events import codec
 from ops_bus.events.findings import FindingRaised
 from ops_bus.home import HOME_VARIABLE, Home
 from ops_bus.outbox import post
+from ops_bus.outbox_folder import OutboxFolder
 from ops_bus.subjects import Role, Sender
 from tests.benchmarks.figure import Figure
 from tests.support.bus import linked, local_bus
@@ -28,6 +30,7 @@ IDLE_SECONDS = 10
 def measure():
     with tempfile.TemporaryDirectory() as folder, local_bus(home := Home.at(Path(folder))):
         yield from publishing(home)
+        shutil.rmtree(OutboxFolder(home).shipped)  # Or the sidecar's resending would be timed in their place.
         command = [*COMMAND, "sidecar"]
         with subprocess.Popen(
             command, env={**environ, HOME_VARIABLE: folder}, stderr=subprocess.DEVNULL

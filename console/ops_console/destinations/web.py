@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from functools import cache
 from typing import Any
 
 import httpx
@@ -12,9 +13,11 @@ from ops_console.destinations.contract import DeliveryReceipt, FiledFinding, Und
 
 logging.getLogger("httpx").setLevel(logging.WARNING)  # It logs addresses, which here are secrets.
 
+_trust = cache(httpx.create_ssl_context)  # Reading the certificates holds up the event loop, so do it once.
+
 
 def open_client(headers: dict[str, str]) -> httpx.AsyncClient:
-    return httpx.AsyncClient(headers={"User-Agent": "ops-console", **headers}, timeout=None)
+    return httpx.AsyncClient(headers={"User-Agent": "ops-console", **headers}, timeout=None, verify=_trust())
 
 
 async def request(

@@ -61,11 +61,11 @@ def marks_of(scope: str, title: str, evidence: str, cause: str = "", hidden: int
     title, evidence = (
         each.replace(MASK, f"[masked{hidden or ''}]") for each in (without_ids(title), evidence[-_TAIL:])
     )
-    error = _telling(_error_in(evidence))
+    error, lasting = _telling(without_passing(_error_in(evidence))), without_passing(evidence)
     shape = _shape(title[:_TITLE])
     # Two errors are two causes, however alike the titles. So the error counts too, but for its place.
     alike = shape and error and f"{shape}\n{_PLACE.sub('@', _QUOTED.sub('@', error))}"
-    shared = (_of_system(without_passing(evidence)), error or _telling(evidence), alike)
+    shared = (_of_system(lasting), error or _telling(lasting), alike)
     marks = [content_id("cause", scope, each) for each in dict.fromkeys(shared) if each]
     return (*marks, content_id(_WITH_ERROR if error else _NO_ERROR, scope, shape)) if shape else tuple(marks)
 
@@ -99,9 +99,9 @@ def _of_system(evidence: str) -> str:
     return next((f"exhausted {name}" for name, sign in _EXHAUSTED.items() if sign.search(evidence)), "")
 
 
-def _telling(text: str) -> str:
+def _telling(lasting: str) -> str:
     """Empty if it says too little to tell one cause from another, as "exit status 1" does."""
-    words = words_of(without_lines(without_passing(text)))
+    words = words_of(without_lines(lasting))
     telling = {word for word in words if word not in _COMMONPLACE and any(map(str.isalpha, word))}
     return " ".join(words) if len(telling) >= _LEAST_WORDS else ""
 

@@ -1,7 +1,7 @@
 """Imports a list into a timeline, as `tasks import` does into a home."""
 
 from ops_bus.events.tasks import ListRegistered
-from ops_console.rules.tasks.lists import TaskList
+from ops_console.rules.tasks.lists import TaskList, sharing_ids
 from ops_console.rules.tasks.rows import Task
 from ops_console.task_lists.changes import changes_in, without_effect
 from ops_console.task_lists.files import ListFile
@@ -24,5 +24,5 @@ def import_list(timeline, path, text, **options):
     for event in (registration, *news):
         assert timeline.operator(event) is None
     changed = ((before.get(event.task), timeline.get(Task, event.task)) for event in news)
-    same_ids = {each.id for each in timeline.rows(TaskList) if each.same_ids}
+    same_ids = sharing_ids(timeline.rows(TaskList))
     return [remark for old, new in changed for remark in without_effect(old, new, path.stem, same_ids)]

@@ -15,7 +15,7 @@ from ops_console.cli.options import NAME, command, ids_of
 from ops_console.cli.output import print_result, say, say_json, say_rows, warn
 from ops_console.health import find_service
 from ops_console.queries.views import View
-from ops_console.rules.tasks.lists import TaskList
+from ops_console.rules.tasks.lists import TaskList, sharing_ids
 from ops_console.rules.tasks.rows import Task
 from ops_console.task_lists.changes import changes_in, without_effect
 from ops_console.task_lists.files import ListFile
@@ -192,7 +192,7 @@ def _record_list(registration: ListRegistered, file: ListFile | None) -> tuple[l
     if write(registration, *news) and file:
         with read() as record:
             changed = [(before.get(event.task), record.get(Task, event.task)) for event in news]
-            same_ids = {each.id for each in record.open(TaskList) if each.same_ids}
+            same_ids = sharing_ids(record.open(TaskList))
         remarks = [
             each
             for old, new in changed

@@ -1,5 +1,6 @@
 """Tasks from lists. Each list's values are kept, and the task shows the first that says anything."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec.structs import replace
@@ -266,8 +267,13 @@ def _unopposed(task: Task, same_ids: set[str]) -> str:
     return next((name for name in closers if not held_open_by(task, name, same_ids)), "")
 
 
+def sharing_ids(lists: Iterable[TaskList]) -> set[str]:
+    """The names of those that were imported with `--same-ids`."""
+    return {each.id for each in lists if each.same_ids}
+
+
 def _with_same_ids(world: World) -> set[str]:
-    return {each.id for each in world.open(TaskList) if each.same_ids}
+    return sharing_ids(world.open(TaskList))
 
 
 def _word_of(name: str) -> str:

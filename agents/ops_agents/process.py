@@ -87,10 +87,8 @@ async def run(
                 stack.enter_context(closing(_Collected(nowhere.fileno(), limit))) for _ in range(count)
             ]
             writers = [each.tap.writer for each in outputs] or [nowhere.fileno()]
-            files, routes = (
-                {0: given.fileno(), 1: writers[0], 2: writers[-1]},
-                [each.tap.route for each in outputs],
-            )
+            files = {0: given.fileno(), 1: writers[0], 2: writers[-1]}
+            routes = [each.tap.route for each in outputs]
             command = KeptCommand(argv, env, files, cwd=cwd, routes=routes, limit=Limit(timeout))
             stack.callback(command.release)
             for each in outputs:

@@ -74,11 +74,8 @@ def examine(home: Home, prometheus: str | None = None) -> Iterator[DoctorResult]
     yield from _hooks(home)
     yield _bus(home, config)
     yield _service(home)
-    if (
-        record.verdict == "ok"
-        and (service := find_service(home))
-        and not (service.is_frozen or service.outage)
-    ):
+    service = find_service(home) if record.verdict == "ok" else None
+    if service and not (service.is_frozen or service.outage):
         yield _path(home)
         yield from _troubles_on_record(home)
         yield _scrape(home)
@@ -105,9 +102,8 @@ def _home(home: Home) -> DoctorResult:
 
 
 def _record(home: Home) -> DoctorResult:
-    remedy = HOW_TO_REBUILD
     if is_record_lost(home):
-        return _failed("record", f"{home.database} is gone", remedy)
+        return _failed("record", f"{home.database} is gone", HOW_TO_REBUILD)
     try:
         with Record.at(home.database) as record:
             if not (verdict := record.damage()):
@@ -116,7 +112,7 @@ def _record(home: Home) -> DoctorResult:
         return _failed("record", str(error), "see docs/reliability.md")
     except sqlite3.DatabaseError as error:
         verdict = str(error)
-    return _failed("record", f"{home.database}: {verdict}", remedy)
+    return _failed("record", f"{home.database}: {verdict}", HOW_TO_REBUILD)
 
 
 def _policy(home: Home, config: Config) -> DoctorResult:

@@ -75,9 +75,8 @@ class Child:
         elif self._signals.wants_to_pause:
             self._pause_with_it()
         elif not numbers:
-            is_stopped = (
-                self._is_stopped()
-            )  # Asked first, so that a stop for the terminal is not missed below.
+            # Asked first, so that a stop for the terminal is not missed below.
+            is_stopped = self._is_stopped()
             if not self._foreground.is_lent:
                 self._foreground.lend_if_needed()
             if is_stopped and self._foreground.is_the_jobs:  # By itself, as one that reads Ctrl-Z as a key.

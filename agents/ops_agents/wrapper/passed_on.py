@@ -19,9 +19,8 @@ class PassedOn:
             with suppress(OSError):
                 if self._has_closed(descriptor, file):
                     del self._held[descriptor]
-                    with Path(os.devnull).open(
-                        "rb"
-                    ) as nothing:  # The number may have an owner in our process.
+                    # The number may have an owner in our process.
+                    with Path(os.devnull).open("rb") as nothing:
                         os.dup2(nothing.fileno(), descriptor, inheritable=False)
 
     def _has_closed(self, descriptor: int, file: os.stat_result) -> bool:

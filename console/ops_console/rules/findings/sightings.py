@@ -131,11 +131,8 @@ def _take_in(world: World, finding: Finding, report: _Report, *, is_worse: bool)
     )
     title, evidence = event.title, event.evidence or finding.evidence
     hidden = event.hidden if evidence == event.evidence else event.hidden or finding.hidden
-    if (title, evidence, hidden) == (
-        finding.title,
-        finding.evidence,
-        finding.hidden,
-    ) and finding.marks is not None:
+    is_unchanged = (title, evidence, hidden) == (finding.title, finding.evidence, finding.hidden)
+    if is_unchanged and finding.marks is not None:
         return finding
     if not (is_worse or finding.id == report.finding or gist_id(finding) == gist_id(event)):
         return finding

@@ -1,6 +1,7 @@
 """How a command is declared: its examples, `--json`, and the options and types that several share."""
 
 import re
+import time
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, TypeVar
@@ -89,6 +90,19 @@ def _not_blank(text: str) -> str:
     return text
 
 
+def _since(typed: str) -> float:
+    from ops_bus.config.file import config_or_defaults, with_local_timezone
+    from ops_console.cli.since import moment_since
+    from ops_console.store.record import Record
+
+    home = Home.find()
+    with Record.at(home.database) as record:
+        night, now = record.policy().night, max(time.time(), record.clock().now)
+    if not night.timezone:  # No service has put a policy in force yet.
+        night = with_local_timezone(config_or_defaults(home.config)).night
+    return moment_since(typed, now, night.zone)
+
+
 WORDS = Parsed("text", _not_blank)
 DURATION = Parsed("duration", Duration.parse)
 NAME = Parsed("name", checked_name)
@@ -99,6 +113,12 @@ json_option = click.option(
 )
 _limit_option = click.option(
     "--limit", type=click.IntRange(0, 10**9), metavar="N", help="Only the newest rows, this many."
+)
+since_option = click.option(  # Gives `since`, in seconds since 1970, or None.
+    "--since",
+    type=Parsed("time", _since),
+    metavar="7d|DATE",
+    help="Only from then on: 7d, 36h, 2w, 2026-12-24 or '2026-12-24 22:00', in the night's time zone.",
 )
 scope_option = click.option("--scope", default="", envvar="OPS_SCOPE", help="Keys are shared within a scope.")
 agent_option = click.option(

@@ -88,8 +88,15 @@ def _section_lines(context: PageContext, section: Section) -> Iterator[TextType 
             yield TextRow(f"{section.name}/{row.id}/{number}", line, row) if row else line
 
 
-def outcome(context: PageContext, ended: list[Night]) -> Panel[TextRow]:
-    """The outcome of the first of these unacknowledged nights, which come newest first."""
+def night_to_tell(context: PageContext) -> NightSpan | None:
+    """The night that the outcome is of, if there is an outcome to show."""
+    return next(map(span_of, context.record.rows(Night, state="ended", newest_first=True, limit=1)), None)
+
+
+def outcome(context: PageContext) -> Panel[TextRow] | None:
+    """The outcome of the latest night that is not yet acknowledged, if there is one."""
+    if not (ended := list(context.record.rows(Night, state="ended", newest_first=True))):
+        return None
     night, *earlier = ended
     known = context.in_background(("outcome", night.id), lambda own: _outcome_lines(own, night))
     lines = list(known or [TextRow(night.id, dim(_WORKING), night)])

@@ -62,6 +62,13 @@ def test_the_report_tells_of_the_same_night(release):
     assert differences(_without_prose(release.expected["report"]), report) == []
 
 
+def test_what_its_runs_cost_is_counted_under_no_model(release):
+    costs = today.spending(release.home.database)
+    spent = [row["amount"] for row in release.expected["rows"]["spend"].values() if row["state"] == "run"]
+    assert list(costs.by_model) == ["not recorded"]
+    assert costs.by_model["not recorded"].usd == pytest.approx(sum(each["usd"] for each in spent)) != 0
+
+
 def _without_prose(value):
     if isinstance(value, dict):
         is_prose = {key: isinstance(each, str) and " " in each for key, each in value.items()}

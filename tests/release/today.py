@@ -4,6 +4,7 @@ import re
 from datetime import datetime
 
 from ops_bus.events import codec
+from ops_console.queries.spend import costs
 from ops_console.rules.book import BOOK
 from ops_console.store.pulses import whole_log
 from ops_console.store.record import Record
@@ -41,6 +42,11 @@ def events_from(path, source):
 def count_with_pulses(path):
     with Record.at(path) as record:
         return len(list(whole_log(record)))
+
+
+def spending(path):
+    with Record.at(path) as record:
+        return costs(record)
 
 
 def differences(then, now, path=""):

@@ -51,12 +51,13 @@ class Prices:
         """The usage with its cost, at the prices of `at` or of now. With no known price it stays None."""
         if usage.cost_usd is not None or usage.is_total or not usage.model:
             return usage
-        cost = 0.0
-        for share in (_own_share(usage), *usage.shares):
+        shares = []
+        for share in usage.all_shares():
             if (rates := self._rates(share, at or time.time())) is None:
                 return usage
-            cost += _cost(share, rates)
-        return replace(usage, cost_usd=min(round(cost, 9), MAX_COST))
+            shares.append(replace(share, cost_usd=min(round(_cost(share, rates), 9), MAX_COST)))
+        cost = sum(share.cost_usd or 0 for share in shares)
+        return replace(usage, cost_usd=min(round(cost, 9), MAX_COST), shares=tuple(shares[1:]))
 
     def _rates(self, share: Share, at: float) -> Rates | None:
         for name in _names(share.model) if self._own else ():
@@ -81,14 +82,6 @@ def _rates_of(price: PriceTable) -> Rates:
     read, write = (fresh if each is None else each for each in (price.cache_read, price.cache_write))
     write_1h = write if price.cache_write_1h is None else price.cache_write_1h
     return Rates(fresh, price.output or 0, read, write, write_1h)
-
-
-def _own_share(usage: Usage) -> Share:
-    tokens, for_an_hour = usage.tokens, usage.cache_write_1h
-    for other in usage.shares:
-        tokens = tokens.beyond(other.tokens)
-        for_an_hour = max(for_an_hour - other.cache_write_1h, 0)
-    return Share(tokens=tokens, model=usage.model, cache_write_1h=for_an_hour)
 
 
 def _cost(share: Share, rates: Rates) -> float:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -12,7 +13,9 @@ from ops_agents.intake import Intake
 from ops_agents.replies.reply import Reply
 from ops_agents.sessions.state import SessionProgress
 from ops_bus.events import runs
-from ops_bus.events.turns import Tokens, Usage
+from ops_bus.events.turns import Share, Tokens, Usage
+
+Used = TypeVar("Used", Usage, Share)
 
 
 class TurnCounter:
@@ -115,6 +118,12 @@ def total_since(readers: Collection[Reader], since: float) -> Usage | None:
     if not earlier or earlier[-1].tokens.total > total.tokens.total:  # Older versions begin anew on resuming.
         return total
     before = earlier[-1]
+    past = {share.model: share for share in before.shares}
+    shares = (_beyond(share, past[share.model]) if share.model in past else share for share in total.shares)
+    return replace(_beyond(total, before), shares=tuple(shares))
+
+
+def _beyond(total: Used, before: Used) -> Used:
     is_priced = total.cost_usd is not None and before.cost_usd is not None
     cost = max((total.cost_usd or 0) - (before.cost_usd or 0), 0) if is_priced else None
     return replace(total, tokens=total.tokens.beyond(before.tokens), cost_usd=cost)

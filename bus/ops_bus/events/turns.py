@@ -15,6 +15,7 @@ MAX_SHARES = 8
 ANY_FILE = 0  # In place of the fingerprint of an edited file that is not known.
 
 ReplyKind = Literal["text", "tools", "empty", "truncated", "paused", "refused", "error"]
+Cost = Annotated[float, Meta(ge=0, le=MAX_COST)]
 Fingerprint = Annotated[int, Meta(ge=0, lt=2**32)]
 WordBits = Annotated[bytes, Meta(max_length=128, description="One bit is set for each distinct word")]
 
@@ -53,6 +54,7 @@ class Share(Value):
     tokens: Tokens
     model: str
     cache_write_1h: Count = 0
+    cost_usd: Cost | None = None  # Its part of the message's cost.
 
 
 class Usage(Value):
@@ -61,13 +63,22 @@ class Usage(Value):
     tokens: Tokens
     model: str = ""
     message: str = ""
-    cost_usd: Annotated[float, Meta(ge=0, le=MAX_COST)] | None = None  # None: the price is unknown.
+    cost_usd: Cost | None = None  # None: the price is unknown.
     cache_write_1h: Count = 0  # The part of `tokens.cache_write` that is kept for an hour, at a higher price.
     shares: Annotated[tuple[Share, ...], Meta(max_length=MAX_SHARES)] = ()
     session: str = ""  # The agent program's session, whose running total includes this message.
     # No message, but the program's own running total for `session` within this run, or with no session for
     # the whole run. It replaces what was counted so far.
     is_total: bool = False
+
+    def all_shares(self) -> tuple[Share, ...]:
+        """First that of `model`, which is what the others leave."""
+        tokens, for_an_hour, cost = self.tokens, self.cache_write_1h, self.cost_usd
+        for other in self.shares:
+            tokens = tokens.beyond(other.tokens)
+            for_an_hour = max(for_an_hour - other.cache_write_1h, 0)
+            cost = None if cost is None or other.cost_usd is None else max(cost - other.cost_usd, 0)
+        return Share(tokens=tokens, model=self.model, cache_write_1h=for_an_hour, cost_usd=cost), *self.shares
 
 
 class Repetition(Value):

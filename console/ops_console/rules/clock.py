@@ -21,7 +21,7 @@ from ops_console.rules.incidents import (
 )
 from ops_console.rules.notify.rows import Topic
 from ops_console.rules.schedules import agents, sensors
-from ops_console.rules.spend import carry_spend
+from ops_console.rules.spend_counting import carry_spend
 from ops_console.rules.watch import nights
 from ops_console.rules.watch.state import Gap, WatchState, recent_outage
 

@@ -35,7 +35,8 @@ from ops_console.rules.runs.orders import Nudge
 from ops_console.rules.runs.rows import OPEN, Leg, Run, Session
 from ops_console.rules.schedules.agents import MissedRun
 from ops_console.rules.schedules.sensors import SensorRun
-from ops_console.rules.spend import Spend, charge_run, increase_of
+from ops_console.rules.spend import Spend
+from ops_console.rules.spend_counting import charge_run, increase_of
 from ops_console.rules.tasks.editing import Proposal
 from ops_console.rules.tasks.lists import TaskList
 from ops_console.rules.tasks.rows import LEASED, RESTORED, UNCLOSED, Attempt, Task, TaskKey

@@ -22,7 +22,8 @@ from ops_console.rules.incidents import (
 )
 from ops_console.rules.runs.orders import order_to_end
 from ops_console.rules.runs.rows import Run
-from ops_console.rules.spend import Amount, Spend, charge_live_run, night_is_spent
+from ops_console.rules.spend import Amount, Spend, night_is_spent
+from ops_console.rules.spend_counting import charge_live_run
 from ops_console.rules.tasks.leases import is_urgent
 from ops_console.rules.tasks.rows import Attempt, Task
 from ops_console.rules.watch.nights import Night, tonight

@@ -167,3 +167,4 @@ def test_another_models_share_has_its_own_price(advisor, usd):
     share = Share(tokens=Tokens(input=40_000), model=advisor)
     usage = Usage(tokens=Tokens(input=100_000), model="claude-haiku-4-5", shares=(share,))
     assert priced(usage).cost_usd == pytest.approx(usd)
+    assert priced(usage).shares[0].cost_usd == (usd and pytest.approx(0.2))

@@ -10,7 +10,8 @@ from ops_agents.clis.reader import Reader, text_of
 from ops_agents.replies.fields import count_at, field, list_at, text_at
 from ops_agents.replies.providers import anthropic
 from ops_agents.replies.reply import Call, Reply
-from ops_bus.events.turns import Tokens, Usage
+from ops_agents.replies.usage import dollars
+from ops_bus.events.turns import MAX_SHARES, Share, Tokens, Usage
 from ops_bus.ids import content_id
 
 SYNTHETIC = "<synthetic>"  # The model of a message that the program wrote itself: no reply, and free.
@@ -69,19 +70,30 @@ class ClaudeCodeRecords(Reader):
 
     def _saw_total(self, by_model: object, cost: object) -> None:
         """Notes the program's own running total, which has subagents, side requests and blank replies."""
-        models = list(by_model.values()) if isinstance(by_model, dict) else []
+        models = by_model if isinstance(by_model, dict) else {}
         if not models and not cost:
             return
-        tokens = Tokens(
-            input=sum(count_at(each, "inputTokens") for each in models),
-            output=sum(count_at(each, "outputTokens") for each in models),
-            cache_read=sum(count_at(each, "cacheReadInputTokens") for each in models),
-            cache_write=sum(count_at(each, "cacheCreationInputTokens") for each in models),
+        is_guess = any(field(each, "costBasis") == "unknown" for each in models.values())
+        shares = sorted(map(_share, models, models.values()), key=lambda share: -share.tokens.total)
+        total = Usage(
+            tokens=sum((share.tokens for share in shares), Tokens()),
+            cost_usd=None if is_guess else dollars(cost),
+            shares=tuple(shares[:MAX_SHARES]),
+            session=self.session,
+            is_total=True,
         )
-        is_guess = any(field(each, "costBasis") == "unknown" for each in models)
-        usd = cost if isinstance(cost, int | float) and 0 <= cost <= 1e6 and not is_guess else None
-        total = Usage(tokens=tokens, cost_usd=usd, session=self.session, is_total=True)
         self.totals.append((self.last_at, total))
+
+
+def _share(model: str, used: object) -> Share:
+    tokens = Tokens(
+        input=count_at(used, "inputTokens"),
+        output=count_at(used, "outputTokens"),
+        cache_read=count_at(used, "cacheReadInputTokens"),
+        cache_write=count_at(used, "cacheCreationInputTokens"),
+    )
+    name = model.partition("[")[0]  # Its messages name it without the size of the context, as in [1m].
+    return Share(tokens=tokens, model=name, cost_usd=dollars(field(used, "costUSD")))
 
 
 def words_in(body: dict[str, Any]) -> str:

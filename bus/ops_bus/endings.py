@@ -50,6 +50,7 @@ class Evidence(Value):
     witness: Witness
     sign: Sign
     reason: str = ""
+    cause: str = ""  # The error itself, where the reason has more words or lacks it.
 
 
 class Ending(NamedTuple):
@@ -58,6 +59,7 @@ class Ending(NamedTuple):
     outcome: Outcome
     reason: str
     sign: Sign
+    cause: str  # Empty unless it ended badly and more is known than the symptom.
 
 
 _NO_WITNESS = Evidence(witness="exit", sign="torn", reason="It ended, and nothing says how.")
@@ -73,7 +75,7 @@ def decide(evidence: Iterable[Evidence]) -> Ending:
     if has_a_part(seen):
         seen = [each for each in seen if (each.witness, each.sign) != ("own", "done")]
     decisive = min(seen, key=_rank, default=_NO_WITNESS)
-    return Ending(OUTCOMES[decisive.sign], decisive.reason, decisive.sign)
+    return Ending(OUTCOMES[decisive.sign], decisive.reason, decisive.sign, _cause_of(decisive))
 
 
 def has_a_part(evidence: Iterable[Evidence]) -> bool:
@@ -85,7 +87,14 @@ def shows_an_end(evidence: Iterable[Evidence]) -> bool:
     return any(each.witness != "part" for each in evidence)
 
 
-def _rank(each: Evidence) -> tuple[bool, int, int, int, str]:
+def _cause_of(decisive: Evidence) -> str:
+    is_symptom = decisive.witness == "exit" and decisive.sign != "silent_stop"
+    if OUTCOMES[decisive.sign] not in ("failed", "silent_stop"):
+        return ""
+    return decisive.cause or ("" if is_symptom or decisive.sign == "torn" else decisive.reason)
+
+
+def _rank(each: Evidence) -> tuple[bool, int, int, int, str, str]:
     """Of one witness's reasons the fuller counts, since the wrapper may add to a leg's own."""
     sign, witness = _SIGNS.index(each.sign), _WITNESSES.index(each.witness)
-    return each.witness != "own", sign, witness, -len(each.reason), each.reason
+    return each.witness != "own", sign, witness, -len(each.reason + each.cause), each.reason, each.cause

@@ -9,7 +9,7 @@ from typing import NamedTuple, cast
 from msgspec.structs import replace
 
 from ops_agents.atomic import PRIVATE
-from ops_agents.intake import excerpt
+from ops_agents.intake import cause_of_exit, excerpt, is_echo
 from ops_agents.replies.reply import Reply, last_words
 from ops_bus.endings import OUTCOMES, Evidence, Outcome, Sign, decide
 from ops_bus.events.runs import LegEnded
@@ -113,10 +113,23 @@ def result_on_leaving(last: Reply | None, findings: int | None, spent_budget: fl
 def inferred_end(run: str, leg: int, evidence: Iterable[Evidence], elapsed: float) -> LegEnded:
     """The event for a leg whose end is left to the evidence: what an onlooker saw, or a part said."""
     seen = tuple(replace(each, reason=excerpt(each.reason, MAX_REASON)) for each in evidence)
-    outcome, reason, _ = decide(seen)
+    outcome, reason, *_ = decide(seen)
     return LegEnded(
         run=run, leg=leg, outcome=outcome, reason=reason, elapsed=elapsed, inferred=True, evidence=seen
     )
+
+
+def explained(evidence: Iterable[Evidence], exit_status: int, output: str) -> list[Evidence]:
+    """Evidence that says only that something failed takes its cause from the command's output."""
+    return [
+        replace(each, cause=cause_of_exit(exit_status, output)) if _lacks_cause(each) else each
+        for each in evidence
+    ]
+
+
+def _lacks_cause(seen: Evidence) -> bool:
+    is_fatal_signal = seen.sign == "crashed" and "killed by signal" in seen.reason
+    return is_fatal_signal or (OUTCOMES[seen.sign] == "failed" and not seen.cause and is_echo(seen.reason))
 
 
 def _without_turns(findings: int | None) -> tuple[Sign, str]:

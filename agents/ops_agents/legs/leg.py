@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Iterable
 from typing import Any, NoReturn, Self
 
 from ops_agents.checkpoints import CheckpointError
-from ops_agents.intake import Intake
+from ops_agents.intake import Intake, cause_of_exception
 from ops_agents.legs.context import LegContext, LegOrigin, checked_scope, origin_of
 from ops_agents.legs.endings import (
     INTERRUPTED,
@@ -230,8 +230,7 @@ class Leg(StatementPublisher):
         if isinstance(error, Halted) and self._budget.is_spent:
             return self._notes.read_result(INTERRUPTED) or result_on_leaving(None, None, self._budget.seconds)
         if error and not (isinstance(error, SystemExit) and not error.code):
-            raised = f"{type(error).__name__}: {error}".removesuffix(": ")
-            return self._notes.interruption_behind(error) or LegResult("failed", f"It raised {raised}")
+            return self._notes.interruption_behind(error) or LegResult("failed", cause_of_exception(error))
         spent = self._budget.seconds if self._budget.is_spent else None
         result = result_on_leaving(self._last, self._findings, spent)
         return result if result.outcome == "done" else self._notes.read_result(INTERRUPTED) or result

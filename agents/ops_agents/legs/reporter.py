@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from ops_agents.intake import Intake, excerpt
 from ops_agents.legs.budget import Budget
 from ops_agents.legs.context import Connection, answer_to
-from ops_agents.legs.endings import MAX_REASON, LegResult, inferred_end, verdict_of
+from ops_agents.legs.endings import MAX_REASON, LegResult, explained, inferred_end, verdict_of
 from ops_agents.legs.joining import LegIdentity
 from ops_agents.replies.reply import Call, Reply
 from ops_bus import ids
@@ -43,7 +43,8 @@ from ops_bus.events.runs import (
 )
 from ops_bus.warning import warn_once
 
-MAX_OUTPUT = 4000
+MAX_OUTPUT = 3000
+TAIL_LINES = 20
 
 E = TypeVar("E", bound=Event)
 
@@ -95,10 +96,13 @@ class Reporter:
             self.report(LegEnded, outcome=result.outcome, reason=reason, elapsed=elapsed)
 
     def end_with_evidence(self, evidence: Iterable[Evidence], exit_status: int, output: str) -> None:
-        """End with the result that the wrapper infers from what it saw of a command."""
+        """End with the result that the wrapper infers from what it saw of a command. `output` is masked."""
         self.stop_heartbeats()
-        ended = inferred_end(self._identity.run, self._identity.leg, evidence, self._budget.elapsed)
-        self.publish(replace(ended, exit_status=exit_status, output=self._intake.quote(output, MAX_OUTPUT)))
+        output = output if self._config.record.text else ""
+        seen = explained(evidence, exit_status, output)
+        ended = inferred_end(self._identity.run, self._identity.leg, seen, self._budget.elapsed)
+        tail = "\n".join(output[-MAX_OUTPUT:].splitlines()[-TAIL_LINES:])
+        self.publish(replace(ended, exit_status=exit_status, output=tail))
 
     def stop_heartbeats(self) -> None:
         self._ended.set()

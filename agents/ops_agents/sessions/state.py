@@ -197,7 +197,9 @@ def evidence_of(witness: Witness, seen: Observation, intake: Intake, *, attended
     """An observation as evidence that may leave this host, with its quote masked."""
     if attended and seen.sign in ("torn", "denied", "abandoned"):
         seen = _QUIT  # A person sees what is left undone, and may leave at any time.
-    return Evidence(witness=witness, sign=seen.sign, reason=with_quote(seen.sentence, seen.quote, intake))
+    error = intake.quote(seen.quote, _QUOTED_CHARACTERS) if seen.sign == "failed" else ""
+    reason = with_quote(seen.sentence, seen.quote, intake)
+    return Evidence(witness=witness, sign=seen.sign, reason=reason, cause=error)
 
 
 def with_quote(sentence: str, quote: str, intake: Intake) -> str:

@@ -8,9 +8,7 @@ from threading import Lock
 from ops_agents.intake import ending
 
 MAX_LINE_BYTES = 32 * 1024 * 1024  # Codex writes lines of 16 MB. A longer one is passed on, but not read.
-TAIL_LINES = 20
-KEPT_BYTES = 16 * 1024  # More than is recorded, so that masking sees what stands before the cut.
-_TAIL_CHARACTERS = 3000
+KEPT_BYTES = 128 * 1024  # The cause of a failure is sought in so much.
 _BULK_BYTES = 1024
 _BULK_LAGS = 3.0
 
@@ -19,8 +17,8 @@ class OutputTail:
     """The end of both streams, in the order in which it came."""
 
     def __init__(self) -> None:
-        self._kept = b""
-        self._errors, self._errors_at = b"", 0.0  # The latest, which follow what is kept.
+        self._kept = bytearray()
+        self._errors, self._errors_at = bytearray(), 0.0  # The latest, which follow what is kept.
         self._bulk_at = -math.inf
         self._lock = Lock()
         self._has_grown = False
@@ -30,12 +28,14 @@ class OutputTail:
         with self._lock:
             self._has_grown, now = True, time.monotonic()
             if is_error:
-                self._errors, self._errors_at = (self._errors + chunk[-KEPT_BYTES:])[-KEPT_BYTES:], now
+                self._errors_at = now
+                _extend(self._errors, chunk)
                 return
             self._bulk_at = now if len(chunk) >= _BULK_BYTES else self._bulk_at
             if now - min(self._bulk_at, self._errors_at) > _BULK_LAGS:
-                self._kept, self._errors = self._kept + self._errors, b""
-            self._kept = (self._kept + chunk[-KEPT_BYTES:])[-KEPT_BYTES:]
+                self._kept += self._errors
+                self._errors.clear()
+            _extend(self._kept, chunk)
 
     def has_grown(self) -> bool:
         """Whether it has been added to since the last call."""
@@ -44,9 +44,15 @@ class OutputTail:
         return has_grown
 
     def text(self) -> str:
+        """Masked. Less than is kept, so that masking sees what stands before the cut."""
         with self._lock:
             raw = (self._kept + self._errors).decode(errors="replace")
-        return "\n".join(ending(raw, _TAIL_CHARACTERS).rstrip().splitlines()[-TAIL_LINES:])
+        return ending(raw, KEPT_BYTES * 7 // 8).rstrip()
+
+
+def _extend(kept: bytearray, chunk: bytes) -> None:
+    kept += chunk[-KEPT_BYTES:]
+    del kept[:-KEPT_BYTES]
 
 
 class LineSplitter:

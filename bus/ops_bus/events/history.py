@@ -67,4 +67,5 @@ class EndImported(HistoryEvent, tag="end_imported"):
 
     outcome: Outcome | None = None
     reason: str = ""
+    cause: str = ""
     compactions: Count = 0

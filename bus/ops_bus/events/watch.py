@@ -5,7 +5,7 @@ Time and policy are events so that a replay meets them where the live service di
 
 from typing import Any
 
-from ops_bus.events.base import Event, Id, OperatorEvent, Seconds, ServiceEvent, SidecarEvent, Timestamp
+from ops_bus.events.base import Event, Id, Name, OperatorEvent, Seconds, ServiceEvent, SidecarEvent, Timestamp
 from ops_bus.subjects import Role
 
 
@@ -57,15 +57,34 @@ class IncidentAcknowledged(OperatorEvent, tag="incident_acknowledged"):
     incident: Id
 
 
+class IncidentUnacknowledged(OperatorEvent, tag="incident_unacknowledged"):
+    """The operator takes an acknowledgement back."""
+
+    incident: Id
+
+
 class IncidentSilenced(OperatorEvent, tag="incident_silenced"):
-    """The operator wants no notices of an incident for a while."""
+    """For a while, the operator wants no word of an incident, nor of others with its cause and scope."""
 
     incident: Id
     seconds: Seconds
 
 
+class AgentMuted(OperatorEvent, tag="agent_muted"):
+    """For a while, the operator wants no word of an agent's trouble. 0 seconds ends that."""
+
+    agent: Name
+    seconds: Seconds
+
+
 class NightAcknowledged(OperatorEvent, tag="night_acknowledged"):
     """The operator has seen a night's report."""
+
+    night: Id
+
+
+class NightUnacknowledged(OperatorEvent, tag="night_unacknowledged"):
+    """The operator takes that back."""
 
     night: Id
 

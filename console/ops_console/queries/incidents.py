@@ -6,6 +6,7 @@ from ops_console.kernel.bookkeeping import Rejection, Tally
 from ops_console.queries.views import View, fields, history_view, iso_time
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Fire, Label
+from ops_console.rules.silences import Silence
 from ops_console.store.record import Record
 
 _NOT_REVIEWED = """
@@ -31,6 +32,11 @@ def incident_view(record: Record, incident: Incident) -> View:
 
 def incident_details(record: Record, incident: Incident) -> View:
     return incident_view(record, incident) | {"history": history_view(record, incident)}
+
+
+def muted_until(record: Record, agent: str, now: float) -> float | None:
+    mute = record.get(Silence, Silence.id_of_mute(agent))
+    return mute.due_at if mute and (mute.due_at or 0) > now else None
 
 
 def label_fields(label: Label | None) -> View:

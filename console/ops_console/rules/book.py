@@ -5,7 +5,17 @@ To add either, list it here. A test fails while one is left out.
 
 from ops_console.kernel.book import Book
 from ops_console.kernel.bookkeeping import Note, OutboxProgress, Policy, Rejection, Tally
-from ops_console.rules import clock, diagnosis, history, inbox, incidents, labels, spend, spend_limits
+from ops_console.rules import (
+    clock,
+    diagnosis,
+    history,
+    inbox,
+    incidents,
+    labels,
+    silences,
+    spend,
+    spend_limits,
+)
 from ops_console.rules.challenges import claims, passes, refusals, reviews, summonses, threads, turns
 from ops_console.rules.challenges.rows import Challenge, Claim, Review, Revision
 from ops_console.rules.findings import (
@@ -33,7 +43,7 @@ from ops_console.rules.watch import nights, state
 ROWS = (
     *(Note, OutboxProgress, Policy, Rejection, Tally),
     *(state.WatchState, state.Gap, state.RecentOutage, state.Consequence, nights.Night, clock.ClockDoubt),
-    *(incidents.Incident, incidents.LatestEpisode, inbox.InboxMessage),
+    *(incidents.Incident, incidents.LatestEpisode, silences.Silence, inbox.InboxMessage),
     *(Run, Leg, Session, liveness.Sidecar, orders.Nudge, diagnosis.RecentDeaths, history.ImportedTurn),
     *(scoring.RecentActivity, verdicts.LoopScores),
     *(spend.Charge, spend.Total, spend.Spend, spend_limits.Unpriced),
@@ -54,6 +64,7 @@ RULES = (
     liveness,
     diagnosis,
     incidents,
+    silences,
     inbox,
     verdicts,
     orders,

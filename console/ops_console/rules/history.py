@@ -30,6 +30,7 @@ from ops_console.rules.incidents import Incident, LatestEpisode
 from ops_console.rules.labels import Fire
 from ops_console.rules.loops.verdicts import LoopScores, forget_repeats, judge_imported_turn
 from ops_console.rules.notify.rows import UNDELIVERED, Delivery, Parcel
+from ops_console.rules.runs.endings import with_cause
 from ops_console.rules.runs.legs import add_turn
 from ops_console.rules.runs.orders import Nudge
 from ops_console.rules.runs.rows import OPEN, Leg, Run, Session
@@ -157,6 +158,7 @@ def _merged(run: Run, event: HistoryEvent) -> Run:
         is_latest = run.state == "unknown" or (event.at or 0) >= (run.ended_at or 0)
         if event.outcome and is_latest:
             run = replace(run, state=event.outcome, reason=event.reason or event.outcome.replace("_", " "))
+            run = with_cause(run, event.cause)
         elif run.state == "unknown" and event.reason and run.reason == NO_ENDING:
             run = replace(run, reason=event.reason)
     if event.at:

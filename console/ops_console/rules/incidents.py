@@ -3,11 +3,11 @@
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
-from ops_bus.events.watch import IncidentAcknowledged, IncidentSilenced
-from ops_bus.formatting import format_duration
+from ops_bus.events.watch import IncidentAcknowledged, IncidentUnacknowledged
 from ops_bus.ids import content_id
-from ops_console.kernel import Row, Sender, Transitions, World, on, when_due
+from ops_console.kernel import Row, Sender, Transitions, World, on
 from ops_console.kernel.book import Book
+from ops_console.rules import fingerprints
 
 
 class IncidentKind(NamedTuple):
@@ -23,6 +23,7 @@ class IncidentKind(NamedTuple):
     reminds: bool = True  # Whether it is told again while it holds.
     is_wait: bool = False  # Its end is what was expected, so neither that nor a reminder is told.
     from_silence: bool = False  # An outage of the watch can cause it, and is then blamed.
+    ignores_mute: bool = False  # It is about what an agent found, and not about the agent.
     needs_heartbeats: bool = False  # A replay cannot find it where the log has lost them.
 
 
@@ -45,6 +46,8 @@ class Incident(Row):
     open_states = ("open", "silenced", "cleared")
     transitions = Transitions(
         acknowledge=({"open", "silenced", "acknowledged"}, "acknowledged"),
+        unacknowledge=({"acknowledged"}, "open"),
+        reopen=({"closed"}, "cleared"),
         silence=({"open", "silenced", "acknowledged", "cleared"}, "silenced"),
         wake=({"silenced"}, "open"),
         clear=({"open", "silenced"}, "cleared"),
@@ -63,6 +66,15 @@ class Incident(Row):
     last_at: float = 0.0
     cleared_at: float | None = None
     silenced_until: float = 0.0
+    scope: str = ""
+    fingerprint: str = ""  # Of its cause. Empty if only the reason tells that.
+
+    @property
+    def series(self) -> str:
+        """Incidents of one series share a line, a silence and a night's notices: one cause in one scope."""
+        if self.fingerprint or (self.run and self.kind != "needs_you"):  # Each request stands alone.
+            return f"{self.fingerprint or fingerprints.fingerprint(self.reason, self.agent)} {self.scope}"
+        return f"{self.kind} {self.key}"
 
 
 class LatestEpisode(Row):
@@ -87,6 +99,8 @@ def raise_incident(
     *,
     agent: str = "",
     run: str = "",
+    scope: str = "",
+    fingerprint: str = "",
     evidence: dict[str, Any] | None = None,
     at: float | None = None,
     imported: bool = False,
@@ -100,12 +114,9 @@ def raise_incident(
     known = find_incident(world, kind, key)
     if known and (known.state not in ("closed", "history") or imported):
         if known.may("recur"):
-            _move(world, known, "recur", "it happened again", cleared_at=None)
-            if known.silenced_until > world.now:
-                _move(world, known, "silence", "still silenced", due_at=known.silenced_until)
-        return world.update(
-            known, reason=reason, evidence=evidence, occurrences=known.occurrences + 1, last_at=at
-        )
+            move_incident(world, known, "recur", "it happened again", cleared_at=None)
+        world.update(known, reason=reason, fingerprint=fingerprint, evidence=evidence)
+        return world.update(known, occurrences=known.occurrences + 1, last_at=at)
     if not imported:
         world.count("incidents_raised", kind=kind.name)
     return world.create(
@@ -119,6 +130,8 @@ def raise_incident(
         key=key,
         agent=agent,
         run=run,
+        scope=scope,
+        fingerprint=fingerprint,
         evidence=evidence,
     )
 
@@ -138,37 +151,32 @@ def clear_incident(world: World, kind: IncidentKind, key: str, how: str) -> None
     incident = find_incident(world, kind, key)
     if incident and incident.state in ("open", "silenced", "acknowledged"):
         trigger = "clear" if incident.may("clear") else "close"
-        _move(world, incident, trigger, how, cleared_at=world.now, due_at=None)
+        move_incident(world, incident, trigger, how, cleared_at=world.now, due_at=None)
 
 
 def withdraw_incident(world: World, kind: IncidentKind, key: str, why: str) -> None:
     """It proved to be a false alarm, so nobody needs to see it."""
     clear_incident(world, kind, key, why)
     if (incident := find_incident(world, kind, key)) and incident.state == "cleared":
-        _move(world, incident, "close", f"withdrawn: {why}")
+        move_incident(world, incident, "close", f"withdrawn: {why}")
 
 
 @on(IncidentAcknowledged)
 def acknowledge(world: World, event: IncidentAcknowledged, sender: Sender) -> None:
     incident = world.require(Incident, event.incident)
     trigger = "acknowledge" if incident.may("acknowledge") else "close"
-    _move(world, incident, trigger, f"acknowledged by {sender.name}", due_at=None)
+    move_incident(world, incident, trigger, f"acknowledged by {sender.name}", due_at=None)
 
 
-@on(IncidentSilenced)
-def silence(world: World, event: IncidentSilenced, sender: Sender) -> None:
-    incident = world.update(world.require(Incident, event.incident), silenced_until=world.now + event.seconds)
-    why = f"silenced for {format_duration(event.seconds)} by {sender.name}"
-    if incident.state == "cleared":
-        world.note(incident, why)  # The silence takes hold if the cause returns.
-    else:
-        _move(world, incident, "silence", why, due_at=incident.silenced_until)
+@on(IncidentUnacknowledged)
+def unacknowledge(world: World, event: IncidentUnacknowledged, sender: Sender) -> None:
+    incident = world.require(Incident, event.incident)
+    if not incident.is_open:
+        trigger = "reopen" if incident.state == "closed" else "unacknowledge"
+        move_incident(world, incident, trigger, f"acknowledgement taken back by {sender.name}")
 
 
-@when_due(Incident, calendar=True)
-def end_silence(world: World, incident: Incident) -> None:
-    _move(world, incident, "wake", "the silence ran out")
-
-
-def _move(world: World, incident: Incident, trigger: str, why: str, **changes: Any) -> None:
-    world.note(incident, why, became=world.move_unnoted(incident, trigger, **changes).state)
+def move_incident(world: World, incident: Incident, trigger: str, why: str, **changes: Any) -> Incident:
+    moved = world.move_unnoted(incident, trigger, **changes)
+    world.note(incident, why, became=moved.state)
+    return moved

@@ -6,7 +6,7 @@ from ops_bus.events.labels import FireOutcome, HookFired, IncidentVerdict, Label
 from ops_bus.subjects import Role, Sender
 from ops_console.kernel import Refused, Row, Transitions, World, on, on_change
 from ops_console.rules.incidents import Incident, IncidentKind, clear_incident, raise_incident
-from ops_console.rules.watch.nights import Night
+from ops_console.rules.watch.nights import Night, has_just_ended
 
 LABELLER_FAILED = IncidentKind("labeller_failed")
 
@@ -150,7 +150,7 @@ class NightlyLabelling(Row):
 @on_change(Night)
 def call_labellers(world: World, before: Night | None, night: Night) -> None:
     """They run when a night ends, before the transcripts that they need are deleted."""
-    if night.state in ("ended", "missed"):
+    if has_just_ended(before, night):
         world.create(NightlyLabelling, state="due")
 
 

@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ops_agents.legs.endings import OWN_RESULT
+from ops_agents.legs.reporter import TAIL_LINES
 from ops_agents.wrapper import reading, run_command
 from ops_agents.wrapper.listener import Listener
 from ops_agents.wrapper.run import reserved
@@ -56,7 +57,7 @@ def test_both_streams_pass_unchanged_and_the_last_lines_are_kept_masked(seen, ca
     assert err == b"trouble\n"
     output = seen.of(LegEnded)[0].output
     assert "100000\n" in output and secret not in output
-    assert len(output.splitlines()) == reading.TAIL_LINES
+    assert len(output.splitlines()) == TAIL_LINES
 
 
 def test_record_text_false_keeps_the_output_off_the_bus(seen, home):

@@ -82,4 +82,11 @@ def _end(reader: Reader, run: str, intake: Intake) -> EndImported:
         return EndImported(run=run, at=at, compactions=compactions)
     seen = reader.observations()
     ending = decide(evidence_of("transcript", each, intake, attended=reader.attended) for each in seen)
-    return EndImported(run=run, at=at, outcome=ending.outcome, reason=ending.reason, compactions=compactions)
+    return EndImported(
+        run=run,
+        at=at,
+        outcome=ending.outcome,
+        reason=ending.reason,
+        cause=ending.cause,
+        compactions=compactions,
+    )

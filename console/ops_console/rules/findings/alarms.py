@@ -14,8 +14,10 @@ from ops_console.rules.incidents import (
 )
 
 # A critical finding has one incident. Its kind tells whether there was a slot when it was raised.
-CRITICAL_FINDING = IncidentKind("critical_finding", is_noun=True, topic="critical", line="critical")
-CRITICAL_WAITING = IncidentKind("critical_waiting", topic="critical", line="critical")
+CRITICAL_FINDING = IncidentKind(
+    "critical_finding", is_noun=True, topic="critical", line="critical", ignores_mute=True
+)
+CRITICAL_WAITING = IncidentKind("critical_waiting", topic="critical", line="critical", ignores_mute=True)
 RECURRING_FINDING = IncidentKind("recurring_finding", is_noun=True, reminds=False)
 _CRITICAL = (CRITICAL_FINDING, CRITICAL_WAITING)
 _MAX_TITLE = 300

@@ -9,7 +9,7 @@ from ops_bus.formatting import DAY
 from ops_console.kernel import Sender, World, on, on_change
 from ops_console.rules.findings.ranking import Rota, best_waiting, in_turn, rank_of, worst_admitted
 from ops_console.rules.findings.rows import Finding, level_of
-from ops_console.rules.watch.nights import Night, tonight
+from ops_console.rules.watch.nights import Night, has_just_ended, tonight
 
 
 def allot_slots(world: World) -> None:
@@ -87,7 +87,7 @@ def follow_finding(world: World, before: Finding | None, finding: Finding) -> No
 
 @on_change(Night)
 def turn_the_night(world: World, before: Night | None, night: Night) -> None:
-    if night.state == "ended":
+    if has_just_ended(before, night) and night.state == "ended":
         for finding in in_turn(world, world.queue(Finding, "admitted")):
             give_slot(world, finding, night, f"filed at the end of the night of {night.date}")
     if night.state in ("ended", "missed"):

@@ -14,7 +14,7 @@ from ops_console.rules.incidents import Incident, kind_named
 from ops_console.rules.notify.delivery import after_quiet_hours
 from ops_console.rules.notify.rows import Alert, Parcel, Quota, Topic
 from ops_console.rules.runs.rows import Run
-from ops_console.rules.watch.nights import Night, end_of, night_of
+from ops_console.rules.watch.nights import Night, end_of, has_just_ended, night_of
 from ops_console.rules.watch.state import Consequence
 
 MAX_LINES = 10
@@ -157,7 +157,7 @@ def consider_notice(world: World, topic: Topic) -> None:
 
 @on_change(Night)
 def send_report(world: World, before: Night | None, night: Night) -> None:
-    if night.state in ("ended", "missed") and world.policy.notify.report:
+    if has_just_ended(before, night) and world.policy.notify.report:
         world.create(Parcel, id=f"report.{night.id}", kind="report", about=night.id)
 
 

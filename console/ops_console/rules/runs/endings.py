@@ -6,10 +6,19 @@
 from bisect import bisect_left
 from typing import cast
 
+from msgspec.structs import replace
+
 from ops_bus.endings import Evidence, Outcome, decide, has_a_part, shows_an_end
 from ops_bus.events.runs import HandedOff, LegEnded
 from ops_console.kernel import Sender, World, on, on_change
-from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident, withdraw_incident
+from ops_console.rules.fingerprints import fingerprint
+from ops_console.rules.incidents import (
+    IncidentKind,
+    clear_incident,
+    find_incident,
+    raise_incident,
+    withdraw_incident,
+)
 from ops_console.rules.runs.legs import has_just_ended, leg_of, use_id_again
 from ops_console.rules.runs.liveness import end_stall
 from ops_console.rules.runs.rows import ALIVE, REPORTED, Leg, Run
@@ -27,6 +36,7 @@ INCIDENT_OF_ENDING = {
     kind.name: kind for kind in (SILENT_STOP, OUT_OF_TIME, OVER_SPEND, FAILED, LOST, HANDOFF_DROPPED)
 }
 BAD_ENDINGS = tuple(INCIDENT_OF_ENDING)
+_LONGEST_CAUSE = 400  # A longer one loses its middle, since an exception's place stands at its end.
 
 # Upper bounds of the histograms' buckets, in seconds.
 BOUNDS = {
@@ -72,13 +82,29 @@ def end(world: World, event: LegEnded, sender: Sender) -> None:
     ending = decide(evidence)
     reason = ending.reason or f"leg {leg.number} ended: {ending.outcome.replace('_', ' ')}"
     inferred = event.inferred and not leg.is_concluded
-    world.update(leg, inferred=inferred, evidence=evidence if inferred or has_a_part(evidence) else ())
-    if (leg.state, leg.reason) == (ending.outcome, reason):
+    kept = evidence if inferred or has_a_part(evidence) else ()
+    world.update(leg, inferred=inferred, evidence=kept, cause=ending.cause)
+    if (leg.state, leg.reason, leg.cause) == (ending.outcome, reason, ending.cause):
         return
     elapsed, run = _final_elapsed(world, leg, event.elapsed), world.require(Run, leg.run)
-    world.move(leg, ending.outcome, reason, elapsed=elapsed, ended_at=world.now, due=None)
+    ended = world.move(leg, ending.outcome, reason, elapsed=elapsed, ended_at=world.now, due=None)
     if leg.state == ending.outcome and run.legs == leg.number:
-        world.update(run, reason=reason)
+        _correct_cause(world, world.put(with_cause(replace(run, reason=reason), ending.cause)), ended)
+
+
+def with_cause(run: Run, cause: str) -> Run:
+    """Without a `cause`, the reason of a bad ending stands in for it."""
+    if run.state not in BAD_ENDINGS:
+        return replace(run, cause="", fingerprint="")
+    line = " ".join((cause or run.reason).split())
+    line = line if len(line) <= _LONGEST_CAUSE else f"{line[: _LONGEST_CAUSE - 81]}…{line[-80:]}"
+    return replace(run, cause=line, fingerprint=fingerprint(line, "" if cause else run.agent))
+
+
+def _correct_cause(world: World, run: Run, leg: Leg) -> None:
+    """A late witness knows more of the same ending."""
+    if (kind := INCIDENT_OF_ENDING.get(run.state)) and (incident := find_incident(world, kind, leg.id)):
+        world.update(incident, reason=run.cause, fingerprint=run.fingerprint)
 
 
 def _is_of_other_work(world: World, leg: Leg, event: LegEnded) -> bool:
@@ -117,11 +143,23 @@ def _take_state(world: World, run: Run, leg: Leg) -> None:
     _take_back_incident(world, run, leg)
     at = None if leg.is_open else leg.ended_at
     run = world.move(run, leg.state, leg.reason, legs=leg.number, ended_at=at)
+    run = world.put(with_cause(run, leg.cause if leg.state in REPORTED else ""))
     if not run.is_open:
         world.count("runs_ended", state=run.state)
     if kind := INCIDENT_OF_ENDING.get(run.state):
         evidence = {"leg": leg.number, "turns": run.turns, "leg_seconds": round(leg.elapsed, 1)}
-        raise_incident(world, kind, leg.id, run.reason, agent=run.agent, run=run.id, evidence=evidence, at=at)
+        raise_incident(
+            world,
+            kind,
+            leg.id,
+            run.cause,
+            agent=run.agent,
+            run=run.id,
+            scope=run.scope,
+            fingerprint=run.fingerprint,
+            evidence=evidence | ({} if leg.exit_status is None else {"exit_status": leg.exit_status}),
+            at=at,
+        )
 
 
 def _take_back_incident(world: World, run: Run, leg: Leg) -> None:

@@ -1,4 +1,4 @@
-"""Sends nudges and stops to a run, and judges whether each nudge that reached a model worked."""
+"""Sends nudges and stops to a run, and notes what followed each nudge that reached a model."""
 
 from typing import Literal, get_args
 
@@ -11,6 +11,7 @@ from ops_console.rules.runs.rows import PRESUMED, REPORTED, Leg, Run
 
 Nudger = Literal["leg", "operator", "rule"]
 _ANYONE = get_args(Nudger)
+_LONGEST_ANSWER = 200
 
 
 class Nudge(Row):
@@ -30,6 +31,7 @@ class Nudge(Row):
     agent: str
     cause: str
     by: Nudger
+    answer: str = ""  # What the model said or did next. `worked` means only that it answered.
 
     @property
     def queues(self) -> Queues:
@@ -56,7 +58,15 @@ def judge_by_next_act(world: World, event: TurnTaken | ToolUsed, sender: Sender)
     if kind == "empty":
         _settle(world, event.run, "be_ignored", "the next reply was empty too")
     elif kind not in ("error", "refused"):
-        _settle(world, event.run, "work", "the agent acted", by=("leg", "operator"))  # A loop acts too.
+        for nudge in [each for each in world.queue(Nudge, event.run) if not each.answer]:
+            world.update(nudge, answer=_answer_in(event))
+        _settle(world, event.run, "work", "the agent answered", by=("leg", "operator"))  # A loop does too.
+
+
+def _answer_in(event: TurnTaken | ToolUsed) -> str:
+    text, calls = (event.turn.text, event.turn.tools) if isinstance(event, TurnTaken) else ("", (event.call,))
+    words = " ".join(text.split()) or (f"(called {calls[0].name})" if calls else "")
+    return words if len(words) <= _LONGEST_ANSWER else f"{words[:_LONGEST_ANSWER]}…"
 
 
 def judge_by_loop(world: World, run: Run) -> None:

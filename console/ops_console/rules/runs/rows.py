@@ -46,6 +46,13 @@ class Run(Row):
     imported: bool = False
     order: Literal["stop", "wrap_up"] | None = None  # Binds every leg until one has obeyed.
     order_text: str = ""
+    cause: str = ""  # Empty unless it ended badly.
+    fingerprint: str = ""  # Of the cause.
+
+    @property
+    def why(self) -> str:
+        """The line to show for it. Rows of format 1 have no cause."""
+        return self.cause or self.reason
 
     @property
     def tool_calls(self) -> int:
@@ -94,6 +101,7 @@ class Leg(Row):
     evidence: tuple[Evidence, ...] = ()  # but follows from this.
     exit_status: int | None = None
     output: str = ""
+    cause: str = ""  # As `Ending.cause`.
 
     @staticmethod
     def id_of(run: str, number: int) -> str:

@@ -4,7 +4,7 @@ from datetime import date, datetime, timedelta
 from typing import Literal
 
 from ops_bus.config.watch import NightTable
-from ops_bus.events.watch import NightAcknowledged, PolicyApplied, Tick
+from ops_bus.events.watch import NightAcknowledged, NightUnacknowledged, PolicyApplied, Tick
 from ops_bus.times import time_of_day
 from ops_console.kernel import Row, Sender, Transitions, World, on, when_due
 from ops_console.rules.watch.state import WatchState, is_watching
@@ -24,6 +24,7 @@ class Night(Row):
         end=({"watched"}, "ended"),
         miss=({"unwatched"}, "missed"),
         acknowledge=({"ended", "acknowledged"}, "acknowledged"),
+        unacknowledge=({"ended", "acknowledged"}, "ended"),
     )
 
     state: Literal["unwatched", "watched", "ended", "missed", "acknowledged"]
@@ -40,6 +41,11 @@ def night_of(moment: float, table: NightTable) -> date:
 
 def end_of(night: date, table: NightTable) -> float:
     return datetime.combine(night + ONE_DAY, time_of_day(table.ends_at), table.zone).timestamp()
+
+
+def has_just_ended(before: Night | None, night: Night) -> bool:
+    """A night is `ended` again when its acknowledgement is taken back."""
+    return before is not None and before.is_open and not night.is_open
 
 
 def tonight(world: World) -> Night:
@@ -109,3 +115,8 @@ def end_night(world: World, night: Night) -> None:
 @on(NightAcknowledged)
 def acknowledge_night(world: World, event: NightAcknowledged, sender: Sender) -> None:
     world.move(world.require(Night, event.night), "acknowledge", f"seen by {sender.name}")
+
+
+@on(NightUnacknowledged)
+def unacknowledge_night(world: World, event: NightUnacknowledged, sender: Sender) -> None:
+    world.move(world.require(Night, event.night), "unacknowledge", f"not seen after all by {sender.name}")

@@ -111,6 +111,12 @@ def format_count(number: float) -> str:
     return f"{number:.3g}"
 
 
+def format_size(size: int) -> str:
+    """`950 bytes`, `12.3 kB`, `4.5 MB`."""
+    count = format_count(size)
+    return f"{count[:-1]} {count[-1]}B" if count[-1].isalpha() else counted(size, "byte")
+
+
 def format_share(share: float) -> str:
     """`99.9%`. It is rounded down, so that `100%` means all."""
     return f"{int(share * 1000) / 10:g}%"

@@ -32,6 +32,11 @@ class Home(NamedTuple):
     def database(self) -> Path:
         return self.folder / "record.db"
 
+    @property
+    def output(self) -> Path:
+        """The folder of wrapped runs' kept output."""
+        return self.folder / "output"
+
     def environment(self) -> dict[str, str]:
         """What a child process needs to find this home. The platform's own folders need nothing."""
         return {HOME_VARIABLE: str(self.folder)} if self.config.parent == self.folder else {}

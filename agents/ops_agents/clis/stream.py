@@ -26,6 +26,11 @@ class StreamReader(Reader):
     def session_in(record: dict[str, Any]) -> str:
         """Returns the id of the session that a record names, if only this CLI prints such; otherwise ""."""
 
+    @staticmethod
+    def readable(record: dict[str, Any]) -> str | None:
+        """Returns what `runs logs` shows for a record, made with `clis.readable`. None shows it as it is."""
+        return None
+
     def begin_execution(self) -> None:
         self._saw_ending(TORN)
         self.limit, self.stated, self._background = None, {}, {}

@@ -54,9 +54,18 @@ class MetricsTable(Table):
 class RecordTable(Table):
     """What is recorded, and for how long. Runs, findings, challenges, incidents and labels stay for ever."""
 
-    text: Annotated[bool, about("false keeps the text of turns and tool calls off the bus")] = True
+    text: Annotated[bool, about("false records no text of turns, tool calls or output")] = True
     keep_heartbeats: Annotated[Duration, host_only("After this, only the gaps are kept")] = Duration(7 * DAY)
     keep_text: Annotated[Duration, host_only("After this, turns keep only scores")] = Duration(90 * DAY)
+    keep_output: Annotated[Duration, host_only("A run's output; keep_text at most")] = Duration(30 * DAY)
+    output_megabytes: Annotated[int, host_only("Past this size a run's output loses its middle")] = 2
+    all_output_megabytes: Annotated[int, host_only("Past this size the oldest runs' output is removed")] = 500
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.output_megabytes <= 100:
+            raise ValueError("output_megabytes must be from 1 to 100")
+        if self.all_output_megabytes < self.output_megabytes:
+            raise ValueError("all_output_megabytes must be at least output_megabytes")
 
 
 class LabellerTable(Table):

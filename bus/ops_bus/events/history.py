@@ -23,6 +23,8 @@ class RunImported(HistoryEvent, tag="run_imported"):
     agent: Name
     scope: str = ""
     via: str = ""
+    prompt: str = ""  # Its first.
+    transcript: str = ""  # The file that tells of it.
 
 
 class TurnMarks(Value):

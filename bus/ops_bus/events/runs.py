@@ -1,12 +1,16 @@
 """The life of a leg, as its agent reports it, and the operator's orders to a run."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
 from ops_bus.endings import Evidence, Outcome
-from ops_bus.events.base import Event, Id, OperatorEvent, Seconds, SidecarEvent, Timestamp, Words
+from ops_bus.events.base import Count, Event, Id, OperatorEvent, Seconds, SidecarEvent, Timestamp, Words
 from ops_bus.events.turns import ToolCall, Turn, Usage
+from ops_bus.value import Value
+
+MAX_COMMITS, MAX_FILES = 50, 200
 
 Status = Literal["running", "idle", "needs_you", "rate_limited"]
 
@@ -26,6 +30,7 @@ class LegStarted(LegEvent, tag="leg_started"):
     via: str = ""  # How the agent is attached: python, command, claude-code, ...
     host: str = ""
     pid: int | None = None
+    command: str = ""  # Its command line.
 
 
 class SessionSeen(LegEvent, tag="session"):
@@ -35,6 +40,7 @@ class SessionSeen(LegEvent, tag="session"):
     cli: str
     transcript: str = ""
     whole: bool = False  # Its turns are told from the transcript's first line on.
+    prompt: str = ""  # Its first. The event is sent again once that is known.
 
 
 class Heartbeat(LegEvent, tag="heartbeat"):
@@ -84,6 +90,36 @@ class Compacted(LegEvent, tag="compacted"):
 
 class Progressed(LegEvent, tag="progress"):
     """Work that takes no turns is getting on, as a command shows by printing."""
+
+
+class Changes(Value):
+    """What a run did to its git repository."""
+
+    commits: Annotated[tuple[str, ...], Meta(max_length=MAX_COMMITS)] = ()  # Id and subject, oldest first.
+    files: Annotated[tuple[str, ...], Meta(max_length=MAX_FILES)] = ()  # From the repository's top.
+    more_commits: Count = 0  # Past the limits.
+    more_files: Count = 0
+
+    @classmethod
+    def of(cls, commits: Iterable[str], files: Iterable[str], more: tuple[int, int] = (0, 0)) -> "Changes":
+        """With the latest commits and the first files, as many as fit."""
+        ids, paths = tuple(dict.fromkeys(commits)), tuple(sorted(set(files)))
+        return cls(
+            commits=ids[-MAX_COMMITS:],
+            files=paths[:MAX_FILES],
+            more_commits=more[0] + len(ids[:-MAX_COMMITS]),
+            more_files=more[1] + len(paths[MAX_FILES:]),
+        )
+
+    def __add__(self, later: "Changes") -> "Changes":
+        more = self.more_commits + later.more_commits, max(self.more_files, later.more_files)
+        return self.of(self.commits + later.commits, self.files + later.files, more)
+
+
+class ChangesSeen(LegEvent, tag="changes"):
+    """Git was asked what has changed since the leg, or an earlier one, began."""
+
+    changes: Changes
 
 
 class HandedOff(LegEvent, tag="handed_off"):

@@ -1,12 +1,13 @@
 """Runs, with their legs, messages and turns."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from msgspec.structs import asdict
 
 from ops_bus.events.base import Event
-from ops_bus.events.history import TurnImported
-from ops_bus.events.runs import TurnTaken
+from ops_bus.events.history import TurnImported, UsageImported
+from ops_bus.events.runs import Changes, TurnTaken, UsageReported
 from ops_console.queries.views import View, fields, history_view, iso_time
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import Incident
@@ -22,10 +23,35 @@ class RunEvent(NamedTuple):
     event: Event
 
 
-def events_of(record: Record, run: Run) -> list[RunEvent]:
+class RunFacts(NamedTuple):
+    """What a run was asked, said and changed. A text is empty where it is not known."""
+
+    command: str
+    prompt: str
+    last_words: str  # Its model's last text, or else its last line of output.
+    models: list[str]  # In the order of their first use.
+    changes: Changes | None
+
+
+def facts_of(record: Record, run: Run) -> RunFacts:
+    """It reads all of the run's turns. The texts are masked, but may have several lines, and controls."""
+    words, usages = "", []
+    for _, _, event in events_of(record, run, ("turn", "turn_imported", "usage", "usage_imported")):
+        if isinstance(event, TurnTaken | TurnImported):
+            words = event.turn.text.strip() or words
+            usages += [event.turn.usage] if event.turn.usage else []
+        elif isinstance(event, UsageReported | UsageImported):
+            usages.append(event.usage)
+    models = (name for usage in usages for name in (usage.model, *(each.model for each in usage.shares)))
+    outputs = (leg.output.strip().rpartition("\n")[2] for leg in reversed(legs_of(record, run)))
+    words = words or next(filter(None, outputs), "")
+    return RunFacts(run.command, run.prompt, words, list(dict.fromkeys(filter(None, models))), run.changes)
+
+
+def events_of(record: Record, run: Run, types: Collection[str] = ()) -> list[RunEvent]:
     """Oldest first. An imported turn may be in the log twice, and the later one has more of its calls."""
     events = {}
-    for entry in record.entries(run=run.id):
+    for entry in record.entries(run=run.id, types=types):
         if isinstance(event := entry.event, TurnImported):
             found = RunEvent(event.id, event.at or run.at, event)
         else:

@@ -153,6 +153,7 @@ def _merged(run: Run, event: HistoryEvent) -> Run:
     """The files of one run may come in any order. The latest ending holds, and a file with none keeps it."""
     if isinstance(event, RunImported):
         run = replace(run, scope=run.scope or event.scope, via=run.via or event.via)
+        run = replace(run, prompt=run.prompt or event.prompt, transcript=run.transcript or event.transcript)
     elif isinstance(event, EndImported):
         run = replace(run, compactions=max(run.compactions, event.compactions))
         is_latest = run.state == "unknown" or (event.at or 0) >= (run.ended_at or 0)

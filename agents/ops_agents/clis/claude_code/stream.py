@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from ops_agents.clis import readable
 from ops_agents.clis.claude_code.records import STRUCTURED, SYNTHETIC, ClaudeCodeRecords, words_in
 from ops_agents.clis.message import INTERRUPTED, Observation
 from ops_agents.clis.stream import StreamReader
@@ -27,6 +28,20 @@ class ClaudeCodeStream(ClaudeCodeRecords, StreamReader):
         is_init = (record.get("type"), record.get("subtype")) == ("system", "init")
         is_result = record.get("type") == "result" and "is_error" in record
         return text_at(record, "session_id") if is_init or is_result else ""
+
+    @staticmethod
+    def readable(record: dict[str, Any]) -> str | None:
+        match record:
+            case {"type": "assistant" | "user", "message": {"content": content}}:
+                return "".join(map(_readable_block, content if isinstance(content, list) else [content]))
+            case {"type": "result", "is_error": is_error}:
+                words = text_at(record, "result") or "; ".join(map(str, list_at(record, "errors")))
+                return readable.said(words or field(record, "subtype") if is_error else words)
+            case {"type": "system", "subtype": "api_retry"}:
+                return readable.error(f"{record.get('error_status')} {record.get('error')}; trying again")
+            case {"type": "system" | "stream_event" | "rate_limit_event" | "tool_progress", "session_id": _}:
+                return readable.said(field(record, "message", "content"))
+        return None
 
     def _read(self, line: bytes) -> None:
         record = msgspec.json.decode(line, type=dict)
@@ -112,3 +127,14 @@ class ClaudeCodeStream(ClaudeCodeRecords, StreamReader):
         if last and last.usage and (missing := total - sum(told.values())) > 0:
             tokens = replace(last.usage.tokens, output=last.usage.tokens.output + missing)
             last.usage = replace(last.usage, tokens=tokens)
+
+
+def _readable_block(block: object) -> str:
+    match block:
+        case {"type": "tool_use", "name": name, "input": args}:
+            return readable.called(name, args)
+        case {"type": "tool_result"}:
+            return readable.returned(field(block, "content"), failed=bool(field(block, "is_error")))
+        case {"type": "thinking", "thinking": text}:
+            return readable.thought(text)
+    return readable.said(block)

@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from ops_agents.clis import readable
 from ops_agents.clis.gemini.records import LOOPED, GeminiRecords
 from ops_agents.clis.message import Observation
 from ops_agents.clis.reader import names_a_limit
@@ -27,6 +28,22 @@ class GeminiStream(GeminiRecords, ProseReader):
         is_init = record.get("type") == "init" and "model" in record
         is_whole_output = "type" not in record and isinstance(field(record.get("stats"), "models"), dict)
         return text_at(record, "session_id") if is_init or is_whole_output else ""
+
+    @staticmethod
+    def readable(record: dict[str, Any]) -> str | None:
+        error = text_at(record.get("error"), "message")
+        match record:
+            case {"type": "message", "role": "assistant", "content": str(text)}:
+                return readable.Fragment(text)
+            case {"type": "tool_use", "tool_name": name}:
+                return readable.called(name, record.get("parameters"))
+            case {"type": "tool_result", "status": status}:
+                return readable.returned(error or record.get("output"), failed=status != "success")
+            case {"type": "error", "message": message}:
+                return readable.error(message)
+            case {"type": "init" | "message" | "result", "timestamp": _}:
+                return error and readable.error(error)
+        return None
 
     def _read(self, line: bytes) -> None:
         match record := msgspec.json.decode(line, type=dict):

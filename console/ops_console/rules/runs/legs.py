@@ -1,6 +1,7 @@
 """Records what a leg reports. Events may come twice, late or out of order, and any can be the first."""
 
 from ops_bus.events.runs import (
+    ChangesSeen,
     Compacted,
     Heartbeat,
     LegEvent,
@@ -89,7 +90,9 @@ def start(world: World, event: LegStarted, sender: Sender) -> None:
         leg = use_id_again(world, event, sender)
     budget = min((each for each in (leg.budget, event.budget) if each is not None), default=None)
     world.update(leg, budget=budget, host=event.host or leg.host, pid=event.pid or leg.pid, unannounced=False)
-    world.update(run, scope=run.scope or event.scope, via=run.via or event.via)
+    run = world.update(run, scope=run.scope or event.scope, via=run.via or event.via)
+    if event.command and (event.via == "command" or not run.command):  # A wrapper's, and of the latest use.
+        world.update(run, command=event.command)
 
 
 @on(Heartbeat)
@@ -148,6 +151,12 @@ def ensure_leg(world: World, event: LegEvent, sender: Sender) -> None:
     leg_of(world, event, sender)
 
 
+@on(ChangesSeen)
+def add_changes(world: World, event: ChangesSeen, sender: Sender) -> None:
+    run = world.require(Run, leg_of(world, event, sender).run)
+    world.update(run, changes=run.changes + event.changes if run.changes else event.changes)
+
+
 @on(StatusChanged)
 def change_status(world: World, event: StatusChanged, sender: Sender) -> None:
     leg = leg_of(world, event, sender)
@@ -171,6 +180,8 @@ def _progress(world: World, leg: Leg, **changes: object) -> None:
 @on(SessionSeen)
 def link_to_run(world: World, event: SessionSeen, sender: Sender) -> None:
     leg_of(world, event, sender)
+    if event.prompt and not (run := world.require(Run, event.run)).prompt:
+        world.update(run, prompt=event.prompt)
     if known := world.get(Session, event.session):
         world.update(known, run=event.run, transcript=event.transcript or known.transcript)
         return

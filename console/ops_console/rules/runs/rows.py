@@ -3,7 +3,7 @@
 from typing import Literal, get_args
 
 from ops_bus.endings import Evidence, Outcome
-from ops_bus.events.runs import Status
+from ops_bus.events.runs import Changes, Status
 from ops_bus.events.turns import Tokens
 from ops_console.kernel import Queues, Row, Transitions
 
@@ -46,6 +46,10 @@ class Run(Row):
     imported: bool = False
     order: Literal["stop", "wrap_up"] | None = None  # Binds every leg until one has obeyed.
     order_text: str = ""
+    command: str = ""
+    prompt: str = ""
+    transcript: str = ""  # Of an import. A live run's are named by its sessions.
+    changes: Changes | None = None  # None: unknown.
     cause: str = ""  # Empty unless it ended badly.
     fingerprint: str = ""  # Of the cause.
 

@@ -1,6 +1,7 @@
 """The service's effects: all that it does besides folding the log. `context` says how one works."""
 
 import asyncio
+import logging
 import math
 import sqlite3
 import sys
@@ -33,6 +34,7 @@ from ops_console.rules.inbox import InboxMessage, inbox_of
 from ops_console.rules.labels import NightlyLabelling
 from ops_console.rules.schedules.sensors import WORKFLOW_REVIEW, Sensor, SensorRun, is_due
 from ops_console.rules.tasks.editing import Proposal, room_for_proposals
+from ops_console.search.index import Index
 from ops_console.service.context import EffectContext
 from ops_console.service.deliveries import deliver_parcels, ping_deadman, watch_issues
 from ops_console.store import pruning
@@ -44,6 +46,10 @@ _READ_CLOCK_EVERY = 60
 _LABELS_PER_WRITE = 500
 _MAX_LABELS_BYTES = 2**30
 _FIRST_PRUNING, _PRUNE_EVERY = 60, 3600  # Seconds.
+_INDEX_EVERY, _INDEX_RETRY = 15, 600
+_INDEX_BACKLOG = 0.15  # In large parts. A search does less than this in a blink, and a process costs more.
+
+_log = logging.getLogger(__name__)
 
 
 async def create_buckets(context: EffectContext) -> None:
@@ -119,6 +125,26 @@ def _ask(query: Callable[[Record, RecordTable, float], T], database: Path, setti
         return query(record, settings, settled_now(record))
 
 
+async def index_text(context: EffectContext) -> None:
+    """Keeps the search index nearly current and free of text that is gone. A failure only slows a search."""
+    home = context.home
+    while True:
+        await asyncio.sleep(_INDEX_EVERY)
+        if await asyncio.to_thread(_tidy_index, home) >= _INDEX_BACKLOG:
+            command = (sys.executable, "-P", "-m", "ops_console.search.index", home.folder, home.config)
+            if error := (await process.run(command)).error:
+                _log.warning("the search index is behind: %s", error)
+                await asyncio.sleep(_INDEX_RETRY)
+
+
+def _tidy_index(home: Home) -> float:
+    """Returns its backlog."""
+    with Record.at(home.database) as record:
+        index = Index(home, record)
+    index.tidy()
+    return index.backlog
+
+
 async def compare_clock(context: EffectContext) -> None:
     """Tells the rules while the bus's clock is behind their calendar, and when it no longer is."""
     read_at = -math.inf
@@ -181,6 +207,7 @@ EFFECTS: dict[str, Callable[[EffectContext], Awaitable[None]]] = {
     "mail": push_inboxes,
     "policy": restate_policy,
     "retention": prune_record,
+    "search_index": index_text,
     "stream_retention": unblock_retention,
     "workflow_review": review_workflow,
 }

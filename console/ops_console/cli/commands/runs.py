@@ -7,6 +7,7 @@ import click
 from ops_bus.events.base import Event
 from ops_bus.events.runs import NudgeOrdered, StopOrdered
 from ops_console.cli.access import find, read, view_of, write
+from ops_console.cli.commands.run_search import search_runs
 from ops_console.cli.options import group, state_option
 from ops_console.cli.output import print_details, print_result, print_rows
 from ops_console.queries.runs import message_view, run_details, run_view
@@ -22,6 +23,9 @@ RECEIPT_WITHIN = 1.0  # Seconds to wait for the agent to confirm a nudge or a st
 @group("runs", "runs list --state lost", "runs show r-4wg", "runs stop r-4wg")
 def runs() -> None:
     """List, inspect, nudge and stop runs. An id may be cut short."""
+
+
+runs.add_command(search_runs)
 
 
 @runs.list_command("runs list", "runs list --agent site-check --limit 10 --json")

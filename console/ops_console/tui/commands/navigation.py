@@ -124,6 +124,7 @@ NAVIGATION = (
     ),
     _hinted(["/"], "filter", "Filter the panel; !word excludes", "filter"),
     _hinted([":"], "go to", "Go to a view, a date or an id", "go_to"),
+    Navigation([], "search", "Search causes, replies, calls and output", "go_to('search ')"),
     _hinted(
         ["tab"], "panel", "Next panel", partial(_next_panel, 1), when=lambda state: state.page.panels[1:]
     ),

@@ -22,6 +22,7 @@ from ops_console.tui.pages import audit, challenges, claims, findings, incidents
 from ops_console.tui.pages.finding_lists import findings_view
 from ops_console.tui.pages.nights import NightPage, last_report
 from ops_console.tui.pages.parts import row_page
+from ops_console.tui.pages.search import SearchPage
 from ops_console.tui.reading.context import PageContext
 
 
@@ -45,7 +46,7 @@ _VIEW_OF_PANEL = {page.title: page.title for page in views()} | {
     "Patterns": "Tasks",
     "Fires": "Audit",
 }
-PLACES = [*map(str.lower, _VIEW_OF_PANEL), "report"]
+PLACES = [*map(str.lower, _VIEW_OF_PANEL), "report", "search"]
 
 # In the order in which `:` tries an id.
 _ROW_PAGES: dict[type[Row], Callable[[Any], Page]] = {
@@ -82,11 +83,13 @@ def page_for(item: object) -> Page | None:
 
 
 def find_place(typed: str, context: PageContext) -> Page | PanelAddress:
-    """The panel, report, night or row that was typed after `:`. Raises NotFound."""
+    """The panel, report, search, night or row that was typed after `:`. Raises NotFound."""
     word, _, words = typed.partition(" ")
     for panel, view in _VIEW_OF_PANEL.items():
         if panel.lower().startswith(word.lower()):
             return PanelAddress(view, panel, words)
+    if "search".startswith(word.lower()):
+        return SearchPage(words)
     if "report".startswith(typed.lower()):
         return last_report()
     with suppress(ValueError):

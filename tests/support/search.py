@@ -1,8 +1,11 @@
 """Runs that say something, and what a search then finds."""
 
+import os
 import sqlite3
 from contextlib import closing
 
+from ops_agents.output.folder import file_of
+from ops_bus.config.service import RecordTable
 from ops_bus.events.runs import LegEnded, TurnTaken
 from tests.support.commands import cli_json
 from tests.support.turns import measure_turn
@@ -14,6 +17,14 @@ def say(timeline, run, *texts, agent="scout"):
     turns = [TurnTaken(run=run, turn=measure_turn("text", text=text)) for text in texts]
     timeline.agent(agent, *turns, LegEnded(run=run, outcome="done"))
     timeline.commit()
+
+
+def keep_output(home, run, text, at=None):
+    """As the wrapper does, with its last line at this time."""
+    file = file_of(home, RecordTable(), run)
+    file.add(text)
+    if at:
+        os.utime(file.path, (at, at))
 
 
 def found(*args):

@@ -1,7 +1,8 @@
 """The record's text as a search reads it: a passage for each turn or call, and one for each run's rows."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
@@ -66,6 +67,11 @@ def run_ids_of(record: Record, agent: str) -> set[str]:
     return {run for (run,) in record.connection.execute(sql, (Run.table, agent))}
 
 
+def known_runs(record: Record, ids: Iterable[str]) -> list[str]:
+    sql = "SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM rows WHERE kind = ? AND id = value)"
+    return [run for (run,) in record.connection.execute(sql, (json.dumps(list(ids)), Run.table))]
+
+
 def _moved_between(record: Record, first: int, last: int) -> set[str]:
     """A run that is lost at a deadline has no event of its own, but a note, whose id is a position."""
     sql = "SELECT parent FROM rows WHERE kind = 'note' AND id BETWEEN ? AND ? AND +state = ?"
@@ -88,7 +94,9 @@ def _restored_run(body: bytes) -> str:
 def _told_of(record: Record, run: Run) -> str:
     """The most telling lines come first, since the first that matches is shown."""
     legs = [text for leg in reversed(legs_of(record, run)) for text in (leg.output, leg.reason)]
-    return "\n".join(filter(None, dict.fromkeys([run.cause, run.reason, *legs])))
+    changes = [*run.changes.commits, *run.changes.files] if run.changes else []
+    texts = [run.cause, run.reason, *legs, run.command, run.prompt, *changes]
+    return "\n".join(filter(None, dict.fromkeys(texts)))
 
 
 def _said_in(event: Event) -> str:

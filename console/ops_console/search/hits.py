@@ -1,8 +1,7 @@
 """The search itself: the runs that have a text, each with its newest line that does."""
 
-import heapq
 from collections.abc import Iterator, Sequence
-from itertools import islice, repeat
+from itertools import islice
 from typing import NamedTuple
 
 from ops_console.queries.passages import run_ids_of
@@ -56,9 +55,8 @@ def search(
 
 
 def _hits(record: Record, index: Index, query: Query, scope: Scope) -> Iterator[Hit]:
-    found = (zip(index.places(file, query, scope), repeat(part)) for file, part in index.parts.items())
     shown = set()
-    for place, part in heapq.merge(*found, key=lambda each: each[0], reverse=True):
+    for place, part in index.places(query, scope):
         if place.run not in shown and (line := query.line_in(part.passage_at(place))):
             shown.add(place.run)
             if run := record.get(Run, place.run):

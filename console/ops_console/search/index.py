@@ -1,17 +1,19 @@
 """The index: a folder with a file for each part. As a program, this brings a home's index up to date."""
 
+import heapq
 import os
 import sqlite3
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import repeat
 from pathlib import Path
 
 from ops_agents.atomic import PRIVATE, Draft
 from ops_bus.home import Home
 from ops_console.search.matching import Query, as_indexed
-from ops_console.search.parts import Part, log_parts
+from ops_console.search.parts import Part, log_parts, output_parts
 from ops_console.store.record import Record
 from ops_console.store.trigrams import Place, Scope, index_of, is_whole, places_with
 
@@ -29,17 +31,18 @@ class Index:
         except OSError:
             self._found = set()
         self._checked: set[Path] = set()
-        parts = log_parts(record, self._found)
-        self.parts: dict[Path, Part] = {self._folder / part.name: part for part in parts}
+        outputs, self._fresh = output_parts(home, record)
+        parts: list[Part] = [*log_parts(record, self._found), *outputs]
+        self._parts = {self._folder / part.name: part for part in parts}
 
     @property
     def backlog(self) -> float:
         """The work that `complete` has to do, in large parts."""
-        return sum(part.work for file, part in self.parts.items() if file.name not in self._found)
+        return sum(part.work for file, part in self._parts.items() if file.name not in self._found)
 
     def tidy(self) -> None:
         """Deletes every file that is of no part, and with it all trace of text that is gone."""
-        for file in {self._folder / name for name in self._found} - self.parts.keys():
+        for file in {self._folder / name for name in self._found} - self._parts.keys():
             with suppress(OSError):
                 if not (file.name.startswith(".") and time.time() - file.stat().st_mtime < _DRAFT_LIFE):
                     file.unlink()
@@ -50,31 +53,40 @@ class Index:
         Two processes that go opposite ways share the work.
         """
         try:
-            for done, file in enumerate(reversed(self.parts) if backwards else self.parts, 1):
+            for done, file in enumerate(reversed(self._parts) if backwards else self._parts, 1):
                 if not self._has(file):
-                    texts = ((place, as_indexed(text)) for place, text in self.parts[file].passages())
+                    texts = ((place, as_indexed(text)) for place, text in self._parts[file].passages())
                     self._home.subfolder(FOLDER)
                     with Draft(file, PRIVATE) as draft:
                         draft.write(index_of(texts))
                 if progress:
-                    progress(done, len(self.parts))
+                    progress(done, len(self._parts))
         except (OSError, sqlite3.OperationalError) as error:
             return f"cannot write {self._folder}: {getattr(error, 'strerror', None) or error}"
         return ""
 
-    def places(self, file: Path, query: Query, scope: Scope) -> Iterator[Place]:
-        """Where in one part the query may be, newest first. Without its file, the part itself is read."""
+    def places(self, query: Query, scope: Scope) -> Iterator[tuple[Place, Part]]:
+        """Where the query may be, newest first."""
+        found = [zip(self._look_up(file, query, scope), repeat(part)) for file, part in self._parts.items()]
+        found.append(zip(_read_through(self._fresh, query, scope), repeat(self._fresh)))
+        return heapq.merge(*found, key=lambda each: each[0], reverse=True)
+
+    def _look_up(self, file: Path, query: Query, scope: Scope) -> Iterator[Place]:
         if self._has(file):
             with suppress(sqlite3.Error):  # Another process has just tidied it away.
                 yield from places_with(file, query.needles, scope)
                 return
-        within = ((place, text) for place, text in self.parts[file].passages() if scope.has(place))
-        yield from sorted((place for place, text in within if query.line_in(text)), reverse=True)
+        yield from _read_through(self._parts[file], query, scope)
 
     def _has(self, file: Path) -> bool:
         if file not in self._checked and is_whole(file):
             self._checked.add(file)
         return file in self._checked
+
+
+def _read_through(part: Part, query: Query, scope: Scope) -> list[Place]:
+    within = ((place, text) for place, text in part.passages() if scope.has(place))
+    return sorted((place for place, text in within if query.line_in(text)), reverse=True)
 
 
 def main(folder: str, config: str) -> None:

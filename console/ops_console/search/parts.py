@@ -1,11 +1,17 @@
 """Cuts all that can be searched into parts. Each has one file in the index, named after what it holds."""
 
 import re
-from collections.abc import Collection, Iterator
+import time
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple, Protocol
 
+from ops_agents.output.folder import files_by_run
+from ops_bus.formatting import DAY
+from ops_bus.home import Home
 from ops_bus.ids import content_id
 from ops_console.queries import passages
+from ops_console.queries.output import kept_text
 from ops_console.queries.passages import Passage
 from ops_console.store.record import Record
 from ops_console.store.trigrams import Place
@@ -13,6 +19,8 @@ from ops_console.store.trigrams import Place
 EDITION = 1  # Raise it when the passages or their folding change, and every index is made afresh.
 # Events in a part. The log's end is in small ones, since each search has to make the last of them again.
 LARGE, SMALL = 8192, 512
+OUTPUT_BYTES = 4_000_000  # In a part.
+SETTLES_AFTER = 30  # Seconds. Output that is newer may still be growing, and is not worth indexing yet.
 
 _LARGE_NAME = re.compile(r"log-(\d+)-(\d+)-\w+\.db")
 
@@ -55,6 +63,59 @@ class LogPart(NamedTuple):
 
     def passage_at(self, place: Place) -> str:
         return passages.passage_at(self.record, place)
+
+
+class _KeptFile(NamedTuple):
+    changed_at: float
+    size: int
+    run: str
+
+
+class OutputPart(NamedTuple):
+    """Some runs' kept output, with a passage for each."""
+
+    home: Home
+    record: Record
+    files: Sequence[_KeptFile]
+
+    @property
+    def name(self) -> str:
+        return content_id("output", EDITION, *map(tuple, self.files)) + ".db"
+
+    @property
+    def work(self) -> float:
+        return sum(file.size for file in self.files) / OUTPUT_BYTES
+
+    def passages(self) -> Iterator[Passage]:
+        places = (Place(file.changed_at, 0, file.run) for file in self.files)
+        return ((place, self.passage_at(place)) for place in places)
+
+    def passage_at(self, place: Place) -> str:
+        return kept_text(self.home, self.record, place.run)
+
+
+def output_parts(home: Home, record: Record) -> tuple[list[OutputPart], OutputPart]:
+    """The parts that have settled, and the rest. Each day begins a part, so that no loss shifts them all."""
+    found, now = files_by_run(home), time.time()
+    # Until the record knows a run, nothing says how its output is to be read.
+    known = passages.known_runs(record, found)
+    files = {_KeptFile(found[run].st_mtime, found[run].st_size, run) for run in known}
+    fresh = {file for file in files if abs(now - file.changed_at) < SETTLES_AFTER}
+    days = groupby(sorted(files - fresh), lambda file: file.changed_at // DAY)
+    settled = [OutputPart(home, record, group) for _, day in days for group in _grouped(day)]
+    return settled, OutputPart(home, record, list(fresh))
+
+
+def _grouped(files: Iterable[_KeptFile]) -> list[list[_KeptFile]]:
+    groups: list[list[_KeptFile]] = []
+    room = 0
+    for file in files:
+        if file.size >= room:
+            groups.append([])
+            room = OUTPUT_BYTES
+        groups[-1].append(file)
+        room -= file.size
+    return groups
 
 
 def log_parts(record: Record, indexed: Collection[str]) -> Iterator[LogPart]:

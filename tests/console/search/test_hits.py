@@ -1,7 +1,16 @@
 """Which runs are found, and in what order."""
 
 from ops_bus.events.history import RunImported, TurnImported
-from ops_bus.events.runs import Heartbeat, LegEnded, ToolUsed, TurnTaken
+from ops_bus.events.runs import (
+    Changes,
+    ChangesSeen,
+    Heartbeat,
+    LegEnded,
+    LegStarted,
+    SessionSeen,
+    ToolUsed,
+    TurnTaken,
+)
 from ops_bus.home import HOME_VARIABLE, Home
 from ops_console.backup.restoring import restore
 from ops_console.queries.views import iso_time
@@ -34,6 +43,17 @@ def test_calls_reasons_and_last_lines_are_found_while_the_run_is_live_and_after(
     timeline.agent("scout", CRASH)
     timeline.commit()
     assert [runs_with(text) for text in ("fetching", "status 3", "keyerror")] == [["r1"]] * 3
+
+
+def test_a_command_line_a_prompt_and_a_changed_file_are_found(timeline):
+    timeline.agent(
+        "scout",
+        LegStarted(run="r1", command="./sync.sh --all"),
+        SessionSeen(run="r1", session="s1", cli="codex", prompt="Mend the cart"),
+        ChangesSeen(run="r1", changes=Changes.of(["1a2b3c Round the total"], ["src/total.py"])),
+    )
+    timeline.commit()
+    assert [runs_with(text) for text in ("sync.sh --all", "mend the", "round", "src/total")] == [["r1"]] * 4
 
 
 def test_a_run_that_only_ever_beat_is_found_by_why_it_was_lost(timeline):

@@ -1,17 +1,20 @@
 """The index follows the record, and no state of it changes an answer."""
 
 import asyncio
+import time
 from types import SimpleNamespace
 
 import pytest
 
+from ops_agents.output.folder import Limits, sweep
 from ops_bus.config.file import parse_config
 from ops_bus.events.runs import LegEnded, TurnTaken
+from ops_bus.formatting import DAY
 from ops_console.search.parts import LogPart
 from ops_console.service import effects
 from tests.support.commands import cli
 from tests.support.pruning import prune
-from tests.support.search import found, index_files, indexed_trigrams, runs_with, say
+from tests.support.search import found, index_files, indexed_trigrams, keep_output, runs_with, say
 from tests.support.timeline import Timeline
 from tests.support.turns import measure_turn
 
@@ -80,6 +83,18 @@ def test_pruned_text_leaves_it_and_the_cause_stays(history, home):
     prune(home.database, parse_config('record.keep_text = "10m"').record)
     assert [runs_with(text) for text in ("walrus", "quota", "narwhal")] == [[], ["bad"], ["young"]]
     assert "rus" not in indexed_trigrams(home)
+
+
+def test_kept_output_is_found_as_it_grows_and_leaves_when_it_ages_out(history, home):
+    for age, run in enumerate(RUNS[1:], 1):
+        keep_output(home, run, f"copying\nan ibex, {age} days old\n", time.time() - age * DAY / 2)
+    keep_output(home, "r0", "a zebu\n", time.time() - 20 * DAY)
+    assert runs_with("ibex") == RUNS[1:] and "ebu" in indexed_trigrams(home)
+    keep_output(home, "r5", "an okapi, just now")
+    assert (found("okapi"), found("zebu")) == ([("r5", "an okapi, just now")], [("r0", "a zebu")])
+    sweep(home.output, Limits.of(parse_config('record.keep_output = "10d"').record))
+    assert (runs_with("zebu"), len(runs_with("ibex"))) == ([], 12)
+    assert "ebu" not in indexed_trigrams(home)
 
 
 async def test_the_service_makes_it_and_deletes_what_is_gone(history, home, monkeypatch):

@@ -9,6 +9,7 @@ from statistics import median
 from ops_bus.events import codec
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import LegEnded, SidecarAlive, TurnTaken
+from ops_bus.events.turns import Tokens, Turn, Usage
 from ops_bus.events.watch import Tick
 from ops_bus.formatting import DAY
 from ops_bus.subjects import Role, Sender
@@ -18,13 +19,13 @@ from ops_console.replay.idling import pass_over
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import by_hand
 from tests.benchmarks.figure import Figure
-from tests.benchmarks.report import TURN
 from tests.support.processes import eventually
 from tests.support.timeline import SERVICE, Timeline
 from tests.support.watch import Watch
 
 UTC = '[night]\ntimezone = "UTC"\n'
 SIDECAR = Sender(Role.SIDECAR, "host")
+TURN = Turn(kind="text", usage=Usage(tokens=Tokens(input=900, output=80), cost_usd=0.01))
 YEARS = {"a run a night": (1, 0), "40,000 runs and 15,000 open findings": (110, 44)}
 
 

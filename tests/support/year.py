@@ -5,6 +5,7 @@ documentation and their tools read its standard library, so words are as varied 
 """
 
 import argparse
+import socket
 import sys
 import time
 from pathlib import Path
@@ -15,6 +16,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ops_agents.intake.prices import Prices
+from ops_bus.config.service import RecordTable
 from ops_bus.events.findings import FindingRaised
 from ops_bus.events.runs import LegEnded, LegStarted, TurnTaken
 from ops_bus.events.turns import Tokens, Usage
@@ -22,6 +24,7 @@ from ops_bus.events.watch import IncidentAcknowledged, NightAcknowledged
 from ops_bus.formatting import DAY
 from ops_console.rules.incidents import Incident
 from ops_console.rules.watch.nights import Night
+from tests.support.search import keep_output
 from tests.support.timeline import SLOW, Timeline
 from tests.support.turns import measure_call, measure_turn
 from tests.support.watch import Watch
@@ -86,7 +89,9 @@ class Year:
     def _run(self, number, agent):
         timeline, dice, run = self._timeline, self._dice, f"r-{self._dice.getrandbits(40):010x}"
         began, is_bad = timeline.now, dice.random() < agent.fails
-        timeline.agent(agent.name, LegStarted(run=run, via=agent.via, host="night-1", pid=1000 + number))
+        command = f"./jobs/{agent.name}.sh --attempt {number}" * (agent.via == "command")
+        start = LegStarted(run=run, via=agent.via, host=socket.gethostname(), pid=number, command=command)
+        timeline.agent(agent.name, start)
         timeline.now += dice.uniform(0.03, 0.7) * min(self._slot, 800)
         if agent.via == "command":
             events = [self._exit(run, is_bad)]
@@ -95,6 +100,9 @@ class Year:
             events = [TurnTaken(run=run, turn=replace(turn, usage=self._usage(agent))) for turn in turns]
             outcome, reason = ("silent_stop", "the last reply was empty") if is_bad else ("done", "")
             events.append(LegEnded(run=run, outcome=outcome, reason=reason))
+        if agent.via == "command" and time.time() - timeline.now < RecordTable().keep_output:
+            lines = min(int(dice.paretovariate(1) * 400), 40_000)  # Some 16 kB to 1.6 MB.
+            keep_output(self.watch.home, run, self._log(lines) + events[-1].output, timeline.now)
         if number % 60 == 5:
             events.insert(0, FindingRaised(title=dice.choice(self._prose)[:80], key=str(number), run=run))
         timeline.agent(agent.name, *events[:-1], replace(events[-1], elapsed=timeline.now - began))

@@ -78,6 +78,7 @@ class LoopsTable(Table):
     cycle: Annotated[int, about("Calls in a row that go round in a circle", ge=0)] = 5
     near_calls: Annotated[int, about("Rewordings of a call that get the same result again", ge=0)] = 4
     rereads: Annotated[int, about("Compactions in a row that only earlier calls follow", ge=0)] = 2
+    same_run: Annotated[int, about("Fresh runs in a row with one failing call and one answer", ge=0)] = 4
     polling_pause: Annotated[Duration, about("A call that works again after this long is polling")] = (
         Duration(55)
     )

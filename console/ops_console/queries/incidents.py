@@ -24,7 +24,7 @@ def incident_view(record: Record, incident: Incident) -> View:
         "run": incident.run or None,
         **fields(incident, "state reason"),
         **label_fields(record.get(Label, incident.id)),
-        **fields(incident, "agent occurrences evidence"),
+        **fields(incident, "agent scope occurrences evidence recovered_at"),
         "raised_at": iso_time(incident.at),
         "cleared_at": iso_time(incident.cleared_at),
     }

@@ -2,19 +2,29 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from datetime import tzinfo
+from itertools import chain
+from typing import TypeVar
 
 from ops_bus.value import Value
-from ops_console.kernel.memory import R
 from ops_console.queries.findings import kept_from_a_slot
 from ops_console.rules.book import BOOK
 from ops_console.rules.challenges.rows import FOR_OPERATOR, Challenge
+from ops_console.rules.diagnosis import DIAGNOSIS
 from ops_console.rules.findings.rows import Finding
+from ops_console.rules.fingerprints import shape_of
 from ops_console.rules.incidents import Incident, kind_named
-from ops_console.rules.notify.notices import line_of, tally
+from ops_console.rules.notify.wording import counted_of, lead_of, tally, words_for, words_of_challenge
 from ops_console.rules.watch.state import Consequence
 from ops_console.store.record import Record
 
-MAX_AGENTS_APART = 3  # More agents than this with one kind of incident are one line.
+T = TypeVar("T")
+
+MAX_APART = 3  # More lines than this that differ only in their agent or scope become one.
+_OF_OPEN_INCIDENTS = """
+    SELECT consequence.data FROM rows AS consequence JOIN rows AS incident USING (id)
+    WHERE consequence.kind = 'consequence' AND incident.kind = 'incident' AND incident.resident
+"""
 
 
 class Need(Value, omit_defaults=False):
@@ -27,27 +37,29 @@ class Need(Value, omit_defaults=False):
     at: float
     incidents: tuple[str, ...] = ()  # Empty for a challenge, which needs a ruling.
     challenges: tuple[str, ...] = ()  # Those that it stands for.
-    is_over: bool = False  # It cleared before anyone had seen it.
+    is_over: bool = False  # It cleared, or its job worked again, before anyone had seen it.
 
 
 def needs_you(record: Record) -> list[Need]:
     """Incidents neither acknowledged nor silenced, and challenges left to the operator; newest first."""
-    needs = list(_of_challenges(record))
+    needs, now, zone = list(_of_challenges(record)), record.clock().now, record.policy().night.zone
     unseen = {each.id: each for each in record.open(Incident)}
-    explained: defaultdict[str, list[Incident]] = defaultdict(list)
-    outages: dict[str, str] = {}
-    for incident in list(unseen.values()):
-        consequence = record.get(Consequence, incident.id)
-        if consequence and (consequence.is_outage or consequence.cause in unseen):
-            explained[consequence.cause].append(unseen.pop(incident.id))
-            if consequence.is_outage:
-                outages[consequence.cause] = consequence.reason
-    for cause, consequences in explained.items():
-        if cause in outages and (heard := _unsilenced(consequences)):
-            needs.append(_of_outage(outages[cause], heard))
-        elif cause not in outages and (diagnosis := unseen.pop(cause)).state != "silenced":
-            needs.append(_of_incidents([diagnosis], also=consequences))
-    needs += _of_the_rest(_unsilenced(unseen.values()))
+    outages: defaultdict[tuple[str, str], list[Incident]] = defaultdict(list)
+    lines: defaultdict[Hashable, list[Incident]] = defaultdict(list)
+    consequences = {each.id: each for each in record.select(Consequence, _OF_OPEN_INCIDENTS)}
+    overspent = {each.run: each for each in unseen.values() if each.kind == "over_spend"}
+    for incident in (each for each in unseen.values() if not _is_silenced(each, now)):
+        consequence = consequences.get(incident.id)
+        if consequence and consequence.is_outage:
+            outages[consequence.cause, consequence.reason].append(incident)
+            continue
+        # A diagnosis stands for its runs, and a run that ended over its limit for the warning before it.
+        lead = unseen.get(consequence.cause) if consequence else None
+        lead = lead or (overspent.get(incident.run) if incident.kind == "spend" else None) or incident
+        if not _is_silenced(lead, now):
+            lines[_line_of(lead)].append(incident)
+    needs += [_of_outage(reason, incidents) for (_, reason), incidents in outages.items()]
+    needs += [_of_incidents(alike, zone) for alike in _with_crowds_joined(lines.values())]
     return sorted(needs, key=lambda need: (need.is_over, -need.at, need.id))
 
 
@@ -57,52 +69,51 @@ def of_the_watch(why_unknown: str, now: float) -> list[Need]:
     return [Need(id="", kind="not_watching", agent="", text=text, at=now)] if why_unknown else []
 
 
-def _unsilenced(incidents: Iterable[Incident]) -> list[Incident]:
-    return [incident for incident in incidents if incident.state != "silenced"]
+def _is_silenced(incident: Incident, now: float) -> bool:
+    return incident.state == "silenced" or (incident.state == "cleared" and incident.silenced_until > now)
 
 
-def _of_the_rest(incidents: list[Incident]) -> Iterator[Need]:
-    """A run that ended over its spend limit stands for the warning that came first."""
-    overspent = {each.run for each in incidents if each.kind == "over_spend"}
-    warnings = {each.run: each for each in incidents if each.kind == "spend" and each.run in overspent}
-    for alike in _by_cause([each for each in incidents if warnings.get(each.run) is not each]):
-        ended = (each.run for each in alike if each.kind == "over_spend")
-        yield _of_incidents(alike, also=[warnings.pop(run) for run in ended if run in warnings])
+def _line_of(incident: Incident) -> Hashable:
+    """One for each cause in each scope. Incidents about no run have one for each kind and agent."""
+    if incident.run or incident.kind == DIAGNOSIS.name:
+        return incident.series, incident.state == "cleared"
+    return _line_of_kind(incident.kind), incident.agent or incident.id, incident.state == "cleared"
 
 
-def _by_cause(incidents: list[Incident]) -> Iterable[list[Incident]]:
-    for alike in _grouped(incidents, lambda incident: (_line_of_kind(incident.kind), incident.state)):
-        by_agent = _grouped(alike, lambda incident: incident.agent or incident.id)
-        yield from by_agent if len(by_agent) <= MAX_AGENTS_APART else [alike]
+def _with_crowds_joined(lines: Iterable[list[Incident]]) -> Iterator[list[Incident]]:
+    """One symptom in many agents, or one cause in many scopes, is one event that has hit them all."""
+
+    def sort_of(alike: list[Incident]) -> Hashable:
+        last = alike[-1]
+        words = shape_of(last.reason) if last.run or last.kind == DIAGNOSIS.name else ""
+        return _line_of_kind(last.kind), words, last.state == "cleared"
+
+    for crowd in _grouped(lines, sort_of):
+        yield from crowd if len(crowd) <= MAX_APART else [list(chain.from_iterable(crowd))]
 
 
 def _line_of_kind(kind: str) -> str:
     return kind_named(BOOK, kind).line or kind
 
 
-def _grouped(rows: list[R], key: Callable[[R], Hashable]) -> list[list[R]]:
+def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     groups = defaultdict(list)
-    for row in rows:
-        groups[key(row)].append(row)
+    for item in items:
+        groups[key(item)].append(item)
     return list(groups.values())
 
 
-def _of_incidents(alike: list[Incident], also: Iterable[Incident] = ()) -> Need:
-    latest = max(alike, key=lambda incident: incident.last_at)
-    agents = {incident.agent for incident in alike} - {""}
-    text, count = latest.reason, tally(BOOK, [each.kind for each in alike])
-    if len(agents) > 1:
-        text = f"{count} in {len(agents)} agents; the latest, {latest.agent}: {text}"
-    elif len(alike) > 1:
-        text = f"{count}; the latest: {text}"
+def _of_incidents(alike: list[Incident], zone: tzinfo) -> Need:
+    named = [each for each in alike if each.kind != "spend"] or alike
+    lead = lead_of(named)
     return Need(
-        id=latest.id,
-        kind=latest.kind,
-        agent="" if len(agents) > 1 else latest.agent,
-        text=text,
-        at=latest.last_at,
-        incidents=tuple(incident.id for incident in (*alike, *also)),
-        is_over=latest.state == "cleared",
+        id=lead.id,
+        kind=lead.kind,
+        agent=lead.agent if all(each.agent in (lead.agent, "") for each in named) else "",
+        text=words_for(BOOK, named, zone),
+        at=max(each.last_at for each in named),
+        incidents=tuple(each.id for each in sorted(alike, key=lambda each: each is not lead)),
+        is_over=all(each.is_over for each in counted_of(named)),
     )
 
 
@@ -134,12 +145,12 @@ def _of_challenges(record: Record) -> Iterator[Need]:
 
 def _of_alike_challenges(alike: list[Challenge], what: str) -> Need:
     latest = max(alike, key=lambda challenge: challenge.thread[-1].at)
-    line, is_one_agent = line_of(latest), len({each.by for each in alike}) == 1
+    text, is_one_agent = words_of_challenge(latest), len({each.by for each in alike}) == 1
     return Need(
-        id=line.id,
-        kind=line.kind,
-        agent=line.agent if is_one_agent else "",
-        text=f"{len(alike):,} {what}; the latest: {line.text}" if alike[1:] else line.text,
+        id=latest.id,
+        kind="challenge",
+        agent=latest.by if is_one_agent else "",
+        text=f"{len(alike):,} {what}; the latest: {text}" if alike[1:] else text,
         at=latest.thread[-1].at,
         challenges=tuple(each.id for each in alike),
     )

@@ -13,7 +13,7 @@ from ops_console.rules.book import BOOK
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
-from ops_console.rules.notify.notices import tally
+from ops_console.rules.notify.wording import tally
 from ops_console.text import one_line
 
 _NUDGES = {

@@ -30,10 +30,19 @@ from ops_console.rules.findings import (
     sightings,
 )
 from ops_console.rules.findings.rows import Finding, Group, Sighting
-from ops_console.rules.loops import scoring, verdicts
-from ops_console.rules.notify import delivery, issues, notices, updates
-from ops_console.rules.notify.rows import Alert, Bookmark, Delivery, Destination, Parcel, Quota, Topic
-from ops_console.rules.runs import endings, legs, liveness, orders
+from ops_console.rules.loops import reruns, scoring, verdicts
+from ops_console.rules.notify import delivery, issues, notices, quotas, updates
+from ops_console.rules.notify.rows import (
+    Alert,
+    Bookmark,
+    Delivery,
+    Destination,
+    JobQuota,
+    Parcel,
+    Quota,
+    Topic,
+)
+from ops_console.rules.runs import endings, legs, liveness, orders, recoveries
 from ops_console.rules.runs.rows import Leg, Run, Session
 from ops_console.rules.schedules import agents, sensors
 from ops_console.rules.tasks import editing, flow, leases, lists
@@ -45,12 +54,12 @@ ROWS = (
     *(state.WatchState, state.Gap, state.RecentOutage, state.Consequence, nights.Night, clock.ClockDoubt),
     *(incidents.Incident, incidents.LatestEpisode, silences.Silence, inbox.InboxMessage),
     *(Run, Leg, Session, liveness.Sidecar, orders.Nudge, diagnosis.RecentDeaths, history.ImportedTurn),
-    *(scoring.RecentActivity, verdicts.LoopScores),
+    *(scoring.RecentActivity, verdicts.LoopScores, reruns.Impasse),
     *(spend.Charge, spend.Total, spend.Spend, spend_limits.Unpriced),
     *(Finding, Group, Sighting, merges.Gist, looks.Scan, absence.Answer, ranking.Rota),
     *(Challenge, Claim, Revision, Review, passes.Diligence, summonses.Summons),
     *(labels.Fire, labels.Label, labels.NightlyLabelling),
-    *(Alert, Topic, Quota, Parcel, Delivery, Destination, Bookmark),
+    *(Alert, Topic, Quota, JobQuota, Parcel, Delivery, Destination, Bookmark),
     *(agents.Schedule, agents.MissedRun, agents.RecentStarts, sensors.Sensor, sensors.SensorRun),
     *(Task, TaskKey, Attempt, Check, lists.TaskList, editing.Proposal),
 )
@@ -67,6 +76,7 @@ RULES = (
     silences,
     inbox,
     verdicts,
+    reruns,
     orders,
     sightings,  # Before `reviews`, as are `cap`, `threads` and `claims`.
     cap,  # Before `notices`, so that a night's findings are filed when its report is sent.
@@ -86,6 +96,8 @@ RULES = (
     summonses,
     refusals,
     notices,
+    quotas,
+    recoveries,  # After `notices`, which asks what a run has mended.
     agents,
     sensors,
     turns,

@@ -1,4 +1,6 @@
-"""Raises deaths of one agent that are too alike to be chance as one incident, with a likely cause.
+"""Raises deaths that are too alike to be chance as one incident, with a likely cause.
+
+Deaths are compared within one scope: those of one cause, or one agent's that have only a symptom.
 
 Chance is judged against deaths that strike at a constant rate, taking whichever rate makes the shared value
 likeliest. So the first leg or turn, where most such deaths fall, is never evidence.
@@ -13,12 +15,14 @@ from ops_bus.events.watch import IncidentAcknowledged
 from ops_bus.formatting import DAY, format_duration
 from ops_bus.value import Value
 from ops_console.kernel import Row, Sender, World, on, on_change, when_due
+from ops_console.rules.fingerprints import fingerprint
 from ops_console.rules.incidents import (
     Incident,
     IncidentKind,
     acknowledge,
     clear_incident,
     find_incident,
+    move_incident,
     raise_incident,
 )
 from ops_console.rules.runs.endings import DEATHS, INCIDENT_OF_ENDING
@@ -58,7 +62,7 @@ class Cluster(NamedTuple):
 
 
 class RecentDeaths(Row):
-    """The latest deaths of the agent with this id."""
+    """The latest deaths that may be compared. The id is that of `_pool_of`."""
 
     table = "toll"
 
@@ -122,14 +126,18 @@ def _figures_of(deaths: Sequence[Death]) -> dict[str, Any]:
     }
 
 
-def _diagnosis_of(deaths: Sequence[Death]) -> str:
+def _diagnosis_of(deaths: Sequence[Death], error: str = "") -> str:
     figures = _figures_of(deaths)
     ending, leg, turns, age = (figures[name] for name in ("ending", "leg", "turns", "age_seconds"))
     place = "in the handoff after leg" if ending == "handoff_dropped" else "in leg"
     facts = f"{len(deaths)} runs died" + (f" {place} {leg}" if leg else "")
     facts += f", after turn {turns}" if turns else ""
     facts += f", all about {format_duration(age)} old" if age else ""
-    return f"{facts}. Likely cause: {_likely_cause(deaths, ending, turns, age)}"
+    return (
+        f"{error} · {facts}"
+        if error
+        else f"{facts}. Likely cause: {_likely_cause(deaths, ending, turns, age)}"
+    )
 
 
 def _likely_cause(deaths: Sequence[Death], ending: str | None, turns: int | None, age: float | None) -> str:
@@ -162,7 +170,7 @@ def follow_run(world: World, before: Run | None, run: Run) -> None:
     if run.imported or before is None:
         return
     if before.state in DEADLY:
-        _forget(world, run.agent, [run.id], f"run {run.id} had not died")
+        _forget(world, _pool_of(before), [run.id], f"run {run.id} had not died")
     has_known_cause = run.order or (run.state in PRESUMED and recent_outage(world))
     if run.state in DEADLY and not has_known_cause:
         _record(world, world.require(Run, run.id))
@@ -177,7 +185,20 @@ def acknowledge_members(world: World, event: IncidentAcknowledged, sender: Sende
     for member in _members(world, diagnosis):
         acknowledge(world, IncidentAcknowledged(incident=member.id), sender)
     if diagnosis.state == "acknowledged":
-        _forget(world, diagnosis.agent, diagnosis.evidence["runs"], "its runs were seen")
+        _forget(world, diagnosis.key, diagnosis.evidence["runs"], "its runs were seen")
+
+
+@on_change(Incident)
+def reclaim_members(world: World, before: Incident | None, diagnosis: Incident) -> None:
+    """When its acknowledgement is taken back."""
+    if (
+        diagnosis.kind == DIAGNOSIS.name
+        and before
+        and (before.state, diagnosis.state) == ("closed", "cleared")
+    ):
+        _claim(
+            world, move_incident(world, diagnosis, "recur", "it stands for its runs again", cleared_at=None)
+        )
 
 
 @when_due(RecentDeaths, calendar=True)
@@ -186,20 +207,41 @@ def expire(world: World, known: RecentDeaths) -> None:
     clear_incident(world, DIAGNOSIS, known.id, "no run has died for two weeks")
 
 
+def _is_explained(run: Run) -> bool:
+    """It failed with an error of its own, which needs no guess, and which another agent may share."""
+    return run.state == "failed" and run.fingerprint == fingerprint(run.cause)
+
+
+def _pool_of(run: Run) -> str:
+    return f"{run.fingerprint if _is_explained(run) else run.agent} {run.scope}".rstrip()
+
+
 def _record(world: World, run: Run) -> None:
-    known = world.get(RecentDeaths, run.agent) or RecentDeaths(id=run.agent)
+    pool, is_explained = _pool_of(run), _is_explained(run)
+    known = world.get(RecentDeaths, pool) or RecentDeaths(id=pool)
     recent = [death for death in known.deaths if world.now - death.at < REMEMBERED_FOR]
     deaths = (*recent, _death_of(world, run))[-REMEMBERED:]
-    world.create(RecentDeaths, id=run.agent, deaths=deaths, due_at=world.now + REMEMBERED_FOR)
+    world.create(RecentDeaths, id=pool, deaths=deaths, due_at=world.now + REMEMBERED_FOR)
     if (cluster := cluster_of(deaths)) is None:
         return
-    reason = _diagnosis_of(cluster.deaths)
-    evidence = _figures_of(cluster.deaths) | {"chance": float(f"{cluster.chance:.1g}")}
-    diagnosis = raise_incident(world, DIAGNOSIS, run.agent, reason, agent=run.agent, evidence=evidence)
-    for death in cluster.deaths:
-        kind = INCIDENT_OF_ENDING.get(death.ending)
-        if kind and (member := find_incident(world, kind, Leg.id_of(death.run, death.leg))):
-            world.create(Consequence, id=member.id, cause=diagnosis.id, reason=reason)
+    diagnosis = raise_incident(
+        world,
+        DIAGNOSIS,
+        pool,
+        _diagnosis_of(cluster.deaths, run.cause if is_explained else ""),
+        agent=run.agent,
+        scope=run.scope,
+        fingerprint=run.fingerprint if is_explained else "",
+        evidence=_figures_of(cluster.deaths) | {"chance": float(f"{cluster.chance:.1g}")},
+    )
+    _claim(world, diagnosis)
+
+
+def _claim(world: World, diagnosis: Incident) -> None:
+    for run in filter(None, (world.get(Run, each) for each in diagnosis.evidence["runs"])):
+        kind = INCIDENT_OF_ENDING.get(run.state)
+        if kind and (member := find_incident(world, kind, Leg.id_of(run.id, run.legs))):
+            world.create(Consequence, id=member.id, cause=diagnosis.id, reason=diagnosis.reason)
 
 
 def _death_of(world: World, run: Run) -> Death:
@@ -212,14 +254,14 @@ def _death_of(world: World, run: Run) -> Death:
     )
 
 
-def _forget(world: World, agent: str, runs: list[str], why: str) -> None:
-    if (known := world.get(RecentDeaths, agent)) is None:
+def _forget(world: World, pool: str, runs: list[str], why: str) -> None:
+    if (known := world.get(RecentDeaths, pool)) is None:
         return
     known = world.update(known, deaths=tuple(death for death in known.deaths if death.run not in runs))
-    if diagnosis := find_incident(world, DIAGNOSIS, agent):
+    if diagnosis := find_incident(world, DIAGNOSIS, pool):
         members = set(diagnosis.evidence["runs"])
         if members.intersection(runs) and sum(death.run in members for death in known.deaths) < FEWEST:
-            clear_incident(world, DIAGNOSIS, agent, why)
+            clear_incident(world, DIAGNOSIS, pool, why)
             for member in _members(world, diagnosis):
                 world.remove(member)
 

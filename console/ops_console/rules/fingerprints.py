@@ -11,20 +11,21 @@ _LASTING_NAME = re.compile(r"(?!tmp)[a-z_-]+(?:\.[a-z]{1,5})*")
 _PLACE = re.compile(r" \([^\s()]+:\d+\)")
 # These say what went wrong but not with what, so two of them in two places are two faults.
 _NEEDS_PLACE = re.compile(
-    r"(?:Assertion|Attribute|Index|Range|Recursion|Syntax|Indentation|Type|ZeroDivision|NullPointer)(?:Error|Exc)"
-    r"|SystemExit|\w+(?::| \(|$)(?! \S+ ?)"
+    r"(?:Assertion|Attribute|Index|Range|Recursion|Syntax|Indentation|Type|ZeroDivision)Error"
+    r"|.*NullPointerException|SystemExit|assert |[\w.]+ \("
 )
-# A number that names something is kept: a status, a signal, an error's code, an address or a service's port.
+_SERVICE_PORT = r"(?:[12]\d{4}|\d{2,4})\b"  # Higher ones are handed out by chance.
+# A number that names something is kept: a status, a signal, an error's code, an address or a port.
 _NAME = (
-    r"(?:status|code|signal|errno|error|http(?:/[\d.]+)?|returned)\W{1,3}(?:\d{1,3}\b(?![.:-]\d))"
+    r"(?:status|code|signal|errno)\W{1,3}\d{1,3}\b(?![.:-]\d)|(?:error|http(?:/[\d.]+)?)\W{1,3}[45]\d\d\b"
     r"|(?<![\w.:/-])[45]\d\d(?= (?:bad|unauth|forbid|not |too |internal|service|gateway|client|server))"
-    r"|\b\d{1,3}(?:\.\d{1,3}){3}\b"
-    r"|(?:(?<=\bport )|(?<=localhost:)|(?<=\.\d:)|(?<=\.\d\d:))(?:\d{2,4}|[12]\d{4})\b"
-    r"|\b(?:[a-z]{1,12}\d{1,2}[a-z]{0,3}|(?:e|ts|cs)\d{4})\b"
+    rf"|\b\d{{1,3}}(?:\.\d{{1,3}}){{3}}\b(?::{_SERVICE_PORT})?"
+    rf"|\bport {_SERVICE_PORT}|(?<=[a-z]:)\d{{4}}\b(?!:)"
+    r"|\b(?![\da-f]{6})(?:[a-z]{1,12}\d{1,2}|(?:e|ts|cs)\d{4})\b"
 )
 _PASSES = (
     r"\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b|\b[\da-f]{12,}\b|\b(?:req|msg|toolu|call|run|trace)_[a-z\d]{12,}"
-    r"|\br-[a-z2-7]{10}\b|\b(?:tmp|temp)[.\w]{6,}|[-+]?(?<![a-z\d])[a-z]*+\d[a-z\d]*+"
+    r"|\br-[a-z2-7]{10}\b|\btmp[.\w]{6,}|[-+]?(?<![a-z\d])[a-z]*+\d[a-z\d]*+"
     r"|\b(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?|[ap]m|utc|gmt)\b"
     r"|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}(?=,? +\d)"
 )

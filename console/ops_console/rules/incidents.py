@@ -1,11 +1,11 @@
 """Incidents: what needs a person. There is one for each cause, kept until somebody has seen it."""
 
 from functools import cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
 from ops_bus.events.watch import IncidentAcknowledged, IncidentUnacknowledged
 from ops_bus.ids import content_id
-from ops_console.kernel import Row, Sender, Transitions, World, on
+from ops_console.kernel import Queues, Row, Sender, Transitions, World, on
 from ops_console.kernel.book import Book
 from ops_console.rules import fingerprints
 
@@ -68,6 +68,16 @@ class Incident(Row):
     silenced_until: float = 0.0
     scope: str = ""
     fingerprint: str = ""  # Of its cause. Empty if only the reason tells that.
+    recovered_at: float | None = None  # When a later run of its job was done,
+    recovered_by: str = ""  # and which.
+
+    @property
+    def is_over(self) -> bool:
+        return self.state == "cleared" or self.recovered_at is not None
+
+    @property
+    def queues(self) -> Queues:
+        return ((job_of(self), (self.at,)),) if self.run and not self.is_over else ()
 
     @property
     def series(self) -> str:
@@ -75,6 +85,20 @@ class Incident(Row):
         if self.fingerprint or (self.run and self.kind != "needs_you"):  # Each request stands alone.
             return f"{self.fingerprint or fingerprints.fingerprint(self.reason, self.agent)} {self.scope}"
         return f"{self.kind} {self.key}"
+
+
+class OfJob(Protocol):
+    """A run or an incident."""
+
+    @property
+    def agent(self) -> str: ...
+    @property
+    def scope(self) -> str: ...
+
+
+def job_of(row: OfJob) -> str:
+    """A job is an agent's work in one scope."""
+    return f"job {row.agent} {row.scope}"
 
 
 class LatestEpisode(Row):

@@ -35,11 +35,11 @@ def mute(world: World, event: AgentMuted, sender: Sender) -> None:
 
 @on_change(Incident)
 def hold_back(world: World, before: Incident | None, incident: Incident) -> None:
-    if (
-        incident.state == "open"
-        and (until := max(incident.silenced_until, _end(world, incident))) > world.now
-    ):
-        _follow(world, world.require(Incident, incident.id), until, "it is silenced")
+    if incident.state == "open":
+        incident = world.require(Incident, incident.id)
+        # In format 1 a silence stood only on its incident.
+        if (until := max(incident.silenced_until, _end(world, incident))) > world.now:
+            _follow(world, incident, until, "it is silenced")
 
 
 @when_due(Incident, calendar=True)

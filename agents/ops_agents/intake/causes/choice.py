@@ -98,7 +98,7 @@ def _message_in(line: str) -> str:
 
 def _cut(line: Line) -> Line:
     """A long line loses its middle, since an exception's place stands at its end."""
-    text, half = " ".join(line.text.split()), MAX_CAUSE // 2
+    text, half = " ".join(line.text.split()).strip("= "), MAX_CAUSE // 2
     return line._replace(
         text=text if len(text) <= MAX_CAUSE else f"{text[: MAX_CAUSE - half // 2]}…{text[1 - half // 2 :]}"
     )

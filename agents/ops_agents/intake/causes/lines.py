@@ -15,29 +15,33 @@ class Weight(IntEnum):
 
 
 _NOISE = re.compile(
-    r"^[\W_]*$|^\++ |^\s+at \S|^\s*File \".*\", line \d|^\s*\d* *\||^\s+--> "
-    r"|^\s+\w+: .*,$|^\s+\.\.\. \d+ more|^and the repository exists"
-    r"|^Traceback \(|^Node\.js v\d|^During handling of|^The above exception|^\S+: (?:Enter|Leav)ing directory"
+    r"^[\W_]*$|^\++ |--:--:--|^\s*% Total"  # rules, a shell's trace, curl's meter
+    r"|^\s*File \".*\", line \d|^Traceback \(|^During handling of|^The above exception"  # Python
+    r"|^\s+(?:at \S|node:|\.\.\. \d+ more|\S.*\.[cm]?[jt]s:\d+:\d+\)?$)|^Node\.js v\d"  # other stacks
+    r"|^\s+\w+: (?:.*,|'\w+'|\d+)$"  # an error's properties
+    r"|^\s*\d* *\||^\s+--> |^\S+: (?:Enter|Leav)ing directory"  # compilers and make
     r"|^npm (?:ERR!|error)(?: *$| (?:code|errno|syscall|path|A complete log|Log files|To see|Did you) |   )"
-    r"|^(?:\S+: )?(?i:try |see |usage:|please |for (?:more|further) |more details )"
-    r"|(?i:^\W*(?:\S+ ){0,4}\W?(?:hint|help|note|notice|warn|warning)(?:[]:]| {2}))|\b(?:WARN|WARNING)\b"
-    r"|\wWarning\b|--:--:--|^\s*% Total"
+    r"|^(?:\S+: )?(?i:try |see |usage:|please |for (?:more|further) |more details |and the repository)"
+    r"|(?i:^\W*(?:\S+ ){0,4}\W?(?:hint|help|note|notice|warn|warning)(?:[]:]| {2}))"
+    r"|\b(?:WARN|WARNING)\b|\wWarning\b"
 )
 _ECHO = re.compile(
-    r"^g?make(?:\[\d+\])?: (?:\*\*\* (?:\[|Waiting for)|Target .* not remade)"
-    r"|^rsync(?: error: .*\(code \d+\)|: connection unexpectedly closed)"
+    r"^g?make(?:\[\d+\])?: (?:\*\*\* (?:\[|Waiting for|Deleting)|Target .* not remade)"
     r"|^collect2: |^ninja: build stopped|^compilation terminated|^cc1\w*: (?:all|some) warnings"
+    r"|^rsync(?: error: .*\(code \d+\)|: connection unexpectedly closed)|^curl failed to verify"
+    r"|due to previous errors?|Error is not recoverable|^tar: Child returned|^Execution of .* aborted"
     r"|^(?:error|fatal): (?:failed to push some|Could not read from remote|could not (?:compile|apply)"
     r"|aborting due|the remote end hung|Exiting because|test failed|early EOF)"
-    r"|^Automatic merge failed|^Could not apply |^Merge with strategy|^curl failed to verify"
+    r"|^Automatic merge failed|^Could not apply |^Merge with strategy"
     r"|^npm (?:ERR!|error) (?:command|Lifecycle|Exit status|Failed at|This is)|ELIFECYCLE"
     r"|CalledProcessError|^SystemExit: -?\d+|^(?:\w*Error: |error )?Command failed"
-    r"|^[=! ]*(?:Interrupted: |stopping after |Found |Tests?:? +|Test Suites: +)?\d+ (?:fail|error)"
-    r"|^(?:#|ℹ) fail \d|^FAILED \(|^test result: FAILED|^Execution of .* aborted"  # noqa: RUF001
+    # The totals of a test run.
+    r"|^[=! ]*(?:Interrupted: |stopping after |Found |Tests?:? +|Test Suites: +)?[1-9]\d* (?:fail|error)"
+    r"|^\W fail [1-9]|^FAILED \(|^test result: FAILED"
+    # A script's own last words.
     r"|(?i:\b(?:exit(?:ed|ing)?|failed|finished|returned)(?: with)?(?: non-zero)?(?: (?:exit|error|return))?"
     r" (?:code|status):? ?\d{1,3}\W*$)"
-    r"|(?i:^\W*(?:\S+ ){0,2}(?:(?:build|job|step|script|command|tests?|run) )?"
-    r"(?:(?<=build |tests )|(?<=job |run )|(?<=step )|^)(?:failed|aborted|aborting|giving up)\W*$)"
+    r"|(?i:^[\W\d]*(?:(?:error|fatal)\W+)?(?:\w+ )?(?:failed|aborted|aborting|giving up)\W*$)"
 )
 _ERROR = re.compile(
     r"(?:^|[\s:\]])(?:[\w$]+\.)*(?:[A-Z]\w*)?(?:Error|Exception)(?: ?\[\w+\])?:"
@@ -52,14 +56,14 @@ _COMPLAINT = re.compile(
     r"|forbidden|unauthori[sz]ed|invalid|illegal|unknown|unrecogni[sz]ed|unexpected|unsupported|unbound"
     r"|unreachable|unavailable|missing|corrupt\w*|broken|expired|revoked|exceeded|exhausted|mismatch|conflict"
     r"|time[ds]?[ -]?out|killed|crashed|aborted|locked|bad|full|too (?:many|long|large|few)|out of"
-    r"|no (?:such|space|route|rule|match\w*|permission)|nothing to commit|must|required|already exists"
+    r"|no (?:such|space|route|rule|match\w*|permission|tests)|nothing to commit|must|required|already exists"
     r"|division by|read-only|is a directory|(?:is|are|was|were|does|did|do|has|have) not"
     r"|not (?:an?|found|set|permitted|allowed|running|empty|supported|enough|valid|defined))\b"
 )
 # "0 failed" and "error_log.txt" complain of nothing.
 _HARMLESS = re.compile(
     r"(?i)\b(?:0|no|without|zero) (?:\w+ )?(?:errors?|fail\w*|conflicts?)\b|\b(?:errors?|fail\w*) ?[=:] ?0\b"
-    r"|(?<!\S)(?:-[\w=-]+|[\w.-]*/\S*|[\w-]+\.\w{1,4})(?!\S)|\bfull (?=\w)|\d out of \d"
+    r"|(?<!\S)(?:-[\w=-]+|[^\s/]*/\S*|[\w-]+\.\w{1,4})(?!\S)|\bfull (?=\w)|\d out of \d"
 )
 _ROUTINE = re.compile(r"\b(?:INFO|DEBUG|TRACE)\b|\bPASSED\b|^\s*(?:ok \d|✓|✔)")
 

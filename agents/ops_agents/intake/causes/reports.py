@@ -11,6 +11,7 @@ Found = Iterator[tuple[int, str]]  # The number of a line, and the error that it
 _PYTHON_FRAME = re.compile(r'(\W*)File "(.+)", line (\d+)')
 _PYTHON_EXCEPTION = re.compile(r"[ |]*([\w.<>]+(?::.*)?)$")
 _OTHER_FRAME = re.compile(r"\s+(?:at |--> )(?:.*\()?(?:file://)?([^()\s]+?):(\d+)(?::\d+)?\)?(?: \{)?$")
+_HEAD = re.compile(r"(?:file://)?(/\S+):(\d+)$")
 _LIBRARY = re.compile(r"(?:site|dist)-packages|node_modules|/lib/python\d|^<frozen|^node:|/ops_agents/")
 _PYTEST_VERDICT = re.compile(r"(?:FAILED|ERROR) (\S+\.py(?:::.+?)?)(?: - (.*))?$")
 _PYTEST_HEADING = re.compile(r"_+ (?:ERROR (?:at \w+ of|collecting) )?(.+?) _+$")
@@ -19,7 +20,7 @@ _PANIC = re.compile(r"thread '.*' .*panicked at (\S+?):(\d+):\d+:$")
 
 
 def reports_in(lines: Sequence[str]) -> dict[int, str]:
-    readers = (_with_frames_below, _python_exceptions, _panics, _pytest_verdicts)
+    readers = (_with_frames_below, _python_exceptions, _panics, _tap_verdicts, _pytest_verdicts)
     return {number: text for read in readers for number, text in read(lines)}
 
 
@@ -63,6 +64,10 @@ def _with_frames_below(lines: Sequence[str]) -> Found:
                 lambda each: each.lstrip().startswith(("at ", "--> ")), lines[number : number + 50]
             )
             frames = [(frame[1], frame[2]) for frame in map(_OTHER_FRAME.match, stack) if frame]
+            # Node heads an error with its place, and a syntax error has no other.
+            frames += [
+                (head[1], head[2]) for head in map(_HEAD.match, lines[max(error - 5, 0) : error]) if head
+            ]
             text = with_sequel(lines[error].strip().removeprefix("[cause]: "), lines[error + 1 : number])
             if number - error < 30:
                 yield error, _placed(text, frames)
@@ -73,6 +78,24 @@ def _panics(lines: Sequence[str]) -> Found:
     for number, line in enumerate(lines[:-1]):
         if panic := _PANIC.match(line):
             yield number + 1, _placed(f"panic: {lines[number + 1]}", [(panic[1], panic[2])])
+
+
+def _tap_verdicts(lines: Sequence[str]) -> Found:
+    """As Node's test runner writes them. The first stands for all, at the place of the last's error."""
+    test, verdicts = "", []
+    for number, line in enumerate(lines):
+        if failed := re.match(r"\s*not ok \d+ - (.*)", line):
+            test = failed[1]
+        elif test and (error := re.match(r"\s+error: (?:\|-|'?(.*?)'?)$", line)):
+            message = error[1] or " ".join(takewhile(_is_prose, lines[number + 1 : number + 5]))
+            verdicts.append((number, f"{message} in test {test}"))
+            test = ""
+    if verdicts:
+        yield verdicts[-1][0], verdicts[0][1]
+
+
+def _is_prose(line: str) -> bool:
+    return not re.match(r"\s+\w+: \S", line)
 
 
 def _pytest_verdicts(lines: Sequence[str]) -> Found:

@@ -6,17 +6,27 @@ from typing import Any
 
 import click
 
-from ops_bus.events.watch import IncidentAcknowledged, IncidentSilenced
-from ops_console.cli.access import apply, find, read, view_of, write
-from ops_console.cli.options import DURATION, Group, Parsed, group, ids_of, one_of, state_option, wants_json
-from ops_console.cli.output import print_details, print_rows, say, say_json
+from ops_bus.events.watch import IncidentAcknowledged, IncidentSilenced, IncidentUnacknowledged
+from ops_console.cli.access import apply, apply_each, find, read, view_of, write
+from ops_console.cli.options import (
+    DURATION,
+    Group,
+    Parsed,
+    group,
+    ids_of,
+    one_of,
+    since_option,
+    state_option,
+    wants_json,
+)
+from ops_console.cli.output import print_details, print_rows, say, say_json, warn
 from ops_console.kernel import Row
 from ops_console.queries.incidents import incident_details, incident_view, label_fields, target_view
-from ops_console.queries.views import View, states_of
+from ops_console.queries.views import states_of
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import FIRE_OUTCOMES, INCIDENT_VERDICTS, Fire, Label, by_hand
 
-INCIDENT_COLUMNS = ("id", "kind", "state", "agent", "run", "label", "reason")
+INCIDENT_COLUMNS = ("id", "raised_at", "kind", "state", "agent", "run", "label", "reason")
 FIRE_COLUMNS = ("id", "at", "hook", "outcome", "label_rank", "label_producer", "trigger")
 
 
@@ -25,14 +35,19 @@ def incidents() -> None:
     """What went wrong with agents. An id may be cut short."""
 
 
-@incidents.list_command("incidents list", "incidents list --kind loop --json")
+@incidents.list_command("incidents list", "incidents list --kind loop --since 7d --json")
 @state_option(states_of(Incident))
 @click.option("--kind", help="Only this kind, such as lost or loop.")
-def list_incidents(states: tuple[str, ...], kind: str | None, limit: int | None) -> None:
+@since_option
+def list_incidents(states: tuple[str, ...], kind: str | None, since: float | None, limit: int | None) -> None:
     """List incidents, newest first."""
     with read() as record:
         found = record.rows(Incident, state=states, newest_first=True)
-        views = (incident_view(record, each) for each in found if kind in (None, each.kind))
+        # One that began earlier may have happened again since.
+        chosen = (
+            each for each in found if kind in (None, each.kind) and max(each.at, each.last_at) >= (since or 0)
+        )
+        views = (incident_view(record, each) for each in chosen)
         print_rows(islice(views, limit), INCIDENT_COLUMNS, empty="No incidents.")
 
 
@@ -42,32 +57,45 @@ def show_incident(typed: str) -> None:
     print_details(view_of(Incident, typed, incident_details))
 
 
-@incidents.subcommand("ack", "incidents ack i-4wg", "incidents ack --all")
-@click.argument("typed", metavar="[INCIDENT]", required=False, shell_complete=ids_of("incident"))
+@incidents.subcommand("ack", "incidents ack i-4wg i-7tk", "incidents ack --all")
+@click.argument("typed", metavar="[INCIDENT]...", nargs=-1, shell_complete=ids_of("incident"))
 @click.option("--all", "every", is_flag=True, help="Every incident that needs you.")
-def ack(typed: str | None, every: bool) -> None:
-    """Acknowledge an incident: no more notices, and it leaves the report."""
+@click.option("--line", "with_line", is_flag=True, help="With all others on its line in the report.")
+def ack(typed: tuple[str, ...], every: bool, with_line: bool) -> None:
+    """Acknowledge incidents: no more notices, and they no longer need you."""
     from ops_console.queries.needs import needs_you  # It imports every rule.
 
-    if every == (typed is not None):
-        raise click.UsageError("give either an INCIDENT or --all")
-    if typed is not None:
-        found = find(Incident, typed).id
-        apply(IncidentAcknowledged(incident=found), Incident, {"id": found}, incident_view)
-        return
+    if every == bool(typed):
+        raise click.UsageError("give either INCIDENT... or --all")
     with read() as record:
-        ids = [each for need in needs_you(record) for each in need.incidents]
-    views: list[View] = [{"id": each, "state": "queued"} for each in ids]
-    if ids and write(*(IncidentAcknowledged(incident=each) for each in ids)):
-        with read() as record:
-            views = [incident_view(record, record.find(Incident, each)) for each in ids]
-    print_rows(views, ("id", "state"), empty="No incident needs you.")
+        named, lines = _ids(typed), [need.incidents for need in needs_you(record)]
+    rest = [each for line in lines if every or set(line) & set(named) for each in line if each not in named]
+    if not (ids := named + rest if every or with_line else named):
+        print_rows([], ("id", "state"), empty="No incident needs you.")
+        return
+    events = {each: IncidentAcknowledged(incident=each) for each in ids}
+    apply_each(events, Incident, incident_view, as_list=with_line or len(typed) != 1)
+    with read() as record:
+        if left := [each for each in rest if each not in ids and record.find(Incident, each).is_open]:
+            warn(f"{len(left):,} more of that cause need you: `ops-console incidents ack {left[0]} --line`.")
+
+
+@incidents.rows_command("unack", "incidents unack i-4wg i-7tk")
+def unack(typed: tuple[str, ...]) -> None:
+    """Take acknowledgements back, so that the incidents need you again."""
+    events = {each: IncidentUnacknowledged(incident=each) for each in _ids(typed)}
+    apply_each(events, Incident, incident_view, as_list=len(typed) > 1)
+
+
+def _ids(typed: Sequence[str]) -> list[str]:
+    with read() as record:
+        return [record.find(Incident, each).id for each in typed]
 
 
 @incidents.row_command("silence", "incidents silence i-4wg --for 2h")
 @click.option("--for", "seconds", type=DURATION, default="1h", show_default=True, help="How long.")
 def silence(typed: str, seconds: float) -> None:
-    """Hold back an incident's notices for a time."""
+    """Hold back an incident for a time, with all others of its cause and scope."""
     event = IncidentSilenced(incident=find(Incident, typed).id, seconds=float(seconds))
     apply(event, Incident, {"id": event.incident}, incident_view)
 

@@ -165,6 +165,7 @@ def _raise(world: World, run: Run, reason: str, evidence: dict[str, Any], at: fl
         reason,
         agent=run.agent,
         run=run.id,
+        scope=run.scope,
         evidence=evidence,
         at=at,
         imported=run.imported,

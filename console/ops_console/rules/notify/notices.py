@@ -1,44 +1,29 @@
 """Decides which incidents and challenges are news, and makes one notice of each topic's when it is due."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
-
-from ops_bus.events.watch import IncidentAcknowledged
 from ops_bus.ids import content_id
-from ops_console.kernel import Sender, World, on, on_change, when_due
-from ops_console.kernel.book import Book
+from ops_console.kernel import World, on_change, when_due
 from ops_console.rules.challenges.rows import FOR_OPERATOR, Challenge
 from ops_console.rules.diagnosis import DEADLY, DIAGNOSIS
-from ops_console.rules.incidents import Incident, kind_named
+from ops_console.rules.incidents import Incident, job_of, kind_named
 from ops_console.rules.notify.delivery import after_quiet_hours
-from ops_console.rules.notify.rows import Alert, Parcel, Quota, Topic
+from ops_console.rules.notify.quotas import count_notice, last_word_on, notices_left
+from ops_console.rules.notify.rows import Alert, Parcel, Topic
+from ops_console.rules.notify.wording import NoticeLine, notice_lines, notice_text
+from ops_console.rules.runs.endings import DEATHS
+from ops_console.rules.runs.recoveries import failures_of, mended_by
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.watch.nights import Night, end_of, has_just_ended, night_of
 from ops_console.rules.watch.state import Consequence
-
-MAX_LINES = 10
-MAX_LINE = 400
-_OPENINGS = {"news": "", "told": "Still: ", "recovered": "Over: "}
-
-
-class NoticeLine(NamedTuple):
-    """One incident or challenge in a notice."""
-
-    id: str
-    kind: str
-    agent: str
-    text: str
-    state: str
 
 
 @on_change(Incident)
 def follow_incident(world: World, before: Incident | None, incident: Incident) -> None:
     consequence = world.get(Consequence, incident.id)
-    if consequence and not consequence.is_outage:
+    if consequence and _is_told_by_diagnosis(world, consequence):
         _hush(world, incident.id)
     elif incident.state == "open":
-        _announce(world, incident, consequence)
+        outage = consequence if consequence and consequence.is_outage else None
+        _announce(world, incident, outage, was_seen=before is not None and before.state == "acknowledged")
     elif incident.state == "cleared" and (alert := world.get(Alert, incident.id)):
         is_wait = kind_named(world.book, incident.kind).is_wait
         if alert.is_open and alert.is_known and not is_wait and not consequence:
@@ -51,8 +36,29 @@ def follow_incident(world: World, before: Incident | None, incident: Incident) -
 
 @on_change(Consequence)
 def leave_to_diagnosis(world: World, before: Consequence | None, consequence: Consequence) -> None:
-    if not consequence.is_outage:
+    if _is_told_by_diagnosis(world, consequence):
         _hush(world, consequence.id)
+
+
+def _is_told_by_diagnosis(world: World, consequence: Consequence) -> bool:
+    """Not if the job has since been said to work."""
+    incident = world.require(Incident, consequence.id)
+    return not consequence.is_outage and last_word_on(world, incident) != "working"
+
+
+@on_change(Run)
+def tell_recovery(world: World, before: Run | None, run: Run) -> None:
+    """One notice, if a failure was told. It stands for any more of the same cause that were yet to be."""
+    mended = [each for each in mended_by(world, run) if each.state == "open"]
+    if not mended or last_word_on(world, mended[-1]) != "failing":
+        return
+    alerts = [(each, world.get(Alert, each.id)) for each in mended]
+    told = [each for each, alert in alerts if alert is None or alert.was_sent or not alert.is_open] or mended
+    series = {each.series for each in told}
+    for incident in (each for each in mended if each.series in series):
+        _hush(world, incident.id)
+    alert = _alert(world, told[-1].id, "tell", DEATHS, told[-1].series)
+    _schedule_notice(world, world.move_unnoted(alert, "recover"))
 
 
 @on_change(Incident)
@@ -75,15 +81,15 @@ def follow_challenge(world: World, before: Challenge | None, challenge: Challeng
         _hush(world, challenge.id)
 
 
-def _announce(world: World, incident: Incident, outage: Consequence | None) -> None:
+def _announce(world: World, incident: Incident, outage: Consequence | None, *, was_seen: bool) -> None:
     known = world.get(Alert, incident.id)
-    is_old_news = (known and known.state == "recovered") or _shares_told_limit(world, incident)
+    is_old_news = was_seen or (known and known.state == "recovered") or _shares_told_limit(world, incident)
     trigger = "tell" if is_old_news else "announce"
     if outage:
         _schedule_notice(world, _alert(world, incident.id, trigger, f"outage {outage.cause}"), outage.reason)
     else:
         topic = kind_named(world.book, incident.kind).topic or incident.kind
-        _schedule_notice(world, _alert(world, incident.id, trigger, topic, _series_of(incident)))
+        _schedule_notice(world, _alert(world, incident.id, trigger, topic, incident.series))
 
 
 def _shares_told_limit(world: World, incident: Incident) -> bool:
@@ -113,39 +119,12 @@ def _schedule_notice(world: World, alert: Alert, outage: str = "") -> None:
     world.update(topic, due_at=min(due_at, topic.due_at or due_at))
 
 
-def _series_of(incident: Incident) -> str:
-    """Empty if it stands alone, as each request for a person does."""
-    return f"{incident.kind} {incident.agent}" if incident.run and incident.kind != "needs_you" else ""
-
-
-def _notices_left(world: World, alert: Alert) -> int:
-    return world.policy.notify.per_night - max(_sent(world, alert.id), _sent(world, alert.series))
-
-
-@on(IncidentAcknowledged)
-def renew_series(world: World, event: IncidentAcknowledged, sender: Sender) -> None:
-    """Trouble after an attempted fix is news again."""
-    series = _series_of(world.require(Incident, event.incident))
-    if series and (quota := world.get(Quota, series)):
-        world.remove(quota)
-
-
-def _sent(world: World, quota_id: str) -> int:
-    """How many notices an alert or a series has had tonight."""
-    quota = world.get(Quota, quota_id) if quota_id else None
-    return quota.notices if quota and quota.night == _night(world) else 0
-
-
-def _night(world: World) -> str:
-    # By the clock, since a topic's deadline can be handled before that of a night which has ended.
-    return night_of(world.now, world.policy.night).isoformat()
-
-
 @when_due(Topic, calendar=True)
 def consider_notice(world: World, topic: Topic) -> None:
     alerts = [alert for alert in world.queue(Alert, topic.id) if _belongs_in_notice(world, alert, topic)]
-    lines = [line_of(_subject(world, alert), alert.state) for alert in alerts]
-    wakes = any(line.kind in world.policy.notify.wake_for for line in lines)
+    subjects = [(_subject(world, alert), alert.state) for alert in alerts]
+    lines = notice_lines(world.book, subjects, world.policy.night.zone)
+    wakes = any(kind in world.policy.notify.wake_for for line in lines for kind in line.kinds)
     if lines and not wakes and (morning := after_quiet_hours(world.now, world.policy)) > world.now:
         world.update(topic, due_at=morning)
         return
@@ -165,14 +144,16 @@ def _belongs_in_notice(world: World, alert: Alert, topic: Topic) -> bool:
     if alert.state == "told":
         is_due = world.now >= (topic.sent_at or 0) + world.policy.notify.repeat_interval
         # The last notice is kept for the recovery.
-        return is_due and _notices_left(world, alert) > 1 and _needs_reminder(world, alert)
-    is_moot = alert.state == "recovered" and _run_has_died(world, alert)
-    return _notices_left(world, alert) > 0 and not is_moot
+        return is_due and notices_left(world, alert) > 1 and _needs_reminder(world, alert)
+    is_moot = alert.state == "recovered" and _is_no_good_news(world, world.require(Incident, alert.id))
+    return notices_left(world, alert) > 0 and not is_moot
 
 
-def _run_has_died(world: World, alert: Alert) -> bool:
-    """Trouble that is over because its run has died is no good news."""
-    run = world.get(Run, world.require(Incident, alert.id).run)
+def _is_no_good_news(world: World, incident: Incident) -> bool:
+    """The job has failed anew, or the trouble is over only because its run has died."""
+    if incident.recovered_at:
+        return any(each.at >= incident.recovered_at for each in failures_of(world, job_of(incident)))
+    run = world.get(Run, incident.run)
     return run is not None and not run.is_open and run.state != "done"
 
 
@@ -186,10 +167,10 @@ def _needs_reminder(world: World, alert: Alert) -> bool:
 
 
 def _send(world: World, topic: Topic, alerts: list[Alert], lines: list[NoticeLine], wakes: bool) -> None:
-    for quota in sorted({each for alert in alerts for each in (alert.id, alert.series) if each}):
-        world.create(Quota, id=quota, night=_night(world), notices=_sent(world, quota) + 1)
-    is_last = any(alert.series and _notices_left(world, alert) <= 0 for alert in alerts)
-    title, body = _notice_text(world.book, lines, topic.reason, is_last)
+    count_notice(world, alerts)
+    again = (each for each in alerts if each.state == "news" and each.series)
+    is_last = any(notices_left(world, alert) <= 0 for alert in again)
+    title, body = notice_text(world.book, lines, topic.reason, is_last)
     world.create(
         Parcel,
         id=content_id("p", topic.id, topic.notices),
@@ -197,7 +178,7 @@ def _send(world: World, topic: Topic, alerts: list[Alert], lines: list[NoticeLin
         about=topic.id,
         title=title,
         body=body,
-        is_good_news=all(line.state == "recovered" for line in lines),
+        is_good_news=all(alert.state == "recovered" for alert in alerts),
         wakes=wakes,
     )
     for alert in alerts:
@@ -221,50 +202,3 @@ def _schedule_next(world: World, topic: Topic) -> None:
 
 def _subject(world: World, alert: Alert) -> Incident | Challenge:
     return world.get(Incident, alert.id) or world.require(Challenge, alert.id)
-
-
-def line_of(subject: Incident | Challenge, state: str = "news") -> NoticeLine:
-    if isinstance(subject, Incident):
-        return NoticeLine(subject.id, subject.kind, subject.agent, subject.reason, state)
-    outcome = f"{subject.author} still defends it" if subject.state == "disputed" else subject.reason
-    text = f'challenged "{subject.title[:120]}"; {outcome}: {subject.thread[0].text[:200]}'
-    return NoticeLine(subject.id, "challenge", subject.by, text, state)
-
-
-def tally(book: Book, kinds: Iterable[str] | Mapping[str, int]) -> str:
-    """Such as `48 lost, 2 missed runs`. The report counts in the same words."""
-    return ", ".join(
-        f"{count:,} {kind.replace('_', ' ')}" + ("s" if count > 1 and _is_noun(book, kind) else "")
-        for kind, count in Counter(kinds).most_common()
-    )
-
-
-def _is_noun(book: Book, kind: str) -> bool:
-    return kind == "challenge" or kind_named(book, kind).is_noun
-
-
-def _notice_text(book: Book, lines: Sequence[NoticeLine], outage: str, is_last: bool) -> tuple[str, str]:
-    """A title, which holds no text of an agent's, and a body."""
-    if outage:
-        body = f"{outage.capitalize()}. Put down to that: {tally(book, [line.kind for line in lines])}."
-        return "ops-console: the watch was interrupted", f"{body}\nSee `ops-console report --night tonight`."
-    lines = sorted(lines, key=lambda line: (line.kind != DIAGNOSIS.name, list(_OPENINGS).index(line.state)))
-    body_lines = [_format_line(line) for line in lines[:MAX_LINES]]
-    if len(lines) > MAX_LINES:
-        body_lines.append(f"and {len(lines) - MAX_LINES} more")
-    if is_last:
-        body_lines.append("No more notices of this tonight, unless you acknowledge it.")
-    return f"ops-console: {_headline(book, lines)}", "\n".join(body_lines)
-
-
-def _headline(book: Book, lines: Sequence[NoticeLine]) -> str:
-    leading = [line for line in lines if line.state == lines[0].state]
-    first, agents = leading[0], {line.agent for line in leading}
-    what = tally(book, [line.kind for line in leading]) if len(leading) > 1 else first.kind.replace("_", " ")
-    who = f" ({first.agent})" if len(agents) == 1 and first.agent else ""
-    return f"{_OPENINGS[first.state].lower()}{what}{who}"
-
-
-def _format_line(line: NoticeLine) -> str:
-    text = " ".join(line.text[:MAX_LINE].split()) + ("…" if len(line.text) > MAX_LINE else "")
-    return f"{_OPENINGS[line.state]}{line.agent + ': ' if line.agent else ''}{text} [{line.id}]"

@@ -56,6 +56,17 @@ class Quota(Row):
     notices: int
 
 
+class JobQuota(Row):
+    """How many notices the job with this id has had in one night. `state` is what the last one said."""
+
+    table = "job_quota"
+
+    state: Literal["", "failing", "working"] = ""
+    night: str
+    failures: int = 0
+    recoveries: int = 0
+
+
 class Parcel(Row):
     """A finding, notice or report to send. Its id is the stable key that every attempt carries."""
 

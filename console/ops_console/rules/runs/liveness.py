@@ -86,7 +86,10 @@ def check_for_stall(world: World, leg: Leg) -> None:
         kind, reason = stall
         end_stall(world, leg, reason)
         evidence = {"leg": leg.number, "turns": leg.turns, "since": world.calendar_time(leg.progressed)}
-        raise_incident(world, kind, leg.id, reason, agent=leg.agent, run=leg.run, evidence=evidence)
+        scope = world.require(Run, leg.run).scope
+        raise_incident(
+            world, kind, leg.id, reason, agent=leg.agent, run=leg.run, scope=scope, evidence=evidence
+        )
         world.update(leg, stall=kind.name)
 
 

@@ -21,8 +21,9 @@ from ops_console.rules.book import BOOK
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import Incident, raise_incident
 from ops_console.rules.loops.verdicts import LOOP
-from ops_console.rules.notify.notices import follow_incident, tally
+from ops_console.rules.notify.notices import follow_incident
 from ops_console.rules.notify.rows import Parcel
+from ops_console.rules.notify.wording import tally
 from ops_console.rules.watch.nights import night_of
 from tests.support.timeline import EVENING, SLOW, Timeline, incidents, live, notices, run_once
 
@@ -69,7 +70,7 @@ def test_fifty_legs_that_fail_together_are_one_notice_and_one_need():
     assert notice.body.endswith("and 40 more")
     (need,) = needs_you(timeline.commit())
     assert (need.agent, len(need.incidents)) == ("", 50)
-    assert need.text.startswith("50 lost in 50 agents; the latest, agent")
+    assert "no heartbeat for 1m30s · 50 lost in 50 agents: agent0, " in need.text
 
 
 def test_a_condition_that_holds_for_hours_gets_one_reminder_and_its_recovery():

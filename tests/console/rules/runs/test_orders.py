@@ -121,3 +121,11 @@ def test_a_cause_that_returns_after_its_incident_was_closed_is_a_new_incident(ni
     night.operator(IncidentAcknowledged(incident=night.rows(Incident)[0].id))
     night.wait("2m")
     assert [incident.state for incident in night.rows(Incident)] == ["closed", "open"]
+
+
+def test_a_nudge_keeps_the_words_that_answered_it(timeline):
+    answer = TurnTaken(run="r9", turn=Turn(kind="text", text="I am unable\nto continue."))
+    timeline.agent("fixer", Nudged(run="r9", cause="blank"), answer)
+    assert [(each.reason, each.answer) for each in timeline.rows(Nudge, parent="r9")] == [
+        ("the agent answered", "I am unable to continue.")
+    ]

@@ -1,0 +1,60 @@
+"""The line that explains a failure, in the output of real programs."""
+
+import json
+import tomllib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ops_agents.intake import cause_of_exception, cause_of_exit
+from ops_agents.intake.causes.choice import MAX_CAUSE
+from tests.support.paths import ROOT
+
+FAILURES = tomllib.loads((ROOT / "tests/recordings/failures.toml").read_text())
+BEFORE = "ERROR: the mirror timed out, retrying\n" + "".join(f"fetched page {n}\n" for n in range(40))
+AFTER = "".join(f"closed worker {n}: 0 errors, log in /var/log/error.log\n" for n in range(40))
+
+
+@pytest.mark.parametrize("name", FAILURES)
+def test_a_real_failure_shows_its_line_also_among_other_output(name):
+    status, output, cause = (FAILURES[name][key] for key in ("status", "output", "cause"))
+    assert cause_of_exit(status, output) == cause
+    assert cause_of_exit(status, output + AFTER) == cause
+    if name != "make-silent":  # Only an echo, which an earlier error would explain.
+        assert cause_of_exit(status, BEFORE + output) == cause
+
+
+@pytest.mark.parametrize(
+    "status, output, cause",
+    [
+        (1, "", ""),
+        (3, "copying a\ncopying b\n", "copying b (last output; exit status 3)"),
+        (137, "error: retrying\nbatch 7\n", ""),
+        (124, "error: retrying\nbatch 7\n", ""),
+        (139, "batch 7\n", ""),
+        (134, "FATAL ERROR: Reached heap limit\n", "FATAL ERROR: Reached heap limit"),
+        (1, "the disk is full\nwarning: cannot remove the lock\nBackup failed\n", "the disk is full"),
+        (1, '{"type":"user","result":"Error: no such file"}\nerror: unknown flag\n', "error: unknown flag"),
+        (1, '{"type":"user","result":"Error: no such file"}\n', ""),
+    ],
+)
+def test_what_is_no_cause_is_not_shown_as_one(status, output, cause):
+    assert cause_of_exit(status, output) == cause
+
+
+def test_an_exception_is_placed_in_the_users_own_code():
+    with pytest.raises(ValueError) as caught:
+        json.loads("")
+    place = f"(test_causes.py:{caught.tb.tb_lineno})"
+    assert cause_of_exception(caught.value).endswith(f"line 1 column 1 (char 0) {place}")
+    assert cause_of_exception(ExceptionGroup("all", [caught.value])) == cause_of_exception(caught.value)
+
+
+_LINES = sorted({line for each in FAILURES.values() for line in each["output"].splitlines()})
+
+
+@given(st.lists(st.sampled_from([*_LINES, "{", "{}", "x" * 2000]) | st.text(max_size=20), max_size=30))
+def test_any_output_gives_one_short_line(lines):
+    cause = cause_of_exit(1, "\n".join(lines))
+    assert len(cause.splitlines()) <= 1 and len(cause) <= MAX_CAUSE + len(" (last output; exit status 1)")

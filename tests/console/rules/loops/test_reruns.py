@@ -1,0 +1,65 @@
+"""Fresh runs that go the same way, as in a shell loop."""
+
+import pytest
+
+from ops_bus.events.runs import LegEnded, SessionSeen, ToolUsed, TurnTaken
+from ops_console.queries.needs import needs_you
+from tests.support.timeline import Timeline, incidents, notices
+from tests.support.turns import measure_call, measure_turn
+
+MISSING = "Error: cannot find module left-pad"
+BLOCKED = "The tests cannot run because a module is missing, so I could not continue."
+
+
+def work(timeline, run, *, error=MISSING, answer=BLOCKED, then_works=False, command="npm test", **options):
+    calls = [measure_call("Bash", {"command": command}, error, failed=True, **options)]
+    calls += [measure_call("Bash", {"command": command}, "all good", **options)] * then_works
+    turn = TurnTaken(run=run, turn=measure_turn("text", text=answer, **options))
+    timeline.agent("ralph", *(ToolUsed(run=run, call=call) for call in calls), turn)
+
+
+def rerun(timeline, number, **options):
+    work(timeline, f"r{number}", **options)
+    timeline.agent("ralph", LegEnded(run=f"r{number}", outcome="done"))
+
+
+@pytest.mark.parametrize("keep_text", [True, False])
+def test_the_fourth_alike_is_one_incident_and_one_notice_until_a_run_goes_otherwise(keep_text):
+    timeline = Timeline()
+    for number in range(8):
+        assert len(incidents(timeline, "repeated_run")) == (number >= 4)
+        rerun(timeline, number, answer=f"Round {number}. {BLOCKED}", keep_text=keep_text)
+        timeline.wait("6m")
+    (need,) = needs_you(timeline.commit())
+    assert need.text.startswith(f"{MISSING if keep_text else 'Bash failed'} · 8 runs in a row")
+    assert len(notices(timeline)) == 1
+    rerun(timeline, 8, then_works=True)
+    assert needs_you(timeline.commit())[0].is_over
+
+
+def test_the_sessions_of_one_wrapped_script_count_as_runs():
+    timeline = Timeline()
+    for number in range(5):
+        timeline.agent("ralph", SessionSeen(run="loop", session=f"s{number}", cli="claude-code"))
+        work(timeline, "loop")
+    assert [each.evidence["runs"] for each in incidents(timeline, "repeated_run")] == [4]
+
+
+WORDS = ["parser", "cache", "login", "cart", "search", "billing"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        lambda n: {"then_works": True},
+        lambda n: {"error": f"Error: cannot find module {WORDS[n]}"},
+        lambda n: {"answer": f"Fixed the {WORDS[n]}."},
+        lambda n: {"error": f"Tests: {9 - n} failed, see above for details"},
+    ],
+    ids=["overcome", "other errors", "other answers", "fewer failures"],
+)
+def test_work_that_gets_on_is_no_incident(options):
+    timeline = Timeline()
+    for number in range(6):
+        rerun(timeline, number, **options(number))
+    assert not incidents(timeline, "repeated_run")

@@ -61,6 +61,11 @@ def format_day(moment: float, zone: Zone, *, year: bool = False) -> str:
     return format_date(datetime.fromtimestamp(moment, zone), year=year)
 
 
+def format_day_clock(moment: float, zone: Zone, *, year: bool = False) -> str:
+    """`3 Mar 07:05`, or `3 Mar 2026 07:05`."""
+    return f"{format_day(moment, zone, year=year)} {format_clock(moment, zone)}"
+
+
 def format_month(moment: float, zone: Zone) -> str:
     """`2026-03`."""
     return f"{datetime.fromtimestamp(moment, zone):%Y-%m}"

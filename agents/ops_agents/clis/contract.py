@@ -7,6 +7,7 @@ defines `DIALECT`. docs/agent-clis.md has a whole example.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import ClassVar
 
@@ -86,6 +87,16 @@ class Cli(ABC):
                 times[file] = file.stat().st_mtime
         changed = (file for file in times if times[file] >= since - 1)  # A file's time may lag the clock.
         return sorted(changed, key=times.__getitem__)
+
+    def history(self, environment: Environment) -> Path | None:
+        """Returns the folder or file to import for the user's past sessions, if there are any.
+
+        It stops at the first that it finds. Raises OSError.
+        """
+        if not (pattern := Path(self.transcript_glob(""))).name:
+            return None
+        folder = self._folder(environment).joinpath(*takewhile(lambda part: "*" not in part, pattern.parts))
+        return folder if any(folder.rglob(pattern.name)) else None
 
     def follow(self, transcript: Path) -> Tail:
         """Returns a tail of one transcript, which need not exist yet. By default it is JSON Lines."""

@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -12,6 +12,10 @@ from ops_bus.home import Home
 from ops_bus.subjects import checked_name
 from ops_bus.times import Duration
 from ops_console.store.errors import BadRecord
+
+if TYPE_CHECKING:
+    from ops_bus.config.watch import NightTable
+    from ops_console.store.record import Record
 
 F = TypeVar("F", bound=Callable[..., Any])
 Declaration = Callable[[Callable[..., None]], click.Command]
@@ -90,17 +94,20 @@ def _not_blank(text: str) -> str:
     return text
 
 
-def _since(typed: str) -> float:
+def night_table(record: "Record") -> "NightTable":
+    """The one in force, or else the one that a service would put in force."""
     from ops_bus.config.file import config_or_defaults, with_local_timezone
+
+    night = record.policy().night
+    return night if night.timezone else with_local_timezone(config_or_defaults(Home.find().config)).night
+
+
+def _since(typed: str) -> float:
     from ops_console.cli.since import moment_since
     from ops_console.store.record import Record
 
-    home = Home.find()
-    with Record.at(home.database) as record:
-        night, now = record.policy().night, max(time.time(), record.clock().now)
-    if not night.timezone:  # No service has put a policy in force yet.
-        night = with_local_timezone(config_or_defaults(home.config)).night
-    return moment_since(typed, now, night.zone)
+    with Record.at(Home.find().database) as record:
+        return moment_since(typed, max(time.time(), record.clock().now), night_table(record).zone)
 
 
 WORDS = Parsed("text", _not_blank)

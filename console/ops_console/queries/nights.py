@@ -2,12 +2,31 @@
 
 from collections.abc import Iterable
 from datetime import date
+from itertools import chain
 from typing import NamedTuple
 
+from ops_bus.formatting import DAY
+from ops_console.rules.runs.endings import BAD_ENDINGS
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.spend import Amount, Period, Spend
 from ops_console.rules.watch.nights import ONE_DAY, Night, end_of, night_of
 from ops_console.store.record import Record
+
+_LONGEST_RUN = 7 * DAY  # One that took longer counts only in the night on which it began, unless it failed.
+_ENDED_IN = "json_extract(data, '$.ended_at') >= ? AND json_extract(data, '$.ended_at') < ?"
+_RECENT = (
+    f"SELECT data FROM rows INDEXED BY rows_by_time WHERE kind = 'run' AND at >= ? AND at < ? AND {_ENDED_IN}"
+)
+_FAILED_LATE = f"""
+    SELECT data FROM rows INDEXED BY rows_by_state
+    WHERE kind = 'run' AND state != '' AND state IN {BAD_ENDINGS} AND at < ? AND {_ENDED_IN}
+"""
+_NEXT_SUCCESS = """
+    SELECT data FROM rows INDEXED BY rows_by_parent
+    WHERE kind = 'run' AND parent != '' AND parent = ? AND at > ? AND state = 'done'
+        AND coalesce(json_extract(data, '$.scope'), '') = ? AND json_extract(data, '$.ended_at') >= ?
+    ORDER BY at LIMIT 1
+"""
 
 
 class NightSpan(NamedTuple):
@@ -54,8 +73,62 @@ def span_just_ended(record: Record, now: float) -> NightSpan:
     if latest and latest.ends_at >= tonight.began_at:
         return whole_span(record, latest)
     last = span_on(record, date.fromisoformat(tonight.date) - ONE_DAY)
-    has_runs = any(record.rows(Run, since=last.began_at, until=last.ends_at, limit=1))
-    return last if latest or has_runs else tonight
+    return last if latest or any(not run.is_open for run in runs_in(record, last)) else tonight
+
+
+def span_at(record: Record, moment: float) -> NightSpan:
+    return span_on(record, night_of(moment, record.policy().night))
+
+
+def span_since(record: Record, since: float, now: float) -> NightSpan:
+    """The period until now, with the nights that it touches."""
+    nights = tuple(each for each in record.rows(Night, since=since - 2 * DAY) if each.ends_at > since)
+    return NightSpan(night_of(since, record.policy().night).isoformat(), since, now, nights)
+
+
+def span_of_history(record: Record) -> NightSpan | None:
+    """The night of the latest run, if that was imported."""
+    latest = next(record.rows(Run, newest_first=True, limit=1), None)
+    return span_at(record, ended_at(latest)) if latest and latest.imported else None
+
+
+def span_of_unseen_import(record: Record, now: float) -> NightSpan | None:
+    """Last night or tonight, if an import tells of it; else the night with which imported history ends.
+
+    Acknowledging a night puts away all up to its end.
+    """
+    seen = next(record.rows(Night, state="acknowledged", newest_first=True, limit=1), None)
+    last, tonight = span_just_ended(record, now), span_tonight(record, now)
+    recent = (span for span in (last, tonight) if any(run.imported for run in runs_in(record, span)))
+    spans = filter(None, chain(recent, [span_of_history(record)]))
+    return next((span for span in spans if seen is None or span.ends_at > seen.ends_at), None)
+
+
+def has_live_runs(record: Record) -> bool:
+    sql = "SELECT data FROM rows WHERE kind = 'run' AND json_extract(data, '$.imported') IS NULL LIMIT 1"
+    return any(record.select(Run, sql))
+
+
+def runs_in(record: Record, span: NightSpan) -> list[Run]:
+    """The runs that began in the span, and earlier ones that ended in it or are still open."""
+    since, until, long_before = span.began_at, span.ends_at, span.began_at - _LONGEST_RUN
+    return [
+        *(run for run in record.open(Run) if run.at < since),
+        *record.select(Run, _FAILED_LATE, long_before, since, until),
+        *record.select(Run, _RECENT, long_before, since, since, until),
+        *record.rows(Run, since=since, until=until),
+    ]
+
+
+def ended_at(run: Run) -> float:
+    """A recording may have no times, and is then dated at its import."""
+    return run.ended_at or run.at
+
+
+def next_success(record: Record, run: Run) -> float | None:
+    """When a later run of its agent, in its scope, first ended well."""
+    found = record.select(Run, _NEXT_SUCCESS, run.agent, run.at, run.scope, ended_at(run))
+    return next(map(ended_at, found), None)
 
 
 def spend_of(record: Record, period: Period, key: str) -> Spend | None:

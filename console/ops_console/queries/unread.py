@@ -9,7 +9,7 @@ from ops_bus.home import Home
 from ops_bus.outbox_folder import OutboxFolder
 from ops_bus.reserve import Reserve
 from ops_bus.subjects import Role
-from ops_console.health import has_had_service
+from ops_console.health import find_service, has_had_service
 from ops_console.kernel.bookkeeping import OutboxProgress
 from ops_console.store.record import Record
 
@@ -20,6 +20,11 @@ def agents_events_wait(home: Home, record: Record) -> bool:
     if in_outbox or _notes(home) or Reserve(home).holds_events:
         return True
     return has_had_service(home) and any(_is_unread(path, record) for path in OutboxFolder(home).spent())
+
+
+def commands_wait(home: Home) -> bool:
+    """An import, or another of the operator's commands, waits for the service to start."""
+    return any(name.sender.role is Role.OPERATOR for name in _outbox_names(home)) and not find_service(home)
 
 
 def _is_unread(shipped: Path, record: Record) -> bool:

@@ -1,1 +1,1 @@
-"""The account of one night, read from the record. The CLI, the morning's notice and the UI share it."""
+"""The account of a night or a period, from the record. The CLI, the morning's notice and the UI share it."""

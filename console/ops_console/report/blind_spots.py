@@ -4,7 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from ops_bus.formatting import DAY, counted, format_ago, format_clock, format_day, format_duration
+from ops_bus.formatting import (
+    DAY,
+    counted,
+    format_ago,
+    format_clock,
+    format_day,
+    format_day_clock,
+    format_duration,
+)
 from ops_console.kernel.bookkeeping import OutboxProgress, Rejection
 from ops_console.queries.challenges import target_of
 from ops_console.queries.nights import NightSpan
@@ -22,19 +30,21 @@ from ops_console.store.record import Record
 _MAX_GAPS = 5
 
 
-def blind_spots(record: Record, span: NightSpan, now: float, runs: Sequence[Run]) -> list[BlindSpot]:
+def blind_spots(
+    record: Record, span: NightSpan, now: float, runs: Sequence[Run], is_period: bool
+) -> list[BlindSpot]:
     found: dict[BlindSpotKind, Iterator[str]] = {
-        "not_watching": _gaps(record, span, now),
+        "not_watching": _gaps(record, span, now, is_period),
         "events_missing": _missing_events(record, span),
         "events_rejected": _rejections(record, span),
-        "did_not_run": _missing_runs(record, span, now, runs),
+        "did_not_run": _missing_runs(record, span, now, runs, is_period),
         "no_input": _idle_detectors(record, [run for run in runs if not run.imported]),
         "not_reviewed": _unreviewed(record, span),
     }
     return [BlindSpot(kind=kind, text=text) for kind, texts in found.items() for text in texts]
 
 
-def _gaps(record: Record, span: NightSpan, now: float) -> Iterator[str]:
+def _gaps(record: Record, span: NightSpan, now: float, is_period: bool) -> Iterator[str]:
     zone = record.policy().night.zone
     watch = watch_state(record)
     longest_first = sorted(unwatched(record, span, now), key=lambda gap: gap.since - gap.until)
@@ -43,7 +53,8 @@ def _gaps(record: Record, span: NightSpan, now: float) -> Iterator[str]:
             began = f"{format_clock(watch.at, zone)} on {format_day(watch.at, zone)}"
             yield f"not watching until the watch first ran, at {began}"
         else:
-            text = f"not watching for {format_duration(until - since)} from {format_clock(since, zone)}"
+            began = (format_day_clock if is_period else format_clock)(since, zone)
+            text = f"not watching for {format_duration(until - since)} from {began}"
             yield text if why == "not watching" else f"{text}: {why}"
     if rest := longest_first[_MAX_GAPS:]:
         total = format_duration(sum(until - since for since, until, _ in rest))
@@ -78,14 +89,18 @@ def _rejections(record: Record, span: NightSpan) -> Iterator[str]:
         yield f"{counted(len(reasons), 'event')} from {sender} set aside; the latest: {reasons[-1]}"
 
 
-def _missing_runs(record: Record, span: NightSpan, now: float, runs: Sequence[Run]) -> Iterator[str]:
+def _missing_runs(
+    record: Record, span: NightSpan, now: float, runs: Sequence[Run], is_period: bool
+) -> Iterator[str]:
     absences = record.rows(MissedRun, since=span.began_at, until=span.ends_at)
     for agent, count in sorted(Counter(absence.agent for absence in absences).items()):
         yield f"{agent} missed {counted(count, 'scheduled run')}"
     before = record.rows(Run, since=span.began_at - DAY, until=span.began_at)
     scheduled = {name for name, table in record.policy().agents.items() if table.is_scheduled}
     silent = {run.agent for run in before if not run.imported} - {run.agent for run in runs} - scheduled
-    if silent:
+    if silent and is_period:
+        yield f"ran the day before this period, but not in it: {_named(silent)}"
+    elif silent:
         verdict = "not this one" if now >= span.ends_at else "not yet this one"
         yield f"ran the night before, but {verdict}: {_named(silent)}"
 

@@ -1,19 +1,28 @@
-"""Builds a night's report. It reads that night's rows by index, however long the history is."""
+"""Builds the report of a night or a period. It reads only that time's rows, by index."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-
-from msgspec.structs import asdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ops_bus.formatting import DAY
 from ops_console.queries.challenges import review_state
 from ops_console.queries.findings import news_since
-from ops_console.queries.needs import needs_you, of_the_watch
-from ops_console.queries.nights import NightSpan, span_tonight, total_spent
+from ops_console.queries.needs import Need, needs_you, of_the_watch
+from ops_console.queries.nights import NightSpan, runs_in, span_of_history, span_tonight, total_spent
+from ops_console.queries.spend import amount_view, costs, costs_of
 from ops_console.queries.views import fields
 from ops_console.queries.watch import watch_state, watched_share
 from ops_console.report.blind_spots import blind_spots
-from ops_console.report.model import ChallengeLine, FindingLine, Report, Spending
+from ops_console.report.failures import failures_among
+from ops_console.report.model import (
+    ChallengeLine,
+    Cost,
+    Failure,
+    FindingLine,
+    History,
+    NudgeLine,
+    Report,
+    Spending,
+)
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.groups import size_of
 from ops_console.rules.findings.ranking import in_turn
@@ -25,16 +34,21 @@ from ops_console.rules.runs.rows import Run
 from ops_console.rules.spend import Amount
 from ops_console.store.record import Record
 
-_LONGEST_RUN = 7 * DAY  # One that took longer counts only in the night on which it began.
 
-
-def build_report(record: Record, span: NightSpan, now: float, why_unknown: str = "") -> Report:
+def build_report(
+    record: Record, span: NightSpan, now: float, why_unknown: str = "", *, is_period: bool = False
+) -> Report:
     with record.snapshot():
-        runs = _runs(record, span)
+        runs, tonight = runs_in(record, span), span_tonight(record, now)
         since, until = span.began_at, span.ends_at
         watch = watch_state(record)
         filed = list(_filed(record, span))
-        filed_tonight = list(_filed(record, span_tonight(record, now))) if now >= until else []
+        is_past = now >= until and not is_period
+        filed_tonight = list(_filed(record, tonight)) if is_past else []
+        needs = [*of_the_watch(why_unknown, now), *needs_you(record)]
+        failures = failures_among(record, runs, needs)
+        since_then = runs_in(record, tonight) if is_past and until >= tonight.began_at else []
+        nudges = list(record.rows(Nudge, since=since, until=until))
         queue = in_turn(record, record.rows(Finding, state=QUEUED))
         named = [line.id for line in (*filed, *filed_tonight)] + [
             e.id for e in queue if e.state == "admitted"
@@ -42,13 +56,19 @@ def build_report(record: Record, span: NightSpan, now: float, why_unknown: str =
         news = news_since(record, since, named)
         return Report(
             night=span.date,
+            is_period=is_period,
+            timezone=record.policy().night.zone.key,
             began_at=since,
             ends_at=until,
             made_at=now,
             finished=now >= until,
             watched=max(0.0, round(watched_share(record, span, now), 4)),
             first_watched_at=watch.at if watch and since <= watch.at < until else None,
-            needs_you=[*of_the_watch(why_unknown, now), *needs_you(record)],
+            needs_you=needs,
+            failures=failures,
+            failures_since=_unannounced(record, (run for run in since_then if run.at >= until), needs),
+            history=None if runs or until < tonight.began_at else _history(record, span),
+            silenced=_silenced(record, span, failures),
             cap=span.nights[-1].cap if span.nights else record.policy().findings.cap,
             filed=filed,
             filed_tonight=filed_tonight,
@@ -62,27 +82,35 @@ def build_report(record: Record, span: NightSpan, now: float, why_unknown: str =
             runs=_counts(run.state for run in runs),
             runs_by_agent={agent: _counts(run.state for run in own) for agent, own in _by_agent(runs)},
             incidents=_counts(each.kind for each in record.rows(Incident, since=since, until=until)),
-            nudges=_counts(each.state for each in record.rows(Nudge, since=since, until=until)),
+            nudges=_counts(each.state for each in nudges),
+            nudge_answers=[NudgeLine(**fields(each, "agent run answer")) for each in nudges if each.answer],
             challenges=_challenges(record, span),
-            spend=_spending(record, span, runs),
-            blind_spots=blind_spots(record, span, now, runs),
+            spend=_spending(record, span, runs, is_period),
+            blind_spots=blind_spots(record, span, now, runs, is_period),
         )
 
 
-def _runs(record: Record, span: NightSpan) -> list[Run]:
-    """The runs that began in the night, and earlier ones that ended in it or are still open."""
-    earlier = record.rows(Run, since=span.began_at - _LONGEST_RUN, until=span.began_at)
-    return [
-        *(run for run in record.open(Run) if run.at < span.began_at),
-        *(run for run in earlier if run.ended_at and span.began_at <= run.ended_at < span.ends_at),
-        *record.rows(Run, since=span.began_at, until=span.ends_at),
-    ]
+def _unannounced(record: Record, runs: Iterable[Run], needs: Sequence[Need]) -> list[Failure]:
+    failures = failures_among(record, runs, needs)
+    return [each for each in failures if not each.needs and set(each.standing) != {"acknowledged"}]
+
+
+def _history(record: Record, span: NightSpan) -> History | None:
+    if (last := span_of_history(record)) is None or last.began_at >= span.began_at:
+        return None
+    runs = runs_in(record, last)
+    return History(night=last.date, runs=len(runs), failures=failures_among(record, runs))
+
+
+def _silenced(record: Record, span: NightSpan, failures: Sequence[Failure]) -> int:
+    told = {incident for failure in failures for incident in failure.incidents}
+    return sum(each.id not in told for each in record.rows(Incident, state="silenced", until=span.ends_at))
 
 
 def _filed(record: Record, span: NightSpan) -> Iterator[FindingLine]:
     """Goes by what was sent, since a finding that reopens forgets the night of its earlier filing."""
     for parcel in (each for night in span.nights for each in record.rows(Parcel, parent=night.id)):
-        if finding := record.get(Finding, parcel.about):
+        if parcel.at >= span.began_at and (finding := record.get(Finding, parcel.about)):
             ids = (Delivery.id_of(parcel.id, name) for name in parcel.destinations)
             yield _line(
                 record, finding, span.began_at, [each for one in ids if (each := record.get(Delivery, one))]
@@ -117,21 +145,29 @@ def _challenges(record: Record, span: NightSpan) -> list[ChallengeLine]:
     ]
 
 
-def _spending(record: Record, span: NightSpan, runs: Sequence[Run]) -> Spending:
-    """Live spend counts in the night in which it was reported, and an imported run's where it began."""
-    imported = (run.id for run in runs if run.imported and run.at >= span.began_at)
-    live = total_spent(record, "night", (night.id for night in span.nights))
-    total = live + total_spent(record, "run", imported)
+def _spending(record: Record, span: NightSpan, runs: Sequence[Run], is_period: bool) -> Spending:
+    """Live spend counts in the night in which it was reported, and an imported run's where it began.
+
+    A period may begin in mid-night, so it counts the runs that began in it.
+    """
+    if is_period:
+        total, by_agent, by_model = costs(record, span.began_at, span.ends_at)
+    else:
+        _, by_agent, by_model = costs_of(record, {run.id: run.agent for run in runs})
+        imported = (run.id for run in runs if run.imported and run.at >= span.began_at)
+        live = total_spent(record, "night", (night.id for night in span.nights))
+        total = live + total_spent(record, "run", imported)
     return Spending(
-        tokens=asdict(total.tokens),
-        cost_usd=total.cost_usd,
-        known_usd=total.usd,
-        by_agent={
-            agent: amount.cost_usd
-            for agent, own in _by_agent(runs)
-            if (amount := total_spent(record, "run", (run.id for run in own))) != Amount()
-        },
+        **amount_view(total),
+        by_agent={name: amount.cost_usd for name, amount in sorted(by_agent.items())},
+        by_model={name: amount.cost_usd for name, amount in by_model.items()},
+        agents=_costs(by_agent),
+        models=_costs(by_model),
     )
+
+
+def _costs(amounts: Mapping[str, Amount]) -> list[Cost]:
+    return [Cost(name=name, **amount_view(amount)) for name, amount in amounts.items()]
 
 
 def _by_agent(runs: Sequence[Run]) -> list[tuple[str, list[Run]]]:

@@ -8,6 +8,34 @@ from ops_console.queries.needs import Need
 BlindSpotKind = Literal[
     "not_watching", "events_missing", "events_rejected", "did_not_run", "no_input", "not_reviewed"
 ]
+Standing = Literal["needs_you", "silenced", "acknowledged", "imported"]  # A muted agent's are silenced.
+
+
+class Failure(Value, omit_defaults=False):
+    """The runs that ended badly with one cause, in one scope."""
+
+    cause: str
+    scope: str
+    agents: list[str]
+    count: int
+    endings: dict[str, int]  # By state.
+    run: str  # The latest.
+    runs: list[str]
+    incidents: list[str]
+    first_at: float
+    last_at: float
+    standing: dict[Standing, int]  # Counts its runs. This and what follows are as of `made_at`.
+    needs: list[str]  # The ids of the lines of `needs_you` that stand for any of them.
+    worked_since: list[str]  # The agents that have had a good run in the scope since their last of these.
+    recovered_at: float | None  # When the last of the agents did, if all have.
+
+
+class NudgeLine(Value, omit_defaults=False):
+    """What a model said after a nudge."""
+
+    agent: str
+    run: str
+    answer: str
 
 
 class FindingLine(Value, omit_defaults=False):
@@ -40,6 +68,15 @@ class ChallengeLine(Value, omit_defaults=False):
     question: str
 
 
+class Cost(Value, omit_defaults=False):
+    """What one agent or one model cost."""
+
+    name: str
+    tokens: dict[str, int]
+    cost_usd: float | None
+    known_usd: float
+
+
 class Spending(Value, omit_defaults=False):
     """What the night cost."""
 
@@ -47,6 +84,9 @@ class Spending(Value, omit_defaults=False):
     cost_usd: float | None  # None if any part of it is unknown.
     known_usd: float
     by_agent: dict[str, float | None]  # Of the night's runs, each counted whole.
+    by_model: dict[str, float | None]
+    agents: list[Cost]  # The same two in full, the dearest first.
+    models: list[Cost]
 
 
 class BlindSpot(Value, omit_defaults=False):
@@ -56,10 +96,20 @@ class BlindSpot(Value, omit_defaults=False):
     text: str
 
 
-class Report(Value, omit_defaults=False):
-    """The account of one night."""
+class History(Value, omit_defaults=False):
+    """The night with which imported history ends."""
 
-    night: str  # The date on which it began.
+    night: str
+    runs: int
+    failures: list[Failure]
+
+
+class Report(Value, omit_defaults=False):
+    """The account of one night, or of the period from some moment until now."""
+
+    night: str  # The date on which it began; of a period, its first night.
+    is_period: bool
+    timezone: str  # The night's.
     began_at: float
     ends_at: float
     made_at: float
@@ -67,6 +117,11 @@ class Report(Value, omit_defaults=False):
     watched: float  # The share of the night so far, from 0 to 1.
     first_watched_at: float | None  # When the watch first ran, if that was in this night.
     needs_you: list[Need]  # As of `made_at`, whichever night this is.
+    failures: list[Failure]
+    # These two are only in the report of the latest nights, where nothing else would show them.
+    failures_since: list[Failure]  # Silenced or imported, since the night ended.
+    history: History | None  # If the night has no runs, and the latest that there is was imported.
+    silenced: int  # Incidents that began before its end and are silenced now, apart from those of `failures`.
     cap: int
     filed: list[FindingLine]
     filed_tonight: list[FindingLine]  # As of `made_at`. Empty if this night is tonight.
@@ -77,6 +132,7 @@ class Report(Value, omit_defaults=False):
     runs_by_agent: dict[str, dict[str, int]]
     incidents: dict[str, int]  # By kind.
     nudges: dict[str, int]  # By outcome.
+    nudge_answers: list[NudgeLine]
     challenges: list[ChallengeLine]
     spend: Spending
     blind_spots: list[BlindSpot]

@@ -105,7 +105,7 @@ def adds_anything(rows: World | Archive, event: HistoryEvent) -> bool:
         usage = _usage_of(event)
         return usage is not None and increase_of(rows, event.run, usage) is not None
     run = rows.get(Run, event.run)
-    return run is None or _merged(run, event) != run
+    return run is None or merged(run, event) != run
 
 
 @on(HistoryEvent)
@@ -117,21 +117,12 @@ def import_history(world: World, event: HistoryEvent, sender: Sender) -> None:
     if not adds_anything(world, event):
         return
     if isinstance(event, RunImported) and world.get(Run, event.run) is None:
-        world.create(
-            Run,
-            id=event.run,
-            at=event.at or world.now,
-            state="unknown",
-            reason=NO_ENDING,
-            agent=event.agent,
-            legs=1,
-            imported=True,
-        )
+        world.put(first_told(event, world.now))
     run = world.require(Run, event.run)
-    merged = _merged(run, event)
-    if merged.state != run.state:
-        world.move_unnoted(run, merged.state)
-    world.put(merged)
+    told = merged(run, event)
+    if told.state != run.state:
+        world.move_unnoted(run, told.state)
+    world.put(told)
     if isinstance(event, TurnImported):
         _count_turn(world, event)
     if isinstance(event, TurnImported | UsageImported) and (usage := _usage_of(event)):
@@ -149,7 +140,14 @@ def _is_of_another_run(world: World, event: TurnImported) -> bool:
     return bool(event.marks.previous)
 
 
-def _merged(run: Run, event: HistoryEvent) -> Run:
+def first_told(event: RunImported, now: float) -> Run:
+    at = event.at or now
+    return Run(
+        id=event.run, at=at, state="unknown", reason=NO_ENDING, agent=event.agent, legs=1, imported=True
+    )
+
+
+def merged(run: Run, event: HistoryEvent) -> Run:
     """The files of one run may come in any order. The latest ending holds, and a file with none keeps it."""
     if isinstance(event, RunImported):
         run = replace(run, scope=run.scope or event.scope, via=run.via or event.via)

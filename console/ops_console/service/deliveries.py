@@ -32,7 +32,7 @@ from ops_console.queries.issues import has_issues
 from ops_console.queries.nights import whole_span
 from ops_console.report.building import build_report
 from ops_console.report.formats import body_of
-from ops_console.report.wording import summary_of, title_of
+from ops_console.report.headline import summary_of, title_of
 from ops_console.rules.notify.delivery import is_due, is_paused
 from ops_console.rules.notify.rows import GITHUB, UNDELIVERED, Bookmark, Delivery, Destination, Parcel
 from ops_console.rules.watch.nights import Night

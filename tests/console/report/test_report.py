@@ -13,21 +13,16 @@ from ops_bus.events.watch import IncidentAcknowledged
 from ops_bus.formatting import LOCAL, format_iso
 from ops_bus.ids import finding_id
 from ops_bus.subjects import Role, Sender
-from ops_console.queries.nights import span_just_ended, span_on, span_tonight
-from ops_console.report.building import build_report
+from ops_console.queries.nights import span_on, span_tonight
 from ops_console.report.formats import as_markdown, as_text
-from ops_console.report.wording import sections_of, summary_of
+from ops_console.report.headline import summary_of
+from ops_console.report.wording import present_sections, sections_of
 from ops_console.rules.watch.state import WatchState
 from tests.support.busy_night import BusyNight
 from tests.support.commands import cli
 from tests.support.findings import decide, found, id_of
-from tests.support.timeline import EVENING, SLOW, Timeline, incidents, run_once
-
-MORNING = EVENING - 13 * 3600  # The night of 24 December begins.
-
-
-def report_of(timeline, span=span_just_ended):
-    return build_report(timeline.commit(), span(timeline.record, timeline.now), timeline.now)
+from tests.support.reports import MORNING, report_of
+from tests.support.timeline import SLOW, Timeline, incidents, run_once
 
 
 def blind(report, kind):
@@ -193,7 +188,7 @@ def test_agent_text_stays_text():
     report = report_of(timeline)
     assert "\x1b" not in as_text(report) and "\n# Big" not in as_text(report)
     inlines = [token for token in MarkdownIt().parse(as_markdown(report)) if token.children]
-    assert {child.type for token in inlines for child in token.children} == {"text"}
+    assert {child.type for token in inlines for child in token.children} == {"text", "code_inline"}
     assert "@all" not in as_markdown(report)
 
 
@@ -233,7 +228,9 @@ def test_a_line_names_the_row_that_it_is_about():
 
 
 def section(report, name):
-    (named,) = (each for each in sections_of(report) if each.name.startswith(name))
+    (named,) = (
+        each for each in (*sections_of(report), *present_sections(report)) if each.name.startswith(name)
+    )
     return named.figures, [line.text for line in named.lines]
 
 

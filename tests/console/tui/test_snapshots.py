@@ -48,6 +48,7 @@ async def test_views(open_console, night, size, picture, monkeypatch):
             assert console.text + "\n" == picture(name=name)
 
 
-async def test_first_run(home, size, picture):
+async def test_first_run(home, size, picture, monkeypatch):
+    monkeypatch.setenv("PATH", "")  # Or it would offer the agent CLIs of this machine.
     async with console_on(home, size) as console:
         assert console.text + "\n" == picture

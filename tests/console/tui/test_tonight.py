@@ -151,7 +151,7 @@ async def test_earlier_nights_have_a_report_and_a_picture_even_if_nobody_watched
 async def test_the_welcome_gives_way_to_the_first_run(home):
     timeline = Timeline(CONFIG, path=home.database)
     async with console_over(timeline, home, SMALL) as console:
-        assert "ops-console attach claude-code" in console.text
+        assert "ops-console run --agent" in console.text
         timeline.agent("first", LegStarted(run="r1", budget=60))
         timeline.commit()
         await console.sees("0s of 1m")

@@ -52,6 +52,9 @@ class OpenCode(Cli):
         found = sessions_in(Path(database(environment)), since)
         return [path for path in found if session in ("", path.name)]
 
+    def history(self, environment: Environment) -> Path | None:
+        return Path(database(environment)) if self.transcripts(environment) else None
+
     def sessions_in(self, file: Path, on_skip: Callable[[str], None]) -> Iterator[Tail]:
         return (SessionTail(PastSession(path, on_skip)) for path in sessions_in(file, subagents=True))
 

@@ -1,17 +1,20 @@
-"""`report`: the account of one night."""
+"""`report`: the account of one night, or of a period."""
 
 import time
+from collections.abc import Iterable
 from datetime import date
 
 import click
 from msgspec.structs import asdict
 
 from ops_bus.home import Home
+from ops_bus.value import Value
 from ops_console.cli.access import read
 from ops_console.cli.errors import BadInput
-from ops_console.cli.options import command, wants_json
-from ops_console.cli.output import print_result
-from ops_console.queries.nights import NightSpan, span_just_ended, span_on, span_tonight
+from ops_console.cli.options import command, since_option, wants_json
+from ops_console.cli.output import print_result, warn
+from ops_console.queries.nights import NightSpan, span_just_ended, span_on, span_since, span_tonight
+from ops_console.queries.unread import commands_wait
 from ops_console.queries.views import View, with_iso_times
 from ops_console.queries.watch import why_unknown
 from ops_console.report.building import build_report
@@ -25,25 +28,39 @@ from ops_console.store.record import Record
     "report",
     "report --night tonight",
     "report --night 2026-12-24 --markdown > night.md",
+    "report --since 7d --markdown > week.md",
     "report --json | jq .needs_you",
 )
 @click.option("--night", metavar="DATE|tonight", help="By the date it began. Default: the one just ended.")
+@since_option
 @click.option("--markdown", is_flag=True, help="Print Markdown.")
-def show_report(night: str | None, markdown: bool) -> None:
-    """What a night brought, and what needs you. Exits with 1 if anything does."""
+def show_report(night: str | None, since: float | None, markdown: bool) -> None:
+    """What a night or a longer time brought, and what needs you. Exits with 1 if anything does."""
     if markdown and wants_json():
         raise click.UsageError("give either --markdown or --json, not both")
+    if night is not None and since is not None:
+        raise click.UsageError("give either --night or --since, not both")
+    home = Home.find()
     with read() as record:
         now = max(time.time(), record.clock().now)
-        report = build_report(record, _span(record, night, now), now, why_unknown(Home.find(), record))
+        span = _span(record, night, now) if since is None else span_since(record, since, now)
+        report = build_report(record, span, now, why_unknown(home, record), is_period=since is not None)
     print_result(_view(report), as_markdown(report) if markdown else as_text(report))
+    if commands_wait(home):
+        warn("\nAn import or another command is queued, and shows here after `ops-console up`.")
     if report.needs_you:
         raise SystemExit(1)
 
 
 def _view(report: Report) -> View:
-    needs = [with_iso_times(asdict(need)) for need in report.needs_you]
-    return with_iso_times(asdict(report)) | {"needs_you": needs}
+    def each(rows: Iterable[Value]) -> list[View]:
+        return [with_iso_times(asdict(row)) for row in rows]
+
+    view = with_iso_times(asdict(report))
+    view |= {name: each(view[name]) for name in ("needs_you", "failures", "failures_since")}
+    if report.history:
+        view["history"] = asdict(report.history) | {"failures": each(report.history.failures)}
+    return view
 
 
 def _span(record: Record, night: str | None, now: float) -> NightSpan:

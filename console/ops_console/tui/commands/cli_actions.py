@@ -3,6 +3,8 @@
 from functools import partial
 
 from ops_console.tui.commands.command import CliAction, Field
+from ops_console.tui.pages.welcome import FirstStep
+from ops_console.tui.state import ConsoleState
 
 _in_palette = partial(CliAction, [])
 
@@ -49,3 +51,10 @@ CLI_ACTIONS = (
     _in_palette("sync", "Sync the task lists", ["tasks", "sync"]),
     _in_palette("notify", "Send a test notice", ["notify", "test"], warning="It goes to every destination."),
 )
+
+
+def row_actions(state: ConsoleState) -> list[CliAction]:
+    """What `enter` does on a row that stands for a command."""
+    if state.cursor and isinstance(step := state.cursor.item, FirstStep):
+        return [CliAction(["enter"], step.arguments[0], step.purpose, step.arguments, hinted=True)]
+    return []

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from ops_console.kernel import Row
 from ops_console.tui.commands.actions import ACTIONS
-from ops_console.tui.commands.cli_actions import CLI_ACTIONS
+from ops_console.tui.commands.cli_actions import CLI_ACTIONS, row_actions
 from ops_console.tui.commands.command import Action, Command
 from ops_console.tui.commands.navigation import CURSOR_MOVES, NAVIGATION
 from ops_console.tui.commands.task_actions import TASK_ACTIONS
@@ -32,7 +32,7 @@ def offers(state: ConsoleState) -> list[Offer]:
         for action in _ON_ROWS
         if (rows := _rows_for(action, items))
     ]
-    found += [Offer(command) for command in _WITHOUT_ROWS if command.when(state)]
+    found += [Offer(command) for command in (*row_actions(state), *_WITHOUT_ROWS) if command.when(state)]
     first: dict[object, Offer] = {}
     for offer in found:
         first.setdefault(tuple(offer.command.keys) or offer.command, offer)

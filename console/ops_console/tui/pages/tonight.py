@@ -9,9 +9,10 @@ from ops_console.tui.pages.activity import activity_panel, recent_activity
 from ops_console.tui.pages.finding_lists import news_panel, tonights_findings
 from ops_console.tui.pages.legs import live_legs
 from ops_console.tui.pages.needs import needs_panel
-from ops_console.tui.pages.nights import night_to_tell, outcome, tonight
+from ops_console.tui.pages.nights import tonight
+from ops_console.tui.pages.outcome import night_to_tell, outcome
 from ops_console.tui.pages.strips import strips
-from ops_console.tui.pages.welcome import welcome
+from ops_console.tui.pages.welcome import first_steps, welcome
 from ops_console.tui.reading.context import PageContext
 
 _TALL = 34  # Lines of screen from which the picture of the night has room.
@@ -19,12 +20,13 @@ _BESIDE_AGENTS = 9  # The header, a banner and the hints, and the picture's fram
 
 
 def tonight_view(context: PageContext) -> Bands:
-    if first_steps := welcome(context):
-        return first_steps
+    if greeting := welcome(context):
+        return greeting
     activity = context.cached("activity", lambda: recent_activity(context))
     lists: Bands = [
         [outcome(context)],
         [needs_panel(context)],
+        [first_steps(context)],
         [live_legs(context, activity)],
         [tonights_findings(context), activity_panel(context, activity)],
         [news_panel(context)],

@@ -14,6 +14,7 @@ from ops_agents.hooks.spool import Spool
 from ops_agents.jobs.bidding import bid_for_work
 from ops_agents.jobs.host import Host
 from ops_agents.jobs.reviews import run_reviews
+from ops_agents.output.folder import Limits, sweep
 from ops_agents.sessions.relay import Relay
 from ops_bus.client import jetstream
 from ops_bus.client.link import Link, is_shared
@@ -31,6 +32,7 @@ ASK_AGAIN, COMPARE_EVERY = 2.0, 60.0  # For the policy's settings.
 LOOK_EVERY = 0.2  # At the outbox, and at the hooks' notes.
 RETRY_EVERY = 5  # Looks. A new file is tried at once; one whose writer was alive, only this often.
 TRANSCRIPTS_EVERY = 3  # Looks.
+SWEEP_EVERY = 600.0
 _REMEMBER_FOR = 90 * 86400  # The CLIs keep a session for 30 days.
 
 _log = logging.getLogger(__name__)
@@ -117,6 +119,14 @@ class _Leftovers:
                 self._folder.retire(name)
 
 
+async def sweep_output(host: Host) -> None:
+    """Each wrapped run does so too, but output must also age out where nothing runs any more."""
+    limits = Limits.of(host.config.record)
+    while True:
+        await asyncio.to_thread(sweep, host.home.output, limits)
+        await asyncio.sleep(min(max(limits.age / 10, 1), SWEEP_EVERY))
+
+
 async def relay_sessions(host: Host) -> None:
     """Relays the sessions of agent CLIs that hooks report on this host."""
     await asyncio.to_thread(Spool(host.home.folder).forget, _REMEMBER_FOR)
@@ -147,7 +157,15 @@ async def _to_its_end(step: Callable[[], bool | None]) -> bool | None:
         await asyncio.wait([work])
 
 
-DUTIES = (compare_settings, ship_leftovers, send_heartbeats, run_reviews, relay_sessions, bid_for_work)
+DUTIES = (
+    compare_settings,
+    ship_leftovers,
+    send_heartbeats,
+    run_reviews,
+    relay_sessions,
+    bid_for_work,
+    sweep_output,
+)
 
 
 async def run_sidecar(home: Home, config: Config, duties: Iterable[Duty] = DUTIES) -> None:

@@ -14,6 +14,7 @@ VARIABLE = "OPS_CREDENTIALS"  # Their names, separated by spaces.
 _SHORTEST = 6  # Anything shorter would turn up inside ordinary words and ids.
 _SHORTEST_LINE = 20
 _SHORTEST_PIECE = 8
+_SHORTEST_START = 3
 _SPELLINGS = {
     "\n": r"|\r\n|\\{1,4}n",
     "\r": r"|\\{1,4}r",
@@ -65,6 +66,15 @@ class Secrets:
         text = data.decode(errors="replace")
         return any(each.cue in text and re.search(each.pattern, text) for each in self._secrets)
 
+    def start_of_one_at_end(self, text: str) -> int:
+        """Where the text ends in the first part of a value; its length if it does not."""
+        earliest = len(text)
+        for value in (each.value for each in self._secrets):
+            start = max(len(text) - len(value), -1)
+            while 0 <= (start := text.find(value[:_SHORTEST_START], start + 1)) < earliest:
+                earliest = start if value.startswith(text[start:]) else earliest
+        return earliest
+
     def removed_at_ends(self, text: str) -> str:
         """For a text that was cut out of a longer one: without the piece of a value at either end."""
         for each in self._secrets:
@@ -94,6 +104,11 @@ def learn(shown_by_value: Mapping[str, str], guesses: Iterable[str] = ()) -> Non
     known_secrets.cache_clear()
 
 
+def learnt() -> dict[str, str]:
+    """For another process to `learn`."""
+    return _guessed | _learnt
+
+
 def forget() -> None:
     _learnt.clear()
     _guessed.clear()
@@ -103,8 +118,8 @@ def forget() -> None:
 @cache
 def known_secrets(*, with_guesses: bool = True) -> Secrets:
     """What was learnt, and the credentials that the environment named by then."""
-    learnt = _guessed | _learnt if with_guesses else _learnt
-    return _secrets_of(tuple(learnt.items()), tuple(credentials_in(os.environ).items()))
+    values = learnt() if with_guesses else _learnt
+    return _secrets_of(tuple(values.items()), tuple(credentials_in(os.environ).items()))
 
 
 def credentials_in(environment: Mapping[str, str]) -> dict[str, str]:

@@ -50,6 +50,7 @@ class Reader(ABC):
         self.folder = ""  # Where the agent worked.
         self.attended: bool | None = None  # Whether a person was there. None: it is not recorded.
         self.prompt = ""  # The latest.
+        self.prompt_at = 0.0
         self.task = ""  # The prompt to which the model first replied.
         self.first_at: float | None = None
         self.first_message_at: float | None = None
@@ -172,7 +173,7 @@ class Reader(ABC):
         if not to_subagent:
             if self.ending and self.ending.sign == "unfinished" and self._prompted and text != self.prompt:
                 self.left_unanswered = self.ending
-            self.prompt, self.limit = text, None
+            self.prompt, self.prompt_at, self.limit = text, self.last_at or 0, None
             self.task = self.task if self.message_count else text
             self._saw_ending(TORN)
 

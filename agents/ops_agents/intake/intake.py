@@ -1,5 +1,7 @@
 """The one place that composes masking, measuring, pricing and `record.text`."""
 
+import shlex
+from collections.abc import Sequence
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -11,9 +13,18 @@ from ops_agents.replies.reply import Call, Reply
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
 from ops_bus.events.codec import as_sent
-from ops_bus.events.history import HistoryEvent, TurnImported, UsageImported
+from ops_bus.events.history import HistoryEvent, RunImported, TurnImported, UsageImported
 from ops_bus.events.labels import HookFired
-from ops_bus.events.runs import LegEnded, ToolUsed, TurnTaken, UsageReported
+from ops_bus.events.runs import (
+    Changes,
+    ChangesSeen,
+    LegEnded,
+    LegStarted,
+    SessionSeen,
+    ToolUsed,
+    TurnTaken,
+    UsageReported,
+)
 from ops_bus.events.turns import Repetition, ToolCall, Turn, Usage
 from ops_bus.ids import MASK
 from ops_bus.masking import distinct
@@ -78,6 +89,13 @@ class Intake:
         """An agent's own words, masked and cut to `limit` characters. Empty if `record.text` is off."""
         return excerpt(text, limit) if self._keep_text else ""
 
+    def command(self, argv: Sequence[str]) -> str:
+        """A command line as a shell would take it. Its words are masked first, since quoting hides shapes."""
+        return self.quote(shlex.join(self.quote(word, MAX_TEXT) for word in argv[:MAX_TEXT]), MAX_TEXT)
+
+    def prompt(self, text: str) -> str:
+        return self.quote(text.strip(), MAX_TEXT)
+
     def admit(self, event: E, *, cut: bool = False) -> E:
         """Any event, also one written by hand: masked, and measured and priced where it is not yet.
 
@@ -91,6 +109,12 @@ class Intake:
                 event = replace(event, call=self._admit_call(call, at))
             case UsageReported(usage=usage) | UsageImported(usage=usage):
                 event = replace(event, usage=self.usage(usage, at=at))
+            case LegStarted():
+                event = replace(event, command=self.quote(event.command, MAX_TEXT))
+            case SessionSeen() | RunImported():
+                event = replace(event, prompt=self.prompt(event.prompt))
+            case ChangesSeen() if not self._keep_text:
+                event = replace(event, changes=_only_counts(event.changes))
             case LegEnded() if not self._keep_text:
                 event = replace(event, output="")
             case HookFired() if not self._keep_text:
@@ -132,6 +156,11 @@ class Intake:
     def _cause(self, turn: Reply | Turn) -> str:
         """The cause of a refusal is in the model's own words."""
         return excerpt(turn.cause, MAX_CALL_TEXT) if self._keep_text or turn.kind != "refused" else ""
+
+
+def _only_counts(changes: Changes) -> Changes:
+    commits, files = changes.more_commits + len(changes.commits), changes.more_files + len(changes.files)
+    return Changes(more_commits=commits, more_files=files)
 
 
 def _cut(event: E) -> E:

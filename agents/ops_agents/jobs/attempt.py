@@ -3,6 +3,7 @@
 import asyncio
 import sys
 import time
+import traceback
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,15 @@ import msgspec
 
 from ops_agents.jobs.commands import CannotStart, CommandRunner
 from ops_agents.legs.joining import detached
+from ops_agents.output.file import remark
+from ops_agents.output.folder import file_of
 from ops_agents.process import CommandResult
 from ops_agents.wrapper import run_command
 from ops_bus.client.clients import Client
+from ops_bus.config.file import config_or_defaults
 from ops_bus.events.tasks import AttemptEnded, LeaseHeld, Step
 from ops_bus.home import Home
+from ops_bus.masking import mask
 from ops_bus.subjects import Role, Sender
 from ops_bus.value import Value
 
@@ -69,7 +74,7 @@ class _Steps:
 
     def _take(self, step: Step, argv: list[str]) -> AttemptEnded | None:
         result = asyncio.run(self._holding_the_lease(argv))
-        print(f"{step}: {result.error or result.last_words or 'ok'}", flush=True)
+        _note(self.job, f"{step}: {result.error or result.last_words or 'ok'}")
         return AttemptEnded(lease=self.job.lease, step=step, error=result.error) if result.error else None
 
     async def _holding_the_lease(self, argv: list[str]) -> CommandResult:
@@ -91,9 +96,24 @@ class _Steps:
         return False
 
 
+def _note(job: Assignment, text: str) -> None:
+    """Adds to the run's kept output."""
+    home = Home.find()
+    if file := file_of(home, config_or_defaults(home.config).record, job.lease):
+        file.add(remark(mask(text)))
+
+
 def _main(path: Path) -> None:
     job = msgspec.json.decode(path.read_bytes(), type=Assignment)
     path.unlink()  # A command line may hold a secret.
+    try:
+        _attempt(job)
+    except Exception:
+        _note(job, traceback.format_exc())  # Our own streams lead nowhere.
+        raise
+
+
+def _attempt(job: Assignment) -> None:
     runner = CommandRunner(str(Path.cwd()), detached())
     if not (job.before or job.verify or job.after):
         job.run(runner)  # How the run ends says it all.

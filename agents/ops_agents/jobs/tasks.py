@@ -14,6 +14,7 @@ from ops_agents.jobs.attempt import Assignment
 from ops_agents.jobs.commands import CannotStart, CommandRunner
 from ops_agents.jobs.host import Host, Job
 from ops_agents.legs.joining import new_run_id
+from ops_agents.output.folder import path_of
 from ops_agents.process import CommandResult
 from ops_bus.config.table import words_of
 from ops_bus.config.work import CheckTable, WorkerTable
@@ -34,7 +35,7 @@ async def keep_tidy(host: Host) -> None:
 
 def _remove_old_folders(home: Home) -> None:
     for folder in home.subfolder("work").iterdir():
-        if all(time.time() - file.stat().st_mtime > KEEP_FOLDERS for file in [folder, *folder.glob("*")]):
+        if all(time.time() - file.lstat().st_mtime > KEEP_FOLDERS for file in [folder, *folder.glob("*")]):
             shutil.rmtree(folder, ignore_errors=True)
 
 
@@ -75,19 +76,20 @@ def _start(home: Home, assignment: Assignment, runner: CommandRunner) -> subproc
     """In a session of its own: the work goes on when the sidecar stops."""
     folder = home.subfolder("work") / assignment.lease
     folder.mkdir(mode=0o700)
-    for name in ("task.json", "assignment.json", "output.log"):
+    for name in ("task.json", "assignment.json"):
         (folder / name).touch(mode=0o600)
+    (folder / "output.log").symlink_to(path_of(home, assignment.lease))  # Where release 0.1.0 had it.
     task_file = folder / "task.json"
     task_file.write_bytes(msgspec.json.encode(assignment.task) + b"\n")
     (folder / "assignment.json").write_bytes(msgspec.json.encode(assignment))
-    with task_file.open("rb") as task, (folder / "output.log").open("ab") as log:
+    with task_file.open("rb") as task:
         return subprocess.Popen(
             [sys.executable, "-P", "-m", "ops_agents.jobs.attempt", str(folder / "assignment.json")],
             cwd=runner.cwd,
             env=runner.env | {"OPS_TASK_FILE": str(task_file)},
             stdin=task,
-            stdout=log,
-            stderr=log,
+            stdout=subprocess.DEVNULL,  # The wrapper keeps it.
+            stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
 

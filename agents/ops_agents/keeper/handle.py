@@ -14,6 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+import ops_bus
 from ops_agents.keeper import descriptors, main
 from ops_agents.keeper.relay import Route
 from ops_agents.legs.joining import FAMILY
@@ -39,6 +40,18 @@ class Limit(NamedTuple):
     grace: float = 0
 
 
+class ScribeOrders(NamedTuple):
+    """The arguments of `scribe.main`."""
+
+    inlets: list[list[int]]
+    done: int
+    settings: Mapping[str, object]
+
+    @property
+    def descriptors(self) -> list[int]:
+        return [self.done, *(each for inlet in self.inlets for each in inlet)]
+
+
 class KeptCommand:
     """A command that has been started. `streams` maps its standard streams to our descriptors.
 
@@ -55,6 +68,7 @@ class KeptCommand:
         *,
         cwd: Word | None = None,
         routes: Sequence[Route] = (),
+        scribe: ScribeOrders | None = None,
         in_our_place: Inheritance | None = None,
         limit: Limit,
         folder: str = "",
@@ -68,6 +82,7 @@ class KeptCommand:
         self._unread = b""
         ignored, blocked = in_our_place or Inheritance()
         private = [*streams.values(), *(each for route in routes for each in route)]
+        private += scribe.descriptors if scribe else []
         command = {
             "argv": [_encoded(word) for word in argv or [""]],
             "env": {
@@ -81,6 +96,8 @@ class KeptCommand:
         orders = {
             "command": command,
             "routes": list(routes),
+            "scribe": scribe and {"inlets": scribe.inlets, "done": scribe.done, **scribe.settings},
+            "bus": str(Path(ops_bus.__file__).parents[1]),
             "private": [each for each in private if each > 2],
             "leads_job": bool(in_our_place) and os.getpgrp() == os.getpid(),
             "limit": (time.monotonic() + limit.seconds, int(limit.first), float(limit.grace)),

@@ -1,7 +1,7 @@
 """The keeper's process. Each command waits for it to start, so it imports little, and no installed package.
 
 It reads its orders from a socket, and after them one byte for each signal to pass on, or `WAKE_ME`.
-It reports in lines: `started PID ADOPTS RELAY...` or `failed ERRNO`, and then `exited CODE`. In between,
+It reports in lines: `started PID ADOPTS HELPER...` or `failed ERRNO`, and then `exited CODE`. In between,
 `own SIGNAL` says that the command or a descendant has sent that signal to its own process group.
 """
 
@@ -19,6 +19,10 @@ from ops_agents.keeper.relay import Relay, Route
 from ops_agents.keeper.senders import Senders
 from ops_agents.keeper.standing import standing_of
 from ops_agents.legs.joining import PID
+
+TYPE_CHECKING = False  # `typing` is slow to import.
+if TYPE_CHECKING:
+    from typing import Any
 
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, signal.SIGHUP)
 WAKE_ME = 0  # The caller is about to stop, because the command has stopped.
@@ -39,7 +43,9 @@ def main() -> None:
         os.set_inheritable(each, False)
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # Ignored, it would lose the exit status.
     adopts = _adopt_orphans()
-    relays = [_start_relay(route) for route in orders["routes"]]
+    scribe = orders["scribe"]
+    relays = [_start_relay(route, scribe["limits"][0] if scribe else 0) for route in orders["routes"]]
+    relays += _start_scribe(scribe, orders["bus"]) if scribe else []
     lock = _lock(orders["folder"])
     try:
         pid = _start_command(**orders["command"])
@@ -177,7 +183,7 @@ def _lock(folder: str) -> list[int]:
     return [descriptor]
 
 
-def _start_relay(route: Route) -> int:
+def _start_relay(route: Route, limit: int) -> int:
     ready, preparing = os.pipe()
     if pid := os.fork():
         os.close(preparing)
@@ -187,12 +193,32 @@ def _start_relay(route: Route) -> int:
     try:
         close_all_but(*route, preparing)
         hold_closed_streams()
-        source, target, copy, control = map(lowered, route)
-        relay = Relay((source, target, copy, control))
+        relay = Relay(tuple(map(lowered, route)), limit)
         os.setsid()  # What ends or stops the job must not cut off output that is still on its way.
         os.chdir("/")
         os.close(preparing)
         relay.run()
+    finally:
+        os._exit(0)
+
+
+def _start_scribe(orders: "dict[str, Any]", bus: str) -> list[int]:
+    """Its id, unless it cannot start."""
+    keeper = os.getpid()
+    try:
+        if pid := os.fork():
+            os.setpgid(pid, pid)  # Like a relay it leaves the job, but the command does not wait for it.
+            return [pid]
+    except OSError:
+        return []
+    try:
+        close_all_but(orders["done"], *(each for inlet in orders["inlets"] for each in inlet))
+        hold_closed_streams()
+        os.chdir("/")
+        sys.path.append(bus)
+        from ops_agents.output import scribe
+
+        scribe.main(keeper, **orders)
     finally:
         os._exit(0)
 

@@ -1,4 +1,4 @@
-"""Passes one output of a command on, and sends the caller a copy. It never waits for the caller.
+"""Passes one output of a command on, and sends a copy to the caller and the scribe. It waits for neither.
 
 It ends when the last writer has closed the output, however long ago the command and the caller ended.
 """
@@ -12,18 +12,21 @@ import sys
 import termios
 
 from ops_agents.keeper.terminal import TerminalMirror
+from ops_agents.output.feed import Feed
 
-Route = tuple[int, int, int, int]  # From, to, the pipe for the copy, and a socket to the caller.
+# From, to, the pipe for the copy, a socket to the caller, and perhaps a pipe to the scribe.
+Route = tuple[int, ...]
 
 # What the caller may ask. The relay says only the number of an error that cost some output.
 ONLY_THE_END = b"e"  # The copy may have gaps, but must end as the output does.
-FINISH = b"f"  # Pass on what has been written so far, and then close the copy.
+FINISH = b"f"  # Pass on what has been written so far, and then close the copy and the feed.
 
 CHUNK = 256 * 1024
 _MAX_BACKLOG = 64 * 2**20  # Of the copy. A caller that falls further behind misses some.
 _END_BYTES = 64 * 1024
 _TERMINAL_HOLDS = 128 * 1024  # At most. It does not tell how much.
 _MIRROR_EVERY = 0.05
+_SCRIBE_PATIENCE = 60
 
 
 def is_unread(pipe: int) -> bool:
@@ -34,8 +37,11 @@ def is_unread(pipe: int) -> bool:
 
 
 class Relay:
-    def __init__(self, route: Route) -> None:
-        self._source, self._target, self._copy, self._control = source, target, copy, control = route
+    """`limit` is that of the scribe's file."""
+
+    def __init__(self, route: Route, limit: int) -> None:
+        self._source, self._target, self._copy, self._control = source, target, copy, control = route[:4]
+        self._feeds = [Feed(pipe, limit) for pipe in route[4:]]
         os.set_blocking(copy, False)
         self._terminal = TerminalMirror(source, target) if os.isatty(source) else None
         self._to_pipe = stat.S_ISFIFO(os.fstat(target).st_mode)
@@ -43,7 +49,7 @@ class Relay:
         # A pipe's writing end counts as readable once its reader has gone.
         self._watched = [source, control, target] if self._to_pipe else [source, control]
         self._backlog, self._max_backlog = bytearray(), _MAX_BACKLOG
-        self._is_copying = True
+        self._is_copying = self._is_feeding = True
 
     def run(self) -> None:
         while self._step():
@@ -54,16 +60,22 @@ class Relay:
         while self._backlog:
             select.select([], [self._copy], [])
             self._send_copy()
+        os.closerange(self._copy, self._copy + 1)
+        for feed in self._feeds:
+            feed.drain(_SCRIBE_PATIENCE)
 
     def _step(self) -> bool:
         """False once either end is closed."""
         copies = [self._copy] if self._backlog else []
         patience = _MIRROR_EVERY if self._terminal else None
-        readable, writable, _ = select.select(self._watched, copies, [], patience)
+        readable, writable, _ = select.select(self._watched, copies + self._tend_feeds(), [], patience)
         if self._terminal and self._source not in readable:
             self._terminal.update()
-        if writable:
+        if self._copy in writable:
             self._send_copy()
+        for feed in self._feeds:
+            if not set(feed.behind).isdisjoint(writable):
+                feed.send()
         if self._control in readable:
             return self._obey()
         if self._source in readable:
@@ -73,18 +85,25 @@ class Relay:
             return not is_unread(self._target)
         return True
 
+    def _tend_feeds(self) -> list[int]:
+        """Closes those that are finished, and returns the pipes that the others wait for."""
+        for feed in self._feeds:
+            if not (self._is_feeding or feed.behind):
+                feed.close()
+        return [pipe for feed in self._feeds for pipe in feed.behind]
+
     def _obey(self) -> bool:
-        if _read(self._control, 1) == ONLY_THE_END:
+        if (request := _read(self._control, 1)) == ONLY_THE_END:
             self._max_backlog = _END_BYTES
             return True
-        # A caller that has gone is as good as one that asks us to finish.
+        # A caller that has gone is as good as one that asks us to finish, but the scribe goes on without it.
         self._watched.remove(self._control)
         owed = _TERMINAL_HOLDS if self._terminal else _waiting_in(self._source)
         while owed > 0 and select.select([self._source], [], [], 0)[0]:
             if not (passed := self._pass_on()):
                 return False
             owed -= passed
-        self._is_copying = False
+        self._is_copying, self._is_feeding = False, request != FINISH
         self._send_copy()
         return True
 
@@ -96,6 +115,8 @@ class Relay:
         if self._is_copying:
             self._backlog += chunk[-self._max_backlog :]
             del self._backlog[: -self._max_backlog]
+        for feed in self._feeds if self._is_feeding else ():
+            feed.add(chunk)
         try:
             for piece in _whole_lines(chunk) if self._to_pipe else [chunk]:
                 _write(self._target, piece)

@@ -10,14 +10,14 @@ from ops_agents.keeper.relay import Route
 class Tap:
     """Has what a command writes to `writer` passed from `source` to `target`, and gives us a `copy`.
 
-    `route` is for the keeper.
+    `route` is for the keeper. It takes over `feed`, the pipe to the scribe.
     """
 
-    def __init__(self, source: int, writer: int, target: int) -> None:
+    def __init__(self, source: int, writer: int, target: int, *feed: int) -> None:
         self.writer = writer
         self.copy, copying = os.pipe()
         self._control, controlled = socket.socketpair()
-        self.route: Route = (source, target, copying, controlled.detach())
+        self.route: Route = (source, target, copying, controlled.detach(), *feed)
         self._theirs = [writer, source, *self.route[2:]]
 
     def hand_over(self) -> None:

@@ -3,8 +3,9 @@
 import json
 import os
 import socket
+import sys
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar, cast, get_args
 
 from msgspec.structs import replace
@@ -62,10 +63,12 @@ class Reporter:
         self._intake = Intake(config)
         self._ended = threading.Event()
 
-    def start(self, via: str) -> None:
-        scope, budget = self._identity.scope, self._budget.seconds
+    def start(self, via: str, argv: Sequence[str] = ()) -> None:
+        """`argv` is the command, if that is not this process."""
+        scope, budget, host = self._identity.scope, self._budget.seconds, socket.gethostname()
+        command = self._intake.command(argv or [*sys.orig_argv[:1], *sys.argv])
         self.report(
-            LegStarted, scope=scope, budget=budget, via=via, host=socket.gethostname(), pid=os.getpid()
+            LegStarted, scope=scope, budget=budget, via=via, host=host, pid=os.getpid(), command=command
         )
         threading.Thread(target=self._beat, name="ops-heartbeat", daemon=True).start()
 

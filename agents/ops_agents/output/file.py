@@ -83,29 +83,31 @@ class OutputFile:
     def __init__(self, path: Path, run: str, limit: int) -> None:
         self.path, self.run, self.limit = path, run, limit
         self._trouble = ""  # That has cost some output since the last write.
-        self._unfinished = 0  # Bytes.
+        self._unfinished = b""
         self._size = 0  # After our last write. If it is another now, somebody else has written too.
 
     def add(self, text: str, unfinished: str = "", *, skipped: int = 0) -> None:
         """`unfinished` stands after the text until the next call. `skipped` bytes were missed before both."""
+        if self._size and not (text or skipped) and unfinished.encode() == self._unfinished:
+            return
         if self._trouble:
             text = "\n" + remark(f"some output could not be kept here: {self._trouble}") + text
         try:
             self._add((text + unfinished).encode(), skipped)
         except OSError as error:
-            self._trouble, self._unfinished = error.strerror or str(error), 0
+            self._trouble, self._unfinished = error.strerror or str(error), b""
             with suppress(OSError), self.path.open("r+b", buffering=0) as file:
                 if _HEADER.match(file.read(_LONGEST_HEADER)):
                     os.pwrite(file.fileno(), b"!", _FAILED_AT)
         else:
-            self._trouble, self._unfinished = "", len(unfinished.encode())
+            self._trouble, self._unfinished = "", unfinished.encode()
 
     def _add(self, data: bytes, skipped: int) -> None:
         self._check_room()
         with open(self.path, "a+b", opener=lambda path, flags: os.open(path, flags, PRIVATE)) as file:
             size = file.seek(0, os.SEEK_END)
             if self._unfinished and size == self._size:
-                size = file.truncate(size - self._unfinished)
+                size = file.truncate(size - len(self._unfinished))
             if not skipped and size + len(data) <= self.limit:
                 self._size = size + file.write(data if size else Kept(self.run, tail=data).encoded())
                 return

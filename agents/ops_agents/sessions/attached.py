@@ -7,6 +7,7 @@ from contextlib import suppress
 import psutil
 from msgspec.structs import replace
 
+from ops_agents.changes.survey import Survey, survey_of
 from ops_agents.legs.endings import inferred_end
 from ops_agents.sessions.hook_files import HookNote, SessionOrigin
 from ops_agents.sessions.session import WatchedSession
@@ -15,21 +16,25 @@ from ops_bus.config.schema import Config
 from ops_bus.endings import Ending, decide
 from ops_bus.events import runs
 from ops_bus.events.base import Event
+from ops_bus.home import Home
 
 _CLOCK_SLACK = 2.0  # The system tells a process's start only roughly.
 _EXIT_WITHIN = 10.0  # Of a headless CLI after its last hook. It writes its last records in between.
+_PROMPTLY = 2.0  # Any later after a session's start, git cannot tell what was there before.
+_WAITS_FOR_GIT = 1.0  # The other sessions wait meanwhile.
 _BY_THE_HOOK = ("stopped", "over_spend", "silent_stop")
 
 
 class AttachedSession:
     """Starts each leg of a session, beats for it and ends it."""
 
-    def __init__(self, progress: SessionProgress, host: str, config: Config) -> None:
+    def __init__(self, progress: SessionProgress, host: str, home: Home, config: Config) -> None:
         self.progress = progress
         self.stored: object = None  # Its progress, as last written.
         self.needed_at = time.monotonic()  # When it last had a note or a live process.
         self._session = WatchedSession(progress, config)
-        self._host = host
+        self._host, self._home, self._record = host, home, config.record
+        self._survey: Survey | None = None
         self._ending: Ending | None = None  # As last published.
         self._was_gone = False  # At the last poll, so that its last notes have been read since.
 
@@ -75,8 +80,10 @@ class AttachedSession:
         self._session.begin(
             origin, at, has_history=bool(self.progress.began_at or self.progress.counted.since)
         )
-        self._ending, self._was_gone = None, False
+        self._ending, self._was_gone, self._survey = None, False, None
         if not origin.wrapped:
+            if time.time() - at < _PROMPTLY:
+                self._survey = survey_of(origin.folder, self._home, self._record, began=at)
             address, host = self.progress.address, self._host
             yield runs.LegStarted(**address, scope=origin.folder, via=origin.cli, host=host, pid=origin.pid)
 
@@ -103,6 +110,8 @@ class AttachedSession:
         if progress.origin.wrapped and progress.state.sign not in _BY_THE_HOOK:
             yield from self._session.status(progress.heard_at)
         elif has_changed:
+            if progress.open and self._survey and (changes := self._survey.changes(_WAITS_FOR_GIT)):
+                yield runs.ChangesSeen(**progress.address, changes=changes)
             self._ending, elapsed = ending, max(0, progress.heard_at - progress.began_at)
             yield inferred_end(progress.origin.run, progress.origin.leg, evidence, elapsed)
         progress.open = False

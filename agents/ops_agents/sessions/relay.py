@@ -113,7 +113,7 @@ class Relay:
 
     def _adopt(self, progress: SessionProgress) -> AttachedSession:
         id, progress.followed = progress.origin.session, True
-        self._sessions[id] = AttachedSession(progress, self._host.name, self._host.config)
+        self._sessions[id] = AttachedSession(progress, self._host.name, self._host.home, self._host.config)
         return self._sessions[id]
 
     def _publish(self, session: AttachedSession, step: Iterable[Event]) -> None:

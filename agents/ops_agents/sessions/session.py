@@ -92,6 +92,17 @@ class WatchedSession:
             **address, session=origin.session, cli=origin.cli, transcript=origin.transcript, whole=whole
         )
 
+    def _prompt(self) -> Iterator[Event]:
+        """The first that its transcript has of this run."""
+        reader, counted = self._transcript and self._transcript.reader, self.progress.counted
+        if not reader or counted.has_prompt:
+            return
+        is_resumed = (reader.first_message_at or inf) < counted.since
+        text = reader.task if not is_resumed else reader.prompt if reader.prompt_at >= counted.since else ""
+        if prompt := self._intake.prompt(text):
+            counted.has_prompt = True
+            yield replace(self.seen_event(), prompt=prompt, whole=False)
+
     def read_note(self, note: HookNote) -> Iterator[Event]:
         """Takes in a hook's note, and yields the events that it adds."""
         progress = self.progress
@@ -118,6 +129,7 @@ class WatchedSession:
             for tail in self._with_subagents(main):
                 yield from counter.new_events(tail, at_rest=at_rest, until=until)
             compactions = max(compactions, counter.compactions_in(main))
+        yield from self._prompt()
         yield from counter.compactions(compactions)
         yield from counter.nudges(inf if at_rest else now - _TRANSCRIPT_LAG)
         if at_rest:

@@ -57,6 +57,7 @@ class PublishedCounts(Struct):
     replies: dict[str, int] = {}  # For each file, how many.
     results: dict[str, int] = {}
     compactions: int = 0
+    has_prompt: bool = False
     nudges: list[tuple[float, str]] = []  # When and why. Each waits until the reply before it is out.
 
 

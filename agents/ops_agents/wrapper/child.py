@@ -11,6 +11,7 @@ import psutil
 from ops_agents.clis.registry import cli_run_by
 from ops_agents.keeper.handle import KeptCommand, Limit
 from ops_agents.wrapper.foreground import Foreground
+from ops_agents.wrapper.keeping import Keeping
 from ops_agents.wrapper.outputs import Outputs
 from ops_agents.wrapper.passed_on import PassedOn
 from ops_agents.wrapper.signals import Signals
@@ -33,9 +34,10 @@ class Child:
         seconds: float,
         grace: float,
         notes: str,
+        keeping: Keeping | None,
     ) -> None:
         self._signals = signals
-        self._outputs = outputs = Outputs(argv, read_line)
+        self._outputs = outputs = Outputs(argv, read_line, keeping)
         self.tail = outputs.tail
         # A script's background jobs are deaf to SIGINT. The agent CLIs listen for it all the same.
         is_deaf = signal.SIGINT in signals.inheritance.ignored and not cli_run_by(argv)
@@ -47,6 +49,7 @@ class Child:
                 env,
                 streams,
                 routes=outputs.routes,
+                scribe=outputs.scribe.orders() if outputs.scribe else None,
                 in_our_place=signals.inheritance,
                 limit=self._limit,
                 folder=notes,

@@ -12,6 +12,7 @@ from ops_agents.legs.endings import INTERRUPTED, LegResult, result_of_order
 from ops_agents.legs.mailbox import Mailbox
 from ops_agents.wrapper.agent import WrappedAgent
 from ops_agents.wrapper.child import Child
+from ops_agents.wrapper.keeping import Keeping
 from ops_agents.wrapper.listener import Listener
 from ops_agents.wrapper.signals import Signals, shell_status
 from ops_bus.endings import Evidence, Sign
@@ -100,6 +101,7 @@ class Execution(NamedTuple):
     signals: Signals
     started: list[KeptCommand]  # The command is added, since what it leaves running outlasts the execution.
     grace: float
+    keeping: Keeping | None
     on_poll: Callable[[bool], None]  # Told whether a plain command has printed since the last poll.
 
     def run(self, *, stdin: bool) -> Exit:
@@ -114,6 +116,7 @@ class Execution(NamedTuple):
                 seconds=self.budget.remaining,
                 grace=self.grace,
                 notes=listener.notes.folder,
+                keeping=self.keeping,
             )
         except OSError as error:
             status = 127 if isinstance(error, FileNotFoundError) else 126

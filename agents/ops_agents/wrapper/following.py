@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 
 from ops_agents.keeper.relay import CHUNK
+from ops_agents.output.inlet import NOT_TO_FOLLOW
 from ops_agents.wrapper.reading import KEPT_BYTES
 
 _SEEK_OTHERS_EVERY = 0.5
@@ -44,6 +45,23 @@ class FollowedFile:
         self._position = self._identity.st_size if self._appends else self._offset
         self._is_held_by_others, self._sought_at, self._others_wrote_at = False, -math.inf, -math.inf
         self.is_whole = True  # Until some of the output could not be told from that of others.
+        self.likely_own = b""  # All of the burst whose last line is the latest chunk, if others were quiet.
+        self.reach = KEPT_BYTES  # How much is read of a burst, unless all is wanted.
+        self.skipped = 0  # Bytes before the latest chunk, for the caller to count and reset.
+        self.mark_as_kept()
+
+    @property
+    def descriptors(self) -> tuple[int, int]:
+        """For an `Inlet`."""
+        return self._reader, self._writers[0]
+
+    @property
+    def name(self) -> str:
+        return os.path.realpath(os.fsdecode(_path_of(self._reader)))
+
+    def mark_as_kept(self) -> None:
+        """If we are killed, the scribe reads on from what has been read by now."""
+        os.lseek(self._reader, self._position if self.is_whole else NOT_TO_FOLLOW, os.SEEK_SET)
 
     def read(
         self, family: Callable[[], list[psutil.Process]], wants_all: Callable[[], bool]
@@ -62,14 +80,18 @@ class FollowedFile:
             return
         if self._is_shared(family):
             self.is_whole = False
+            are_quiet = self.writer is not None and time.monotonic() - self._others_wrote_at >= _OTHERS_LINGER
+            self.likely_own = self._between(start, end) if are_quiet else b""
             yield _last_line(self._between(start, end)) if self.writer is not None else b""
             return
-        while (at := start if wants_all() else max(start, end - KEPT_BYTES)) < end:
+        while (at := start if wants_all() else max(start, end - self.reach)) < end:
+            self.skipped += at - start
             start = at + CHUNK
             if chunk := _OUR_WARNING.sub(b"", os.pread(self._reader, min(CHUNK, end - at), at)):
                 yield chunk
 
     def close(self) -> None:
+        os.lseek(self._reader, NOT_TO_FOLLOW, os.SEEK_SET)
         os.close(self._reader)
         if self.writer is not None:
             os.close(self.writer)
@@ -86,25 +108,27 @@ class FollowedFile:
         now = time.monotonic()
         if now - self._sought_at > _SEEK_OTHERS_EVERY:
             self._sought_at = now
-            self._is_held_by_others = self._has_other_holders(family)
+            self._is_held_by_others = has_other_holders(self._identity, family)
         return self._is_held_by_others or now - self._others_wrote_at < _OTHERS_LINGER
 
-    def _has_other_holders(self, family: Callable[[], list[psutil.Process]]) -> bool:
-        """Whether it is the output of a process that is neither the command's, nor one that waits for us."""
-        holders = {pid for pid in psutil.pids() if self._is_output_of(pid)} - {os.getpid()}
-        with suppress(psutil.Error):
-            holders -= {each.pid for each in psutil.Process().parents()}
-        if holders:
-            holders -= {each.pid for each in family()}
-        return any(map(self._is_output_of, holders))  # One of the command's may have exited meanwhile.
 
-    def _is_output_of(self, pid: int) -> bool:
-        """Only Linux tells."""
-        for stream in (1, 2):
-            with suppress(OSError):
-                if os.path.samestat(Path(f"/proc/{pid}/fd/{stream}").stat(), self._identity):
-                    return True
-        return False
+def has_other_holders(file: os.stat_result, family: Callable[[], list[psutil.Process]]) -> bool:
+    """Whether it is the output of a process that is neither the command's, nor one that waits for us."""
+    holders = {pid for pid in psutil.pids() if _is_output_of(file, pid)} - {os.getpid()}
+    with suppress(psutil.Error):
+        holders -= {each.pid for each in psutil.Process().parents()}
+    if holders:
+        holders -= {each.pid for each in family()}
+    return any(_is_output_of(file, pid) for pid in holders)  # One of the command's may have exited meanwhile.
+
+
+def _is_output_of(file: os.stat_result, pid: int) -> bool:
+    """Only Linux tells."""
+    for stream in (1, 2):
+        with suppress(OSError):
+            if os.path.samestat(Path(f"/proc/{pid}/fd/{stream}").stat(), file):
+                return True
+    return False
 
 
 def _last_line(text: bytes) -> bytes:

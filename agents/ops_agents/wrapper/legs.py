@@ -1,13 +1,15 @@
 """A wrapped run: its legs, and what follows each exit of the command."""
 
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from ops_agents.changes.survey import survey_of
 from ops_agents.hooks.spool import Spool
+from ops_agents.intake import excerpt
 from ops_agents.keeper.family import not_ended
 from ops_agents.keeper.handle import KeptCommand
 from ops_agents.legs import joining
@@ -17,21 +19,25 @@ from ops_agents.legs.endings import HANDED_OFF, LegResult, Notes, out_of_legs, r
 from ops_agents.legs.joining import LegIdentity
 from ops_agents.legs.mailbox import Mailbox, as_prompt
 from ops_agents.legs.reporter import Reporter
+from ops_agents.output.file import remark
 from ops_agents.replies.empty_replies import EmptyReplies
 from ops_agents.sessions.hook_files import mirror_inbox
 from ops_agents.wrapper.agent import WrappedAgent, is_resumable
 from ops_agents.wrapper.execution import TIMED_OUT, Execution, Exit, WrapperMailbox, result_of_signal
+from ops_agents.wrapper.keeping import begin_keeping
 from ops_agents.wrapper.listener import Listener
 from ops_agents.wrapper.notes import fresh_notes
 from ops_agents.wrapper.sessions import WrappedSessions
 from ops_agents.wrapper.signals import Signals, shell_status
 from ops_bus.endings import Evidence, Outcome, decide
-from ops_bus.events.runs import Progressed
+from ops_bus.events.runs import ChangesSeen, Progressed
 
 CARRY_ON = "You were interrupted because this leg's time was up. Carry on from where you were."
 _PROGRESS_REPORTS = 5  # In each `legs.no_progress_after`, at most.
 _ORDERED = ("stopped", "out_of_time", "over_spend")  # Endings that leave nothing running.
 _LEFTOVERS_GRACE = 2.0
+_REMARK = 500
+_WAITS_FOR_GIT = 0.25  # At the start, and before the ending.
 
 
 class Resume(NamedTuple):
@@ -77,22 +83,27 @@ class WrappedRun:
         self._started: list[KeptCommand] = []  # The executions that may have left something running.
         self._survivors: list[str] = []  # The processes that could not be ended.
         self._has_printed, self._progress_reported_at = False, time.monotonic()
+        self._keeping = begin_keeping(self._context.home, self._config.record, first.run)
+        self._survey = survey_of(".", self._context.home, self._config.record)
 
     def run(self) -> End:
         with closing(self._connection), ExitStack() as stack:
             stack.callback(self._release)
+            if self._survey:
+                self._survey.await_first_look(_WAITS_FOR_GIT)
             start = NextLeg()
             while isinstance(ending := self._leg(start), NextLeg):
                 start = ending
                 last = self._identity
                 self._identity = LegIdentity(last.agent, last.run, last.leg + 1, last.scope)
                 self._mailbox.reader = self._identity
+                self._remark(f"leg {self._identity.leg}")
             return ending
 
     def _leg(self, start: NextLeg) -> NextLeg | End:
         budget = Budget(self._seconds, self._context.now)
         self._reporter = reporter = Reporter(self._connection, self._config, self._identity, budget)
-        reporter.start("command")
+        reporter.start("command", self._argv)
         after: Resume | NextLeg | LegResult | None = Resume(start.prompt)
         while isinstance(after, Resume):
             with fresh_notes() as notes:
@@ -101,6 +112,8 @@ class WrappedRun:
             after = self._after(exit, handoff)
             if exit.interruption or isinstance(after, Resume):
                 self._sessions.prepare_to_resume()
+            if isinstance(after, Resume):
+                self._remark(f"resumed with: {after.text}")
         if isinstance(after, NextLeg):
             if not after.token:  # A Python leg has said so itself.
                 self._end_descendants()
@@ -118,9 +131,24 @@ class WrappedRun:
         if self._survivors:
             addition = f" But {not_ended(self._survivors)}."
             evidence = [replace(each, reason=(each.reason + addition).lstrip()) for each in evidence]
-        reporter.end_with_evidence(evidence, shell_status(exit.code), exit.output)
+        with self._reporting_changes():
+            reporter.end_with_evidence(evidence, shell_status(exit.code), exit.output)
         timed_out = exit.interruption and after and after.outcome == "out_of_time"
         return End(TIMED_OUT if timed_out else exit.code, decide(evidence).outcome)
+
+    @contextmanager
+    def _reporting_changes(self) -> Iterator[None]:
+        """Before the ending, so that it comes whole. But a slow git must not hold that up."""
+        changes = self._survey and self._survey.changes(_WAITS_FOR_GIT)
+        if changes:
+            self._reporter.report(ChangesSeen, changes=changes)
+        yield
+        if self._survey and not changes and (changes := self._survey.changes()):
+            self._reporter.report(ChangesSeen, changes=changes)
+
+    def _remark(self, text: str) -> None:
+        if self._keeping:
+            self._keeping.file.add(remark(excerpt(text, _REMARK)))
 
     def _end_descendants(self) -> None:
         """Those of every execution so far."""
@@ -160,6 +188,7 @@ class WrappedRun:
             self._signals,
             self._started,
             self._grace,
+            self._keeping,
             self._on_poll,
         )
         return execution.run(stdin=not prompt)

@@ -1,6 +1,7 @@
 """Gives the command outputs of the same kind as ours, and reads along without standing in its way.
 
-A file is handed to it and followed. A pipe, a socket, a terminal or /dev/null gets its output from a relay.
+A file of its own is handed to it and followed. A shared file, a pipe, a socket, a terminal or /dev/null gets
+its output from a relay.
 """
 
 import fcntl
@@ -9,7 +10,6 @@ import stat
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from threading import Event, Thread
 
@@ -20,17 +20,23 @@ from ops_agents.keeper.descriptors import is_inherited
 from ops_agents.keeper.relay import CHUNK, FINISH, ONLY_THE_END, Route, is_unread
 from ops_agents.keeper.tap import Tap
 from ops_agents.keeper.terminal import stand_in_for
-from ops_agents.wrapper.following import FollowedFile
+from ops_agents.output.feed import Feed
+from ops_agents.output.file import remark
+from ops_agents.wrapper.following import FollowedFile, has_other_holders
+from ops_agents.wrapper.keeping import PATIENCE, Keeping, ScribeHandle
 from ops_agents.wrapper.reading import LineSplitter, OutputTail
 
 _STDOUT, _STDERR = 1, 2
 _READ_EVERY = 0.03
+_TURN = 0.005
 
 
 class Outputs:
-    """`streams` and `routes` are for the keeper. `read_line` gets standard output until it returns False."""
+    """`streams`, `routes` and `scribe` are for the keeper. `read_line` gets standard output, until False."""
 
-    def __init__(self, argv: Sequence[str], read_line: Callable[[bytes], bool]) -> None:
+    def __init__(
+        self, argv: Sequence[str], read_line: Callable[[bytes], bool], keeping: Keeping | None
+    ) -> None:
         self.streams: dict[int, int] = {}
         self.routes: list[Route] = []
         self.tail = OutputTail()
@@ -39,6 +45,10 @@ class Outputs:
         self._readers: list[Thread] = []
         self._is_finishing = Event()
         self._taps: dict[int, Tap] = {}
+        self._feeds: dict[int, Feed] = {}  # Of the files. A relay has its own.
+        self.scribe: ScribeHandle | None = None
+        with suppress(OSError):
+            self.scribe = keeping and ScribeHandle(keeping)
         is_a_cli = cli_run_by(argv) is not None
         # Through one pipe, both streams keep their order. But a CLI's JSON lines must not be torn.
         in_order = not (is_a_cli and any(word.endswith("json") for word in argv))
@@ -52,6 +62,8 @@ class Outputs:
         """Once the keeper has started, or has failed to."""
         for tap in self._taps.values():
             tap.hand_over()
+        if self.scribe:
+            self.scribe.hand_over()
         self._readers = [Thread(target=self._read_copy, args=(stream,), daemon=True) for stream in self._taps]
         self._readers += (
             [Thread(target=self._follow_files, args=(family,), daemon=True)] if self._files else []
@@ -68,15 +80,20 @@ class Outputs:
             while reader.is_alive() and not give_up():
                 reader.join(0.1)
         self._lines.add(b"")
+        if self.scribe:
+            self.scribe.finish(give_up)
         errors = [tap.hang_up() for tap in self._taps.values()]
         return next(filter(None, errors), "")
 
     def _provide(self, streams: list[int], *, is_a_witness: bool) -> None:
-        """An agent CLI's output decides its ending, so it is relayed even to a file: others may share it."""
+        """In a shared file, its output could not be told from others'. An agent CLI's must always be."""
         target, found = streams[0], os.fstat(streams[0])
-        if stat.S_ISREG(found.st_mode) and not is_a_witness:
+        if stat.S_ISREG(found.st_mode) and not is_a_witness and not has_other_holders(found, list):
             file = self._files[target] = FollowedFile(streams)
             self.streams |= {} if file.writer is None else dict.fromkeys(streams, file.writer)
+            if self.scribe:
+                self._feeds[target] = Feed(self.scribe.inlet(*file.descriptors), self.scribe.limit)
+                file.reach = self._feeds[target].room
         elif os.isatty(target):
             self._relay(streams, *stand_in_for(target))
         elif stat.S_ISCHR(found.st_mode) or stat.S_ISBLK(found.st_mode):
@@ -86,7 +103,8 @@ class Outputs:
             self._relay(streams, *os.pipe())
 
     def _relay(self, streams: list[int], source: int, writer: int) -> None:
-        tap = self._taps[streams[0]] = Tap(source, writer, streams[0])
+        feed = [self.scribe.inlet()] if self.scribe else []
+        tap = self._taps[streams[0]] = Tap(source, writer, streams[0], *feed)
         self.routes.append(tap.route)
         self.streams |= dict.fromkeys(streams, writer)
 
@@ -102,16 +120,41 @@ class Outputs:
         os.close(copy)
 
     def _follow_files(self, family: Callable[[], list[psutil.Process]]) -> None:
-        is_last = False
+        is_last, now = False, time.monotonic()
         while not is_last:
             is_last = self._is_finishing.wait(_READ_EVERY)
-            for stream, file in self._files.items():
+            before, now = now, time.monotonic()
+            for stream in self._files:
                 with suppress(OSError):
-                    for chunk in file.read(family, partial(self._wants_lines, stream)):
-                        self._lines.is_wanted &= file.is_whole or stream != _STDOUT
-                        self._take(stream, chunk)
+                    # Of all that came since the last look, errors count as the latest.
+                    self._read_file(stream, family, before if stream == _STDOUT else None)
+            self._drain_feeds(PATIENCE if is_last else _READ_EVERY)
         for file in self._files.values():
             file.close()
+        for feed in self._feeds.values():
+            feed.close()
+
+    def _read_file(self, stream: int, family: Callable[[], list[psutil.Process]], at: float | None) -> None:
+        file, feed = self._files[stream], self._feeds.get(stream)
+        was_whole = file.is_whole
+        for chunk in file.read(family, lambda: self._wants_lines(stream) or bool(feed and feed.wants_all)):
+            self._lines.is_wanted &= file.is_whole or stream != _STDOUT
+            self._take(stream, chunk)
+            if feed:
+                feed.skip(file.skipped)
+                feed.add(_of_sharing(file) if was_whole and not file.is_whole else b"", at)
+                feed.add(file.likely_own or chunk, at)
+            file.skipped, file.likely_own = 0, b""
+
+    def _drain_feeds(self, seconds: float) -> None:
+        """In turns, since the scribe may wait for either."""
+        deadline = time.monotonic() + seconds
+        while any(feed.behind for feed in self._feeds.values()) and time.monotonic() < deadline:
+            for feed in self._feeds.values():
+                feed.drain(_TURN)
+        for stream, feed in self._feeds.items():
+            if not feed.behind:
+                self._files[stream].mark_as_kept()
 
     def _wants_lines(self, stream: int) -> bool:
         return stream == _STDOUT and self._lines.is_wanted
@@ -120,6 +163,10 @@ class Outputs:
         self.tail.add(chunk, is_error=stream == _STDERR)
         if stream == _STDOUT:
             self._lines.add(chunk)
+
+
+def _of_sharing(file: FollowedFile) -> bytes:
+    return os.fsencode(remark(f"others write to {file.name} too: lines may be missing here, or be theirs"))
 
 
 def _takes_output(stream: int) -> bool:

@@ -37,8 +37,8 @@ def say_json(data: object) -> None:
         click.echo(to_json(data))
 
 
-def to_json(data: object) -> str:
-    return json.dumps(msgspec.to_builtins(data, enc_hook=float), indent=2).replace("\x7f", "\\u007f")
+def to_json(data: object, indent: int | None = 2) -> str:
+    return json.dumps(msgspec.to_builtins(data, enc_hook=float), indent=indent).replace("\x7f", "\\u007f")
 
 
 def say_rows(rows: Iterable[Data], columns: Sequence[str], empty: str = "") -> None:
@@ -50,14 +50,17 @@ def say_rows(rows: Iterable[Data], columns: Sequence[str], empty: str = "") -> N
 
 
 def say_table(header: Sequence[str], cells: Sequence[Sequence[object]]) -> None:
+    if not wants_json():
+        click.echo("\n".join(table_lines(header, cells)))
+
+
+def table_lines(header: Sequence[str], cells: Sequence[Sequence[object]]) -> list[str]:
     """Laid out here, since `rich.table` takes 35 times as long, and cuts ids short on a narrow terminal."""
-    if wants_json():
-        return
     lines = [list(header), *([one_line(_cell(cell)) for cell in row] for row in cells)]
     widths = [max(cell_len(line[column]) for line in lines) for column in range(len(header))]
     if sys.stdout.isatty():
         _squeeze(widths, shutil.get_terminal_size().columns)
-    click.echo("\n".join("  ".join(map(_fitted, line, widths)).rstrip() for line in lines))
+    return ["  ".join(map(fitted, line, widths)).rstrip() for line in lines]
 
 
 def print_result(data: object, text: str) -> None:
@@ -128,5 +131,5 @@ def _squeeze(widths: list[int], room: int) -> None:
         widths[widths.index(max(widths[1:]), 1)] -= 1
 
 
-def _fitted(text: str, width: int) -> str:
+def fitted(text: str, width: int) -> str:
     return set_cell_size(text, width) if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"

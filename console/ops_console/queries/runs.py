@@ -11,6 +11,7 @@ from ops_bus.events.runs import Changes, TurnTaken, UsageReported
 from ops_console.queries.views import View, fields, history_view, iso_time
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import Incident
+from ops_console.rules.runs.orders import Nudge
 from ops_console.rules.runs.rows import Leg, Run
 from ops_console.store.record import Record
 
@@ -72,16 +73,32 @@ def run_view(run: Run) -> View:
         **fields(run, "cost_usd compactions via imported"),
         "started_at": iso_time(run.at),
         "ended_at": iso_time(run.ended_at),
+        "cause": run.cause or None,
+        "changes": run.changes and _changes_view(run.changes),
     }
 
 
+def time_taken(record: Record, run: Run, now: float) -> float | None:
+    """By its legs' own clocks, since events that waited for the bus reach it together."""
+    if run.is_open:
+        return now - run.at
+    sql = """SELECT sum(json_extract(data, '$.elapsed')) FROM rows INDEXED BY rows_by_parent
+        WHERE kind = 'leg' AND parent != '' AND parent = ?"""
+    return record.scalar(sql, run.id) or (run.ended_at and run.ended_at - run.at)
+
+
 def run_details(record: Record, run: Run) -> View:
-    legs = legs_of(record, run)
+    legs, facts = legs_of(record, run), facts_of(record, run)
     return {
         **run_view(run),
+        **{name: getattr(facts, name) or None for name in ("command", "prompt", "last_words")},
+        "models": facts.models,
         "output": legs[-1].output if legs else "",
         "leg_list": [_leg_view(leg) for leg in legs],
         "history": history_view(record, run),
+        "nudge_list": [
+            fields(each, "at by cause state answer") for each in record.rows(Nudge, parent=run.id)
+        ],
         "messages": [message_view(each) for each in record.rows(InboxMessage, parent=run.id)],
         "incidents": [fields(each, "id kind state reason") for each in record.rows(Incident, parent=run.id)],
         "turn_list": _turn_views(record, run),
@@ -90,6 +107,12 @@ def run_details(record: Record, run: Run) -> View:
 
 def message_view(sent: InboxMessage) -> View:
     return fields(sent, "at state") | fields(sent.message, "id kind text")
+
+
+def _changes_view(changes: Changes) -> View:
+    """The counts of what is past the limits stand only where there is such."""
+    more = {name: count for name, count in fields(changes, "more_commits more_files").items() if count}
+    return {"commits": list(changes.commits), "files": list(changes.files), **more}
 
 
 def _leg_view(leg: Leg) -> View:

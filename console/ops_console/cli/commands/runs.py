@@ -7,41 +7,53 @@ import click
 from ops_bus.events.base import Event
 from ops_bus.events.runs import NudgeOrdered, StopOrdered
 from ops_console.cli.access import find, read, view_of, write
+from ops_console.cli.commands.run_logs import logs
 from ops_console.cli.commands.run_search import search_runs
-from ops_console.cli.options import group, state_option
-from ops_console.cli.output import print_details, print_result, print_rows
+from ops_console.cli.errors import Failure
+from ops_console.cli.options import group, since_option, state_option, wants_json
+from ops_console.cli.output import print_details, print_result, say, say_json
+from ops_console.cli.run_text import for_people, run_table
 from ops_console.queries.runs import message_view, run_details, run_view
 from ops_console.queries.views import View
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.runs.rows import RUN_STATES, Run
 
 EMPTY = "No runs. Watch a command with `ops-console run`, or bring in history with `ops-console import`."
-COLUMNS = ("id", "agent", "state", "legs", "turns", "nudges", "tool_calls", "cost_usd", "reason")
 RECEIPT_WITHIN = 1.0  # Seconds to wait for the agent to confirm a nudge or a stop.
 
 
-@group("runs", "runs list --state lost", "runs show r-4wg", "runs stop r-4wg")
+@group("runs", "runs list --state lost", "runs show r-4wg", "runs logs r-4wg", "runs stop r-4wg")
 def runs() -> None:
     """List, inspect, nudge and stop runs. An id may be cut short."""
 
 
+runs.add_command(logs)
 runs.add_command(search_runs)
 
 
-@runs.list_command("runs list", "runs list --agent site-check --limit 10 --json")
+@runs.list_command("runs list --since 12h", "runs list --agent site-check --limit 10 --json")
 @click.option("--agent", default="", help="Only this agent's runs.")
 @state_option(RUN_STATES)
-def list_runs(agent: str, states: tuple[str, ...], limit: int | None) -> None:
+@since_option
+def list_runs(agent: str, states: tuple[str, ...], since: float | None, limit: int | None) -> None:
     """List runs, newest first."""
     with read() as record:
-        found = record.rows(Run, state=states, parent=agent, newest_first=True, limit=limit)
-        print_rows(map(run_view, found), COLUMNS, empty=EMPTY)
+        found = list(
+            record.rows(Run, state=states, parent=agent, since=since, newest_first=True, limit=limit)
+        )
+        if wants_json():
+            say_json(list(map(run_view, found)))
+        elif found:
+            say(run_table(record, found))
+        else:
+            say("No run matches." if record.count(Run) else EMPTY)
 
 
 @runs.row_command("show", "runs show r-4wg", "runs show r-4wg --json")
 def show(typed: str) -> None:
-    """Show a run with its legs, messages, incidents and turns."""
-    print_details(view_of(Run, typed, run_details))
+    """Show a run: its cause, command, last words, changes, legs and turns."""
+    view = view_of(Run, typed, run_details)
+    print_details(view if wants_json() else for_people(view))
 
 
 @runs.row_command("nudge", "runs nudge r-4wg", 'runs nudge r-4wg "Skip the images."')
@@ -49,6 +61,8 @@ def show(typed: str) -> None:
 def nudge(typed: str, text: str | None) -> None:
     """Ask a run to act, or to say that it is done."""
     run = find(Run, typed)
+    if not run.is_open:
+        raise Failure(f"run {run.id} has ended: it is {run.state}, so there is nobody to nudge")
     _order(run, NudgeOrdered(run=run.id, text=text) if text else NudgeOrdered(run=run.id))
 
 

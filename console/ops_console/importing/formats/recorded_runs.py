@@ -15,7 +15,7 @@ from ops_bus.events.history import EndImported, RunImported, TurnImported, TurnM
 from ops_bus.events.turns import Turn
 from ops_bus.ids import content_id
 from ops_bus.subjects import name_from
-from ops_console.importing.namesakes import Namesakes, turn_id
+from ops_console.importing.namesakes import turn_id
 from ops_console.importing.recording import Recording
 
 NAME = "recorded runs"
@@ -54,14 +54,15 @@ def read(file: Recording, intake: Intake) -> Iterator[Event]:
         except (msgspec.ValidationError, UnicodeError) as error:
             file.skip(f"not a recorded run: {error}")
         else:
-            yield from _events_of(run, intake, file.namesakes)
+            yield from _events_of(run, intake, file)
 
 
-def _events_of(run: _Run, intake: Intake, namesakes: Namesakes) -> Iterator[Event]:
+def _events_of(run: _Run, intake: Intake, file: Recording) -> Iterator[Event]:
     all_marks = list(_marks_of(run.turns))
-    run_id = namesakes.id_for(str(run.id), all_marks)
+    run_id = file.namesakes.id_for(str(run.id), all_marks)
     family, slash, _ = str(run.id).partition("/")
-    yield RunImported(run=run_id, agent=name_from(family) if slash else "recorded", via="recording")
+    agent = name_from(family) if slash else "recorded"
+    yield RunImported(run=run_id, agent=agent, via="recording", transcript=str(file.path.absolute()))
     previous = ""
     for number, (turn, marks) in enumerate(zip(run.turns, all_marks, strict=True), 1):
         id, marks = turn_id(run_id, number), replace(marks, previous=previous)

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from ops_agents.clis.message import ModelMessage
 from ops_agents.clis.reader import Reader
 from ops_agents.clis.registry import reader_of, sessions_in, subagents_messages
@@ -28,18 +30,26 @@ def read(file: Recording, intake: Intake) -> Iterator[Event]:
     if kind := _kind(file):
         reader = kind(file.path, file.skip)
         lines = [file.document()] if is_document(file.head) else file.lines()
-        yield from _events(reader, reader.messages(lines), intake)
+        yield from _events(reader, reader.messages(lines), intake, file)
     else:
         for session in sessions_in(file.path, file.skip):
-            yield from _events(session.reader, session.messages(), intake)
+            yield from _events(session.reader, session.messages(), intake, file)
 
 
-def _events(reader: Reader, messages: Iterator[ModelMessage], intake: Intake) -> Iterator[Event]:
+def _events(
+    reader: Reader, messages: Iterator[ModelMessage], intake: Intake, file: Recording
+) -> Iterator[Event]:
+    def beginning(run: str, at: float | None) -> RunImported:
+        event = RunImported(run=run, at=at, agent=reader.cli, scope=reader.folder, via=reader.cli)
+        if run != (reader.session or run) or not reader.prompt:  # A fork's copy, or a subagent's file.
+            return event
+        return replace(event, prompt=intake.prompt(reader.task), transcript=str(file.path.absolute()))
+
     run = ""
     for message in messages:
         if run != (message.session or reader.path.stem):
             run = message.session or reader.path.stem
-            yield _beginning(reader, run, message.at if run != reader.session else reader.first_at)
+            yield beginning(run, message.at if run != reader.session else reader.first_at)
         reply, at = reader.reply(message), message.at
         if message.is_turn:
             turn = intake.turn(
@@ -50,7 +60,7 @@ def _events(reader: Reader, messages: Iterator[ModelMessage], intake: Intake) ->
             yield UsageImported(run=run, at=at, usage=intake.usage(reply.usage, at=at))
     if reader.session not in ("", run):
         run = reader.session
-        yield _beginning(reader, run, reader.first_at)
+        yield beginning(run, reader.first_at)
     if run:
         yield from _total(reader, run, intake)
         yield _end(reader, run, intake)
@@ -60,10 +70,6 @@ def _kind(file: Recording) -> type[Reader] | None:
     if is_document(file.head):  # Too long to decode just to recognise it.
         return reader_of([{key.decode(): None for key in _KEY.findall(file.head)}])
     return reader_of(file.first_records)
-
-
-def _beginning(reader: Reader, run: str, at: float | None) -> RunImported:
-    return RunImported(run=run, at=at, agent=reader.cli, scope=reader.folder, via=reader.cli)
 
 
 def _total(reader: Reader, run: str, intake: Intake) -> Iterator[UsageImported]:

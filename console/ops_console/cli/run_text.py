@@ -1,0 +1,98 @@
+"""Runs as `runs list` and `runs show` print them for a person."""
+
+import shutil
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from ops_bus.formatting import (
+    DAY,
+    LOCAL,
+    Zone,
+    format_clock,
+    format_cost,
+    format_day,
+    format_duration,
+)
+from ops_console.cli.output import fitted, table_lines
+from ops_console.queries.runs import time_taken
+from ops_console.queries.views import View
+from ops_console.rules.runs.rows import Run
+from ops_console.store.errors import NotFound
+from ops_console.store.record import Record
+from ops_console.text import one_line
+
+_COLUMNS = ("ID", "AGENT", "STATE", "BEGAN", "TOOK", "TURNS", "COST")
+_WIDE = 140  # From here on, a terminal has room for the reason beside the rest.
+_ID_LENGTHS = (13, 18, 23)  # Those of a session's id up to each of its dashes.
+_FIRST = ("cause", "id", "agent", "state", "reason", "command", "prompt", "last_words", "models")
+
+
+def run_table(record: Record, runs: Sequence[Run]) -> str:
+    """On a narrow terminal, the reason stands under each run that is neither done nor just running."""
+    night, now = record.policy().night, max(time.time(), record.clock().now)
+    zone, width = night.zone if night.timezone else LOCAL, shutil.get_terminal_size().columns
+    is_narrow = sys.stdout.isatty() and width < _WIDE
+    rows = [
+        [
+            _short_id(record, run) if is_narrow else run.id,
+            run.agent,
+            run.state,
+            _began(run, now, zone),
+            None if (took := time_taken(record, run, now)) is None else format_duration(took),
+            run.turns or None,
+            None if run.cost_usd is None else format_cost(run.cost_usd),
+        ]
+        for run in runs
+    ]
+    if not is_narrow:
+        return "\n".join(
+            table_lines((*_COLUMNS, "WHY"), [[*row, run.why] for row, run in zip(rows, runs, strict=True)])
+        )
+    header, *lines = table_lines(_COLUMNS, rows)
+    if max(map(len, [header, *lines])) > width:  # Turns and cost give way.
+        header, *lines = table_lines(_COLUMNS[:-2], [row[:-2] for row in rows])
+    return "\n".join([header, *(line + _beneath(run, width) for line, run in zip(lines, runs, strict=True))])
+
+
+def for_people(details: View) -> View:
+    """`run_details`, with what one looks for first at the top, and without what is not known."""
+    changes = details["changes"] or {}
+    view = {name: details[name] for name in _FIRST} | {
+        "commits": _listed(changes, "commits"),
+        "files": _listed(changes, "files") or ("none changed" if changes else ""),
+    }
+    view |= {name: value for name, value in details.items() if name not in (*view, "changes")}
+    view["nudge_list"] = [
+        each | {"state": "answered"} if each["state"] == "worked" else each for each in details["nudge_list"]
+    ]
+    if view["cause"] == view["reason"]:
+        del view["reason"]
+    return {name: value for name, value in view.items() if value is not None}
+
+
+def _listed(changes: View, name: str) -> str:
+    more = [f"and {count:,} more"] if (count := changes.get(f"more_{name}")) else []
+    return "\n".join([*map(one_line, changes.get(name, ())), *more])
+
+
+def _began(run: Run, now: float, zone: Zone) -> str:
+    if now - run.at > 300 * DAY:
+        return format_day(run.at, zone, year=True)
+    return f"{format_day(run.at, zone)} {format_clock(run.at, zone)}"
+
+
+def _beneath(run: Run, width: int) -> str:
+    if run.state in ("done", "running", "unknown"):
+        return ""
+    return "\n" + fitted(f"  {one_line(run.why)}", width).rstrip()
+
+
+def _short_id(record: Record, run: Run) -> str:
+    """One that every command takes for the whole."""
+    for start in (run.id[:length] for length in _ID_LENGTHS if length < len(run.id)):
+        with suppress(NotFound):
+            if record.find(Run, start).id == run.id:
+                return start
+    return run.id

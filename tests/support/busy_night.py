@@ -1,5 +1,7 @@
 """A night with something of everything in it, played through the real rules in virtual time."""
 
+from ops_agents.intake import cause_of_exit
+from ops_bus.endings import Evidence
 from ops_bus.events.findings import (
     ChallengeAnswered,
     ChallengePressed,
@@ -47,6 +49,11 @@ FINDINGS = (
 )
 PAGES = ("/", "/cart", "/checkout", "/sign-up", "/search", "/sale", "/help", "/about", "/sitemap.xml")
 QUESTION = "Did you test with a warm cache? I see hits on the second request."
+TRACEBACK = """Traceback (most recent call last):
+  File "/srv/shop/report.py", line 41, in total
+    return row["region"]
+KeyError: 'region'
+"""
 
 
 def finding(key):
@@ -74,6 +81,16 @@ def add_group_and_worse(timeline):
     report_finding(
         timeline, "alt", "Product photos and buttons have no alt text", "medium", agent="site-check"
     )
+
+
+def fail(timeline, agent, run, output, *, host="web-1"):
+    """A command that printed this and exited with status 1, as the wrapper reports it."""
+    evidence = Evidence(witness="exit", sign="failed", reason="exit status 1", cause=cause_of_exit(1, output))
+    started = LegStarted(run=run, via="command", host=host, command=f"python {agent}.py")
+    ended = LegEnded(
+        run=run, outcome="failed", inferred=True, evidence=(evidence,), exit_status=1, output=output
+    )
+    assert timeline.agent(agent, started, ended) is None
 
 
 class BusyNight(Timeline):

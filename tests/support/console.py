@@ -48,9 +48,9 @@ class Console:
 
     @property
     def selected(self):
-        """The line with the cursor on it."""
-        (line,) = [line for line in self.lines if "│▌" in line]
-        return line.partition("│▌")[2].partition("│")[0]
+        """The row with the cursor on it, which may take several lines."""
+        first, *more = [line.partition("│▌")[2].partition("│")[0] for line in self.lines if "│▌" in line]
+        return " ".join([first, *map(str.strip, more)])
 
     async def press(self, *keys):
         await self.pilot.press(*keys)

@@ -1,5 +1,6 @@
 """The Textual application: it keeps the current page read and shown, and runs the command for each key."""
 
+import asyncio
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -22,7 +23,7 @@ from ops_console.tui.commands.navigation import text_to_copy
 from ops_console.tui.commands.registry import KEYS, Offer, allowed_offers, offers
 from ops_console.tui.commands.running import EventsBySender, briefing_for, events_for, publish, run_cli
 from ops_console.tui.drawing.themes import DARK, LIGHT, remember_theme, remembered_theme, themes
-from ops_console.tui.layout.cursor import FRAME_WIDTH
+from ops_console.tui.layout.table import FRAME_WIDTH
 from ops_console.tui.pages.directory import PLACES, find_place
 from ops_console.tui.pages.header import Banner, HeaderData, read_header
 from ops_console.tui.pages.parts import text_page
@@ -53,6 +54,7 @@ class ConsoleApp(App[None]):
         self.home = home
         self.state = ConsoleState(read_only=read_only)
         self.reader = PageReader(home, clock)
+        self._publishing = asyncio.Lock()
         self._header, self._page_widget = HeaderBar(), PageWidget()
         self._prompt, self._hints = PromptBar(), HintBar()
         for theme in themes(self.console.color_system):
@@ -99,7 +101,7 @@ class ConsoleApp(App[None]):
     def _show(self) -> None:
         self._header.show(self.state, self.size.width)
         self.state.lay_out(self.size.with_height(self.size.height - len(self._header.lines) - 1))
-        self._page_widget.show(self.state.cursors)
+        self._page_widget.show(self.state.cursors, self.state.out_of_sight)
         self._show_hints()
 
     def _show_hints(self) -> None:
@@ -178,12 +180,17 @@ class ConsoleApp(App[None]):
             self._run_cli(operation, answers)
         elif isinstance(operation, Action):
             self._publish(operation, events_for(self.home, operation, rows, answers))
+            if operation.reach == "last":
+                self.state.undoable.pop()
+            elif operation.undo and list(rows) not in self.state.undoable[-1:]:
+                self.state.undoable.append(list(rows))
             if self.state.cursor:
                 self.state.cursor.state.marked = set()
 
     @work
     async def _publish(self, action: Action, events: EventsBySender) -> None:
-        self.tell(*await publish(self.home, action, events))
+        async with self._publishing:  # An undo must not overtake what it undoes.
+            self.tell(*await publish(self.home, action, events))
         await self.read(afresh=True)
 
     @work
@@ -225,7 +232,8 @@ class ConsoleApp(App[None]):
     def action_filter(self) -> None:
         if cursor := self.state.cursor:
             self.state.page.focus = cursor.panel.name
-            self._prompt.open("/", cursor.state.filter, "words to look for; !word leaves out")
+            hint = "text to find" if self.state.is_in_document else "words to look for; !word leaves out"
+            self._prompt.open("/", cursor.state.filter, hint)
 
     @on(Input.Changed, "PromptBar Input")
     def _filter_as_typed(self) -> None:

@@ -2,7 +2,9 @@
 
 from textual.geometry import Size
 
+from ops_console.kernel import Row
 from ops_console.tui.layout.cursor import Cursor
+from ops_console.tui.layout.document import Document
 from ops_console.tui.layout.page import Page
 from ops_console.tui.layout.panel import link_of
 from ops_console.tui.pages.directory import PanelAddress, views
@@ -19,6 +21,7 @@ class ConsoleState:
         self.view = self._first_view = next(iter(self.views))
         self.opened: list[Page] = []
         self.cursors: list[Cursor] = []  # One for each panel on screen.
+        self.undoable: list[list[Row]] = []  # The rows of each acknowledgement made here, the latest last.
 
     @property
     def page(self) -> Page:
@@ -32,6 +35,16 @@ class ConsoleState:
     @property
     def is_at_start(self) -> bool:
         return not self.opened and self.view == self._first_view
+
+    @property
+    def is_in_document(self) -> bool:
+        return self.cursor is not None and isinstance(self.cursor.items, Document)
+
+    @property
+    def out_of_sight(self) -> list[str]:
+        """The names of the panels that have rows, but no room."""
+        shown = {cursor.panel.name for cursor in self.cursors}
+        return [data.panel.name for data in self.page.panels if data.items and data.panel.name not in shown]
 
     def lay_out(self, size: Size) -> None:
         self.cursors = list(self.page.lay_out(size))
@@ -58,6 +71,8 @@ class ConsoleState:
     def back(self) -> None:
         if self.opened:
             self.opened.pop()
+        elif self.is_at_start:
+            self.page.focus = ""  # The cursor goes to whatever needs the operator again.
         else:
             self.switch(self._first_view)
 

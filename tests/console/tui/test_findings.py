@@ -22,12 +22,13 @@ async def test_what_is_new_or_worse_shows_on_a_small_screen_behind_a_long_backlo
     report_finding(night, "fresh", "Search ignores accents")
     report_finding(night, "footer", "Footer links to a parked domain", "medium", agent="site-check")
     async with open_console(SMALL) as console:
+        assert "tab: New or worse" in console.text  # What needs the operator has taken its room.
+        await console.press("ctrl+a", "a", "enter")
+        await console.is_told("Acknowledged")
         assert "(2)  with no slot tonight · ▲ 1 worse" in news_on(console)
         assert "▲ worse ×2 Footer links" in news_on(console)
         assert "the backlog outgrows the cap: 666 nights" in news_on(console)
-        await console.press("a")
-        await console.is_told("Acknowledged")
-        await console.press("shift+tab", "j")
+        await console.press("tab", "tab", "j")
         assert "new Search ignores accents" in console.selected
 
 
@@ -37,7 +38,7 @@ async def test_the_news_of_the_night_just_ended_lasts_until_it_is_acknowledged(o
     async with open_console() as console:
         assert "Cache has no effect" in news_on(console)
         assert "Checkout" not in news_on(console)
-        await console.press("a")
+        await console.press("tab", "a")
         await console.is_told("Acknowledged")
         assert "New or worse" not in console.text
         assert "new Search" not in console.text

@@ -103,8 +103,8 @@ async def test_history_loads_as_it_is_reached_and_filters_and_sorts_see_all_of_i
         await console.filter("release notes")
         assert "writer" in console.selected
         await console.press("escape")
-        await console.click("TURNS")
-        await console.until(lambda: "checked 18 pages" in console.selected)
+        await console.click("AGE ")
+        await console.until(lambda: "release notes" in console.selected)
         await console.press("G")
         assert "Runs (1,060)" in console.text
         await console.press("g", "ctrl+f", "ctrl+d", "k")

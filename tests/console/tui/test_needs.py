@@ -1,5 +1,8 @@
 from ops_bus.events.findings import ChallengeRaised, DefenceAccepted, FindingDecided
+from ops_bus.events.runs import LegEnded
+from ops_bus.events.watch import AgentMuted, IncidentAcknowledged
 from ops_console.rules.challenges.rows import Challenge
+from ops_console.rules.incidents import Incident
 from ops_console.tui.commands.registry import offers
 from tests.support.busy_night import CHALLENGE, CONFIG, finding, report_finding
 from tests.support.console import SMALL, TimelinePublisher, console_over
@@ -68,3 +71,42 @@ async def test_a_challenge_that_agents_settle_needs_nobody_and_is_in_the_outcome
         assert "✓ challenge settled Cache has no effect" in console.text
         assert "✓ reviewer and site-check settled a challenge" in console.text
         assert "Challenges (1)" not in console.text
+
+
+async def test_acknowledgements_are_taken_back_latest_first(open_console, night):
+    night.end_night()
+    before = [(each.id, each.state) for each in night.rows(Incident)]
+    async with open_console(SMALL) as console:
+        await console.filter("indexer")
+        await console.press("a")
+        await console.is_told("ctrl+z takes it back")
+        await console.press("tab", "a")
+        await console.is_told("Acknowledged")
+        assert "Outcome" not in console.text
+        await console.press("ctrl+z")
+        await console.is_told("No longer acknowledged")
+        assert "Outcome" in console.text
+        assert [(each.id, each.state) for each in night.rows(Incident)] != before
+        await console.press("ctrl+z")
+        await console.is_told("No longer acknowledged: 5 rows")
+        assert [(each.id, each.state) for each in night.rows(Incident)] == before
+        assert "undo" not in {offer.command.name for offer in offers(console.app.state)}
+
+
+async def test_an_acknowledged_incident_is_taken_back_on_its_own_row(open_console, night):
+    (incident,) = night.rows(Incident, parent="scout-1")
+    night.operator(IncidentAcknowledged(incident=incident.id))
+    async with open_console(SMALL) as console:
+        await console.go("incidents scout")
+        assert "A unacknowledge" in console.lines[-1]
+        await console.press("A")
+        await console.is_told("No longer acknowledged")
+        assert "✖ open" in console.selected
+
+
+async def test_the_all_clear_says_what_is_muted_or_silenced(home):
+    timeline = Timeline(CONFIG, path=home.database)
+    timeline.agent("flaky", LegEnded(run="r1", outcome="failed"))
+    timeline.operator(AgentMuted(agent="flaky", seconds=60))
+    async with console_over(timeline, home, SMALL) as console:
+        assert "Nothing needs you, but flaky is muted and 1 incident is silenced." in console.text

@@ -1,6 +1,8 @@
+import re
 import time
 
-from ops_bus.events.runs import LegEnded, LegStarted, MessageReceived, StatusChanged
+from ops_bus.events.runs import LegEnded, LegStarted, MessageReceived, StatusChanged, TurnTaken
+from ops_bus.events.turns import Tokens, Usage
 from ops_bus.events.watch import Tick
 from ops_console.queries.needs import needs_you
 from ops_console.rules.challenges.rows import Challenge
@@ -8,9 +10,11 @@ from ops_console.rules.findings.rows import Finding
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.watch.nights import Night
+from ops_console.tui.commands.registry import offers
 from tests.support.busy_night import CHALLENGE, CONFIG, finding
-from tests.support.console import SMALL, console_over
+from tests.support.console import SMALL, console_on, console_over
 from tests.support.timeline import Timeline
+from tests.support.turns import measure_turn
 
 
 async def test_a_nudge_shows_as_sent_and_then_as_received(open_console, night):
@@ -97,23 +101,61 @@ async def test_a_console_left_alone_keeps_the_worst_rows_in_view(open_console, n
         assert "late-29" in console.selected
 
 
-async def test_the_outcome_leads_until_it_is_acknowledged(open_console, night):
+async def test_the_outcome_follows_what_needs_you_until_it_is_acknowledged(open_console, night):
     night.end_night()
+    night.agent(
+        "early",
+        TurnTaken(run="early-1", turn=measure_turn("text", usage=Usage(tokens=Tokens(), cost_usd=0.25))),
+    )
     async with open_console(SMALL) as console:
-        assert "Outcome  night of 24 Dec" in console.lines[2]
-        await console.press("enter")
+        assert "Needs you" in console.lines[2]
+        assert re.search(r"night of 24 Dec: \$3.59 · tonight ends in \w+: \$0.25", console.lines[0])
+        await console.press("tab", "enter")
         assert "Night of 24 Dec 2026" in console.text
         await console.press("escape", "a")
         await console.is_told("Acknowledged")
-        assert "Needs you" in console.lines[2]
+        assert "Outcome" not in console.text
+        assert re.search(r"night of 25 Dec ends in \w+ · \$0.25", console.lines[0])
         assert night.rows(Night)[0].state == "acknowledged"
+
+
+async def test_seven_needs_show_as_seven_and_the_selected_one_is_whole(home):
+    timeline = Timeline(CONFIG, path=home.database)
+    for number, word in enumerate(("disk", "quota", "token", "mirror", "lock", "port", "cable")):
+        reason = f"the {word} gave way " + "and then some more went wrong " * number + f"{word}-end"
+        outcome = ("failed", "silent_stop", "out_of_time")[number % 3]
+        timeline.agent(word, LegEnded(run=word, outcome=outcome, reason=reason))
+    timeline.end_night()
+    async with console_over(timeline, home, SMALL) as console:
+        assert "Outcome" in console.text
+        assert "Legs" not in console.text
+        for _ in range(7):
+            assert console.text.partition("Outcome")[0].count("gave way") == 7
+            word = console.selected.split()[1]
+            assert f"{word}-end" in console.selected
+            await console.press("j")
+
+
+async def test_the_first_need_takes_the_cursor_unless_the_operator_has_moved_it(home):
+    timeline = Timeline(CONFIG, path=home.database)
+    timeline.agent("steady", LegStarted(run="s1"), LegStarted(run="s2"))
+    async with console_over(timeline, home, SMALL) as idle, console_on(home, SMALL) as busy:
+        await busy.press("j")
+        timeline.agent("backup", LegEnded(run="b1", outcome="failed", reason="the disk is full"))
+        timeline.commit()
+        for console in (idle, busy):
+            await console.sees("the disk is full")
+        assert "the disk is full" in idle.selected
+        assert "steady" in busy.selected
+        await busy.press("escape")
+        assert "the disk is full" in busy.selected
 
 
 async def test_one_key_acknowledges_all_earlier_nights(open_console, night):
     for _ in range(3):
         night.end_night()
     async with open_console(SMALL) as console:
-        await console.press("G")
+        await console.press("tab", "G")
         assert "2 earlier nights" in console.selected
         await console.press("a")
         await console.is_told("Acknowledged: 2 rows")
@@ -173,3 +215,21 @@ async def test_a_banner_says_why_the_data_is_stale_and_clears_by_itself(open_con
         await console.refresh()
         assert "not in force" in console.lines[2]
         assert "findings.cap" in console.lines[2]
+
+
+async def test_a_nudge_shows_the_words_that_answered_it(open_console, night):
+    night.agent(
+        "writer", TurnTaken(run="notes-2", turn=measure_turn("text", text="I am unable to continue."))
+    )
+    async with open_console() as console:
+        for place in ("tonight", "notes-2"):
+            await console.go(place)
+            assert "nudge answered: I am unable to continue." in console.text
+            assert "worked" not in console.text
+
+
+async def test_a_dead_run_offers_neither_nudge_nor_stop(open_console):
+    async with open_console() as console:
+        for run in ("index-1", "scout-1"):
+            await console.go(run)
+            assert not {"nudge", "stop"} & {offer.command.name for offer in offers(console.app.state)}

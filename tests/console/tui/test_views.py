@@ -1,5 +1,5 @@
 from ops_bus.events.labels import HookFired
-from ops_bus.events.runs import LegEnded, TurnTaken
+from ops_bus.events.runs import TurnTaken
 from ops_bus.events.tasks import TaskAdded
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.rows import Finding
@@ -8,7 +8,6 @@ from ops_console.rules.labels import Label
 from ops_console.rules.tasks.editing import Proposal
 from ops_console.rules.tasks.rows import Task
 from tests.support.busy_night import CHALLENGE, finding
-from tests.support.console import SMALL
 from tests.support.turns import measure_call, measure_turn
 
 
@@ -34,16 +33,6 @@ async def test_a_turn_that_only_calls_a_tool_takes_one_line(open_console, night)
         await console.go("quiet-1")
         await console.press("G")
         assert '1  ▸ ls {"path":"."} → a b c' in console.selected
-
-
-async def test_a_small_screen_shows_a_failed_commands_last_words(open_console, night):
-    output = "".join(f"step {number}\n" for number in range(19)) + "disk is full\n"
-    night.agent("backup", LegEnded(run="backup-1", outcome="failed", exit_status=3, output=output))
-    async with open_console(SMALL) as console:
-        await console.go("backup-1")
-        assert "3 · disk is full" in console.text
-        await console.press("G", "k", "k")
-        assert "> step 18" in console.selected
 
 
 async def test_a_finding_says_why_it_waits_and_links_to_its_run(open_console):

@@ -13,7 +13,13 @@ from ops_bus.events.findings import (
 )
 from ops_bus.events.labels import FireOutcome, IncidentVerdict
 from ops_bus.events.runs import NudgeOrdered, StopOrdered
-from ops_bus.events.watch import IncidentAcknowledged, IncidentSilenced, NightAcknowledged
+from ops_bus.events.watch import (
+    IncidentAcknowledged,
+    IncidentSilenced,
+    IncidentUnacknowledged,
+    NightAcknowledged,
+    NightUnacknowledged,
+)
 from ops_bus.formatting import counted
 from ops_bus.times import Duration
 from ops_console.kernel import Row
@@ -39,7 +45,12 @@ def _nudge(row: Run | Leg, text: str) -> Event:
     return NudgeOrdered(run=_run_id(row), text=text) if text else NudgeOrdered(run=_run_id(row))
 
 
-_on_run = partial(Action, on=(Run, Leg), suits=lambda row: row.is_open or row.state in PRESUMED)
+_on_run = partial(Action, on=(Run, Leg), suits=lambda row: row.is_open)
+
+
+def _stop(row: Run | Leg, reason: str) -> Event:
+    return StopOrdered(run=_run_id(row), reason=reason)
+
 
 _RUNS = (
     _on_run(
@@ -54,10 +65,21 @@ _RUNS = (
         ["x"],
         "stop",
         "Stop the run",
-        lambda row, reason: StopOrdered(run=_run_id(row), reason=reason),
+        _stop,
         asks=[REASON],
         warning="The order binds this leg and every successor.",
         done="Stop sent",
+    ),
+    Action(
+        [],
+        "bar",
+        "Stop the run, should it come back",
+        _stop,
+        on=(Run,),
+        suits=lambda run: run.state in PRESUMED and run.order != "stop",
+        asks=[REASON],
+        warning="It is only presumed dead. The order binds any leg that is heard from again.",
+        done="It will be stopped if it comes back",
     ),
     Action(
         ["X"],
@@ -149,7 +171,18 @@ _CHALLENGES = (
     ),
 )
 
-_acknowledging = partial(Action, ["a"], "acknowledge", reach="cause", done="Acknowledged")
+
+def _unacknowledge(row: Incident | Night) -> Event:
+    return (
+        NightUnacknowledged(night=row.id)
+        if isinstance(row, Night)
+        else IncidentUnacknowledged(incident=row.id)
+    )
+
+
+_taking_back = partial(Action, event=_unacknowledge, on=(Incident, Night), done="No longer acknowledged")
+_UNDO = _taking_back(["ctrl+z"], "undo", "Take back the last acknowledgement", reach="last")
+_acknowledging = partial(Action, ["a"], "acknowledge", reach="cause", undo=_UNDO, done="Acknowledged")
 
 _INCIDENTS = (
     _acknowledging(
@@ -163,6 +196,13 @@ _INCIDENTS = (
         lambda night: NightAcknowledged(night=night.id),
         on=(Night,),
         suits=lambda night: night.state == "ended",
+    ),
+    _UNDO,
+    _taking_back(
+        ["A"],
+        "unacknowledge",
+        "Take back its acknowledgement",
+        suits=lambda row: row.state in ("acknowledged", "closed"),
     ),
     Action(
         ["m"],

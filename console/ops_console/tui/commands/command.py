@@ -104,7 +104,9 @@ class Action(Operation):
     on: tuple[type[Row], ...] = ()
     suits: Callable[[Any], object] = lambda row: True
     speaker: Callable[..., str] | None = None  # The agent in whose name it is sent. Takes what `event` takes.
-    reach: Literal["one", "marked", "cause"] = "marked"  # `cause`: every row that a line stands for.
+    # `cause`: every row that a line stands for. `last`: those of the last action that can be undone.
+    reach: Literal["one", "marked", "cause", "last"] = "marked"
+    undo: "Action | None" = None  # What takes it back.
     brief: Callable[[PageContext, list[Any]], Briefing] | None = None  # Reads what its dialog needs.
     done: str
 

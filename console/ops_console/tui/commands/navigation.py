@@ -8,14 +8,19 @@ import msgspec
 
 from ops_bus.formatting import counted
 from ops_console.queries.nights import NightSpan
+from ops_console.rules.runs.rows import Run
 from ops_console.tui.commands.command import CursorMove, Navigation
 from ops_console.tui.drawing.lines import line_of
 from ops_console.tui.layout.cursor import Cursor
+from ops_console.tui.layout.document import Document
 from ops_console.tui.layout.panel import link_of
 from ops_console.tui.pages.directory import page_for, views
 from ops_console.tui.pages.nights import NightPage, last_report, night_after, night_before, tonight
+from ops_console.tui.pages.output import output_page
 from ops_console.tui.reading.context import PageContext
 from ops_console.tui.state import ConsoleState
+
+_MOST_COPIED = 70_000  # Characters. Terminals drop a longer request whole.
 
 
 def _open(state: ConsoleState) -> None:
@@ -26,6 +31,19 @@ def _open(state: ConsoleState) -> None:
 def _can_open(state: ConsoleState) -> bool:
     item = state.cursor.item if state.cursor else None
     return page_for(item) is not None and (link_of(item) or item) != state.page.data.subject
+
+
+def _selected_run(state: ConsoleState) -> str:
+    """The id of the run that the selected line is about, or else the page."""
+    item = state.cursor.item if state.cursor else None
+    rows = [link_of(item), *getattr(item, "covers", ()), state.page.data.subject]
+    return next(
+        filter(None, (row.id if isinstance(row, Run) else getattr(row, "run", "") for row in rows)), ""
+    )
+
+
+def _is_finding_text(state: ConsoleState) -> bool:
+    return state.is_in_document and bool(state.cursor and state.cursor.state.filter)
 
 
 def _back(state: ConsoleState) -> None:
@@ -85,6 +103,10 @@ def text_to_copy(state: ConsoleState, cursor: Cursor, *, as_json: bool) -> tuple
     if rows := [row for row in selected if row]:
         lines = [msgspec.json.encode(row).decode() if as_json else row.id for row in rows]
         return "\n".join(lines), counted(len(rows), "row" if as_json else "id")
+    if isinstance(cursor.items, Document):
+        end = cursor.items.text[-_MOST_COPIED:]
+        amount = counted(end.count("\n") + 1, "line")
+        return end, amount if end == cursor.items.text else f"the last {amount}"
     columns = cursor.panel.columns
     lines = ["  ".join(line_of(each.draw(item)).plain for each in columns) for item in cursor.items]
     return "\n".join(lines), counted(len(lines), "line")
@@ -94,9 +116,22 @@ BACK = Navigation(["escape"], "back", "Clear the marks or the filter, or go back
 HELP = Navigation(["?"], "help", "Show the keys", "help")
 QUIT = Navigation(["q", "ctrl+c"], "quit", "Quit; the watch goes on", "quit")
 _hinted = partial(Navigation, hinted=True)
+OUTPUT = _hinted(
+    ["o"],
+    "output",
+    "Read the run's output",
+    lambda state: state.open(output_page(_selected_run(state))),
+    when=_selected_run,
+)
+_finding_text = partial(CursorMove, when=_is_finding_text, hinted=True)
+FINDING_TEXT = (
+    _finding_text(["n"], "next", "In output, the next match", lambda cursor: cursor.find(1)),
+    _finding_text(["N"], "previous", "In output, the match before", lambda cursor: cursor.find(-1)),
+)
 
 NAVIGATION = (
     _hinted(["enter"], "details", "Open the row", _open, when=_can_open),
+    OUTPUT,
     BACK,
     _hinted(
         ["["],
@@ -122,6 +157,7 @@ NAVIGATION = (
     Navigation(
         ["N"], "report", "The report of the night just ended", lambda state: state.open(last_report())
     ),
+    _hinted(["/"], "find", "In output, find text", "filter", when=lambda state: state.is_in_document),
     _hinted(["/"], "filter", "Filter the panel; !word excludes", "filter"),
     _hinted([":"], "go to", "Go to a view, a date or an id", "go_to"),
     Navigation([], "search", "Search causes, replies, calls and output", "go_to('search ')"),
@@ -149,8 +185,8 @@ NAVIGATION = (
 CURSOR_MOVES = (
     CursorMove(["j", "down"], "down", "Down", lambda cursor: cursor.step(1)),
     CursorMove(["k", "up"], "up", "Up", lambda cursor: cursor.step(-1)),
-    CursorMove(["ctrl+f", "pagedown"], "page down", "A page down", lambda at: at.scroll(at.height)),
-    CursorMove(["ctrl+b", "pageup"], "page up", "A page up", lambda at: at.scroll(-at.height)),
+    CursorMove(["ctrl+f", "pagedown"], "page down", "A page down", lambda at: at.turn_page(1)),
+    CursorMove(["ctrl+b", "pageup"], "page up", "A page up", lambda at: at.turn_page(-1)),
     CursorMove(["ctrl+d"], "half down", "Half a page down", lambda at: at.scroll(at.height // 2)),
     CursorMove(["ctrl+u"], "half up", "Half a page up", lambda at: at.scroll(-(at.height // 2))),
     CursorMove(["g", "home"], "top", "To the first row", lambda cursor: cursor.go_to(0)),

@@ -6,12 +6,19 @@ from ops_console.kernel import Row
 from ops_console.tui.commands.actions import ACTIONS
 from ops_console.tui.commands.cli_actions import CLI_ACTIONS, row_actions
 from ops_console.tui.commands.command import Action, Command
-from ops_console.tui.commands.navigation import CURSOR_MOVES, NAVIGATION
+from ops_console.tui.commands.navigation import CURSOR_MOVES, FINDING_TEXT, NAVIGATION, OUTPUT
 from ops_console.tui.commands.task_actions import TASK_ACTIONS
 from ops_console.tui.layout.panel import link_of
 from ops_console.tui.state import ConsoleState
 
-COMMANDS: tuple[Command, ...] = (*ACTIONS, *TASK_ACTIONS, *CLI_ACTIONS, *NAVIGATION, *CURSOR_MOVES)
+COMMANDS: tuple[Command, ...] = (
+    *ACTIONS,
+    *TASK_ACTIONS,
+    *CLI_ACTIONS,
+    *FINDING_TEXT,
+    *NAVIGATION,
+    *CURSOR_MOVES,
+)
 KEYS = sorted({key for command in COMMANDS for key in command.keys})
 _ON_ROWS = [command for command in COMMANDS if isinstance(command, Action) and command.on]
 _WITHOUT_ROWS = [command for command in COMMANDS if command not in _ON_ROWS]
@@ -30,7 +37,10 @@ def offers(state: ConsoleState) -> list[Offer]:
         Offer(action, rows)
         for items in _selections(state)
         for action in _ON_ROWS
-        if (rows := _rows_for(action, items))
+        if action.reach != "last" and (rows := _rows_for(action, items))
+    ]
+    found += [
+        Offer(action, rows) for rows in state.undoable[-1:] for action in _ON_ROWS if action.reach == "last"
     ]
     found += [Offer(command) for command in (*row_actions(state), *_WITHOUT_ROWS) if command.when(state)]
     first: dict[object, Offer] = {}
@@ -44,9 +54,9 @@ def allowed_offers(state: ConsoleState) -> list[Offer]:
 
 
 def hinted(state: ConsoleState) -> list[Command]:
-    """The commands for the bottom line: `enter`, then those for the row, then the ways to go elsewhere."""
+    """The commands for the bottom line: what opens the row, what acts on it, and the ways to go elsewhere."""
     commands = [each for each, rows in allowed_offers(state) if each.keys and (rows or each.hinted)]
-    return sorted(commands, key=lambda command: command.keys[0] != "enter")
+    return sorted(commands, key=lambda command: (command.keys[0] != "enter", command is not OUTPUT))
 
 
 def _selections(state: ConsoleState) -> list[list[Any]]:

@@ -51,9 +51,10 @@ async def publish(home: Home, action: Action, events: EventsBySender) -> tuple[s
     sent = sum(map(len, events.values()))
     if refusals:
         return f"Refused{f' {len(refusals)} of {sent}' if sent > 1 else ''}: {refusals[0]}", "error"
+    undo = f"\n{action.undo.shown_keys[0]} takes it back." if action.undo else ""
     if not all(outcome.applied for outcome in outcomes):
-        return "Queued: it is applied once the service runs.", "warning"
-    return action.done + (f": {counted(sent, 'row')}" if sent > 1 else ""), "information"
+        return f"Queued: it is applied once the service runs.{undo}", "warning"
+    return action.done + (f": {counted(sent, 'row')}" if sent > 1 else "") + undo, "information"
 
 
 def _write(home: Home, sender: Sender | None, events: list[Event]) -> "PublishResult":

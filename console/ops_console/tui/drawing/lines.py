@@ -14,6 +14,7 @@ from rich.text import Text, TextType
 from ops_console.text import strip_controls
 
 _CHARACTERS_PER_CELL = 8  # Room for combining marks. Text past this could not be seen anyway.
+_MAX_FOLDED = 700
 _WRAPPER = Console(file=io.StringIO())
 
 
@@ -63,6 +64,14 @@ def spread(left: TextType, right: TextType, width: int, *, fill: str = " ", tone
     end = clip(right, width)
     start = clip(left, width - end.cell_len)
     return start.append(fill * (width - start.cell_len - end.cell_len), tone).append(end)
+
+
+def folded(text: TextType, width: int) -> list[Text]:
+    """The lines that a table's cell takes if it is not cut."""
+    line = clip(text, _MAX_FOLDED)
+    if line.cell_len <= width:
+        return [line]
+    return [part[: len(part.plain.rstrip())] for part in line_of(line).wrap(_WRAPPER, width, overflow="fold")]
 
 
 @lru_cache(maxsize=512)

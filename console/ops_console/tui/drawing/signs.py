@@ -34,7 +34,7 @@ SIGNS = {
     "incident.acknowledged history task.open deferred new pending",
     _GROUPED: "grouped",
     Sign(4, "◌", "dim", "Stale: its agent has stopped seeing it"): "stale",
-    Sign(4, "✓", "good", "Ended well"): "done handed_off resolved received worked passed ok standing "
+    Sign(4, "✓", "good", "Ended well"): "done handed_off resolved received passed ok standing "
     "delivered tracked challenge.dropped challenge.conceded",
     _OTHERWISE: "",
 }

@@ -1,42 +1,39 @@
-"""Moves the cursor within a panel, and works out which rows and columns are in view."""
+"""Moves the cursor within a panel, and works out which rows are in view."""
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 from textual.geometry import Region
 
-from ops_console.tui.layout.panel import Column, PanelData, PanelState, is_selectable, link_of
-
-FRAME_WIDTH = 5  # Two borders, two cells for the cursor and the mark, and a margin.
-GAP = "  "  # Between columns.
-
-
-class ShownColumn(NamedTuple):
-    """A column that there is room for."""
-
-    number: int
-    column: Column[Any]
-    width: int
+from ops_console.tui.layout.document import Document
+from ops_console.tui.layout.panel import UNCHANGED, PanelState, is_selectable, link_of
+from ops_console.tui.layout.table import Table
 
 
 class Cursor:
     """A position in a panel that has been given its region of the screen. It changes only `state`."""
 
-    def __init__(self, data: PanelData, state: PanelState, region: Region, *, is_focused: bool) -> None:
-        self.data, self.panel, self.items = data, data.panel, data.items
+    def __init__(self, table: Table, state: PanelState, region: Region, *, is_focused: bool) -> None:
+        self.table, self.data, self.columns = table, table.data, table.columns
+        self.panel, self.items = self.data.panel, self.data.items
         self.state = state
         self.region = region
         self.is_focused = is_focused
         self.has_head = self.panel.headed and bool(self.items) and region.height > 3
         self.height = max(region.height - 2 - self.has_head, 1)  # Of the rows in view.
-        self.columns = self._columns_that_fit()
-        self._find_selection()
+        is_rearranged = not isinstance(self.items, Document) and self.data.query != UNCHANGED
+        self._rest = 0 if is_rearranged else self.panel.rests_at % max(len(self.items), 1)
+        if isinstance(self.items, Document):
+            self._find_place_in(self.items)
+        else:
+            self._find_selection()
 
     @property
     def item(self) -> Any | None:
         return self.items[self.state.index] if self.items else None
 
     @property
-    def in_view(self) -> list[Any]:
+    def in_view(self) -> Sequence[Any]:
         return self.items[self.state.top : self.state.top + self.height]
 
     @property
@@ -44,14 +41,11 @@ class Cursor:
         marked = self.state.marked
         return [item for item in self.items if item.id in marked] if marked else []
 
-    def _columns_that_fit(self) -> list[ShownColumn]:
-        shown = {
-            number: each for number, each in enumerate(self.panel.columns) if each.needs <= self.region.width
-        }
-        taken = sum(column.width for column in shown.values()) + len(GAP) * (len(shown) - 1)
-        sharing = sum(not column.width for column in shown.values())
-        share = max((self.region.width - FRAME_WIDTH - taken) // max(sharing, 1), 4)
-        return [ShownColumn(number, column, column.width or share) for number, column in shown.items()]
+    def lines_by_row(self) -> dict[int, int]:
+        """The rows on screen, by index, and how many lines each takes."""
+        state = self.state
+        rows = range(state.top, min(state.top + self.height, len(self.items)))
+        return self.table.share_lines(rows, state.index if self.is_focused else None, self.height)
 
     def _find_selection(self) -> None:
         """Follows the selected row to its new index, and keeps it on the same line of the screen."""
@@ -62,11 +56,39 @@ class Cursor:
         index = state.index
         if state.selected is not None and (index >= len(items) or items[index].id != state.selected):
             index = next((place for place, item in enumerate(items) if item.id == state.selected), index)
-        if not state.is_chosen and (index >= self.height or not self.is_focused):
-            index = 0  # A row that nobody chose must not scroll the worst ones out of view.
+        if not state.is_chosen and (index >= self.height or self._rest or not self.is_focused):
+            index = self._rest  # A row that nobody chose must not scroll the worst ones out of view.
         if state.top:  # At the top, a new and worse row should come into view.
             state.top += index - state.index
         self._place(index)
+
+    def _find_place_in(self, document: Document) -> None:
+        """Keeps to the same place in the text at any width, unless something new is sought."""
+        state = self.state
+        if state.is_chosen and state.selected:
+            index = document.row_at(int(state.selected))
+            state.top += index - state.index
+            self._place(index)
+        else:
+            self._show_in_context(self._rest)
+        if state.shown_query != self.data.query:
+            state.shown_query = self.data.query
+            self.find(1, start=state.top - 1)
+
+    def _show_in_context(self, index: int) -> None:
+        """What led up to a line tells more than what followed it."""
+        self.state.top = index - self.height * 2 // 3
+        self._place(index)
+
+    def find(self, direction: int, start: int | None = None) -> None:
+        """Goes to a document's next match."""
+        if isinstance(self.items, Document):
+            index = self.items.next_match(self.state.index if start is None else start, direction)
+            if index is not None:
+                if not 0 <= index - self.state.top < self.height:
+                    self._show_in_context(index)
+                self._place(index)
+                self.state.is_chosen = True
 
     def _place(self, index: int) -> None:
         items, state = self.items, self.state
@@ -77,7 +99,7 @@ class Cursor:
 
     def go_to(self, index: int) -> None:
         self._place(index)
-        self.state.is_chosen = self.state.index > 0
+        self.state.is_chosen = self.state.index != self._rest
 
     def step(self, direction: int) -> None:
         """Goes to the next row. In prose, goes to the next link in view, or else scrolls by a line."""
@@ -91,6 +113,9 @@ class Cursor:
     def scroll(self, lines: int) -> None:
         self.state.top += lines
         self.go_to(self.state.index + lines)
+
+    def turn_page(self, direction: int) -> None:
+        self.scroll(direction * len(self.lines_by_row()))
 
     def mark(self) -> None:
         if (item := self.item) and link_of(item):

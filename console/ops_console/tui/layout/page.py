@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 from textual.geometry import Region, Size
 
 from ops_console.kernel import Row
-from ops_console.tui.layout.cursor import FRAME_WIDTH, Cursor
+from ops_console.tui.layout.cursor import Cursor
+from ops_console.tui.layout.heights import Claim, share_out
 from ops_console.tui.layout.panel import Panel, PanelData, PanelState, load_panel
+from ops_console.tui.layout.table import FRAME_WIDTH, Table
 from ops_console.tui.reading.context import PageContext
 
 Bands = Sequence[Sequence[Panel[Any] | None]]
-_MIN_HEIGHT = 3
+_ENOUGH_ROWS = 5
 
 
 class PageData(NamedTuple):
@@ -62,29 +64,35 @@ class Page:
 
     def lay_out(self, size: Size) -> Iterator[Cursor]:
         """Gives each panel that is shown its region, and so its cursor."""
-        bands, focused, y = self.data.bands, self.focused, 0
-        if focused and (self.zoomed or len(bands) * _MIN_HEIGHT > size.height):
-            bands = [[focused]]
-        for band, height in zip(bands, _heights(bands, size.height), strict=True):
-            edges = [size.width * number // len(band) for number in range(len(band) + 1)]
-            for data, (left, right) in zip(band, pairwise(edges), strict=True):
-                region = Region(left, y, right - left, height)
-                yield Cursor(data, self.panel_states[data.panel.name], region, is_focused=data is focused)
+        focused, y = self.focused, 0
+        shown = [[focused]] if focused and self.zoomed else self.data.bands
+        bands = [_side_by_side(band, size.width) for band in shown]
+        heights = share_out([_claim(band, focused, size.height) for band in bands], size.height)
+        for band, height in zip(bands, heights, strict=True):
+            x = 0
+            for table in band if height else ():
+                state, region = self.panel_states[table.data.panel.name], Region(x, y, table.width, height)
+                yield Cursor(table, state, region, is_focused=table.data is focused)
+                x += table.width
             y += height
 
 
-def _heights(bands: list[list[PanelData]], room: int) -> list[int]:
-    """Each band gets the height that it wants, or else its share of what the smaller ones leave."""
-    wanted = [max(data.panel.height_for(len(data.items)) for data in band) for band in bands]
-    weights = [band[0].panel.weight for band in bands]
-    # Height that nobody wants goes to the main table, which may yet grow, or else to the bottom.
-    tables = [index for index, band in enumerate(bands) if band[0].panel.headed and weights[index] > 1]
-    spare = tables[0] if tables else -1
-    heights = [min(_MIN_HEIGHT, room)] * len(bands)
-    for _ in range(room - sum(heights) if bands else 0):
-        wanting = [index for index, height in enumerate(heights) if height < wanted[index]]
-        heights[min(wanting, key=lambda index: (heights[index] - 2) / weights[index], default=spare)] += 1
-    return heights
+def _side_by_side(band: list[PanelData], width: int) -> list[Table]:
+    edges = [width * number // len(band) for number in range(len(band) + 1)]
+    return [Table(data, right - left) for data, (left, right) in zip(band, pairwise(edges), strict=True)]
+
+
+def _claim(band: list[Table], focused: PanelData | None, room: int) -> Claim:
+    first, wanted = band[0].data.panel, max(table.wanted_height(room) for table in band)
+    return Claim(
+        wanted=wanted,
+        least=min(wanted, first.height_for(min(first.weight, _ENOUGH_ROWS))),
+        weight=first.weight,
+        leads=first.leads,
+        grows=first.headed and first.weight > 1,
+        is_empty=not any(table.data.items or table.data.panel.warns for table in band),
+        is_focused=any(table.data is focused for table in band),
+    )
 
 
 def half_width(context: PageContext) -> int:

@@ -14,6 +14,7 @@ from ops_console.kernel import Row
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.tui.drawing.lines import toned
 from ops_console.tui.drawing.signs import in_words
+from ops_console.tui.layout.document import Document, DocumentRow
 
 WINDOW = 1000  # Rows loaded at first. Reaching the last of them loads more.
 
@@ -35,6 +36,7 @@ class TextRow(NamedTuple):
     line: TextType
     link: Row | None = None
     covers: Sequence[Row] = ()  # Further rows that it stands for.
+    in_full: str = ""  # The text that it is cut from, which it opens to.
 
     @property
     def is_spacer(self) -> bool:
@@ -54,6 +56,7 @@ class Column(Generic[T]):
     right: bool = False
     snug: bool = False  # No wider than its longest value.
     needs: int = 0  # Left out of a panel narrower than this.
+    wraps: bool = False  # It takes more lines in the selected row, and in others where there is room.
 
     def draw(self, item: T) -> TextType:
         if self.cell:
@@ -74,8 +77,14 @@ class Panel(Generic[T]):
     empty: TextType = "Nothing here."
     headed: bool = True
     counted: bool = True
-    weight: int = 1  # Its share of a screen that is too low for all.
+    weight: int = 1  # Its share of a screen that is too low for all, and the fewest rows worth showing.
+    leads: bool = False  # It has all the lines that it wants before those below it have a share.
+    rests_at: int = 0  # The cursor's row until the operator moves it. -1 stays with the last, as more come.
     tone: str = ""
+
+    @property
+    def warns(self) -> bool:
+        return isinstance(self.footnote, Text) and bool(self.footnote)
 
     def height_for(self, rows: int) -> int:
         return 2 + (rows + self.headed if rows else 1)
@@ -90,7 +99,14 @@ def prose(name: str, lines: Iterable[TextType | TextRow], **options: Any) -> Pan
     return Panel(name, [column], items, headed=False, counted=False, **options)
 
 
+def pager(name: str, document: Document, **options: Any) -> Panel[DocumentRow]:
+    """A panel of one long text, in which the filter finds and hides nothing."""
+    column = Column[DocumentRow]("", 0, lambda row: row.line.plain, lambda row: row.line)
+    return Panel(name, [column], document, headed=False, counted=False, **options)
+
+
 Query = tuple[str, int | None, bool]  # The filter, the column to sort by, and whether backwards.
+UNCHANGED: Query = ("", None, False)
 
 
 @dataclass
@@ -99,21 +115,21 @@ class PanelState:
 
     index: int = 0
     selected: str | None = None  # The id at `index`, which the cursor follows when rows move.
-    is_chosen: bool = False  # The operator has moved the cursor off the first row.
+    is_chosen: bool = False  # The operator has moved the cursor off the row at which it rests.
     top: int = 0
     marked: set[str] = field(default_factory=set)
     filter: str = ""
     sort: int | None = None
     backwards: bool = False
     limit: int = WINDOW
-    shown_query: Query = ("", None, False)
+    shown_query: Query = UNCHANGED
 
 
 class PanelData(NamedTuple):
     """A panel with its items filtered, sorted and loaded."""
 
     panel: Panel[Any]
-    items: list[Any]
+    items: Sequence[Any]
     has_more: bool
     total: int | None  # None: not known without reading them all.
     query: Query
@@ -121,9 +137,15 @@ class PanelData(NamedTuple):
 
 def load_panel(panel: Panel[Any], state: PanelState) -> PanelData:
     items, state = panel.items, copy(state)  # The operator may go on typing meanwhile.
+    if isinstance(items, Document):
+        return PanelData(
+            panel, items.searched_for(state.filter), False, len(items), (state.filter, None, False)
+        )
     if words := in_words(state.filter).casefold().split():
         items = (item for item in items if _matches(item, words))
     total = len(items) if isinstance(items, Sized) else None
+    if panel.rests_at and total:  # Its end must be there.
+        state.limit = max(state.limit, total)
     if state.sort is None:
         loaded = list(islice(items, state.limit + 1))
     else:
@@ -163,4 +185,4 @@ def link_of(item: Any) -> Row | None:
 
 
 def is_selectable(item: Any) -> bool:
-    return not isinstance(item, TextRow) or item.link is not None
+    return bool(item.link or item.in_full) if isinstance(item, TextRow) else not isinstance(item, DocumentRow)

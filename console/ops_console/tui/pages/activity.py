@@ -35,7 +35,10 @@ def order_line(sent: InboxMessage) -> Text:
 
 
 def nudge_line(nudge: Nudge) -> Text:
-    outcome = line_of(" ", badge(nudge.state)) if nudge.state in ("worked", "ignored") else ""
+    """An answer gets no tick, since its words may be that the agent gives up."""
+    if nudge.state == "worked" or (nudge.answer and nudge.state != "ignored"):
+        return line_of(toned("nudge answered", "info"), f": {nudge.answer}" if nudge.answer else "")
+    outcome = line_of(" ", badge(nudge.state)) if nudge.state == "ignored" else ""
     return joined([line_of(toned("nudged", "warn"), outcome), dim(in_words(nudge.cause))])
 
 
@@ -47,14 +50,16 @@ def recent_activity(context: PageContext) -> list[Activity]:
 def _activity(context: PageContext) -> Iterator[Activity]:
     record, since = context.record, context.now - DAY
     for nudge in record.rows(Nudge, since=since, newest_first=True, limit=_LATEST):
-        if nudge.by == "leg":  # The others show as the messages that carried them.
+        if (
+            nudge.by == "leg" or nudge.answer
+        ):  # Until then, the others show as the messages that carried them.
             yield Activity(nudge.id, nudge.at, nudge.agent, nudge_line(nudge), record.get(Run, nudge.run))
     for sent in record.rows(InboxMessage, since=since, newest_first=True, limit=_LATEST):
         if run := record.get(Run, sent.message.run):
             yield Activity(sent.id, sent.at, sent.agent, order_line(sent), run)
     for run in record.rows(Run, state="silent_stop", since=since, newest_first=True, limit=_LATEST):
         if not run.imported:
-            line = joined([badge(run.state), dim(run.reason)])
+            line = joined([badge(run.state), dim(run.why)])
             yield Activity(run.id, run.ended_at or run.at, run.agent, line, run)
     for challenge in record.rows(Challenge, newest_first=True, limit=_LATEST):
         for number, remark in enumerate(challenge.thread):
@@ -69,7 +74,7 @@ def activity_panel(context: PageContext, activity: list[Activity]) -> Panel[Acti
     columns: list[Column[Activity]] = [
         Column("when", 5, lambda each: each.at, lambda each: dim(format_clock(each.at, context.zone))),
         Column("agent", 12, lambda each: each.agent, snug=True),
-        Column("what", 0, lambda each: each.line.plain, lambda each: each.line),
+        Column("what", 0, lambda each: each.line.plain, lambda each: each.line, wraps=True),
     ]
     empty = "None in 24 hours."
     return Panel("Nudges and challenges", columns, activity, empty=empty, headed=False, counted=False)

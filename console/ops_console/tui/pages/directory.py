@@ -17,11 +17,12 @@ from ops_console.rules.tasks.rows import Task
 from ops_console.rules.watch.nights import Night
 from ops_console.store.errors import NotFound
 from ops_console.tui.layout.page import Page
-from ops_console.tui.layout.panel import link_of
+from ops_console.tui.layout.panel import TextRow, link_of
 from ops_console.tui.pages import audit, challenges, claims, findings, incidents, runs, tasks, tonight, turns
 from ops_console.tui.pages.finding_lists import findings_view
 from ops_console.tui.pages.nights import NightPage, last_report
-from ops_console.tui.pages.parts import row_page
+from ops_console.tui.pages.parts import row_page, text_page
+from ops_console.tui.pages.run import run_page
 from ops_console.tui.pages.search import SearchPage
 from ops_console.tui.reading.context import PageContext
 
@@ -50,7 +51,7 @@ PLACES = [*map(str.lower, _VIEW_OF_PANEL), "report", "search"]
 
 # In the order in which `:` tries an id.
 _ROW_PAGES: dict[type[Row], Callable[[Any], Page]] = {
-    Run: row_page(runs.draw_run, focus=turns.PANEL),
+    Run: run_page,
     Finding: row_page(findings.draw_finding),
     Challenge: row_page(challenges.draw_challenge),
     Incident: row_page(incidents.draw_incident),
@@ -74,11 +75,13 @@ def page_for(item: object) -> Page | None:
     """The page that an item of a panel opens, if any."""
     if isinstance(item, turns.RunEntry):
         return turns.entry_page(item)
+    if isinstance(item, TextRow) and item.in_full:
+        return text_page("in full", "In full", item.in_full)
     row = link_of(item)
     if isinstance(row, Night):
         return NightPage(lambda context: span_of(row))
     if isinstance(row, Leg):
-        return page_for(Run(id=row.run, state="unknown", agent=row.agent))
+        return run_page(Run(id=row.run, state="unknown", agent=row.agent))
     return _ROW_PAGES[type(row)](row) if row and type(row) in _ROW_PAGES else None
 
 

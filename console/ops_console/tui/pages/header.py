@@ -1,16 +1,15 @@
 """What heads every page: the night, whether it is being watched, and why the data may be stale."""
 
 from collections.abc import Iterator
-from datetime import date
 from typing import NamedTuple
 
 from rich.text import Text
 
 from ops_bus.config.file import BadConfig
-from ops_bus.formatting import format_cost, format_date, format_rough_duration, format_share
+from ops_bus.formatting import format_rough_duration, format_share
 from ops_console.config import load_config
 from ops_console.health import CATCHING_UP, Presence, find_service
-from ops_console.queries.nights import span_of, spend_of
+from ops_console.queries.nights import NightSpan, span_of, spend_of
 from ops_console.queries.watch import edits_not_in_force, watched_share
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.incidents import Incident
@@ -18,6 +17,8 @@ from ops_console.rules.spend import Amount
 from ops_console.rules.watch.nights import Night
 from ops_console.tui.drawing.lines import dim, line_of, toned
 from ops_console.tui.pages.needs import need_rows
+from ops_console.tui.pages.nights import night_to_tell
+from ops_console.tui.pages.parts import cost_of, night_name
 from ops_console.tui.reading.context import PageContext
 
 
@@ -48,18 +49,31 @@ def read_header(context: PageContext) -> HeaderData:
 
 
 def _facts(context: PageContext, is_live: bool) -> Iterator[Text]:
-    night = context.tonight
+    night, ended = context.tonight, night_to_tell(context)
     if is_live and night:
-        yield line_of(toned("● watching", "good"), dim(_coverage(context, night)))
+        yield line_of(toned("● watching", "good"), dim("" if ended else _coverage(context, night)))
     else:
         yield toned("✖ not watching", "bad bold")
-    if night:
-        left = night.ends_at - context.now
-        ending = f" ends in {format_rough_duration(left)}" if left > 0 else " is over"
-        yield line_of(night_name(night.date), dim(ending))
-        if spend := spend_of(context.record, "night", night.id):
-            warning = {"fine": "", "warned": " near the limit", "over": " over the limit"}[spend.level]
-            yield line_of(cost_of(spend.amount), toned(warning, "bad"))
+    if ended:  # Its outcome is on screen, so every figure says which night it is of.
+        yield line_of(night_name(ended.date), _spend(context, ended, ": "))
+        if night:
+            yield line_of(dim(f"tonight{_ending(context, night)}"), _spend(context, span_of(night), ": "))
+    elif night:
+        yield line_of(night_name(night.date), dim(_ending(context, night)))
+        yield _spend(context, span_of(night))
+
+
+def _ending(context: PageContext, night: Night) -> str:
+    left = night.ends_at - context.now
+    return f" ends in {format_rough_duration(left)}" if left > 0 else " is over"
+
+
+def _spend(context: PageContext, span: NightSpan, before: str = "") -> Text:
+    rows = [row for night in span.nights if (row := spend_of(context.record, "night", night.id))]
+    if not rows:
+        return Text()
+    warning = {"fine": "", "warned": " near the limit", "over": " over the limit"}[rows[-1].level]
+    return line_of(dim(before), cost_of(sum((row.amount for row in rows), Amount())), toned(warning, "bad"))
 
 
 def _coverage(context: PageContext, night: Night) -> str:
@@ -93,12 +107,3 @@ def _stale(context: PageContext, cause: str) -> Banner:
     if context.watch is None:
         return Banner(f"Not watching: {cause}.", "bad")
     return Banner(f"Stale for {context.age(context.watch.ticked_at)}: {cause}.", "bad")
-
-
-def night_name(day: str) -> str:
-    return f"night of {format_date(date.fromisoformat(day))}"
-
-
-def cost_of(amount: Amount) -> str:
-    """A cost that is only partly known is shown as a lower bound."""
-    return f"{format_cost(amount.usd)}+" if amount.unpriced and amount.usd else format_cost(amount.cost_usd)

@@ -1,11 +1,12 @@
 """The Incidents view, and the page of one incident."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from rich.text import Text
 
-from ops_bus.formatting import counted, format_duration
+from ops_bus.formatting import DAY, counted, format_duration
 from ops_console.kernel import Row
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
@@ -17,17 +18,19 @@ from ops_console.rules.tasks.rows import Task
 from ops_console.rules.watch.state import Consequence
 from ops_console.text import one_line
 from ops_console.tui.drawing.lines import dim, joined, line_of, toned
-from ops_console.tui.drawing.signs import in_words, state_of
+from ops_console.tui.drawing.signs import glyph, in_words, state_of
 from ops_console.tui.layout.page import Bands
 from ops_console.tui.layout.panel import Column, Panel, TextRow, prose
 from ops_console.tui.pages import parts
 from ops_console.tui.pages.needs import kind_rank, others_on_its_line
+from ops_console.tui.pages.output import end_of_output
 from ops_console.tui.pages.scores import detector_scores
 from ops_console.tui.pages.turns import turns_until
 from ops_console.tui.reading.context import PageContext
 
 _TIMES = ("since", "at", "until", "expected_at")  # The names of evidence that is a point in time.
 _OF_FINDING = ("finding", "title")  # Evidence that the link to the finding shows.
+_OF_ENDING = ("exit_status", "leg", "turns", "leg_seconds")
 _MAX_EVIDENCE = 600
 _MAX_LIFESPANS = 30
 _BESIDE_LIFESPAN = 50  # The width of what stands left and right of its bar.
@@ -37,13 +40,14 @@ def incidents_view(context: PageContext) -> Bands:
     first = parts.worst_first(
         context.record.open(Incident), lambda each: (kind_rank(each.kind), -each.last_at)
     )
+    label = label_column(context, 14)
     columns: list[Column[Incident]] = [
         parts.state_column(14 if context.width >= 100 else 10),
         Column("kind", 16, lambda each: each.kind, lambda each: in_words(each.kind), snug=True, needs=100),
         parts.name_column(),
-        parts.reason_column(),
+        parts.cause_column(lambda incident: incident.reason),
         parts.count_column("times", lambda incident: incident.occurrences, needs=120),
-        label_column(context, 14),
+        replace(label, needs=0 if _labels(context) else 100),
         parts.age_column(context, "last_at"),
         parts.id_column(150),
     ]
@@ -51,10 +55,14 @@ def incidents_view(context: PageContext) -> Bands:
     return [[Panel("Incidents", columns, incidents, empty="No rule has found anything wrong.")]]
 
 
-def label_column(context: PageContext, width: int) -> Column[Any]:
-    labels = context.cached(
+def _labels(context: PageContext) -> dict[str, str]:
+    return context.cached(
         "labels", lambda: {each.id: in_words(each.value) for each in context.record.rows(Label)}
     )
+
+
+def label_column(context: PageContext, width: int) -> Column[Any]:
+    labels = _labels(context)
     return Column("label", width, lambda row: labels.get(row.id, ""), tone="info", snug=True)
 
 
@@ -82,22 +90,58 @@ def draw_incident(context: PageContext, incident: Incident) -> Bands:
             "began",
             joined([context.full_time(incident.at), incident.agent, times * (incident.occurrences > 1)]),
         ),
+        ("scope", line_of(incident.scope)),
         ("because", consequence.reason if consequence else ""),
         ("silenced", f"until {context.full_time(incident.silenced_until)}" if silenced else ""),
         ("label", label_line(context, incident.id, "R real, F false positive, U unknown")),
-        *(_evidence(context, name, value) for name, value in evidence.items()),
+        *_evidence_lines(context, evidence),
         title=incident.reason,
     )
     if finding:
         about += _finding_lines(context, finding)
-    is_loop, run = incident.kind == "loop", context.record.get(Run, incident.run)
+    run, others = context.record.get(Run, incident.run), _other_runs(context, incident)
+    shown = run or next(iter(others), None)  # A diagnosis has no run of its own.
     return [
-        [parts.details(in_words(incident.kind).capitalize(), incident, about)],
-        [detector_scores(context, incident.run, context.width) if is_loop else _lifespans(context, incident)],
+        [parts.details(in_words(incident.kind).capitalize(), incident, about, leads=True)],
+        [detector_scores(context, incident.run, context.width) if incident.kind == "loop" else None],
+        [end_of_output(context, shown) if shown else None],
+        [_runs_panel(context, others)],
+        [turns_until(context, run, incident.evidence.get("turn")) if run else None],
+        [None if incident.kind == "loop" else _lifespans(context, incident)],
         [parts.related(context, _related(context, incident, finding))],
         [parts.history(context, incident)],
-        [turns_until(context, run, incident.evidence.get("turn")) if run else None],
     ]
+
+
+def _other_runs(context: PageContext, incident: Incident) -> list[Run]:
+    """Those of its line, newest first. Once it has been seen it has no line, and its series stands in."""
+
+    def load() -> list[Run]:
+        record, series = context.record, incident.series
+        near = record.rows(Incident, since=incident.at - DAY, until=incident.last_at + DAY)
+        alike = (
+            others_on_its_line(context, incident)
+            if incident.is_open
+            else (each for each in near if each.series == series)
+        )
+        latest_first = sorted(alike, key=lambda each: -each.at)
+        ids = dict.fromkeys(
+            each.run for each in latest_first if isinstance(each, Incident) and each.run != incident.run
+        )
+        return [run for each in ids if (run := record.get(Run, each))]
+
+    return context.cached(("other runs", incident.id, incident.is_open), load)
+
+
+def _runs_panel(context: PageContext, runs: list[Run]) -> Panel[Run] | None:
+    columns: list[Column[Run]] = [
+        Column("", 1, lambda run: run.state, glyph),
+        parts.name_column(),
+        Column("scope", 20, lambda run: run.scope, tone="dim", snug=True, needs=100),
+        Column("why", 0, lambda run: run.why),
+        parts.age_column(context),
+    ]
+    return Panel("Other runs of its line", columns, runs, headed=False, weight=2) if runs else None
 
 
 def _finding_lines(context: PageContext, finding: Finding) -> Iterator[Text | TextRow]:
@@ -105,6 +149,13 @@ def _finding_lines(context: PageContext, finding: Finding) -> Iterator[Text | Te
     (link,) = parts.facts(context.width, ("finding", joined([state_of(finding), finding.title])))
     yield TextRow(finding.id, link, finding)
     yield from parts.facts(context.width, ("evidence", one_line(finding.evidence, _MAX_EVIDENCE)))
+
+
+def _evidence_lines(context: PageContext, evidence: dict[str, Any]) -> list[tuple[str, str]]:
+    """The figures of an ending share a line, which leaves the room to its output."""
+    pairs = {name: _evidence(context, name, value) for name, value in evidence.items() if value is not None}
+    ending = [" ".join(pairs.pop(name)) for name in _OF_ENDING if name in pairs and "leg_seconds" in evidence]
+    return [("ended", " · ".join(ending)), *pairs.values()]
 
 
 def _evidence(context: PageContext, name: str, value: object) -> tuple[str, str]:
@@ -122,7 +173,7 @@ def _related(context: PageContext, incident: Incident, finding: Finding | None) 
     yield record.get(Run, incident.run)
     yield finding
     yield record.get(Task, incident.key) or record.get(Sensor, incident.key)
-    yield from others_on_its_line(context, incident)
+    yield from (other for other in others_on_its_line(context, incident) if not getattr(other, "run", ""))
     if incident.run:
         yield from (other for other in record.rows(Incident, parent=incident.run) if other.id != incident.id)
 

@@ -64,7 +64,7 @@ def _budget_column(context: PageContext, width: int) -> Column[Leg]:
 def _heartbeat(leg: Leg, context: PageContext) -> Text:
     is_late = context.now - leg.seen_at > 2 * context.policy.legs.heartbeat
     age = context.age(leg.seen_at)
-    return toned(f"♡ {age}", "warn") if is_late else line_of(toned("♥ ", "bad"), dim(age))
+    return toned(f"♡ {age}", "warn") if is_late else line_of(toned("♥ ", "good"), dim(age))
 
 
 def _status(leg: Leg, context: PageContext, latest_activity: Text | None) -> Text:
@@ -82,4 +82,4 @@ def _ending(leg: Leg, successor: Leg | None) -> TextType:
     if successor and leg.ended_at is not None:
         pause = format_duration(successor.at - leg.ended_at)
         return line_of(f"↳ leg {successor.number}", dim(f" after {pause}"))
-    return leg.reason
+    return leg.cause or leg.reason

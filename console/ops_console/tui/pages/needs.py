@@ -2,17 +2,21 @@
 
 from typing import NamedTuple
 
+from rich.text import Text
+
 from ops_bus.formatting import counted
 from ops_console.kernel import Row
 from ops_console.queries.needs import needs_you
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.incidents import Incident
+from ops_console.rules.silences import Silence
 from ops_console.tui.drawing.lines import dim, line_of, toned
-from ops_console.tui.drawing.signs import glyph
+from ops_console.tui.drawing.signs import sign_for, sign_of
 from ops_console.tui.layout.panel import Column, Panel
 from ops_console.tui.pages import parts
 from ops_console.tui.reading.context import PageContext
 
+_ROOMY = 100
 _KIND_RANKS = {
     "diagnosis": 0,
     "critical_finding": 0,
@@ -62,22 +66,61 @@ def others_on_its_line(context: PageContext, row: Row) -> list[Row]:
 
 def needs_panel(context: PageContext) -> Panel[NeedRow]:
     columns: list[Column[NeedRow]] = [
-        Column("", 1, lambda need: need.link.state, lambda need: glyph(need.link)),
-        parts.name_column(),
-        Column(
-            "what",
-            0,
-            lambda need: need.text,
-            lambda need: line_of(dim("now over: " * need.is_over), need.text),
-        ),
+        Column("", 1, lambda need: need.link.state, _glyph),
+        Column("agent", 12 if context.width < _ROOMY else 20, _who, snug=True),
+        parts.cause_column(_words),
         parts.age_column(context),
     ]
-    needs, empty = need_rows(context), line_of(toned("✓ ", "good"), dim("Nothing needs you."))
-    if not needs and context.why_unknown:
-        empty = line_of(toned("? ", "bad"), f"Not known: {context.why_unknown}.")
-    elif not needs:
-        counts = context.cached("incident counts", lambda: context.record.count_by_state(Incident))
-        if imported := counts.get("history"):
-            empty += dim(f" Imported history has {counted(imported, 'incident')}; 5 lists them.")
-    tone = "bad" if needs else ""
-    return Panel("Needs you", columns, needs, empty=empty, headed=False, tone=tone, weight=2)
+    needs, hushed = need_rows(context), context.cached("hushed", lambda: _hushed(context))
+    return Panel(
+        "Needs you",
+        columns,
+        needs,
+        footnote=hushed,
+        empty="" if needs else _all_clear(context, hushed),
+        headed=False,
+        leads=True,
+        tone="bad" if needs else "",
+    )
+
+
+def _glyph(need: NeedRow) -> Text:
+    sign = sign_for("cleared") if need.is_over else sign_of(need.link)
+    return toned(sign.glyph, sign.tone)
+
+
+def _who(need: NeedRow) -> str:
+    agents = {each.agent for each in need.covers if isinstance(each, Incident)} - {""}
+    return need.agent or (f"{len(agents):,} agents" if agents else "")
+
+
+def _words(need: NeedRow) -> Text:
+    """What follows the cause is set back from it."""
+    cause = need.link.reason if need.text.startswith(need.link.reason) else ""
+    rest = need.text.removeprefix(cause) + " · now over" * (need.is_over and need.link.state == "cleared")
+    return line_of(cause, toned(rest, "good" if need.is_over else "dim")) if cause else line_of(rest)
+
+
+def _hushed(context: PageContext) -> str:
+    """What the operator has asked not to be told. Without it, an all-clear would say too much."""
+    record, mute = context.record, Silence.id_of_mute("")
+    in_force = (each.id for each in record.rows(Silence) if (each.due_at or 0) > context.now)
+    muted = sorted(each.removeprefix(mute) for each in in_force if each.startswith(mute))
+    silenced = sum(
+        each.silenced_until > context.now for each in record.rows(Incident, state=Incident.open_states)
+    )
+    mutes = f"{len(muted):,} agents are muted" if muted[1:] else f"{muted[0]} is muted" if muted else ""
+    silences = f"{counted(silenced, 'incident')} {'are' if silenced > 1 else 'is'} silenced" * bool(silenced)
+    return " and ".join(filter(None, [mutes, silences]))
+
+
+def _all_clear(context: PageContext, hushed: str) -> Text:
+    if context.why_unknown:
+        return line_of(toned("? ", "bad"), f"Not known: {context.why_unknown}.")
+    if hushed:
+        return line_of(toned("○ ", "info"), dim("Nothing needs you, but "), toned(f"{hushed}.", "warn"))
+    imported = context.cached("incident counts", lambda: context.record.count_by_state(Incident)).get(
+        "history"
+    )
+    history = f" Imported history has {counted(imported, 'incident')}; 5 lists them." if imported else ""
+    return line_of(toned("✓ ", "good"), dim(f"Nothing needs you.{history}"))

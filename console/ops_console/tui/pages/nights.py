@@ -14,8 +14,7 @@ from ops_console.rules.watch.nights import Night
 from ops_console.tui.drawing.lines import dim, line_of, toned, wrapped
 from ops_console.tui.layout.page import Bands, Page
 from ops_console.tui.layout.panel import Panel, TextRow, prose
-from ops_console.tui.pages.header import night_name
-from ops_console.tui.pages.parts import paragraph
+from ops_console.tui.pages.parts import night_name, paragraph
 from ops_console.tui.pages.strips import strips
 from ops_console.tui.reading.context import PageContext
 

@@ -1,14 +1,18 @@
 """The columns, panels and kinds of page that several pages share."""
 
 from collections.abc import Callable, Iterable, Iterator
+from datetime import date
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
 from rich.text import Text, TextType
 
+from ops_bus.formatting import format_cost, format_date
 from ops_console.kernel import Row
 from ops_console.kernel.bookkeeping import Note
 from ops_console.rules.challenges.rows import Challenge
+from ops_console.rules.spend import Amount
+from ops_console.text import one_line
 from ops_console.tui.drawing.lines import dim, joined, line_of, toned, wrapped
 from ops_console.tui.drawing.signs import sign_of, state_of
 from ops_console.tui.layout.page import Bands, Page
@@ -52,9 +56,20 @@ def facts(width: int, *pairs: tuple[str, TextType], title: str | None = None) ->
             yield line_of(dim(("" if number else label).ljust(_LABEL) + " "), line)
 
 
-def details(name: str, row: Row, lines: Iterable[TextType | TextRow]) -> Panel[TextRow]:
+def excerpt(width: int, label: str, text: str, *, lines: int = 1) -> Iterator[Text | TextRow]:
+    """A labelled text of any length, in so many lines. If it is cut, it opens to the whole."""
+    parts = wrapped(one_line(text, width * (lines + 1)), width - _LABEL - 1) if text else ()
+    is_cut = len(parts) > lines or "\n" in text.strip()
+    for number, part in enumerate([*parts[: lines - 1], " ".join(parts[lines - 1 :])]):
+        for line in facts(width, ("" if number else label, line_of(part))):
+            yield TextRow(label, line, in_full=text) if is_cut and not number else line
+
+
+def details(
+    name: str, row: Row, lines: Iterable[TextType | TextRow], *, leads: bool = False
+) -> Panel[TextRow]:
     """The main panel of a row's page, with the row's id and state in its frame."""
-    return prose(name, lines, note=line_of(dim(f"{row.id}  "), state_of(row)), weight=2)
+    return prose(name, lines, note=line_of(dim(f"{row.id}  "), state_of(row)), weight=2, leads=leads)
 
 
 def summary(row: Row) -> str:
@@ -65,7 +80,17 @@ def summary(row: Row) -> str:
     def first_of(*names: str) -> str:
         return next(filter(None, (getattr(row, name, "") for name in names)), "")
 
-    return f"{first_of('agent', 'by', 'hook', 'table')}: {first_of('title', 'subject', 'reason', 'id')[:500]}"
+    about = first_of("title", "subject", "why", "reason", "id")
+    return f"{first_of('agent', 'by', 'hook', 'table')}: {about[:500]}"
+
+
+def night_name(day: str) -> str:
+    return f"night of {format_date(date.fromisoformat(day))}"
+
+
+def cost_of(amount: Amount) -> str:
+    """A cost that is only partly known is shown as a lower bound."""
+    return f"{format_cost(amount.usd)}+" if amount.unpriced and amount.usd else format_cost(amount.cost_usd)
 
 
 def verdict(row: Row, party: str, detail: str = "") -> Text:
@@ -75,6 +100,10 @@ def verdict(row: Row, party: str, detail: str = "") -> Text:
 
 def state_column(width: int = 17) -> Column[Any]:
     return Column("state", width, lambda row: (sign_of(row).rank, row.state), state_of)
+
+
+def cause_column(cell: Callable[[Any], TextType]) -> Column[Any]:
+    return Column("why", 0, lambda row: str(cell(row)), cell, wraps=True)
 
 
 def name_column(title: str = "agent", field: str = "", *, needs: int = 0) -> Column[Any]:

@@ -1,5 +1,6 @@
 """The Tonight view."""
 
+from dataclasses import replace
 from operator import length_hint
 from typing import Any
 
@@ -23,14 +24,16 @@ def tonight_view(context: PageContext) -> Bands:
     if greeting := welcome(context):
         return greeting
     activity = context.cached("activity", lambda: recent_activity(context))
-    lists: Bands = [
-        [outcome(context)],
-        [needs_panel(context)],
+    needs, told, news = needs_panel(context), outcome(context), news_panel(context)
+    ongoing: Bands = [
         [first_steps(context)],
         [live_legs(context, activity)],
         [tonights_findings(context), activity_panel(context, activity)],
-        [news_panel(context)],
     ]
+    # The last gives way first. In the morning, the night just ended matters more than the one that has begun.
+    lists: Bands = (
+        [[needs], [replace(told, leads=True)], [news], *ongoing] if told else [[needs], *ongoing, [news]]
+    )
     if context.height < _TALL:
         return lists
     pictured = night_to_tell(context) or tonight(context)

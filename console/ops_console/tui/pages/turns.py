@@ -1,4 +1,4 @@
-"""The table of a run's turns, tool calls, output, nudges and orders, in order."""
+"""The table of a run's turns, tool calls, nudges and orders, in order."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -15,8 +15,9 @@ from ops_console.kernel import Row
 from ops_console.kernel.bookkeeping import Note
 from ops_console.queries.runs import events_of
 from ops_console.rules.inbox import InboxMessage
+from ops_console.rules.runs.endings import BAD_ENDINGS
 from ops_console.rules.runs.orders import Nudge
-from ops_console.rules.runs.rows import Leg, Run
+from ops_console.rules.runs.rows import Run
 from ops_console.store.record import Record
 from ops_console.tui.drawing.lines import dim, joined, line_of, toned
 from ops_console.tui.drawing.signs import badge, in_words
@@ -28,6 +29,7 @@ from ops_console.tui.reading.context import PageContext
 
 PANEL = "Turns"
 _EXCERPT = 300
+_START_AND_END = 2
 
 
 class RunEntry(NamedTuple):
@@ -42,15 +44,22 @@ class RunEntry(NamedTuple):
     cost: float = 0
 
 
-def turns_panel(context: PageContext, run: Run) -> Panel[RunEntry]:
-    empty = "No turn was reported."
-    return Panel(PANEL, _columns(context), _entries(context, run), empty=empty, counted=False, weight=2)
+def turns_panel(context: PageContext, run: Run) -> Panel[RunEntry] | None:
+    """None if it would hold only the run's start and end. For a run that went wrong, it opens at the end."""
+    entries, row = _entries(context, run), -1 if run.state in BAD_ENDINGS else 0
+    if not _has_done_anything(run) and len(entries) <= _START_AND_END:
+        return None
+    return Panel(PANEL, _columns(context), entries, counted=False, weight=3, rests_at=row)
+
+
+def _has_done_anything(run: Run) -> bool:
+    return bool(run.turns or run.tool_calls or run.nudges or run.order)
 
 
 def turns_until(context: PageContext, run: Run, turn: int | None) -> Panel[RunEntry] | None:
     """What led up to something that was noticed in this turn, the latest first."""
     entries = list(takewhile(lambda entry: turn is None or entry.turn <= turn, _entries(context, run)))
-    if not entries:
+    if not (entries and _has_done_anything(run)):
         return None
     return Panel("Leading up to it", _columns(context), entries[::-1], note="latest first", counted=False)
 
@@ -91,7 +100,6 @@ def _load(record: Record, run: Run) -> list[RunEntry]:
     entries = [
         *(_change(note) for note in changes if note.became == "running"),
         *_reported(record, run),
-        *(entry for leg in record.rows(Leg, parent=run.id) for entry in _output(leg)),
         *(_of_row(sent, order_line(sent)) for sent in record.rows(InboxMessage, parent=run.id)),
         *(_of_row(nudge, nudge_line(nudge)) for nudge in record.rows(Nudge, parent=run.id)),
         *(_change(note) for note in changes if note.became != "running"),
@@ -105,12 +113,6 @@ def _of_row(row: Row, line: Text) -> RunEntry:
 
 def _change(note: Note) -> RunEntry:
     return _of_row(note, joined([badge(note.became), dim(note.reason)]))
-
-
-def _output(leg: Leg) -> Iterator[RunEntry]:
-    for place, text in enumerate(leg.output.splitlines()):
-        line = partial(line_of, toned("> ", "faint"), text[:_EXCERPT])
-        yield RunEntry(f"{leg.id}/output/{place}", leg.ended_at or leg.seen_at, line, text)
 
 
 def _reported(record: Record, run: Run) -> Iterator[RunEntry]:

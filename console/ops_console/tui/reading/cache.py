@@ -39,6 +39,12 @@ class PageCache:
             self._keep(name, _compute(work, _LIFETIME))
         return cast(T, self._entries[name].value)
 
+    def following(self, name: Hashable, work: Callable[[T | None], T]) -> T:
+        """For a value that is cheaper to bring up to date than to make. `work` gets the last, if any."""
+        known = self._entries.get(name)
+        self._keep(name, _Entry(work(known.value if known else None), 0))
+        return cast(T, self._entries[name].value)
+
     def in_background(self, name: Hashable, work: Callable[[], T]) -> T | None:
         """Like `cached`, but on another thread. While that is slow, it returns the last result, or None."""
         if name not in self._pending and self._is_stale(name):

@@ -31,7 +31,7 @@ class PageContext:
         self.now = now
         self.width, self.height = size
         self._cache = cache
-        self.cached = cache.cached
+        self.cached, self.following = cache.cached, cache.following
         # Read here, since cells are drawn later and on another thread, and must not touch the record.
         self.policy: Config = self.cached("policy", record.policy)
         self.watch = watch_state(record)

@@ -9,8 +9,10 @@ from textual.widget import Widget
 
 from ops_console.tui.drawing.lines import clip, dim, fit, joined, line_of, spread, toned
 from ops_console.tui.drawing.painter import Painter, Segments
-from ops_console.tui.layout.cursor import GAP, Cursor
-from ops_console.tui.layout.panel import Item, TextRow, is_selectable
+from ops_console.tui.layout.cursor import Cursor
+from ops_console.tui.layout.document import Document
+from ops_console.tui.layout.panel import TextRow, is_selectable
+from ops_console.tui.layout.table import GAP
 from ops_console.tui.widgets.canvas import Canvas
 
 _MAX_PANELS = 8
@@ -24,9 +26,10 @@ class PageWidget(Widget):
         self._panels = [PanelWidget() for _ in range(_MAX_PANELS)]
         super().__init__(*self._panels)
 
-    def show(self, cursors: list[Cursor]) -> None:
+    def show(self, cursors: list[Cursor], out_of_sight: list[str]) -> None:
+        more = f"tab: {', '.join(out_of_sight)}" if out_of_sight else ""
         for widget, cursor in zip(self._panels, cursors, strict=False):
-            widget.show(cursor)
+            widget.show(cursor, more if cursor is cursors[-1] else "")
         for number, widget in enumerate(self._panels):
             widget.display = number < len(cursors)
 
@@ -49,22 +52,24 @@ class PanelWidget(Canvas):
         opens: bool = False
         reorders: bool = False
 
-    def show(self, cursor: Cursor) -> None:
+    def show(self, cursor: Cursor, more: str) -> None:
+        """`more` names the panels that there is no room for."""
         if not self.lines or cursor.region != self.cursor.region:
             self.styles.offset = cursor.region.offset
             self.styles.width, self.styles.height = cursor.region.size
-        self.cursor = cursor
+        self.cursor, self._more = cursor, more
         self._inner_width = cursor.region.width - 2
         self._edge_tone = (cursor.panel.tone or "accent") if cursor.is_focused else "faint"
         self._painter, self._highlighter = self.painter(), self.painter("chosen")
         self._top_border = self._border("╭╮", self._title(), "")
-        self._rows: dict[int, Segments] = {}  # By index, so that a key draws only the rows that it changes.
+        # By index and height, so that a key draws only the rows that it changes.
+        self._rows: dict[tuple[int, int], list[Segments]] = {}
         self.redraw()
 
     def redraw(self) -> None:
-        cursor, top, paint = self.cursor, self.cursor.state.top, self._painter.paint
+        cursor, paint = self.cursor, self._painter.paint
         body = [paint(self._head(), self._inner_width)] if cursor.has_head else []
-        body += [self._row(index) for index in range(top, top + len(cursor.in_view))]
+        body += [line for index, lines in cursor.lines_by_row().items() for line in self._row(index, lines)]
         if not cursor.items:
             body.append(paint(self._empty(), self._inner_width))
         body += [paint("", self._inner_width)] * (cursor.region.height - 2 - len(body))
@@ -86,31 +91,31 @@ class PanelWidget(Canvas):
             titles.append(fit(title, width, right=column.right))
         return line_of(GAP, Text(GAP).join(titles))
 
-    def _row(self, index: int) -> Segments:
+    def _row(self, index: int, lines: int) -> list[Segments]:
         cursor, item = self.cursor, self.cursor.items[index]
         is_spacer = isinstance(item, TextRow) and item.is_spacer
         is_selected = cursor.is_focused and index == cursor.state.index and not is_spacer
         painter = self._highlighter if is_selected and is_selectable(item) else self._painter
         pointer = painter.paint(toned("▌", self._edge_tone) if is_selected else "", 1)
         mark = painter.paint(toned("*", "warn bold") if item.id in cursor.state.marked else "", 1)
-        if is_selected:
-            return pointer + mark + self._cells(item, painter)
-        if index not in self._rows:
-            self._rows[index] = self._cells(item, painter)
-        return pointer + mark + self._rows[index]
+        drawn = None if is_selected else self._rows.get((index, lines))
+        drawn = drawn or [self._line(cells, painter) for cells in cursor.table.cells(index, lines)]
+        if not is_selected:
+            self._rows[index, lines] = drawn
+        return [pointer + mark + line for line in drawn]
 
-    def _cells(self, item: Item, painter: Painter) -> Segments:
+    def _line(self, cells: list[TextType], painter: Painter) -> Segments:
         columns, room = self.cursor.columns, self._inner_width - 2
         spare = room - sum(width for _, _, width in columns) - len(GAP) * (len(columns) - 1)
+        placed = [(cell, each.width, each.column.right) for cell, each in zip(cells, columns, strict=True)]
         if spare < 0:  # The row is cut as a whole.
-            texts = (fit(column.draw(item), width, right=column.right) for _, column, width in columns)
-            return painter.paint(Text(GAP).join(texts), room)
+            return painter.paint(
+                Text(GAP).join(fit(cell, width, right=right) for cell, width, right in placed), room
+            )
         segments: Segments = ()
         gap = painter.paint(GAP, len(GAP))
-        for _, column, width in columns:
-            segments += (gap if segments else ()) + painter.paint(
-                column.draw(item), width, right=column.right
-            )
+        for cell, width, right in placed:
+            segments += (gap if segments else ()) + painter.paint(cell, width, right=right)
         return segments + painter.paint("", spare)
 
     def _empty(self) -> Text:
@@ -133,9 +138,20 @@ class PanelWidget(Canvas):
         return joined(
             [
                 toned(f"/{state.filter[:30]}" if state.filter else "", "warn"),
+                toned(self._matches(), "warn"),
                 toned(f"{marked:,} marked" if marked else "", "warn"),
-                dim(position if loaded > cursor.height else ""),
+                dim(position if loaded > len(cursor.lines_by_row()) else ""),
+                dim(self._more),
             ]
+        )
+
+    def _matches(self) -> str:
+        document, state = self.cursor.items, self.cursor.state
+        if not (isinstance(document, Document) and state.filter):
+            return ""
+        count = document.match_count
+        return (
+            f"{min(document.matches_before(state.index) + 1, count):,} of {count:,}" if count else "not found"
         )
 
     def _border(self, corners: str, left: TextType, right: TextType) -> Segments:
@@ -157,12 +173,13 @@ class PanelWidget(Canvas):
     def on_click(self, event: events.Click) -> None:
         cursor, height = self.cursor, self.cursor.height
         line, opens = event.y - 1 - cursor.has_head, False
+        rows = [index for index, lines in cursor.lines_by_row().items() for _ in range(lines)]
         if line == -1 and cursor.has_head:
             self._sort_at(event.x)
         elif 0 <= line < height and event.x == cursor.region.width - 1:
             cursor.go_to(round(line / max(height - 1, 1) * len(cursor.items)))
-        elif 0 <= line < min(height, len(cursor.items)):
-            cursor.go_to(cursor.state.top + line)
+        elif 0 <= line < len(rows):
+            cursor.go_to(rows[line])
             opens = event.chain == 2
         self.post_message(self.MouseUsed(cursor.panel.name, opens=opens, reorders=line == -1))
 

@@ -1,0 +1,123 @@
+"""The page of one run."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from ops_bus.events.runs import Changes
+from ops_bus.formatting import DAY, counted, format_count, format_duration
+from ops_console.kernel import Row
+from ops_console.queries.nights import spend_of
+from ops_console.queries.runs import facts_of, legs_of
+from ops_console.rules.findings.rows import Finding, Sighting
+from ops_console.rules.incidents import Incident
+from ops_console.rules.runs.endings import BAD_ENDINGS
+from ops_console.rules.runs.rows import Leg, Run
+from ops_console.rules.tasks.rows import Attempt, Task
+from ops_console.text import one_line
+from ops_console.tui.drawing.lines import dim, joined, line_of, toned
+from ops_console.tui.drawing.signs import state_of
+from ops_console.tui.layout.page import Bands, Page, half_width
+from ops_console.tui.layout.panel import Panel, TextRow, prose
+from ops_console.tui.pages import parts, turns
+from ops_console.tui.pages.legs import legs_of_run
+from ops_console.tui.pages.output import end_of_output
+from ops_console.tui.pages.scores import detector_scores
+from ops_console.tui.reading.context import PageContext
+
+_SIDE_BY_SIDE = 120
+_LONGEST_TITLE = 400
+
+
+def run_page(run: Run) -> Page:
+    return parts.row_page(_draw, focus="" if run.state in BAD_ENDINGS else turns.PANEL)(run)
+
+
+def _draw(context: PageContext, run: Run) -> Bands:
+    legs, width = legs_of(context.record, run), half_width(context)
+    scores = detector_scores(context, run.id, width) if context.width >= _SIDE_BY_SIDE else None
+    about = prose(
+        run.agent,
+        _facts(context, run, legs, width if scores else context.width),
+        note=state_of(run),
+        leads=True,
+    )
+    has_legs_to_show = legs[1:] or run.is_open or any(leg.budget for leg in legs)
+    legs_band, turns_band = (
+        [legs_of_run(context, legs) if has_legs_to_show else None],
+        [turns.turns_panel(context, run)],
+    )
+    output, changes = [end_of_output(context, run)], [_changes(run.changes)]
+    related = [
+        parts.related(context, context.cached(("related", run.id), lambda: list(_related(context, run))))
+    ]
+    if run.state in BAD_ENDINGS:
+        return [[about, scores], output, turns_band, legs_band, changes, related]
+    return [[about, scores], legs_band, turns_band, output, changes, related]
+
+
+def _facts(context: PageContext, run: Run, legs: list[Leg], width: int) -> Iterator[Text | TextRow]:
+    told = context.cached(("facts", run.id), lambda: facts_of(context.record, run))
+    lasted = format_duration((run.ended_at or (context.known_until if run.is_open else run.at)) - run.at)
+    counts = [counted(run.turns, "turn"), counted(run.tool_calls, "tool call"), counted(run.nudges, "nudge")]
+    spend = spend_of(context.record, "run", run.id)
+    read, written, cached = map(format_count, (run.tokens.input, run.tokens.output, run.tokens.cache_read))
+    tokens = dim(f" · {read} in, {written} out, {cached} from cache")
+    yield from parts.paragraph(one_line(run.why, _LONGEST_TITLE), width, "bad bold" if run.cause else "bold")
+    yield from parts.facts(width, ("order", toned(run.order_text if run.order else "", "warn")))
+    yield from parts.excerpt(width, "ended", _ending(run, legs))
+    yield from parts.excerpt(width, "command", told.command)
+    yield from parts.excerpt(width, "prompt", told.prompt)
+    # A command's last words end its output, which is on the page.
+    yield from parts.excerpt(width, "last words", told.last_words if run.turns else "", lines=2)
+    yield from parts.facts(
+        width,
+        ("changed", _in_brief(run.changes)),
+        ("work", joined(counts if run.turns or run.tool_calls or run.nudges else [])),
+        ("models", line_of(", ".join(told.models))),
+        ("cost", line_of(parts.cost_of(spend.amount), tokens) if spend else ""),
+        ("began", joined([context.full_time(run.at), f"for {lasted}"])),
+        ("scope", line_of(run.scope)),
+        ("run", " · ".join(filter(None, [run.id, run.via, "imported" * run.imported, *_hosts(legs)]))),
+    )
+
+
+def _ending(run: Run, legs: list[Leg]) -> str:
+    """What the cause leaves unsaid."""
+    reason = "" if " ".join(run.reason.split()) in " ".join(run.why.split()) else run.reason
+    status = legs[-1].exit_status if legs else None
+    is_told = status is None or f"status {status}" in f"{run.why} {reason}"
+    return " · ".join(filter(None, ["" if is_told else f"exit status {status}", reason]))
+
+
+def _hosts(legs: list[Leg]) -> list[str]:
+    return [f"on {host}" for host in dict.fromkeys(leg.host for leg in legs) if host]
+
+
+def _in_brief(changes: Changes | None) -> Text:
+    if changes is None:
+        return Text()
+    commits, files = len(changes.commits) + changes.more_commits, len(changes.files) + changes.more_files
+    if not (commits or files):
+        return dim("nothing")
+    return line_of(f"{counted(commits, 'commit')}, {counted(files, 'file')}  ", dim(" ".join(changes.files)))
+
+
+def _changes(changes: Changes | None) -> Panel[TextRow] | None:
+    if changes is None or not (changes.commits or changes.files):
+        return None
+    lines = [line_of(dim("commit  "), commit) for commit in reversed(changes.commits)]
+    lines += [dim(f"and {counted(changes.more_commits, 'earlier commit')}")] * bool(changes.more_commits)
+    lines += [line_of(dim("file    "), file) for file in changes.files]
+    lines += [dim(f"and {counted(changes.more_files, 'more file')}")] * bool(changes.more_files)
+    return prose("Changes", lines)
+
+
+def _related(context: PageContext, run: Run) -> Iterator[Row | None]:
+    yield from context.record.rows(Incident, parent=run.id)
+    if attempt := context.record.get(Attempt, run.id):
+        yield context.record.get(Task, attempt.task)
+    # An outbox may deliver a finding some time after its run was given up for lost.
+    sightings = context.record.rows(Sighting, since=run.at, until=(run.ended_at or context.now) + DAY)
+    for finding in dict.fromkeys(each.finding for each in sightings if each.run == run.id):
+        yield context.record.get(Finding, finding)

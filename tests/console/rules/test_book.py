@@ -32,7 +32,8 @@ def test_every_rule_is_in_the_book_once():
 
 def test_every_kind_of_row_is_in_the_book_with_a_table_of_its_own():
     kinds = {kind for kind in defined(inspect.isclass) if issubclass(kind, Row) and hasattr(kind, "table")}
-    assert names(ROWS) == names(kinds), "list the class in ROWS, in rules/book.py"
+    stored = [kind for kind in kinds if not kind.__module__.startswith("ops_console.queries.")]
+    assert names(ROWS) == names(stored), "list the class in ROWS, in rules/book.py"
     assert len(BOOK.rows) == len(ROWS)
 
 

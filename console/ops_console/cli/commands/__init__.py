@@ -1,6 +1,7 @@
 """The commands, in a module for each subject."""
 
 COMMANDS = {
+    "agents": ["agents"],
     "attach": ["attach", "detach"],
     "backup": ["backup"],
     "challenges": ["challenges", "claims", "reviews"],

@@ -17,7 +17,7 @@ from ops_console.rules.spend import Amount
 from ops_console.rules.watch.nights import Night
 from ops_console.tui.drawing.lines import dim, line_of, toned
 from ops_console.tui.pages.needs import need_rows
-from ops_console.tui.pages.nights import night_to_tell
+from ops_console.tui.pages.outcome import night_to_tell
 from ops_console.tui.pages.parts import cost_of, night_name
 from ops_console.tui.reading.context import PageContext
 

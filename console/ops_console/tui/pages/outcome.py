@@ -15,8 +15,8 @@ from ops_console.rules.watch.nights import Night
 from ops_console.tui.drawing.lines import dim, fit, joined, line_of, toned
 from ops_console.tui.drawing.signs import badge, change_mark, glyph, group_mark, severity, sign_for
 from ops_console.tui.layout.panel import Panel, TextRow, prose
-from ops_console.tui.pages.header import night_name
 from ops_console.tui.pages.nights import WORKING
+from ops_console.tui.pages.parts import night_name
 from ops_console.tui.reading.context import PageContext
 
 _LINES_OF_SCREEN = 6  # For each line below the figures. The report has the rest.

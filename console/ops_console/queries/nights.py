@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import date
 from itertools import chain
+from math import inf, nextafter
 from typing import NamedTuple
 
 from ops_bus.formatting import DAY
@@ -81,9 +82,9 @@ def span_at(record: Record, moment: float) -> NightSpan:
 
 
 def span_since(record: Record, since: float, now: float) -> NightSpan:
-    """The period until now, with the nights that it touches."""
+    """The period up to and including now, with the nights that it touches."""
     nights = tuple(each for each in record.rows(Night, since=since - 2 * DAY) if each.ends_at > since)
-    return NightSpan(night_of(since, record.policy().night).isoformat(), since, now, nights)
+    return NightSpan(night_of(since, record.policy().night).isoformat(), since, nextafter(now, inf), nights)
 
 
 def span_of_history(record: Record) -> NightSpan | None:

@@ -47,7 +47,8 @@ def build_report(
         filed_tonight = list(_filed(record, tonight)) if is_past else []
         needs = [*of_the_watch(why_unknown, now), *needs_you(record)]
         failures = failures_among(record, runs, needs)
-        since_then = runs_in(record, tonight) if is_past and until >= tonight.began_at else []
+        is_last_night = is_past and until >= tonight.began_at
+        since_then = _besides(runs_in(record, tonight), runs) if is_last_night else []
         nudges = list(record.rows(Nudge, since=since, until=until))
         queue = in_turn(record, record.rows(Finding, state=QUEUED))
         named = [line.id for line in (*filed, *filed_tonight)] + [
@@ -66,7 +67,7 @@ def build_report(
             first_watched_at=watch.at if watch and since <= watch.at < until else None,
             needs_you=needs,
             failures=failures,
-            failures_since=_unannounced(record, (run for run in since_then if run.at >= until), needs),
+            failures_since=_unannounced(record, since_then, needs),
             history=None if runs or until < tonight.began_at else _history(record, span),
             silenced=_silenced(record, span, failures),
             cap=span.nights[-1].cap if span.nights else record.policy().findings.cap,
@@ -88,6 +89,11 @@ def build_report(
             spend=_spending(record, span, runs, is_period),
             blind_spots=blind_spots(record, span, now, runs, is_period),
         )
+
+
+def _besides(runs: Iterable[Run], others: Iterable[Run]) -> list[Run]:
+    ids = {run.id for run in others}
+    return [run for run in runs if run.id not in ids]
 
 
 def _unannounced(record: Record, runs: Iterable[Run], needs: Sequence[Need]) -> list[Failure]:

@@ -13,7 +13,6 @@ from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
 from ops_console.rules.notify.wording import tally
-from ops_console.rules.runs.endings import BAD_ENDINGS
 from ops_console.rules.runs.rows import Run
 from ops_console.text import one_line
 
@@ -110,8 +109,7 @@ def _named(agents: Sequence[str]) -> str:
 
 
 def failures_behind(need: Need, report: Report) -> list[Failure]:
-    """The report's failures whose lines say all that the need's own would, so that it is not said twice."""
-    return [each for each in report.failures if need.id in each.needs] if need.kind in BAD_ENDINGS else []
+    return [each for each in report.failures if need.id in each.needs]
 
 
 def need_line(need: Need, now: float) -> ReportLine:

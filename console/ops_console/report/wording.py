@@ -28,6 +28,7 @@ from ops_console.report.lines import (
 from ops_console.report.model import Failure, FindingLine, Report, Spending
 from ops_console.rules.book import BOOK
 from ops_console.rules.notify.wording import tally
+from ops_console.rules.runs.endings import BAD_ENDINGS
 
 _NUDGES = {
     "worked": "answered",
@@ -84,14 +85,17 @@ def present_sections(report: Report) -> list[Section]:
 def _needs(report: Report) -> tuple[Section, list[Failure]]:
     """With the failures that it tells of."""
     own = [need for need in report.needs_you if not is_later(need, report)]
-    lines: list[ReportLine] = []
-    told: dict[str, Failure] = {}
+    lines, told = [], []
     for need in own:
         behind = failures_behind(need, report)
-        lines += [failure_line(each, report.timezone, need=need) for each in behind if each.run not in told]
-        lines += [] if behind else [need_line(need, report.made_at)]
-        told |= {each.run: each for each in behind}
-    return Section("Needs you", f"{len(own):,}" if own else "none", lines), list(told.values())
+        is_one_failure = len(behind) == 1 and need.kind in BAD_ENDINGS
+        lines.append(
+            failure_line(behind[0], report.timezone, need=need)
+            if is_one_failure
+            else need_line(need, report.made_at)
+        )
+        told += behind
+    return listed("Needs you", lines), told
 
 
 def _failures(report: Report, told: Sequence[Failure]) -> list[Section]:

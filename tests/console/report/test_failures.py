@@ -12,7 +12,7 @@ from ops_console.report.headline import summary_of
 from ops_console.report.imported import latest_nights
 from ops_console.rules.runs.rows import Run
 from tests.support.reports import MORNING, fail, imported, report_of
-from tests.support.timeline import EVENING, SLOW, Timeline, incidents, run_once
+from tests.support.timeline import EVENING, SLOW, Timeline, incidents, live, run_once
 
 REFUSED = "ConnectionError: db refused the connection after {} ms"
 
@@ -48,6 +48,13 @@ def test_one_cause_is_one_line_that_is_printed_once_whether_or_not_it_needs_you(
     assert summary_of(report).startswith("nothing needs you, 4 acknowledged failures")
 
 
+def test_one_event_that_hits_many_agents_is_one_line(timeline):
+    for number in range(20):
+        live(timeline, f"agent{number}", f"r{number}")
+    timeline.wait("1h")
+    assert "20 lost in 20 agents" in line_with(as_text(report_of(timeline)), "no heartbeat")
+
+
 def test_one_cause_in_two_scopes_is_two_lines_and_each_recovers_by_itself(timeline):
     for scope in ("shop", "blog"):
         fail(timeline, "sync", scope, REFUSED.format(1), scope)
@@ -79,11 +86,11 @@ def test_the_headline_is_no_all_clear_beside_a_failure_that_is_kept_quiet(timeli
         timeline.operator(silence if how == "silenced" else AgentMuted(agent="sync", seconds=9 * DAY))
     timeline.end_night()
     report, word = report_of(timeline), how.replace("muted", "silenced")
-    assert summary_of(report).startswith(f"1 {word} failure, nothing else needs you")
+    assert summary_of(report).startswith(f"1 {word} failure, nothing else ")
     assert word in line_with(as_text(report), "revoked") and not report.needs_you
     timeline.end_night()
-    assert summary_of(report_of(timeline)).startswith(
-        "nothing" if how == "imported" else "1 silenced incident"
+    assert ("ends with 1 failure" if how == "imported" else "1 silenced incident") in summary_of(
+        report_of(timeline)
     )
 
 

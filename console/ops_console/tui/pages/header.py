@@ -10,6 +10,7 @@ from ops_bus.formatting import format_rough_duration, format_share
 from ops_console.config import load_config
 from ops_console.health import CATCHING_UP, Presence, find_service
 from ops_console.queries.nights import NightSpan, span_of, spend_of
+from ops_console.queries.spend import cost_in_words
 from ops_console.queries.watch import edits_not_in_force, watched_share
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.incidents import Incident
@@ -18,7 +19,7 @@ from ops_console.rules.watch.nights import Night
 from ops_console.tui.drawing.lines import dim, line_of, toned
 from ops_console.tui.pages.needs import need_rows
 from ops_console.tui.pages.outcome import night_to_tell
-from ops_console.tui.pages.parts import cost_of, night_name
+from ops_console.tui.pages.parts import night_name
 from ops_console.tui.reading.context import PageContext
 
 
@@ -73,7 +74,7 @@ def _spend(context: PageContext, span: NightSpan, before: str = "") -> Text:
     if not rows:
         return Text()
     warning = {"fine": "", "warned": " near the limit", "over": " over the limit"}[rows[-1].level]
-    return line_of(dim(before), cost_of(sum((row.amount for row in rows), Amount())), toned(warning, "bad"))
+    return line_of(dim(before), cost_in_words(sum((row.amount for row in rows), Amount())), toned(warning, "bad"))
 
 
 def _coverage(context: PageContext, night: Night) -> str:

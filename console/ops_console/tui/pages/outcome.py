@@ -38,12 +38,15 @@ def outcome(context: PageContext) -> Panel[TextRow] | None:
     known = context.in_background(name, lambda own: _lines(own, span, night))
     lines = list(known or [TextRow(night.id, dim(WORKING), night)])
     if earlier := list(context.record.rows(Night, state="ended", until=night.at, newest_first=True)):
+        # One line for all of them, so that one key catches up after a holiday.
         text = f"{counted(len(earlier), 'earlier night')} not yet acknowledged"
-        lines.append(
-            TextRow("earlier", dim(text), earlier[0], earlier)
-        )  # One key catches up after a holiday.
-    note = f"{night_name(night.date)}{' · imported' * (night.state != 'ended')} · enter for the report"
-    return prose("Outcome", lines, note=note, tone="warn", weight=3)
+        lines.append(TextRow("earlier", dim(text), earlier[0], earlier))
+    if night.state == "ended":
+        note, cursor = "enter for the report", 0
+    else:  # There is nothing to acknowledge, so the cursor waits on what went wrong.
+        note, cursor = "imported", next((at for at, line in enumerate(lines) if isinstance(line.link, Run)), 0)
+    note = f"{night_name(night.date)} · {note}"
+    return prose("Outcome", lines, note=note, tone="warn", weight=3, leads=True, rests_at=cursor)
 
 
 def _row_of(context: PageContext, span: NightSpan) -> Night:

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from rich.text import Text, TextType
 
-from ops_bus.formatting import format_cost, format_date
+from ops_bus.formatting import format_date
 from ops_console.kernel import Row
 from ops_console.kernel.bookkeeping import Note
 from ops_console.rules.challenges.rows import Challenge
-from ops_console.rules.spend import Amount
 from ops_console.text import one_line
 from ops_console.tui.drawing.lines import dim, joined, line_of, toned, wrapped
 from ops_console.tui.drawing.signs import sign_of, state_of
@@ -86,11 +85,6 @@ def summary(row: Row) -> str:
 
 def night_name(day: str) -> str:
     return f"night of {format_date(date.fromisoformat(day))}"
-
-
-def cost_of(amount: Amount) -> str:
-    """A cost that is only partly known is shown as a lower bound."""
-    return f"{format_cost(amount.usd)}+" if amount.unpriced and amount.usd else format_cost(amount.cost_usd)
 
 
 def verdict(row: Row, party: str, detail: str = "") -> Text:

@@ -9,6 +9,7 @@ from ops_bus.formatting import DAY, counted, format_count, format_duration
 from ops_console.kernel import Row
 from ops_console.queries.nights import spend_of
 from ops_console.queries.runs import facts_of, legs_of
+from ops_console.queries.spend import cost_in_words
 from ops_console.rules.findings.rows import Finding, Sighting
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.endings import BAD_ENDINGS
@@ -75,7 +76,7 @@ def _facts(context: PageContext, run: Run, legs: list[Leg], width: int) -> Itera
         ("changed", _in_brief(run.changes)),
         ("work", joined(counts if run.turns or run.tool_calls or run.nudges else [])),
         ("models", line_of(", ".join(told.models))),
-        ("cost", line_of(parts.cost_of(spend.amount), tokens) if spend else ""),
+        ("cost", line_of(cost_in_words(spend.amount), tokens) if spend else ""),
         ("began", joined([context.full_time(run.at), f"for {lasted}"])),
         ("scope", line_of(run.scope)),
         ("run", " · ".join(filter(None, [run.id, run.via, "imported" * run.imported, *_hosts(legs)]))),

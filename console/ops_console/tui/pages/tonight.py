@@ -1,6 +1,5 @@
 """The Tonight view."""
 
-from dataclasses import replace
 from operator import length_hint
 from typing import Any
 
@@ -32,7 +31,7 @@ def tonight_view(context: PageContext) -> Bands:
     ]
     # The last gives way first. In the morning, the night just ended matters more than the one that has begun.
     lists: Bands = (
-        [[needs], [replace(told, leads=True)], [news], *ongoing] if told else [[needs], *ongoing, [news]]
+        [[needs], [told], [news], *ongoing] if told else [[needs], *ongoing, [news]]
     )
     if context.height < _TALL:
         return lists

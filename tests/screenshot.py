@@ -6,12 +6,21 @@ import tempfile
 from pathlib import Path
 
 from ops_bus.home import Home
-from tests.support.busy_night import BusyNight, add_group_and_worse
+from ops_console.rules.watch.nights import Night
+from tests.support.busy_night import BusyNight, add_group_and_worse, fail
 from tests.support.console import console_over
 from tests.support.paths import DOCS
+from tests.support.timeline import run_once
 
 PICTURE = DOCS / "tonight.svg"
-SIZE = (120, 40)
+SIZE = (132, 47)
+REFUSED = """Traceback (most recent call last):
+  File "/srv/shop/orders.py", line 41, in connect
+ConnectionRefusedError: [Errno 111] Connection refused: db.internal:5432
+"""
+DISK_FULL = """rsync: [receiver] write failed on "/vault/site.tar": No space left on device (28)
+rsync error: error in file IO (code 11) at receiver.c(381) [receiver=3.2.7]
+"""
 
 
 def self_contained(svg):
@@ -24,11 +33,26 @@ def self_contained(svg):
     return re.sub(r"\n\s*\n", "\n", re.sub(r"terminal-\d+", "console", svg))
 
 
+def go_on_until_morning(night):
+    night.turn("notes-2", "text", text="The notes are in NOTES.md.")
+    for run in list(night.live):
+        night.leave(run, outcome="done")
+    fail(night, "backup", "backup-1", DISK_FULL)
+    for number, agent in enumerate(["invoices", "sales-report", "invoices"]):
+        night.wait("20m")
+        fail(night, agent, f"orders-{number}", REFUSED)
+    run_once(night, "backup", "backup-2")
+    night.wait(night.rows(Night)[-1].ends_at - night.now + 1500)
+    night.begin("writer", "notes-3", 3600)
+    night.work("notes-3", 4, "80s")
+
+
 async def picture_of_tonight(home):
     night = BusyNight(home.database)
     add_group_and_worse(night)
+    go_on_until_morning(night)
     async with console_over(night, home, SIZE) as console:
-        await console.press("tab", "j")
+        await console.press("j", "j")
         return self_contained(console.app.export_screenshot())
 
 

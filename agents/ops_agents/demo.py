@@ -5,6 +5,7 @@
 
 import json
 import os
+import sqlite3
 import sys
 import time
 from itertools import count
@@ -169,6 +170,20 @@ def indexer() -> None:
             if step.action == "stop" or not leg.has_time():
                 return
             time.sleep(2)
+
+
+# Plain scripts, which know nothing of the watch. They run under the wrapper.
+def orders() -> None:
+    """Two agents run it, and fail with one cause."""
+    print("Opening the shop's database.")
+    sqlite3.connect(":memory:").execute("SELECT sum(total) FROM orders")
+
+
+def backup(folder: str) -> None:
+    """Fails until the folder is there."""
+    for page in PAGES:
+        print(f"Packing /{page}")
+    Path(folder, "site.tar").touch()
 
 
 # What the sidecar runs: a sensor, a worker, a check and a reviewer.

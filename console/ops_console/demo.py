@@ -6,6 +6,7 @@ It only starts and kills processes; every verdict is the rules' own.
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -95,6 +96,7 @@ class Sandbox:
         for region in REGIONS:
             self._start("sync", region)
         self._start_in_turn(["translator"], pace)
+        self._run_scripts()
         self._wait_for("the agents to end", _all_have_ended)
         self._wait_for("the audit to be worked", _chores_are_over)
         self._write_config(night_ends_in=3 + pace)
@@ -102,6 +104,24 @@ class Sandbox:
             publisher.write([policy_event(load_config(self.home.config))])
         self._wait_for("the night's end", lambda record: any(record.rows(Night, state=_ENDED)))
         self._wait_for("the deliveries", _all_is_delivered)
+
+    def _run_scripts(self) -> None:
+        """Two share a cause, and the backup works at its second try."""
+        self._run_wrapped("backup", "backup", "vault")
+        self._run_wrapped("invoices", "orders")
+        self._run_wrapped("sales-report", "orders")
+        self.home.subfolder("vault")
+        self._run_wrapped("backup", "backup", "vault")
+
+    def _run_wrapped(self, agent: str, *words: str) -> None:
+        if not self.cancelled.is_set():
+            wrapper = [sys.executable, "-m", "ops_console", "run", "--agent", agent, "--"]
+            subprocess.run(
+                [*wrapper, *command(*words)],
+                cwd=self.home.folder,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+            )
 
     def _start(self, *words: str) -> subprocess.Popen[bytes]:
         with (self.home.folder / "agents.log").open("a") as log:
@@ -174,7 +194,8 @@ def _turns(record: Record, agent: str) -> int:
 
 
 def _all_have_ended(record: Record) -> bool:
-    have_begun = _turns(record, "translator") and len(list(record.rows(Run, parent="sync"))) == len(REGIONS)
+    runs = Counter(run.agent for run in record.rows(Run))
+    have_begun = _turns(record, "translator") and runs["sync"] == len(REGIONS) and runs["backup"] == 2
     return bool(have_begun) and all(run.agent == "indexer" for run in record.open(Run))
 
 

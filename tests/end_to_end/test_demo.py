@@ -12,6 +12,8 @@ import pytest
 from ops_console.cli.commands.console import _print_outcome
 from ops_console.demo import open_sandbox
 from ops_console.health import find_service
+from ops_console.queries.needs import needs_you
+from ops_console.queries.output import kept_text
 from ops_console.rules.challenges.rows import Challenge, Review
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
@@ -45,6 +47,15 @@ def test_each_agent_meets_its_fate(demo):
     assert runs["crawler"] == ("lost", 1, 0)
     assert runs["sync"] == ("handoff_dropped", 2, 0)
     assert {"diagnosis", "loop"} <= {incident.kind for incident in demo.record.rows(Incident)}
+
+
+def test_two_scripts_share_a_cause_and_a_third_works_again(demo):
+    needs = {need.agent: need for need in needs_you(demo.record) if need.kind == "failed"}
+    assert needs[""].text.startswith("sqlite3.OperationalError: no such table: orders (demo.py:")
+    assert "2 failed in 2 agents" in needs[""].text
+    assert needs["backup"].is_over and needs["backup"].text.startswith("FileNotFoundError")
+    failed = next(demo.record.rows(Run, parent="backup", state="failed"))
+    assert "Packing /home" in kept_text(demo.sandbox.home, demo.record, failed.id)
 
 
 def test_the_slots_go_to_the_worst_problems(demo):

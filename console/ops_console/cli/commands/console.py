@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from ops_console.demo import Sandbox
 
 _COLUMNS = {
-    "runs": "agent state legs turns nudges reason",
+    "runs": "agent state legs turns nudges why",
     "tasks": "subject state reason",
     "reviews": "target state reason",
     "findings": "severity state title remark",
@@ -117,7 +117,7 @@ def _print_outcome(sandbox: "Sandbox") -> None:
     with Record.at(sandbox.home.database) as record:
         report = build_report(record, span_just_ended(record, time.time()), time.time())
         tables = {
-            "runs": [run_view(run) for run in record.rows(Run)],
+            "runs": [run_view(run) | {"why": run.why} for run in record.rows(Run)],
             "tasks": [fields(task, _COLUMNS["tasks"]) for task in record.rows(Task)],
             "reviews": [review_view(review) for review in record.rows(Review)],
             "findings": [

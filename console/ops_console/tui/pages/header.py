@@ -74,7 +74,9 @@ def _spend(context: PageContext, span: NightSpan, before: str = "") -> Text:
     if not rows:
         return Text()
     warning = {"fine": "", "warned": " near the limit", "over": " over the limit"}[rows[-1].level]
-    return line_of(dim(before), cost_in_words(sum((row.amount for row in rows), Amount())), toned(warning, "bad"))
+    return line_of(
+        dim(before), cost_in_words(sum((row.amount for row in rows), Amount())), toned(warning, "bad")
+    )
 
 
 def _coverage(context: PageContext, night: Night) -> str:

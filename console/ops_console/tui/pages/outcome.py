@@ -44,7 +44,10 @@ def outcome(context: PageContext) -> Panel[TextRow] | None:
     if night.state == "ended":
         note, cursor = "enter for the report", 0
     else:  # There is nothing to acknowledge, so the cursor waits on what went wrong.
-        note, cursor = "imported", next((at for at, line in enumerate(lines) if isinstance(line.link, Run)), 0)
+        note, cursor = (
+            "imported",
+            next((at for at, line in enumerate(lines) if isinstance(line.link, Run)), 0),
+        )
     note = f"{night_name(night.date)} · {note}"
     return prose("Outcome", lines, note=note, tone="warn", weight=3, leads=True, rests_at=cursor)
 

@@ -30,9 +30,7 @@ def tonight_view(context: PageContext) -> Bands:
         [tonights_findings(context), activity_panel(context, activity)],
     ]
     # The last gives way first. In the morning, the night just ended matters more than the one that has begun.
-    lists: Bands = (
-        [[needs], [told], [news], *ongoing] if told else [[needs], *ongoing, [news]]
-    )
+    lists: Bands = [[needs], [told], [news], *ongoing] if told else [[needs], *ongoing, [news]]
     if context.height < _TALL:
         return lists
     pictured = night_to_tell(context) or tonight(context)

@@ -179,8 +179,9 @@ def _reaches_limit(world: World, spend: Spend, use: LimitUse, who_used: str, run
 
 
 def _raise(world: World, spend: Spend, use: LimitUse, reason: str, run: Run | None) -> None:
-    agent, run_id = (run.agent, run.id) if run else ("", "")
-    raise_incident(world, SPEND, spend.id, reason, agent=agent, run=run_id, evidence=_evidence(spend, use))
+    agent, run_id, scope = (run.agent, run.id, run.scope) if run else ("", "", "")
+    evidence = _evidence(spend, use)
+    raise_incident(world, SPEND, spend.id, reason, agent=agent, run=run_id, scope=scope, evidence=evidence)
 
 
 def _restate(world: World, spend: Spend, use: LimitUse, reason: str) -> None:

@@ -1,7 +1,7 @@
 """Notices a job that is started afresh again and again, only to fail the same calls and say the same.
 
-Each such run ends `done`, and none repeats itself, so no other rule sees it. Under the wrapper, each of a
-script's sessions counts as a run.
+Each such run ends `done`, and none repeats itself, so no other rule sees it. Under the wrapper, the work on
+each new prompt counts as a run, since the loop detectors forget what came before one.
 """
 
 from msgspec.structs import replace
@@ -14,7 +14,7 @@ from ops_console.kernel import Queues, Row, Sender, World, on, on_change, when_d
 from ops_console.rules.fingerprints import fingerprint
 from ops_console.rules.incidents import IncidentKind, clear_incident, job_of, raise_incident
 from ops_console.rules.loops.detectors import overlap
-from ops_console.rules.runs.rows import Run, Session
+from ops_console.rules.runs.rows import Run
 
 REPEATED_RUN = IncidentKind("repeated_run", is_noun=True, reminds=False)
 REMEMBERED_FOR = 14 * DAY
@@ -67,16 +67,12 @@ def follow_call(world: World, event: ToolUsed, sender: Sender) -> None:
 @on(TurnTaken)
 def follow_turn(world: World, event: TurnTaken, sender: Sender) -> None:
     turn = event.turn
+    if turn.after_user and (run := world.require(Run, event.run)).via == "command" and run.turns > 1:
+        _judge(world, run)
     for call in turn.tools:
         _follow(world, event.run, call)
     if turn.kind == "text" and turn.measures and (impasse := _impasse(world, event.run)):
         world.update(impasse, words=turn.measures.words, answer=" ".join(turn.text.split())[:_QUOTED])
-
-
-@on_change(Session)
-def judge_last_session(world: World, before: Session | None, session: Session) -> None:
-    if (run := world.require(Run, session.run)).turns and run.is_open:
-        _judge(world, run)
 
 
 @on_change(Run)

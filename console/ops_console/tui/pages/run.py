@@ -107,7 +107,8 @@ def _in_brief(changes: Changes | None) -> Text:
 def _changes(changes: Changes | None) -> Panel[TextRow] | None:
     if changes is None or not (changes.commits or changes.files):
         return None
-    lines = [line_of(dim("commit  "), commit) for commit in reversed(changes.commits)]
+    commits = (commit.partition(" ") for commit in reversed(changes.commits))
+    lines = [line_of(dim(f"commit  {id[:10]} "), subject) for id, _, subject in commits]
     lines += [dim(f"and {counted(changes.more_commits, 'earlier commit')}")] * bool(changes.more_commits)
     lines += [line_of(dim("file    "), file) for file in changes.files]
     lines += [dim(f"and {counted(changes.more_files, 'more file')}")] * bool(changes.more_files)

@@ -2,8 +2,9 @@
 
 import pytest
 
-from ops_bus.events.runs import LegEnded, SessionSeen, ToolUsed, TurnTaken
+from ops_bus.events.runs import LegEnded, LegStarted, ToolUsed, TurnTaken
 from ops_console.queries.needs import needs_you
+from ops_console.rules.incidents import Incident
 from tests.support.timeline import Timeline, incidents, notices
 from tests.support.turns import measure_call, measure_turn
 
@@ -37,12 +38,15 @@ def test_the_fourth_alike_is_one_incident_and_one_notice_until_a_run_goes_otherw
     assert needs_you(timeline.commit())[0].is_over
 
 
-def test_the_sessions_of_one_wrapped_script_count_as_runs():
+@pytest.mark.parametrize("has_new_prompts, kind", [(True, "repeated_run"), (False, "loop")])
+def test_a_loop_under_one_wrapper_is_one_incident(has_new_prompts, kind):
     timeline = Timeline()
-    for number in range(5):
-        timeline.agent("ralph", SessionSeen(run="loop", session=f"s{number}", cli="claude-code"))
+    timeline.agent("ralph", LegStarted(run="loop", via="command"))
+    for _ in range(8):
+        opening = measure_turn("text", text="Let me see.", after_user=has_new_prompts)
+        timeline.agent("ralph", TurnTaken(run="loop", turn=opening))
         work(timeline, "loop")
-    assert [each.evidence["runs"] for each in incidents(timeline, "repeated_run")] == [4]
+    assert [each.kind for each in timeline.rows(Incident)] == [kind]
 
 
 WORDS = ["parser", "cache", "login", "cart", "search", "billing"]

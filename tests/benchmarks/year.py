@@ -24,6 +24,10 @@ COMMANDS = (
     ("`runs search` for a phrase that nobody said", ["runs", "search", "the class is left-padded"], "No run"),
     ("`report` of the last night", ["report"], "shop-fixer"),
     ("`report` of a night long past", ["report", "--night", LONG_PAST], "100% watched"),
+    ("`report --since 7d`", ["report", "--since", "7d"], "shop-fixer"),
+    ("`report --since 7d --markdown`", ["report", "--since", "7d", "--markdown"], "shop-fixer"),
+    ("`agents list`", ["agents", "list"], "30 agents"),
+    ("`agents show`", ["agents", "show", "shop-fixer"], "Latest runs"),
 )
 
 

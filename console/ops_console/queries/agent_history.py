@@ -8,8 +8,8 @@ from datetime import date
 from statistics import median
 from typing import Literal, NamedTuple
 
-from ops_console.queries.agents import end_of
-from ops_console.queries.nights import NightSpan, span_on, span_tonight
+from ops_console.queries.nights import NightSpan, ended_at, span_on, span_tonight
+from ops_console.queries.runs import time_taken
 from ops_console.queries.spend import costs
 from ops_console.rules.fingerprints import fingerprint
 from ops_console.rules.runs.endings import BAD_ENDINGS
@@ -51,12 +51,12 @@ class AgentNight:
         """The median of how long its ended runs took."""
         return median(self.durations) if self.durations else None
 
-    def add(self, run: Run) -> None:
+    def add(self, run: Run, seconds: float | None) -> None:
         self.runs += 1
         self.done += run.state == "done"
         self.bad += run.state in BAD_ENDINGS
         self.running += run.is_open
-        if (seconds := duration_of(run)) is not None:
+        if seconds is not None and not run.is_open:
             self.durations.append(seconds)
 
 
@@ -79,11 +79,6 @@ class Cause(NamedTuple):
     latest: Run
 
 
-def duration_of(run: Run) -> float | None:
-    """None while it is open, and where its id was used before, since it then spans several pieces of work."""
-    return None if run.ended_at is None or run.earlier_legs else max(run.ended_at - run.at, 0)
-
-
 def recent_nights(record: Record, now: float, agent: str = "") -> RecentNights:
     """Of one agent, or of all."""
     tonight = span_tonight(record, now)
@@ -92,7 +87,7 @@ def recent_nights(record: Record, now: float, agent: str = "") -> RecentNights:
     starts = sorted(span.began_at for span in spans)
     nights: defaultdict[str, list[AgentNight]] = defaultdict(lambda: _blank(spans))
     for run in record.rows(Run, parent=agent, since=starts[0]):
-        nights[run.agent][bisect_right(starts, run.at) - 1].add(run)
+        nights[run.agent][bisect_right(starts, run.at) - 1].add(run, time_taken(record, run, now))
     for missed in record.rows(MissedRun, parent=agent, since=starts[0]):
         nights[missed.agent][bisect_right(starts, missed.at) - 1].missed += 1
     for place, (since, until) in enumerate(zip(starts, [*starts[1:], None], strict=True)):
@@ -107,7 +102,7 @@ def _blank(spans: list[NightSpan]) -> list[AgentNight]:
 
 def causes_of(record: Record, agent: str, since: float | None = None) -> list[Cause]:
     """The commonest first, and of those the latest."""
-    return sorted(_causes(record, agent, since), key=lambda cause: (-cause.runs, -end_of(cause.latest)))
+    return sorted(_causes(record, agent, since), key=lambda cause: (-cause.runs, -ended_at(cause.latest)))
 
 
 def _causes(record: Record, agent: str, since: float | None) -> Iterator[Cause]:
@@ -115,4 +110,4 @@ def _causes(record: Record, agent: str, since: float | None) -> Iterator[Cause]:
     for run in record.rows(Run, state=BAD_ENDINGS, parent=agent, since=since):
         alike[run.fingerprint or fingerprint(run.reason, agent)].append(run)  # Runs of 0.1.0 have none.
     for mark, runs in alike.items():
-        yield Cause(mark, len(runs), min(map(end_of, runs)), max(reversed(runs), key=end_of))
+        yield Cause(mark, len(runs), min(map(ended_at, runs)), max(reversed(runs), key=ended_at))

@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 from ops_bus.config.schema import Config
 from ops_console.queries.agent_history import AgentNight, Cause, causes_of, recent_nights
-from ops_console.queries.agents import Agent, Track, end_of, standing_of, track_of
+from ops_console.queries.agent_tracks import Track, track_of
+from ops_console.queries.agents import Agent, standing_of
+from ops_console.queries.nights import ended_at
 from ops_console.queries.runs import run_view
 from ops_console.queries.spend import Costs, amount_view, costs
 from ops_console.queries.views import View, fields, iso_time
@@ -74,6 +76,6 @@ def _cause_view(cause: Cause) -> View:
     return {
         "cause": cause.latest.why,
         **fields(cause, "fingerprint runs first_at"),
-        "last_at": iso_time(end_of(cause.latest)),
+        "last_at": iso_time(ended_at(cause.latest)),
         "last_run": cause.latest.id,
     }

@@ -227,7 +227,7 @@ class ConsoleApp(App[None]):
     # The prompt
 
     def action_go_to(self, typed: str = "") -> None:
-        self._prompt.open(":", typed, "a view, a date or an id; `runs failed` also filters", PLACES)
+        self._prompt.open(":", typed, "a view, date, agent or id; `runs failed` also filters", PLACES)
 
     def action_filter(self) -> None:
         if cursor := self.state.cursor:

@@ -65,7 +65,8 @@ def test_the_list_says_what_it_covers_and_shows_no_unknown_cost_as_nothing(timel
     )
     lines = {line.split()[0]: line for line in text.splitlines() if line}
     assert "unknown" in lines["scout"] and "unknown" in lines["novel"] and "$0.00" not in text
-    assert "200d ago" in lines["codex"] and "never" in lines["backup"] and "not in force" in lines["backup"]
+    assert "200d ago" in lines["codex"] and "never" in lines["backup"]
+    assert "not in force" in lines["backup:"] and "no key" in lines["fixer:"]
 
 
 def test_show_counts_causes_nights_and_models(timeline):
@@ -81,7 +82,10 @@ def test_show_counts_causes_nights_and_models(timeline):
 def test_a_mute_holds_the_incidents_back_and_leaves_the_state_true(timeline):
     muted = cli_json("agents", "mute", "fixer", "--for", "2h")
     assert (muted["state"], bool(muted["muted_until"]), needs_you(timeline.record)) == ("failing", True, [])
-    assert "[muted until" in cli("agents", "list").stdout
+    text = cli("agents", "list").stdout
+    assert (
+        "failing, muted" in text and "fixer: [muted until" in text and max(map(len, text.splitlines())) <= 80
+    )
     assert cli("agents", "unmute", "fixer").stdout == "fixer  not muted\n"
     assert {need.agent for need in needs_you(timeline.record)} == {"fixer"}
 

@@ -1,11 +1,11 @@
 import pytest
 
 from ops_bus.config.schema import Config
-from ops_bus.events.history import EndImported, RunImported
 from ops_bus.events.runs import LegEnded, LegStarted, StatusChanged
+from ops_bus.events.watch import AgentMuted
 from ops_console.queries.agent_history import recent_nights
-from ops_console.queries.agents import standings, survey, tracks_after, tracks_of
-from ops_console.rules.runs.rows import Run
+from ops_console.queries.agent_tracks import tracks_of
+from ops_console.queries.agents import standings
 from tests.support.timeline import SLOW, Timeline, live, run_once
 
 DAILY = f'{SLOW}[agents.job]\ncron = "0 1 * * *"\n'
@@ -13,7 +13,7 @@ DAILY = f'{SLOW}[agents.job]\ncron = "0 1 * * *"\n'
 
 def agents(timeline):
     record = timeline.commit()
-    return standings(record, Config(), tracks_of(record.rows(Run)), timeline.now)
+    return standings(record, Config(), tracks_of(record), timeline.now)
 
 
 def state(timeline):
@@ -27,6 +27,8 @@ def state(timeline):
         ("failed done", "ok"),
         ("done failed", "failing"),
         ("done silent_stop", "failing"),
+        ("failed done failed", "failing"),
+        ("done failed done", "ok"),
         ("failed stopped", "failing"),
         ("failed running", "failing"),
         ("done stopped", "stopped"),
@@ -87,24 +89,24 @@ def test_a_run_that_is_stuck_or_waits_is_not_just_running():
     ]
 
 
-def test_a_survey_and_what_followed_it_tell_as_much_as_all_runs():
+def test_a_mute_hides_no_trouble_and_is_listed_before_all_that_is_well():
     timeline = Timeline(SLOW)
-    for name, outcome in [("heals", "failed"), ("breaks", "done"), ("stays", "failed"), ("resumed", "done")]:
-        run_once(timeline, name, f"{name}-0")
-        run_once(timeline, name, f"{name}-1", outcome=outcome)
-    live(timeline, "ends", "open")
-    earlier = survey(timeline.commit())
-    timeline.wait("1m")
-    run_once(timeline, "heals", "heals-2")
-    run_once(timeline, "breaks", "breaks-2", outcome="failed")
-    timeline.agent("ends", LegEnded(run="open", outcome="done"))
-    timeline.agent("resumed", LegEnded(run="resumed-0", leg=2, outcome="failed"))
-    timeline.operator(RunImported(run="old", agent="new", at=1e9), EndImported(run="old", outcome="failed"))
-    expected = agents(timeline)
-    assert {each.id for each in expected if each.state == "failing"} == {"breaks", "stays", "resumed", "new"}
-    assert (
-        standings(timeline.record, Config(), tracks_after(timeline.record, earlier), timeline.now) == expected
-    )
+    run_once(timeline, "fine", "r0")
+    run_once(timeline, "well", "r1")
+    live(timeline, "stuck", "r2")
+    timeline.operator(AgentMuted(agent="stuck", seconds=3600), AgentMuted(agent="well", seconds=3600))
+    timeline.wait("20m", each_tick=lambda: live(timeline, "stuck", "r2"))
+    assert [(each.id, each.state, each.run) for each in agents(timeline)] == [
+        ("stuck", "needs_you", "r2"),
+        ("well", "ok", "r1"),
+        ("fine", "ok", "r0"),
+    ]
+
+
+def test_runs_that_waited_for_the_bus_took_as_long_as_their_own_clocks_say():
+    timeline = Timeline()
+    timeline.agent("job", LegStarted(run="r1"), LegEnded(run="r1", outcome="done", elapsed=90))
+    assert recent_nights(timeline.commit(), timeline.now).of("job")[-1].seconds == 90
 
 
 def test_each_night_has_a_verdict():

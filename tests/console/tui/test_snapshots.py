@@ -12,6 +12,8 @@ PLACES = {
     "finding": finding("sitemap"),
     "group": finding("slow-3"),
     "challenge": CHALLENGE,
+    "agents": "agents",
+    "agent": "site-check",
 }
 # These are pictures of the console, so how the rules word a reason must not change them.
 NEUTRAL_REASONS = """

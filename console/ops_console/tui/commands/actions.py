@@ -1,4 +1,4 @@
-"""The actions on runs, challenges and incidents."""
+"""The actions on runs, challenges, incidents and agents."""
 
 from functools import partial
 from typing import Literal
@@ -14,6 +14,7 @@ from ops_bus.events.findings import (
 from ops_bus.events.labels import FireOutcome, IncidentVerdict
 from ops_bus.events.runs import NudgeOrdered, StopOrdered
 from ops_bus.events.watch import (
+    AgentMuted,
     IncidentAcknowledged,
     IncidentSilenced,
     IncidentUnacknowledged,
@@ -23,6 +24,7 @@ from ops_bus.events.watch import (
 from ops_bus.formatting import counted
 from ops_bus.times import Duration
 from ops_console.kernel import Row
+from ops_console.queries.agents import Agent
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.rows import Statement
 from ops_console.rules.incidents import Incident
@@ -217,6 +219,27 @@ _INCIDENTS = (
     ),
 )
 
+_AGENTS = (
+    Action(
+        ["m"],
+        "mute",
+        "Mute the agent's incidents for a time",
+        lambda agent, time: AgentMuted(agent=agent.id, seconds=float(Duration.parse(time))),
+        on=(Agent,),
+        asks=[Field("For how long", "1d")],
+        done="Muted",
+    ),
+    Action(
+        ["M"],
+        "unmute",
+        "End the agent's mute",
+        lambda agent: AgentMuted(agent=agent.id, seconds=0),
+        on=(Agent,),
+        suits=lambda agent: agent.muted_until,
+        done="Unmuted",
+    ),
+)
+
 
 def _label(key: str, name: str, value: IncidentVerdict | FireOutcome, *on: type[Row]) -> Action:
     words = in_words(value)
@@ -234,4 +257,4 @@ _LABELS = (
     _label("U", "unknown", "unknown", Incident, Fire),
 )
 
-ACTIONS = (*_RUNS, *FINDING_ACTIONS, *_CHALLENGES, *_INCIDENTS, *_LABELS)
+ACTIONS = (*_RUNS, *FINDING_ACTIONS, *_CHALLENGES, *_INCIDENTS, *_AGENTS, *_LABELS)

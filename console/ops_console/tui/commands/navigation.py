@@ -159,7 +159,7 @@ NAVIGATION = (
     ),
     _hinted(["/"], "find", "In output, find text", "filter", when=lambda state: state.is_in_document),
     _hinted(["/"], "filter", "Filter the panel; !word excludes", "filter"),
-    _hinted([":"], "go to", "Go to a view, a date or an id", "go_to"),
+    _hinted([":"], "go to", "Go to a view, a date, an agent or an id", "go_to"),
     Navigation([], "search", "Search causes, replies, calls and output", "go_to('search ')"),
     _hinted(
         ["tab"], "panel", "Next panel", partial(_next_panel, 1), when=lambda state: state.page.panels[1:]

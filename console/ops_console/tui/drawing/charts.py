@@ -54,6 +54,20 @@ def column_chart(values: Sequence[float], height: int) -> list[Text]:
     ]
 
 
+def sparkline(values: Sequence[float | None], tone: str, cells: int = 1) -> Text:
+    """From zero to the largest value, with a dot where there is none. Wide columns stand apart."""
+    top = max(filter(None, values), default=1)
+    gap = " " if cells > 1 else ""
+
+    def column(value: float | None) -> Text:
+        if value is None:
+            return toned("·".ljust(cells), "faint")
+        # Short of the full height, so that one line stands apart from the next.
+        return toned(_EIGHTHS[max(round(value / top * 6), 1)] * (cells - len(gap)) + gap, tone)
+
+    return line_of(*map(column, values))
+
+
 def axis(labels: Iterable[tuple[int, str]], width: int) -> Text:
     """Labels at their cells, in order. One that would touch its neighbour or the edge is left out."""
     text = ""

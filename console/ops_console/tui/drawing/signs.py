@@ -30,7 +30,7 @@ SIGNS = {
     "cleared answered challenge.open challenged not_reviewed",
     Sign(2, "●", "good", "At work"): "running checking",
     Sign(2, "■", "accent", "Holds a slot, or is filed"): "admitted filed",
-    Sign(3, "○", "info", "Waits its turn, or has been seen"): "idle waiting sent silenced "
+    Sign(3, "○", "info", "Waits its turn, or has been seen"): "idle waiting sent silenced muted "
     "incident.acknowledged history task.open deferred new pending",
     _GROUPED: "grouped",
     Sign(4, "◌", "dim", "Stale: its agent has stopped seeing it"): "stale",

@@ -6,6 +6,7 @@ from datetime import date
 from typing import Any, NamedTuple
 
 from ops_console.kernel import Row
+from ops_console.queries.agents import Agent, agent_names
 from ops_console.queries.nights import span_of, span_on
 from ops_console.rules.challenges.rows import Challenge, Claim
 from ops_console.rules.findings.rows import Finding
@@ -19,6 +20,8 @@ from ops_console.store.errors import NotFound
 from ops_console.tui.layout.page import Page
 from ops_console.tui.layout.panel import TextRow, link_of
 from ops_console.tui.pages import audit, challenges, claims, findings, incidents, runs, tasks, tonight, turns
+from ops_console.tui.pages.agent import agent_page
+from ops_console.tui.pages.agents import agents_view
 from ops_console.tui.pages.finding_lists import findings_view
 from ops_console.tui.pages.nights import NightPage, last_report
 from ops_console.tui.pages.parts import row_page, text_page
@@ -36,6 +39,7 @@ def views() -> list[Page]:
         Page("Incidents", incidents.incidents_view),
         Page("Tasks", tasks.tasks_view),
         audit.AuditView(),
+        Page("Agents", agents_view),
     ]
 
 
@@ -80,13 +84,15 @@ def page_for(item: object) -> Page | None:
     row = link_of(item)
     if isinstance(row, Night):
         return NightPage(lambda context: span_of(row))
+    if isinstance(row, Agent):
+        return agent_page(row.id)
     if isinstance(row, Leg):
         return run_page(Run(id=row.run, state="unknown", agent=row.agent))
     return _ROW_PAGES[type(row)](row) if row and type(row) in _ROW_PAGES else None
 
 
 def find_place(typed: str, context: PageContext) -> Page | PanelAddress:
-    """The panel, report, search, night or row that was typed after `:`. Raises NotFound."""
+    """The panel, report, search, night, agent or row that was typed after `:`. Raises NotFound."""
     word, _, words = typed.partition(" ")
     for panel, view in _VIEW_OF_PANEL.items():
         if panel.lower().startswith(word.lower()):
@@ -98,7 +104,11 @@ def find_place(typed: str, context: PageContext) -> Page | PanelAddress:
     with suppress(ValueError):
         if (day := date.fromisoformat(typed)).year in _YEARS:
             return NightPage(lambda context: span_on(context.record, day))
+    if typed in agent_names(context.record, context.config):
+        return agent_page(typed)
     for kind, page_of in _ROW_PAGES.items():
         with suppress(NotFound):
             return page_of(context.record.find(kind, typed))
-    raise NotFound(f"{typed!r} is not a view, a date such as 2026-12-24, or the start of exactly one id")
+    raise NotFound(
+        f"{typed!r} is not a view, a date such as 2026-12-24, an agent, or the start of exactly one id"
+    )

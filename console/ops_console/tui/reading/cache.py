@@ -45,10 +45,14 @@ class PageCache:
         self._keep(name, _Entry(work(known.value if known else None), 0))
         return cast(T, self._entries[name].value)
 
-    def in_background(self, name: Hashable, work: Callable[[], T]) -> T | None:
-        """Like `cached`, but on another thread. While that is slow, it returns the last result, or None."""
+    def in_background(self, name: Hashable, work: Callable[[], T], *, urgent: bool = False) -> T | None:
+        """Like `cached`, but on another thread. While that is slow, it returns the last result, or None.
+
+        Unless it is `urgent`, the result is also kept for longer.
+        """
         if name not in self._pending and self._is_stale(name):
-            self._pending[name] = self._thread.submit(_compute, work, _BACKGROUND_LIFETIME)
+            lifetime = _LIFETIME if urgent else _BACKGROUND_LIFETIME
+            self._pending[name] = self._thread.submit(_compute, work, lifetime)
             wait([self._pending[name]], _BACKGROUND_WAIT)
         if name in self._pending and self._pending[name].done():
             self._keep(name, self._pending.pop(name).result())

@@ -5,6 +5,7 @@ from copy import copy
 from functools import cached_property
 from typing import TypeVar
 
+from ops_bus.config.file import config_or_defaults
 from ops_bus.config.schema import Config
 from ops_bus.formatting import LOCAL, Zone, format_age, format_full_time, format_short_time
 from ops_bus.home import Home
@@ -36,7 +37,9 @@ class PageContext:
         self.policy: Config = self.cached("policy", record.policy)
         self.watch = watch_state(record)
 
-    def in_background(self, name: Hashable, work: Callable[["PageContext"], T]) -> T | None:
+    def in_background(
+        self, name: Hashable, work: Callable[["PageContext"], T], *, urgent: bool = False
+    ) -> T | None:
         """See `PageCache.in_background`. `work` gets a context of its own, since it may outlast this one."""
 
         def on_its_own() -> T:
@@ -44,7 +47,12 @@ class PageContext:
             with Record.at(self.home.database) as twin.record, twin.record.snapshot():
                 return work(twin)
 
-        return self._cache.in_background(name, on_its_own)
+        return self._cache.in_background(name, on_its_own, urgent=urgent)
+
+    @property
+    def config(self) -> Config:
+        """This host's file, which may declare agents that the policy does not know."""
+        return self.cached("config", lambda: config_or_defaults(self.home.config))
 
     @cached_property
     def tonight(self) -> Night | None:

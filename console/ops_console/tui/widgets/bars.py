@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterable, Iterator
 from functools import cache
+from typing import NamedTuple
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -18,8 +19,17 @@ from ops_console.tui.pages.header import Banner
 from ops_console.tui.state import ConsoleState
 from ops_console.tui.widgets.canvas import Canvas, clickable
 
-_ROOMY = 100
 _BANNER_LINES = 2
+
+
+class _TabForm(NamedTuple):
+    key: str
+    badge: str
+    gap: str = ""
+
+
+# The roomiest that fits is used.
+_TAB_FORMS = (_TabForm(" {} ", " ({:,}) ", " "), _TabForm(" {} ", "! "), _TabForm(" {}", "!"))
 
 
 class HeaderBar(Canvas):
@@ -41,19 +51,25 @@ def _headline(state: ConsoleState, width: int) -> Text:
 
 
 def _tabs(state: ConsoleState, width: int) -> Text:
-    line, is_roomy = Text(), width >= _ROOMY
-    for number, name in enumerate(state.views, 1):
-        waiting = state.header.badges.get(name, 0)
-        badge = "" if not waiting else f" ({waiting:,})" if is_roomy else "!"
-        if name == state.view:
-            tab = toned(f" {number} {name}{badge} ", "accent bold reverse")
-        else:
-            tab = line_of(dim(f" {number} "), name, toned(f"{badge} ", "bad bold"))
-        line.append(clickable(tab, str(number))).append(" " * is_roomy)
+    forms = (_tabs_in(form, state) for form in _TAB_FORMS)
+    line = next((each for each in forms if each.cell_len <= width), None) or _tabs_in(_TAB_FORMS[-1], state)
     titles = [clickable(toned(page.title, "accent"), "escape") for page in state.opened]
     path, room = joined(titles, " › "), width - line.cell_len - 1
     if room > 12:
         line.append(fit(path if path.cell_len <= room else titles[-1], room, right=True))
+    return line
+
+
+def _tabs_in(form: _TabForm, state: ConsoleState) -> Text:
+    line = Text()
+    for number, name in enumerate(state.views, 1):
+        waiting = state.header.badges.get(name, 0)
+        key, badge = form.key.format(number), form.badge.format(waiting) if waiting else " "
+        if name == state.view:
+            tab = toned(key + name + badge, "accent bold reverse")
+        else:
+            tab = line_of(dim(key), name, toned(badge, "bad bold"))
+        line.append(clickable(tab, str(number))).append(form.gap)
     return line
 
 

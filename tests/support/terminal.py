@@ -3,12 +3,15 @@
 import fcntl
 import os
 import pty
+import re
 import select
 import struct
 import subprocess
 import termios
 import time
 from contextlib import contextmanager
+
+_STYLE = re.compile(r"\x1b\[[\d;]*m")
 
 
 class Terminal:
@@ -33,6 +36,14 @@ class Terminal:
             assert time.monotonic() < deadline, f"no {text!r} in {self.output[-3000:]!r}"
             self._read(0.5)
         return time.monotonic()
+
+    def expect_match(self, pattern, seconds=60):
+        """Like `expect`, for a pattern in the text without its styles. Returns the moment and the match."""
+        deadline = time.monotonic() + seconds
+        while not (match := re.search(pattern, _STYLE.sub("", self.output.decode(errors="replace")))):
+            assert time.monotonic() < deadline, f"no {pattern!r} in {self.output[-3000:]!r}"
+            self._read(0.5)
+        return time.monotonic(), match
 
     def drain(self, seconds=0.0):
         """Keeps reading for this long, as a terminal would, and then forgets the output."""

@@ -54,7 +54,7 @@ def agent_page(name: str) -> Page:
 
 def _standing(name: str, context: PageContext) -> Agent | None:
     track = context.in_background(("track", name), lambda own: track_of(own.record, name), urgent=True)
-    return track and standing_of(context.record, context.config, name, track, context.now)
+    return standing_of(context.record, context.config, name, track, context.now) if track else None
 
 
 def _past(name: str, context: PageContext) -> _Past:
@@ -85,7 +85,8 @@ def _facts(context: PageContext, agent: Agent) -> Iterator[Text | TextRow]:
     if reason := one_line(agent.reason, _LONGEST_REASON).strip():
         tone = "bad bold" if agent.is_troubled else "bold"
         first, *rest = parts.paragraph(reason, context.width, tone)
-        yield from (TextRow("why", first, agent.about), *rest)
+        yield TextRow("why", first, agent.about)
+        yield from rest
     success: TextType = "never"
     if agent.last_success_at:
         success = joined(

@@ -5,7 +5,6 @@
 
 import json
 import os
-import sqlite3
 import sys
 import time
 from itertools import count
@@ -174,9 +173,9 @@ def indexer() -> None:
 
 # Plain scripts, which know nothing of the watch. They run under the wrapper.
 def orders() -> None:
-    """Two agents run it, and fail with one cause."""
+    """Two agents run it, and lack the same variable, as jobs under cron do."""
     print("Opening the shop's database.")
-    sqlite3.connect(":memory:").execute("SELECT sum(total) FROM orders")
+    print(os.environ["DEMO_SHOP_DATABASE"])
 
 
 def backup(folder: str) -> None:

@@ -51,7 +51,7 @@ def test_each_agent_meets_its_fate(demo):
 
 def test_two_scripts_share_a_cause_and_a_third_works_again(demo):
     needs = {need.agent: need for need in needs_you(demo.record) if need.kind == "failed"}
-    assert needs[""].text.startswith("sqlite3.OperationalError: no such table: orders (demo.py:")
+    assert needs[""].text.startswith("KeyError: 'DEMO_SHOP_DATABASE' (")
     assert "2 failed in 2 agents" in needs[""].text
     assert needs["backup"].is_over and needs["backup"].text.startswith("FileNotFoundError")
     failed = next(demo.record.rows(Run, parent="backup", state="failed"))

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from ops_bus.value import Value
 from ops_console.queries.findings import kept_from_a_slot
+from ops_console.queries.incidents import muted_until
 from ops_console.rules.book import BOOK
 from ops_console.rules.challenges.rows import FOR_OPERATOR, Challenge
 from ops_console.rules.diagnosis import DIAGNOSIS
@@ -48,7 +49,7 @@ def needs_you(record: Record) -> list[Need]:
     lines: defaultdict[Hashable, list[Incident]] = defaultdict(list)
     consequences = {each.id: each for each in record.select(Consequence, _OF_OPEN_INCIDENTS)}
     overspent = {each.run: each for each in unseen.values() if each.kind == "over_spend"}
-    for incident in (each for each in unseen.values() if not _is_silenced(each, now)):
+    for incident in (each for each in unseen.values() if not _is_silenced(record, each, now)):
         consequence = consequences.get(incident.id)
         if consequence and consequence.is_outage:
             outages[consequence.cause, consequence.reason].append(incident)
@@ -56,7 +57,7 @@ def needs_you(record: Record) -> list[Need]:
         # A diagnosis stands for its runs, and a run that ended over its limit for the warning before it.
         lead = unseen.get(consequence.cause) if consequence else None
         lead = lead or (overspent.get(incident.run) if incident.kind == "spend" else None) or incident
-        if not _is_silenced(lead, now):
+        if not _is_silenced(record, lead, now):
             lines[_line_of(lead)].append(incident)
     needs += [_of_outage(reason, incidents) for (_, reason), incidents in outages.items()]
     needs += [_of_incidents(alike, zone) for alike in _with_crowds_joined(lines.values())]
@@ -69,8 +70,11 @@ def of_the_watch(why_unknown: str, now: float) -> list[Need]:
     return [Need(id="", kind="not_watching", agent="", text=text, at=now)] if why_unknown else []
 
 
-def _is_silenced(incident: Incident, now: float) -> bool:
-    return incident.state == "silenced" or (incident.state == "cleared" and incident.silenced_until > now)
+def _is_silenced(record: Record, incident: Incident, now: float) -> bool:
+    """That a silenced trouble is over is news, unless its agent is muted."""
+    if incident.state == "cleared" and incident.silenced_until > now:
+        return muted_until(record, incident.agent, now) is not None
+    return incident.state == "silenced"
 
 
 def _line_of(incident: Incident) -> Hashable:

@@ -43,7 +43,7 @@ def build_report(
         since, until = span.began_at, span.ends_at
         watch = watch_state(record)
         filed = list(_filed(record, span))
-        is_past = now >= until and not is_period
+        is_past = now >= until
         filed_tonight = list(_filed(record, tonight)) if is_past else []
         needs = [*of_the_watch(why_unknown, now), *needs_you(record)]
         failures = failures_among(record, runs, needs)

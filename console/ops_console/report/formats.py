@@ -21,7 +21,7 @@ def as_text(report: Report) -> str:
 
 def body_of(report: Report) -> str:
     own, present = _parts(report)
-    divider = [f"── {present_title(report)} ──"] * bool(present)
+    divider = [f"── {present_title(report)} ──"] if present else []
     return "\n\n".join([*map(section_as_text, own), *divider, *map(section_as_text, present)])
 
 
@@ -36,16 +36,16 @@ def as_markdown(report: Report) -> str:
     summary = f"{summary[0].upper()}{summary[1:]}."
     blocks = [f"# {title_of(report)}", introduction(report) if report.is_period else summary]
     blocks += [block for section in own for block in _blocks(section)]
-    blocks += [f"# {present_title(report)}"] * bool(present)
-    blocks += [block for section in present for block in _blocks(section)]
+    if present:
+        blocks += [f"# {present_title(report)}", *(block for each in present for block in _blocks(each))]
     return "\n\n".join(blocks)
 
 
 def _parts(report: Report) -> tuple[list[Section], list[Section]]:
     """The sections about the report's own time, and those about the present."""
-    return (
-        (period_sections(report), []) if report.is_period else (sections_of(report), present_sections(report))
-    )
+    if report.is_period:
+        return period_sections(report), []
+    return sections_of(report), present_sections(report)
 
 
 def _heading(section: Section) -> str:

@@ -13,6 +13,7 @@ from ops_bus.formatting import (
 )
 from ops_bus.times import checked_zone
 from ops_console.queries.needs import Need
+from ops_console.report.lines import failures_behind
 from ops_console.report.model import Report
 
 
@@ -39,18 +40,20 @@ def summary_of(report: Report) -> str:
 
 def is_later(need: Need, report: Report) -> bool:
     """It arose after the night ended, and is about none of the night's failures."""
-    is_past = report.finished and not report.is_period
-    return (
-        is_past and need.at >= report.ends_at and not any(need.id in each.needs for each in report.failures)
-    )
+    return report.finished and need.at >= report.ends_at and not failures_behind(need, report)
 
 
 def _verdict(report: Report) -> list[str]:
     """Gives the all-clear only for what was watched, and only after what is being kept quiet."""
     runs = sum((Counter(each.standing) for each in report.failures), Counter[str]())
-    quiet = [counted(runs[how], f"{how} failure") for how in ("silenced", "imported") if runs[how]]
-    quiet += [counted(report.silenced, "silenced incident")] * bool(report.silenced)
-    seen = [counted(runs["acknowledged"], "acknowledged failure")] * bool(runs["acknowledged"])
+    quiet = _counted(
+        {
+            "silenced failure": runs["silenced"],
+            "imported failure": runs["imported"],
+            "silenced incident": report.silenced,
+        }
+    )
+    seen = _counted({"acknowledged failure": runs["acknowledged"]})
     if own := sum(not is_later(need, report) for need in report.needs_you):
         return [_need_you(own), *quiet]
     if not report.watched and not report.first_watched_at:
@@ -58,7 +61,12 @@ def _verdict(report: Report) -> list[str]:
     if report.needs_you or report.failures_since:
         return [*quiet, *seen]
     is_partial = any(spot.kind in ("not_watching", "events_missing") for spot in report.blind_spots)
-    return [*quiet, f"nothing {'else ' * bool(quiet)}{'seen ' * is_partial}needs you", *seen]
+    nothing = "nothing else" if quiet else "nothing"
+    return [*quiet, f"{nothing} seen needs you" if is_partial else f"{nothing} needs you", *seen]
+
+
+def _counted(by_noun: dict[str, int]) -> list[str]:
+    return [counted(count, noun) for noun, count in by_noun.items() if count]
 
 
 def _other_times(report: Report) -> list[str]:
@@ -73,7 +81,7 @@ def _other_times(report: Report) -> list[str]:
 
 
 def _need_you(count: int, *, more: bool = False) -> str:
-    return f"{count} {'more ' * more}{'needs' if count == 1 else 'need'} you"
+    return f"{count}{' more' if more else ''} {'needs' if count == 1 else 'need'} you"
 
 
 def _coverage(report: Report) -> str:

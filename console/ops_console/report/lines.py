@@ -49,6 +49,10 @@ class Section(NamedTuple):
     remark: str = ""  # A sentence for a reader who does not know the product.
 
 
+def unless_empty(*sections: Section) -> list[Section]:
+    return [each for each in sections if each.lines]
+
+
 def listed(name: str, lines: list[ReportLine]) -> Section:
     return Section(name, f"{len(lines):,}" if lines else "none", lines)
 
@@ -65,7 +69,8 @@ def counts(by_name: Mapping[str, int]) -> str:
 def bare_failure_line(failure: Failure, timezone: str) -> ReportLine:
     """What happened, and nothing of what followed."""
     place = f" ({one_line(failure.scope, 100)})" if failure.scope else ""
-    when = "the last on " * (failure.count > 1) + format_day_clock(failure.last_at, checked_zone(timezone))
+    last = format_day_clock(failure.last_at, checked_zone(timezone))
+    when = f"the last on {last}" if failure.count > 1 else last
     text = f"— {tally(BOOK, failure.endings)} in {_named(failure.agents)}{place}, {when}"
     return ReportLine(text, Run, failure.run, cause=one_line(failure.cause, 400))
 
@@ -73,7 +78,7 @@ def bare_failure_line(failure: Failure, timezone: str) -> ReportLine:
 def failure_line(failure: Failure, timezone: str, *, need: Need | None = None) -> ReportLine:
     """With a `need`, it stands in for that need's own line."""
     standing = [
-        f"{count:,} " * (count < failure.count) + name.replace("needs_you", "not yet acknowledged")
+        (f"{count:,} " if count < failure.count else "") + name.replace("needs_you", "not yet acknowledged")
         for name, count in failure.standing.items()
         if not (need and name == "needs_you")
     ]
@@ -130,10 +135,16 @@ def cost_in_full(cost: Cost | Spending) -> str:
     return format_cost(cost.cost_usd)
 
 
+def cost_of_all(spend: Spending) -> str:
+    """Empty if nothing was reported."""
+    if not (any(spend.tokens.values()) or spend.known_usd):
+        return ""
+    return cost_in_full(spend) if spend.cost_usd is not None or spend.known_usd else "cost unknown"
+
+
 def total_in_words(spend: Spending) -> str:
-    if not (tokens := sum(spend.tokens.values())) and not spend.known_usd:
-        return "none reported"
-    return f"{cost_in_full(spend).replace('unknown', 'cost unknown')}, {counted(tokens, 'token')}"
+    cost = cost_of_all(spend)
+    return f"{cost}, {counted(sum(spend.tokens.values()), 'token')}" if cost else "none reported"
 
 
 def finding_line(finding: FindingLine, report: Report, *, is_news: bool = False) -> ReportLine:

@@ -16,6 +16,7 @@ from ops_console.report.lines import (
     listed,
     need_line,
     total_in_words,
+    unless_empty,
 )
 from ops_console.report.model import Cost, Failure, Report
 from ops_console.rules.runs.endings import BAD_ENDINGS
@@ -55,7 +56,7 @@ def period_sections(report: Report) -> list[Section]:
         _what_ran(report),
         _failed("What failed, and has not worked since", broken, report, explained),
         _failed("What failed, and then recovered", recovered, report, [] if broken else explained),
-        *[listed("What else needs a person now", needs)] * bool(needs),
+        *unless_empty(listed("What else needs a person now", needs)),
         filed._replace(remark="A finding is a problem that an agent came across. The worst few are filed."),
         _costs("Cost by agent", total_in_words(report.spend), "Agent", report.spend.agents),
         _costs("Cost by model", counted(len(report.spend.models), "model"), "Model", report.spend.models),
@@ -78,7 +79,7 @@ def _what_ran(report: Report) -> Section:
         other = {state: count for state, count in states if state not in ("done", *BAD_ENDINGS)}
         figures = (f"{count:,}" for count in (runs.total(), runs["done"], runs["failed"]))
         table.append([agent, *figures, counts(other) if other else "0"])
-    return Section("What ran", counted(sum(report.runs.values()), "run"), table=table * bool(by_agent))
+    return Section("What ran", counted(sum(report.runs.values()), "run"), table=table if by_agent else ())
 
 
 def _failed(name: str, failures: Sequence[Failure], report: Report, explained: list[str]) -> Section:

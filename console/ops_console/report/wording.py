@@ -24,6 +24,7 @@ from ops_console.report.lines import (
     need_line,
     nudge_line,
     total_in_words,
+    unless_empty,
 )
 from ops_console.report.model import Failure, FindingLine, Report, Spending
 from ops_console.rules.book import BOOK
@@ -44,7 +45,8 @@ _MAX_LINES = 10  # Of a list that only informs. What needs the operator, and wha
 def sections_of(report: Report) -> list[Section]:
     """Those of the night itself."""
     needs, told = _needs(report)
-    trouble = [needs] * (bool(needs.lines) or not report.needs_you) + _failures(report, told)
+    # "Needs you: none" would mislead above what needs you now.
+    trouble = [*(unless_empty(needs) if report.needs_you else [needs]), *_failures(report, told)]
     filed = Section("Filed", f"{len(report.filed)} of {report.cap}", _findings(report.filed, report))
     is_only_here = any(not finding.delivery for finding in report.filed)
     new = listed(
@@ -53,7 +55,7 @@ def sections_of(report: Report) -> list[Section]:
     nudges = counts({_NUDGES[state]: count for state, count in report.nudges.items()})
     return [
         *([filed, *trouble] if is_only_here else [*trouble, filed]),
-        *[cut(new, _MAX_NEWS)] * bool(new.lines),
+        *unless_empty(cut(new, _MAX_NEWS)),
         *([] if report.finished else _queue(report)),
         cut(Section("Runs", counts(report.runs), _runs_by_agent(report)), _MAX_LINES),
         Section("Incidents", tally(BOOK, report.incidents) or "none"),
@@ -100,7 +102,7 @@ def _needs(report: Report) -> tuple[Section, list[Failure]]:
 
 def _failures(report: Report, told: Sequence[Failure]) -> list[Section]:
     rest = [each for each in report.failures if each not in told]
-    sections = [_of_failures("Other failures" if told else "Failures", rest, report)] * bool(rest)
+    sections = unless_empty(_of_failures("Other failures" if told else "Failures", rest, report))
     if history := report.history:
         name = f"Imported history ends with the night of {night_in_words(history.night)}"
         section = _of_failures(name, history.failures, report)
@@ -123,7 +125,7 @@ def _queue(report: Report) -> list[Section]:
     named = {each.id for each in report.new}
     older = _findings((each for each in report.waiting if each.id not in named), report)
     waiting = Section("Waiting", _backlog(report, new=len(report.waiting) - len(older)), older)
-    return [*[admitted] * bool(admitted.lines), cut(waiting, _MAX_LINES)]
+    return [*unless_empty(admitted), cut(waiting, _MAX_LINES)]
 
 
 def _backlog(report: Report, new: int) -> str:
@@ -143,4 +145,4 @@ def _spend(spend: Spending) -> list[Section]:
         for costs in (spend.agents, spend.models)
     )
     by_model = Section("Spend by model", counted(len(models), "model"), models)
-    return [Section("Spend", total_in_words(spend), agents), *[by_model] * bool(models)]
+    return [Section("Spend", total_in_words(spend), agents), *unless_empty(by_model)]

@@ -60,7 +60,7 @@ def search_runs(words: tuple[str, ...], agent: str, since: float | None, limit: 
             warn(f"The latest runs may be missing: {why}.")
     if results.is_loose:
         warn(LOOSE)
-    among = f" of {agent}" * bool(agent) + " since then" * (since is not None)
+    among = (f" of {agent}" if agent else "") + ("" if since is None else " since then")
     say_json([hit.view() for hit in results.hits])
     empty = "" if results.has_more else f"No run{among} has the text: {one_line(typed)}"
     say_rows(_rows(results.hits), COLUMNS, empty)

@@ -50,9 +50,7 @@ def recent_activity(context: PageContext) -> list[Activity]:
 def _activity(context: PageContext) -> Iterator[Activity]:
     record, since = context.record, context.now - DAY
     for nudge in record.rows(Nudge, since=since, newest_first=True, limit=_LATEST):
-        if (
-            nudge.by == "leg" or nudge.answer
-        ):  # Until then, the others show as the messages that carried them.
+        if nudge.by == "leg" or nudge.answer:  # Until then, others show as the messages that carried them.
             yield Activity(nudge.id, nudge.at, nudge.agent, nudge_line(nudge), record.get(Run, nudge.run))
     for sent in record.rows(InboxMessage, since=since, newest_first=True, limit=_LATEST):
         if run := record.get(Run, sent.message.run):

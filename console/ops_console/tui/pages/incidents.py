@@ -77,6 +77,7 @@ def label_line(context: PageContext, target: str, keys: str) -> Text:
 
 def draw_incident(context: PageContext, incident: Incident) -> Bands:
     times = f"{counted(incident.occurrences, 'time')}, last {context.when(incident.last_at)}"
+    again = times if incident.occurrences > 1 else ""
     consequence = context.record.get(Consequence, incident.id)
     silenced = incident.silenced_until > context.now
     finding = context.record.get(Finding, str(incident.evidence.get("finding", "")))
@@ -86,10 +87,7 @@ def draw_incident(context: PageContext, incident: Incident) -> Bands:
     about: list[Text | TextRow] = []
     about += parts.facts(
         context.width,
-        (
-            "began",
-            joined([context.full_time(incident.at), incident.agent, times * (incident.occurrences > 1)]),
-        ),
+        ("began", joined([context.full_time(incident.at), incident.agent, again])),
         ("scope", line_of(incident.scope)),
         ("because", consequence.reason if consequence else ""),
         ("silenced", f"until {context.full_time(incident.silenced_until)}" if silenced else ""),

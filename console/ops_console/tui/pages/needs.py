@@ -97,7 +97,8 @@ def _who(need: NeedRow) -> str:
 def _words(need: NeedRow) -> Text:
     """What follows the cause is set back from it."""
     cause = need.link.reason if need.text.startswith(need.link.reason) else ""
-    rest = need.text.removeprefix(cause) + " · now over" * (need.is_over and need.link.state == "cleared")
+    over = " · now over" if need.is_over and need.link.state == "cleared" else ""
+    rest = need.text.removeprefix(cause) + over
     return line_of(cause, toned(rest, "good" if need.is_over else "dim")) if cause else line_of(rest)
 
 
@@ -106,12 +107,13 @@ def _hushed(context: PageContext) -> str:
     record, mute = context.record, Silence.id_of_mute("")
     in_force = (each.id for each in record.rows(Silence) if (each.due_at or 0) > context.now)
     muted = sorted(each.removeprefix(mute) for each in in_force if each.startswith(mute))
-    silenced = sum(
-        each.silenced_until > context.now for each in record.rows(Incident, state=Incident.open_states)
-    )
-    mutes = f"{len(muted):,} agents are muted" if muted[1:] else f"{muted[0]} is muted" if muted else ""
-    silences = f"{counted(silenced, 'incident')} {'are' if silenced > 1 else 'is'} silenced" * bool(silenced)
-    return " and ".join(filter(None, [mutes, silences]))
+    silenced = _counts(context).get("silenced")
+    told = []
+    if muted:
+        told.append(f"{len(muted):,} agents are muted" if muted[1:] else f"{muted[0]} is muted")
+    if silenced:
+        told.append(f"{counted(silenced, 'incident')} {'are' if silenced > 1 else 'is'} silenced")
+    return " and ".join(told)
 
 
 def _all_clear(context: PageContext, hushed: str) -> Text:
@@ -119,8 +121,10 @@ def _all_clear(context: PageContext, hushed: str) -> Text:
         return line_of(toned("? ", "bad"), f"Not known: {context.why_unknown}.")
     if hushed:
         return line_of(toned("○ ", "info"), dim("Nothing needs you, but "), toned(f"{hushed}.", "warn"))
-    imported = context.cached("incident counts", lambda: context.record.count_by_state(Incident)).get(
-        "history"
-    )
+    imported = _counts(context).get("history")
     history = f" Imported history has {counted(imported, 'incident')}; 5 lists them." if imported else ""
     return line_of(toned("✓ ", "good"), dim(f"Nothing needs you.{history}"))
+
+
+def _counts(context: PageContext) -> dict[str, int]:
+    return context.cached("incident counts", lambda: context.record.count_by_state(Incident))

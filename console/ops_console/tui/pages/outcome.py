@@ -6,7 +6,7 @@ from ops_bus.formatting import counted
 from ops_console.queries.nights import NightSpan, span_of_unseen_import, whole_span
 from ops_console.report.building import build_report
 from ops_console.report.headline import summary_of
-from ops_console.report.lines import failure_line, total_in_words
+from ops_console.report.lines import cost_of_all, failure_line
 from ops_console.report.model import Failure, Report
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.rows import Finding
@@ -64,7 +64,7 @@ def _lines(context: PageContext, span: NightSpan, night: Night) -> list[TextRow]
     report = build_report(context.record, span, context.now, context.why_unknown)
     worst_first = sorted(report.runs.items(), key=lambda item: sign_for(item[0]).rank)
     runs = joined([line_of(badge(state), f" {count:,}") for state, count in worst_first], "  ")
-    spend = total_in_words(report.spend).replace("none reported", "").partition(", ")[0]
+    spend = cost_of_all(report.spend)
     spots = toned(counted(len(report.blind_spots), "blind spot") if report.blind_spots else "", "warn")
     figures = [
         TextRow(night.id, joined([toned(summary_of(report), "bold"), spots]), night),

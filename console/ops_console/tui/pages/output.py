@@ -5,6 +5,8 @@ from bisect import bisect_left
 from functools import partial
 from typing import NamedTuple
 
+from rich.text import Text
+
 from ops_console.queries.output import Output, kept_stamp, output_of
 from ops_console.queries.runs import legs_of
 from ops_console.rules.runs.endings import BAD_ENDINGS
@@ -41,10 +43,13 @@ def _draw(run_id: str, context: PageContext) -> Bands:
     if (run := context.record.get(Run, run_id)) is None:
         return [[prose(PANEL, paragraph(f"The record has no run {run_id}.", context.width))]]
     read = _reading(context, run)
-    cause = run.why if not run.is_open and run.state != "done" and read.cause_row is None else ""
-    above = [*paragraph(cause, context.width, "bold") * bool(cause)]
-    above += paragraph(read.output.note, context.width, "dim") * bool(read.output.note)
-    whose = joined([run.agent, state_of(run), dim(context.when(run.at)), dim("following" * run.is_open)])
+    above: list[Text] = []
+    if not run.is_open and run.state != "done" and read.cause_row is None:
+        above += paragraph(run.why, context.width, "bold")
+    if read.output.note:
+        above += paragraph(read.output.note, context.width, "dim")
+    following = dim("following" if run.is_open else "")
+    whose = joined([run.agent, state_of(run), dim(context.when(run.at)), following])
     if not read.document:
         return [[prose(PANEL, above, note=whose, empty="It has printed nothing.")]]
     row = -1 if read.cause_row is None else read.cause_row

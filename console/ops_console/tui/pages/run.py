@@ -44,17 +44,13 @@ def _draw(context: PageContext, run: Run) -> Bands:
         leads=True,
     )
     has_legs_to_show = legs[1:] or run.is_open or any(leg.budget for leg in legs)
-    legs_band, turns_band = (
-        [legs_of_run(context, legs) if has_legs_to_show else None],
-        [turns.turns_panel(context, run)],
+    legs_panel = legs_of_run(context, legs) if has_legs_to_show else None
+    steps, output = turns.turns_panel(context, run), end_of_output(context, run)
+    related = context.cached(("related", run.id), lambda: list(_related(context, run)))
+    middle: Bands = (
+        [[output], [steps], [legs_panel]] if run.state in BAD_ENDINGS else [[legs_panel], [steps], [output]]
     )
-    output, changes = [end_of_output(context, run)], [_changes(run.changes)]
-    related = [
-        parts.related(context, context.cached(("related", run.id), lambda: list(_related(context, run))))
-    ]
-    if run.state in BAD_ENDINGS:
-        return [[about, scores], output, turns_band, legs_band, changes, related]
-    return [[about, scores], legs_band, turns_band, output, changes, related]
+    return [[about, scores], *middle, [_changes(run.changes)], [parts.related(context, related)]]
 
 
 def _facts(context: PageContext, run: Run, legs: list[Leg], width: int) -> Iterator[Text | TextRow]:
@@ -64,6 +60,7 @@ def _facts(context: PageContext, run: Run, legs: list[Leg], width: int) -> Itera
     spend = spend_of(context.record, "run", run.id)
     read, written, cached = map(format_count, (run.tokens.input, run.tokens.output, run.tokens.cache_read))
     tokens = dim(f" · {read} in, {written} out, {cached} from cache")
+    imported = "imported" if run.imported else ""
     yield from parts.paragraph(one_line(run.why, _LONGEST_TITLE), width, "bad bold" if run.cause else "bold")
     yield from parts.facts(width, ("order", toned(run.order_text if run.order else "", "warn")))
     yield from parts.excerpt(width, "ended", _ending(run, legs))
@@ -79,7 +76,7 @@ def _facts(context: PageContext, run: Run, legs: list[Leg], width: int) -> Itera
         ("cost", line_of(cost_in_words(spend.amount), tokens) if spend else ""),
         ("began", joined([context.full_time(run.at), f"for {lasted}"])),
         ("scope", line_of(run.scope)),
-        ("run", " · ".join(filter(None, [run.id, run.via, "imported" * run.imported, *_hosts(legs)]))),
+        ("run", " · ".join(filter(None, [run.id, run.via, imported, *_hosts(legs)]))),
     )
 
 
@@ -109,9 +106,11 @@ def _changes(changes: Changes | None) -> Panel[TextRow] | None:
         return None
     commits = (commit.partition(" ") for commit in reversed(changes.commits))
     lines = [line_of(dim(f"commit  {id[:10]} "), subject) for id, _, subject in commits]
-    lines += [dim(f"and {counted(changes.more_commits, 'earlier commit')}")] * bool(changes.more_commits)
+    if changes.more_commits:
+        lines.append(dim(f"and {counted(changes.more_commits, 'earlier commit')}"))
     lines += [line_of(dim("file    "), file) for file in changes.files]
-    lines += [dim(f"and {counted(changes.more_files, 'more file')}")] * bool(changes.more_files)
+    if changes.more_files:
+        lines.append(dim(f"and {counted(changes.more_files, 'more file')}"))
     return prose("Changes", lines)
 
 

@@ -46,10 +46,10 @@ class SearchPage(Page):
         known = context.in_background(self, self._search)
         results = known or Results()
         found = [_Found(hit.run.id, hit.run.agent, hit.at, *hit.line, hit.run) for hit in results.hits]
-        remarks = [LOOSE] * results.is_loose + [f"Only the newest {_MOST}."] * results.has_more
+        remarks = [LOOSE if results.is_loose else "", f"Only the newest {_MOST}." if results.has_more else ""]
         empty = "No run has this text in its cause, replies, calls or output." if known else "Searching…"
-        columns = _columns(context, found)
-        return [[Panel("Found", columns, found, note=self._typed, footnote=" ".join(remarks), empty=empty)]]
+        columns, footnote = _columns(context, found), " ".join(remarks).strip()
+        return [[Panel("Found", columns, found, note=self._typed, footnote=footnote, empty=empty)]]
 
 
 def _columns(context: PageContext, found: list[_Found]) -> list[Column[_Found]]:

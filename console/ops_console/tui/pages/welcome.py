@@ -46,7 +46,7 @@ def welcome(context: PageContext) -> Bands | None:
     lines: list[TextType] = [toned("☾  The night watch is ready for its first agent.", "accent bold"), ""]
     for purpose, command, remark in _WAYS_IN:
         typed = line_of(toned("  $ ", "faint"), toned(f"ops-console {command}", "info"), dim(f"   {remark}"))
-        lines += [toned(purpose, "bold"), typed, *[""] * (not found)]
+        lines += [toned(purpose, "bold"), typed, *([] if found else [""])]
     lines += [line_of(dim("In Python: "), toned('with ops_agents.leg("site-check") as leg: ...', "info")), ""]
     lines.append(dim("This page gives way as soon as a run begins."))
     margin = " " * ((context.width - _WIDTH) // 2)

@@ -30,6 +30,10 @@ def test_a_real_failure_shows_its_line_also_among_other_output(name):
     [
         (1, "", ""),
         (3, "copying a\ncopying b\n", "copying b (last output; exit status 3)"),
+        (1, "not ok 1 - rounds\n# Subtest: throws an error\nok 2 - throws an error\n", "not ok 1 - rounds"),
+        (1, "--- FAIL: TestSum\n=== RUN   Test/bad input\n--- PASS: Test/bad input\n", "--- FAIL: TestSum"),
+        (1, "Parse error: no column a\n  select a\n         ^--- error here\n", "Parse error: no column a"),
+        (2, "the key is missing\nmake: [Makefile:5: clean] Error 1 (ignored)\n", "the key is missing"),
         (137, "error: retrying\nbatch 7\n", ""),
         (124, "error: retrying\nbatch 7\n", ""),
         (139, "batch 7\n", ""),

@@ -19,7 +19,9 @@ _NOISE = re.compile(
     r"|^\s*File \".*\", line \d|^Traceback \(|^During handling of|^The above exception"  # Python
     r"|^\s+(?:at \S|node:|\.\.\. \d+ more|\S.*\.[cm]?[jt]s:\d+:\d+\)?$)|^Node\.js v\d"  # other stacks
     r"|^\s+\w+: (?:.*,|'\w+'|\d+)$"  # an error's properties
-    r"|^\s*\d* *\||^\s+--> |^\S+: (?:Enter|Leav)ing directory"  # compilers and make
+    r"|^\s*\d* *\||^\s+--> |^[\s~]*\^"  # a compiler's excerpt, and what points into it
+    r"|^\S+: (?:Enter|Leav)ing directory|\] Error \d+ \(ignored\)$"  # make
+    r"|^\s*(?:# Subtest: |=== RUN |▶ )"  # a test's name, before its verdict
     r"|^npm (?:ERR!|error)(?: *$| (?:code|errno|syscall|path|A complete log|Log files|To see|Did you) |   )"
     r"|^(?:\S+: )?(?i:try |see |usage:|please |for (?:more|further) |more details |and the repository)"
     r"|(?i:^\W*(?:\S+ ){0,4}\W?(?:hint|help|note|notice|warn|warning)(?:[]:]| {2}))"
@@ -65,7 +67,7 @@ _HARMLESS = re.compile(
     r"(?i)\b(?:0|no|without|zero) (?:\w+ )?(?:errors?|fail\w*|conflicts?)\b|\b(?:errors?|fail\w*) ?[=:] ?0\b"
     r"|(?<!\S)(?:-[\w=-]+|[^\s/]*/\S*|[\w-]+\.\w{1,4})(?!\S)|\bfull (?=\w)|\d out of \d"
 )
-_ROUTINE = re.compile(r"\b(?:INFO|DEBUG|TRACE)\b|\bPASSED\b|^\s*(?:ok \d|✓|✔)")
+_ROUTINE = re.compile(r"\b(?:INFO|DEBUG|TRACE|PASS(?:ED)?)\b|^\s*(?:ok \d|✓|✔)|^test.* \.\.\. ok$")
 
 
 def weight_of(line: str) -> Weight:

@@ -31,7 +31,7 @@ class FlowingText:
     def add(self, text: str, *, is_last: bool = False) -> str:
         """The masked text, but for lines that have to wait for what follows them."""
         text = self._held + text
-        end = len(text) if is_last else _decided(text)
+        end = len(text) if is_last else self._outside_secrets(text, _decided(text))
         text, self._held = text[:end], text[end:]
         size = _PIECE_WITH_A_KEY if "PRIVATE KEY" in self._before + text else _PIECE
         shown, start = [], 0
@@ -47,6 +47,17 @@ class FlowingText:
             return ""
         sure = commonprefix([self._masked(unfinished), self._masked(unfinished + _ANY_SEQUEL)])
         return _LONG_LAST_WORD.sub("", sure[: known_secrets().start_of_one_at_end(sure)])
+
+    def _outside_secrets(self, text: str, end: int) -> int:
+        """`end`, or a later line's, if what follows shows the lines before it to be part of a secret."""
+        before = self._before + text[:end]
+        while end < len(text):
+            context, rest = before[-CONTEXT:], text[end:]
+            if mask(context + rest).startswith(mask(context)):
+                break
+            line = rest[: rest.find("\n") + 1 or None]
+            before, end = before + line, end + len(line)
+        return end
 
     def _masked(self, text: str) -> str:
         before, whole = mask(self._before), mask(self._before + text)

@@ -18,16 +18,23 @@ MAX_OUTPUT_BYTES = 16 * 2**20
 LAST_WORDS = 500
 
 _LOOK_EVERY = 0.02
-_END_BYTES = 16 * 1024  # More than the last words, so that masking sees what stands before the cut.
+_END_BYTES = 16 * 1024  # Of each stream. The line that explains a failure is sought in these.
 
 
 class CommandResult(NamedTuple):
     """How a command ended, and what it printed."""
 
-    error: str  # Why it failed, with its last words. Empty if it exited 0.
+    error: str  # Why it failed, with the line that explains that. Empty if it exited 0.
     output: bytes = b""  # Not masked.
     last_words: str = ""  # The end of its errors, or else of its output. Masked.
     status: int | None = None  # Or minus the fatal signal. None if it did not start, or had to be ended.
+
+    @property
+    def error_in_full(self) -> str:
+        """With its last words beneath, for a worker that has to put it right."""
+        if not self.error or self.error.endswith(self.last_words):
+            return self.error
+        return f"{self.error}\n{self.last_words}"
 
 
 class _Collected:
@@ -96,9 +103,19 @@ async def run(
             failure, status = await _wait_or_end(command, timeout, grace, limit, outputs)
         except (OSError, ValueError) as error:
             return CommandResult(f"it cannot start: {error}")
-        words = next(filter(None, (_last_words(each.end, env) for each in reversed(outputs))), "")
-        output = bytes(outputs[0].beginning) if outputs else b""
-        return CommandResult(f"{failure}: {words}" if failure and words else failure, output, words, status)
+        return _result(failure, status, outputs, env)
+
+
+def _result(
+    failure: str, status: int | None, outputs: list[_Collected], env: Mapping[str, str]
+) -> CommandResult:
+    ends = [_masked(each.end, env) for each in reversed(outputs)]  # Its errors come first.
+    words = next(filter(None, ends), "")[-LAST_WORDS:]
+    # No line of its own explains why a command was killed.
+    explanation = _explanation(ends) if status is not None and status > 0 else ""
+    if failure and (detail := explanation or words):
+        failure = f"{failure}: {detail}"
+    return CommandResult(failure, bytes(outputs[0].beginning) if outputs else b"", words, status)
 
 
 async def _wait_or_end(
@@ -153,8 +170,16 @@ def _end(command: KeptCommand, grace: float) -> str:
     return f", but {not_ended(survivors)}" if survivors else ""
 
 
-def _last_words(end: bytes, env: Mapping[str, str]) -> str:
+def _masked(end: bytes, env: Mapping[str, str]) -> str:
     from ops_agents.intake import ending
 
     text = end.decode(errors="replace")
-    return ending(credentials.without(credentials.credentials_in(env), text).strip(), LAST_WORDS)
+    return ending(credentials.without(credentials.credentials_in(env), text).strip(), _END_BYTES)
+
+
+def _explanation(ends: list[str]) -> str:
+    """The most telling line of any stream."""
+    from ops_agents.intake import telling_line
+
+    lines = [line for end in ends if (line := telling_line(end))]
+    return max(lines, key=lambda line: line.weight).text if lines else ""

@@ -28,6 +28,13 @@ async def test_last_words_are_masked():
     assert result.error == "exit status 1: password=[masked]"
 
 
+@pytest.mark.parametrize("stream", [1, 2])
+async def test_an_error_has_the_line_that_explains_it_from_either_stream(stream):
+    result = await shell(f"echo 'fatal: no such branch' >&{stream}; echo tidying up >&2; exit 1")
+    assert result.error == "exit status 1: fatal: no such branch"
+    assert result.error_in_full.startswith(result.error) and result.error_in_full.endswith("\ntidying up")
+
+
 async def test_a_command_that_did_not_end_by_itself_has_no_status():
     late, absent = await shell("sleep 600", timeout=0.1), await process.run(["/no/such/program"])
     assert (late.status, late.error) == (None, "it was killed at its time-out of 0.1s")

@@ -74,8 +74,9 @@ class _Steps:
 
     def _take(self, step: Step, argv: list[str]) -> AttemptEnded | None:
         result = asyncio.run(self._holding_the_lease(argv))
-        _note(self.job, f"{step}: {result.error or result.last_words or 'ok'}")
-        return AttemptEnded(lease=self.job.lease, step=step, error=result.error) if result.error else None
+        error = result.error_in_full
+        _note(self.job, f"{step}: {error or result.last_words or 'ok'}")
+        return AttemptEnded(lease=self.job.lease, step=step, error=error) if error else None
 
     async def _holding_the_lease(self, argv: list[str]) -> CommandResult:
         running = asyncio.create_task(self.runner.run(argv, self.job.timeout, self.job.task))

@@ -78,7 +78,7 @@ def _start(home: Home, assignment: Assignment, runner: CommandRunner) -> subproc
     folder.mkdir(mode=0o700)
     for name in ("task.json", "assignment.json"):
         (folder / name).touch(mode=0o600)
-    (folder / "output.log").symlink_to(path_of(home, assignment.lease))  # Where release 0.1.0 had it.
+    (folder / "output.log").symlink_to(path_of(home, assignment.lease))  # The manual names this path.
     task_file = folder / "task.json"
     task_file.write_bytes(msgspec.json.encode(assignment.task) + b"\n")
     (folder / "assignment.json").write_bytes(msgspec.json.encode(assignment))
@@ -105,7 +105,7 @@ async def _check(host: Host, bid: CheckBid, table: CheckTable, task: dict[str, A
         result = await runner.run(table.command, table.timeout, task)
     except (CannotStart, OSError) as error:
         result = CommandResult(f"it cannot start: {error}")
-    host.publish(CheckRan(task=task["id"], bid=bid.bid, error=result.error, output=result.last_words))
+    host.publish(CheckRan(task=task["id"], bid=bid.bid, error=result.error_in_full, output=result.last_words))
 
 
 def _for_task(runner: CommandRunner, task: dict[str, Any]) -> CommandRunner:

@@ -54,7 +54,8 @@ def readable_text(text: str, readers: Sequence[Callable[[dict[str, Any]], str | 
             part == parts[-1] and not isinstance(part, Fragment) and parts[-1][:1] not in (_CALL, _RESULT)
         )
         if part != "" and not is_an_echo:  # A stream's result repeats the last reply.
-            parts += [] if isinstance(part, Fragment) else _line_end(parts[-1])
+            if not isinstance(part, Fragment):
+                parts += _line_end(parts[-1])
             parts.append(f"{line}\n" if part is None else part)
     return "".join(parts + _line_end(parts[-1]))
 

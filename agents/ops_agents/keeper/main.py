@@ -44,8 +44,9 @@ def main() -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # Ignored, it would lose the exit status.
     adopts = _adopt_orphans()
     scribe = orders["scribe"]
-    relays = [_start_relay(route, scribe["limits"][0] if scribe else 0) for route in orders["routes"]]
-    relays += _start_scribe(scribe, orders["bus"]) if scribe else []
+    helpers = [_start_relay(route, scribe["limits"][0] if scribe else 0) for route in orders["routes"]]
+    if scribe:
+        helpers += _start_scribe(scribe, orders["bus"])
     lock = _lock(orders["folder"])
     try:
         pid = _start_command(**orders["command"])
@@ -54,7 +55,7 @@ def main() -> None:
     else:
         close_all_but(line, *lock)  # Or the other end of a pipe would wait for us too.
         os.chdir("/")
-        _report(line, "started", pid, int(adopts), *relays)
+        _report(line, "started", pid, int(adopts), *helpers)
         deadline, first, grace = orders["limit"]
         keeper = _Keeper(line, pid, deadline, leads_job=orders["leads_job"])
         keeper.serve()
@@ -62,7 +63,7 @@ def main() -> None:
             sys.path += orders["path"]
             from ops_agents.keeper.family import Family
 
-            Family(pid, orders["mark"], os.getpid() if adopts else None, relays).end(first, grace)
+            Family(pid, orders["mark"], os.getpid() if adopts else None, helpers).end(first, grace)
         if orders["folder"]:
             import shutil
 

@@ -41,7 +41,7 @@ class Relay:
 
     def __init__(self, route: Route, limit: int) -> None:
         self._source, self._target, self._copy, self._control = source, target, copy, control = route[:4]
-        self._feeds = [Feed(pipe, limit) for pipe in route[4:]]
+        self._feed = Feed(route[4], limit) if len(route) > 4 else None
         os.set_blocking(copy, False)
         self._terminal = TerminalMirror(source, target) if os.isatty(source) else None
         self._to_pipe = stat.S_ISFIFO(os.fstat(target).st_mode)
@@ -61,21 +61,20 @@ class Relay:
             select.select([], [self._copy], [])
             self._send_copy()
         os.closerange(self._copy, self._copy + 1)
-        for feed in self._feeds:
-            feed.drain(_SCRIBE_PATIENCE)
+        if self._feed:
+            self._feed.drain(_SCRIBE_PATIENCE)
 
     def _step(self) -> bool:
         """False once either end is closed."""
         copies = [self._copy] if self._backlog else []
         patience = _MIRROR_EVERY if self._terminal else None
-        readable, writable, _ = select.select(self._watched, copies + self._tend_feeds(), [], patience)
+        readable, writable, _ = select.select(self._watched, copies + self._tend_feed(), [], patience)
         if self._terminal and self._source not in readable:
             self._terminal.update()
         if self._copy in writable:
             self._send_copy()
-        for feed in self._feeds:
-            if not set(feed.behind).isdisjoint(writable):
-                feed.send()
+        if self._feed and self._feed.pipe in writable:
+            self._feed.send()
         if self._control in readable:
             return self._obey()
         if self._source in readable:
@@ -85,12 +84,13 @@ class Relay:
             return not is_unread(self._target)
         return True
 
-    def _tend_feeds(self) -> list[int]:
-        """Closes those that are finished, and returns the pipes that the others wait for."""
-        for feed in self._feeds:
-            if not (self._is_feeding or feed.behind):
-                feed.close()
-        return [pipe for feed in self._feeds for pipe in feed.behind]
+    def _tend_feed(self) -> list[int]:
+        """Returns its pipe if it waits for that, and closes it once it is finished."""
+        if self._feed and self._feed.is_behind:
+            return [self._feed.pipe]
+        if self._feed and not self._is_feeding:
+            self._feed.close()
+        return []
 
     def _obey(self) -> bool:
         if (request := _read(self._control, 1)) == ONLY_THE_END:
@@ -115,8 +115,8 @@ class Relay:
         if self._is_copying:
             self._backlog += chunk[-self._max_backlog :]
             del self._backlog[: -self._max_backlog]
-        for feed in self._feeds if self._is_feeding else ():
-            feed.add(chunk)
+        if self._feed and self._is_feeding:
+            self._feed.add(chunk)
         try:
             for piece in _whole_lines(chunk) if self._to_pipe else [chunk]:
                 _write(self._target, piece)

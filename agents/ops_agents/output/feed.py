@@ -15,7 +15,7 @@ class Feed:
 
     def __init__(self, pipe: int, limit: int) -> None:
         os.set_blocking(pipe, False)
-        self._pipe: int | None = pipe
+        self.pipe, self._is_open = pipe, True
         self._start_room, self.room = limit // 4, limit - limit // 4
         self._sending = bytearray()  # Frames, of which none is skipped any more.
         self._waiting: deque[tuple[float, bytes]] = deque()
@@ -27,15 +27,15 @@ class Feed:
         return self._start_room > 0
 
     @property
-    def behind(self) -> list[int]:
-        """Its pipe, if `send` has more for that once it is writable."""
-        return [self._pipe] if self._pipe is not None and (self._sending or self._waiting) else []
+    def is_behind(self) -> bool:
+        """Whether `send` has more for the pipe, once that is writable."""
+        return self._is_open and bool(self._sending or self._waiting)
 
     def add(self, chunk: bytes, at: float | None = None) -> None:
         """`at` is when it was written, on the monotonic clock, if not just now."""
-        if self._pipe is None or not chunk:
+        if not (self._is_open and chunk):
             return
-        was_behind = self.behind
+        was_behind = self.is_behind
         self._waiting.append((at or time.monotonic(), chunk))
         self._waiting_bytes += FRAME.size + len(chunk)
         if self.wants_all:
@@ -56,8 +56,8 @@ class Feed:
         while self._waiting and len(self._sending) < _BATCH:
             self._frame_next()
         try:
-            if self._pipe is not None:
-                del self._sending[: os.write(self._pipe, self._sending)]
+            if self._is_open:
+                del self._sending[: os.write(self.pipe, self._sending)]
         except BlockingIOError:
             return
         except OSError:  # The scribe is gone.
@@ -65,16 +65,16 @@ class Feed:
 
     def drain(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
-        while self.behind and (left := deadline - time.monotonic()) > 0:
+        while self.is_behind and (left := deadline - time.monotonic()) > 0:
             poll = select.poll()
-            poll.register(self.behind[0], select.POLLOUT)
+            poll.register(self.pipe, select.POLLOUT)
             poll.poll(left * 1000)
             self.send()
 
     def close(self) -> None:
-        if self._pipe is not None:
-            os.close(self._pipe)
-        self._pipe = None
+        if self._is_open:
+            os.close(self.pipe)
+        self._is_open = False
 
     def _take(self) -> tuple[float, bytes]:
         at, chunk = self._waiting.popleft()

@@ -108,8 +108,9 @@ class OutputFile:
             size = file.seek(0, os.SEEK_END)
             if self._unfinished and size == self._size:
                 size = file.truncate(size - len(self._unfinished))
-            if not skipped and size + len(data) <= self.limit:
-                self._size = size + file.write(data if size else Kept(self.run, tail=data).encoded())
+            addition = data if size else Kept(self.run, tail=data).encoded()
+            if not skipped and size + len(addition) <= self.limit:
+                self._size = size + file.write(addition)
                 return
             file.seek(0)
             kept = Kept.parse(file.read()) or Kept(self.run)

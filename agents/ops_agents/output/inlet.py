@@ -75,7 +75,9 @@ class Inlet:
         skipped = max(end - start - most, 0)
         data = os.pread(reader, max(end - start - skipped, 0), start + skipped)
         os.lseek(reader, max(start, end), os.SEEK_SET)
-        return [Frame(time.monotonic(), skipped, data)] if data else [_end()] * is_over
+        if data:
+            return [Frame(time.monotonic(), skipped, data)]
+        return [_end()] if is_over else []
 
 
 def _end() -> Frame:

@@ -70,10 +70,10 @@ class Scribe:
 
     def _earliest(self) -> Inlet | None:
         """Standard output may be read late, and a flood of it must not push out the error that followed."""
-        inlet = min(
-            (each for each in self._inlets if each.frames), key=lambda each: each.frames[0].at, default=None
-        )
-        is_due = inlet and (self._inlets[0].frames or time.monotonic() - inlet.frames[0].at > _ERRORS_WAIT)
+        if not (ready := [each for each in self._inlets if each.frames]):
+            return None
+        inlet = min(ready, key=lambda each: each.frames[0].at)
+        is_due = self._inlets[0].frames or time.monotonic() - inlet.frames[0].at > _ERRORS_WAIT
         return inlet if is_due else None
 
     def _take(self, inlet: Inlet, frame: Frame) -> None:

@@ -98,8 +98,9 @@ class WatchedSession:
         if not reader or counted.has_prompt:
             return
         is_resumed = (reader.first_message_at or inf) < counted.since
-        text = reader.task if not is_resumed else reader.prompt if reader.prompt_at >= counted.since else ""
-        if prompt := self._intake.prompt(text):
+        if is_resumed and reader.prompt_at < counted.since:
+            return
+        if prompt := self._intake.prompt(reader.prompt if is_resumed else reader.task):
             counted.has_prompt = True
             yield replace(self.seen_event(), prompt=prompt, whole=False)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ops_agents.keeper.handle import ScribeOrders
-from ops_agents.output.file import OutputFile
+from ops_agents.output.file import OutputFile, read_kept, remark
 from ops_agents.output.folder import Limits, file_of
 from ops_bus import credentials
 from ops_bus.config.service import RecordTable
@@ -27,7 +27,8 @@ def begin_keeping(home: Home, record: RecordTable, run: str) -> Keeping | None:
     """Makes the run's file, so that a run which prints nothing is told from one whose output is gone."""
     if not (file := file_of(home, record, run)):
         return None
-    file.add("")
+    has_earlier = read_kept(file.path, only_header=True) is not None  # As when a run's id is used again.
+    file.add(remark(f"the command starts at {time.strftime('%Y-%m-%d %H:%M:%S %z')}") if has_earlier else "")
     return Keeping(file, Limits.of(record))
 
 

@@ -65,9 +65,8 @@ class Outputs:
         if self.scribe:
             self.scribe.hand_over()
         self._readers = [Thread(target=self._read_copy, args=(stream,), daemon=True) for stream in self._taps]
-        self._readers += (
-            [Thread(target=self._follow_files, args=(family,), daemon=True)] if self._files else []
-        )
+        if self._files:
+            self._readers.append(Thread(target=self._follow_files, args=(family,), daemon=True))
         for reader in self._readers:
             reader.start()
 
@@ -142,18 +141,19 @@ class Outputs:
             self._take(stream, chunk)
             if feed:
                 feed.skip(file.skipped)
-                feed.add(_of_sharing(file) if was_whole and not file.is_whole else b"", at)
+                if was_whole and not file.is_whole:
+                    feed.add(_of_sharing(file), at)
                 feed.add(file.likely_own or chunk, at)
             file.skipped, file.likely_own = 0, b""
 
     def _drain_feeds(self, seconds: float) -> None:
         """In turns, since the scribe may wait for either."""
         deadline = time.monotonic() + seconds
-        while any(feed.behind for feed in self._feeds.values()) and time.monotonic() < deadline:
+        while any(feed.is_behind for feed in self._feeds.values()) and time.monotonic() < deadline:
             for feed in self._feeds.values():
                 feed.drain(_TURN)
         for stream, feed in self._feeds.items():
-            if not feed.behind:
+            if not feed.is_behind:
                 self._files[stream].mark_as_kept()
 
     def _wants_lines(self, stream: int) -> bool:

@@ -47,9 +47,8 @@ def run_table(record: Record, runs: Sequence[Run]) -> str:
         for run in runs
     ]
     if not is_narrow:
-        return "\n".join(
-            table_lines((*_COLUMNS, "WHY"), [[*row, run.why] for row, run in zip(rows, runs, strict=True)])
-        )
+        with_reasons = [[*row, run.why] for row, run in zip(rows, runs, strict=True)]
+        return "\n".join(table_lines((*_COLUMNS, "WHY"), with_reasons))
     header, *lines = table_lines(_COLUMNS, rows)
     if max(map(len, [header, *lines])) > width:  # Turns and cost give way.
         header, *lines = table_lines(_COLUMNS[:-2], [row[:-2] for row in rows])

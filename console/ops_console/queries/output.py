@@ -20,6 +20,7 @@ from ops_console.text import one_line, strip_controls
 
 _TOLD = ("turn", "turn_imported", "tool", "nudged", "leg_ended")
 _TRANSCRIPTS_NAMED = 3
+_LONGEST_NOTE = 2000
 
 
 class Output(NamedTuple):
@@ -56,7 +57,9 @@ def output_of(
 def kept_text(home: Home, record: Record, run_id: str) -> str:
     """All that this host's file has of a run, as `output_of` gives it. Empty if there is none."""
     lines, unfinished, _ = (read_kept(path_of(home, run_id)) or Kept(run_id)).since(0)
-    return _shown(record, run_id, lines + unfinished + b"\n" * bool(unfinished), raw=False)
+    if unfinished:
+        lines += unfinished + b"\n"
+    return _shown(record, run_id, lines, raw=False)
 
 
 def kept_stamp(home: Home, run_id: str) -> str:
@@ -129,18 +132,17 @@ def _why_no_file(record: Record, run: Run, kept: Kept | None, text: str) -> str:
         why = f"{socket.gethostname()} has no file of its output: it aged out, or none was kept."
     else:
         why = "It has printed nothing so far." if run.is_open else "It printed nothing."
-    return one_line(
-        f"{'This is what reached the bus. ' if text else ''}{why} {_transcripts(record, run)}", 2000
-    )
+    what = "This is what reached the bus." if text else ""
+    return one_line(f"{what} {why} {_transcripts(record, run)}", _LONGEST_NOTE)
 
 
 def _besides_file(record: Record, run: Run, kept: Kept) -> str:
-    hosts = _other_hosts(record, run)
-    elsewhere = f"Some of its legs ran on {hosts}, and their output is kept there." if hosts else ""
-    failed = (
-        "Some of its output could not be kept; `runs show` has its last lines." if kept.has_failed else ""
-    )
-    return one_line(f"{failed} {elsewhere} {_transcripts(record, run)}", 2000)
+    notes = []
+    if kept.has_failed:
+        notes.append("Some of its output could not be kept; `runs show` has its last lines.")
+    if hosts := _other_hosts(record, run):
+        notes.append(f"Some of its legs ran on {hosts}, and their output is kept there.")
+    return one_line(" ".join([*notes, _transcripts(record, run)]), _LONGEST_NOTE)
 
 
 def _other_hosts(record: Record, run: Run) -> str:
@@ -149,6 +151,7 @@ def _other_hosts(record: Record, run: Run) -> str:
 
 def _transcripts(record: Record, run: Run) -> str:
     paths = [each.transcript for each in record.rows(Session, parent=run.id) if each.transcript]
-    paths = paths or [run.transcript] * bool(run.transcript)
+    if not paths and run.transcript:
+        paths = [run.transcript]
     more = f" and {len(paths) - _TRANSCRIPTS_NAMED} more" if len(paths) > _TRANSCRIPTS_NAMED else ""
     return f"Transcript: {', '.join(paths[-_TRANSCRIPTS_NAMED:])}{more}" if paths else ""

@@ -8,15 +8,19 @@ import sys
 import threading
 from contextlib import contextmanager
 
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ops_agents.keeper import relay
+from ops_agents.output.file import read_kept
+from ops_agents.output.folder import path_of
 from ops_agents.wrapper import run_command
 from ops_agents.wrapper.following import FollowedFile
-from ops_bus.events.runs import LegEnded, SessionSeen
-from tests.support.processes import running
+from ops_bus.events.runs import LegEnded, LegStarted, SessionSeen
+from tests.support.processes import eventually, is_gone, running
+from tests.support.watch import COMMAND
 from tests.support.wrapper import overheard
 
 OPENS_A_SESSION = """echo '{"type": "thread.started", "thread_id": "S"}'"""
@@ -55,6 +59,11 @@ def read_to_the_end(reader, writer):
     return writer
 
 
+def kept_lines(home):
+    kept = read_kept(path_of(home, "r1"))
+    return kept.since(0)[0].decode().splitlines() if kept else []
+
+
 OUTPUTS = {
     "pipe": lambda log: read_to_the_end(*os.pipe()),
     "terminal": lambda log: read_to_the_end(*os.openpty()),
@@ -65,11 +74,52 @@ OUTPUTS = {
 
 
 @pytest.mark.parametrize("output", OUTPUTS)
-def test_the_last_lines_of_a_flood_are_kept_with_the_error_that_followed(seen, log, output):
+def test_both_ends_of_a_flood_are_kept_with_the_error_that_followed(seen, home, log, output):
+    home.config.write_text("record.output_megabytes = 1")
     with writing_to(OUTPUTS[output](log)):
-        run_command(["sh", "-c", "seq 300000; echo broken >&2"], agent="job")
+        run_command(["sh", "-c", "seq 300000; echo broken >&2"], agent="job", run_id="r1")
     lines = seen.of(LegEnded)[0].output.splitlines()
     assert sorted(lines) == [*map(str, range(299982, 300001)), "broken"]
+    eventually(lambda: {"300000", "broken"} <= set(kept_lines(home)))
+    assert kept_lines(home)[:2] == ["1", "2"] and path_of(home, "r1").stat().st_size <= 10**6
+    assert sum("of output left out here" in line for line in kept_lines(home)) == 1
+
+
+def test_each_use_of_an_id_adds_masked_output_and_reports_its_command(seen, home, monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", "zebra-quartz-77")
+    run_command(["printenv", "DB_PASSWORD"], agent="job", run_id="r1")
+    run_command(["echo", "--token", "abc123def456"], agent="job", run_id="r1")
+    first, between, second = kept_lines(home)
+    assert (first, second) == ("[masked]", "--token [masked]") and "the command starts at" in between
+    assert [each.command for each in seen.of(LegStarted)] == ["printenv DB_PASSWORD", "echo --token [masked]"]
+
+
+def test_nothing_is_kept_if_no_text_is_recorded(seen, home):
+    home.config.write_text("record.text = false")
+    assert run_command(["echo", "private"], agent="job") == 0
+    assert not home.output.exists() and "private" not in repr(seen.events)
+
+
+def test_a_command_runs_as_ever_where_nothing_can_be_kept(seen, home, capfd):
+    home.output.write_text("not a folder")
+    assert (run_command(["sh", "-c", "echo said; exit 3"], agent="job"), capfd.readouterr().out) == (
+        3,
+        "said\n",
+    )
+
+
+@pytest.mark.parametrize("output", ["nowhere", "log"])
+def test_output_is_kept_after_the_wrapper_is_killed_and_no_helper_stays(home, log, output):
+    script = "echo before; until [ -e go ]; do sleep 0.02; done; echo after"
+    argv = [*COMMAND, "run", "--agent", "job", "--run-id", "r1", "sh", "-c", script]
+    with os.fdopen(OUTPUTS[output](log), "wb") as out, running(argv, cwd=log.parent, stdout=out) as wrapper:
+        eventually(lambda: kept_lines(home) == ["before"])
+        family = psutil.Process(wrapper.pid).children(recursive=True)
+        wrapper.kill()
+        wrapper.wait()
+        (log.parent / "go").touch()
+        eventually(lambda: all(is_gone(each.pid) for each in family))
+    assert kept_lines(home)[0] == "before" and kept_lines(home)[-1] == "after"
 
 
 @pytest.mark.parametrize("output", OUTPUTS)
@@ -79,13 +129,21 @@ def test_a_scripts_stream_is_read(seen, log, output):
     assert [each.session for each in seen.of(SessionSeen)] == ["S"]
 
 
-@pytest.mark.parametrize(("output", "kept"), [("log", "mine"), ("file", "")])
-def test_what_another_job_writes_to_the_same_file_is_not_taken_for_the_commands(seen, log, output, kept):
+@pytest.mark.parametrize("output", ["log", "file"])
+def test_what_another_job_writes_to_the_same_file_is_not_taken_for_the_commands(seen, log, output):
     other = f"until [ -e began ]; do sleep 0.02; done; {OPENS_A_SESSION}; touch written; exec sleep 600"
     own = "cd $0; touch began; until [ -e written ]; do sleep 0.02; done; echo mine"
     with writing_to(OUTPUTS[output](log)), running(["sh", "-c", other], cwd=log.parent):
         run_command(["sh", "-c", own, str(log.parent)], agent="job")
-    assert (seen.of(LegEnded)[0].output, seen.of(SessionSeen), seen.outcome) == (kept, [], "done")
+    assert (seen.of(LegEnded)[0].output, seen.of(SessionSeen), seen.outcome) == ("mine", [], "done")
+
+
+def test_kept_output_says_when_another_job_has_opened_its_log_since(seen, home, log):
+    other = "until [ -e began ]; do sleep 0.02; done; exec >>log; echo theirs; touch written; exec sleep 600"
+    own = "cd $0; touch began; until [ -e written ]; do sleep 0.02; done; echo mine"
+    with running(["sh", "-c", other], cwd=log.parent), writing_to(OUTPUTS["log"](log)):
+        run_command(["sh", "-c", own, str(log.parent)], agent="job", run_id="r1")
+    assert f"others write to {log} too" in kept_lines(home)[0] and kept_lines(home)[-1] == "mine"
 
 
 def test_a_log_is_followed_past_a_brief_writer_and_through_its_rotation(log):

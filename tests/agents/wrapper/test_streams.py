@@ -53,6 +53,13 @@ def test_lines_that_are_not_understood_are_passed_over(cli, replay):
 
 
 @each_cli
+def test_a_run_has_the_prompt_of_its_transcript(cli, replay):
+    recorded = Recorded(cli, "healthy")
+    replay.night(recorded)
+    assert replay.run.prompt in recorded.executions[0]["argv"]
+
+
+@each_cli
 @pytest.mark.parametrize("night", ["empty", "call-then-empty", "reasoning-only"])
 def test_exit_0_after_an_empty_reply_is_nudged_by_resuming(cli, night, replay):
     _, second = replay.play(WORDS[cli], stream(cli, night), stream(cli, "healthy"))

@@ -48,7 +48,7 @@ PRINTED = 20_000  # Lines.
 PLACES = (
     ("Tonight", "legs", "1/1,000"),
     ("Runs", "runs", "1/1,000+"),
-    ("Findings", "findings", "Claims"),
+    ("Findings", "findings", "SEEN"),
     ("Challenges", "challenges", "Is it so"),
     ("Incidents", "incidents", "1/1,000+"),
     ("Tasks", "tasks", "Chore"),

@@ -12,6 +12,7 @@ from ops_console.queries.incidents import muted_until
 from ops_console.queries.nights import ended_at
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.endings import BAD_ENDINGS
+from ops_console.rules.runs.liveness import RATE_LIMITED
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.schedules.agents import MISSED_RUN, MissedRun, Schedule
 from ops_console.store.errors import NotFound
@@ -121,7 +122,7 @@ def _rank(agent: Agent) -> tuple[bool, bool, float, str]:
 
 def _holding(record: Record) -> dict[str, Incident]:
     """Each agent's latest incident of a kind that its runs and schedule do not tell. A mute hides none."""
-    told = (*BAD_ENDINGS, MISSED_RUN.name)
+    told = (*BAD_ENDINGS, MISSED_RUN.name, RATE_LIMITED.name)
     holding = (each for each in record.open(Incident) if each.state in ("open", "silenced"))
     return {each.agent: each for each in holding if each.kind not in told}
 

@@ -82,7 +82,7 @@ def test_a_run_that_is_stuck_or_waits_is_not_just_running():
     timeline = Timeline(SLOW)
     live(timeline, "stuck", "r1")
     timeline.wait("20m", each_tick=lambda: live(timeline, "stuck", "r1"))
-    timeline.agent("limited", StatusChanged(run="r2", status="rate_limited", until=timeline.now + 60))
+    timeline.agent("limited", StatusChanged(run="r2", status="rate_limited"))
     assert [(each.id, each.state) for each in agents(timeline)] == [
         ("stuck", "needs_you"),
         ("limited", "rate_limited"),

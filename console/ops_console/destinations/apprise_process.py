@@ -1,7 +1,6 @@
 """Sends the one notice that it reads on its standard input. On failure, its last line says why."""
 
 import copy
-import json
 import logging
 import re
 import sys
@@ -11,13 +10,11 @@ from urllib.parse import unquote
 import apprise
 import msgspec
 from apprise import NotifyBase
-from apprise.plugins.ntfy import NotifyNtfy
 
 from ops_console.destinations.cutting import cut_to_fit
 from ops_console.destinations.markup import as_text_for
 
 _SHORTEST_SECRET = 4
-_NTFY_BYTES = 4000  # From 4,096 on, its server refuses a message or makes an attachment of it.
 
 
 class _MaskingFormatter(logging.Formatter):
@@ -69,7 +66,7 @@ def services_at(url: str) -> list[NotifyBase]:
 
 
 def send(service: NotifyBase, notice: Notice) -> bool:
-    # Apprise's own cut counts characters, says nothing, and may fall inside an entity or an escape.
+    # Apprise's own cut says nothing, and may fall inside an entity or an escape.
     service.overflow_mode = apprise.OverflowMode.UPSTREAM
     # After Apprise's own four seconds, a slow service would get the notice again with every retry.
     service.socket_read_timeout = max(service.socket_read_timeout, notice.timeout)
@@ -86,17 +83,12 @@ def _hand_over(service: NotifyBase, notice: Notice, title: str, body: str) -> bo
 
 
 def _fits(service: NotifyBase, notice: Notice, title: str, body: str) -> bool:
-    """In bytes, after all escaping. No service counts more than that, and Apprise does not say which do."""
+    """In bytes, after all escaping. No service counts more than that, and Apprise marks only a few that do."""
     lines = body.count("\n") + (1 if service.title_maxlen > 0 else 2)
     if len(body) > service.body_maxlen or 0 < service.body_max_line_count < lines:
         return False
     title, body = _as_sent(service, notice, title, body)
     message = f"{title}\r\n{body}" if service.overflow_amalgamate_title else body
-    # Apprise's limit for ntfy is that of its JSON, in which a letter takes up to 12 bytes.
-    if isinstance(service, NotifyNtfy) and (
-        _size(message) > _NTFY_BYTES or len(json.dumps(message)) > service.body_maxlen
-    ):
-        return False
     return _size(title) <= max(service.title_maxlen, 0) and _size(message) <= service.body_maxlen
 
 

@@ -82,7 +82,7 @@ def sent_to(monkeypatch):
 @pytest.mark.parametrize("script", SCRIPTS)
 def test_ntfy_takes_a_report_of_any_length_in_any_script(ntfy, script):
     (service,) = services_at(ntfy.url(script))
-    assert send(service, Notice("", f"{TITLE} {SCRIPTS[script] * 200}", report(SCRIPTS[script]), "info", 30))
+    assert send(service, Notice("", f"{TITLE} {SCRIPTS[script] * 400}", report(SCRIPTS[script]), "info", 30))
     (message,) = ntfy.messages(script)
     first, *details, last, remark = message["message"].splitlines()
     assert message["title"].startswith(TITLE) and message["title"].endswith("...")

@@ -148,7 +148,7 @@ def _wait_for_mail(leg: ops_agents.Leg, kind: str) -> str:
 
 def sync(region: str) -> None:
     """Its second leg hands off to a successor that dies before it can say a word."""
-    with ops_agents.leg("sync", scope=region, budget="10s") as leg:
+    with ops_agents.leg("sync", budget="10s") as leg:
         for step in ("list", "copy", "verify"):
             leg.turn(reply(tool=step, region=region, part=leg.number))
         leg.handoff(None, start=command("sync", region) if leg.number == 1 else ["false"])

@@ -18,7 +18,7 @@ async def test_a_failing_agent_leads_to_the_run_that_it_is_about(open_console, n
     break_backup(night)
     async with open_console(SMALL) as console:
         await console.press("8")
-        assert "8Agents" in console.lines[1]
+        assert "8:Agents" in console.lines[1]
         await console.filter("backup")
         assert "✖ failing" in console.selected and "·············◐" in console.selected
         await console.press("o")

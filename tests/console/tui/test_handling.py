@@ -173,7 +173,7 @@ async def test_no_sequence_of_keys_breaks_the_console(open_console):
             if len(console.app.screen_stack) > 1:
                 await console.app.pop_screen()
         await console.press("escape", "1")
-        assert "1Tonight" in console.text
+        assert "1:Tonight" in console.text
 
 
 async def test_a_damaged_record_is_named_in_the_banner(home):

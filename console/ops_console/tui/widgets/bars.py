@@ -25,11 +25,12 @@ _BANNER_LINES = 2
 class _TabForm(NamedTuple):
     key: str
     badge: str
+    no_badge: str = " "
     gap: str = ""
 
 
 # The roomiest that fits is used.
-_TAB_FORMS = (_TabForm(" {} ", " ({:,}) ", " "), _TabForm(" {} ", "! "), _TabForm(" {}", "!"))
+_TAB_FORMS = (_TabForm(" {} ", " ({:,}) ", gap=" "), _TabForm(" {} ", "! "), _TabForm(" {}:", "!", ""))
 
 
 class HeaderBar(Canvas):
@@ -64,7 +65,7 @@ def _tabs_in(form: _TabForm, state: ConsoleState) -> Text:
     line = Text()
     for number, name in enumerate(state.views, 1):
         waiting = state.header.badges.get(name, 0)
-        key, badge = form.key.format(number), form.badge.format(waiting) if waiting else " "
+        key, badge = form.key.format(number), form.badge.format(waiting) if waiting else form.no_badge
         if name == state.view:
             tab = toned(key + name + badge, "accent bold reverse")
         else:

@@ -83,7 +83,7 @@ def _hand_over(service: NotifyBase, notice: Notice, title: str, body: str) -> bo
 
 
 def _fits(service: NotifyBase, notice: Notice, title: str, body: str) -> bool:
-    """In bytes, after all escaping. No service counts more than that, and Apprise marks only a few that do."""
+    """In bytes, after all escaping. No service counts more than that, and Apprise marks few that do."""
     lines = body.count("\n") + (1 if service.title_maxlen > 0 else 2)
     if len(body) > service.body_maxlen or 0 < service.body_max_line_count < lines:
         return False

@@ -31,7 +31,6 @@ _PASSES = (
 )
 _NUMBERS = re.compile(f"({_NAME})|{_PASSES}")
 _FIGURES = re.compile(r"#(?:[\W_]*#)*(?: ?(?:ms|sec(?:ond)?s?|min(?:ute)?s?|hours?|[kmgt]i?b|bytes)\b)?")
-_OTHERS = re.compile(r", and \d+ more$")
 
 
 def fingerprint(cause: str, agent: str = "") -> str:
@@ -42,7 +41,7 @@ def fingerprint(cause: str, agent: str = "") -> str:
 @lru_cache(maxsize=4096)
 def shape_of(cause: str) -> str:
     """The cause without times, ids, counts and temporary paths."""
-    cause = _OTHERS.sub("", cause[:_LONGEST])
+    cause = cause[:_LONGEST]
     place = "".join(_PLACE.findall(cause)) if _NEEDS_PLACE.match(cause) else ""
     text = _TEMPORARY.sub(_lasting_part, _PLACE.sub("", cause)).casefold()
     text = _FIGURES.sub("#", _NUMBERS.sub(lambda found: found[1] or "#", text))

@@ -47,6 +47,27 @@ def test_what_is_no_cause_is_not_shown_as_one(status, output, cause):
     assert cause_of_exit(status, output) == cause
 
 
+@pytest.mark.parametrize(
+    "trap",
+    [
+        "Backup failed, see log",
+        "ERROR: nightly backup failed. Check /var/log/backup.log",
+        "Error on line 12",
+        "An error occurred in backup.sh at line 4",
+        "Something went wrong, exiting.",
+    ],
+)
+def test_a_scripts_trap_only_passes_the_failure_on(trap):
+    error = "cp: cannot stat 'db.sql': No such file or directory"
+    assert cause_of_exit(1, f"{error}\n{trap}\n") == error
+    assert cause_of_exit(1, f"copying\n{trap}\n") == trap
+
+
+def test_other_failing_tests_are_named():
+    verdicts = "".join(f"FAILED t.py::Cart::test_{name}[x::y] - no\n" for name in "abbcde")
+    assert cause_of_exit(1, verdicts).endswith("::test_a[x::y]; also test_b, test_c, test_d, and 2 more")
+
+
 def test_an_exception_is_placed_in_the_users_own_code():
     with pytest.raises(ValueError) as caught:
         json.loads("")

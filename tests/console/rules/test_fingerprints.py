@@ -21,7 +21,10 @@ from ops_console.rules.fingerprints import fingerprint
         ("connect to 127.0.0.1:48727 failed", "connect to 127.0.0.1:39001 failed"),
         ("OSError: db is down (sync.py:12)", "OSError: db is down (backup.py:80)"),
         ("a.c:2:9: error: 'x' undeclared", "a.c:14:3: error: 'x' undeclared"),
-        ("KeyError: 'k' in t.py::test_a", "KeyError: 'k' in t.py::test_a, and 2 more"),
+        (
+            "KeyError: 'k' in t.py::a; also b, c, d, and 2 more",
+            "KeyError: 'k' in t.py::a; also b, c, d, and 7 more",
+        ),
         ("You've hit your limit, try again at 8:19 PM.", "You've hit your limit, try again at 11:00 AM."),
     ],
 )
@@ -39,6 +42,7 @@ def test_times_ids_counts_and_temporary_paths_do_not_count(one, other):
         ("KeyError: 'price' (a.py:2)", "KeyError: 'name' (a.py:2)"),
         ("AssertionError (a.py:2)", "AssertionError (b.py:2)"),
         ("ZeroDivisionError: division by zero (a.py:2)", "ZeroDivisionError: division by zero (b.py:9)"),
+        ("KeyError: 'k' in t.py::test_a", "KeyError: 'k' in t.py::test_a; also test_b"),
         ("db1 is down", "db2 is down"),
         ("cannot reach 10.0.0.5", "cannot reach 10.0.0.6"),
         ("connect to db.internal:5432 failed", "connect to db.internal:6379 failed"),

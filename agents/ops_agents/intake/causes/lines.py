@@ -44,6 +44,8 @@ _ECHO = re.compile(
     r"|(?i:\b(?:exit(?:ed|ing)?|failed|finished|returned)(?: with)?(?: non-zero)?(?: (?:exit|error|return))?"
     r" (?:code|status):? ?\d{1,3}\W*$)"
     r"|(?i:^[\W\d]*(?:(?:error|fatal)\W+)?(?:\w+ )?(?:failed|aborted|aborting|giving up)\W*$)"
+    r"|(?i:^[\W\d]*(?:(?:error|fatal)\W+)?(?:[\w.-]+ ){0,3}(?:failed|error|error occurred|went wrong)\W+"
+    r"(?:(?:please )?(?:see|check) .*|(?:in \S+ )?(?:at|on|near) line:? \d+\W*|exiting\W*|aborting\W*)$)"
 )
 _ERROR = re.compile(
     r"(?:^|[\s:\]])(?:[\w$]+\.)*(?:[A-Z]\w*)?(?:Error|Exception)(?: ?\[\w+\])?:"

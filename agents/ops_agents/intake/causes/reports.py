@@ -14,8 +14,10 @@ _OTHER_FRAME = re.compile(r"\s+(?:at |--> )(?:.*\()?(?:file://)?([^()\s]+?):(\d+
 _HEAD = re.compile(r"(?:file://)?(/\S+):(\d+)$")
 _LIBRARY = re.compile(r"(?:site|dist)-packages|node_modules|/lib/python\d|^<frozen|^node:|/ops_agents/")
 _PYTEST_VERDICT = re.compile(r"(?:FAILED|ERROR) (\S+\.py(?:::.+?)?)(?: - (.*))?$")
+_PYTEST_NAME = re.compile(r"^[^[]*::|\[.*")  # What stands round a test's own name.
 _PYTEST_HEADING = re.compile(r"_+ (?:ERROR (?:at \w+ of|collecting) )?(.+?) _+$")
 _PYTEST_PLACE = re.compile(r"(\S+\.py):(\d+): ")
+_NAMED = 3  # Of the other tests that failed.
 _PANIC = re.compile(r"thread '.*' .*panicked at (\S+?):(\d+):\d+:$")
 
 
@@ -82,16 +84,24 @@ def _panics(lines: Sequence[str]) -> Found:
 
 def _tap_verdicts(lines: Sequence[str]) -> Found:
     """As Node's test runner writes them. The first stands for all, at the place of the last's error."""
-    test, verdicts = "", []
+    test, verdicts, tests = "", [], []
     for number, line in enumerate(lines):
         if failed := re.match(r"\s*not ok \d+ - (.*)", line):
             test = failed[1]
         elif test and (error := re.match(r"\s+error: (?:\|-|'?(.*?)'?)$", line)):
             message = error[1] or " ".join(takewhile(_is_prose, lines[number + 1 : number + 5]))
             verdicts.append((number, f"{message} in test {test}"))
+            tests.append(test)
             test = ""
     if verdicts:
-        yield verdicts[-1][0], verdicts[0][1]
+        yield verdicts[-1][0], verdicts[0][1] + _others(tests)
+
+
+def _others(tests: Sequence[str]) -> str:
+    """Those after the first, by name, so that one more failing test makes another cause."""
+    named = list(dict.fromkeys(tests))[1 : 1 + _NAMED]
+    rest = len(tests) - 1 - len(named)
+    return (f"; also {', '.join(named)}" if named else "") + (f", and {rest} more" if rest else "")
 
 
 def _is_prose(line: str) -> bool:
@@ -112,7 +122,7 @@ def _pytest_verdicts(lines: Sequence[str]) -> Found:
         error = (
             _pytest_error(lines[: last[0][0]], test.partition("::")[2].replace("::", ".") or test) or message
         )
-        others = f", and {len(last) - 1} more" if last[1:] else ""
+        others = _others([_PYTEST_NAME.sub("", found[1]) for _, found in last])
         yield last[-1][0], f"{error} in {test}{others}" if error else f"{test} failed{others}"
 
 

@@ -11,8 +11,7 @@ from typing import Literal, NamedTuple
 from ops_console.queries.nights import NightSpan, ended_at, span_on, span_tonight
 from ops_console.queries.runs import time_taken
 from ops_console.queries.spend import costs
-from ops_console.rules.fingerprints import fingerprint
-from ops_console.rules.runs.endings import BAD_ENDINGS
+from ops_console.rules.runs.endings import BAD_ENDINGS, fingerprint_of
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.schedules.agents import MissedRun
 from ops_console.rules.spend import NOTHING, Amount
@@ -108,6 +107,6 @@ def causes_of(record: Record, agent: str, since: float | None = None) -> list[Ca
 def _causes(record: Record, agent: str, since: float | None) -> Iterator[Cause]:
     alike = defaultdict(list)
     for run in record.rows(Run, state=BAD_ENDINGS, parent=agent, since=since):
-        alike[run.fingerprint or fingerprint(run.reason, agent)].append(run)  # Runs of 0.1.0 have none.
+        alike[fingerprint_of(run)].append(run)
     for mark, runs in alike.items():
         yield Cause(mark, len(runs), min(map(ended_at, runs)), max(reversed(runs), key=ended_at))

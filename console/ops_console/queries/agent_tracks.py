@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from math import inf
 
-from ops_console.queries.nights import ended_at
+from ops_console.queries.nights import ended_at, next_success
 from ops_console.rules.runs.endings import BAD_ENDINGS
 from ops_console.rules.runs.rows import Run
 from ops_console.store.record import Record
@@ -30,14 +30,16 @@ class Track:
     done: int = 0
     latest: Run | None = None  # The last to end,
     success: Run | None = None  # the last to end well,
-    verdicts: dict[str, Run] = field(default_factory=dict)  # and in each scope the last to end well or badly.
+    failures: dict[str, Run] = field(
+        default_factory=dict
+    )  # and in each scope that is failing, the last to fail.
+    scopes: set[str] = field(default_factory=set)
     open: list[Run] = field(default_factory=list)
 
     @property
     def failing(self) -> list[Run]:
-        """The last run of each scope that is still failing, the latest first."""
-        bad = (run for run in self.verdicts.values() if run.state != "done")
-        return sorted(bad, key=ended_at, reverse=True)
+        """The latest first."""
+        return sorted(self.failures.values(), key=ended_at, reverse=True)
 
     def add(self, run: Run, count: int) -> None:
         """Runs come in the order of their endings. Each stands for `count` like it."""
@@ -47,8 +49,9 @@ class Track:
         if run.state == "done":
             self.done += count
             self.success = run
-        if run.state in ("done", *BAD_ENDINGS):
-            self.verdicts[run.scope] = run
+        if run.state in BAD_ENDINGS:
+            self.failures[run.scope] = run
+        self.scopes.add(run.scope)
 
 
 def tracks_of(record: Record, since: float | None = None, *, agent: str = "") -> dict[str, Track]:
@@ -59,6 +62,10 @@ def tracks_of(record: Record, since: float | None = None, *, agent: str = "") ->
     for run_id, count, _ in record.connection.execute(sql, values):
         run = record.find(Run, run_id)
         tracks[run.agent].add(run, count)
+    for track in tracks.values():
+        track.failures = {
+            scope: run for scope, run in track.failures.items() if not next_success(record, run)
+        }
     for run in record.open(Run):
         if run.agent in tracks:
             tracks[run.agent].open.append(run)

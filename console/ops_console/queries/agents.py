@@ -8,9 +8,10 @@ from ops_bus.config.watch import AgentTable
 from ops_bus.formatting import counted, format_age, format_weekday_clock
 from ops_console.kernel import Row
 from ops_console.queries.agent_tracks import Track
-from ops_console.queries.incidents import muted_until
+from ops_console.queries.incidents import muted_until, repeated_runs
 from ops_console.queries.nights import ended_at
 from ops_console.rules.incidents import Incident
+from ops_console.rules.loops.reruns import REPEATED_RUN
 from ops_console.rules.runs.endings import BAD_ENDINGS
 from ops_console.rules.runs.liveness import RATE_LIMITED
 from ops_console.rules.runs.rows import Run
@@ -124,7 +125,7 @@ def _holding(record: Record) -> dict[str, Incident]:
     """Each agent's latest incident of a kind that its runs and schedule do not tell. A mute hides none."""
     told = (*BAD_ENDINGS, MISSED_RUN.name, RATE_LIMITED.name)
     holding = (each for each in record.open(Incident) if each.state in ("open", "silenced"))
-    return {each.agent: each for each in holding if each.kind not in told}
+    return {each.agent: each for each in (*holding, *repeated_runs(record)) if each.kind not in told}
 
 
 def _agent(setting: _Setting, name: str, track: Track) -> Agent:
@@ -134,7 +135,7 @@ def _agent(setting: _Setting, name: str, track: Track) -> Agent:
     found = [
         _failing(track),
         _late(record, schedule, policy, now) if schedule else None,
-        _Standing("needs_you", incident.reason, incident.last_at, incident) if incident else None,
+        _in_trouble(incident) if incident else None,
         *map(_at_work, reversed(track.open)),
         _at_rest(track.latest),
     ]
@@ -164,11 +165,16 @@ def _failing(track: Track) -> _Standing | None:
         return None
     run, *others = failing
     where = ""
-    if run.scope or len(track.verdicts) > 1:
+    if run.scope or len(track.scopes) > 1:
         where = f"in {run.scope}" if run.scope else "with no scope"
     if others:
         where += f"; failing in {counted(len(others), 'other scope')} too"
     return _Standing("failing", f"{run.why} ({where})" if where else run.why, ended_at(run), run)
+
+
+def _in_trouble(incident: Incident) -> _Standing:
+    state = "failing" if incident.kind == REPEATED_RUN.name else "needs_you"
+    return _Standing(state, incident.reason, incident.last_at, incident)
 
 
 def _late(record: Record, schedule: Schedule, policy: Config, now: float) -> _Standing | None:

@@ -6,6 +6,7 @@ from ops_console.kernel.bookkeeping import Rejection, Tally
 from ops_console.queries.views import View, fields, history_view, iso_time
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Fire, Label
+from ops_console.rules.loops.reruns import Impasse
 from ops_console.rules.silences import Silence
 from ops_console.store.record import Record
 
@@ -32,6 +33,11 @@ def incident_view(record: Record, incident: Incident) -> View:
 
 def incident_details(record: Record, incident: Incident) -> View:
     return incident_view(record, incident) | {"history": history_view(record, incident)}
+
+
+def repeated_runs(record: Record) -> list[Incident]:
+    """Those that hold, even if acknowledged. Their runs end `done`, so nothing else shows the trouble."""
+    return [record.find(Incident, each.incident) for each in record.open(Impasse) if each.incident]
 
 
 def muted_until(record: Record, agent: str, now: float) -> float | None:

@@ -57,8 +57,7 @@ def needs_you(record: Record) -> list[Need]:
         # A diagnosis stands for its runs, and a run that ended over its limit for the warning before it.
         lead = unseen.get(consequence.cause) if consequence else None
         lead = lead or (overspent.get(incident.run) if incident.kind == "spend" else None) or incident
-        if not _is_silenced(record, lead, now):
-            lines[_line_of(lead)].append(incident)
+        lines[_line_of(incident if _is_silenced(record, lead, now) else lead)].append(incident)
     needs += [_of_outage(reason, incidents) for (_, reason), incidents in outages.items()]
     needs += [_of_incidents(alike, zone) for alike in _with_crowds_joined(lines.values())]
     return sorted(needs, key=lambda need: (need.is_over, -need.at, need.id))

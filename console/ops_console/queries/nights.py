@@ -22,10 +22,12 @@ _FAILED_LATE = f"""
     SELECT data FROM rows INDEXED BY rows_by_state
     WHERE kind = 'run' AND state != '' AND state IN {BAD_ENDINGS} AND at < ? AND {_ENDED_IN}
 """
+# After an outage of the bus many things have one time, and the later row is then the later run.
 _NEXT_SUCCESS = """
     SELECT data FROM rows INDEXED BY rows_by_parent
-    WHERE kind = 'run' AND parent != '' AND parent = ? AND at > ? AND state = 'done'
-        AND coalesce(json_extract(data, '$.scope'), '') = ? AND json_extract(data, '$.ended_at') >= ?
+    WHERE kind = 'run' AND parent != '' AND parent = ?1 AND at >= ?2 AND state = 'done'
+        AND coalesce(json_extract(data, '$.scope'), '') = ?3
+        AND (at > ?2 OR rowid > (SELECT rowid FROM rows WHERE kind = 'run' AND id = ?4))
     ORDER BY at LIMIT 1
 """
 
@@ -127,8 +129,8 @@ def ended_at(run: Run) -> float:
 
 
 def next_success(record: Record, run: Run) -> float | None:
-    """When a later run of its agent, in its scope, first ended well."""
-    found = record.select(Run, _NEXT_SUCCESS, run.agent, run.at, run.scope, ended_at(run))
+    """When a run of its job that began after it had ended first ended well."""
+    found = record.select(Run, _NEXT_SUCCESS, run.agent, ended_at(run), run.scope, run.id)
     return next(map(ended_at, found), None)
 
 

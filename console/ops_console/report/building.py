@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from ops_bus.formatting import DAY
 from ops_console.queries.challenges import review_state
 from ops_console.queries.findings import news_since
+from ops_console.queries.incidents import repeated_runs
 from ops_console.queries.needs import Need, needs_you, of_the_watch
 from ops_console.queries.nights import NightSpan, runs_in, span_of_history, span_tonight, total_spent
 from ops_console.queries.spend import amount_view, costs, costs_of
@@ -20,6 +21,7 @@ from ops_console.report.model import (
     FindingLine,
     History,
     NudgeLine,
+    RepeatLine,
     Report,
     Spending,
 )
@@ -69,6 +71,11 @@ def build_report(
             failures=failures,
             failures_since=_unannounced(record, since_then, needs),
             history=None if runs or until < tonight.began_at else _history(record, span),
+            repeating=[
+                RepeatLine(**fields(each, "id agent reason state"))
+                for each in repeated_runs(record)
+                if each.state != "open" and each.at < until
+            ],
             silenced=_silenced(record, span, failures),
             cap=span.nights[-1].cap if span.nights else record.policy().findings.cap,
             filed=filed,

@@ -6,9 +6,8 @@ from collections.abc import Collection, Iterable
 from ops_console.queries.needs import Need
 from ops_console.queries.nights import ended_at, next_success
 from ops_console.report.model import Failure, Standing
-from ops_console.rules.fingerprints import fingerprint
 from ops_console.rules.incidents import Incident
-from ops_console.rules.runs.endings import BAD_ENDINGS
+from ops_console.rules.runs.endings import BAD_ENDINGS, fingerprint_of
 from ops_console.rules.runs.rows import Run
 from ops_console.store.record import Record
 
@@ -18,7 +17,7 @@ def failures_among(record: Record, runs: Iterable[Run], needs: Iterable[Need] = 
     need_of = {incident: need.id for need in needs for incident in need.incidents}
     groups = defaultdict(list)
     for run in sorted((run for run in runs if run.state in BAD_ENDINGS), key=ended_at):
-        groups[run.fingerprint or fingerprint(run.why, run.agent), run.scope].append(run)
+        groups[fingerprint_of(run), run.scope].append(run)
     failures = [_failure(record, alike, need_of) for alike in groups.values()]
     return sorted(failures, key=lambda each: (each.recovered_at is not None, -each.last_at, each.run))
 

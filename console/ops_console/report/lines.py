@@ -100,6 +100,14 @@ def failures_section(name: str, failures: Sequence[Failure], timezone: str) -> S
     return Section(name, figures, [failure_line(each, timezone) for each in failures])
 
 
+def repeating_section(report: Report) -> Section:
+    lines = [
+        ReportLine(f"— in {each.agent}; {each.state}", Incident, each.id, cause=one_line(each.reason, 400))
+        for each in report.repeating
+    ]
+    return listed("Still meeting one error, though the runs end well", lines)
+
+
 def _recovery(failure: Failure, timezone: str) -> str:
     if failure.recovered_at:
         return f"worked again on {format_day_clock(failure.recovered_at, checked_zone(timezone))}"

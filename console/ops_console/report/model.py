@@ -30,6 +30,15 @@ class Failure(Value, omit_defaults=False):
     recovered_at: float | None  # When the last of the agents did, if all have.
 
 
+class RepeatLine(Value, omit_defaults=False):
+    """A job whose runs end well, and yet keep meeting one error."""
+
+    id: str  # Of its incident.
+    agent: str
+    reason: str
+    state: str
+
+
 class NudgeLine(Value, omit_defaults=False):
     """What a model said after a nudge."""
 
@@ -121,6 +130,7 @@ class Report(Value, omit_defaults=False):
     # These two are only in the report of the latest nights, where nothing else would show them.
     failures_since: list[Failure]  # Silenced or imported, since the night ended.
     history: History | None  # If the night has no runs, and the latest that there is was imported.
+    repeating: list[RepeatLine]  # Acknowledged or silenced, and still so at `made_at`.
     silenced: int  # Incidents that began before its end and are silenced now, apart from those of `failures`.
     cap: int
     filed: list[FindingLine]

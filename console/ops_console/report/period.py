@@ -15,6 +15,7 @@ from ops_console.report.lines import (
     finding_line,
     listed,
     need_line,
+    repeating_section,
     total_in_words,
     unless_empty,
 )
@@ -56,7 +57,7 @@ def period_sections(report: Report) -> list[Section]:
         _what_ran(report),
         _failed("What failed, and has not worked since", broken, report, explained),
         _failed("What failed, and then recovered", recovered, report, [] if broken else explained),
-        *unless_empty(listed("What else needs a person now", needs)),
+        *unless_empty(repeating_section(report), listed("What else needs a person now", needs)),
         filed._replace(remark="A finding is a problem that an agent came across. The worst few are filed."),
         _costs("Cost by agent", total_in_words(report.spend), "Agent", report.spend.agents),
         _costs("Cost by model", counted(len(report.spend.models), "model"), "Model", report.spend.models),

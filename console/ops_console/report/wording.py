@@ -23,6 +23,7 @@ from ops_console.report.lines import (
     listed,
     need_line,
     nudge_line,
+    repeating_section,
     total_in_words,
     unless_empty,
 )
@@ -47,6 +48,7 @@ def sections_of(report: Report) -> list[Section]:
     needs, told = _needs(report)
     # "Needs you: none" would mislead above what needs you now.
     trouble = [*(unless_empty(needs) if report.needs_you else [needs]), *_failures(report, told)]
+    trouble += unless_empty(repeating_section(report))
     filed = Section("Filed", f"{len(report.filed)} of {report.cap}", _findings(report.filed, report))
     is_only_here = any(not finding.delivery for finding in report.filed)
     new = listed(

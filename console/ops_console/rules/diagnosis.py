@@ -1,6 +1,6 @@
 """Raises deaths that are too alike to be chance as one incident, with a likely cause.
 
-Deaths are compared within one scope: those of one cause, or one agent's that have only a symptom.
+Deaths are compared within one scope: the failures of one cause, or one agent's other deaths.
 
 Chance is judged against deaths that strike at a constant rate, taking whichever rate makes the shared value
 likeliest. So the first leg or turn, where most such deaths fall, is never evidence.
@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from statistics import median
 from typing import Any, NamedTuple
 
-from ops_bus.events.watch import IncidentAcknowledged
+from ops_bus.events.watch import IncidentAcknowledged, IncidentSilenced
 from ops_bus.formatting import DAY, format_duration
 from ops_bus.value import Value
 from ops_console.kernel import Row, Sender, World, on, on_change, when_due
@@ -27,6 +27,7 @@ from ops_console.rules.incidents import (
 )
 from ops_console.rules.runs.endings import DEATHS, INCIDENT_OF_ENDING
 from ops_console.rules.runs.rows import PRESUMED, Leg, Run
+from ops_console.rules.silences import silence
 from ops_console.rules.watch.state import Consequence, recent_outage
 
 FEWEST = 4  # Runs in a cluster.
@@ -188,6 +189,14 @@ def acknowledge_members(world: World, event: IncidentAcknowledged, sender: Sende
         _forget(world, diagnosis.key, diagnosis.evidence["runs"], "its runs were seen")
 
 
+@on(IncidentSilenced)
+def silence_members(world: World, event: IncidentSilenced, sender: Sender) -> None:
+    """It holds back their causes. A run that joins it later with another cause is told."""
+    diagnosis = world.require(Incident, event.incident)
+    for member in _members(world, diagnosis) if diagnosis.kind == DIAGNOSIS.name else ():
+        silence(world, IncidentSilenced(incident=member.id, seconds=event.seconds), sender)
+
+
 @on_change(Incident)
 def reclaim_members(world: World, before: Incident | None, diagnosis: Incident) -> None:
     """When its acknowledgement is taken back."""
@@ -213,7 +222,8 @@ def _is_explained(run: Run) -> bool:
 
 
 def _pool_of(run: Run) -> str:
-    return f"{run.fingerprint if _is_explained(run) else run.agent} {run.scope}".rstrip()
+    """One reaper can leave runs lost, stopped or dropped, so only those that failed are told apart."""
+    return f"{run.fingerprint if run.state == 'failed' else run.agent} {run.scope}".rstrip()
 
 
 def _record(world: World, run: Run) -> None:

@@ -12,7 +12,7 @@ from ops_bus.formatting import DAY
 from ops_bus.value import Value
 from ops_console.kernel import Queues, Row, Sender, World, on, on_change, when_due
 from ops_console.rules.fingerprints import fingerprint
-from ops_console.rules.incidents import IncidentKind, clear_incident, job_of, raise_incident
+from ops_console.rules.incidents import Incident, IncidentKind, clear_incident, job_of, raise_incident
 from ops_console.rules.loops.detectors import overlap
 from ops_console.rules.runs.rows import Run
 
@@ -48,12 +48,16 @@ class Impasse(Row):
     words: bytes = b""  # Of the answer,
     answer: str = ""  # and its start.
     runs: int = 1
+    incident: str = ""
 
     @property
     def queues(self) -> Queues:
         return ((self.id, ()),)
 
     def repeats(self, other: "Impasse") -> bool:
+        """Once that is an incident, it holds for as long as the call fails, whatever is said."""
+        if other.incident:
+            return any(each.is_like(other.failures[-1]) for each in self.failures)
         is_same = self.answer and fingerprint(self.answer) == fingerprint(other.answer)
         has_same_answer = is_same or overlap(self.words, other.words) >= _SAME_ANSWER
         return has_same_answer and any(self.failures[-1].is_like(each) for each in other.failures)
@@ -85,8 +89,7 @@ def judge_run(world: World, before: Run | None, run: Run) -> None:
 
 @when_due(Impasse, calendar=True)
 def forget(world: World, impasse: Impasse) -> None:
-    world.remove(impasse)
-    clear_incident(world, REPEATED_RUN, impasse.id, "it has not run for two weeks")
+    _end(world, impasse, "it has not run for two weeks")
 
 
 def _impasse(world: World, key: str) -> Impasse | None:
@@ -111,33 +114,48 @@ def _follow(world: World, run: str, call: ToolCall) -> None:
 
 
 def _judge(world: World, run: Run) -> None:
-    job, threshold = job_of(run), world.policy.loops.same_run
-    latest, earlier = _impasse(world, run.id), _impasse(world, job)
+    latest, earlier = _impasse(world, run.id), _impasse(world, job_of(run))
     if latest:
         world.remove(latest)
-    is_stuck = latest is not None and bool(latest.failures and latest.words)
-    runs = earlier.runs + 1 if latest and is_stuck and earlier and latest.repeats(earlier) else 1
-    if earlier and runs == 1:
-        world.remove(earlier)
-        clear_incident(world, REPEATED_RUN, job, f"run {run.id} went otherwise")
-    if latest and is_stuck:
-        world.put(replace(latest, id=job, runs=runs, due_at=world.now + REMEMBERED_FOR))
-        if 0 < threshold <= runs:
-            _raise(world, run, latest, runs)
+    latest = latest if latest and latest.failures else None
+    if latest and earlier and latest.repeats(earlier):
+        # An incident stays about the call that raised it.
+        failures = earlier.failures if earlier.incident else latest.failures
+        _keep(
+            world, run, replace(latest, failures=failures, runs=earlier.runs + 1, incident=earlier.incident)
+        )
+        return
+    if earlier:
+        _end(world, earlier, f"run {run.id} went otherwise")
+    if latest and latest.words:
+        _keep(world, run, latest)
 
 
-def _raise(world: World, run: Run, impasse: Impasse, runs: int) -> None:
+def _end(world: World, impasse: Impasse, how: str) -> None:
+    world.remove(impasse)
+    if impasse.incident:
+        clear_incident(world, REPEATED_RUN, world.require(Incident, impasse.incident).key, how)
+
+
+def _keep(world: World, run: Run, impasse: Impasse) -> None:
+    if impasse.incident or 0 < world.policy.loops.same_run <= impasse.runs:
+        impasse = replace(impasse, incident=_raise(world, run, impasse).id)
+    world.put(replace(impasse, id=job_of(run), due_at=world.now + REMEMBERED_FOR))
+
+
+def _raise(world: World, run: Run, impasse: Impasse) -> Incident:
     error = impasse.failures[-1].text
-    answer = f": {impasse.answer}" if impasse.answer else ""
+    cause = fingerprint(error, run.agent)
+    answer = f", and the last said: {impasse.answer}" if impasse.answer else ""
     incident = raise_incident(
         world,
         REPEATED_RUN,
-        job_of(run),
-        f"{error} · {runs:,} runs in a row met this and gave the same answer{answer}",
+        f"{job_of(run)} {cause}",
+        f"{error} · {impasse.runs:,} runs in a row met this{answer}",
         agent=run.agent,
         run=run.id,
         scope=run.scope,
-        fingerprint=fingerprint(error, run.agent),
-        evidence={"runs": runs, "threshold": world.policy.loops.same_run},
+        fingerprint=cause,
+        evidence={"runs": impasse.runs, "threshold": world.policy.loops.same_run},
     )
-    world.update(incident, run=run.id)
+    return world.update(incident, run=run.id)

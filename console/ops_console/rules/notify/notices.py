@@ -41,9 +41,13 @@ def leave_to_diagnosis(world: World, before: Consequence | None, consequence: Co
 
 
 def _is_told_by_diagnosis(world: World, consequence: Consequence) -> bool:
-    """Not if the job has since been said to work."""
+    """Not if that is held back, if it names another agent, or if the job has since been said to work."""
+    diagnosis = None if consequence.is_outage else world.get(Incident, consequence.cause)
+    if diagnosis is None or diagnosis.silenced_until > world.now:
+        return False
     incident = world.require(Incident, consequence.id)
-    return not consequence.is_outage and last_word_on(world, incident) != "working"
+    said = last_word_on(world, incident)
+    return said == "failing" if said else incident.agent == diagnosis.agent
 
 
 @on_change(Run)
@@ -121,7 +125,7 @@ def _schedule_notice(world: World, alert: Alert, outage: str = "") -> None:
 
 @when_due(Topic, calendar=True)
 def consider_notice(world: World, topic: Topic) -> None:
-    alerts = [alert for alert in world.queue(Alert, topic.id) if _belongs_in_notice(world, alert, topic)]
+    alerts = _alerts_for_notice(world, topic)
     subjects = [(_subject(world, alert), alert.state) for alert in alerts]
     lines = notice_lines(world.book, subjects, world.policy.night.zone)
     wakes = any(kind in world.policy.notify.wake_for for line in lines for kind in line.kinds)
@@ -140,6 +144,14 @@ def send_report(world: World, before: Night | None, night: Night) -> None:
         world.create(Parcel, id=f"report.{night.id}", kind="report", about=night.id)
 
 
+def _alerts_for_notice(world: World, topic: Topic) -> list[Alert]:
+    """Good news of a cause brings along its failures that the quota held back, lest it sound over."""
+    waiting = list(world.queue(Alert, topic.id))
+    due = {alert.id: alert for alert in waiting if _belongs_in_notice(world, alert, topic)}
+    eased = {alert.series for alert in due.values() if alert.state == "recovered" and alert.series}
+    return [each for each in waiting if each.id in due or (each.state == "news" and each.series in eased)]
+
+
 def _belongs_in_notice(world: World, alert: Alert, topic: Topic) -> bool:
     if alert.state == "told":
         is_due = world.now >= (topic.sent_at or 0) + world.policy.notify.repeat_interval
@@ -150,9 +162,9 @@ def _belongs_in_notice(world: World, alert: Alert, topic: Topic) -> bool:
 
 
 def _is_no_good_news(world: World, incident: Incident) -> bool:
-    """The job has failed anew, or the trouble is over only because its run has died."""
+    """Another failure of the job stands, or the trouble is over only because its run has died."""
     if incident.recovered_at:
-        return any(each.at >= incident.recovered_at for each in failures_of(world, job_of(incident)))
+        return bool(failures_of(world, job_of(incident)))
     run = world.get(Run, incident.run)
     return run is not None and not run.is_open and run.state != "done"
 

@@ -101,6 +101,11 @@ def with_cause(run: Run, cause: str) -> Run:
     return replace(run, cause=line, fingerprint=fingerprint(line, "" if cause else run.agent))
 
 
+def fingerprint_of(run: Run) -> str:
+    """A bad ending that format 1 stored has only its reason."""
+    return run.fingerprint or with_cause(run, "").fingerprint
+
+
 def _correct_cause(world: World, run: Run, leg: Leg) -> None:
     """A late witness knows more of the same ending."""
     if (kind := INCIDENT_OF_ENDING.get(run.state)) and (incident := find_incident(world, kind, leg.id)):

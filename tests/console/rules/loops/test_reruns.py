@@ -3,8 +3,10 @@
 import pytest
 
 from ops_bus.events.runs import LegEnded, LegStarted, ToolUsed, TurnTaken
+from ops_bus.events.watch import IncidentAcknowledged, IncidentSilenced
 from ops_console.queries.needs import needs_you
 from ops_console.rules.incidents import Incident
+from tests.support.commands import cli, cli_json
 from tests.support.timeline import Timeline, incidents, notices
 from tests.support.turns import measure_call, measure_turn
 
@@ -36,6 +38,42 @@ def test_the_fourth_alike_is_one_incident_and_one_notice_until_a_run_goes_otherw
     assert len(notices(timeline)) == 1
     rerun(timeline, 8, then_works=True)
     assert needs_you(timeline.commit())[0].is_over
+
+
+def stuck(timeline):
+    for number in range(4):
+        rerun(timeline, number)
+    timeline.wait("6m")
+    return incidents(timeline, "repeated_run")[0]
+
+
+def test_it_holds_while_the_call_fails_however_the_answer_is_worded():
+    timeline = Timeline()
+    stuck(timeline)
+    rerun(timeline, 4, answer="Still no luck.")
+    timeline.wait("6m")
+    (need,) = needs_you(timeline.commit())
+    assert not need.is_over and need.text.endswith("the last said: Still no luck.")
+    assert len(notices(timeline)) == 1
+
+
+def test_its_silence_does_not_cover_another_error():
+    timeline = Timeline()
+    timeline.operator(IncidentSilenced(incident=stuck(timeline).id, seconds=3600))
+    for number in range(4, 8):
+        rerun(timeline, number, error="PermissionError: /srv/db")
+    timeline.wait("6m")
+    assert needs_you(timeline.commit())[0].text.startswith("PermissionError")
+    assert "PermissionError" in notices(timeline)[-1].body
+
+
+def test_once_acknowledged_it_stays_in_the_agents_state_and_the_reports(timeline):
+    timeline.operator(IncidentAcknowledged(incident=stuck(timeline).id))
+    rerun(timeline, 4)
+    timeline.commit()
+    assert [agent["state"] for agent in cli_json("agents", "list")] == ["failing"]
+    for span in (["--night", "tonight"], ["--since", "7d"]):
+        assert f"{MISSING} · 5 runs in a row" in cli("report", *span, status=None).stdout
 
 
 @pytest.mark.parametrize("has_new_prompts, kind", [(True, "repeated_run"), (False, "loop")])

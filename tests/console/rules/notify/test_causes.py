@@ -1,5 +1,7 @@
 """Lines, notices, silences and diagnoses go by the cause and the scope, and follow a job's course."""
 
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -16,6 +18,8 @@ from ops_bus.events.watch import (
     NightAcknowledged,
     NightUnacknowledged,
 )
+from ops_console.queries.agent_tracks import track_of
+from ops_console.queries.agents import standing_of
 from ops_console.queries.needs import needs_you
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.runs.rows import Run
@@ -35,6 +39,11 @@ def night():
 
 def lines(timeline):
     return sorted(need.text for need in needs_you(timeline.commit()))
+
+
+def state_of(timeline, agent):
+    record = timeline.commit()
+    return standing_of(record, record.policy(), agent, track_of(record, agent), timeline.now).state
 
 
 def told(timeline):
@@ -118,6 +127,29 @@ def test_a_run_that_began_before_the_failure_mends_nothing(night):
     assert lines(night) == ["no key"]
 
 
+def test_a_run_that_mends_one_failure_is_no_good_news_while_a_later_one_stands(night):
+    play(night, "x", "a")
+    night.agent("a", LegStarted(run="slow"))
+    night.wait(1)
+    play(night, "x", "a")
+    night.agent("a", LegEnded(run="slow", outcome="done"))
+    assert play(night, "", "a") == "xx"
+    assert state_of(night, "a") == "failing"
+    assert play(night, ".", "a") == "xx."
+    assert state_of(night, "a") == "ok"
+
+
+@pytest.mark.parametrize("turns", [0, 12], ids=["past the quota", "under a diagnosis"])
+def test_good_news_of_one_agent_never_stands_alone_while_another_has_the_same_failure(night, turns):
+    for agent in "aaaaab":
+        crash(night, agent, "db gone", turns=turns)
+        night.wait(2)
+    succeed(night, "a")
+    night.wait(2)
+    failing, working, *_ = notices(night)[-1].body.splitlines()
+    assert working.startswith("Works again: a") and "db gone" in failing and re.search(r"\bb\b", failing)
+
+
 def test_a_recovery_is_taken_back_if_its_run_was_not_done_after_all(night):
     crash(night, "a", "no key")
     night.agent("a", inferred_end("r", 1, [Evidence(witness="exit", sign="exited")], 0))
@@ -163,6 +195,24 @@ def test_deaths_of_different_causes_are_no_diagnosis_and_one_hides_no_new_cause(
     crash(night, "fixer", "no key", turns=12)
     assert lines(night)[-2:] == ["no key", "prompt is too long · 5 runs died in leg 1, after turn 12"]
     assert told(night)[-1] == "fixer: no key"
+
+
+def test_a_muted_agents_diagnosis_hides_no_other_agent(night):
+    night.operator(AgentMuted(agent="noisy", seconds=HOUR))
+    for agent in ["noisy"] * 5 + ["vital"]:
+        crash(night, agent, "vpn is down", turns=12)
+    assert incidents(night, "diagnosis")
+    assert lines(night) == ["vpn is down"] and told(night) == ["vital: vpn is down"]
+
+
+def test_a_silenced_diagnosis_holds_back_its_own_cause_only(night):
+    for _ in range(5):
+        crash(night, "fixer", turns=12)
+    night.operator(IncidentSilenced(incident=incidents(night, "diagnosis")[0].id, seconds=HOUR))
+    crash(night, "fixer", turns=12)
+    assert not lines(night) and not told(night)
+    crash(night, "fixer", status=139, turns=12)
+    assert lines(night) == ["It exited with status 139."] and len(told(night)) == 1
 
 
 def test_a_relapse_is_told_although_a_diagnosis_stands_for_it(night):

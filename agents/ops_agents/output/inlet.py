@@ -72,6 +72,9 @@ class Inlet:
         start, end = (os.lseek(each, 0, os.SEEK_CUR) for each in (reader, writer))
         if start == NOT_TO_FOLLOW:
             return [_end()]
+        if (size := os.fstat(reader).st_size) < start:
+            start = 0  # It was cut short.
+        end = min(end, size)
         skipped = max(end - start - most, 0)
         data = os.pread(reader, max(end - start - skipped, 0), start + skipped)
         os.lseek(reader, max(start, end), os.SEEK_SET)

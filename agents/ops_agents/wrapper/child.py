@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,10 @@ from ops_agents.wrapper.keeping import Keeping
 from ops_agents.wrapper.outputs import Outputs
 from ops_agents.wrapper.passed_on import PassedOn
 from ops_agents.wrapper.signals import Signals
+
+_FILTERS_END_WITHIN = 1.0
+_QUIET = 0.1
+_LOOK_EVERY = 0.02
 
 
 class Child:
@@ -93,7 +98,19 @@ class Child:
         while not self.command.has_exited(within=0.1) and not give_up():
             pass
         self._foreground.take_back()
+        self._await_filters()
         return self._outputs.finish(give_up)
+
+    def _await_filters(self) -> None:
+        """After `exec > >(ts)`, a script's last lines are still on their way when it exits."""
+        began = busy_at = time.monotonic()
+        while left := self.command.family().members():
+            now = time.monotonic()
+            if self.tail.has_grown() or any(map(_is_at_work, left)):
+                busy_at = now
+            if now - busy_at > _QUIET or now - began > _FILTERS_END_WITHIN:
+                return
+            time.sleep(_LOOK_EVERY)
 
     def _pause_with_it(self) -> None:
         if self._is_stopped():
@@ -105,3 +122,9 @@ class Child:
         with suppress(psutil.Error):
             return psutil.Process(self.command.pid).status() == psutil.STATUS_STOPPED
         return False
+
+
+def _is_at_work(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+    return False

@@ -18,6 +18,8 @@ from ops_agents.wrapper.reading import KEPT_BYTES
 
 _SEEK_OTHERS_EVERY = 0.5
 _OTHERS_LINGER = 1.0  # Whoever has just written may do so again, between two of the command's writes.
+_MARK_BYTES = 256
+_HOLE = re.compile(rb"\0\0\0\0+")  # Left by a write at its old offset, after the file was cut short.
 # At the start of a line. With its letters first, the pattern is quick to search for.
 _OUR_WARNING = re.compile(rb"ops-console: (?<![^\n]ops-console: ).*\n")
 
@@ -43,6 +45,7 @@ class FollowedFile:
         self._writers = streams if self.writer is None else [self.writer]
         self._offset = self._written_to()
         self._position = self._identity.st_size if self._appends else self._offset
+        self._size, self._mark = self._identity.st_size, self._before_position()
         self._is_held_by_others, self._sought_at, self._others_wrote_at = False, -math.inf, -math.inf
         self.is_whole = True  # Until some of the output could not be told from that of others.
         self.likely_own = b""  # All of the burst whose last line is the latest chunk, if others were quiet.
@@ -56,6 +59,10 @@ class FollowedFile:
         return self._reader, self._writers[0]
 
     @property
+    def had_other_writers(self) -> bool:
+        return self._others_wrote_at > -math.inf
+
+    @property
     def name(self) -> str:
         return os.path.realpath(os.fsdecode(_path_of(self._reader)))
 
@@ -67,16 +74,8 @@ class FollowedFile:
         self, family: Callable[[], list[psutil.Process]], wants_all: Callable[[], bool]
     ) -> Iterator[bytes]:
         """What the command has written since the last call. An empty chunk is output that is not known."""
-        size = os.fstat(self._reader).st_size
-        end = self._written_to()
-        has_written, self._offset = end != self._offset, end
-        if size < self._position or (has_written and end < self._position):
-            self._position = 0  # It was cut short, or rewritten.
-        start, self._position = self._position, max(end, size) if self._appends else end
-        others = max(start, end)
-        if self._appends and size > others and _OUR_WARNING.sub(b"", self._between(others, size)):
-            self._others_wrote_at = time.monotonic()
-        if not has_written:
+        start, end = self._advance(family)
+        if start == end:
             return
         if self._is_shared(family):
             self.is_whole = False
@@ -87,7 +86,8 @@ class FollowedFile:
         while (at := start if wants_all() else max(start, end - self.reach)) < end:
             self.skipped += at - start
             start = at + CHUNK
-            if chunk := _OUR_WARNING.sub(b"", os.pread(self._reader, min(CHUNK, end - at), at)):
+            chunk = os.pread(self._reader, min(CHUNK, end - at), at)
+            if chunk := _OUR_WARNING.sub(b"", _HOLE.sub(b"", chunk)):
                 yield chunk
 
     def close(self) -> None:
@@ -95,6 +95,30 @@ class FollowedFile:
         os.close(self._reader)
         if self.writer is not None:
             os.close(self.writer)
+
+    def _advance(self, family: Callable[[], list[psutil.Process]]) -> tuple[int, int]:
+        """Moves to the end of what is new. Returns where the command's part of that starts and ends."""
+        size = os.fstat(self._reader).st_size
+        offset = self._written_to()
+        has_written, self._offset = offset != self._offset, offset
+        has_grown, self._size = size > self._size, size
+        # Cut short, it may have grown past our place again, and the rest of a line may be half a secret.
+        was_cut = self._mark != self._before_position() or (has_written and offset < self._position)
+        start = 0 if was_cut else self._position
+        end = offset if has_written else start
+        # `> /dev/stderr` opens the file anew, cuts it, and does not move the offset.
+        may_be_reopened = was_cut or (has_grown and not self._appends)
+        if size > end and may_be_reopened and not self._is_held_by_others:
+            self._is_held_by_others = has_other_holders(self._identity, family)
+            end = end if self._is_held_by_others else size
+        self._position = max(end, size) if self._appends else end
+        self._mark = self._before_position()
+        if self._appends and size > end and _OUR_WARNING.sub(b"", self._between(end, size)):
+            self._others_wrote_at = time.monotonic()
+        return start, end
+
+    def _before_position(self) -> bytes:
+        return self._between(max(self._position - _MARK_BYTES, 0), self._position)
 
     def _written_to(self) -> int:
         return max(os.lseek(each, 0, os.SEEK_CUR) for each in self._writers)

@@ -127,6 +127,8 @@ class Outputs:
                 with suppress(OSError):
                     # Of all that came since the last look, errors count as the latest.
                     self._read_file(stream, family, before if stream == _STDOUT else None)
+                if is_last:
+                    self._admit_doubt(stream)
             self._drain_feeds(PATIENCE if is_last else _READ_EVERY)
         for file in self._files.values():
             file.close()
@@ -145,6 +147,12 @@ class Outputs:
                     feed.add(_of_sharing(file), at)
                 feed.add(file.likely_own or chunk, at)
             file.skipped, file.likely_own = 0, b""
+
+    def _admit_doubt(self, stream: int) -> None:
+        """What was appended through another descriptor may have been the command's after all."""
+        file, feed = self._files[stream], self._feeds.get(stream)
+        if feed and file.is_whole and file.had_other_writers:
+            feed.add(_of_sharing(file))
 
     def _drain_feeds(self, seconds: float) -> None:
         """In turns, since the scribe may wait for either."""

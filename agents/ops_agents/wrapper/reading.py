@@ -32,8 +32,8 @@ class OutputTail:
                 _extend(self._errors, chunk)
                 return
             self._bulk_at = now if len(chunk) >= _BULK_BYTES else self._bulk_at
-            if now - min(self._bulk_at, self._errors_at) > _BULK_LAGS:
-                self._kept += self._errors
+            if self._errors and now - min(self._bulk_at, self._errors_at) > _BULK_LAGS:
+                self._kept = _joined(self._kept, self._errors)
                 self._errors.clear()
             _extend(self._kept, chunk)
 
@@ -46,8 +46,13 @@ class OutputTail:
     def text(self) -> str:
         """Masked. Less than is kept, so that masking sees what stands before the cut."""
         with self._lock:
-            raw = (self._kept + self._errors).decode(errors="replace")
+            raw = _joined(self._kept, self._errors).decode(errors="replace")
         return ending(raw, KEPT_BYTES * 7 // 8).rstrip()
+
+
+def _joined(kept: bytearray, errors: bytearray) -> bytearray:
+    """An error begins a line of its own."""
+    return kept + b"\n" + errors if errors and kept and not kept.endswith(b"\n") else kept + errors
 
 
 def _extend(kept: bytearray, chunk: bytes) -> None:

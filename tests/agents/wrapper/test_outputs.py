@@ -18,6 +18,7 @@ from ops_agents.output.file import read_kept
 from ops_agents.output.folder import path_of
 from ops_agents.wrapper import run_command
 from ops_agents.wrapper.following import FollowedFile
+from ops_agents.wrapper.reading import OutputTail
 from ops_bus.events.runs import LegEnded, LegStarted, SessionSeen
 from tests.support.processes import eventually, is_gone, running
 from tests.support.watch import COMMAND
@@ -160,6 +161,41 @@ def test_a_log_is_followed_past_a_brief_writer_and_through_its_rotation(log):
         subprocess.run(["echo", "another's"], stdout=given)
         assert after(b"") == b""
         file.close()
+
+
+def test_a_log_that_is_cut_and_grows_past_its_old_end_is_read_from_its_start(log):
+    with log.open("ab") as given:
+        file = FollowedFile([given.fileno()])
+        os.truncate(log, 0)
+        os.write(file.writer, b"login: password=Hunter2Xq99zz\n")
+        assert b"".join(file.read(list, lambda: True)) == b"login: password=Hunter2Xq99zz\n"
+        file.close()
+
+
+@pytest.mark.parametrize("output", ["log", "file"])
+@pytest.mark.parametrize("before", ["true", "echo starting the nightly backup of everything", "echo hi"])
+def test_an_error_that_reopens_the_log_is_kept(seen, home, log, output, before):
+    with writing_to(OUTPUTS[output](log)):
+        script = f"{before}; echo 'Error: no route to db' > /dev/stdout; exit 1"
+        run_command(["sh", "-c", script], agent="job", run_id="r1")
+    assert seen.of(LegEnded)[0].output.splitlines()[-1] == kept_lines(home)[-1] == "Error: no route to db"
+
+
+@pytest.mark.parametrize("output", ["pipe", "log"])
+def test_lines_that_a_filter_has_yet_to_pass_on_are_kept(seen, home, log, output, monkeypatch):
+    monkeypatch.setattr("ops_agents.wrapper.child._QUIET", 60)
+    monkeypatch.setattr("ops_agents.wrapper.child._FILTERS_END_WITHIN", 60)
+    with writing_to(OUTPUTS[output](log)):
+        script = "exec > >(sleep 0.3; cat); echo 'Error: the cause'; exit 1"
+        run_command(["bash", "-c", script], agent="job", run_id="r1")
+    assert [seen.of(LegEnded)[0].output] == kept_lines(home) == ["Error: the cause"]
+
+
+def test_an_error_does_not_join_an_unfinished_line():
+    tail = OutputTail()
+    tail.add(b"working... ")
+    tail.add(b"fatal: bad thing\n", is_error=True)
+    assert tail.text().splitlines()[-1] == "fatal: bad thing"
 
 
 def test_an_agent_cli_whose_output_is_lost_goes_on_and_has_failed(tmp_path):

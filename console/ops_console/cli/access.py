@@ -23,6 +23,14 @@ def read() -> Record:
     return Record.at(Home.find().database)
 
 
+def warn_if_stale() -> None:
+    from ops_console.queries.watch import why_unknown
+
+    with read() as record:
+        if why := why_unknown(Home.find(), record):
+            warn(f"This may be out of date: {why}.")
+
+
 def find(kind: type[R], typed: str) -> R:
     """The row whose id starts with `typed`. Raises NotFound."""
     with read() as record:

@@ -41,9 +41,13 @@ class Need(Value, omit_defaults=False):
     is_over: bool = False  # It cleared, or its job worked again, before anyone had seen it.
 
 
-def needs_you(record: Record) -> list[Need]:
-    """Incidents neither acknowledged nor silenced, and challenges left to the operator; newest first."""
-    needs, now, zone = list(_of_challenges(record)), record.clock().now, record.policy().night.zone
+def needs_you(record: Record, now: float = 0) -> list[Need]:
+    """Incidents neither acknowledged nor silenced, and challenges left to the operator; newest first.
+
+    With the watch off the record's clock stands still, and only `now` tells that a silence has run out.
+    """
+    now = max(now, record.clock().now)
+    needs, zone = list(_of_challenges(record)), record.policy().night.zone
     unseen = {each.id: each for each in record.open(Incident)}
     outages: defaultdict[tuple[str, str], list[Incident]] = defaultdict(list)
     lines: defaultdict[Hashable, list[Incident]] = defaultdict(list)
@@ -73,7 +77,7 @@ def _is_silenced(record: Record, incident: Incident, now: float) -> bool:
     """That a silenced trouble is over is news, unless its agent is muted."""
     if incident.state == "cleared" and incident.silenced_until > now:
         return muted_until(record, incident.agent, now) is not None
-    return incident.state == "silenced"
+    return incident.state == "silenced" and incident.silenced_until > now
 
 
 def _line_of(incident: Incident) -> Hashable:

@@ -44,7 +44,8 @@ def facts_of(record: Record, run: Run) -> RunFacts:
         elif isinstance(event, UsageReported | UsageImported):
             usages.append(event.usage)
     models = (name for usage in usages for name in (usage.model, *(each.model for each in usage.shares)))
-    outputs = (leg.output.strip().rpartition("\n")[2] for leg in reversed(legs_of(record, run)))
+    legs = [leg for leg in legs_of(record, run) if leg.number > run.earlier_legs]  # Of its id's latest use.
+    outputs = (leg.output.strip().rpartition("\n")[2] for leg in reversed(legs))
     words = words or next(filter(None, outputs), "")
     return RunFacts(run.command, run.prompt, words, list(dict.fromkeys(filter(None, models))), run.changes)
 

@@ -47,7 +47,7 @@ def build_report(
         filed = list(_filed(record, span))
         is_past = now >= until
         filed_tonight = list(_filed(record, tonight)) if is_past else []
-        needs = [*of_the_watch(why_unknown, now), *needs_you(record)]
+        needs = [*of_the_watch(why_unknown, now), *needs_you(record, now)]
         failures = failures_among(record, runs, needs)
         is_last_night = is_past and until >= tonight.began_at
         since_then = _besides(runs_in(record, tonight), runs) if is_last_night else []

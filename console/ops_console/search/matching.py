@@ -83,7 +83,8 @@ def queries_for(typed: str) -> list[Query]:
         raise ValueError(f"the text has {len(typed):,} characters, and a search takes {MAX_TEXT:,} at most")
     if not (text := as_indexed(typed)):
         raise ValueError("there is no text to search for")
-    text.encode()  # Raises for an argument that is not valid text.
+    if any("\ud800" <= letter <= "\udfff" for letter in text):
+        raise ValueError("the text has bytes that are not UTF-8")
     phrases = list(filter(None, dict.fromkeys([text, text.strip(f"{_WRAPPING} ")])))
     words = (word.strip(f"{_WRAPPING}()").rstrip(":,.?") for word in text.replace("*", " ").split())
     queries = [Query(phrase) for phrase in phrases]

@@ -61,7 +61,7 @@ def test_the_words_apart_are_found_only_if_the_phrase_is_not_and_that_is_said(ti
 
 @pytest.mark.parametrize(
     ("typed", "why"),
-    [("", "no text"), (" \n", "no text"), ("x" * 1001, "1,000 at most"), ("caf\udce9", "surrogates")],
+    [("", "no text"), (" \n", "no text"), ("x" * 1001, "1,000 at most"), ("caf\udce9", "not UTF-8")],
     ids=["empty", "blank", "long", "invalid"],
 )
 def test_a_text_that_cannot_be_searched_for_says_why(typed, why):

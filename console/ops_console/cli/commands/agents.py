@@ -11,7 +11,7 @@ from ops_bus.config.schema import Config
 from ops_bus.events.watch import AgentMuted
 from ops_bus.formatting import LOCAL, counted
 from ops_bus.home import Home
-from ops_console.cli.access import read, write
+from ops_console.cli.access import read, warn_if_stale, write
 from ops_console.cli.agent_text import Reading, say_agent, say_agents, say_models
 from ops_console.cli.options import DURATION, group, since_option
 from ops_console.cli.output import print_result, say, say_json, warn
@@ -19,10 +19,8 @@ from ops_console.queries.agent_tracks import Track, tracks_of
 from ops_console.queries.agent_views import agent_details, agent_view, details_view
 from ops_console.queries.agents import agent_names, check_name, standings
 from ops_console.queries.spend import costs
-from ops_console.queries.watch import why_unknown
 from ops_console.rules.spend import NOTHING
 from ops_console.store.errors import BadRecord
-from ops_console.store.record import Record
 
 EMPTY = "No agents. Watch a command with `ops-console run`, or bring in history with `ops-console import`."
 
@@ -34,6 +32,7 @@ def _reading() -> Iterator[Reading]:
     except BadConfig as error:
         config = Config()
         warn(f"Agents that only the config file declares are left out: {error}")
+    warn_if_stale()
     with read() as record, record.snapshot():
         night = record.policy().night
         yield Reading(
@@ -64,7 +63,6 @@ def list_agents(since: float | None, limit: int | None) -> None:
         record = reading.record
         tracks, spent = tracks_of(record, since), costs(record, since)
         found = standings(record, reading.config, tracks, reading.now)
-        _warn_if_stale(record)
     rows = [
         (each, tracks.get(each.id, Track()), spent.by_agent.get(each.id, NOTHING)) for each in found[:limit]
     ]
@@ -75,11 +73,6 @@ def list_agents(since: float | None, limit: int | None) -> None:
     say(f"{counted(len(found), 'agent')}; runs and cost {reading.span(since)}\n")
     say_agents(reading, rows)
     say_models("Cost by model", spent.by_model)
-
-
-def _warn_if_stale(record: Record) -> None:
-    if why := why_unknown(Home.find(), record):
-        warn(f"This may be out of date: {why}.")
 
 
 @agents.subcommand("show", "agents show backup", "agents show backup --since 30d --limit 50")
@@ -94,7 +87,6 @@ def show(name: str, since: float | None, limit: int) -> None:
         record = reading.record
         check_name(record, reading.config, name)
         details = agent_details(record, reading.config, name, reading.now, since, limit)
-        _warn_if_stale(record)
         say_json(details_view(details))
         say_agent(reading, details, since)
 

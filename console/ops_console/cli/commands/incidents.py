@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from ops_bus.events.watch import IncidentAcknowledged, IncidentSilenced, IncidentUnacknowledged
-from ops_console.cli.access import apply, apply_each, find, read, view_of, write
+from ops_console.cli.access import apply, apply_each, find, read, view_of, warn_if_stale, write
 from ops_console.cli.options import (
     DURATION,
     Group,
@@ -41,6 +41,7 @@ def incidents() -> None:
 @since_option
 def list_incidents(states: tuple[str, ...], kind: str | None, since: float | None, limit: int | None) -> None:
     """List incidents, newest first."""
+    warn_if_stale()
     with read() as record:
         found = record.rows(Incident, state=states, newest_first=True)
         # One that began earlier may have happened again since.

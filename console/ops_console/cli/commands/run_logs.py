@@ -10,7 +10,7 @@ import psutil
 
 from ops_agents.output.file import remark
 from ops_bus.home import Home
-from ops_console.cli.access import find, read
+from ops_console.cli.access import find, read, warn_if_stale
 from ops_console.cli.options import command, ids_of, wants_json
 from ops_console.cli.output import say_json, to_json, warn
 from ops_console.queries.output import Output, kept_stamp, output_of
@@ -32,6 +32,7 @@ def logs(typed: str, follow: bool, raw: bool) -> None:
 
     If this host has no file of it, prints what reached the bus, and says where the rest is.
     """
+    warn_if_stale()
     run, begun = find(Run, typed), ""
     for output, is_last in _pieces(run, follow=follow, raw=raw):
         text = output.text + (f"{output.unfinished}\n" if is_last and output.unfinished else "")

@@ -10,11 +10,10 @@ from rich.cells import cell_len
 
 from ops_bus.formatting import LOCAL, counted, format_timestamp
 from ops_bus.home import Home
-from ops_console.cli.access import read
+from ops_console.cli.access import read, warn_if_stale
 from ops_console.cli.errors import BadInput
 from ops_console.cli.options import command, since_option
 from ops_console.cli.output import progress_bar, say, say_json, say_rows, warn
-from ops_console.queries.watch import why_unknown
 from ops_console.search.hits import DEFAULT_LIMIT, LOOSE, MAX_LINE, Hit, search
 from ops_console.search.index import Index
 from ops_console.search.matching import queries_for
@@ -56,8 +55,7 @@ def search_runs(words: tuple[str, ...], agent: str, since: float | None, limit: 
         index = _caught_up(Index(Home.find(), record))
         most = DEFAULT_LIMIT if limit is None else limit
         results = search(record, index, queries, agent=agent, since=since, limit=most)
-        if why := why_unknown(Home.find(), record):
-            warn(f"The latest runs may be missing: {why}.")
+    warn_if_stale()
     if results.is_loose:
         warn(LOOSE)
     among = (f" of {agent}" if agent else "") + ("" if since is None else " since then")

@@ -6,7 +6,7 @@ import click
 
 from ops_bus.events.base import Event
 from ops_bus.events.runs import NudgeOrdered, StopOrdered
-from ops_console.cli.access import find, read, view_of, write
+from ops_console.cli.access import find, read, view_of, warn_if_stale, write
 from ops_console.cli.commands.run_logs import logs
 from ops_console.cli.commands.run_search import search_runs
 from ops_console.cli.errors import Failure
@@ -37,6 +37,7 @@ runs.add_command(search_runs)
 @since_option
 def list_runs(agent: str, states: tuple[str, ...], since: float | None, limit: int | None) -> None:
     """List runs, newest first."""
+    warn_if_stale()
     with read() as record:
         found = list(
             record.rows(Run, state=states, parent=agent, since=since, newest_first=True, limit=limit)
@@ -52,6 +53,7 @@ def list_runs(agent: str, states: tuple[str, ...], since: float | None, limit: i
 @runs.row_command("show", "runs show r-4wg", "runs show r-4wg --json")
 def show(typed: str) -> None:
     """Show a run: its cause, command, last words, changes, legs and turns."""
+    warn_if_stale()
     view = view_of(Run, typed, run_details)
     print_details(view if wants_json() else for_people(view))
 

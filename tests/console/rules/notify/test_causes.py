@@ -185,6 +185,12 @@ def test_a_muted_agent_is_silent_but_for_its_critical_findings_until_it_is_unmut
     assert {"old", "new · 2 failed in 2 agents: a, b"} < set(lines(night))
 
 
+def test_a_mute_runs_out_although_the_watch_is_off(night):
+    night.operator(AgentMuted(agent="a", seconds=HOUR))
+    crash(night, "a", "no key")
+    assert [len(needs_you(night.commit(), night.now + later)) for later in (HOUR - 1, HOUR + 1)] == [0, 1]
+
+
 def test_deaths_of_different_causes_are_no_diagnosis_and_one_hides_no_new_cause(night):
     for cause in "abcde":
         crash(night, "fixer", f"error {cause}", turns=12)

@@ -41,11 +41,12 @@ class _Past(NamedTuple):
 
 def agents_view(context: PageContext) -> Bands:
     tracks = context.in_background("tracks", lambda own: tracks_of(own.record), urgent=True)
+    drawn = NIGHTS if context.width >= _WIDE else _SHORT
+    # Asked for before the tracks are there, so that one reading can find both.
+    pasts, by_model = context.in_background(("pasts", drawn), lambda own: _pasts(own, drawn)) or ({}, {})
     if tracks is None:
         return [[prose("Agents", [], empty=WORKING)]]
     agents = standings(context.record, context.config, tracks, context.now)
-    drawn = NIGHTS if context.width >= _WIDE else _SHORT
-    pasts, by_model = context.in_background(("pasts", drawn), lambda own: _pasts(own, drawn)) or ({}, {})
     table = Panel(
         "Agents",
         _columns(context, agents, pasts, drawn),

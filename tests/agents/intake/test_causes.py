@@ -76,6 +76,17 @@ def test_an_exception_is_placed_in_the_users_own_code():
     assert cause_of_exception(ExceptionGroup("all", [caught.value])) == cause_of_exception(caught.value)
 
 
+def test_an_installed_program_is_a_better_place_than_the_standard_library():
+    output = """Traceback (most recent call last):
+  File "<frozen runpy>", line 88, in _run_code
+  File "/opt/job/lib/python3.11/site-packages/job/cli.py", line 17, in main
+    print(os.environ["REGION"])
+  File "<frozen os>", line 679, in __getitem__
+KeyError: 'REGION'
+"""
+    assert cause_of_exit(1, output) == "KeyError: 'REGION' (cli.py:17)"
+
+
 _LINES = sorted({line for each in FAILURES.values() for line in each["output"].splitlines()})
 
 

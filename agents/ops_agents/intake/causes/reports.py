@@ -12,7 +12,8 @@ _PYTHON_FRAME = re.compile(r'(\W*)File "(.+)", line (\d+)')
 _PYTHON_EXCEPTION = re.compile(r"[ |]*([\w.<>]+(?::.*)?)$")
 _OTHER_FRAME = re.compile(r"\s+(?:at |--> )(?:.*\()?(?:file://)?([^()\s]+?):(\d+)(?::\d+)?\)?(?: \{)?$")
 _HEAD = re.compile(r"(?:file://)?(/\S+):(\d+)$")
-_LIBRARY = re.compile(r"(?:site|dist)-packages|node_modules|/lib/python\d|^<frozen|^node:|/ops_agents/")
+_PACKAGE = re.compile(r"(?:site|dist)-packages|node_modules|/ops_agents/")
+_RUNTIME = re.compile(r"/lib/python\d|^<frozen|^node:")
 _PYTEST_VERDICT = re.compile(r"(?:FAILED|ERROR) (\S+\.py(?:::.+?)?)(?: - (.*))?$")
 _PYTEST_NAME = re.compile(r"^[^[]*::|\[.*")  # What stands round a test's own name.
 _PYTEST_HEADING = re.compile(r"_+ (?:ERROR (?:at \w+ of|collecting) )?(.+?) _+$")
@@ -34,10 +35,15 @@ def cause_of_exception(error: BaseException) -> str:
 
 
 def _placed(error: str, frames: Iterable[tuple[str, str]]) -> str:
-    """The frames come innermost first. The user's own code is where they would look."""
-    for path, line in sorted(frames, key=lambda frame: bool(_LIBRARY.search(frame[0]))):
+    """The frames come innermost first."""
+    for path, line in sorted(frames, key=lambda frame: _remoteness(frame[0])):
         return error if path.startswith("node:") else f"{error} ({PurePath(path).name}:{line})"
     return error
+
+
+def _remoteness(path: str) -> int:
+    """People look in their own code first, then in what they installed, and last in the language's."""
+    return 1 if _PACKAGE.search(path) else 2 if _RUNTIME.search(path) else 0
 
 
 def _python_exceptions(lines: Sequence[str]) -> Found:

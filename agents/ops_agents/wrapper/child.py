@@ -20,6 +20,7 @@ from ops_agents.wrapper.signals import Signals
 _FILTERS_END_WITHIN = 1.0
 _QUIET = 0.1
 _LOOK_EVERY = 0.02
+_AT_WORK = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
 
 
 class Child:
@@ -106,7 +107,7 @@ class Child:
         began = busy_at = time.monotonic()
         while left := self.command.family().members():
             now = time.monotonic()
-            if self.tail.has_grown() or any(map(_is_at_work, left)):
+            if self.tail.has_grown() or any(_status(each.pid) in _AT_WORK for each in left):
                 busy_at = now
             if now - busy_at > _QUIET or now - began > _FILTERS_END_WITHIN:
                 return
@@ -119,12 +120,10 @@ class Child:
             self._signals.pause()
 
     def _is_stopped(self) -> bool:
-        with suppress(psutil.Error):
-            return psutil.Process(self.command.pid).status() == psutil.STATUS_STOPPED
-        return False
+        return _status(self.command.pid) == psutil.STATUS_STOPPED
 
 
-def _is_at_work(process: psutil.Process) -> bool:
+def _status(pid: int) -> str | None:
     with suppress(psutil.Error):
-        return process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
-    return False
+        return psutil.Process(pid).status()
+    return None

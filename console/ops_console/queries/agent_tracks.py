@@ -29,10 +29,8 @@ class Track:
     runs: int = 0
     done: int = 0
     latest: Run | None = None  # The last to end,
-    success: Run | None = None  # the last to end well,
-    failures: dict[str, Run] = field(
-        default_factory=dict
-    )  # and in each scope that is failing, the last to fail.
+    success: Run | None = None  # and the last to end well.
+    failures: dict[str, Run] = field(default_factory=dict)  # The last of each scope that is failing.
     scopes: set[str] = field(default_factory=set)
     open: list[Run] = field(default_factory=list)
 

@@ -18,8 +18,8 @@ _PYTEST_VERDICT = re.compile(r"(?:FAILED|ERROR) (\S+\.py(?:::.+?)?)(?: - (.*))?$
 _PYTEST_NAME = re.compile(r"^[^[]*::|\[.*")  # What stands round a test's own name.
 _PYTEST_HEADING = re.compile(r"_+ (?:ERROR (?:at \w+ of|collecting) )?(.+?) _+$")
 _PYTEST_PLACE = re.compile(r"(\S+\.py):(\d+): ")
-_NAMED = 3  # Of the other tests that failed.
 _PANIC = re.compile(r"thread '.*' .*panicked at (\S+?):(\d+):\d+:$")
+_NAMED = 3  # Of the other tests that failed.
 
 
 def reports_in(lines: Sequence[str]) -> dict[int, str]:

@@ -121,9 +121,8 @@ def _judge(world: World, run: Run) -> None:
     if latest and earlier and latest.repeats(earlier):
         # An incident stays about the call that raised it.
         failures = earlier.failures if earlier.incident else latest.failures
-        _keep(
-            world, run, replace(latest, failures=failures, runs=earlier.runs + 1, incident=earlier.incident)
-        )
+        continued = replace(latest, failures=failures, runs=earlier.runs + 1, incident=earlier.incident)
+        _keep(world, run, continued)
         return
     if earlier:
         _end(world, earlier, f"run {run.id} went otherwise")

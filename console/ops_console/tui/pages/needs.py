@@ -48,9 +48,8 @@ def need_rows(context: PageContext) -> list[NeedRow]:
         record = context.record
         rows: dict[str, Row] = {row.id: row for row in (*record.open(Incident), *record.open(Challenge))}
         found = []
-        for need in sorted(
-            needs_you(record, context.now), key=lambda need: (need.is_over, kind_rank(need.kind))
-        ):
+        needs = needs_you(record, context.now)
+        for need in sorted(needs, key=lambda need: (need.is_over, kind_rank(need.kind))):
             covers = [rows[each] for each in (*need.incidents, *need.challenges)]
             found.append(
                 NeedRow(need.id, need.at, need.agent, need.text, need.is_over, rows[need.id], covers)

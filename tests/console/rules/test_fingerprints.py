@@ -17,7 +17,7 @@ from ops_console.rules.fingerprints import fingerprint
         ("order-1042 was refused", "order-7 was refused"),
         ("cannot open /tmp/tmpab_cdefg/out.csv", "cannot open /tmp/tmpzz99x1k2/out.csv"),
         ("cannot open '/tmp/tmp.AbCdEfGhIj'", "cannot open '/var/tmp/job.xYzXyZ'"),
-        ("cannot open /home/a/work/tmp.AbCdEfGhIj/x", "cannot open /home/a/work/tmp.k3JdUw9QpL/x"),
+        ("cannot open /srv/build/tmp.AbCdEfGhIj/x", "cannot open /srv/build/tmp.k3JdUw9QpL/x"),
         ("connect to 127.0.0.1:48727 failed", "connect to 127.0.0.1:39001 failed"),
         ("OSError: db is down (sync.py:12)", "OSError: db is down (backup.py:80)"),
         ("a.c:2:9: error: 'x' undeclared", "a.c:14:3: error: 'x' undeclared"),

@@ -4,10 +4,10 @@ from typing import Any
 
 import msgspec
 
+from ops_bus.config.agents import AgentTable
 from ops_bus.config.service import AuditTable, BusTable, FilingTable, MetricsTable, NotifyTable, RecordTable
 from ops_bus.config.table import Table, settings_of
 from ops_bus.config.watch import (
-    AgentTable,
     ChallengesTable,
     FindingsTable,
     LegsTable,

@@ -1,4 +1,4 @@
-"""The tables that say what to watch for: the night, liveness, loops, spend, schedules and findings."""
+"""The tables that say what to watch for: the night, liveness, loops, spend and findings."""
 
 import zoneinfo
 from typing import Annotated, Literal
@@ -9,11 +9,11 @@ from msgspec.structs import force_setattr
 from ops_bus.config.table import CommandLine, Table, about, host_only, words_of
 from ops_bus.events.findings import Severity
 from ops_bus.subjects import checked_name
-from ops_bus.times import Duration, Timetable, checked_zone, time_of_day
+from ops_bus.times import Duration, checked_zone, time_of_day
 
 _Statements = Literal["findings", "claims"]
 _Share = Annotated[float, Meta(ge=0, le=1)]
-_Dollars = Annotated[float, Meta(ge=0, le=1e9)]
+Dollars = Annotated[float, Meta(ge=0, le=1e9)]
 _Rate = Annotated[float, Meta(ge=0, le=1e6)] | None
 
 
@@ -88,8 +88,8 @@ class LoopsTable(Table):
 class SpendTable(Table):
     """Limits on what agents spend. 0 means no limit."""
 
-    per_run: Annotated[_Dollars, about("US dollars for one run, across its legs")] = 0
-    per_night: Annotated[_Dollars, about("US dollars for all runs of a night")] = 0
+    per_run: Annotated[Dollars, about("US dollars for one run, across its legs")] = 0
+    per_night: Annotated[Dollars, about("US dollars for all runs of a night")] = 0
     tokens_per_run: Annotated[int, about("Tokens of every sort, for one run", ge=0)] = 0
     tokens_per_night: Annotated[int, about("The same, for all runs of a night", ge=0)] = 0
     warn_at: Annotated[float, about("The share of a limit that raises a warning", gt=0, le=1)] = 0.8
@@ -107,37 +107,6 @@ class PriceTable(Table):
     def __post_init__(self) -> None:
         if self.input is None or self.output is None:
             raise ValueError("set both input and output, in US dollars a million tokens")
-
-
-class AgentTable(Table):
-    """One agent's schedule and overrides. Something else starts it; the watch only holds it to this."""
-
-    every: Annotated[Duration | None, about("From one start to the next")] = None
-    cron: Annotated[str, about('Instead of `every`, such as "30 2 * * *"')] = ""
-    timezone: Annotated[str, about("Of `cron`; empty means that of the night")] = ""
-    grace: Annotated[Duration, about("How late a run may start")] = Duration(600)
-    too_often: Annotated[
-        int, about("Starts in one scope, where one was declared, that are an incident; 0: off", ge=0, le=1000)
-    ] = 6
-    spend_per_run: Annotated[_Dollars | None, about("US dollars; replaces spend.per_run for this agent")] = (
-        None
-    )
-
-    def __post_init__(self) -> None:
-        checked_zone(self.timezone or "UTC")
-        if self.every and self.cron:
-            raise ValueError("set either every or cron, not both")
-        if self.cron:
-            Timetable(cron=self.cron).next_after(0)
-        if self.too_often == 1:
-            raise ValueError("too_often must be 0, or 2 or more")
-
-    @property
-    def is_scheduled(self) -> bool:
-        return bool(self.every or self.cron)
-
-    def timetable(self, night: NightTable) -> Timetable:
-        return Timetable(self.every, self.cron, self.timezone or night.timezone or "UTC")
 
 
 class FindingsTable(Table):

@@ -23,7 +23,7 @@ class TasksTable(Table):
 
 
 class CommandTable(Table):
-    """The settings that sensors, workers and checks share."""
+    """The settings that jobs, sensors, workers and checks share."""
 
     command: Annotated[CommandLine, host_only("A program and its arguments; no shell runs it")] = ()
     cwd: Annotated[str, host_only("Where it runs; empty means the config file's folder")] = ""

@@ -8,6 +8,7 @@ from msgspec import Meta
 from ops_bus.endings import Evidence, Outcome
 from ops_bus.events.base import Count, Event, Id, OperatorEvent, Seconds, SidecarEvent, Timestamp, Words
 from ops_bus.events.turns import ToolCall, Turn, Usage
+from ops_bus.recovery import Trouble
 from ops_bus.value import Value
 
 MAX_COMMITS, MAX_FILES = 50, 200
@@ -142,6 +143,9 @@ class LegEnded(LegEvent, tag="leg_ended"):
     exit_status: int | None = None
     output: str = ""  # The last lines.
     evidence: Annotated[tuple[Evidence, ...], Meta(max_length=100)] = ()
+    trouble: Trouble | None = None  # Of a leg that failed.
+    until: Timestamp | None = None  # When the usage limit that ended it resets.
+    verified_by: str = ""  # The check that it has passed.
 
 
 class MessageReceived(Event, tag="message_received"):

@@ -3,8 +3,8 @@
 import difflib
 from typing import NamedTuple
 
+from ops_bus.config.agents import AgentTable
 from ops_bus.config.schema import Config
-from ops_bus.config.watch import AgentTable
 from ops_bus.formatting import counted, format_age, format_weekday_clock
 from ops_console.kernel import Row
 from ops_console.queries.agent_tracks import Track

@@ -152,4 +152,5 @@ async def _keep_sidecar(context: EffectContext) -> None:
 
 
 def _for_sidecar(config: Config) -> tuple[object, ...]:
-    return config.legs.heartbeat, config.record, config.review, config.sensors, config.workers, config.checks
+    commands = config.review, config.agents, config.sensors, config.workers, config.checks
+    return config.legs.heartbeat, config.record, *commands

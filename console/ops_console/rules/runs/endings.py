@@ -72,6 +72,8 @@ def end(world: World, event: LegEnded, sender: Sender) -> None:
         leg = use_id_again(world, event, sender)
     if event.exit_status is not None or event.output:
         world.update(leg, exit_status=event.exit_status, output=event.output)
+    if event.trouble:
+        world.update(leg, trouble=event.trouble, limited_until=event.until)
     if leg.ignores_ending(inferred=event.inferred):
         return
     evidence = _all_evidence(leg, event)

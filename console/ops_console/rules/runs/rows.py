@@ -5,6 +5,7 @@ from typing import Literal, get_args
 from ops_bus.endings import Evidence, Outcome
 from ops_bus.events.runs import Changes, Status
 from ops_bus.events.turns import Tokens
+from ops_bus.recovery import Trouble
 from ops_console.kernel import Queues, Row, Transitions
 
 RunState = Status | Outcome | Literal["handing_off", "unobserved", "lost", "handoff_dropped", "unknown"]
@@ -106,6 +107,7 @@ class Leg(Row):
     exit_status: int | None = None
     output: str = ""
     cause: str = ""  # As `Ending.cause`.
+    trouble: Trouble | None = None  # With a `limit`, `limited_until` is its reset.
 
     @staticmethod
     def id_of(run: str, number: int) -> str:

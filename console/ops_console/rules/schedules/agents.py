@@ -1,6 +1,6 @@
 """Holds an agent to its schedule: notices a run that never starts, and runs that start too often."""
 
-from ops_bus.config.watch import AgentTable
+from ops_bus.config.agents import AgentTable
 from ops_bus.events.watch import PolicyApplied
 from ops_bus.formatting import format_duration, format_weekday_clock
 from ops_bus.ids import content_id

@@ -1,0 +1,51 @@
+"""The table of one agent: its schedule, its overrides, and the command that makes it a job."""
+
+from typing import Annotated
+
+from ops_bus.config.table import CommandLine, about, host_only, words_of
+from ops_bus.config.watch import Dollars, NightTable
+from ops_bus.config.work import CommandTable
+from ops_bus.recovery import MAX_RETRIES, MAX_WAIT
+from ops_bus.times import Duration, Timetable, checked_zone
+
+_OF_A_SHELL = {"&&", "||", "|", ";", "&", "<", ">", ">>", "2>", "2>&1", "&>"}
+
+
+class AgentTable(CommandTable):
+    """One agent's schedule and overrides. With a `command` it is a job, which a sidecar starts."""
+
+    every: Annotated[Duration | None, about("From one start to the next")] = None
+    cron: Annotated[str, about('Instead of `every`, such as "30 2 * * *"')] = ""
+    timezone: Annotated[str, about("Of `cron`; empty means that of the night")] = ""
+    grace: Annotated[Duration, about("How late a run may start")] = Duration(600)
+    too_often: Annotated[
+        int, about("Starts in one scope, where one was declared, that are an incident; 0: off", ge=0, le=1000)
+    ] = 6
+    spend_per_run: Annotated[Dollars | None, about("US dollars; replaces spend.per_run for this agent")] = (
+        None
+    )
+    budget: Annotated[Duration | None, about("A job's time for each leg, which its tries share")] = None
+    check: Annotated[CommandLine, host_only("A job's run is done only if this exits 0")] = ()
+    retries: Annotated[int, about("How often a job's run is tried again", ge=0, le=MAX_RETRIES)] = 0
+    max_wait: Annotated[Duration, about("With retries: how long a usage limit is waited for")] = MAX_WAIT
+
+    def __post_init__(self) -> None:
+        bare = set(self.command.split()) if isinstance(self.command, str) else set()
+        if signs := _OF_A_SHELL & bare & set(words_of(self.command)):
+            remedy = 'write ["sh", "-c", "..."]'
+            raise ValueError(f"no shell runs command, so {min(signs)} would be an argument: {remedy}")
+        super().__post_init__()
+        checked_zone(self.timezone or "UTC")
+        if self.every and self.cron:
+            raise ValueError("set either every or cron, not both")
+        if self.cron:
+            Timetable(cron=self.cron).next_after(0)
+        if self.too_often == 1:
+            raise ValueError("too_often must be 0, or 2 or more")
+
+    @property
+    def is_scheduled(self) -> bool:
+        return bool(self.every or self.cron)
+
+    def timetable(self, night: NightTable) -> Timetable:
+        return Timetable(self.every, self.cron, self.timezone or night.timezone or "UTC")

@@ -6,6 +6,7 @@ from datetime import tzinfo
 from itertools import chain
 from typing import TypeVar
 
+from ops_bus.fingerprints import shape_of
 from ops_bus.value import Value
 from ops_console.queries.findings import kept_from_a_slot
 from ops_console.queries.incidents import muted_until
@@ -13,7 +14,6 @@ from ops_console.rules.book import BOOK
 from ops_console.rules.challenges.rows import FOR_OPERATOR, Challenge
 from ops_console.rules.diagnosis import DIAGNOSIS
 from ops_console.rules.findings.rows import Finding
-from ops_console.rules.fingerprints import shape_of
 from ops_console.rules.incidents import Incident, kind_named
 from ops_console.rules.notify.wording import counted_of, lead_of, tally, words_for, words_of_challenge
 from ops_console.rules.watch.state import Consequence

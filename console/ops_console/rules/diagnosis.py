@@ -12,10 +12,10 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from ops_bus.events.watch import IncidentAcknowledged, IncidentSilenced
+from ops_bus.fingerprints import fingerprint
 from ops_bus.formatting import DAY, format_duration
 from ops_bus.value import Value
 from ops_console.kernel import Row, Sender, World, on, on_change, when_due
-from ops_console.rules.fingerprints import fingerprint
 from ops_console.rules.incidents import (
     Incident,
     IncidentKind,

@@ -3,11 +3,11 @@
 from functools import cache
 from typing import Any, Literal, NamedTuple, Protocol
 
+from ops_bus import fingerprints
 from ops_bus.events.watch import IncidentAcknowledged, IncidentUnacknowledged
 from ops_bus.ids import content_id
 from ops_console.kernel import Queues, Row, Sender, Transitions, World, on
 from ops_console.kernel.book import Book
-from ops_console.rules import fingerprints
 
 
 class IncidentKind(NamedTuple):

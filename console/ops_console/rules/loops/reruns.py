@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from ops_bus.events.runs import ToolUsed, TurnTaken
 from ops_bus.events.turns import CallMeasures, ToolCall
+from ops_bus.fingerprints import fingerprint
 from ops_bus.formatting import DAY
 from ops_bus.value import Value
 from ops_console.kernel import Queues, Row, Sender, World, on, on_change, when_due
-from ops_console.rules.fingerprints import fingerprint
 from ops_console.rules.incidents import Incident, IncidentKind, clear_incident, job_of, raise_incident
 from ops_console.rules.loops.detectors import overlap
 from ops_console.rules.runs.rows import Run

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from ops_bus.endings import Evidence, Outcome, decide, has_a_part, shows_an_end
 from ops_bus.events.runs import HandedOff, LegEnded
+from ops_bus.fingerprints import fingerprint
 from ops_console.kernel import Sender, World, on, on_change
-from ops_console.rules.fingerprints import fingerprint
 from ops_console.rules.incidents import (
     IncidentKind,
     clear_incident,

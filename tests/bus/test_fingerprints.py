@@ -1,6 +1,6 @@
 import pytest
 
-from ops_console.rules.fingerprints import fingerprint
+from ops_bus.fingerprints import fingerprint
 
 
 @pytest.mark.parametrize(

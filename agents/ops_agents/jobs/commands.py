@@ -61,4 +61,5 @@ class CommandRunner(NamedTuple):
             argv = self.argv(command)
         except (CannotStart, ValueError) as error:
             return CommandResult(f"it cannot start: {error}")
-        return await process.run(argv, timeout=timeout, stdin=stdin, cwd=self.cwd, env=self.env)
+        env = self.env | {joining.JOB: "1"}
+        return await process.run(argv, timeout=timeout, stdin=stdin, cwd=self.cwd, env=env)

@@ -11,13 +11,15 @@ BUDGET = "OPS_BUDGET"
 NOTES = "OPS_NOTES"  # The folder where the wrapper, and the legs and hooks in it, leave each other notes.
 PID = "OPS_PID"  # Of the wrapped command's own process.
 RESUME = "OPS_RESUME"  # A handoff's token.
+# Marks a step, a check or a sensor, which has no run. An operator's shell may export AGENT, but not this.
+JOB = "OPS_JOB"
 # Marks a command's descendants, which a budget or a time-out ends. Empty, it sets a process apart from them.
 FAMILY = "OPS_FAMILY"
 
 # A file in NOTES: the wrapper can resume the session, so hooks leave empty replies to it.
 RESUMES = "resumes"
 
-_VARIABLES = (AGENT, RUN_ID, LEG, SCOPE, BEGAN, BUDGET, NOTES, PID, RESUME)
+_VARIABLES = (AGENT, RUN_ID, LEG, SCOPE, BEGAN, BUDGET, NOTES, PID, RESUME, JOB)
 _COERCED_LOCALES = ("C.UTF-8", "C.utf8", "UTF-8")
 
 
@@ -40,6 +42,11 @@ def joined() -> LegIdentity | None:
     if not agent or not run:
         return None
     return LegIdentity(agent, run, max(int(leg), 1) if leg.isdecimal() else 1, os.environ.get(SCOPE, ""))
+
+
+def speaker() -> str:
+    """The agent for which this process works, in its run or as its step, check or sensor. Or nothing."""
+    return os.environ.get(AGENT, "") if os.environ.get(RUN_ID) or os.environ.get(JOB) else ""
 
 
 def is_a_part() -> bool:

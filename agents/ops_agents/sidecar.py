@@ -18,7 +18,7 @@ from ops_agents.output.folder import Limits, sweep
 from ops_agents.sessions.relay import Relay
 from ops_bus.client import jetstream
 from ops_bus.client.link import Link, is_shared
-from ops_bus.config.schema import Config, applied_by_hosts
+from ops_bus.config.schema import Config, applied_by_hosts, disagreements
 from ops_bus.events.runs import SidecarAlive
 from ops_bus.events.watch import EventsLost
 from ops_bus.home import Home
@@ -39,11 +39,13 @@ _log = logging.getLogger(__name__)
 
 
 async def send_heartbeats(host: Host) -> None:
+    period = float(host.config.fastest_legs.heartbeat)
+    alive = SidecarAlive()
     while True:
         while not host.shipper.link:
             await asyncio.sleep(0.25)
-        host.beat(SidecarAlive())
-        await asyncio.sleep(host.config.legs.heartbeat)
+        host.beat(alive)
+        await asyncio.sleep(period)
 
 
 async def compare_settings(host: Host) -> None:
@@ -52,11 +54,11 @@ async def compare_settings(host: Host) -> None:
     reported: dict[str, object] = {}
     while is_shared(host.config):
         policy = await host.ask("host_settings")
-        for key, value in (policy or {}).items():
-            if value not in (here.get(key, value), reported.get(key)):
+        for key, (own, value) in disagreements(here, policy or {}).items():
+            if value != reported.get(key):
                 reported[key] = value
                 warning = "%s is %s on this host and %s in the policy: set it in %s too"
-                _log.warning(warning, key, here[key], value, host.home.config)
+                _log.warning(warning, key, own, value, host.home.config)
         await asyncio.sleep(COMPARE_EVERY if policy else ASK_AGAIN)
 
 
@@ -133,9 +135,14 @@ async def relay_sessions(host: Host) -> None:
     relay = await asyncio.to_thread(Relay, host)
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(_relay(relay))  # Apart, so that a long transcript delays no heartbeat.
-        while True:
-            relay.beat()
-            await asyncio.sleep(host.config.legs.heartbeat)
+        for period in {legs.heartbeat for legs in (host.config.legs, *host.config.own_legs.values())}:
+            tasks.create_task(_beat_for_sessions(relay, period))
+
+
+async def _beat_for_sessions(relay: Relay, period: float) -> None:
+    while True:
+        relay.beat(period)
+        await asyncio.sleep(period)
 
 
 async def _relay(relay: Relay) -> None:

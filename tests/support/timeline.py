@@ -76,7 +76,7 @@ class Timeline:
         """Time passes with the service ticking."""
         end = self.now + Duration.parse(duration)
         while self.now < end:
-            self.now = min(end, self.now + self.world.policy.legs.tick)
+            self.now = min(end, self.now + self.world.policy.fastest_legs.tick)
             if each_tick:
                 each_tick()
             self.service(Tick())

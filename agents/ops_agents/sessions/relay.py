@@ -84,10 +84,12 @@ class Relay:
         for agent in working.union(self._spool.names(INBOXES)):
             mirror_inbox(self._host.home, self._host.config, agent, self._host.inbox(agent))
 
-    def beat(self) -> None:
+    def beat(self, period: float | None = None) -> None:
+        """For the sessions whose agent has this heartbeat, or for all."""
         for session in list(self._sessions.values()):
             origin = session.progress.origin
-            if not origin.wrapped and session.is_alive():
+            is_due = period in (None, self._host.config.legs_of(origin.agent).heartbeat)
+            if is_due and not origin.wrapped and session.is_alive():
                 self._host.beat(session.heartbeat(time.time()), origin.agent)
 
     def _hand_over(self, note: HookNote) -> None:

@@ -1,14 +1,21 @@
 """The table of one agent: its schedule, its overrides, and the command that makes it a job."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
+from ops_bus.config.overrides import Overrides, overrides_of
 from ops_bus.config.table import CommandLine, about, host_only, words_of
-from ops_bus.config.watch import Dollars, NightTable
+from ops_bus.config.watch import Dollars, LegsTable, LoopsTable, NightTable
 from ops_bus.config.work import CommandTable
 from ops_bus.recovery import MAX_RETRIES, MAX_WAIT
 from ops_bus.times import Duration, Timetable, checked_zone
 
 _OF_A_SHELL = {"&&", "||", "|", ";", "&", "<", ">", ">>", "2>", "2>&1", "&>"}
+
+if TYPE_CHECKING:
+    OwnLegs = Overrides
+    OwnLoops = Overrides
+else:
+    OwnLegs, OwnLoops = overrides_of(LegsTable, "legs"), overrides_of(LoopsTable, "loops")
 
 
 class AgentTable(CommandTable):
@@ -28,6 +35,8 @@ class AgentTable(CommandTable):
     check: Annotated[CommandLine, host_only("A job's run is done only if this exits 0")] = ()
     retries: Annotated[int, about("How often a job's run is tried again", ge=0, le=MAX_RETRIES)] = 0
     max_wait: Annotated[Duration, about("With retries: how long a usage limit is waited for")] = MAX_WAIT
+    legs: OwnLegs = OwnLegs()
+    loops: OwnLoops = OwnLoops()
 
     def __post_init__(self) -> None:
         bare = set(self.command.split()) if isinstance(self.command, str) else set()

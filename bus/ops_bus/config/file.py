@@ -15,6 +15,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ops_bus.config.last_good import keep_as_last_good, last_good_text
+from ops_bus.config.overrides import Overrides
 from ops_bus.config.schema import Config, config_from
 from ops_bus.config.secrets import learn_secrets_of
 from ops_bus.config.table import Table, settings_of
@@ -27,6 +28,7 @@ MAX_CONFIG_BYTES = 1024 * 1024
 MAX_KEY_PARTS = 32
 
 _MOST_TABLES = 1000  # That are read from a broken file.
+_SECTION = re.compile(r"^(?=[ \t]*\[[\w \t.\"'-]+\][ \t\r]*(?:#|$))", re.MULTILINE)
 _LONG_KEY = re.compile(
     rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_KEY_PARTS}}}"""
 )
@@ -101,18 +103,34 @@ def _valid_part(text: str) -> Config:
     """Each table that is valid by itself, without the keys that are unknown."""
     with suppress(ValueError):
         return parse_config(text)
-    config = Config()
-    for section in re.split(r"^(?=[ \t]*\[[\w \t.\"'-]+\][ \t\r]*(?:#|$))", text, flags=re.MULTILINE)[
-        :_MOST_TABLES
-    ]:
+    sections = []
+    for section in _SECTION.split(text)[:_MOST_TABLES]:
         with suppress(ValueError):
-            data = _known_part(_tables_of(section), Config)
-            found = config_from(data)
-            for name in data:
-                table = getattr(found, name)
-                table = getattr(config, name) | table if isinstance(table, dict) else table
-                config = replace(config, **{name: table})
-    return config
+            sections.append(_known_part(_tables_of(section), Config))
+    kept: dict[str, Any] = {}
+    for data in sorted(sections, key=lambda each: "legs" not in each):  # Agents' own are checked against it.
+        with suppress(ValueError):
+            config_from(_merged({"legs": kept.get("legs", {})} | _touched_by(data, kept), data))
+            kept = _merged(kept, data)
+    with suppress(ValueError):
+        return config_from(kept)
+    return Config()
+
+
+def _touched_by(data: dict[str, Any], kept: dict[str, Any]) -> dict[str, Any]:
+    """The tables of `kept` that `data` adds to, as [agents.NAME.legs] does to [agents.NAME]."""
+    named = {setting.name for setting in settings_of(Config) if setting.named}
+    return {
+        key: {name: each for name, each in kept[key].items() if key not in named or name in table}
+        for key, table in data.items()
+        if key in kept and isinstance(table, dict)
+    }
+
+
+def _merged(old: Any, new: Any) -> Any:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {key: _merged(old.get(key), value) for key, value in new.items()}
+    return new
 
 
 def _known_part(data: Any, table: type[Table]) -> Any:
@@ -181,8 +199,8 @@ def _located(error: msgspec.ValidationError, data: dict[str, Any]) -> str:
 def _is_bad(section: str, name: str, data: dict[str, Any]) -> bool:
     try:
         config_from({section: {name: data[section][name]}})
-    except msgspec.ValidationError:
-        return True
+    except msgspec.ValidationError as error:
+        return " - at `" in str(error)  # With no place, it only does not fit the default [legs].
     return False
 
 
@@ -192,7 +210,7 @@ def example_config() -> str:
 
 
 def _lines(table: type[Table], prefix: str, *, is_template: bool) -> Iterator[str]:
-    for setting in settings_of(table):
+    for setting in () if issubclass(table, Overrides) else settings_of(table):
         if setting.table is None:
             assignment = f"# {setting.name} = {_toml(setting.default)}"
             yield f"{assignment:<34} # {setting.description}"

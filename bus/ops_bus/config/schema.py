@@ -1,10 +1,12 @@
 """The whole config, and the part of it that is published as policy."""
 
+from functools import cached_property
 from typing import Any
 
 import msgspec
 
 from ops_bus.config.agents import AgentTable
+from ops_bus.config.overrides import Overrides
 from ops_bus.config.service import AuditTable, BusTable, FilingTable, MetricsTable, NotifyTable, RecordTable
 from ops_bus.config.table import Table, settings_of
 from ops_bus.config.watch import (
@@ -22,8 +24,10 @@ from ops_bus.config.work import CheckTable, SensorTable, TasksTable, WorkerTable
 from ops_bus.events.base import Name
 from ops_bus.times import Duration
 
+LEGS_KEYS_OF_HOSTS = ("heartbeat", "max_legs")
 
-class Config(Table):
+
+class Config(Table, dict=True):
     """The whole of config.toml."""
 
     night: NightTable = NightTable()
@@ -47,6 +51,40 @@ class Config(Table):
     workers: dict[Name, WorkerTable] = {}
     checks: dict[Name, CheckTable] = {}
 
+    def __post_init__(self) -> None:
+        _ = self.own_legs  # Keys that are valid apart may not be valid together.
+
+    def legs_of(self, agent: str) -> LegsTable:
+        """[legs], with what [agents.NAME.legs] sets."""
+        return self.own_legs.get(agent, self.legs)
+
+    def loops_of(self, agent: str) -> LoopsTable:
+        """[loops], with what [agents.NAME.loops] sets."""
+        return self._own_loops.get(agent, self.loops)
+
+    @cached_property
+    def own_legs(self) -> dict[str, LegsTable]:
+        """`legs_of` each agent that sets any key."""
+        tables = {}
+        for name, agent in self.agents.items():
+            try:
+                if agent.legs.given:
+                    tables[name] = agent.legs.over(self.legs)
+            except ValueError as error:
+                raise ValueError(
+                    f"agents.{name}.legs: {error}; what it does not set follows [legs]"
+                ) from None
+        return tables
+
+    @cached_property
+    def fastest_legs(self) -> LegsTable:
+        """The table with the shortest heartbeat. Ticks and sidecars serve all agents, so keep its pace."""
+        return min((self.legs, *self.own_legs.values()), key=lambda each: each.heartbeat)
+
+    @cached_property
+    def _own_loops(self) -> dict[str, LoopsTable]:
+        return {name: agent.loops.over(self.loops) for name, agent in self.agents.items()}
+
 
 def config_from(data: dict[str, Any]) -> Config:
     """Raises msgspec.ValidationError."""
@@ -65,8 +103,13 @@ def policy_of(table: Table) -> dict[str, Any]:
 def applied_by_hosts(config: Config) -> dict[str, object]:
     """The part of the policy that agents and sidecars take from their own host's file."""
     return {
-        "legs.heartbeat": float(config.legs.heartbeat),
-        "legs.max_legs": config.legs.max_legs,
+        **{f"legs.{key}": _published(getattr(config.legs, key)) for key in LEGS_KEYS_OF_HOSTS},
+        **{
+            f"agents.{name}.legs.{key}": _published(value)
+            for name, agent in config.agents.items()
+            for key, value in agent.legs.given.items()
+            if key in LEGS_KEYS_OF_HOSTS
+        },
         "replies.max_nudges": config.replies.max_nudges,
         "record.text": config.record.text,
         **{f"prices.{model}": policy_of(price) for model, price in config.prices.items()},
@@ -75,7 +118,20 @@ def applied_by_hosts(config: Config) -> dict[str, object]:
     }
 
 
+def disagreements(one: dict[str, object], other: dict[str, object]) -> dict[str, tuple[object, object]]:
+    """Where two results of `applied_by_hosts` differ. An agent's key that one lacks follows its [legs]."""
+    found = {}
+    for key in one | other:
+        general = ".".join(key.split(".")[-2:]) if key.startswith("agents.") else key
+        first, second = (each.get(key, each.get(general)) for each in (one, other))
+        if first is not None and second is not None and first != second:
+            found[key] = first, second
+    return found
+
+
 def _published(value: object) -> Any:
+    if isinstance(value, Overrides):
+        return _published(value.given)
     if isinstance(value, Table):
         return policy_of(value)
     if isinstance(value, dict):

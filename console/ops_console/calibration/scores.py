@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ops_bus.config.schema import Config
 from ops_bus.events import codec
 from ops_bus.events.runs import (
     Compacted,
@@ -21,7 +22,7 @@ from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Label
 from ops_console.rules.loops.detectors import DETECTORS, Detector
 from ops_console.rules.loops.verdicts import LOOP, LoopScores
-from ops_console.rules.runs.rows import Leg
+from ops_console.rules.runs.rows import Leg, Run
 from ops_console.store.pulses import thinned_log
 from ops_console.store.record import Record
 
@@ -96,26 +97,45 @@ def _group_of(record: Record, incident: Incident | None) -> Group:
     return "real" if label.value == "real" else "false_positive"
 
 
+def _owners(policy: Config, table: Literal["legs", "loops"], key: str) -> list[str]:
+    """Those whose cases are kept apart: "" for the global setting, and each agent that sets its own."""
+    return ["", *(name for name, agent in policy.agents.items() if key in getattr(agent, table).given)]
+
+
+def _setting_of(owner: str, setting: str) -> str:
+    return f"agents.{owner}.{setting}" if owner else setting
+
+
+def _agent_of(record: Record, policy: Config, run_id: str) -> str:
+    run = record.get(Run, run_id) if policy.agents else None
+    return run.agent if run else ""
+
+
 def loop_scores(record: Record) -> list[Scores]:
     """The rules keep each run's most extreme scores, so these need no pass over the log."""
-    loops = record.policy().loops
+    policy = record.policy()
     incidents = {each.run: each for each in record.rows(Incident) if each.kind == LOOP.name}
-    found = {detector: _no_scores(detector, getattr(loops, detector.name)) for detector in DETECTORS}
+    found = {
+        each: {owner: _no_scores(each, policy, owner) for owner in _owners(policy, "loops", each.name)}
+        for each in DETECTORS
+    }
     for run in record.rows(LoopScores):
-        incident = incidents.get(run.id)
+        incident, agent = incidents.get(run.id), _agent_of(record, policy, run.id)
         group = _group_of(record, incident)
         raised_by = incident and incident.evidence.get("detector")
-        for detector, scores in found.items():
+        for detector, by_owner in found.items():
             if (score := run.scores.get(detector.name)) is not None:
-                is_its_own = raised_by == detector.name or detector.fires(score, loops)
+                scores = by_owner.get(agent, by_owner[""])
+                is_its_own = raised_by == detector.name or detector.fires(score, policy.loops_of(agent))
                 score = math.floor(score) if scores.unit == "count" else score  # As a threshold sees it.
                 scores.cases.append((score, "other" if group == "real" and not is_its_own else group))
-    return list(found.values())
+    return [scores for by_owner in found.values() for scores in by_owner.values()]
 
 
-def _no_scores(detector: Detector, threshold: float) -> Scores:
+def _no_scores(detector: Detector, policy: Config, owner: str) -> Scores:
+    threshold = getattr(policy.loops_of(owner), detector.name)
     return Scores(
-        setting=detector.setting,
+        setting=_setting_of(owner, detector.setting),
         counts="for each run, N where " + detector.says.replace("{:g}", "N"),
         threshold=threshold,
         unit="count" if isinstance(threshold, int) else "ratio",
@@ -124,22 +144,33 @@ def _no_scores(detector: Detector, threshold: float) -> Scores:
 
 
 def liveness_scores(record: Record) -> Iterator[Scores]:
-    settings, legs = record.policy().legs, _follow_legs(record)
+    policy, legs = record.policy(), _follow_legs(record)
+    agents = {run: _agent_of(record, policy, run) for run, _ in legs}
     incidents = {(each.kind, each.key): each for each in record.rows(Incident) if each.kind in _DETECTORS}
-    for kind, (key, counts) in _DETECTORS.items():
-        floor = 2 * settings.heartbeat if kind == "lost" else settings.heartbeat
-        scores = Scores(f"legs.{key}", counts, getattr(settings, key), "seconds", floor=floor)
+    for kind, (key, _) in _DETECTORS.items():
+        by_owner = {owner: _no_waits(kind, policy, owner) for owner in _owners(policy, "legs", key)}
         for leg, times in legs.items():
             if kind not in times.longest:
                 continue
+            scores = by_owner.get(agents[leg[0]], by_owner[""])
             incident = incidents.get((kind, Leg.id_of(*leg)))
             # Without an incident, the silence of a leg that a sidecar beats for may be the sidecar's.
-            is_ambiguous = kind == "lost" and times.has_sidecar and times.longest[kind] > settings.lost_after
+            is_ambiguous = kind == "lost" and times.has_sidecar and times.longest[kind] > scores.threshold
             if is_ambiguous and incident is None:
                 scores.skipped += 1
             else:
                 scores.cases.append((times.longest[kind], _group_of(record, incident)))
-        yield scores
+        yield from by_owner.values()
+
+
+def _no_waits(kind: str, policy: Config, owner: str) -> Scores:
+    (key, counts), settings = _DETECTORS[kind], policy.legs_of(owner)
+    followers = (
+        [] if owner else [name for name in policy.own_legs if name not in _owners(policy, "legs", key)]
+    )
+    heartbeat = max(policy.legs_of(name).heartbeat for name in (owner, *followers))
+    floor = 2 * heartbeat if kind == "lost" else heartbeat
+    return Scores(_setting_of(owner, f"legs.{key}"), counts, getattr(settings, key), "seconds", floor=floor)
 
 
 def _follow_legs(record: Record) -> dict[tuple[str, int], _LegTimes]:

@@ -48,7 +48,7 @@ def fold_message(world: World, subject: str, payload: bytes, timestamp: float) -
         bodies, source, first = [payload], "", 0  # One bare event, or something to set aside.
     elapsed = max(timestamp - world.heard, 0)
     # A silent stream is no evidence against anyone, so it counts for two ticks at most.
-    watched = min(elapsed, 2 * world.policy.legs.tick)
+    watched = min(elapsed, 2 * world.policy.fastest_legs.tick)
     watch, now = world.watch + watched, max(timestamp, world.now)
     if (behind := world.now - timestamp) > CLOCK_TOLERANCE:
         # The clock may be the one that is wrong, so the calendar runs on. A long stride is a correction.

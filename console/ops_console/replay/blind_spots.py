@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ops_bus.config.schema import Config
+from ops_bus.config.schema import Config, applied_by_hosts, disagreements
 from ops_bus.events.codec import BadEvent, tag_of
 from ops_bus.events.history import TurnImported
 from ops_bus.events.runs import ToolUsed, TurnTaken
@@ -21,7 +21,7 @@ from ops_console.store.pulses import count_condensed
 from ops_console.store.record import Record
 
 # The log holds what agents did under the old value, and nothing can say what they would have done.
-_APPLIED_BY_AGENTS = (("legs", "heartbeat"), ("legs", "max_legs"), ("replies", "max_nudges"))
+_APPLIED_BY_AGENTS = ("legs.", "agents.", "replies.")
 _RESTORED = tag_of(RowRestored)
 
 
@@ -85,9 +85,9 @@ class BlindSpots:
                 first = next(self._scratch.rows(Rejection, state=state))
                 yield f"{count:,} events {what}; the first: {first.reason}"
         recorded, tried = self._record.policy(), self._config
-        for table, key in _APPLIED_BY_AGENTS:
-            if getattr(getattr(recorded, table), key) != getattr(getattr(tried, table), key):
-                yield f"Agents apply {table}.{key} themselves, and the log has only what they did before."
+        for key in disagreements(applied_by_hosts(recorded), applied_by_hosts(tried)):
+            if key.startswith(_APPLIED_BY_AGENTS):
+                yield f"Agents apply {key} themselves, and the log has only what they did before."
         if any(
             getattr(recorded, table) != getattr(tried, table) for table in ("sensors", "workers", "checks")
         ):

@@ -198,12 +198,11 @@ def _judge_restored(
 ) -> None:
     """A restored incident has no events to replay. Only a loop can be judged, by its run's stored scores."""
     loop = record.get(LoopScores, incident.run) if incident.kind == LOOP.name else None
+    loops = config.loops_of(incident.agent)
     if loop is None:
         doubt = "it was restored from a backup, without the events that raised it"
         diff.unjudged.append(_compared(incident, label, doubt))
-    elif any(
-        each.fires(loop.scores[each.name], config.loops) for each in DETECTORS if each.name in loop.scores
-    ):
+    elif any(each.fires(loop.scores[each.name], loops) for each in DETECTORS if each.name in loop.scores):
         diff.kept.append(_compared(incident, label))
     else:
         diff.lost.append(_compared(incident, label))

@@ -28,7 +28,7 @@ from ops_console.rules.incidents import (
 from ops_console.rules.runs.endings import DEATHS, INCIDENT_OF_ENDING
 from ops_console.rules.runs.rows import PRESUMED, Leg, Run
 from ops_console.rules.silences import silence
-from ops_console.rules.watch.state import Consequence, recent_outage
+from ops_console.rules.watch.state import Consequence, outage_behind
 
 FEWEST = 4  # Runs in a cluster.
 MAJORITY = 0.85  # Of the deaths since the cluster's first. Fewer are the peak of an ordinary spread.
@@ -172,7 +172,7 @@ def follow_run(world: World, before: Run | None, run: Run) -> None:
         return
     if before.state in DEADLY:
         _forget(world, _pool_of(before), [run.id], f"run {run.id} had not died")
-    has_known_cause = run.order or (run.state in PRESUMED and recent_outage(world))
+    has_known_cause = run.order or (run.state in PRESUMED and outage_behind(world, run.agent))
     if run.state in DEADLY and not has_known_cause:
         _record(world, world.require(Run, run.id))
 
@@ -258,7 +258,7 @@ def _death_of(world: World, run: Run) -> Death:
     leg = world.require(Leg, Leg.id_of(run.id, run.legs))
     is_lost = run.state == "lost"
     at = leg.seen_at if is_lost or leg.ended_at is None else leg.ended_at
-    blur = float(world.policy.legs.heartbeat) if is_lost else 0.0
+    blur = float(world.policy.legs_of(run.agent).heartbeat) if is_lost else 0.0
     return Death(
         run=run.id, at=at, ending=run.state, leg=leg.number, turns=run.turns, age=at - run.at, blur=blur
     )

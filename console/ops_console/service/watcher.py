@@ -108,7 +108,7 @@ class Watcher:
 
     async def _step(self, link: Link, reader: LogReader) -> None:
         world, ticker = self.committer.world, self.context.ticker
-        period = world.policy.legs.tick
+        period = world.policy.fastest_legs.tick
         if ticker.until_next(period) <= 0:  # Never sent twice or late: a tick vouches for the present.
             tick = codec.encode(Tick(serial=ticker.next_serial()))
             await link.publish(self.context.sender.log_subject, codec.encode_batch([tick]))

@@ -118,8 +118,11 @@ def files(name: str | None, to: Path | None) -> None:
 
 def _read_with_cautions(path: Path) -> Config:
     config = load_config(path)
-    if not config.legs.outlasts_outage:
-        warn("Warning: legs.lost_after is under three heartbeats, so a bus outage can mark live legs lost.")
+    own = {f"agents.{name}.legs": legs for name, legs in config.own_legs.items()}
+    for table, legs in {"legs": config.legs, **own}.items():
+        if not legs.outlasts_outage:
+            risk = "so a bus outage can mark live legs lost"
+            warn(f"Warning: {table}.lost_after is under three heartbeats, {risk}.")
     if config.review.can_check_nothing:
         warn(
             "Warning: without review.cwd or review.allow, the reviewer can check nothing, so passes nothing."

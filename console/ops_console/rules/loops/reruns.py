@@ -137,7 +137,7 @@ def _end(world: World, impasse: Impasse, how: str) -> None:
 
 
 def _keep(world: World, run: Run, impasse: Impasse) -> None:
-    if impasse.incident or 0 < world.policy.loops.same_run <= impasse.runs:
+    if impasse.incident or 0 < world.policy.loops_of(run.agent).same_run <= impasse.runs:
         impasse = replace(impasse, incident=_raise(world, run, impasse).id)
     world.put(replace(impasse, id=job_of(run), due_at=world.now + REMEMBERED_FOR))
 
@@ -155,6 +155,6 @@ def _raise(world: World, run: Run, impasse: Impasse) -> Incident:
         run=run.id,
         scope=run.scope,
         fingerprint=cause,
-        evidence={"runs": impasse.runs, "threshold": world.policy.loops.same_run},
+        evidence={"runs": impasse.runs, "threshold": world.policy.loops_of(run.agent).same_run},
     )
     return world.update(incident, run=run.id)

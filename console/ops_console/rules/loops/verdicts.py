@@ -35,7 +35,8 @@ class LoopScores(Row):
 
 @on(TurnTaken)
 def judge_live_turn(world: World, event: TurnTaken, sender: Sender) -> None:
-    run, turn, loops = world.require(Run, event.run), event.turn, world.policy.loops
+    run, turn = world.require(Run, event.run), event.turn
+    loops = world.policy.loops_of(run.agent)
     sent_at = turn.measures.at if turn.measures else None
     recent = _recent(world, run, world.now).replying_at(sent_at, loops)
     if turn.tools and not run.calls_returned:
@@ -49,7 +50,7 @@ def judge_live_call(world: World, event: ToolUsed, sender: Sender) -> None:
     run, measures = world.require(Run, event.run), event.call.measures
     if measures is None:
         return
-    recent = _recent(world, run, world.now).calling_at(measures.at, world.policy.loops)
+    recent = _recent(world, run, world.now).calling_at(measures.at, world.policy.loops_of(run.agent))
     batches, reply = recent.batches.answered(measures.call)
     if reply is None and run.via in _IN_ORDER:
         reply = -run.calls_returned  # No turn asked for it, so it stands alone.
@@ -94,7 +95,8 @@ def end_with_run(world: World, before: Run | None, run: Run) -> None:
 
 
 def _recent(world: World, run: Run, now: float) -> RecentActivity:
-    return (world.get(RecentActivity, run.id) or RecentActivity(id=run.id)).as_of(now, world.policy.loops)
+    recent = world.get(RecentActivity, run.id) or RecentActivity(id=run.id)
+    return recent.as_of(now, world.policy.loops_of(run.agent))
 
 
 def _is_of_a_cli(run: Run, turn: Turn) -> bool:
@@ -103,7 +105,8 @@ def _is_of_a_cli(run: Run, turn: Turn) -> bool:
 
 
 def _judge_turn(world: World, run: Run, turn: Turn, recent: RecentActivity, at: float) -> None:
-    recent, scores = scoring.score_reply(recent, turn, world.policy.loops, of_cli=_is_of_a_cli(run, turn))
+    loops = world.policy.loops_of(run.agent)
+    recent, scores = scoring.score_reply(recent, turn, loops, of_cli=_is_of_a_cli(run, turn))
     for call in turn.tools:
         scores += scoring.score_arguments(call)
         if not run.calls_returned:  # Otherwise the run reports each call again, with its result.
@@ -122,12 +125,12 @@ def _scores_of(world: World, run: Run) -> LoopScores:
 
 def _conclude(world: World, run: Run, scores: list[Score], at: float) -> None:
     known = _scores_of(world, run)
-    extremes, loop = dict(known.scores), None
+    extremes, loop, loops = dict(known.scores), None, world.policy.loops_of(run.agent)
     for each in scores:
         detector = each.detector
         if detector.reaches(each.score, extremes.get(detector.name, each.score)):
             extremes[detector.name] = each.score
-        if loop is None and detector.fires(each.score, world.policy.loops):
+        if loop is None and detector.fires(each.score, loops):
             loop = each
     if loop or extremes != known.scores:
         world.put(replace(known, scores=extremes, sightings=known.sightings + bool(loop)))
@@ -135,12 +138,12 @@ def _conclude(world: World, run: Run, scores: list[Score], at: float) -> None:
         _report(world, run, loop, at)
     elif loop and known.sightings >= GRACE and run.is_open:
         judge_by_loop(world, run)
-        if world.policy.loops.stop:
+        if loops.stop:
             order_to_end(world, run, "stop", f"Stopped for looping on after a nudge: {loop.finding}.")
 
 
 def _report(world: World, run: Run, loop: Score, at: float) -> None:
-    threshold = loop.detector.threshold(world.policy.loops)
+    threshold = loop.detector.threshold(world.policy.loops_of(run.agent))
     quote = " ".join(loop.fragment.split())
     quote = quote if len(quote) <= _QUOTED else f"{quote[:_QUOTED]}…"
     reason = f"{loop.finding} (threshold {threshold:g})" + (f": {quote}" if quote else "")

@@ -51,7 +51,7 @@ def hand_off(world: World, event: HandedOff, sender: Sender) -> None:
     if leg.may_hand_off:
         why = f"leg {leg.number} is handing off"
         elapsed = _final_elapsed(world, leg, event.elapsed)
-        due = world.watch + world.policy.legs.handoff_within
+        due = world.watch + world.policy.legs_of(leg.agent).handoff_within
         world.move(leg, "hand_off", why, elapsed=elapsed, ended_at=world.now, inferred=False, due=due)
 
 

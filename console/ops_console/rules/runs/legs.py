@@ -42,7 +42,7 @@ def use_id_again(world: World, event: LegEvent, sender: Sender) -> Leg:
 
 def has_just_ended(world: World, leg: Leg) -> bool:
     """So lately that a start or an end may still be its own, sent twice or from a second process."""
-    return abs(world.now - (leg.ended_at or 0)) <= world.policy.legs.lost_after
+    return abs(world.now - (leg.ended_at or 0)) <= world.policy.legs_of(leg.agent).lost_after
 
 
 def _begin(world: World, event: LegEvent, number: int, sender: Sender) -> Leg:
@@ -70,7 +70,7 @@ def _begin(world: World, event: LegEvent, number: int, sender: Sender) -> Leg:
         seen_at=world.now,
         seen=world.watch,
         progressed=world.watch,
-        due=world.watch + world.policy.legs.lost_after,
+        due=world.watch + world.policy.legs_of(run.agent).lost_after,
     )
 
 
@@ -110,7 +110,7 @@ def beat(world: World, event: Heartbeat, sender: Sender) -> None:
         sidecar=event.sidecar,
         seen_at=world.now,
         seen=world.watch,
-        due=world.watch + world.policy.legs.lost_after,
+        due=world.watch + world.policy.legs_of(leg.agent).lost_after,
     )
     check_for_stall(world, leg)
 
@@ -173,7 +173,7 @@ def change_status(world: World, event: StatusChanged, sender: Sender) -> None:
 def _progress(world: World, leg: Leg, **changes: object) -> None:
     end_stall(world, leg, "the leg is making progress again")
     # Only a heartbeat reverses a verdict, since the outbox delivers other events however late.
-    due = world.watch + world.policy.legs.lost_after if leg.state in ALIVE else leg.due
+    due = world.watch + world.policy.legs_of(leg.agent).lost_after if leg.state in ALIVE else leg.due
     world.update(leg, progressed=world.watch, due=due, **changes)
 
 

@@ -22,13 +22,17 @@ class Sidecar(Row):
 
     since: float
     seen: float
+    every: float = 0  # Its period, where that is not `legs.heartbeat`.
+
+    def is_silent(self, world: World) -> bool:
+        return world.watch - self.seen > 2 * (self.every or world.policy.legs.heartbeat)
 
 
 @on(SidecarAlive)
 def hear_sidecar(world: World, event: SidecarAlive, sender: Sender) -> None:
     known = world.get(Sidecar, sender.name)
     since = world.watch
-    if known and world.watch - known.seen <= 2 * world.policy.legs.heartbeat:
+    if known and not known.is_silent(world):
         since = known.since
     else:
         clear_incident(world, UNOBSERVED, sender.name, "the sidecar is back")
@@ -38,8 +42,8 @@ def hear_sidecar(world: World, event: SidecarAlive, sender: Sender) -> None:
 @on(PolicyApplied)
 def follow_shorter_wait(world: World, event: PolicyApplied, sender: Sender) -> None:
     """A leg that is silent already sends nothing that would move its deadline."""
-    policy = world.policy.legs
     for leg in world.open(Leg):
+        policy = world.policy.legs_of(leg.agent)
         due = world.watch + (policy.handoff_within if leg.state == "handing_off" else policy.lost_after)
         if leg.due is not None and leg.due > due:
             world.update(leg, due=due)
@@ -49,7 +53,7 @@ def follow_shorter_wait(world: World, event: PolicyApplied, sender: Sender) -> N
 def judge_silence(world: World, leg: Leg) -> None:
     """Silence means a dropped handoff, a lost leg, or only a sidecar that has stopped looking."""
     assert leg.due is not None
-    policy, turns = world.policy.legs, world.require(Run, leg.run).turns
+    policy, turns = world.policy.legs_of(leg.agent), world.require(Run, leg.run).turns
     if leg.state == "handing_off":
         waited = format_duration(policy.handoff_within)
         reason = f"leg {leg.number} handed off after turn {turns}, and no successor started in {waited}"
@@ -64,17 +68,17 @@ def judge_silence(world: World, leg: Leg) -> None:
 
 def _was_observed(world: World, leg: Leg) -> bool:
     """Was the sidecar alive, and not beating for the leg, for long enough to blame the leg?"""
-    sidecar, enough = world.get(Sidecar, leg.sidecar), world.policy.legs.lost_after / 2
+    sidecar, enough = world.get(Sidecar, leg.sidecar), world.policy.legs_of(leg.agent).lost_after / 2
     return sidecar is not None and sidecar.seen - max(leg.seen, sidecar.since) > enough
 
 
 def _wait_for_sidecar(world: World, leg: Leg) -> None:
-    world.update(leg, due=world.watch + world.policy.legs.heartbeat)
+    world.update(leg, due=world.watch + world.policy.legs_of(leg.agent).heartbeat)
     if not leg.may("lose_observer"):
         return
     world.move(leg, "lose_observer", f"sidecar {leg.sidecar}, which beats for this leg, is silent")
     sidecar = world.get(Sidecar, leg.sidecar)
-    if sidecar is None or world.watch - sidecar.seen > 2 * world.policy.legs.heartbeat:
+    if sidecar is None or sidecar.is_silent(world):
         reason = f"sidecar {leg.sidecar} is silent, so the sessions on its host are not observed"
         raise_incident(world, UNOBSERVED, leg.sidecar, reason)
 
@@ -102,7 +106,7 @@ def end_stall(world: World, leg: Leg, how: str) -> None:
 
 
 def _stall_of(world: World, leg: Leg) -> tuple[IncidentKind, str] | None:
-    policy, quiet = world.policy.legs, world.watch - leg.progressed
+    policy, quiet = world.policy.legs_of(leg.agent), world.watch - leg.progressed
     if leg.state == "running" and quiet >= policy.no_progress_after:
         waited = format_duration(quiet)
         return NO_PROGRESS, f"leg {leg.number} is alive, with no turn or tool call for {waited}"

@@ -3,6 +3,7 @@
 import msgspec
 
 from ops_bus.config.schema import applied_by_hosts, config_from
+from ops_bus.config.watch import LegsTable
 from ops_bus.events.watch import EventsLost, PolicyApplied, StreamBroken, Tick
 from ops_bus.formatting import format_clock, format_duration
 from ops_console.kernel import Refused, Row, Sender, World, answers, on, on_change, when_due
@@ -138,14 +139,31 @@ def recent_outage(world: World) -> RecentOutage | None:
     return world.get(RecentOutage, "aftermath")
 
 
+def outage_behind(world: World, agent: str) -> RecentOutage | None:
+    """The recent outage, if it was long enough, and is recent enough, to have silenced this agent."""
+    if (outage := recent_outage(world)) is None or outage.due is None:
+        return None
+    legs, gap = world.policy.legs_of(agent), world.get(Gap, outage.gap)
+    sooner = max(map(_aftermath, _all_legs(world))) - _aftermath(legs)
+    is_too_short = gap is not None and gap.until - gap.at < legs.lost_after
+    return None if is_too_short or (sooner and world.watch > outage.due - sooner) else outage
+
+
+def _all_legs(world: World) -> tuple[LegsTable, ...]:
+    return world.policy.legs, *world.policy.own_legs.values()
+
+
+def _aftermath(legs: LegsTable) -> float:
+    return max(legs.lost_after, legs.handoff_within) + legs.tick
+
+
 @on_change(Gap)
 def remember_outage(world: World, before: Gap | None, gap: Gap) -> None:
-    legs = world.policy.legs
-    if gap.until - gap.at < legs.lost_after:
+    if gap.until - gap.at < min(legs.lost_after for legs in _all_legs(world)):
         return  # Too short to have silenced anyone.
     began = format_clock(gap.at, world.policy.night.zone)
     reason = f"nobody was watching for {format_duration(gap.until - gap.at)} from {began}"
-    due = world.watch + max(legs.lost_after, legs.handoff_within) + legs.tick
+    due = world.watch + max(map(_aftermath, _all_legs(world)))
     world.create(RecentOutage, gap=gap.id, reason=reason, due=due)
 
 
@@ -159,7 +177,7 @@ def blame_outage(world: World, before: Incident | None, incident: Incident) -> N
     has_begun = incident.state == "open" and (before is None or before.state == "cleared")
     if not has_begun or not kind_named(world.book, incident.kind).from_silence:
         return
-    if outage := recent_outage(world):
+    if outage := outage_behind(world, incident.agent):
         world.create(Consequence, id=incident.id, cause=outage.gap, reason=outage.reason, is_outage=True)
     elif before and (earlier := world.get(Consequence, incident.id)):  # It recurs for a reason of its own.
         world.remove(earlier)

@@ -101,7 +101,11 @@ def draw_incident(context: PageContext, incident: Incident) -> Bands:
     shown = run or next(iter(others), None)  # A diagnosis has no run of its own.
     return [
         [parts.details(in_words(incident.kind).capitalize(), incident, about, leads=True)],
-        [detector_scores(context, incident.run, context.width) if incident.kind == "loop" else None],
+        [
+            detector_scores(context, incident.run, incident.agent, context.width)
+            if incident.kind == "loop"
+            else None
+        ],
         [end_of_output(context, shown) if shown else None],
         [_runs_panel(context, others)],
         [turns_until(context, run, incident.evidence.get("turn")) if run else None],

@@ -62,7 +62,7 @@ def _budget_column(context: PageContext, width: int) -> Column[Leg]:
 
 
 def _heartbeat(leg: Leg, context: PageContext) -> Text:
-    is_late = context.now - leg.seen_at > 2 * context.policy.legs.heartbeat
+    is_late = context.now - leg.seen_at > 2 * context.policy.legs_of(leg.agent).heartbeat
     age = context.age(leg.seen_at)
     return toned(f"♡ {age}", "warn") if is_late else line_of(toned("♥ ", "good"), dim(age))
 

@@ -36,7 +36,7 @@ def run_page(run: Run) -> Page:
 
 def _draw(context: PageContext, run: Run) -> Bands:
     legs, width = legs_of(context.record, run), half_width(context)
-    scores = detector_scores(context, run.id, width) if context.width >= _SIDE_BY_SIDE else None
+    scores = detector_scores(context, run.id, run.agent, width) if context.width >= _SIDE_BY_SIDE else None
     about = prose(
         run.agent,
         _facts(context, run, legs, width if scores else context.width),

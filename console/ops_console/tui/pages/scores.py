@@ -13,11 +13,11 @@ from ops_console.tui.reading.context import PageContext
 _BESIDE = 42  # The width of what stands left and right of a bar.
 
 
-def detector_scores(context: PageContext, run: str, width: int) -> Panel[TextRow] | None:
+def detector_scores(context: PageContext, run: str, agent: str, width: int) -> Panel[TextRow] | None:
     known = context.record.get(LoopScores, run)
     if known is None:
         return None
-    loops, room = context.policy.loops, min(max(width - _BESIDE, 9), 60)
+    loops, room = context.policy.loops_of(agent), min(max(width - _BESIDE, 9), 60)
     nearest_first = sorted(DETECTORS, key=lambda each: -_share(each, known.scores.get(each.name), loops))
     lines = [_score_line(each, known.scores.get(each.name), loops, room) for each in nearest_first]
     return prose("Loop scores", lines, note="┃ marks the threshold")

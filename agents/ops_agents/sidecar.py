@@ -40,7 +40,7 @@ _log = logging.getLogger(__name__)
 
 async def send_heartbeats(host: Host) -> None:
     period = float(host.config.fastest_legs.heartbeat)
-    alive = SidecarAlive()
+    alive = SidecarAlive(every=period if period < host.config.legs.heartbeat else 0)
     while True:
         while not host.shipper.link:
             await asyncio.sleep(0.25)

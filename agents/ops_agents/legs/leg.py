@@ -108,7 +108,8 @@ class Leg(StatementPublisher):
         `ops-console run` it may be left out. Raises CheckpointError or HandoffError, and fails the run.
         """
         self._take("stop")
-        if result := self._forced_result or out_of_legs(self.number, self._context.config.legs.max_legs):
+        max_legs = self._context.config.legs_of(self._identity.agent).max_legs
+        if result := self._forced_result or out_of_legs(self.number, max_legs):
             self._end(result)
         if self._is_over:
             return

@@ -122,7 +122,7 @@ class Reporter:
     def _beat(self) -> None:
         me = self._identity
         heartbeat = Heartbeat(run=me.run, leg=me.leg, scope=me.scope, budget=self._budget.seconds)
-        while not self._ended.wait(self._config.legs.heartbeat):
+        while not self._ended.wait(self._config.legs_of(me.agent).heartbeat):
             self._connection.beat(replace(heartbeat, elapsed=self._budget.elapsed))
 
 

@@ -141,7 +141,8 @@ class WatchedSession:
         progress = self.progress
         state = WORKING
         if not progress.closing:
-            readers, patience = self.readers.values(), self._config.legs.needs_you_after
+            readers = self.readers.values()
+            patience = self._config.legs_of(progress.origin.agent).needs_you_after
             state = live_state(progress, readers, now, attended=self.attended, patience=patience)
         reason = with_quote(state.reason, state.quote, self._intake)
         status = runs.StatusChanged(**progress.address, status=state.status, reason=reason, until=state.until)

@@ -157,6 +157,8 @@ class MessageReceived(Event, tag="message_received"):
 class SidecarAlive(SidecarEvent, tag="sidecar_alive"):
     """A sidecar's own heartbeat. Without it, the legs that it beats for are `unobserved`."""
 
+    every: Seconds = 0  # Its period, if an agent of its host needs a shorter one than `legs.heartbeat`.
+
 
 class NudgeOrdered(OperatorEvent, tag="nudge_ordered"):
     run: Id

@@ -3,8 +3,9 @@
 from ops_agents.intake import Intake
 from ops_agents.replies.reply import Call
 from ops_bus.config.schema import Config
-from ops_bus.events.runs import ToolUsed
+from ops_bus.events.runs import Heartbeat, SidecarAlive, ToolUsed
 from ops_console.calibration.scores import liveness_scores, loop_scores
+from ops_console.rules.runs.rows import Run
 from ops_console.rules.watch.state import Consequence
 from tests.support.timeline import Timeline, incidents, live
 
@@ -56,6 +57,21 @@ def test_an_outage_is_blamed_only_within_each_agents_own_deadline():
     timeline.wait("11m")
     blamed = {each.run: bool(timeline.get(Consequence, each.id)) for each in incidents(timeline, "lost")}
     assert blamed == {"fast": True, "plain": True, "later": False, "slow": True}
+
+
+def test_a_sidecar_that_pauses_does_not_lose_a_fast_agents_session():
+    timeline = Timeline(OWN)
+
+    def sidecar_alive():
+        timeline.sidecar("laptop", SidecarAlive(every=1))
+
+    timeline.wait(5, sidecar_alive)
+    timeline.agent("fast", Heartbeat(run="r", sidecar="laptop"))
+    timeline.wait(10)
+    timeline.wait(1.4, sidecar_alive)
+    assert timeline.get(Run, "r").state == "unobserved"
+    timeline.wait(3, sidecar_alive)
+    assert lost(timeline) == ["fast"]
 
 
 def test_a_loop_goes_by_the_agents_own_threshold():

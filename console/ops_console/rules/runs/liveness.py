@@ -36,7 +36,7 @@ def hear_sidecar(world: World, event: SidecarAlive, sender: Sender) -> None:
         since = known.since
     else:
         clear_incident(world, UNOBSERVED, sender.name, "the sidecar is back")
-    world.create(Sidecar, id=sender.name, since=since, seen=world.watch)
+    world.create(Sidecar, id=sender.name, since=since, seen=world.watch, every=event.every)
 
 
 @on(PolicyApplied)

@@ -28,6 +28,7 @@ class CommandResult(NamedTuple):
     output: bytes = b""  # Not masked.
     last_words: str = ""  # The end of its errors, or else of its output. Masked.
     status: int | None = None  # Or minus the fatal signal. None if it did not start, or had to be ended.
+    end: str = ""  # More of that end. Masked.
 
     @property
     def error_in_full(self) -> str:
@@ -40,7 +41,7 @@ class CommandResult(NamedTuple):
 class _Collected:
     """One stream. Its relay passes it to `nowhere`, so that a process left behind fills nothing."""
 
-    def __init__(self, nowhere: int, limit: int) -> None:
+    def __init__(self, nowhere: int, limit: int | None) -> None:
         import asyncio
 
         self.tap = Tap(*os.pipe(), nowhere)
@@ -62,9 +63,10 @@ class _Collected:
         if not (chunk := os.read(self.tap.copy, CHUNK)):
             self._loop.remove_reader(self.tap.copy)
             self._is_whole.set()
-        room = self._limit - len(self.beginning)
-        self.is_too_long |= len(chunk) > room
-        self.beginning += chunk[:room]
+        if self._limit is not None:
+            room = self._limit - len(self.beginning)
+            self.is_too_long |= len(chunk) > room
+            self.beginning += chunk[:room]
         self.end = (self.end + chunk)[-_END_BYTES:]
 
 
@@ -76,13 +78,13 @@ async def run(
     cwd: str | os.PathLike[str] | None = None,
     env: Mapping[str, str] | None = None,
     streams: Literal["apart", "merged", "discarded"] = "apart",
-    limit: int = MAX_OUTPUT_BYTES,
+    limit: int | None = MAX_OUTPUT_BYTES,
     grace: float = 0,
 ) -> CommandResult:
     """Run it without a shell. After an exit of its own, its background processes are left alone.
 
     It is ended with all its descendants after `timeout`, when a stream passes `limit` bytes, or when the task
-    is cancelled: at once, or `grace` seconds after a SIGTERM.
+    is cancelled: at once, or `grace` seconds after a SIGTERM. With no `limit`, only its output's end is kept.
     """
     env = os.environ if env is None else env
     with TemporaryFile() as given, Path(os.devnull).open("wb") as nowhere, ExitStack() as stack:
@@ -110,16 +112,17 @@ def _result(
     failure: str, status: int | None, outputs: list[_Collected], env: Mapping[str, str]
 ) -> CommandResult:
     ends = [_masked(each.end, env) for each in reversed(outputs)]  # Its errors come first.
-    words = next(filter(None, ends), "")[-LAST_WORDS:]
+    end = next(filter(None, ends), "")
+    words = end[-LAST_WORDS:]
     # No line of its own explains why a command was killed.
     explanation = _explanation(ends) if status is not None and status > 0 else ""
     if failure and (detail := explanation or words):
         failure = f"{failure}: {detail}"
-    return CommandResult(failure, bytes(outputs[0].beginning) if outputs else b"", words, status)
+    return CommandResult(failure, bytes(outputs[0].beginning) if outputs else b"", words, status, end)
 
 
 async def _wait_or_end(
-    command: KeptCommand, timeout: float, grace: float, limit: int, outputs: list[_Collected]
+    command: KeptCommand, timeout: float, grace: float, limit: int | None, outputs: list[_Collected]
 ) -> tuple[str, int | None]:
     """What is wrong, if anything, and the status with which it exited by itself."""
     try:
@@ -137,7 +140,7 @@ async def _wait_or_end(
     return f"signal {-status} ended it" if status < 0 else f"exit status {status}" if status else "", status
 
 
-async def _wait(command: KeptCommand, timeout: float, limit: int, outputs: list[_Collected]) -> str:
+async def _wait(command: KeptCommand, timeout: float, limit: int | None, outputs: list[_Collected]) -> str:
     """Waits until it exits, or says why it must be ended."""
     import asyncio
 
@@ -147,7 +150,7 @@ async def _wait(command: KeptCommand, timeout: float, limit: int, outputs: list[
     while True:
         if has_exited := command.has_exited():
             await _finish(outputs)
-        if any(each.is_too_long for each in outputs):
+        if limit and any(each.is_too_long for each in outputs):
             return f"it printed more than the limit of {limit >> 20} MiB"
         if has_exited:
             return ""

@@ -15,6 +15,7 @@ from prometheus_client.registry import Collector
 from ops_bus.config.schema import Config
 from ops_bus.events.turns import ReplyKind, Tokens
 from ops_bus.home import Home
+from ops_bus.recovery import Trouble
 from ops_console.health import Health
 from ops_console.kernel import Row
 from ops_console.kernel.bookkeeping import Tally
@@ -58,6 +59,7 @@ COUNTERS = {
     "runs_ended": Counter(
         "Endings of live runs. A run that is lost and returns ends twice.", "state", (*REPORTED, *PRESUMED)
     ),
+    "tries_failed": Counter("Tries that failed, and were to be tried again.", "trouble", get_args(Trouble)),
     "sightings": Counter("Reports of a finding, repeats included."),
     "findings_filed": Counter("Findings that reached the state filed."),
     "challenges_raised": Counter("Challenges opened, by agents or by two claims that disagree."),

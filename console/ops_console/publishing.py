@@ -17,7 +17,7 @@ from ops_bus.client.clients import Client
 from ops_bus.events.base import Event
 from ops_bus.events.codec import BadEvent
 from ops_bus.events.findings import OfScan, ScanCompleted
-from ops_bus.events.runs import Heartbeat, LegEnded
+from ops_bus.events.runs import Heartbeat, LegEnded, LegEvent
 from ops_bus.home import Home
 from ops_bus.subjects import Role, Sender, checked_name, name_from
 from ops_console.health import find_service
@@ -126,7 +126,7 @@ class Emitter:
     def __init__(self, publisher: Publisher, agent: str | None) -> None:
         self._publisher, self._agent = publisher, agent
         self._intake = Intake(publisher.client.config)
-        self._joined = joining.joined()
+        self._joined, self._notes = joining.joined(), Notes(os.environ.get(joining.NOTES, ""))
         self._agents: set[str] = set()
         self._scan = joining.new_run_id()  # Lines that name no run are one scan.
         self._has_bad_line = False
@@ -148,9 +148,13 @@ class Emitter:
             raise BadEvent("an earlier line was not taken, so the scan is not complete and resolves nothing")
         if isinstance(event, OfScan) and not event.scan:
             event = replace(event, scan=self._scan)
-        if isinstance(event, LegEnded) and self._joined and event.run == self._joined.run:
-            result = LegResult(event.outcome, event.reason)
-            Notes(os.environ.get(joining.NOTES, "")).leave_result(OWN_RESULT, result)
+        is_of_wrapper = self._joined and isinstance(event, LegEvent) and event.run == self._joined.run
+        if is_of_wrapper:
+            self._notes.note_work(event)
+        if is_of_wrapper and isinstance(event, LegEnded):
+            self._notes.leave_result(OWN_RESULT, result := LegResult(event.outcome, event.reason))
+            if self._notes.leaves_ending_to_wrapper:
+                return
             if (verdict := verdict_of(result, is_a_part=joining.is_a_part())).witness == "part":
                 event = replace(event, inferred=True, evidence=(verdict,))
         if isinstance(event, Heartbeat):

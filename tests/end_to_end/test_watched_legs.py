@@ -7,13 +7,13 @@ import sys
 import pytest
 
 import ops_agents
-from ops_agents.wrapper import run_command
 from ops_bus.home import HOME_VARIABLE
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.runs.rows import Leg, Run
 from tests.support.job_terminal import JobTerminal
 from tests.support.processes import eventually
 from tests.support.watch import COMMAND
+from tests.support.wrapper import wrap
 
 
 @pytest.fixture(autouse=True)
@@ -73,7 +73,7 @@ def test_a_python_leg_adopts_the_wrappers_leg_hands_off_through_it_and_has_the_l
     print(leg.run_id, leg.number, leg.checkpoint, leg.remaining <= 600)
     leg.turn("")
     leg.handoff("state")"""
-    assert run_command(python(source), agent="inner", budget=600, run_id="r-inner") == 0
+    assert wrap(python(source), agent="inner", budget=600, run_id="r-inner") == 0
     assert capfd.readouterr().out == "r-inner 1 None True\nr-inner 2 state True\n"
     eventually(lambda: (leg := watch.get(Leg, Leg.id_of("r-inner", 2))) and leg.exit_status == 0)
     run = ended(watch, "r-inner")
@@ -92,7 +92,7 @@ def test_a_legs_done_beats_the_exit_status_only_of_its_own_process(watch, script
         python("with ops_agents.leg('step') as leg: leg.done('Fine.')\nsys.exit(5)"),
         f"r-step{status}",
     )
-    assert run_command(["sh", "-c", script, "sh", *agent], agent="step", run_id=id, strict=True) == status
+    assert wrap(["sh", "-c", script, "sh", *agent], agent="step", run_id=id, strict=True) == status
     eventually(lambda: (leg := watch.get(Leg, Leg.id_of(id, 1))) and leg.exit_status == status)
     assert ((run := watch.get(Run, id)).state, run.reason) == ending
     assert watch.get(Leg, Leg.id_of(id, 1)).is_concluded == (run.state == "done")  # A part ends nothing.
@@ -100,7 +100,7 @@ def test_a_legs_done_beats_the_exit_status_only_of_its_own_process(watch, script
 
 def test_a_python_leg_that_the_wrapper_interrupts_is_out_of_time_and_not_failed(watch):
     source = "with ops_agents.leg('slow'): time.sleep(600)"
-    assert run_command(python(source), agent="slow", budget=2, run_id="r-slow") == 124
+    assert wrap(python(source), agent="slow", budget=2, run_id="r-slow") == 124
     assert ended(watch, "r-slow").state == "out_of_time"
 
 
@@ -109,7 +109,7 @@ def test_a_detached_successor_outlives_the_wrapper_with_nothing_inherited(watch)
     names = [name for name, value in os.environ.items() if name[:4] == "OPS_" and value]
     leg.done(f"{os.getsid(0) == os.getpid()} {leg.remaining} {names}")"""
     source = f"with ops_agents.leg('relay') as leg: leg.handoff(start={python(successor)})"
-    run_command(python(source), agent="relay", budget=600, run_id="r-relay")
+    wrap(python(source), agent="relay", budget=600, run_id="r-relay")
     run = ended(watch, "r-relay")
     assert (run.state, run.legs, run.reason) == ("done", 2, f"True inf ['{HOME_VARIABLE}']")
 
@@ -122,9 +122,7 @@ def test_a_handoff_that_cannot_start_its_successor_is_failed_and_not_left_waitin
 
 
 def test_a_finding_added_by_a_wrapped_command_belongs_to_its_run(watch):
-    run_command(
-        [*COMMAND, "findings", "add", "The disk is full"], agent="shell", scope="db", run_id="r-shell"
-    )
+    wrap([*COMMAND, "findings", "add", "The disk is full"], agent="shell", scope="db", run_id="r-shell")
     (finding,) = [row for row in watch.json("findings", "list") if row["agent"] == "shell"]
     assert (finding["scope"], ended(watch, "r-shell").state) == ("db", "done")
     assert finding["id"] in watch.cli("runs", "show", "r-shell").stdout

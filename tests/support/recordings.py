@@ -12,7 +12,7 @@ RECORDINGS = ROOT / "tests" / "recordings"
 # Where each program keeps its transcripts, in the user's home.
 STORES = {"claude-code": ".claude/projects", "codex": ".codex/sessions", "gemini": ".gemini/tmp"}
 
-_SESSION = re.compile(r'"(?:session_id|thread_id)": ?"([^"]+)"')
+_SESSION = re.compile(r'"(?:session_id|sessionID|thread_id)": ?"([^"]+)"')
 
 
 class Recorded:

@@ -7,12 +7,16 @@ from pathlib import Path
 
 from ops_agents import testing
 from ops_agents.legs.context import LegContext
-from ops_agents.wrapper import run_command
+from ops_agents.wrapper import Plan, run_command
 from ops_bus.home import Home
 from ops_console.rules.runs.rows import Run
 from tests.support.paths import PROGRAMS
 from tests.support.recordings import STORES
 from tests.support.timeline import Timeline
+
+
+def wrap(argv, run_id=None, strict=False, **terms):
+    return run_command(Plan(argv=tuple(argv), **terms), run_id, strict=strict)
 
 
 def overheard(monkeypatch):
@@ -41,7 +45,7 @@ class Replay:
         (self.folder / "acts.json").write_text(json.dumps(acts))
         argv = [sys.executable, "-S", str(fake), *rest]
         argv = ["sh", "-c", f"{shlex.join(argv)}; true"] if script else argv
-        self.status = run_command(argv, agent="fixer", **options)
+        self.status = wrap(argv, agent="fixer", **options)
         return [json.loads(line) for line in (self.folder / "calls.jsonl").read_text().splitlines()]
 
     def night(self, recorded, *, transcripts=True, script=False):

@@ -1,6 +1,5 @@
 """The contract of a CLI's readers: lines in, messages and evidence out."""
 
-import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
@@ -14,8 +13,8 @@ from msgspec.structs import replace
 from ops_agents.bounded import checked_json
 from ops_agents.clis.confinement import VERDICT_TOOL
 from ops_agents.clis.message import INTERRUPTED, TORN, Limit, ModelMessage, Observation
-from ops_agents.clis.resets import reset_time
 from ops_agents.replies.reply import Call, Reply, last_words
+from ops_agents.replies.resets import reset_time
 from ops_bus.events.turns import Usage
 from ops_bus.ids import content_id
 
@@ -24,7 +23,6 @@ OPEN_MESSAGES = 16
 _VENDORS_ID_LENGTHS = range(16, 200)
 OUR_PROMPT = "[ops-console] "  # Begins each, so that it never reads as an option.
 _MACHINES_PROMPTS = (OUR_PROMPT, "<hook_prompt")  # They bring the model nothing new.
-_LIMIT = re.compile(r"usage limit|rate.?limit|\b429\b|quota|resource_exhausted", re.IGNORECASE)
 
 
 class UnknownRecord(ValueError):
@@ -234,11 +232,6 @@ class Reader(ABC):
 def after_error(message: str, *, is_limit: bool) -> Observation:
     sentence = "It hit a usage limit" if is_limit else "It stopped after an error"
     return Observation("failed", sentence, message)
-
-
-def names_a_limit(error: str) -> bool:
-    """Whether an error is a usage limit, for CLIs that give their errors only in words."""
-    return bool(_LIMIT.search(error))
 
 
 def text_of(content: object) -> str:

@@ -22,6 +22,7 @@ from ops_bus.events.runs import (
     LegStarted,
     SessionSeen,
     ToolUsed,
+    TryFailed,
     TurnTaken,
     UsageReported,
 )
@@ -115,7 +116,7 @@ class Intake:
                 event = replace(event, prompt=self.prompt(event.prompt))
             case ChangesSeen() if not self._keep_text:
                 event = replace(event, changes=_only_counts(event.changes))
-            case LegEnded() if not self._keep_text:
+            case LegEnded() | TryFailed() if not self._keep_text:
                 event = replace(event, output="")
             case HookFired() if not self._keep_text:
                 event = replace(event, trigger="")

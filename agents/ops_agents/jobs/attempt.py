@@ -15,7 +15,7 @@ from ops_agents.legs.joining import detached
 from ops_agents.output.file import remark
 from ops_agents.output.folder import file_of
 from ops_agents.process import CommandResult
-from ops_agents.wrapper import run_command
+from ops_agents.wrapper import Plan, run_command
 from ops_bus.client.clients import Client
 from ops_bus.config.file import config_or_defaults
 from ops_bus.events.tasks import AttemptEnded, LeaseHeld, Step
@@ -42,7 +42,9 @@ class Assignment(Value):
     timeout: float
 
     def run(self, runner: CommandRunner) -> None:
-        run_command(runner.argv(self.command), agent=self.worker, budget=self.budget, run_id=self.lease)
+        run_command(
+            Plan(agent=self.worker, argv=tuple(runner.argv(self.command)), budget=self.budget), self.lease
+        )
 
 
 @dataclass

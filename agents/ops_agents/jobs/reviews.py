@@ -15,8 +15,8 @@ from ops_agents.jobs.reviewer.assignment import Verdict, Wants
 from ops_agents.jobs.reviewer.desk import Desk
 from ops_agents.jobs.reviewer.prompt import prompt_for
 from ops_agents.legs.joining import new_run_id
+from ops_agents.wrapper import Plan, run_command
 from ops_agents.wrapper.execution import TIMED_OUT
-from ops_agents.wrapper.run import run_command
 from ops_agents.wrapper.signals import exit_with
 from ops_bus.config.work import CommandTable
 from ops_bus.events.base import Event
@@ -144,4 +144,4 @@ def _why_no_verdict(result: process.CommandResult, budget: float) -> str:
 
 if __name__ == "__main__":  # The wrapper needs a process of its own, since it takes over the signals.
     agent, run_id, seconds, *words = sys.argv[1:]
-    exit_with(run_command(words, agent=agent, run_id=run_id, budget=float(seconds) or None))
+    exit_with(run_command(Plan(agent=agent, argv=tuple(words), budget=float(seconds) or None), run_id))

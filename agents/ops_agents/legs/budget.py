@@ -34,6 +34,9 @@ class Budget:
         """Past the budget, or so near its end that `has_room` said no."""
         return self._refused or not self.remaining
 
+    def excuse(self, seconds: float) -> None:
+        self.began += seconds
+
     def note_work(self) -> None:
         self._worked = True
 

@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -12,7 +13,8 @@ from ops_agents.atomic import PRIVATE
 from ops_agents.intake import cause_of_exit, excerpt, is_echo
 from ops_agents.replies.reply import Reply, last_words
 from ops_bus.endings import OUTCOMES, Evidence, Outcome, Sign, decide
-from ops_bus.events.runs import LegEnded
+from ops_bus.events.base import Event
+from ops_bus.events.runs import PROGRESS, LegEnded, TurnTaken
 from ops_bus.formatting import format_duration
 from ops_bus.messages import Message
 
@@ -24,6 +26,10 @@ IS_THE_COMMAND = "is-the-command"  # That leg lives in the wrapped command's own
 HANDED_OFF = "handed-off"  # It holds the token, if the wrapper is to start the successor.
 INTERRUPTED = "interrupted"  # Why the wrapper sent a signal.
 OWN_RESULT = "own-word"  # How the leg says that it ended.
+CHECKS = "checks"  # The wrapper has a check to run.
+RECOVERS = "recovers"  # The wrapper has retries.
+WORKED = "worked"  # Touched at each turn and tool call, since a wrapper that recovers looks out for a hang.
+REPLIED = "replied"  # A model has.
 
 
 class LegResult(NamedTuple):
@@ -58,6 +64,27 @@ class Notes:
     def read_result(self, name: str) -> LegResult | None:
         outcome, _, reason = (self.read(name) or "").partition(" ")
         return LegResult(cast(Outcome, outcome), reason) if outcome else None
+
+    @property
+    def leaves_ending_to_wrapper(self) -> bool:
+        """Then a leg's own word is only a note: a check or another try may follow it."""
+        return self.read(CHECKS) is not None or self._recovers
+
+    def note_work(self, event: Event) -> None:
+        if isinstance(event, PROGRESS) and self._recovers:
+            with contextlib.suppress(OSError):
+                self._path(WORKED).touch(mode=PRIVATE)
+            if isinstance(event, TurnTaken):
+                self.leave(REPLIED)
+
+    def touched_at(self, name: str) -> int:
+        with contextlib.suppress(OSError):
+            return self._path(name).stat().st_mtime_ns
+        return 0
+
+    @cached_property
+    def _recovers(self) -> bool:
+        return self.read(RECOVERS) is not None
 
     def verdict(self) -> Evidence | None:
         """What was said inside the wrapped command of how it ended."""

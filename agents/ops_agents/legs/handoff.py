@@ -12,7 +12,7 @@ import msgspec
 
 from ops_agents.checkpoints import CheckpointError, Storage
 from ops_agents.legs import joining
-from ops_agents.legs.endings import HANDED_OFF, Notes
+from ops_agents.legs.endings import CHECKS, HANDED_OFF, Notes
 from ops_bus.events.base import Count, Id, Name
 
 Command = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -55,6 +55,8 @@ def start_successor(start: Start | None, token: Token, notes: Notes, storage: St
             raise ValueError("pass start=, or run the agent under `ops-console run`")
         return None
     notes.leave(HANDED_OFF)
+    if notes.read(CHECKS) is not None:
+        raise ValueError("its work would escape the run's check: leave out start=, and the wrapper starts it")
     if callable(start):
         return start(token.text())
     if not (words := _words(start)):

@@ -59,7 +59,7 @@ class Leg(StatementPublisher):
         self.checkpoint: Any = None  # What the predecessor handed off.
         self._context = context
         self._storage = context.storage(identity.agent)
-        self._reporter = Reporter(self._connection, context.config, identity, self._budget)
+        self._reporter = Reporter(self._connection, context.config, identity, self._budget, self._notes)
         self._mailbox = Mailbox(self._connection, identity, self._token.taken if self._token else ())
         self._empty_replies = EmptyReplies(*self._token.silence) if self._token else EmptyReplies()
         self._unread: list[Message] = []

@@ -5,6 +5,7 @@ import os
 import socket
 import sys
 import threading
+import time
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar, cast, get_args
 
@@ -13,9 +14,10 @@ from msgspec.structs import replace
 from ops_agents.intake import Intake, excerpt
 from ops_agents.legs.budget import Budget
 from ops_agents.legs.context import Connection, answer_to
-from ops_agents.legs.endings import MAX_REASON, LegResult, explained, inferred_end, verdict_of
+from ops_agents.legs.endings import MAX_REASON, LegResult, Notes, inferred_end, verdict_of
 from ops_agents.legs.joining import LegIdentity
 from ops_agents.replies.reply import Call, Reply
+from ops_agents.replies.troubles import trouble_in
 from ops_bus import ids
 from ops_bus.config.schema import Config
 from ops_bus.endings import Evidence
@@ -44,9 +46,6 @@ from ops_bus.events.runs import (
 )
 from ops_bus.warning import warn_once
 
-MAX_OUTPUT = 3000
-TAIL_LINES = 20
-
 E = TypeVar("E", bound=Event)
 
 _SEVERITIES = get_args(Severity)
@@ -55,7 +54,10 @@ _SEVERITIES = get_args(Severity)
 class Reporter:
     """Turns what one leg does into events, by way of the intake. It never raises."""
 
-    def __init__(self, connection: Connection, config: Config, identity: LegIdentity, budget: Budget) -> None:
+    def __init__(
+        self, connection: Connection, config: Config, identity: LegIdentity, budget: Budget, notes: Notes
+    ) -> None:
+        self._notes = notes  # Those of a wrapper around this leg.
         self._connection = connection
         self._config = config
         self._identity = identity
@@ -63,13 +65,12 @@ class Reporter:
         self._intake = Intake(config)
         self._ended = threading.Event()
 
-    def start(self, via: str, argv: Sequence[str] = ()) -> None:
+    def start(self, via: str, argv: Sequence[str] = (), *, recovers: bool = False) -> None:
         """`argv` is the command, if that is not this process."""
         scope, budget, host = self._identity.scope, self._budget.seconds, socket.gethostname()
         command = self._intake.command(argv or [*sys.orig_argv[:1], *sys.argv])
-        self.report(
-            LegStarted, scope=scope, budget=budget, via=via, host=host, pid=os.getpid(), command=command
-        )
+        where = {"via": via, "host": host, "pid": os.getpid(), "command": command}
+        self.report(LegStarted, scope=scope, budget=budget, recovers=recovers, **where)
         threading.Thread(target=self._beat, name="ops-heartbeat", daemon=True).start()
 
     def turn(self, reply: Reply) -> None:
@@ -90,22 +91,24 @@ class Reporter:
 
     def end(self, result: LegResult, *, is_a_part: bool = False) -> None:
         """End with the result that the leg itself reached."""
+        has_handed_off = self._ended.is_set()  # Then the rules take no ending from a wrapper.
         self.stop_heartbeats()
+        if self._notes.leaves_ending_to_wrapper and not has_handed_off:
+            return
         me, elapsed = self._identity, self._budget.elapsed
         if (verdict := verdict_of(result, is_a_part=is_a_part)).witness == "part":
             self.publish(inferred_end(me.run, me.leg, [verdict], elapsed))
-        else:
-            reason = excerpt(result.reason, MAX_REASON)
-            self.report(LegEnded, outcome=result.outcome, reason=reason, elapsed=elapsed)
+            return
+        found = trouble_in(result.reason, time.time()) if result.outcome == "failed" else None
+        trouble, until = found or (None, None)
+        said = {"outcome": result.outcome, "reason": excerpt(result.reason, MAX_REASON)}
+        self.report(LegEnded, **said, elapsed=elapsed, trouble=trouble, until=until)
 
-    def end_with_evidence(self, evidence: Iterable[Evidence], exit_status: int, output: str) -> None:
-        """End with the result that the wrapper infers from what it saw of a command. `output` is masked."""
+    def end_with_evidence(self, evidence: Iterable[Evidence], **fields: Any) -> None:
+        """End with the result that the wrapper infers from what it saw of a command."""
         self.stop_heartbeats()
-        output = output if self._config.record.text else ""
-        seen = explained(evidence, exit_status, output)
-        ended = inferred_end(self._identity.run, self._identity.leg, seen, self._budget.elapsed)
-        tail = "\n".join(output[-MAX_OUTPUT:].splitlines()[-TAIL_LINES:])
-        self.publish(replace(ended, exit_status=exit_status, output=tail))
+        ended = inferred_end(self._identity.run, self._identity.leg, evidence, self._budget.elapsed)
+        self.publish(replace(ended, **fields))
 
     def stop_heartbeats(self) -> None:
         self._ended.set()
@@ -114,6 +117,7 @@ class Reporter:
         self.publish(kind(run=self._identity.run, leg=self._identity.leg, **fields))  # type: ignore[arg-type]
 
     def publish(self, event: Event) -> None:
+        self._notes.note_work(event)
         try:
             self._connection.publish(event)
         except ValueError as error:  # A report that cannot be made is not the agent's fault.

@@ -39,8 +39,9 @@ _UNUSED = Observation("quit", UNPROMPTED.ending)
 class WatchedSession:
     """Makes events of a session. Turns come from the transcript; with none, from the stream or the hooks."""
 
-    def __init__(self, progress: SessionProgress, config: Config) -> None:
+    def __init__(self, progress: SessionProgress, config: Config, run_began_at: float | None = None) -> None:
         self.progress = progress
+        self._run_began_at = run_began_at  # Where another process has told its earlier turns.
         self.cli = CLIS[progress.origin.cli]
         self.stream: StreamTail | None = None
         self._config = config
@@ -167,6 +168,16 @@ class WatchedSession:
             seen.append(("hooks", _UNUSED if was_never_used else progress.state.observation))
         return [evidence_of(witness, each, self._intake, attended=self.attended) for witness, each in seen]
 
+    def error(self) -> tuple[str, float | None]:
+        """The error that ended or holds its turn, not masked, and the reset if that is a usage limit."""
+        since, state = self.progress.judged_from, self.progress.state
+        readers = self.readers.values()
+        seen = [each for reader in readers for each in reader.observations(since=since)]
+        errors = [each.quote or each.sentence for each in [*seen, state.observation] if each.sign == "failed"]
+        limits = [each.limit for each in readers if each.limit and each.limit.since >= since]
+        resets = [*(each.resets_at for each in limits), state.until]
+        return "\n".join(errors or [each.message for each in limits]), next(filter(None, resets), None)
+
     def _tail_of(self, transcript: str) -> Tail | None:
         """A CLI's hooks may name a transcript that we have no reader for."""
         return self.cli.follow(Path(transcript)) if transcript and self.cli.transcript else None
@@ -204,7 +215,7 @@ class WatchedSession:
 
     def _totals(self) -> Iterator[Usage]:
         """The CLI's own totals, which must follow the messages that they cover."""
-        total = total_since(self.readers.values(), self.progress.counted.since)
+        total = total_since(self.readers.values(), self._run_began_at or self.progress.counted.since)
         if total and total != self._total:
             self._total = total
             yield total

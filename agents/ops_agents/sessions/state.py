@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from ops_agents.clis import dialect
 from ops_agents.clis.message import TORN, Observation
 from ops_agents.clis.reader import Reader, after_error
-from ops_agents.clis.resets import reset_time
 from ops_agents.intake import Intake
 from ops_agents.replies.reply import last_words
+from ops_agents.replies.resets import reset_time
 from ops_agents.sessions.hook_files import HookNote, SessionOrigin
 from ops_bus.endings import Evidence, Sign, Witness
 from ops_bus.events.runs import Status, StatusChanged

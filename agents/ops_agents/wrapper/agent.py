@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from ops_agents.clis.contract import Cli
 from ops_agents.clis.reader import OUR_PROMPT
-from ops_agents.clis.registry import cli_run_by
+from ops_agents.clis.registry import CLIS, cli_run_by
 from ops_agents.replies.empty_replies import BLANK
 from ops_agents.replies.providers import classify
 from ops_agents.replies.reply import last_words
 from ops_agents.sessions.session import WatchedSession
 from ops_agents.wrapper.listener import Listener
+from ops_agents.wrapper.plan import ResumePoint
 from ops_bus.endings import Evidence, decide
 
 
@@ -17,6 +18,16 @@ def is_resumable(argv: Sequence[str]) -> bool:
     """Whether the wrapper can resume this command's session, going by the command line alone."""
     cli = cli_run_by(argv)
     return bool(cli and _resume_command(cli, argv, "?", "?"))
+
+
+def command_at(point: ResumePoint, argv: Sequence[str], prompt: str) -> Sequence[str]:
+    """The command line that continues the point's session with this prompt, or else `argv`."""
+    if not point.session:
+        return argv
+    cli = CLIS[point.cli]
+    if not point.has_replied and (task := cli.prompt_of(cli.parse(argv))):
+        prompt = f"{prompt}\n\nYour task: {task}"
+    return _resume_command(cli, argv, point.session, OUR_PROMPT + prompt) or argv
 
 
 def _resume_command(cli: Cli, argv: Sequence[str], session: str, prompt: str) -> list[str]:
@@ -45,15 +56,25 @@ class WrappedAgent:
         asks_for_a_stream = line.has("--json") or line.value("--output-format", "-o") == "stream-json"
         return listener.streaming if asks_for_a_stream else None
 
-    def resume_command(self, prompt: str) -> list[str]:
-        """The command line that continues its session with this prompt; empty if there is none."""
-        if (main := self.main) is None:
-            return []
-        return _resume_command(main.cli, self._argv, main.progress.origin.session, OUR_PROMPT + prompt)
+    @property
+    def is_a_cli(self) -> bool:
+        return bool(self._listener.cli or self.main)
 
     @property
     def can_resume(self) -> bool:
-        return bool(self.resume_command("?"))
+        return bool((main := self.main) and _resume_command(main.cli, self._argv, "?", "?"))
+
+    def resume_point(self, earlier: ResumePoint) -> ResumePoint:
+        if not (self.can_resume and (main := self.main)):
+            return earlier
+        has_replied = earlier.has_replied or self._sessions.turns > 0
+        return ResumePoint(cli=main.cli.name, session=main.progress.origin.session, has_replied=has_replied)
+
+    @property
+    def error(self) -> tuple[str, float | None]:
+        """The error that ended or holds its session, not masked, and the reset if that is a usage limit."""
+        session = self.main if self.is_a_cli else self._deciding_session()
+        return session.error() if session else ("", None)
 
     @property
     def has_finished(self) -> bool:
@@ -81,7 +102,8 @@ class WrappedAgent:
     def evidence(self, *, exited_well: bool) -> list[Evidence]:
         cli, main = self._listener.cli, self.main
         if not cli and not main:
-            return self._of_a_script()
+            session = self._deciding_session()
+            return session.evidence(of_every_prompt=True) if session else []
         evidence = main.evidence() if main else []
         is_asked = cli is not None and cli.prompt_of(cli.parse(self._argv)) is not None
         if is_asked and exited_well and not self._listener.output.is_a_stream:
@@ -91,15 +113,15 @@ class WrappedAgent:
                 evidence.append(Evidence(witness="stream", sign=sign, reason=reason))
         return evidence
 
-    def _of_a_script(self) -> list[Evidence]:
-        """The last session that went badly, or else the last. Of several tries at a task, the last counts."""
+    def _deciding_session(self) -> WatchedSession | None:
+        """A script's last session that went badly, or else its last. Of tries at a task, the last counts."""
         sessions = (
             each for id, each in self._sessions.current.items() if id not in self._listener.answered_for
         )
         latest_tries = {_task_of(each): each for each in sessions}.values()
-        tries = [evidence for each in latest_tries if (evidence := each.evidence(of_every_prompt=True))]
-        bad = [evidence for evidence in tries if decide(evidence).outcome not in ("done", "stopped")]
-        return next(reversed(bad or tries), [])
+        tries = {each: seen for each in latest_tries if (seen := each.evidence(of_every_prompt=True))}
+        bad = [each for each, seen in tries.items() if decide(seen).outcome not in ("done", "stopped")]
+        return next(reversed(bad or tries), None)
 
 
 def _task_of(session: WatchedSession) -> tuple[str, str]:

@@ -8,13 +8,15 @@ from typing import NamedTuple
 from ops_agents.hooks.spool import DELIVERED, Spool
 from ops_agents.keeper.handle import KeptCommand
 from ops_agents.legs.budget import Budget
-from ops_agents.legs.endings import INTERRUPTED, LegResult, result_of_order
+from ops_agents.legs.endings import INTERRUPTED, WORKED, LegResult, result_of_order
 from ops_agents.legs.mailbox import Mailbox
 from ops_agents.wrapper.agent import WrappedAgent
 from ops_agents.wrapper.child import Child
 from ops_agents.wrapper.keeping import Keeping
 from ops_agents.wrapper.listener import Listener
+from ops_agents.wrapper.plan import Plan
 from ops_agents.wrapper.signals import Signals, shell_status
+from ops_agents.wrapper.watchdog import Watchdog
 from ops_bus.endings import Evidence, Sign
 from ops_bus.formatting import format_duration
 from ops_bus.messages import Message, MessageKind
@@ -94,14 +96,15 @@ class WrapperMailbox:
 class Execution(NamedTuple):
     """Runs the command once, passes signals on, and interrupts it for a message or its budget."""
 
+    plan: Plan
     budget: Budget
     mailbox: WrapperMailbox
     listener: Listener
     agent: WrappedAgent
     signals: Signals
     started: list[KeptCommand]  # The command is added, since what it leaves running outlasts the execution.
-    grace: float
     keeping: Keeping | None
+    watchdog: Watchdog | None
     on_poll: Callable[[bool], None]  # Told whether a plain command has printed since the last poll.
 
     def run(self, *, stdin: bool) -> Exit:
@@ -114,7 +117,7 @@ class Execution(NamedTuple):
                 self.signals,
                 stdin=stdin,
                 seconds=self.budget.remaining,
-                grace=self.grace,
+                grace=self.plan.grace,
                 notes=listener.notes.folder,
                 keeping=self.keeping,
             )
@@ -126,7 +129,8 @@ class Execution(NamedTuple):
         self.started.append(child.command)
         interruption, caught, caught_at = self._watch(child)
         outlived = time.monotonic() - caught_at
-        if interruption and interruption.result.outcome == "out_of_time" and self.agent.has_finished:
+        is_for_time = interruption and interruption.result.outcome in ("out_of_time", "failed")
+        if is_for_time and self.agent.has_finished:
             return self._end_lingering(child)
         code, of_exit = self._finish(child, interruption)
         evidence = [*self.agent.evidence(exited_well=not code and not interruption), of_exit]
@@ -138,7 +142,7 @@ class Execution(NamedTuple):
         )
 
     def _watch(self, child: Child) -> tuple[Interruption | None, signal.Signals | None, float]:
-        caught, caught_at, interruption = None, 0.0, None
+        caught, caught_at, interruption, prints = None, 0.0, None, 0
 
         def note(ending: signal.Signals) -> None:
             nonlocal caught, caught_at
@@ -153,9 +157,10 @@ class Execution(NamedTuple):
                 break
             child.descriptors.drop_closed()
             self.listener.poll(child.command.pid)
-            has_printed = child.tail.has_grown()
-            self.on_poll(has_printed and not self.agent.is_at_work and not self.listener.is_adopted)
-            interruption = self._reason_to_interrupt()
+            has_printed = child.tail.has_grown() and not (self.agent.is_at_work or self.listener.is_adopted)
+            prints += has_printed
+            self.on_poll(has_printed)
+            interruption = self._reason_to_interrupt() or self._stall(prints)
         # A script that tidies up with `kill 0` has not been stopped by anyone.
         return interruption, None if caught in child.command.own_signals else caught, caught_at
 
@@ -193,10 +198,17 @@ class Execution(NamedTuple):
             return Interruption(for_a_nudge if message.kind == "nudge" else result_of_order(message), message)
         if self.mailbox.wrapping_up and self.listener.sessions.turns > TURNS_TO_WRAP_UP:
             return Interruption(result_of_order(self.mailbox.wrapping_up))
-        if self.budget.seconds and not self.budget.remaining:
-            reason = f"Its budget of {format_duration(self.budget.seconds)} ran out."
+        if self.plan.budget and not self.budget.remaining:
+            reason = f"Its budget of {format_duration(self.plan.budget)} ran out."
             return Interruption(LegResult("out_of_time", reason))
         return None
+
+    def _stall(self, prints: int) -> Interruption | None:
+        if not self.watchdog:
+            return None
+        sessions, notes = self.listener.sessions, self.listener.notes
+        result = self.watchdog.look((prints, sessions.progress, notes.touched_at(WORKED)), sessions.status)
+        return Interruption(result) if result else None
 
 
 def result_of_signal(caught: signal.Signals) -> LegResult:

@@ -31,7 +31,7 @@ class FollowedFile:
     """
 
     def __init__(self, streams: Sequence[int]) -> None:
-        path = _path_of(streams[0])
+        path = path_of_descriptor(streams[0])
         self._reader = os.open(path, os.O_RDONLY)
         self._identity = os.fstat(self._reader)
         self.writer: int | None = None
@@ -64,7 +64,7 @@ class FollowedFile:
 
     @property
     def name(self) -> str:
-        return os.path.realpath(os.fsdecode(_path_of(self._reader)))
+        return os.path.realpath(os.fsdecode(path_of_descriptor(self._reader)))
 
     def mark_as_kept(self) -> None:
         """If we are killed, the scribe reads on from what has been read by now."""
@@ -160,7 +160,7 @@ def _last_line(text: bytes) -> bytes:
     return text[text.rstrip().rfind(b"\n") + 1 :]
 
 
-def _path_of(descriptor: int) -> bytes:
+def path_of_descriptor(descriptor: int) -> bytes:
     if sys.platform == "darwin":
         return fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0")
     return f"/proc/self/fd/{descriptor}".encode()

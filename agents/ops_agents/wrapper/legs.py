@@ -1,57 +1,38 @@
-"""A wrapped run: its legs, and what follows each exit of the command."""
+"""A wrapped run: its legs, from the first start of the command to the ending."""
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
-from typing import NamedTuple
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from ops_agents.changes.survey import survey_of
-from ops_agents.hooks.spool import Spool
-from ops_agents.intake import excerpt
+from ops_agents.intake import Intake
 from ops_agents.keeper.family import not_ended
-from ops_agents.keeper.handle import KeptCommand
-from ops_agents.legs import joining
 from ops_agents.legs.budget import Budget
 from ops_agents.legs.context import LegContext
-from ops_agents.legs.endings import HANDED_OFF, LegResult, Notes, out_of_legs, result_of_order
+from ops_agents.legs.endings import LegResult, Notes, explained
 from ops_agents.legs.joining import LegIdentity
-from ops_agents.legs.mailbox import Mailbox, as_prompt
+from ops_agents.legs.mailbox import Mailbox
 from ops_agents.legs.reporter import Reporter
-from ops_agents.output.file import remark
-from ops_agents.replies.empty_replies import EmptyReplies
-from ops_agents.sessions.hook_files import mirror_inbox
-from ops_agents.wrapper.agent import WrappedAgent, is_resumable
-from ops_agents.wrapper.execution import TIMED_OUT, Execution, Exit, WrapperMailbox, result_of_signal
-from ops_agents.wrapper.keeping import begin_keeping
-from ops_agents.wrapper.listener import Listener
-from ops_agents.wrapper.notes import fresh_notes
-from ops_agents.wrapper.sessions import WrappedSessions
+from ops_agents.wrapper.check import check_in_words, evidence_of_check, run_check
+from ops_agents.wrapper.execution import TIMED_OUT, Exit
+from ops_agents.wrapper.executions import Executed, Executions
+from ops_agents.wrapper.plan import LegStart, Plan, ResumePoint
+from ops_agents.wrapper.plan_file import KeptPlan, PlanFile
 from ops_agents.wrapper.signals import Signals, shell_status
+from ops_agents.wrapper.steering import NextLeg, Resume, Steering
+from ops_agents.wrapper.tries import Tries, failure_of
 from ops_bus.endings import Evidence, Outcome, decide
-from ops_bus.events.runs import ChangesSeen, Progressed
+from ops_bus.events.runs import ChangesSeen, TryFailed
+from ops_bus.formatting import format_duration
+from ops_bus.recovery import Failure, GiveUp, NextTry
 
-CARRY_ON = "You were interrupted because this leg's time was up. Carry on from where you were."
-_PROGRESS_REPORTS = 5  # In each `legs.no_progress_after`, at most.
+MAX_OUTPUT, TAIL_LINES = 3000, 20  # Of the output that an ending carries.
 _ORDERED = ("stopped", "out_of_time", "over_spend")  # Endings that leave nothing running.
-_LEFTOVERS_GRACE = 2.0
-_REMARK = 500
 _WAITS_FOR_GIT = 0.25  # At the start, and before the ending.
-
-
-class Resume(NamedTuple):
-    """The next step is to resume the session in the same leg."""
-
-    text: str
-    cause: str = ""  # Why the reply that this nudges was empty.
-
-
-class NextLeg(NamedTuple):
-    """The next step is a new leg."""
-
-    prompt: str = ""  # Resume the session with this,
-    token: str = ""  # or run the command again for a Python leg that handed off.
+_LOOK_EVERY = 0.1
 
 
 class End(NamedTuple):
@@ -59,82 +40,177 @@ class End(NamedTuple):
     outcome: Outcome
 
 
+class _Work(NamedTuple):
+    """What a leg's work came to."""
+
+    evidence: list[Evidence]
+    output: str  # The command's, or that of a check which failed.
+    failure: Failure | None = None
+    verified_by: str = ""
+
+
 class WrappedRun:
-    """Runs the command, and decides after each exit whether to resume it, begin a new leg or end."""
+    """Runs the command, and after each leg hands off, tries again or ends the run."""
 
     def __init__(
-        self,
-        argv: Sequence[str],
-        first: LegIdentity,
-        seconds: float | None,
-        grace: float,
-        signals: Signals,
+        self, plan: Plan, run: str, start: LegStart, kept: KeptPlan | None, signals: Signals
     ) -> None:
-        self._argv, self._identity = argv, first
-        self._seconds, self._grace, self._signals = seconds, grace, signals
-        self._context = LegContext()
-        self._config = self._context.config
-        self._connection = self._context.connect(first.agent)
-        spool = Spool(self._context.home.folder)
-        self._sessions = WrappedSessions(argv, self._config, spool)
-        self._mailbox = Mailbox(self._connection, first)
-        self._orders = WrapperMailbox(self._mailbox, spool, patience=2 * self._config.legs.heartbeat)
-        self._empty_replies = EmptyReplies()
-        self._started: list[KeptCommand] = []  # The executions that may have left something running.
-        self._survivors: list[str] = []  # The processes that could not be ended.
-        self._has_printed, self._progress_reported_at = False, time.monotonic()
-        self._keeping = begin_keeping(self._context.home, self._config.record, first.run)
-        self._survey = survey_of(".", self._context.home, self._config.record)
+        self._plan, self._run, self._start, self._signals = plan, run, start, signals
+        self._context = context = LegContext()
+        self._config, self._intake = context.config, Intake(context.config)
+        self._connection = context.connect(plan.agent)
+        self._mailbox = Mailbox(self._connection, self._identity_of(start))
+        kept = kept or (KeptPlan.of(plan) if context.config.record.text else None)
+        file = PlanFile(context.home, run, kept)
+        self._executions = Executions(plan, start, context, self._connection, self._mailbox, signals, file)
+        limits = context.config.legs_of(plan.agent).max_legs, context.config.replies.max_nudges
+        self._steering = Steering(self._executions.orders, signals, *limits)
+        self._tries = Tries(plan)
+        self._survey = survey_of(".", context.home, context.config.record)
 
     def run(self) -> End:
         with closing(self._connection), ExitStack() as stack:
-            stack.callback(self._release)
+            stack.callback(self._executions.release)
             if self._survey:
                 self._survey.await_first_look(_WAITS_FOR_GIT)
-            start = NextLeg()
-            while isinstance(ending := self._leg(start), NextLeg):
-                start = ending
-                last = self._identity
-                self._identity = LegIdentity(last.agent, last.run, last.leg + 1, last.scope)
-                self._mailbox.reader = self._identity
-                self._remark(f"leg {self._identity.leg}")
+            ending = self._leg(self._start)
+            while isinstance(ending, LegStart):
+                self._executions.remark(f"leg {ending.number}")
+                ending = self._leg(ending)
             return ending
 
-    def _leg(self, start: NextLeg) -> NextLeg | End:
-        budget = Budget(self._seconds, self._context.now)
-        self._reporter = reporter = Reporter(self._connection, self._config, self._identity, budget)
-        reporter.start("command", self._argv)
-        after: Resume | NextLeg | LegResult | None = Resume(start.prompt)
-        while isinstance(after, Resume):
-            with fresh_notes() as notes:
-                exit = self._execute(after.text, start.token, budget, notes)
-                verdict, handoff = notes.verdict(), notes.read(HANDED_OFF)
-            after = self._after(exit, handoff)
-            if exit.interruption or isinstance(after, Resume):
-                self._sessions.prepare_to_resume()
-            if isinstance(after, Resume):
-                self._remark(f"resumed with: {after.text}")
+    def _identity_of(self, start: LegStart) -> LegIdentity:
+        return LegIdentity(self._plan.agent, self._run, start.number, self._plan.scope)
+
+    def _leg(self, start: LegStart) -> LegStart | End:
+        self._mailbox.reader = identity = self._identity_of(start)
+        self._budget = budget = Budget(start.seconds or self._plan.budget, self._context.now)
+        self._reporter = reporter = Reporter(self._connection, self._config, identity, budget, Notes(""))
+        reporter.start("command", self._plan.argv, recovers=self._plan.retries > 0)
+        self._executions.begin_leg(start, reporter, budget)
+        last, after = self._execute(start)
         if isinstance(after, NextLeg):
-            if not after.token:  # A Python leg has said so itself.
-                self._end_descendants()
-                reporter.hand_off()
-            reporter.stop_heartbeats()
-            return after
-        if after and handoff:  # Its successor was ours to start, so the handoff must not be left standing.
+            return self._hand_off(after, start.number + 1)
+        if (
+            after and last.handoff
+        ):  # Its successor was ours to start, so the handoff must not be left standing.
             reporter.end(after)
-        ours = Evidence(witness="exit", sign=after.outcome, reason=after.reason) if after else None
-        results = [each for each in (ours, verdict) if each]
-        evidence = [*exit.evidence, *results]
-        was_ordered = any(each.sign in _ORDERED for each in results)
-        if exit.interruption or (was_ordered and not exit.caught):
-            self._end_descendants()
-        if self._survivors:
-            addition = f" But {not_ended(self._survivors)}."
+        work = self._judged(last, after)
+        if work.failure and self._plan.retries and last.handoff is None:
+            return self._recover(work, work.failure, last.exit, start)
+        return self._end(work, last.exit)
+
+    def _execute(self, start: LegStart) -> tuple[Executed, NextLeg | LegResult | None]:
+        """Once, and again for each nudge or message."""
+        executions, steering, prompt = self._executions, self._steering, start.prompt
+        while True:
+            last = executions.execute(prompt)
+            if executions.sessions.shows_life:
+                steering.empty_replies.end_row()
+            # Tries share their budget, so none gets a new one by using it up.
+            is_last = self._tries.has_retried
+            after = steering.after(last.exit, last.agent, last.handoff, start.number, is_last=is_last)
+            if last.exit.interruption or isinstance(after, Resume):
+                executions.sessions.prepare_to_resume()
+            if not isinstance(after, Resume):
+                return last, after
+            if after.cause:
+                self._reporter.nudged(after.cause)
+            executions.remark(f"resumed with: {(prompt := after.text)}")
+
+    def _hand_off(self, after: NextLeg, number: int) -> LegStart:
+        if after.token:  # A Python leg has said so itself.
+            self._reporter.stop_heartbeats()
+            return LegStart(number=number, point=ResumePoint(token=after.token))
+        self._executions.end_descendants()
+        self._reporter.hand_off()
+        return LegStart(number=number, point=self._executions.point, prompt=after.prompt)
+
+    def _judged(self, last: Executed, ours: LegResult | None) -> _Work:
+        exit = last.exit
+        results = [each for each in (ours and _as_evidence(ours), last.verdict) if each]
+        if exit.interruption or (any(each.sign in _ORDERED for each in results) and not exit.caught):
+            self._executions.end_descendants()
+        output = exit.output if self._config.record.text else ""
+        evidence = explained([*exit.evidence, *results], shell_status(exit.code), output)
+        if self._plan.check and (ending := decide(evidence)).outcome == "done" and last.handoff is None:
+            return self._checked(_Work(evidence, output), ending.reason, last)
+        return _Work(evidence, output, failure_of(evidence, last))
+
+    def _checked(self, work: _Work, claim: str, last: Executed) -> _Work:
+        """The agent's word has been only a part of the work, so it does not outweigh what follows."""
+        command = self._intake.quote(check_in_words(self._plan), 200)
+        claimed = Evidence(witness="part", sign="done", reason=claim)
+        result = run_check(self._plan, lambda: self._look_during_check(last.exit))
+        if isinstance(result, LegResult):
+            return _Work([claimed, _as_evidence(result)], work.output)
+        self._executions.remark(f"the check {'fails' if result.error else 'passes'}: {command}", result.end)
+        if not result.error:
+            return work._replace(verified_by=f"check: {command}" if command else "check")
+        seen = evidence_of_check(result, command, self._intake)
+        failure = Failure("check", seen.cause or seen.reason, is_paid=last.is_paid, output=result.end)
+        return _Work([claimed, seen], result.end if self._config.record.text else "", failure)
+
+    def _look_during_check(self, exit: Exit) -> LegResult | None:
+        self._executions.report_progress(is_made=True)  # Its time-out stands in for `no_progress_after`.
+        self._signals.act_alone()
+        return self._steering.order_to_stop(exit)
+
+    def _recover(self, work: _Work, failure: Failure, exit: Exit, start: LegStart) -> LegStart | End:
+        executions = self._executions
+        step = self._tries.after(failure, executions.point, self._budget, executions.input)
+        # A spend limit or a stop that came too late to end the try leaves its failure standing.
+        if order := self._steering.order_to_end(exit):
+            step = GiveUp(order.reason)
+        if isinstance(step, GiveUp):
+            return self._end(work, exit, gave_up=step.why)
+        executions.end_descendants()
+        executions.sessions.prepare_to_resume()
+        told = {"trouble": failure.trouble, "cause": failure.cause, "pause": step.pause}
+        self._reporter.report(TryFailed, **told, **_last_words(work, exit))
+        executions.remark(f"tried again in {format_duration(step.pause)}, after: {failure.cause}")
+        if order := self._wait(step, exit):
+            return self._end(_Work([_as_evidence(order)], work.output), exit._replace(code=exit.code or 1))
+        following = self._tries.next_start(start, executions.point, self._budget, executions.input)
+        if isinstance(following, GiveUp):
+            return self._end(work, exit, gave_up=following.why)
+        self._reporter.hand_off()
+        return following
+
+    def _wait(self, step: NextTry, exit: Exit) -> LegResult | None:
+        """By either clock, since one stands still while the machine sleeps, and the other may be set back."""
+        began, ends_at = time.monotonic(), time.time() + step.pause
+        while (now := time.monotonic()) - began < step.pause and time.time() < ends_at:
+            time.sleep(min(_LOOK_EVERY, step.pause))
+            self._signals.act_alone()
+            if step.is_free:
+                self._budget.excuse(time.monotonic() - now)
+            if order := self._steering.order_to_end(exit):
+                return order
+        return None
+
+    def _end(self, work: _Work, exit: Exit, gave_up: str = "") -> End:
+        evidence, failure = work.evidence, work.failure
+        if gave_up:
+            self._executions.remark(f"not tried again: {gave_up}")
+        if survivors := self._executions.survivors:
+            addition = f" But {not_ended(survivors)}."
             evidence = [replace(each, reason=(each.reason + addition).lstrip()) for each in evidence]
+        told = _last_words(work, exit) | {"gave_up": gave_up, "verified_by": work.verified_by}
+        if failure:
+            told |= {"trouble": failure.trouble, "until": failure.resets_at}
         with self._reporting_changes():
-            reporter.end_with_evidence(evidence, shell_status(exit.code), exit.output)
-        timed_out = exit.interruption and after and after.outcome == "out_of_time"
-        return End(TIMED_OUT if timed_out else exit.code, decide(evidence).outcome)
+            self._reporter.end_with_evidence(evidence, **told)
+        outcome = decide(evidence).outcome
+        return End(self._status_of(outcome, work, exit), outcome)
+
+    def _status_of(self, outcome: Outcome, work: _Work, exit: Exit) -> int:
+        if any(each.sign == "out_of_time" and each.witness == "exit" for each in work.evidence):
+            return TIMED_OUT if exit.interruption else exit.code
+        if outcome == "stopped" and not exit.caught and (caught := self._signals.ending()):
+            return -caught
+        has_hung = work.failure is not None and exit.interruption is not None
+        return exit.code or int(has_hung or (bool(self._plan.check) and outcome != "done"))
 
     @contextmanager
     def _reporting_changes(self) -> Iterator[None]:
@@ -146,107 +222,11 @@ class WrappedRun:
         if self._survey and not changes and (changes := self._survey.changes()):
             self._reporter.report(ChangesSeen, changes=changes)
 
-    def _remark(self, text: str) -> None:
-        if self._keeping:
-            self._keeping.file.add(remark(excerpt(text, _REMARK)))
 
-    def _end_descendants(self) -> None:
-        """Those of every execution so far."""
-        grace = min(self._grace, _LEFTOVERS_GRACE)
-        self._survivors = [name for each in self._started for name in each.family().end(grace=grace)]
+def _as_evidence(result: LegResult) -> Evidence:
+    return Evidence(witness="exit", sign=result.outcome, reason=result.reason)
 
-    def _release(self) -> None:
-        for command in self._started:
-            command.release()
 
-    def _release_idle(self) -> None:
-        for command in [each for each in self._started if not each.family().members()]:
-            command.release()
-            self._started.remove(command)
-
-    def _execute(self, prompt: str, token: str, budget: Budget, notes: Notes) -> Exit:
-        self._release_idle()
-        argv = self._agent.resume_command(prompt) if prompt else self._argv
-        variables = {
-            joining.BEGAN: str(budget.began),
-            joining.BUDGET: str(budget.seconds or ""),
-            joining.NOTES: notes.folder,
-            joining.RESUME: token,
-        }
-        env = joining.detached() | self._identity.environment()
-        env |= {name: value for name, value in variables.items() if value}
-        if is_resumable(self._argv):
-            notes.leave(joining.RESUMES)
-        self._sessions.begin_execution(self._reporter, self._identity)
-        self._listener = listener = Listener(argv, env, self._sessions, notes)
-        self._agent: WrappedAgent = WrappedAgent(listener)
-        execution = Execution(
-            budget,
-            self._orders,
-            listener,
-            self._agent,
-            self._signals,
-            self._started,
-            self._grace,
-            self._keeping,
-            self._on_poll,
-        )
-        return execution.run(stdin=not prompt)
-
-    def _on_poll(self, has_printed: bool) -> None:
-        self._has_printed |= has_printed
-        now, period = time.monotonic(), self._config.legs.no_progress_after / _PROGRESS_REPORTS
-        if self._has_printed and now - self._progress_reported_at >= period:
-            self._has_printed, self._progress_reported_at = False, now
-            self._reporter.report(Progressed)
-        if self._listener.has_hooks:
-            with suppress(OSError):
-                mirror_inbox(self._context.home, self._config, self._identity.agent, self._connection.inbox())
-
-    def _after(self, exit: Exit, handoff: str | None) -> Resume | NextLeg | LegResult | None:
-        """What follows an exit: more work, the wrapper's own reason to end the run, or only the evidence."""
-        message = exit.interruption.message if exit.interruption else None
-        if message and message.kind == "stop":
-            return result_of_order(message)
-        if self._sessions.shows_life:
-            self._empty_replies.end_row()
-        successor = NextLeg(token=handoff) if handoff else None
-        after = successor or self._after_interrupt(exit) or self._after_own_exit(exit)
-        stop = self._order_to_stop(exit) if isinstance(after, Resume | NextLeg) else None
-        if isinstance(after, Resume) and after.cause and not stop:
-            self._reporter.nudged(after.cause)
-        return stop or after
-
-    def _order_to_stop(self, exit: Exit) -> LegResult | None:
-        """A signal or a stop that came after the exit, which only keeps further work from starting."""
-        if caught := exit.caught or self._signals.ending():
-            return result_of_signal(caught)
-        return next((result_of_order(stop) for stop in self._orders.take("stop")), None)
-
-    def _after_interrupt(self, exit: Exit) -> Resume | NextLeg | LegResult | None:
-        if self._orders.wrapping_up:
-            return result_of_order(self._orders.wrapping_up)
-        if not exit.interruption:
-            return None
-        result, message = exit.interruption
-        if message and self._agent.can_resume:
-            self._orders.wrapping_up = message if message.kind == "wrap_up" else None
-            return Resume(message.text)
-        if self._orders.spend_limit:
-            return result_of_order(self._orders.spend_limit)
-        if self._agent.can_resume:
-            return out_of_legs(self._identity.leg, self._config.legs.max_legs) or NextLeg(prompt=CARRY_ON)
-        return result
-
-    def _after_own_exit(self, exit: Exit) -> Resume | LegResult | None:
-        ending = decide(exit.evidence)
-        if ending.sign == "unfinished" and self._orders.spend_limit:
-            return result_of_order(self._orders.spend_limit)
-        if not self._agent.can_resume or self._orders.spend_limit:
-            return None
-        if ending.sign == "unfinished":
-            cause = self._agent.empty_cause
-            nudge, reason = self._empty_replies.add(cause, self._config.replies.max_nudges)
-            return Resume(nudge, cause) if nudge else LegResult("silent_stop", reason)
-        nudges = self._orders.take("nudge") if ending.outcome == "done" else []
-        return Resume(as_prompt(*nudges)) if nudges else None
+def _last_words(work: _Work, exit: Exit) -> dict[str, Any]:
+    tail = "\n".join(work.output[-MAX_OUTPUT:].splitlines()[-TAIL_LINES:])
+    return {"exit_status": shell_status(exit.code), "output": tail}

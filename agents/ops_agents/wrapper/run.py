@@ -2,38 +2,39 @@
 
 import fcntl
 import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from ops_agents.hooks.spool import RUN_IDS, Spool
-from ops_agents.legs.joining import LegIdentity, new_run_id
+from ops_agents.legs.joining import new_run_id
 from ops_agents.wrapper.legs import WrappedRun
+from ops_agents.wrapper.plan import LegStart, Plan
+from ops_agents.wrapper.plan_file import KeptPlan
 from ops_agents.wrapper.signals import Signals
 from ops_bus.home import Home
 from ops_bus.ids import content_id
-from ops_bus.subjects import checked_name
 from ops_bus.warning import warn_once
+
+_FIRST_LEG = LegStart()
 
 
 def run_command(
-    argv: Sequence[str],
+    plan: Plan,
+    run: str | None = None,
     *,
-    agent: str,
-    budget: float | None = None,
-    scope: str = "",
-    run_id: str | None = None,
-    grace: float = 10.0,
+    start: LegStart = _FIRST_LEG,
+    kept: KeptPlan | None = None,
     strict: bool = False,
 ) -> int:
     """Run a command under watch and return its exit status, or minus the signal that ended it.
 
-    Only the main thread may call this. With `strict`, a status of 0 becomes 1 unless the run is done.
+    Only the main thread may call this. `kept` is for its private file, if that is not to hold the plan. With
+    `strict`, a status of 0 becomes 1 unless the run is done.
     """
-    first = LegIdentity(checked_name(agent), run_id or new_run_id(), 1, scope)
     signals = Signals()
     with signals.catching():
-        status, outcome = WrappedRun(argv, first, budget, grace, signals).run()
+        status, outcome = WrappedRun(plan, run or new_run_id(), start, kept, signals).run()
     # It came after the command's exit, and must still end a shell's loop.
     if signals.ending() == signal.SIGINT:
         return -signal.SIGINT

@@ -21,7 +21,7 @@ from ops_agents.sessions.session import WatchedSession
 from ops_agents.sessions.state import PublishedCounts, SessionProgress
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
-from ops_bus.events.runs import TurnTaken
+from ops_bus.events.runs import PROGRESS, StatusChanged, TurnTaken
 
 _FOLLOWED_AT_ONCE = 8  # The latest. A script may start hundreds, and the others are read when it exits.
 _SEEK_EVERY = 0.5  # For a transcript that has not appeared. Its folder may hold thousands.
@@ -30,19 +30,21 @@ _SEEK_EVERY = 0.5  # For a transcript that has not appeared. Its folder may hold
 class WrappedSessions:
     """Follows each session that the listener finds, and publishes its events as the wrapper's leg."""
 
-    def __init__(self, argv: Sequence[str], config: Config, spool: Spool) -> None:
+    def __init__(self, argv: Sequence[str], config: Config, spool: Spool, run_began_at: float | None) -> None:
         self.current: dict[str, WatchedSession] = {}  # Those of this execution, in the order of their starts.
         self.turns = 0  # In this execution.
         self.shows_life = False
+        self.progress = 0  # How many of its events have shown some.
+        self.status: StatusChanged | None = None  # The latest of this execution.
         self.argv, self._config, self.spool = argv, config, spool  # `argv` is as the user gave it.
         self._all: dict[str, WatchedSession] = {}
         self._environments: dict[str, Environment] = {}
-        self._run_began_at = time.time()
+        self._run_began_at, self._counts_from = run_began_at, time.time()
         self._sought_at = 0.0
 
     def begin_execution(self, reporter: Reporter, identity: LegIdentity) -> None:
         self._reporter, self._identity, self.began_at = reporter, identity, time.time()
-        self.current, self.turns, self.shows_life = {}, 0, False
+        self.current, self.turns, self.shows_life, self.status = {}, 0, False, None
 
     def open(
         self, cli: Cli, id: str, environment: Environment | None = None, *, is_fresh: bool = False
@@ -68,8 +70,9 @@ class WrappedSessions:
             transcript="",
         )
         if id not in self._all:
-            counted = PublishedCounts(since=0 if is_fresh else self._run_began_at)
-            self._all[id] = WatchedSession(SessionProgress(origin, counted, attended=False), self._config)
+            counted = PublishedCounts(since=0 if is_fresh else self._counts_from)
+            progress = SessionProgress(origin, counted, attended=False)
+            self._all[id] = WatchedSession(progress, self._config, self._run_began_at)
             with suppress(OSError):
                 self.spool.mark(CLAIMED, id)
         session = self.current[id] = self._all[id]
@@ -122,4 +125,6 @@ class WrappedSessions:
             if isinstance(event, TurnTaken):
                 self.turns += 1
                 self.shows_life |= Reply(event.turn.kind).shows_life
+            self.progress += isinstance(event, PROGRESS)
+            self.status = event if isinstance(event, StatusChanged) else self.status
             self._reporter.publish(event)

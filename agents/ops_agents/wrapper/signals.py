@@ -70,6 +70,13 @@ class Signals:
             (signal.Signals(each) for each in numbers if each in ENDING_SIGNALS and each not in deaf_to), None
         )
 
+    def act_alone(self) -> None:
+        """While no command runs: Ctrl-Z stops us, and only a signal to end is kept."""
+        if self.wants_to_pause:
+            self.pause()
+        for number in [each for each in self._caught if not self.ending([each])]:
+            self._caught.remove(number)
+
     def pause(self) -> None:
         """Stops us until we are continued, which is how the shell learns that the job has stopped."""
         self.wants_to_pause = False

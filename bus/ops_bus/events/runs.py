@@ -32,6 +32,7 @@ class LegStarted(LegEvent, tag="leg_started"):
     host: str = ""
     pid: int | None = None
     command: str = ""  # Its command line.
+    recovers: bool = False  # Its wrapper deals with a hang or a usage limit.
 
 
 class SessionSeen(LegEvent, tag="session"):
@@ -93,6 +94,9 @@ class Progressed(LegEvent, tag="progress"):
     """Work that takes no turns is getting on, as a command shows by printing."""
 
 
+PROGRESS = (TurnTaken, ToolUsed, Compacted, Progressed)
+
+
 class Changes(Value):
     """What a run did to its git repository."""
 
@@ -131,6 +135,16 @@ class HandedOff(LegEvent, tag="handed_off"):
     elapsed: Seconds | None = None
 
 
+class TryFailed(LegEvent, tag="try_failed"):
+    """The leg's work failed. After a `pause`, its wrapper tries again as the next leg."""
+
+    trouble: Trouble
+    cause: str = ""
+    pause: Seconds = 0
+    exit_status: int | None = None
+    output: str = ""  # The last lines.
+
+
 class LegEnded(LegEvent, tag="leg_ended"):
     """The leg ended. This is its own word, unless an onlooker `inferred` it from the `evidence`."""
 
@@ -145,6 +159,7 @@ class LegEnded(LegEvent, tag="leg_ended"):
     evidence: Annotated[tuple[Evidence, ...], Meta(max_length=100)] = ()
     trouble: Trouble | None = None  # Of a leg that failed.
     until: Timestamp | None = None  # When the usage limit that ended it resets.
+    gave_up: str = ""  # Why a wrapper with retries does not try again.
     verified_by: str = ""  # The check that it has passed.
 
 

@@ -75,6 +75,10 @@ def run_view(run: Run) -> View:
         "started_at": iso_time(run.at),
         "ended_at": iso_time(run.ended_at),
         "cause": run.cause or None,
+        "verified_by": run.verified_by or None,
+        "retry_of": run.retry_of or None,
+        "setbacks": [asdict(each) for each in run.setbacks],
+        "gave_up": run.gave_up or None,
         "changes": run.changes and _changes_view(run.changes),
     }
 

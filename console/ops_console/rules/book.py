@@ -42,7 +42,7 @@ from ops_console.rules.notify.rows import (
     Quota,
     Topic,
 )
-from ops_console.rules.runs import endings, legs, liveness, orders, recoveries
+from ops_console.rules.runs import endings, legs, liveness, orders, recoveries, tries
 from ops_console.rules.runs.rows import Leg, Run, Session
 from ops_console.rules.schedules import agents, sensors
 from ops_console.rules.tasks import editing, flow, leases, lists
@@ -70,6 +70,7 @@ RULES = (
     state,  # First: the rest go by the policy that it adopts, and `notices` by the outage that it blames.
     legs,  # Before all that reads the run of a leg's event.
     endings,
+    tries,
     liveness,
     diagnosis,
     incidents,

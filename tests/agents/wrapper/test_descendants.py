@@ -16,14 +16,13 @@ import pytest
 
 from ops_agents.keeper.family import Family
 from ops_agents.keeper.standing import threads_of
-from ops_agents.wrapper import run_command
 from ops_agents.wrapper.notes import fresh_notes
 from ops_bus.server import LocalServer
 from ops_console.health import find_service
 from ops_console.service.launching import stop_service
 from tests.support.job_terminal import hearing
 from tests.support.processes import APART, eventually, is_gone, running
-from tests.support.wrapper import overheard
+from tests.support.wrapper import overheard, wrap
 
 STAYS = """sh -c 'echo $$ >>pids; exec sleep 600'"""
 ESCAPES = {
@@ -56,7 +55,7 @@ def pids(tmp_path, monkeypatch):
 
 def stopped_when(condition, seen, script):
     threading.Thread(target=lambda: eventually(condition) and seen.send("stop", "Stopped by ada.")).start()
-    return run_command(["sh", "-c", f"{script} exec sleep 600"], agent="job", grace=0.2)
+    return wrap(["sh", "-c", f"{script} exec sleep 600"], agent="job", grace=0.2)
 
 
 def test_a_stop_ends_every_descendant_and_no_stranger(seen, pids):
@@ -149,7 +148,7 @@ def test_a_process_that_cannot_be_ended_is_named(seen, pids, monkeypatch):
 def test_a_command_that_obeys_a_stop_by_itself_leaves_nothing_running(seen, pids, outcome, is_ended):
     word = json.dumps({"type": "leg_ended", "outcome": outcome})
     script = f"{STAYS} & until [ -s pids ]; do sleep 0.02; done; echo '{word}' | $0 -m ops_console emit"
-    run_command(["sh", "-c", script, sys.executable], agent="job")
+    wrap(["sh", "-c", script, sys.executable], agent="job")
     assert (seen.outcome, is_gone(pids()[0])) == (outcome, is_ended)
 
 
@@ -173,5 +172,5 @@ def test_a_killed_keeper_costs_the_exit_status_but_not_the_work(seen, capfd):
     script = (
         'until [ "$(readlink /proc/$PPID/cwd)" = / ]; do sleep 0.02; done; kill -9 $PPID; sleep 0.3; echo on'
     )
-    assert (run_command(["sh", "-c", script], agent="job"), seen.outcome) == (125, "failed")
+    assert (wrap(["sh", "-c", script], agent="job"), seen.outcome) == (125, "failed")
     assert capfd.readouterr().out == "on\n"

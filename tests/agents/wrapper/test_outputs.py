@@ -16,13 +16,12 @@ from hypothesis import strategies as st
 from ops_agents.keeper import relay
 from ops_agents.output.file import read_kept
 from ops_agents.output.folder import path_of
-from ops_agents.wrapper import run_command
 from ops_agents.wrapper.following import FollowedFile
 from ops_agents.wrapper.reading import OutputTail
 from ops_bus.events.runs import LegEnded, LegStarted, SessionSeen
 from tests.support.processes import eventually, is_gone, running
 from tests.support.watch import COMMAND
-from tests.support.wrapper import overheard
+from tests.support.wrapper import overheard, wrap
 
 OPENS_A_SESSION = """echo '{"type": "thread.started", "thread_id": "S"}'"""
 
@@ -78,7 +77,7 @@ OUTPUTS = {
 def test_both_ends_of_a_flood_are_kept_with_the_error_that_followed(seen, home, log, output):
     home.config.write_text("record.output_megabytes = 1")
     with writing_to(OUTPUTS[output](log)):
-        run_command(["sh", "-c", "seq 300000; echo broken >&2"], agent="job", run_id="r1")
+        wrap(["sh", "-c", "seq 300000; echo broken >&2"], agent="job", run_id="r1")
     lines = seen.of(LegEnded)[0].output.splitlines()
     assert sorted(lines) == [*map(str, range(299982, 300001)), "broken"]
     eventually(lambda: {"300000", "broken"} <= set(kept_lines(home)))
@@ -88,8 +87,8 @@ def test_both_ends_of_a_flood_are_kept_with_the_error_that_followed(seen, home, 
 
 def test_each_use_of_an_id_adds_masked_output_and_reports_its_command(seen, home, monkeypatch):
     monkeypatch.setenv("DB_PASSWORD", "zebra-quartz-77")
-    run_command(["printenv", "DB_PASSWORD"], agent="job", run_id="r1")
-    run_command(["echo", "--token", "abc123def456"], agent="job", run_id="r1")
+    wrap(["printenv", "DB_PASSWORD"], agent="job", run_id="r1")
+    wrap(["echo", "--token", "abc123def456"], agent="job", run_id="r1")
     first, between, second = kept_lines(home)
     assert (first, second) == ("[masked]", "--token [masked]") and "the command starts at" in between
     assert [each.command for each in seen.of(LegStarted)] == ["printenv DB_PASSWORD", "echo --token [masked]"]
@@ -97,13 +96,13 @@ def test_each_use_of_an_id_adds_masked_output_and_reports_its_command(seen, home
 
 def test_nothing_is_kept_if_no_text_is_recorded(seen, home):
     home.config.write_text("record.text = false")
-    assert run_command(["echo", "private"], agent="job") == 0
+    assert wrap(["echo", "private"], agent="job") == 0
     assert not home.output.exists() and "private" not in repr(seen.events)
 
 
 def test_a_command_runs_as_ever_where_nothing_can_be_kept(seen, home, capfd):
     home.output.write_text("not a folder")
-    assert (run_command(["sh", "-c", "echo said; exit 3"], agent="job"), capfd.readouterr().out) == (
+    assert (wrap(["sh", "-c", "echo said; exit 3"], agent="job"), capfd.readouterr().out) == (
         3,
         "said\n",
     )
@@ -126,7 +125,7 @@ def test_output_is_kept_after_the_wrapper_is_killed_and_no_helper_stays(home, lo
 @pytest.mark.parametrize("output", OUTPUTS)
 def test_a_scripts_stream_is_read(seen, log, output):
     with writing_to(OUTPUTS[output](log)):
-        run_command(["sh", "-c", OPENS_A_SESSION], agent="job")
+        wrap(["sh", "-c", OPENS_A_SESSION], agent="job")
     assert [each.session for each in seen.of(SessionSeen)] == ["S"]
 
 
@@ -135,7 +134,7 @@ def test_what_another_job_writes_to_the_same_file_is_not_taken_for_the_commands(
     other = f"until [ -e began ]; do sleep 0.02; done; {OPENS_A_SESSION}; touch written; exec sleep 600"
     own = "cd $0; touch began; until [ -e written ]; do sleep 0.02; done; echo mine"
     with writing_to(OUTPUTS[output](log)), running(["sh", "-c", other], cwd=log.parent):
-        run_command(["sh", "-c", own, str(log.parent)], agent="job")
+        wrap(["sh", "-c", own, str(log.parent)], agent="job")
     assert (seen.of(LegEnded)[0].output, seen.of(SessionSeen), seen.outcome) == ("mine", [], "done")
 
 
@@ -143,7 +142,7 @@ def test_kept_output_says_when_another_job_has_opened_its_log_since(seen, home, 
     other = "until [ -e began ]; do sleep 0.02; done; exec >>log; echo theirs; touch written; exec sleep 600"
     own = "cd $0; touch began; until [ -e written ]; do sleep 0.02; done; echo mine"
     with running(["sh", "-c", other], cwd=log.parent), writing_to(OUTPUTS["log"](log)):
-        run_command(["sh", "-c", own, str(log.parent)], agent="job", run_id="r1")
+        wrap(["sh", "-c", own, str(log.parent)], agent="job", run_id="r1")
     assert f"others write to {log} too" in kept_lines(home)[0] and kept_lines(home)[-1] == "mine"
 
 
@@ -177,7 +176,7 @@ def test_a_log_that_is_cut_and_grows_past_its_old_end_is_read_from_its_start(log
 def test_an_error_that_reopens_the_log_is_kept(seen, home, log, output, before):
     with writing_to(OUTPUTS[output](log)):
         script = f"{before}; echo 'Error: no route to db' > /dev/stdout; exit 1"
-        run_command(["sh", "-c", script], agent="job", run_id="r1")
+        wrap(["sh", "-c", script], agent="job", run_id="r1")
     assert seen.of(LegEnded)[0].output.splitlines()[-1] == kept_lines(home)[-1] == "Error: no route to db"
 
 
@@ -187,7 +186,7 @@ def test_lines_that_a_filter_has_yet_to_pass_on_are_kept(seen, home, log, output
     monkeypatch.setattr("ops_agents.wrapper.child._FILTERS_END_WITHIN", 60)
     with writing_to(OUTPUTS[output](log)):
         script = "exec > >(sleep 0.3; cat); echo 'Error: the cause'; exit 1"
-        run_command(["bash", "-c", script], agent="job", run_id="r1")
+        wrap(["bash", "-c", script], agent="job", run_id="r1")
     assert [seen.of(LegEnded)[0].output] == kept_lines(home) == ["Error: the cause"]
 
 
@@ -213,7 +212,7 @@ def test_a_write_error_that_is_not_a_closed_reader_fails_the_run(seen):
     with writing_to(
         socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM).detach()
     ):  # It has no address to send to.
-        status = run_command(["echo", "lost"], agent="job")
+        status = wrap(["echo", "lost"], agent="job")
     assert (status, seen.outcome) == (1, "failed") and "could not be written" in seen.reason
 
 

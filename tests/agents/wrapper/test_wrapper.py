@@ -12,14 +12,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ops_agents.legs.endings import OWN_RESULT
-from ops_agents.legs.reporter import TAIL_LINES
-from ops_agents.wrapper import reading, run_command
+from ops_agents.wrapper import reading
+from ops_agents.wrapper.legs import TAIL_LINES
 from ops_agents.wrapper.listener import Listener
 from ops_agents.wrapper.run import reserved
 from ops_bus.events.runs import LegEnded, LegStarted, MessageReceived, Progressed
 from tests.support.commands import cli
 from tests.support.processes import eventually, frozen, is_gone, running
-from tests.support.wrapper import overheard
+from tests.support.wrapper import overheard, wrap
 
 WRAPPER = [sys.executable, "-c", "from ops_console.cli import main; main()", "run", "--agent", "job", "--"]
 
@@ -30,7 +30,7 @@ def seen(monkeypatch):
 
 
 def sh(script, **options):
-    return run_command(["sh", "-c", script], agent="job", **options)
+    return wrap(["sh", "-c", script], agent="job", **options)
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_the_exit_status_is_passed_on_and_decides_the_outcome(seen, script, code
 
 
 def test_a_command_that_cannot_be_run_is_a_failed_run(seen, tmp_path):
-    assert [run_command([name], agent="job") for name in ("no-such-program", str(tmp_path))] == [127, 126]
+    assert [wrap([name], agent="job") for name in ("no-such-program", str(tmp_path))] == [127, 126]
     assert seen.outcome == "failed"
     assert "Permission denied" in seen.reason
 
@@ -194,9 +194,9 @@ def test_only_a_signal_from_outside_stops_a_script():
         f"{freeze}; trap : TERM; (kill 0); kill -CONT $PPID; exit 3",
         "echo $PPID; exec sleep 600",
     ]
-    program = """import pytest, sys; from tests.support.wrapper import overheard, run_command
+    program = """import pytest, sys; from tests.support.wrapper import overheard, wrap
 seen = overheard(pytest.MonkeyPatch())
-print(*[run_command(["sh", "-c", script], agent="job") and seen.outcome for script in sys.argv[1:]])"""
+print(*[wrap(["sh", "-c", script], agent="job") and seen.outcome for script in sys.argv[1:]])"""
     argv = [sys.executable, "-c", program, *scripts]
     with running(argv, start_new_session=True, stdout=subprocess.PIPE, text=True) as job:
         keeper = psutil.Process(int(job.stdout.readline()))

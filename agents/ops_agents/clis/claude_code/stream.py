@@ -97,7 +97,8 @@ class ClaudeCodeStream(ClaudeCodeRecords, StreamReader):
             self._saw_ending(INTERRUPTED)
         elif result.get("is_error") or subtype.startswith("error"):
             errors = text_at(result, "result") or "; ".join(map(str, list_at(result, "errors"))) or subtype
-            self._saw_error(errors, is_limit=result.get("api_error_status") == 429)
+            status, is_held_back = result.get("api_error_status"), self.limit and self.limit.resets_at
+            self._saw_error(errors, is_limit=status == 429 if status else bool(is_held_back))
         elif why not in ("", "completed"):
             self._saw_ending(Observation("failed", f"Claude Code was halted ({why})."))
         elif result.get("structured_output") is not None:

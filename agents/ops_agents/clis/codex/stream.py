@@ -5,10 +5,10 @@ from typing import Any
 import msgspec
 
 from ops_agents.clis import readable
-from ops_agents.clis.reader import names_a_limit
 from ops_agents.clis.stream import ProseReader
 from ops_agents.replies.fields import count_at, field, text_at
 from ops_agents.replies.reply import Call
+from ops_agents.replies.troubles import names_a_limit
 from ops_agents.replies.usage import tokens_including_cache
 from ops_bus.events.turns import Usage
 

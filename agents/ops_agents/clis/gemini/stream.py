@@ -7,10 +7,10 @@ import msgspec
 from ops_agents.clis import readable
 from ops_agents.clis.gemini.records import LOOPED, GeminiRecords
 from ops_agents.clis.message import Observation
-from ops_agents.clis.reader import names_a_limit
 from ops_agents.clis.stream import ProseReader
 from ops_agents.replies.fields import count_at, field, text_at
 from ops_agents.replies.reply import Call
+from ops_agents.replies.troubles import names_a_limit
 from ops_agents.replies.usage import tokens_including_cache
 
 _GAVE_UP = ("The model returned", "Invalid stream")  # After retrying a reply that had no text.

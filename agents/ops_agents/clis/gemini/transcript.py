@@ -10,9 +10,10 @@ from msgspec import Struct, field
 
 from ops_agents.clis.gemini.records import LOOPED, GeminiRecords
 from ops_agents.clis.message import INTERRUPTED, TORN, ModelMessage, Observation
-from ops_agents.clis.reader import UnknownRecord, names_a_limit, text_of
+from ops_agents.clis.reader import UnknownRecord, text_of
 from ops_agents.replies.providers import gemini
 from ops_agents.replies.reply import Call, Reply
+from ops_agents.replies.troubles import names_a_limit
 from ops_agents.replies.usage import tokens_including_cache
 from ops_bus.events.base import Count
 from ops_bus.events.turns import Usage

@@ -6,9 +6,10 @@ from typing import Any
 from msgspec import Struct
 
 from ops_agents.clis.message import INTERRUPTED, ModelMessage
-from ops_agents.clis.reader import Reader, names_a_limit
+from ops_agents.clis.reader import Reader
 from ops_agents.replies.fields import count_at, field, text_at
 from ops_agents.replies.reply import Call, Finish, Reply, judged
+from ops_agents.replies.troubles import names_a_limit
 from ops_agents.replies.usage import dollars
 from ops_bus.events.turns import Tokens, Usage
 

@@ -1,9 +1,11 @@
 """`run`: any command under watch. It imports little, since it delays the command's start."""
 
 import signal
+from typing import Any
 
 import click
 
+from ops_bus.recovery import MAX_RETRIES
 from ops_console.cli.options import DURATION, NAME, Parsed, command
 
 MAX_RUN_ID = 200
@@ -21,11 +23,17 @@ def _scope(text: str) -> str:
     return checked_scope(text)
 
 
+def _check(text: str) -> str:
+    if not text.strip():
+        raise ValueError("a blank check would always pass")
+    return text
+
+
 @command(
     "run",
     "run --agent backup --budget 30m -- ./backup.sh",
     "run --agent fixer --budget 1h -- claude -p 'Fix the tests'",
-    "run --agent fixer -- codex exec --json 'Fix the tests'",
+    "run --agent fixer --check 'pytest -q' --retries 2 -- codex exec 'Fix the tests'",
     json=False,
     context_settings={"allow_interspersed_args": False},
 )
@@ -40,34 +48,34 @@ def _scope(text: str) -> str:
 )
 @click.option("--run-id", type=Parsed("id", _run_id), help="An id of your choice. Default: a random one.")
 @click.option("--strict", is_flag=True, help="Exit 1 if the command exited 0 but the run is not done.")
+@click.option("--check", type=Parsed("command", _check), help="The run is done only if this exits 0.")
+@click.option(
+    "--retries",
+    type=click.IntRange(0, MAX_RETRIES),
+    metavar="N",
+    help="Try again after a crash, a hang, an outage or a failed check, and wait out usage limits.",
+)
+@click.option("--max-wait", type=DURATION, help="With --retries: the longest wait for a limit. Default: 6h.")
 @click.argument("argv", metavar="-- COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
-def run(
-    agent: str,
-    budget: float | None,
-    grace: float,
-    scope: str,
-    run_id: str | None,
-    strict: bool,
-    argv: tuple[str, ...],
-) -> None:
+def run(run_id: str | None, strict: bool, **options: Any) -> None:
     """Run any command under watch.
 
     Its streams, signals and exit status are passed on; the status is 124 if the budget ran out. Claude Code,
     Codex, Gemini CLI and OpenCode are watched in any output format, and their sessions are resumed after
     an empty reply or a spent budget.
     """
+    if options["max_wait"] and not options["retries"]:
+        raise click.UsageError("--max-wait needs --retries above 0, or nothing is waited for")
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # A shell's loop ends only if Ctrl-C kills us.
 
     from ops_agents.keeper.descriptors import hold_closed_streams
-    from ops_agents.wrapper import run_command
+    from ops_agents.wrapper import Plan, run_command
     from ops_agents.wrapper.run import reserved
     from ops_agents.wrapper.signals import exit_with
 
     hold_closed_streams()
-    seconds = None if budget is None else float(budget)
-    with reserved(run_id, agent) as id:
-        status = run_command(
-            argv, agent=agent, budget=seconds, scope=scope, run_id=id, grace=grace, strict=strict
-        )
+    plan = Plan(**{name: value for name, value in options.items() if value is not None})
+    with reserved(run_id, plan.agent) as id:
+        status = run_command(plan, id, strict=strict)
     exit_with(status)

@@ -143,7 +143,8 @@ def follow_highest_leg(world: World, before: Leg | None, leg: Leg) -> None:
 
 def _complete_handoff(world: World, leg: Leg | None) -> None:
     if leg and leg.may("be_succeeded"):
-        world.move(leg, "be_succeeded", f"leg {leg.number} handed off to its successor", due=None)
+        how = f"was tried again, after: {leg.cause}" if leg.trouble else "handed off to its successor"
+        world.move(leg, "be_succeeded", f"leg {leg.number} {how}", due=None)
 
 
 def _take_state(world: World, run: Run, leg: Leg) -> None:

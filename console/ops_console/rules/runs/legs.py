@@ -36,7 +36,7 @@ def leg_of(world: World, event: LegEvent, sender: Sender) -> Leg:
 def use_id_again(world: World, event: LegEvent, sender: Sender) -> Leg:
     """The event belongs to new work under a run id that has ended. That work goes on as the next legs."""
     run = world.require(Run, event.run)
-    world.update(run, earlier_legs=run.legs + 1 - event.leg, began=world.position)
+    world.update(run, earlier_legs=run.legs + 1 - event.leg, began=world.position, setbacks=())
     return leg_of(world, event, sender)
 
 
@@ -90,6 +90,8 @@ def start(world: World, event: LegStarted, sender: Sender) -> None:
         leg = use_id_again(world, event, sender)
     budget = min((each for each in (leg.budget, event.budget) if each is not None), default=None)
     world.update(leg, budget=budget, host=event.host or leg.host, pid=event.pid or leg.pid, unannounced=False)
+    if event.recovers:
+        world.update(leg, recovers=True)
     run = world.update(run, scope=run.scope or event.scope, via=run.via or event.via)
     if event.command and (event.via == "command" or not run.command):  # A wrapper's, and of the latest use.
         world.update(run, command=event.command)

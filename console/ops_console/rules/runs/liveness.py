@@ -13,6 +13,7 @@ NEEDS_YOU = IncidentKind("needs_you", is_wait=True, needs_heartbeats=True)
 RATE_LIMITED = IncidentKind("rate_limited", is_wait=True, needs_heartbeats=True)
 IDLE_AFTER_RESET = IncidentKind("idle_after_reset", is_wait=True, needs_heartbeats=True)
 _STALLS = {kind.name: kind for kind in (NO_PROGRESS, NEEDS_YOU, RATE_LIMITED, IDLE_AFTER_RESET)}
+TIME_TO_RECOVER = 120  # For a wrapper with retries to end a hang, before that is an incident.
 
 
 class Sidecar(Row):
@@ -107,16 +108,18 @@ def end_stall(world: World, leg: Leg, how: str) -> None:
 
 def _stall_of(world: World, leg: Leg) -> tuple[IncidentKind, str] | None:
     policy, quiet = world.policy.legs_of(leg.agent), world.watch - leg.progressed
-    if leg.state == "running" and quiet >= policy.no_progress_after:
+    patience = policy.no_progress_after + TIME_TO_RECOVER * leg.recovers
+    if leg.state == "running" and quiet >= patience:
         waited = format_duration(quiet)
         return NO_PROGRESS, f"leg {leg.number} is alive, with no turn or tool call for {waited}"
     if leg.state == "needs_you" and quiet >= policy.needs_you_after:
         return NEEDS_YOU, f"waiting for a person: {leg.status_reason}"
     if leg.state != "rate_limited":
         return None
+    is_in_hand = leg.recovers and (leg.limited_until is not None or quiet < patience)
     if leg.limited_until is None:
-        return RATE_LIMITED, "rate limited, with no time given for the reset"
+        return None if is_in_hand else (RATE_LIMITED, "rate limited, with no time given for the reset")
     reset = format_clock(leg.limited_until, world.policy.night.zone)
-    if world.now >= leg.limited_until + policy.no_progress_after:
+    if world.now >= leg.limited_until + patience:
         return IDLE_AFTER_RESET, f"still idle, though its rate limit was reset at {reset}"
-    return RATE_LIMITED, f"rate limited until {reset}"
+    return None if is_in_hand else (RATE_LIMITED, f"rate limited until {reset}")

@@ -6,6 +6,7 @@ from ops_bus.endings import Evidence, Outcome
 from ops_bus.events.runs import Changes, Status
 from ops_bus.events.turns import Tokens
 from ops_bus.recovery import Trouble
+from ops_bus.value import Value
 from ops_console.kernel import Queues, Row, Transitions
 
 RunState = Status | Outcome | Literal["handing_off", "unobserved", "lost", "handoff_dropped", "unknown"]
@@ -17,6 +18,15 @@ OPEN = (*ALIVE, "handing_off", "unobserved")
 RUN_STATES = (*OPEN, *REPORTED, *PRESUMED, "unknown")
 
 _UNFINISHED = (*OPEN, *PRESUMED)
+
+
+class Setback(Value):
+    """A try that failed, and that another followed or is to follow."""
+
+    leg: int
+    trouble: Trouble
+    cause: str
+    pause: float  # Before the next try.
 
 
 class Run(Row):
@@ -53,6 +63,10 @@ class Run(Row):
     changes: Changes | None = None  # None: unknown.
     cause: str = ""  # Empty unless it ended badly.
     fingerprint: str = ""  # Of the cause.
+    setbacks: tuple[Setback, ...] = ()
+    gave_up: str = ""  # Why it was not tried again, though it had retries.
+    verified_by: str = ""  # The check that it passed.
+    retry_of: str = ""
 
     @property
     def why(self) -> str:
@@ -107,6 +121,7 @@ class Leg(Row):
     exit_status: int | None = None
     output: str = ""
     cause: str = ""  # As `Ending.cause`.
+    recovers: bool = False  # Its wrapper deals with a hang or a usage limit.
     trouble: Trouble | None = None  # With a `limit`, `limited_until` is its reset.
 
     @staticmethod

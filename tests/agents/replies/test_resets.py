@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ops_agents.clis.resets import reset_time
+from ops_agents.replies.resets import reset_time
 
 
 def at(iso):

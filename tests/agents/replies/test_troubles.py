@@ -1,0 +1,60 @@
+"""Whose trouble an error is."""
+
+import pytest
+
+from ops_agents.replies.troubles import trouble_in
+
+NOW = 1_800_000_000
+
+OF_A_CLI = {
+    "Invalid API key · Please run /login": "key",
+    "OAuth token has expired. Please obtain a new token or refresh your existing token.": "key",
+    "Credit balance is too low": "key",
+    "unexpected status 403 Forbidden, url: http://127.0.0.1:503/v1/responses": "key",
+    "API Error: 500 Internal server error": "outage",
+    "API Error: Connection error.": "outage",
+    "API Error: Unable to connect to API (ECONNRESET)": "outage",
+    "Request timed out": "outage",
+    "stream disconnected before completion: error sending request for url (http://host/v1)": "outage",
+    "We're currently experiencing high demand, which may cause temporary errors.": "outage",
+    "[API Error: exception TypeError: fetch failed sending request]": "outage",
+    "You exceeded your current quota, please check your plan and billing details.": "outage",
+    "You've hit your limit": "outage",
+    "stream disconnected before completion: Incomplete response returned, reason: content_filter": "refusal",
+    "Prompt is too long": None,
+    "The response exceeded the 500 output token maximum": None,
+    "unexpected status 400 Bad Request, url: http://127.0.0.1:401/v1": None,
+    "": None,
+}
+OF_ANY_COMMAND = {
+    "anthropic.AuthenticationError: Error code: 401 - invalid x-api-key (agent.py:503)": "key",
+    "RateLimitError: Error code: 429 - {'code': 'insufficient_quota'} (agent.py:12)": "key",
+    "RateLimitError: Error code: 429 - Too many requests (agent.py:401)": "outage",
+    "OverloadedError: Error code: 529 - Overloaded (agent.py:9)": "outage",
+    "APIConnectionError: Connection error. (agent.py:9)": "outage",
+    "ModelHTTPError: status_code: 503, model_name: gpt-5 (agent.py:9)": "outage",
+    "The model refused.": "refusal",
+    "BadRequestError: Error code: 400 - max_tokens is too large (agent.py:9)": None,
+    "psql: error: connection to server failed: Connection refused": None,
+    "curl: (22) The requested URL returned error: 503": None,
+    "cp: error writing 'a': Disk quota exceeded": None,
+    "FAILED tests/test_rate_limit.py::test_429 - assert 200 == 429": None,
+}
+
+
+@pytest.mark.parametrize("error", OF_A_CLI)
+def test_the_error_of_a_cli(error):
+    assert trouble_in(error, NOW, is_of_a_model=True) == (OF_A_CLI[error] and (OF_A_CLI[error], None))
+
+
+@pytest.mark.parametrize("error", OF_ANY_COMMAND)
+def test_any_other_command_must_name_a_provider(error):
+    assert trouble_in(error, NOW) == (OF_ANY_COMMAND[error] and (OF_ANY_COMMAND[error], None))
+
+
+@pytest.mark.parametrize(
+    "error",
+    [f"Claude AI usage limit reached|{NOW + 7200}", "You've hit your usage limit. Try again in 2 hours."],
+)
+def test_a_limit_has_a_reset(error):
+    assert trouble_in(error, NOW) == ("limit", NOW + 7200)

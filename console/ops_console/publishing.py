@@ -23,6 +23,7 @@ from ops_bus.subjects import Role, Sender, checked_name, name_from
 from ops_console.health import find_service
 from ops_console.kernel.bookkeeping import OutboxProgress, Rejection
 from ops_console.kernel.fold import rejection_id
+from ops_console.speaking import agent_for, why_refused
 from ops_console.store.record import Record
 
 PATIENCE = 10.0  # Seconds for which the service may make no progress.
@@ -42,7 +43,7 @@ def operator() -> Sender:
 
 
 class Publisher:
-    """Publishes as the operator, or as `sender`, and finds out what the rules made of the events."""
+    """Publishes as `sender`, or as `speaking` decides, and finds out what the rules made of the events."""
 
     def __init__(self, home: Home, sender: Sender | None = None) -> None:
         self.home = home
@@ -51,6 +52,7 @@ class Publisher:
         self._spans: dict[Sender, dict[str, range]] = {}  # The places written, by outbox file.
         self._lines: dict[str, list[int]] = {}  # The line of input behind each place of a span.
         self._count = self._dropped = 0
+        self._withheld: dict[str, None] = {}  # Why events were not sent, without repeats.
 
     def __enter__(self) -> Self:
         return self
@@ -65,6 +67,11 @@ class Publisher:
 
     def add(self, event: Event, agent: str | None = None, line: int = 0) -> None:
         """Publish without waiting; with `agent`, in that agent's name. A refusal names the `line`."""
+        if refusal := why_refused(event):
+            self._withheld[refusal] = None
+            return
+        if agent is None and self.sender.role is Role.OPERATOR:
+            agent = agent_for(event) or None
         source, place = self.client.publish(event, agent=agent)
         if source:
             spans = self._spans.setdefault(Sender(Role.AGENT, agent) if agent else self.sender, {})
@@ -85,10 +92,10 @@ class Publisher:
                     False, [f"events were lost: the outbox takes none, and {self.client.trouble}"]
                 )
             if self._spans and not (is_shipped and self._wait_until_folded()):
-                return PublishResult(False, [])
-            return PublishResult(True, self._refusals())
+                return PublishResult(False, [*self._withheld])
+            return PublishResult(True, [*self._withheld, *self._refusals()])
         finally:
-            self._spans, self._lines, self._dropped = {}, {}, 0
+            self._spans, self._lines, self._dropped, self._withheld = {}, {}, 0, {}
 
     def _wait_until_folded(self) -> bool:
         position, deadline, pause = -1, 0.0, 0.002

@@ -61,8 +61,13 @@ class TaskEdited(OperatorEvent, tag="task_edited"):
     not_before: Timestamp | None = None
 
 
-class TaskDecided(OperatorEvent, tag="task_decided"):
-    """The operator closes, drops or retries a task. To `close` one with a check is to ask for the check."""
+class TaskDecided(Event, tag="task_decided"):
+    """The operator closes, drops or retries a task. To `close` one with a check is to ask for the check.
+
+    A worker may `close` the task at hand, which is only its word.
+    """
+
+    senders = (Role.OPERATOR, Role.AGENT)
 
     task: Id
     decision: Literal["close", "drop", "retry"]

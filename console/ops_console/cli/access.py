@@ -56,12 +56,14 @@ def admitted(event: E) -> E:
 
 
 def write(*events: Event, agent: str | None = None, then: Event | None = None) -> bool:
-    """Publish as the operator, or as `agent`. True once applied, False if queued; a refusal raises.
+    """Publish as `agent`, or as whoever runs this. True once applied, False if queued; a refusal raises.
 
     `then` follows the events, unless one of them was lost or refused.
     """
     from ops_console.publishing import Publisher
+    from ops_console.speaking import agent_for
 
+    agent = agent or next(map(agent_for, events), "")  # The host's credentials may cover only the agent.
     with Publisher(Home.find(), Sender(Role.AGENT, agent) if agent else None) as publisher:
         applied, refusals = publisher.write(events)
         if then and not refusals:

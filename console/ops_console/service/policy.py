@@ -1,10 +1,10 @@
 """Puts an edited config file in force at a start, without keeping the watch waiting for a replay."""
 
 import asyncio
-import os
 import sys
 
 from ops_agents import process
+from ops_agents.legs.joining import detached
 from ops_bus.config.schema import Config
 from ops_bus.home import Home
 from ops_console.health import Health
@@ -31,7 +31,7 @@ async def apply_after_replay(home: Home, health: Health, *, after_catching_up: b
     while after_catching_up and not health.has_watched:
         await asyncio.sleep(0.05)
     command = (sys.executable, "-P", "-m", "ops_console", "config", "apply")
-    result = await process.run(command, env=os.environ | home.environment(), limit=_MAX_OUTPUT_BYTES)
+    result = await process.run(command, env=detached() | home.environment(), limit=_MAX_OUTPUT_BYTES)
     if result.error:
         cause = result.last_words.rpartition("\n")[2].removeprefix("Error: ").removeprefix("not applied: ")
         health.report(

@@ -1,11 +1,13 @@
 """The commands that import task lists, check them, and bring them into line with each other."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
+from ops_agents.legs.joining import speaker
 from ops_bus.events.tasks import ListRegistered, TaskEdited, TaskListed
 from ops_bus.home import Home
 from ops_bus.ids import MASK
@@ -182,6 +184,14 @@ def _read_sources() -> Sources:
         return Sources(record)
 
 
+def _without_task_at_hand(news: list[TaskListed]) -> list[TaskListed]:
+    """Through a list, a worker could close its own task or take its check away."""
+    at_hand = os.environ.get("OPS_TASK_ID") if speaker() else None
+    if any(event.task == at_hand for event in news):
+        warn(f"What the list says of task {at_hand} is left for a later import: it is the task at hand.")
+    return [event for event in news if event.task != at_hand]
+
+
 def _record_list(registration: ListRegistered, file: ListFile | None) -> tuple[list[TaskListed], set[str]]:
     """Publishes what has changed in a list. Returns those events, and which of their tasks were known."""
     with read() as record:
@@ -189,6 +199,7 @@ def _record_list(registration: ListRegistered, file: ListFile | None) -> tuple[l
     # With no service, an earlier import may still be queued, and the record is no guide to what is news.
     everything = find_service(Home.find()) is None
     news = changes_in(registration, file, before.values(), everything=everything)
+    news = _without_task_at_hand(news)
     if write(registration, *news) and file:
         with read() as record:
             changed = [(before.get(event.task), record.get(Task, event.task)) for event in news]

@@ -8,7 +8,7 @@ from typing import Any
 import click
 import msgspec
 
-from ops_agents.legs.joining import joined
+from ops_agents.legs.joining import joined, speaker
 from ops_bus.events.tasks import LOWEST_PRIORITY, PatternDismissed, TaskAdded, TaskDecided, TaskEdited
 from ops_bus.formatting import format_cost, format_duration
 from ops_bus.times import AmbiguousDuration, Duration
@@ -128,7 +128,7 @@ def add(finding: str | None, parent: str | None, check: str | None, **fields: An
     fields["done_when"] = _condition(fields["done_when"], check)
     given = {name: value for name, value in fields.items() if value}
     event = admitted(msgspec.structs.replace(event, run=inside.run if inside else "", **given))
-    if write(event, agent=inside.agent if inside else None):
+    if write(event):
         with read() as record:
             task = latest_like(record, event)
         assert task is not None
@@ -171,6 +171,9 @@ def close(typed: str, drop: bool, reason: str) -> None:
     """Close a task. If it has a check, the check runs now and must pass."""
     task = find(Task, typed)
     if not write(TaskDecided(task=task.id, decision="drop" if drop else "close", reason=reason)):
+        return
+    if speaker():
+        _print_task(task.id, "is noted as done, and closes once the run has ended and is verified")
         return
     if task.check and not drop:
         _await_check(task)

@@ -200,12 +200,22 @@ def edit(world: World, event: TaskEdited, sender: Sender) -> None:
 def decide(world: World, event: TaskDecided, sender: Sender) -> None:
     task = world.require(Task, event.task)
     who = f"operator {sender.name}" + (f": {event.reason}" if event.reason else "")
-    if event.decision == "drop":
+    if sender.role is Role.AGENT:
+        _take_word(world, task, event, sender.name)
+    elif event.decision == "drop":
         flow.drop(world, task, f"dropped by {who}")
     elif event.decision == "retry":
         _retry(world, task, who)
     else:
         _close(world, task, who)
+
+
+def _take_word(world: World, task: Task, event: TaskDecided, agent: str) -> None:
+    """It changes nothing: the run's ending, `verify` and the checks decide, as they would without it."""
+    attempt = world.get(Attempt, task.lease) if task.lease else None
+    if event.decision != "close" or not (attempt and attempt.is_open and attempt.worker == agent):
+        raise Refused(f"only the operator may {event.decision} task {task.id}, and {agent} is an agent")
+    world.note(task, f"{agent} says that it is done" + (f": {event.reason}" if event.reason else ""))
 
 
 def _retry(world: World, task: Task, who: str) -> None:

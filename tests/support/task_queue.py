@@ -4,8 +4,8 @@ from itertools import count
 
 from ops_bus.events.runs import LegEnded, LegStarted
 from ops_bus.events.tasks import CheckBid, CheckRan, LeaseBid, TaskAdded, TaskDecided
+from ops_console.rules.tasks.checks import task_to_check
 from ops_console.rules.tasks.editing import latest_like
-from ops_console.rules.tasks.flow import task_to_check
 from ops_console.rules.tasks.rows import Attempt, Task
 from tests.support.timeline import Timeline
 
@@ -47,13 +47,13 @@ class Queue(Timeline):
         self.end(attempt, outcome)
         return attempt
 
-    def begin_check(self):
+    def begin_check(self, name="health"):
         """The result that would pass it, if a check was wanted."""
         bid = next(self._bids)
-        self.sidecar("one", CheckBid(check="health", bid=bid))
+        self.sidecar("one", CheckBid(check=name, bid=bid))
         task = task_to_check(self.world, None, bid)["task"]
         return task and CheckRan(task=task["id"], bid=bid)
 
-    def run_check(self, error=""):
-        ran = self.begin_check()
+    def run_check(self, error="", name="health"):
+        ran = self.begin_check(name)
         self.sidecar("one", CheckRan(task=ran.task, bid=ran.bid, error=error))

@@ -61,8 +61,11 @@ class _Answer(Struct):
     errors: list[_Message] = []
 
 
-def open_pull_requests(url: str, token: str, repository: str) -> Iterator[PullRequest]:
-    """Raises GitHubError, so that a failed query never reads as a repository without any."""
+def open_pull_requests(url: str, token: str, repository: str) -> Iterator[PullRequest | None]:
+    """None stands for one that the server withheld.
+
+    Raises GitHubError, so that a failed query never reads as a repository without any.
+    """
     if not (token.isascii() and token.isprintable()):
         raise GitHubError("the token holds characters that no token has")
     owner, name = repository.split("/")
@@ -70,7 +73,7 @@ def open_pull_requests(url: str, token: str, repository: str) -> Iterator[PullRe
         after = None
         for _ in range(MAX_PAGES):
             page = _page(client, url, {"owner": owner, "name": name, "after": after})
-            yield from filter(None, page.nodes)
+            yield from page.nodes
             if not page.page_info.has_next_page:
                 return
             if page.page_info.end_cursor in (None, after):

@@ -45,6 +45,7 @@ class TaskAdded(Event, tag="task"):
     parent: Text = ""  # An id or a key. By default, the task that `run` works on.
     not_before: Timestamp | None = None
     once: bool = False  # Merge even into a closed task, so that it is never done again.
+    recurring: bool = False  # It is meant to come back however often it is done.
     source: Text = ""  # Only an operator may name one; an agent's tasks bear its name.
     finding: str = ""  # A filed finding, which is resolved when the task is done.
     run: str = ""
@@ -72,6 +73,7 @@ class TaskDecided(Event, tag="task_decided"):
     task: Id
     decision: Literal["close", "drop", "retry"]
     reason: str = ""
+    recurring: bool = False  # With `retry`: as in `TaskAdded`, from now on.
 
 
 class Listing(Value):

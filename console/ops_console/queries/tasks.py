@@ -7,7 +7,9 @@ from msgspec.structs import asdict
 
 from ops_console.queries.views import View, fields, history_view, iso_time, with_iso_times
 from ops_console.rules.runs.rows import Run
+from ops_console.rules.tasks.pauses import Pause
 from ops_console.rules.tasks.rows import Attempt, Check, Task
+from ops_console.rules.tasks.takers import takers_of
 from ops_console.store.record import Record
 
 
@@ -53,15 +55,26 @@ class Efforts:
         return self._totals[task.id]
 
 
+class Reasons:
+    """A task's reason, with any pause that holds it. No rule writes that into each task of a long queue."""
+
+    def __init__(self, record: Record) -> None:
+        self._pauses, self._policy = list(record.open(Pause)), record.policy()
+
+    def of(self, task: Task) -> str:
+        takers = takers_of(self._policy, task) if self._pauses and task.state == "open" else ()
+        return "; ".join([*(each.reason for each in self._pauses if each.worker in takers), task.reason])
+
+
 def task_views(record: Record, tasks: Iterable[Task]) -> list[View]:
-    efforts = Efforts(record)
-    return [_task_view(task, efforts) for task in tasks]
+    efforts, reasons = Efforts(record), Reasons(record)
+    return [_task_view(task, efforts, reasons) for task in tasks]
 
 
 def task_details(record: Record, task: Task) -> View:
     efforts, check = Efforts(record), record.get(Check, task.id)
     return {
-        **_task_view(task, efforts),
+        **_task_view(task, efforts, Reasons(record)),
         **fields(task, "key detail sightings"),
         "check": _check_view(check) if check else {},
         "attempts": [_attempt_view(each, efforts) for each in record.rows(Attempt, parent=task.id)],
@@ -71,9 +84,10 @@ def task_details(record: Record, task: Task) -> View:
     }
 
 
-def _task_view(task: Task, efforts: Efforts) -> View:
+def _task_view(task: Task, efforts: Efforts, reasons: Reasons) -> View:
     return {
         **fields(task, "id subject priority state done_when reason source parent finding"),
+        "reason": reasons.of(task),
         "created_at": iso_time(task.at),
         **fields(task, "not_before closed_at"),
         "verified_by": task.verified_by if task.state == "done" else "",

@@ -45,7 +45,7 @@ from ops_console.rules.notify.rows import (
 from ops_console.rules.runs import endings, legs, liveness, orders, recoveries, tries
 from ops_console.rules.runs.rows import Leg, Run, Session
 from ops_console.rules.schedules import agents, sensors
-from ops_console.rules.tasks import editing, flow, leases, lists
+from ops_console.rules.tasks import checks, demand, editing, flow, leases, lists, pauses, takers
 from ops_console.rules.tasks.rows import Attempt, Check, Task, TaskKey
 from ops_console.rules.watch import nights, state
 
@@ -61,7 +61,7 @@ ROWS = (
     *(labels.Fire, labels.Label, labels.NightlyLabelling),
     *(Alert, Topic, Quota, JobQuota, Parcel, Delivery, Destination, Bookmark),
     *(agents.Schedule, agents.MissedRun, agents.RecentStarts, sensors.Sensor, sensors.SensorRun),
-    *(Task, TaskKey, Attempt, Check, lists.TaskList, editing.Proposal),
+    *(Task, TaskKey, Attempt, Check, pauses.Pause, lists.TaskList, editing.Proposal),
 )
 
 # The order counts only among the rules of one event, deadline or change. A rule that creates or completes
@@ -104,9 +104,13 @@ RULES = (
     turns,
     spend_limits,
     editing,
+    demand,
     flow,
+    checks,
     leases,
+    pauses,
     lists,
+    takers,
     history,
     clock,
 )

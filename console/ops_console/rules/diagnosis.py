@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from ops_bus.events.watch import IncidentAcknowledged, IncidentSilenced
 from ops_bus.fingerprints import fingerprint
 from ops_bus.formatting import DAY, format_duration
+from ops_bus.recovery import OF_THE_PROVIDER
 from ops_bus.value import Value
 from ops_console.kernel import Row, Sender, World, on, on_change, when_due
 from ops_console.rules.incidents import (
@@ -173,8 +174,12 @@ def follow_run(world: World, before: Run | None, run: Run) -> None:
     if before.state in DEADLY:
         _forget(world, _pool_of(before), [run.id], f"run {run.id} had not died")
     has_known_cause = run.order or (run.state in PRESUMED and outage_behind(world, run.agent))
-    if run.state in DEADLY and not has_known_cause:
+    if run.state in DEADLY and not (has_known_cause or _met_providers_trouble(world, run)):
         _record(world, world.require(Run, run.id))
+
+
+def _met_providers_trouble(world: World, run: Run) -> bool:
+    return world.require(Leg, Leg.id_of(run.id, run.legs)).trouble in OF_THE_PROVIDER
 
 
 @on(IncidentAcknowledged)

@@ -15,10 +15,10 @@ def github():
         yield server
 
 
-def page(numbers, cursor=None):
+def page(numbers, cursor=None, withheld=(None,)):
     nodes = [{"number": n, "title": f'Fix "{n}"', "url": f"u/{n}", "isDraft": n == 2} for n in numbers]
     info = {"hasNextPage": cursor is not None, "endCursor": cursor}
-    return 200, {"data": {"repository": {"pullRequests": {"nodes": [*nodes, None], "pageInfo": info}}}}
+    return 200, {"data": {"repository": {"pullRequests": {"nodes": [*nodes, *withheld], "pageInfo": info}}}}
 
 
 def sense(github, *answers, token="test-token", repositories=("acme/site",)):
@@ -38,6 +38,16 @@ def test_every_page_is_read_with_variables_and_drafts_are_left_out(github):
     ]
     assert "acme" not in github.requests[0].json["query"]
     assert github.requests[0].headers["authorization"] == "Bearer test-token"
+
+
+def test_the_list_is_complete_only_if_every_repository_was_read_whole(github):
+    def is_complete(*answers):
+        return "scan_complete" in sense(github, *answers, repositories=("acme/site", "acme/api")).stdout
+
+    whole = page([], withheld=())
+    assert is_complete(whole, whole)
+    assert not is_complete(page([1]), whole)
+    assert not is_complete((502, {}), whole)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import re
 import click
 import msgspec
 
-from ops_bus.events.tasks import DEFAULT_PRIORITY, LOWEST_PRIORITY
+from ops_bus.events.tasks import DEFAULT_PRIORITY, LOWEST_PRIORITY, MAX_LINES
 from ops_bus.formatting import format_duration
 from ops_console.cli.access import read
 from ops_console.cli.errors import BadInput, Failure
@@ -60,14 +60,19 @@ def github_prs(repositories: tuple[str, ...], url: str, drafts: bool, priority: 
         raise BadInput(f"{bad[0]!r} is not OWNER/NAME")
     if not (token := os.environ.get("GITHUB_TOKEN", "").strip()):
         raise BadInput("the credential GITHUB_TOKEN is not set")
-    errors = []
+    errors, printed, is_whole = [], 0, True
     for repository in repositories:
         try:
             for pull in open_pull_requests(url, token, repository):
-                if drafts or not pull.is_draft:
+                if pull is None:
+                    is_whole = False
+                elif drafts or not pull.is_draft:
+                    printed += 1
                     task = task_for(repository, pull, priority, done_when)
                     click.echo(json.dumps(msgspec.to_builtins(task)))
         except GitHubError as error:
             errors.append(f"{repository}: {error}")
     if errors:
         raise Failure("\n".join(errors))
+    if is_whole and printed < MAX_LINES:  # One line more would fail the run.
+        click.echo(json.dumps({"type": "scan_complete"}))

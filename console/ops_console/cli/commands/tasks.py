@@ -16,13 +16,15 @@ from ops_console.cli.access import admitted, find, read, view_of, write
 from ops_console.cli.commands import task_lists
 from ops_console.cli.errors import Failure
 from ops_console.cli.options import NAME, Parsed, group, state_option, wants_json
-from ops_console.cli.output import print_details, print_result, print_rows, say_json, warn
+from ops_console.cli.output import print_details, print_result, print_rows, say, say_json, warn
 from ops_console.queries.patterns import OCCURRENCES, patterns_before
 from ops_console.queries.tasks import task_details, task_views
 from ops_console.queries.views import View
 from ops_console.rules.findings.rows import Finding
+from ops_console.rules.tasks.conditions import checks_in, doubtful_in, with_checks
 from ops_console.rules.tasks.editing import Proposal, latest_like, task_for
-from ops_console.rules.tasks.rows import TASK_STATES, Check, Task, check_in
+from ops_console.rules.tasks.pauses import Pause
+from ops_console.rules.tasks.rows import TASK_STATES, Check, Task
 
 
 def _moment(text: str) -> float:
@@ -51,7 +53,13 @@ def field_options(command: Any) -> Any:
         click.option(
             "--not-before", type=Parsed("when", _moment), help="A local time, a wait such as 2h, or now."
         ),
-        click.option("--check", type=NAME, help="A check from the config, which must pass before it closes."),
+        click.option(
+            "--check",
+            "checks",
+            type=NAME,
+            multiple=True,
+            help="A check from the config, which must pass before it closes.",
+        ),
         click.option("--done-when", help="The closing condition, as a sentence."),
         click.option("--detail", help="What a worker needs to know."),
         click.option(
@@ -85,9 +93,13 @@ def list_tasks(states: tuple[str, ...], source: str | None, parent: str | None, 
         found = record.rows(Task, state=states, parent=under, newest_first=True)
         chosen = islice((task for task in found if source in (None, task.source, *task.listings)), limit)
         rows = task_views(record, sorted(chosen, key=lambda task: (task.at, task.position)))
+        pauses = list(record.open(Pause))
     columns = ("id", "priority", "state", "cycles", "elapsed", "cost", "subject", "done_when")
     shown = rows if wants_json() else [row | _effort_in_words(row) for row in rows]
     print_rows(shown, columns, empty="No tasks. `ops-console tasks add SUBJECT` adds one.")
+    for pause in pauses:
+        advice = " `ops-console tasks retry ID` ends the wait." if pause.state == "waiting" else ""
+        say(f"Paused: {pause.reason}.{advice}")
 
 
 def _effort_in_words(row: View) -> dict[str, str]:
@@ -117,7 +129,7 @@ def show(typed: str) -> None:
 @click.option("--key", help="Open tasks with one key are one task.")
 @click.option("--source", help="Where it comes from; `operator` by default.")
 @click.option("--finding", help="Make a task of this filed finding, which it resolves when done.")
-def add(finding: str | None, parent: str | None, check: str | None, **fields: Any) -> None:
+def add(finding: str | None, parent: str | None, checks: tuple[str, ...], **fields: Any) -> None:
     """Add a task. If it duplicates an open one, the two merge."""
     if not finding and not (fields["subject"] or "").strip():
         raise click.UsageError("give a SUBJECT, or --finding")
@@ -125,14 +137,15 @@ def add(finding: str | None, parent: str | None, check: str | None, **fields: An
     with read() as record:
         event = task_for(record.find(Finding, finding)) if finding else TaskAdded(subject="")
         fields["parent"] = record.find(Task, parent).id if parent else None
-    fields["done_when"] = _condition(fields["done_when"], check)
+    fields["done_when"] = _condition(fields["done_when"], checks)
     given = {name: value for name, value in fields.items() if value}
     event = admitted(msgspec.structs.replace(event, run=inside.run if inside else "", **given))
     if write(event):
         with read() as record:
             task = latest_like(record, event)
         assert task is not None
-        _print_task(task.id, "merged with the open task" if task.sightings > 1 else "added")
+        added = "merged with the open task" if task.sightings > 1 else "added"
+        _print_task(task.id, added if task.is_open else "not added")
     else:
         say_json({"subject": event.subject, "state": "queued"})
 
@@ -140,12 +153,13 @@ def add(finding: str | None, parent: str | None, check: str | None, **fields: An
 @tasks.row_command("edit", "tasks edit t-4f2 --priority 1", 'tasks edit t-4f2 --done-when ""', metavar="ID")
 @click.option("--subject")
 @field_options
-def edit(typed: str, check: str | None, **fields: Any) -> None:
+def edit(typed: str, checks: tuple[str, ...], **fields: Any) -> None:
     """Change an open task. An edit that would have no effect is refused."""
     task = find(Task, typed)
-    if check:
-        sentence = task.done_when if fields["done_when"] is None else fields["done_when"]
-        fields["done_when"] = _condition(sentence, check)
+    if checks and fields["done_when"] is None:
+        fields["done_when"] = with_checks(task.done_when, checks, instead_of=_checks_of(task))
+    else:
+        fields["done_when"] = _condition(fields["done_when"], checks)
     changed = [name for name, value in fields.items() if value is not None]
     if not changed:
         raise click.UsageError("give at least one field to change")
@@ -168,39 +182,48 @@ def edit(typed: str, check: str | None, **fields: Any) -> None:
 )
 @reason_option
 def close(typed: str, drop: bool, reason: str) -> None:
-    """Close a task. If it has a check, the check runs now and must pass."""
+    """Close a task. If it has checks, they run now and must pass."""
     task = find(Task, typed)
     if not write(TaskDecided(task=task.id, decision="drop" if drop else "close", reason=reason)):
         return
     if speaker():
         _print_task(task.id, "is noted as done, and closes once the run has ended and is verified")
         return
-    if task.check and not drop:
+    if _checks_of(task) and not drop:
         _await_check(task)
     _print_task(task.id, "closed")
 
 
-@tasks.row_command("retry", "tasks retry t-4f2", metavar="ID")
+@tasks.row_command("retry", "tasks retry t-4f2", "tasks retry t-4f2 --recurring", metavar="ID")
 @reason_option
-def retry(typed: str, reason: str) -> None:
-    """Give a blocked or deferred task a fresh set of attempts, from now."""
+@click.option("--recurring", is_flag=True, help="It is meant to come back, however often it is done.")
+def retry(typed: str, reason: str, recurring: bool) -> None:
+    """Give a task a fresh set of attempts, from now.
+
+    It may be blocked, deferred, dropped by you, or waiting for a worker that is paused.
+    """
     task = find(Task, typed)
-    if write(TaskDecided(task=task.id, decision="retry", reason=reason)):
+    if write(TaskDecided(task=task.id, decision="retry", reason=reason, recurring=recurring)):
         _print_task(task.id, "retried")
 
 
-def _condition(done_when: str | None, check: str | None) -> str | None:
-    if not check:
-        return done_when
-    if done_when and (named := check_in(done_when)):
-        return done_when.replace(f":{named}", f":{check}", 1)
-    return f"{done_when} (check:{check})" if done_when else f"check:{check} passes"
+def _condition(done_when: str | None, checks: tuple[str, ...]) -> str | None:
+    with read() as record:
+        for word in doubtful_in(done_when or "", record.policy().checks):
+            warn(f"Warning: there is no check {word!r}, so `check: {word}` is only prose, and nothing runs.")
+    return with_checks(done_when or "", checks) if checks else done_when
+
+
+def _checks_of(task: Task) -> tuple[str, ...]:
+    with read() as record:
+        return checks_in(task.done_when, record.policy().checks)
 
 
 def _await_check(task: Task) -> None:
     with read() as record:
         policy = record.policy()
-        deadline = time.monotonic() + policy.checks[task.check].timeout + policy.legs.lost_after
+        timeouts = sum(policy.checks[name].timeout for name in checks_in(task.done_when, policy.checks))
+        deadline = time.monotonic() + timeouts + policy.legs.lost_after
         while (check := record.get(Check, task.id)) and check.is_open:
             if time.monotonic() > deadline:
                 raise Failure(f"check {check.name} has given no result yet; the task closes if it passes")

@@ -1,9 +1,8 @@
-"""Adds tasks, those for findings and recurring work too, and applies the operator's edits and decisions."""
+"""Adds tasks, those for recurring work too, and applies the operator's edits and decisions."""
 
 from itertools import islice
 from typing import Literal
 
-from ops_bus.events.findings import ScanCompleted
 from ops_bus.events.tasks import (
     MAX_SUBJECT,
     MAX_TEXT,
@@ -15,12 +14,13 @@ from ops_bus.events.tasks import (
 )
 from ops_bus.ids import content_id
 from ops_bus.subjects import Role
-from ops_console.kernel import Refused, Row, Sender, Transitions, World, on, on_change
+from ops_console.kernel import Refused, Row, Sender, Transitions, World, on
 from ops_console.kernel.memory import Archive
-from ops_console.rules.findings.rows import LIVE, SEVERITIES, Finding
-from ops_console.rules.schedules.sensors import WORKFLOW_REVIEW, SensorRun
-from ops_console.rules.tasks import flow
+from ops_console.rules.findings.rows import SEVERITIES, Finding
+from ops_console.rules.schedules.sensors import WORKFLOW_REVIEW
+from ops_console.rules.tasks import flow, pauses, repeats
 from ops_console.rules.tasks.rows import Attempt, Task, TaskKey
+from ops_console.rules.tasks.takers import inheritance
 
 Rows = World | Archive
 
@@ -46,14 +46,16 @@ def receive(world: World, event: TaskAdded, sender: Sender) -> None:
     if event.finding and (state := world.require(Finding, event.finding).state) != "filed":
         raise Refused(f"finding {event.finding} is {state}: only a filed finding becomes a task")
     source = (event.source or "operator") if sender.role is Role.OPERATOR else sender.name
-    _add(world, event, source)
+    add(world, event, source, by_operator=sender.role is Role.OPERATOR)
 
 
-def _add(world: World, event: TaskAdded, source: str) -> Task:
+def add(world: World, event: TaskAdded, source: str, *, by_operator: bool = False) -> Task:
     twin = latest_like(world, event)
     if twin and twin.is_open:
         return _merge(world, twin, event)
-    if twin and event.once and not twin.is_unlisted:
+    if twin and by_operator and twin.dropped_with:
+        world.update(twin, dropped_with="")
+    elif twin and repeats.is_final(world, twin, once=event.once):
         return twin
     flow.require_room(world)
     parent, group = _parent_of(world, event), _group_of(world, event.finding)
@@ -73,11 +75,23 @@ def _add(world: World, event: TaskAdded, source: str) -> Task:
         finding=event.finding,
         group=tuple(each.id for each in group),
         position=world.position,
+        recurs=event.recurring,
+        previous=twin.id if twin else "",
+        inherited=inheritance(world.policy, parent, source),
     )
     world.count("tasks_added")
-    flow.enqueue(world, task, f"added by {source}")
+    if by_operator:
+        flow.enqueue(world, task, f"added by {source}")
+    else:
+        repeats.admit(world, task, twin or _under_earlier(world, event, parent), parent)
     flow.follow_condition(world, task)
     return task
+
+
+def _under_earlier(world: World, event: TaskAdded, parent: Task | None) -> Task | None:
+    """A subtask with no key has a new identity under each episode of its parent."""
+    earlier = world.get(Task, parent.previous) if parent and parent.previous else None
+    return _with_identity(world, _identity(event, earlier)) if earlier else None
 
 
 def _group_of(world: World, finding_id: str) -> list[Finding]:
@@ -106,29 +120,6 @@ def task_for(finding: Finding) -> TaskAdded:
         source=finding.agent,
         finding=finding.id,
     )
-
-
-@on_change(Finding)
-def take_up_filed_finding(world: World, before: Finding | None, finding: Finding) -> None:
-    # With no room, a refusal would undo the filing.
-    if finding.state == "filed" and world.policy.tasks.from_findings and flow.has_room(world):
-        _add(world, task_for(finding), finding.agent)
-
-
-@on(ScanCompleted)
-def drop_unlisted(world: World, event: ScanCompleted, sender: Sender) -> None:
-    """A sensor's complete list lacks these, and no worker has begun them. Subtasks go first."""
-    reading = world.get(SensorRun, event.scan)
-    if reading is None or reading.sensor != sender.name:
-        return
-    for listed in list(world.queue(Task, f"by {sender.name}", backwards=True)):
-        task, finding = world.require(Task, listed.id), world.get(Finding, listed.finding)
-        is_begun = task.attempts or task.subtasks_done or flow.open_subtasks(world, task)
-        is_wanted = max(task.position, task.seen) >= reading.began or (finding and finding.state in LIVE)
-        if task.is_open and not (is_begun or is_wanted or task.listings):
-            flow.drop(
-                world, world.update(task, is_unlisted=True), f"dropped: {sender.name} no longer lists it"
-            )
 
 
 def _identity(event: TaskAdded, parent: Task | None) -> str:
@@ -172,6 +163,8 @@ def _merge(world: World, task: Task, event: TaskAdded) -> Task:
         "detail": task.detail or event.detail,
         "done_when": task.done_when or event.done_when.strip(),
         "finding": task.finding or event.finding,
+        "recurs": task.recurs or event.recurring,
+        "unneeded": "",
     }
     changes = {name: value for name, value in offered.items() if name not in task.edited}
     task = world.update(task, sightings=task.sightings + 1, seen=world.position, **changes)
@@ -203,9 +196,9 @@ def decide(world: World, event: TaskDecided, sender: Sender) -> None:
     if sender.role is Role.AGENT:
         _take_word(world, task, event, sender.name)
     elif event.decision == "drop":
-        flow.drop(world, task, f"dropped by {who}")
+        flow.drop(world, task, f"dropped by {who}", dropped_with=task.id)
     elif event.decision == "retry":
-        _retry(world, task, who)
+        _retry(world, world.update(task, recurs=task.recurs or event.recurring), f"retried by {who}")
     else:
         _close(world, task, who)
 
@@ -218,20 +211,28 @@ def _take_word(world: World, task: Task, event: TaskDecided, agent: str) -> None
     world.note(task, f"{agent} says that it is done" + (f": {event.reason}" if event.reason else ""))
 
 
-def _retry(world: World, task: Task, who: str) -> None:
-    if task.state not in ("blocked", "deferred"):
-        raise Refused(f"task {task.id} is {task.state}: only a blocked or deferred task is retried")
-    flow.enqueue(world, world.update(task, failures=0, not_before=None), f"retried by {who}")
-    flow.follow_condition(world, task)  # One from a backup has lost its daily check.
+def _retry(world: World, task: Task, why: str) -> None:
+    if task.dropped_with:
+        flow.require_room(world)
+        flow.reopen(world, world.update(task, not_before=None), why)
+    elif task.state in ("blocked", "deferred") or (
+        task.state == "open" and pauses.end_waits_for(world, task)
+    ):
+        flow.enqueue(world, world.update(flow.afresh(world, task), not_before=None), why)
+        flow.follow_condition(world, task)  # One from a backup has lost its daily check.
+    else:
+        which = "a task that is blocked, deferred, held by a pause or dropped by you"
+        raise Refused(f"task {task.id} is {task.state}: only {which} is retried")
+    pauses.end_waits_for(world, task)
 
 
 def _close(world: World, task: Task, who: str) -> None:
     task.state_after("close")  # Refuses a task that has closed.
     if count := flow.open_subtasks(world, task):
         raise Refused(f"task {task.id} has open subtasks ({count}): close or drop them first")
-    if task.check:
+    if names := flow.checks_of(world, task):
         flow.require_defined(world, task.done_when)
-        world.note(task, f"check {task.check} was asked for by {who}")
+        world.note(task, f"check {', '.join(names)} was asked for by {who}")
         flow.want_check(world, task)
     else:
         flow.close(world, task, who)
@@ -252,7 +253,7 @@ def propose(world: World, event: PatternFound, sender: Sender) -> None:
         detail=f"It came up {event.count} times in 7 days, as in tasks {', '.join(event.examples)}.",
         done_when="A named workflow does this work.",
     )
-    task = _add(world, wanted, WORKFLOW_REVIEW)
+    task = add(world, wanted, WORKFLOW_REVIEW)
     world.create(Proposal, id=event.pattern, state="proposed", task=task.id)
 
 

@@ -1,15 +1,13 @@
-"""Moves a task to its next state, has its check run, and follows through to its parent and its finding."""
+"""Moves a task to its next state, asks for its checks, and follows through to its parent and its finding."""
 
 from typing import Any
 
-from ops_bus.config.work import CheckTable
-from ops_bus.events.tasks import CheckBid, CheckRan
-from ops_bus.formatting import format_duration
-from ops_console.kernel import Refused, Sender, World, answers, on, on_change, when_due
+from ops_console.kernel import Refused, World, on_change, when_due
 from ops_console.rules.findings import lifecycle
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident
-from ops_console.rules.tasks.rows import CLOSED, Check, Task, check_in
+from ops_console.rules.tasks.conditions import checks_in
+from ops_console.rules.tasks.rows import CLOSED, Check, Task
 
 TASK_BLOCKED = IncidentKind("task_blocked", is_wait=True)
 _BY_SUBTASKS = "its subtasks"
@@ -32,7 +30,9 @@ def enqueue(world: World, task: Task, why: str, *, pause: float = 0) -> None:
     """Offer the task to workers as soon as it may start. One with subtasks is done through them."""
     task = world.require(Task, task.id)
     starts_at = max(task.not_before or 0, world.now + pause)
-    if open_subtasks(world, task) and not task.attempts:
+    if task.unneeded or task.stopped:
+        give_up(world, task, task.stopped)
+    elif open_subtasks(world, task) and not task.attempts:
         _shift(world, task, "wait", "waiting for its subtasks")
     elif starts_at > world.now:
         _shift(world, task, "defer", why, due_at=starts_at)
@@ -45,8 +45,8 @@ def conclude(world: World, task: Task, verified_by: str) -> None:
     task = world.update(task, verified_by=verified_by)
     if open_subtasks(world, task):
         _shift(world, task, "wait", "waiting for its subtasks")
-    elif task.check:
-        _shift(world, task, "check", f"waiting for check {task.check}")
+    elif names := checks_of(world, task):
+        _shift(world, task, "check", f"waiting for check {', '.join(names)}")
         want_check(world, task)
     else:
         close(world, task, verified_by)
@@ -58,17 +58,31 @@ def close(world: World, task: Task, verified_by: str) -> None:
 
 
 def reopen(world: World, task: Task, why: str) -> None:
-    """Only a list takes a task back: any other work that comes again is a new task."""
-    world.move(task, "relist", why, closed_at=None, verified_by="", failures=0)
+    """Only a list or the operator takes a task back: any other work that comes again is a new task."""
+    world.move(afresh(world, task), "relist", why, closed_at=None, verified_by="")
     enqueue(world, task, why)
     follow_condition(world, task)
 
 
-def drop(world: World, task: Task, why: str) -> None:
-    """Give up on a task and all below it."""
-    world.move(task, "drop", why, verified_by="", closed_at=world.now, due_at=None)
+def afresh(world: World, task: Task) -> Task:
+    """Forget all that counts against the task."""
+    task = world.update(task, failures=0, rounds=0, stopped="", dropped_with="", unneeded="")
+    return without_setbacks(world, task)
+
+
+def without_setbacks(world: World, task: Task) -> Task:
+    return world.update(task, setbacks=0, relapses=0, set_back_on="")
+
+
+def drop(world: World, task: Task, why: str, **marks: Any) -> None:
+    """Give up on a task and all below it. Each gets the fields in `marks`."""
+    world.move(task, "drop", why, verified_by="", closed_at=world.now, due_at=None, **marks)
     for subtask in list(world.queue(Task, f"under {task.id}")):
-        drop(world, subtask, f"dropped with its parent {task.id}")
+        drop(world, subtask, f"dropped with its parent {task.id}", **marks)
+
+
+def drop_unneeded(world: World, task: Task) -> None:
+    drop(world, task, f"dropped: {task.unneeded}", is_unlisted=True)
 
 
 def retry_or_block(world: World, task: Task, failure: str) -> None:
@@ -77,11 +91,14 @@ def retry_or_block(world: World, task: Task, failure: str) -> None:
     if task.failures < policy.max_attempts:
         enqueue(world, task, failure, pause=policy.retry_after)
     else:
-        block(world, task, f"failed {task.failures} times, lastly: {failure}")
+        give_up(world, task, f"failed {task.failures} times, lastly: {failure}")
 
 
-def block(world: World, task: Task, why: str) -> None:
-    """Hand the task to the operator."""
+def give_up(world: World, task: Task, why: str) -> None:
+    """Hand the task to the operator, unless nobody needs it any more."""
+    if task.unneeded:
+        drop_unneeded(world, task)
+        return
     task = world.move(task, "block", why, verified_by="", due_at=None)
     if task.attempts or not task.imported_from:
         reason = f'task "{task.subject[:200]}" needs you: {why}'
@@ -89,11 +106,24 @@ def block(world: World, task: Task, why: str) -> None:
         raise_incident(world, TASK_BLOCKED, task.id, reason, evidence=evidence)
 
 
+def checks_of(world: World, task: Task) -> tuple[str, ...]:
+    """One that it has waited for still counts when the config has lost it."""
+    if ":" not in task.done_when:
+        return ()
+    known = world.get(Check, task.id)
+    return checks_in(task.done_when, (*world.policy.checks, *(known.names if known else ())))
+
+
 def want_check(world: World, task: Task) -> None:
-    """Have the check run afresh. A result from before this moment no longer counts."""
-    check = world.get(Check, task.id) or world.create(Check, id=task.id, state="resting", name=task.check)
-    due = world.watch + world.policy.legs.no_progress_after
-    world.move_unnoted(check, "want", at=world.now, name=task.check, bid="", due=due, due_at=None)
+    """Have its checks run afresh. A result from before this moment no longer counts."""
+    names = checks_of(world, task)
+    check = world.get(Check, task.id) or world.create(Check, id=task.id, state="resting", name=names[0])
+    want_next(world, world.update(check, names=names), passed=())
+
+
+def want_next(world: World, check: Check, passed: tuple[str, ...]) -> None:
+    due, name = world.watch + world.policy.legs.no_progress_after, check.names[len(passed)]
+    world.move_unnoted(check, "want", at=world.now, name=name, passed=passed, bid="", due=due, due_at=None)
 
 
 @when_due(Task, calendar=True)
@@ -188,9 +218,9 @@ def clear_blocked(world: World, before: Task | None, task: Task) -> None:
 
 
 def require_defined(world: World, done_when: str) -> None:
-    name = check_in(done_when)
-    if name and name not in world.policy.checks:
-        known = ", ".join(sorted(world.policy.checks)) or "none"
+    defined = world.policy.checks
+    if name := next((each for each in checks_in(done_when, defined) if each not in defined), ""):
+        known = ", ".join(sorted(defined)) or "none"
         raise Refused(
             f"there is no check {name!r}, so the task could never close (in force: {known}): "
             f"add [checks.{name}] to the config, and run `ops-console config apply`"
@@ -198,16 +228,16 @@ def require_defined(world: World, done_when: str) -> None:
 
 
 def follow_condition(world: World, task: Task) -> None:
-    """Keep a `Check` for as long as the task is open and names one."""
+    """Keep a `Check` for as long as the task is open and names any."""
     task, check = world.require(Task, task.id), world.get(Check, task.id)
-    name = task.check if task.is_open else ""
-    if name == (check.name if check else ""):
+    names = checks_of(world, task) if task.is_open else ()
+    if names == ((check.names or (check.name,)) if check else ()):
         return
     if check:
         world.remove(check)
-    if name:
-        _rest(world, world.create(Check, id=task.id, state="resting", name=name))
-    if task.state == "checking" and name:
+    if names:
+        rest(world, world.create(Check, id=task.id, state="resting", name=names[0], names=names))
+    if task.state == "checking" and names:
         want_check(world, task)
     elif task.state == "checking":
         enqueue(world, world.update(task, verified_by=""), "it no longer names a check")
@@ -219,64 +249,6 @@ def forget_check_of_closed_task(world: World, before: Task | None, task: Task) -
         follow_condition(world, task)
 
 
-@when_due(Check, calendar=True)
-def check_again(world: World, check: Check) -> None:
-    task = world.require(Task, check.id)
-    if task.state == "running" or open_subtasks(world, task):
-        _rest(world, check)  # It runs when those are over.
-    else:
-        want_check(world, task)
-
-
-@on(CheckBid)
-def grant(world: World, event: CheckBid, sender: Sender) -> None:
-    if check := next(world.queue(Check, f"wanted {event.check}"), None):
-        timeout = world.policy.checks.get(check.name, CheckTable()).timeout
-        due = world.watch + timeout + world.policy.legs.lost_after
-        world.move_unnoted(check, "start", bid=event.bid, due=due)
-
-
-@answers("check")
-def task_to_check(world: World, sender: Sender, bid: str) -> dict[str, Any]:
-    check = next(world.queue(Check, f"bid {bid}"), None)
-    return {"task": world.require(Task, check.id).brief() if check else None}
-
-
-@on(CheckRan)
-def judge(world: World, event: CheckRan, sender: Sender) -> None:
-    check = world.get(Check, event.task)
-    if check is None or check.bid != event.bid:
-        return  # The task has closed or changed since the check began.
-    task = world.require(Task, check.id)
-    _rest(world, check, ran_at=world.now, error=event.error)
-    world.count("checks", outcome="failed" if event.error else "passed")
-    if not event.error and not open_subtasks(world, task):
-        output = f": {event.output}" if event.output else ""
-        close(world, task, f"check {check.name} on {sender.name}{output}")
-    elif not event.error:
-        world.note(task, f"check {check.name} passed, but subtasks are open")
-    elif task.state == "checking":
-        retry_or_block(world, task, f"check {check.name} failed: {event.error}")
-    else:
-        world.note(task, f"check {check.name} failed: {event.error}")
-
-
-@when_due(Check)
-def give_up_on_result(world: World, check: Check) -> None:
-    task = world.require(Task, check.id)
-    if check.state == "running":
-        world.note(task, f"check {check.name} gave no result, and runs again")
-        want_check(world, task)
-        return
-    waited = format_duration(world.policy.legs.no_progress_after)
-    error = f"no sidecar ran check {check.name} in {waited}: does a host's config give it a command?"
-    _rest(world, check, ran_at=world.now, error=error)
-    if task.state == "checking":
-        block(world, task, error)
-    else:
-        world.note(task, error)
-
-
-def _rest(world: World, check: Check, **result: Any) -> None:
+def rest(world: World, check: Check, **result: Any) -> None:
     due_at = world.now + world.policy.tasks.check_every
     world.move_unnoted(check, "rest", bid="", due=None, due_at=due_at, **result)

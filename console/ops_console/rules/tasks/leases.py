@@ -1,21 +1,28 @@
 """Leases tasks to workers. A task has one open attempt at most, and only that can complete it."""
 
+from heapq import merge
+from itertools import islice
 from typing import Any
 
+from ops_bus.events.runs import StopOrdered
 from ops_bus.events.tasks import AttemptEnded, LeaseBid, LeaseHeld, WorkerUnfit
 from ops_bus.formatting import format_duration
+from ops_bus.recovery import OF_THE_PROVIDER
 from ops_console.kernel import Refused, Sender, World, answers, on, on_change, when_due
 from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident
 from ops_console.rules.runs.orders import order_to_end
-from ops_console.rules.runs.rows import PRESUMED, Leg, Run
+from ops_console.rules.runs.rows import PRESUMED, REPORTED, Leg, Run
 from ops_console.rules.schedules.sensors import Sensor, is_due
 from ops_console.rules.spend import night_is_spent
-from ops_console.rules.tasks.flow import conclude, retry_or_block
+from ops_console.rules.tasks.flow import conclude, enqueue, retry_or_block, without_setbacks
+from ops_console.rules.tasks.pauses import Pause, holds_back, note_answer, set_back
 from ops_console.rules.tasks.rows import Attempt, Check, Task
+from ops_console.rules.tasks.takers import queues_of
 
 WORKER_UNFIT = IncidentKind("worker_unfit")
 # Exit status 0 may yet yield to a silent stop, which hooks and transcripts report a moment later.
 SETTLING_SECONDS = 2.0
+PROBE_AMONG = 100  # The most urgent tasks.
 
 
 @on(LeaseBid)
@@ -27,7 +34,7 @@ def grant(world: World, event: LeaseBid, sender: Sender) -> None:
         return
     clear_incident(world, WORKER_UNFIT, f"{event.worker} on {sender.name}", "the worker took a task")
     number = task.attempts + 1
-    world.create(
+    attempt = world.create(
         Attempt,
         id=event.bid,
         state="leased",
@@ -37,11 +44,21 @@ def grant(world: World, event: LeaseBid, sender: Sender) -> None:
         host=sender.name,
         verifies=event.verifies,
         follows_up=event.follows_up,
-        last_failure=task.reason if task.failures else "",
+        last_failure=_last_failure(world, task),
         due=world.watch + world.policy.legs.lost_after,
     )
     why = f"attempt {number} by {event.worker} on {sender.name}"
     world.move(task, "lease", why, attempts=number, lease=event.bid)
+    if pause := world.get(Pause, attempt.place):
+        world.update(pause, probe=attempt.id)
+
+
+def _last_failure(world: World, task: Task) -> str:
+    """The provider's trouble is nothing to learn from."""
+    if not task.failures:
+        return ""
+    last = world.get(Attempt, task.lease) if task.set_back_on else None
+    return last.last_failure if last else task.reason
 
 
 @answers("lease")
@@ -70,10 +87,35 @@ def follow_run(world: World, before: Run | None, run: Run) -> None:
     elif run.is_open:
         if attempt.may("work"):
             world.move(attempt, "work", "the run's heartbeats hold the lease", due=None)
-    elif run.state != "done":
-        _fail(world, attempt, f"the run ended {run.state}: {run.reason}")
+    elif run.state != "done" or attempt.is_stopped:
+        _follow_bad_ending(world, attempt, world.require(Run, run.id))
     elif attempt.may("settle"):
         _settle(world, attempt, run)
+
+
+def _follow_bad_ending(world: World, attempt: Attempt, run: Run) -> None:
+    leg, why = world.require(Leg, Leg.id_of(run.id, run.legs)), f"the run ended {run.state}: {run.reason}"
+    if leg.trouble in OF_THE_PROVIDER and run.state != "stopped" and not attempt.is_stopped:
+        _end(world, attempt, "revoke", why)
+        set_back(world, attempt, run, leg)
+        return
+    if run.state in REPORTED and run.state != "stopped":
+        note_answer(world, attempt.id)
+    _fail(world, attempt, why)
+
+
+@on(StopOrdered)
+def hold_for_operator(world: World, event: StopOrdered, sender: Sender) -> None:
+    """Only the operator sends this. A stop by a signal or by a rule is a failure like any other."""
+    attempt = world.get(Attempt, event.run)
+    if attempt is None or not (task := world.require(Task, attempt.task)).is_open:
+        return
+    why = f"attempt {attempt.number} was stopped by operator {sender.name}"
+    task = world.update(task, stopped=why + (f": {event.reason}" if event.reason else ""))
+    if attempt.is_open:
+        world.update(attempt, is_stopped=True)
+    elif task.state in ("open", "deferred"):  # Its run was lost.
+        enqueue(world, task, task.stopped)
 
 
 @when_due(Attempt)
@@ -125,6 +167,7 @@ def _settle(world: World, attempt: Attempt, run: Run) -> None:
 
 
 def _accept_run(world: World, attempt: Attempt) -> None:
+    note_answer(world, attempt.id)
     if attempt.follows_up:
         due = world.watch + world.policy.legs.lost_after
         world.move(attempt, "finish", "the worker's verify and after are at work", due=due)
@@ -136,12 +179,17 @@ def _succeed(world: World, attempt: Attempt) -> None:
     _end(world, attempt, "succeed", "the work was done")
     worker = attempt.worker
     witness = f"the verify command of {worker}" if attempt.verifies else f"{worker}'s word only"
-    conclude(world, world.require(Task, attempt.task), f"{witness} (attempt {attempt.number})")
+    task = without_setbacks(world, world.require(Task, attempt.task))
+    conclude(world, task, f"{witness} (attempt {attempt.number})")
 
 
 def _fail(world: World, attempt: Attempt, why: str) -> None:
-    _end(world, attempt, "fail", why)
-    retry_or_block(world, world.require(Task, attempt.task), f"attempt {attempt.number}: {why}")
+    _end(world, attempt, "revoke" if attempt.is_stopped else "fail", why)
+    task = without_setbacks(world, world.require(Task, attempt.task))
+    if attempt.is_stopped:
+        enqueue(world, task, task.stopped)
+    else:
+        retry_or_block(world, task, f"attempt {attempt.number}: {why}")
 
 
 def _end(world: World, attempt: Attempt, trigger: str, why: str) -> None:
@@ -172,15 +220,17 @@ def is_urgent(world: World, task: Task) -> bool:
 
 def next_task(world: World, worker: str, host: str) -> Task | None:
     """The most urgent task that the worker may start now, and the oldest of those."""
-    table = world.policy.workers.get(worker)
-    if table is None or world.queue_length(Attempt, f"{worker} on {host}") >= table.concurrency:
+    table, place = world.policy.workers.get(worker), f"{worker} on {host}"
+    if table is None or world.queue_length(Attempt, place) >= table.concurrency:
         return None
-    queues = [f"from {source}" for source in table.sources] or ["ready"]
-    heads = (next(world.queue(Task, name, backwards=True), None) for name in queues)
-    best = max((task for task in heads if task), key=lambda task: task.rank, default=None)
-    if best and not is_urgent(world, best) and night_is_spent(world):
+    if (pause := world.get(Pause, place)) and holds_back(world, pause):
         return None
-    return best
+    queues = (world.queue(Task, name, backwards=True) for name in queues_of(table))
+    ranked = merge(*queues, key=lambda task: task.rank, reverse=True)
+    # After an outage tasks take turns as the probe, in case one of them brings it on.
+    choice = islice(ranked, PROBE_AMONG if pause and pause.trouble == "outage" else 1)
+    allowed = (task for task in choice if is_urgent(world, task) or not night_is_spent(world))
+    return min(allowed, key=lambda task: task.setbacks, default=None)
 
 
 @answers("work")

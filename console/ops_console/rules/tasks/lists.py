@@ -239,7 +239,7 @@ def _apply_state(world: World, task: Task, name: str, listing: Listing) -> None:
             world.note(task, f"{why}, but list {holders[0]} has it open, and may mean another task")
         elif listing.state == "done" and task.state != "running":
             flow.conclude(world, task, _word_of(name))
-        elif not (listing.state == "done" and task.check):
+        elif not (listing.state == "done" and flow.checks_of(world, task)):
             world.move(task, _CLOSING[listing.state], why, closed_at=world.now, due_at=None)
 
 

@@ -1,11 +1,9 @@
-"""A task, the attempts at it, and its check."""
+"""A task, the attempts at it, and its checks."""
 
-import re
 from typing import Any, Literal, get_args
 
 from ops_bus.events.tasks import DEFAULT_PRIORITY, Listing
 from ops_bus.ids import content_id
-from ops_bus.subjects import NAME
 from ops_console.kernel import Queues, Row, Transitions
 
 TaskState = Literal[
@@ -18,14 +16,6 @@ UNCLOSED = tuple(state for state in TASK_STATES if state not in CLOSED)
 LEASED = ("leased", "working", "settling", "finishing")  # The states of an attempt that holds its task.
 
 RESTORED = "restored from a backup"  # How the reason begins of work that a merge has brought to rest.
-
-_NAMED_CHECK = re.compile(rf"(?<![\w-])check:({NAME.pattern})", re.IGNORECASE)
-
-
-def check_in(done_when: str) -> str:
-    """The name in `check:NAME`, or nothing."""
-    named = _NAMED_CHECK.search(done_when)
-    return named[1] if named else ""
 
 
 class Task(Row):
@@ -64,10 +54,20 @@ class Task(Row):
     group: tuple[str, ...] = ()  # The findings of that one's group that its detail lists.
     position: int = 0  # In the log, since the events of one batch share their time.
     seen: int = 0  # The position at which it was last added again.
-    is_unlisted: bool = False  # It was dropped because its sensor no longer printed it.
+    is_unlisted: bool = False  # It was dropped as `unneeded`, so even one to be done once may come back.
+    unneeded: str = ""  # Why no further attempt is wanted: its finding is gone, or its sensor lacks it.
+    stopped: str = ""  # How the operator stopped its run. No attempt starts until they have it retried.
+    dropped_with: str = ""  # The task that the operator dropped: this one, or one above it.
+    rounds: int = 0  # How often in a row it was done before, with no effect.
+    recurs: bool = False  # It is meant to come back, so no rounds are counted.
+    previous: str = ""  # The task that had its identity before.
+    inherited: tuple[str, ...] = ()  # The queues in which its parent was offered.
     sightings: int = 1
     attempts: int = 0
     failures: int = 0  # Since it was added, or since the operator had it retried.
+    setbacks: int = 0  # Its latest attempts in a row that met the provider's trouble,
+    relapses: int = 0  # those of them that began a new outage just where the one before had passed,
+    set_back_on: str = ""  # and the `place` of the last.
     lease: str = ""  # The id of its latest attempt.
     subtasks_done: int = 0
     subtasks_dropped: int = 0
@@ -77,10 +77,6 @@ class Task(Row):
     entry: str = ""  # Its id in that list, if another task had that id already.
     listings: dict[str, Listing] = {}
     edited: tuple[str, ...] = ()  # Fields that the operator has set, and no list changes.
-
-    @property
-    def check(self) -> str:
-        return check_in(self.done_when)
 
     @property
     def is_restored(self) -> bool:
@@ -97,13 +93,20 @@ class Task(Row):
         queues: Queues = (("unclosed", (self.position,)), (f"by {self.source}", (self.position,)))
         if self.parent_task:
             queues += ((f"under {self.parent_task}", (self.position,)),)
+        if self.finding:
+            queues += ((f"for {self.finding}", (self.position,)),)
         if self.state == "open":
-            # While one list holds it open, it is no work for a list that has closed it.
-            closed = {name for name, each in self.listings.items() if each.state in CLOSED}
-            sources = {self.source, *self.listings} - (closed if len(closed) < len(self.listings) else set())
-            queues += tuple((f"from {source}", self.rank) for source in sorted(sources))
-            queues += () if self.imported_from else (("ready", self.rank),)
+            queues += tuple((name, self.rank) for name in self.offered_in)
         return queues
+
+    @property
+    def offered_in(self) -> tuple[str, ...]:
+        """The queues from which workers take it."""
+        # While one list holds it open, it is no work for a list that has closed it.
+        closed = {name for name, each in self.listings.items() if each.state in CLOSED}
+        sources = {self.source, *self.listings} - (closed if len(closed) < len(self.listings) else set())
+        own = [f"from {source}" for source in sources] + ([] if self.imported_from else ["ready"])
+        return tuple(sorted({*own, *self.inherited}))
 
     def brief(self) -> dict[str, Any]:
         """What a worker or a check is told."""
@@ -150,15 +153,20 @@ class Attempt(Row):
     follows_up: bool = False
     last_failure: str = ""  # Of the attempt before, for the worker to learn from.
     ended_at: float | None = None
+    is_stopped: bool = False  # By the operator. It holds its task until its run has ended.
+
+    @property
+    def place(self) -> str:
+        return f"{self.worker} on {self.host}"
 
     @property
     def queues(self) -> Queues:
         is_busy = self.state != "settling" or self.follows_up
-        return ((f"{self.worker} on {self.host}", ()),) if is_busy else ()
+        return ((self.place, ()),) if is_busy else ()
 
 
 class Check(Row):
-    """The check of the open task with the same id."""
+    """The checks of the open task with the same id. They run in turn, and `name` is the one at hand."""
 
     table = "check"
     open_states = ("wanted", "running")
@@ -170,6 +178,8 @@ class Check(Row):
 
     state: Literal["resting", "wanted", "running"]
     name: str
+    names: tuple[str, ...] = ()
+    passed: tuple[str, ...] = ()  # What those before `name` have said in this round.
     bid: str = ""
     ran_at: float | None = None
     error: str = ""

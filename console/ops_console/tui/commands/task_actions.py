@@ -79,7 +79,10 @@ TASK_ACTIONS = (
         "Retry the task",
         lambda task: TaskDecided(task=task.id, decision="retry"),
         on=(Task,),
-        suits=lambda task: task.state in ("blocked", "deferred"),
+        suits=lambda task: (
+            task.state in ("blocked", "deferred")
+            or bool(task.dropped_with or (task.state == "open" and task.set_back_on))
+        ),
         done="Queued again",
     ),
     _on_open_task(

@@ -7,7 +7,7 @@ from rich.text import Text, TextType
 from ops_bus.formatting import counted, format_cost, format_duration, format_rough_duration
 from ops_console.kernel import Row
 from ops_console.queries.patterns import patterns_before
-from ops_console.queries.tasks import Efforts
+from ops_console.queries.tasks import Efforts, Reasons
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.schedules.sensors import Sensor, SensorRun
@@ -27,7 +27,7 @@ def tasks_view(context: PageContext) -> Bands:
         parts.state_column(10),
         Column("pri", 4, lambda task: task.priority, right=True),
         Column("subject", 0, lambda task: task.subject, _subject),
-        Column("why", 36, lambda task: task.reason, tone="dim", snug=True, needs=120),
+        Column("why", 36, Reasons(context.record).of, tone="dim", snug=True, needs=120),
         parts.name_column("source"),
         parts.count_column("tries", lambda task: task.attempts, needs=100),
         parts.age_column(context),
@@ -86,7 +86,7 @@ def draw_task(context: PageContext, task: Task) -> Bands:
     not_before = task.not_before or 0
     about = parts.facts(
         context.width,
-        ("now", task.reason),
+        ("now", Reasons(context.record).of(task)),
         ("from", joined([task.source, f"priority {task.priority}", dim(task.key)])),
         ("waits", f"until {context.full_time(not_before)}" if not_before > context.now else ""),
         ("done when", task.done_when),

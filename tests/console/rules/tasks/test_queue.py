@@ -4,8 +4,9 @@ from ops_bus.events.findings import FindingRaised
 from ops_bus.events.tasks import TaskAdded, TaskEdited
 from ops_bus.ids import finding_id
 from ops_console.rules.findings.rows import Finding
+from ops_console.rules.tasks.conditions import checks_in
 from ops_console.rules.tasks.editing import task_for
-from ops_console.rules.tasks.rows import Task, check_in
+from ops_console.rules.tasks.rows import Task
 from tests.support.task_queue import Queue
 from tests.support.timeline import incidents
 
@@ -96,7 +97,7 @@ def test_an_edit_that_would_have_no_effect_says_so():
     [("It loads, check:home-page.", "home-page"), ("Health check: passes", ""), ("precheck:x is green", "")],
 )
 def test_a_sentence_names_a_check_only_in_so_many_words(sentence, name):
-    assert check_in(sentence) == name
+    assert checks_in(sentence, ()) == ((name,) if name else ())
 
 
 def test_the_operator_cannot_name_a_check_that_is_not_defined():

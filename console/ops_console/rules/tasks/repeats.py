@@ -1,0 +1,62 @@
+"""What a task that is added again takes over from its last episode: the operator's word, and its rounds."""
+
+import re
+
+from ops_console.kernel import World
+from ops_console.rules.schedules.sensors import Sensor
+from ops_console.rules.tasks import flow
+from ops_console.rules.tasks.rows import Task
+
+MAX_ROUNDS = 3
+ROUTINE_AFTER = 3 * 3600  # Work that stays away for so long has a schedule of its own.
+
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\dT?|\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?|\b1\d{9}(?:\d{3}|\.\d+)?\b")
+
+
+def is_final(world: World, closed: Task, *, once: bool) -> bool:
+    """Whether to add its work again adds nothing."""
+    return _is_ruled_out(world, closed) or (once and not (closed.is_unlisted or closed.dropped_with))
+
+
+def admit(world: World, task: Task, last: Task | None, parent: Task | None) -> None:
+    """Queue a task that an agent, a sensor or a rule has added, unless its past speaks against that."""
+    if last:
+        task = _take_over(world, task, last)
+    # It is made all the same, so that further subtasks can name it as their parent.
+    if dropped := next((each for each in (parent, last) if each and _is_ruled_out(world, each)), None):
+        why = f"dropped, since the operator dropped {dropped.dropped_with}"
+        flow.drop(world, task, why, dropped_with=dropped.dropped_with)
+    elif task.rounds >= MAX_ROUNDS:
+        why = f"it was done {task.rounds} times in a row, and {task.source} added it again each time"
+        flow.give_up(world, task, f"{why}; if it is meant to, use `tasks retry {task.id} --recurring`")
+    else:
+        flow.enqueue(world, task, f"added by {task.source}")
+
+
+def _is_ruled_out(world: World, task: Task) -> bool:
+    """Whether the operator dropped it or a task above it, and has not asked for that one again."""
+    dropped = world.get(Task, task.dropped_with) if task.dropped_with else None
+    return dropped is not None and bool(dropped.dropped_with)
+
+
+def _take_over(world: World, task: Task, last: Task) -> Task:
+    task = world.update(task, recurs=task.recurs or last.recurs)
+    if last.state != "done":  # So that a sensor which wavers undoes no stop.
+        return world.update(task, stopped=last.stopped)
+    is_round = not (task.recurs or task.finding) and _had_no_effect(world, task, last)
+    return world.update(task, rounds=last.rounds + 1 if is_round else 0)
+
+
+def _had_no_effect(world: World, task: Task, last: Task) -> bool:
+    """Workers said that it was done, no check bore that out, and the same words are back at once."""
+    closed_at = last.closed_at or 0
+    is_workers_word = last.attempts and not last.verified_by.startswith("check ")
+    is_soon = max(world.now, task.not_before or 0) - closed_at < ROUTINE_AFTER
+    sensor = world.get(Sensor, task.source)
+    was_gone = sensor and not sensor.failures and sum(start > closed_at for start in sensor.starts) > 1
+    return bool(is_workers_word and is_soon and not was_gone and _words(task) == _words(last))
+
+
+def _words(task: Task) -> str:
+    """A count that falls is an effect. The time at which it was seen is none."""
+    return _MOMENT.sub("", f"{task.subject}\n{task.detail}")

@@ -13,7 +13,6 @@ from filelock import FileLock, Timeout
 from ops_agents.hooks.spool import Spool
 from ops_agents.jobs.bidding import bid_for_work
 from ops_agents.jobs.host import Host
-from ops_agents.jobs.reviews import run_reviews
 from ops_agents.output.folder import Limits, sweep
 from ops_agents.sessions.relay import Relay
 from ops_bus.client import jetstream
@@ -168,7 +167,6 @@ DUTIES = (
     compare_settings,
     ship_leftovers,
     send_heartbeats,
-    run_reviews,
     relay_sessions,
     bid_for_work,
     sweep_output,

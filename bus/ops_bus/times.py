@@ -80,6 +80,10 @@ class Timetable(NamedTuple):
             remedy = 'write five fields, such as "30 2 * * *"'
             raise ValueError(f"cron = {self.cron!r}: {cause}; {remedy}") from None
 
+    def slot_of(self, due: float, began: float) -> float:
+        """The time to count on from. A small delay does not add up, and a long one is not made up for."""
+        return due if self.every and began - due < self.every / 2 else began
+
     def words(self, *, with_zone: bool = False) -> str:
         """`every 5m` or `cron 30 2 * * *`. Rows store this, and compare it to notice a change."""
         if self.every:

@@ -47,19 +47,21 @@ class CommandRunner(NamedTuple):
         """The command's words. Raises CannotStart if its program is not found."""
         program, *arguments = words_of(command)
         path = str(self.cwd / Path(program).expanduser()) if "/" in program else program
-        if not shutil.which(path, path=self.env["PATH"]):
+        if not shutil.which(path, path=self.env.get("PATH", os.defpath)):
             raise CannotStart(f"{path} is not found, or is not executable")
         return [path, *arguments]
 
     def without_credentials(self, data: Any) -> Any:
         return credentials.without(credentials.credentials_in(self.env), data)
 
-    async def run(self, command: str | Sequence[str], timeout: float, given: object = None) -> CommandResult:
-        """What is `given` goes to its standard input, as a line of JSON."""
+    async def run(
+        self, command: str | Sequence[str], timeout: float, given: object = None, *, agent: str = ""
+    ) -> CommandResult:
+        """What is `given` goes to its standard input, as a line of JSON. Its commands speak as `agent`."""
         stdin = b"" if given is None else msgspec.json.encode(given) + b"\n"
         try:
             argv = self.argv(command)
         except (CannotStart, ValueError) as error:
             return CommandResult(f"it cannot start: {error}")
-        env = self.env | {joining.JOB: "1"}
+        env = self.env | {joining.JOB: "1", joining.AGENT: agent}
         return await process.run(argv, timeout=timeout, stdin=stdin, cwd=self.cwd, env=env)

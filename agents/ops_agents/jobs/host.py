@@ -10,7 +10,6 @@ from typing import Any
 from ops_bus.client.shipper import Shipper
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
-from ops_bus.events.tasks import CheckBid, LeaseBid, SensorBid
 from ops_bus.home import Home
 from ops_bus.messages import Message
 from ops_bus.outbox import Outbox, Receipt
@@ -30,6 +29,7 @@ class Host:
     def __init__(self, home: Home, config: Config) -> None:
         self.home, self.config = home, config
         self.name = config.bus.host or name_from(socket.gethostname())
+        self.early_bids: dict[str, float] = {}  # By job, the last due time that it bid for by its own clock.
         self.shipper = Shipper(home, config, self._sender(None), asyncio.get_running_loop(), _log.warning)
 
     def publish(self, event: Event, agent: str | None = None) -> Receipt:
@@ -52,14 +52,14 @@ class Host:
         """A service's answer, or None if none came. Raises QuestionRefused."""
         return await self.shipper.ask(self._sender(None), topic, args, ASK_TIMEOUT)
 
-    async def bid(self, bid: SensorBid | LeaseBid | CheckBid, topic: str) -> Any:
+    async def bid(self, bid: Event, topic: str, /, **args: Any) -> Any:
         """Publish a bid, and return the answer on `topic` once the service has folded it, however late."""
         source, place = self.publish(bid)
         waits = pauses()
         while True:
             await asyncio.sleep(next(waits))
             is_folded = await self.ask("folded", source=source, place=place)
-            if is_folded and (answer := await self.ask(topic, bid=bid.bid)) is not None:
+            if is_folded and (answer := await self.ask(topic, **args)) is not None:
                 return answer
 
     def _sender(self, agent: str | None) -> Sender:

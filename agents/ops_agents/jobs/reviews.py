@@ -2,22 +2,21 @@
 
 import asyncio
 import math
-import sys
-from collections.abc import Sequence
 
 import msgspec
 
 from ops_agents import process
 from ops_agents.intake import Intake
 from ops_agents.jobs.commands import CannotStart, CommandRunner
-from ops_agents.jobs.host import Host
+from ops_agents.jobs.host import Host, Job, pauses
+from ops_agents.jobs.launch import PROCESS, Launch
 from ops_agents.jobs.reviewer.assignment import Verdict, Wants
 from ops_agents.jobs.reviewer.desk import Desk
 from ops_agents.jobs.reviewer.prompt import prompt_for
 from ops_agents.legs.joining import new_run_id
-from ops_agents.wrapper import Plan, run_command
+from ops_agents.wrapper import Plan
 from ops_agents.wrapper.execution import TIMED_OUT
-from ops_agents.wrapper.signals import exit_with
+from ops_agents.wrapper.plan_file import KeptPlan
 from ops_bus.config.work import CommandTable
 from ops_bus.events.base import Event
 from ops_bus.events.findings import (
@@ -32,7 +31,6 @@ from ops_bus.events.findings import (
 from ops_bus.formatting import format_duration
 from ops_bus.value import Value
 
-POLL = 1.0
 _GRACE = 2.0  # For the wrapper to record the end. The review stays taken, and starts again with the sidecar.
 
 
@@ -51,17 +49,12 @@ class ReviewJob(Value):
     quoted: str  # The other agents' part of that.
 
 
-async def run_reviews(host: Host) -> None:
-    offered = finished = ""
-    while host.config.review.cli or host.config.review.command:
-        job = msgspec.convert(await host.ask("review"), ReviewJob | None)
-        if job and job.is_yours and job.start != finished:
-            await _review(host, job)
-            finished = job.start
-        elif job and not job.is_yours and job.start != offered:
-            host.publish(ReviewTaken(review=job.id))
-            offered = job.start
-        await asyncio.sleep(POLL / 10 if job else POLL)
+async def win_review(host: Host, name: str, offer: object) -> Job | None:
+    """One that this host took before it was stopped is still its own."""
+    answer = await host.ask("review")
+    if answer and not answer["is_yours"]:
+        answer = await host.bid(ReviewTaken(review=answer["id"]), "review")
+    return _review(host, msgspec.convert(answer, ReviewJob)) if answer and answer["is_yours"] else None
 
 
 async def _review(host: Host, job: ReviewJob) -> None:
@@ -70,6 +63,9 @@ async def _review(host: Host, job: ReviewJob) -> None:
     except (CannotStart, OSError) as error:
         reason = f"the reviewer cannot start: {error}"
     _publish(host, job, ReviewAbandoned(review=job.id, reason=reason))
+    waits = pauses()  # Until the service has heard that, it would have us start again.
+    while (answer := await host.ask("review")) is None or answer.get("start") == job.start:
+        await asyncio.sleep(next(waits))
 
 
 async def _with_command(host: Host, job: ReviewJob) -> str:
@@ -77,8 +73,8 @@ async def _with_command(host: Host, job: ReviewJob) -> str:
     review = host.config.review
     runner = CommandRunner.of(CommandTable(cwd=review.cwd), host.home)
     runner.env.update(OPS_REVIEW=job.review, OPS_TARGET=job.target, OPS_CHALLENGE=job.challenge)
-    argv = _wrapped(runner.argv(review.command), job, new_run_id(), float(review.budget))
-    return _why_no_verdict(await _run(argv, runner, job.brief), review.budget)
+    plan = Plan(agent=job.reviewer, argv=tuple(runner.argv(review.command)), budget=review.budget)
+    return _why_no_verdict(await _run(host, plan, new_run_id(), runner, job.brief), review.budget)
 
 
 async def _with_cli(host: Host, job: ReviewJob) -> str:
@@ -86,7 +82,9 @@ async def _with_cli(host: Host, job: ReviewJob) -> str:
     desk, run, budget = Desk(host.home, host.config), new_run_id(), float(host.config.review.budget)
     prompt = prompt_for(desk.lay_out(job.wants), job.quoted)
     # The budget is kept here, since the wrapper would give a session that it can resume a new one.
-    result = await _run(_wrapped(desk.argv, job, run, 0), desk.runner, prompt, budget)
+    result = await _run(
+        host, Plan(agent=job.reviewer, argv=tuple(desk.argv)), run, desk.runner, prompt, budget
+    )
     if (verdict := desk.verdict()) is None:
         return _why_no_verdict(result, budget)
     if event := event_of(verdict, job, run):
@@ -116,21 +114,15 @@ def _publish(host: Host, job: ReviewJob, event: Event) -> None:
     host.publish(Intake(host.config).admit(event, cut=True), agent=job.reviewer)
 
 
-def _wrapped(command: Sequence[str], job: ReviewJob, run: str, budget: float) -> list[str]:
-    return [sys.executable, "-P", "-m", __name__, job.reviewer, run, str(budget), *command]
-
-
 async def _run(
-    argv: list[str], runner: CommandRunner, prompt: str, timeout: float = math.inf
+    host: Host, plan: Plan, run: str, runner: CommandRunner, prompt: str, timeout: float = math.inf
 ) -> process.CommandResult:
+    """Unlike a job it ends with the sidecar, which has to collect its verdict."""
+    kept = KeptPlan(why_not="it was a review, for which the sidecar starts the reviewer")
+    env = Launch(plan=plan, run=run, kept=kept, tells_status=True).environment(host.home, runner)
+    given = prompt.encode()
     return await process.run(
-        argv,
-        timeout=timeout,
-        stdin=prompt.encode(),
-        cwd=runner.cwd,
-        env=runner.env,
-        streams="discarded",
-        grace=_GRACE,
+        PROCESS, timeout=timeout, stdin=given, cwd=runner.cwd, env=env, streams="discarded", grace=_GRACE
     )
 
 
@@ -140,8 +132,3 @@ def _why_no_verdict(result: process.CommandResult, budget: float) -> str:
     if result.status == TIMED_OUT:
         return f"the reviewer gave no verdict in its budget of {format_duration(budget)}"
     return f"the reviewer exited with status {result.status}, and gave no verdict"
-
-
-if __name__ == "__main__":  # The wrapper needs a process of its own, since it takes over the signals.
-    agent, run_id, seconds, *words = sys.argv[1:]
-    exit_with(run_command(Plan(agent=agent, argv=tuple(words), budget=float(seconds) or None), run_id))

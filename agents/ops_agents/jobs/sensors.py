@@ -32,9 +32,9 @@ from ops_bus.subjects import Role, Sender
 Printed = TaskAdded | OfScan | ClaimMade | ChallengeAnswered
 
 
-async def win_sensor(host: Host, name: str, table: SensorTable) -> Job | None:
-    bid = SensorBid(sensor=name, bid=new_run_id())
-    return _sense(host, bid, table) if (await host.bid(bid, "sensor"))["won"] else None
+async def win_sensor(host: Host, name: str, offer: object) -> Job | None:
+    table, bid = host.config.sensors[name], SensorBid(sensor=name, bid=new_run_id())
+    return _sense(host, bid, table) if (await host.bid(bid, "sensor", bid=bid.bid))["won"] else None
 
 
 async def _sense(host: Host, bid: SensorBid, table: SensorTable) -> None:
@@ -43,9 +43,8 @@ async def _sense(host: Host, bid: SensorBid, table: SensorTable) -> None:
     try:
         runner = CommandRunner.of(table, host.home)
         challenges = await host.ask("challenges", sensor=bid.sensor)
-        result = await runner.run(
-            table.command, table.timeout, {"challenges": challenges} if challenges else None
-        )
+        given = {"challenges": challenges} if challenges else None
+        result = await runner.run(table.command, table.timeout, given, agent=bid.sensor)
         output = result.output.decode("utf-8-sig", "replace")
         events, error = read_output(output, Intake(host.config), runner.without_credentials)
         events = _as_scan(events, bid.bid, is_whole=not (result.error or error))

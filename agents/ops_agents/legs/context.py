@@ -41,8 +41,8 @@ class LegContext:
 
     replacement: ClassVar["LegContext | None"] = None
 
-    def __init__(self) -> None:
-        self.home = Home.find()
+    def __init__(self, home: Home | None = None) -> None:
+        self.home = home or Home.find()
         self.config = config_or_defaults(self.home.config)
         self.environ: MutableMapping[str, str] = os.environ
 

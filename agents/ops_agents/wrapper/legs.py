@@ -1,5 +1,6 @@
 """A wrapped run: its legs, from the first start of the command to the ending."""
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -53,10 +54,16 @@ class WrappedRun:
     """Runs the command, and after each leg hands off, tries again or ends the run."""
 
     def __init__(
-        self, plan: Plan, run: str, start: LegStart, kept: KeptPlan | None, signals: Signals
+        self,
+        plan: Plan,
+        run: str,
+        start: LegStart,
+        kept: KeptPlan | None,
+        signals: Signals,
+        context: LegContext,
     ) -> None:
         self._plan, self._run, self._start, self._signals = plan, run, start, signals
-        self._context = context = LegContext()
+        self._context = context
         self._config, self._intake = context.config, Intake(context.config)
         self._connection = context.connect(plan.agent)
         self._mailbox = Mailbox(self._connection, self._identity_of(start))
@@ -64,6 +71,10 @@ class WrappedRun:
         file = PlanFile(context.home, run, kept)
         self._executions = Executions(plan, start, context, self._connection, self._mailbox, signals, file)
         limits = context.config.legs_of(plan.agent).max_legs, context.config.replies.max_nudges
+        if missing := [name for name in (kept.withheld if kept else ()) if name not in os.environ]:
+            self._executions.remark(
+                f"the sidecar lacks these secrets, so they are not set: {' '.join(missing)}"
+            )
         self._steering = Steering(self._executions.orders, signals, *limits)
         self._tries = Tries(plan)
         self._survey = survey_of(".", context.home, context.config.record)

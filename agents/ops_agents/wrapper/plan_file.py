@@ -23,7 +23,7 @@ from ops_bus.value import Value
 class KeptPlan(Value):
     """A job's has only the `point`, since its config has the rest."""
 
-    began_at: float
+    began_at: float = msgspec.field(default_factory=time.time)
     point: ResumePoint = ResumePoint()
     plan: Plan | None = None
     why_not: str = ""  # Why there is no `plan`.
@@ -35,7 +35,7 @@ class KeptPlan(Value):
     @classmethod
     def of(cls, plan: Plan) -> "KeptPlan":
         """With this process's folder and environment."""
-        bare = cls(began_at=time.time())
+        bare = cls()
         if _has_secret(plan.argv) or _has_secret(plan.check):
             return replace(bare, why_not="its command line holds a secret, so it was not kept")
         try:
@@ -46,6 +46,16 @@ class KeptPlan(Value):
         withheld = tuple(name for name, value in env.items() if _has_secret(f"{name}={value}"))
         env = {name: value for name, value in env.items() if name not in withheld}
         return replace(bare, plan=plan, cwd=cwd, env=env, withheld=withheld)
+
+    def why_not_again(self, *, resumes: bool) -> str:
+        """Why its `plan` cannot be started, or nothing."""
+        if self.plan is None:
+            return self.why_not or "its command was not kept"
+        if not Path(self.cwd).is_dir():
+            return f"its folder, {self.cwd}, is gone"
+        if self.input is None and not (resumes and self.point.session):
+            return "its standard input came through a pipe, and was not kept"
+        return ""
 
 
 class PlanFile:

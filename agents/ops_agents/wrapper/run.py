@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from ops_agents.hooks.spool import RUN_IDS, Spool
+from ops_agents.legs.context import LegContext
 from ops_agents.legs.joining import new_run_id
 from ops_agents.wrapper.legs import WrappedRun
 from ops_agents.wrapper.plan import LegStart, Plan
@@ -25,6 +26,7 @@ def run_command(
     *,
     start: LegStart = _FIRST_LEG,
     kept: KeptPlan | None = None,
+    home: Home | None = None,
     strict: bool = False,
 ) -> int:
     """Run a command under watch and return its exit status, or minus the signal that ended it.
@@ -34,7 +36,7 @@ def run_command(
     """
     signals = Signals()
     with signals.catching():
-        status, outcome = WrappedRun(plan, run or new_run_id(), start, kept, signals).run()
+        status, outcome = WrappedRun(plan, run or new_run_id(), start, kept, signals, LegContext(home)).run()
     # It came after the command's exit, and must still end a shell's loop.
     if signals.ending() == signal.SIGINT:
         return -signal.SIGINT

@@ -31,11 +31,11 @@ class Batch(msgspec.Struct, omit_defaults=True):
 def event_types() -> tuple[type[Event], ...]:
     """Every event class that names its own tag."""
     # Imported late, since a process that only encodes needs few of them.
-    from ops_bus.events import findings, history, labels, runs, tasks, watch
+    from ops_bus.events import findings, history, jobs, labels, runs, tasks, watch
 
     found = {
         member
-        for family in (findings, history, labels, runs, tasks, watch)
+        for family in (findings, history, jobs, labels, runs, tasks, watch)
         for member in vars(family).values()
         if isinstance(member, type) and issubclass(member, Event) and tag_of(member) != member.__name__
     }

@@ -41,6 +41,7 @@ _IDS = {
     "finding",
     "delivery",
     "bid",
+    "start",
     "host",
     "sidecar",
     "sensor",

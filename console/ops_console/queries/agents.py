@@ -182,7 +182,7 @@ def _late(record: Record, schedule: Schedule, policy: Config, now: float) -> _St
     if missed and missed.at > (schedule.started_at or schedule.at):
         return _Standing("missed", missed.reason, missed.at)
     table = policy.agents[schedule.id]
-    if now <= schedule.expected_at + table.grace:
+    if now <= (schedule.due_at or schedule.expected_at + table.grace):
         return None
     due = format_weekday_clock(schedule.expected_at, table.timetable(policy.night).zone)
     return _Standing("overdue", f"a run was due {due}, and the watch has seen none", schedule.expected_at)

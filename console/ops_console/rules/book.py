@@ -12,6 +12,7 @@ from ops_console.rules import (
     inbox,
     incidents,
     labels,
+    offers,
     silences,
     spend,
     spend_limits,
@@ -30,6 +31,8 @@ from ops_console.rules.findings import (
     sightings,
 )
 from ops_console.rules.findings.rows import Finding, Group, Sighting
+from ops_console.rules.jobs import requests, starts
+from ops_console.rules.jobs.rows import Start
 from ops_console.rules.loops import reruns, scoring, verdicts
 from ops_console.rules.notify import delivery, issues, notices, quotas, updates
 from ops_console.rules.notify.rows import (
@@ -60,7 +63,7 @@ ROWS = (
     *(Challenge, Claim, Revision, Review, passes.Diligence, summonses.Summons),
     *(labels.Fire, labels.Label, labels.NightlyLabelling),
     *(Alert, Topic, Quota, JobQuota, Parcel, Delivery, Destination, Bookmark),
-    *(agents.Schedule, agents.MissedRun, agents.RecentStarts, sensors.Sensor, sensors.SensorRun),
+    *(agents.Schedule, agents.MissedRun, agents.RecentStarts, sensors.Sensor, sensors.SensorRun, Start),
     *(Task, TaskKey, Attempt, Check, pauses.Pause, lists.TaskList, editing.Proposal),
 )
 
@@ -78,6 +81,8 @@ RULES = (
     inbox,
     verdicts,
     reruns,
+    requests,
+    starts,  # Before `orders`, which forgets the stop of a run that has ended, and before `agents`.
     orders,
     sightings,  # Before `reviews`, as are `cap`, `threads` and `claims`.
     cap,  # Before `notices`, so that a night's findings are filed when its report is sent.
@@ -111,6 +116,7 @@ RULES = (
     pauses,
     lists,
     takers,
+    offers,
     history,
     clock,
 )

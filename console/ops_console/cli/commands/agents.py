@@ -1,4 +1,4 @@
-"""`agents`: how each agent stands, what it costs, and muting one."""
+"""`agents`: how each agent stands, what it costs, and starting or muting one."""
 
 import time
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from ops_bus.formatting import LOCAL, counted
 from ops_bus.home import Home
 from ops_console.cli.access import read, warn_if_stale, write
 from ops_console.cli.agent_text import Reading, say_agent, say_agents, say_models
+from ops_console.cli.commands.starts import start_job
 from ops_console.cli.options import DURATION, group, since_option
 from ops_console.cli.output import print_result, say, say_json, warn
 from ops_console.queries.agent_tracks import Track, tracks_of
@@ -51,7 +52,7 @@ _name_argument = click.argument("name", shell_complete=_names)
 
 @group("agents", "agents list --since 7d", "agents show backup", "agents mute backup --for 2d")
 def agents() -> None:
-    """See how each agent stands and what it costs, or mute one."""
+    """See how each agent stands and what it costs, or start or mute one."""
 
 
 @agents.subcommand("list", "agents list", "agents list --since 7d --json")
@@ -89,6 +90,15 @@ def show(name: str, since: float | None, limit: int) -> None:
         details = agent_details(record, reading.config, name, reading.now, since, limit)
         say_json(details_view(details))
         say_agent(reading, details, since)
+
+
+@agents.subcommand("start", "agents start fixer")
+@_name_argument
+def start(name: str) -> None:
+    """Start a job now. That is an agent with a command in the config."""
+    with _reading() as reading:
+        check_name(reading.record, reading.config, name)
+    start_job(name)
 
 
 @agents.subcommand("mute", "agents mute backup --for 2d")

@@ -1,4 +1,4 @@
-"""`runs`: listing, showing, nudging and stopping runs."""
+"""`runs`: listing, showing, nudging, stopping, retrying and resuming runs."""
 
 import time
 
@@ -9,6 +9,7 @@ from ops_bus.events.runs import NudgeOrdered, StopOrdered
 from ops_console.cli.access import find, read, view_of, warn_if_stale, write
 from ops_console.cli.commands.run_logs import logs
 from ops_console.cli.commands.run_search import search_runs
+from ops_console.cli.commands.starts import start_again
 from ops_console.cli.errors import Failure
 from ops_console.cli.options import group, since_option, state_option, wants_json
 from ops_console.cli.output import print_details, print_result, say, say_json
@@ -24,7 +25,7 @@ RECEIPT_WITHIN = 1.0  # Seconds to wait for the agent to confirm a nudge or a st
 
 @group("runs", "runs list --state lost", "runs show r-4wg", "runs logs r-4wg", "runs stop r-4wg")
 def runs() -> None:
-    """List, inspect, nudge and stop runs. An id may be cut short."""
+    """List, inspect, nudge, stop, retry and resume runs. An id may be cut short."""
 
 
 runs.add_command(logs)
@@ -75,6 +76,18 @@ def stop(typed: str, reason: str, leg: int | None) -> None:
     """Stop a run, successors included."""
     run = find(Run, typed)
     _order(run, StopOrdered(run=run.id, leg=leg, reason=reason))
+
+
+@runs.row_command("retry", "runs retry r-4wg")
+def retry(typed: str) -> None:
+    """Start an ended run's command afresh, as a new run."""
+    start_again(typed, resumes=False)
+
+
+@runs.row_command("resume", "runs resume r-4wg")
+def resume(typed: str) -> None:
+    """Continue an ended run as its next leg, from its session or checkpoint if it has one."""
+    start_again(typed, resumes=True)
 
 
 def _order(run: Run, event: Event) -> None:

@@ -1,4 +1,6 @@
-"""What a reviewer is told. All that another agent wrote stands in it as a quotation."""
+"""What a reviewer or a job is told. All that another agent wrote stands in it as a quotation."""
+
+from msgspec.structs import replace
 
 from ops_console.rules.challenges.rows import Challenge, Review
 from ops_console.rules.findings.rows import Statement
@@ -41,9 +43,19 @@ def review_brief(review: Review, target: Statement) -> str:
 
 
 def brief_for_inbox(review: Review, target: Statement) -> str:
-    """An inbox cuts a long message, and a reviewer must not take a part of the evidence for the whole."""
-    brief, remark = review_brief(review, target), _CUT.format(kind=target.table, target=target.id)
-    return brief if len(brief) <= MAX_TEXT else brief[: MAX_TEXT - len(remark)] + remark
+    return _within(MAX_TEXT, review_brief(review, target), target)
+
+
+def brief_for_job(challenge: Challenge, target: Statement) -> str:
+    """The evidence gives way, since the thread comes last."""
+    short = replace(target, evidence=_within(MAX_TEXT, target.evidence, target))
+    return _within(3 * MAX_TEXT, challenge_brief(challenge, short), target)
+
+
+def _within(limit: int, text: str, target: Statement) -> str:
+    """A reader must not take a part of the evidence for the whole."""
+    remark = _CUT.format(kind=target.table, target=target.id)
+    return text if len(text) <= limit else text[: limit - len(remark)] + remark
 
 
 def challenge_brief(challenge: Challenge, target: Statement) -> str:

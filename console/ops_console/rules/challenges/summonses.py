@@ -43,7 +43,7 @@ def summon(world: World, challenge: Challenge) -> None:
 
 
 @answers("review")
-def next_job(world: World, sender: Sender) -> dict[str, object] | None:
+def next_job(world: World, sender: Sender) -> dict[str, object]:
     """What this sidecar has taken, or else what none has. A challenge holds a finding, so it goes first."""
     for name in (sender.name, ""):
         if summons := next(world.queue(Summons, f"taken by {name}"), None):
@@ -52,7 +52,7 @@ def next_job(world: World, sender: Sender) -> dict[str, object] | None:
             (each for each in world.queue(Review, f"taken by {name}") if not each.checked), None
         ):
             return _review(world, review) | {"is_yours": bool(name)}
-    return None
+    return {}
 
 
 def _review(world: World, review: Review) -> dict[str, object]:

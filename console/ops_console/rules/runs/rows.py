@@ -67,6 +67,7 @@ class Run(Row):
     gave_up: str = ""  # Why it was not tried again, though it had retries.
     verified_by: str = ""  # The check that it passed.
     retry_of: str = ""
+    is_job: bool = False  # A sidecar started it with the command of its agent's table.
 
     @property
     def why(self) -> str:

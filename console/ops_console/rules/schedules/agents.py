@@ -7,7 +7,7 @@ from ops_bus.ids import content_id
 from ops_bus.times import Timetable
 from ops_console.kernel import Row, Sender, World, on, on_change, when_due
 from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident
-from ops_console.rules.runs.rows import Run
+from ops_console.rules.runs.rows import Leg, Run
 from ops_console.rules.watch.state import WatchState, is_watching
 
 MISSED_RUN = IncidentKind("missed_run", is_noun=True, from_silence=True)
@@ -24,6 +24,11 @@ class Schedule(Row):
 
     expected_at: float = 0.0
     started_at: float | None = None
+    owed_at: float | None = None  # The latest due time that was missed. A job makes up for it.
+
+    @property
+    def next_at(self) -> float:
+        return self.expected_at if self.owed_at is None else self.owed_at
 
 
 class MissedRun(Row):
@@ -57,13 +62,16 @@ def follow_schedules(world: World, event: PolicyApplied, sender: Sender) -> None
         # A restart applies the policy again, and must not put off a run that is already late.
         expected_at = known.expected_at if known.reason == words else timetable.next_after(world.now)
         if known.reason != words or known.due is None:
-            _expect(world, world.update(known, reason=words), expected_at)
+            owed_at = known.owed_at if known.reason == words else None
+            _expect(world, world.update(known, reason=words, owed_at=owed_at), expected_at)
 
 
 def follow_clock(world: World, schedule: Schedule) -> None:
     """After the calendar was set back."""
     table = world.policy.agents[schedule.id]
     following = table.timetable(world.policy.night).next_after(world.now)
+    if schedule.owed_at and schedule.owed_at > world.now:
+        world.update(schedule, owed_at=None)
     is_off_timetable = table.cron and schedule.expected_at > world.now
     _expect(world, schedule, following if is_off_timetable else min(schedule.expected_at, following))
 
@@ -73,14 +81,33 @@ def note_start(world: World, before: Run | None, run: Run) -> None:
     is_reused = before is not None and before.legs == run.earlier_legs > 0 and not before.is_open
     if (before and not is_reused) or run.imported or (schedule := world.get(Schedule, run.agent)) is None:
         return
+    if world.require(Run, run.id).is_job:
+        return  # Its start has been counted, by `serve`.
     table = world.policy.agents[run.agent]
     timetable = table.timetable(world.policy.night)
     is_early = bool(table.cron) and 0 < schedule.expected_at - world.now <= _earliness(schedule, timetable)
     after = schedule.expected_at if is_early else world.now
-    _expect(world, world.update(schedule, started_at=world.now), timetable.next_after(after))
+    _expect(world, world.update(schedule, started_at=world.now, owed_at=None), timetable.next_after(after))
     clear_incident(world, MISSED_RUN, run.agent, f"run {run.id} started")
     if table.too_often:
         _check_pace(world, world.require(Run, run.id), schedule, table)
+
+
+def serve(world: World, agent: str, at: float, how: str) -> None:
+    """A job has settled all its due times up to `at`. A start before its time moves no schedule."""
+    if (schedule := world.get(Schedule, agent)) and schedule.next_at <= at:
+        timetable = world.policy.agents[agent].timetable(world.policy.night)
+        following = timetable.next_after(timetable.slot_of(schedule.next_at, at))
+        _expect(world, world.update(schedule, started_at=world.now, owed_at=None), following)
+        clear_incident(world, MISSED_RUN, agent, how)
+
+
+def excuse(world: World, agent: str, until: float) -> None:
+    """A job's run that goes on at this time has as long as a new one before it is in the way."""
+    if (schedule := world.get(Schedule, agent)) and schedule.due_at:
+        table = world.policy.agents[agent]
+        deadline = table.timetable(world.policy.night).next_after(until) + table.grace
+        world.update(schedule, due_at=max(schedule.due_at, deadline))
 
 
 @when_due(Schedule, calendar=True)
@@ -96,11 +123,14 @@ def miss(world: World, schedule: Schedule) -> None:
     agent, table = schedule.id, world.policy.agents[schedule.id]
     expected = format_weekday_clock(schedule.expected_at, table.timetable(world.policy.night).zone)
     reason = f"no run started within {format_duration(table.grace)} of {expected} ({schedule.reason})"
+    if (leg := next(world.queue(Leg, agent), None)) and world.require(Run, leg.run).is_job:
+        reason += f": its run {leg.run} is still open"
     evidence = {"expected_at": schedule.expected_at, "last_started_at": schedule.started_at}
     at = schedule.expected_at + table.grace
     raise_incident(world, MISSED_RUN, agent, reason, agent=agent, evidence=evidence, at=min(at, world.now))
     missed_id = content_id("a", agent, schedule.expected_at)
     world.create(MissedRun, id=missed_id, at=schedule.expected_at, agent=agent, reason=reason)
+    world.update(schedule, owed_at=schedule.expected_at)
     _expect(world, schedule, _first_not_yet_late(world, schedule, table))
 
 

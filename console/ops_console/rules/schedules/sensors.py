@@ -122,13 +122,11 @@ def grant(world: World, event: SensorBid, sender: Sender) -> None:
     world.create(
         SensorRun, id=event.bid, state="running", sensor=sensor.id, host=sender.name, began=world.position
     )
-    # Counting from when it was due keeps small delays from adding up; a long one is not made up for.
-    is_prompt = world.now - sensor.next_at < _interval(world, table) / 2
     world.move_unnoted(
         sensor,
         "start",
         bid=event.bid,
-        slot=sensor.next_at if is_prompt else world.now,
+        slot=table.timetable(world.policy.night).slot_of(sensor.next_at, world.now),
         starts=(*sensor.starts, world.now)[-STARTS_KEPT:],
         runs=sensor.runs + 1,
         due=world.watch + table.timeout + world.policy.legs.lost_after,

@@ -12,11 +12,10 @@ from ops_console.kernel import Refused, Sender, World, answers, on, on_change, w
 from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident
 from ops_console.rules.runs.orders import order_to_end
 from ops_console.rules.runs.rows import PRESUMED, REPORTED, Leg, Run
-from ops_console.rules.schedules.sensors import Sensor, is_due
 from ops_console.rules.spend import night_is_spent
 from ops_console.rules.tasks.flow import conclude, enqueue, retry_or_block, without_setbacks
 from ops_console.rules.tasks.pauses import Pause, holds_back, note_answer, set_back
-from ops_console.rules.tasks.rows import Attempt, Check, Task
+from ops_console.rules.tasks.rows import Attempt, Task
 from ops_console.rules.tasks.takers import queues_of
 
 WORKER_UNFIT = IncidentKind("worker_unfit")
@@ -231,14 +230,3 @@ def next_task(world: World, worker: str, host: str) -> Task | None:
     choice = islice(ranked, PROBE_AMONG if pause and pause.trouble == "outage" else 1)
     allowed = (task for task in choice if is_urgent(world, task) or not night_is_spent(world))
     return min(allowed, key=lambda task: task.setbacks, default=None)
-
-
-@answers("work")
-def on_offer(world: World, sender: Sender) -> dict[str, dict[str, bool]]:
-    """For each sensor, worker and check in force: would a bid win now?"""
-    policy = world.policy
-    return {
-        "sensors": {name: is_due(world, world.get(Sensor, name)) for name in policy.sensors},
-        "workers": {name: next_task(world, name, sender.name) is not None for name in policy.workers},
-        "checks": {name: world.queue_length(Check, f"wanted {name}") > 0 for name in policy.checks},
-    }

@@ -60,7 +60,7 @@ def test_the_author_is_asked_in_each_run_until_it_answers_however_late():
 
 def test_the_reviewer_is_started_for_a_defence_and_again_if_it_says_nothing():
     night = challenged('[review]\nreviewer = "critic"\nafresh = true')
-    assert next_job(night.world, HOST) is None
+    assert not next_job(night.world, HOST)
     night.agent("scout", DEFENCE)
     first = next_job(night.world, HOST)
     assert (first["wants"], first["challenge"]) == ("reply", ASKED)
@@ -72,11 +72,11 @@ def test_the_reviewer_is_started_for_a_defence_and_again_if_it_says_nothing():
         "critic", ChallengeRaised(target=id_of("a"), question="And?")
     )
     night.agent("critic", ReviewAbandoned(review=first["id"], reason="exited 1"))
-    assert next_job(night.world, HOST) is None
+    assert not next_job(night.world, HOST)
     night.wait("13h")
     assert next_job(night.world, HOST)["start"] != first["start"]
     night.agent("critic", DefenceAccepted(challenge=ASKED))
-    assert (next_job(night.world, HOST), keys(night, "admitted")) == (None, "a")
+    assert (next_job(night.world, HOST), keys(night, "admitted")) == ({}, "a")
 
 
 @pytest.mark.parametrize("while_running", [False, True])

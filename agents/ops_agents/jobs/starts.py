@@ -1,0 +1,119 @@
+"""Starts jobs, and the runs that the operator wants again. The command is from this host's own files."""
+
+import asyncio
+import os
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import psutil
+from msgspec.structs import replace
+
+from ops_agents.clis.registry import cli_run_by
+from ops_agents.jobs.commands import CannotStart, CommandRunner
+from ops_agents.jobs.host import Host, Job
+from ops_agents.jobs.launch import Launch, fail_to_start, launch
+from ops_agents.keeper.environments import variables_of
+from ops_agents.legs import joining
+from ops_agents.wrapper.plan import LegStart, Plan, ResumePoint
+from ops_agents.wrapper.plan_file import KeptPlan, read_plan
+from ops_agents.wrapper.tries import RESUMED
+from ops_bus.config.agents import AgentTable
+from ops_bus.events.jobs import Offer, StartBid
+
+
+async def win_start(host: Host, agent: str, offered: Any) -> Job | None:
+    offer = msgspec.convert(offered, Offer)
+    kept = read_plan(host.home, offer.of) if offer.of else None
+    if not (_can_take(host, agent, offer, kept) and _is_due(host, agent, offer)):
+        return None
+    if await asyncio.to_thread(is_at_work, offer.lost):
+        return None
+    bid = StartBid(agent=agent, bid=joining.new_run_id(), start=offer.start)
+    won = await host.bid(bid, "start", bid=bid.bid, agent=agent)
+    if won["state"] != "taken":
+        return None
+    try:
+        what, runner, given = await _prepare(host, agent, offer, kept)
+        start = replace(what.start, number=won["leg"])
+        return launch(host, replace(what, run=won["run"], start=start, bid=bid.bid), runner, given)
+    except (CannotStart, OSError, ValueError) as error:
+        fail_to_start(host, agent, won["run"], won["leg"], str(error))
+        return None
+
+
+def _can_take(host: Host, agent: str, offer: Offer, kept: KeptPlan | None) -> bool:
+    """A session is on the host that ran it."""
+    if not offer.is_job:
+        return kept is not None and (kept.plan is None or kept.plan.agent == agent)
+    has_command = bool(host.config.agents.get(agent, AgentTable()).command)
+    return has_command and (kept is not None or offer.cause != "resume")
+
+
+def _is_due(host: Host, agent: str, offer: Offer) -> bool:
+    """The service's time moves with its ticks, and with a bid. So this host's clock is good for one bid."""
+    if offer.not_before is None:
+        return True
+    is_due = time.time() >= offer.not_before != host.early_bids.get(agent)
+    if is_due:
+        host.early_bids[agent] = offer.not_before
+    return is_due
+
+
+def is_at_work(runs: Collection[str]) -> bool:
+    """Whether the command of one of these lives on this machine, as it does when only its wrapper died."""
+    for process in psutil.process_iter() if runs else ():
+        with suppress(psutil.Error):
+            found = variables_of(process, joining.RUN_ID, joining.PID, is_ours=False)
+            if found.get(joining.RUN_ID) in runs and found.get(joining.PID) == str(process.pid):
+                return True
+    return False
+
+
+async def _prepare(
+    host: Host, agent: str, offer: Offer, kept: KeptPlan | None
+) -> tuple[Launch, CommandRunner, bytes]:
+    """Raises CannotStart or OSError."""
+    resumes = offer.cause == "resume"
+    if offer.is_job:
+        runner, plan = _of_table(host, agent)
+        given = await _challenges(host, plan)
+    else:
+        assert kept
+        runner, plan = _of_file(host, kept, resumes=resumes)
+        given = Path(kept.input).read_bytes() if kept.input else b""
+    if resumes and kept:
+        start = LegStart(point=kept.point, prompt=RESUMED, run_began_at=kept.began_at)
+    else:
+        start, kept = LegStart(), replace(kept or KeptPlan(), began_at=time.time(), point=ResumePoint())
+    return Launch(plan=plan, run="", kept=kept, start=start), runner, given
+
+
+def _of_table(host: Host, agent: str) -> tuple[CommandRunner, Plan]:
+    table = host.config.agents[agent]
+    runner = CommandRunner.of(table, host.home)
+    terms = {name: getattr(table, name) for name in ("budget", "check", "retries", "max_wait")}
+    return runner, Plan(agent=agent, argv=tuple(runner.argv(table.command)), **terms)
+
+
+def _of_file(host: Host, kept: KeptPlan, *, resumes: bool) -> tuple[CommandRunner, Plan]:
+    """The variables that held secrets have the sidecar's values."""
+    if why := kept.why_not_again(resumes=resumes):
+        raise CannotStart(why)
+    assert kept.plan
+    secrets = {name: os.environ[name] for name in kept.withheld if name in os.environ}
+    return CommandRunner(kept.cwd, kept.env | secrets), kept.plan
+
+
+async def _challenges(host: Host, plan: Plan) -> bytes:
+    """An agent CLI adds its standard input to its prompt. Any other command gets JSON, as a sensor does."""
+    if not (awaiting := await host.ask("briefs", agent=plan.agent)):
+        return b""
+    if cli_run_by(plan.argv):
+        return "\n".join(
+            ["Before anything else, answer these.\n", *(each["brief"] for each in awaiting)]
+        ).encode()
+    return msgspec.json.encode({"challenges": awaiting}) + b"\n"

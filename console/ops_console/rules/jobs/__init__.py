@@ -1,0 +1,1 @@
+"""Jobs: agents that a sidecar starts."""

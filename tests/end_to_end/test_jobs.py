@@ -1,0 +1,93 @@
+"""Jobs, retries and resumes with a real service, a real sidecar and real processes."""
+
+import json
+import os
+import signal
+import sys
+
+import pytest
+
+from ops_console.rules.challenges.rows import Challenge
+from ops_console.rules.incidents import Incident
+from ops_console.rules.runs.rows import Leg, Run
+from tests.support.processes import eventually, is_gone
+from tests.support.watch import QUICK, watching
+
+ANSWER = """
+import json, subprocess, sys
+for each in json.load(sys.stdin)["challenges"]:
+    subprocess.run(["ops-console", "challenges", "answer", each["challenge"], "--concede"], check=True)
+"""
+CONFIG = f"""{QUICK}
+[agents.mender]
+command = ["sh", "-c", "echo $GREETING >> tries"]
+env = {{ GREETING = "hello" }}
+check = "test $(wc -l < tries) -ge 2"
+retries = 1
+[agents.keyless]
+command = "true"
+credentials = ["NO_SUCH_KEY"]
+[agents.orphan]
+command = ["sh", "-c", "echo $$ >> orphans; test $(wc -l < orphans) = 2 || exec sleep 600"]
+[agents.author]
+command = {json.dumps([sys.executable, "-c", ANSWER])}
+[agents.elsewhere]
+"""
+
+
+@pytest.fixture(scope="module")
+def watch(tmp_path_factory):
+    with watching(tmp_path_factory.mktemp("jobs"), CONFIG) as watch:
+        yield watch
+
+
+def ended(watch, run, legs=1):
+    return eventually(lambda: (row := watch.get(Run, run)) and not row.is_open and row.legs >= legs and row)
+
+
+def test_a_job_recovers_from_a_failed_check_and_is_retried_from_its_table(watch):
+    first = ended(watch, watch.json("agents", "start", "mender")["id"])
+    assert (first.state, first.legs, first.verified_by[:11]) == ("done", 2, "check: test")
+    assert [each for each in watch.rows(Incident) if each.agent == "mender"] == []
+    assert ended(watch, watch.json("runs", "retry", first.id)["id"]).retry_of == first.id
+    assert (watch.home.folder / "tries").read_text() == "hello\n" * 3
+
+
+def test_a_job_that_cannot_start_is_a_failed_run_that_says_why(watch):
+    assert "NO_SUCH_KEY is not set" in watch.cli("agents", "start", "keyless", status=1).stderr
+    assert [each.kind for each in watch.rows(Incident) if each.agent == "keyless"] == ["failed"]
+    assert "is no job" in watch.cli("agents", "start", "elsewhere", status=1).stderr
+
+
+def test_a_job_does_not_start_while_the_command_of_its_lost_run_lives(watch):
+    run, pids = watch.json("agents", "start", "orphan")["id"], watch.home.folder / "orphans"
+    pid = int(eventually(lambda: pids.exists() and pids.read_text()))
+    try:
+        os.kill(watch.rows(Leg, parent=run)[0].pid, signal.SIGKILL)
+        assert ended(watch, run).state == "lost"
+        assert "still at work" in watch.cli("runs", "resume", run, status=1).stderr
+        assert "no sidecar started it" in watch.cli("agents", "start", "orphan", status=1).stderr
+    finally:
+        os.kill(pid, signal.SIGKILL)
+    eventually(lambda: is_gone(pid))
+    watch.cli("runs", "resume", run)
+    assert ended(watch, run, legs=2).state == "done"
+
+
+def test_a_wrapped_run_is_retried_with_its_folder_variables_and_input(watch, tmp_path, monkeypatch):
+    (tmp_path / "rows").write_text("row\n")
+    monkeypatch.setenv("TARGET", "staging")
+    script = "{ echo $TARGET $OPS_SCOPE; cat; } >> seen; test -e mended"
+    options = ("--agent", "loader", "--scope", "eu", "--run-id", "load-1")
+    with (tmp_path / "rows").open() as rows:
+        assert watch.spawn("run", *options, "--", "sh", "-c", script, cwd=tmp_path, stdin=rows).wait() == 1
+    ended(watch, "load-1")
+    (tmp_path / "mended").touch()
+    assert ended(watch, watch.json("runs", "retry", "load-1")["id"]).state == "done"
+    assert (tmp_path / "seen").read_text() == "staging eu\nrow\n" * 2
+
+
+def test_a_challenged_job_is_started_to_answer(watch):
+    finding = watch.json("findings", "add", "The cart is slow", "--agent", "author")["id"]
+    asked = watch.json("challenges", "add", finding, "Was the cache cold?", "--agent", "rival")["id"]
+    eventually(lambda: watch.get(Challenge, asked).state == "conceded")

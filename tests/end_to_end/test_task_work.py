@@ -209,3 +209,19 @@ def test_a_finding_becomes_a_task_that_the_operator_can_close_only_through_its_c
     (night.home.folder / f"fixed-{finding['id']}").touch()
     assert night.json("tasks", "close", task["id"])["state"] == "done"
     assert night.json("findings", "list")[0]["state"] == "resolved"
+
+
+def test_no_step_of_a_worker_closes_its_task_as_the_operator(tmp_path):
+    config = """
+    [tasks]
+    max_attempts = 1
+    [workers.closer]
+    before = ["sh", "-c", "! ops-console tasks close $OPS_TASK_ID --drop"]
+    command = ["sh", "-c", "ops-console tasks close $OPS_TASK_ID"]
+    verify = ["sh", "-c", "ops-console tasks close $OPS_TASK_ID && echo not yet && exit 3"]
+    """
+    with watching(tmp_path / "own", config) as watch:
+        task = watch.json("tasks", "add", "Close yourself")["id"]
+        eventually(lambda: watch.get(Task, task).state not in ("open", "running"))
+        assert "verify failed" in watch.get(Task, task).reason
+        assert "not yet" in watch.get(Task, task).reason

@@ -105,7 +105,7 @@ def _besides(runs: Iterable[Run], others: Iterable[Run]) -> list[Run]:
 
 def _unannounced(record: Record, runs: Iterable[Run], needs: Sequence[Need]) -> list[Failure]:
     failures = failures_among(record, runs, needs)
-    return [each for each in failures if not each.needs and set(each.standing) != {"acknowledged"}]
+    return [each for each in failures if not (each.needs or each.is_settled)]
 
 
 def _history(record: Record, span: NightSpan) -> History | None:

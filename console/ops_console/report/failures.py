@@ -9,6 +9,7 @@ from ops_console.report.model import Failure, Standing
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.endings import BAD_ENDINGS, fingerprint_of
 from ops_console.rules.runs.rows import Run
+from ops_console.rules.tasks.rows import Attempt
 from ops_console.store.record import Record
 
 
@@ -38,7 +39,7 @@ def _failure(record: Record, alike: list[Run], need_of: dict[str, str]) -> Failu
         incidents=ids,
         first_at=ended_at(alike[0]),
         last_at=ended_at(latest),
-        standing=dict(Counter(_standing(run, incidents.get(run.id), need_of) for run in alike)),
+        standing=dict(Counter(_standing(record, run, incidents.get(run.id), need_of) for run in alike)),
         needs=list(dict.fromkeys(need_of[each] for each in reversed(ids) if each in need_of)),
         worked_since=sorted(worked),
         recovered_at=max(worked.values()) if len(worked) == len(last_by_agent) else None,
@@ -50,9 +51,11 @@ def _incident_of(record: Record, run: Run) -> Incident | None:
     return next((each for each in raised if each.kind == run.state), None)
 
 
-def _standing(run: Run, incident: Incident | None, needed: Collection[str]) -> Standing:
+def _standing(record: Record, run: Run, incident: Incident | None, needed: Collection[str]) -> Standing:
     if run.imported:
         return "imported"
     if incident and incident.id in needed:
         return "needs_you"
+    if (attempt := record.get(Attempt, run.id)) and attempt.is_set_back:
+        return "requeued"
     return "silenced" if incident and incident.is_open else "acknowledged"

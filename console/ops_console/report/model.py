@@ -8,7 +8,8 @@ from ops_console.queries.needs import Need
 BlindSpotKind = Literal[
     "not_watching", "events_missing", "events_rejected", "did_not_run", "no_input", "not_reviewed"
 ]
-Standing = Literal["needs_you", "silenced", "acknowledged", "imported"]  # A muted agent's are silenced.
+# A muted agent's are silenced. A worker's that met the provider's trouble are requeued.
+Standing = Literal["needs_you", "silenced", "acknowledged", "imported", "requeued"]
 
 
 class Failure(Value, omit_defaults=False):
@@ -28,6 +29,10 @@ class Failure(Value, omit_defaults=False):
     needs: list[str]  # The ids of the lines of `needs_you` that stand for any of them.
     worked_since: list[str]  # The agents that have had a good run in the scope since their last of these.
     recovered_at: float | None  # When the last of the agents did, if all have.
+
+    @property
+    def is_settled(self) -> bool:
+        return set(self.standing) <= {"acknowledged", "requeued"}
 
 
 class RepeatLine(Value, omit_defaults=False):

@@ -187,7 +187,7 @@ def close(typed: str, drop: bool, reason: str) -> None:
     if not write(TaskDecided(task=task.id, decision="drop" if drop else "close", reason=reason)):
         return
     if speaker():
-        _print_task(task.id, "is noted as done, and closes once the run has ended and is verified")
+        _print_task(task.id, "is noted as done; it closes once the run has ended and is verified. Its state")
         return
     if _checks_of(task) and not drop:
         _await_check(task)

@@ -54,6 +54,7 @@ def holds_back(world: World, pause: Pause) -> bool:
 def set_back(world: World, attempt: Attempt, run: Run, leg: Leg) -> None:
     """The attempt met the provider's trouble. Its task goes back to the queue, with no failure counted."""
     assert leg.trouble is not None
+    world.update(attempt, is_set_back=True)
     known = world.get(Pause, attempt.place)
     pause = known or world.create(Pause, id=attempt.place, worker=attempt.worker, trouble=leg.trouble)
     wait = _wait(world, leg, pause.tries + 1 if leg.trouble == pause.trouble else 1)

@@ -154,6 +154,7 @@ class Attempt(Row):
     last_failure: str = ""  # Of the attempt before, for the worker to learn from.
     ended_at: float | None = None
     is_stopped: bool = False  # By the operator. It holds its task until its run has ended.
+    is_set_back: bool = False  # By the provider's trouble.
 
     @property
     def place(self) -> str:

@@ -82,7 +82,7 @@ def _failures(context: PageContext, report: Report) -> Iterator[TextRow]:
     """Those that nobody has seen, and that "Needs you" does not show."""
     history: list[Failure] = report.history.failures if report.history else []
     for failure in (*report.failures, *report.failures_since, *history):
-        if failure.needs or set(failure.standing) == {"acknowledged"}:
+        if failure.needs or failure.is_settled:
             continue
         if run := context.record.get(Run, failure.run):
             line = failure_line(failure, report.timezone)

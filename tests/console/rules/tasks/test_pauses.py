@@ -8,6 +8,8 @@ from ops_bus.events.turns import Turn
 from ops_bus.events.watch import IncidentAcknowledged
 from ops_console.queries.needs import needs_you
 from ops_console.queries.tasks import task_views
+from ops_console.report.failures import failures_among
+from ops_console.rules.runs.rows import Run
 from ops_console.rules.tasks.pauses import MAX_RELAPSES, MAX_SETBACKS, Pause
 from tests.support.task_queue import WORK, Queue
 from tests.support.timeline import SLOW, incidents, notices
@@ -83,6 +85,7 @@ def test_the_pause_grows_and_stays_one_line_and_one_notice(queue, trouble, reset
     assert waits == [60, 120, 240, 480, 960, 1800, 1800, 1800]
     assert {(queue.task(each).state, queue.task(each).failures) for each in tasks} == {("open", 0)}
     assert (needs(queue), len(notices(queue))) == (["worker_paused"], 1)
+    assert [each.standing for each in failures_among(queue.commit(), queue.rows(Run))] == [{"requeued": 8}]
 
 
 def test_two_workers_that_meet_one_trouble_are_one_line(queue):

@@ -5,6 +5,7 @@ from types import ModuleType
 import pytest
 
 import ops_agents
+from ops_bus.config.file import parse_config
 from ops_console.kernel.book import Book
 from ops_console.queries.needs import needs_you
 from ops_console.rules.book import BOOK, ROWS, RULES
@@ -23,6 +24,12 @@ def test_the_readmes_example_runs():
     with ops_agents.testing.watch() as seen:
         exec(example, {})
     assert (seen.outcome, len(seen.findings)) == ("done", 1)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/jobs.md"])
+def test_the_example_of_a_job_is_a_valid_config(page):
+    (example,) = re.findall(r"```toml\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    assert parse_config(example).agents["fixer"].check == "pytest -q"
 
 
 def test_the_readme_links_to_every_page():

@@ -32,6 +32,7 @@ command = ["sh", "-c", "echo $$ >> orphans; test $(wc -l < orphans) = 2 || exec 
 [agents.author]
 command = {json.dumps([sys.executable, "-c", ANSWER])}
 [agents.elsewhere]
+check = "false"
 """
 
 
@@ -91,3 +92,10 @@ def test_a_challenged_job_is_started_to_answer(watch):
     finding = watch.json("findings", "add", "The cart is slow", "--agent", "author")["id"]
     asked = watch.json("challenges", "add", finding, "Was the cache cold?", "--agent", "rival")["id"]
     eventually(lambda: watch.get(Challenge, asked).state == "conceded")
+
+
+@pytest.mark.parametrize(
+    ("options", "status"), [(("elsewhere",), 1), (("elsewhere", "--check", "true"), 0), (("mender",), 0)]
+)
+def test_a_table_without_a_command_has_the_defaults_of_the_wrapper(options, status, watch, tmp_path):
+    assert watch.spawn("run", "--agent", *options, "--", "true", cwd=tmp_path).wait() == status

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from ops_agents.jobs.commands import CannotStart, CommandRunner
 from ops_agents.jobs.launch import VARIABLE, Launch, Steps
+from ops_agents.legs.context import LegContext
 from ops_agents.legs.joining import detached
 from ops_agents.output.file import remark
 from ops_agents.output.folder import file_of
@@ -98,7 +99,8 @@ def _note(what: Launch, text: str) -> None:
 
 
 def _run(what: Launch) -> int:
-    return run_command(what.plan, what.run, start=what.start, kept=what.kept, home=what.found_home())
+    context = LegContext(what.found_home())
+    return run_command(what.plan, what.run, start=what.start, kept=what.kept, context=context)
 
 
 def _work(what: Launch) -> int:

@@ -95,8 +95,7 @@ async def _prepare(
 def _of_table(host: Host, agent: str) -> tuple[CommandRunner, Plan]:
     table = host.config.agents[agent]
     runner = CommandRunner.of(table, host.home)
-    terms = {name: getattr(table, name) for name in ("budget", "check", "retries", "max_wait")}
-    return runner, Plan(agent=agent, argv=tuple(runner.argv(table.command)), **terms)
+    return runner, Plan(agent=agent, argv=tuple(runner.argv(table.command)), **table.terms)
 
 
 def _of_file(host: Host, kept: KeptPlan, *, resumes: bool) -> tuple[CommandRunner, Plan]:

@@ -26,7 +26,7 @@ def run_command(
     *,
     start: LegStart = _FIRST_LEG,
     kept: KeptPlan | None = None,
-    home: Home | None = None,
+    context: LegContext | None = None,
     strict: bool = False,
 ) -> int:
     """Run a command under watch and return its exit status, or minus the signal that ended it.
@@ -36,7 +36,9 @@ def run_command(
     """
     signals = Signals()
     with signals.catching():
-        status, outcome = WrappedRun(plan, run or new_run_id(), start, kept, signals, LegContext(home)).run()
+        status, outcome = WrappedRun(
+            plan, run or new_run_id(), start, kept, signals, context or LegContext()
+        ).run()
     # It came after the command's exit, and must still end a shell's loop.
     if signals.ending() == signal.SIGINT:
         return -signal.SIGINT

@@ -1,6 +1,6 @@
 """The table of one agent: its schedule, its overrides, and the command that makes it a job."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from ops_bus.config.overrides import Overrides, overrides_of
 from ops_bus.config.table import CommandLine, about, host_only, words_of
@@ -31,9 +31,9 @@ class AgentTable(CommandTable):
     spend_per_run: Annotated[Dollars | None, about("US dollars; replaces spend.per_run for this agent")] = (
         None
     )
-    budget: Annotated[Duration | None, about("A job's time for each leg, which its tries share")] = None
-    check: Annotated[CommandLine, host_only("A job's run is done only if this exits 0")] = ()
-    retries: Annotated[int, about("How often a job's run is tried again", ge=0, le=MAX_RETRIES)] = 0
+    budget: Annotated[Duration | None, about("Time for each leg, which tries share")] = None
+    check: Annotated[CommandLine, host_only("A run is done only if this exits 0; a shell runs text")] = ()
+    retries: Annotated[int, about("How often a run that fails is tried again", ge=0, le=MAX_RETRIES)] = 0
     max_wait: Annotated[Duration, about("With retries: how long a usage limit is waited for")] = MAX_WAIT
     legs: OwnLegs = OwnLegs()
     loops: OwnLoops = OwnLoops()
@@ -43,6 +43,8 @@ class AgentTable(CommandTable):
         if signs := _OF_A_SHELL & bare & set(words_of(self.command)):
             remedy = 'write ["sh", "-c", "..."]'
             raise ValueError(f"no shell runs command, so {min(signs)} would be an argument: {remedy}")
+        if isinstance(self.check, str) and self.check.isspace():
+            raise ValueError("a blank check would always pass")
         super().__post_init__()
         checked_zone(self.timezone or "UTC")
         if self.every and self.cron:
@@ -55,6 +57,11 @@ class AgentTable(CommandTable):
     @property
     def is_scheduled(self) -> bool:
         return bool(self.every or self.cron)
+
+    @property
+    def terms(self) -> dict[str, Any]:
+        """The settings that are options of `ops-console run` too."""
+        return {name: getattr(self, name) for name in ("budget", "check", "retries", "max_wait")}
 
     def timetable(self, night: NightTable) -> Timetable:
         return Timetable(self.every, self.cron, self.timezone or night.timezone or "UTC")

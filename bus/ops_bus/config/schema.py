@@ -58,6 +58,11 @@ class Config(Table, dict=True):
         """[legs], with what [agents.NAME.legs] sets."""
         return self.own_legs.get(agent, self.legs)
 
+    def terms_of(self, agent: str) -> dict[str, Any]:
+        """For a command that is not the agent's table's. A job's check belongs to the job's own command."""
+        table = self.agents.get(agent)
+        return table.terms if table and not table.command else {}
+
     def loops_of(self, agent: str) -> LoopsTable:
         """[loops], with what [agents.NAME.loops] sets."""
         return self._own_loops.get(agent, self.loops)

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from ops_bus.recovery import MAX_RETRIES
+from ops_bus.warning import warn_once
 from ops_console.cli.options import DURATION, NAME, Parsed, command
 
 MAX_RUN_ID = 200
@@ -64,18 +65,21 @@ def run(run_id: str | None, strict: bool, **options: Any) -> None:
     Codex, Gemini CLI and OpenCode are watched in any output format, and their sessions are resumed after
     an empty reply or a spent budget.
     """
-    if options["max_wait"] and not options["retries"]:
-        raise click.UsageError("--max-wait needs --retries above 0, or nothing is waited for")
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # A shell's loop ends only if Ctrl-C kills us.
 
     from ops_agents.keeper.descriptors import hold_closed_streams
+    from ops_agents.legs.context import LegContext
     from ops_agents.wrapper import Plan, run_command
     from ops_agents.wrapper.run import reserved
     from ops_agents.wrapper.signals import exit_with
 
     hold_closed_streams()
-    plan = Plan(**{name: value for name, value in options.items() if value is not None})
+    context = LegContext()
+    given = {name: value for name, value in options.items() if value is not None}
+    plan = Plan(**context.config.terms_of(options["agent"]) | given)
+    if "max_wait" in given and not plan.retries:
+        warn_once("max wait", "--max-wait has no effect without --retries")
     with reserved(run_id, plan.agent) as id:
-        status = run_command(plan, id, strict=strict)
+        status = run_command(plan, id, context=context, strict=strict)
     exit_with(status)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from ops_agents.atomic import write_atomically
 from ops_agents.jobs.commands import CannotStart, CommandRunner
@@ -54,7 +55,7 @@ async def win_lease(host: Host, name: str, offer: object) -> Job | None:
         return None
     steps = Steps(before=table.before, verify=table.verify, after=table.after, timeout=table.timeout)
     what = Launch(
-        plan=Plan(agent=name, argv=tuple(argv), **host.config.terms_of(name) | {"budget": table.budget}),
+        plan=replace(Plan(agent=name, argv=tuple(argv), **host.config.terms_of(name)), budget=table.budget),
         run=bid.bid,
         kept=KeptPlan(why_not=f"it worked on a task: use `ops-console tasks retry {task['id']}`"),
         steps=steps if table.before or follows_up else None,  # Without any, how the run ends says it all.

@@ -95,7 +95,8 @@ class WrappedRun:
 
     def _leg(self, start: LegStart) -> LegStart | End:
         self._mailbox.reader = identity = self._identity_of(start)
-        self._budget = budget = Budget(start.seconds or self._plan.budget, self._context.now)
+        seconds = start.seconds or self._plan.budget
+        self._budget = budget = Budget(seconds and float(seconds), self._context.now)
         self._reporter = reporter = Reporter(self._connection, self._config, identity, budget, Notes(""))
         reporter.start("command", self._plan.argv, recovers=self._plan.retries > 0)
         self._executions.begin_leg(start, reporter, budget)

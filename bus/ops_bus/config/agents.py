@@ -28,6 +28,7 @@ class AgentTable(CommandTable):
     too_often: Annotated[
         int, about("Starts in one scope, where one was declared, that are an incident; 0: off", ge=0, le=1000)
     ] = 6
+    may_overlap: Annotated[bool, about("Its runs in one scope overlap on purpose")] = False
     spend_per_run: Annotated[Dollars | None, about("US dollars; replaces spend.per_run for this agent")] = (
         None
     )

@@ -16,6 +16,7 @@ from ops_console.rules.runs.endings import BAD_ENDINGS
 from ops_console.rules.runs.liveness import RATE_LIMITED
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.schedules.agents import MISSED_RUN, MissedRun, Schedule
+from ops_console.rules.schedules.scopes import is_of_a_scope
 from ops_console.store.errors import NotFound
 from ops_console.store.record import Record
 
@@ -62,6 +63,7 @@ class _Setting(NamedTuple):
     policy: Config
     config: Config
     incidents: dict[str, Incident]
+    stopped_scopes: dict[str, list[Incident]]
     now: float
 
 
@@ -98,13 +100,15 @@ def check_name(record: Record, config: Config, typed: str) -> None:
 
 def standings(record: Record, config: Config, tracks: dict[str, Track], now: float) -> list[Agent]:
     """Every agent: those in trouble, the latest first; then the muted; then the others by name."""
-    setting = _Setting(record, record.policy(), config, _holding(record), now)
+    setting = _Setting(record, record.policy(), config, _holding(record), _stopped_scopes(record), now)
     names = declared_in(setting.policy, config) | tracks.keys()
     return sorted((_agent(setting, name, tracks.get(name, Track())) for name in names), key=_rank)
 
 
 def standing_of(record: Record, config: Config, name: str, track: Track, now: float) -> Agent:
-    return _agent(_Setting(record, record.policy(), config, _holding(record), now), name, track)
+    return _agent(
+        _Setting(record, record.policy(), config, _holding(record), _stopped_scopes(record), now), name, track
+    )
 
 
 def next_in_words(agent: Agent, now: float) -> str:
@@ -128,13 +132,22 @@ def _holding(record: Record) -> dict[str, Incident]:
     return {each.agent: each for each in (*holding, *repeated_runs(record)) if each.kind not in told}
 
 
+def _stopped_scopes(record: Record) -> dict[str, list[Incident]]:
+    found: dict[str, list[Incident]] = {}
+    for each in record.open(Incident):
+        if is_of_a_scope(each) and not each.is_over:
+            found.setdefault(each.agent, []).append(each)
+    return found
+
+
 def _agent(setting: _Setting, name: str, track: Track) -> Agent:
-    record, policy, config, incidents, now = setting
+    record, policy, config, incidents, stopped_scopes, now = setting
     incident = incidents.get(name)
     schedule, written = record.get(Schedule, name), config.agents.get(name, AgentTable())
     found = [
         _failing(track),
         _late(record, schedule, policy, now) if schedule else None,
+        _left_out(stopped_scopes[name]) if name in stopped_scopes else None,
         _in_trouble(incident) if incident else None,
         *map(_at_work, reversed(track.open)),
         _at_rest(track.latest),
@@ -179,13 +192,19 @@ def _in_trouble(incident: Incident) -> _Standing:
 
 def _late(record: Record, schedule: Schedule, policy: Config, now: float) -> _Standing | None:
     missed = next(record.rows(MissedRun, parent=schedule.id, newest_first=True, limit=1), None)
-    if missed and missed.at > (schedule.started_at or schedule.at):
+    if missed and missed.scope is None and missed.at > (schedule.started_at or schedule.at):
         return _Standing("missed", missed.reason, missed.at)
     table = policy.agents[schedule.id]
     if now <= (schedule.due_at or schedule.expected_at + table.grace):
         return None
     due = format_weekday_clock(schedule.expected_at, table.timetable(policy.night).zone)
     return _Standing("overdue", f"a run was due {due}, and the watch has seen none", schedule.expected_at)
+
+
+def _left_out(incidents: list[Incident]) -> _Standing:
+    first, *others = incidents
+    more = f"; missed in {counted(len(others), 'other scope')} too" if others else ""
+    return _Standing("missed", first.reason + more, first.at, first)
 
 
 def _at_work(run: Run) -> _Standing:

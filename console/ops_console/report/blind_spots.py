@@ -93,8 +93,15 @@ def _missing_runs(
     record: Record, span: NightSpan, now: float, runs: Sequence[Run], is_period: bool
 ) -> Iterator[str]:
     absences = record.rows(MissedRun, since=span.began_at, until=span.ends_at)
-    for agent, count in sorted(Counter(absence.agent for absence in absences).items()):
-        yield f"{agent} missed {counted(count, 'scheduled run')}"
+    counts: Counter[str] = Counter()
+    scopes: defaultdict[str, set[str]] = defaultdict(set)
+    for absence in absences:
+        counts[absence.agent] += 1
+        scopes[absence.agent].add(absence.scope or "")
+    for agent, count in sorted(counts.items()):
+        named = scopes[agent] - {""}
+        where = f"{', some' * ('' in scopes[agent])} in {_named(named)}" if named else ""
+        yield f"{agent} missed {counted(count, 'scheduled run')}{where}"
     before = record.rows(Run, since=span.began_at - DAY, until=span.began_at)
     scheduled = {name for name, table in record.policy().agents.items() if table.is_scheduled}
     silent = {run.agent for run in before if not run.imported} - {run.agent for run in runs} - scheduled

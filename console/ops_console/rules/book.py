@@ -47,7 +47,7 @@ from ops_console.rules.notify.rows import (
 )
 from ops_console.rules.runs import endings, legs, liveness, orders, recoveries, tries
 from ops_console.rules.runs.rows import Leg, Run, Session
-from ops_console.rules.schedules import agents, sensors
+from ops_console.rules.schedules import agents, overlaps, scopes, sensors
 from ops_console.rules.tasks import checks, demand, editing, flow, leases, lists, pauses, takers
 from ops_console.rules.tasks.rows import Attempt, Check, Task, TaskKey
 from ops_console.rules.watch import nights, state
@@ -63,7 +63,8 @@ ROWS = (
     *(Challenge, Claim, Revision, Review, passes.Diligence, summonses.Summons),
     *(labels.Fire, labels.Label, labels.NightlyLabelling),
     *(Alert, Topic, Quota, JobQuota, Parcel, Delivery, Destination, Bookmark),
-    *(agents.Schedule, agents.MissedRun, agents.RecentStarts, sensors.Sensor, sensors.SensorRun, Start),
+    *(agents.Schedule, agents.MissedRun, agents.RecentStarts, scopes.ScopeStreak),
+    *(sensors.Sensor, sensors.SensorRun, Start),
     *(Task, TaskKey, Attempt, Check, pauses.Pause, lists.TaskList, editing.Proposal),
 )
 
@@ -105,6 +106,8 @@ RULES = (
     quotas,
     recoveries,  # After `notices`, which asks what a run has mended.
     agents,
+    scopes,  # After `agents`, which keeps the schedule that it reads.
+    overlaps,
     sensors,
     turns,
     spend_limits,

@@ -20,7 +20,7 @@ from ops_console.rules.incidents import (
     withdraw_incident,
 )
 from ops_console.rules.notify.rows import Topic
-from ops_console.rules.schedules import agents, sensors
+from ops_console.rules.schedules import agents, scopes, sensors
 from ops_console.rules.spend_counting import carry_spend
 from ops_console.rules.watch import nights
 from ops_console.rules.watch.state import Gap, WatchState, recent_outage
@@ -127,9 +127,13 @@ def _mend(world: World, row: Row | None) -> None:
                 world.remove(outage)
         case agents.MissedRun() if row.at > world.now:
             world.remove(row)
-            withdraw_incident(world, agents.MISSED_RUN, row.agent, "the clock was wrong")
+            withdraw_incident(
+                world, agents.MISSED_RUN, row.key_of(row.agent, row.scope), "the clock was wrong"
+            )
         case agents.Schedule():
             agents.follow_clock(world, row)
+        case scopes.ScopeStreak():
+            scopes.follow_clock(world, row)
         case sensors.Sensor():
             sensors.follow_clock(world, row)
         case Topic() if row.due_at:  # It may be waiting for the end of quiet hours that have not begun.

@@ -8,6 +8,7 @@ from ops_bus.events.turns import Tokens
 from ops_bus.recovery import Trouble
 from ops_bus.value import Value
 from ops_console.kernel import Queues, Row, Transitions
+from ops_console.rules.incidents import job_of
 
 RunState = Status | Outcome | Literal["handing_off", "unobserved", "lost", "handoff_dropped", "unknown"]
 
@@ -68,6 +69,10 @@ class Run(Row):
     verified_by: str = ""  # The check that it passed.
     retry_of: str = ""
     is_job: bool = False  # A sidecar started it with the command of its agent's table.
+
+    @property
+    def queues(self) -> Queues:
+        return ((job_of(self), (self.at,)),)
 
     @property
     def why(self) -> str:

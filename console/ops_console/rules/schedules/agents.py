@@ -8,6 +8,7 @@ from ops_bus.times import Timetable
 from ops_console.kernel import Row, Sender, World, on, on_change, when_due
 from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident
 from ops_console.rules.runs.rows import Leg, Run
+from ops_console.rules.schedules.turnover import Turnover
 from ops_console.rules.watch.state import WatchState, is_watching
 
 MISSED_RUN = IncidentKind("missed_run", is_noun=True, from_silence=True)
@@ -25,6 +26,7 @@ class Schedule(Row):
     expected_at: float = 0.0
     started_at: float | None = None
     owed_at: float | None = None  # The latest due time that was missed. A job makes up for it.
+    turnover: Turnover = Turnover()
 
     @property
     def next_at(self) -> float:
@@ -38,6 +40,12 @@ class MissedRun(Row):
     parent_field = "agent"
 
     agent: str
+    scope: str | None = None  # Set if only this scope's run was missed.
+
+    @staticmethod
+    def key_of(agent: str, scope: str | None) -> str:
+        """Of its incident."""
+        return agent if scope is None else f"{agent}/{scope}"
 
 
 class RecentStarts(Row):
@@ -76,16 +84,21 @@ def follow_clock(world: World, schedule: Schedule) -> None:
     _expect(world, schedule, following if is_off_timetable else min(schedule.expected_at, following))
 
 
+def is_a_start(before: Run | None, run: Run) -> bool:
+    is_reused = before is not None and before.legs == run.earlier_legs > 0 and not before.is_open
+    return (before is None or is_reused) and not run.imported
+
+
 @on_change(Run)
 def note_start(world: World, before: Run | None, run: Run) -> None:
-    is_reused = before is not None and before.legs == run.earlier_legs > 0 and not before.is_open
-    if (before and not is_reused) or run.imported or (schedule := world.get(Schedule, run.agent)) is None:
+    if not is_a_start(before, run) or (schedule := world.get(Schedule, run.agent)) is None:
         return
     if world.require(Run, run.id).is_job:
         return  # Its start has been counted, by `serve`.
     table = world.policy.agents[run.agent]
     timetable = table.timetable(world.policy.night)
-    is_early = bool(table.cron) and 0 < schedule.expected_at - world.now <= _earliness(schedule, timetable)
+    ahead = schedule.expected_at - world.now
+    is_early = bool(table.cron) and 0 < ahead <= earliness(timetable, schedule.expected_at)
     after = schedule.expected_at if is_early else world.now
     _expect(world, world.update(schedule, started_at=world.now, owed_at=None), timetable.next_after(after))
     clear_incident(world, MISSED_RUN, run.agent, f"run {run.id} started")
@@ -165,5 +178,12 @@ def _first_not_yet_late(world: World, schedule: Schedule, table: AgentTable) -> 
     return table.timetable(world.policy.night).next_after(after)
 
 
-def _earliness(schedule: Schedule, timetable: Timetable) -> float:
-    return min(EARLY, (timetable.next_after(schedule.expected_at) - schedule.expected_at) / 10)
+def earliness(timetable: Timetable, due: float) -> float:
+    """How long before a cron time a start may come, and count for it."""
+    return min(EARLY, (timetable.next_after(due) - due) / 10)
+
+
+def due_after(timetable: Timetable, start: float) -> float:
+    """The due time after the one that a start is for."""
+    due = timetable.next_after(start)
+    return timetable.next_after(due) if timetable.cron and due - start <= earliness(timetable, due) else due

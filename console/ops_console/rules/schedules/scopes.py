@@ -2,8 +2,6 @@
 
 import re
 
-from msgspec.structs import replace
-
 from ops_bus.events.watch import PolicyApplied
 from ops_bus.formatting import DAY, format_weekday_clock
 from ops_bus.ids import content_id
@@ -26,8 +24,10 @@ KEPT = 3  # Due times in a row, after which a scope is expected at the next.
 COUNTED_FOR = 7 * DAY  # Then a stopped scope is forgotten, but its incident stays until it is seen.
 MAX_SCOPES = 1000  # Of one agent.
 _LATEST = 0.75  # Of a period. A later start belongs to the next due time, as when scopes take turns.
-_TICKET = re.compile(
-    r"(?:[#!]|(?<![a-z])(?:pr|mr|pulls?|(?:pull|merge)[-_ ]?requests?|issues?|tickets?)[-_/: ]?)\d", re.I
+_PASSING = re.compile(  # The name of a pull request, an issue or a topic branch.
+    r"(?:[#!]|(?<![a-z])(?:pr|mr|pulls?|(?:pull|merge)[-_ ]?requests?|issues?|tickets?)[-_/: ]?)\d"
+    r"|^(?:refs/heads/)?(?:feat|feature|fix|bugfix|hotfix|chore|dependabot|renovate)/",
+    re.IGNORECASE,
 )
 
 
@@ -44,7 +44,7 @@ class ScopeStreak(Row):
     started_at: float
     counted_at: float  # The latest start that counted: an extra one does not.
     kept: int = 1
-    shared: int = 0  # How often another scope ran between two of its starts, up to `KEPT`.
+    shared: int = 0  # For how many due times another scope ran too, up to `KEPT`.
     lag: float = 0  # The latest that it has started after a due time, as when it waits for other scopes.
     is_excused: bool = False  # It has been let off once since it started, for an outage of the watch.
     missing_since: float | None = None
@@ -73,15 +73,15 @@ def is_of_a_scope(incident: Incident) -> bool:
 def note_start_in_scope(world: World, before: Run | None, run: Run) -> None:
     if not is_a_start(before, run) or (schedule := world.get(Schedule, run.agent)) is None:
         return
-    scope, turnover = world.require(Run, run.id).scope, schedule.turnover
-    since = turnover.since or world.now
-    world.update(schedule, turnover=replace(turnover, since=since, latest_scope=scope, latest_run=run.id))
-    if _TICKET.search(scope):  # It ends when it is merged or closed, however long it has lasted.
+    scope = world.require(Run, run.id).scope
+    turnover = schedule.turnover.after_start(run.id, scope, world.now)
+    world.update(schedule, turnover=turnover)
+    if _PASSING.search(scope):  # It ends when it is merged or closed, however long it has lasted.
         return
     key, timetable = MissedRun.key_of(run.agent, scope), _timetable(world, run.agent)
     clear_incident(world, MISSED_RUN, key, f"run {run.id} started")
     if streak := world.get(ScopeStreak, key):
-        _extend(world, streak, timetable, is_shared=turnover.latest_scope != scope)
+        _extend(world, streak, timetable, turnover.other_at)
     elif world.queue_length(ScopeStreak, run.agent) < MAX_SCOPES:
         streak = world.create(
             ScopeStreak,
@@ -96,7 +96,7 @@ def note_start_in_scope(world: World, before: Run | None, run: Run) -> None:
         _expect(world, streak, due_after(timetable, world.now))
 
 
-def _extend(world: World, streak: ScopeStreak, timetable: Timetable, *, is_shared: bool) -> None:
+def _extend(world: World, streak: ScopeStreak, timetable: Timetable, other_at: float) -> None:
     expected_at, period = due_after(timetable, world.now), _period(timetable, streak.expected_at)
     is_extra = (
         expected_at == streak.expected_at if timetable.cron else world.now - streak.counted_at < period / 2
@@ -104,6 +104,7 @@ def _extend(world: World, streak: ScopeStreak, timetable: Timetable, *, is_share
     if not is_extra:
         late = world.now - streak.expected_at
         lag = late if streak.kept < KEPT and streak.lag < late < _LATEST * period else streak.lag
+        is_shared = other_at > streak.started_at - period / 2  # Scopes that start together have no order.
         shared = min(streak.shared + is_shared, KEPT)
         streak = world.update(streak, kept=streak.kept + 1, shared=shared, lag=lag, counted_at=world.now)
         if streak.kept == 2:
@@ -144,7 +145,7 @@ def _reason_to_wait(world: World, streak: ScopeStreak) -> float | None:
 def judge_scope(world: World, streak: ScopeStreak) -> None:
     incident = find_incident(world, MISSED_RUN, streak.id) if streak.missing_since else None
     if incident and (not incident.is_open or world.now - (streak.missing_since or 0) > COUNTED_FOR):
-        world.remove(streak)  # To acknowledge it is to retire the scope.
+        _let_go(world, streak)  # To acknowledge it is to retire the scope.
     elif not _is_expected(world, streak):
         _let_go(world, streak)
     elif _holds(world, streak.agent) or not _is_covered(world, streak):

@@ -51,6 +51,11 @@ def test_a_scope_that_stops_is_named_until_it_runs_again(timeline):
     assert missed(timeline) == [("production", "cleared")] and standing(timeline).state != "missed"
 
 
+def test_the_order_in_which_scopes_start_does_not_matter(timeline):
+    play(timeline, [BOTH, BOTH[::-1], BOTH, ["staging"]])
+    assert missed(timeline) == [("production", "open")]
+
+
 def test_an_acknowledged_scope_is_retired(timeline):
     play(timeline, [BOTH] * 3 + [["staging"]])
     timeline.operator(IncidentAcknowledged(incident=incidents(timeline, "missed_run")[0].id))
@@ -80,7 +85,7 @@ def branches(count):
 @pytest.mark.parametrize(
     "rounds",
     [
-        [["main", "pr-1", "shop#2", "refs/pull/3"]] * 9 + [["main"]] * 3,
+        [["main", "pr-1", "shop#2", "refs/pull/3", "fix/typo"]] * 9 + [["main"]] * 3,
         [["main"], ["main", "by hand"], ["main", "by hand"], ["main"], ["main"]],
         [["a"], ["b"], ["c"]] * 5,
         [["a"]] * 5 + [["b"]] * 5 + [["a"]] * 5,

@@ -64,7 +64,7 @@ def clear_overlap(world: World, before: Run | None, run: Run) -> None:
 
 def _is_watched(world: World, run: Run) -> bool:
     table = world.policy.agents.get(run.agent)
-    if (table and table.may_overlap) or run.agent in world.policy.workers:
+    if run.is_job or (table and table.may_overlap) or run.agent in world.policy.workers:
         return False
     return bool(table and table.is_scheduled) or (run.via == "command" and bool(run.command))
 

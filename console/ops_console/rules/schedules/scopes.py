@@ -73,7 +73,9 @@ def is_of_a_scope(incident: Incident) -> bool:
 def note_start_in_scope(world: World, before: Run | None, run: Run) -> None:
     if not is_a_start(before, run) or (schedule := world.get(Schedule, run.agent)) is None:
         return
-    scope = world.require(Run, run.id).scope
+    if (run := world.require(Run, run.id)).is_job:
+        return
+    scope = run.scope
     turnover = schedule.turnover.after_start(run.id, scope, world.now)
     world.update(schedule, turnover=turnover)
     if _PASSING.search(scope):  # It ends when it is merged or closed, however long it has lasted.

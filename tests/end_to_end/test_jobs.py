@@ -4,12 +4,14 @@ import json
 import os
 import signal
 import sys
+import time
 
 import pytest
 
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.rows import Leg, Run
+from ops_console.rules.schedules.agents import Schedule
 from tests.support.processes import eventually, is_gone
 from tests.support.watch import QUICK, watching
 
@@ -99,3 +101,13 @@ def test_a_challenged_job_is_started_to_answer(watch):
 )
 def test_a_table_without_a_command_has_the_defaults_of_the_wrapper(options, status, watch, tmp_path):
     assert watch.spawn("run", "--agent", *options, "--", "true", cwd=tmp_path).wait() == status
+
+
+def test_due_times_that_passed_while_the_watch_was_off_are_made_up(tmp_path):
+    with watching(tmp_path, f'{QUICK}[agents.prompt]\ncommand = "true"\nevery = "2s"') as watch:
+        due = eventually(lambda: watch.get(Schedule, "prompt")).expected_at
+        watch.down()
+        before = len(watch.rows(Run))
+        eventually(lambda: time.time() > due + 2)
+        watch.up()
+        eventually(lambda: len(watch.rows(Run, state="done")) > before)

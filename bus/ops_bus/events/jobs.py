@@ -41,8 +41,8 @@ class StartBid(SidecarEvent, tag="start_bid"):
 class Offer(Value):
     """What a sidecar is told of an agent's next start."""
 
+    cause: Cause
     start: str = ""
-    cause: Cause = "schedule"
     of: str = ""  # The run to retry or resume.
     is_job: bool = True  # The command is that of the agent's table, and not one that was kept for `of`.
     lost: tuple[str, ...] = ()  # Runs whose commands may still be at work.

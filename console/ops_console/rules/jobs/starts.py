@@ -30,7 +30,9 @@ def _offer(world: World, agent: str, host: str) -> Offer | None:
             before = tuple(filter(None, (*(lost if start.is_job else ()), start.of)))
             return Offer(start=start.id, cause=start.cause, of=start.of, is_job=start.is_job, lost=before)
     if is_free and (schedule := world.get(Schedule, agent)):
-        return Offer(lost=lost, not_before=schedule.next_at if schedule.next_at > world.now else None)
+        return Offer(
+            cause="schedule", lost=lost, not_before=schedule.next_at if schedule.next_at > world.now else None
+        )
     return None
 
 

@@ -51,7 +51,8 @@ def with_changes(spend: Spend, amount: Amount, by_model: ByModel) -> Spend:
     parts = dict(parts_of(spend))
     for model, change in by_model.items():
         name = model if model in parts or len(parts) < MAX_MODELS else OTHER_MODELS
-        parts[name] = parts.get(name, NOTHING) + change
+        part = parts.get(name, NOTHING) + change
+        parts[name] = replace(part, tokens=part.tokens.joined(NOTHING.tokens, max))  # Or it is unreadable.
     parts = {model: part for model, part in parts.items() if part != NOTHING}
     return with_parts(spend, amount, parts if _add_up(amount, parts) else apportioned(amount, parts))
 
@@ -59,7 +60,7 @@ def with_changes(spend: Spend, amount: Amount, by_model: ByModel) -> Spend:
 def _add_up(amount: Amount, parts: ByModel) -> bool:
     """They do, unless a correction took back more than a model had."""
     return (
-        sum(part.tokens.total for part in parts.values()) == amount.tokens.total
+        sum((part.tokens for part in parts.values()), Tokens()) == amount.tokens
         and round(sum(part.usd for part in parts.values()), 9) == amount.usd
         and any(part.unpriced for part in parts.values()) == bool(amount.unpriced)
     )

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
@@ -91,6 +91,17 @@ _usages = st.builds(
 )
 
 
+def _output(count, **fields):
+    return "old", Usage(tokens=Tokens(output=count), **fields)
+
+
+@example(  # The last takes back more than the unnamed model still has.
+    [
+        _output(1, session="s"),
+        _output(1, model="a", is_total=True),
+        _output(2, shares=(Share(tokens=Tokens(output=2), model="a"),)),
+    ]
+)
 @given(st.lists(st.tuples(st.sampled_from(["live", "old"]), _usages), max_size=12))
 def test_the_models_add_up_to_the_runs_whatever_is_reported(reports):
     timeline = Timeline()

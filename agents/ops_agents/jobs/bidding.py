@@ -78,7 +78,8 @@ class _Bidder:
         kind, name = _KINDS[key[0]], key[1]
         if name not in offers and self._is_news(key, "not in force"):
             _log.warning("[%s.%s] does not run until the service's config has it, and is applied", *key)
-        if not offers.get(name) or self._running.count(key) >= kind.at_once:
+        is_on_offer = offers.get(name) not in (None, False)  # An offer with only its defaults is empty.
+        if not is_on_offer or self._running.count(key) >= kind.at_once:
             return
         try:
             job = await kind.win(self._host, name, offers[name])

@@ -102,7 +102,8 @@ class Site:
     def config_of(self, name, jobs, bus):
         """Of a host that has the commands of these jobs."""
         config = f"[legs]\nheartbeat = {self.lost_after / 6}\nlost_after = {self.lost_after}\n"
-        config += '[record]\nkeep_output = "9999d"\n'  # Files are dated by the true clock.
+        # Files are dated by the true clock, and would seem old.
+        config += '[record]\nkeep_output = "9999d"\nkeep_text = "9999d"\n'
         for job in self.jobs:
             command = ["sh", "-c", SCRIPT, str(self.folder), name, str(job.seconds)]
             config += f"[agents.{job.name}]\n{job.schedule if job.cron or job.every else ''}\n"

@@ -14,15 +14,22 @@ from pathlib import Path
 
 import click
 
-from tests.clis import reviews, sandbox, verdict
+from tests.clis import recoveries, reviews, sandbox, table, verdict
 from tests.clis.night import Night, Shift, read
 from tests.clis.stage import PATIENCE, Stage
-from tests.clis.table import NIGHTS, QUICK
 from tests.support.watch import Watch
 
 LOST_AFTER = 15  # Seconds. Less, and a busy machine would lose legs that live.
 CONFIG = f'[legs]\nheartbeat = "1s"\nlost_after = {LOST_AFTER}\nneeds_you_after = {LOST_AFTER}\n'
 CORES = os.cpu_count()
+NIGHTS = (*recoveries.NIGHTS, *table.NIGHTS, *reviews.NIGHTS)
+
+# What `.ci/run` plays.
+QUICK = (
+    r"/(attached|wrapped)/(healthy|call-then-empty|bad-key)$|/imported/(healthy|subagent)$"
+    r"|^(claude-code|codex)/.*/(subagent|sigkill|stop|spend-limit|mcp)$|^gemini/wrapped/nudge$"
+    r"|^(claude-code|codex)/reviewer/confined$"
+)
 
 
 @click.command()
@@ -33,7 +40,7 @@ CORES = os.cpu_count()
 def main(only, mode, jobs, keep):
     sandbox.enter()
     pattern = QUICK if only == "quick" else only
-    chosen = [night for night in (*NIGHTS, *reviews.NIGHTS) if re.search(pattern, night.name)]
+    chosen = [night for night in NIGHTS if re.search(pattern, night.name)]
     nights = [night for night in chosen if not (night.live and mode == "down")]
     if not nights:
         raise click.UsageError(f"no night to play matches {only!r}")
@@ -59,8 +66,7 @@ def main(only, mode, jobs, keep):
 
 
 def play(nights, folder, mode, jobs):
-    limits = [f"[agents.{n.agent}]\nspend_per_run = {n.spend_limit}\n" for n in nights if n.spend_limit]
-    watch = Watch(folder / "watch", CONFIG + "".join(limits))
+    watch = Watch(folder / "watch", CONFIG + "".join(night.config for night in nights))
     shifts = []
 
     def play_one(night):

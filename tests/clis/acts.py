@@ -23,7 +23,7 @@ def left_alone(shift):
 def resumed(shift):
     left_alone(shift)
     shift.start("Commit it.", resume=shift.stage.session()).wait(PATIENCE)
-    _expect_history(shift)
+    expect_history(shift)
 
 
 def continued(*options):
@@ -32,7 +32,7 @@ def continued(*options):
     def act(shift):
         left_alone(shift)
         shift.start("Commit it.", extra=options).wait(PATIENCE)
-        _expect_history(shift)
+        expect_history(shift)
 
     return act
 
@@ -66,7 +66,7 @@ def nudged(shift):
     shift.operator("runs", "nudge", shift.run(), NUDGE)
     process.wait(PATIENCE)
     shift.expect(shift.model.replies("main")[-1].mentions(NUDGE), "the nudge did not reach the model")
-    _expect_history(shift)
+    expect_history(shift)
 
 
 def stopped(shift):
@@ -82,7 +82,7 @@ def stopped(shift):
 def given_a_budget(shift):
     shift.start(wrapper=("--budget", BUDGET)).wait(PATIENCE)
     shift.expect(shift.model.is_holding(), "the budget ran out before the held request")
-    _expect_history(shift)
+    expect_history(shift)
 
 
 def cut_short_after(replies, obedient=False):
@@ -148,5 +148,5 @@ def _quit(shift):
     shift.stage.executions[-1].wait(PATIENCE)
 
 
-def _expect_history(shift):
+def expect_history(shift):
     shift.expect(shift.model.replies("main")[-1].mentions(LOOK.text), "the session lost its history")

@@ -1,6 +1,7 @@
 """The three providers' wire formats, as far as the programs use them."""
 
 import json
+import math
 import re
 import secrets
 import string
@@ -23,10 +24,15 @@ class Response(NamedTuple):
     status: int
     body: dict | list  # A list is sent as server-sent events.
     headers: dict = {}
+    is_cut: bool = False  # Only half of it is sent.
 
 
 def new_id(prefix, length=24):
     return prefix + "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(length))
+
+
+def _seconds_until(moment):
+    return math.ceil(moment - time.time())
 
 
 class Anthropic:
@@ -56,10 +62,12 @@ class Anthropic:
         body = {"type": "error", "error": {"type": kind, "message": message}, "request_id": new_id("req_")}
         limit = {
             "anthropic-ratelimit-unified-status": "rejected",
-            "anthropic-ratelimit-unified-reset": int(time.time()) + LIMIT_LASTS,
+            "anthropic-ratelimit-unified-reset": error.resets_at or int(time.time()) + LIMIT_LASTS,
             "anthropic-ratelimit-unified-representative-claim": "five_hour",
         }
         wait = {"retry-after-ms": round(error.retry_after * 1000)}
+        if error.resets_at:
+            wait = {"retry-after": _seconds_until(error.resets_at)}
         return Response(error.status, body, wait | (limit if error.usage_limit else {}))
 
     def reply(self, path, request, reply, calls, tokens):
@@ -131,7 +139,7 @@ class OpenAI:
 
     def error(self, error):
         if error.usage_limit:
-            reset = int(time.time()) + LIMIT_LASTS
+            reset = error.resets_at or int(time.time()) + LIMIT_LASTS
             body = {"type": "usage_limit_reached", "message": "The usage limit has been reached"}
             window = {"used-percent": "100.0", "window-minutes": 300, "reset-at": reset}
             headers = {f"x-codex-primary-{name}": value for name, value in window.items()}
@@ -204,7 +212,11 @@ class Google:
     def error(self, error):
         code, status, message = self.errors[error.status]
         body = {"code": code, "message": message, "status": status}
-        if error.usage_limit:
+        if error.resets_at:
+            delay = f"{_seconds_until(error.resets_at)}s"
+            body["message"] = f"You exceeded your current quota.\nPlease retry in {delay}."
+            body["details"] = [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": delay}]
+        elif error.usage_limit:
             quota = {"quotaId": "GenerateRequestsPerDayPerProjectPerModel"}
             body["message"] = "You exceeded your current quota, please check your plan and billing details."
             body["details"] = [

@@ -3,12 +3,14 @@
 import json
 import select
 import threading
+import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from ops_agents.clis.reader import OUR_PROMPT
 from tests.clis.apis import Response, Tokens
-from tests.clis.script import SUBTASK, Delegate, Error, Hold, Reply, Tool, shell
+from tests.clis.script import SUBTASK, Cut, Delegate, Error, Hold, Limit, Reply, Spell, Tool, shell
 
 
 @dataclass(eq=False)
@@ -16,8 +18,9 @@ class Request:
     thread: str  # "main", "subagent", or "side" for a title, a router's question or a summary.
     model: str
     body: dict
-    step: Reply | Error | Hold
+    step: Reply | Error | Hold | Cut
     tokens: Tokens | None = None  # None unless it got a reply.
+    at: float = field(default_factory=time.time)
 
     def mentions(self, text):
         return text in json.dumps(self.body, ensure_ascii=False)
@@ -32,6 +35,8 @@ class Model(ThreadingHTTPServer):
         self._scripts = {"main": list(steps)}
         self._lock = threading.Lock()
         self._next = None
+        self.resets_at = 0  # Of the latest usage limit.
+        self._lasts = None  # Says whether the script's first step, if it is one that lasts, is still on.
         self.hung_up = threading.Event()  # On a held request.
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -65,7 +70,7 @@ class Model(ThreadingHTTPServer):
         }
 
     def answer(self, path, body, hung_up):
-        """None if the client hung up first."""
+        """None if the connection is to be closed without a word."""
         api = self.program.api
         if not api.path.match(path):
             return Response(404, {"error": {"type": "not_found_error", "message": "Not found"}})
@@ -77,6 +82,8 @@ class Model(ThreadingHTTPServer):
             request.step = hold.then
         if isinstance(request.step, Error):
             return api.error(request.step)
+        if isinstance(cut := request.step, Cut):
+            return cut.reply and api.reply(path, body, cut.reply, [], Tokens())._replace(is_cut=True)
         reply = request.step
         for delegate in (call for call in reply.calls if isinstance(call, Delegate)):
             self._scripts["subagent"] = list(delegate.steps)
@@ -99,10 +106,26 @@ class Model(ThreadingHTTPServer):
 
     def _next_step(self, script, body):
         """The model waits for a tool that is not yet offered, since an MCP server may be slow to start."""
+        while isinstance(step := script[0], Limit | Spell):
+            self._lasts = self._lasts or self._begin(step, body)
+            if self._lasts(body):
+                return step.step if isinstance(step, Spell) else Error(429, True, resets_at=self.resets_at)
+            self._lasts = None
+            script.pop(0)
         wanted = [call.name for call in getattr(script[0], "calls", ()) if isinstance(call, Tool)]
         if not all(self.program.offered(name, body) for name in wanted):
             return shell("sleep 2")
         return script.pop(0) if len(script) > 1 else script[0]
+
+    def _begin(self, step, first):
+        if isinstance(step, Spell):
+            return lambda body: _resumes_in(body) <= _resumes_in(first)
+        self.resets_at = int(time.time()) + step.seconds
+        return lambda body: time.time() < self.resets_at
+
+
+def _resumes_in(body):
+    return json.dumps(body).count(OUR_PROMPT)
 
 
 def tokens_of(api, number, context=0):
@@ -140,7 +163,7 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in (response.headers | {"Content-Type": kind, "Content-Length": len(data)}).items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(data)
+        self.wfile.write(data[: len(data) // 2] if response.is_cut else data)
 
     def log_message(self, *args):
         pass

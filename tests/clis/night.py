@@ -34,6 +34,10 @@ class Night:
     compactions: int = 0
     spend_limit: float = 0  # US dollars.
     interrupted: bool = False  # At any moment, so one reply may be on its way.
+    terms: dict = field(default_factory=dict)  # The wrapper's `check`, `retries` and `max_wait`.
+    setbacks: tuple = ()  # The trouble of each try that another followed.
+    gave_up: str = ""  # A part of why there was no further try.
+    no_progress_after: int = 0
 
     @property
     def name(self):
@@ -42,6 +46,13 @@ class Night:
     @property
     def agent(self):
         return self.name.replace("/", "-").replace("+", "-")
+
+    @property
+    def config(self):
+        """Its part of the watch's."""
+        settings = {"spend_per_run": self.spend_limit, "legs.no_progress_after": self.no_progress_after}
+        lines = [f"{key} = {value}\n" for key, value in settings.items() if value]
+        return "".join([f"[agents.{self.agent}]\n", *lines]) if lines else ""
 
     @property
     def is_wrapped(self):
@@ -81,7 +92,8 @@ class Shift:
             script.write_text(f"echo Starting.\n{shlex.join(command)}\necho Finished.\n")
             command = ["sh", str(script)]
         if self.night.is_wrapped:
-            command = [*COMMAND, "run", "--agent", self.night.agent, *wrapper, "--", *command]
+            terms = [f"--{name.replace('_', '-')}={value}" for name, value in self.night.terms.items()]
+            command = [*COMMAND, "run", "--agent", self.night.agent, *terms, *wrapper, "--", *command]
         return self.stage.start(command)
 
     def operator(self, *args):

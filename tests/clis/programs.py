@@ -59,6 +59,9 @@ class Program:
         """Steps that fill the context, so that the program compacts it."""
         return [LOOK, shell("seq 20", context=self.full_context)]
 
+    def subscribe(self, environment):
+        """Does what it takes for the program to be told when a usage limit resets."""
+
     def expect_compaction(self, home):
         """Makes the settings that `compaction` needs."""
 
@@ -97,6 +100,9 @@ class ClaudeCode(Program):
             "CLAUDE_CODE_PRINT_BG_WAIT_CEILING_MS": "1000",
             "ENABLE_TOOL_SEARCH": "false",
         }
+
+    def subscribe(self, environment):
+        environment["CLAUDE_CODE_OAUTH_TOKEN"] = environment.pop("ANTHROPIC_API_KEY")
 
     def command(self, prompt, output="stream", model=model, allowed=True, resume=None):
         formats = {"stream": ["stream-json", "--verbose"], "json": ["json"]}

@@ -51,6 +51,28 @@ class Error:
     status: int
     usage_limit: bool = False
     retry_after: float = 0.1  # Seconds. Only Anthropic's API says it.
+    resets_at: int = 0  # Of a usage limit that states it to the second.
+
+
+@dataclass(frozen=True)
+class Limit:
+    """A usage limit, which refuses every request for so long after the first."""
+
+    seconds: int
+
+
+@dataclass(frozen=True)
+class Cut:
+    """Closes the connection, with no response or half-way through this reply."""
+
+    reply: Reply | None = None
+
+
+@dataclass(frozen=True)
+class Spell:
+    """Repeats a step however often the program tries by itself, until the wrapper has resumed the session."""
+
+    step: "Error | Cut | Hold"
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import psutil
 
 from tests.clis import sandbox
 from tests.clis.model import Model
-from tests.clis.script import Reply
+from tests.clis.script import Limit, Reply
 from tests.clis.terminal import Terminal
 
 PROMPT = "Fix the failing tests."
@@ -41,6 +41,8 @@ class Stage:
         } | program.set_up(self.home, self.work, self.model.url)
         if any(isinstance(step, Reply) and step.context for step in steps):
             program.expect_compaction(self.home)
+        if any(isinstance(step, Limit) for step in steps):
+            program.subscribe(self.environment)
 
     def __enter__(self):
         return self

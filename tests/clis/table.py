@@ -1,11 +1,10 @@
-"""Every night, with its right verdict. gaps.py has the replies that no watch can count."""
+"""The nights that are only watched, with their verdicts. gaps.py has the replies that no watch can count."""
 
 from signal import SIGKILL, SIGTERM
 
 from tests.clis import acts
-from tests.clis.model import tokens_of
-from tests.clis.night import ATTACHED, BOTH, IMPORTED, SCRIPTED, WRAPPED, Night
-from tests.clis.prices import cost
+from tests.clis.listing import ALL, JSON, TEXT, WATCHED, Nights, but, price_of_replies
+from tests.clis.night import ATTACHED, BOTH, IMPORTED, SCRIPTED, WRAPPED
 from tests.clis.programs import CLAUDE, CODEX, GEMINI, OPENCODE
 from tests.clis.script import (
     ANNOUNCEMENT,
@@ -38,26 +37,10 @@ from tests.clis.script import (
     slowly,
 )
 
-ALL = (CLAUDE, CODEX, GEMINI, OPENCODE)
-WATCHED = (ATTACHED, WRAPPED)
 EVERY_WAY = (*WATCHED, IMPORTED)
-NIGHTS = []
-
-
-def add(title, steps, state, ways=WATCHED, programs=ALL, act=acts.left_alone, also=(), **rest):
-    """A night for each way and program. A bad ending is an incident of that kind, unless imported."""
-    for program in programs:
-        for way in ways:
-            is_incident = way != IMPORTED and state not in ("done", "stopped")
-            incidents = frozenset([*also, state] if is_incident else also)
-            NIGHTS.append(Night(program, way, title, steps, state, incidents, act, **rest))
-
-
-def but(*programs):
-    return [program for program in ALL if program not in programs]
-
-
-TEXT, JSON, NO_LEAVE = {"output": "text"}, {"output": "json"}, {"allowed": False}
+NO_LEAVE = {"allowed": False}
+NIGHTS = Nights()
+add = NIGHTS.add
 
 # These mostly wait, so they start first.
 add("budget", [LOOK, HOLD, FIX, ANSWER], "done", [WRAPPED], act=acts.given_a_budget)
@@ -157,20 +140,10 @@ add("stop", [LOOK, HOLD], "stopped", [WRAPPED], act=acts.stopped, live=True)
 
 # The third reply passes the limit. An attached agent then has five calls to wrap up.
 for each in ALL:
-    limit = {
-        "spend_limit": 3 * cost(each.api, each.model.rpartition("/")[2], tokens_of(each.api, 1)),
-        "live": True,
-    }
+    limit = {"spend_limit": price_of_replies(each, 3), "live": True}
     steps = [*WORK[:3], *slowly(WORK[3:], 2), ANSWER]
     add("spend-limit", steps, "over_spend", [ATTACHED], [each], acts.cut_short_after(11), **limit)
     steps = [*WORK[:3], Hold(WORK[3], 30), ANSWER]
     add(
         "spend-limit", steps, "over_spend", [WRAPPED], [each], acts.cut_short_after(4, obedient=True), **limit
     )
-
-# What `.ci/run` plays.
-QUICK = (
-    r"/(attached|wrapped)/(healthy|call-then-empty|bad-key)$|/imported/(healthy|subagent)$"
-    r"|^(claude-code|codex)/.*/(subagent|sigkill|stop|spend-limit|mcp)$|^gemini/wrapped/nudge$"
-    r"|^(claude-code|codex)/reviewer/confined$"
-)

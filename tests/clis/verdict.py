@@ -4,6 +4,7 @@ from tests.clis.apis import Tokens
 from tests.clis.gaps import GAPS
 from tests.clis.night import IMPORTED
 from tests.clis.prices import cost
+from tests.clis.script import Cut
 
 TOLERANCE = 0.01
 
@@ -24,6 +25,8 @@ def faults(shift, all_runs, all_incidents):
         yield f"incidents {sorted(kinds)}, not {sorted(night.incidents)}"
     if night.way == IMPORTED and any(each["state"] != "history" for each in incidents):
         yield "an import raised an alert"
+    if runs and night.terms:
+        yield from _of_tries(night, runs[-1], incidents)
     if runs:
         yield from _miscounts(shift, runs)
 
@@ -35,6 +38,20 @@ def gaps(shift):
     return [(gap, replies) for gap, replies in found if replies]
 
 
+def _of_tries(night, run, incidents):
+    if (setbacks := tuple(each["trouble"] for each in run["setbacks"])) != night.setbacks:
+        yield f"setbacks {[(e['trouble'], e['cause']) for e in run['setbacks']]}, not {list(night.setbacks)}"
+    if run["legs"] != len(setbacks) + 1:
+        yield f"{run['legs']} legs, not {len(setbacks) + 1}"
+    check = night.state == "done" and night.terms.get("check")
+    if run["verified_by"] != (f"check: {check}" if check else None):
+        yield f"verified by {run['verified_by']}"
+    if night.gave_up not in (gave_up := run["gave_up"] or "") or (gave_up and night.state == "done"):
+        yield f"gave up for {gave_up!r}, not {night.gave_up!r}"
+    if len(incidents) > len({each["kind"] for each in incidents}):
+        yield f"told more than once: {[each['kind'] for each in incidents]}"
+
+
 def _miscounts(shift, runs):
     night, replies = shift.night, shift.model.replies()
     unseen = [reply for _, each in gaps(shift) for reply in each]
@@ -43,8 +60,8 @@ def _miscounts(shift, runs):
         dearest = max(replies, key=lambda reply: reply.tokens)
         unseen, unpaid = [*unseen, dearest], [*unpaid, dearest]
 
-    def compare(name, recorded, measure, missing):
-        most = sum(map(measure, replies))
+    def compare(name, recorded, measure, missing, extra=0):
+        most = sum(map(measure, replies)) + extra
         least = sum(measure(reply) for reply in replies if reply not in missing)
         if recorded is None or not least * (1 - TOLERANCE) <= recorded <= most * (1 + TOLERANCE):
             yield f"{name} {recorded}, not {most:g}" + (f" (at least {least:g})" if least < most else "")
@@ -52,7 +69,10 @@ def _miscounts(shift, runs):
     def price(reply):
         return cost(night.program.api, reply.model, reply.tokens)
 
-    yield from compare("turns", sum(run["turns"] for run in runs), lambda r: r.thread != "side", unseen)
+    # A program may keep what it got of a reply that broke off.
+    halves = sum(isinstance(each.step, Cut) and bool(each.step.reply) for each in shift.model.requests)
+    turns = sum(run["turns"] for run in runs)
+    yield from compare("turns", turns, lambda r: r.thread != "side", unseen, halves)
     for sort in Tokens._fields:
         recorded = sum(run["tokens"][sort] for run in runs)
         yield from compare(f"{sort} tokens", recorded, lambda r, sort=sort: getattr(r.tokens, sort), unpaid)

@@ -59,6 +59,17 @@ class Cli(ABC):
         """Repairs a transcript after an execution that was cut short or will be resumed. Raises OSError."""
         return
 
+    def error_in(self, output: str) -> str:
+        """Returns the error with which its output ends, if that is one that its records lack."""
+        return ""
+
+    def lent_hook(self, words: Sequence[str], environment: Environment) -> dict[str, str]:
+        """Returns the variables with which one process runs our hook, attached or not.
+
+        Only for a CLI whose output and records do not tell a wait for a usage limit from a hang.
+        """
+        return {}
+
     def confined_start(self, wanted: Confinement) -> ConfinedStart | None:
         """Returns how to start it as a reviewer, or None if its tools cannot be taken away.
 

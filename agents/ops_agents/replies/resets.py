@@ -25,6 +25,7 @@ _REGIONS = {
     "british": "Europe/London", "uk": "Europe/London", "central european": "Europe/Berlin",
 }  # fmt: skip
 
+_DAILY_QUOTA = "exhausted your daily quota on this model"  # Gemini CLI names no time, but Google does.
 _STAMP = r"limit reached\|(\d{10})(?:\d{3})?\b"
 _CUE = (
     r"\b(?:resets?|try again|retry|regain access|continuing automatically)\b:?(?: (?:at|on|in|after)\b)?:? "
@@ -58,6 +59,7 @@ def reset_time(text: str, said_at: float) -> float | None:
     text = " ".join(text.replace("\N{MINUS SIGN}", "-").split())
     if stamp := re.search(_STAMP, text, re.IGNORECASE):
         return float(stamp[1])
+    text = text.replace(_DAILY_QUOTA, "resets at midnight Pacific time")
     for cue in re.finditer(_CUE, text, re.IGNORECASE):
         words = text[cue.end() : cue.end() + 100]
         with suppress(ValueError, LookupError, OverflowError, OSError):  # No such date, time or zone.

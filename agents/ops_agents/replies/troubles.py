@@ -11,7 +11,7 @@ _LONGEST = 2000
 _ADDRESS = re.compile(r"\S+://\S+|\(\S+:\d+\)")
 _LIMIT = re.compile(
     r"usage limit|rate.?limit|\b429\b|quota|resource.?(?:has been )?exhausted|too many requests"
-    r"|hit your (?:\w+ )?limit|(?:hour|weekly|session) limit reached",
+    r"|hit your (?:[\w-]+ )?limit|(?:hour|weekly|session) limit reached",
     re.IGNORECASE,
 )
 _STATUS = r"(?:^|error|status|code|http)\W{{1,3}}(?:{})\b"
@@ -24,13 +24,14 @@ _SIGNS: dict[Trouble, str] = {
     r"|service unavailable|bad gateway|gateway time|connection ?(?:error|refused|reset|closed|failed)"
     r"|(?:unable to|cannot) connect|\be(?:conn[a-z]+|timedout|notfound|ai_again|netunreach)\b|fetch failed"
     r"|socket hang up|socket connection was closed|stream disconnected|error sending request|timed out"
-    r"|api(?:timeout|connection)error",
+    r"|api(?:timeout|connection)error|connection (?:dropped|to the api was lost)"
+    r"|(?:^|error: )terminated\b",  # All that Node.js says of a response that breaks off.
 }
 # A plain command's "connection refused" is more likely about its own database.
 _OF_A_MODEL = re.compile(
     r"anthropic|openai|litellm|genai|ModelHTTPError|API(?:Connection|Timeout|Status)Error|Error code: \d{3}"
     r"|(?:overloaded|rate_limit|authentication)_error|API Error: |RateLimitError|OverloadedError"
-    r"|usage limit|hit your (?:\w+ )?limit|run /login|Fix external API key|The model(?:'s reply| refused)",
+    r"|usage limit|hit your (?:[\w-]+ )?limit|run /login|Fix external API key|The model(?:'s reply| refused)",
     re.IGNORECASE,
 )
 

@@ -175,8 +175,8 @@ class WatchedSession:
         seen = [each for reader in readers for each in reader.observations(since=since)]
         errors = [each.quote or each.sentence for each in [*seen, state.observation] if each.sign == "failed"]
         limits = [each.limit for each in readers if each.limit and each.limit.since >= since]
-        resets = [*(each.resets_at for each in limits), state.until]
-        return "\n".join(errors or [each.message for each in limits]), next(filter(None, resets), None)
+        resets = [*(each.resets_at for each in limits), state.until]  # Words may leave out the seconds.
+        return "\n".join(errors or [each.message for each in limits]), max(filter(None, resets), default=None)
 
     def _tail_of(self, transcript: str) -> Tail | None:
         """A CLI's hooks may name a transcript that we have no reader for."""

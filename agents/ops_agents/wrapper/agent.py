@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 
 from ops_agents.clis.contract import Cli
-from ops_agents.clis.reader import OUR_PROMPT
+from ops_agents.clis.reader import OUR_PROMPT, after_error
 from ops_agents.clis.registry import CLIS, cli_run_by
+from ops_agents.intake import Intake
 from ops_agents.replies.empty_replies import BLANK
 from ops_agents.replies.providers import classify
 from ops_agents.replies.reply import last_words
+from ops_agents.replies.troubles import names_a_limit
 from ops_agents.sessions.session import WatchedSession
+from ops_agents.sessions.state import evidence_of
 from ops_agents.wrapper.listener import Listener
 from ops_agents.wrapper.plan import ResumePoint
 from ops_bus.endings import Evidence, decide
@@ -42,6 +45,12 @@ class WrappedAgent:
         self._listener = listener
         self._sessions = listener.sessions
         self._argv = listener.sessions.argv
+        self._printed_error = ""
+
+    def read_last_words(self, output: str) -> None:
+        """Those of a command that has failed by itself."""
+        if (cli := self._listener.cli) and not self.error[0]:
+            self._printed_error = cli.error_in(output)
 
     @property
     def main(self) -> WatchedSession | None:
@@ -73,6 +82,8 @@ class WrappedAgent:
     @property
     def error(self) -> tuple[str, float | None]:
         """The error that ended or holds its session, not masked, and the reset if that is a usage limit."""
+        if self._printed_error:
+            return self._printed_error, None
         session = self.main if self.is_a_cli else self._deciding_session()
         return session.error() if session else ("", None)
 
@@ -105,6 +116,9 @@ class WrappedAgent:
             session = self._deciding_session()
             return session.evidence(of_every_prompt=True) if session else []
         evidence = main.evidence() if main else []
+        if error := self._printed_error:
+            seen = after_error(error, is_limit=names_a_limit(error))
+            evidence.append(evidence_of("stream", seen, Intake(self._sessions.config), attended=False))
         is_asked = cli is not None and cli.prompt_of(cli.parse(self._argv)) is not None
         if is_asked and exited_well and not self._listener.output.is_a_stream:
             sign, reason = last_words(classify(self._listener.output.text))

@@ -133,6 +133,8 @@ class Execution(NamedTuple):
         if is_for_time and self.agent.has_finished:
             return self._end_lingering(child)
         code, of_exit = self._finish(child, interruption)
+        if code > 0 and not interruption:
+            self.agent.read_last_words(child.tail.text())
         evidence = [*self.agent.evidence(exited_well=not code and not interruption), of_exit]
         if caught:
             evidence += _of_signal(caught, code, outlived, evidence)

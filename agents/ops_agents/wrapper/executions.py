@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from ops_agents.clis.registry import cli_run_by
+from ops_agents.clis.settings import hook_command
 from ops_agents.hooks.spool import Spool
 from ops_agents.intake import excerpt
 from ops_agents.keeper.handle import KeptCommand
@@ -134,7 +136,11 @@ class Executions:
             joining.RESUME: token and replace(Token.parse(token), leg=identity.leg).text(),
         }
         given = {name: value for name, value in variables.items() if value}
-        return joining.detached() | identity.environment() | given
+        environment = joining.detached() | identity.environment() | given
+        if self._plan.retries and (cli := cli_run_by(self._plan.argv)):
+            hook = hook_command(cli.name, self._plan.agent, self._context.home.folder)
+            environment |= cli.lent_hook(hook, environment)
+        return environment
 
     def _execution(self) -> Execution:
         return Execution(

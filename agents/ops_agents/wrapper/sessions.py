@@ -36,7 +36,7 @@ class WrappedSessions:
         self.shows_life = False
         self.progress = 0  # How many of its events have shown some.
         self.status: StatusChanged | None = None  # The latest of this execution.
-        self.argv, self._config, self.spool = argv, config, spool  # `argv` is as the user gave it.
+        self.argv, self.config, self.spool = argv, config, spool  # `argv` is as the user gave it.
         self._all: dict[str, WatchedSession] = {}
         self._environments: dict[str, Environment] = {}
         self._run_began_at, self._counts_from = run_began_at, time.time()
@@ -72,7 +72,7 @@ class WrappedSessions:
         if id not in self._all:
             counted = PublishedCounts(since=0 if is_fresh else self._counts_from)
             progress = SessionProgress(origin, counted, attended=False)
-            self._all[id] = WatchedSession(progress, self._config, self._run_began_at)
+            self._all[id] = WatchedSession(progress, self.config, self._run_began_at)
             with suppress(OSError):
                 self.spool.mark(CLAIMED, id)
         session = self.current[id] = self._all[id]

@@ -1,6 +1,8 @@
 """Checks and retries under the wrapper, with real processes and the rules' verdict on their events."""
 
+import json
 import os
+import re
 import signal
 import sys
 import threading
@@ -107,6 +109,46 @@ def test_a_limit_that_is_not_waited_for_is_told_with_its_reset(terms, replay):
     assert len(replay.play(CLAUDE, limited(7200), **terms)) == 1
     ended = replay.seen.of(LegEnded)[-1]
     assert (replay.status, ended.trouble, ended.until > time.time() + 7000) == (1, "limit", True)
+
+
+def test_a_reset_in_words_does_not_cut_the_exact_one_short(replay):
+    recorded, reset = Recorded("codex", "usage-limit"), int(time.time() + 7200) // 60 * 60 + 59
+    words = time.strftime("try again at %Y-%m-%d %H:%M", time.localtime(reset))
+
+    def now(text):
+        return re.sub(r'(?<="resets_at":)\d+', str(reset), re.sub(r"try again at [^.]+", words, text))
+
+    files = [[path, now(text)] for path, text in replay.writing(recorded)]
+    replay.play(WORDS["codex"], [*files, now(recorded.stdout()), 1])
+    assert replay.seen.of(LegEnded)[-1].until == reset
+
+
+@pytest.mark.parametrize("as_json", [False, True])
+@pytest.mark.parametrize(
+    ("error", "trouble"),
+    [
+        ("API key not valid. Please pass a valid API key.", "key"),
+        ("You exceeded your current quota.\nPlease retry in 7000s.", "limit"),
+        ("You have exhausted your daily quota on this model.", "limit"),
+        ("terminated", "outage"),
+    ],
+)
+def test_the_error_that_gemini_only_prints_is_the_cause(error, trouble, as_json, replay):
+    dump = f"Error when talking to Gemini API Full report available at: /{'tmp/' * 99} TypeError: no"
+    document = json.dumps({"error": {"message": error}}, indent=2)
+    last = document if as_json else f"An unexpected critical error occurred: {error}"
+    replay.play("gemini -p TASK", [dump, last, 1])
+    assert (replay.seen.of(LegEnded)[-1].trouble, replay.run.cause.split()) == (trouble, error.split())
+
+
+@pytest.mark.parametrize(("retries", "plugins"), [(0, ["own"]), (1, ["own", "lent.js"])])
+def test_opencode_is_lent_the_plugin_that_tells_a_limit_from_a_hang(retries, plugins, replay, monkeypatch):
+    monkeypatch.setenv("OPENCODE_CONFIG_CONTENT", '{"share": "disabled", "plugin": ["own"]}')
+    Path("opencode").write_text('#!/bin/sh\necho "$OPENCODE_CONFIG_CONTENT" > given')
+    Path("opencode").chmod(0o755)
+    wrap(["./opencode", "run", "TASK"], agent="fixer", retries=retries)
+    given = json.loads(Path("given").read_text())
+    assert (given["share"], [Path(each).name for each in given["plugin"]]) == ("disabled", plugins)
 
 
 def test_an_operator_stops_a_run_that_waits(replay):

@@ -1,8 +1,11 @@
 """Gemini CLI's command line and folders."""
 
 import os
+from contextlib import suppress
 from glob import escape
 from pathlib import Path
+
+import msgspec
 
 from ops_agents.clis.command_line import CommandLine, Grammar
 from ops_agents.clis.confinement import ConfinedStart, Confinement
@@ -11,11 +14,13 @@ from ops_agents.clis.gemini.confined import confined_start
 from ops_agents.clis.gemini.hooks import DIALECT
 from ops_agents.clis.gemini.stream import GeminiStream
 from ops_agents.clis.gemini.transcript import GeminiTranscript
+from ops_agents.replies.fields import field, text_at
 
 _SUBCOMMANDS = ("mcp", "extensions", "extension", "skills", "skill", "hooks", "hook", "gemma")
 _HELP = ("-v", "--version", "-h", "--help")
 _HOUSEKEEPING = ("-l", "--list-extensions", "--list-sessions", "--delete-session")
 _LAST_BYTES = 4096
+_FATAL = "An unexpected critical error occurred:"
 
 
 class Gemini(Cli):
@@ -52,6 +57,16 @@ class Gemini(Cli):
             kept, rewind, rest = file.read().rpartition(b'\n{"$rewindTo":')
             if rewind and all(line.startswith(b'{"$set":') for line in rest.splitlines()[1:]):
                 file.truncate(start + len(kept) + 1)
+
+    def error_in(self, output: str) -> str:
+        """It prints that last, in words or as JSON, after a dump in which the error is hard to find."""
+        _, found, error = output.rpartition(_FATAL)
+        if found:
+            return error.partition("\n    at ")[0].strip()
+        with suppress(msgspec.DecodeError):
+            whole = msgspec.json.decode("{" + f"\n{output}".rpartition("\n{")[2])
+            return text_at(field(whole, "error"), "message")
+        return ""
 
     def confined_start(self, wanted: Confinement) -> ConfinedStart:
         return confined_start(wanted)

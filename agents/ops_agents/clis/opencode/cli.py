@@ -1,6 +1,6 @@
 """OpenCode's command line and folders."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from ops_agents.clis.command_line import CommandLine, Grammar
@@ -10,6 +10,7 @@ from ops_agents.clis.opencode import plugin_file
 from ops_agents.clis.opencode.confined import confined_start
 from ops_agents.clis.opencode.database import sessions_in
 from ops_agents.clis.opencode.hooks import DIALECT, database
+from ops_agents.clis.opencode.lent import plugin_variables
 from ops_agents.clis.opencode.stream import OpenCodeStream
 from ops_agents.clis.opencode.transcript import OpenCodeTranscript, PastSession, SessionTail, unquoted
 from ops_agents.clis.tail import Tail
@@ -41,6 +42,9 @@ class OpenCode(Cli):
 
     def resume_command(self, line: CommandLine, session: str, prompt: str) -> list[str]:
         return [*line.program, "run", "--session", session, prompt, *line.kept_options()]
+
+    def lent_hook(self, words: Sequence[str], environment: Environment) -> dict[str, str]:
+        return plugin_variables(words, environment)
 
     def confined_start(self, wanted: Confinement) -> ConfinedStart:
         return confined_start(wanted)

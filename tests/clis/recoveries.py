@@ -1,11 +1,13 @@
 """The nights on which the wrapper has retries, and gets over trouble with nobody at the keyboard."""
 
+from contextlib import suppress
 from itertools import pairwise
 from signal import SIGKILL
 
 import psutil
 
 from ops_agents.clis.reader import OUR_PROMPT
+from ops_agents.clis.registry import cli_run_by
 from ops_bus.recovery import FIRST_BACKOFF
 from tests.clis import acts
 from tests.clis.listing import ALL, JSON, TEXT, Nights, but, price_of_replies
@@ -98,9 +100,10 @@ def killed_in_a_call(shift):
 
 def _programs_below(wrapper):
     """A launcher comes before what it has started."""
-    found = [wrapper.children()[0].children()[0]]  # Below the keeper.
-    if found[0].name() == "node":
-        found += found[0].children()[:1]
+    found = []
+    for process in wrapper.children(recursive=True):
+        with suppress(psutil.Error):
+            found += [process] if cli_run_by(process.cmdline()) else []
     return found
 
 

@@ -52,7 +52,14 @@ IS_WATCHING = f"max({WATCHING}) or vector(0)"
 GRAPHS = {
     "Runs": [
         ("Open runs", "none", {"{{state}}": f"ops_runs{{{OPEN}}}"}),
-        ("Endings", "none", {"{{state}}": recent("ops_runs_ended_total", "state")}),
+        (
+            "Endings and failed tries",
+            "none",
+            {
+                "{{state}}": recent("ops_runs_ended_total", "state"),
+                "tried again: {{trouble}}": recent("ops_tries_failed_total", "trouble"),
+            },
+        ),
         (
             "Empty replies and nudges",
             "none",

@@ -171,6 +171,23 @@ def indexer() -> None:
             time.sleep(2)
 
 
+# A job, and its check.
+def mend() -> None:
+    """Meets a usage limit, then claims too early that the tests pass. Its third try mends them."""
+    with ops_agents.leg("mender") as leg:
+        leg.turn(reply("Reading the failing test.", tool="read", path="test_cart.py", attempt=leg.number))
+        if leg.number == 1:
+            raise RuntimeError("Usage limit reached. Try again in 3 seconds.")
+        if leg.number > 2:
+            leg.turn(reply("Rounding the total.", tool="edit", path="cart.py"))
+            Path("mended").touch()
+        leg.turn(reply("All tests pass."))
+
+
+def tests() -> None:
+    sys.exit(0 if Path("mended").exists() else "FAILED test_cart.py::test_total - assert 19.999 == 20")
+
+
 # Plain scripts, which know nothing of the watch. They run under the wrapper.
 def orders() -> None:
     """Two agents run it, and lack the same variable, as jobs under cron do."""

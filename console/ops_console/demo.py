@@ -22,6 +22,9 @@ from typing import Any
 import psutil
 
 from ops_agents.demo import AUDIT, command
+from ops_agents.legs.joining import new_run_id
+from ops_bus.events.base import Event
+from ops_bus.events.jobs import StartOrdered
 from ops_bus.formatting import LOCAL, format_clock
 from ops_bus.home import HOME_VARIABLE, Home
 from ops_console.config import load_config
@@ -47,8 +50,9 @@ review = {{ of = ["claims"], command = {review} }}
 sensors.audit = {{ command = {audit}, every = "1h" }}
 workers.fixer = {{ command = {fix}, sources = ["audit"] }}
 checks.fixed = {{ command = {check} }}
+agents.mender = {{ command = {mend}, check = {tests}, retries = 2, budget = "2m" }}
 """
-_COMMANDS = ("review", "audit", "fix", "check")
+_COMMANDS = ("review", "audit", "fix", "check", "mend", "tests")
 
 PATIENCE = 120.0  # Seconds for any one step, on a very busy machine.
 REGIONS = ("eu", "us", "asia", "latam")
@@ -89,6 +93,7 @@ class Sandbox:
     def play(self, pace: float) -> None:
         """Pauses `pace` seconds after each start, so that a viewer can follow. Raises Stalled."""
         self._start_in_turn(["indexer"], pace)
+        self._order(StartOrdered(agent="mender", run=new_run_id()))
         crawler = self._start("crawler")
         self._start_in_turn(["site-check", "link-checker", "speed", "infra", "writer", "scout"], pace)
         self._wait_for("the crawler's second turn", lambda record: _turns(record, "crawler") >= 2)
@@ -100,10 +105,14 @@ class Sandbox:
         self._wait_for("the agents to end", _all_have_ended)
         self._wait_for("the audit to be worked", _chores_are_over)
         self._write_config(night_ends_in=3 + pace)
-        with Publisher(self.home) as publisher:
-            publisher.write([policy_event(load_config(self.home.config))])
+        self._order(policy_event(load_config(self.home.config)))
         self._wait_for("the night's end", lambda record: any(record.rows(Night, state=_ENDED)))
         self._wait_for("the deliveries", _all_is_delivered)
+
+    def _order(self, event: Event) -> None:
+        if not self.cancelled.is_set():
+            with Publisher(self.home) as publisher:
+                publisher.write([event])
 
     def _run_scripts(self) -> None:
         """Two share a cause, and the backup works at its second try."""
@@ -169,7 +178,9 @@ def _kill_leftovers(home: Home) -> None:
     """Successors are detached, so the demo's own processes are known by the home that they inherited."""
     for process in psutil.process_iter():
         with suppress(psutil.Error):
-            is_ours = process.pid != os.getpid() and {"ops_agents.demo", "ops_console"} & {*process.cmdline()}
+            is_ours = process.pid != os.getpid() and any(
+                word.startswith("ops_") for word in process.cmdline()
+            )
             if is_ours and process.environ().get(HOME_VARIABLE) == str(home.folder):
                 process.kill()
 
@@ -196,7 +207,7 @@ def _turns(record: Record, agent: str) -> int:
 def _all_have_ended(record: Record) -> bool:
     runs = Counter(run.agent for run in record.rows(Run))
     have_begun = _turns(record, "translator") and runs["sync"] == len(REGIONS) and runs["backup"] == 2
-    return bool(have_begun) and all(run.agent == "indexer" for run in record.open(Run))
+    return bool(have_begun and runs["mender"]) and all(run.agent == "indexer" for run in record.open(Run))
 
 
 def _chores_are_over(record: Record) -> bool:

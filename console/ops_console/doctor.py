@@ -6,15 +6,18 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Literal
 from urllib.parse import urlsplit
 
 import httpx
+import psutil
+from msgspec.structs import replace
 
 from ops_agents.clis.contract import Cli
 from ops_agents.clis.registry import WITH_HOOKS
 from ops_agents.clis.settings import BadSettings
-from ops_agents.jobs.commands import CannotStart
+from ops_agents.jobs.commands import CannotStart, CommandRunner
 from ops_agents.jobs.reviewer.desk import Desk
 from ops_agents.sessions.hook_files import latest_session
 from ops_bus.client.link import BusDown, bus_url, close_link, is_shared, open_link
@@ -62,6 +65,7 @@ def examine(home: Home, prometheus: str | None = None) -> Iterator[DoctorResult]
         return
     if config.review.cli:
         yield _reviewer(home, config)
+    yield from _jobs(home, config)
     if is_shared(config) and not home.database.exists():
         yield from _hooks(home)
         yield _bus(home, config)
@@ -132,6 +136,31 @@ def _reviewer(home: Home, config: Config) -> DoctorResult:
         return _warning("reviewer", "it has nothing to read or run", "set review.cwd or review.allow")
     checks = ", ".join(review.allow) or "nothing"
     return _ok("reviewer", f"{program} may read {review.cwd or 'nothing'}, and run {checks}")
+
+
+def _jobs(home: Home, config: Config) -> Iterator[DoctorResult]:
+    """A job gets the environment of the service, which may have started before a key was exported."""
+    variables, whose = dict(os.environ), "this shell's"
+    if service := find_service(home):
+        with suppress(psutil.Error):
+            variables, whose = psutil.Process(service.pid).environ(), "the service's"
+    for name, table in config.agents.items():
+        if not table.command:
+            continue
+        given = {each: variables.get(each, "") for each in table.credentials}
+        given["PATH"] = variables.get("PATH", os.defpath)
+        try:
+            runner = CommandRunner.of(replace(table, env=given | table.env), home)
+            program = runner.argv(table.command)[0]
+            if table.check and not isinstance(table.check, str):  # A shell runs one that is text.
+                runner.argv(table.check)
+        except CannotStart as error:
+            remedy = (
+                f"correct [agents.{name}], or {whose} environment; `down` and `up` give the service yours"
+            )
+            yield _failed(f"job {name}", f"it cannot start: {error}", remedy)
+        else:
+            yield _ok(f"job {name}", f"{program} can start in {runner.cwd}, with {whose} environment")
 
 
 def _hooks(home: Home) -> Iterator[DoctorResult]:

@@ -29,6 +29,29 @@ def test_a_bad_setting_is_named(home):
     assert "findings.capp" in config.found
 
 
+@pytest.mark.parametrize(
+    ("table", "verdict", "found"),
+    [
+        ('command = "true"\ncheck = "cd x && make"', "ok", "true can start in"),
+        ('command = "no-such-program"', "failed", "no-such-program is not found"),
+        ('command = "true"\ncheck = ["no-such-check"]', "failed", "no-such-check is not found"),
+        ('command = "true"\ncwd = "gone"', "failed", "is not a folder"),
+        ('command = "true"\ncredentials = ["NO_SUCH_KEY"]', "failed", "NO_SUCH_KEY is not set"),
+    ],
+)
+def test_each_job_is_checked(home, table, verdict, found):
+    home.config.write_text(f"[agents.watched]\n[agents.fixer]\n{table}")
+    results = checks(home)
+    assert results["job fixer"].verdict == verdict and found in results["job fixer"].found
+    assert "job watched" not in results
+
+
+def test_a_key_that_only_this_shell_has_is_no_use_to_a_job(tmp_path, monkeypatch):
+    with watching(tmp_path, '[agents.fixer]\ncommand = "true"\ncredentials = ["LATE_KEY"]') as watch:
+        monkeypatch.setenv("LATE_KEY", "exported after the service began")
+        assert checks(watch.home)["job fixer"].verdict == "failed"
+
+
 def test_a_damaged_record_fails_and_the_other_checks_go_on(home):
     home.database.write_text("not a database" * 100)
     found = checks(home)

@@ -49,6 +49,13 @@ def test_each_agent_meets_its_fate(demo):
     assert {"diagnosis", "loop"} <= {incident.kind for incident in demo.record.rows(Incident)}
 
 
+def test_a_job_waits_out_a_limit_is_caught_by_its_check_and_needs_nobody(demo):
+    (run,) = demo.record.rows(Run, parent="mender")
+    assert (run.state, [each.trouble for each in run.setbacks]) == ("done", ["limit", "check"])
+    assert run.is_job and run.verified_by
+    assert not [each for each in demo.record.rows(Incident) if each.agent == "mender"]
+
+
 def test_two_scripts_share_a_cause_and_a_third_works_again(demo):
     needs = {need.agent: need for need in needs_you(demo.record) if need.kind == "failed"}
     assert needs[""].text.startswith("KeyError: 'DEMO_SHOP_DATABASE' (")
@@ -95,6 +102,7 @@ def test_what_it_prints_names_the_group_the_worse_finding_and_the_settlement(dem
     assert "leads a group of 20" in printed
     assert "turned worse: it was low" in printed
     assert "infra and speed settled a challenge" in printed
+    assert "mender: done after 3 tries: waited " in printed
 
 
 def test_the_audit_closes_itself_through_its_checks(demo):

@@ -17,10 +17,11 @@ from ops_console.cli.output import say, say_table
 from ops_console.queries.agent_history import NIGHTS
 from ops_console.queries.agent_tracks import Track
 from ops_console.queries.agent_views import AgentDetails
-from ops_console.queries.agents import Agent, next_in_words
+from ops_console.queries.agents import Agent, job_in_words, next_in_words
 from ops_console.queries.nights import ended_at
 from ops_console.queries.runs import time_taken
 from ops_console.queries.spend import cost_in_words
+from ops_console.queries.tries import Retries, story_of
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.spend import NOTHING, Amount
 from ops_console.store.record import Record
@@ -54,7 +55,7 @@ def say_agents(reading: Reading, rows: Sequence[tuple[Agent, Track, Amount]]) ->
             agent.id,
             f"{agent.state}, muted" if agent.muted_until else agent.state,
             reading.ago(agent.last_success_at),
-            next_in_words(agent, reading.now) or None,
+            _next(agent, reading.now),
             track.runs,
             track.done,
             _cost(amount),
@@ -64,6 +65,11 @@ def say_agents(reading: Reading, rows: Sequence[tuple[Agent, Track, Amount]]) ->
     say_table(["NAME", "STATE", "LAST OK", "NEXT", "RUNS", "DONE", "COST"], cells)
     if remarks := [_remark(reading, agent) for agent, _, _ in rows if agent.reason or agent.muted_until]:
         say("\n".join(["", *remarks]))
+
+
+def _next(agent: Agent, now: float) -> str | None:
+    when = next_in_words(agent, now)
+    return ", ".join(filter(None, ["job", when])) if agent.is_job else when or None
 
 
 def _remark(reading: Reading, agent: Agent) -> str:
@@ -82,9 +88,9 @@ def say_agent(reading: Reading, details: AgentDetails, since: float | None) -> N
     _say_failing_scopes(reading, details.agent)
     _say_causes(reading, details, since)
     say_models(f"Cost by model {reading.span(since)}", details.costs.by_model)
-    _say_section(
-        "Latest runs", "id began state took cost reason", [_run_cells(reading, run) for run in details.runs]
-    )
+    retries = Retries(reading.record, min((run.at for run in details.runs), default=reading.now))
+    rows = [_run_cells(reading, run, retries) for run in details.runs]
+    _say_section("Latest runs", "id began state took cost reason", rows)
 
 
 def _say_facts(reading: Reading, details: AgentDetails, since: float | None) -> None:
@@ -95,6 +101,7 @@ def _say_facts(reading: Reading, details: AgentDetails, since: float | None) -> 
         "reason": one_line(agent.reason),
         "muted until": reading.stamp(agent.muted_until),
         "last success": reading.stamp(agent.last_success_at) or "never",
+        "job": agent.is_job and job_in_words(agent, f"`ops-console agents start {agent.id}`"),
         "schedule": agent.schedule or "none",
         "next run": reading.stamp(agent.next_at),
         "runs": f"{track.runs:,} {reading.span(since)}, {track.done:,} done",
@@ -146,10 +153,17 @@ def _say_section(title: str, header: str, rows: Sequence[Sequence[object]]) -> N
         say_table(header.upper().split(), rows)
 
 
-def _run_cells(reading: Reading, run: Run) -> list[object]:
+def _run_cells(reading: Reading, run: Run, retries: Retries) -> list[object]:
     took = _took(time_taken(reading.record, run, reading.now))
     cost = format_cost(run.cost_usd) if run.tokens.total or run.cost_usd is not None else None
-    return [run.id, reading.ago(run.at), run.state, took, cost, run.why]
+    return [
+        run.id,
+        reading.ago(run.at),
+        run.state,
+        took,
+        cost,
+        " · ".join(story_of(run, retries, reading.record)),
+    ]
 
 
 def _cost(amount: Amount) -> str | None:

@@ -6,6 +6,8 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
+from msgspec.structs import astuple
+
 from ops_bus.formatting import (
     DAY,
     LOCAL,
@@ -16,7 +18,8 @@ from ops_bus.formatting import (
     format_duration,
 )
 from ops_console.cli.output import fitted, table_lines
-from ops_console.queries.runs import time_taken
+from ops_console.queries.runs import run_details, time_taken
+from ops_console.queries.tries import TROUBLES, Retries, story_of, tries_of
 from ops_console.queries.views import View
 from ops_console.rules.runs.rows import Run
 from ops_console.store.errors import NotFound
@@ -26,11 +29,25 @@ from ops_console.text import one_line
 _COLUMNS = ("ID", "AGENT", "STATE", "BEGAN", "TOOK", "TURNS", "COST")
 _WIDE = 140  # From here on, a terminal has room for the reason beside the rest.
 _ID_LENGTHS = (13, 18, 23)  # Those of a session's id up to each of its dashes.
-_FIRST = ("cause", "id", "agent", "state", "reason", "command", "prompt", "last_words", "models")
+_FIRST = (
+    "cause",
+    "id",
+    "agent",
+    "state",
+    "reason",
+    "tries",
+    "retried_as",
+    "retry_of",
+    "verified_by",
+    "command",
+    "prompt",
+    "last_words",
+    "models",
+)
 
 
 def run_table(record: Record, runs: Sequence[Run]) -> str:
-    """On a narrow terminal, the reason stands under each run that is neither done nor just running."""
+    """On a narrow terminal, the reason stands under each run that is neither simply done nor just running."""
     night, now = record.policy().night, max(time.time(), record.clock().now)
     zone, width = night.zone if night.timezone else LOCAL, shutil.get_terminal_size().columns
     is_narrow = sys.stdout.isatty() and width < _WIDE
@@ -46,17 +63,21 @@ def run_table(record: Record, runs: Sequence[Run]) -> str:
         ]
         for run in runs
     ]
+    retries = Retries(record, min(run.at for run in runs))
+    stories = [story_of(run, retries, record) for run in runs]
     if not is_narrow:
-        with_reasons = [[*row, run.why] for row, run in zip(rows, runs, strict=True)]
+        with_reasons = [[*row, " · ".join(story)] for row, story in zip(rows, stories, strict=True)]
         return "\n".join(table_lines((*_COLUMNS, "WHY"), with_reasons))
     header, *lines = table_lines(_COLUMNS, rows)
     if max(map(len, [header, *lines])) > width:  # Turns and cost give way.
         header, *lines = table_lines(_COLUMNS[:-2], [row[:-2] for row in rows])
-    return "\n".join([header, *(line + _beneath(run, width) for line, run in zip(lines, runs, strict=True))])
+    beneath = (_beneath(run, story, width) for run, story in zip(runs, stories, strict=True))
+    return "\n".join([header, *(line + more for line, more in zip(lines, beneath, strict=True))])
 
 
-def for_people(details: View) -> View:
+def for_people(record: Record, run: Run) -> View:
     """`run_details`, with what one looks for first at the top, and without what is not known."""
+    details = run_details(record, run) | _tries(record, run)
     changes = details["changes"] or {}
     view = {name: details[name] for name in _FIRST} | {
         "commits": _listed(changes, "commits"),
@@ -71,6 +92,19 @@ def for_people(details: View) -> View:
     return {name: value for name, value in view.items() if value is not None}
 
 
+def _tries(record: Record, run: Run) -> View:
+    retry = Retries(record, run.at).latest_of(run.id)
+    return {
+        "tries": tries_of(run, record),
+        "gave_up": None,
+        "retried_as": retry and f"{retry.id} ({retry.state})",
+        "setbacks": [
+            {"leg": leg, "trouble": TROUBLES[trouble], "pause": format_duration(pause), "cause": cause}
+            for leg, trouble, cause, pause in map(astuple, run.setbacks)
+        ],
+    }
+
+
 def _listed(changes: View, name: str) -> str:
     more = [f"and {count:,} more"] if (count := changes.get(f"more_{name}")) else []
     return "\n".join([*map(one_line, changes.get(name, ())), *more])
@@ -82,10 +116,10 @@ def _began(run: Run, now: float, zone: Zone) -> str:
     return f"{format_day(run.at, zone)} {format_clock(run.at, zone)}"
 
 
-def _beneath(run: Run, width: int) -> str:
-    if run.state in ("done", "running", "unknown"):
-        return ""
-    return "\n" + fitted(f"  {one_line(run.why)}", width).rstrip()
+def _beneath(run: Run, story: list[str], width: int) -> str:
+    is_plain = run.state in ("done", "running", "unknown")
+    told = (part for part in story if not (is_plain and part == run.why))
+    return "".join("\n" + fitted(f"  {one_line(part)}", width).rstrip() for part in told)
 
 
 def _short_id(record: Record, run: Run) -> str:

@@ -48,7 +48,7 @@ def agent_view(agent: Agent, track: Track, amount: Amount) -> View:
         **fields(track, "runs done"),
         **amount_view(amount),
         "muted_until": iso_time(agent.muted_until),
-        **fields(agent, "reason running"),
+        **fields(agent, "reason running is_job"),
         "schedule": agent.schedule or None,
         "failing_scopes": [run.scope for run in agent.failing],
     }

@@ -35,6 +35,7 @@ class Agent(Row):
     table = "agent"
 
     last_success_at: float | None = None
+    is_job: bool = False
     schedule: str = ""
     next_at: float | None = None
     muted_until: float | None = None
@@ -118,6 +119,11 @@ def next_in_words(agent: Agent, now: float) -> str:
     return f"in {format_age(now, agent.next_at)}" if agent.next_at > now else "due"
 
 
+def job_in_words(agent: Agent, way: str) -> str:
+    """`way` is how the reader would start it."""
+    return f"starts on its schedule, or with {way}" if agent.schedule else f"starts only with {way}"
+
+
 def _rank(agent: Agent) -> tuple[bool, bool, float, str]:
     is_muted = bool(agent.muted_until)
     if agent.is_troubled:
@@ -164,6 +170,7 @@ def _agent(setting: _Setting, name: str, track: Track) -> Agent:
         state=first.state,
         reason="; ".join(filter(None, [first.reason, *remarks])),
         last_success_at=ended_at(track.success) if track.success else None,
+        is_job=bool(written.command) or _is_job_elsewhere(setting, name, track),
         schedule=words,
         next_at=schedule.expected_at if schedule else None,
         muted_until=muted_until(record, name, now),
@@ -171,6 +178,16 @@ def _agent(setting: _Setting, name: str, track: Track) -> Agent:
         failing=tuple(track.failing),
         about=first.about,
     )
+
+
+def _is_job_elsewhere(setting: _Setting, name: str, track: Track) -> bool:
+    """Commands are not published, so only its runs show that another host has one for it."""
+    runs = filter(None, [*track.open, track.latest, track.success])
+    if name not in setting.policy.agents or not any(run.is_job for run in runs):
+        return False
+    from ops_bus.client.link import is_shared  # Slow: it brings in nats.
+
+    return is_shared(setting.config)
 
 
 def _failing(track: Track) -> _Standing | None:

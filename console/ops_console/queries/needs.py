@@ -10,12 +10,14 @@ from ops_bus.fingerprints import shape_of
 from ops_bus.value import Value
 from ops_console.queries.findings import kept_from_a_slot
 from ops_console.queries.incidents import muted_until
+from ops_console.queries.tries import RECENT, Retries, sequel_of
 from ops_console.rules.book import BOOK
 from ops_console.rules.challenges.rows import FOR_OPERATOR, Challenge
 from ops_console.rules.diagnosis import DIAGNOSIS
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident, kind_named
 from ops_console.rules.notify.wording import counted_of, lead_of, tally, words_for, words_of_challenge
+from ops_console.rules.runs.endings import BAD_ENDINGS
 from ops_console.rules.watch.state import Consequence
 from ops_console.store.record import Record
 
@@ -63,7 +65,9 @@ def needs_you(record: Record, now: float = 0) -> list[Need]:
         lead = lead or (overspent.get(incident.run) if incident.kind == "spend" else None) or incident
         lines[_line_of(incident if _is_silenced(record, lead, now) else lead)].append(incident)
     needs += [_of_outage(reason, incidents) for (_, reason), incidents in outages.items()]
-    needs += [_of_incidents(alike, zone) for alike in _with_crowds_joined(lines.values())]
+    failed_at = min((each.at for each in unseen.values() if each.kind in BAD_ENDINGS), default=now)
+    retries = Retries(record, max(failed_at, now - RECENT))
+    needs += [_of_incidents(record, alike, zone, retries) for alike in _with_crowds_joined(lines.values())]
     return sorted(needs, key=lambda need: (need.is_over, -need.at, need.id))
 
 
@@ -110,14 +114,14 @@ def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     return list(groups.values())
 
 
-def _of_incidents(alike: list[Incident], zone: tzinfo) -> Need:
+def _of_incidents(record: Record, alike: list[Incident], zone: tzinfo, retries: Retries) -> Need:
     named = [each for each in alike if each.kind != "spend"] or alike
     lead = lead_of(named)
     return Need(
         id=lead.id,
         kind=lead.kind,
         agent=lead.agent if all(each.agent in (lead.agent, "") for each in named) else "",
-        text=words_for(BOOK, named, zone),
+        text=" · ".join(filter(None, [words_for(BOOK, named, zone), *sequel_of(record, lead, retries)])),
         at=max(each.last_at for each in named),
         incidents=tuple(each.id for each in sorted(alike, key=lambda each: each is not lead)),
         is_over=all(each.is_over for each in counted_of(named)),

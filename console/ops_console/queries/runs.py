@@ -1,6 +1,7 @@
 """Runs, with their legs, messages and turns."""
 
-from collections.abc import Collection
+import json
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from msgspec.structs import asdict
@@ -8,6 +9,8 @@ from msgspec.structs import asdict
 from ops_bus.events.base import Event
 from ops_bus.events.history import TurnImported, UsageImported
 from ops_bus.events.runs import Changes, TurnTaken, UsageReported
+from ops_console.kernel import Row
+from ops_console.queries.tries import Retries, effort_of
 from ops_console.queries.views import View, fields, history_view, iso_time
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import Incident
@@ -67,6 +70,14 @@ def legs_of(record: Record, run: Run) -> list[Leg]:
     return sorted(record.rows(Leg, parent=run.id), key=lambda leg: leg.number)
 
 
+def runs_behind(record: Record, rows: Iterable[Row | None]) -> dict[str, Run]:
+    """By id, the runs of the incidents among these rows, if they have ended and are not done."""
+    ids = {row.run for row in rows if isinstance(row, Incident) and row.run}
+    sql = "SELECT data FROM json_each(?) CROSS JOIN rows ON kind = 'run' AND rows.id = value"
+    found = record.select(Run, sql, json.dumps(list(ids))) if ids else ()
+    return {run.id: run for run in found if not run.is_open and run.state != "done"}
+
+
 def run_view(run: Run) -> View:
     return {
         **fields(run, "id agent scope state reason legs turns nudges tool_calls"),
@@ -94,8 +105,11 @@ def time_taken(record: Record, run: Run, now: float) -> float | None:
 
 def run_details(record: Record, run: Run) -> View:
     legs, facts = legs_of(record, run), facts_of(record, run)
+    retry = Retries(record, run.at).latest_of(run.id)
     return {
         **run_view(run),
+        "tries": effort_of(run, record).tries,
+        "retried_as": retry.id if retry else None,
         **{name: getattr(facts, name) or None for name in ("command", "prompt", "last_words")},
         "models": facts.models,
         "output": legs[-1].output if legs else "",

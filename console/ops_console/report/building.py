@@ -25,6 +25,7 @@ from ops_console.report.model import (
     Report,
     Spending,
 )
+from ops_console.report.tries import recovered_among, unfinished_among
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.groups import size_of
 from ops_console.rules.findings.ranking import in_turn
@@ -71,6 +72,8 @@ def build_report(
             failures=failures,
             failures_since=_unannounced(record, since_then, needs),
             history=None if runs or until < tonight.began_at else _history(record, span),
+            recovered=recovered_among(record, runs),
+            unfinished=unfinished_among(record, runs),
             repeating=[
                 RepeatLine(**fields(each, "id agent reason state"))
                 for each in repeated_runs(record)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 
 from ops_console.queries.needs import Need
 from ops_console.queries.nights import ended_at, next_success
+from ops_console.queries.tries import Retries, effort_of
 from ops_console.report.model import Failure, Standing
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.endings import BAD_ENDINGS, fingerprint_of
@@ -19,15 +20,19 @@ def failures_among(record: Record, runs: Iterable[Run], needs: Iterable[Need] = 
     groups = defaultdict(list)
     for run in sorted((run for run in runs if run.state in BAD_ENDINGS), key=ended_at):
         groups[fingerprint_of(run), run.scope].append(run)
-    failures = [_failure(record, alike, need_of) for alike in groups.values()]
+    if not groups:
+        return []
+    retries = Retries(record, min(ended_at(alike[-1]) for alike in groups.values()))
+    failures = [_failure(record, alike, need_of, retries) for alike in groups.values()]
     return sorted(failures, key=lambda each: (each.recovered_at is not None, -each.last_at, each.run))
 
 
-def _failure(record: Record, alike: list[Run], need_of: dict[str, str]) -> Failure:
+def _failure(record: Record, alike: list[Run], need_of: dict[str, str], retries: Retries) -> Failure:
     latest, last_by_agent = alike[-1], {run.agent: run for run in alike}
     worked = {agent: at for agent, run in last_by_agent.items() if (at := next_success(record, run))}
     incidents = {run.id: each for run in alike if (each := _incident_of(record, run))}
     ids = [each.id for each in incidents.values()]
+    retry = retries.latest_of(latest.id)
     return Failure(
         cause=latest.why,
         scope=latest.scope,
@@ -43,6 +48,10 @@ def _failure(record: Record, alike: list[Run], need_of: dict[str, str]) -> Failu
         needs=list(dict.fromkeys(need_of[each] for each in reversed(ids) if each in need_of)),
         worked_since=sorted(worked),
         recovered_at=max(worked.values()) if len(worked) == len(last_by_agent) else None,
+        tries=effort_of(latest, record).tries,
+        gave_up=latest.gave_up or None,
+        retried_as=retry.id if retry else None,
+        retry_state=retry.state if retry else None,
     )
 
 

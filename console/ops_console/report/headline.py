@@ -15,6 +15,7 @@ from ops_bus.times import checked_zone
 from ops_console.queries.needs import Need
 from ops_console.report.lines import failures_behind
 from ops_console.report.model import Report
+from ops_console.report.tries import unfinished_in_brief
 
 
 def title_of(report: Report) -> str:
@@ -34,7 +35,14 @@ def night_in_words(night: str) -> str:
 
 def summary_of(report: Report) -> str:
     runs = counted(sum(report.runs.values()), "run")
-    night = [*_verdict(report), f"{len(report.filed)} filed", runs, _coverage(report)]
+    runs += f" ({len(report.recovered):,} recovered)" if report.recovered else ""
+    night = [
+        *_verdict(report),
+        *unfinished_in_brief(report),
+        f"{len(report.filed)} filed",
+        runs,
+        _coverage(report),
+    ]
     return "; ".join(filter(None, [", ".join(night), *_other_times(report)]))
 
 

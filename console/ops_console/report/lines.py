@@ -7,6 +7,7 @@ from ops_bus.formatting import counted, format_ago, format_cost, format_day_cloc
 from ops_bus.times import checked_zone
 from ops_console.kernel import Row
 from ops_console.queries.needs import Need
+from ops_console.queries.tries import giving_up, retried_as, tries_in_words
 from ops_console.report.model import ChallengeLine, Cost, Failure, FindingLine, NudgeLine, Report, Spending
 from ops_console.rules.book import BOOK
 from ops_console.rules.challenges.rows import Challenge
@@ -84,8 +85,10 @@ def failure_line(failure: Failure, timezone: str, *, need: Need | None = None) -
     ]
     others = len(set(need.incidents) - set(failure.incidents)) if need else 0
     facts = [
+        _tries(failure),
         ", ".join(standing),
         f"{others:,} more at other times" if others and need and len(failure.needs) == 1 else "",
+        retried_as(failure.retried_as, failure.retry_state or "") if failure.retried_as else "",
         _recovery(failure, timezone),
         f"run {failure.run}" if need else "",
     ]
@@ -106,6 +109,12 @@ def repeating_section(report: Report) -> Section:
         for each in report.repeating
     ]
     return listed("Still meeting one error, though the runs end well", lines)
+
+
+def _tries(failure: Failure) -> str:
+    took = f"had {tries_in_words(failure.tries)}" if failure.tries > 1 else ""
+    words = giving_up(one_line(failure.gave_up or "", 200), failure.tries) or took
+    return f"the last {'was ' * (failure.tries == 1)}{words}" if words and failure.count > 1 else words
 
 
 def _recovery(failure: Failure, timezone: str) -> str:

@@ -1,7 +1,9 @@
 """What a report holds. As JSON this is public: every field is present."""
 
+from collections.abc import Mapping
 from typing import Literal
 
+from ops_bus.recovery import Trouble
 from ops_bus.value import Value
 from ops_console.queries.needs import Need
 
@@ -29,10 +31,31 @@ class Failure(Value, omit_defaults=False):
     needs: list[str]  # The ids of the lines of `needs_you` that stand for any of them.
     worked_since: list[str]  # The agents that have had a good run in the scope since their last of these.
     recovered_at: float | None  # When the last of the agents did, if all have.
+    tries: int  # This and what follows are of the latest run.
+    gave_up: str | None  # Why it was not tried again, though it had retries.
+    retried_as: str | None  # The operator's latest retry of it,
+    retry_state: str | None  # and how that stands.
 
     @property
     def is_settled(self) -> bool:
         return set(self.standing) <= {"acknowledged", "requeued"}
+
+
+class TriedRun(Value, omit_defaults=False):
+    """A run that has had more than one try, or waits for its next."""
+
+    run: str
+    agent: str
+    scope: str
+    state: str
+    tries: int
+    troubles: Mapping[Trouble, int]  # Counts the tries that another followed.
+    waited: float  # Seconds, for usage limits.
+    resumes: int  # After it had ended.
+    cost_usd: float | None
+    verified_by: str | None
+    waits_for: Literal["limit", "outage"] | None
+    goes_on_at: float | None
 
 
 class RepeatLine(Value, omit_defaults=False):
@@ -135,6 +158,8 @@ class Report(Value, omit_defaults=False):
     # These two are only in the report of the latest nights, where nothing else would show them.
     failures_since: list[Failure]  # Silenced or imported, since the night ended.
     history: History | None  # If the night has no runs, and the latest that there is was imported.
+    recovered: list[TriedRun]  # Done, but not at the first try.
+    unfinished: list[TriedRun]  # Held up, and still open at `made_at`.
     repeating: list[RepeatLine]  # Acknowledged or silenced, and still so at `made_at`.
     silenced: int  # Incidents that began before its end and are silenced now, apart from those of `failures`.
     cap: int

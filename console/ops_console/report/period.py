@@ -20,6 +20,7 @@ from ops_console.report.lines import (
     unless_empty,
 )
 from ops_console.report.model import Cost, Failure, Report
+from ops_console.report.tries import tries_sections
 from ops_console.rules.runs.endings import BAD_ENDINGS
 
 _MAX_LINES = 50
@@ -57,6 +58,7 @@ def period_sections(report: Report) -> list[Section]:
         _what_ran(report),
         _failed("What failed, and has not worked since", broken, report, explained),
         _failed("What failed, and then recovered", recovered, report, [] if broken else explained),
+        *tries_sections(report),
         *unless_empty(repeating_section(report), listed("What else needs a person now", needs)),
         filed._replace(remark="A finding is a problem that an agent came across. The worst few are filed."),
         _costs("Cost by agent", total_in_words(report.spend), "Agent", report.spend.agents),

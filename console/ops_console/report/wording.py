@@ -28,6 +28,7 @@ from ops_console.report.lines import (
     unless_empty,
 )
 from ops_console.report.model import Failure, FindingLine, Report, Spending
+from ops_console.report.tries import tries_sections
 from ops_console.rules.book import BOOK
 from ops_console.rules.notify.wording import tally
 from ops_console.rules.runs.endings import BAD_ENDINGS
@@ -48,7 +49,7 @@ def sections_of(report: Report) -> list[Section]:
     needs, told = _needs(report)
     # "Needs you: none" would mislead above what needs you now.
     trouble = [*(unless_empty(needs) if report.needs_you else [needs]), *_failures(report, told)]
-    trouble += unless_empty(repeating_section(report))
+    trouble += [*unless_empty(repeating_section(report)), *tries_sections(report)]
     filed = Section("Filed", f"{len(report.filed)} of {report.cap}", _findings(report.filed, report))
     is_only_here = any(not finding.delivery for finding in report.filed)
     new = listed(

@@ -171,6 +171,9 @@ class ConsoleApp(App[None]):
             briefing = await self.reader.read(partial(briefing_for, operation, rows), self.size)
         except UNREADABLE as error:
             self.tell(f"Cannot read the record: {error}", "error")
+            return
+        if briefing.refusal:
+            self.tell(f"Refused: {briefing.refusal}", "error")
         else:
             await self.push_screen(Dialog(operation, briefing, partial(self._start, operation)))
 

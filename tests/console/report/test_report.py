@@ -224,7 +224,7 @@ def test_a_line_names_the_row_that_it_is_about():
     night = BusyNight()
     lines = [line for section in sections_of(report_of(night, span_tonight)) for line in section.lines]
     linked = [night.record.get(line.kind, line.id) for line in lines if line.kind]
-    assert {row.table for row in linked} == {"incident", "challenge", "finding"}
+    assert {row.table for row in linked} == {"incident", "challenge", "finding", "run"}
 
 
 def section(report, name):

@@ -57,7 +57,7 @@ def _view(report: Report) -> View:
         return [with_iso_times(asdict(row)) for row in rows]
 
     view = with_iso_times(asdict(report))
-    view |= {name: each(view[name]) for name in ("needs_you", "failures", "failures_since")}
+    view |= {name: each(view[name]) for name in ("needs_you", "failures", "failures_since", "unfinished")}
     if report.history:
         view["history"] = asdict(report.history) | {"failures": each(report.history.failures)}
     return view

@@ -55,8 +55,7 @@ def list_runs(agent: str, states: tuple[str, ...], since: float | None, limit: i
 def show(typed: str) -> None:
     """Show a run: its cause, command, last words, changes, legs and turns."""
     warn_if_stale()
-    view = view_of(Run, typed, run_details)
-    print_details(view if wants_json() else for_people(view))
+    print_details(view_of(Run, typed, run_details if wants_json() else for_people))
 
 
 @runs.row_command("nudge", "runs nudge r-4wg", 'runs nudge r-4wg "Skip the images."')

@@ -34,6 +34,7 @@ from ops_console.rules.watch.nights import Night
 from ops_console.text import one_line
 from ops_console.tui.commands.command import AGENT, REASON, Action, Briefing, Field
 from ops_console.tui.commands.finding_actions import FINDING_ACTIONS
+from ops_console.tui.commands.job_actions import JOB_ACTIONS
 from ops_console.tui.drawing.signs import in_words
 from ops_console.tui.pages.needs import others_on_its_line
 from ops_console.tui.reading.context import PageContext
@@ -257,4 +258,4 @@ _LABELS = (
     _label("U", "unknown", "unknown", Incident, Fire),
 )
 
-ACTIONS = (*_RUNS, *FINDING_ACTIONS, *_CHALLENGES, *_INCIDENTS, *_AGENTS, *_LABELS)
+ACTIONS = (*_RUNS, *FINDING_ACTIONS, *_CHALLENGES, *_INCIDENTS, *JOB_ACTIONS, *_AGENTS, *_LABELS)

@@ -43,6 +43,7 @@ class Briefing(NamedTuple):
     rows: Sequence[Row]  # All that is acted on.
     remark: str = ""
     choices: Sequence[Choice] = ()
+    refusal: str = ""  # Told in place of the dialog.
 
 
 def editable(text: str) -> str:
@@ -105,7 +106,8 @@ class Action(Operation):
     suits: Callable[[Any], object] = lambda row: True
     speaker: Callable[..., str] | None = None  # The agent in whose name it is sent. Takes what `event` takes.
     # `cause`: every row that a line stands for. `last`: those of the last action that can be undone.
-    reach: Literal["one", "marked", "cause", "last"] = "marked"
+    # `run`: the run that a line is, or whose failure it tells of.
+    reach: Literal["one", "marked", "cause", "last", "run"] = "marked"
     undo: "Action | None" = None  # What takes it back.
     brief: Callable[[PageContext, list[Any]], Briefing] | None = None  # Reads what its dialog needs.
     done: str

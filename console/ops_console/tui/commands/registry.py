@@ -6,6 +6,7 @@ from ops_console.kernel import Row
 from ops_console.tui.commands.actions import ACTIONS
 from ops_console.tui.commands.cli_actions import CLI_ACTIONS, row_actions
 from ops_console.tui.commands.command import Action, Command
+from ops_console.tui.commands.job_actions import run_behind
 from ops_console.tui.commands.navigation import CURSOR_MOVES, FINDING_TEXT, NAVIGATION, OUTPUT
 from ops_console.tui.commands.task_actions import TASK_ACTIONS
 from ops_console.tui.layout.panel import link_of
@@ -37,7 +38,7 @@ def offers(state: ConsoleState) -> list[Offer]:
         Offer(action, rows)
         for items in _selections(state)
         for action in _ON_ROWS
-        if action.reach != "last" and (rows := _rows_for(action, items))
+        if action.reach != "last" and (rows := _rows_for(action, items, state))
     ]
     found += [
         Offer(action, rows) for rows in state.undoable[-1:] for action in _ON_ROWS if action.reach == "last"
@@ -67,10 +68,12 @@ def _selections(state: ConsoleState) -> list[list[Any]]:
     return [[item] for item in (cursor.item if cursor else None, state.page.data.subject) if item]
 
 
-def _rows_for(action: Action, items: list[Any]) -> list[Row]:
+def _rows_for(action: Action, items: list[Any], state: ConsoleState) -> list[Row]:
     if action.reach == "one" and len(items) > 1:
         return []
     rows = [link_of(item) for item in items]
     if action.reach == "cause":
         rows += [row for item in items for row in getattr(item, "covers", ())]
+    elif action.reach == "run":
+        rows = [run_behind(row, state.page.data.runs) for row in rows]
     return list({row.id: row for row in rows if isinstance(row, action.on) and action.suits(row)}.values())

@@ -1,16 +1,18 @@
 """Pages: bands of panels from top to bottom, with the panels of one band side by side."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from textual.geometry import Region, Size
 
 from ops_console.kernel import Row
+from ops_console.queries.runs import runs_behind
+from ops_console.rules.runs.rows import Run
 from ops_console.tui.layout.cursor import Cursor
 from ops_console.tui.layout.heights import Claim, share_out
-from ops_console.tui.layout.panel import Panel, PanelData, PanelState, load_panel
+from ops_console.tui.layout.panel import Panel, PanelData, PanelState, link_of, load_panel
 from ops_console.tui.layout.table import FRAME_WIDTH, Table
 from ops_console.tui.reading.context import PageContext
 
@@ -23,6 +25,7 @@ class PageData(NamedTuple):
 
     bands: list[list[PanelData]]
     subject: Row | None = None
+    runs: Mapping[str, Run] = {}  # Those behind its incidents, since a key cannot read the record.
 
 
 class Page:
@@ -49,7 +52,10 @@ class Page:
             [load_panel(panel, self.panel_states[panel.name]) for panel in band if panel]
             for band in self._draw(context)
         ]
-        return PageData([band for band in bands if band], self._subject(context))
+        subject = self._subject(context)
+        lists = (data.items for band in bands for data in band if isinstance(data.items, list))
+        rows = [subject, *(link_of(item) for items in lists for item in items)]
+        return PageData([band for band in bands if band], subject, runs_behind(context.record, rows))
 
     @property
     def panels(self) -> list[PanelData]:

@@ -10,7 +10,7 @@ from rich.text import Text, TextType
 from ops_bus.formatting import counted, format_cost
 from ops_console.queries.agent_history import NIGHTS, AgentNight, causes_of, recent_nights
 from ops_console.queries.agent_tracks import track_of
-from ops_console.queries.agents import Agent, next_in_words, standing_of
+from ops_console.queries.agents import Agent, job_in_words, next_in_words, standing_of
 from ops_console.queries.nights import ended_at
 from ops_console.queries.runs import time_taken
 from ops_console.queries.spend import costs
@@ -93,7 +93,8 @@ def _facts(context: PageContext, agent: Agent) -> Iterator[Text | TextRow]:
             [f"{context.age(agent.last_success_at)} ago", dim(context.full_time(agent.last_success_at))]
         )
     following = joined([next_in_words(agent, context.now), dim(agent.schedule or "it has no schedule")])
-    yield from parts.facts(context.width, ("last ok", success), ("next", following))
+    job = job_in_words(agent, "the key b") if agent.is_job else ""
+    yield from parts.facts(context.width, ("last ok", success), ("next", following), ("job", job))
 
 
 def _chart(nights: list[AgentNight], width: int) -> Iterator[Text]:
@@ -144,8 +145,10 @@ def _runs(context: PageContext, agent: Agent) -> Panel[Run]:
     runs = list({run.id: run for run in (*agent.failing[:_LATEST], *latest)}.values())
     took = {run.id: time_taken(context.record, run, context.known_until) for run in runs}
 
+    story = parts.story_cell(context)
+
     def why(run: Run) -> Text:
-        return joined([dim(run.scope), dim(run.why) if run.state == "done" else run.why])
+        return joined([dim(run.scope), dim(story(run).plain) if run.state == "done" else story(run)])
 
     def cost(run: Run) -> str:
         return "" if run.cost_usd is None else format_cost(run.cost_usd)

@@ -117,7 +117,7 @@ def _columns(
     state_width = max([len("state "), *(_state(agent).cell_len for agent in agents)])
     return [
         Column("state", state_width, lambda agent: STATES.index(agent.state), _state),
-        Column("agent", 0, lambda agent: agent.id),
+        Column("agent", 0, lambda agent: agent.id, _name),
         Column(agent_parts.SPAN, NIGHTS, lambda agent: past(agent).done - past(agent).runs, nights),
         Column("done", 9, lambda agent: past(agent).done, done, right=True, needs=_WIDE),
         Column(ok_title, ok_width, lambda agent: -(agent.last_success_at or 0), last_success, right=True),
@@ -125,6 +125,10 @@ def _columns(
         Column("took", chart_width, lambda agent: -(past(agent).seconds or 0), took),
         Column("cost", chart_width, lambda agent: -past(agent).amount.usd, cost),
     ]
+
+
+def _name(agent: Agent) -> Text:
+    return joined([agent.id, dim("job" if agent.is_job else "")])
 
 
 def _state(agent: Agent) -> Text:

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from ops_bus.formatting import DAY, counted, format_duration
 from ops_console.kernel import Row
+from ops_console.queries.tries import sequel_of
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import Label
@@ -89,6 +90,7 @@ def draw_incident(context: PageContext, incident: Incident) -> Bands:
         context.width,
         ("began", joined([context.full_time(incident.at), incident.agent, again])),
         ("scope", line_of(incident.scope)),
+        ("tries", " · ".join(sequel_of(context.record, incident, parts.recent_retries(context)))),
         ("because", consequence.reason if consequence else ""),
         ("silenced", f"until {context.full_time(incident.silenced_until)}" if silenced else ""),
         ("label", label_line(context, incident.id, "R real, F false positive, U unknown")),

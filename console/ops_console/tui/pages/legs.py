@@ -1,17 +1,22 @@
-"""The tables of legs against their budgets: the live ones, and those of one run."""
+"""The tables of legs against their budgets: the live ones, and those of one run or its tries."""
+
+from dataclasses import replace
 
 from rich.text import Text, TextType
 
 from ops_bus.formatting import format_duration, format_rough_duration
+from ops_console.queries.tries import TROUBLES, is_pausing
+from ops_console.rules.runs.endings import BAD_ENDINGS
 from ops_console.rules.runs.rows import ALIVE, Leg, Run
 from ops_console.tui.drawing.charts import bar
-from ops_console.tui.drawing.lines import dim, line_of, toned
-from ops_console.tui.drawing.signs import glyph, in_words, sign_of
+from ops_console.tui.drawing.lines import dim, joined, line_of, toned
+from ops_console.tui.drawing.signs import glyph, in_words, sign_of, state_of
 from ops_console.tui.layout.panel import Column, Panel
 from ops_console.tui.pages.activity import Activity
-from ops_console.tui.pages.parts import count_column, name_column, state_column, worst_first
+from ops_console.tui.pages.parts import cause_column, count_column, name_column, state_column, worst_first
 from ops_console.tui.reading.context import PageContext
 
+TRIES = "Tries"
 _NEARLY_SPENT = 0.85
 _ROOMY = 110
 
@@ -46,17 +51,59 @@ def legs_of_run(context: PageContext, legs: list[Leg]) -> Panel[Leg] | None:
     return Panel("Legs", columns, legs) if legs else None
 
 
+def tries_of_run(context: PageContext, run: Run, legs: list[Leg]) -> Panel[Leg]:
+    """In place of the legs of a run that was tried again, where `handed off` would hide a failure."""
+    setbacks = {each.leg: each for each in run.setbacks}
+
+    def outcome(leg: Leg) -> Text:
+        if (setback := setbacks.get(leg.number)) is None or not (
+            leg.state == "handed_off" or is_pausing(leg)
+        ):
+            return joined([state_of(leg), leg.cause or leg.reason])
+        then = _pause(leg, context) if is_pausing(leg) else f"waited {format_duration(setback.pause)}"
+        return joined([toned(f"↻ {TROUBLES[setback.trouble]}", "warn"), toned(then, "info"), setback.cause])
+
+    columns: list[Column[Leg]] = [
+        Column("leg", 3, lambda leg: leg.number, right=True),
+        Column("began", 6, lambda leg: leg.at, lambda leg: dim(context.when(leg.at))),
+        Column("took", 6, lambda leg: leg.elapsed, lambda leg: _used(leg, context), right=True),
+        count_column("turns", lambda leg: leg.turns, needs=100),
+        replace(cause_column(outcome), title="what came of it"),
+    ]
+    if context.width >= _ROOMY and any(leg.budget for leg in legs):
+        columns[2] = _budget_column(context, 12)
+    return Panel(TRIES, columns, legs, counted=False, weight=3)
+
+
+def _elapsed(leg: Leg, context: PageContext) -> float:
+    """A wait for a usage limit uses no budget."""
+    is_counting = leg.state in ALIVE and not (is_pausing(leg) and leg.trouble == "limit")
+    return leg.elapsed + (max(context.known_until - leg.seen_at, 0) if is_counting else 0)
+
+
+def _used(leg: Leg, context: PageContext) -> str:
+    return format_rough_duration(_elapsed(leg, context))
+
+
+def _pause(leg: Leg, context: PageContext) -> str:
+    return f"goes on at {context.when(leg.limited_until)}" if leg.limited_until else "about to try again"
+
+
 def _budget_column(context: PageContext, width: int) -> Column[Leg]:
     def elapsed(leg: Leg) -> float:
-        return leg.elapsed + (max(context.known_until - leg.seen_at, 0) if leg.state in ALIVE else 0)
+        return _elapsed(leg, context)
 
     def cell(leg: Leg) -> Text:
-        used = format_rough_duration(elapsed(leg))
+        used = _used(leg, context)
         if not leg.budget:
             return line_of(toned("╌" * width, "faint"), f" {used}", dim(", no limit"))
         share = elapsed(leg) / leg.budget
         tone = "bad" if share > 1 else "warn" if share >= _NEARLY_SPENT else "good" if leg.is_open else "info"
-        return line_of(bar(share, width, tone), f" {used}", dim(f" of {format_duration(leg.budget)}"))
+        return line_of(
+            bar(share, width, "info" if is_pausing(leg) else tone),
+            f" {used}",
+            dim(f" of {format_duration(leg.budget)}"),
+        )
 
     return Column("budget", width + 15, lambda leg: -elapsed(leg) / leg.budget if leg.budget else 0, cell)
 
@@ -68,6 +115,9 @@ def _heartbeat(leg: Leg, context: PageContext) -> Text:
 
 
 def _status(leg: Leg, context: PageContext, latest_activity: Text | None) -> Text:
+    if leg.trouble and is_pausing(leg) and not leg.stall:
+        after = TROUBLES[leg.trouble] if context.width >= _ROOMY else ""
+        return joined([toned(_pause(leg, context), "info"), dim(after)])
     if leg.state == "rate_limited" and leg.limited_until:
         limited = "rate limited" if context.width >= _ROOMY else "limited"
         return toned(f"{limited} until {context.when(leg.limited_until)}", "warn")
@@ -81,5 +131,6 @@ def _status(leg: Leg, context: PageContext, latest_activity: Text | None) -> Tex
 def _ending(leg: Leg, successor: Leg | None) -> TextType:
     if successor and leg.ended_at is not None:
         pause = format_duration(successor.at - leg.ended_at)
-        return line_of(f"↳ leg {successor.number}", dim(f" after {pause}"))
+        cause = leg.cause or leg.reason if leg.state in BAD_ENDINGS else ""
+        return joined([line_of(f"↳ leg {successor.number}", dim(f" after {pause}")), cause])
     return leg.cause or leg.reason

@@ -1,13 +1,14 @@
 """The Outcome panel: the night that has ended, until it is acknowledged, or one that was imported."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ops_bus.formatting import counted
 from ops_console.queries.nights import NightSpan, span_of_unseen_import, whole_span
 from ops_console.report.building import build_report
 from ops_console.report.headline import summary_of
-from ops_console.report.lines import cost_of_all, failure_line
+from ops_console.report.lines import ReportLine, cost_of_all, failure_line
 from ops_console.report.model import Failure, Report
+from ops_console.report.tries import recovered_lines, unfinished_lines
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.rows import Finding
 from ops_console.rules.runs.rows import Run
@@ -20,6 +21,7 @@ from ops_console.tui.pages.parts import night_name
 from ops_console.tui.reading.context import PageContext
 
 _LINES_OF_SCREEN = 6  # For each line below the figures. The report has the rest.
+_RECOVERED_FIRST = 2  # More good news than this must not push out what was filed.
 
 
 def night_to_tell(context: PageContext) -> NightSpan | None:
@@ -70,7 +72,15 @@ def _lines(context: PageContext, span: NightSpan, night: Night) -> list[TextRow]
         TextRow(night.id, joined([toned(summary_of(report), "bold"), spots]), night),
         TextRow(f"{night.id}/runs", joined([toned(spend, "bold"), runs or dim("No agent ran.")]), night),
     ]
-    details = [*_failures(context, report), *_filed(context, report, night), *_settled(context, report)]
+    recovered = list(_of_runs(context, recovered_lines(report)))
+    details = [
+        *_failures(context, report),
+        *_of_runs(context, unfinished_lines(report)),
+        *recovered[:_RECOVERED_FIRST],
+        *_filed(context, report, night),
+        *_settled(context, report),
+        *recovered[_RECOVERED_FIRST:],
+    ]
     room = max(context.height // _LINES_OF_SCREEN, 2) * (1 if report.needs_you else 2)
     if len(details) > room:
         rest = f"and {len(details) - room + 1:,} more in the report"
@@ -87,6 +97,12 @@ def _failures(context: PageContext, report: Report) -> Iterator[TextRow]:
         if run := context.record.get(Run, failure.run):
             line = failure_line(failure, report.timezone)
             yield TextRow(f"run/{run.id}", line_of(glyph(run), f" {line.cause} ", dim(line.text)), run)
+
+
+def _of_runs(context: PageContext, lines: Iterable[ReportLine]) -> Iterator[TextRow]:
+    for line in lines:
+        if run := context.record.get(Run, line.id):
+            yield TextRow(f"run/{run.id}", line_of(glyph(run), f" {line.text}"), run)
 
 
 def _filed(context: PageContext, report: Report, night: Night) -> Iterator[TextRow]:

@@ -10,10 +10,13 @@ from rich.text import Text, TextType
 from ops_bus.formatting import format_date
 from ops_console.kernel import Row
 from ops_console.kernel.bookkeeping import Note
+from ops_console.queries.agents import Agent
+from ops_console.queries.tries import RECENT, Retries, story_of
 from ops_console.rules.challenges.rows import Challenge
+from ops_console.rules.runs.rows import Run
 from ops_console.text import one_line
 from ops_console.tui.drawing.lines import dim, joined, line_of, toned, wrapped
-from ops_console.tui.drawing.signs import sign_of, state_of
+from ops_console.tui.drawing.signs import in_words, sign_of, state_of
 from ops_console.tui.layout.page import Bands, Page
 from ops_console.tui.layout.panel import Column, Panel, TextRow, prose
 from ops_console.tui.reading.context import PageContext
@@ -79,7 +82,9 @@ def summary(row: Row) -> str:
     def first_of(*names: str) -> str:
         return next(filter(None, (getattr(row, name, "") for name in names)), "")
 
-    about = first_of("title", "subject", "why", "reason", "id")
+    about = first_of("title", "subject", "why", "reason") or (
+        in_words(row.state) if isinstance(row, Agent) else row.id
+    )
     return f"{first_of('agent', 'by', 'hook', 'table')}: {about[:500]}"
 
 
@@ -90,6 +95,21 @@ def night_name(day: str) -> str:
 def verdict(row: Row, party: str, detail: str = "") -> Text:
     """What came of a review or a delivery."""
     return joined([state_of(row), party, dim(detail or row.reason)])
+
+
+def recent_retries(context: PageContext) -> Retries:
+    return context.cached("retries", lambda: Retries(context.record, context.now - RECENT))
+
+
+def story_cell(context: PageContext) -> Callable[[Run], Text]:
+    """Why a run is as it is. Its tries and its retry are set back from that."""
+    retries = recent_retries(context)
+
+    def cell(run: Run) -> Text:
+        first, *rest = story_of(run, retries) or [""]
+        return joined([first, *map(dim, rest)])
+
+    return cell
 
 
 def state_column(width: int = 17) -> Column[Any]:

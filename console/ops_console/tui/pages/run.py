@@ -10,6 +10,7 @@ from ops_console.kernel import Row
 from ops_console.queries.nights import spend_of
 from ops_console.queries.runs import facts_of, legs_of
 from ops_console.queries.spend import cost_in_words
+from ops_console.queries.tries import Retries, tries_of
 from ops_console.rules.findings.rows import Finding, Sighting
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.endings import BAD_ENDINGS
@@ -21,7 +22,7 @@ from ops_console.tui.drawing.signs import state_of
 from ops_console.tui.layout.page import Bands, Page, half_width
 from ops_console.tui.layout.panel import Panel, TextRow, prose
 from ops_console.tui.pages import parts, turns
-from ops_console.tui.pages.legs import legs_of_run
+from ops_console.tui.pages.legs import TRIES, legs_of_run, tries_of_run
 from ops_console.tui.pages.output import end_of_output
 from ops_console.tui.pages.scores import detector_scores
 from ops_console.tui.reading.context import PageContext
@@ -31,7 +32,8 @@ _LONGEST_TITLE = 400
 
 
 def run_page(run: Run) -> Page:
-    return parts.row_page(_draw, focus="" if run.state in BAD_ENDINGS else turns.PANEL)(run)
+    focus = TRIES if run.setbacks else turns.PANEL
+    return parts.row_page(_draw, focus="" if run.state in BAD_ENDINGS else focus)(run)
 
 
 def _draw(context: PageContext, run: Run) -> Bands:
@@ -45,10 +47,14 @@ def _draw(context: PageContext, run: Run) -> Bands:
     )
     has_legs_to_show = legs[1:] or run.is_open or any(leg.budget for leg in legs)
     legs_panel = legs_of_run(context, legs) if has_legs_to_show else None
+    tries = tries_of_run(context, run, legs) if run.setbacks else None
     steps, output = turns.turns_panel(context, run), end_of_output(context, run)
     related = context.cached(("related", run.id), lambda: list(_related(context, run)))
+    legs_panel = None if tries else legs_panel
     middle: Bands = (
-        [[output], [steps], [legs_panel]] if run.state in BAD_ENDINGS else [[legs_panel], [steps], [output]]
+        [[output], [tries], [steps], [legs_panel]]
+        if run.state in BAD_ENDINGS
+        else [[tries or legs_panel], [steps], [output]]
     )
     return [[about, scores], *middle, [_changes(run.changes)], [parts.related(context, related)]]
 
@@ -63,6 +69,9 @@ def _facts(context: PageContext, run: Run, legs: list[Leg], width: int) -> Itera
     imported = "imported" if run.imported else ""
     yield from parts.paragraph(one_line(run.why, _LONGEST_TITLE), width, "bad bold" if run.cause else "bold")
     yield from parts.facts(width, ("order", toned(run.order_text if run.order else "", "warn")))
+    yield from parts.excerpt(width, "tries", tries_of(run, context.record), lines=2)
+    yield from parts.excerpt(width, "verified", run.verified_by)
+    yield from _kin(context, run, width)
     yield from parts.excerpt(width, "ended", _ending(run, legs))
     yield from parts.excerpt(width, "command", told.command)
     yield from parts.excerpt(width, "prompt", told.prompt)
@@ -78,6 +87,16 @@ def _facts(context: PageContext, run: Run, legs: list[Leg], width: int) -> Itera
         ("scope", line_of(run.scope)),
         ("run", " · ".join(filter(None, [run.id, run.via, imported, *_hosts(legs)]))),
     )
+
+
+def _kin(context: PageContext, run: Run, width: int) -> Iterator[TextRow]:
+    """Links to the run that it is a retry of, and to its own retry."""
+    retry = context.cached(("retry", run.id), lambda: Retries(context.record, run.at).latest_of(run.id))
+    for label, other_id in (("retry of", run.retry_of), ("retried as", retry.id if retry else "")):
+        if other_id:
+            other = context.record.get(Run, other_id)
+            (line,) = parts.facts(width, (label, joined([other_id, state_of(other) if other else ""])))
+            yield TextRow(label, line, other)
 
 
 def _ending(run: Run, legs: list[Leg]) -> str:

@@ -1,6 +1,7 @@
 """The Runs view."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from rich.text import Text, TextType
 
@@ -25,7 +26,7 @@ def runs_view(context: PageContext) -> Bands:
         parts.state_column(17 if context.width >= _ROOMY else 13),
         parts.name_column(),
         Column("scope", 20, lambda run: run.scope, tone="dim", snug=True, needs=130),
-        parts.cause_column(_why),
+        parts.cause_column(partial(_why, parts.story_cell(context))),
         parts.count_column("legs", lambda run: run.legs, needs=110),
         parts.count_column("turns", lambda run: run.turns, needs=90),
         parts.count_column("nudges", lambda run: run.nudges, needs=150),
@@ -39,10 +40,10 @@ def runs_view(context: PageContext) -> Bands:
     return [[Panel("Runs", columns, runs, note=_turns_in, empty=empty, weight=2)], [_schedules(context)]]
 
 
-def _why(run: Run) -> TextType:
+def _why(story: Callable[[Run], Text], run: Run) -> TextType:
     """Recordings come by the hundred with one reason, and only their ids tell them apart."""
     is_nameless = run.imported and not run.scope and run.state not in BAD_ENDINGS
-    return joined([run.id, dim(run.why)]) if is_nameless else run.why
+    return joined([run.id, dim(run.why)]) if is_nameless else story(run)
 
 
 def _tokens(run: Run) -> Text:

@@ -12,7 +12,7 @@ from ops_bus.formatting import DAY, HOUR, format_clock, format_cost, format_coun
 from ops_console.queries.nights import NightSpan
 from ops_console.queries.watch import unwatched
 from ops_console.rules.runs.endings import BAD_ENDINGS
-from ops_console.rules.runs.rows import Run
+from ops_console.rules.runs.rows import Leg, Run
 from ops_console.rules.spend import Spend
 from ops_console.store.record import Record
 from ops_console.tui.drawing.charts import Mark, axis, column_chart, legend, strip
@@ -26,7 +26,8 @@ _STEPS = (10, 30, 60, 300, 600, 1800, HOUR, 2 * HOUR, 3 * HOUR, 6 * HOUR)
 
 _RAN, _DIED, _QUIET = Mark("━", "good"), Mark("✖", "bad"), Mark("·", "faint")
 _UNWATCHED, _AHEAD = Mark("░", "warn"), Mark(" ")
-_LEGEND = legend({_RAN: "ran", _DIED: "died", _UNWATCHED: "not watched"})
+_WAITED = Mark("┄", "info")
+_MEANINGS = {_RAN: "ran", _DIED: "died", _UNWATCHED: "not watched"}
 
 
 class Scale(NamedTuple):
@@ -49,7 +50,8 @@ def strips(context: PageContext, night: NightSpan, *, most: int | None = None) -
     name = ("strips", night.began_at, context.width)
     agents, foot = context.in_background(name, lambda own: _lines(own, night)) or ([], [])
     cut = f"{most} of {len(agents):,} agents" if most and agents[most:] else ""
-    note = joined([_LEGEND, dim(cut)], "   ")
+    waits = {_WAITED: "waited"} if any(_WAITED.character in line.plain for line in agents) else {}
+    note = joined([legend(_MEANINGS | waits), dim(cut)], "   ")
     return prose("The night", agents[:most] + foot, note=note, empty="Drawing…", weight=9 if most else 1)
 
 
@@ -102,8 +104,18 @@ def _draw_run(marks: list[Mark], run: Run, scale: Scale, context: PageContext) -
     for cell in scale.between(run.at, ended):
         if marks[cell] != _DIED and (run.imported or marks[cell] != _UNWATCHED):
             marks[cell] = _RAN
+    for since, until in _waits(context.record, run):
+        for cell in scale.between(since, min(until, ended))[1 : -1 if until < ended else None]:
+            marks[cell] = _WAITED if marks[cell] == _RAN else marks[cell]
     if run.state in BAD_ENDINGS and ended < scale.end:
         marks[scale.cell(ended)] = _DIED
+
+
+def _waits(record: Record, run: Run) -> Iterator[tuple[float, float]]:
+    """The pauses between its tries in which it waited for the provider."""
+    for setback in run.setbacks:
+        if (leg := record.get(Leg, Leg.id_of(run.id, setback.leg))) and leg.status == "rate_limited":
+            yield leg.status_at, min(leg.status_at + setback.pause, leg.ended_at or math.inf)
 
 
 def _spend(context: PageContext, scale: Scale) -> Iterator[Text]:

@@ -1,0 +1,144 @@
+"""What a run took in tries and waits, and what became of a failure. Every screen uses these words."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from ops_bus.formatting import DAY, format_duration
+from ops_bus.recovery import Trouble
+from ops_console.rules.incidents import Incident
+from ops_console.rules.runs.endings import BAD_ENDINGS
+from ops_console.rules.runs.rows import Leg, Run
+from ops_console.store.record import Record
+
+RECENT = 7 * DAY  # What is read again and again looks no further back for retries.
+TROUBLES: dict[Trouble, str] = {
+    "limit": "it met a usage limit",
+    "outage": "the provider failed",
+    "key": "the key was refused",
+    "refusal": "the work was refused",
+    "hang": "it hung",
+    "crash": "the command failed",
+    "check": "the check failed",
+}
+_ENDINGS_BEFORE = f"""
+    SELECT json_extract(data, '$.number') AS number FROM rows INDEXED BY rows_by_parent
+    WHERE kind = 'leg' AND parent != '' AND parent = ? AND state IN {(*BAD_ENDINGS, "stopped")}
+        AND number > ? AND number < ?
+"""
+_RETRIES = """
+    SELECT data FROM rows INDEXED BY rows_by_time
+    WHERE kind = 'run' AND at >= ? AND json_extract(data, '$.retry_of') IS NOT NULL ORDER BY at, rowid
+"""
+
+
+class Effort(NamedTuple):
+    """The tries of one run, or of several."""
+
+    tries: int = 1
+    troubles: Mapping[Trouble, int] = {}  # Of the tries that another followed.
+    waited: float = 0  # For usage limits.
+    resumes: int = 0  # After it had ended.
+
+    def in_words(self) -> str:
+        """`waited 2h10m for a usage limit, the check failed once`."""
+        limits = self.troubles.get("limit", 0)
+        waits = f"{limits:,} usage limits" if limits > 1 else "a usage limit"
+        others = (
+            f"{TROUBLES[name]} {_times(count)}" for name, count in self.troubles.items() if name != "limit"
+        )
+        parts = [
+            f"waited {format_duration(self.waited)} for {waits}" if limits else "",
+            *others,
+            f"resumed {_times(self.resumes)} after it had ended" if self.resumes else "",
+        ]
+        return ", ".join(filter(None, parts))
+
+
+def effort_of(run: Run, record: Record | None = None) -> Effort:
+    """Without the `record`, it knows of no resume."""
+    ended = set()
+    if record and run.legs > run.earlier_legs + 1 and not run.imported:
+        ended = {
+            leg for (leg,) in record.connection.execute(_ENDINGS_BEFORE, (run.id, run.earlier_legs, run.legs))
+        }
+    # A leg that is in its pause, or ended there, has not waited it out.
+    followed = [each for each in run.setbacks if each.leg < run.legs and each.leg not in ended]
+    waited = sum(each.pause for each in followed if each.trouble == "limit")
+    troubles = Counter(each.trouble for each in followed)
+    return Effort(1 + len(followed) + len(ended), dict(troubles), waited, len(ended))
+
+
+def summed(efforts: Sequence[Effort]) -> Effort:
+    tries, troubles, waited, resumes = zip(*efforts, strict=True)
+    return Effort(sum(tries), sum(map(Counter, troubles), Counter()), sum(waited), sum(resumes))
+
+
+def tries_in_words(count: int) -> str:
+    return "1 try" if count == 1 else f"{count:,} tries"
+
+
+def giving_up(why: str, tries: int) -> str:
+    """Nothing, if there is no `why`."""
+    return why and (
+        f"gave up after {tries_in_words(tries)}: {why}" if tries > 1 else f"not tried again: {why}"
+    )
+
+
+def tries_of(run: Run, record: Record | None = None) -> str:
+    """`done after 3 tries: …`, or `gave up after 3 tries: …`. Nothing for a run with one plain try."""
+    effort = effort_of(run, record)
+    if run.gave_up or effort.tries == 1:
+        return giving_up(run.gave_up, effort.tries)
+    state = run.state.replace("_", " ")
+    lead = f"on try {effort.tries}" if run.is_open else f"{state} after {tries_in_words(effort.tries)}"
+    return f"{lead}: {effort.in_words()}"
+
+
+def is_pausing(leg: Leg) -> bool:
+    """Its try has failed, and its wrapper waits to begin the next."""
+    return leg.trouble is not None and leg.state in ("running", "rate_limited")
+
+
+class Retries:
+    """The runs that began from some moment on as retries of others."""
+
+    def __init__(self, record: Record, since: float) -> None:
+        self._next = {run.retry_of: run for run in record.select(Run, _RETRIES, since)}
+
+    def latest_of(self, run: str) -> Run | None:
+        """A retry of its retry counts too."""
+        found: dict[str, Run] = {}
+        while (retry := self._next.get(run)) and retry.id not in found:  # An id may be used again.
+            found[retry.id], run = retry, retry.id
+        return found.get(run)
+
+    def in_words(self, run: str) -> str:
+        retry = self.latest_of(run)
+        return retried_as(retry.id, retry.state) if retry else ""
+
+
+def retried_as(run: str, state: str) -> str:
+    return f"retried as {run}: {state.replace('_', ' ')}"
+
+
+def story_of(run: Run, retries: Retries, record: Record | None = None) -> list[str]:
+    """A run's line in a list: why, its tries, and its retry. One that recovered says that first."""
+    why, tries = run.why, tries_of(run, record)
+    parts = [tries, why] if run.state == "done" else [why, tries]
+    origin = f"a retry of {run.retry_of}" if run.retry_of else ""
+    return list(filter(None, [*parts, retries.in_words(run.id), origin]))
+
+
+def sequel_of(record: Record, incident: Incident, retries: Retries) -> list[str]:
+    """How hard a failed run tried, while that matters, and what its retry or resume has come to."""
+    run = record.get(Run, incident.run) if incident.kind in BAD_ENDINGS else None
+    if run is None or (leg := incident.evidence.get("leg", run.legs)) <= run.earlier_legs:
+        return []
+    resumed = f"resumed: {run.state.replace('_', ' ')}" if leg < run.legs else ""
+    tries = "" if resumed or incident.is_over else tries_of(run, record)
+    return list(filter(None, [tries, resumed, retries.in_words(run.id)]))
+
+
+def _times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count:,} times")

@@ -1,4 +1,4 @@
-"""Plays the table against one real watch, and judges every night in the morning."""
+"""Plays the table against a real watch, and judges every night in the morning."""
 
 import os
 import re
@@ -14,21 +14,22 @@ from pathlib import Path
 
 import click
 
+from tests.clis import jobs as job_nights
 from tests.clis import recoveries, reviews, sandbox, table, verdict
-from tests.clis.night import Night, Shift, read
+from tests.clis.night import CONFIG, LOST_AFTER, Night, Shift, read
 from tests.clis.stage import PATIENCE, Stage
 from tests.support.watch import Watch
 
-LOST_AFTER = 15  # Seconds. Less, and a busy machine would lose legs that live.
-CONFIG = f'[legs]\nheartbeat = "1s"\nlost_after = {LOST_AFTER}\nneeds_you_after = {LOST_AFTER}\n'
 CORES = os.cpu_count()
-NIGHTS = (*recoveries.NIGHTS, *table.NIGHTS, *reviews.NIGHTS)
+NIGHTS = (*recoveries.NIGHTS, *table.NIGHTS, *job_nights.NIGHTS, *reviews.NIGHTS)
 
 # What `.ci/run` plays.
 QUICK = (
     r"/(attached|wrapped)/(healthy|call-then-empty|bad-key)$|/imported/(healthy|subagent)$"
     r"|^(claude-code|codex)/.*/(subagent|sigkill|stop|spend-limit|mcp)$|^gemini/wrapped/nudge$"
     r"|^(claude-code|codex)/reviewer/confined$"
+    r"|^(claude-code|codex)/wrapped/retry-(check|kill)$|^opencode/wrapped/retry-check$"
+    r"|^gemini/wrapped/retry-bad-key-text$|^claude-code/job/runs-resume$"
 )
 
 
@@ -66,13 +67,13 @@ def main(only, mode, jobs, keep):
 
 
 def play(nights, folder, mode, jobs):
-    watch = Watch(folder / "watch", CONFIG + "".join(night.config for night in nights))
+    watch = Watch(folder / "watch", CONFIG + "".join(night.config() for night in nights))
     shifts = []
 
     def play_one(night):
-        shift = Shift(
-            night, Stage(night.program, night.steps, folder / night.name), watch, is_watched=mode != "down"
-        )
+        stage = Stage(night.program, night.steps, folder / night.name)
+        its_watch = Watch(stage.folder / "watch") if night.has_own_watch else watch
+        shift = Shift(night, stage, its_watch, is_watched=mode != "down")
         shifts.append(shift)
         shift.play()
         print(".", end="", file=sys.__stderr__, flush=True)  # `read` borrows the usual streams.
@@ -86,7 +87,9 @@ def play(nights, folder, mode, jobs):
             list(pool.map(play_one, nights))
         click.echo(err=True)
         watch.up()
-        return sorted(shifts, key=lambda shift: shift.night.name), *settled_record(watch)
+        return sorted(shifts, key=lambda shift: shift.night.name), *settled_record(
+            {each.watch for each in shifts}
+        )
 
 
 def play_reviews(nights, folder, jobs):
@@ -107,14 +110,16 @@ def tell(name, state, faults):
 def close_stages(shifts):
     """Not before the morning, since a last hook may outlive its program."""
     with ThreadPoolExecutor(32) as pool:
-        list(pool.map(lambda shift: shift.stage.close(), shifts))
+        list(pool.map(Shift.close, shifts))
 
 
-def settled_record(watch):
+def settled_record(watches):
     """The runs and incidents, once they have stood for so long that no verdict from silence can follow."""
     record, changed_at, deadline = None, 0, time.monotonic() + PATIENCE
     while not record or time.monotonic() < min(changed_at + LOST_AFTER + 3, deadline):
-        latest = read(watch, "runs", "list"), read(watch, "incidents", "list")
+        latest = [
+            [row for each in watches for row in read(each, rows, "list")] for rows in ("runs", "incidents")
+        ]
         if latest != record:
             record, changed_at = latest, time.monotonic()
         time.sleep(1)

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tests.clis.night import BOTH, SCRIPTED, WRAPPED
 from tests.clis.programs import CLAUDE, CODEX, GEMINI, OPENCODE, Program
-from tests.clis.script import FAILING_CALL
+from tests.clis.script import FAILING_CALL, STUCK
 
 
 class Gap(NamedTuple):
@@ -42,8 +41,12 @@ def _caught_looping(replies):
     return [each for each in replies if each.step == FAILING_CALL][4:]
 
 
+def _stuck(replies):
+    return [each for each in replies if each.step == STUCK]
+
+
 def _totals_are_read(night):
-    return night.way in (WRAPPED, BOTH, SCRIPTED) and night.options.get("output") != "text"
+    return night.is_wrapped and night.options.get("output") != "text"
 
 
 def _is_gone_by_morning(shift):
@@ -59,4 +62,5 @@ GAPS = [
     Gap(GEMINI, "it deletes a session whose only turn was interrupted", list, applies=_is_gone_by_morning),
     Gap(CODEX, "it keeps no usage for the session's title", _titles),
     Gap(OPENCODE, "it keeps no usage for the session's title", _titles),
+    Gap(OPENCODE, "it keeps no usage for a reply whose call never ends", _stuck),
 ]

@@ -15,6 +15,10 @@ from tests.support.watch import COMMAND
 ATTACHED, WRAPPED, IMPORTED = "attached", "wrapped", "imported"
 BOTH = "attached+wrapped"
 SCRIPTED = "wrapped-script"  # The wrapper sees only a shell script.
+JOB = "job"
+
+LOST_AFTER = 15  # Seconds. Less, and a busy machine would lose legs that live.
+CONFIG = f'[legs]\nheartbeat = "1s"\nlost_after = {LOST_AFTER}\nneeds_you_after = {LOST_AFTER}\n'
 
 _reading = threading.Lock()
 
@@ -38,6 +42,9 @@ class Night:
     setbacks: tuple = ()  # The trouble of each try that another followed.
     gave_up: str = ""  # A part of why there was no further try.
     no_progress_after: int = 0
+    resumes: int = 0  # By the operator.
+    first: str = ""  # The state of the first of several runs, where that differs.
+    has_own_watch: bool = False  # Its sidecar starts the program, and so must have the stage's environment.
 
     @property
     def name(self):
@@ -47,16 +54,15 @@ class Night:
     def agent(self):
         return self.name.replace("/", "-").replace("+", "-")
 
-    @property
-    def config(self):
+    def config(self, **more):
         """Its part of the watch's."""
         settings = {"spend_per_run": self.spend_limit, "legs.no_progress_after": self.no_progress_after}
-        lines = [f"{key} = {value}\n" for key, value in settings.items() if value]
+        lines = [f"{key} = {json.dumps(value)}\n" for key, value in (settings | more).items() if value]
         return "".join([f"[agents.{self.agent}]\n", *lines]) if lines else ""
 
     @property
     def is_wrapped(self):
-        return self.way in (WRAPPED, BOTH, SCRIPTED)
+        return self.way in (WRAPPED, BOTH, SCRIPTED, JOB)
 
 
 def read(watch, *args):
@@ -76,6 +82,8 @@ class Shift:
 
     def play(self):
         try:
+            if self.night.has_own_watch:
+                self._start_watch()
             if self.night.way in (ATTACHED, BOTH):
                 self.operator("attach", self.night.program.name, "--agent", self.night.agent)
             self.night.act(self)
@@ -84,6 +92,11 @@ class Shift:
         except Exception as error:
             self.faults.append(f"{type(error).__name__}: {error}"[:400])
             self.stage.kill()
+
+    def close(self):
+        if self.night.has_own_watch:
+            self.watch.down()
+        self.stage.close()
 
     def start(self, prompt=PROMPT, wrapper=(), **options):
         command = self.stage.command(prompt, **self.night.options | options)
@@ -120,6 +133,12 @@ class Shift:
     def expect(self, holds, fault):
         if not holds:
             self.faults.append(fault)
+
+    def _start_watch(self):
+        night, stage = self.night, self.stage
+        job = {"command": stage.command(**night.options), "cwd": str(stage.work), **night.terms}
+        self.watch.configure(CONFIG + night.config(**job if night.way == JOB else {}))
+        self.operator("up")
 
     def _import(self):
         self.session = self.stage.session()

@@ -20,6 +20,7 @@ from tests.clis.script import (
     HOLD,
     LOOK,
     OVERLOADED,
+    STUCK,
     USAGE_LIMIT,
     WORK,
     Cut,
@@ -38,7 +39,6 @@ NO_PROGRESS_AFTER = 40  # Enough for a start on a busy machine, and less than Ge
 CHECK = "test -e mended || { echo FAILED test_dates: the zone is $((40 + 2)) minutes off; exit 1; }"
 COMPLAINT = "the zone is 42 minutes off"  # Only in the check's output, and not in its command.
 CLAIM, MEND = Reply("All tests pass."), shell("touch mended")
-STUCK = shell("touch began; sleep 600", text="I will build it.")
 NIGHTS = Nights()
 
 

@@ -107,6 +107,7 @@ HOLD = Hold()
 LOOK = shell("echo 3 tests fail", text="I will run the tests.")
 FIX = shell("echo fixed", "echo 0 tests fail", reasoning="The parser is at fault.")
 FAILING_CALL = shell("ls missing")
+STUCK = shell("touch began; sleep 600", text="I will build it.")
 WRITE = call(Shell("touch fixed", needs_leave=True))
 BUILDING = Reply("The build is running.")
 

@@ -11,13 +11,13 @@ TOLERANCE = 0.01
 
 def faults(shift, all_runs, all_incidents):
     night = shift.night
-    runs = [run for run in all_runs if shift.owns(run)]
+    runs = sorted(filter(shift.owns, all_runs), key=lambda run: run["started_at"])
     yield from shift.faults
     if len(runs) != night.runs:
         yield f"{len(runs)} runs, not {night.runs}"
     for run in runs:
-        if run["state"] != night.state:
-            yield f"{run['state']}, not {night.state}: {run['reason']}"
+        if run["state"] != (state := (run is runs[0] and night.first) or night.state):
+            yield f"{run['state']}, not {state}: {run['reason']}"
     ids = {run["id"] for run in runs}
     incidents = [each for each in all_incidents if each["run"] in ids or each["agent"] == night.agent]
     kinds = {each["kind"] for each in incidents} - ({"spend"} if night.spend_limit else set())
@@ -25,7 +25,7 @@ def faults(shift, all_runs, all_incidents):
         yield f"incidents {sorted(kinds)}, not {sorted(night.incidents)}"
     if night.way == IMPORTED and any(each["state"] != "history" for each in incidents):
         yield "an import raised an alert"
-    if runs and night.terms:
+    if runs and (night.terms or night.resumes):
         yield from _of_tries(night, runs[-1], incidents)
     if runs:
         yield from _miscounts(shift, runs)
@@ -41,13 +41,15 @@ def gaps(shift):
 def _of_tries(night, run, incidents):
     if (setbacks := tuple(each["trouble"] for each in run["setbacks"])) != night.setbacks:
         yield f"setbacks {[(e['trouble'], e['cause']) for e in run['setbacks']]}, not {list(night.setbacks)}"
-    if run["legs"] != len(setbacks) + 1:
-        yield f"{run['legs']} legs, not {len(setbacks) + 1}"
+    if run["legs"] != (legs := 1 + len(setbacks) + night.resumes):
+        yield f"{run['legs']} legs, not {legs}"
     check = night.state == "done" and night.terms.get("check")
     if run["verified_by"] != (f"check: {check}" if check else None):
         yield f"verified by {run['verified_by']}"
     if night.gave_up not in (gave_up := run["gave_up"] or "") or (gave_up and night.state == "done"):
         yield f"gave up for {gave_up!r}, not {night.gave_up!r}"
+    if night.state == "done" and (left := [each["kind"] for each in incidents if each["state"] == "open"]):
+        yield f"it is done, but {left} still needs you"
     if len(incidents) > len({each["kind"] for each in incidents}):
         yield f"told more than once: {[each['kind'] for each in incidents]}"
 

@@ -94,4 +94,5 @@ def _trouble_of(decided: Ending, last: Executed, now: float, *, has_own_word: bo
     if has_own_word:
         return trouble_in(decided.reason, now) or _CRASH
     said = "" if error else cause_of_exit(shell_status(exit.code), exit.output)
-    return trouble_in(said, now, is_of_a_model=last.agent.is_a_cli) or _CRASH
+    # Once a model has replied, the output also holds what its commands printed, and errors that passed.
+    return trouble_in(said, now, is_of_a_model=last.agent.is_a_cli and not last.is_paid) or _CRASH

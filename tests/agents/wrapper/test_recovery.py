@@ -98,6 +98,12 @@ def test_a_refusal_is_not_tried_again(cli, replay):
     assert len(replay.play(WORDS[cli], [*stream("refusal", cli), 1], retries=3)) == 1
 
 
+def test_an_error_that_the_agents_own_command_printed_is_no_refused_key(replay):
+    crash = [*stream("sigkill"), "curl: error: 401 Unauthorized", 1]
+    replay.play(CLAUDE, crash, stream("healthy"), retries=1)
+    assert verdict(replay) == ("done", ["crash"], [])
+
+
 def test_a_limit_is_waited_out_and_uses_neither_retry_nor_budget(replay):
     crash = [*stream("sigkill"), 9]
     replay.play(CLAUDE, limited(5), crash, stream("healthy"), retries=1, budget=3.5)

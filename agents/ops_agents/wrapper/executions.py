@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ops_agents.clis.registry import cli_run_by
+from ops_agents.clis.registry import CLIS, cli_run_by
 from ops_agents.clis.settings import hook_command
 from ops_agents.hooks.spool import Spool
 from ops_agents.intake import excerpt
@@ -67,6 +67,8 @@ class Executions:
         self._mailbox, self._signals, self._file = mailbox, signals, file
         self._limits, spool = context.config.legs_of(plan.agent), Spool(context.home.folder)
         self.sessions = WrappedSessions(plan.argv, context.config, spool, first.run_began_at)
+        if first.point.session:
+            self.sessions.take_over(CLIS[first.point.cli], first.point.session)
         self.orders = WrapperMailbox(mailbox, spool, patience=2 * self._limits.heartbeat)
         self.input = StandardInput()
         self.survivors: list[str] = []  # The processes that could not be ended.

@@ -122,7 +122,7 @@ class WrappedRun:
             # Tries share their budget, so none gets a new one by using it up.
             is_last = self._tries.has_retried
             after = steering.after(last.exit, last.agent, last.handoff, start.number, is_last=is_last)
-            if last.exit.interruption or isinstance(after, Resume):
+            if last.exit.interruption or last.exit.caught or isinstance(after, Resume):
                 executions.sessions.prepare_to_resume()
             if not isinstance(after, Resume):
                 return last, after

@@ -116,6 +116,12 @@ class WrappedSessions:
                 with suppress(OSError):
                     session.cli.prepare_to_resume(Path(transcript))
 
+    def take_over(self, cli: Cli, id: str) -> None:
+        """Prepares to resume a session that another process has left."""
+        with suppress(OSError):
+            for transcript in cli.transcripts(os.environ, id)[-1:]:
+                cli.prepare_to_resume(transcript)
+
     def _follow(self, session: WatchedSession, transcript: str) -> None:
         if session.follow(transcript):
             self._publish([session.seen_event()])

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from ops_agents.wrapper import run_command
+from ops_agents.wrapper.plan import LegStart, Plan, ResumePoint
 from ops_agents.wrapper.plan_file import read_plan
 from ops_bus import recovery
 from ops_bus.events.runs import LegEnded, TryFailed
@@ -200,6 +202,15 @@ def test_a_session_that_cannot_be_resumed_starts_afresh(replay):
     gone = ["No conversation found", 2]
     calls = replay.play(CLAUDE, [*stream("sigkill"), 1], gone, stream("healthy"), retries=2)
     assert (calls[2], replay.run.state) == (calls[0], "done")
+
+
+def test_geminis_rewind_is_undone_before_another_process_resumes_the_run(replay):
+    recorded = Recorded("gemini", "empty")
+    (path,) = recorded.copy_transcripts(replay.user / ".gemini/tmp").rglob("*.jsonl")
+    start = LegStart(point=ResumePoint(cli="gemini", session=recorded.session), prompt="Go on.")
+    assert "$rewindTo" in path.read_text()
+    run_command(Plan(agent="fixer", argv=("./gemini", "-p", "TASK")), start=start)
+    assert "$rewindTo" not in path.read_text()
 
 
 def test_a_plain_command_starts_afresh_until_its_retries_are_used(replay):

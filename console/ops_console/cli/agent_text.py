@@ -21,7 +21,7 @@ from ops_console.queries.agents import Agent, job_in_words, next_in_words
 from ops_console.queries.nights import ended_at
 from ops_console.queries.runs import time_taken
 from ops_console.queries.spend import cost_in_words
-from ops_console.queries.tries import Retries, story_of
+from ops_console.queries.tries import Retries, endings_of, story_of
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.spend import NOTHING, Amount
 from ops_console.store.record import Record
@@ -162,7 +162,7 @@ def _run_cells(reading: Reading, run: Run, retries: Retries) -> list[object]:
         run.state,
         took,
         cost,
-        " · ".join(story_of(run, retries, reading.record)),
+        " · ".join(story_of(run, retries, endings_of(reading.record, run))),
     ]
 
 

@@ -19,7 +19,7 @@ from ops_bus.formatting import (
 )
 from ops_console.cli.output import fitted, table_lines
 from ops_console.queries.runs import run_details, time_taken
-from ops_console.queries.tries import TROUBLES, Retries, story_of, tries_of
+from ops_console.queries.tries import TROUBLES, Retries, endings_of, story_of, tries_of
 from ops_console.queries.views import View
 from ops_console.rules.runs.rows import Run
 from ops_console.store.errors import NotFound
@@ -64,7 +64,7 @@ def run_table(record: Record, runs: Sequence[Run]) -> str:
         for run in runs
     ]
     retries = Retries(record, min(run.at for run in runs))
-    stories = [story_of(run, retries, record) for run in runs]
+    stories = [story_of(run, retries, endings_of(record, run)) for run in runs]
     if not is_narrow:
         with_reasons = [[*row, " · ".join(story)] for row, story in zip(rows, stories, strict=True)]
         return "\n".join(table_lines((*_COLUMNS, "WHY"), with_reasons))
@@ -95,7 +95,7 @@ def for_people(record: Record, run: Run) -> View:
 def _tries(record: Record, run: Run) -> View:
     retry = Retries(record, run.at).latest_of(run.id)
     return {
-        "tries": tries_of(run, record),
+        "tries": tries_of(run, endings_of(record, run)),
         "gave_up": None,
         "retried_as": retry and f"{retry.id} ({retry.state})",
         "setbacks": [

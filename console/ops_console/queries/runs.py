@@ -10,7 +10,7 @@ from ops_bus.events.base import Event
 from ops_bus.events.history import TurnImported, UsageImported
 from ops_bus.events.runs import Changes, TurnTaken, UsageReported
 from ops_console.kernel import Row
-from ops_console.queries.tries import Retries, effort_of
+from ops_console.queries.tries import Retries, effort_of, endings_of
 from ops_console.queries.views import View, fields, history_view, iso_time
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import Incident
@@ -108,7 +108,7 @@ def run_details(record: Record, run: Run) -> View:
     retry = Retries(record, run.at).latest_of(run.id)
     return {
         **run_view(run),
-        "tries": effort_of(run, record).tries,
+        "tries": effort_of(run, endings_of(record, run)).tries,
         "retried_as": retry.id if retry else None,
         **{name: getattr(facts, name) or None for name in ("command", "prompt", "last_words")},
         "models": facts.models,

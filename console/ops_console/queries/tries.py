@@ -1,7 +1,7 @@
 """What a run took in tries and waits, and what became of a failure. Every screen uses these words."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ops_bus.formatting import DAY, format_duration
@@ -10,8 +10,9 @@ from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.endings import BAD_ENDINGS
 from ops_console.rules.runs.rows import Leg, Run
 from ops_console.store.record import Record
+from ops_console.text import one_line
 
-RECENT = 7 * DAY  # What is read again and again looks no further back for retries.
+RECENT = 7 * DAY  # What is read again and again looks no further back for retries and resumes.
 TROUBLES: dict[Trouble, str] = {
     "limit": "it met a usage limit",
     "outage": "the provider failed",
@@ -21,11 +22,12 @@ TROUBLES: dict[Trouble, str] = {
     "crash": "the command failed",
     "check": "the check failed",
 }
-_ENDINGS_BEFORE = f"""
-    SELECT json_extract(data, '$.number') AS number FROM rows INDEXED BY rows_by_parent
-    WHERE kind = 'leg' AND parent != '' AND parent = ? AND state IN {(*BAD_ENDINGS, "stopped")}
-        AND number > ? AND number < ?
+_ENDINGS = f"""
+    SELECT parent, json_extract(data, '$.number') FROM rows INDEXED BY {{}}
+    WHERE kind = 'leg' AND state != '' AND state IN {(*BAD_ENDINGS, "stopped")} AND {{}}
 """
+_OF_RUN = _ENDINGS.format("rows_by_parent", "parent != '' AND parent = ?")
+_SINCE = _ENDINGS.format("rows_by_state", "at >= ?")
 _RETRIES = """
     SELECT data FROM rows INDEXED BY rows_by_time
     WHERE kind = 'run' AND at >= ? AND json_extract(data, '$.retry_of') IS NOT NULL ORDER BY at, rowid
@@ -55,13 +57,21 @@ class Effort(NamedTuple):
         return ", ".join(filter(None, parts))
 
 
-def effort_of(run: Run, record: Record | None = None) -> Effort:
-    """Without the `record`, it knows of no resume."""
-    ended = set()
-    if record and run.legs > run.earlier_legs + 1 and not run.imported:
-        ended = {
-            leg for (leg,) in record.connection.execute(_ENDINGS_BEFORE, (run.id, run.earlier_legs, run.legs))
-        }
+def endings_of(record: Record, run: Run) -> list[int]:
+    """The numbers of its legs that ended badly or were stopped. Only a resume goes on after one."""
+    return [leg for _, leg in record.connection.execute(_OF_RUN, (run.id,))] if run.legs > 1 else []
+
+
+def endings_since(record: Record, since: float) -> dict[str, list[int]]:
+    """The same for every run, by its id."""
+    found = defaultdict(list)
+    for run, leg in record.connection.execute(_SINCE, (since,)):
+        found[run].append(leg)
+    return dict(found)
+
+
+def effort_of(run: Run, endings: Iterable[int]) -> Effort:
+    ended = {leg for leg in endings if run.earlier_legs < leg < run.legs and not run.imported}
     # A leg that is in its pause, or ended there, has not waited it out.
     followed = [each for each in run.setbacks if each.leg < run.legs and each.leg not in ended]
     waited = sum(each.pause for each in followed if each.trouble == "limit")
@@ -80,14 +90,15 @@ def tries_in_words(count: int) -> str:
 
 def giving_up(why: str, tries: int) -> str:
     """Nothing, if there is no `why`."""
+    why = one_line(why, 200).strip()
     return why and (
         f"gave up after {tries_in_words(tries)}: {why}" if tries > 1 else f"not tried again: {why}"
     )
 
 
-def tries_of(run: Run, record: Record | None = None) -> str:
+def tries_of(run: Run, endings: Iterable[int]) -> str:
     """`done after 3 tries: …`, or `gave up after 3 tries: …`. Nothing for a run with one plain try."""
-    effort = effort_of(run, record)
+    effort = effort_of(run, endings)
     if run.gave_up or effort.tries == 1:
         return giving_up(run.gave_up, effort.tries)
     state = run.state.replace("_", " ")
@@ -122,9 +133,9 @@ def retried_as(run: str, state: str) -> str:
     return f"retried as {run}: {state.replace('_', ' ')}"
 
 
-def story_of(run: Run, retries: Retries, record: Record | None = None) -> list[str]:
+def story_of(run: Run, retries: Retries, endings: Iterable[int]) -> list[str]:
     """A run's line in a list: why, its tries, and its retry. One that recovered says that first."""
-    why, tries = run.why, tries_of(run, record)
+    why, tries = run.why, tries_of(run, endings)
     parts = [tries, why] if run.state == "done" else [why, tries]
     origin = f"a retry of {run.retry_of}" if run.retry_of else ""
     return list(filter(None, [*parts, retries.in_words(run.id), origin]))
@@ -136,7 +147,7 @@ def sequel_of(record: Record, incident: Incident, retries: Retries) -> list[str]
     if run is None or (leg := incident.evidence.get("leg", run.legs)) <= run.earlier_legs:
         return []
     resumed = f"resumed: {run.state.replace('_', ' ')}" if leg < run.legs else ""
-    tries = "" if resumed or incident.is_over else tries_of(run, record)
+    tries = "" if resumed or incident.is_over else tries_of(run, endings_of(record, run))
     return list(filter(None, [tries, resumed, retries.in_words(run.id)]))
 
 

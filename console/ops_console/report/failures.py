@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from ops_console.queries.needs import Need
 from ops_console.queries.nights import ended_at, next_success
-from ops_console.queries.tries import Retries, effort_of
+from ops_console.queries.tries import Retries, effort_of, endings_of
 from ops_console.report.model import Failure, Standing
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.endings import BAD_ENDINGS, fingerprint_of
@@ -48,7 +48,7 @@ def _failure(record: Record, alike: list[Run], need_of: dict[str, str], retries:
         needs=list(dict.fromkeys(need_of[each] for each in reversed(ids) if each in need_of)),
         worked_since=sorted(worked),
         recovered_at=max(worked.values()) if len(worked) == len(last_by_agent) else None,
-        tries=effort_of(latest, record).tries,
+        tries=effort_of(latest, endings_of(record, latest)).tries,
         gave_up=latest.gave_up or None,
         retried_as=retry.id if retry else None,
         retry_state=retry.state if retry else None,

@@ -113,7 +113,7 @@ def repeating_section(report: Report) -> Section:
 
 def _tries(failure: Failure) -> str:
     took = f"had {tries_in_words(failure.tries)}" if failure.tries > 1 else ""
-    words = giving_up(one_line(failure.gave_up or "", 200), failure.tries) or took
+    words = giving_up(failure.gave_up or "", failure.tries) or took
     return f"the last {'was ' * (failure.tries == 1)}{words}" if words and failure.count > 1 else words
 
 

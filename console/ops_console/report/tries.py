@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ops_bus.formatting import counted, format_cost, format_day_clock
 from ops_bus.times import checked_zone
-from ops_console.queries.tries import Effort, effort_of, is_pausing, summed, tries_in_words
+from ops_console.queries.tries import Effort, effort_of, endings_of, is_pausing, summed, tries_in_words
 from ops_console.report.lines import ReportLine, Section, cut, unless_empty
 from ops_console.report.model import Report, TriedRun
 from ops_console.rules.runs.rows import Leg, Run
@@ -16,7 +16,7 @@ _MAX_LINES = 10
 
 
 def recovered_among(record: Record, runs: Sequence[Run]) -> list[TriedRun]:
-    efforts = ((run, effort_of(run, record)) for run in runs if run.state == "done")
+    efforts = ((run, effort_of(run, endings_of(record, run))) for run in runs if run.state == "done")
     return [_tried(run, effort) for run, effort in efforts if effort.tries > 1]
 
 
@@ -24,7 +24,7 @@ def unfinished_among(record: Record, runs: Sequence[Run]) -> list[TriedRun]:
     """The open runs that wait for the provider, or that have had a failed try."""
     still_open = (run for run in runs if run.is_open)
     return [
-        _tried(run, effort_of(run, record), record.get(Leg, Leg.id_of(run.id, run.legs)))
+        _tried(run, effort_of(run, endings_of(record, run)), record.get(Leg, Leg.id_of(run.id, run.legs)))
         for run in still_open
         if run.setbacks or run.state == "rate_limited"
     ]

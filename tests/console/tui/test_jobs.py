@@ -4,7 +4,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from ops_bus.events.jobs import StartOrdered
+from ops_bus.events.jobs import ResumeOrdered, StartOrdered
 from ops_console.rules.jobs.rows import Start
 from ops_console.tui.commands.registry import offers
 from tests.support.busy_night import CONFIG, fail
@@ -106,6 +106,15 @@ async def test_a_refusal_comes_before_the_question_and_leaves_out_only_its_own_r
         await console.press("enter")
         await console.is_told("Retry ordered")
     assert wanted(night) == [("retry", "r1")]
+
+
+async def test_a_failure_that_was_resumed_says_so_and_is_offered_nothing_more(open_console, night):
+    night.operator(ResumeOrdered(run=failed_job(night)))
+    take_start(night, "fixer", "done")
+    async with open_console() as console:
+        assert "resumed: done" in console.selected and offered(console) == set()
+        await console.press("2")
+        assert "done after 2 tries: resumed once" in console.selected
 
 
 async def test_a_read_only_console_starts_nothing(open_console, night):

@@ -18,7 +18,7 @@ from ops_console.queries.challenges import review_view
 from ops_console.queries.findings import best_first
 from ops_console.queries.nights import span_just_ended
 from ops_console.queries.runs import run_view
-from ops_console.queries.tries import tries_of
+from ops_console.queries.tries import endings_of, tries_of
 from ops_console.queries.views import fields
 from ops_console.report.building import build_report
 from ops_console.report.formats import as_text
@@ -118,7 +118,10 @@ def _print_outcome(sandbox: "Sandbox") -> None:
     with Record.at(sandbox.home.database) as record:
         report = build_report(record, span_just_ended(record, time.time()), time.time())
         tables = {
-            "runs": [run_view(run) | {"why": tries_of(run) or run.why} for run in record.rows(Run)],
+            "runs": [
+                run_view(run) | {"why": tries_of(run, endings_of(record, run)) or run.why}
+                for run in record.rows(Run)
+            ],
             "tasks": [fields(task, _COLUMNS["tasks"]) for task in record.rows(Task)],
             "reviews": [review_view(review) for review in record.rows(Review)],
             "findings": [

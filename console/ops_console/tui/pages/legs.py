@@ -5,6 +5,7 @@ from dataclasses import replace
 from rich.text import Text, TextType
 
 from ops_bus.formatting import format_duration, format_rough_duration
+from ops_bus.recovery import Trouble
 from ops_console.queries.tries import TROUBLES, is_pausing
 from ops_console.rules.runs.endings import BAD_ENDINGS
 from ops_console.rules.runs.rows import ALIVE, Leg, Run
@@ -61,7 +62,7 @@ def tries_of_run(context: PageContext, run: Run, legs: list[Leg]) -> Panel[Leg]:
         ):
             return joined([state_of(leg), leg.cause or leg.reason])
         then = _pause(leg, context) if is_pausing(leg) else f"waited {format_duration(setback.pause)}"
-        return joined([toned(f"↻ {TROUBLES[setback.trouble]}", "warn"), toned(then, "info"), setback.cause])
+        return joined([setback_mark(setback.trouble), toned(then, "info"), setback.cause])
 
     columns: list[Column[Leg]] = [
         Column("leg", 3, lambda leg: leg.number, right=True),
@@ -73,6 +74,10 @@ def tries_of_run(context: PageContext, run: Run, legs: list[Leg]) -> Panel[Leg]:
     if context.width >= _ROOMY and any(leg.budget for leg in legs):
         columns[2] = _budget_column(context, 12)
     return Panel(TRIES, columns, legs, counted=False, weight=3)
+
+
+def setback_mark(trouble: Trouble) -> Text:
+    return toned(f"↻ {TROUBLES[trouble]}", "warn")
 
 
 def _elapsed(leg: Leg, context: PageContext) -> float:

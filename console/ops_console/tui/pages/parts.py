@@ -11,7 +11,7 @@ from ops_bus.formatting import format_date
 from ops_console.kernel import Row
 from ops_console.kernel.bookkeeping import Note
 from ops_console.queries.agents import Agent
-from ops_console.queries.tries import RECENT, Retries, story_of
+from ops_console.queries.tries import RECENT, Retries, endings_since, story_of
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.runs.rows import Run
 from ops_console.text import one_line
@@ -104,9 +104,10 @@ def recent_retries(context: PageContext) -> Retries:
 def story_cell(context: PageContext) -> Callable[[Run], Text]:
     """Why a run is as it is. Its tries and its retry are set back from that."""
     retries = recent_retries(context)
+    endings = context.cached("endings", lambda: endings_since(context.record, context.now - RECENT))
 
     def cell(run: Run) -> Text:
-        first, *rest = story_of(run, retries) or [""]
+        first, *rest = story_of(run, retries, endings.get(run.id, ())) or [""]
         return joined([first, *map(dim, rest)])
 
     return cell

@@ -10,7 +10,7 @@ from ops_console.kernel import Row
 from ops_console.queries.nights import spend_of
 from ops_console.queries.runs import facts_of, legs_of
 from ops_console.queries.spend import cost_in_words
-from ops_console.queries.tries import Retries, tries_of
+from ops_console.queries.tries import Retries, endings_of, tries_of
 from ops_console.rules.findings.rows import Finding, Sighting
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.endings import BAD_ENDINGS
@@ -69,7 +69,7 @@ def _facts(context: PageContext, run: Run, legs: list[Leg], width: int) -> Itera
     imported = "imported" if run.imported else ""
     yield from parts.paragraph(one_line(run.why, _LONGEST_TITLE), width, "bad bold" if run.cause else "bold")
     yield from parts.facts(width, ("order", toned(run.order_text if run.order else "", "warn")))
-    yield from parts.excerpt(width, "tries", tries_of(run, context.record), lines=2)
+    yield from parts.excerpt(width, "tries", tries_of(run, endings_of(context.record, run)), lines=2)
     yield from parts.excerpt(width, "verified", run.verified_by)
     yield from _kin(context, run, width)
     yield from parts.excerpt(width, "ended", _ending(run, legs))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rich.text import Text
 
 from ops_bus.events.history import TurnImported
-from ops_bus.events.runs import Compacted, ToolUsed, TurnTaken
+from ops_bus.events.runs import Compacted, ToolUsed, TryFailed, TurnTaken
 from ops_bus.events.turns import ToolCall, Turn
 from ops_bus.formatting import format_clock, format_count, format_dollars
 from ops_console.kernel import Row
@@ -19,11 +19,13 @@ from ops_console.rules.runs.endings import BAD_ENDINGS
 from ops_console.rules.runs.orders import Nudge
 from ops_console.rules.runs.rows import Run
 from ops_console.store.record import Record
+from ops_console.text import one_line
 from ops_console.tui.drawing.lines import dim, joined, line_of, toned
 from ops_console.tui.drawing.signs import badge, in_words
 from ops_console.tui.layout.page import Page
 from ops_console.tui.layout.panel import Column, Panel
 from ops_console.tui.pages.activity import nudge_line, order_line
+from ops_console.tui.pages.legs import setback_mark
 from ops_console.tui.pages.parts import text_page
 from ops_console.tui.reading.context import PageContext
 
@@ -97,12 +99,14 @@ def _entries(context: PageContext, run: Run) -> list[RunEntry]:
 def _load(record: Record, run: Run) -> list[RunEntry]:
     changes = [note for note in record.rows(Note, parent=run.id) if note.became]
     # Events of one batch share their time, and the sort keeps this order among them.
+    handoffs = {note.at for note in changes if note.became == "handing_off"}
+    starts = {note.id for note in changes if note.became == "running" and note.at not in handoffs}
     entries = [
-        *(_change(note) for note in changes if note.became == "running"),
+        *(_change(note) for note in changes if note.id in starts),
         *_reported(record, run),
         *(_of_row(sent, order_line(sent)) for sent in record.rows(InboxMessage, parent=run.id)),
         *(_of_row(nudge, nudge_line(nudge)) for nudge in record.rows(Nudge, parent=run.id)),
-        *(_change(note) for note in changes if note.became != "running"),
+        *(_change(note) for note in changes if note.id not in starts),
     ]
     return sorted(entries, key=lambda entry: entry.at)
 
@@ -115,6 +119,11 @@ def _change(note: Note) -> RunEntry:
     return _of_row(note, joined([badge(note.became), dim(note.reason)]))
 
 
+def _setback(key: str, at: float, event: TryFailed) -> RunEntry:
+    line = joined([setback_mark(event.trouble), dim(one_line(event.cause, 300))])
+    return RunEntry(key, at, lambda: line, line.plain)
+
+
 def _reported(record: Record, run: Run) -> Iterator[RunEntry]:
     number = 0
     for key, at, event in events_of(record, run):
@@ -123,6 +132,8 @@ def _reported(record: Record, run: Run) -> Iterator[RunEntry]:
             yield from _turn(key, at, number, event.turn, with_calls=run.calls_returned == 0)
         elif isinstance(event, ToolUsed):
             yield _call(key, at, event.call)
+        elif isinstance(event, TryFailed):
+            yield _setback(key, at, event)
         elif isinstance(event, Compacted):
             yield RunEntry(key, at, lambda: toned("context compacted", "warn"), "")
 

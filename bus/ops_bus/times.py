@@ -65,6 +65,11 @@ class Timetable(NamedTuple):
     def zone(self) -> zoneinfo.ZoneInfo:
         return checked_zone(self.timezone)
 
+    @property
+    def is_fixed(self) -> bool:
+        """Whether it names its minutes and its hours. Such a time comes once, whatever the clock does."""
+        return bool(self.cron) and not any(field.startswith("*") for field in self.cron.split()[-5:-3])
+
     def next_after(self, moment: float) -> float:
         """Raises ValueError for a bad `cron`. Around a change of the clocks, this follows Debian's cron."""
         if self.every:

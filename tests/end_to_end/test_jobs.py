@@ -111,3 +111,23 @@ def test_due_times_that_passed_while_the_watch_was_off_are_made_up(tmp_path):
         eventually(lambda: time.time() > due + 2)
         watch.up()
         eventually(lambda: len(watch.rows(Run, state="done")) > before)
+
+
+def test_a_run_goes_on_through_a_change_of_its_table_and_the_next_has_the_new_command(tmp_path):
+    def table(word):
+        script = f"echo {word} >> said; until test -e go; do sleep 0.05; done"
+        return f'{QUICK}[agents.edited]\ncommand = ["sh", "-c", "{script}"]\nenv = {{ HOME = "/nowhere" }}\n'
+
+    with watching(tmp_path, table("old")) as watch:
+        try:
+            first = watch.json("agents", "start", "edited")["id"]
+            watch.configure(table("new"))
+            watch.cli("config", "apply")
+        finally:
+            (tmp_path / "go").touch()
+        assert ended(watch, first).state == "done"
+        for word in ("newer", "newest"):
+            watch.configure(table(word))
+            watch.cli("config", "apply")
+            ended(watch, watch.json("agents", "start", "edited")["id"])
+        assert (tmp_path / "said").read_text().split() == ["old", "newer", "newest"]

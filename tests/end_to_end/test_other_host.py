@@ -2,24 +2,26 @@
 
 import pytest
 
+from ops_console.rules.jobs.rows import Start
 from ops_console.rules.schedules.sensors import SensorRun
 from tests.support.processes import eventually
 from tests.support.watch import Watch, watching
 
 POLICY = '[legs]\nheartbeat = "2s"\nlost_after = "60s"\n[sensors.writer]\n[sensors.stranger]\n'
+JOB = "[agents.barred]\nevery = 1\n"
 FINDS = """command = ["echo", '{"type": "finding", "title": "The disk is full"}']\n"""
 
 
 @pytest.fixture(scope="module")
 def service(cluster):
-    with watching(cluster.folder / "service", cluster.toml() + POLICY) as watch:
+    with watching(cluster.folder / "service", cluster.toml() + POLICY + JOB) as watch:
         yield watch
 
 
 @pytest.fixture(scope="module")
 def host(cluster, service):
-    sensors = f"[sensors.writer]\n{FINDS}[sensors.stranger]\n{FINDS}"
-    watch = Watch(cluster.folder / "web-1", cluster.toml("web-1") + sensors)
+    tables = f"[sensors.writer]\n{FINDS}[sensors.stranger]\n{FINDS}{JOB}{FINDS}"
+    watch = Watch(cluster.folder / "web-1", cluster.toml("web-1") + tables)
     with (watch.home.folder / "log").open("w") as log:
         sidecar = watch.spawn("sidecar", stderr=log)
     yield watch
@@ -35,6 +37,11 @@ def test_a_sensor_fails_unless_the_host_may_speak_in_its_name(service, host):
     assert first_result(service, "writer").state == "ok"
     assert "may not publish as the agent stranger" in first_result(service, "stranger").reason
     assert [each["agent"] for each in service.json("findings", "list")] == ["writer"]
+
+
+def test_a_host_leaves_a_job_to_others_unless_it_may_speak_in_its_name(service, host):
+    eventually(lambda: "barred does not start here" in (host.home.folder / "log").read_text())
+    assert service.rows(Start) == []
 
 
 def test_a_sidecar_says_which_of_its_settings_disagree_with_the_policy(host):

@@ -9,7 +9,6 @@ from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 from ops_console.health import find_service
-from ops_console.store.record import Record
 from tests.support.clock import ShiftedClock
 from tests.support.cluster import single_server
 from tests.support.processes import eventually
@@ -83,21 +82,6 @@ class Site:
 
     def starts(self, job):
         return [line for line in self.truth() if (line.job, line.what) == (job, "start")]
-
-    @contextmanager
-    def holding(self, job):
-        (hold := self.folder / f"hold-{job}").touch()
-        try:
-            yield
-        finally:
-            hold.unlink()
-
-    def await_calendar(self, moment):
-        def has_come():
-            with Record.at(self.service.home.database) as record:
-                return record.clock().now >= moment
-
-        eventually(has_come, 120)
 
     def config_of(self, name, jobs, bus):
         """Of a host that has the commands of these jobs."""

@@ -105,7 +105,7 @@ class Storm:
     def verdict(self):
         site = self._site
         with suppress(AssertionError):
-            eventually(lambda: not _misrecorded(site), 30 + 2 * site.lost_after, pause=0.2)
+            eventually(lambda: not misrecorded(site), 30 + 2 * site.lost_after, pause=0.2)
         missed, extra = [], []
         for job in site.jobs:
             starts, due = [line.at for line in site.starts(job.name)], self.due[job.name]
@@ -114,7 +114,7 @@ class Storm:
                 own = [at for at in starts if moment <= at < following]
                 missed += [(job.name, moment)] * (not own)
                 extra += [(job.name, at) for at in own[1:]]
-        return Verdict(missed, extra, overlaps(site), _misrecorded(site), incidents_of(site))
+        return Verdict(missed, extra, overlaps(site), misrecorded(site), incidents_of(site))
 
 
 def _kill_if_newborn(process):
@@ -142,7 +142,7 @@ def incidents_of(site):
     return [(each.kind, each.reason) for each in site.service.rows(Incident)]
 
 
-def _misrecorded(site):
+def misrecorded(site):
     told = defaultdict(list)
     for line in site.truth():
         told[line.job, line.run].append(line.what)

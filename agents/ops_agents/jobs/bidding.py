@@ -68,21 +68,23 @@ class _Bidder:
             self._changed.clear()
             if offers := await self._host.ask("work"):
                 # A run that is wanted again needs no table.
-                keys = mine | {("agents", name) for name in offers["agents"]}
-                await asyncio.gather(*(self._consider(key, offers[key[0]]) for key in sorted(keys)))
+                keys = sorted(mine | {("agents", name) for name in offers["agents"]})
+                on_offer = [key for key in keys if self._is_on_offer(key, offers[key[0]])]
+                await asyncio.gather(*(self._consider(key, offers[key[0]][key[1]]) for key in on_offer))
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout_at(next_at):
                     await self._changed.wait()
 
-    async def _consider(self, key: Key, offers: dict[str, Any]) -> None:
+    def _is_on_offer(self, key: Key, offers: dict[str, Any]) -> bool:
         kind, name = _KINDS[key[0]], key[1]
         if name not in offers and self._is_news(key, "not in force"):
             _log.warning("[%s.%s] does not run until the service's config has it, and is applied", *key)
-        is_on_offer = offers.get(name) not in (None, False)  # An offer with only its defaults is empty.
-        if not is_on_offer or self._running.count(key) >= kind.at_once:
-            return
+        return bool(offers.get(name)) and self._running.count(key) < kind.at_once
+
+    async def _consider(self, key: Key, offer: object) -> None:
+        kind, name = _KINDS[key[0]], key[1]
         try:
-            job = await kind.win(self._host, name, offers[name])
+            job = await kind.win(self._host, name, offer)
         except CannotStart as error:
             if self._is_news(key, str(error)):
                 self._host.publish(WorkerUnfit(worker=name, error=str(error)))

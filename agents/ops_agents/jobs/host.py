@@ -3,10 +3,12 @@
 import asyncio
 import logging
 import socket
+import time
 from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from ops_bus.client.link import denies
 from ops_bus.client.shipper import Shipper
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
@@ -18,6 +20,7 @@ from ops_bus.subjects import Role, Sender, checked_name, name_from
 Job = Awaitable[None]  # Work that this host has won.
 
 ASK_TIMEOUT = 2.0
+DENIED_FOR = 60.0  # A denial shows only as a timeout, which holds up other bids.
 FIRST_PAUSE, LONGEST_PAUSE = 0.005, 1.0
 
 _log = logging.getLogger(__name__)
@@ -30,6 +33,8 @@ class Host:
         self.home, self.config = home, config
         self.name = config.bus.host or name_from(socket.gethostname())
         self.early_bids: dict[str, float] = {}  # By job, the last due time that it bid for by its own clock.
+        self.starting: set[str] = set()  # Its bids for starts, until they have lost or their runs have begun.
+        self._denied_until: dict[str, float] = {}
         self.shipper = Shipper(home, config, self._sender(None), asyncio.get_running_loop(), _log.warning)
 
     def publish(self, event: Event, agent: str | None = None) -> Receipt:
@@ -51,6 +56,19 @@ class Host:
     async def ask(self, topic: str, **args: Any) -> Any:
         """A service's answer, or None if none came. Raises QuestionRefused."""
         return await self.shipper.ask(self._sender(None), topic, args, ASK_TIMEOUT)
+
+    async def can_ask_as(self, agent: str) -> bool:
+        """Whether the service answers this host in the agent's name, as a wrapper will need it to."""
+        if time.monotonic() < self._denied_until.get(agent, 0):
+            return False
+        sender, link = self._sender(agent), self.shipper.link
+        if await self.shipper.ask(sender, "start", {"bid": "", "agent": agent}, ASK_TIMEOUT):
+            return True
+        if link and link.last_error and denies(link.last_error, sender.question_subject):
+            if agent not in self._denied_until:
+                _log.warning("%s does not start here: the bus's permissions do not cover that agent", agent)
+            self._denied_until[agent] = time.monotonic() + DENIED_FOR
+        return False
 
     async def bid(self, bid: Event, topic: str, /, **args: Any) -> Any:
         """Publish a bid, and return the answer on `topic` once the service has folded it, however late."""

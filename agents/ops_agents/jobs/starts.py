@@ -24,15 +24,44 @@ from ops_agents.wrapper.tries import RESUMED
 from ops_bus.config.agents import AgentTable
 from ops_bus.events.jobs import Offer, StartBid
 
+# Wrappers that load at once. Hundreds would share the processor until all their starts had lapsed.
+MAX_STARTING = 8
+_ASK_EVERY = 0.2
+
 
 async def win_start(host: Host, agent: str, offered: Any) -> Job | None:
     offer = msgspec.convert(offered, Offer)
     kept = read_plan(host.home, offer.of) if offer.of else None
-    if not (_can_take(host, agent, offer, kept) and _is_due(host, agent, offer)):
+    has_room = offer.cause != "schedule" or len(host.starting) < MAX_STARTING  # A request cannot wait long.
+    if not (has_room and _can_take(host, agent, offer, kept) and _is_due(host, agent, offer)):
         return None
-    if await asyncio.to_thread(is_at_work, offer.lost):
-        return None
-    bid = StartBid(agent=agent, bid=joining.new_run_id(), start=offer.start)
+    bid, job = StartBid(agent=agent, bid=joining.new_run_id(), start=offer.start), None
+    host.starting.add(bid.bid)
+    try:
+        if not await asyncio.to_thread(is_at_work, offer.lost) and await host.can_ask_as(agent):
+            job = await _win(host, bid, offer, kept)
+    finally:
+        if job is None:
+            host.starting.discard(bid.bid)
+    return job and _follow(host, bid, job)
+
+
+async def _follow(host: Host, bid: StartBid, job: Job) -> None:
+    """Makes room for the next start once this run has begun."""
+    running = asyncio.ensure_future(job)
+    try:
+        while not running.done() and bid.bid in host.starting:
+            await asyncio.wait([running], timeout=_ASK_EVERY)
+            if await host.ask("start", bid=bid.bid, agent=bid.agent) == {"state": "over"}:
+                host.starting.discard(bid.bid)
+        await running
+    finally:
+        running.cancel()
+        host.starting.discard(bid.bid)
+
+
+async def _win(host: Host, bid: StartBid, offer: Offer, kept: KeptPlan | None) -> Job | None:
+    agent = bid.agent
     won = await host.bid(bid, "start", bid=bid.bid, agent=agent)
     if won["state"] != "taken":
         return None

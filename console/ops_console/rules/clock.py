@@ -111,14 +111,14 @@ def _set_back(world: World, shift: _Shift) -> None:
         if (moved := shift.applied_to(fields)) != fields:
             world.put(msgspec.convert(moved, type(row)))
     for row in rows:
-        _mend(world, world.get(type(row), row.id))
+        _mend(world, world.get(type(row), row.id), row)
     recent = [world.require(nights.Night, row.id) for row in rows if isinstance(row, nights.Night)]
     for night in nights.follow_clock(world, recent):
         carry_spend(world, night)
     _end_doubt(world, "the record's calendar was set back")
 
 
-def _mend(world: World, row: Row | None) -> None:
+def _mend(world: World, row: Row | None, before: Row) -> None:
     """Takes back what was concluded from time that never passed, and reads timetables again."""
     match row:
         case Gap() if row.until - row.at < world.policy.legs.heartbeat:
@@ -130,8 +130,8 @@ def _mend(world: World, row: Row | None) -> None:
             withdraw_incident(
                 world, agents.MISSED_RUN, row.key_of(row.agent, row.scope), "the clock was wrong"
             )
-        case agents.Schedule():
-            agents.follow_clock(world, row)
+        case agents.Schedule() if isinstance(before, agents.Schedule):
+            agents.follow_clock(world, row, before.started_at)
         case scopes.ScopeStreak():
             scopes.follow_clock(world, row)
         case sensors.Sensor():

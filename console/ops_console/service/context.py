@@ -68,6 +68,13 @@ class EffectContext:
             if self.is_acting:
                 yield self.world
 
+    async def next_config(self) -> Config:
+        """The config that the next `config apply` loads."""
+        known = self.config
+        while self.config is known:
+            await self._committed.wait()
+        return self.config
+
     def announce_commit(self) -> None:
         self._committed.set()
         self._committed.clear()

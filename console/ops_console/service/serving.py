@@ -146,8 +146,9 @@ async def _keep_sidecar(context: EffectContext) -> None:
         config = context.config
         async with asyncio.TaskGroup() as tasks:
             sidecar = tasks.create_task(run_sidecar(context.home, config))
+            # At once, or a start that follows the change would get the old command.
             while _for_sidecar(context.config) == _for_sidecar(config):
-                await asyncio.sleep(0.5)
+                await context.next_config()
             sidecar.cancel()
 
 

@@ -1,6 +1,7 @@
 """Starts that are asked for: by the operator, or by a challenge that awaits a job's answer."""
 
 from ops_bus.events.jobs import Cause, ResumeOrdered, RetryOrdered, StartOrdered
+from ops_bus.events.watch import PolicyApplied
 from ops_bus.formatting import format_duration
 from ops_bus.ids import content_id
 from ops_console.kernel import Refused, Sender, World, on, when_due
@@ -114,6 +115,18 @@ def key_of_request(agent: str) -> str:
     return f"{agent} on request"
 
 
+@on(PolicyApplied)
+def drop_removed(world: World, event: PolicyApplied, sender: Sender) -> None:
+    for start in world.open(Start):
+        if start.state == "wanted":
+            _drop_if_removed(world, start)
+
+
+def _drop_if_removed(world: World, start: Start) -> None:
+    if start.is_job and start.agent not in world.policy.agents:
+        world.move_unnoted(start, "drop", reason=f"[agents.{start.agent}] was removed", due=None)
+
+
 @when_due(Start)
 def pass_deadline(world: World, start: Start) -> None:
     """A sidecar may die between winning a start and making it, and then it is on offer again."""
@@ -127,4 +140,4 @@ def pass_deadline(world: World, start: Start) -> None:
         world.move_unnoted(start, "drop", reason=f"{start.host} took it, and no run began")
     else:
         due = None if start.cause == "challenge" else world.watch + patience
-        world.move_unnoted(start, "lapse", bid="", due=due)
+        _drop_if_removed(world, world.move_unnoted(start, "lapse", bid="", due=due))

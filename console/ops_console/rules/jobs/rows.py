@@ -19,7 +19,7 @@ class Start(Row):
     transitions = Transitions(
         take=({"wanted"}, "taken"),
         lapse=({"taken"}, "wanted"),
-        begin=({"wanted", "taken"}, "begun"),
+        begin=({"wanted", "taken", "dropped"}, "begun"),
         close=({"begun"}, "over"),
         drop=({"wanted", "taken"}, "dropped"),
     )

@@ -14,11 +14,15 @@ from ops_console.rules.runs.rows import PRESUMED, REPORTED, Leg, Run
 from ops_console.rules.schedules.agents import MISSED_RUN, Schedule, excuse, serve
 from ops_console.rules.spend import night_is_spent
 
+LAST_PART = 1 / 4  # Of a start's time. It is kept for the run's first event to reach the log.
+
 
 def offers_to(world: World, host: str) -> dict[str, Offer | None]:
-    """For each agent that has a table, or a run that the operator wants again."""
-    wanted = (start.agent for start in world.open(Start) if start.state == "wanted")
-    return {agent: _offer(world, agent, host) for agent in {*world.policy.agents, *wanted}}
+    """For each agent that has a table, or a run that the operator wants again. It is asked for very often."""
+    soon = world.now + world.policy.legs.heartbeat
+    wanted = {start.agent for start in world.open(Start) if start.state == "wanted"}
+    wanted.update(schedule.id for schedule in world.open(Schedule) if schedule.next_at <= soon)
+    return dict.fromkeys(world.policy.agents) | {agent: _offer(world, agent, host) for agent in wanted}
 
 
 def _offer(world: World, agent: str, host: str) -> Offer | None:
@@ -63,7 +67,9 @@ def grant(world: World, event: StartBid, sender: Sender) -> None:
 @answers("start")
 def start_won(world: World, sender: Sender, bid: str, agent: str) -> dict[str, Any]:
     start = next((each for each in starts_of(world, agent, "taken") if each.bid == bid), None)
-    return {"state": "taken", "run": start.run, "leg": start.leg} if start else {"state": "over"}
+    if start is None or (start.due or 0) - world.watch < LAST_PART * world.policy.legs.lost_after:
+        return {"state": "over"}
+    return {"state": "taken", "run": start.run, "leg": start.leg}
 
 
 @on_change(Run)
@@ -72,6 +78,8 @@ def follow_run(world: World, before: Run | None, run: Run) -> None:
     for start in starts_of(world, run.agent, "wanted", "taken"):
         if start.run == run.id and world.get(Leg, start.id):
             run = _begin(world, start, run)
+    if before is None and run.agent in world.policy.agents:
+        run = _take_back(world, run)
     if run.state in REPORTED or (run.state in PRESUMED and not run.is_job):
         _close(world, run)
     elif run.is_job and run.is_open and before and before.state in PRESUMED:
@@ -90,6 +98,17 @@ def _begin(world: World, start: Start, run: Run) -> Run:
     if start.is_job and start.cause != "resume":
         serve(world, run.agent, start.taken_at, f"run {run.id} started")
     return world.update(run, is_job=start.is_job, retry_of=retry_of)
+
+
+def _take_back(world: World, run: Run) -> Run:
+    """If its start was given up, the run had begun all the same, on a host that was then cut off."""
+    start = world.get(Start, Leg.id_of(run.id, 1))
+    if start is None or (start.state, start.cause, start.agent) != ("dropped", "schedule", run.agent):
+        return run
+    if all(each.taken_at < start.taken_at for each in starts_of(world, run.agent, "taken", "begun")):
+        return _begin(world, start, run)
+    _fence_off(world, run := world.update(run, is_job=True))
+    return run
 
 
 def _close(world: World, run: Run) -> None:

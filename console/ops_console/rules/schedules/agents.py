@@ -14,6 +14,7 @@ from ops_console.rules.watch.state import WatchState, is_watching
 MISSED_RUN = IncidentKind("missed_run", is_noun=True, from_silence=True)
 TOO_OFTEN = IncidentKind("too_often")
 EARLY = 60  # Seconds by which a host's clock may run ahead of the bus's.
+SMALL_STEP = 3 * 3600  # As for cron: a clock that goes back by less repeats no fixed time.
 BACKLOG = 1  # Starts that arrive closer than this were held in an outbox, and say nothing about pace.
 
 
@@ -74,10 +75,12 @@ def follow_schedules(world: World, event: PolicyApplied, sender: Sender) -> None
             _expect(world, world.update(known, reason=words, owed_at=owed_at), expected_at)
 
 
-def follow_clock(world: World, schedule: Schedule) -> None:
-    """After the calendar was set back."""
+def follow_clock(world: World, schedule: Schedule, started_at: float | None) -> None:
+    """After the calendar was set back. `started_at` is by the old one."""
     table = world.policy.agents[schedule.id]
-    following = table.timetable(world.policy.night).next_after(world.now)
+    timetable, served = table.timetable(world.policy.night), started_at or 0
+    is_repeat = timetable.is_fixed and 0 < served - world.now < SMALL_STEP
+    following = timetable.next_after(served if is_repeat else world.now)
     if schedule.owed_at and schedule.owed_at > world.now:
         world.update(schedule, owed_at=None)
     is_off_timetable = table.cron and schedule.expected_at > world.now

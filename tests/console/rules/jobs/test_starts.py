@@ -15,6 +15,7 @@ from ops_console.rules.challenges.turns import awaiting_job
 from ops_console.rules.inbox import inbox_of
 from ops_console.rules.incidents import Incident
 from ops_console.rules.jobs.requests import ANSWERS_A_NIGHT
+from ops_console.rules.jobs.rows import Start
 from ops_console.rules.jobs.starts import offers_to, start_won
 from ops_console.rules.runs.rows import Run
 from tests.support.timeline import Timeline, incidents
@@ -213,3 +214,54 @@ def test_challenges_cannot_keep_a_job_running_all_night():
         challenge(timeline, key)
         starts += len(serve(timeline, "1m"))
     assert starts == ANSWERS_A_NIGHT
+
+
+def test_a_wrapper_may_not_begin_so_late_that_its_start_could_lapse_meanwhile():
+    timeline = hourly()
+    run = bid(timeline)["run"]
+    timeline.wait("65s")
+    assert start_won(timeline.world, None, run, "fixer")["state"] == "taken"
+    timeline.wait("5s")
+    assert start_won(timeline.world, None, run, "fixer")["state"] == "over" and not bid(timeline, "b")
+
+
+def test_a_run_that_is_first_heard_of_after_its_start_lapsed_counts_for_its_due_time():
+    timeline = hourly()
+    run = bid(timeline)["run"]
+    timeline.wait("2m")
+    timeline.agent("fixer", LegStarted(run=run, via="command"))
+    assert timeline.get(Run, end(timeline, run)).is_job
+    assert (serve(timeline, "50m"), timeline.rows(Incident)) == ([], [])
+
+
+@pytest.mark.parametrize("take", [bid, begin])
+def test_such_a_run_is_stopped_if_another_has_taken_its_place(take):
+    timeline = hourly()
+    late = bid(timeline, "a")["run"]
+    timeline.wait("2m")
+    assert take(timeline, "b")
+    timeline.agent("fixer", LegStarted(run=late, via="command"))
+    assert [(each.kind, each.run) for each in inbox_of(timeline.world, "fixer").messages] == [("stop", late)]
+
+
+@pytest.mark.parametrize("is_taken", [False, True])
+def test_a_request_ends_quietly_with_its_table(is_taken):
+    timeline = Timeline("[agents.fixer]")
+    timeline.operator(StartOrdered(agent="fixer", run="r1"))
+    assert not is_taken or bid(timeline)
+    timeline.configure("[agents.mender]")
+    timeline.wait("5m")
+    assert timeline.get(Start, "r1/1").reason == "[agents.fixer] was removed"
+    assert (offers_to(timeline.world, "a"), timeline.rows(Incident)) == ({"mender": None}, [])
+
+
+@pytest.mark.parametrize(
+    ("cron", "back", "again"), [("0 21 * * *", 1800, 0), ("0 * * * *", 1800, 1), ("0 21 * * *", 4 * 3600, 1)]
+)
+def test_a_clock_that_is_set_back_a_little_repeats_no_fixed_time(cron, back, again):
+    timeline = Timeline(f'[agents.fixer]\ncron = "{cron}"\ntimezone = "UTC"')
+    assert len(serve(timeline, "1h1m")) == 1
+    timeline.now -= back
+    timeline.wait("6m", timeline.read_clock)
+    assert len(serve(timeline, back)) == again
+    assert incidents(timeline, "missed_run") == [] and serve(timeline, "1d")

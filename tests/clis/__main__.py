@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -40,6 +41,7 @@ QUICK = (
 @click.option("--keep", is_flag=True, help="Keep the nights' folders, even if all are right.")
 def main(only, mode, jobs, keep):
     sandbox.enter()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # After `&`, the wrappers too would ignore it.
     pattern = QUICK if only == "quick" else only
     chosen = [night for night in NIGHTS if re.search(pattern, night.name)]
     nights = [night for night in chosen if not (night.live and mode == "down")]

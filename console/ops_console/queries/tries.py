@@ -28,9 +28,12 @@ _ENDINGS = f"""
 """
 _OF_RUN = _ENDINGS.format("rows_by_parent", "parent != '' AND parent = ?")
 _SINCE = _ENDINGS.format("rows_by_state", "at >= ?")
+# By their starts, of which there are fewer than runs.
 _RETRIES = """
-    SELECT data FROM rows INDEXED BY rows_by_time
-    WHERE kind = 'run' AND at >= ? AND json_extract(data, '$.retry_of') IS NOT NULL ORDER BY at, rowid
+    SELECT run.data FROM rows AS start INDEXED BY rows_by_time
+    CROSS JOIN rows AS run ON run.kind = 'run' AND run.id = json_extract(start.data, '$.run')
+    WHERE start.kind = 'start' AND start.at >= ? AND json_extract(start.data, '$.cause') = 'retry'
+    ORDER BY start.at, start.rowid
 """
 
 
@@ -112,7 +115,7 @@ def is_pausing(leg: Leg) -> bool:
 
 
 class Retries:
-    """The runs that began from some moment on as retries of others."""
+    """The retries that were ordered from some moment on, and have begun."""
 
     def __init__(self, record: Record, since: float) -> None:
         self._next = {run.retry_of: run for run in record.select(Run, _RETRIES, since)}

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from ops_bus.fingerprints import shape_of
-from ops_bus.formatting import counted, format_duration
+from ops_bus.formatting import format_duration
 from ops_bus.times import Duration
 
 MAX_RETRIES = 100
@@ -77,7 +77,7 @@ def after_failure(failures: Sequence[Failure], means: Means) -> NextTry | GiveUp
         wait, most = format_duration(last.resets_in), format_duration(means.max_wait)
         return GiveUp(f"the limit resets in {wait}, and max_wait is {most}")
     if retries_used(failures) > means.retries:
-        return GiveUp(f"it failed {counted(len(failures), 'time')}, and has no retry left")
+        return GiveUp("no retry is left")
     if _repeats_itself(failures):
         return GiveUp("two paid tries in a row failed for the same cause")
     if means.seconds <= (0 if step.is_free else step.pause):

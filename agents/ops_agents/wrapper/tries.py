@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ops_agents.intake import cause_of_exit, ending
 from ops_agents.legs.budget import Budget
-from ops_agents.replies.troubles import Found, trouble_in
+from ops_agents.replies.troubles import Found, trouble_in, trouble_printed
 from ops_agents.wrapper.check import check_in_words
 from ops_agents.wrapper.executions import Executed
 from ops_agents.wrapper.plan import LegStart, Plan, ResumePoint
@@ -70,29 +70,39 @@ class Tries:
 
 
 def failure_of(evidence: Sequence[Evidence], last: Executed) -> Failure | None:
-    """None unless the evidence is of a leg that failed."""
+    """None unless the leg failed, or its time ran out while the provider held it up."""
     decided, now = decide(evidence), time.time()
-    if decided.outcome != "failed":
+    if decided.outcome == "failed":
+        has_own_word = any(each.witness == "own" for each in evidence)
+        trouble, until = _trouble_of(decided, last, now, has_own_word=has_own_word)
+    elif decided.outcome == "out_of_time" and (found := _of_its_session(last, now)):
+        trouble, until = found
+    else:
         return None
-    has_own_word = any(each.witness == "own" for each in evidence)
-    trouble, until = _trouble_of(decided, last, now, has_own_word=has_own_word)
     cause = decided.cause or decided.reason
     return Failure(trouble, cause, now, until, is_paid=last.is_paid, was_resumed=last.was_resumed)
 
 
-def _trouble_of(decided: Ending, last: Executed, now: float, *, has_own_word: bool) -> Found:
+def _of_its_session(last: Executed, now: float) -> Found | None:
     """It goes by words that are not masked, and that `record.text` may keep out of the evidence."""
-    exit, (error, until) = last.exit, last.agent.error
+    error, until = last.agent.error
+    return ("limit", until) if until else trouble_in(error, now, is_of_a_model=True)
+
+
+def _trouble_of(decided: Ending, last: Executed, now: float, *, has_own_word: bool) -> Found:
+    exit = last.exit
     if decided.sign in ("denied", "looped"):
         return "refusal", None
-    if until:
-        return "limit", until
-    if found := trouble_in(error, now, is_of_a_model=True):
+    if found := _of_its_session(last, now):
         return found
     if exit.interruption and exit.interruption.result.outcome == "failed":
         return "hang", None
     if has_own_word:
         return trouble_in(decided.reason, now) or _CRASH
-    said = "" if error else cause_of_exit(shell_status(exit.code), exit.output)
-    # Once a model has replied, the output also holds what its commands printed, and errors that passed.
-    return trouble_in(said, now, is_of_a_model=last.agent.is_a_cli and not last.is_paid) or _CRASH
+    if last.agent.error[0]:
+        return _CRASH
+    said = cause_of_exit(shell_status(exit.code), exit.output)
+    if last.is_paid:  # The output also holds what the model's commands printed, and errors that passed.
+        return trouble_in(said, now) or _CRASH
+    found = trouble_in(said, now, is_of_a_model=last.agent.is_a_cli)
+    return found or trouble_printed(exit.output, now) or _CRASH

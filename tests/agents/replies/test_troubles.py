@@ -2,7 +2,7 @@
 
 import pytest
 
-from ops_agents.replies.troubles import trouble_in
+from ops_agents.replies.troubles import trouble_in, trouble_printed
 
 NOW = 1_800_000_000
 
@@ -38,6 +38,13 @@ OF_ANY_COMMAND = {
     "APIConnectionError: Connection error. (agent.py:9)": "outage",
     "ModelHTTPError: status_code: 503, model_name: gpt-5 (agent.py:9)": "outage",
     "The model refused.": "refusal",
+    "ClientError: 429 RESOURCE_EXHAUSTED. You exceeded your current quota (agent.py:9)": "outage",
+    "ServerError: 503 UNAVAILABLE. The model is overloaded. (agent.py:9)": "outage",
+    "HTTPError: 529 Server Error for url: https://api.anthropic.com/v1/messages": "outage",
+    "Credit balance is too low": "key",
+    "AssertionError: tests/test_anthropic_proxy.py: expected 200, got status 401": None,
+    "FAILED tests/test_openai.py::test_rate_limit - openai.RateLimitError: slow down": None,
+    "cp: error writing '/srv/openai-proxy/x': Disk quota exceeded": None,
     "BadRequestError: Error code: 400 - max_tokens is too large (agent.py:9)": None,
     "psql: error: connection to server failed: Connection refused": None,
     "curl: (22) The requested URL returned error: 503": None,
@@ -56,9 +63,19 @@ def test_any_other_command_must_name_a_provider(error):
     assert trouble_in(error, NOW) == (OF_ANY_COMMAND[error] and (OF_ANY_COMMAND[error], None))
 
 
-@pytest.mark.parametrize(
-    "error",
-    [f"Claude AI usage limit reached|{NOW + 7200}", "You've hit your usage limit. Try again in 2 hours."],
-)
-def test_a_limit_has_a_reset(error):
+LIMITS = [
+    f"Claude AI usage limit reached|{NOW + 7200}",
+    "ERROR: You've hit your usage limit. Try again in 2 hours.",
+    "You're out of extra usage · resets 10am (UTC)",
+    "5-hour limit reached ∙ resets 10am (UTC)",
+]
+
+
+@pytest.mark.parametrize("error", LIMITS)
+def test_a_limit_has_a_reset_even_if_a_script_prints_more(error):
     assert trouble_in(error, NOW) == ("limit", NOW + 7200)
+    assert trouble_printed(f"{error}\nERROR: the agent failed", NOW) == ("limit", NOW + 7200)
+
+
+def test_an_error_that_an_sdk_has_logged_earlier_may_have_passed():
+    assert trouble_printed("openai.RateLimitError: Error code: 429\nKeyError: 'id'", NOW) is None

@@ -159,6 +159,16 @@ def test_opencode_is_lent_the_plugin_that_tells_a_limit_from_a_hang(retries, plu
     assert (given["share"], [Path(each).name for each in given["plugin"]]) == ("disabled", plugins)
 
 
+def test_a_budget_that_runs_out_at_a_limit_is_the_providers_trouble(replay, home):
+    home.config.write_text("legs.max_legs = 1")
+    replay.play(CLAUDE, [*limited(7200)[:-2], "hang"], budget=2)
+    assert (replay.status, replay.seen.outcome, replay.seen.of(LegEnded)[-1].trouble) == (
+        124,
+        "out_of_time",
+        "limit",
+    )
+
+
 def test_an_operator_stops_a_run_that_waits(replay):
     in_the_pause(replay, lambda: replay.seen.send("stop", "Stopped by sam."))
     replay.play(CLAUDE, limited(3600), retries=1)

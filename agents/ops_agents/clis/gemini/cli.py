@@ -62,7 +62,7 @@ class Gemini(Cli):
         """It prints that last, in words or as JSON, after a dump in which the error is hard to find."""
         _, found, error = output.rpartition(_FATAL)
         if found:
-            return error.partition("\n    at ")[0].strip()
+            return error.partition("\n    at ")[0].strip().removeprefix("[object Object]")
         with suppress(msgspec.DecodeError):
             whole = msgspec.json.decode("{" + f"\n{output}".rpartition("\n{")[2])
             return text_at(field(whole, "error"), "message")

@@ -49,7 +49,7 @@ BOUNDS = {
 def hand_off(world: World, event: HandedOff, sender: Sender) -> None:
     leg = leg_of(world, event, sender)
     if leg.may_hand_off:
-        why = f"leg {leg.number} is handing off"
+        why = f"leg {leg.number} is {'to be tried again' if leg.trouble else 'handing off'}"
         elapsed = _final_elapsed(world, leg, event.elapsed)
         due = world.watch + world.policy.legs_of(leg.agent).handoff_within
         world.move(leg, "hand_off", why, elapsed=elapsed, ended_at=world.now, inferred=False, due=due)

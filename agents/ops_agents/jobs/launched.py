@@ -72,7 +72,7 @@ class _Attempt:
         running = asyncio.create_task(self.runner.run(command, self.steps.timeout, task, agent=agent))
         while not running.done():
             self.client.beat(LeaseHeld(lease=self.what.run))
-            await asyncio.wait([running], timeout=self.client.config.legs.heartbeat)
+            await asyncio.wait([running], timeout=self.client.config.legs_of(agent).heartbeat)
         return running.result()
 
     def _reaches(self, state: str) -> bool:

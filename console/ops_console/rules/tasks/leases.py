@@ -44,7 +44,7 @@ def grant(world: World, event: LeaseBid, sender: Sender) -> None:
         verifies=event.verifies,
         follows_up=event.follows_up,
         last_failure=_last_failure(world, task),
-        due=world.watch + world.policy.legs.lost_after,
+        due=world.watch + world.policy.legs_of(event.worker).lost_after,
     )
     why = f"attempt {number} by {event.worker} on {sender.name}"
     world.move(task, "lease", why, attempts=number, lease=event.bid)
@@ -73,7 +73,7 @@ def lease_status(world: World, sender: Sender, bid: str) -> dict[str, Any]:
 def hold(world: World, event: LeaseHeld, sender: Sender) -> None:
     attempt = _own_attempt(world, event.lease, sender)
     if attempt.state in ("leased", "finishing"):
-        world.update(attempt, due=world.watch + world.policy.legs.lost_after)
+        world.update(attempt, due=world.watch + world.policy.legs_of(attempt.worker).lost_after)
 
 
 @on_change(Run)
@@ -122,7 +122,7 @@ def pass_deadline(world: World, attempt: Attempt) -> None:
     if attempt.state == "settling":
         _accept_run(world, attempt)
     else:
-        waited = format_duration(world.policy.legs.lost_after)
+        waited = format_duration(world.policy.legs_of(attempt.worker).lost_after)
         when = "before its run began" if attempt.state == "leased" else "after its run"
         _fail(world, attempt, f"the worker was silent for {waited} {when}")
 
@@ -159,7 +159,7 @@ def _own_attempt(world: World, lease: str, sender: Sender) -> Attempt:
 
 
 def _settle(world: World, attempt: Attempt, run: Run) -> None:
-    due = world.watch + min(SETTLING_SECONDS, world.policy.legs.heartbeat)
+    due = world.watch + min(SETTLING_SECONDS, world.policy.legs_of(attempt.worker).heartbeat)
     attempt = world.move(attempt, "settle", "the run ended done", due=due)
     if not world.require(Leg, Leg.id_of(run.id, run.legs)).inferred:
         _accept_run(world, attempt)
@@ -168,7 +168,7 @@ def _settle(world: World, attempt: Attempt, run: Run) -> None:
 def _accept_run(world: World, attempt: Attempt) -> None:
     note_answer(world, attempt.id)
     if attempt.follows_up:
-        due = world.watch + world.policy.legs.lost_after
+        due = world.watch + world.policy.legs_of(attempt.worker).lost_after
         world.move(attempt, "finish", "the worker's verify and after are at work", due=due)
     else:
         _succeed(world, attempt)

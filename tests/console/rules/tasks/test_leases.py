@@ -259,3 +259,14 @@ def test_in_any_order_a_task_has_one_lease_at_most_and_is_completed_once(moves):
         running = [each.id for each in queue.world.open(Task) if each.state == "running"]
         assert sorted(attempt.task for attempt in queue.world.open(Attempt)) == running
     assert max(Counter(each.task for each in queue.rows(Attempt, state="succeeded")).values(), default=0) <= 1
+
+
+@pytest.mark.parametrize("has_run", [False, True])
+def test_a_lease_goes_by_its_workers_own_patience(has_run):
+    queue = Queue('[agents.fixer.legs]\nheartbeat = "5m"\nlost_after = "15m"\n')
+    task = queue.add()
+    queue.end(queue.start(follows_up=True)) if has_run else queue.bid()
+    queue.wait(899)
+    assert queue.task(task).state == "running"
+    queue.wait(1)
+    assert "silent for 15m" in queue.task(task).reason

@@ -34,6 +34,8 @@ def why_refused(event: Event) -> str:
 def _is_decision(event: Event) -> bool:
     if isinstance(event, LabelGiven):
         return event.rank == "manual"
+    if isinstance(event, ListRegistered):
+        return not event.path  # To forget a list is to drop its tasks.
     if isinstance(event, TaskDecided):
         return event.decision != "close"  # The rules take that as a worker's word on its own task.
     return Role.AGENT not in event.senders and not isinstance(event, _UPKEEP)

@@ -60,3 +60,23 @@ def test_upkeep_works_under_watch_but_no_list_closes_the_task_at_hand(watch, tmp
     assert [watch.get(Task, each).state for each in "AB"] == ["open", "done"]
     for words in (["backup", "create"], ["audit"], ["tasks", "sync"]):
         cli(*words, env=IN_A_RUN)
+
+
+def test_an_agent_neither_forgets_nor_settles_nor_replaces_a_list(watch, tmp_path):
+    ours, theirs, own = (tmp_path / f"{name}.csv" for name in ("ours", "theirs", "own"))
+    ours.write_text(text := "id,subject,done_when,parent\nX,Epic,check:lint,\nY,Part,,X\nZ,Other,,\n")
+    theirs.write_text("id,subject,done_when\nX,Epic,It looks right\n")
+    own.write_text("id,subject,status\nX,Epic,dropped\nY,Part,done\n")
+    for path in (ours, theirs):
+        cli("tasks", "import", path, "--source", path.stem)
+    in_a_worker = IN_A_RUN | {"OPS_TASK_ID": "Y"}
+    for inside, *words in (
+        (IN_A_RUN, "forget", "ours"),
+        (IN_A_RUN, "settle", "X", "--use", "theirs"),
+        (in_a_worker, "import", own, "--source", "ours"),
+        (in_a_worker, "import", theirs, "--source", "theirs", "--same-ids"),
+    ):
+        assert "only the operator may" in cli("tasks", *words, env=inside, status=1).stderr, words
+    cli("tasks", "import", own, "--source", "own", "--same-ids", env=in_a_worker)
+    assert [watch.get(Task, each).state for each in "XYZ"] == ["waiting", "open", "open"]
+    assert (ours.read_text(), watch.get(Task, "X").done_when) == (text, "check:lint")

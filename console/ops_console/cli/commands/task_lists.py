@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from ops_agents.legs.joining import speaker
+from ops_bus.events.base import Event
 from ops_bus.events.tasks import ListRegistered, TaskEdited, TaskListed
 from ops_bus.home import Home
 from ops_bus.ids import MASK
@@ -19,6 +20,7 @@ from ops_console.health import find_service
 from ops_console.queries.views import View
 from ops_console.rules.tasks.lists import TaskList, sharing_ids
 from ops_console.rules.tasks.rows import Task
+from ops_console.speaking import why_refused
 from ops_console.task_lists.changes import changes_in, without_effect
 from ops_console.task_lists.files import ListFile
 from ops_console.task_lists.sheet import BadList
@@ -51,8 +53,11 @@ def import_list(path: Path, name: str, day_first: bool | None, same_ids: bool | 
     """Read a list in CSV, Markdown, JSON or JSON Lines, and register it."""
     with read() as record:
         others = {each.path: each.id for each in record.open(TaskList) if each.id != name}
-        if same_ids is None and (registered := record.get(TaskList, name)):
-            same_ids = registered.same_ids
+        registered = record.get(TaskList, name)
+    if registered and same_ids is None:
+        same_ids = registered.same_ids
+    if registered and _task_at_hand() and (registered.path, registered.same_ids) != (str(path), same_ids):
+        raise Failure(f"only the operator may give list {name} another file, or say what its ids mean")
     if name == CONSOLE:
         raise BadInput(f"the name {CONSOLE!r} stands for what is added and edited here: choose another")
     if str(path) in others:
@@ -90,7 +95,9 @@ def import_list(path: Path, name: str, day_first: bool | None, same_ids: bool | 
 def forget(name: str) -> None:
     """Stop following a list. Its open tasks that no other list has, and no worker tried, are dropped."""
     name = find(TaskList, name).id
-    _record_list(ListRegistered(name=name, path=""), None)
+    forgetting = ListRegistered(name=name, path="")
+    _require_operator(forgetting)
+    _record_list(forgetting, None)
     say(f"{name} is forgotten; its file is untouched.")
 
 
@@ -134,6 +141,7 @@ def settle(typed: str, winner: str) -> None:
     versions = next((task for task in sources.tasks if task.id.casefold() == typed.casefold()), None)
     if versions is None:
         raise Failure(f"no source has a task {typed!r}")
+    _require_operator(TaskEdited(task=versions.id))
     said = versions.values_of("done_when")
     if winner not in said:
         others = ", ".join(said) or "none"
@@ -184,12 +192,25 @@ def _read_sources() -> Sources:
         return Sources(record)
 
 
-def _without_task_at_hand(news: list[TaskListed]) -> list[TaskListed]:
-    """Through a list, a worker could close its own task or take its check away."""
-    at_hand = os.environ.get("OPS_TASK_ID") if speaker() else None
-    if any(event.task == at_hand for event in news):
-        warn(f"What the list says of task {at_hand} is left for a later import: it is the task at hand.")
-    return [event for event in news if event.task != at_hand]
+def _require_operator(decision: Event) -> None:
+    """Refuses first, since the files and the events that go with a decision would pass as upkeep."""
+    if refusal := why_refused(decision):
+        raise Failure(refusal)
+
+
+def _task_at_hand() -> str:
+    return os.environ.get("OPS_TASK_ID", "") if speaker() else ""
+
+
+def _without_task_at_hand(news: list[TaskListed], tasks: dict[str, Task]) -> list[TaskListed]:
+    """Through a list, a worker could close its own task or one above it, or take a check away."""
+    own, task_id = set(), _task_at_hand()
+    while task_id and task_id not in own:
+        own.add(task_id)
+        task_id = tasks[task_id].parent_task if task_id in tasks else ""
+    for task_id in (event.task for event in news if event.task in own):
+        warn(f"What the list says of {task_id} is left for a later import: it bears on the task at hand.")
+    return [event for event in news if event.task not in own]
 
 
 def _record_list(registration: ListRegistered, file: ListFile | None) -> tuple[list[TaskListed], set[str]]:
@@ -199,7 +220,7 @@ def _record_list(registration: ListRegistered, file: ListFile | None) -> tuple[l
     # With no service, an earlier import may still be queued, and the record is no guide to what is news.
     everything = find_service(Home.find()) is None
     news = changes_in(registration, file, before.values(), everything=everything)
-    news = _without_task_at_hand(news)
+    news = _without_task_at_hand(news, before)
     if write(registration, *news) and file:
         with read() as record:
             changed = [(before.get(event.task), record.get(Task, event.task)) for event in news]

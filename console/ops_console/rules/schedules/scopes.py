@@ -21,6 +21,7 @@ from ops_console.rules.schedules.turnover import SETTLED_AFTER
 from ops_console.rules.watch.state import WatchState, is_watching
 
 KEPT = 3  # Due times in a row, after which a scope is expected at the next.
+KEPT_ALONE = 7  # The same for one that ran alone, since scopes may take turns in short stretches.
 COUNTED_FOR = 7 * DAY  # Then a stopped scope is forgotten, but its incident stays until it is seen.
 MAX_SCOPES = 1000  # Of one agent.
 _LATEST = 0.75  # Of a period. A later start belongs to the next due time, as when scopes take turns.
@@ -55,10 +56,14 @@ class ScopeStreak(Row):
 
 
 @on(PolicyApplied)
-def forget_other_schedules(world: World, event: PolicyApplied, sender: Sender) -> None:
+def follow_new_schedules(world: World, event: PolicyApplied, sender: Sender) -> None:
     for streak in world.open(ScopeStreak):
-        if (schedule := world.get(Schedule, streak.agent)) is None or schedule.reason != streak.schedule:
+        if (schedule := world.get(Schedule, streak.agent)) is None:
             world.remove(streak)
+        elif schedule.reason != streak.schedule:  # The times have changed, and the scopes have not.
+            period = _period(_timetable(world, streak.agent), schedule.expected_at)
+            streak = world.update(streak, schedule=schedule.reason, lag=min(streak.lag, _LATEST * period))
+            _expect(world, streak, schedule.expected_at)
     for incident in filter(is_of_a_scope, world.open(Incident)):
         if world.get(Schedule, incident.agent) is None:
             clear_incident(world, MISSED_RUN, incident.key, "the schedule was removed")
@@ -185,13 +190,14 @@ def follow_clock(world: World, streak: ScopeStreak) -> None:
 
 
 def _is_expected(world: World, streak: ScopeStreak) -> bool:
-    """Whether it has shown that it runs at every due time, beside other scopes and not in turn with them."""
+    """Whether it has shown that it runs at every due time, and not in turn with other scopes."""
     if streak.kept < KEPT:
         return False
     if streak.missing_since or streak.started_at - streak.at >= SETTLED_AFTER:
         return True
     turnover = world.require(Schedule, streak.agent).turnover
-    return streak.shared >= KEPT - 1 and not turnover.explains_leaving(streak.kept, world.now)
+    is_steady = streak.shared >= KEPT - 1 or streak.kept >= KEPT_ALONE
+    return is_steady and not turnover.explains_leaving(streak.kept, world.now)
 
 
 def _is_covered(world: World, streak: ScopeStreak) -> bool:

@@ -139,3 +139,18 @@ def test_the_scopes_in_memory_are_bounded(timeline, monkeypatch):
     assert timeline.world.count_resident(ScopeStreak) == 5
     timeline.wait("1h")
     assert timeline.world.count_resident(ScopeStreak) == 0
+
+
+@pytest.mark.parametrize("others", [[["staging"]] * 3, [["pr-1"], ["pr-2"], ["pr-3"]]])
+def test_a_scope_that_ran_alone_is_missed_when_only_others_run(timeline, others):
+    play(timeline, [["production"]] * scopes.KEPT_ALONE + others)
+    assert missed(timeline) == [("production", "open")]
+
+
+@pytest.mark.parametrize(("after", "expected"), [(BOTH, []), (["staging"], [("production", "open")])])
+def test_an_edit_of_the_schedule_keeps_the_scopes(timeline, after, expected):
+    play(timeline, [BOTH] * 4, pause="1h")
+    timeline.configure(f'{SLOW}[agents.a]\ncron = "5 * * * *"\n')
+    timeline.wait("5m")
+    play(timeline, [after] * 3)
+    assert missed(timeline) == expected

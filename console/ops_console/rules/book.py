@@ -48,7 +48,18 @@ from ops_console.rules.notify.rows import (
 from ops_console.rules.runs import endings, legs, liveness, orders, recoveries, tries
 from ops_console.rules.runs.rows import Leg, Run, Session
 from ops_console.rules.schedules import agents, overlaps, scopes, sensors
-from ops_console.rules.tasks import checks, demand, editing, flow, leases, lists, pauses, takers
+from ops_console.rules.tasks import (
+    backlogs,
+    checks,
+    demand,
+    editing,
+    flow,
+    holds,
+    leases,
+    lists,
+    pauses,
+    takers,
+)
 from ops_console.rules.tasks.rows import Attempt, Check, Task, TaskKey
 from ops_console.rules.watch import nights, state
 
@@ -65,7 +76,7 @@ ROWS = (
     *(Alert, Topic, Quota, JobQuota, Parcel, Delivery, Destination, Bookmark),
     *(agents.Schedule, agents.MissedRun, agents.RecentStarts, scopes.ScopeStreak),
     *(sensors.Sensor, sensors.SensorRun, Start),
-    *(Task, TaskKey, Attempt, Check, pauses.Pause, lists.TaskList, editing.Proposal),
+    *(Task, TaskKey, Attempt, Check, pauses.Pause, backlogs.Backlog, lists.TaskList, editing.Proposal),
 )
 
 # The order counts only among the rules of one event, deadline or change. A rule that creates or completes
@@ -116,9 +127,11 @@ RULES = (
     flow,
     checks,
     leases,
+    holds,
     pauses,
     lists,
     takers,
+    backlogs,
     offers,
     history,
     clock,

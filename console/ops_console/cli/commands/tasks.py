@@ -25,6 +25,7 @@ from ops_console.rules.tasks.conditions import checks_in, doubtful_in, with_chec
 from ops_console.rules.tasks.editing import Proposal, latest_like, task_for
 from ops_console.rules.tasks.pauses import Pause
 from ops_console.rules.tasks.rows import TASK_STATES, Check, Task
+from ops_console.rules.tasks.takers import takers_of
 
 
 def _moment(text: str) -> float:
@@ -142,8 +143,10 @@ def add(finding: str | None, parent: str | None, checks: tuple[str, ...], **fiel
     event = admitted(msgspec.structs.replace(event, run=inside.run if inside else "", **given))
     if write(event):
         with read() as record:
-            task = latest_like(record, event)
+            task, policy = latest_like(record, event), record.policy()
         assert task is not None
+        if task.is_open and policy.workers and not takers_of(policy, task):
+            warn(f"No worker takes it, so it waits for a person: no worker's sources name {task.source}.")
         added = "merged with the open task" if task.sightings > 1 else "added"
         _print_task(task.id, added if task.is_open else "not added")
     else:
@@ -210,7 +213,7 @@ def retry(typed: str, reason: str, recurring: bool) -> None:
 def _condition(done_when: str | None, checks: tuple[str, ...]) -> str | None:
     with read() as record:
         for word in doubtful_in(done_when or "", record.policy().checks):
-            warn(f"Warning: there is no check {word!r}, so `check: {word}` is only prose, and nothing runs.")
+            warn(f"Warning: there is no check {word!r}, so that word is only prose, and runs nothing.")
     return with_checks(done_when or "", checks) if checks else done_when
 
 

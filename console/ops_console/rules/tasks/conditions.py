@@ -2,12 +2,17 @@
 
 import re
 from collections.abc import Collection, Iterator
+from itertools import takewhile
 
 from ops_bus.subjects import NAME
 
 _WORD = rf"[`'\"]?({NAME.pattern})[`'\"]?"
 _NAMED = re.compile(rf"(?<![\w-])check(s? *:\s*){_WORD}", re.IGNORECASE)
-_ANOTHER = re.compile(rf"(?:,? and |\s*[,&+]\s*)(?!checks? *:){_WORD}", re.IGNORECASE)
+_HEADING = re.compile(r"(?<![\w-])(checks?\** *:)", re.IGNORECASE)
+_BULLET = re.compile(r"\n{1,2}[ \t]*(?:[-*+•]|\d+[.)]) +(?:\[[ xX]\] )?")
+_END = re.compile(r"[.!?](?:\s|$)|\n[ \t\r]*\n")  # Of the sentence.
+_BETWEEN = re.compile(r"[,;&+|/\n()\[\]]|(?<!\S)(?:and|or|then)(?!\S)", re.IGNORECASE)
+_AROUND = "`'\"*:"
 
 
 def checks_in(done_when: str, defined: Collection[str]) -> tuple[str, ...]:
@@ -15,17 +20,15 @@ def checks_in(done_when: str, defined: Collection[str]) -> tuple[str, ...]:
 
     `check:NAME` always counts. Looser forms may be prose, so they count only with a name that is defined.
     """
-    names = (_spelled(word, defined) or (is_sure and word) for word, is_sure, _ in _mentions(done_when))
+    mentions = _mentions(done_when, defined)
+    names = (_spelled(word, defined) or (is_sure and word) for word, is_sure in mentions)
     return tuple(dict.fromkeys(name for name in names if name))
 
 
 def doubtful_in(done_when: str, defined: Collection[str]) -> list[str]:
-    """Lone words after `check: ` that name no check. They are taken as prose, but may be slips."""
-    return [
-        word
-        for word, is_sure, rest in _mentions(done_when)
-        if not (is_sure or _spelled(word, defined)) and re.match(r"\s*(?:[).,;]|$)", rest)
-    ]
+    """Lone words in the list after `check: ` that name no check. They count as prose, but may be slips."""
+    named = checks_in(done_when, defined)
+    return [word for word, _ in _mentions(done_when, defined) if not _spelled(word, named)]
 
 
 def with_checks(done_when: str, names: Collection[str], *, instead_of: Collection[str] = ()) -> str:
@@ -43,14 +46,21 @@ def with_checks(done_when: str, names: Collection[str], *, instead_of: Collectio
     return f"{done_when} ({added})" if added else done_when
 
 
-def _mentions(done_when: str) -> Iterator[tuple[str, bool, str]]:
-    """Each word that may name a check, whether it surely does, and how the text goes on."""
-    for named in _NAMED.finditer(done_when):
-        yield named[2], named[1] == ":", done_when[named.end() : named.end() + 10]
-        end = named.end()
-        while another := _ANOTHER.match(done_when, end):
-            yield another[1], False, "…"
-            end = another.end()
+def _mentions(done_when: str, defined: Collection[str]) -> Iterator[tuple[str, bool]]:
+    """Each word that names a check or stands where one would, and whether it surely names one."""
+    parts = _HEADING.split(done_when)
+    for heading, text in zip(parts[1::2], parts[2::2], strict=True):
+        if heading.lower() == "check:" and (first := re.match(_WORD, text)):
+            yield first[1], True
+        is_list = True
+        for item in _BETWEEN.split(_END.split(_BULLET.sub("\n", text).strip())[0]):
+            words = [word.strip(_AROUND) for word in item.split() if word.strip(_AROUND)]
+            names = list(takewhile(lambda word: _spelled(word, defined), words))
+            yield from ((name, False) for name in names)
+            if words and not names:
+                is_list = is_list and not words[1:]  # Prose has begun.
+                if is_list and NAME.fullmatch(words[0]):
+                    yield words[0], False
 
 
 def _spelled(word: str, defined: Collection[str]) -> str:

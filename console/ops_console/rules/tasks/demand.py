@@ -56,16 +56,27 @@ def drop_unlisted(world: World, event: ScanCompleted, sender: Sender) -> None:
     for task in list(world.queue(Task, f"by {sender.name}", backwards=True)):
         finding = world.get(Finding, task.finding)
         is_wanted = max(task.position, task.seen) >= reading.began or (finding and finding.state in LIVE)
-        subtasks = world.queue(Task, f"under {task.id}")
-        has_wanted_part = any(each.source in (task.source, "operator") for each in subtasks)
-        if not (is_wanted or has_wanted_part or task.listings):
+        if not (is_wanted or task.is_operators or _has_wanted_part(world, task, sender.name)):
             _withdraw(world, task, f"{sender.name} no longer lists it")
+
+
+def _has_wanted_part(world: World, task: Task, sensor: str) -> bool:
+    parts = flow.below(world, task)
+    return any(each.is_operators or (each.source == sensor and not each.unneeded) for each in parts)
 
 
 def _withdraw(world: World, task: Task, why: str, *, at_once: bool = False) -> None:
     """An attempt under way may be what ended the need, so it is left to finish. None follows it."""
     task = world.require(Task, task.id)
-    if task.is_open:
-        task = world.update(task, unneeded=why)
-        if at_once or not (task.state == "running" or task.verified_by):
-            flow.drop_unneeded(world, task)
+    if not task.is_open:
+        return
+    task = world.update(task, unneeded=why)
+    if not at_once and (task.state == "running" or task.verified_by):
+        return
+    if at_once or not any(each.unneeded for each in flow.below(world, task)):
+        flow.drop_unneeded(world, task)
+        return
+    for subtask in list(
+        world.queue(Task, f"under {task.id}")
+    ):  # One is finishing, and the task goes with it.
+        _withdraw(world, subtask, why)

@@ -18,7 +18,8 @@ from ops_console.kernel import Refused, Row, Sender, Transitions, World, on
 from ops_console.kernel.memory import Archive
 from ops_console.rules.findings.rows import SEVERITIES, Finding
 from ops_console.rules.schedules.sensors import WORKFLOW_REVIEW
-from ops_console.rules.tasks import flow, pauses, repeats
+from ops_console.rules.tasks import flow, holds, pauses, repeats
+from ops_console.rules.tasks.conditions import checks_in, with_checks
 from ops_console.rules.tasks.rows import Attempt, Task, TaskKey
 from ops_console.rules.tasks.takers import inheritance
 
@@ -52,7 +53,7 @@ def receive(world: World, event: TaskAdded, sender: Sender) -> None:
 def add(world: World, event: TaskAdded, source: str, *, by_operator: bool = False) -> Task:
     twin = latest_like(world, event)
     if twin and twin.is_open:
-        return _merge(world, twin, event)
+        return _merge(world, twin, event, by_operator=by_operator)
     if twin and by_operator and twin.dropped_with:
         world.update(twin, dropped_with="")
     elif twin and repeats.is_final(world, twin, once=event.once):
@@ -66,6 +67,8 @@ def add(world: World, event: TaskAdded, source: str, *, by_operator: bool = Fals
         subject=event.subject.strip(),
         priority=event.priority,
         source=source,
+        by_operator=by_operator,
+        held_by="" if by_operator else holds.holder_under(parent),
         key=event.key,
         detail=_with_group(event.detail, group),
         done_when=event.done_when.strip(),
@@ -156,17 +159,21 @@ def _depth_under(world: World, parent: Task | None) -> int:
     return parent.depth + 1 if parent else 1
 
 
-def _merge(world: World, task: Task, event: TaskAdded) -> Task:
-    """A duplicate may hurry a task and fill its gaps, but undoes no edit of the operator's."""
+def _merge(world: World, task: Task, event: TaskAdded, *, by_operator: bool) -> Task:
+    """A duplicate may hurry a task, fill its gaps and add checks, but undoes no edit of the operator's."""
+    done_when = task.done_when or event.done_when.strip()
+    if checks := checks_in(event.done_when, world.policy.checks):
+        done_when = with_checks(done_when, checks)
     offered = {
         "priority": min(task.priority, event.priority),
         "detail": task.detail or event.detail,
-        "done_when": task.done_when or event.done_when.strip(),
+        "done_when": done_when,
         "finding": task.finding or event.finding,
         "recurs": task.recurs or event.recurring,
         "unneeded": "",
     }
-    changes = {name: value for name, value in offered.items() if name not in task.edited}
+    kept = set(task.edited) - ({"done_when"} if by_operator and checks else set())
+    changes = {name: value for name, value in offered.items() if name not in kept}
     task = world.update(task, sightings=task.sightings + 1, seen=world.position, **changes)
     flow.follow_condition(world, task)
     return task

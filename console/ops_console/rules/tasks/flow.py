@@ -1,5 +1,6 @@
 """Moves a task to its next state, asks for its checks, and follows through to its parent and its finding."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from ops_console.kernel import Refused, World, on_change, when_due
@@ -11,6 +12,7 @@ from ops_console.rules.tasks.rows import CLOSED, Check, Task
 
 TASK_BLOCKED = IncidentKind("task_blocked", is_wait=True)
 _BY_SUBTASKS = "its subtasks"
+HELD = "held until you retry it, or the stopped task"
 
 
 def has_room(world: World) -> bool:
@@ -26,6 +28,13 @@ def open_subtasks(world: World, task: Task) -> int:
     return world.queue_length(Task, f"under {task.id}")
 
 
+def below(world: World, task: Task) -> Iterator[Task]:
+    """Its open subtasks, at any depth."""
+    for subtask in world.queue(Task, f"under {task.id}"):
+        yield subtask
+        yield from below(world, subtask)
+
+
 def enqueue(world: World, task: Task, why: str, *, pause: float = 0) -> None:
     """Offer the task to workers as soon as it may start. One with subtasks is done through them."""
     task = world.require(Task, task.id)
@@ -34,6 +43,8 @@ def enqueue(world: World, task: Task, why: str, *, pause: float = 0) -> None:
         give_up(world, task, task.stopped)
     elif open_subtasks(world, task) and not task.attempts:
         _shift(world, task, "wait", "waiting for its subtasks")
+    elif task.held_by:  # The stopped task's incident speaks for it.
+        _shift(world, task, "block", f"{HELD} {task.held_by}")
     elif starts_at > world.now:
         _shift(world, task, "defer", why, due_at=starts_at)
     else:
@@ -66,7 +77,7 @@ def reopen(world: World, task: Task, why: str) -> None:
 
 def afresh(world: World, task: Task) -> Task:
     """Forget all that counts against the task."""
-    task = world.update(task, failures=0, rounds=0, stopped="", dropped_with="", unneeded="")
+    task = world.update(task, failures=0, rounds=0, stopped="", held_by="", dropped_with="", unneeded="")
     return without_setbacks(world, task)
 
 

@@ -14,6 +14,7 @@ from ops_console.rules.runs.orders import order_to_end
 from ops_console.rules.runs.rows import PRESUMED, REPORTED, Leg, Run
 from ops_console.rules.spend import night_is_spent
 from ops_console.rules.tasks.flow import conclude, enqueue, retry_or_block, without_setbacks
+from ops_console.rules.tasks.holds import hold_below
 from ops_console.rules.tasks.pauses import Pause, holds_back, note_answer, set_back
 from ops_console.rules.tasks.rows import Attempt, Task
 from ops_console.rules.tasks.takers import queues_of
@@ -115,6 +116,7 @@ def hold_for_operator(world: World, event: StopOrdered, sender: Sender) -> None:
         world.update(attempt, is_stopped=True)
     elif task.state in ("open", "deferred"):  # Its run was lost.
         enqueue(world, task, task.stopped)
+    hold_below(world, world.require(Task, task.id))
 
 
 @when_due(Attempt)
@@ -226,7 +228,7 @@ def next_task(world: World, worker: str, host: str) -> Task | None:
         return None
     queues = (world.queue(Task, name, backwards=True) for name in queues_of(table))
     ranked = merge(*queues, key=lambda task: task.rank, reverse=True)
-    # After an outage tasks take turns as the probe, in case one of them brings it on.
-    choice = islice(ranked, PROBE_AMONG if pause and pause.trouble == "outage" else 1)
+    # Tasks take turns as the probe, in case one of them brings the trouble on. A limit mostly ends as said.
+    choice = islice(ranked, PROBE_AMONG if pause and (pause.trouble != "limit" or pause.tries > 1) else 1)
     allowed = (task for task in choice if is_urgent(world, task) or not night_is_spent(world))
     return min(allowed, key=lambda task: task.setbacks, default=None)

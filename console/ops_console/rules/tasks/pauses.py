@@ -7,12 +7,18 @@ from ops_bus.events.watch import PolicyApplied
 from ops_bus.formatting import DAY, format_clock, format_day_clock
 from ops_bus.recovery import Trouble
 from ops_console.kernel import Queues, Row, Sender, Transitions, World, on, when_due
-from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident, withdraw_incident
+from ops_console.rules.incidents import (
+    IncidentKind,
+    clear_incident,
+    find_incident,
+    raise_incident,
+    withdraw_incident,
+)
 from ops_console.rules.runs.endings import INCIDENT_OF_ENDING
 from ops_console.rules.runs.rows import Leg, Run
 from ops_console.rules.tasks import flow
 from ops_console.rules.tasks.rows import Attempt, Task
-from ops_console.rules.tasks.takers import queues_of, takers_of
+from ops_console.rules.tasks.takers import has_work, takers_of
 
 WORKER_PAUSED = IncidentKind("worker_paused", is_wait=True)
 
@@ -20,6 +26,7 @@ LONGEST_BACKOFF = 1800.0
 KEY_PAUSE = 3600.0  # A key is often mended where the watch cannot see it, as by logging in.
 MAX_SETBACKS = 50  # In a row for one task: most of a day, if it is the only one.
 MAX_RELAPSES = 5
+PROBE_WITHIN = 300.0  # A host that tries no task for so long after its wait has none to try, or is gone.
 
 _WORDS = {"limit": "a usage limit", "outage": "an outage of its provider", "key": "a refused key"}
 
@@ -35,6 +42,7 @@ class Pause(Row):
     worker: str
     trouble: Trouble
     tries: int = 0  # That met the trouble, one after another.
+    told: float = 0  # The wait with which its incident began.
     probe: str = ""  # The id of the attempt that is finding out.
 
     @property
@@ -85,7 +93,10 @@ def _wait(world: World, leg: Leg, tries: int) -> float:
 def _prolong(world: World, pause: Pause, run: Run, trouble: Trouble, wait: float) -> Pause:
     if trouble != pause.trouble:
         _end_incident(world, pause, f"the trouble is now {_WORDS[trouble]}")
-        pause = world.update(pause, trouble=trouble, tries=0)
+        pause = world.update(pause, trouble=trouble, tries=0, told=0)
+    if not pause.told or _is_news(world, pause, wait):
+        _end_incident(world, pause, "the wait is now much longer")
+        pause = world.update(pause, told=wait)
     until = (format_clock if wait < DAY else format_day_clock)(world.now + wait, world.policy.night.zone)
     reason = f"worker {pause.id} waits until {until} after {_WORDS[trouble]}"
     pause = world.move_unnoted(
@@ -106,16 +117,25 @@ def _prolong(world: World, pause: Pause, run: Run, trouble: Trouble, wait: float
     return pause
 
 
+def _is_news(world: World, pause: Pause, wait: float) -> bool:
+    """Who has seen a short wait has not agreed to a long one, nor to short ones without end."""
+    incident = find_incident(world, WORKER_PAUSED, pause.incident_key)
+    if incident is None or pause.trouble == "key":
+        return False
+    return wait > 2 * pause.told + LONGEST_BACKOFF or world.now > incident.at + pause.told + DAY
+
+
 def _give_back(world: World, attempt: Attempt, trouble: Trouble, cause: str, *, is_fresh: bool) -> None:
     """Only a task that itself seems to bring the trouble on goes to the operator."""
     task = world.require(Task, attempt.task)
     task = world.update(
         task,
-        setbacks=task.setbacks + (trouble != "key"),
-        relapses=task.relapses + (trouble == "outage" and is_fresh and task.set_back_on == attempt.place),
+        setbacks=task.setbacks + 1,
+        relapses=task.relapses + (trouble != "limit" and is_fresh and task.set_back_on == attempt.place),
         set_back_on=attempt.place,
     )
-    if task.relapses >= MAX_RELAPSES or task.setbacks >= MAX_SETBACKS:
+    is_the_keys_fault = trouble == "key" and not task.relapses  # No other task has got past it.
+    if task.relapses >= MAX_RELAPSES or (task.setbacks >= MAX_SETBACKS and not is_the_keys_fault):
         others = ", though the provider answered in between" if task.relapses >= MAX_RELAPSES else ""
         flow.give_up(world, task, f"it met the provider's trouble {task.setbacks} times{others}: {cause}")
     else:
@@ -123,14 +143,26 @@ def _give_back(world: World, attempt: Attempt, trouble: Trouble, cause: str, *, 
 
 
 @when_due(Pause, calendar=True)
+def pass_pauses_deadline(world: World, pause: Pause) -> None:
+    if pause.state == "waiting":
+        look_again(world, pause)
+    elif holds_back(world, pause):
+        world.update(pause, due_at=world.now + PROBE_WITHIN)
+    elif pause.trouble == "key":
+        world.update(pause, due_at=None)
+    else:
+        _lift(world, pause, "the wait is over")
+
+
 def look_again(world: World, pause: Pause) -> None:
-    worker = world.policy.workers.get(pause.worker)
-    has_work = worker and any(world.queue_length(Task, name) for name in queues_of(worker))
-    if worker is None or not (has_work or pause.trouble == "key"):
+    is_key_in_use = pause.trouble == "key" and pause.worker in world.policy.workers
+    if not (is_key_in_use or has_work(world, pause.worker)):
         _lift(world, pause, "no task waits for the worker")
     elif pause.state == "waiting":
         reason = f"worker {pause.id} tries one task first, after {_WORDS[pause.trouble]}"
-        world.move_unnoted(pause, "probe", reason=reason, due_at=None)
+        world.move_unnoted(pause, "probe", reason=reason, due_at=world.now + PROBE_WITHIN)
+        if incident := find_incident(world, WORKER_PAUSED, pause.incident_key):
+            world.update(incident, reason=incident.reason.replace(pause.reason, reason))
 
 
 @on(PolicyApplied)

@@ -44,6 +44,7 @@ class Task(Row):
     subject: str
     priority: int = DEFAULT_PRIORITY
     source: str
+    by_operator: bool = False  # They added it, under whatever source.
     key: str = ""
     detail: str = ""
     done_when: str = ""
@@ -57,8 +58,10 @@ class Task(Row):
     is_unlisted: bool = False  # It was dropped as `unneeded`, so even one to be done once may come back.
     unneeded: str = ""  # Why no further attempt is wanted: its finding is gone, or its sensor lacks it.
     stopped: str = ""  # How the operator stopped its run. No attempt starts until they have it retried.
+    held_by: str = ""  # The task above it that the operator stopped. None starts until that one goes on.
     dropped_with: str = ""  # The task that the operator dropped: this one, or one above it.
     rounds: int = 0  # How often in a row it was done before, with no effect.
+    fewest: int = 0  # The lowest sum of the counts in its words, in those rounds.
     recurs: bool = False  # It is meant to come back, so no rounds are counted.
     previous: str = ""  # The task that had its identity before.
     inherited: tuple[str, ...] = ()  # The queues in which its parent was offered.
@@ -66,7 +69,7 @@ class Task(Row):
     attempts: int = 0
     failures: int = 0  # Since it was added, or since the operator had it retried.
     setbacks: int = 0  # Its latest attempts in a row that met the provider's trouble,
-    relapses: int = 0  # those of them that began a new outage just where the one before had passed,
+    relapses: int = 0  # those of them that began a new pause just where the one before had passed,
     set_back_on: str = ""  # and the `place` of the last.
     lease: str = ""  # The id of its latest attempt.
     subtasks_done: int = 0
@@ -84,6 +87,11 @@ class Task(Row):
         return self.state == "blocked" and self.reason.startswith(RESTORED)
 
     @property
+    def is_operators(self) -> bool:
+        """Whether the operator asked for it, by hand or through a list."""
+        return self.by_operator or self.source == "operator" or bool(self.imported_from or self.listings)
+
+    @property
     def rank(self) -> tuple[int, int]:
         """Higher is better: the next task stands last in its queue, where taking it moves no other."""
         return (-self.priority, -self.position)
@@ -93,6 +101,8 @@ class Task(Row):
         queues: Queues = (("unclosed", (self.position,)), (f"by {self.source}", (self.position,)))
         if self.parent_task:
             queues += ((f"under {self.parent_task}", (self.position,)),)
+        if self.held_by:
+            queues += ((f"held by {self.held_by}", (self.position,)),)
         if self.finding:
             queues += ((f"for {self.finding}", (self.position,)),)
         if self.state == "open":

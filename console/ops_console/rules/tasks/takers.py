@@ -14,6 +14,11 @@ def queues_of(worker: WorkerTable) -> list[str]:
     return [f"from {source}" for source in worker.sources] or ["ready"]
 
 
+def has_work(world: World, worker: str) -> bool:
+    table = world.policy.workers.get(worker)
+    return table is not None and any(world.queue_length(Task, name) for name in queues_of(table))
+
+
 def takers_of(policy: Config, task: Task) -> list[str]:
     offered = set(task.offered_in)
     return [name for name, worker in policy.workers.items() if offered.intersection(queues_of(worker))]

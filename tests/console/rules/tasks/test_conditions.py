@@ -17,6 +17,13 @@ DEFINED = ("tests", "lint")
         ("CHECK:Lint, Check : `tests`, check:lint.", ("lint", "tests")),
         ("checks: tests, lint", ("tests", "lint")),
         ("check:tests and the page loads", ("tests",)),
+        ("checks: tests; lint", DEFINED),
+        ("check: tests && lint", DEFINED),
+        ("checks: [tests, lint]", DEFINED),
+        ("checks: tests lint", DEFINED),
+        ("**Checks:**\n\n- `tests` pass\n- the page loads\n- [ ] lint", DEFINED),
+        ("Checks:\n1. tests\n2. lint", DEFINED),
+        ("check: tests. Lint is for later", ("tests",)),
         ("check:unknown", ("unknown",)),
         ("check: the page loads", ()),
         ("spell-check:lint, healthcheck: tests", ()),
@@ -28,6 +35,17 @@ def test_what_names_a_check(done_when, names):
 
 def test_a_lone_word_that_names_no_check_may_be_a_slip():
     assert doubtful_in("(check: lnit), check: the page loads, check: lint.", DEFINED) == ["lnit"]
+    assert doubtful_in("checks: tst, lint; lnt", DEFINED) == ["tst", "lnt"]
+    assert doubtful_in("check:tests passes and the page loads, quickly", DEFINED) == []
+
+
+def test_a_duplicate_brings_its_checks_along():
+    queue = Queue("[checks.lint]")
+    task = queue.add(done_when="It works")
+    for _ in range(2):
+        queue.add(done_when="check:lint passes")
+        queue.agent("scout", TaskAdded(subject="Fix it", done_when="check: health"))
+    assert queue.task(task).done_when == "It works (check:lint) (check:health)"
 
 
 def test_a_check_is_added_to_those_that_are_named_unless_it_is_to_replace_them():

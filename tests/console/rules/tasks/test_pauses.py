@@ -154,3 +154,57 @@ def test_a_pause_with_nothing_left_to_hold_ends(queue):
     queue.decide(task, "drop")
     queue.wait("1m")
     assert needs(queue) == []
+
+
+def acknowledge(queue):
+    queue.operator(IncidentAcknowledged(incident=incidents(queue, "worker_paused")[0].id))
+
+
+@pytest.mark.parametrize(
+    ("trouble", "resets_in", "is_news"),
+    [("limit", 900, False), ("limit", 6 * 86400, True), ("key", None, True)],
+)
+def test_a_much_longer_wait_or_another_trouble_is_news(queue, trouble, resets_in, is_news):
+    queue.add()
+    meet(queue, "limit", resets_in=600)
+    acknowledge(queue)
+    wait_out(queue)
+    meet(queue, trouble, resets_in=resets_in)
+    assert needs(queue) == ["worker_paused"] * is_news
+
+
+def test_so_are_short_waits_that_go_on_for_a_day(queue):
+    queue.add()
+    meet(queue, "limit", resets_in=5 * 3600)
+    acknowledge(queue)
+    for _ in range(6):
+        assert needs(queue) == []
+        wait_out(queue)
+        meet(queue, "limit", resets_in=5 * 3600)
+    assert needs(queue) == ["worker_paused"]
+
+
+@pytest.mark.parametrize("has_others", [False, True])
+def test_a_task_that_looks_like_a_refused_key_starves_nobody_and_is_not_blamed_alone(queue, has_others):
+    poison = queue.add("Poison", priority=1)
+    others = [queue.add(name) for name in "AB" * has_others]
+    for _ in range(MAX_SETBACKS + len(others)):
+        attempt = queue.start()
+        if attempt.task == poison:
+            meet(queue, "key", attempt)
+            queue.wait("1h")
+        else:
+            queue.end(attempt)
+    assert all(queue.task(each).state == "done" for each in others)
+    assert queue.task(poison).state == ("blocked" if has_others else "open")
+
+
+@pytest.mark.parametrize("trouble", ["limit", "outage", "key"])
+def test_a_wait_that_is_over_is_not_told_as_one_when_another_host_did_the_work(queue, trouble):
+    queue.add()
+    meet(queue, trouble, resets_in=600)
+    wait_out(queue)
+    queue.end(queue.start("two"))
+    queue.wait("5m")
+    assert needs(queue) == ["worker_paused"] * (trouble == "key")
+    assert "waits until" not in incidents(queue, "worker_paused")[0].reason

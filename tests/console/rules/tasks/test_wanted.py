@@ -205,3 +205,72 @@ def test_what_shows_an_effect(queue, sign, state):
             if sign == "gone":
                 sense(queue)
     assert states(queue) == ["done", "done", "done", state]
+
+
+def test_a_sensor_drops_nothing_that_the_operator_added(queue):
+    queue.add("Mine", source="links")
+    sense(queue, AUDIT)
+    queue.agent("scout", TaskAdded(subject="Part", key="part", parent="audit"))
+    queue.add("Mine too", source="other", parent="part")
+    sense(queue)
+    assert "dropped" not in states(queue)
+
+
+@pytest.mark.parametrize(("outcome", "state"), [("done", "done"), ("failed", "dropped")])
+def test_an_unlisted_parent_goes_with_the_subtask_under_way(queue, outcome, state):
+    sense(queue, AUDIT, PAGE)
+    attempt = queue.start()
+    queue.agent("scout", TaskAdded(subject="Also", parent="audit"))
+    sense(queue)
+    queue.end(attempt, outcome)
+    assert states(queue) == [state, state, "dropped"]
+
+
+def test_a_subtask_that_comes_after_its_parent_was_dropped_is_dropped(queue):
+    finding, attempt = find(queue), queue.start()
+    queue.operator(FindingDecided(finding=finding, decision="dismiss"))
+    queue.agent("fixer", TaskAdded(subject="Late", run=attempt.id))
+    assert states(queue) == ["dropped", "dropped"]
+
+
+@pytest.mark.parametrize(("decision", "state"), [("retry", "open"), ("drop", "dropped")])
+def test_a_stop_holds_the_agents_subtasks_until_the_operator_decides(queue, decision, state):
+    parent, attempt = queue.add(), queue.start()
+    queue.agent("fixer", TaskAdded(subject="Early", key="early", run=attempt.id))
+    queue.operator(StopOrdered(run=attempt.id))
+    queue.agent("fixer", TaskAdded(subject="Late", run=attempt.id))
+    queue.end(attempt, "stopped")
+    queue.agent("fixer", TaskAdded(subject="Deeper", parent="early"))
+    queue.restart()
+    assert (queue.bid(), len(incidents(queue, "task_blocked"))) == (None, 1)
+    queue.decide(parent, decision)
+    assert states(queue) == [state, "waiting" if state == "open" else state, state, state]
+
+
+def test_the_operator_may_let_one_held_subtask_go_and_their_own_is_not_held(queue):
+    parent, attempt = queue.add(), queue.start()
+    queue.add("Mine", parent=parent)
+    queue.operator(StopOrdered(run=attempt.id))
+    queue.agent("fixer", TaskAdded(subject="Late", run=attempt.id))
+    queue.end(attempt, "stopped")
+    queue.decide(tasks(queue)[-1].id, "retry")
+    assert states(queue) == ["blocked", "open", "open"]
+
+
+@pytest.mark.parametrize(
+    ("detail", "figures", "state"),
+    [
+        ("HTTP 500 after {} ms", (400, 300, 200, 100), "blocked"),
+        ("{} errors", (5, 7, 6, 9), "blocked"),
+        ("request req_{}a8f3k2m9x7q1", (4, 3, 2, 1), "blocked"),
+        ("errors: {}", ("1,200", 900, 800, 20), "open"),
+        ("word " * 200 + "{}", ("alpha", "beta", "gamma", "delta"), "open"),
+    ],
+    ids=["duration", "wavering count", "id", "falling count", "long text"],
+)
+def test_figures_that_merely_change_show_no_effect(queue, detail, figures, state):
+    for figure in figures:
+        if states(queue):
+            queue.work()
+        sense(queue, TaskAdded(subject="Mend it", detail=detail.format(figure)))
+    assert states(queue)[-1] == state

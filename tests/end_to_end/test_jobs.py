@@ -8,8 +8,12 @@ import time
 
 import pytest
 
+from ops_agents.jobs.starts import at_work_for
+from ops_bus.events.jobs import StartOrdered
+from ops_console.publishing import Publisher
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.incidents import Incident
+from ops_console.rules.jobs.rows import Start
 from ops_console.rules.runs.rows import Leg, Run
 from ops_console.rules.schedules.agents import Schedule
 from tests.support.processes import eventually, is_gone
@@ -19,6 +23,14 @@ ANSWER = """
 import json, subprocess, sys
 for each in json.load(sys.stdin)["challenges"]:
     subprocess.run(["ops-console", "challenges", "answer", each["challenge"], "--concede"], check=True)
+"""
+LINGER = """
+import ops_agents, pathlib, time
+with ops_agents.leg("lingerer") as leg:
+    leg.done()
+(said := pathlib.Path("said")).touch()
+while said.exists():
+    time.sleep(0.05)
 """
 CONFIG = f"""{QUICK}
 [agents.mender]
@@ -33,6 +45,8 @@ credentials = ["NO_SUCH_KEY"]
 command = ["sh", "-c", "echo $$ >> orphans; test $(wc -l < orphans) = 2 || exec sleep 600"]
 [agents.author]
 command = {json.dumps([sys.executable, "-c", ANSWER])}
+[agents.lingerer]
+command = {json.dumps([sys.executable, "-c", LINGER])}
 [agents.elsewhere]
 check = "false"
 """
@@ -69,7 +83,10 @@ def test_a_job_does_not_start_while_the_command_of_its_lost_run_lives(watch):
         os.kill(watch.rows(Leg, parent=run)[0].pid, signal.SIGKILL)
         assert ended(watch, run).state == "lost"
         assert "still at work" in watch.cli("runs", "resume", run, status=1).stderr
-        assert "no sidecar started it" in watch.cli("agents", "start", "orphan", status=1).stderr
+        assert f"process {pid}" in watch.cli("agents", "start", "orphan", status=1).stderr
+        with Publisher(watch.home) as publisher:  # As from a host that cannot see the process.
+            publisher.write([StartOrdered(agent="orphan", run="too-soon")])
+        eventually(lambda: watch.get(Start, "too-soon/1").state == "dropped")
     finally:
         os.kill(pid, signal.SIGKILL)
     eventually(lambda: is_gone(pid))
@@ -85,9 +102,30 @@ def test_a_wrapped_run_is_retried_with_its_folder_variables_and_input(watch, tmp
     with (tmp_path / "rows").open() as rows:
         assert watch.spawn("run", *options, "--", "sh", "-c", script, cwd=tmp_path, stdin=rows).wait() == 1
     ended(watch, "load-1")
+    again = ended(watch, watch.json("runs", "retry", "load-1")["id"])
     (tmp_path / "mended").touch()
-    assert ended(watch, watch.json("runs", "retry", "load-1")["id"]).state == "done"
-    assert (tmp_path / "seen").read_text() == "staging eu\nrow\n" * 2
+    assert ended(watch, watch.json("runs", "retry", again.id)["id"]).state == "done"
+    assert (tmp_path / "seen").read_text() == "staging eu\nrow\n" * 3
+    assert [each.state for each in watch.rows(Incident) if each.agent == "loader"] == ["closed"] * 2
+
+
+def test_a_job_is_at_work_until_its_command_has_exited_whatever_it_says(watch):
+    run = watch.json("agents", "start", "lingerer")["id"]
+    eventually((watch.home.folder / "said").exists)
+    assert "never overlaps" in watch.cli("agents", "start", "lingerer", status=1).stderr
+    (watch.home.folder / "said").unlink()
+    assert ended(watch, run).state == "done"
+
+
+def test_the_check_of_a_lost_run_is_still_its_work(watch, tmp_path):
+    options = ("--agent", "checked", "--run-id", "check-1", "--check", "echo $$ > pid; exec sleep 600")
+    wrapper, file = watch.spawn("run", *options, "--", "true", cwd=tmp_path), tmp_path / "pid"
+    pid = int(eventually(lambda: file.exists() and file.read_text()))
+    wrapper.kill()
+    wrapper.wait()
+    found = at_work_for(["check-1"])
+    os.kill(pid, signal.SIGKILL)
+    assert found == pid
 
 
 def test_a_challenged_job_is_started_to_answer(watch):

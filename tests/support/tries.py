@@ -6,7 +6,7 @@ from ops_console.rules.jobs.starts import offers_to, start_won
 
 LIMIT = "You've hit your usage limit · resets 3:10am"
 RED = "check failed: FAILED test_cart.py::test_total"
-NO_RETRY_LEFT = "it failed 2 times, and has no retry left"
+NO_RETRY_LEFT = "no retry is left"
 
 
 def begin(timeline, agent, run, leg=1):

@@ -2,6 +2,8 @@
 
 import asyncio
 import os
+import shlex
+import sys
 import time
 from collections.abc import Collection
 from contextlib import suppress
@@ -27,6 +29,10 @@ from ops_bus.events.jobs import Offer, StartBid
 # Wrappers that load at once. Hundreds would share the processor until all their starts had lapsed.
 MAX_STARTING = 8
 _ASK_EVERY = 0.2
+_ANSWER = (  # A CLI's shell may set a PATH of its own.
+    "Before anything else, answer these. If `ops-console` is not found, "
+    f"run this in its place: {shlex.quote(sys.executable)} -P -m ops_console\n"
+)
 
 
 async def win_start(host: Host, agent: str, offered: Any) -> Job | None:
@@ -38,7 +44,7 @@ async def win_start(host: Host, agent: str, offered: Any) -> Job | None:
     bid, job = StartBid(agent=agent, bid=joining.new_run_id(), start=offer.start), None
     host.starting.add(bid.bid)
     try:
-        if not await asyncio.to_thread(is_at_work, offer.lost) and await host.can_ask_as(agent):
+        if not await asyncio.to_thread(at_work_for, offer.lost) and await host.can_ask_as(agent):
             job = await _win(host, bid, offer, kept)
     finally:
         if job is None:
@@ -92,14 +98,15 @@ def _is_due(host: Host, agent: str, offer: Offer) -> bool:
     return is_due
 
 
-def is_at_work(runs: Collection[str]) -> bool:
-    """Whether the command of one of these lives on this machine, as it does when only its wrapper died."""
+def at_work_for(runs: Collection[str]) -> int | None:
+    """The process of a command or check of these runs that lives on this machine, as when a wrapper died."""
     for process in psutil.process_iter() if runs else ():
-        with suppress(psutil.Error):
-            found = variables_of(process, joining.RUN_ID, joining.PID, is_ours=False)
-            if found.get(joining.RUN_ID) in runs and found.get(joining.PID) == str(process.pid):
-                return True
-    return False
+        with suppress(psutil.Error, OSError):
+            found = variables_of(process, joining.RUN_ID, joining.PID, joining.CHECK_OF, is_ours=False)
+            is_command = found.get(joining.RUN_ID) in runs and found.get(joining.PID) == str(process.pid)
+            if is_command or (found.get(joining.CHECK_OF) in runs and os.getsid(process.pid) == process.pid):
+                return process.pid
+    return None
 
 
 async def _prepare(
@@ -124,7 +131,7 @@ async def _prepare(
 def _of_table(host: Host, agent: str) -> tuple[CommandRunner, Plan]:
     table = host.config.agents[agent]
     runner = CommandRunner.of(table, host.home)
-    return runner, Plan(agent=agent, argv=tuple(runner.argv(table.command)), **table.terms)
+    return runner, Plan(agent=agent, argv=tuple(runner.argv(table.command)), is_job=True, **table.terms)
 
 
 def _of_file(host: Host, kept: KeptPlan, *, resumes: bool) -> tuple[CommandRunner, Plan]:
@@ -141,7 +148,5 @@ async def _challenges(host: Host, plan: Plan) -> bytes:
     if not (awaiting := await host.ask("briefs", agent=plan.agent)):
         return b""
     if cli_run_by(plan.argv):
-        return "\n".join(
-            ["Before anything else, answer these.\n", *(each["brief"] for each in awaiting)]
-        ).encode()
+        return "\n".join([_ANSWER, *(each["brief"] for each in awaiting)]).encode()
     return msgspec.json.encode({"challenges": awaiting}) + b"\n"

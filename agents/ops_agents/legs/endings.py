@@ -1,6 +1,7 @@
 """How a leg ends: its result, and the notes by which it and its wrapper tell each other, with no bus."""
 
 import contextlib
+import math
 import time
 from collections.abc import Iterable
 from functools import cached_property
@@ -9,12 +10,12 @@ from typing import NamedTuple, cast
 
 from msgspec.structs import replace
 
-from ops_agents.atomic import PRIVATE
+from ops_agents.atomic import PRIVATE, write_atomically
 from ops_agents.intake import cause_of_exit, excerpt, is_echo
 from ops_agents.replies.reply import Reply, last_words
 from ops_bus.endings import OUTCOMES, Evidence, Outcome, Sign, decide
 from ops_bus.events.base import Event
-from ops_bus.events.runs import PROGRESS, LegEnded, TurnTaken
+from ops_bus.events.runs import PROGRESS, LegEnded, StatusChanged, TurnTaken
 from ops_bus.formatting import format_duration
 from ops_bus.messages import Message
 
@@ -26,9 +27,11 @@ IS_THE_COMMAND = "is-the-command"  # That leg lives in the wrapped command's own
 HANDED_OFF = "handed-off"  # It holds the token, if the wrapper is to start the successor.
 INTERRUPTED = "interrupted"  # Why the wrapper sent a signal.
 OWN_RESULT = "own-word"  # How the leg says that it ended.
+LAST_WORD = "last-word"  # The wrapper tells the ending, once the command has exited.
 CHECKS = "checks"  # The wrapper has a check to run.
 RECOVERS = "recovers"  # The wrapper has retries.
 WORKED = "worked"  # Touched at each turn and tool call, since a wrapper that recovers looks out for a hang.
+WAITS = "waits"  # Until when the agent has said that it waits, which is no hang.
 REPLIED = "replied"  # A model has.
 
 
@@ -40,7 +43,7 @@ class LegResult(NamedTuple):
 
 
 class Notes:
-    """A folder of notes, each written once. With `folder` empty, none can be left or read."""
+    """A folder of notes, most written once. With `folder` empty, none can be left or read."""
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
@@ -68,7 +71,7 @@ class Notes:
     @property
     def leaves_ending_to_wrapper(self) -> bool:
         """Then a leg's own word is only a note: a check or another try may follow it."""
-        return self.read(CHECKS) is not None or self._recovers
+        return self.read(LAST_WORD) is not None
 
     def note_work(self, event: Event) -> None:
         if isinstance(event, PROGRESS) and self._recovers:
@@ -76,6 +79,14 @@ class Notes:
                 self._path(WORKED).touch(mode=PRIVATE)
             if isinstance(event, TurnTaken):
                 self.leave(REPLIED)
+        elif isinstance(event, StatusChanged) and self._recovers:
+            until = math.inf if event.status in ("needs_you", "idle") else event.until or 0
+            with contextlib.suppress(OSError):
+                write_atomically(self._path(WAITS), str(until).encode())
+
+    @property
+    def tells_of_a_wait(self) -> bool:
+        return float(self.read(WAITS) or 0) > time.time()
 
     def touched_at(self, name: str) -> int:
         with contextlib.suppress(OSError):

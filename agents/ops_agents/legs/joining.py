@@ -13,13 +13,14 @@ PID = "OPS_PID"  # Of the wrapped command's own process.
 RESUME = "OPS_RESUME"  # A handoff's token.
 # Marks a step, a check or a sensor, which has no run. An operator's shell may export AGENT, but not this.
 JOB = "OPS_JOB"
+CHECK_OF = "OPS_CHECK_OF"  # In a run's check, which has no RUN_ID: the id of that run.
 # Marks a command's descendants, which a budget or a time-out ends. Empty, it sets a process apart from them.
 FAMILY = "OPS_FAMILY"
 
 # A file in NOTES: the wrapper can resume the session, so hooks leave empty replies to it.
 RESUMES = "resumes"
 
-_VARIABLES = (AGENT, RUN_ID, LEG, SCOPE, BEGAN, BUDGET, NOTES, PID, RESUME, JOB)
+_VARIABLES = (AGENT, RUN_ID, LEG, SCOPE, BEGAN, BUDGET, NOTES, PID, RESUME, JOB, CHECK_OF)
 _COERCED_LOCALES = ("C.UTF-8", "C.utf8", "UTF-8")
 
 

@@ -21,16 +21,17 @@ def check_in_words(plan: Plan) -> str:
     return plan.check if isinstance(plan.check, str) else shlex.join(plan.check)
 
 
-def run_check(plan: Plan, look: Callable[[], LegResult | None]) -> CommandResult | LegResult:
+def run_check(plan: Plan, run: str, look: Callable[[], LegResult | None]) -> CommandResult | LegResult:
     """`look` is called all the while, and ends the check by returning the run's result."""
-    return asyncio.run(_run(plan, look))
+    return asyncio.run(_run(plan, run, look))
 
 
-async def _run(plan: Plan, look: Callable[[], LegResult | None]) -> CommandResult | LegResult:
+async def _run(plan: Plan, run: str, look: Callable[[], LegResult | None]) -> CommandResult | LegResult:
     # Without a shell, `echo testing && pytest` would always pass.
     argv = ["/bin/sh", "-c", plan.check] if isinstance(plan.check, str) else plan.check
     # It does not join the run: a test that opens a leg of the same agent would end it.
-    env, timeout = joining.detached() | {joining.AGENT: plan.agent, joining.JOB: "1"}, plan.budget or TIMEOUT
+    env = joining.detached() | {joining.AGENT: plan.agent, joining.JOB: "1", joining.CHECK_OF: run}
+    timeout = plan.budget or TIMEOUT
     running = asyncio.create_task(process.run(argv, timeout=timeout, env=env, streams="merged", limit=None))
     while not running.done():
         if order := look():

@@ -209,7 +209,8 @@ class Execution(NamedTuple):
         if not self.watchdog:
             return None
         sessions, notes = self.listener.sessions, self.listener.notes
-        result = self.watchdog.look((prints, sessions.progress, notes.touched_at(WORKED)), sessions.status)
+        work = prints, sessions.progress, notes.touched_at(WORKED)
+        result = self.watchdog.look(work, sessions.status, is_waiting=notes.tells_of_a_wait)
         return Interruption(result) if result else None
 
 

@@ -14,7 +14,7 @@ from ops_agents.keeper.handle import KeptCommand
 from ops_agents.legs import joining
 from ops_agents.legs.budget import Budget
 from ops_agents.legs.context import Connection, LegContext
-from ops_agents.legs.endings import CHECKS, HANDED_OFF, RECOVERS, REPLIED, Notes
+from ops_agents.legs.endings import CHECKS, HANDED_OFF, LAST_WORD, RECOVERS, REPLIED, Notes
 from ops_agents.legs.handoff import Token
 from ops_agents.legs.mailbox import Mailbox
 from ops_agents.legs.reporter import Reporter
@@ -125,6 +125,7 @@ class Executions:
     def _leave_terms(self, notes: Notes) -> None:
         plan = self._plan
         terms = {joining.RESUMES: is_resumable(plan.argv), CHECKS: plan.check, RECOVERS: plan.retries}
+        terms[LAST_WORD] = bool(plan.check or plan.retries or plan.is_job)
         for name in filter(terms.get, terms):
             notes.leave(name)
 

@@ -67,14 +67,12 @@ class WrappedRun:
         self._config, self._intake = context.config, Intake(context.config)
         self._connection = context.connect(plan.agent)
         self._mailbox = Mailbox(self._connection, self._identity_of(start))
-        kept = kept or (KeptPlan.of(plan) if context.config.record.text else None)
-        file = PlanFile(context.home, run, kept)
+        own = KeptPlan.of(plan) if context.config.record.text and not kept else None
+        file = PlanFile(context.home, run, kept or own, is_first=not kept)
         self._executions = Executions(plan, start, context, self._connection, self._mailbox, signals, file)
         limits = context.config.legs_of(plan.agent).max_legs, context.config.replies.max_nudges
-        if missing := [name for name in (kept.withheld if kept else ()) if name not in os.environ]:
-            self._executions.remark(
-                f"the sidecar lacks these secrets, so they are not set: {' '.join(missing)}"
-            )
+        if kept and (missing := " ".join(name for name in kept.withheld if name not in os.environ)):
+            self._executions.remark(f"the sidecar lacks these secrets, so they are not set: {missing}")
         self._steering = Steering(self._executions.orders, signals, *limits)
         self._tries = Tries(plan)
         self._survey = survey_of(".", context.home, context.config.record)
@@ -153,7 +151,7 @@ class WrappedRun:
         """The agent's word has been only a part of the work, so it does not outweigh what follows."""
         command = self._intake.quote(check_in_words(self._plan), 200)
         claimed = Evidence(witness="part", sign="done", reason=claim)
-        result = run_check(self._plan, lambda: self._look_during_check(last.exit))
+        result = run_check(self._plan, self._run, lambda: self._look_during_check(last.exit))
         if isinstance(result, LegResult):
             return _Work([claimed, _as_evidence(result)], work.output)
         self._executions.remark(f"the check {'fails' if result.error else 'passes'}: {command}", result.end)
@@ -221,8 +219,9 @@ class WrappedRun:
             return TIMED_OUT if exit.interruption else exit.code
         if outcome == "stopped" and not exit.caught and (caught := self._signals.ending()):
             return -caught
-        has_hung = work.failure is not None and exit.interruption is not None
-        return exit.code or int(has_hung or (bool(self._plan.check) and outcome != "done"))
+        if exit.interruption and exit.interruption.result.outcome == "failed":  # For a hang.
+            return int(outcome != "done")
+        return exit.code or int(bool(self._plan.check) and outcome != "done")
 
     @contextmanager
     def _reporting_changes(self) -> Iterator[None]:

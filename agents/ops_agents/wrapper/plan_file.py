@@ -1,6 +1,7 @@
 """A run's private file, from which `runs retry` and `runs resume` start it again. It holds no secret."""
 
 import json
+import re
 import shlex
 import time
 from contextlib import suppress
@@ -14,10 +15,16 @@ from ops_agents.legs import joining
 from ops_agents.output.folder import path_of
 from ops_agents.wrapper.plan import Plan, ResumePoint
 from ops_agents.wrapper.standard_input import StandardInput
+from ops_bus import credentials
 from ops_bus.config.table import CommandLine
 from ops_bus.home import Home
 from ops_bus.masking import mask, mask_id, without_escapes
 from ops_bus.value import Value
+
+_OF_A_SECRET = re.compile(
+    r"PASS|SECRET|TOKEN|COOKIE|AUTH(?!OR_)|CRED|PRIVATE|API_?KEY|DSN|WEBHOOK", re.IGNORECASE
+)
+_NO_SECRET = re.compile(r".{0,5}|\d{1,6}|(?:~|/[\w.-]+)(?:/[\w.-]+)+")  # A switch, a number or a path.
 
 
 class KeptPlan(Value):
@@ -43,8 +50,10 @@ class KeptPlan(Value):
         except OSError:
             return replace(bare, why_not="its folder was gone")
         env = joining.detached()
-        withheld = tuple(name for name, value in env.items() if _has_secret(f"{name}={value}"))
+        named = env.pop(credentials.VARIABLE, "")  # It lists secrets, and is none.
+        withheld = tuple(name for name, value in env.items() if _may_be_secret(name, value))
         env = {name: value for name, value in env.items() if name not in withheld}
+        env |= {credentials.VARIABLE: named} if named else {}
         return replace(bare, plan=plan, cwd=cwd, env=env, withheld=withheld)
 
     def why_not_again(self, *, resumes: bool) -> str:
@@ -61,14 +70,15 @@ class KeptPlan(Value):
 class PlanFile:
     """Keeps the file up to date. It lies beside the run's output, and ages out with that."""
 
-    def __init__(self, home: Home, run: str, kept: KeptPlan | None) -> None:
+    def __init__(self, home: Home, run: str, kept: KeptPlan | None, *, is_first: bool) -> None:
         self._home, self._run, self._kept = home, run, kept
+        self._is_first = is_first  # Later starts get a copy of the input, from the sidecar.
         self._is_written = False
 
     def note(self, point: ResumePoint, given: StandardInput) -> None:
         if self._kept is None:
             return
-        kept = replace(self._kept, point=point, input=given.source if self._kept.plan else "")
+        kept = replace(self._kept, point=point, input=given.source if self._is_first else self._kept.input)
         if kept != self._kept or not self._is_written:
             self._kept, self._is_written = kept, True
             with suppress(OSError):
@@ -89,6 +99,12 @@ def as_json(value: Value) -> str:
 
 def _path_of(home: Home, run: str) -> Path:
     return path_of(home, mask_id(run, 200)).with_suffix(".plan")
+
+
+def _may_be_secret(name: str, value: str) -> bool:
+    """A wrong guess costs less here than in masking, so a name is enough."""
+    is_plain = _NO_SECRET.fullmatch(value)
+    return bool(_OF_A_SECRET.search(name) and not is_plain) or _has_secret(f"{name}={value}")
 
 
 def _has_secret(command: CommandLine) -> bool:

@@ -18,13 +18,16 @@ class Watchdog:
         self._quiet, self._looked_at = 0.0, time.monotonic()
         self._work: object = None
 
-    def look(self, work: object, status: StatusChanged | None) -> LegResult | None:
-        """Why to interrupt the command, if it is time. `work` is any value that changes with progress."""
+    def look(self, work: object, status: StatusChanged | None, *, is_waiting: bool) -> LegResult | None:
+        """Why to interrupt the command, if it is time. `work` is any value that changes with progress.
+
+        `status` is that of a CLI's session. Any other agent that says it `is_waiting` is left to do so.
+        """
         before, self._looked_at = self._looked_at, time.monotonic()
         resets_in = status.until - time.time() if status and status.until else 0
         if resets_in > _SHORT_WAIT:
             return LegResult("failed", "It was waiting for a usage limit to reset.")
-        is_excused = resets_in > 0 or (status is not None and status.status == "needs_you")
+        is_excused = is_waiting or resets_in > 0 or (status is not None and status.status == "needs_you")
         self._quiet += min(self._looked_at - before, _LONGEST_STRIDE)
         if work != self._work or is_excused:
             self._work, self._quiet = work, 0

@@ -44,8 +44,12 @@ class AgentTable(CommandTable):
         if signs := _OF_A_SHELL & bare & set(words_of(self.command)):
             remedy = 'write ["sh", "-c", "..."]'
             raise ValueError(f"no shell runs command, so {min(signs)} would be an argument: {remedy}")
-        if isinstance(self.check, str) and self.check.isspace():
+        if isinstance(self.check, str) and not self.check.strip():
             raise ValueError("a blank check would always pass")
+        if isinstance(self.check, tuple) and (signs := {"&&", "||", "|"}.intersection(self.check)):
+            raise ValueError(
+                f"no shell runs a list, so {min(signs)} would be an argument: give check as text"
+            )
         super().__post_init__()
         checked_zone(self.timezone or "UTC")
         if self.every and self.cron:

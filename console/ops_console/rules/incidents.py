@@ -180,9 +180,14 @@ def clear_incident(world: World, kind: IncidentKind, key: str, how: str) -> None
 
 def withdraw_incident(world: World, kind: IncidentKind, key: str, why: str) -> None:
     """It proved to be a false alarm, so nobody needs to see it."""
-    clear_incident(world, kind, key, why)
+    close_incident(world, kind, key, why, f"withdrawn: {why}")
+
+
+def close_incident(world: World, kind: IncidentKind, key: str, how: str, seen: str = "it was seen") -> None:
+    """It is over, and needs no acknowledgement."""
+    clear_incident(world, kind, key, how)
     if (incident := find_incident(world, kind, key)) and incident.state == "cleared":
-        move_incident(world, incident, "close", f"withdrawn: {why}")
+        move_incident(world, incident, "close", seen)
 
 
 @on(IncidentAcknowledged)

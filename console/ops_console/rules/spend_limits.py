@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from ops_bus.events.jobs import ResumeOrdered
 from ops_bus.events.runs import TurnTaken, UsageReported
 from ops_bus.events.turns import Usage
 from ops_bus.events.watch import PolicyApplied
 from ops_bus.formatting import format_dollars
-from ops_console.kernel import Row, Sender, World, on, on_change
+from ops_console.kernel import Refused, Row, Sender, World, on, on_change
 from ops_console.rules.incidents import (
     Incident,
     IncidentKind,
@@ -67,8 +68,7 @@ def _hold_run_to_limit(world: World, run: Run) -> None:
     limits, spend = world.policy.spend, world.get(Spend, Spend.id_of("run", run.id))
     if spend is None or run.imported:
         return
-    agent = world.policy.agents.get(run.agent)
-    usd = limits.per_run if agent is None or agent.spend_per_run is None else agent.spend_per_run
+    usd = _dollars_for(world, run)
     use = _use(spend.amount, usd, limits.tokens_per_run)
     if not run.is_open:
         _judge_ended_run(world, run, spend, use)
@@ -76,6 +76,20 @@ def _hold_run_to_limit(world: World, run: Run) -> None:
         _wrap_up(world, run, f"This run has used {use.words}.")
     if usd or limits.per_night:
         _tell_of_unpriced(world, run, world.require(Spend, spend.id))
+
+
+def _dollars_for(world: World, run: Run) -> float:
+    agent = world.policy.agents.get(run.agent)
+    return world.policy.spend.per_run if agent is None or agent.spend_per_run is None else agent.spend_per_run
+
+
+@on(ResumeOrdered)
+def refuse_to_resume_past_limit(world: World, event: ResumeOrdered, sender: Sender) -> None:
+    """A limit orders a wrap-up only as it is reached, so nothing would hold the next leg."""
+    run, spend = world.require(Run, event.run), world.get(Spend, Spend.id_of("run", event.run))
+    use = spend and _use(spend.amount, _dollars_for(world, run), world.policy.spend.tokens_per_run)
+    if use and use.share >= 1:
+        raise Refused(f"run {run.id} has used {use.words}: raise the limit first, or retry it as a new run")
 
 
 def _judge_ended_run(world: World, run: Run, spend: Spend, use: LimitUse) -> None:

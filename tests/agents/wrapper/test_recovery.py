@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import signal
 import sys
 import threading
@@ -19,6 +20,7 @@ from ops_bus.events.runs import LegEnded, TryFailed
 from ops_console.rules.incidents import Incident
 from tests.support.processes import eventually
 from tests.support.recordings import Recorded
+from tests.support.watch import COMMAND
 from tests.support.wrapper import Replay, wrap
 
 WORDS = {
@@ -203,6 +205,13 @@ def test_a_python_leg_that_takes_turns_is_no_hang(impatient):
     assert verdict(impatient) == ("done", [], [])
 
 
+def test_a_wait_that_the_agent_has_declared_is_no_hang(impatient):
+    status = {"type": "status", "status": "rate_limited", "until": time.time() + 3600}
+    say = f"echo '{json.dumps(status)}' | {shlex.join(COMMAND)} emit"
+    assert shell(f"while :; do echo .; sleep .2; done & {say}; kill $!; sleep 2.5", retries=1) == 0
+    assert verdict(impatient) == ("done", [], [])
+
+
 def test_a_session_that_never_replied_is_told_its_task_again(replay):
     calls = replay.play(CLAUDE, [stream("sigkill")[0], 1], stream("healthy"), retries=1)
     assert calls[1][:2] == ["--resume", "S"] and calls[1][2].endswith("Your task: TASK")
@@ -328,11 +337,14 @@ def test_the_private_file_has_the_command_and_no_secret(replay, home, monkeypatc
     secret = "sk-ant-api03-" + "a1B2" * 10
     monkeypatch.setenv("ANTHROPIC_API_KEY", secret)
     monkeypatch.setenv("TARGET", "staging")
+    monkeypatch.setenv("SESSION_COOKIE", "walrus")
+    monkeypatch.setenv("MAX_TOKENS", "128000")
     wrap(["echo", "caf\udce9"], "r1", agent="fixer")
     wrap(["echo", "--token", "abc123def456"], "r2", agent="fixer")
     first, second = read_plan(home, "r1"), read_plan(home, "r2")
     assert (first.plan.argv, first.env["TARGET"]) == (("echo", "caf\udce9"), "staging")
     assert "ANTHROPIC_API_KEY" in first.withheld and (second.plan, "secret" in second.why_not) == (None, True)
+    assert ("SESSION_COOKIE" in first.withheld, first.env["MAX_TOKENS"]) == (True, "128000")
     for file in home.output.iterdir():
         assert secret not in file.read_text() and "abc123def456" not in file.read_text()
         assert file.stat().st_mode & 0o077 == 0

@@ -108,7 +108,7 @@ def test_a_failure_follows_its_retries_to_the_last(timeline):
     take_start(timeline, "fixer", "done")
     report = report_of(timeline, span_tonight)
     assert [(each.retried_as, each.retry_state) for each in report.failures] == [("r3", "done")] * 2
-    assert all(need.text.endswith("retried as r3: done") for need in report.needs_you)
+    assert not report.needs_you
     assert "r3 (done)" in cli("runs", "show", "r1").output
 
 
@@ -117,7 +117,7 @@ def test_a_failure_that_was_resumed_to_done_says_so(timeline):
     timeline.operator(ResumeOrdered(run="r1"))
     take_start(timeline, "fixer", "done")
     text = as_text(report_of(timeline))
-    assert "fixer: no disk · resumed: done" in text and "gave up" not in text
+    assert "nothing needs you" in text and "gave up" not in text
     assert "fixer: done after 3 tries: the command failed once, resumed once after it had ended" in text
 
 

@@ -110,9 +110,9 @@ async def test_a_refusal_comes_before_the_question_and_leaves_out_only_its_own_r
 
 async def test_a_failure_that_was_resumed_says_so_and_is_offered_nothing_more(open_console, night):
     night.operator(ResumeOrdered(run=failed_job(night)))
-    take_start(night, "fixer", "done")
+    take_start(night, "fixer")
     async with open_console() as console:
-        assert "resumed: done" in console.selected and offered(console) == set()
+        assert "resumed: running" in console.selected and offered(console) == set()
         await console.press("2")
         assert "done after 2 tries: resumed once" in console.selected
 

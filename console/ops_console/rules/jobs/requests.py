@@ -34,7 +34,7 @@ def order_retry(world: World, event: RetryOrdered, sender: Sender) -> None:
 
 @on(ResumeOrdered)
 def order_resume(world: World, event: ResumeOrdered, sender: Sender) -> None:
-    old = _ended(world, event.run)
+    old = world.update(_ended(world, event.run), order=None)  # A lost run may still have a stop.
     _want(world, old.agent, "resume", old.id, sender, old)
 
 

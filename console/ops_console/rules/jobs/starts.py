@@ -5,9 +5,10 @@ from typing import Any
 from ops_bus.events.jobs import Offer, StartBid
 from ops_bus.events.runs import TryFailed
 from ops_console.kernel import Sender, World, answers, on, on_change
-from ops_console.rules.incidents import clear_incident
+from ops_console.rules.incidents import clear_incident, close_incident
 from ops_console.rules.jobs.requests import key_of_request, want_no_answer
 from ops_console.rules.jobs.rows import Start, open_run_of, starts_of
+from ops_console.rules.runs.endings import INCIDENT_OF_ENDING
 from ops_console.rules.runs.liveness import Sidecar
 from ops_console.rules.runs.orders import order_to_end
 from ops_console.rules.runs.rows import PRESUMED, REPORTED, Leg, Run
@@ -115,9 +116,23 @@ def _close(world: World, run: Run) -> None:
     for start in starts_of(world, run.agent, "begun"):
         if start.run == run.id:
             world.move_unnoted(start, "close")
+            if start.of and run.state != "stopped":
+                _settle_failure(world, start, run)
             if start.is_job and run.order == "stop":  # What waited for this run must not undo the stop.
                 serve(world, run.agent, world.now, f"run {run.id} was stopped")
                 want_no_answer(world, run.agent)
+
+
+def _settle_failure(world: World, start: Start, run: Run) -> None:
+    """Whoever asked for a run again has seen its failure. If this one failed too, that is told anew."""
+    legs = (
+        world.require(Leg, start.id).number - 1
+        if start.cause == "resume"
+        else world.require(Run, start.of).legs
+    )
+    leg = world.get(Leg, Leg.id_of(start.of, legs))
+    if leg and (kind := INCIDENT_OF_ENDING.get(leg.state)):
+        close_incident(world, kind, leg.id, f"its {start.cause}, {start.reason}, is {run.state}")
 
 
 def _fence_off(world: World, run: Run) -> None:
@@ -130,4 +145,4 @@ def _fence_off(world: World, run: Run) -> None:
 @on(TryFailed)
 def allow_for_recovery(world: World, event: TryFailed, sender: Sender) -> None:
     if (run := world.require(Run, event.run)).is_job:
-        excuse(world, run.agent, world.now + event.pause)
+        excuse(world, run.agent, event.pause)

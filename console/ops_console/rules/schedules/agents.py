@@ -118,12 +118,10 @@ def serve(world: World, agent: str, at: float, how: str) -> None:
         clear_incident(world, MISSED_RUN, agent, how)
 
 
-def excuse(world: World, agent: str, until: float) -> None:
-    """A job's run that goes on at this time has as long as a new one before it is in the way."""
+def excuse(world: World, agent: str, seconds: float) -> None:
+    """The time that a job's run waits to try again does not make the next start late."""
     if (schedule := world.get(Schedule, agent)) and schedule.due_at:
-        table = world.policy.agents[agent]
-        deadline = table.timetable(world.policy.night).next_after(until) + table.grace
-        world.update(schedule, due_at=max(schedule.due_at, deadline))
+        world.update(schedule, due_at=schedule.due_at + seconds)
 
 
 @when_due(Schedule, calendar=True)

@@ -7,7 +7,16 @@ import pytest
 
 from ops_bus.events.findings import ChallengeAnswered, ChallengeRaised, FindingRaised
 from ops_bus.events.jobs import ResumeOrdered, RetryOrdered, StartBid, StartOrdered
-from ops_bus.events.runs import Heartbeat, LegEnded, LegStarted, SidecarAlive, StopOrdered, TryFailed
+from ops_bus.events.runs import (
+    Heartbeat,
+    LegEnded,
+    LegStarted,
+    SidecarAlive,
+    StopOrdered,
+    TryFailed,
+    UsageReported,
+)
+from ops_bus.events.turns import Tokens, Usage
 from ops_bus.events.watch import Tick
 from ops_bus.ids import finding_id
 from ops_console.rules.challenges.rows import Challenge
@@ -177,6 +186,38 @@ def test_a_retry_is_a_new_run_and_a_resume_the_next_leg(timeline):
     timeline.operator(ResumeOrdered(run="r1"))
     run = timeline.get(Run, end(timeline, begin(timeline), leg=2))
     assert (run.id, run.legs, run.state, run.retry_of) == ("r1", 2, "done", "")
+
+
+def test_a_short_pause_excuses_no_more_than_its_own_length():
+    timeline = hourly()
+    run = begin(timeline)
+    work(timeline, run, "1h5m")
+    timeline.agent("fixer", TryFailed(run=run, trouble="crash", pause=1))
+    work(timeline, run, "6m")
+    assert [each.state for each in incidents(timeline, "missed_run")] == ["open"]
+
+
+def test_a_run_at_its_spend_limit_is_resumed_only_under_a_higher_one_which_then_binds():
+    timeline, spent = Timeline("spend.per_run = 1"), Usage(tokens=Tokens(output=9), cost_usd=1.2)
+    timeline.agent("fixer", LegStarted(run="r1", via="command"), UsageReported(run="r1", usage=spent))
+    end(timeline, "r1", "over_spend")
+    assert "raise the limit" in timeline.operator(ResumeOrdered(run="r1"))
+    timeline.configure("spend.per_run = 2")
+    assert timeline.operator(ResumeOrdered(run="r1")) is None and begin(timeline)
+    timeline.agent("fixer", UsageReported(run="r1", leg=2, usage=spent))
+    assert [each.kind for each in inbox_of(timeline.world, "fixer").messages] == ["wrap_up"]
+
+
+def test_a_resume_lifts_the_stop_of_a_lost_run_and_its_failure_is_told_once(timeline):
+    timeline.agent("fixer", LegStarted(run="r1", via="command"))
+    timeline.wait("2m")
+    timeline.operator(StopOrdered(run="r1"), ResumeOrdered(run="r1"))
+    assert begin(timeline) and not inbox_of(timeline.world, "fixer").messages
+    end(timeline, "r1", "failed", leg=2)
+    assert [(each.kind, each.state) for each in timeline.rows(Incident)] == [
+        ("lost", "closed"),
+        ("failed", "open"),
+    ]
 
 
 def test_a_run_with_no_command_is_not_retried(timeline):

@@ -74,7 +74,8 @@ def _occupied(world: World) -> set[str]:
     unfit = {
         each.agent for each in world.open(Incident) if each.kind == WORKER_UNFIT.name and not each.is_over
     }
-    return unfit | {each.worker for each in world.open(Attempt)} | {each.worker for each in world.open(Pause)}
+    paused = {each.worker for each in world.open(Pause) if each.due_at}  # With none, its probe is overdue.
+    return unfit | paused | {each.worker for each in world.open(Attempt)}
 
 
 def _wait(world: World, backlog: Backlog, *, had_reason: bool = False) -> None:

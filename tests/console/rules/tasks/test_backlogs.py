@@ -50,3 +50,11 @@ def test_a_queue_with_a_reason_to_wait_is_not(why):
         queue.sidecar("one", WorkerUnfit(worker="fixer", error="no such program"))
     queue.wait("5h")
     assert incidents(queue, "worker_overdue") == []
+
+
+def test_a_refused_key_does_not_cover_for_a_host_that_has_gone_since():
+    queue = Queue(SLOW)
+    queue.add()
+    queue.end(queue.start(), "failed", trouble="key")
+    queue.wait("5h")
+    assert overdue(queue) == ["fixer"]

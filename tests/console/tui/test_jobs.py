@@ -114,7 +114,7 @@ async def test_a_failure_that_was_resumed_says_so_and_is_offered_nothing_more(op
     async with open_console() as console:
         assert "resumed: running" in console.selected and offered(console) == set()
         await console.press("2")
-        assert "done after 2 tries: resumed once" in console.selected
+        assert "on try 2: resumed once" in console.selected
 
 
 async def test_a_read_only_console_starts_nothing(open_console, night):

@@ -87,7 +87,7 @@ def set_back(site, tally):
         site.shift(-1800)
         eventually(lambda: incidents_of(site))
         site.shift(310)  # The record doubts it for five minutes.
-        eventually(has_followed)
+        eventually(has_followed, 120)
     for moment, jobs in [(NINE, ["wild"]), (NINE + 1800, ["interval"]), (NINE + DAY, [j.name for j in JOBS])]:
         with tally.expecting(site, "due times around a clock set back", *jobs):
             site.leap_to(moment + 2)

@@ -38,7 +38,7 @@ _OF_A_CLI = re.compile(
 # a test says nothing.
 _OF_AN_SDK = re.compile(
     r"\b(?:anthropic|openai|litellm|genai|api_core)\.[\w.]*[A-Z]\w+:|ModelHTTPError|Error code: \d{3}"
-    r"|API(?:Connection|Timeout|Status)Error|(?:RateLimit|Overloaded)Error|API Error: |usage limit"
+    r"|API(?:Connection|Timeout|Status)Error|(?:RateLimit|Overloaded)Error|API Error: |[Uu]sage limit"
     r"|\b(?:overloaded|rate_limit|authentication)_error\b|\d{3} (?:RESOURCE_EXHAUSTED|UNAVAILABLE|INTERNAL)\."
     r"|api\.(?:anthropic|openai)\.com|generativelanguage\.|openrouter\.ai|The model(?:'s reply| refused)"
 )

@@ -42,6 +42,7 @@ OF_ANY_COMMAND = {
     "ServerError: 503 UNAVAILABLE. The model is overloaded. (agent.py:9)": "outage",
     "HTTPError: 529 Server Error for url: https://api.anthropic.com/v1/messages": "outage",
     "Credit balance is too low": "key",
+    "RuntimeError: Usage limit reached (agent.py:9)": "outage",
     "AssertionError: tests/test_anthropic_proxy.py: expected 200, got status 401": None,
     "FAILED tests/test_openai.py::test_rate_limit - openai.RateLimitError: slow down": None,
     "cp: error writing '/srv/openai-proxy/x': Disk quota exceeded": None,

@@ -77,8 +77,8 @@ def test_a_wrapped_command_shows_in_a_real_prometheus_and_doctor_follows_the_who
 
 
 def test_an_edit_is_flagged_until_it_is_applied(watch):
-    watch.home.config.write_text(watch.home.config.read_text() + "[replies]\nmax_nudges = 2\n")
-    assert watch.json("status")["edits_not_in_force"] == ["replies.max_nudges: 5 -> 2"]
+    watch.home.config.write_text(watch.home.config.read_text() + "[replies]\nmax_nudges = 2\n[agents.new]\n")
+    assert watch.json("status")["edits_not_in_force"] == ["agents.new: added", "replies.max_nudges: 5 -> 2"]
     watch.cli("config", "apply")
     assert watch.json("status")["edits_not_in_force"] == []
 

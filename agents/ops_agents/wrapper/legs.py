@@ -70,9 +70,9 @@ class WrappedRun:
         own = KeptPlan.of(plan) if context.config.record.text and not kept else None
         file = PlanFile(context.home, run, kept or own, is_first=not kept)
         self._executions = Executions(plan, start, context, self._connection, self._mailbox, signals, file)
-        limits = context.config.legs_of(plan.agent).max_legs, context.config.replies.max_nudges
         if kept and (missing := " ".join(name for name in kept.withheld if name not in os.environ)):
             self._executions.remark(f"the sidecar lacks these secrets, so they are not set: {missing}")
+        limits = context.config.legs_of(plan.agent).max_legs, context.config.replies.max_nudges
         self._steering = Steering(self._executions.orders, signals, *limits)
         self._tries = Tries(plan)
         self._survey = survey_of(".", context.home, context.config.record)
@@ -101,10 +101,8 @@ class WrappedRun:
         last, after = self._execute(start)
         if isinstance(after, NextLeg):
             return self._hand_off(after, start.number + 1)
-        if (
-            after and last.handoff
-        ):  # Its successor was ours to start, so the handoff must not be left standing.
-            reporter.end(after)
+        if after and last.handoff:
+            reporter.end(after)  # Its successor was ours to start, so the handoff must not be left standing.
         work = self._judged(last, after)
         if work.failure and self._plan.retries and last.handoff is None:
             return self._recover(work, work.failure, last.exit, start)

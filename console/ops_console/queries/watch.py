@@ -111,5 +111,7 @@ def _differences(old: Any, new: Any, key: str) -> Iterator[str]:
     if isinstance(old, dict) and isinstance(new, dict):
         for name in sorted(old.keys() | new.keys()):
             yield from _differences(old.get(name), new.get(name), f"{key}.{name}".lstrip("."))
+    elif isinstance(old, dict) or isinstance(new, dict):  # A whole table.
+        yield f"{key}: {'removed' if new is None else 'added'}"
     elif old != new:
         yield f"{key}: {'unset' if old is None else old} -> {'unset' if new is None else new}"

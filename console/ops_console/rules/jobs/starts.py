@@ -61,7 +61,7 @@ def grant(world: World, event: StartBid, sender: Sender) -> None:
     )
     due = world.watch + world.policy.legs.lost_after
     world.move_unnoted(start, "take", bid=event.bid, host=sender.name, taken_at=world.now, due=due)
-    if start.is_job:
+    if start.is_job and start.cause != "resume":
         want_no_answer(world, start.agent)  # This run is shown the challenges, whatever it is started for.
 
 

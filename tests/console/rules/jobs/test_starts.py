@@ -249,6 +249,15 @@ def test_a_challenge_during_a_run_waits_for_its_end_and_needs_no_start_if_that_a
     assert serve(timeline, "10m") == []
 
 
+def test_a_resumed_session_is_not_shown_a_challenge_so_a_start_for_that_follows():
+    timeline = hourly()
+    run = end(timeline, begin(timeline), "failed")
+    challenge(timeline)
+    timeline.operator(ResumeOrdered(run=run))
+    assert end(timeline, begin(timeline), leg=2) == run
+    assert len(serve(timeline, "10m")) == 1
+
+
 def test_challenges_cannot_keep_a_job_running_all_night():
     timeline, starts = Timeline("[agents.fixer]"), 0
     for key in ("cart", "login", "search", "export", "mail", "feed", "upload"):

@@ -76,7 +76,6 @@ def _withdraw(world: World, task: Task, why: str, *, at_once: bool = False) -> N
     if at_once or not any(each.unneeded for each in flow.below(world, task)):
         flow.drop_unneeded(world, task)
         return
-    for subtask in list(
-        world.queue(Task, f"under {task.id}")
-    ):  # One is finishing, and the task goes with it.
+    # One is finishing, and the task goes with it.
+    for subtask in list(world.queue(Task, f"under {task.id}")):
         _withdraw(world, subtask, why)

@@ -25,7 +25,7 @@ _SIGNS: dict[Trouble, str] = {
     r"|service unavailable|bad gateway|gateway time|connection ?(?:error|refused|reset|closed|failed)"
     r"|(?:unable to|cannot) connect|\be(?:conn[a-z]+|timedout|notfound|ai_again|netunreach)\b|fetch failed"
     r"|socket hang up|socket connection was closed|stream disconnected|error sending request|timed out"
-    r"|api(?:timeout|connection)error|connection (?:dropped|to the api was lost)"
+    r"|api(?:timeout|connection)error|connection (?:dropped|to the api was lost)|malformed response"
     r"|(?:^|error: )terminated\b",  # All that Node.js says of a response that breaks off.
 }
 # Words that only an agent CLI prints, so that they count even if a script goes on to print more.

@@ -19,6 +19,7 @@ OF_A_CLI = {
     "The sandbox was terminated": None,
     "You've hit your 5-hour limit": "outage",
     "Request timed out": "outage",
+    "API Error: API returned an empty or malformed response (HTTP 200)": "outage",
     "stream disconnected before completion: error sending request for url (http://host/v1)": "outage",
     "We're currently experiencing high demand, which may cause temporary errors.": "outage",
     "[API Error: exception TypeError: fetch failed sending request]": "outage",

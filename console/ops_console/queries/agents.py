@@ -16,7 +16,6 @@ from ops_console.rules.runs.endings import BAD_ENDINGS
 from ops_console.rules.runs.liveness import RATE_LIMITED
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.schedules.agents import MISSED_RUN, MissedRun, Schedule
-from ops_console.rules.schedules.scopes import is_of_a_scope
 from ops_console.store.errors import NotFound
 from ops_console.store.record import Record
 
@@ -64,7 +63,7 @@ class _Setting(NamedTuple):
     policy: Config
     config: Config
     incidents: dict[str, Incident]
-    stopped_scopes: dict[str, list[Incident]]
+    other_misses: dict[str, list[Incident]]
     now: float
 
 
@@ -101,14 +100,14 @@ def check_name(record: Record, config: Config, typed: str) -> None:
 
 def standings(record: Record, config: Config, tracks: dict[str, Track], now: float) -> list[Agent]:
     """Every agent: those in trouble, the latest first; then the muted; then the others by name."""
-    setting = _Setting(record, record.policy(), config, _holding(record), _stopped_scopes(record), now)
+    setting = _Setting(record, record.policy(), config, _holding(record), _other_misses(record), now)
     names = declared_in(setting.policy, config) | tracks.keys()
     return sorted((_agent(setting, name, tracks.get(name, Track())) for name in names), key=_rank)
 
 
 def standing_of(record: Record, config: Config, name: str, track: Track, now: float) -> Agent:
     return _agent(
-        _Setting(record, record.policy(), config, _holding(record), _stopped_scopes(record), now), name, track
+        _Setting(record, record.policy(), config, _holding(record), _other_misses(record), now), name, track
     )
 
 
@@ -138,22 +137,23 @@ def _holding(record: Record) -> dict[str, Incident]:
     return {each.agent: each for each in (*holding, *repeated_runs(record)) if each.kind not in told}
 
 
-def _stopped_scopes(record: Record) -> dict[str, list[Incident]]:
+def _other_misses(record: Record) -> dict[str, list[Incident]]:
+    """Those that an agent's schedule does not show: of one scope, or of a start that was asked for."""
     found: dict[str, list[Incident]] = {}
     for each in record.open(Incident):
-        if is_of_a_scope(each) and not each.is_over:
+        if each.kind == MISSED_RUN.name and each.key != each.agent and not each.is_over:
             found.setdefault(each.agent, []).append(each)
     return found
 
 
 def _agent(setting: _Setting, name: str, track: Track) -> Agent:
-    record, policy, config, incidents, stopped_scopes, now = setting
+    record, policy, config, incidents, other_misses, now = setting
     incident = incidents.get(name)
     schedule, written = record.get(Schedule, name), config.agents.get(name, AgentTable())
     found = [
         _failing(track),
         _late(record, schedule, policy, now) if schedule else None,
-        _left_out(stopped_scopes[name]) if name in stopped_scopes else None,
+        _left_out(other_misses[name]) if name in other_misses else None,
         _in_trouble(incident) if incident else None,
         *map(_at_work, reversed(track.open)),
         _at_rest(track.latest),

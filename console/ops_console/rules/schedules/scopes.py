@@ -64,14 +64,14 @@ def follow_new_schedules(world: World, event: PolicyApplied, sender: Sender) -> 
             period = _period(_timetable(world, streak.agent), schedule.expected_at)
             streak = world.update(streak, schedule=schedule.reason, lag=min(streak.lag, _LATEST * period))
             _expect(world, streak, schedule.expected_at)
-    for incident in filter(is_of_a_scope, world.open(Incident)):
+    for incident in filter(_is_of_a_scope, world.open(Incident)):
         if world.get(Schedule, incident.agent) is None:
             clear_incident(world, MISSED_RUN, incident.key, "the schedule was removed")
 
 
-def is_of_a_scope(incident: Incident) -> bool:
+def _is_of_a_scope(each: Incident) -> bool:
     """Whether it tells that one scope has stopped."""
-    return incident.kind == MISSED_RUN.name and incident.key != incident.agent
+    return each.kind == MISSED_RUN.name and each.key == MissedRun.key_of(each.agent, each.scope)
 
 
 @on_change(Run)

@@ -176,6 +176,14 @@ def test_a_request_that_no_sidecar_takes_is_an_incident_and_never_starts_later()
     assert "no sidecar started it" in incidents(timeline, "missed_run")[0].reason and not bid(timeline)
 
 
+def test_a_request_that_no_sidecar_took_still_holds_after_the_config_is_applied_again():
+    timeline = Timeline("[agents.fixer]")
+    timeline.operator(StartOrdered(agent="fixer", run="r1"))
+    timeline.wait("2m")
+    timeline.configure("[agents.fixer]\n[agents.mender]")
+    assert [each.state for each in incidents(timeline, "missed_run")] == ["open"]
+
+
 def test_a_retry_is_a_new_run_and_a_resume_the_next_leg(timeline):
     timeline.agent("fixer", LegStarted(run="r1", via="command"))
     assert "stop it first" in timeline.operator(ResumeOrdered(run="r1"))

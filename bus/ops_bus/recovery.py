@@ -122,3 +122,9 @@ def _repeats_itself(failures: Sequence[Failure]) -> bool:
     own = [(each.trouble, shape_of(each.cause)) for each in failures if each.trouble not in OF_THE_PROVIDER]
     is_own, is_paid = failures[-1].trouble not in OF_THE_PROVIDER, any(each.is_paid for each in failures)
     return is_own and is_paid and len(own) > 1 and own[-1] == own[-2]
+
+
+def nonblank_check(text: str) -> str:
+    if not text.strip():
+        raise ValueError("a blank check would always pass")
+    return text

@@ -63,5 +63,5 @@ class CommandRunner(NamedTuple):
             argv = self.argv(command)
         except (CannotStart, ValueError) as error:
             return CommandResult(f"it cannot start: {error}")
-        env = self.env | {joining.JOB: "1", joining.AGENT: agent}
+        env = self.env | joining.speaking_as(agent)
         return await process.run(argv, timeout=timeout, stdin=stdin, cwd=self.cwd, env=env)

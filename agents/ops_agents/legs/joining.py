@@ -45,6 +45,11 @@ def joined() -> LegIdentity | None:
     return LegIdentity(agent, run, max(int(leg), 1) if leg.isdecimal() else 1, os.environ.get(SCOPE, ""))
 
 
+def speaking_as(agent: str) -> dict[str, str]:
+    """The variables that make `agent` the speaker of a process that has no run."""
+    return {AGENT: agent, JOB: "1"}
+
+
 def speaker() -> str:
     """The agent for which this process works, in its run or as its step, check or sensor. Or nothing."""
     return os.environ.get(AGENT, "") if os.environ.get(RUN_ID) or os.environ.get(JOB) else ""

@@ -30,7 +30,7 @@ async def _run(plan: Plan, run: str, look: Callable[[], LegResult | None]) -> Co
     # Without a shell, `echo testing && pytest` would always pass.
     argv = ["/bin/sh", "-c", plan.check] if isinstance(plan.check, str) else plan.check
     # It does not join the run: a test that opens a leg of the same agent would end it.
-    env = joining.detached() | {joining.AGENT: plan.agent, joining.JOB: "1", joining.CHECK_OF: run}
+    env = joining.detached() | joining.speaking_as(plan.agent) | {joining.CHECK_OF: run}
     timeout = plan.budget or TIMEOUT
     running = asyncio.create_task(process.run(argv, timeout=timeout, env=env, streams="merged", limit=None))
     while not running.done():

@@ -26,16 +26,16 @@ class StandardInput:
                 self._path = os.path.realpath(os.fsdecode(path_of_descriptor(0)))
             if self._is_a_pipe and _events() and not _unread_bytes():  # Closed and empty, as cron leaves it.
                 self._is_a_pipe = False
-        self.look()
+        self._look()
 
-    def look(self) -> None:
+    def _look(self) -> None:
         """A writer that has closed the pipe since may have written something that the command took."""
         self._had_data = self._had_data or (self._is_a_pipe and bool(_events()))
 
     @property
     def source(self) -> str | None:
         """The file's path, "" if there is nothing to read, or None if it cannot be read again."""
-        self.look()
+        self._look()
         return None if self._had_data else self._path
 
     def rewind(self) -> None:

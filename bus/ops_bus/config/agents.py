@@ -6,7 +6,7 @@ from ops_bus.config.overrides import Overrides, overrides_of
 from ops_bus.config.table import CommandLine, about, host_only, words_of
 from ops_bus.config.watch import Dollars, LegsTable, LoopsTable, NightTable
 from ops_bus.config.work import CommandTable
-from ops_bus.recovery import MAX_RETRIES, MAX_WAIT
+from ops_bus.recovery import MAX_RETRIES, MAX_WAIT, nonblank_check
 from ops_bus.times import Duration, Timetable, checked_zone
 
 _OF_A_SHELL = {"&&", "||", "|", ";", "&", "<", ">", ">>", "2>", "2>&1", "&>"}
@@ -44,8 +44,8 @@ class AgentTable(CommandTable):
         if signs := _OF_A_SHELL & bare & set(words_of(self.command)):
             remedy = 'write ["sh", "-c", "..."]'
             raise ValueError(f"no shell runs command, so {min(signs)} would be an argument: {remedy}")
-        if isinstance(self.check, str) and not self.check.strip():
-            raise ValueError("a blank check would always pass")
+        if isinstance(self.check, str):
+            nonblank_check(self.check)
         if isinstance(self.check, tuple) and (signs := {"&&", "||", "|"}.intersection(self.check)):
             raise ValueError(
                 f"no shell runs a list, so {min(signs)} would be an argument: give check as text"

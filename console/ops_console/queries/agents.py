@@ -100,15 +100,17 @@ def check_name(record: Record, config: Config, typed: str) -> None:
 
 def standings(record: Record, config: Config, tracks: dict[str, Track], now: float) -> list[Agent]:
     """Every agent: those in trouble, the latest first; then the muted; then the others by name."""
-    setting = _Setting(record, record.policy(), config, _holding(record), _other_misses(record), now)
+    setting = _setting(record, config, now)
     names = declared_in(setting.policy, config) | tracks.keys()
     return sorted((_agent(setting, name, tracks.get(name, Track())) for name in names), key=_rank)
 
 
 def standing_of(record: Record, config: Config, name: str, track: Track, now: float) -> Agent:
-    return _agent(
-        _Setting(record, record.policy(), config, _holding(record), _other_misses(record), now), name, track
-    )
+    return _agent(_setting(record, config, now), name, track)
+
+
+def _setting(record: Record, config: Config, now: float) -> _Setting:
+    return _Setting(record, record.policy(), config, _holding(record), _other_misses(record), now)
 
 
 def next_in_words(agent: Agent, now: float) -> str:

@@ -6,7 +6,7 @@ from ops_bus.client.link import is_shared
 from ops_bus.config.agents import AgentTable
 from ops_bus.config.file import config_or_defaults
 from ops_bus.home import Home
-from ops_console.rules.jobs.requests import why_not_again
+from ops_console.rules.jobs.requests import why_no_job, why_not_again
 from ops_console.rules.jobs.rows import Start
 from ops_console.rules.runs.rows import PRESUMED, Run
 from ops_console.store.record import Record
@@ -16,7 +16,7 @@ def why_no_start(home: Home, agent: str) -> str:
     """Nothing, if it may be a job of this host or of another."""
     config = config_or_defaults(home.config)
     if not (is_shared(config) or config.agents.get(agent, AgentTable()).command):
-        return f"{agent} is no job: give [agents.{agent}] a command, and run `ops-console config apply`"
+        return why_no_job(agent)
     with Record.at(home.database) as record:
         runs = [record.get(Run, start.run) for start in record.rows(Start, parent=agent, state="begun")]
     return next((_why_busy(run.id) for run in runs if run and run.is_job and run.state in PRESUMED), "")

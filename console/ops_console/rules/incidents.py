@@ -115,6 +115,12 @@ def find_incident(world: World, kind: IncidentKind, key: str) -> Incident | None
     return world.get(Incident, content_id("i", kind.name, key, cause.episode)) if cause else None
 
 
+def holding_incident(world: World, kind: IncidentKind, key: str) -> Incident | None:
+    """The incident with this cause, if the cause is still there, seen or not."""
+    incident = find_incident(world, kind, key)
+    return incident if incident and incident.state in ("open", "silenced", "acknowledged") else None
+
+
 def raise_incident(
     world: World,
     kind: IncidentKind,
@@ -172,8 +178,7 @@ def _begin_episode(world: World, kind: IncidentKind, key: str) -> str:
 
 def clear_incident(world: World, kind: IncidentKind, key: str, how: str) -> None:
     """The cause is gone. Does nothing if no incident holds."""
-    incident = find_incident(world, kind, key)
-    if incident and incident.state in ("open", "silenced", "acknowledged"):
+    if incident := holding_incident(world, kind, key):
         trigger = "clear" if incident.may("clear") else "close"
         move_incident(world, incident, trigger, how, cleared_at=world.now, due_at=None)
 

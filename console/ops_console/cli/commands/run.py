@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ops_bus.recovery import MAX_RETRIES
+from ops_bus.recovery import MAX_RETRIES, nonblank_check
 from ops_bus.warning import warn_once
 from ops_console.cli.options import DURATION, NAME, Parsed, command
 
@@ -22,12 +22,6 @@ def _scope(text: str) -> str:
     from ops_agents.legs.context import checked_scope
 
     return checked_scope(text)
-
-
-def _check(text: str) -> str:
-    if not text.strip():
-        raise ValueError("a blank check would always pass")
-    return text
 
 
 @command(
@@ -49,7 +43,7 @@ def _check(text: str) -> str:
 )
 @click.option("--run-id", type=Parsed("id", _run_id), help="An id of your choice. Default: a random one.")
 @click.option("--strict", is_flag=True, help="Exit 1 if the command exited 0 but the run is not done.")
-@click.option("--check", type=Parsed("command", _check), help="The run is done only if this exits 0.")
+@click.option("--check", type=Parsed("command", nonblank_check), help="The run is done only if this exits 0.")
 @click.option(
     "--retries",
     type=click.IntRange(0, MAX_RETRIES),

@@ -21,9 +21,12 @@ _WHERE = {
 @on(StartOrdered)
 def order_start(world: World, event: StartOrdered, sender: Sender) -> None:
     if event.agent not in world.policy.agents:
-        remedy = f"give [agents.{event.agent}] a command, and run `ops-console config apply`"
-        raise Refused(f"{event.agent} is no job: {remedy}")
+        raise Refused(why_no_job(event.agent))
     _want(world, event.agent, "operator", _unused(world, event.run), sender)
+
+
+def why_no_job(agent: str) -> str:
+    return f"{agent} is no job: give [agents.{agent}] a command, and run `ops-console config apply`"
 
 
 @on(RetryOrdered)

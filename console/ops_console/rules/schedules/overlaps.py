@@ -7,7 +7,7 @@ from ops_bus.events.runs import Heartbeat
 from ops_bus.formatting import format_duration
 from ops_bus.times import Timetable
 from ops_console.kernel import Sender, World, on, on_change
-from ops_console.rules.incidents import IncidentKind, clear_incident, find_incident, job_of, raise_incident
+from ops_console.rules.incidents import IncidentKind, clear_incident, holding_incident, job_of, raise_incident
 from ops_console.rules.runs.rows import Leg, Run
 from ops_console.rules.schedules.agents import due_after
 
@@ -36,9 +36,8 @@ def look_for_pile(world: World, event: Heartbeat, sender: Sender) -> None:
         return  # Or a crowd would cost its square.
     runs, timetable = _at_work(world, job), _timetable(world, run)
     pile = _scheduled_pile(world, runs, timetable) if timetable else _cron_pile(runs, run.command)
-    known = find_incident(world, OVERLAP, job) if pile else None
-    holds = known is not None and known.state not in ("cleared", "closed")
-    if pile and not (known and holds and len(pile) <= len(known.evidence["runs"])):
+    known = holding_incident(world, OVERLAP, job) if pile else None
+    if len(pile) > (len(known.evidence["runs"]) if known else 0):
         apart = format_duration(round(pile[1].since - pile[0].since))
         reason = (
             f"runs overlap{f' in {run.scope}' if run.scope else ''}: {len(pile)} are at work at once, and "
@@ -52,8 +51,7 @@ def look_for_pile(world: World, event: Heartbeat, sender: Sender) -> None:
 def clear_overlap(world: World, before: Run | None, run: Run) -> None:
     if run.is_open or run.imported or (before and not before.is_open):
         return
-    incident = find_incident(world, OVERLAP, job_of(run))
-    if incident is None or incident.state in ("cleared", "closed"):
+    if (incident := holding_incident(world, OVERLAP, job_of(run))) is None:
         return
     runs, timetable = _at_work(world, job_of(run)), _timetable(world, run)
     left = len(_one_for_each_due_time(runs, timetable) if timetable else runs)

@@ -7,7 +7,13 @@ from ops_bus.formatting import DAY, format_weekday_clock
 from ops_bus.ids import content_id
 from ops_bus.times import Timetable
 from ops_console.kernel import Queues, Row, Sender, World, on, on_change, when_due
-from ops_console.rules.incidents import Incident, clear_incident, find_incident, raise_incident
+from ops_console.rules.incidents import (
+    Incident,
+    clear_incident,
+    find_incident,
+    holding_incident,
+    raise_incident,
+)
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.schedules.agents import (
     MISSED_RUN,
@@ -209,8 +215,7 @@ def _is_covered(world: World, streak: ScopeStreak) -> bool:
 
 
 def _holds(world: World, key: str) -> bool:
-    incident = find_incident(world, MISSED_RUN, key)
-    return incident is not None and incident.state not in ("cleared", "closed")
+    return holding_incident(world, MISSED_RUN, key) is not None
 
 
 def _expect(world: World, streak: ScopeStreak, at: float) -> None:

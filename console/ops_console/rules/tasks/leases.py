@@ -32,7 +32,7 @@ def grant(world: World, event: LeaseBid, sender: Sender) -> None:
     task = next_task(world, event.worker, sender.name)
     if task is None:
         return
-    clear_incident(world, WORKER_UNFIT, f"{event.worker} on {sender.name}", "the worker took a task")
+    clear_incident(world, WORKER_UNFIT, Attempt.place_of(event.worker, sender.name), "the worker took a task")
     number = task.attempts + 1
     attempt = world.create(
         Attempt,
@@ -149,7 +149,7 @@ def revoke_lease_of_closed_task(world: World, before: Task | None, task: Task) -
 
 @on(WorkerUnfit)
 def report_unfit(world: World, event: WorkerUnfit, sender: Sender) -> None:
-    key = f"{event.worker} on {sender.name}"
+    key = Attempt.place_of(event.worker, sender.name)
     raise_incident(world, WORKER_UNFIT, key, f"worker {key} cannot start: {event.error}", agent=event.worker)
 
 
@@ -221,7 +221,7 @@ def is_urgent(world: World, task: Task) -> bool:
 
 def next_task(world: World, worker: str, host: str) -> Task | None:
     """The most urgent task that the worker may start now, and the oldest of those."""
-    table, place = world.policy.workers.get(worker), f"{worker} on {host}"
+    table, place = world.policy.workers.get(worker), Attempt.place_of(worker, host)
     if table is None or world.queue_length(Attempt, place) >= table.concurrency:
         return None
     if (pause := world.get(Pause, place)) and holds_back(world, pause):

@@ -166,9 +166,14 @@ class Attempt(Row):
     is_stopped: bool = False  # By the operator. It holds its task until its run has ended.
     is_set_back: bool = False  # By the provider's trouble.
 
+    @staticmethod
+    def place_of(worker: str, host: str) -> str:
+        """The key of a worker's pause, and of its incidents."""
+        return f"{worker} on {host}"
+
     @property
     def place(self) -> str:
-        return f"{self.worker} on {self.host}"
+        return self.place_of(self.worker, self.host)
 
     @property
     def queues(self) -> Queues:

@@ -17,8 +17,9 @@ import click
 
 from tests.clis import jobs as job_nights
 from tests.clis import recoveries, reviews, sandbox, table, verdict
-from tests.clis.night import CONFIG, LOST_AFTER, Night, Shift, read
-from tests.clis.stage import PATIENCE, Stage
+from tests.clis.morning import settled_record, tell
+from tests.clis.night import CONFIG, Night, Shift
+from tests.clis.stage import Stage
 from tests.support.watch import Watch
 
 CORES = os.cpu_count()
@@ -101,31 +102,10 @@ def play_reviews(nights, folder, jobs):
         return sum(tell(night.name, "", faults) for night, faults in zip(nights, played, strict=True))
 
 
-def tell(name, state, faults):
-    """Prints a night, and returns whether it is wrong."""
-    click.echo(f"{'WRONG' if faults else 'right'}  {name:<52}{state}".rstrip())
-    for fault in faults:
-        click.echo(f"         {fault}")
-    return bool(faults)
-
-
 def close_stages(shifts):
     """Not before the morning, since a last hook may outlive its program."""
     with ThreadPoolExecutor(32) as pool:
         list(pool.map(Shift.close, shifts))
-
-
-def settled_record(watches):
-    """The runs and incidents, once they have stood for so long that no verdict from silence can follow."""
-    record, changed_at, deadline = None, 0, time.monotonic() + PATIENCE
-    while not record or time.monotonic() < min(changed_at + LOST_AFTER + 3, deadline):
-        latest = [
-            [row for each in watches for row in read(each, rows, "list")] for rows in ("runs", "incidents")
-        ]
-        if latest != record:
-            record, changed_at = latest, time.monotonic()
-        time.sleep(1)
-    return record
 
 
 def report(shifts, runs, incidents):

@@ -15,7 +15,7 @@ from tests.clis.script import SUBTASK, Cut, Delegate, Error, Hold, Limit, Reply,
 
 @dataclass(eq=False)
 class Request:
-    thread: str  # "main", "subagent", or "side" for a title, a router's question or a summary.
+    thread: str  # "main", "beside", "subagent", or "side" for a title, a router's question or a summary.
     model: str
     body: dict
     step: Reply | Error | Hold | Cut
@@ -33,6 +33,7 @@ class Model(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
         self._scripts = {"main": list(steps)}
+        self._tasks = {SUBTASK: "subagent"}  # The thread of a request that holds one.
         self._lock = threading.Lock()
         self._next = None
         self.resets_at = 0  # Of the latest usage limit.
@@ -47,6 +48,10 @@ class Model(ThreadingHTTPServer):
     def play(self, steps, cue=""):
         """Replaces the rest of the script, at the first request that mentions the cue."""
         self._next = cue, list(steps)
+
+    def play_beside(self, task, steps):
+        """A second script, for the requests that hold this task."""
+        self._tasks[task], self._scripts["beside"] = "beside", list(steps)
 
     def is_holding(self):
         return any(isinstance(request.step, Hold) for request in self.requests)
@@ -97,7 +102,8 @@ class Model(ThreadingHTTPServer):
             if aside := self.program.side_reply(body):
                 thread, step = "side", Reply(aside)
             else:
-                thread = "subagent" if any(SUBTASK in text for text in api.prompts(body)) else "main"
+                prompts = "".join(api.prompts(body))
+                thread = next((name for task, name in self._tasks.items() if task in prompts), "main")
                 if self._next and self._next[0] in json.dumps(body):
                     self._scripts["main"], self._next = self._next[1], None
                 step = self._next_step(self._scripts[thread], body)

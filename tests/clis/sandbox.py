@@ -24,7 +24,7 @@ def is_offline():
     return [name for _, name in socket.if_nameindex()] == ["lo"]
 
 
-def enter():
+def enter(installed=MODULES, target="clis"):
     """Starts this command again with only loopback, and without the user's home and settings."""
     if os.environ.get("HOME") == _NO_HOME and is_offline():
         return
@@ -33,8 +33,8 @@ def enter():
     if trial.returncode:
         sys.exit(f"The agent programs run only in a network namespace: {trial.stderr.strip()}")
     need("node", "nodejs")
-    if not MODULES.is_dir():
-        sys.exit(f"The agent programs are not in {FOLDER}. `make clis` installs them.")
+    if not installed.is_dir():
+        sys.exit(f"The agent programs are not in {installed}. `make {target}` installs them.")
     nats = program("nats-server", "nats-server")  # It cannot be fetched from inside.
     environment = {name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)}
     environment |= {"HOME": _NO_HOME, "PATH": f"{os.environ['PATH']}{os.pathsep}{nats.parent}"}

@@ -154,6 +154,21 @@ async def _relay(relay: Relay) -> None:
         await asyncio.sleep(LOOK_EVERY)
 
 
+async def receive_telemetry(host: Host) -> None:
+    """Serves `[otlp] listen`."""
+    if not host.config.otlp.listen:
+        return
+    from ops_agents.telemetry.standing.serving import StandingReceiver  # Its server takes a while to load.
+
+    receiver = StandingReceiver(host)
+    try:
+        while True:
+            await _to_its_end(receiver.look)
+            await asyncio.sleep(LOOK_EVERY)
+    finally:
+        await _to_its_end(receiver.close)
+
+
 async def _to_its_end(step: Callable[[], bool | None]) -> bool | None:
     """In a thread. A sidecar that is stopped waits for it, so the outbox stays open for its events."""
     work = asyncio.ensure_future(asyncio.to_thread(step))
@@ -168,6 +183,7 @@ DUTIES = (
     ship_leftovers,
     send_heartbeats,
     relay_sessions,
+    receive_telemetry,
     bid_for_work,
     sweep_output,
 )

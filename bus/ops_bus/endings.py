@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, get_args
 
 from ops_bus.value import Value
 
-Outcome = Literal["done", "silent_stop", "out_of_time", "over_spend", "failed", "stopped"]
+Outcome = Literal["done", "silent_stop", "out_of_time", "over_spend", "failed", "stopped", "unknown"]
 
 # Where two witnesses saw the same sign, the earlier one's words are the reason. A `part` is a leg that
 # was only one step of a wrapped command, and said that it is done.
@@ -40,6 +40,7 @@ OUTCOMES: dict[Sign, Outcome] = {
     # Nothing is known but that it is over.
     "quit": "stopped",  # A person closed an interactive session.
     "torn": "failed",  # An unattended session closed in mid-turn.
+    "unknown": "unknown",  # An agent's last reply could not be seen, so it may have been empty.
     "exited": "done",  # Exit status 0, which is all that a plain command can show.
 }
 

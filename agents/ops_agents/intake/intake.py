@@ -26,7 +26,7 @@ from ops_bus.events.runs import (
     TurnTaken,
     UsageReported,
 )
-from ops_bus.events.turns import Repetition, ToolCall, Turn, Usage
+from ops_bus.events.turns import Repetition, Tokens, ToolCall, Turn, Usage
 from ops_bus.ids import MASK
 from ops_bus.masking import distinct
 
@@ -85,6 +85,10 @@ class Intake:
     def usage(self, usage: Usage, *, at: float | None = None) -> Usage:
         """The usage with its cost. One that it already states is kept."""
         return self._prices.priced(usage, at)
+
+    def load_prices(self) -> None:
+        """Ahead of the first usage, for which that would take a moment."""
+        self.usage(Usage(tokens=Tokens(), model="any"))
 
     def quote(self, text: str, limit: int) -> str:
         """An agent's own words, masked and cut to `limit` characters. Empty if `record.text` is off."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from ops_agents.legs.context import Connection, answer_to
 from ops_agents.legs.joining import LegIdentity
-from ops_bus.events.runs import MessageReceived
+from ops_bus.events.runs import MessageReceived, MessageReturned
 from ops_bus.masking import mask_id
 from ops_bus.messages import Message, MessageKind
 
@@ -49,6 +49,10 @@ class Mailbox:
     def acknowledge(self, message: Message) -> None:
         self._taken.add(message.id)
         self._connection.publish(MessageReceived(message=message.id))
+
+    def give_back(self, message: Message, reason: str) -> None:
+        self._taken.add(message.id)
+        self._connection.publish(MessageReturned(message=message.id, reason=reason))
 
     def still_listed(self) -> list[str]:
         """What a successor must not deliver again."""

@@ -16,6 +16,7 @@ from ops_agents.legs.budget import Budget
 from ops_agents.legs.context import Connection, answer_to
 from ops_agents.legs.endings import MAX_REASON, LegResult, Notes, inferred_end, verdict_of
 from ops_agents.legs.joining import LegIdentity
+from ops_agents.legs.told import ToldCalls
 from ops_agents.replies.reply import Call, Reply
 from ops_agents.replies.troubles import trouble_in
 from ops_bus import ids
@@ -55,8 +56,15 @@ class Reporter:
     """Turns what one leg does into events, by way of the intake. It never raises."""
 
     def __init__(
-        self, connection: Connection, config: Config, identity: LegIdentity, budget: Budget, notes: Notes
+        self,
+        connection: Connection,
+        config: Config,
+        identity: LegIdentity,
+        budget: Budget,
+        notes: Notes,
+        told: ToldCalls | None = None,
     ) -> None:
+        self._told = told
         self._notes = notes  # Those of a wrapper around this leg.
         self._connection = connection
         self._config = config
@@ -74,6 +82,8 @@ class Reporter:
         threading.Thread(target=self._beat, name="ops-heartbeat", daemon=True).start()
 
     def turn(self, reply: Reply) -> None:
+        if self._told and (reply.is_turn or reply.usage) and reply.kind != "error":
+            self._told.add(reply.usage)
         if reply.is_turn:
             self.report(TurnTaken, turn=self._intake.turn(reply))
         elif reply.usage:

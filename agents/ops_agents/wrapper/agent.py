@@ -85,7 +85,8 @@ class WrappedAgent:
         if self._printed_error:
             return self._printed_error, None
         session = self.main if self.is_a_cli else self._deciding_session()
-        return session.error() if session else ("", None)
+        error, until = session.error() if session else ("", None)
+        return error or (self._listener.telemetry.error if self._listener.telemetry else ""), until
 
     @property
     def has_finished(self) -> bool:
@@ -101,6 +102,8 @@ class WrappedAgent:
     @property
     def is_at_work(self) -> bool:
         """Whether a model is meant to be taking turns, so that mere output is no progress."""
+        if self._listener.telemetry and self._listener.telemetry.is_at_work:
+            return True
         sessions = list(self._sessions.current.values())[-1:]
         return bool(self.main) or any(decide(each.evidence()).sign == "torn" for each in sessions)
 
@@ -113,8 +116,7 @@ class WrappedAgent:
     def evidence(self, *, exited_well: bool) -> list[Evidence]:
         cli, main = self._listener.cli, self.main
         if not cli and not main:
-            session = self._deciding_session()
-            return session.evidence(of_every_prompt=True) if session else []
+            return self._evidence_of_script(exited_well=exited_well)
         evidence = main.evidence() if main else []
         if error := self._printed_error:
             seen = after_error(error, is_limit=names_a_limit(error))
@@ -125,6 +127,16 @@ class WrappedAgent:
             # Some CLIs print all their words, so text proves no answer where the records show none.
             if not evidence or (sign != "done" and decide(evidence).sign == "torn"):
                 evidence.append(Evidence(witness="stream", sign=sign, reason=reason))
+        return evidence
+
+    def _evidence_of_script(self, *, exited_well: bool) -> list[Evidence]:
+        session, listener = self._deciding_session(), self._listener
+        evidence = session.evidence(of_every_prompt=True) if session else []
+        if listener.telemetry:
+            has_other_witness = bool(session or listener.notes.verdict() or listener.is_adopted)
+            evidence += listener.telemetry.evidence(
+                exited_well=exited_well, has_other_witness=has_other_witness
+            )
         return evidence
 
     def _deciding_session(self) -> WatchedSession | None:

@@ -25,6 +25,7 @@ from ops_bus.warning import warn_once
 TIMED_OUT = 124  # As timeout(1) has it.
 _NO_STATUS = 125  # Likewise.
 TURNS_TO_WRAP_UP = 2  # One to save the work, and one to say so.
+_NO_WAY_BACK = "telemetry offers no way back to the model; the run can only be stopped"
 _POLL_EVERY = 0.1
 _STOP_PATIENCE = 5.0
 _LAST_WORDS_SECONDS = 2
@@ -71,6 +72,9 @@ class WrapperMailbox:
                 is_due = not adopted or waited >= min(self._patience, _STOP_PATIENCE)
             elif message.kind == "wrap_up":  # Each moment costs money.
                 is_due = not adopted and (not listener.has_hooks or waited >= self._patience)
+            elif listener.cannot_be_prompted:
+                self._mailbox.give_back(message, _NO_WAY_BACK)
+                continue
             else:
                 is_due = not adopted and can_prompt and waited >= self._patience
             if is_due and self._take(message):
@@ -209,7 +213,7 @@ class Execution(NamedTuple):
         if not self.watchdog:
             return None
         sessions, notes = self.listener.sessions, self.listener.notes
-        work = prints, sessions.progress, notes.touched_at(WORKED)
+        work = prints, self.listener.progress, notes.touched_at(WORKED)
         result = self.watchdog.look(work, sessions.status, is_waiting=notes.tells_of_a_wait)
         return Interruption(result) if result else None
 

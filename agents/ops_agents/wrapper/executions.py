@@ -2,7 +2,7 @@
 
 import time
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
@@ -20,6 +20,8 @@ from ops_agents.legs.mailbox import Mailbox
 from ops_agents.legs.reporter import Reporter
 from ops_agents.output.file import remark
 from ops_agents.sessions.hook_files import mirror_inbox
+from ops_agents.telemetry.arrivals import receiver_url
+from ops_agents.telemetry.variables import sends_to, uses_grpc
 from ops_agents.wrapper.agent import WrappedAgent, command_at, is_resumable
 from ops_agents.wrapper.execution import Execution, Exit, WrapperMailbox
 from ops_agents.wrapper.keeping import begin_keeping
@@ -33,6 +35,10 @@ from ops_agents.wrapper.standard_input import StandardInput
 from ops_agents.wrapper.watchdog import Watchdog
 from ops_bus.endings import Evidence
 from ops_bus.events.runs import Progressed
+from ops_bus.warning import warn_once
+
+if TYPE_CHECKING:
+    from ops_agents.wrapper.telemetry import WrappedTelemetry
 
 _PROGRESS_REPORTS = 5  # In each `legs.no_progress_after`, at most.
 _LEFTOVERS_GRACE = 2.0
@@ -75,6 +81,7 @@ class Executions:
         self._started: list[KeptCommand] = []  # The executions that may have left something running.
         self._has_progressed, self._progress_reported_at = False, time.monotonic()
         self._keeping = begin_keeping(context.home, context.config.record, mailbox.reader.run)
+        self._telemetry = _telemetry_of(plan, context)
 
     def begin_leg(self, start: LegStart, reporter: Reporter, budget: Budget) -> None:
         self.point, self._reporter, self._budget, self._is_paid = start.point, reporter, budget, False
@@ -87,12 +94,14 @@ class Executions:
         with fresh_notes() as notes:
             self._leave_terms(notes)
             self.sessions.begin_execution(self._reporter, self._mailbox.reader)
+            if self._telemetry:
+                self._telemetry.begin_execution(self._reporter, self._mailbox.reader, notes)
             argv = command_at(self.point, self._plan.argv, prompt)
-            self._listener = Listener(argv, self._environment(notes), self.sessions, notes)
+            self._listener = Listener(argv, self._environment(notes), self.sessions, notes, self._telemetry)
             self._agent = WrappedAgent(self._listener)
             exit = self._execution().run(stdin=not resumes)
             self._note_point()
-            self._is_paid |= self.sessions.turns > 0 or notes.read(REPLIED) is not None
+            self._is_paid |= self._listener.turns > 0 or notes.read(REPLIED) is not None
             verdict, handoff = notes.verdict(), notes.read(HANDED_OFF)
         return Executed(exit, self._agent, verdict, handoff, self._is_paid, resumes)
 
@@ -116,6 +125,8 @@ class Executions:
     def release(self) -> None:
         for command in self._started:
             command.release()
+        if self._telemetry:
+            self._telemetry.close()
 
     def _release_idle(self) -> None:
         for command in [each for each in self._started if not each.family().members()]:
@@ -143,7 +154,7 @@ class Executions:
         if self._plan.retries and (cli := cli_run_by(self._plan.argv)):
             hook = hook_command(cli.name, self._plan.agent, self._context.home.folder)
             environment |= cli.lent_hook(hook, environment)
-        return environment
+        return environment | (self._telemetry.variables(environment) if self._telemetry else {})
 
     def _execution(self) -> Execution:
         return Execution(
@@ -170,3 +181,25 @@ class Executions:
     def _note_point(self) -> None:
         self.point = self._agent.resume_point(self.point)
         self._file.note(self.point, self.input)
+
+
+def _telemetry_of(plan: Plan, context: LegContext) -> "WrappedTelemetry | None":
+    """Also unasked, where it is bound for the standing receiver, which would make a second run of it."""
+    environ = context.environ
+    standing = receiver_url(context.home) if context.config.otlp.listen else None
+    if not (plan.otlp or (standing and sends_to(environ, standing))):
+        return None
+    if cli := cli_run_by(plan.argv):
+        why = f"{cli.title} is watched by its own records, which tell more"
+    elif uses_grpc(environ, "traces"):
+        why = "your own endpoint gets it by gRPC, which cannot be shared; give its OTLP/HTTP address"
+    else:
+        from ops_agents.wrapper.telemetry import WrappedTelemetry  # Its server takes a while to load.
+
+        try:
+            return WrappedTelemetry(plan, context)
+        except OSError as error:
+            why = str(error)
+    if plan.otlp:
+        warn_once("otlp", f"the command's telemetry is not read: {why}")
+    return None

@@ -141,7 +141,8 @@ class WrappedRun:
             self._executions.end_descendants()
         output = exit.output if self._config.record.text else ""
         evidence = explained([*exit.evidence, *results], shell_status(exit.code), output)
-        if self._plan.check and (ending := decide(evidence)).outcome == "done" and last.handoff is None:
+        ending = decide(evidence)
+        if self._plan.check and ending.outcome in ("done", "unknown") and last.handoff is None:
             return self._checked(_Work(evidence, output), ending.reason, last)
         return _Work(evidence, output, failure_of(evidence, last))
 
@@ -154,6 +155,8 @@ class WrappedRun:
             return _Work([claimed, _as_evidence(result)], work.output)
         self._executions.remark(f"the check {'fails' if result.error else 'passes'}: {command}", result.end)
         if not result.error:
+            if decide(work.evidence).outcome == "unknown":
+                work.evidence.append(Evidence(witness="exit", sign="done", reason="Its check passed."))
             return work._replace(verified_by=f"check: {command}" if command else "check")
         seen = evidence_of_check(result, command, self._intake)
         failure = Failure("check", seen.cause or seen.reason, is_paid=last.is_paid, output=result.end)

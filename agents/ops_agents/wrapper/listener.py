@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -19,6 +19,9 @@ from ops_agents.sessions.session import WatchedSession, contained
 from ops_agents.wrapper.search import Launch, launches_below
 from ops_agents.wrapper.sessions import WrappedSessions
 from ops_bus.warning import warn_once
+
+if TYPE_CHECKING:
+    from ops_agents.wrapper.telemetry import WrappedTelemetry
 
 # Listing processes takes milliseconds, so after the first seconds it is done less often.
 _EAGER_SECONDS = 10.0
@@ -75,7 +78,12 @@ class Listener:
     """Polls one execution, and hands each session that it finds to `sessions`. `argv` is as executed."""
 
     def __init__(
-        self, argv: Sequence[str], env: Environment, sessions: WrappedSessions, notes: Notes
+        self,
+        argv: Sequence[str],
+        env: Environment,
+        sessions: WrappedSessions,
+        notes: Notes,
+        telemetry: "WrappedTelemetry | None" = None,
     ) -> None:
         self.cli = cli_run_by(argv)  # If the command is one itself.
         self.output = OutputBuffer(is_an_answer=self.cli is not None)
@@ -84,7 +92,7 @@ class Listener:
         self.answered_for: set[str] = set()  # The sessions that came before a part of the command was done.
         self._is_past_a_part = False
         self.argv, self.environment = argv, env
-        self.sessions, self.notes = sessions, notes
+        self.sessions, self.notes, self.telemetry = sessions, notes, telemetry
         self._seeking: list[Launch] = []
         self._launched: set[int] = set()
         self._began = self._searched = time.monotonic()
@@ -99,6 +107,22 @@ class Listener:
         verdict = self.notes.verdict()
         return verdict is not None and verdict.witness == "part"
 
+    @property
+    def turns(self) -> int:
+        return self.sessions.turns + (self.telemetry.turns if self.telemetry else 0)
+
+    @property
+    def progress(self) -> int:
+        """How many events have shown some."""
+        return self.sessions.progress + (self.telemetry.progress if self.telemetry else 0)
+
+    @property
+    def cannot_be_prompted(self) -> bool:
+        """Whether its model is known only by telemetry, which offers no way back."""
+        return bool(self.telemetry and self.telemetry.turns) and not (
+            self.is_adopted or self.sessions.current
+        )
+
     def poll(self, pid: int, *, has_exited: bool = False) -> None:
         with _contained():
             self._read(self.output.records())
@@ -112,6 +136,9 @@ class Listener:
             self._search(pid, has_exited)
         with _contained():
             self.sessions.poll(has_exited=has_exited)
+        if self.telemetry:
+            with _contained():
+                self.telemetry.poll(has_exited=has_exited)
 
     def _read(self, records: Iterable[dict[str, Any]]) -> None:
         for record in records:

@@ -16,6 +16,7 @@ class Plan(Value):
     check: CommandLine = ()
     retries: int = 0
     max_wait: float = float(MAX_WAIT)
+    otlp: bool = False
     is_job: bool = False  # Its run stays open while its command lives, or the next might overlap it.
 
 

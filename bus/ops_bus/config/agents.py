@@ -36,6 +36,7 @@ class AgentTable(CommandTable):
     check: Annotated[CommandLine, host_only("A run is done only if this exits 0; a shell runs text")] = ()
     retries: Annotated[int, about("How often a run that fails is tried again", ge=0, le=MAX_RETRIES)] = 0
     max_wait: Annotated[Duration, about("With retries: how long a usage limit is waited for")] = MAX_WAIT
+    otlp: Annotated[bool, host_only("Read the command's OpenTelemetry as its turns")] = False
     legs: OwnLegs = OwnLegs()
     loops: OwnLoops = OwnLoops()
 
@@ -66,7 +67,7 @@ class AgentTable(CommandTable):
     @property
     def terms(self) -> dict[str, Any]:
         """The settings that are options of `ops-console run` too."""
-        return {name: getattr(self, name) for name in ("budget", "check", "retries", "max_wait")}
+        return {name: getattr(self, name) for name in ("budget", "check", "retries", "max_wait", "otlp")}
 
     def timetable(self, night: NightTable) -> Timetable:
         return Timetable(self.every, self.cron, self.timezone or night.timezone or "UTC")

@@ -7,7 +7,15 @@ import msgspec
 
 from ops_bus.config.agents import AgentTable
 from ops_bus.config.overrides import Overrides
-from ops_bus.config.service import AuditTable, BusTable, FilingTable, MetricsTable, NotifyTable, RecordTable
+from ops_bus.config.service import (
+    AuditTable,
+    BusTable,
+    FilingTable,
+    MetricsTable,
+    NotifyTable,
+    OtlpTable,
+    RecordTable,
+)
 from ops_bus.config.table import Table, settings_of
 from ops_bus.config.watch import (
     ChallengesTable,
@@ -36,6 +44,7 @@ class Config(Table, dict=True):
     replies: RepliesTable = RepliesTable()
     challenges: ChallengesTable = ChallengesTable()
     metrics: MetricsTable = MetricsTable()
+    otlp: OtlpTable = OtlpTable()
     bus: BusTable = BusTable()
     record: RecordTable = RecordTable()
     loops: LoopsTable = LoopsTable()

@@ -28,7 +28,8 @@ def learn_secrets_of(config: Config) -> None:
 def _secrets_of(config: Config) -> dict[str, str]:
     """What is shown in place of each value."""
     bus, notify, filing = config.bus, config.notify, config.filing
-    own = [bus.token, bus.password, filing.github_token, *(os.environ.get(name, "") for name in _STANDING_IN)]
+    own = [bus.token, bus.password, config.otlp.token, filing.github_token]
+    own += (os.environ.get(name, "") for name in _STANDING_IN)
     for sign_in in re.findall(
         r"(?:://|^)(?:[^\s:@/]*:(?!//))?((?:(?!://)\S)+)@", _bus_urls(config), re.MULTILINE
     ):

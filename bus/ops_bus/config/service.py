@@ -1,7 +1,9 @@
-"""The tables for running the watch itself: the bus, metrics, the record, audits, notices and filing."""
+"""The tables for running the watch itself: the bus, endpoints, the record, audits, notices and filing."""
 
 import datetime
 import re
+from contextlib import suppress
+from ipaddress import ip_address
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
@@ -46,9 +48,33 @@ class MetricsTable(Table):
     listen: Annotated[str, host_only("HOST:PORT; port 0 picks a free one")] = "127.0.0.1:19464"
 
     def __post_init__(self) -> None:
-        host, _, port = self.listen.rpartition(":")
-        if not host or not port.isdecimal() or int(port) > 65535:
-            raise ValueError(f"listen = {self.listen!r} is not HOST:PORT, such as 127.0.0.1:19464")
+        host_and_port(self.listen)
+
+
+class OtlpTable(Table):
+    """A standing receiver of OpenTelemetry, in the sidecar. `ops-console run --otlp` needs none."""
+
+    listen: Annotated[str, host_only('HOST:PORT, such as "127.0.0.1:4318"; empty means off')] = ""
+    token: Annotated[str, host_only("Senders must bear it; required beyond loopback")] = ""
+
+    def __post_init__(self) -> None:
+        if self.listen and not _is_loopback(host_and_port(self.listen)[0]) and not self.token:
+            raise ValueError(f"listen = {self.listen!r} can be reached from other machines, so set token too")
+        if not re.fullmatch(r"[!-~]*", self.token):
+            raise ValueError("token must be letters, digits and punctuation, since it is sent in a header")
+
+
+def host_and_port(listen: str) -> tuple[str, int]:
+    host, _, port = listen.rpartition(":")
+    if not host or "/" in host or not port.isdecimal() or int(port) > 65535:
+        raise ValueError(f"listen = {listen!r} is not HOST:PORT, such as 127.0.0.1:19464")
+    return host.strip("[]"), int(port)
+
+
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host.lower() == "localhost"
 
 
 class RecordTable(Table):

@@ -12,6 +12,7 @@ from ops_bus.recovery import Trouble
 from ops_bus.value import Value
 
 MAX_COMMITS, MAX_FILES = 50, 200
+BY_TELEMETRY = "otlp"  # The `via` of a run that is known only by its telemetry.
 
 Status = Literal["running", "idle", "needs_you", "rate_limited"]
 
@@ -167,6 +168,13 @@ class MessageReceived(Event, tag="message_received"):
     """The agent took a message from its inbox."""
 
     message: Id
+
+
+class MessageReturned(Event, tag="message_returned"):
+    """A message cannot reach the agent."""
+
+    message: Id
+    reason: str
 
 
 class SidecarAlive(SidecarEvent, tag="sidecar_alive"):

@@ -12,6 +12,7 @@ from ops_bus.value import Value
 MEASURES_VERSION = 1  # Stored with the measures. There has been no other.
 MAX_COST = 1e6  # US dollars. Only a broken count of tokens comes near it.
 MAX_SHARES = 8
+UNIQUE_ID_FROM = 16  # Characters. Local servers hand out shorter ids, such as chatcmpl-7, again and again.
 ANY_FILE = 0  # In place of the fingerprint of an edited file that is not known.
 
 ReplyKind = Literal["text", "tools", "empty", "truncated", "paused", "refused", "error"]

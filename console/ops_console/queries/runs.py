@@ -125,7 +125,7 @@ def run_details(record: Record, run: Run) -> View:
 
 
 def message_view(sent: InboxMessage) -> View:
-    return fields(sent, "at state") | fields(sent.message, "id kind text")
+    return fields(sent, "at state reason") | fields(sent.message, "id kind text")
 
 
 def _changes_view(changes: Changes) -> View:

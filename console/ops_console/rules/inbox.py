@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ops_bus.events.runs import MessageReceived
+from ops_bus.events.runs import MessageReceived, MessageReturned
 from ops_bus.ids import content_id
 from ops_bus.messages import Inbox, Message, MessageKind
 from ops_console.kernel import Queues, Refused, Row, Sender, Transitions, World, answers, on, when_due
@@ -78,11 +78,21 @@ def own_inbox(world: World, sender: Sender) -> Inbox:
 
 @on(MessageReceived)
 def receive(world: World, event: MessageReceived, sender: Sender) -> None:
-    mail = world.require(InboxMessage, event.message)
+    if (mail := _own_message(world, event.message, sender)).may("receive"):
+        world.move(mail, "receive", f"received by {sender.name}", due=None)
+
+
+@on(MessageReturned)
+def take_back(world: World, event: MessageReturned, sender: Sender) -> None:
+    if (mail := _own_message(world, event.message, sender)).may("give_up"):
+        world.move(mail, "give_up", event.reason[:MAX_TEXT], due=None)
+
+
+def _own_message(world: World, message: str, sender: Sender) -> InboxMessage:
+    mail = world.require(InboxMessage, message)
     if mail.agent != sender.name:
         raise Refused(f"message {mail.id} is not addressed to {sender.name}")
-    if mail.may("receive"):
-        world.move(mail, "receive", f"received by {sender.name}", due=None)
+    return mail
 
 
 @when_due(InboxMessage)

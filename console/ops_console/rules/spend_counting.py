@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ops_bus.events.turns import Tokens, Usage
+from ops_bus.events.turns import UNIQUE_ID_FROM, Tokens, Usage
 from ops_bus.formatting import HOUR
 from ops_console.kernel import World
 from ops_console.kernel.memory import Archive
@@ -24,8 +24,6 @@ from ops_console.rules.spend_models import (
     with_parts,
 )
 from ops_console.rules.watch.nights import Night, tonight
-
-_UNIQUE_FROM = 16  # Characters. Local servers hand out shorter ids, such as chatcmpl-7, again and again.
 
 
 class Addition(NamedTuple):
@@ -102,7 +100,7 @@ def presumed_usd(tokens: Tokens) -> float:
 
 
 def _increase_by_message(rows: World | Archive, run: str, usage: Usage) -> Increase | None:
-    charge_id = usage.message if len(usage.message) >= _UNIQUE_FROM else f"{run}/{usage.message}"
+    charge_id = usage.message if len(usage.message) >= UNIQUE_ID_FROM else f"{run}/{usage.message}"
     known = rows.get(Charge, charge_id) if usage.message else None
     charge = known or Charge(id=charge_id, run=run, amount=NOTHING)
     joins_session = bool(usage.session) and not charge.session and charge.run == run

@@ -8,11 +8,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ops_bus.events.jobs import ResumeOrdered
-from ops_bus.events.runs import TurnTaken, UsageReported
+from ops_bus.events.runs import MessageReturned, TurnTaken, UsageReported
 from ops_bus.events.turns import Usage
 from ops_bus.events.watch import PolicyApplied
 from ops_bus.formatting import format_dollars
 from ops_console.kernel import Refused, Row, Sender, World, on, on_change
+from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import (
     Incident,
     IncidentKind,
@@ -76,6 +77,18 @@ def _hold_run_to_limit(world: World, run: Run) -> None:
         _wrap_up(world, run, f"This run has used {use.words}.")
     if usd or limits.per_night:
         _tell_of_unpriced(world, run, world.require(Spend, spend.id))
+
+
+@on(MessageReturned)
+def tell_of_unstoppable_run(world: World, event: MessageReturned, sender: Sender) -> None:
+    """A run at its limit counts on its ending to tell of that, and this one goes on."""
+    message = world.require(InboxMessage, event.message).message
+    spend = world.get(Spend, Spend.id_of("run", message.run)) if message.kind == "wrap_up" else None
+    if spend and (run := world.require(Run, message.run)).is_open:
+        use = _use(spend.amount, _dollars_for(world, run), world.policy.spend.tokens_per_run)
+        used = f"has used {use.words}" if use.share >= 1 else "is past tonight's limit"
+        clear_incident(world, SPEND, spend.id, "the limit was reached")  # Its warning may be acknowledged.
+        _raise(world, spend, use, f"the run {used}, and goes on: {event.reason}", run)
 
 
 def _dollars_for(world: World, run: Run) -> float:

@@ -154,4 +154,5 @@ async def _keep_sidecar(context: EffectContext) -> None:
 
 def _for_sidecar(config: Config) -> tuple[object, ...]:
     commands = config.review, config.agents, config.sensors, config.workers, config.checks
-    return config.legs.heartbeat, config.record, *commands
+    of_telemetry = (config.otlp, config.legs, config.prices) if config.otlp.listen else ()
+    return config.legs.heartbeat, config.record, of_telemetry, *commands

@@ -1,5 +1,6 @@
 """The state of the watch itself, as `status` and `up --json` report it."""
 
+from ops_agents.telemetry.arrivals import receiver_trouble, receiver_url
 from ops_bus.client.link import bus_url
 from ops_bus.config.file import BadConfig
 from ops_bus.config.schema import Config
@@ -34,8 +35,9 @@ def status_of(home: Home) -> View:
         "server_pid": LocalServer(home).pid,
         "bus_url": bus_url(home, config or Config()),
         "metrics_url": service.metrics_url if service else None,
+        "otlp_url": receiver_url(home),
         **on_record,
-        "troubles": list(dict.fromkeys(filter(None, [outage, *troubles]))),
+        "troubles": list(dict.fromkeys(filter(None, [outage, *troubles, receiver_trouble(home)]))),
     }
 
 

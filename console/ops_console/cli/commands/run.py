@@ -29,6 +29,7 @@ def _scope(text: str) -> str:
     "run --agent backup --budget 30m -- ./backup.sh",
     "run --agent fixer --budget 1h -- claude -p 'Fix the tests'",
     "run --agent fixer --check 'pytest -q' --retries 2 -- codex exec 'Fix the tests'",
+    "run --agent checker --otlp -- opentelemetry-instrument python agent.py",
     json=False,
     context_settings={"allow_interspersed_args": False},
 )
@@ -51,6 +52,7 @@ def _scope(text: str) -> str:
     help="Try again after a crash, a hang, an outage or a failed check, and wait out usage limits.",
 )
 @click.option("--max-wait", type=DURATION, help="With --retries: the longest wait for a limit. Default: 6h.")
+@click.option("--otlp", is_flag=True, default=None, help="Read the command's OpenTelemetry as its turns.")
 @click.argument("argv", metavar="-- COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
 def run(run_id: str | None, strict: bool, **options: Any) -> None:
     """Run any command under watch.

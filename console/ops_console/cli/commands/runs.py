@@ -92,7 +92,8 @@ def resume(typed: str) -> None:
 def _order(run: Run, event: Event) -> None:
     kind = "nudge" if isinstance(event, NudgeOrdered) else "stop"
     view = _await_receipt(run, kind) if write(event) else {"state": "queued", "kind": kind}
-    print_result({"run": run.id, **view}, f"{kind.capitalize()} for {run.id}: {view['state']}")
+    why = f": {view['reason']}" if view["state"] == "undelivered" else ""
+    print_result({"run": run.id, **view}, f"{kind.capitalize()} for {run.id}: {view['state']}{why}")
 
 
 def _await_receipt(run: Run, kind: str) -> View:

@@ -5,7 +5,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from ops_bus.endings import decide
-from ops_bus.events.runs import Compacted, LegEnded, ToolUsed, TurnTaken
+from ops_bus.events.runs import BY_TELEMETRY, Compacted, LegEnded, ToolUsed, TurnTaken
 from ops_bus.events.turns import Turn
 from ops_console.kernel import Row, Sender, World, on, on_change
 from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident
@@ -19,7 +19,7 @@ from ops_console.rules.runs.rows import REPORTED, Run
 LOOP = IncidentKind("loop", is_noun=True)
 GRACE = 3  # Further sightings before a stop, so that the nudge has time to arrive and to work.
 _QUOTED = 80
-_IN_ORDER = ("", "python")  # Such runs report a turn before its results. A CLI's hooks may not.
+_IN_ORDER = ("", "python", BY_TELEMETRY)  # Such runs report a turn before its results. A CLI's hooks may not.
 _NO_CLI = (*_IN_ORDER, "command", "recording")
 
 

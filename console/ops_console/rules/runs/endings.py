@@ -62,6 +62,8 @@ def _all_evidence(leg: Leg, event: LegEnded) -> tuple[Evidence, ...]:
         heard = (_bare_verdict(cast(Outcome, leg.state), leg.reason, inferred=leg.inferred),)
     if not (told and event.inferred):
         told = (_bare_verdict(event.outcome, event.reason, inferred=event.inferred),)
+    if any(each.witness == "telemetry" for each in told):  # It judges all spans so far, and some come late.
+        heard = tuple(each for each in heard if each.witness != "telemetry")
     return tuple(dict.fromkeys(heard + told))
 
 

@@ -1,6 +1,6 @@
 """Notices legs that fall silent, and legs that are alive but get nowhere."""
 
-from ops_bus.events.runs import SidecarAlive
+from ops_bus.events.runs import BY_TELEMETRY, SidecarAlive
 from ops_bus.events.watch import PolicyApplied
 from ops_bus.formatting import format_clock, format_duration
 from ops_console.kernel import Row, Sender, World, on, when_due
@@ -54,16 +54,17 @@ def follow_shorter_wait(world: World, event: PolicyApplied, sender: Sender) -> N
 def judge_silence(world: World, leg: Leg) -> None:
     """Silence means a dropped handoff, a lost leg, or only a sidecar that has stopped looking."""
     assert leg.due is not None
-    policy, turns = world.policy.legs_of(leg.agent), world.require(Run, leg.run).turns
+    policy, run = world.policy.legs_of(leg.agent), world.require(Run, leg.run)
     if leg.state == "handing_off":
         waited = format_duration(policy.handoff_within)
-        reason = f"leg {leg.number} handed off after turn {turns}, and no successor started in {waited}"
+        reason = f"leg {leg.number} handed off after turn {run.turns}, and no successor started in {waited}"
         world.move(leg, "drop_handoff", reason)
     elif leg.sidecar and not _was_observed(world, leg):
         _wait_for_sidecar(world, leg)
     else:
-        waited = format_duration(policy.lost_after)
-        reason = f"leg {leg.number} fell silent after turn {turns}: no heartbeat for {waited}"
+        sign = f"no heartbeat for {format_duration(policy.lost_after)}"
+        sign = "its telemetry stopped in mid-run" if run.via == BY_TELEMETRY else sign
+        reason = f"leg {leg.number} fell silent after turn {run.turns}: {sign}"
         world.move(leg, "be_lost", reason, ended_at=world.calendar_time(leg.due))
 
 

@@ -10,13 +10,13 @@ from ops_bus.value import Value
 from ops_console.kernel import Queues, Row, Transitions
 from ops_console.rules.incidents import job_of
 
-RunState = Status | Outcome | Literal["handing_off", "unobserved", "lost", "handoff_dropped", "unknown"]
+RunState = Status | Outcome | Literal["handing_off", "unobserved", "lost", "handoff_dropped"]
 
 ALIVE: tuple[str, ...] = get_args(Status)
 REPORTED: tuple[str, ...] = get_args(Outcome)
 PRESUMED = ("lost", "handoff_dropped")  # Verdicts from silence, which later evidence can reverse.
 OPEN = (*ALIVE, "handing_off", "unobserved")
-RUN_STATES = (*OPEN, *REPORTED, *PRESUMED, "unknown")
+RUN_STATES = (*OPEN, *REPORTED, *PRESUMED)
 
 _UNFINISHED = (*OPEN, *PRESUMED)
 

@@ -3,7 +3,7 @@
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from ops_bus.events.runs import Heartbeat
+from ops_bus.events.runs import BY_TELEMETRY, Heartbeat
 from ops_bus.formatting import format_duration
 from ops_bus.times import Timetable
 from ops_console.kernel import Sender, World, on, on_change
@@ -17,7 +17,7 @@ UNDECLARED_PILE = 4
 _LOOKED_AT = 100  # Of a job's open runs, at either end.
 _JITTER = 5  # Seconds between cron's starts,
 _START_UP = 20  # and after the full minute.
-_NO_SESSION = ("", "python", "command")
+_NO_SESSION = ("", "python", "command", BY_TELEMETRY)
 
 
 class _AtWork(NamedTuple):

@@ -31,7 +31,10 @@ class Activity(NamedTuple):
 
 def order_line(sent: InboxMessage) -> Text:
     """Its state comes before its text, so that a narrow panel does not cut it off."""
-    return joined([line_of(f"{in_words(sent.message.kind)} ", badge(sent.state)), dim(sent.message.text)])
+    state = line_of(f"{in_words(sent.message.kind)} ", badge(sent.state))
+    return joined(
+        [state, *([dim(sent.reason)] if sent.state == "undelivered" else []), dim(sent.message.text)]
+    )
 
 
 def nudge_line(nudge: Nudge) -> Text:

@@ -1,0 +1,1 @@
+"""What a span means, in each of the conventions by which instrumentations describe an agent."""

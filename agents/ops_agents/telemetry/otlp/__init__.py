@@ -1,0 +1,1 @@
+"""The OTLP/HTTP protocol, which knows nothing of agents."""

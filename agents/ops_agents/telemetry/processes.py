@@ -1,0 +1,63 @@
+"""A process that sends telemetry: who it is, and what its exports have shown of it."""
+
+import math
+from itertools import pairwise
+
+import msgspec
+
+from ops_agents.intake import excerpt
+from ops_agents.replies.fields import list_at, text_at
+from ops_agents.telemetry.otlp.records import Attributes
+from ops_agents.telemetry.window import key_of
+from ops_bus.subjects import name_from
+
+_IDENTITY = ("service.name", "service.instance.id", "process.pid", "host.id", "host.name", "container.id")
+_KEPT_SPANS = 1024  # An exporter sends again only its last batch.
+_KEPT_PULSES, _KEPT_SCOPES, _KEPT_WORDS = 6, 32, 50
+_LONGEST = 200
+
+
+class Process(msgspec.Struct):
+    key: str
+    agent: str
+    instance: str = ""  # By this a leg in the process names it.
+    session: str = ""
+    host: str = ""
+    pid: int | None = None
+    argv: tuple[str, ...] = ()  # Masked.
+    heard_at: float = 0
+    pulses: list[float] = []  # When its metrics were last collected, by its own clock.
+    shows_replies: list[str] = []  # The instrumentations that have shown one.
+    latest_spans: list[str] = []
+
+    @classmethod
+    def of(cls, resource: Attributes, *, session: str) -> "Process":
+        pid = resource.get("process.pid")
+        words = list_at(resource, "process.command_args")[:_KEPT_WORDS]
+        return cls(
+            key=key_of(*map(resource.get, _IDENTITY)),
+            agent=name_from(excerpt(text_at(resource, "service.name"), _LONGEST)),
+            instance=text_at(resource, "service.instance.id")[:_LONGEST],
+            session=session[:_LONGEST],
+            host=excerpt(text_at(resource, "host.name"), _LONGEST),
+            pid=pid if isinstance(pid, int) and 0 < pid < 2**31 else None,
+            argv=tuple(excerpt(str(word), _LONGEST) for word in words),
+        )
+
+    @property
+    def period(self) -> float:
+        """Of its metrics, which go on through a hang. One export shows none: it may be the last, at exit."""
+        return max((later - earlier for earlier, later in pairwise(self.pulses)), default=math.inf)
+
+    def hear(self, now: float, measured_at: float) -> None:
+        self.heard_at = now
+        if measured_at:
+            self.pulses = sorted({*self.pulses, measured_at})[-_KEPT_PULSES:]
+
+    def note_span(self, id: str) -> None:
+        self.latest_spans.append(id)
+        del self.latest_spans[:-_KEPT_SPANS]
+
+    def note_shown(self, scope: str) -> None:
+        if scope not in self.shows_replies:
+            self.shows_replies = [*self.shows_replies, scope][-_KEPT_SCOPES:]

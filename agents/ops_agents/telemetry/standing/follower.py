@@ -1,0 +1,244 @@
+"""Sorts what the standing receiver gets into runs, and publishes them."""
+
+import logging
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from ops_agents.hooks.spool import Spool
+from ops_agents.intake import Intake
+from ops_agents.legs.told import path_for
+from ops_agents.sessions.relay import RelayHost
+from ops_agents.sessions.session import contained
+from ops_agents.telemetry.arrivals import FOLDER, Arrivals
+from ops_agents.telemetry.calls import ModelCall
+from ops_agents.telemetry.dialects.spans import Span
+from ops_agents.telemetry.forwarding import COUNTED
+from ops_agents.telemetry.otlp.receiver import Request
+from ops_agents.telemetry.otlp.records import Refusal
+from ops_agents.telemetry.processes import Process
+from ops_agents.telemetry.reception import News, Reception, Step
+from ops_agents.telemetry.standing.runs import SILENT_FOR, FollowedRun
+from ops_agents.telemetry.standing.store import Store
+from ops_agents.telemetry.window import Window
+from ops_bus.client.shipper import encode_checked
+from ops_bus.events.base import Event
+from ops_bus.events.runs import Heartbeat, MessageReturned
+from ops_bus.ids import content_id
+from ops_bus.outbox import Receipt
+from ops_bus.subjects import Role, Sender
+
+MAX_RUNS = 10_000
+MAX_AGENTS = 200  # Each holds a file of the outbox open.
+NO_WAY_BACK = "telemetry offers no way back to the agent; start it with `ops-console run --otlp` to stop it"
+_LONGEST_STRIDE = 5.0  # Between two looks. After a longer one, the sidecar was frozen.
+
+_log = logging.getLogger(__name__)
+
+
+class Unwritten(NamedTuple):
+    """Encoded events that may not all be in the outbox yet, and the id of the first."""
+
+    agent: str
+    source: str
+    first: int
+    bodies: tuple[bytes, ...]
+
+
+class Follower:
+    """`take` and `look` may be called from two threads.
+
+    A request counts once wherever the sidecar is killed. The state after it is stored first, with its events
+    and their ids, and the next sidecar writes those again.
+    """
+
+    def __init__(
+        self, host: RelayHost, arrivals: Arrivals, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._host, self._arrivals, self._clock = host, arrivals, clock
+        self._lock, self._intake = threading.Lock(), Intake(host.config)
+        self._now, self._looked_at = 0.0, clock()  # Its own time, which stands still while it does.
+        self._reception = Reception(
+            Spool(host.home.folder), arrivals, lambda each: path_for(host.home, each.instance)
+        )
+        self._runs: dict[tuple[str, str], FollowedRun] = {}  # By process and trace.
+        self._homes: Window[tuple[str, str], str] = Window(MAX_RUNS)  # Traces that belong to another's run.
+        self._agents: set[str] = set()
+        self._stored: set[str] = set()  # Processes.
+        self._returned: Window[str, None] = Window(MAX_RUNS)
+        self._has_news = True
+        self._store = Store(host.home.subfolder(FOLDER) / "runs.db")
+        self._restore()
+
+    def prepare(self) -> None:
+        self._intake.load_prices()
+
+    def take(self, request: Request) -> None:
+        exports = [] if COUNTED in request.headers else request.exports()
+        with self._lock:
+            self._has_news = True
+            self._advance()
+            for news in self._reception.take(exports, self._now, admit=self._admit):
+                self._follow(news)
+
+    def note_refusal(self, cause: str) -> None:
+        with self._lock:
+            self._has_news = True
+            self._arrivals.note_refusal(cause)
+
+    def look(self) -> None:
+        """Does what is due by the time alone."""
+        with self._lock:
+            self._advance()
+            for news in self._reception.release(self._now):
+                self._has_news = True
+                self._follow(news)
+            for run in list(self._runs.values()):
+                state = run.state
+                if (events := self._look_at(run)) or run.state != state:
+                    self._publish(run.agent, events, [run])
+            self._return_messages()
+            self._forget()
+            if self._has_news:
+                self._has_news = False
+                self._arrivals.write(self._host.home)
+
+    def close(self) -> None:
+        with self._lock:
+            for news in self._reception.release(float("inf")):
+                self._follow(news)
+            self._store.close()
+
+    def _advance(self) -> None:
+        before, self._looked_at = self._looked_at, self._clock()
+        self._now += min(self._looked_at - before, _LONGEST_STRIDE)
+        if self._looked_at - before > 2 * _LONGEST_STRIDE:
+            self._note_outage()
+
+    def _note_outage(self) -> None:
+        for run in self._runs.values():
+            run.is_blind |= run.is_open and not run.witness.threads.is_over
+
+    def _restore(self) -> None:
+        for process in self._store.load(Process):
+            self._reception.restore(replace(process, heard_at=0))
+            self._stored.add(process.key)
+        for run in self._store.load(FollowedRun):
+            self._runs[run.process, run.trace] = replace(
+                run, progressed_at=0, beat_at=0 if run.state == "silent" else None
+            )
+        self._note_outage()
+        for step in self._store.load(Unwritten):
+            with self._host.outbox(step.agent) as outbox:
+                outbox.repeat(Receipt(step.source, step.first), step.bodies, durable=True)
+                outbox.sync()
+        self._store.save({(Unwritten, ""): None})
+
+    def _admit(self, agent: str) -> None:
+        if agent not in self._agents and len(self._agents) >= MAX_AGENTS:
+            raise Refusal(400, f"{MAX_AGENTS} values of service.name are in use, which is the limit")
+        if len(self._runs) >= MAX_RUNS and sum(run.is_open for run in self._runs.values()) >= MAX_RUNS:
+            raise Refusal(503, f"{MAX_RUNS:,} runs are open, which is the limit")
+        self._agents.add(agent)
+
+    def _follow(self, news: News) -> None:
+        process, events = news.process, list[Event]()
+        touched = {
+            key: self._runs[key] for trace in news.traces if (key := self._key(process, trace)) in self._runs
+        }
+        for step in news.steps:
+            with contained(f"a span of {process.agent} was skipped", _log.warning):
+                run = self._run_of(process, step)
+                touched[run.process, run.trace] = run
+                events += run.take(step, process, self._intake, self._now)
+        for run in touched.values():
+            run.progressed_at = self._now
+            run.witness.threads.climb(self._reception.nodes)
+            events += self._look_at(run)
+        if touched or process.key in self._stored:
+            self._publish(process.agent, events, touched.values(), process)
+
+    def _key(self, process: Process, trace: str) -> tuple[str, str]:
+        return process.key, self._homes.get((process.key, trace), trace)
+
+    def _run_of(self, process: Process, step: Step) -> FollowedRun:
+        """That of its trace or, for a bare call, of its process. A twin's is that of the call's first span."""
+        trace = step.trace if not isinstance(step, Span) or step.parent or step.role == "agent" else ""
+        if isinstance(step, ModelCall) and step.first:
+            home = self._key(process, step.first.trace if step.first.parent else "")[1]
+            if trace and trace != home and (process.key, trace) not in self._runs:
+                self._homes[process.key, trace] = home
+                self._homes.trim()
+            trace = home
+        if (key := self._key(process, trace)) not in self._runs:
+            id = content_id("r", process.key, key[1] or process.latest_spans[-1:])
+            self._runs[key] = FollowedRun(id, process.agent, *key)
+        return self._runs[key]
+
+    def _look_at(self, run: FollowedRun) -> list[Event]:
+        """Sends its heartbeat, and returns its other events."""
+        limits, events = self._host.config.legs_of(run.agent), list[Event]()
+        for event in run.look(self._reception.processes.get(run.process), limits, self._now):
+            if isinstance(event, Heartbeat):
+                self._host.beat(replace(event, sidecar=self._host.name), run.agent)
+            else:
+                events.append(event)
+        return events
+
+    def _publish(
+        self, agent: str, events: Sequence[Event], runs: Iterable[FollowedRun], process: Process | None = None
+    ) -> None:
+        changes: dict[tuple[type, str], object] = {(FollowedRun, run.id): run for run in runs}
+        if process:
+            self._stored.add(process.key)
+            changes[Process, process.key] = process
+        bodies = []
+        for event in events:
+            with contained(f"an event of {agent} was skipped", _log.warning):
+                bodies.append(encode_checked(Sender(Role.AGENT, agent), event))
+
+        def remember(first: Receipt, rest: Sequence[bytes]) -> None:
+            self._store.save(changes | {(Unwritten, ""): Unwritten(agent, *first, tuple(rest))})
+            changes.clear()
+
+        if bodies:
+            with self._host.outbox(agent) as outbox:
+                outbox.append_all(
+                    bodies, remember, durable=(durable := any(each.is_durable for each in events))
+                )
+                if durable:
+                    outbox.sync()
+        self._store.save(changes | {(Unwritten, ""): None})
+
+    def _return_messages(self) -> None:
+        by_agent = defaultdict(set)
+        for run in self._runs.values():
+            if run.is_open or run.state == "silent":
+                by_agent[run.agent].add(run.id)
+        for agent, ids in by_agent.items():
+            new = [
+                each.id
+                for each in self._host.inbox(agent)
+                if each.run in ids and each.id not in self._returned
+            ]
+            self._returned.update(dict.fromkeys(new))
+            if new:
+                self._publish(agent, [MessageReturned(message=id, reason=NO_WAY_BACK) for id in new], ())
+        self._returned.trim()
+
+    def _forget(self) -> None:
+        ended = [key for key, run in self._runs.items() if not run.is_open]
+        excess = max(len(self._runs) - MAX_RUNS, 0)
+        stale = {*ended[:excess], *(key for key in ended if self._runs[key].is_stale(self._now))}
+        gone: dict[tuple[type, str], None] = {(FollowedRun, self._runs.pop(key).id): None for key in stale}
+        processes = self._reception.processes
+        for key in [key for key, each in processes.items() if self._now - each.heard_at > SILENT_FOR]:
+            del processes[key]
+        gone |= {(Process, key): None for key in self._stored - processes.keys()}
+        self._stored &= processes.keys()
+        if gone:
+            self._store.save(gone)

@@ -72,6 +72,11 @@ def of_wrapped_runs(home: Home) -> Iterator[tuple[str, Arrivals]]:
             yield path.stem.removeprefix("run."), arrivals
 
 
+def forget_receiver(home: Home) -> None:
+    with suppress(OSError):
+        (home.folder / FOLDER / _name_of("")).unlink()
+
+
 def receiver_url(home: Home) -> str | None:
     """That of the standing receiver, while it serves."""
     arrivals = read_arrivals(home)

@@ -28,6 +28,7 @@ class Process(msgspec.Struct):
     heard_at: float = 0
     pulses: list[float] = []  # When its metrics were last collected, by its own clock.
     shows_replies: list[str] = []  # The instrumentations that have shown one.
+    under_bare_calls: list[str] = []  # Those whose spans lie in another's span of the same bare call.
     latest_spans: list[str] = []
 
     @classmethod
@@ -59,5 +60,11 @@ class Process(msgspec.Struct):
         del self.latest_spans[:-_KEPT_SPANS]
 
     def note_shown(self, scope: str) -> None:
-        if scope not in self.shows_replies:
-            self.shows_replies = [*self.shows_replies, scope][-_KEPT_SCOPES:]
+        self.shows_replies = _with(self.shows_replies, scope)
+
+    def note_under_bare_call(self, scope: str) -> None:
+        self.under_bare_calls = _with(self.under_bare_calls, scope)
+
+
+def _with(scopes: list[str], scope: str) -> list[str]:
+    return scopes if scope in scopes else [*scopes, scope][-_KEPT_SCOPES:]

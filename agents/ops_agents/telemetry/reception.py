@@ -158,13 +158,22 @@ class Reception:
                 self._logs.forget(span.id)
                 process.note_shown(span.scope)
         for seen in (*self._twins.sightings(process.key, spans), *filter(None, late)):
-            seen = seen._replace(span=replace(seen.span, parent=self._above_models(seen.span.parent)))
-            yield model_call(seen, shows_replies=seen.span.scope in process.shows_replies)
+            span, first = (
+                self._placed(seen.span, process),
+                seen.first and self._placed(seen.first, process, is_past=True),
+            )
+            if first and first.parent and not span.parent:
+                process.note_under_bare_call(first.scope)
+            yield model_call(
+                seen._replace(span=span, first=first), shows_replies=span.scope in process.shows_replies
+            )
 
-    def _above_models(self, parent: str) -> str:
-        """A call that was tried several times lies in the span of the whole, which may be a bare one."""
-        node = self.nodes.get(parent)
-        return node.parent if node and node.role == "model" else parent
+    def _placed(self, span: Span, process: Process, *, is_past: bool = False) -> Span:
+        """With the parent of a model span around it. One that `is_past` stays where it was counted."""
+        node = self.nodes.get(span.parent)
+        if span.scope in process.under_bare_calls and (node is None or node.role == "model"):
+            return replace(span, parent="")
+        return replace(span, parent=node.parent) if node and node.role == "model" and not is_past else span
 
 
 def _batch_of(export: Export) -> _Batch:

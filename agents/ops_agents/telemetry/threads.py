@@ -128,7 +128,7 @@ class Threads(msgspec.Struct):
     def evidence(self) -> Evidence | None:
         """How the run has ended, if nothing follows."""
         worst = self._worst()
-        if self._torn() and not (worst and worst.error):
+        if self._torn() and not (worst and _ending_of(worst).sign == "failed"):
             return _seen("torn", _TORN)
         return _ending_of(worst) if worst else None
 

@@ -60,6 +60,8 @@ class Witness(msgspec.Struct):
         is_prompted = bool(call.history and call.history.is_new) and not self.is_in_a_turn
         self.is_in_a_turn = call.reply.kind == "tools"
         turn = intake.turn(call.reply._replace(usage=call.usage), at=at, after_user=is_prompted)
+        if self.is_in_a_turn and not turn.tools:  # It called one at least.
+            turn = replace(turn, more_tools=1)
         said = call.reply.text, *(each.measures and each.measures.call for each in turn.tools)
         if call.how_to_show or self._is_echo(key_of(*said), f"{call.trace} {call.task}"):
             turn = replace(
@@ -87,9 +89,10 @@ class Witness(msgspec.Struct):
         trace = span.trace if span.parent else ""
         _remember(self.of_tools, key_of("spans", trace, name))
         start = key_of(trace, name)
-        told = (key for key, at in self.of_tools.items() if at >= span.end > 0 and key.startswith(start))
-        if (as_input := next(told, None)) is not None:
-            del self.of_tools[as_input]
+        if told := [
+            (at, key) for key, at in self.of_tools.items() if at >= span.end > 0 and key.startswith(start)
+        ]:
+            del self.of_tools[min(told)[1]]
             return False
         if not span.call_id:
             return True

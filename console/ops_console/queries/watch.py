@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any, NamedTuple
 
+from ops_agents.telemetry.arrivals import receiver_trouble
 from ops_bus.config.file import with_local_timezone
 from ops_bus.config.schema import Config, policy_of
 from ops_bus.events.watch import ClockRead, PolicyApplied
@@ -41,7 +42,7 @@ def why_unknown(home: Home, record: Record) -> str:
     Empty while the service watches, and after `down` until there is something to watch.
     """
     if service := find_service(home):
-        return service.why_not_watching()
+        return service.why_not_watching() or receiver_trouble(home)
     if is_record_lost(home):
         return f"{home.database} is gone; restore a backup, or `ops-console up` rebuilds what the stream has"
     if trouble := disk_trouble(home):

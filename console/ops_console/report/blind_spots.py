@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from ops_bus.formatting import (
     DAY,
@@ -33,12 +33,13 @@ _MAX_GAPS = 5
 def blind_spots(
     record: Record, span: NightSpan, now: float, runs: Sequence[Run], is_period: bool
 ) -> list[BlindSpot]:
+    live = [run for run in runs if not run.imported]
     found: dict[BlindSpotKind, Iterator[str]] = {
         "not_watching": _gaps(record, span, now, is_period),
         "events_missing": _missing_events(record, span),
         "events_rejected": _rejections(record, span),
         "did_not_run": _missing_runs(record, span, now, runs, is_period),
-        "no_input": _idle_detectors(record, [run for run in runs if not run.imported]),
+        "no_input": chain(_unseen_endings(live), _idle_detectors(record, live)),
         "not_reviewed": _unreviewed(record, span),
     }
     return [BlindSpot(kind=kind, text=text) for kind, texts in found.items() for text in texts]
@@ -110,6 +111,16 @@ def _missing_runs(
     elif silent:
         verdict = "not this one" if now >= span.ends_at else "not yet this one"
         yield f"ran the night before, but {verdict}: {_named(silent)}"
+
+
+def _unseen_endings(runs: Sequence[Run]) -> Iterator[str]:
+    by_agent = defaultdict(list)
+    for run in runs:
+        if run.state == "unknown":
+            by_agent[run.agent].append(run)
+    for agent, unseen in sorted(by_agent.items()):
+        latest = max(unseen, key=lambda run: run.at)
+        yield f"{counted(len(unseen), 'run')} of {agent} ended unknown; the latest: {latest.reason}"
 
 
 def _idle_detectors(record: Record, runs: Sequence[Run]) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """The state of the watch itself, as `status` and `up --json` report it."""
 
-from ops_agents.telemetry.arrivals import receiver_trouble, receiver_url
+from ops_agents.telemetry.arrivals import receiver_url
 from ops_bus.client.link import bus_url
 from ops_bus.config.file import BadConfig
 from ops_bus.config.schema import Config
@@ -37,7 +37,7 @@ def status_of(home: Home) -> View:
         "metrics_url": service.metrics_url if service else None,
         "otlp_url": receiver_url(home),
         **on_record,
-        "troubles": list(dict.fromkeys(filter(None, [outage, *troubles, receiver_trouble(home)]))),
+        "troubles": list(dict.fromkeys(filter(None, [outage, *troubles]))),
     }
 
 

@@ -154,10 +154,9 @@ class Follower:
             with contained(f"a span of {process.agent} was skipped", _log.warning):
                 run = self._run_of(process, step)
                 touched[run.process, run.trace] = run
-                events += run.take(step, process, self._intake, self._now)
+                events += run.take(step, process, self._intake)
         for run in touched.values():
-            run.progressed_at = self._now
-            run.witness.threads.climb(self._reception.nodes)
+            run.note_news(self._reception.nodes, self._now)
             events += self._look_at(run)
         if touched or process.key in self._stored:
             self._publish(process.agent, events, touched.values(), process)
@@ -166,11 +165,14 @@ class Follower:
         return process.key, self._homes.get((process.key, trace), trace)
 
     def _run_of(self, process: Process, step: Step) -> FollowedRun:
-        """That of its trace or, for a bare call, of its process. A twin's is that of the call's first span."""
+        """That of its trace or, for a bare call, of its process. A twin follows the call's first span."""
         trace = step.trace if not isinstance(step, Span) or step.parent or step.role == "agent" else ""
         if isinstance(step, ModelCall) and step.first:
             home = self._key(process, step.first.trace if step.first.parent else "")[1]
-            if trace and trace != home and (process.key, trace) not in self._runs:
+            if not trace and (process.key, "") not in self._runs and (process.key, home) in self._runs:
+                run = self._runs[process.key, ""] = self._runs.pop((process.key, home))
+                run.trace = home = ""  # Its first call has proved to be a bare one.
+            elif trace and trace != home and (process.key, trace) not in self._runs:
                 self._homes[process.key, trace] = home
                 self._homes.trim()
             trace = home

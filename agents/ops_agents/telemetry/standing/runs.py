@@ -1,7 +1,7 @@
 """One run that is known only by its telemetry: when it begins, whether it lives, and how it ends."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 import msgspec
@@ -14,6 +14,7 @@ from ops_agents.telemetry.calls import ModelCall
 from ops_agents.telemetry.dialects.spans import Span
 from ops_agents.telemetry.processes import Process
 from ops_agents.telemetry.reception import Step
+from ops_agents.telemetry.threads import Node
 from ops_agents.telemetry.witness import Act, Witness, event_of
 from ops_bus.config.watch import LegsTable
 from ops_bus.endings import OUTCOMES, Evidence
@@ -47,6 +48,7 @@ class FollowedRun(msgspec.Struct):
     early: list[ToolCall] = []  # A tool's spans alone, as of a tool server, make no run.
     ending: Evidence | None = None  # As last published.
     is_blind: bool = False  # The receiver has been down since its last model call.
+    is_settled: bool = False  # It has been judged, and nothing has come since.
     began: float = 0
     latest: float = 0
     progressed_at: float = 0
@@ -57,10 +59,10 @@ class FollowedRun(msgspec.Struct):
         return self.state in ("running", "idle")
 
     def is_stale(self, now: float) -> bool:
-        is_settled = self.state == "unannounced" or (self.state == "ended" and self.trace)
-        return not self.is_open and now - self.progressed_at > (ENDED_FOR if is_settled else SILENT_FOR)
+        is_closed = self.state == "unannounced" or (self.state == "ended" and self.trace)
+        return not self.is_open and now - self.progressed_at > (ENDED_FOR if is_closed else SILENT_FOR)
 
-    def take(self, step: Step, process: Process, intake: Intake, now: float) -> Iterator[LegEvent]:
+    def take(self, step: Step, process: Process, intake: Intake) -> Iterator[LegEvent]:
         span = step.span if isinstance(step, ModelCall) else step if isinstance(step, Span) else None
         is_new_call = isinstance(step, ModelCall) and step.first is None
         if span and is_new_call and span.start > self.latest:
@@ -70,7 +72,6 @@ class FollowedRun(msgspec.Struct):
                 self.ending, self.began, self.beat_at = None, 0, None
         if span:
             self.began, self.latest = min(self.began or span.start, span.start), max(self.latest, span.end)
-        self.progressed_at = now
         acts: list[Act] = list(self.witness.acts_in(step, intake))
         if self.state == "unannounced":
             if self.witness.is_told_elsewhere or not self.witness.threads.all:
@@ -88,18 +89,24 @@ class FollowedRun(msgspec.Struct):
         self.state = "ended" if self.state == "ended" else "running"
         yield from (event_of(act, self.id, self.leg) for act in acts)
 
+    def note_news(self, nodes: Mapping[str, Node], now: float) -> None:
+        """After the steps of a request, or any span of its trace."""
+        self.progressed_at, self.is_settled = now, False
+        self.witness.threads.climb(nodes)
+
     def look(self, process: Process | None, limits: LegsTable, now: float) -> Iterator[LegEvent]:
         """The events that are due, with nothing new from its process. Heartbeats are among them."""
         threads, quiet = self.witness.threads, now - self.progressed_at
-        if self.state == "unannounced":
+        if self.state == "unannounced" or (self.state == "ended" and self.is_settled):
             return
         if threads.is_over:
             yield from self._end_at_root(quiet)
         if self.state == "ended":
+            self.is_settled = quiet >= SETTLE
             return
         heard_at = max(self.progressed_at, process.heard_at if process and quiet < SILENT_FOR else 0)
         patience = _patience(process, limits)
-        must_go_on = threads.is_midway and not self.is_blind
+        must_go_on = threads.is_midway and not (self.is_blind or threads.error)
         if not must_go_on and not threads.is_over:
             yield from self._wait_for_more(quiet, now - heard_at >= patience, limits)
         # The rules wait `lost_after` from the last heartbeat, which is a part of the patience.
@@ -120,8 +127,6 @@ class FollowedRun(msgspec.Struct):
 
     def _end_at_root(self, quiet: float) -> Iterator[LegEvent]:
         threads = self.witness.threads
-        if self.state == "ended" and quiet > 2 * SETTLE and self.ending:
-            return
         if seen := threads.evidence():
             seen = (
                 _BLIND

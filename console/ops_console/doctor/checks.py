@@ -1,4 +1,4 @@
-"""Checks along the path from an agent to a scrape. Each says what it saw and, if that is bad, what to do."""
+"""Checks along the path from an agent to a scrape."""
 
 import asyncio
 import os
@@ -7,7 +7,6 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Literal
 from urllib.parse import urlsplit
 
 import httpx
@@ -29,8 +28,9 @@ from ops_bus.formatting import counted, format_ago
 from ops_bus.home import Home
 from ops_bus.outbox import OutboxFolder
 from ops_bus.server import MissingProgram, ServerError, checked_program
-from ops_bus.value import Value
 from ops_console.config import load_config
+from ops_console.doctor.result import DoctorResult, failed, ok, warning
+from ops_console.doctor.telemetry import check_telemetry
 from ops_console.health import CATCHING_UP, RESTART, disk_trouble, find_service, is_record_lost, last_presence
 from ops_console.kernel.bookkeeping import Rejection
 from ops_console.publishing import Publisher, operator
@@ -46,36 +46,29 @@ _START = "run `ops-console up`"
 _SIDECAR = f"keep `ops-console sidecar` running here; or, to watch from this host, {_START}"
 
 
-class DoctorResult(Value, omit_defaults=False):
-    """What one check found. As JSON this is public."""
-
-    check: str
-    verdict: Literal["ok", "warning", "failed"]
-    found: str
-    remedy: str = ""
-
-
 def examine(home: Home, prometheus: str | None = None) -> Iterator[DoctorResult]:
     """Runs the checks in order, and leaves out those that an earlier failure makes pointless."""
     yield _home(home)
     try:
         config = load_config(home.config)
     except BadConfig as error:
-        yield _failed("config", str(error), "correct it; until then agents use the defaults")
+        yield failed("config", str(error), "correct it; until then agents use the defaults")
         return
     if config.review.cli:
         yield _reviewer(home, config)
     yield from _jobs(home, config)
     if is_shared(config) and not home.database.exists():
         yield from _hooks(home)
+        yield from check_telemetry(home, config)
         yield _bus(home, config)
-        yield _warning("service", "this home has never had one, so another host must be watching", _SIDECAR)
+        yield warning("service", "this home has never had one, so another host must be watching", _SIDECAR)
         return
     record = _record(home)
     yield record
     if record.verdict == "ok":
         yield _policy(home, config)
     yield from _hooks(home)
+    yield from check_telemetry(home, config)
     yield _bus(home, config)
     yield _service(home)
     service = find_service(home) if record.verdict == "ok" else None
@@ -95,35 +88,35 @@ def _home(home: Home) -> DoctorResult:
     try:
         outbox = home.subfolder(OutboxFolder(home).path.name)
     except OSError as error:
-        return _failed("home", str(error), "make it writable, or set OPS_CONSOLE_HOME to another folder")
+        return failed("home", str(error), "make it writable, or set OPS_CONSOLE_HOME to another folder")
     if trouble := disk_trouble(home):
-        return _failed("home", *trouble.rsplit("; ", 1))
+        return failed("home", *trouble.rsplit("; ", 1))
     if not os.access(outbox, os.W_OK):
-        return _failed("home", f"{outbox} is not writable", "give it back to this user")
+        return failed("home", f"{outbox} is not writable", "give it back to this user")
     if (free := shutil.disk_usage(home.folder).free) < LOW_DISK:
-        return _warning("home", f"only {free // 2**20} MB free under {home.folder}", "free some space")
-    return _ok("home", str(home.folder))
+        return warning("home", f"only {free // 2**20} MB free under {home.folder}", "free some space")
+    return ok("home", str(home.folder))
 
 
 def _record(home: Home) -> DoctorResult:
     if is_record_lost(home):
-        return _failed("record", f"{home.database} is gone", HOW_TO_REBUILD)
+        return failed("record", f"{home.database} is gone", HOW_TO_REBUILD)
     try:
         with Record.at(home.database) as record:
             if not (verdict := record.damage()):
-                return _ok("record", f"{record.clock().position:,} events")
+                return ok("record", f"{record.clock().position:,} events")
     except BadRecord as error:
-        return _failed("record", str(error), "see docs/reliability.md")
+        return failed("record", str(error), "see docs/reliability.md")
     except sqlite3.DatabaseError as error:
         verdict = str(error)
-    return _failed("record", f"{home.database}: {verdict}", HOW_TO_REBUILD)
+    return failed("record", f"{home.database}: {verdict}", HOW_TO_REBUILD)
 
 
 def _policy(home: Home, config: Config) -> DoctorResult:
     with Record.at(home.database) as record:
         if edits := edits_not_in_force(config, record):
-            return _warning("config", f"not in force: {'; '.join(edits)}", "run `ops-console config apply`")
-    return _ok("config", str(home.config) if home.config.exists() else "no file, so the defaults apply")
+            return warning("config", f"not in force: {'; '.join(edits)}", "run `ops-console config apply`")
+    return ok("config", str(home.config) if home.config.exists() else "no file, so the defaults apply")
 
 
 def _reviewer(home: Home, config: Config) -> DoctorResult:
@@ -131,11 +124,11 @@ def _reviewer(home: Home, config: Config) -> DoctorResult:
     try:
         program = Desk(home, config).argv[0]
     except CannotStart as error:
-        return _failed("reviewer", f"it cannot start: {error}", "correct [review], or the sidecar's PATH")
+        return failed("reviewer", f"it cannot start: {error}", "correct [review], or the sidecar's PATH")
     if review.can_check_nothing:
-        return _warning("reviewer", "it has nothing to read or run", "set review.cwd or review.allow")
+        return warning("reviewer", "it has nothing to read or run", "set review.cwd or review.allow")
     checks = ", ".join(review.allow) or "nothing"
-    return _ok("reviewer", f"{program} may read {review.cwd or 'nothing'}, and run {checks}")
+    return ok("reviewer", f"{program} may read {review.cwd or 'nothing'}, and run {checks}")
 
 
 def _jobs(home: Home, config: Config) -> Iterator[DoctorResult]:
@@ -158,9 +151,9 @@ def _jobs(home: Home, config: Config) -> Iterator[DoctorResult]:
             remedy = (
                 f"correct [agents.{name}], or {whose} environment; `down` and `up` give the service yours"
             )
-            yield _failed(f"job {name}", f"it cannot start: {error}", remedy)
+            yield failed(f"job {name}", f"it cannot start: {error}", remedy)
         else:
-            yield _ok(f"job {name}", f"{program} can start in {runner.cwd}, with {whose} environment")
+            yield ok(f"job {name}", f"{program} can start in {runner.cwd}, with {whose} environment")
 
 
 def _hooks(home: Home) -> Iterator[DoctorResult]:
@@ -169,7 +162,7 @@ def _hooks(home: Home) -> Iterator[DoctorResult]:
         try:
             yield from _hooks_of(cli, home)
         except (BadSettings, OSError) as error:
-            yield _warning(name, str(error), "correct the file")
+            yield warning(name, str(error), "correct the file")
 
 
 def _hooks_of(cli: Cli, home: Home) -> Iterator[DoctorResult]:
@@ -179,16 +172,16 @@ def _hooks_of(cli: Cli, home: Home) -> Iterator[DoctorResult]:
         return
     if gone := [program for program in file.hook_programs if not program.exists()]:
         remedy = f"run `ops-console attach {name}` again"
-        yield _failed(name, f"its hooks run {gone[0]}, which is gone", remedy)
+        yield failed(name, f"its hooks run {gone[0]}, which is gone", remedy)
     elif file.turns_hooks_off:
-        yield _failed(name, f"{path} turns all hooks off", "turn them on")
+        yield failed(name, f"{path} turns all hooks off", "turn them on")
     elif (latest := latest_session(cli, home, since=path.stat().st_mtime)) is None:
-        yield _ok(name, f"attached in {path}; no session has begun since that file changed")
+        yield ok(name, f"attached in {path}; no session has begun since that file changed")
     elif latest.was_watched:
-        yield _ok(name, f"attached in {path}, and its latest session was watched")
+        yield ok(name, f"attached in {path}, and its latest session was watched")
     else:
         trouble = f"its hooks are installed in {path}, but did not fire in session {latest.id}"
-        yield _failed(name, trouble, cli.why_hooks_are_silent)
+        yield failed(name, trouble, cli.why_hooks_are_silent)
 
 
 def _bus(home: Home, config: Config) -> DoctorResult:
@@ -202,29 +195,29 @@ def _bus(home: Home, config: Config) -> DoctorResult:
             checked_program()
         limit = asyncio.run(largest_message())
     except (ServerError, MissingProgram) as error:
-        return _failed("bus", str(error), "install nats-server 2.9 or newer")
+        return failed("bus", str(error), "install nats-server 2.9 or newer")
     except BusDown as error:
         local = RESTART if find_service(home) else _START
         remedy = f"check [bus] in {home.config}" if is_shared(config) else local
-        return _failed("bus", str(error).partition(";")[0], remedy)
+        return failed("bus", str(error).partition(";")[0], remedy)
     if limit <= MAX_EVENT_BYTES:
         found = f"it takes {limit:,} bytes a message, so the largest events lose some of their text"
-        return _warning("bus", found, "set the server's max_payload to 512KB or more")
-    return _ok("bus", str(bus_url(home, config)))
+        return warning("bus", found, "set the server's max_payload to 512KB or more")
+    return ok("bus", str(bus_url(home, config)))
 
 
 def _service(home: Home) -> DoctorResult:
     service = find_service(home)
     if service is None:
         last = last_presence(home)
-        return _failed(
+        return failed(
             "service", "it is not running" + (f": {last.trouble}" if last and last.trouble else ""), _START
         )
     if (cause := service.why_not_watching()) == CATCHING_UP and not service.trouble:
-        return _warning("service", cause, "try again shortly")
+        return warning("service", cause, "try again shortly")
     if cause or service.trouble:
-        return _failed("service", cause or service.trouble, f"see {log_file(home)}")
-    return _ok("service", f"pid {service.pid}")
+        return failed("service", cause or service.trouble, f"see {log_file(home)}")
+    return ok("service", f"pid {service.pid}")
 
 
 def _if_stuck(home: Home) -> str:
@@ -237,14 +230,14 @@ def _path(home: Home) -> DoctorResult:
         applied, refusals = publisher.write([Probe()])
         took = time.monotonic() - began
     if applied and not refusals:
-        return _ok("path", f"an event went from the outbox to the record in {took * 1000:.0f} ms")
-    return _failed("path", "; ".join(refusals) or "an event did not reach the record", _if_stuck(home))
+        return ok("path", f"an event went from the outbox to the record in {took * 1000:.0f} ms")
+    return failed("path", "; ".join(refusals) or "an event did not reach the record", _if_stuck(home))
 
 
 def _outbox(home: Home) -> DoctorResult:
     if waiting := len(OutboxFolder(home).names()):
-        return _warning("outbox", f"events wait in {counted(waiting, 'file')}", f"{_START}, which ships them")
-    return _ok("outbox", "nothing waits")
+        return warning("outbox", f"events wait in {counted(waiting, 'file')}", f"{_START}, which ships them")
+    return ok("outbox", "nothing waits")
 
 
 def _agents(home: Home) -> DoctorResult:
@@ -253,8 +246,8 @@ def _agents(home: Home) -> DoctorResult:
         latest = next((run for run in record.rows(Run, newest_first=True) if not run.imported), None)
     if latest is None:
         remedy = "use `ops-console attach` or `ops-console run`, with the same OPS_CONSOLE_HOME"
-        return _warning("agents", "no run has been watched in this home yet", remedy)
-    return _ok("agents", f"the latest run, of {latest.agent}, began {format_ago(latest.at, time.time())}")
+        return warning("agents", "no run has been watched in this home yet", remedy)
+    return ok("agents", f"the latest run, of {latest.agent}, began {format_ago(latest.at, time.time())}")
 
 
 def _troubles_on_record(home: Home) -> Iterator[DoctorResult]:
@@ -263,55 +256,43 @@ def _troubles_on_record(home: Home) -> Iterator[DoctorResult]:
         recent = record.rows(Rejection, state=("invalid", "error"), since=yesterday, newest_first=True)
         if latest := next(recent, None):
             found = f"an event from {latest.subject} was set aside: {latest.reason}"
-            yield _warning("events", found, "compare its sender with `ops-console emit --schema`")
+            yield warning("events", found, "compare its sender with `ops-console emit --schema`")
         for failing in record.open(Destination):
-            yield _failed(failing.id, failing.reason, "check [filing] and [notify]; nothing is dropped")
+            yield failed(failing.id, failing.reason, "check [filing] and [notify]; nothing is dropped")
 
 
 def _scrape(home: Home) -> DoctorResult:
     service = find_service(home)
     if service is None or service.metrics_url is None:
         remedy = "set metrics.listen to a free port, then `down` and `up`"
-        return _failed("metrics", "there is no endpoint", remedy)
+        return failed("metrics", "there is no endpoint", remedy)
     try:
         page = httpx.get(service.metrics_url, trust_env=False).raise_for_status().text
     except httpx.HTTPError as error:
-        return _failed("metrics", f"{service.metrics_url}: {error}", _if_stuck(home))
+        return failed("metrics", f"{service.metrics_url}: {error}", _if_stuck(home))
     series = sum(line.startswith("ops_") for line in page.splitlines())
-    return _ok("metrics", f"{series} series at {service.metrics_url}")
+    return ok("metrics", f"{series} series at {service.metrics_url}")
 
 
 def _prometheus(url: str, home: Home) -> DoctorResult:
     try:
         scraped, down = _instances(url, "ops_events_total"), _instances(url, 'up{job="ops-console"} == 0')
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        return _failed("prometheus", f"no answer to a query: {error}", "check the address, and that it runs")
+        return failed("prometheus", f"no answer to a query: {error}", "check the address, and that it runs")
     except (ValueError, LookupError, TypeError):
-        return _failed("prometheus", f"{url} does not answer as Prometheus does", "its usual port is 9090")
+        return failed("prometheus", f"{url} does not answer as Prometheus does", "its usual port is 9090")
     if scraped:
-        return _ok("prometheus", f"it scrapes ops-console at {', '.join(scraped)}")
+        return ok("prometheus", f"it scrapes ops-console at {', '.join(scraped)}")
     service = find_service(home)
     target = urlsplit(service.metrics_url).netloc if service and service.metrics_url else "metrics.listen"
     if down:
         remedy = f"set its target to {target}; from a container, that needs the host's network"
-        return _failed("prometheus", f"it cannot scrape {', '.join(down)}", remedy)
+        return failed("prometheus", f"it cannot scrape {', '.join(down)}", remedy)
     remedy = f"add the job from `ops-console config files prometheus/prometheus.yml`, aimed at {target}"
-    return _failed("prometheus", "it has no series of ops-console", remedy)
+    return failed("prometheus", "it has no series of ops-console", remedy)
 
 
 def _instances(url: str, query: str) -> list[str]:
     answer = httpx.get(f"{url.rstrip('/')}/api/v1/query", params={"query": query}, trust_env=False)
     series = answer.raise_for_status().json()["data"]["result"]
     return [each["metric"].get("instance", "?") for each in series]
-
-
-def _ok(check: str, found: str) -> DoctorResult:
-    return DoctorResult(check=check, verdict="ok", found=found)
-
-
-def _warning(check: str, found: str, remedy: str) -> DoctorResult:
-    return DoctorResult(check=check, verdict="warning", found=found, remedy=remedy)
-
-
-def _failed(check: str, found: str, remedy: str) -> DoctorResult:
-    return DoctorResult(check=check, verdict="failed", found=found, remedy=remedy)

@@ -37,8 +37,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# A suite that is itself run under the watch must not join that run or its bus.
-for name in [name for name in os.environ if name.startswith(("OPS_", "NATS_"))]:
+# A suite that is itself run under the watch must not join that run, its bus or its telemetry.
+for name in [name for name in os.environ if name.startswith(("OPS_", "NATS_", "OTEL_"))]:
     del os.environ[name]
 
 

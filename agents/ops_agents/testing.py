@@ -148,6 +148,9 @@ class _FakeContext(LegContext):
     def storage(self, agent: str) -> Storage:
         return self._storage
 
+    def told_calls(self) -> None:
+        return None
+
     def joined(self) -> None:
         return None
 

@@ -11,6 +11,7 @@ from ops_agents.legs.budget import Budget
 from ops_agents.legs.endings import ADOPTED, IS_THE_COMMAND, Notes
 from ops_agents.legs.handoff import Start, Token, start_successor
 from ops_agents.legs.joining import LegIdentity
+from ops_agents.legs.told import ToldCalls
 from ops_bus.client.clients import Client
 from ops_bus.client.shipper import QuestionRefused
 from ops_bus.config.file import config_or_defaults
@@ -58,6 +59,9 @@ class LegContext:
 
     def storage(self, agent: str) -> Storage:
         return Storage(self.home, self.config, agent)
+
+    def told_calls(self) -> ToldCalls | None:
+        return ToldCalls.begin(self.home, self.environ, has_receiver=bool(self.config.otlp.listen))
 
     def joined(self) -> LegIdentity | None:
         return joining.joined()

@@ -20,7 +20,6 @@ from ops_agents.legs.handoff import HandoffError, Start, Token
 from ops_agents.legs.mailbox import Mailbox, as_prompt
 from ops_agents.legs.reporter import Reporter, StatementPublisher
 from ops_agents.legs.steps import Halted, Step, has_place_for_mail
-from ops_agents.legs.told import ToldCalls
 from ops_agents.replies.empty_replies import EmptyReplies
 from ops_agents.replies.providers import classify
 from ops_agents.replies.reply import Call, Reply, last_words
@@ -60,7 +59,7 @@ class Leg(StatementPublisher):
         self.checkpoint: Any = None  # What the predecessor handed off.
         self._context = context
         self._storage = context.storage(identity.agent)
-        told = ToldCalls.begin(context.home, context.environ, has_receiver=bool(context.config.otlp.listen))
+        told = context.told_calls()
         self._reporter = Reporter(self._connection, context.config, identity, self._budget, self._notes, told)
         self._mailbox = Mailbox(self._connection, identity, self._token.taken if self._token else ())
         self._empty_replies = EmptyReplies(*self._token.silence) if self._token else EmptyReplies()

@@ -2,9 +2,11 @@
 
 import gzip
 import json
+import sys
 from base64 import b64encode
 from contextlib import contextmanager
 from itertools import count
+from operator import itemgetter
 
 from google.protobuf.json_format import ParseDict
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
@@ -24,7 +26,7 @@ from ops_bus.times import Duration
 from ops_console.rules.inbox import inbox_of
 from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.rows import Run
-from tests.support.paths import ROOT
+from tests.support.paths import PROGRAMS, ROOT
 from tests.support.timeline import EVENING, Timeline
 
 RECORDINGS = ROOT / "tests/recordings/otlp"
@@ -58,15 +60,16 @@ def _with_base64_ids(value):
 
 
 def one_by_one(body):
-    """A request for each span, as from an exporter that does not batch."""
+    """A request for each span as it ends, as from an exporter that does not batch."""
     if "resourceSpans" not in body:
         return [body]
-    return [
-        {"resourceSpans": [resource | {"scopeSpans": [scoped | {"spans": [span]}]}]}
+    requests = [
+        (int(span["endTimeUnixNano"]), resource | {"scopeSpans": [scoped | {"spans": [span]}]})
         for resource in body["resourceSpans"]
         for scoped in resource["scopeSpans"]
         for span in scoped["spans"]
     ]
+    return [{"resourceSpans": [each]} for _, each in sorted(requests, key=itemgetter(0))]
 
 
 def attributes(values):
@@ -239,3 +242,9 @@ class Standing:
             self.stop()
         for outbox in self._outboxes.values():
             outbox.close()
+
+
+def exporter(folder, *steps):
+    """The command line of a program that takes these steps."""
+    (file := folder / f"steps-{next(_numbers)}.json").write_text(json.dumps(steps))
+    return [sys.executable, str(PROGRAMS / "exporter.py"), str(file)]

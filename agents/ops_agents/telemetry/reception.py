@@ -39,6 +39,7 @@ class ToldElsewhere(NamedTuple):
 
 
 Step = ModelCall | ToldElsewhere | Span  # The last is a tool's or an agent's.
+Admit = Callable[[Process, set[str]], None]  # With its traces. Raises Refusal.
 
 
 class News(NamedTuple):
@@ -72,14 +73,12 @@ class Reception:
         self.processes[process.key] = process
         self._seen.update(dict.fromkeys(process.latest_spans))
 
-    def take(
-        self, exports: Iterable[Export], now: float, admit: Callable[[str], None] = lambda _: None
-    ) -> Iterator[News]:
-        """`admit` is asked of each agent with spans of its work. After a Refusal, nothing has been taken."""
+    def take(self, exports: Iterable[Export], now: float, admit: Admit = lambda *_: None) -> Iterator[News]:
+        """`admit` is asked of each process with an agent's spans. After a Refusal, nothing has been taken."""
         batches = [_batch_of(each) for each in exports]
         for batch in batches:
             if any(span.role != "other" for span in batch.spans):
-                admit(batch.process.agent)
+                admit(batch.process, {span.trace for span in batch.spans})
         for batch in batches:
             process = self.processes.pop(batch.process.key, batch.process)
             self.processes[process.key] = process

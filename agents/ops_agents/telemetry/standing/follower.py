@@ -138,10 +138,13 @@ class Follower:
                 outbox.sync()
         self._store.save({(Unwritten, ""): None})
 
-    def _admit(self, agent: str) -> None:
+    def _admit(self, process: Process, traces: set[str]) -> None:
+        """The runs that are open must be able to end."""
+        agent, is_known = process.agent, any(self._key(process, each) in self._runs for each in (*traces, ""))
         if agent not in self._agents and len(self._agents) >= MAX_AGENTS:
             raise Refusal(400, f"{MAX_AGENTS} values of service.name are in use, which is the limit")
-        if len(self._runs) >= MAX_RUNS and sum(run.is_open for run in self._runs.values()) >= MAX_RUNS:
+        may_be_full = not is_known and len(self._runs) >= MAX_RUNS
+        if may_be_full and sum(run.is_open for run in self._runs.values()) >= MAX_RUNS:
             raise Refusal(503, f"{MAX_RUNS:,} runs are open, which is the limit")
         self._agents.add(agent)
 

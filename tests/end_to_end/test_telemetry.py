@@ -1,0 +1,108 @@
+"""Both receivers beside a real service and bus."""
+
+import json
+import socket
+
+import httpx
+import psutil
+import pytest
+
+from ops_console.rules.runs.rows import Run
+from tests.support.processes import eventually
+from tests.support.telemetry import Trace, export, exporter
+from tests.support.watch import QUICK, watching
+
+CONFIG = QUICK + '[otlp]\nlisten = "127.0.0.1:0"\n'
+OPEN_LEG = "import ops_agents; leg = ops_agents.leg('{}').__enter__()"
+CLOSE_LEG = "leg.__exit__(None, None, None)"
+
+
+def post(watch, body):
+    httpx.post(f"{watch.json('status')['otlp_url']}/v1/traces", json=body, trust_env=False).raise_for_status()
+
+
+def runs_of(watch, agent):
+    return watch.rows(Run, parent=agent)
+
+
+def ended(watch, agent):
+    eventually(lambda: [run for run in runs_of(watch, agent) if not run.is_open])
+    (run,) = runs_of(watch, agent)
+    return run
+
+
+def test_a_run_is_followed_and_says_that_it_cannot_be_stopped(watch):
+    trace = Trace()
+    post(watch, export(*trace.fetch("/"), trace.span({"db.system": "sqlite"}), agent="followed"))
+    (run,) = eventually(lambda: runs_of(watch, "followed"))
+    assert "undelivered: telemetry offers no way back" in watch.cli("runs", "stop", run.id).stdout
+    post(watch, export(trace.chat(hidden=True), trace.root(), agent="followed"))
+    assert ended(watch, "followed").state == "unknown"
+    (said,) = [each for each in watch.json("doctor") if each["check"] == "otlp followed"]
+    assert "2 model calls, 1 tool span, 1 other span, dropped" in said["found"]
+    assert said["remedy"] == "set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only"
+
+
+@pytest.mark.parametrize("option", [["--otlp"], []])
+def test_a_wrapped_command_that_sends_to_the_standing_receiver_is_one_run(
+    watch, tmp_path, monkeypatch, option
+):
+    trace, agent = Trace(), f"wrapped{len(option)}"
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", watch.json("status")["otlp_url"])
+    command = exporter(tmp_path, export(*trace.fetch("/"), trace.chat(""), trace.root(), agent=agent))
+    assert watch.spawn("run", "--agent", agent, *option, "--", *command).wait() == 0
+    run = ended(watch, agent)
+    assert (run.state, run.via, run.turns) == ("silent_stop", "command", 2)
+
+
+@pytest.mark.parametrize("has_usage", [True, False])
+def test_a_call_that_a_leg_reports_too_counts_once(watch, tmp_path, has_usage):
+    trace, agent = Trace(bare=True), f"adapted-{has_usage}"
+    message, usage = (
+        {"role": "assistant", "content": "It works."},
+        {"prompt_tokens": 1000, "completion_tokens": 20},
+    )
+    reply = (
+        {"id": "chatcmpl-0", "choices": [{"message": message}], "usage": usage} if has_usage else "It works."
+    )
+    steps = (
+        OPEN_LEG.format(agent),
+        export(trace.chat("It works.")),
+        f"leg.turn({json.dumps(reply)})",
+        CLOSE_LEG,
+    )
+    assert watch.spawn("run", "--agent", agent, "--otlp", "--", *exporter(tmp_path, *steps)).wait() == 0
+    eventually(lambda: ended(watch, agent).tokens.input)
+    run = ended(watch, agent)
+    assert (run.state, run.turns, run.tokens.input) == ("done", 1, 1000)
+
+
+def test_a_job_reads_its_telemetry(watch, tmp_path):
+    trace = Trace()
+    command = exporter(tmp_path, export(trace.chat(""), trace.root()))
+    watch.configure(f"{CONFIG}[agents.nightly]\ncommand = {json.dumps(command)}\notlp = true\n")
+    watch.cli("config", "apply")
+    watch.cli("agents", "start", "nightly")
+    assert ended(watch, "nightly").state == "silent_stop"
+
+
+def test_what_was_acknowledged_survives_a_kill_and_the_address_stays(watch):
+    trace, before = Trace(), watch.json("status")
+    post(watch, body := export(*trace.fetch("/"), trace.chat(""), trace.root(), agent="killed"))
+    psutil.Process(before["service_pid"]).kill()
+    eventually(lambda: watch.json("status", status=None)["service_pid"] is None)
+    assert watch.json("status", status=1)["otlp_url"] is None
+    watch.up()
+    post(watch, body)
+    run = ended(watch, "killed")
+    assert (run.state, run.turns, watch.json("status")["otlp_url"]) == ("silent_stop", 2, before["otlp_url"])
+
+
+def test_a_receiver_that_cannot_listen_needs_the_operator(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        config = f'{QUICK}[otlp]\nlisten = "127.0.0.1:{taken.getsockname()[1]}"\n'
+        with watching(tmp_path, config) as watch:
+            assert "the OTLP receiver cannot listen" in watch.cli("report", status=1).stdout
+            watch.configure(QUICK)
+            watch.cli("config", "apply")
+            eventually(lambda: watch.cli("report", status=None).exit_code == 0)

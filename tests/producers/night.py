@@ -1,7 +1,8 @@
 """A night: one producer, watched in one way, plays one plot."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from tests.clis.apis import Tokens
 from tests.clis.night import CONFIG as TIMERS
 from tests.clis.night import LOST_AFTER, WRAPPED
 from tests.clis.prices import cost
@@ -23,6 +24,7 @@ class Night:
     states: tuple  # One for each run. The second is that of the run beside.
     incidents: frozenset
     variables: dict = field(default_factory=dict)
+    shows_content: bool = True  # It has the producer's variables for that.
     is_patient: bool = False  # `no_progress_after` does not pass during the night.
 
     @property
@@ -46,7 +48,7 @@ class Night:
                 stage.environment |= watch.home.environment()
             else:
                 stage.environment |= exporting(self.agent) | {"OTEL_EXPORTER_OTLP_ENDPOINT": url}
-            stage.environment |= self.producer.content | self.variables
+            stage.environment |= self.variables | (self.producer.content if self.shows_content else {})
             self.plot.see_through(stage, stage.start(command))
         return stage.model.replies()
 
@@ -65,10 +67,15 @@ class Night:
                 yield from self._miscounts(run, share)
 
     def _miscounts(self, run, replies):
-        recorded = run | {"tool_calls": max(run["calls_asked"], run["calls_returned"])}
+        if not self.producer.reports_cache:
+            replies = [replace(reply, tokens=_uncached(reply.tokens)) for reply in replies]
         for name, true in counts(replies).items():
-            if recorded[name] != true:
-                yield f"{name} {recorded[name]}, not {true}"
+            if run[name] != true:
+                yield f"{name} {run[name]}, not {true}"
         price = sum(cost(self.producer.api, reply.model, reply.tokens) for reply in replies)
         if abs((run["cost_usd"] or 0) - price) > price / 100:
             yield f"cost {run['cost_usd']}, not {price:g}"
+
+
+def _uncached(tokens):
+    return Tokens(input=sum(tokens) - tokens.output, output=tokens.output)

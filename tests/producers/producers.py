@@ -24,6 +24,7 @@ class Producer(Program):
     content: dict = field(default_factory=dict)  # The variables that show content, if it is hidden without.
     is_bare: bool = False  # It has a span for each call, and none for the agent.
     on_empty: str = "stops"  # Or "raises"; or "asks again" until its limit of steps.
+    reports_cache: bool = True  # If not, it counts what was read from the cache as any other input.
     answers_by: str = ""  # The tool that takes its answer.
     task_argument: str = "task"  # Of the tool that is a subagent.
 
@@ -79,9 +80,13 @@ PYDANTIC_AI = Producer("pydantic-ai", "with_pydantic_ai.py", on_empty="raises")
 VERCEL_AI = NodeProducer("vercel-ai", "with_vercel.mjs", Anthropic())
 GOOGLE_ADK = Producer("google-adk", "with_adk.py", Google(), SPAN_ONLY, task_argument="request")
 STRANDS = Producer("strands", "with_strands.py")
-SMOLAGENTS = Producer("smolagents", "with_smolagents.py", on_empty="asks again", answers_by="final_answer")
+SMOLAGENTS = Producer(
+    "smolagents", "with_smolagents.py", on_empty="asks again", reports_cache=False, answers_by="final_answer"
+)
 GENAI_OPENAI = Producer("genai-openai", "with_openai.py", content=SPAN_ONLY, is_bare=True)
-OPENAI_V2 = Producer("openai-v2", "with_openai.py", content={CAPTURE: "true"}, is_bare=True)
+OPENAI_V2 = Producer(
+    "openai-v2", "with_openai.py", content={CAPTURE: "true"}, is_bare=True, reports_cache=False
+)
 OPENINFERENCE = Producer("openinference", "with_openai.py", is_bare=True)
 OPENLLMETRY = Producer("openllmetry", "with_openai.py", is_bare=True)
 ANTHROPIC = Producer(

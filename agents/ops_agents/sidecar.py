@@ -15,7 +15,7 @@ from ops_agents.jobs.bidding import bid_for_work
 from ops_agents.jobs.host import Host
 from ops_agents.output.folder import Limits, sweep
 from ops_agents.sessions.relay import Relay
-from ops_agents.telemetry.arrivals import forget_receiver
+from ops_agents.telemetry.arrivals import has_had_receiver
 from ops_bus.client import jetstream
 from ops_bus.client.link import Link, is_shared
 from ops_bus.config.schema import Config, applied_by_hosts, disagreements
@@ -157,10 +157,12 @@ async def _relay(relay: Relay) -> None:
 
 async def receive_telemetry(host: Host) -> None:
     """Serves `[otlp] listen`."""
-    if not host.config.otlp.listen:
-        return forget_receiver(host.home)
-    from ops_agents.telemetry.standing.serving import StandingReceiver  # Its server takes a while to load.
+    if not (host.config.otlp.listen or has_had_receiver(host.home)):
+        return None
+    from ops_agents.telemetry.standing.serving import StandingReceiver, turn_off  # They take a while to load.
 
+    if not host.config.otlp.listen:
+        return turn_off(host)
     receiver = StandingReceiver(host)
     try:
         while True:

@@ -12,7 +12,7 @@ import httpx
 import psutil
 
 from ops_agents.telemetry.arrivals import receiver_url
-from ops_agents.telemetry.otlp.receiver import JSON, PROTOBUF
+from ops_agents.telemetry.otlp.request import JSON, PROTOBUF
 from ops_console.rules.runs.rows import Run
 from tests.benchmarks.figure import Figure
 from tests.support.processes import eventually

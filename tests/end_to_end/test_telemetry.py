@@ -1,16 +1,19 @@
 """Both receivers beside a real service and bus."""
 
 import json
+import signal
 import socket
+import time
 
 import httpx
 import psutil
 import pytest
 
 from ops_console.rules.runs.rows import Run
-from tests.support.processes import eventually
+from tests.support.processes import eventually, is_gone
 from tests.support.telemetry import Trace, export, exporter
 from tests.support.watch import QUICK, watching
+from tests.support.web import Inbox
 
 CONFIG = QUICK + '[otlp]\nlisten = "127.0.0.1:0"\n'
 OPEN_LEG = "import ops_agents; leg = ops_agents.leg('{}').__enter__()"
@@ -75,6 +78,45 @@ def test_a_call_that_a_leg_reports_too_counts_once(watch, tmp_path, has_usage):
     eventually(lambda: ended(watch, agent).tokens.input)
     run = ended(watch, agent)
     assert (run.state, run.turns, run.tokens.input) == ("done", 1, 1000)
+
+
+@pytest.mark.parametrize(
+    ("inside", "answer", "is_later", "state"),
+    [
+        ("leg.tool('fetch', {'url': '/'}, '200 OK')", "It works.", False, "done"),
+        ("leg.finding('The cart is slow')", "", False, "silent_stop"),
+        ("leg.done()", "", False, "done"),
+        ("leg.done()", "", True, "silent_stop"),
+    ],
+)
+def test_a_leg_answers_only_for_what_it_has_seen(watch, tmp_path, inside, answer, is_later, state):
+    trace, agent = Trace(at=time.time() + (600 if is_later else -600)), tmp_path.name[-40:]
+    spans = export(*trace.fetch("/"), trace.chat(answer), trace.root())
+    steps = OPEN_LEG.format(agent), spans, inside, CLOSE_LEG
+    assert watch.spawn("run", "--agent", agent, "--otlp", "--", *exporter(tmp_path, *steps)).wait() == 0
+    run = ended(watch, agent)
+    assert (run.state, run.turns, run.tool_calls) == (state, 2, 1)
+
+
+@pytest.mark.parametrize("fate", ["SIGKILL", "SIGSTOP"])
+def test_with_its_wrapper_gone_the_command_is_answered_and_the_users_endpoint_served(
+    watch, tmp_path, monkeypatch, fate
+):
+    trace, go_on = Trace(), tmp_path / "go-on"
+    wait = f"while not Path({str(go_on)!r}).exists(): time.sleep(0.01)"
+    steps = export(*trace.fetch("/")), wait, export(trace.chat("It works.")), export(trace.root())
+    with Inbox() as theirs:
+        monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", theirs.url)
+        with watch.spawn("run", "--agent", fate, "--otlp", "--", *exporter(tmp_path, *steps)) as wrapper:
+            eventually(lambda: [run for run in runs_of(watch, fate) if run.turns])
+            helpers = psutil.Process(wrapper.pid).children(recursive=True)
+            wrapper.send_signal(signal.Signals[fate])
+            go_on.touch()
+            eventually(lambda: len(theirs.accepted) == 3)
+            wrapper.send_signal(signal.SIGCONT)
+    eventually(lambda: all(is_gone(each.pid) for each in helpers))
+    if fate == "SIGSTOP":
+        assert eventually(lambda: runs_of(watch, fate)[0].state == "done")
 
 
 def test_a_job_reads_its_telemetry(watch, tmp_path):

@@ -14,7 +14,7 @@ from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportM
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from ops_agents.telemetry.arrivals import Arrivals
-from ops_agents.telemetry.otlp.receiver import JSON, PROTOBUF, Request
+from ops_agents.telemetry.otlp.request import JSON, PROTOBUF, Request
 from ops_agents.telemetry.standing.follower import Follower
 from ops_bus.config.file import parse_config
 from ops_bus.events import codec
@@ -230,6 +230,9 @@ class Standing:
             for place, body in unframe(frames):
                 assert self.timeline.send(sender, codec.decode(body), source=source, first=place) is None
             outbox.confirm(offset)
+
+    def publish(self, event):
+        assert self.timeline.sidecar(self.name, event) is None
 
     def beat(self, event, agent):
         assert self.timeline.agent(agent, event) is None

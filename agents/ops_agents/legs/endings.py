@@ -27,6 +27,7 @@ IS_THE_COMMAND = "is-the-command"  # That leg lives in the wrapped command's own
 HANDED_OFF = "handed-off"  # It holds the token, if the wrapper is to start the successor.
 INTERRUPTED = "interrupted"  # Why the wrapper sent a signal.
 OWN_RESULT = "own-word"  # How the leg says that it ended.
+SAW_NO_TURN = "saw-no-turn"  # That leg left with no turn and no word of its own, so telemetry may know more.
 LAST_WORD = "last-word"  # The wrapper tells the ending, once the command has exited.
 CHECKS = "checks"  # The wrapper has a check to run.
 RECOVERS = "recovers"  # The wrapper has retries.

@@ -11,6 +11,7 @@ from ops_agents.legs.context import LegContext, LegOrigin, checked_scope, origin
 from ops_agents.legs.endings import (
     INTERRUPTED,
     OWN_RESULT,
+    SAW_NO_TURN,
     LegResult,
     out_of_legs,
     result_of_order,
@@ -235,6 +236,8 @@ class Leg(StatementPublisher):
             return self._notes.interruption_behind(error) or LegResult("failed", cause_of_exception(error))
         spent = self._budget.seconds if self._budget.is_spent else None
         result = result_on_leaving(self._last, self._findings, spent)
+        if self._last is None and spent is None:
+            self._notes.leave(SAW_NO_TURN)
         return result if result.outcome == "done" else self._notes.read_result(INTERRUPTED) or result
 
     def _save(self, checkpoint: object, *, travels: bool) -> Token:

@@ -90,6 +90,8 @@ class Reporter:
             self.report(UsageReported, usage=self._intake.usage(reply.usage))
 
     def tool(self, call: Call) -> None:
+        if self._told:
+            self._told.add_tool(call.name)
         self.report(ToolUsed, call=self._intake.call(call))
 
     def nudged(self, cause: str) -> None:
@@ -121,6 +123,8 @@ class Reporter:
         self.publish(replace(ended, **fields))
 
     def stop_heartbeats(self) -> None:
+        if self._told and not self._ended.is_set():
+            self._told.end()
         self._ended.set()
 
     def report(self, kind: type[LegEvent], **fields: object) -> None:

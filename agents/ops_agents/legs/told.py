@@ -43,12 +43,20 @@ class ToldCall(NamedTuple):
         return 2 * sum(same) + (not (self.has_usage and other.has_usage))
 
 
+_decode = msgspec.json.Decoder(ToldCall | str | int).decode
+
+
 class ToldCalls:
-    """One list. Legs add to it, and one receiver claims from it."""
+    """One list. Legs add to it, and one receiver claims from it.
+
+    Each line is JSON: a model call, a tool's name, or 1 and -1 for a leg that begins and ends.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path, self._read_to = path, 0
         self._unclaimed: list[ToldCall] = []
+        self._tools: set[str] = set()  # Their names.
+        self._open_legs = 0
 
     @classmethod
     def begin(cls, home: Home, environ: Mapping[str, str], *, has_receiver: bool) -> "ToldCalls | None":
@@ -60,7 +68,7 @@ class ToldCalls:
             told = cls(path_for(home, instance))
         else:
             return None
-        told._append(b"")
+        told._append(1)
         return told
 
     @staticmethod
@@ -68,7 +76,23 @@ class ToldCalls:
         return os.access(path, os.F_OK)
 
     def add(self, usage: Usage | None) -> None:
-        self._append(msgspec.json.encode(ToldCall.of(usage.message if usage else "", usage)) + b"\n")
+        self._append(ToldCall.of(usage.message if usage else "", usage))
+
+    def add_tool(self, name: str) -> None:
+        if name not in self._tools:
+            self._tools.add(name)
+            self._append(name.encode(errors="replace").decode())
+
+    def end(self) -> None:
+        self._append(-1)
+
+    def has_open_leg(self) -> bool:
+        self._read_on()
+        return self._open_legs > 0
+
+    def has_tool(self, name: str) -> bool:
+        self._read_on()
+        return name in self._tools
 
     def claim(self, response: str, usage: Usage | None) -> ToldCall | None:
         """The listed call that is this one, which then stands for no other."""
@@ -79,20 +103,24 @@ class ToldCalls:
         self._unclaimed.remove(match)
         return match
 
-    def _append(self, line: bytes) -> None:
-        with suppress(OSError):
+    def _append(self, entry: ToldCall | str | int) -> None:
+        with suppress(OSError, UnicodeError):
             self._path.parent.mkdir(mode=0o700, exist_ok=True)
             self._path.touch(PRIVATE)
             with self._path.open("ab") as file:
-                file.write(line)
+                file.write(msgspec.json.encode(entry) + b"\n")
 
     def _read_on(self) -> None:
         with suppress(OSError, msgspec.DecodeError), self._path.open("rb") as file:
             file.seek(self._read_to)
-            for line in file:
-                if line.endswith(b"\n"):
-                    self._read_to += len(line)
-                    self._unclaimed.append(msgspec.json.decode(line, type=ToldCall))
+            for line in (each for each in file if each.endswith(b"\n")):
+                self._read_to += len(line)
+                if isinstance(entry := _decode(line), ToldCall):
+                    self._unclaimed.append(entry)
+                elif isinstance(entry, str):
+                    self._tools.add(entry)
+                else:
+                    self._open_legs += entry
         del self._unclaimed[:-_UNCLAIMED]
 
 

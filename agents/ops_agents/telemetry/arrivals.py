@@ -72,6 +72,10 @@ def of_wrapped_runs(home: Home) -> Iterator[tuple[str, Arrivals]]:
             yield path.stem.removeprefix("run."), arrivals
 
 
+def has_had_receiver(home: Home) -> bool:
+    return (home.folder / FOLDER / _name_of("")).exists()
+
+
 def forget_receiver(home: Home) -> None:
     with suppress(OSError):
         (home.folder / FOLDER / _name_of("")).unlink()

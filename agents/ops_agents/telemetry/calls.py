@@ -35,9 +35,14 @@ class ModelCall(NamedTuple):
         return self.history.task if self.history else 0
 
 
+Step = ModelCall | Span | Usage  # A tool's or an agent's span, or the tokens of a call that is no turn.
+
+
 def model_call(seen: Sighting, *, shows_replies: bool) -> ModelCall:
     """`shows_replies`: its instrumentation has shown another reply of its process."""
     span, history = seen.span, seen.span.content.history
+    if _was_broken_off(span):
+        span = replace(span, error="it was cancelled before any reply")
     reply, is_hidden = _reply_of(span, shows_replies)
     usage = span.usage if not (seen.first and seen.first.usage) else None
     message = span.response if len(span.response) >= UNIQUE_ID_FROM else seen.call
@@ -50,6 +55,13 @@ def model_call(seen: Sighting, *, shows_replies: bool) -> ModelCall:
         history=history._replace(results=()) if history and seen.had_history else history,
         first=seen.first,
     )
+
+
+def _was_broken_off(span: Span) -> bool:
+    """As at a time-out, which leaves a span that has its input and nothing else."""
+    reply, history = span.content
+    has_outcome = span.error or span.usage or span.finishes or span.response or span.is_damaged
+    return bool(history and history.task) and reply is None and not has_outcome
 
 
 def _reply_of(span: Span, shows_replies: bool) -> tuple[Reply, bool]:

@@ -23,7 +23,7 @@ class HeldLogs:
 
     def add(self, span: str, records: Iterable[RawEvent]) -> None:
         held = self._events_of(span)
-        held += [each for each in without_middle(list(records)) if each not in held]  # Exporters retry.
+        held += [each for each in records if each not in held]  # Exporters retry.
         self.forget(span)
         self._held[span] = encoded = msgspec.json.encode(without_middle(held))
         self._bytes += len(encoded) + _OVERHEAD

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import msgspec
 
-from ops_agents.intake import excerpt
+from ops_agents.intake import Intake, excerpt
 from ops_agents.replies.fields import list_at, text_at
 from ops_agents.telemetry.otlp.records import Attributes
 from ops_agents.telemetry.window import key_of
@@ -24,25 +24,26 @@ class Process(msgspec.Struct):
     session: str = ""
     host: str = ""
     pid: int | None = None
-    argv: tuple[str, ...] = ()  # Masked.
+    command: str = ""
     heard_at: float = 0
     pulses: list[float] = []  # When its metrics were last collected, by its own clock.
     shows_replies: list[str] = []  # The instrumentations that have shown one.
     under_bare_calls: list[str] = []  # Those whose spans lie in another's span of the same bare call.
+    logs_replies: bool = False  # It sends them apart from their spans.
     latest_spans: list[str] = []
 
     @classmethod
-    def of(cls, resource: Attributes, *, session: str) -> "Process":
+    def of(cls, resource: Attributes, intake: Intake, *, session: str) -> "Process":
         pid = resource.get("process.pid")
         words = list_at(resource, "process.command_args")[:_KEPT_WORDS]
         return cls(
             key=key_of(*map(resource.get, _IDENTITY)),
-            agent=name_from(excerpt(text_at(resource, "service.name"), _LONGEST)),
+            agent=_agent_of(excerpt(text_at(resource, "service.name"), _LONGEST)),
             instance=text_at(resource, "service.instance.id")[:_LONGEST],
             session=session[:_LONGEST],
             host=excerpt(text_at(resource, "host.name"), _LONGEST),
             pid=pid if isinstance(pid, int) and 0 < pid < 2**31 else None,
-            argv=tuple(excerpt(str(word), _LONGEST) for word in words),
+            command=intake.command(list(map(str, words))),
         )
 
     @property
@@ -68,3 +69,8 @@ class Process(msgspec.Struct):
 
 def _with(scopes: list[str], scope: str) -> list[str]:
     return scopes if scope in scopes else [*scopes, scope][-_KEPT_SCOPES:]
+
+
+def _agent_of(service: str) -> str:
+    """A name keeps only Latin letters, so those in other scripts are told apart by a fingerprint."""
+    return name_from(service if service.isascii() else f"{service[:50]}-{key_of(service)[:6]}")

@@ -29,11 +29,11 @@ class Twins:
         self._earlier: Window[str, Sighting] = Window(REMEMBERED_CALLS)
         self._calls: Window[str, str] = Window(4 * REMEMBERED_CALLS)  # By each sign of a twin.
 
-    def sightings(self, process: str, spans: Iterable[Span]) -> list[Sighting]:
+    def sightings(self, spans: Iterable[Span]) -> list[Sighting]:
         """`spans` are model spans, in the order of their ends."""
         found: dict[str, Sighting] = {}
         for span in spans:
-            twin = self._twin_of(process, span, found)
+            twin = self._twin_of(span, found)
             if twin and twin.call in found:
                 found[twin.call] = twin._replace(span=_merged(twin.span, span))
             elif twin:
@@ -41,7 +41,7 @@ class Twins:
             else:
                 found[span.id] = Sighting(span.id, span)
             call = twin.call if twin else span.id
-            signs = (f"is {span.id}", f"in {span.parent}", f"{call} by {span.scope}", *_signs(process, span))
+            signs = (f"is {span.id}", f"in {span.parent}", f"{call} by {span.scope}", *_signs(span))
             self._calls.update(dict.fromkeys(signs, call))
         for each in found.values():
             self._remember(each)
@@ -62,7 +62,7 @@ class Twins:
             seen.call, replace(seen.span, content=Content()), None, had_history
         )
 
-    def _twin_of(self, process: str, span: Span, found: dict[str, Sighting]) -> Sighting | None:
+    def _twin_of(self, span: Span, found: dict[str, Sighting]) -> Sighting | None:
         def with_sign(sign: str) -> Sighting | None:
             call = self._calls.get(sign, "")
             return found.get(call) or self._earlier.get(call)
@@ -73,7 +73,7 @@ class Twins:
         outer = with_sign(f"is {span.parent}")
         if outer and outer.span.id == span.parent and bool(outer.span.error) == bool(span.error):
             return outer
-        for sign in _signs(process, span):
+        for sign in _signs(span):
             if (other := with_sign(sign)) and self._is_same_call(other, span):
                 return other
         return None
@@ -87,9 +87,9 @@ class Twins:
         return len(ids) < 2 and is_unique + overlaps + is_other_scope >= 2
 
 
-def _signs(process: str, span: Span) -> list[str]:
-    signs = [f"{process} id {span.response}"] if span.response else []
-    return [*signs, f"{process} tokens {span.usage.tokens.total}"] if span.usage else signs
+def _signs(span: Span) -> list[str]:
+    signs = [f"{span.process} id {span.response}"] if span.response else []
+    return [*signs, f"{span.process} tokens {span.usage.tokens.total}"] if span.usage else signs
 
 
 def _has_history(span: Span) -> bool:

@@ -1,19 +1,20 @@
 """Makes one run's turns and tool calls of its spans, by way of the intake."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from ops_agents.intake import Intake
 from ops_agents.replies.reply import Call
-from ops_agents.telemetry.calls import ModelCall
+from ops_agents.telemetry.calls import ModelCall, Step
 from ops_agents.telemetry.dialects.spans import Span
-from ops_agents.telemetry.reception import Step, ToldElsewhere
-from ops_agents.telemetry.threads import Threads
+from ops_agents.telemetry.endings import Threads
 from ops_agents.telemetry.window import key_of
 from ops_bus.events.runs import LegEvent, ToolUsed, TurnTaken, UsageReported
-from ops_bus.events.turns import ToolCall, Turn, Usage
+from ops_bus.events.turns import Tokens, ToolCall, Turn, Usage
+from ops_bus.value import Value
 
 Act = Turn | ToolCall | Usage
 
@@ -28,28 +29,37 @@ def event_of(act: Act, run: str, leg: int) -> LegEvent:
     return UsageReported(run=run, leg=leg, usage=act)
 
 
+class Metered(Value):
+    """What the calls of a trace have used. `input` has the cache in it."""
+
+    tokens: Tokens = Tokens()
+    model: str = ""
+    has_gap: bool = False  # A limit of the SDK has cost a call its counts.
+
+
 class Witness(msgspec.Struct):
     """It can be stored: what it remembers are fingerprints, and masked reasons."""
 
     threads: Threads = msgspec.field(default_factory=Threads)
-    is_told_elsewhere: bool = False  # A Python leg reports its calls, and speaks for its ending.
     is_in_a_turn: bool = False  # The latest reply called a tool.
     # Fingerprints, the latest last, each with a time where one is needed.
     of_tools: dict[str, float] = {}
     of_repeats: dict[str, float] = {}
+    metered: dict[str, Metered] = {}  # By trace.
     unanswered: str = ""  # The results which the latest call was given, if it made nothing of them.
 
     def acts_in(self, step: Step, intake: Intake) -> Iterator[Act]:
-        if isinstance(step, ToldElsewhere):
-            self.is_told_elsewhere = True
-            yield from [intake.usage(step.usage)] if step.usage else []
+        if isinstance(step, Usage):
+            yield intake.usage(step)
         elif isinstance(step, ModelCall):
             yield from self._results_in(step, intake)
             yield from self._turn(step, intake)
             self.threads.add_call(step)
+            self._meter(step)
         elif step.call is None:
             self.threads.add_agent(step)
-        elif not self.is_told_elsewhere and self._is_new_tool_call(step, step.call.name):
+            yield from map(intake.usage, self._missing_usage(step))
+        elif self._is_new_tool_call(step, step.call.name):
             yield self._tool_call(step.call, step.trace if step.parent else "", intake)
 
     def _turn(self, call: ModelCall, intake: Intake) -> Iterator[Act]:
@@ -69,9 +79,30 @@ class Witness(msgspec.Struct):
             )
         yield turn
 
+    def _meter(self, call: ModelCall) -> None:
+        if call.trace:
+            so_far = self.metered.get(call.trace, Metered())
+            if call.usage:
+                so_far = replace(
+                    so_far, tokens=so_far.tokens + _with_cache(call.usage), model=call.usage.model
+                )
+            _remember(
+                self.metered,
+                call.trace,
+                replace(so_far, has_gap=True) if call.span.is_damaged and not call.span.usage else so_far,
+            )
+
+    def _missing_usage(self, agent: Span) -> Iterator[Usage]:
+        """The root's own total makes up for calls that have lost their counts."""
+        so_far = None if agent.parent else self.metered.pop(agent.trace, None)
+        if so_far and so_far.has_gap and agent.usage:
+            yield Usage(
+                tokens=_with_cache(agent.usage).beyond(so_far.tokens), model=so_far.model, message=agent.id
+            )
+
     def _results_in(self, call: ModelCall, intake: Intake) -> Iterator[Act]:
         """A tool with no spans shows its result only in the input of the next call."""
-        results = call.history.results if call.history and not self.is_told_elsewhere else ()
+        results = call.history.results if call.history else ()
         results = tuple(
             each for each in results if key_of("spans", call.trace, each.name) not in self.of_tools
         )
@@ -118,8 +149,12 @@ class Witness(msgspec.Struct):
         return is_echo
 
 
-def _remember(memory: dict[str, float], key: str, at: float = 0) -> None:
+def _with_cache(usage: Usage) -> Tokens:
+    return Tokens(input=usage.tokens.total - usage.tokens.output, output=usage.tokens.output)
+
+
+def _remember(memory: dict[str, Any], key: str, value: object = 0) -> None:
     memory.pop(key, None)
-    memory[key] = at
+    memory[key] = value
     if len(memory) > _REMEMBERED:
         del memory[next(iter(memory))]

@@ -131,6 +131,8 @@ class Execution(NamedTuple):
             warn_once(reason, reason)
             return Exit(status, [_exit_evidence("crashed", f"The wrapper {reason}.")])
         self.started.append(child.command)
+        if listener.telemetry:
+            listener.telemetry.note_start(child.command.pid)
         interruption, caught, caught_at = self._watch(child)
         outlived = time.monotonic() - caught_at
         is_for_time = interruption and interruption.result.outcome in ("out_of_time", "failed")

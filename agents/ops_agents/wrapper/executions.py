@@ -2,7 +2,7 @@
 
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -20,13 +20,12 @@ from ops_agents.legs.mailbox import Mailbox
 from ops_agents.legs.reporter import Reporter
 from ops_agents.output.file import remark
 from ops_agents.sessions.hook_files import mirror_inbox
-from ops_agents.telemetry.arrivals import receiver_url
-from ops_agents.telemetry.variables import sends_to, uses_grpc
 from ops_agents.wrapper.agent import WrappedAgent, command_at, is_resumable
 from ops_agents.wrapper.execution import Execution, Exit, WrapperMailbox
 from ops_agents.wrapper.keeping import begin_keeping
 from ops_agents.wrapper.listener import Listener
 from ops_agents.wrapper.notes import fresh_notes
+from ops_agents.wrapper.otlp_option import telemetry_of
 from ops_agents.wrapper.plan import LegStart, Plan
 from ops_agents.wrapper.plan_file import PlanFile
 from ops_agents.wrapper.sessions import WrappedSessions
@@ -35,10 +34,6 @@ from ops_agents.wrapper.standard_input import StandardInput
 from ops_agents.wrapper.watchdog import Watchdog
 from ops_bus.endings import Evidence
 from ops_bus.events.runs import Progressed
-from ops_bus.warning import warn_once
-
-if TYPE_CHECKING:
-    from ops_agents.wrapper.telemetry import WrappedTelemetry
 
 _PROGRESS_REPORTS = 5  # In each `legs.no_progress_after`, at most.
 _LEFTOVERS_GRACE = 2.0
@@ -81,7 +76,7 @@ class Executions:
         self._started: list[KeptCommand] = []  # The executions that may have left something running.
         self._has_progressed, self._progress_reported_at = False, time.monotonic()
         self._keeping = begin_keeping(context.home, context.config.record, mailbox.reader.run)
-        self._telemetry = _telemetry_of(plan, context)
+        self._telemetry = telemetry_of(plan, context)
 
     def begin_leg(self, start: LegStart, reporter: Reporter, budget: Budget) -> None:
         self.point, self._reporter, self._budget, self._is_paid = start.point, reporter, budget, False
@@ -103,6 +98,7 @@ class Executions:
             self._note_point()
             self._is_paid |= self._listener.turns > 0 or notes.read(REPLIED) is not None
             verdict, handoff = notes.verdict(), notes.read(HANDED_OFF)
+            verdict = self._telemetry.weighed(verdict, notes) if self._telemetry else verdict
         return Executed(exit, self._agent, verdict, handoff, self._is_paid, resumes)
 
     def remark(self, text: str, output: str = "") -> None:
@@ -136,7 +132,7 @@ class Executions:
     def _leave_terms(self, notes: Notes) -> None:
         plan = self._plan
         terms = {joining.RESUMES: is_resumable(plan.argv), CHECKS: plan.check, RECOVERS: plan.retries}
-        terms[LAST_WORD] = bool(plan.check or plan.retries or plan.is_job)
+        terms[LAST_WORD] = bool(plan.check or plan.retries or plan.is_job or self._telemetry)
         for name in filter(terms.get, terms):
             notes.leave(name)
 
@@ -154,7 +150,7 @@ class Executions:
         if self._plan.retries and (cli := cli_run_by(self._plan.argv)):
             hook = hook_command(cli.name, self._plan.agent, self._context.home.folder)
             environment |= cli.lent_hook(hook, environment)
-        return environment | (self._telemetry.variables(environment) if self._telemetry else {})
+        return environment | (self._telemetry.variables() if self._telemetry else {})
 
     def _execution(self) -> Execution:
         return Execution(
@@ -181,25 +177,3 @@ class Executions:
     def _note_point(self) -> None:
         self.point = self._agent.resume_point(self.point)
         self._file.note(self.point, self.input)
-
-
-def _telemetry_of(plan: Plan, context: LegContext) -> "WrappedTelemetry | None":
-    """Also unasked, where it is bound for the standing receiver, which would make a second run of it."""
-    environ = context.environ
-    standing = receiver_url(context.home) if context.config.otlp.listen else None
-    if not (plan.otlp or (standing and sends_to(environ, standing))):
-        return None
-    if cli := cli_run_by(plan.argv):
-        why = f"{cli.title} is watched by its own records, which tell more"
-    elif uses_grpc(environ, "traces"):
-        why = "your own endpoint gets it by gRPC, which cannot be shared; give its OTLP/HTTP address"
-    else:
-        from ops_agents.wrapper.telemetry import WrappedTelemetry  # Its server takes a while to load.
-
-        try:
-            return WrappedTelemetry(plan, context)
-        except OSError as error:
-            why = str(error)
-    if plan.otlp:
-        warn_once("otlp", f"the command's telemetry is not read: {why}")
-    return None

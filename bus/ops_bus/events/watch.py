@@ -39,12 +39,13 @@ class ClockRead(ServiceEvent, tag="clock_read"):
 
 
 class EventsLost(SidecarEvent, tag="events_lost"):
-    """A process on this host had events that neither the bus nor the disk took."""
+    """Events never reached the outbox of this host."""
 
     is_durable = True
 
     whose: str  # A role and a name.
     since: Timestamp  # By the host's clock.
+    why: str = ""  # Empty: neither the bus nor the disk took them.
 
 
 class Probe(OperatorEvent, tag="probe"):

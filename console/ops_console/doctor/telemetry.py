@@ -17,7 +17,7 @@ from ops_bus.home import Home
 from ops_console.doctor.result import DoctorResult, failed, ok, warning
 
 _WRAPPED_WITHIN = 7 * DAY
-_SEE_DOCS = "docs/opentelemetry.md says what each producer needs"
+_IF_NO_CALLS = "see docs/opentelemetry.md: an agent needs an instrumentation, and no endpoint in its code"
 
 
 def check_telemetry(home: Home, config: Config) -> Iterator[DoctorResult]:
@@ -26,7 +26,10 @@ def check_telemetry(home: Home, config: Config) -> Iterator[DoctorResult]:
     for agent, arrivals in of_wrapped_runs(home):
         if time.time() - arrivals.since < _WRAPPED_WITHIN:
             check = f"otlp {agent}"
-            yield _of_agent(check, "its latest run sent", _sum_of(arrivals))
+            if arrivals.trouble:
+                yield warning(check, arrivals.trouble, "mend that, or leave out --otlp")
+            else:
+                yield _of_agent(check, "its latest run sent", _sum_of(arrivals))
             yield from _refusals(check, arrivals)
 
 
@@ -64,7 +67,7 @@ def _of_agent(check: str, lead: str, arrived: Arrived) -> DoctorResult:
             check, f"{found}. Its replies are hidden, so an empty one goes unseen", arrived.how_to_show
         )
     if not (arrived.model_calls or arrived.told_elsewhere):
-        return warning(check, found, f"if it is an agent, instrument its model calls: {_SEE_DOCS}")
+        return warning(check, found, _IF_NO_CALLS)
     return ok(check, found)
 
 

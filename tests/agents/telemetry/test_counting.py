@@ -3,17 +3,23 @@
 import pytest
 
 from ops_agents.hooks.spool import SESSIONS, Spool
-from ops_agents.legs.told import ToldCalls, path_for
-from ops_agents.telemetry.forwarding import COUNTED
-from ops_agents.telemetry.threads import MAX_THREADS
+from ops_agents.legs.told import ToldCalls
+from ops_agents.telemetry import batches
+from ops_agents.telemetry.batches import COUNTED
+from ops_agents.telemetry.endings import MAX_THREADS
+from ops_agents.telemetry.otlp.records import Refusal
 from ops_bus.events.runs import NudgeOrdered, StopOrdered
 from ops_bus.events.turns import Tokens, Usage
 from ops_console.rules.inbox import InboxMessage
-from tests.support.telemetry import Trace, export
+from tests.support.telemetry import Trace, attributes, export
 from tests.support.timeline import incidents
 
 UNIQUE = {"gen_ai.response.id": "chatcmpl-0123456789abcdefgh"}
 USAGE = Usage(tokens=Tokens(input=1000, output=20))
+
+
+def files_with(home, text):
+    return [path for path in home.folder.rglob("*") if path.is_file() and text in path.read_bytes()]
 
 
 def twin_of(span, **changes):
@@ -53,6 +59,38 @@ def test_the_cache_is_taken_out_of_the_input_and_priced(standing_with):
     assert standing.run.cost_usd == pytest.approx(0.46)
 
 
+@pytest.mark.parametrize(("dropped", "tokens"), [(40, 2100), (0, 1000)])
+def test_the_roots_total_counts_only_for_calls_that_have_lost_their_own(standing, dropped, tokens):
+    trace = Trace()
+    spans = (
+        *trace.fetch("/"),
+        trace.span({"gen_ai.operation.name": "chat"}) | {"droppedAttributesCount": dropped},
+    )
+    standing.send(*spans, trace.root({"gen_ai.usage.input_tokens": 2100}))
+    assert (standing.run.turns, standing.run.tokens.input) == (2, tokens)
+
+
+def test_services_with_names_in_other_scripts_stay_apart(standing):
+    for name in ("日本語", "中文"):
+        standing.send(Trace().chat("It works."), agent=name)
+    assert len({run.agent for run in standing.runs}) == 2
+
+
+def test_a_password_on_the_command_line_is_kept_nowhere(standing, home):
+    body = export(Trace().chat("It works."))
+    argv = {"process.command_args": ["agent", "--password", "hunter2ZZpw"]}
+    body["resourceSpans"][0]["resource"]["attributes"] += attributes(argv)
+    standing.post(body)
+    assert standing.run.command.startswith("agent --password")
+    assert files_with(home, b"hunter2") == []
+
+
+def test_a_request_that_takes_too_long_to_read_is_refused(standing, monkeypatch):
+    monkeypatch.setattr(batches, "MAX_SECONDS", -1)
+    with pytest.raises(Refusal, match="seconds to read"):
+        standing.send(Trace().chat("It works."))
+
+
 def test_spans_of_no_agent_are_counted_and_make_no_run(standing):
     trace = Trace()
     standing.send(trace.span({"db.system": "sqlite"}), trace.span({"gen_ai.operation.name": "embeddings"}))
@@ -66,9 +104,7 @@ def test_with_text_off_no_words_are_kept(standing_with, home):
     standing, trace = standing_with("[record]\ntext = false"), Trace("The secret plan.")
     standing.send(*trace.fetch("/the-secret-plan", "The secret plan."), trace.chat("The secret plan."))
     assert standing.run.turns == 2
-    assert [
-        path for path in home.folder.rglob("*") if path.is_file() and b"secret" in path.read_bytes()
-    ] == []
+    assert files_with(home, b"secret") == []
 
 
 @pytest.mark.parametrize("has_spans", [True, False])
@@ -102,7 +138,7 @@ def test_a_silent_stop_is_remembered_through_many_later_tasks(standing):
         *(Trace(f"Sort {at}.", bare=True, at=1e9 + 2 * at).chat(each) for at, each in enumerate(answers))
     )
     (followed,) = standing.follower._runs.values()
-    assert len(followed.witness.threads.all) <= 2 * MAX_THREADS
+    assert len(followed.witness.threads.all) <= MAX_THREADS
     standing.wait("15m")
     assert standing.run.state == "silent_stop"
 
@@ -137,10 +173,29 @@ def test_an_attached_clis_spans_are_left_to_its_hooks(standing, home):
     assert (standing.runs, standing.arrivals.agents["checker"].told_elsewhere) == ([], 1)
 
 
-def test_the_calls_of_a_process_with_a_leg_are_left_to_it_though_their_spans_come_first(standing, home):
-    told, trace = ToldCalls(path_for(home, "p-1")), Trace()
+@pytest.fixture
+def told(home, monkeypatch):
+    """That of an open leg in the process."""
+    monkeypatch.setattr("ops_agents.legs.told._instance_of_this_process", lambda: "p-1")
+    return ToldCalls.begin(home, {}, has_receiver=True)
+
+
+@pytest.mark.parametrize("bare", [True, False])
+def test_a_legs_calls_are_left_to_it_though_their_spans_come_first(standing, told, bare):
+    trace = Trace(bare=bare)
+    standing.send(
+        trace.chat(error="Error code: 500"),
+        *trace.fetch("/"),
+        trace.chat(""),
+        *[] if bare else [trace.root()],
+    )
     told.add(USAGE)
-    standing.send(*trace.fetch("/"), trace.chat(""), trace.root())
     told.add(USAGE)
     standing.wait("20s")
     assert (standing.runs, standing.arrivals.agents["checker"].told_elsewhere) == ([], 2)
+
+
+def test_calls_after_a_leg_are_published_at_once(standing, told):
+    told.end()
+    standing.send(Trace().chat("It works."))
+    assert standing.run.turns == 1

@@ -107,6 +107,27 @@ def test_a_subagents_answer_is_not_the_runs(standing):
     assert ending(standing, trace.root()) == "silent_stop"
 
 
+@pytest.mark.parametrize(("last", "state"), [({"text": "It works."}, "done"), ({"error": "Boom"}, "failed")])
+def test_calls_inside_a_tool_decide_if_no_model_called_that_tool(standing, last, state):
+    trace, tool = Trace(), "ab" * 8
+    spans = trace.chat(**last, parent=tool), trace.tool("/", id=tool, start=trace.began)
+    assert ending(standing, *spans, trace.span({"http.route": "/mcp"}, id=trace.root_id, parent="")) == state
+
+
+def test_a_call_that_was_cancelled_is_no_turn_and_no_hidden_reply(standing):
+    trace = Trace()
+    only_input = {"gen_ai.operation.name": "chat", "gen_ai.input.messages": json.dumps(trace.history)}
+    assert ending(standing, *trace.fetch("/"), trace.span(only_input), trace.root()) == "failed"
+    assert (standing.run.turns, "cancelled" in standing.run.cause) == (1, True)
+
+
+@pytest.mark.parametrize("reasons", ["length", '["length"]'])
+def test_values_that_come_as_text_are_read(standing, reasons):
+    trace, more = Trace(), {"gen_ai.response.finish_reasons": reasons, "gen_ai.usage.input_tokens": "700"}
+    assert ending(standing, trace.chat("The cause is in the", more=more), trace.root()) == "silent_stop"
+    assert standing.run.tokens.input == 700
+
+
 def under(workflow, task, at):
     agent = Trace(task, at=at)
     agent.id = workflow.id

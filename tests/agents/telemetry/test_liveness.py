@@ -2,10 +2,12 @@
 
 import pytest
 
-from ops_agents.telemetry.otlp.records import Refusal
+from ops_agents.telemetry.otlp.records import Refusal, Refused
 from ops_agents.telemetry.standing import follower
+from ops_agents.telemetry.standing.serving import turn_off
 from ops_bus.outbox import Outbox
 from tests.support.telemetry import Trace, export, pulse
+from tests.support.timeline import incidents
 
 
 def states_after(standing, *waits, **options):
@@ -76,6 +78,50 @@ def test_a_later_bare_call_begins_the_next_leg_and_another_process_another_run(s
     assert len(standing.runs) == 2
 
 
+@pytest.mark.parametrize(
+    ("each", "state"), [({"text": ""}, "silent_stop"), ({"error": "Error code: 401"}, "failed")]
+)
+def test_a_worker_that_never_falls_silent_is_judged_too(standing, each, state):
+    for number in range(5):
+        standing.send(Trace(f"Sort ticket {number}.", bare=True, at=standing.timeline.now).chat(**each))
+        standing.wait("4m")
+    assert sorted(run.state for run in standing.runs) == sorted([state, "idle"])
+    assert standing.incidents == [state]
+
+
+def test_an_agent_that_ends_badly_under_a_span_that_stays_open_is_told_as_such(standing):
+    trace = Trace()
+    standing.send(trace.chat(""), trace.root(parent="ab" * 8))
+    assert states_after(standing, "15m5s", pulse_every=60) == ["silent_stop"]
+
+
+def test_work_that_goes_on_after_its_request_has_ended_is_not_over_at_each_turn(standing):
+    trace = Trace()
+    standing.send(trace.span({"http.route": "/start"}, id=trace.root_id, parent=""))
+    for page in range(3):
+        standing.send(trace.chat(calls=[f"/{page}"]))
+        standing.wait("10s")
+    standing.send(trace.chat("It works."))
+    assert (states_after(standing, "15m5s"), standing.run.legs, standing.incidents) == (["done"], 1, [])
+
+
+def test_metrics_that_are_deltas_are_no_heartbeat(standing):
+    deltas = [pulse(1e9), pulse(1e9 + 10)]
+    for each in deltas:
+        each["resourceMetrics"][0]["scopeMetrics"][0]["metrics"][0]["sum"]["aggregationTemporality"] = 1
+    standing.post(export(*Trace().fetch("/")), *deltas)
+    assert states_after(standing, "10m") == ["running"]
+
+
+def test_an_exporter_that_is_refused_is_one_blind_spot(standing):
+    standing.follower.note_refusal(Refused("a scanner's noise"))
+    assert standing.incidents == []
+    for _ in range(3):
+        standing.follower.note_refusal(Refused("the token is missing", is_a_loss=True))
+    (incident,) = incidents(standing.timeline, "blind_spot")
+    assert (incident.occurrences, "since the token is missing" in incident.reason) == (1, True)
+
+
 def restart(standing, down_for):
     standing.stop()
     standing.wait(down_for)
@@ -112,8 +158,31 @@ def test_a_death_after_an_outage_is_seen_again(standing):
     trace = Trace()
     standing.send(*trace.fetch("/"))
     restart(standing, "10s")
-    standing.send(*trace.fetch("/cart"))
+    standing.send(trace.tool("/cart"))
     assert states_after(standing, "15m20s") == ["lost"]
+
+
+def test_a_hang_after_an_outage_is_still_no_progress(standing):
+    standing.send(*Trace().fetch("/"))
+    restart(standing, "5s")
+    assert (states_after(standing, "16m", pulse_every=60), standing.incidents) == (
+        ["running"],
+        ["no_progress"],
+    )
+
+
+def test_an_outage_does_not_hide_an_ending_that_came_long_before_it(standing):
+    standing.send(Trace(bare=True).chat(""))
+    standing.wait("5m")
+    restart(standing, "5s")
+    assert states_after(standing, "16m") == ["silent_stop"]
+
+
+def test_a_receiver_that_is_turned_off_leaves_no_run_to_be_lost(standing):
+    standing.send(*Trace().fetch("/"))
+    standing.stop()
+    turn_off(standing)
+    assert (states_after(standing, "5m"), standing.incidents) == (["unknown"], [])
 
 
 def test_a_sidecar_that_was_frozen_gives_no_verdict(standing):
@@ -160,7 +229,7 @@ def test_past_a_limit_a_request_is_refused_whole(standing, monkeypatch, limit, s
     monkeypatch.setattr(follower, limit, 1)
     trace = Trace()
     standing.send(*trace.fetch("/"))
-    with pytest.raises(Refusal, match="which is the limit") as refusal:
+    with pytest.raises(Refusal, match="the limit") as refusal:
         standing.send(*Trace().fetch("/"), agent="other")
     assert refusal.value.status == status
     standing.send(trace.chat("It works."), trace.root())

@@ -14,8 +14,9 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from ops_agents.telemetry.dialects.spans import read_span
 from ops_agents.telemetry.otlp import receiver
 from ops_agents.telemetry.otlp.decoding import MAX_BODY_BYTES, MAX_RECORDS, MAX_SHORT_FIELDS, decode
-from ops_agents.telemetry.otlp.receiver import JSON, PROTOBUF, Receiver
+from ops_agents.telemetry.otlp.receiver import Receiver
 from ops_agents.telemetry.otlp.records import RawEvent, RawSpan, Refusal
+from ops_agents.telemetry.otlp.request import JSON, PROTOBUF
 from ops_bus.config.file import BadConfig, parse_config
 from tests.support.processes import eventually
 from tests.support.telemetry import Trace, encoded, export, pulse
@@ -28,14 +29,11 @@ class Recipient:
     def __init__(self):
         self.spans, self.refusals = [], []
 
-    def prepare(self):
-        """It has nothing to load."""
-
     def take(self, request):
         self.spans += [span for each in request.exports() for span in each.spans]
 
-    def note_refusal(self, cause):
-        self.refusals.append(cause)
+    def note_refusal(self, refused):
+        self.refusals.append(refused)
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +44,7 @@ def served():
         base_url=url, headers={"authorization": f"Bearer {TOKEN}"}, trust_env=False, timeout=60
     ) as client:
         yield client, recipient
-    server.close(wait=True)
+    server.close()
 
 
 @pytest.fixture
@@ -87,7 +85,7 @@ def test_a_request_is_answered_in_its_own_encoding(post, recipient, kind, answer
 
 def test_both_encodings_give_the_same_span():
     (one,), (other,) = (
-        decode("traces", encoded(BODY, kind), is_json=kind == JSON) for kind in (JSON, PROTOBUF)
+        decode("traces", encoded(BODY, kind), is_json=kind == JSON)[0] for kind in (JSON, PROTOBUF)
     )
     assert (one.resource, list(one.spans)) == (other.resource, list(other.spans))
 
@@ -127,7 +125,12 @@ BAD = {
     "deep protobuf": (deep_protobuf, {}, 400, "nested too deeply"),
     "deep JSON": (lambda: b"[" * 100_000, {"kind": JSON}, 400, "nested too deeply"),
     "not gzip": (lambda: b"plain", {"content_encoding": "gzip"}, 400, "not valid gzip"),
-    "half a gzip": (lambda: gzip.compress(b"x" * 999)[:-9], {"content_encoding": "gzip"}, 400, "whole gzip"),
+    "half a gzip": (
+        lambda: gzip.compress(b"x" * 999)[:-9],
+        {"content_encoding": "gzip"},
+        400,
+        "ended before",
+    ),
     "bomb": (
         lambda: gzip.compress(bytes(MAX_BODY_BYTES + 1), 1),
         {"content_encoding": "gzip"},
@@ -138,6 +141,7 @@ BAD = {
     "large in chunks": (lambda: iter([bytes(2**20)] * 65), {}, 413, "64 MiB"),
     "many spans": (lambda: empty_spans(MAX_RECORDS + 1), {}, 413, "50,000 spans"),
     "many fields": (lambda: empty_spans(MAX_SHORT_FIELDS), {}, 413, "too many fields"),
+    "other signal": (lambda: encoded(BODY, JSON), {"kind": JSON, "path": "/v1/logs"}, 400, "/v1/traces"),
     "brotli": (bytes, {"content_encoding": "br"}, 415, "'br'"),
     "text": (bytes, {"kind": "text/plain"}, 415, "Content-Type"),
     "path": (bytes, {"path": "/traces"}, 404, "/v1/traces"),
@@ -155,7 +159,32 @@ def test_a_bad_request_is_refused_with_its_cause(post, recipient, name):
     assert (response.status_code, recipient.spans) == (status, [])
     assert cause in cause_in(response)
     assert post(encoded(BODY, PROTOBUF)).status_code == 200
-    assert cause in recipient.refusals[-1]
+    assert cause in recipient.refusals[-1].cause
+
+
+@pytest.mark.parametrize(
+    ("sender", "is_a_loss"), [("OTel-OTLP-Exporter-Python/1.46", True), ("curl/8", False)]
+)
+def test_only_an_exporters_refused_request_is_a_loss(post, recipient, sender, is_a_loss):
+    post(b"\xff", user_agent=sender)
+    post(b"")
+    assert recipient.refusals[-1].is_a_loss is is_a_loss
+
+
+def test_one_malformed_span_costs_the_others_nothing(post, recipient):
+    trace = Trace()
+    response = post(encoded(export(trace.chat("It works."), trace.span({}) | {"spanId": ""}), JSON), JSON)
+    assert (response.json()["partialSuccess"]["rejectedSpans"], len(recipient.spans)) == ("1", 1)
+
+
+def test_a_null_in_json_is_an_absent_field(post, recipient):
+    span = Trace().chat('It says "this": null.') | {
+        "events": None,
+        "flags": None,
+        "status": {"message": None},
+    }
+    assert post(encoded(export(span), JSON), JSON).status_code == 200
+    assert '\\"this\\": null' in recipient.spans[0].attributes["gen_ai.output.messages"]
 
 
 def connected(served):
@@ -165,7 +194,16 @@ def connected(served):
 def test_grpc_is_told_from_other_noise(served, recipient):
     with connected(served) as connection:
         connection.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n")
-        eventually(lambda: any("http/protobuf" in each for each in recipient.refusals))
+        eventually(
+            lambda: any("http/protobuf" in each.cause and each.is_a_loss for each in recipient.refusals)
+        )
+
+
+def test_a_connection_that_sends_no_request_is_closed(served, monkeypatch):
+    monkeypatch.setattr(receiver, "BEGIN_WITHIN", 0.05)
+    with connected(served) as idle:
+        idle.sendall(b"POST /v1/tra")
+        assert idle.recv(1) == b""
 
 
 def test_senders_that_stall_hold_a_bounded_memory_and_are_let_go(served, post, monkeypatch):
@@ -184,8 +222,8 @@ def test_senders_that_stall_hold_a_bounded_memory_and_are_let_go(served, post, m
 def test_damage_anywhere_is_a_refusal_or_a_span(noise, at, kind):
     whole = encoded(BODY, kind)
     try:
-        exports = decode("traces", whole[:at] + noise + whole[at + len(noise) :], is_json=kind == JSON)
-        assert len([read_span(span) for each in exports for span in each.spans]) <= 1
+        exports, _ = decode("traces", whole[:at] + noise + whole[at + len(noise) :], is_json=kind == JSON)
+        assert len([read_span(span, "p") for each in exports for span in each.spans]) <= 1
     except Refusal as refusal:
         assert refusal.status == 400
 
@@ -217,7 +255,7 @@ def test_attributes_of_any_type_are_read(operation, values, error, has_lost):
     raw = RawSpan(
         "t", "s", "", "span", "", 1, 2, values | {"gen_ai.operation.name": operation}, events, error, has_lost
     )
-    assert read_span(raw).role != "other"
+    assert read_span(raw, "p").role != "other"
 
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "[::]", "192.0.2.7", "night.example"])

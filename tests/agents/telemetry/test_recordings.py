@@ -1,10 +1,11 @@
 """What real producers sent gives the true counts and ending, in any encoding and any order."""
 
+import copy
 import random
 
 import pytest
 
-from ops_agents.telemetry.otlp.receiver import JSON, PROTOBUF
+from ops_agents.telemetry.otlp.request import JSON, PROTOBUF
 from ops_bus.events.turns import Tokens
 from tests.support.paths import SHARED_DATA
 from tests.support.telemetry import RECORDINGS, one_by_one, recording
@@ -99,6 +100,17 @@ def test_a_public_capture_gives_one_run_with_its_true_counts_and_ending(
     arrangement = ORDERS.get(order, (JSON, lambda bodies: twice_and_shuffled(span_by_span(bodies))))
     (run,), _ = play(standing_with, recording(SHARED_DATA / f"otlp/{name}.json"), arrangement)
     assert (run.agent, run.state, run.legs) == ("site-check", SHARED[name], 1)
+
+
+def test_a_reply_whose_log_record_comes_just_after_its_span_is_seen_whole(shared_data, standing):
+    first, rest, _, spans = (
+        each["body"] for each in recording(shared_data / "otlp/otel-openai-v2.json")["requests"]
+    )
+    (scoped,) = rest["resourceLogs"][0]["scopeLogs"]
+    last = copy.deepcopy(rest)
+    last["resourceLogs"][0]["scopeLogs"][0]["logRecords"] = [scoped["logRecords"].pop()]
+    standing.post(first, rest, spans, last)
+    assert (standing.run.turns, standing.run.empty_replies) == (3, 1)
 
 
 def test_the_cause_is_the_providers_error(standing_with):

@@ -1,13 +1,13 @@
 import pytest
 
-from ops_agents.telemetry.variables import Destination, destinations_in, exporter_variables, uses_grpc
+from ops_agents.telemetry.gateway.variables import Destination, Exporter
 
 OURS, THEIRS = "http://127.0.0.1:1/private", "https://traces.example"
-ENDPOINT, TIMEOUT = "OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TIMEOUT"
+ENDPOINT = "OTEL_EXPORTER_OTLP_ENDPOINT"
 
 
-def added(environ=None, argv=("python", "agent.py")):
-    return exporter_variables(environ or {}, OURS, "checker", argv)
+def added(environ=None):
+    return Exporter(environ or {}, ()).variables(OURS, "checker")
 
 
 def test_what_the_user_has_set_stays_but_for_the_endpoints():
@@ -15,22 +15,31 @@ def test_what_the_user_has_set_stays_but_for_the_endpoints():
     assert added(theirs) == {ENDPOINT: OURS, "OTEL_EXPORTER_OTLP_LOGS_ENDPOINT": f"{OURS}/v1/logs"}
 
 
-def test_another_endpoint_keeps_its_metrics_and_its_name_for_the_service():
-    assert {"OTEL_SERVICE_NAME", "OTEL_METRICS_EXPORTER"} == added().keys() - added({ENDPOINT: THEIRS}).keys()
+def test_another_endpoint_keeps_its_name_for_the_service():
+    assert added().keys() - added({ENDPOINT: THEIRS}).keys() == {"OTEL_SERVICE_NAME"}
 
 
-def test_content_is_never_turned_on():
-    assert [name for name in added() if "CONTENT" in name] == []
+def test_nothing_is_set_that_would_show_text_to_another_exporter_or_cut_it_short():
+    assert [name for name in added() if "CONTENT" in name or "TIMEOUT" in name] == []
 
 
 def test_a_signals_own_endpoint_is_taken_as_it_is():
     environ = {ENDPOINT: f"{THEIRS}/", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": f"{THEIRS}/in"}
-    found = destinations_in(environ | {"OTEL_EXPORTER_OTLP_LOGS_CERTIFICATE": "ca.pem"})
-    assert found == {
+    assert Exporter(environ | {"OTEL_EXPORTER_OTLP_LOGS_CERTIFICATE": "ca.pem"}, ()).destinations == {
         "traces": Destination(f"{THEIRS}/in"),
         "logs": Destination(f"{THEIRS}/v1/logs", "ca.pem"),
         "metrics": Destination(f"{THEIRS}/v1/metrics"),
     }
+
+
+@pytest.mark.parametrize(
+    "command", ["node --env-file=.env agent.mjs", "uv run --env-file .env agent.py", "node agent.mjs"]
+)
+def test_an_endpoint_in_a_file_is_used_only_if_the_command_loads_that(tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / ".env").write_text(f'# {ENDPOINT}=old\r\nexport {ENDPOINT} = "{THEIRS}"  # Ours.\r\n')
+    exporter, is_loaded = Exporter({}, command.split()), "--env-file" in command
+    assert (exporter.sends_to(THEIRS), exporter.may_miss_an_endpoint) == (is_loaded, not is_loaded)
 
 
 @pytest.mark.parametrize(
@@ -43,7 +52,7 @@ def test_a_signals_own_endpoint_is_taken_as_it_is():
     ],
 )
 def test_grpc_is_known_by_its_name_or_its_port(environ, is_grpc):
-    assert uses_grpc(environ, "traces") is is_grpc
+    assert Exporter(environ, ()).uses_grpc("traces") is is_grpc
 
 
 def test_a_signal_that_goes_by_grpc_goes_on_doing_so():
@@ -52,21 +61,16 @@ def test_a_signal_that_goes_by_grpc_goes_on_doing_so():
 
 
 @pytest.mark.parametrize(
-    ("command", "number"),
+    ("sampler", "share", "samples"),
     [
-        ("opentelemetry-instrument agent", 0.75),
-        ("uv run agent", 0.75),
-        ("node python-docs.mjs", 900),
-        ("java -jar a.jar", 0),
+        ("always_on", "", False),
+        ("always_off", "", True),
+        ("traceidratio", "1.0", False),
+        ("traceidratio", "0.1", True),
     ],
 )
-def test_the_timeout_is_in_the_unit_of_the_commands_language(command, number):
-    assert float(added(argv=command.split()).get(TIMEOUT, 0)) == number
-
-
-def test_a_script_shows_its_language(tmp_path):
-    (script := tmp_path / "night").write_text("#!/bin/sh\nexec npx tsx agent.ts\n")
-    assert added(argv=[str(script)])[TIMEOUT] == "900"
+def test_a_sampler_that_leaves_calls_out_is_noticed(sampler, share, samples):
+    assert Exporter({"OTEL_TRACES_SAMPLER": sampler, "OTEL_TRACES_SAMPLER_ARG": share}, ()).samples is samples
 
 
 def test_a_proxy_is_kept_from_loopback():

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from ops_agents.telemetry.forwarding import COUNTED
+from ops_agents.telemetry.batches import COUNTED
 from ops_bus.events.runs import MessageReturned, TryFailed
 from ops_console.rules.runs.rows import Run
 from tests.support.commands import cli
@@ -63,6 +63,37 @@ def test_a_crash_after_the_answer_is_still_a_failure(night):
 def test_an_earlier_silent_stop_counts_unless_its_task_was_tried_again(night, second_task, state):
     first = whole("", earlier := Trace("Check the cart."))
     assert night.play(first, whole("It works.", Trace(second_task, at=earlier.now))).state == state
+
+
+def test_two_agents_with_one_prompt_are_not_tries_of_each_other(night):
+    one, other = Trace(at=1e9), Trace(at=1e9 + 60)
+    spans = one.chat("", more={"gen_ai.system_instructions": "Review its security."}), one.root()
+    more = (
+        other.chat("It reads well.", more={"gen_ai.system_instructions": "Review its style."}),
+        other.root(),
+    )
+    assert night.play(export(*spans, *more)).state == "silent_stop"
+
+
+def test_a_later_agent_does_not_make_up_for_one_that_ran_out_of_steps(night):
+    first = export(*(one := Trace(at=1e9)).fetch("/"), one.root())
+    assert (
+        night.play(first, whole("It works.", Trace("Check the login.", at=1e9 + 60))).state == "silent_stop"
+    )
+
+
+def test_a_parent_that_is_never_sent_is_no_failure(night):
+    trace = Trace()
+    assert (
+        night.play(export(*trace.fetch("/"), trace.chat("It works."), trace.root(parent="ab" * 8))).state
+        == "done"
+    )
+
+
+def test_with_a_sampler_nothing_is_concluded(night, monkeypatch):
+    monkeypatch.setenv("OTEL_TRACES_SAMPLER", "always_off")
+    run = night.play()
+    assert (run.state, "OTEL_TRACES_SAMPLER" in run.reason) == ("unknown", True)
 
 
 def test_side_by_side_with_one_task_neither_is_the_others_next_try(night):

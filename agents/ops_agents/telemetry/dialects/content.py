@@ -10,7 +10,7 @@ import msgspec
 
 from ops_agents.replies.fields import field, list_at, text_at
 from ops_agents.replies.reply import Call
-from ops_agents.telemetry.dialects.messages import Message, Result, from_json, joined, read_message
+from ops_agents.telemetry.dialects.messages import MAX_PARTS, Message, Result, from_json, joined, read_message
 from ops_agents.telemetry.otlp.records import Attributes, RawEvent
 
 T = TypeVar("T")
@@ -51,10 +51,13 @@ def content_in_attributes(attributes: Attributes) -> Content:
     """As JSON in one attribute, or flattened into one attribute for each field of each message."""
     if "gen_ai.output.messages" in attributes or "gen_ai.input.messages" in attributes:
         replies = from_json(attributes.get("gen_ai.output.messages"))
+        instructions = text_at(attributes, "gen_ai.system_instructions") + text_at(
+            attributes, "gen_ai.agent.name"
+        )
         inputs = from_json(attributes.get("gen_ai.input.messages"), list[msgspec.Raw])
         return Content(
-            joined(map(read_message, replies)) if isinstance(replies, list) else None,
-            history_of(inputs, read_message) if isinstance(inputs, list) else None,
+            joined(map(read_message, replies[:MAX_PARTS])) if isinstance(replies, list) else None,
+            history_of(inputs, read_message, instructions) if isinstance(inputs, list) else None,
         )
     replies = _flattened(attributes, ("llm.output_messages.", "gen_ai.completion."))
     inputs = _flattened(attributes, ("llm.input_messages.", "gen_ai.prompt."))
@@ -74,18 +77,20 @@ def content_in_events(events: Iterable[RawEvent]) -> Content:
     return content | Content(history=history_of(inputs, _read_event))
 
 
+def has_choice(events: Iterable[RawEvent]) -> bool:
+    return any(event.name == _CHOICE for event in events)
+
+
 def without_middle(events: list[RawEvent]) -> list[RawEvent]:
     """Those of one call that `content_in_events` would read."""
     replies = [place for place, event in enumerate(events) if _ROLES.get(event.name) == "assistant"]
     return events[: replies[0]] + events[replies[-1] :] if replies else events
 
 
-def history_of(messages: Sequence[T], read: Callable[[T], Message]) -> History | None:
+def history_of(messages: Sequence[T], read: Callable[[T], Message], instructions: str = "") -> History | None:
     """It reads only the first and the last messages."""
     if not messages:
         return None
-    opening = takewhile(lambda each: each.role not in _MODEL, map(read, islice(messages, _OPENING)))
-    prompt = "".join(each.text for each in opening if each.role == "user")
     asked: list[tuple[str, Call]] = []
     results: list[Result] = []
     is_new = True
@@ -106,7 +111,16 @@ def history_of(messages: Sequence[T], read: Callable[[T], Message]) -> History |
         call._replace(result=each.value, failed=each.failed)
         for call, each in zip(calls, results, strict=False)
     )
-    return History(crc32(prompt.encode(errors="replace")), is_new, tuple(answered))
+    return History(_task_of(map(read, islice(messages, _OPENING)), instructions), is_new, tuple(answered))
+
+
+def _task_of(messages: Iterable[Message], instructions: str) -> int:
+    """Two agents may be given one prompt. Their instructions count without digits, which may be the time."""
+    opening = list(takewhile(lambda each: each.role not in _MODEL, messages))
+    prompt = "".join(each.text for each in opening if each.role == "user")
+    instructions += "".join(each.text for each in opening if each.role != "user")
+    role = crc32(instructions.encode(errors="replace").translate(None, b"0123456789"))
+    return crc32(prompt.encode(errors="replace"), role) if prompt else 0
 
 
 def _read_event(event: RawEvent) -> Message:

@@ -10,8 +10,8 @@ from ops_agents.bounded import MAX_VALUES, PastLimit, checked_json, with_whole_c
 from ops_agents.replies.fields import field, list_at, text_at
 from ops_agents.replies.reply import Call
 
-REDACTED = "__REDACTED__"
-_HIDING = (REDACTED, "<elided>", "[REDACTED]", "<redacted>")
+MAX_PARTS = 500  # Of a message, and messages of a reply.
+_HIDING = ("__REDACTED__", "<elided>", "[REDACTED]", "<redacted>")
 _CALLS = ("tool_call", "tool-call", "tool_use", "function_call")
 _RESULTS = ("tool_call_response", "tool-result", "tool_result", "function_call_output")
 _THOUGHTS = ("reasoning", "thinking", "redacted_thinking")
@@ -72,11 +72,11 @@ def read_message(source: object) -> Message:
     message = Message(text_at(source, "role"), finish=text_at(source, "finish_reason"))
     content = field(source, "parts", "contents", "content")
     if message.role == "tool" and (id := text_at(source, *_ID)):
-        message.results.append(Result(id, shown(content)))
+        message.results.append(Result(id, _as_text(content)))
         return message
-    for part in content if isinstance(content, list) else [] if content is None else [content]:
+    for part in content[:MAX_PARTS] if isinstance(content, list) else [] if content is None else [content]:
         _add_part(message, part)
-    for call in list_at(source, "tool_calls"):
+    for call in list_at(source, "tool_calls")[:MAX_PARTS]:
         _add_call(message, call)
     if text_at(source, "refusal"):
         message.finish = "refusal"
@@ -106,7 +106,7 @@ def _add_part(message: Message, part: object) -> None:
         part = field(part, "toolResult") or part
         failed = field(part, "status") == "error" or field(part, "is_error") is True
         value = field(part, "response", "result", "output", "content")
-        message.results.append(Result(text_at(part, *_ID), shown(value), failed))
+        message.results.append(Result(text_at(part, *_ID), _as_text(value), failed))
     elif kind in _THOUGHTS or field(part, "reasoningContent"):
         message.thoughts.append(shown(text_at(part, "content", "text", "thinking")) or "")
     elif kind in _TEXTS or (not kind and field(part, "text") is not None):
@@ -128,5 +128,15 @@ def _add_text(message: Message, text: object) -> None:
 
 def _add_call(message: Message, call: object) -> None:
     named = field(call, "function") or call
-    arguments = shown(field(named, "arguments", "input", "args"))
+    arguments = _as_text(field(named, "arguments", "input", "args"))
     message.calls.append((text_at(call, *_ID), Call(text_at(named, "name", "toolName"), arguments)))
+
+
+def _as_text(value: object) -> str | None:
+    """A structure may take thirty times the memory of its text."""
+    value = shown(value)
+    return (
+        value
+        if value is None or isinstance(value, str)
+        else msgspec.json.encode(value, order="deterministic").decode()
+    )

@@ -1,5 +1,6 @@
 """Reads a span as a model call, a tool call, an agent's whole work, or none of these."""
 
+import re
 from contextlib import suppress
 from typing import Literal
 
@@ -52,6 +53,7 @@ _HOW_TO_SHOW = {
 class Span(msgspec.Struct, kw_only=True):
     """What one span tells, without the history that makes up most of its size."""
 
+    process: str
     trace: str
     id: str
     parent: str
@@ -64,7 +66,7 @@ class Span(msgspec.Struct, kw_only=True):
     # Of a model call:
     content: Content = Content()
     finishes: tuple[str, ...] = ()  # The provider's words for why the reply ended.
-    usage: Usage | None = None
+    usage: Usage | None = None  # Or an agent's total.
     response: str = ""  # The provider's id for it.
     is_damaged: bool = False  # A limit of the SDK has cut its content, so what is missing proves nothing.
     how_to_show: str = ""
@@ -75,10 +77,11 @@ class Span(msgspec.Struct, kw_only=True):
     output: Output = ""
 
 
-def read_span(raw: RawSpan) -> Span:
+def read_span(raw: RawSpan, process: str) -> Span:
     attributes = raw.attributes
     role = _role_of(attributes)
     span = Span(
+        process=process,
         trace=raw.trace,
         id=raw.id,
         parent=raw.parent,
@@ -94,8 +97,10 @@ def read_span(raw: RawSpan) -> Span:
         _read_model_call(span, raw)
     elif role == "tool":
         _read_tool_call(span, raw)
-    elif role == "agent" and (output := shown(field(attributes, "final_result", "output.value"))) is not None:
-        span.output = "answer" if classify(str(output)).is_answer else "empty"
+    elif role == "agent":
+        span.usage = usage_in(attributes)
+        if (output := shown(field(attributes, "final_result", "output.value"))) is not None:
+            span.output = "answer" if classify(str(output)).is_answer else "empty"
     return span
 
 
@@ -133,7 +138,8 @@ def _error_of(raw: RawSpan) -> str:
 def _read_model_call(span: Span, raw: RawSpan) -> None:
     attributes = raw.attributes
     span.usage, span.response = usage_in(attributes), text_at(attributes, "gen_ai.response.id")
-    words = [*list_at(attributes, "gen_ai.response.finish_reasons")[:1]]
+    reasons = attributes.get("gen_ai.response.finish_reasons")
+    words = reasons[:1] if isinstance(reasons, list) else re.findall(r"[\w-]+", str(reasons or ""))[:1]
     words += map(attributes.get, ("llm.finish_reason", "anthropic.message.stop_reason"))
     span.finishes = tuple(word[:_LONGEST_ID] for word in words if word and isinstance(word, str))
     span.content = content_in_attributes(attributes)

@@ -25,9 +25,7 @@ _LONGEST_NAME = 200
 
 
 def usage_in(attributes: Attributes) -> Usage | None:
-    prompt, output, read, written = (
-        count_at(attributes, *names) for names in (INPUT, _OUTPUT, _READ, _WRITTEN)
-    )
+    prompt, output, read, written = (_count(attributes, names) for names in (INPUT, _OUTPUT, _READ, _WRITTEN))
     if not (prompt or output):
         return None
     if prompt < read + written:  # Older instrumentations leave the cache out, as Anthropic's API does.
@@ -37,3 +35,9 @@ def usage_in(attributes: Attributes) -> Usage | None:
         model=model_name(text_at(attributes, *_MODEL)[:_LONGEST_NAME], text_at(attributes, *_PROVIDER)),
         cost_usd=dollars(field(attributes, "gen_ai.usage.cost", "llm.cost.total")) or None,
     )
+
+
+def _count(attributes: Attributes, names: tuple[str, ...]) -> int:
+    """Some senders have only text for values."""
+    text = text_at(attributes, *names)
+    return int(text) if text.isdecimal() and len(text) < 12 else count_at(attributes, *names)

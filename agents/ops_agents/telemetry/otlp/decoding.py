@@ -3,6 +3,8 @@
 import re
 import zlib
 from collections.abc import Iterable, Iterator
+from gzip import GzipFile
+from io import BytesIO
 from typing import Any
 
 import msgspec
@@ -23,12 +25,14 @@ MAX_RESOURCES = 1000
 MAX_SHORT_FIELDS = 2_000_000
 
 TOO_LARGE = f"the body is larger than the limit of {MAX_BODY_BYTES >> 20} MiB"
+MALFORMED_IDS = "a span's ids are malformed: a trace has 32 hex digits, and a span 16"
 _FEWER = "send smaller batches (OTEL_BSP_MAX_EXPORT_BATCH_SIZE)"
 _FROM_32_UP = bytes(range(32, 256))
-_GZIP_OR_DEFLATE = 32 + zlib.MAX_WBITS
+_NULL = re.compile(rb'"(?<=\w")\s*:\s*null')
+_DELTA = (1, "1", "AGGREGATION_TEMPORALITY_DELTA")
 _HAS_REMOTE_PARENT = 0x200
 _ERROR = (2, "2", "STATUS_CODE_ERROR")
-_IDS = re.compile(r"[0-9a-f]{32} [0-9a-f]{16} (?:[0-9a-f]{16})?")
+_IDS = re.compile(r"([0-9a-f]{32}) ([0-9a-f]{16}) ([0-9a-f]{16}|)")
 _LATEST = 10**19  # Nanoseconds. No event can carry a later time.
 
 _PROTOBUF: dict[Signal, Any] = {
@@ -36,6 +40,7 @@ _PROTOBUF: dict[Signal, Any] = {
     "logs": ExportLogsServiceRequest,
     "metrics": ExportMetricsServiceRequest,
 }
+_FIELDS = {"traces": ("spans", "spans"), "logs": ("logs", "log_records"), "metrics": ("metrics", "metrics")}
 _decode_json = msgspec.json.Decoder(json_form.ExportRequest, strict=False).decode
 
 
@@ -44,46 +49,52 @@ def unpacked(body: bytes, encoding: str) -> bytes:
         return body
     if encoding not in ("gzip", "deflate"):
         raise Refusal(415, f"the Content-Encoding {encoding[:40]!r} is not supported: use gzip, or none")
-    stream = zlib.decompressobj(_GZIP_OR_DEFLATE)
     try:
-        whole = stream.decompress(body, MAX_BODY_BYTES + 1)
-    except zlib.error as error:
+        if encoding == "gzip":
+            whole = GzipFile(fileobj=BytesIO(body)).read(MAX_BODY_BYTES + 1)
+        else:
+            whole = zlib.decompressobj().decompress(body, MAX_BODY_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
         raise Refusal(400, f"the body is not valid {encoding}: {error}") from None
     if len(whole) > MAX_BODY_BYTES:
         raise Refusal(413, f"unpacked, {TOO_LARGE}: {_FEWER}")
-    if not stream.eof or stream.unused_data:
-        raise Refusal(400, f"the body is not one whole {encoding} stream")
     return whole
 
 
-def decode(signal: Signal, body: bytes, *, is_json: bool) -> list[Export]:
-    """Raises Refusal."""
-    request = _from_json(body) if is_json else _from_protobuf(signal, body)
-    if signal == "metrics":
-        return [
-            Export(_resource(each), measured_at=_latest_point(each.scope_metrics))
-            for each in _at_most(MAX_RESOURCES, request.resource_metrics, "resources")
-        ]
-    kind, records = ("spans", "spans") if signal == "traces" else ("logs", "log_records")
+def decode(signal: Signal, body: bytes, *, is_json: bool) -> tuple[list[Export], int]:
+    """And the number of spans that are left out, for their malformed ids. Raises Refusal."""
+    request = _from_json(signal, body) if is_json else _from_protobuf(signal, body)
+    kind, records = _FIELDS[signal]
     resources = _at_most(MAX_RESOURCES, getattr(request, f"resource_{kind}"), "resources")
-    scopes = [_at_most(MAX_RESOURCES, getattr(each, f"scope_{kind}"), "scopes") for each in resources]
-    if sum(len(getattr(scope, records)) for own in scopes for scope in own) > MAX_RECORDS:
-        raise Refusal(413, f"the request has more than the limit of {MAX_RECORDS:,} {kind}: {_FEWER}")
-    return [
-        Export(_resource(each), spans=_spans(own))
-        if signal == "traces"
-        else Export(_resource(each), logs=_logs(own))
-        for each, own in zip(resources, scopes, strict=True)
+    parts = [
+        (_resource(each), _at_most(MAX_RESOURCES, getattr(each, f"scope_{kind}"), "scopes"))
+        for each in resources
     ]
+    count = sum(len(getattr(scope, records)) for _, scopes in parts for scope in scopes)
+    if count > MAX_RECORDS:
+        raise Refusal(413, f"the request has more than the limit of {MAX_RECORDS:,} {kind}: {_FEWER}")
+    if signal == "metrics":
+        return [Export(resource, measured_at=_latest_pulse(scopes)) for resource, scopes in parts], 0
+    if signal == "logs":
+        return [Export(resource, logs=_logs(scopes)) for resource, scopes in parts], 0
+    malformed = sum(not _ids_of(span) for _, scopes in parts for scope in scopes for span in scope.spans)
+    if malformed == count > 0:
+        raise Refusal(400, MALFORMED_IDS)
+    return [Export(resource, spans=_spans(scopes)) for resource, scopes in parts], malformed
 
 
-def _from_json(body: bytes) -> Any:
+def _from_json(signal: Signal, body: bytes) -> Any:
     try:
-        return _decode_json(checked_json(body, MAX_BODY_BYTES))
+        # A null stands for an absent field, so its key is made one that nothing reads.
+        request = _decode_json(_NULL.sub(b'_":0', checked_json(body, MAX_BODY_BYTES)))
     except PastLimit as error:
         raise Refusal(400, f"the JSON is refused, since {error}") from None
     except (msgspec.DecodeError, UnicodeError) as error:
         raise Refusal(400, f"the body is not valid OTLP JSON: {error}") from None
+    for other, (kind, _) in _FIELDS.items():
+        if other != signal and getattr(request, f"resource_{kind}"):
+            raise Refusal(400, f"the body has {kind}, which belong at /v1/{other}")
+    return request
 
 
 def _from_protobuf(signal: Signal, body: bytes) -> Any:
@@ -115,10 +126,9 @@ def _spans(scopes: Iterable[Any]) -> Iterator[RawSpan]:
     for scoped in scopes:
         scope = scoped.scope.name[:200] if scoped.scope else ""
         for span in scoped.spans:
-            trace, id, parent = map(_hex, (span.trace_id, span.span_id, span.parent_span_id))
-            if not _IDS.fullmatch(f"{trace} {id} {parent}"):
-                raise Refusal(400, "a span's ids are malformed: a trace has 32 hex digits, and a span 16")
-            status = span.status
+            if not (ids := _ids_of(span)):
+                continue
+            (trace, id, parent), status = ids.groups(), span.status
             yield RawSpan(
                 trace,
                 id,
@@ -134,6 +144,10 @@ def _spans(scopes: Iterable[Any]) -> Iterator[RawSpan]:
             )
 
 
+def _ids_of(span: Any) -> re.Match[str] | None:
+    return _IDS.fullmatch(f"{_hex(span.trace_id)} {_hex(span.span_id)} {_hex(span.parent_span_id)}")
+
+
 def _logs(scopes: Iterable[Any]) -> Iterator[RawEvent]:
     for scoped in scopes:
         for log in scoped.log_records:
@@ -143,17 +157,16 @@ def _logs(scopes: Iterable[Any]) -> Iterator[RawEvent]:
             yield RawEvent(name, fields, _hex(log.trace_id), _hex(log.span_id))
 
 
-def _latest_point(scopes: Iterable[Any]) -> float:
-    metrics = (metric for scoped in scopes for metric in scoped.metrics)
-    series = (
-        data
-        for each in metrics
-        for data in (each.sum, each.gauge, each.histogram, each.exponential_histogram)
-    )
-    return max(
-        (_seconds(data.data_points[0].time_unix_nano) for data in series if data and data.data_points),
-        default=0,
-    )
+def _latest_pulse(scopes: Iterable[Any]) -> float:
+    """Deltas are sent only while something happens, so they show no pulse."""
+    times = [
+        _seconds(data.data_points[0].time_unix_nano)
+        for scoped in scopes
+        for metric in scoped.metrics
+        for data in (metric.sum, metric.gauge, metric.histogram, metric.exponential_histogram)
+        if data and data.data_points and getattr(data, "aggregation_temporality", 0) not in _DELTA
+    ]
+    return max(times, default=0)
 
 
 def _attributes(pairs: Iterable[Any]) -> Attributes:
@@ -171,8 +184,8 @@ def _value(value: Any) -> Any:
     return getattr(value, kind)
 
 
-def _hex(id: bytes | str | None) -> str:
-    return id.hex() if isinstance(id, bytes) else (id or "").lower()
+def _hex(id: bytes | str) -> str:
+    return id.hex() if isinstance(id, bytes) else id.lower()
 
 
 def _seconds(nanoseconds: float) -> float:

@@ -56,7 +56,7 @@ class SpanEvent(_Message):
 class Span(_Message):
     trace_id: str = ""
     span_id: str = ""
-    parent_span_id: str | None = None
+    parent_span_id: str = ""
     flags: int = 0
     name: str = ""
     start_time_unix_nano: int | float = 0
@@ -68,9 +68,9 @@ class Span(_Message):
 
 
 class LogRecord(_Message):
-    trace_id: str | None = None
-    span_id: str | None = None
-    event_name: str | None = None
+    trace_id: str = ""
+    span_id: str = ""
+    event_name: str = ""
     body: AnyValue | None = None
     attributes: tuple[KeyValue, ...] = ()
 
@@ -81,6 +81,7 @@ class Point(_Message):
 
 class Points(_Message):
     data_points: tuple[Point, ...] = ()
+    aggregation_temporality: int | str = 0
 
 
 class Metric(_Message):

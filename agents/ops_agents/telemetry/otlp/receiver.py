@@ -2,59 +2,41 @@
 
 import asyncio
 import hmac
-import signal
+import re
 import socket
 import threading
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, NamedTuple, Protocol, cast, get_args
+from signal import SIG_BLOCK, pthread_sigmask, valid_signals
+from typing import Any, Protocol, cast, get_args
 
-import msgspec
 import uvicorn
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTracePartialSuccess
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from ops_agents.telemetry.otlp.decoding import MAX_BODY_BYTES, TOO_LARGE, decode, unpacked
-from ops_agents.telemetry.otlp.records import Export, Refusal, Signal
+from ops_agents.telemetry.otlp.decoding import MALFORMED_IDS, MAX_BODY_BYTES, TOO_LARGE
+from ops_agents.telemetry.otlp.records import Refusal, Refused, Signal
+from ops_agents.telemetry.otlp.request import JSON, PROTOBUF, Request, type_of
+from ops_agents.telemetry.otlp.responses import Send, respond
 
 MAX_WAITING_BYTES = 2 * MAX_BODY_BYTES  # Of all requests that are being read or wait their turn.
 MAX_CONNECTIONS = 256
-READ_WITHIN = 30.0
+BEGIN_WITHIN, READ_WITHIN = 5.0, 30.0  # For the headers, and for the body.
 _DISCARD_FOR = 5.0  # A sender that is still writing would see a reset connection, and not the refusal.
 
-JSON, PROTOBUF = "application/json", "application/x-protobuf"
-_RPC_CODES = {401: 16, 403: 7, 404: 5, 405: 12, 408: 4, 413: 8, 415: 12, 500: 13, 503: 14}
-_INVALID_ARGUMENT = 3
-_ADVICE = {401: {"www-authenticate": "Bearer"}, 405: {"allow": "POST"}, 503: {"retry-after": "1"}}
+_EXPORTER = re.compile(r"otel|otlp|opentelemetry", re.IGNORECASE)  # As exporters name themselves.
 
 Receive = Callable[[], Awaitable[Mapping[str, Any]]]
-Send = Callable[[Any], Awaitable[None]]
-
-
-class Request(NamedTuple):
-    """As it came, with its headers' names in lower case."""
-
-    signal: Signal
-    headers: dict[str, str]
-    body: bytes
-
-    def exports(self) -> list[Export]:
-        """Raises Refusal."""
-        body = unpacked(self.body, self.headers.get("content-encoding", "").lower())
-        return decode(self.signal, body, is_json=_type_of(self.headers) == JSON)
 
 
 class Recipient(Protocol):
     """Whom a receiver serves. It is given one request at a time."""
 
-    def prepare(self) -> None:
-        """Loads what would hold up the first request."""
-
     def take(self, request: Request) -> None:
         """Returning acknowledges the request. Raises Refusal."""
 
-    def note_refusal(self, cause: str) -> None: ...
+    def note_refusal(self, refused: Refused) -> None: ...
 
 
 class Receiver:
@@ -65,11 +47,10 @@ class Receiver:
         self._waiting_bytes = self._open_requests = 0
         # Apart from the reading, since a sender that has timed out takes its unread body with it.
         self._worker = ThreadPoolExecutor(1, "ops-otlp")
-        self._worker.submit(recipient.prepare)
         config = uvicorn.Config(
             self._serve,
             interface="asgi3",
-            http="h11",
+            http=_Connection,
             ws="none",
             lifespan="off",
             log_config=None,
@@ -90,29 +71,34 @@ class Receiver:
         while self._open_requests and time.monotonic() < deadline:
             time.sleep(0.005)
 
-    def close(self, *, wait: bool) -> None:
+    def close(self) -> None:
         self._server.should_exit = True
-        if wait:
-            self._thread.join()
-            self._worker.shutdown()
+        self._thread.join()
+        self._worker.shutdown()
 
     def _run(self, listener: socket.socket) -> None:
-        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())  # They are the main thread's.
+        pthread_sigmask(SIG_BLOCK, valid_signals())  # They are the main thread's.
         with listener:
             asyncio.run(self._server.serve([listener]))
 
     async def _serve(self, scope: Mapping[str, Any], receive: Receive, send: Send) -> None:
         headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
-        body, refusal = _Body(receive), None
+        body = _Body(receive)
+        outcome: int | Refusal
         self._open_requests += 1
         try:
-            await self._take(self._signal_of(scope["method"], scope["path"], headers), headers, body)
+            signal = self._signal_of(scope["method"], scope["path"], headers)
+            if outcome := await self._take(signal, headers, body):
+                self._worker.submit(self._recipient.note_refusal, Refused(MALFORMED_IDS))
         except Exception as error:
-            refusal = error if isinstance(error, Refusal) else Refusal(500, f"the receiver failed: {error!r}")
-            self._worker.submit(self._recipient.note_refusal, str(refusal))
+            outcome = error if isinstance(error, Refusal) else Refusal(500, f"the receiver failed: {error!r}")
+            is_an_exporter = scope["method"] == "PRI" or bool(_EXPORTER.search(headers.get("user-agent", "")))
+            self._worker.submit(
+                self._recipient.note_refusal, Refused(str(outcome), is_an_exporter and outcome.status != 503)
+            )
         finally:
             self._open_requests -= 1
-        await _respond(send, refusal, is_json=_type_of(headers) == JSON)
+        await respond(send, outcome, is_json=type_of(headers) == JSON)
         await body.discard()
         await send({"type": "http.response.body"})
 
@@ -131,13 +117,14 @@ class Receiver:
             raise Refusal(404, "the path is none of /v1/traces, /v1/logs and /v1/metrics")
         if method != "POST":
             raise Refusal(405, "the method must be POST")
-        if _type_of(headers) not in (JSON, PROTOBUF):
+        if type_of(headers) not in (JSON, PROTOBUF):
             raise Refusal(415, f"the Content-Type must be {PROTOBUF} or {JSON}")
         if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
             raise Refusal(413, TOO_LARGE)
         return cast(Signal, name)
 
-    async def _take(self, signal: Signal, headers: dict[str, str], body: "_Body") -> None:
+    async def _take(self, signal: Signal, headers: dict[str, str], body: "_Body") -> int:
+        """Returns how many spans were left out."""
         chunks, size = [], 0
         try:
             async with asyncio.timeout(READ_WITHIN):
@@ -151,11 +138,24 @@ class Receiver:
             request = Request(signal, headers, b"".join(chunks))
             chunks.clear()
             await asyncio.wrap_future(self._worker.submit(self._recipient.take, request))
+            return request.rejected
         except TimeoutError:
             raise Refusal(408, f"the body did not arrive within {READ_WITHIN:g} seconds") from None
         finally:
             chunks.clear()
             self._waiting_bytes -= size
+
+
+class _Connection(H11Protocol):
+    """Uvicorn waits for ever for a first request, and such connections would use up the room."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.loop.call_later(BEGIN_WITHIN, self._close_if_unused)
+
+    def _close_if_unused(self) -> None:
+        if self.cycle is None:
+            self.transport.close()
 
 
 class _Body:
@@ -175,22 +175,3 @@ class _Body:
             async with asyncio.timeout(_DISCARD_FOR):
                 while not self.is_read:
                     await self.read()
-
-
-def _type_of(headers: Mapping[str, str]) -> str:
-    return headers.get("content-type", "").partition(";")[0].strip().lower()
-
-
-async def _respond(send: Send, refusal: Refusal | None, *, is_json: bool) -> None:
-    status, body = 200, b"{}" if is_json else b""
-    if refusal:
-        status, cause = refusal.status, str(refusal)[:500]
-        code = _RPC_CODES.get(status, _INVALID_ARGUMENT)
-        # On the wire this is a google.rpc.Status, which would take another package.
-        as_protobuf = ExportTracePartialSuccess(rejected_spans=code, error_message=cause).SerializeToString()
-        body = msgspec.json.encode({"code": code, "message": cause}) if is_json else as_protobuf
-    headers = {"content-type": JSON if is_json else PROTOBUF, "content-length": str(len(body))}
-    headers |= {"connection": "close", **_ADVICE.get(status, {})}  # Idle exporters must not use up the room.
-    encoded = [(name.encode(), value.encode()) for name, value in headers.items()]
-    await send({"type": "http.response.start", "status": status, "headers": encoded})
-    await send({"type": "http.response.body", "body": body, "more_body": True})

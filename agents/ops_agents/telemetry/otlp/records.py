@@ -15,6 +15,13 @@ class Refusal(Exception):
         self.status = status
 
 
+class Refused(NamedTuple):
+    """Word of a refusal."""
+
+    cause: str
+    is_a_loss: bool = False  # The sender was an exporter, and will not try again.
+
+
 class RawEvent(NamedTuple):
     """An event in a span, or a log record."""
 

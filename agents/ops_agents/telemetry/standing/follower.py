@@ -1,11 +1,12 @@
 """Sorts what the standing receiver gets into runs, and publishes them."""
 
 import logging
+import math
 import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
 
@@ -15,19 +16,21 @@ from ops_agents.legs.told import path_for
 from ops_agents.sessions.relay import RelayHost
 from ops_agents.sessions.session import contained
 from ops_agents.telemetry.arrivals import FOLDER, Arrivals
+from ops_agents.telemetry.batches import Batch, batches_in
 from ops_agents.telemetry.calls import ModelCall
 from ops_agents.telemetry.dialects.spans import Span
-from ops_agents.telemetry.forwarding import COUNTED
-from ops_agents.telemetry.otlp.receiver import Request
-from ops_agents.telemetry.otlp.records import Refusal
+from ops_agents.telemetry.otlp.records import Refusal, Refused
+from ops_agents.telemetry.otlp.request import Request
 from ops_agents.telemetry.processes import Process
-from ops_agents.telemetry.reception import News, Reception, Step
+from ops_agents.telemetry.reception import News, Reception
 from ops_agents.telemetry.standing.runs import SILENT_FOR, FollowedRun
 from ops_agents.telemetry.standing.store import Store
 from ops_agents.telemetry.window import Window
 from ops_bus.client.shipper import encode_checked
 from ops_bus.events.base import Event
 from ops_bus.events.runs import Heartbeat, MessageReturned
+from ops_bus.events.turns import Usage
+from ops_bus.events.watch import EventsLost
 from ops_bus.ids import content_id
 from ops_bus.outbox import Receipt
 from ops_bus.subjects import Role, Sender
@@ -35,9 +38,16 @@ from ops_bus.subjects import Role, Sender
 MAX_RUNS = 10_000
 MAX_AGENTS = 200  # Each holds a file of the outbox open.
 NO_WAY_BACK = "telemetry offers no way back to the agent; start it with `ops-console run --otlp` to stop it"
+_TELL_OF_LOSS_EVERY = 600.0
 _LONGEST_STRIDE = 5.0  # Between two looks. After a longer one, the sidecar was frozen.
 
 _log = logging.getLogger(__name__)
+
+
+class FollowerHost(RelayHost, Protocol):
+    """It speaks as the sidecar too."""
+
+    def publish(self, event: Event) -> object: ...
 
 
 class Unwritten(NamedTuple):
@@ -57,7 +67,7 @@ class Follower:
     """
 
     def __init__(
-        self, host: RelayHost, arrivals: Arrivals, clock: Callable[[], float] = time.monotonic
+        self, host: FollowerHost, arrivals: Arrivals, clock: Callable[[], float] = time.monotonic
     ) -> None:
         self._host, self._arrivals, self._clock = host, arrivals, clock
         self._lock, self._intake = threading.Lock(), Intake(host.config)
@@ -70,25 +80,37 @@ class Follower:
         self._agents: set[str] = set()
         self._stored: set[str] = set()  # Processes.
         self._returned: Window[str, None] = Window(MAX_RUNS)
-        self._has_news = True
+        self._has_news, self._told_of_loss_at = True, -math.inf
         self._store = Store(host.home.subfolder(FOLDER) / "runs.db")
         self._restore()
 
-    def prepare(self) -> None:
-        self._intake.load_prices()
-
     def take(self, request: Request) -> None:
-        exports = [] if COUNTED in request.headers else request.exports()
+        batches = batches_in(request, self._intake)
         with self._lock:
             self._has_news = True
             self._advance()
-            for news in self._reception.take(exports, self._now, admit=self._admit):
+            self._admit(batches)
+            for news in self._reception.take(batches, self._now):
                 self._follow(news)
+            self._looked_at = self._clock()  # A long request is no outage.
 
-    def note_refusal(self, cause: str) -> None:
+    def note_refusal(self, refused: Refused) -> None:
         with self._lock:
             self._has_news = True
-            self._arrivals.note_refusal(cause)
+            self._arrivals.note_refusal(refused.cause)
+            if refused.is_a_loss and self._now - self._told_of_loss_at > _TELL_OF_LOSS_EVERY:
+                self._told_of_loss_at = self._now
+                why = f"the receiver refused them, since {self._arrivals.refusal}"
+                self._host.publish(EventsLost(whose="an OpenTelemetry exporter", since=time.time(), why=why))
+
+    def note_outage(self) -> None:
+        for run in self._runs.values():
+            run.note_outage()
+
+    def give_up(self) -> None:
+        for run in self._runs.values():
+            if run.is_open:
+                self._publish(run.agent, [run.give_up()], [run])
 
     def look(self) -> None:
         """Does what is due by the time alone."""
@@ -109,7 +131,7 @@ class Follower:
 
     def close(self) -> None:
         with self._lock:
-            for news in self._reception.release(float("inf")):
+            for news in self._reception.release(math.inf):
                 self._follow(news)
             self._store.close()
 
@@ -117,11 +139,7 @@ class Follower:
         before, self._looked_at = self._looked_at, self._clock()
         self._now += min(self._looked_at - before, _LONGEST_STRIDE)
         if self._looked_at - before > 2 * _LONGEST_STRIDE:
-            self._note_outage()
-
-    def _note_outage(self) -> None:
-        for run in self._runs.values():
-            run.is_blind |= run.is_open and not run.witness.threads.is_over
+            self.note_outage()
 
     def _restore(self) -> None:
         for process in self._store.load(Process):
@@ -131,29 +149,34 @@ class Follower:
             self._runs[run.process, run.trace] = replace(
                 run, progressed_at=0, beat_at=0 if run.state == "silent" else None
             )
-        self._note_outage()
+        self.note_outage()
         for step in self._store.load(Unwritten):
             with self._host.outbox(step.agent) as outbox:
                 outbox.repeat(Receipt(step.source, step.first), step.bodies, durable=True)
                 outbox.sync()
         self._store.save({(Unwritten, ""): None})
 
-    def _admit(self, process: Process, traces: set[str]) -> None:
-        """The runs that are open must be able to end."""
-        agent, is_known = process.agent, any(self._key(process, each) in self._runs for each in (*traces, ""))
-        if agent not in self._agents and len(self._agents) >= MAX_AGENTS:
+    def _admit(self, batches: Iterable[Batch]) -> None:
+        """Raises Refusal. The runs that are open must be able to end."""
+        agents, new = set(), set()
+        for process, spans, *_ in batches:
+            for span in (each for each in spans if each.role != "other"):
+                agents.add(process.agent)
+                new.add(self._key(process, span.trace if span.parent else ""))
+        if len(agents | self._agents) > MAX_AGENTS:
             raise Refusal(400, f"{MAX_AGENTS} values of service.name are in use, which is the limit")
-        may_be_full = not is_known and len(self._runs) >= MAX_RUNS
-        if may_be_full and sum(run.is_open for run in self._runs.values()) >= MAX_RUNS:
-            raise Refusal(503, f"{MAX_RUNS:,} runs are open, which is the limit")
-        self._agents.add(agent)
+        new = {key for key in new if key[1] and key not in self._runs}
+        may_be_full = new and len(self._runs) + len(new) > MAX_RUNS
+        if may_be_full and sum(run.is_open for run in self._runs.values()) + len(new) > MAX_RUNS:
+            raise Refusal(503, f"too many runs would be open: the limit is {MAX_RUNS:,}")
+        self._agents |= agents
 
     def _follow(self, news: News) -> None:
         process, events = news.process, list[Event]()
         touched = {
             key: self._runs[key] for trace in news.traces if (key := self._key(process, trace)) in self._runs
         }
-        for step in news.steps:
+        for step in (each for each in news.steps if not isinstance(each, Usage)):  # Those are a leg's.
             with contained(f"a span of {process.agent} was skipped", _log.warning):
                 run = self._run_of(process, step)
                 touched[run.process, run.trace] = run
@@ -161,13 +184,13 @@ class Follower:
         for run in touched.values():
             run.note_news(self._reception.nodes, self._now)
             events += self._look_at(run)
-        if touched or process.key in self._stored:
+        if touched or (process.key in self._stored and not news.traces):
             self._publish(process.agent, events, touched.values(), process)
 
     def _key(self, process: Process, trace: str) -> tuple[str, str]:
         return process.key, self._homes.get((process.key, trace), trace)
 
-    def _run_of(self, process: Process, step: Step) -> FollowedRun:
+    def _run_of(self, process: Process, step: ModelCall | Span) -> FollowedRun:
         """That of its trace or, for a bare call, of its process. A twin follows the call's first span."""
         trace = step.trace if not isinstance(step, Span) or step.parent or step.role == "agent" else ""
         if isinstance(step, ModelCall) and step.first:
@@ -181,7 +204,7 @@ class Follower:
             trace = home
         if (key := self._key(process, trace)) not in self._runs:
             id = content_id("r", process.key, key[1] or process.latest_spans[-1:])
-            self._runs[key] = FollowedRun(id, process.agent, *key)
+            self._runs[key] = FollowedRun(id, id, process.agent, *key)
         return self._runs[key]
 
     def _look_at(self, run: FollowedRun) -> list[Event]:
@@ -197,7 +220,7 @@ class Follower:
     def _publish(
         self, agent: str, events: Sequence[Event], runs: Iterable[FollowedRun], process: Process | None = None
     ) -> None:
-        changes: dict[tuple[type, str], object] = {(FollowedRun, run.id): run for run in runs}
+        changes: dict[tuple[type, str], object] = {(FollowedRun, run.row): run for run in runs}
         if process:
             self._stored.add(process.key)
             changes[Process, process.key] = process
@@ -239,7 +262,7 @@ class Follower:
         ended = [key for key, run in self._runs.items() if not run.is_open]
         excess = max(len(self._runs) - MAX_RUNS, 0)
         stale = {*ended[:excess], *(key for key in ended if self._runs[key].is_stale(self._now))}
-        gone: dict[tuple[type, str], None] = {(FollowedRun, self._runs.pop(key).id): None for key in stale}
+        gone: dict[tuple[type, str], None] = {(FollowedRun, self._runs.pop(key).row): None for key in stale}
         processes = self._reception.processes
         for key in [key for key, each in processes.items() if self._now - each.heard_at > SILENT_FOR]:
             del processes[key]

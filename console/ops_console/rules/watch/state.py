@@ -103,10 +103,10 @@ def report_blind_spot(world: World, event: StreamBroken, sender: Sender) -> None
 
 @on(EventsLost)
 def report_lost_events(world: World, event: EventsLost, sender: Sender) -> None:
-    key = f"disk of {sender.name}"
+    key = f"{'receiver' if event.why else 'disk'} of {sender.name}"
     if (known := find_incident(world, BLIND_SPOT, key)) and known.state == "acknowledged":
         clear_incident(world, BLIND_SPOT, key, "more events were lost")
-    reason = f"events of {event.whose} were lost on {sender.name}: its disk took no more"
+    reason = f"events of {event.whose} were lost on {sender.name}: {event.why or 'its disk took no more'}"
     raise_incident(world, BLIND_SPOT, key, reason, evidence={"host": sender.name, "since": event.since})
 
 

@@ -35,6 +35,7 @@ class Metered(Value):
     tokens: Tokens = Tokens()
     model: str = ""
     has_gap: bool = False  # A limit of the SDK has cost a call its counts.
+    is_whole: bool = False  # The root's total has made up for that, and for calls that come late.
 
 
 class Witness(msgspec.Struct):
@@ -52,6 +53,7 @@ class Witness(msgspec.Struct):
         if isinstance(step, Usage):
             yield intake.usage(step)
         elif isinstance(step, ModelCall):
+            step = step._replace(usage=None) if self.metered.get(step.trace, Metered()).is_whole else step
             yield from self._results_in(step, intake)
             yield from self._turn(step, intake)
             self.threads.add_call(step)
@@ -94,8 +96,9 @@ class Witness(msgspec.Struct):
 
     def _missing_usage(self, agent: Span) -> Iterator[Usage]:
         """The root's own total makes up for calls that have lost their counts."""
-        so_far = None if agent.parent else self.metered.pop(agent.trace, None)
+        so_far = None if agent.parent else self.metered.get(agent.trace)
         if so_far and so_far.has_gap and agent.usage:
+            self.metered[agent.trace] = Metered(is_whole=True)
             yield Usage(
                 tokens=_with_cache(agent.usage).beyond(so_far.tokens), model=so_far.model, message=agent.id
             )

@@ -70,6 +70,14 @@ def test_the_roots_total_counts_only_for_calls_that_have_lost_their_own(standing
     assert (standing.run.turns, standing.run.tokens.input) == (2, tokens)
 
 
+def test_a_call_that_comes_after_the_roots_total_is_in_it_already(standing):
+    trace = Trace()
+    late, damaged = trace.chat(calls=["/"]), trace.span({"gen_ai.operation.name": "chat"})
+    standing.send(damaged | {"droppedAttributesCount": 40}, trace.root({"gen_ai.usage.input_tokens": 2100}))
+    standing.send(late)
+    assert (standing.run.turns, standing.run.tokens.input) == (2, 2100)
+
+
 def test_services_with_names_in_other_scripts_stay_apart(standing):
     for name in ("日本語", "中文"):
         standing.send(Trace().chat("It works."), agent=name)

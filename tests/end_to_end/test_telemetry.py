@@ -41,7 +41,7 @@ def test_a_run_is_followed_and_says_that_it_cannot_be_stopped(watch):
     assert "undelivered: telemetry offers no way back" in watch.cli("runs", "stop", run.id).stdout
     post(watch, export(trace.chat(hidden=True), trace.root(), agent="followed"))
     assert ended(watch, "followed").state == "unknown"
-    (said,) = [each for each in watch.json("doctor") if each["check"] == "otlp followed"]
+    (said,) = [each for each in watch.json("doctor") if each["found"].startswith("followed has sent")]
     assert "2 model calls, 1 tool span, 1 other span, dropped" in said["found"]
     assert said["remedy"] == "set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=span_only"
 

@@ -41,7 +41,7 @@ Step = ModelCall | Span | Usage  # A tool's or an agent's span, or the tokens of
 def model_call(seen: Sighting, *, shows_replies: bool) -> ModelCall:
     """`shows_replies`: its instrumentation has shown another reply of its process."""
     span, history = seen.span, seen.span.content.history
-    if _was_broken_off(span):
+    if _was_broken_off(span, shows_replies):
         span = replace(span, error="it was cancelled before any reply")
     reply, is_hidden = _reply_of(span, shows_replies)
     usage = span.usage if not (seen.first and seen.first.usage) else None
@@ -57,11 +57,11 @@ def model_call(seen: Sighting, *, shows_replies: bool) -> ModelCall:
     )
 
 
-def _was_broken_off(span: Span) -> bool:
-    """As at a time-out, which leaves a span that has its input and nothing else."""
+def _was_broken_off(span: Span, shows_replies: bool) -> bool:
+    """As at a time-out, which leaves a span with no outcome of any kind."""
     reply, history = span.content
     has_outcome = span.error or span.usage or span.finishes or span.response or span.is_damaged
-    return bool(history and history.task) and reply is None and not has_outcome
+    return (shows_replies or bool(history and history.task)) and reply is None and not has_outcome
 
 
 def _reply_of(span: Span, shows_replies: bool) -> tuple[Reply, bool]:

@@ -126,7 +126,7 @@ def _last_reply(call: ModelCall) -> LastReply:
         sign = "unknown"
         reason = f"Its last reply is hidden, so it may have been empty. To show replies, {call.how_to_show}."
     elif span.error:
-        reason = f"Its call to the model failed: {span.error}"
+        reason = f"Its call to the model failed: {span.error.rstrip('.:')}."
     is_cut_on_purpose = reply.kind == "truncated" and bool(
         span.usage and span.usage.tokens.output < _FEW_TOKENS
     )

@@ -25,12 +25,11 @@ def check_telemetry(home: Home, config: Config) -> Iterator[DoctorResult]:
         yield from _standing(home)
     for agent, arrivals in of_wrapped_runs(home):
         if time.time() - arrivals.since < _WRAPPED_WITHIN:
-            check = f"otlp {agent}"
             if arrivals.trouble:
-                yield warning(check, arrivals.trouble, "mend that, or leave out --otlp")
+                yield warning("otlp", f"{agent}: {arrivals.trouble}", "mend that, or leave out --otlp")
             else:
-                yield _of_agent(check, "its latest run sent", _sum_of(arrivals))
-            yield from _refusals(check, arrivals)
+                yield _of_agent(f"the latest run of {agent} sent", _sum_of(arrivals))
+            yield from _refusals(f" of {agent}", arrivals)
 
 
 def _standing(home: Home) -> Iterator[DoctorResult]:
@@ -46,12 +45,12 @@ def _standing(home: Home) -> Iterator[DoctorResult]:
         found = f"nothing has come to {url} since it opened {format_ago(arrivals.since, time.time())}"
         remedy = f"set OTEL_EXPORTER_OTLP_ENDPOINT={url} and OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf"
         yield warning("otlp", found, remedy)
-    yield from _refusals("otlp", arrivals)
+    yield from _refusals("", arrivals)
     for agent, arrived in sorted(arrivals.agents.items()):
-        yield _of_agent(f"otlp {agent}", "the receiver has had", arrived)
+        yield _of_agent(f"{agent} has sent", arrived)
 
 
-def _of_agent(check: str, lead: str, arrived: Arrived) -> DoctorResult:
+def _of_agent(lead: str, arrived: Arrived) -> DoctorResult:
     counts = [counted(arrived.model_calls, "model call"), counted(arrived.tool_calls, "tool span")]
     if arrived.told_elsewhere:
         counts.append(f"{counted(arrived.told_elsewhere, 'call')} that a leg or a hook reports")
@@ -67,14 +66,14 @@ def _of_agent(check: str, lead: str, arrived: Arrived) -> DoctorResult:
             check, f"{found}. Its replies are hidden, so an empty one goes unseen", arrived.how_to_show
         )
     if not (arrived.model_calls or arrived.told_elsewhere):
-        return warning(check, found, _IF_NO_CALLS)
-    return ok(check, found)
+        return warning("otlp", found, _IF_NO_CALLS)
+    return ok("otlp", found)
 
 
-def _refusals(check: str, arrivals: Arrivals) -> Iterator[DoctorResult]:
+def _refusals(whose: str, arrivals: Arrivals) -> Iterator[DoctorResult]:
     if arrivals.refused:
-        found = f"{counted(arrivals.refused, 'request')} refused; the latest: {arrivals.refusal}"
-        yield warning(check, found, "correct the sender, since what it sent is not watched")
+        found = f"{counted(arrivals.refused, 'request')}{whose} refused; the latest: {arrivals.refusal}"
+        yield warning("otlp", found, "correct the sender, since what it sent is not watched")
 
 
 def _sum_of(arrivals: Arrivals) -> Arrived:

@@ -15,6 +15,7 @@ from tests.support.telemetry import Trace, attributes, export
 from tests.support.timeline import incidents
 
 UNIQUE = {"gen_ai.response.id": "chatcmpl-0123456789abcdefgh"}
+UNMETERED = {"gen_ai.operation.name": "chat", "gen_ai.response.finish_reasons": ["stop"]}
 USAGE = Usage(tokens=Tokens(input=1000, output=20))
 
 
@@ -64,7 +65,7 @@ def test_the_roots_total_counts_only_for_calls_that_have_lost_their_own(standing
     trace = Trace()
     spans = (
         *trace.fetch("/"),
-        trace.span({"gen_ai.operation.name": "chat"}) | {"droppedAttributesCount": dropped},
+        trace.span(UNMETERED) | {"droppedAttributesCount": dropped},
     )
     standing.send(*spans, trace.root({"gen_ai.usage.input_tokens": 2100}))
     assert (standing.run.turns, standing.run.tokens.input) == (2, tokens)
@@ -72,7 +73,7 @@ def test_the_roots_total_counts_only_for_calls_that_have_lost_their_own(standing
 
 def test_a_call_that_comes_after_the_roots_total_is_in_it_already(standing):
     trace = Trace()
-    late, damaged = trace.chat(calls=["/"]), trace.span({"gen_ai.operation.name": "chat"})
+    late, damaged = trace.chat(calls=["/"]), trace.span(UNMETERED)
     standing.send(damaged | {"droppedAttributesCount": 40}, trace.root({"gen_ai.usage.input_tokens": 2100}))
     standing.send(late)
     assert (standing.run.turns, standing.run.tokens.input) == (2, 2100)

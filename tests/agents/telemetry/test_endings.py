@@ -114,10 +114,12 @@ def test_calls_inside_a_tool_decide_if_no_model_called_that_tool(standing, last,
     assert ending(standing, *spans, trace.span({"http.route": "/mcp"}, id=trace.root_id, parent="")) == state
 
 
-def test_a_call_that_was_cancelled_is_no_turn_and_no_hidden_reply(standing):
+@pytest.mark.parametrize("has_input", [True, False])
+def test_a_call_that_was_cancelled_is_no_turn_and_no_hidden_reply(standing, has_input):
     trace = Trace()
-    only_input = {"gen_ai.operation.name": "chat", "gen_ai.input.messages": json.dumps(trace.history)}
-    assert ending(standing, *trace.fetch("/"), trace.span(only_input), trace.root()) == "failed"
+    given = {"gen_ai.input.messages": json.dumps(trace.history)} if has_input else {}
+    spans = *trace.fetch("/"), trace.span({"gen_ai.operation.name": "chat"} | given)
+    assert ending(standing, *spans, trace.root()) == "failed"
     assert (standing.run.turns, "cancelled" in standing.run.cause) == (1, True)
 
 

@@ -110,7 +110,7 @@ def test_with_hidden_replies_only_a_check_can_tell(night, check, state):
 def test_a_command_that_sends_nothing_is_judged_by_its_status_and_that_is_said(night):
     run = night.play()
     assert (run.state, "no model call arrived" in run.reason) == ("done", True)
-    assert "its latest run sent nothing" in cli("doctor", status=None).stdout
+    assert "the latest run of checker sent nothing" in cli("doctor", status=None).stdout
 
 
 def test_a_refused_key_is_not_tried_again(night):

@@ -63,7 +63,7 @@ def _of_agent(lead: str, arrived: Arrived) -> DoctorResult:
     )
     if arrived.how_to_show:
         return warning(
-            check, f"{found}. Its replies are hidden, so an empty one goes unseen", arrived.how_to_show
+            "otlp", f"{found}. Its replies are hidden, so an empty one goes unseen", arrived.how_to_show
         )
     if not (arrived.model_calls or arrived.told_elsewhere):
         return warning("otlp", found, _IF_NO_CALLS)

@@ -12,6 +12,7 @@ ALLOWED = (
     "console/ops_console/store/",
     "console/ops_console/queries/",
     "agents/ops_agents/clis/opencode/database.py",  # It reads another program's file.
+    "agents/ops_agents/telemetry/standing/store.py",  # The receiver's own state, and not the record.
 )
 SQL = re.compile(r"\b(SELECT|PRAGMA|INSERT INTO|DELETE FROM|UPDATE \w+ SET|CREATE (TABLE|INDEX))\s")
 CONNECTION = re.compile(

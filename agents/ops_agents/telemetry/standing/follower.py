@@ -6,7 +6,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from msgspec.structs import replace
 
@@ -23,17 +23,15 @@ from ops_agents.telemetry.otlp.records import Refusal, Refused
 from ops_agents.telemetry.otlp.request import Request
 from ops_agents.telemetry.processes import Process
 from ops_agents.telemetry.reception import News, Reception
+from ops_agents.telemetry.standing.commits import commit, finish_last_commit
 from ops_agents.telemetry.standing.runs import SILENT_FOR, FollowedRun
 from ops_agents.telemetry.standing.store import Store
 from ops_agents.telemetry.window import Window
-from ops_bus.client.shipper import encode_checked
 from ops_bus.events.base import Event
 from ops_bus.events.runs import Heartbeat, MessageReturned
 from ops_bus.events.turns import Usage
 from ops_bus.events.watch import EventsLost
 from ops_bus.ids import content_id
-from ops_bus.outbox import Receipt
-from ops_bus.subjects import Role, Sender
 
 MAX_RUNS = 10_000
 MAX_AGENTS = 200  # Each holds a file of the outbox open.
@@ -50,21 +48,8 @@ class FollowerHost(RelayHost, Protocol):
     def publish(self, event: Event) -> object: ...
 
 
-class Unwritten(NamedTuple):
-    """Encoded events that may not all be in the outbox yet, and the id of the first."""
-
-    agent: str
-    source: str
-    first: int
-    bodies: tuple[bytes, ...]
-
-
 class Follower:
-    """`take` and `look` may be called from two threads.
-
-    A request counts once wherever the sidecar is killed. The state after it is stored first, with its events
-    and their ids, and the next sidecar writes those again.
-    """
+    """`take` and `look` may be called from two threads."""
 
     def __init__(
         self, host: FollowerHost, arrivals: Arrivals, clock: Callable[[], float] = time.monotonic
@@ -150,11 +135,7 @@ class Follower:
                 run, progressed_at=0, beat_at=0 if run.state == "silent" else None
             )
         self.note_outage()
-        for step in self._store.load(Unwritten):
-            with self._host.outbox(step.agent) as outbox:
-                outbox.repeat(Receipt(step.source, step.first), step.bodies, durable=True)
-                outbox.sync()
-        self._store.save({(Unwritten, ""): None})
+        finish_last_commit(self._host, self._store)
 
     def _admit(self, batches: Iterable[Batch]) -> None:
         """Raises Refusal. The runs that are open must be able to end."""
@@ -224,23 +205,7 @@ class Follower:
         if process:
             self._stored.add(process.key)
             changes[Process, process.key] = process
-        bodies = []
-        for event in events:
-            with contained(f"an event of {agent} was skipped", _log.warning):
-                bodies.append(encode_checked(Sender(Role.AGENT, agent), event))
-
-        def remember(first: Receipt, rest: Sequence[bytes]) -> None:
-            self._store.save(changes | {(Unwritten, ""): Unwritten(agent, *first, tuple(rest))})
-            changes.clear()
-
-        if bodies:
-            with self._host.outbox(agent) as outbox:
-                outbox.append_all(
-                    bodies, remember, durable=(durable := any(each.is_durable for each in events))
-                )
-                if durable:
-                    outbox.sync()
-        self._store.save(changes | {(Unwritten, ""): None})
+        commit(self._host, self._store, agent, events, changes)
 
     def _return_messages(self) -> None:
         by_agent = defaultdict(set)

@@ -147,7 +147,8 @@ def _turn(key: str, at: float, number: int, turn: Turn, *, with_calls: bool) -> 
     elif calls:  # A turn that only calls tools needs no line of its own.
         line = partial(_call_line, calls.pop(0))
     else:
-        line = partial(dim, "calls " + ", ".join(call.name for call in turn.tools))
+        names = ", ".join(call.name for call in turn.tools) or "a tool"
+        line = partial(dim, f"calls {names}" if turn.kind == "tools" else "its text is not recorded")
     in_full = "\n\n".join([turn.text, *map(_call_in_full, turn.tools)]).strip()
     tokens, cost = (turn.usage.tokens.total, turn.usage.cost_usd or 0) if turn.usage else (0, 0)
     yield RunEntry(key, at, line, in_full, number, tokens, cost)

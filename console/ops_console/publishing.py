@@ -13,6 +13,7 @@ from ops_agents.adapters.json_lines import event_from, fields_of
 from ops_agents.intake import Intake
 from ops_agents.legs import joining
 from ops_agents.legs.endings import OWN_RESULT, LegResult, Notes, verdict_of
+from ops_agents.legs.told import ToldCalls
 from ops_bus.client.clients import Client
 from ops_bus.events.base import Event
 from ops_bus.events.codec import BadEvent
@@ -134,6 +135,7 @@ class Emitter:
         self._publisher, self._agent = publisher, agent
         self._intake = Intake(publisher.client.config)
         self._joined, self._notes = joining.joined(), Notes(os.environ.get(joining.NOTES, ""))
+        self._told = ToldCalls.of_wrapper(os.environ)
         self._agents: set[str] = set()
         self._scan = joining.new_run_id()  # Lines that name no run are one scan.
         self._has_bad_line = False
@@ -158,6 +160,8 @@ class Emitter:
         is_of_wrapper = self._joined and isinstance(event, LegEvent) and event.run == self._joined.run
         if is_of_wrapper:
             self._notes.note_work(event)
+            if self._told and not self._told.admits(event):
+                return
         if is_of_wrapper and isinstance(event, LegEnded):
             self._notes.leave_result(OWN_RESULT, result := LegResult(event.outcome, event.reason))
             if self._notes.leaves_ending_to_wrapper:

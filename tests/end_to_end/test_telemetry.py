@@ -12,7 +12,7 @@ import pytest
 from ops_console.rules.runs.rows import Run
 from tests.support.processes import eventually, is_gone
 from tests.support.telemetry import Trace, export, exporter
-from tests.support.watch import QUICK, watching
+from tests.support.watch import COMMAND, QUICK, watching
 from tests.support.web import Inbox
 
 CONFIG = QUICK + '[otlp]\nlisten = "127.0.0.1:0"\n'
@@ -22,6 +22,10 @@ CLOSE_LEG = "leg.__exit__(None, None, None)"
 
 def post(watch, body):
     httpx.post(f"{watch.json('status')['otlp_url']}/v1/traces", json=body, trust_env=False).raise_for_status()
+
+
+def waiting_for(file):
+    return f"while not Path({str(file)!r}).exists(): time.sleep(0.01)"
 
 
 def runs_of(watch, agent):
@@ -103,8 +107,12 @@ def test_with_its_wrapper_gone_the_command_is_answered_and_the_users_endpoint_se
     watch, tmp_path, monkeypatch, fate
 ):
     trace, go_on = Trace(), tmp_path / "go-on"
-    wait = f"while not Path({str(go_on)!r}).exists(): time.sleep(0.01)"
-    steps = export(*trace.fetch("/")), wait, export(trace.chat("It works.")), export(trace.root())
+    steps = (
+        export(*trace.fetch("/")),
+        waiting_for(go_on),
+        export(trace.chat("It works.")),
+        export(trace.root()),
+    )
     with Inbox() as theirs:
         monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", theirs.url)
         with watch.spawn("run", "--agent", fate, "--otlp", "--", *exporter(tmp_path, *steps)) as wrapper:
@@ -117,6 +125,44 @@ def test_with_its_wrapper_gone_the_command_is_answered_and_the_users_endpoint_se
     eventually(lambda: all(is_gone(each.pid) for each in helpers))
     if fate == "SIGSTOP":
         assert eventually(lambda: runs_of(watch, fate)[0].state == "done")
+
+
+@pytest.mark.parametrize("order", [list, reversed])
+def test_a_call_that_is_emitted_too_counts_once(watch, tmp_path, order):
+    trace, agent = Trace(), f"emitted-{order.__name__}"
+    ids = [{"gen_ai.response.id": f"chatcmpl-{number}"} for number in range(2)]
+    spans = export(
+        trace.chat(calls=["/"], more=ids[0]), trace.tool("/"), trace.chat("", more=ids[1]), trace.root()
+    )
+    usages = [
+        {"tokens": {"input": 1000, "output": 20}, "message": each["gen_ai.response.id"]} for each in ids
+    ]
+    events = [
+        {"type": "turn", "turn": {"kind": "tools", "tools": [{"name": "fetch"}], "usage": usages[0]}},
+        {"type": "tool", "call": {"name": "fetch", "result": "200 OK"}},
+        {"type": "turn", "turn": {"kind": "empty", "usage": usages[1]}},
+    ]
+    lines = "\n".join(map(json.dumps, events)).encode()
+    emit = f"import subprocess; subprocess.run({[*COMMAND, 'emit']!r}, input={lines!r}, check=True)"
+    assert (
+        watch.spawn(
+            "run", "--agent", agent, "--otlp", "--", *exporter(tmp_path, *order([spans, emit]))
+        ).wait()
+        == 0
+    )
+    run = ended(watch, agent)
+    assert (run.state, run.turns, run.tool_calls, run.tokens.input) == ("silent_stop", 2, 1, 2000)
+
+
+def test_a_process_that_outlives_the_run_still_reaches_the_users_endpoint(watch, tmp_path, monkeypatch):
+    go_on = tmp_path / "go-on"
+    daemon = exporter(tmp_path, waiting_for(go_on), export(Trace().chat("It works.")))
+    start = f"import subprocess; subprocess.Popen({daemon!r}, start_new_session=True)"
+    with Inbox() as theirs:
+        monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", theirs.url)
+        assert watch.spawn("run", "--agent", "parent", "--otlp", "--", *exporter(tmp_path, start)).wait() == 0
+        go_on.touch()
+        assert eventually(lambda: theirs.accepted)
 
 
 def test_a_job_reads_its_telemetry(watch, tmp_path):

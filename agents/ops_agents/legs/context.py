@@ -61,7 +61,9 @@ class LegContext:
         return Storage(self.home, self.config, agent)
 
     def told_calls(self) -> ToldCalls | None:
-        return ToldCalls.begin(self.home, self.environ, has_receiver=bool(self.config.otlp.listen))
+        """None if no receiver of this home could hear a leg's calls too."""
+        told = ToldCalls.of_wrapper(self.environ)
+        return told or (ToldCalls.of_this_process(self.home) if self.config.otlp.listen else None)
 
     def joined(self) -> LegIdentity | None:
         return joining.joined()

@@ -78,20 +78,18 @@ class Reporter:
         scope, budget, host = self._identity.scope, self._budget.seconds, socket.gethostname()
         command = self._intake.command(argv or [*sys.orig_argv[:1], *sys.argv])
         where = {"via": via, "host": host, "pid": os.getpid(), "command": command}
+        if self._told:
+            self._told.open_leg()
         self.report(LegStarted, scope=scope, budget=budget, recovers=recovers, **where)
         threading.Thread(target=self._beat, name="ops-heartbeat", daemon=True).start()
 
     def turn(self, reply: Reply) -> None:
-        if self._told and (reply.is_turn or reply.usage) and reply.kind != "error":
-            self._told.add(reply.usage)
         if reply.is_turn:
             self.report(TurnTaken, turn=self._intake.turn(reply))
         elif reply.usage:
             self.report(UsageReported, usage=self._intake.usage(reply.usage))
 
     def tool(self, call: Call) -> None:
-        if self._told:
-            self._told.add_tool(call.name)
         self.report(ToolUsed, call=self._intake.call(call))
 
     def nudged(self, cause: str) -> None:
@@ -124,7 +122,7 @@ class Reporter:
 
     def stop_heartbeats(self) -> None:
         if self._told and not self._ended.is_set():
-            self._told.end()
+            self._told.close_leg()
         self._ended.set()
 
     def report(self, kind: type[LegEvent], **fields: object) -> None:
@@ -132,6 +130,8 @@ class Reporter:
 
     def publish(self, event: Event) -> None:
         self._notes.note_work(event)
+        if self._told and not self._told.admits(event):
+            return
         try:
             self._connection.publish(event)
         except ValueError as error:  # A report that cannot be made is not the agent's fault.

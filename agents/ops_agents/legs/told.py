@@ -1,109 +1,134 @@
-"""Lists the calls that a Python leg has reported, so that its telemetry does not count them again."""
+"""A list by which a process's own reports and its telemetry keep from counting one call twice."""
 
 import os
 import sys
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal
 
 import msgspec
 
 from ops_agents.atomic import PRIVATE
 from ops_agents.legs import joining
+from ops_bus.events.base import Event
+from ops_bus.events.runs import ToolUsed, TurnTaken, UsageReported
 from ops_bus.events.turns import Usage
 from ops_bus.home import Home
 from ops_bus.ids import content_id
 
-LISTENS = "listens"  # A note: the wrapper receives telemetry.
-TOLD = "told"  # The list's name among the notes, and that of the folder of lists in the home.
-_UNCLAIMED = 2000
+TOLD = "told"  # The list's name among a wrapper's notes, and that of the folder of lists in the home.
+_KEPT = 2000  # Calls that the other side has yet to match.
 
 
-class ToldCall(NamedTuple):
-    message: str = ""
+class Entry(msgspec.Struct, frozen=True, array_like=True):
+    """One line. What a leg or `emit` has `told`, telemetry has `heard`, or both: that is an `echo`."""
+
+    kind: Literal["opened", "closed", "told", "told_tool", "heard", "heard_tool", "echo"]
+    name: str = ""  # A response's id, or a tool's name.
     prompt_tokens: int = 0
     output_tokens: int = 0
-
-    @classmethod
-    def of(cls, message: str, usage: Usage | None) -> "ToldCall":
-        return (
-            cls(message, usage.tokens.total - usage.tokens.output, usage.tokens.output)
-            if usage
-            else cls(message)
-        )
 
     @property
     def has_usage(self) -> bool:
         return bool(self.prompt_tokens or self.output_tokens)
 
-    def likeness(self, other: "ToldCall") -> int:
+    def likeness(self, other: "Entry") -> int:
         """Frameworks rename ids, and count the cache or the reasoning in their own ways."""
-        same = [ours == theirs for ours, theirs in zip(self, other, strict=True) if ours and theirs]
-        return 2 * sum(same) + (not (self.has_usage and other.has_usage))
+        pairs = (
+            (self.name, other.name),
+            (self.prompt_tokens, other.prompt_tokens),
+            (self.output_tokens, other.output_tokens),
+        )
+        return 2 * sum(bool(ours) and ours == theirs for ours, theirs in pairs) + (
+            not (self.has_usage and other.has_usage)
+        )
 
 
-_decode = msgspec.json.Decoder(ToldCall | str | int).decode
+_decode = msgspec.json.Decoder(Entry).decode
 
 
 class ToldCalls:
-    """One list. Legs add to it, and one receiver claims from it.
-
-    Each line is JSON: a model call, a tool's name, or 1 and -1 for a leg that begins and ends.
-    """
+    """One list, as one process knows it. Whichever side is first with a call publishes it."""
 
     def __init__(self, path: Path) -> None:
         self._path, self._read_to = path, 0
-        self._unclaimed: list[ToldCall] = []
-        self._tools: set[str] = set()  # Their names.
-        self._open_legs = 0
+        self._unclaimed: list[Entry] = []
+        self._heard: Counter[tuple[str, int]] = Counter()
+        self._tools: set[Entry] = set()
+        self._open_legs, self._has_echoed = 0, False
+        self.has_had_leg = False  # A leg speaks for its own ending, and `emit` need not.
 
     @classmethod
-    def begin(cls, home: Home, environ: Mapping[str, str], *, has_receiver: bool) -> "ToldCalls | None":
-        """The list for a leg in this process. None if no receiver of this home could hear the same calls."""
+    def of_wrapper(cls, environ: Mapping[str, str]) -> "ToldCalls | None":
+        """None unless this process is under a wrapper that reads telemetry."""
         notes = environ.get(joining.NOTES, "")
-        if notes and cls.is_kept_in(Path(notes, LISTENS)):
-            told = cls(Path(notes, TOLD))
-        elif has_receiver and (instance := _instance_of_this_process()):
-            told = cls(path_for(home, instance))
-        else:
-            return None
-        told._append(1)
-        return told
+        return cls.found_at(Path(notes, TOLD)) if notes else None
 
-    @staticmethod
-    def is_kept_in(path: Path) -> bool:
-        return os.access(path, os.F_OK)
+    @classmethod
+    def of_this_process(cls, home: Home) -> "ToldCalls | None":
+        """For a standing receiver. It imports nothing: without OpenTelemetry's API there are no spans."""
+        api = sys.modules.get("opentelemetry.trace")
+        resource = getattr(api.get_tracer_provider(), "resource", None) if api else None
+        instance = resource.attributes.get("service.instance.id") if resource else None
+        return cls(path_for(home, str(instance))) if instance else None
 
-    def add(self, usage: Usage | None) -> None:
-        self._append(ToldCall.of(usage.message if usage else "", usage))
+    @classmethod
+    def found_at(cls, path: Path) -> "ToldCalls | None":
+        return cls(path) if os.access(path, os.F_OK) else None
 
-    def add_tool(self, name: str) -> None:
-        if name not in self._tools:
-            self._tools.add(name)
-            self._append(name.encode(errors="replace").decode())
+    def open_leg(self) -> None:
+        self._append(Entry("opened"))
 
-    def end(self) -> None:
-        self._append(-1)
+    def close_leg(self) -> None:
+        self._append(Entry("closed"))
+
+    def admits(self, event: Event) -> bool:
+        """Lists what the event reports. False if telemetry has published that already."""
+        if isinstance(event, ToolUsed):
+            self._read_on()
+            if self._has_echoed and Entry("heard_tool", event.call.name) in self._tools:
+                return False
+            self._add_tool(Entry("told_tool", event.call.name))
+        elif isinstance(event, UsageReported) or (
+            isinstance(event, TurnTaken) and event.turn.kind != "error"
+        ):
+            self._read_on()
+            usage = event.usage if isinstance(event, UsageReported) else event.turn.usage
+            call = _call("told", usage.message if usage else "", usage)
+            is_echo = self._heard[call.name, call.output_tokens] > 0
+            self._append(msgspec.structs.replace(call, kind="echo") if is_echo else call)
+            return not is_echo
+        return True
 
     def has_open_leg(self) -> bool:
         self._read_on()
         return self._open_legs > 0
 
-    def has_tool(self, name: str) -> bool:
+    def claim(self, response: str, usage: Usage | None) -> Entry | None:
+        """The told call that a span is of, and no other is. With none, the span is listed as heard."""
         self._read_on()
-        return name in self._tools
+        heard = _call("heard", response, usage)
+        if (match := max(self._unclaimed, key=heard.likeness, default=None)) and heard.likeness(match):
+            self._unclaimed.remove(match)
+            return match
+        if response:
+            self._append(heard)
+        return None
 
-    def claim(self, response: str, usage: Usage | None) -> ToldCall | None:
-        """The listed call that is this one, which then stands for no other."""
+    def claim_tool(self, name: str) -> bool:
+        """Whether the calls of this tool are told. If not, it is listed as heard."""
         self._read_on()
-        match = max(self._unclaimed, key=(wanted := ToldCall.of(response, usage)).likeness, default=None)
-        if match is None or not wanted.likeness(match):
-            return None
-        self._unclaimed.remove(match)
-        return match
+        if not (is_told := Entry("told_tool", name) in self._tools):
+            self._add_tool(Entry("heard_tool", name))
+        return is_told
 
-    def _append(self, entry: ToldCall | str | int) -> None:
+    def _add_tool(self, entry: Entry) -> None:
+        if entry not in self._tools:
+            self._append(entry)
+
+    def _append(self, entry: Entry) -> None:
         with suppress(OSError, UnicodeError):
             self._path.parent.mkdir(mode=0o700, exist_ok=True)
             self._path.touch(PRIVATE)
@@ -115,13 +140,22 @@ class ToldCalls:
             file.seek(self._read_to)
             for line in (each for each in file if each.endswith(b"\n")):
                 self._read_to += len(line)
-                if isinstance(entry := _decode(line), ToldCall):
-                    self._unclaimed.append(entry)
-                elif isinstance(entry, str):
-                    self._tools.add(entry)
-                else:
-                    self._open_legs += entry
-        del self._unclaimed[:-_UNCLAIMED]
+                self._take_in(_decode(line))
+
+    def _take_in(self, entry: Entry) -> None:
+        if entry.kind in ("opened", "closed"):
+            self._open_legs += 1 if entry.kind == "opened" else -1
+            self.has_had_leg = True
+        elif entry.kind == "told":
+            self._unclaimed.append(entry)
+            del self._unclaimed[:-_KEPT]
+        elif entry.kind in ("heard", "echo"):
+            self._has_echoed |= entry.kind == "echo"
+            self._heard[entry.name, entry.output_tokens] += 1 if entry.kind == "heard" else -1
+            if len(self._heard) > _KEPT:
+                del self._heard[next(iter(self._heard))]
+        else:
+            self._tools.add(entry)
 
 
 def path_for(home: Home, instance: str) -> Path:
@@ -129,8 +163,6 @@ def path_for(home: Home, instance: str) -> Path:
     return home.folder / TOLD / content_id("p", instance)
 
 
-def _instance_of_this_process() -> str:
-    """It imports nothing: without OpenTelemetry's API there are no spans."""
-    api = sys.modules.get("opentelemetry.trace")
-    resource = getattr(api.get_tracer_provider(), "resource", None) if api else None
-    return str(resource.attributes.get("service.instance.id", "")) if resource else ""
+def _call(kind: Literal["told", "heard"], response: str, usage: Usage | None) -> Entry:
+    output = usage.tokens.output if usage else 0
+    return Entry(kind, response, usage.tokens.total - output if usage else 0, output)

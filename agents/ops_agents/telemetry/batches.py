@@ -1,5 +1,6 @@
 """Reads a request into what it says of each process. It needs no state, so no lock is held meanwhile."""
 
+import socket
 import time
 from collections import defaultdict
 from typing import NamedTuple
@@ -12,8 +13,9 @@ from ops_agents.telemetry.otlp.records import Export, RawEvent, Refusal
 from ops_agents.telemetry.otlp.request import Request
 from ops_agents.telemetry.processes import Process
 from ops_agents.telemetry.window import key_of
+from ops_bus.home import Home
 
-COUNTED = "ops-console-counted"  # A header: a wrapper has read this, so no receiver of ours is to again.
+COUNTED = "ops-console-counted"  # A header with the mark of a home that has read the request already.
 MAX_SECONDS = 5.0  # Of the processor. Attributes hold JSON of their own, which no limit on the body sees.
 
 
@@ -26,10 +28,14 @@ class Batch(NamedTuple):
     measured_at: float
 
 
-def batches_in(request: Request, intake: Intake) -> list[Batch]:
+def mark_of(home: Home) -> str:
+    return key_of(socket.gethostname(), home.folder)
+
+
+def batches_in(request: Request, home: Home, intake: Intake) -> list[Batch]:
     """Raises Refusal."""
     deadline = time.thread_time() + MAX_SECONDS
-    exports = [] if COUNTED in request.headers else request.exports()
+    exports = [] if request.headers.get(COUNTED) == mark_of(home) else request.exports()
     return [_batch_of(each, intake, deadline) for each in exports]
 
 

@@ -24,6 +24,7 @@ class ModelCall(NamedTuple):
     usage: Usage | None
     history: History | None
     first: Span | None  # How an earlier request showed it.
+    is_told: bool = False  # Its turn has been published by other means.
 
     @property
     def trace(self) -> str:

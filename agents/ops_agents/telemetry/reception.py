@@ -127,7 +127,7 @@ class Reception:
         arrived.told_elsewhere += told
         for step in steps:
             if isinstance(step, ModelCall):
-                arrived.model_calls += step.first is None
+                arrived.model_calls += not (step.first or step.is_told)
                 arrived.how_to_show = arrived.how_to_show if step.span.error else step.how_to_show
             elif isinstance(step, Span):
                 arrived.tool_calls += step.role == "tool"

@@ -66,7 +66,7 @@ class Witness(msgspec.Struct):
 
     def _turn(self, call: ModelCall, intake: Intake) -> Iterator[Act]:
         at = call.span.end or None
-        if call.first or call.span.error:  # A failed call is no turn, and no progress.
+        if call.first or call.is_told or call.span.error:  # A failed call is no turn, and no progress.
             yield from [intake.usage(call.usage, at=at)] if call.usage else []
             return
         is_prompted = bool(call.history and call.history.is_new) and not self.is_in_a_turn
@@ -105,24 +105,19 @@ class Witness(msgspec.Struct):
 
     def _results_in(self, call: ModelCall, intake: Intake) -> Iterator[Act]:
         """A tool with no spans shows its result only in the input of the next call."""
-        results = call.history.results if call.history else ()
-        results = tuple(
-            each for each in results if key_of("spans", call.trace, each.name) not in self.of_tools
-        )
+        results, process = call.history.results if call.history else (), call.span.process
+        results = tuple(each for each in results if key_of("spans", process, each.name) not in self.of_tools)
         given = key_of(call.task, *results) if results else ""
         is_asked_again, self.unanswered = given == self.unanswered, "" if call.reply.calls else given
         for number, result in enumerate(() if is_asked_again else results):
-            if call.trace:  # Its span may yet come.
-                _remember(
-                    self.of_tools, f"{key_of(call.trace, result.name)} {call.id} {number}", call.span.start
-                )
+            # Its span may yet come, and in another trace if this call is a twin.
+            _remember(self.of_tools, f"{key_of(process, result.name)} {call.id} {number}", call.span.start)
             thread = call.trace or str(call.task)
             yield self._tool_call(result._replace(at=call.span.start or None), thread, intake)
 
     def _is_new_tool_call(self, span: Span, name: str) -> bool:
-        trace = span.trace if span.parent else ""
-        _remember(self.of_tools, key_of("spans", trace, name))
-        start = key_of(trace, name)
+        _remember(self.of_tools, key_of("spans", span.process, name))
+        start = key_of(span.process, name)
         if told := [
             (at, key) for key, at in self.of_tools.items() if at >= span.end > 0 and key.startswith(start)
         ]:
@@ -131,7 +126,7 @@ class Witness(msgspec.Struct):
         if not span.call_id:
             return True
         # Servers reuse ids, so only a span that has another with its id inside it is a twin.
-        key = key_of("id", trace, span.call_id)
+        key = key_of("id", span.trace, span.call_id)
         is_twin = span.start <= -self.of_tools.get(key, 1) <= span.end
         _remember(self.of_tools, key, -span.end)
         return not is_twin

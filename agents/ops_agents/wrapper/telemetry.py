@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from ops_agents.legs.context import LegContext
 from ops_agents.legs.endings import OWN_RESULT, SAW_NO_TURN, Notes
 from ops_agents.legs.joining import LegIdentity
 from ops_agents.legs.reporter import Reporter
-from ops_agents.legs.told import LISTENS, TOLD
+from ops_agents.legs.told import TOLD
 from ops_agents.sessions.session import contained
 from ops_agents.telemetry.arrivals import Arrivals
 from ops_agents.telemetry.batches import Batch
@@ -47,11 +48,14 @@ class WrappedTelemetry:
         self._reception: Reception | None = None  # Between executions, nothing is read.
         self._gap = ""  # Why this execution's telemetry is not whole.
         self._told_doctor_at = -math.inf
-        self._gateway = Gateway(context.home, exporter.shared_destinations, self._hear)
+        self._gateway = self._new_gateway()
         threading.Thread(target=self._intake.load_prices, daemon=True).start()
 
     def begin_execution(self, reporter: Reporter, identity: LegIdentity, notes: Notes) -> None:
-        notes.leave(LISTENS)
+        if not self._gateway.is_alive:
+            with suppress(OSError):
+                self._gateway = self._new_gateway()
+        notes.leave(TOLD)
         told = Path(notes.folder or os.devnull, TOLD)
         with self._lock:
             self._reporter, self._identity, self._witness = reporter, identity, Witness()
@@ -67,7 +71,7 @@ class WrappedTelemetry:
 
     def poll(self, *, has_exited: bool) -> None:
         if has_exited and not self._gateway.flush():
-            self._hear(Refused("the process that receives it had ended", is_a_loss=True))
+            self._hear(Refused("the process that receives it was killed or stuck", is_a_loss=True))
         now = math.inf if has_exited else time.monotonic()
         with self._lock:
             if self._reception:
@@ -93,7 +97,9 @@ class WrappedTelemetry:
     def evidence(self, *, exited_well: bool, has_other_witness: bool) -> list[Evidence]:
         """Once the command has exited."""
         seen = self._witness.threads.evidence()
-        if self._gap and not (seen.sign == "failed" if seen else has_other_witness):
+        # A sampler drops last replies as a matter of course. After another gap, a bad ending still counts.
+        is_doubtful = ("done", "unfinished", "torn") if self._exporter.samples else ("done",)
+        if self._gap and (seen.sign in is_doubtful if seen else not has_other_witness):
             return [unknown(f"Its telemetry is not whole: {self._gap}.")]
         if seen or has_other_witness or not exited_well:
             return [seen] if seen else []
@@ -116,6 +122,9 @@ class WrappedTelemetry:
             warn_once("refused", f"telemetry was refused, so turns may be missing: {self._arrivals.refusal}")
         if trouble := self._gateway.close():
             warn_once("forwarding", f"your own OTLP endpoint may lack some telemetry: {trouble}")
+
+    def _new_gateway(self) -> Gateway:
+        return Gateway(self._home, self._exporter.shared_destinations, self._hear)
 
     def _hear(self, news: list[Batch] | Refused) -> None:
         with self._lock, _contained():

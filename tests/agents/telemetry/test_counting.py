@@ -1,22 +1,26 @@
 """Each call counts once, and is judged for loops and spend as any other."""
 
+import sys
+from types import SimpleNamespace
+
 import pytest
 
 from ops_agents.hooks.spool import SESSIONS, Spool
 from ops_agents.legs.told import ToldCalls
 from ops_agents.telemetry import batches
-from ops_agents.telemetry.batches import COUNTED
+from ops_agents.telemetry.batches import COUNTED, mark_of
 from ops_agents.telemetry.endings import MAX_THREADS
 from ops_agents.telemetry.otlp.records import Refusal
-from ops_bus.events.runs import NudgeOrdered, StopOrdered
-from ops_bus.events.turns import Tokens, Usage
+from ops_bus.events.runs import NudgeOrdered, StopOrdered, TurnTaken
+from ops_bus.events.turns import Tokens, Turn, Usage
+from ops_bus.home import Home
 from ops_console.rules.inbox import InboxMessage
 from tests.support.telemetry import Trace, attributes, export
 from tests.support.timeline import incidents
 
 UNIQUE = {"gen_ai.response.id": "chatcmpl-0123456789abcdefgh"}
 UNMETERED = {"gen_ai.operation.name": "chat", "gen_ai.response.finish_reasons": ["stop"]}
-USAGE = Usage(tokens=Tokens(input=1000, output=20))
+TURN = TurnTaken(run="r", turn=Turn(kind="text", usage=Usage(tokens=Tokens(input=1000, output=20))))
 
 
 def files_with(home, text):
@@ -38,6 +42,15 @@ def test_two_instrumentations_of_one_call_are_one_turn_of_one_run(standing, more
     )
     standing.post(*order([export(twin_of(call, **where), scope="sdk"), export(call)]), export(trace.root()))
     assert (standing.run.state, standing.run.turns, standing.run.tokens.input) == ("done", 1, 1000)
+
+
+def test_a_bare_twin_that_comes_first_does_not_double_the_tool_calls(standing):
+    trace = Trace()
+    for number in range(4):
+        call = trace.chat(calls=["/cart"], more={"gen_ai.response.id": f"chatcmpl-0123456789abcdefg{number}"})
+        standing.send(twin_of(call, traceId=f"{number + 1}2" * 16, parentSpanId=""), scope="sdk")
+        standing.send(call, trace.tool("/cart"))
+    assert (standing.run.turns, standing.run.tool_calls, standing.incidents) == (4, 4, [])
 
 
 def test_runs_side_by_side_with_the_same_ids_and_counts_are_not_twins(standing):
@@ -171,9 +184,12 @@ def test_a_run_that_goes_on_past_its_spend_limit_is_an_incident(standing_with):
     assert "1,020 of the 1,000 tokens allowed, and goes on" in incident.reason
 
 
-def test_what_a_wrapper_passes_on_is_not_counted_again(standing):
-    standing.post(export(*Trace().fetch("/")), headers={COUNTED: "1"})
-    assert standing.runs == []
+@pytest.mark.parametrize(("is_own", "runs"), [(True, 0), (False, 1)])
+def test_what_a_wrapper_passes_on_counts_only_in_another_home(standing, home, tmp_path, is_own, runs):
+    standing.post(
+        export(*Trace().fetch("/")), headers={COUNTED: mark_of(home if is_own else Home.at(tmp_path))}
+    )
+    assert len(standing.runs) == runs
 
 
 def test_an_attached_clis_spans_are_left_to_its_hooks(standing, home):
@@ -185,8 +201,11 @@ def test_an_attached_clis_spans_are_left_to_its_hooks(standing, home):
 @pytest.fixture
 def told(home, monkeypatch):
     """That of an open leg in the process."""
-    monkeypatch.setattr("ops_agents.legs.told._instance_of_this_process", lambda: "p-1")
-    return ToldCalls.begin(home, {}, has_receiver=True)
+    resource = SimpleNamespace(attributes={"service.instance.id": "p-1"})
+    api = SimpleNamespace(get_tracer_provider=lambda: SimpleNamespace(resource=resource))
+    monkeypatch.setitem(sys.modules, "opentelemetry.trace", api)
+    (told := ToldCalls.of_this_process(home)).open_leg()
+    return told
 
 
 @pytest.mark.parametrize("bare", [True, False])
@@ -198,13 +217,13 @@ def test_a_legs_calls_are_left_to_it_though_their_spans_come_first(standing, tol
         trace.chat(""),
         *[] if bare else [trace.root()],
     )
-    told.add(USAGE)
-    told.add(USAGE)
+    assert told.admits(TURN)
+    assert told.admits(TURN)
     standing.wait("20s")
     assert (standing.runs, standing.arrivals.agents["checker"].told_elsewhere) == ([], 2)
 
 
 def test_calls_after_a_leg_are_published_at_once(standing, told):
-    told.end()
+    told.close_leg()
     standing.send(Trace().chat("It works."))
     assert standing.run.turns == 1

@@ -1,5 +1,6 @@
 """`run --otlp` around a real process that posts its spans, with no service."""
 
+import os
 import threading
 
 import pytest
@@ -164,6 +165,31 @@ def test_the_users_endpoint_gets_everything_though_it_is_slow_and_fails_once(nig
     assert {each.path for each in theirs.accepted} == {"/otel/v1/traces", "/otel/v1/metrics"}
     headers = {name.lower(): value for name, value in theirs.accepted[0].headers.items()}
     assert (headers["x-api-key"], COUNTED in headers) == ("theirs", True)
+
+
+def test_proxies_apply_to_the_users_endpoint_as_they_would_in_its_exporter(night, monkeypatch):
+    with Inbox() as proxy, Inbox() as theirs:
+        for name, value in {
+            "http_proxy": proxy.url,
+            "all_proxy": f"socks5://{proxy.address}",
+            "no_proxy": "127.0.0.0/8",
+        }.items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", theirs.url)
+        night.play(whole("It works."))
+        eventually(lambda: theirs.accepted)
+    assert proxy.requests == []
+
+
+@pytest.mark.parametrize(("answer", "state"), [("It works.", "unknown"), ("", "silent_stop")])
+def test_if_the_gateway_is_killed_only_a_bad_ending_is_certain(night, answer, state):
+    kill = f"""
+import psutil
+for each in psutil.Process({os.getpid()}).children():
+    if each.status() != "zombie" and "gateway.main" in str(each.cmdline()):
+        each.kill()
+"""
+    assert night.play(whole(answer), kill).state == state
 
 
 def test_an_endpoint_that_takes_grpc_is_left_alone(night, monkeypatch, caplog):

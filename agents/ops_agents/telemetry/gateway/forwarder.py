@@ -1,15 +1,12 @@
 """Passes requests on to the endpoint that the user already had, without holding their sender up."""
 
-import ssl
 import threading
 import time
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from functools import cache
 
-import httpx
+import requests
 
-from ops_agents.telemetry.batches import COUNTED
 from ops_agents.telemetry.gateway.variables import Destination
 from ops_agents.telemetry.otlp.records import Signal
 from ops_agents.telemetry.otlp.request import Request
@@ -29,6 +26,7 @@ class Forwarder:
         self._senders, self._lock = ThreadPoolExecutor(_AT_ONCE), threading.Lock()
         self._waiting: dict[Future[None], int] = {}  # With their sizes.
         self._loss = self._setback = ""
+        self._session = requests.Session()  # As Python's exporter has, so that proxies apply as they did.
 
     def send(self, request: Request) -> None:
         if (to := self._destinations.get(request.signal)) is None:
@@ -48,14 +46,10 @@ class Forwarder:
         return self._loss or (self._setback if unsent else "")
 
     def _deliver(self, to: Destination, request: Request) -> None:
-        headers = [
-            (name.encode(), value.encode("latin-1"))
-            for name, value in (request.headers | {COUNTED: "1"}).items()
-            if name not in _OF_ONE_HOP
-        ]
+        headers = {name: value for name, value in request.headers.items() if name not in _OF_ONE_HOP}
         deadline, pause = time.monotonic() + TRIES_FOR, 0.5
         while True:
-            trouble, may_pass = _post(to, headers, request.body)
+            trouble, may_pass = self._post(to, headers, request.body)
             self._setback = trouble
             if not (may_pass and time.monotonic() < deadline):
                 self._loss = self._loss or trouble
@@ -63,25 +57,17 @@ class Forwarder:
             time.sleep(pause)
             pause = min(2 * pause, _LONGEST_PAUSE)
 
-
-def _post(to: Destination, headers: list[tuple[bytes, bytes]], body: bytes) -> tuple[str, bool]:
-    """What went wrong, and whether another try may do better."""
-    try:
-        answer = _client(to).post(to.url, content=body, headers=headers)
-    except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
-        if "illegal" in str(error) and isinstance(error, httpx.RemoteProtocolError):
-            return _IF_GRPC, False
-        may_pass = isinstance(error, httpx.NetworkError | httpx.TimeoutException | httpx.RemoteProtocolError)
-        return f"{type(error).__name__}: {error}", may_pass
-    trouble = "" if answer.is_success else f"it answered {answer.status_code} {answer.reason_phrase}"
-    return trouble, answer.status_code in _RETRYABLE
-
-
-@cache
-def _client(to: Destination) -> httpx.Client:
-    trust = (
-        ssl.create_default_context(cafile=to.certificate) if to.certificate else httpx.create_ssl_context()
-    )
-    if to.client_certificate:
-        trust.load_cert_chain(to.client_certificate, to.client_key or None)
-    return httpx.Client(verify=trust, timeout=_TIMEOUT, follow_redirects=True)
+    def _post(self, to: Destination, headers: dict[str, str], body: bytes) -> tuple[str, bool]:
+        """What went wrong, and whether another try may do better."""
+        identity = (to.client_certificate, to.client_key) if to.client_key else to.client_certificate or None
+        try:
+            answer = self._session.post(
+                to.url, body, headers=headers, timeout=_TIMEOUT, verify=to.certificate or True, cert=identity
+            )
+        except Exception as error:  # In a thread, any other would pass unseen.
+            if "BadStatusLine" in str(error):
+                return _IF_GRPC, False
+            # Its words may hold a key from the address.
+            return type(error).__name__, isinstance(error, requests.ConnectionError | requests.Timeout)
+        trouble = "" if answer.ok else f"it answered {answer.status_code} {answer.reason}"
+        return trouble, answer.status_code in _RETRYABLE

@@ -1,5 +1,6 @@
 """The wrapper's end of its gateway, and what the two tell each other."""
 
+import os
 import secrets
 import socket
 import subprocess
@@ -20,7 +21,8 @@ if TYPE_CHECKING:
     from ops_agents.telemetry.batches import Batch
 
 PROCESS = (sys.executable, "-P", "-m", "ops_agents.telemetry.gateway.main")
-_ANSWERS_WITHIN = 10.0
+_ANSWERS_WITHIN, _EXITS_WITHIN = 10.0, 0.2
+_LAST_FORWARDS, _IN_A_CONTAINER = 0.4, 8.0  # Nothing outlives a container's first process.
 
 # To the gateway: `taken` for each list of batches, a question, or the pid of the command.
 Word = Literal["taken", "flush", "close"] | int
@@ -32,6 +34,7 @@ class Orders(NamedTuple):
     home: Home
     prefix: str
     destinations: Mapping[Signal, Destination]
+    last_forwards: float  # How long the wrapper's exit waits for the user's endpoint.
 
 
 class Gateway:
@@ -57,10 +60,16 @@ class Gateway:
                 pass_fds=descriptors,
                 start_new_session=True,
             )
-        self._forwards, self._sending = bool(destinations), threading.Lock()
+        self._sending = threading.Lock()
         self._answers: SimpleQueue[str | None] = SimpleQueue()
-        self._tell(Orders(home, prefix, destinations))
+        self._tell(
+            Orders(home, prefix, destinations, _IN_A_CONTAINER if os.getpid() == 1 else _LAST_FORWARDS)
+        )
         threading.Thread(target=self._listen, args=(on_news,), name="ops-otlp", daemon=True).start()
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
 
     def stay_for(self, pid: int) -> None:
         """If we are killed, it serves until this process has ended."""
@@ -72,20 +81,21 @@ class Gateway:
 
     def close(self) -> str:
         """Returns what is wrong with the user's endpoint, or nothing. What is unsent follows later."""
-        trouble = self._ask("close") if self._forwards else ""
-        if not self._forwards:
-            self._process.kill()
+        trouble = self._ask("close")
         with suppress(subprocess.TimeoutExpired):
-            self._process.wait(0.1)
+            self._process.wait(_EXITS_WITHIN)
         return trouble or ""
 
     def _ask(self, question: Word) -> str | None:
         self._tell(question)
-        with suppress(Empty):
-            if (answer := self._answers.get(timeout=_ANSWERS_WITHIN)) is not None:
-                return answer
+        try:
+            answer = self._answers.get(timeout=_ANSWERS_WITHIN)
+        except Empty:
+            self._process.kill()
+            return None
+        if answer is None:
             self._answers.put(None)  # For the next question too.
-        return None
+        return answer
 
     def _tell(self, word: Orders | Word) -> None:
         with self._sending, suppress(OSError):

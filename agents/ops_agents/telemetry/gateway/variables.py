@@ -12,6 +12,7 @@ from ops_agents.telemetry.otlp.records import Signal
 SIGNALS: tuple[Signal, ...] = get_args(Signal)
 
 _OTLP = "OTEL_EXPORTER_OTLP"
+ENDPOINT = f"{_OTLP}_ENDPOINT"
 _GRPC_PORT = re.compile(r":4317/?$")
 _ASSIGNMENT = re.compile(r"""^\s*(?:export\s+)?(OTEL_\w+)\s*=\s*["']?([^\s"']*)""", re.MULTILINE)
 _DEFAULTS = {
@@ -49,7 +50,7 @@ class Exporter:
 
     @property
     def destinations(self) -> dict[Signal, Destination]:
-        base, found = self._environ.get(f"{_OTLP}_ENDPOINT", "").strip().rstrip("/"), {}
+        base, found = self._environ.get(ENDPOINT, "").strip().rstrip("/"), {}
         for signal in SIGNALS:
             if (own := self._environ.get(f"{_OTLP}_{signal.upper()}_ENDPOINT", "").strip()) or base:
                 files = (
@@ -105,7 +106,7 @@ class Exporter:
                 added |= {f"{name}_ENDPOINT": self._setting(signal, "ENDPOINT"), f"{name}_PROTOCOL": "grpc"}
             elif environ.get(f"{name}_ENDPOINT"):
                 added[f"{name}_ENDPOINT"] = f"{url}/v1/{signal}"
-        return added | {f"{_OTLP}_ENDPOINT": url} | _without_proxy(environ)
+        return added | {ENDPOINT: url} | _without_proxy(environ)
 
     def _setting(self, signal: Signal, name: str) -> str:
         own = self._environ.get(f"{_OTLP}_{signal.upper()}_{name}")

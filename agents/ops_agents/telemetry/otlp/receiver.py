@@ -92,10 +92,8 @@ class Receiver:
                 self._worker.submit(self._recipient.note_refusal, Refused(MALFORMED_IDS))
         except Exception as error:
             outcome = error if isinstance(error, Refusal) else Refusal(500, f"the receiver failed: {error!r}")
-            is_an_exporter = scope["method"] == "PRI" or bool(_EXPORTER.search(headers.get("user-agent", "")))
-            self._worker.submit(
-                self._recipient.note_refusal, Refused(str(outcome), is_an_exporter and outcome.status != 503)
-            )
+            is_a_loss = outcome.status != 503 and _is_of_an_exporter(scope, headers)
+            self._worker.submit(self._recipient.note_refusal, Refused(str(outcome), is_a_loss))
         finally:
             self._open_requests -= 1
         await respond(send, outcome, is_json=type_of(headers) == JSON)
@@ -175,3 +173,9 @@ class _Body:
             async with asyncio.timeout(_DISCARD_FOR):
                 while not self.is_read:
                     await self.read()
+
+
+def _is_of_an_exporter(scope: Mapping[str, Any], headers: Mapping[str, str]) -> bool:
+    """And of more than its metrics, which hold no call."""
+    is_named = bool(_EXPORTER.search(headers.get("user-agent", "")))
+    return scope["method"] == "PRI" or (is_named and not scope["path"].endswith("/metrics"))

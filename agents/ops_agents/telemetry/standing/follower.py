@@ -70,7 +70,7 @@ class Follower:
         self._restore()
 
     def take(self, request: Request) -> None:
-        batches = batches_in(request, self._intake)
+        batches = batches_in(request, self._host.home, self._intake)
         with self._lock:
             self._has_news = True
             self._advance()

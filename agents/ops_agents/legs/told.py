@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
@@ -19,6 +20,7 @@ from ops_bus.home import Home
 from ops_bus.ids import content_id
 
 TOLD = "told"  # The list's name among a wrapper's notes, and that of the folder of lists in the home.
+_CLOCKS_DIFFER = 0.25
 _KEPT = 2000  # Calls that the other side has yet to match.
 
 
@@ -29,21 +31,22 @@ class Entry(msgspec.Struct, frozen=True, array_like=True):
     name: str = ""  # A response's id, or a tool's name.
     prompt_tokens: int = 0
     output_tokens: int = 0
+    at: float = 0  # When a call was told; for one that was heard, when it began.
 
     @property
     def has_usage(self) -> bool:
         return bool(self.prompt_tokens or self.output_tokens)
 
-    def likeness(self, other: "Entry") -> int:
-        """Frameworks rename ids, and count the cache or the reasoning in their own ways."""
-        pairs = (
-            (self.name, other.name),
-            (self.prompt_tokens, other.prompt_tokens),
-            (self.output_tokens, other.output_tokens),
-        )
-        return 2 * sum(bool(ours) and ours == theirs for ours, theirs in pairs) + (
-            not (self.has_usage and other.has_usage)
-        )
+    def likeness(self, told: "Entry") -> int:
+        """Of a call that was heard. Frameworks rename ids, and count the cache or reasoning their own way."""
+        same = (self.prompt_tokens == told.prompt_tokens) + (self.output_tokens == told.output_tokens)
+        if self.name and self.name == told.name:
+            return 4 + same
+        if self.at > told.at + _CLOCKS_DIFFER:  # Another agent's, which came later.
+            return 0
+        if not (self.has_usage and told.has_usage):
+            return 1
+        return 1 + same if same > bool(self.name and told.name) else 0
 
 
 _decode = msgspec.json.Decoder(Entry).decode
@@ -96,7 +99,7 @@ class ToldCalls:
         ):
             self._read_on()
             usage = event.usage if isinstance(event, UsageReported) else event.turn.usage
-            call = _call("told", usage.message if usage else "", usage)
+            call = _call("told", usage.message if usage else "", usage, time.time())
             is_echo = self._heard[call.name, call.output_tokens] > 0
             self._append(msgspec.structs.replace(call, kind="echo") if is_echo else call)
             return not is_echo
@@ -106,10 +109,10 @@ class ToldCalls:
         self._read_on()
         return self._open_legs > 0
 
-    def claim(self, response: str, usage: Usage | None) -> Entry | None:
+    def claim(self, response: str, usage: Usage | None, began: float) -> Entry | None:
         """The told call that a span is of, and no other is. With none, the span is listed as heard."""
         self._read_on()
-        heard = _call("heard", response, usage)
+        heard = _call("heard", response, usage, began)
         if (match := max(self._unclaimed, key=heard.likeness, default=None)) and heard.likeness(match):
             self._unclaimed.remove(match)
             return match
@@ -163,6 +166,6 @@ def path_for(home: Home, instance: str) -> Path:
     return home.folder / TOLD / content_id("p", instance)
 
 
-def _call(kind: Literal["told", "heard"], response: str, usage: Usage | None) -> Entry:
+def _call(kind: Literal["told", "heard"], response: str, usage: Usage | None, at: float) -> Entry:
     output = usage.tokens.output if usage else 0
-    return Entry(kind, response, usage.tokens.total - output if usage else 0, output)
+    return Entry(kind, response, usage.tokens.total - output if usage else 0, output, at)

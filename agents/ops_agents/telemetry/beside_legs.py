@@ -33,7 +33,7 @@ class BesideLegs:
         claims = {
             each.id: (each, match)
             for each in calls
-            if (match := told.claim(each.span.response, each.span.usage))
+            if (match := told.claim(each.span.response, each.span.usage, each.span.start))
         }
         if told.has_had_leg:
             self._threads.update({_thread_of(call): None for call, _ in claims.values()})

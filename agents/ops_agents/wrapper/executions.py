@@ -18,6 +18,7 @@ from ops_agents.legs.endings import CHECKS, HANDED_OFF, LAST_WORD, RECOVERS, REP
 from ops_agents.legs.handoff import Token
 from ops_agents.legs.mailbox import Mailbox
 from ops_agents.legs.reporter import Reporter
+from ops_agents.legs.told import ToldCalls
 from ops_agents.output.file import remark
 from ops_agents.sessions.hook_files import mirror_inbox
 from ops_agents.wrapper.agent import WrappedAgent, command_at, is_resumable
@@ -88,9 +89,10 @@ class Executions:
         resumes = bool(self.point.session)
         with fresh_notes() as notes:
             self._leave_terms(notes)
-            self.sessions.begin_execution(self._reporter, self._mailbox.reader)
             if self._telemetry:
                 self._telemetry.begin_execution(self._reporter, self._mailbox.reader, notes)
+            told = ToldCalls.of_wrapper({joining.NOTES: notes.folder})
+            self.sessions.begin_execution(self._reporter, self._mailbox.reader, told)
             argv = command_at(self.point, self._plan.argv, prompt)
             self._listener = Listener(argv, self._environment(notes), self.sessions, notes, self._telemetry)
             self._agent = WrappedAgent(self._listener)

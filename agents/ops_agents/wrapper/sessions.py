@@ -15,6 +15,7 @@ from ops_agents.clis.stream import StreamTail
 from ops_agents.hooks.spool import CLAIMED, Spool
 from ops_agents.legs.joining import LegIdentity
 from ops_agents.legs.reporter import Reporter
+from ops_agents.legs.told import ToldCalls
 from ops_agents.replies.reply import Reply
 from ops_agents.sessions.hook_files import HookNote, SessionOrigin
 from ops_agents.sessions.session import WatchedSession
@@ -42,7 +43,10 @@ class WrappedSessions:
         self._run_began_at, self._counts_from = run_began_at, time.time()
         self._sought_at = 0.0
 
-    def begin_execution(self, reporter: Reporter, identity: LegIdentity) -> None:
+    def begin_execution(
+        self, reporter: Reporter, identity: LegIdentity, told: ToldCalls | None = None
+    ) -> None:
+        self._told = told  # With telemetry, which may tell of the same calls.
         self._reporter, self._identity, self.began_at = reporter, identity, time.time()
         self.current, self.turns, self.shows_life, self.status = {}, 0, False, None
 
@@ -133,4 +137,5 @@ class WrappedSessions:
                 self.shows_life |= Reply(event.turn.kind).shows_life
             self.progress += isinstance(event, PROGRESS)
             self.status = event if isinstance(event, StatusChanged) else self.status
-            self._reporter.publish(event)
+            if not self._told or self._told.admits(event):
+                self._reporter.publish(event)

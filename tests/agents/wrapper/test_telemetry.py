@@ -167,16 +167,19 @@ def test_the_users_endpoint_gets_everything_though_it_is_slow_and_fails_once(nig
     assert (headers["x-api-key"], COUNTED in headers) == ("theirs", True)
 
 
-def test_proxies_apply_to_the_users_endpoint_as_they_would_in_its_exporter(night, monkeypatch):
+@pytest.mark.parametrize(("language", "spared"), [("Python", "127.0.0.0/8"), ("JavaScript", "")])
+def test_proxies_apply_as_they_would_in_the_exporter(night, monkeypatch, language, spared):
     with Inbox() as proxy, Inbox() as theirs:
         for name, value in {
             "http_proxy": proxy.url,
             "all_proxy": f"socks5://{proxy.address}",
-            "no_proxy": "127.0.0.0/8",
+            "no_proxy": spared,
         }.items():
             monkeypatch.setenv(name, value)
         monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", theirs.url)
-        night.play(whole("It works."))
+        night.play(
+            f"opener.addheaders = [('User-Agent', 'OTel-OTLP-Exporter-{language}')]", whole("It works.")
+        )
         eventually(lambda: theirs.accepted)
     assert proxy.requests == []
 

@@ -26,7 +26,9 @@ class Forwarder:
         self._senders, self._lock = ThreadPoolExecutor(_AT_ONCE), threading.Lock()
         self._waiting: dict[Future[None], int] = {}  # With their sizes.
         self._loss = self._setback = ""
-        self._session = requests.Session()  # As Python's exporter has, so that proxies apply as they did.
+        # Proxies apply as they did: Python's exporter has such a session, and Node's knows none.
+        self._by_proxy, self._direct = requests.Session(), requests.Session()
+        self._direct.trust_env = False
 
     def send(self, request: Request) -> None:
         if (to := self._destinations.get(request.signal)) is None:
@@ -60,8 +62,9 @@ class Forwarder:
     def _post(self, to: Destination, headers: dict[str, str], body: bytes) -> tuple[str, bool]:
         """What went wrong, and whether another try may do better."""
         identity = (to.client_certificate, to.client_key) if to.client_key else to.client_certificate or None
+        session = self._direct if "JavaScript" in headers.get("user-agent", "") else self._by_proxy
         try:
-            answer = self._session.post(
+            answer = session.post(
                 to.url, body, headers=headers, timeout=_TIMEOUT, verify=to.certificate or True, cert=identity
             )
         except Exception as error:  # In a thread, any other would pass unseen.

@@ -13,6 +13,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 
 from ops_bus.config.schema import Config
+from ops_bus.config.service import host_and_port, http_url
 from ops_bus.events.turns import ReplyKind, Tokens
 from ops_bus.home import Home
 from ops_bus.recovery import Trouble
@@ -215,16 +216,16 @@ def serving_metrics(home: Home, config: Config, health: Health) -> Iterator[None
     registry = CollectorRegistry()
     registry.register(RecordCollector(home, health))
     ProcessCollector(namespace="ops", registry=registry)
-    host, _, port = config.metrics.listen.rpartition(":")
+    host, port = host_and_port(config.metrics.listen)
     try:
-        server, _ = start_http_server(int(port), host.strip("[]"), registry)
+        server, _ = start_http_server(port, host, registry)
     except OSError as error:
         health.report(
             "metrics", f"no metrics at {config.metrics.listen}: {error.strerror}; see metrics.listen"
         )
         yield
         return
-    health.announce(metrics_url=f"http://{host}:{server.server_port}/metrics")
+    health.announce(metrics_url=f"{http_url(host, server.server_port)}/metrics")
     with server:
         try:
             yield

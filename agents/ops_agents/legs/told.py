@@ -15,7 +15,7 @@ from ops_agents.atomic import PRIVATE
 from ops_agents.legs import joining
 from ops_bus.events.base import Event
 from ops_bus.events.runs import ToolUsed, TurnTaken, UsageReported
-from ops_bus.events.turns import Usage
+from ops_bus.events.turns import Tokens, Usage
 from ops_bus.home import Home
 from ops_bus.ids import content_id
 
@@ -167,5 +167,5 @@ def path_for(home: Home, instance: str) -> Path:
 
 
 def _call(kind: Literal["told", "heard"], response: str, usage: Usage | None, at: float) -> Entry:
-    output = usage.tokens.output if usage else 0
-    return Entry(kind, response, usage.tokens.total - output if usage else 0, output, at)
+    tokens = usage.tokens if usage else Tokens()
+    return Entry(kind, response, tokens.prompt, tokens.output, at)

@@ -2,8 +2,8 @@
 
 import logging
 import time
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Protocol
 
 import msgspec
@@ -14,27 +14,24 @@ from ops_agents.sessions.attached import AttachedSession
 from ops_agents.sessions.hook_files import HookNote, mirror_inbox, take_notes
 from ops_agents.sessions.session import contained
 from ops_agents.sessions.state import PublishedCounts, SessionProgress, Unwritten
-from ops_bus.client.shipper import encode_checked
+from ops_agents.sessions.steps import Outboxes, finish_step, write_step
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
 from ops_bus.home import Home
 from ops_bus.messages import Message
-from ops_bus.outbox import Outbox, Receipt
-from ops_bus.subjects import Role, Sender
 
 _LINGER = 10.0  # A transcript's last lines may follow the last hook.
 _NOTES_AT_ONCE = 500
 _log = logging.getLogger(__name__)
 
 
-class RelayHost(Protocol):
+class RelayHost(Outboxes, Protocol):
     """What the relay needs of the sidecar: this host's settings, and a link that speaks for any agent."""
 
     name: str
     home: Home
     config: Config
 
-    def outbox(self, agent: str) -> AbstractContextManager[Outbox]: ...
     def beat(self, event: Event, agent: str) -> None: ...
     def inbox(self, agent: str) -> tuple[Message, ...]: ...
 
@@ -43,9 +40,6 @@ class Relay:
     """Publishes the sessions' notes and transcripts, and mirrors their agents' inboxes as files.
 
     One session's damage costs the others nothing, and is not tried again.
-
-    Each step counts once wherever the sidecar is killed. The progress after it is stored first, with the
-    step's events and their ids, and the next sidecar writes those again.
     """
 
     def __init__(self, host: RelayHost) -> None:
@@ -119,31 +113,20 @@ class Relay:
         return self._sessions[id]
 
     def _publish(self, session: AttachedSession, step: Iterable[Event]) -> None:
-        progress, bodies, durable = session.progress, [], False
-        with contained(f"a part of session {progress.origin.session} was skipped", _log.warning):
-            for event in step:
-                with contained(f"an event of session {progress.origin.session} was skipped", _log.warning):
-                    bodies.append(encode_checked(Sender(Role.AGENT, progress.origin.agent), event))
-                    durable |= event.is_durable
+        progress, origin = session.progress, session.progress.origin
 
-        def remember(first: Receipt, rest: Sequence[bytes]) -> None:
-            progress.unwritten = Unwritten(source=first.source, first=first.place, bodies=tuple(rest))
+        def remember(unwritten: Unwritten) -> None:
+            progress.unwritten = unwritten
             with suppress(OSError):  # The events may still reach the bus.
                 self._store(session)
 
-        if bodies:
-            with self._host.outbox(progress.origin.agent) as outbox:
-                outbox.append_all(bodies, remember, durable=durable)
-                if durable:
-                    outbox.sync()
+        write_step(self._host, origin.agent, step, remember, whose=f"session {origin.session}")
         progress.unwritten = None
         self._store(session)
 
     def _finish_step(self, session: AttachedSession) -> None:
         if step := session.progress.unwritten:
-            with self._host.outbox(session.progress.origin.agent) as outbox:
-                outbox.repeat(Receipt(step.source, step.first), step.bodies, durable=True)
-                outbox.sync()
+            finish_step(self._host, session.progress.origin.agent, step)
             session.progress.unwritten = None
             self._store(session)
 

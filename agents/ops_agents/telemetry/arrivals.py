@@ -14,7 +14,7 @@ from ops_agents.intake import excerpt
 from ops_bus.home import Home
 
 FOLDER = "otlp"
-MAX_AGENTS = 200
+MAX_AGENTS = 200  # At the standing receiver, each holds a file of the outbox open.
 
 
 class Arrived(msgspec.Struct):
@@ -23,7 +23,7 @@ class Arrived(msgspec.Struct):
     at: float = 0
     model_calls: int = 0
     tool_calls: int = 0
-    told_elsewhere: int = 0  # Model calls that a leg, a hook or a wrapper reports.
+    told_elsewhere: int = 0  # Model calls that a leg or a hook reports.
     other_spans: int = 0
     how_to_show: str = ""  # Empty unless its latest reply was hidden.
 

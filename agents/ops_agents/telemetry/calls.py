@@ -28,8 +28,8 @@ class ModelCall(NamedTuple):
 
     @property
     def trace(self) -> str:
-        """Empty for a bare call, whose trace holds nothing else."""
-        return self.span.trace if self.span.parent else ""
+        """Empty for a bare call."""
+        return self.span.parent_trace
 
     @property
     def task(self) -> int:
@@ -75,14 +75,20 @@ def _reply_of(span: Span, shows_replies: bool) -> tuple[Reply, bool]:
     calls = [call for _, call in message.calls]
     says_it_called = any(word in _OF_A_TOOL_CALL for word in words)
     if _is_shown(span, shows_replies) and (calls or message.text or not says_it_called):
-        parts = {"text": message.text, "thoughts": message.thoughts, "activity": message.activity}
-        return judged(finish, detail, calls=calls, media=message.has_media, **parts), False  # type: ignore[arg-type]
-    # Only the shape is known. A stand-in for the text keeps it from being judged empty.
+        reply = judged(
+            finish,
+            detail,
+            text=message.text,
+            thoughts=message.thoughts,
+            calls=calls,
+            media=message.has_media,
+            activity=message.activity,
+        )
+        return reply, False
+    # Only the shape is known. `media` stands for the hidden text, so that it is not judged empty.
     reply = judged(finish, detail, media=True, calls=calls or ([Call("")] if says_it_called else []))
-    return reply._replace(calls=tuple(calls) if reply.calls else ()), finish not in (
-        Finish.ERROR,
-        Finish.REFUSED,
-    )
+    is_hidden = finish not in (Finish.ERROR, Finish.REFUSED)
+    return reply._replace(calls=tuple(calls) if reply.calls else ()), is_hidden
 
 
 def _is_shown(span: Span, shows_replies: bool) -> bool:

@@ -39,7 +39,6 @@ class LastReply(Value):
     sign: Sign
     reason: str
     error: str = ""
-    is_hidden: bool = False
     calls_tools: bool = False
     is_an_answering_call: bool = False
     may_be_continued: bool = False  # By a later thread, as after a handoff or a new summary of the history.
@@ -63,9 +62,14 @@ class Thread(Value):
 
     @classmethod
     def of_call(cls, call: ModelCall) -> "Thread":
-        span, last = call.span, _last_reply(call)
-        place = {"group": call.trace or span.process, "above": span.parent}
-        return cls(**place, is_bare=not call.trace, began=span.start, task=call.task, last=last)  # type: ignore[arg-type]
+        return cls(
+            group=call.trace or call.span.process,
+            is_bare=not call.trace,
+            above=call.span.parent,
+            began=call.span.start,
+            task=call.task,
+            last=_last_reply(call),
+        )
 
     @classmethod
     def of_agent(cls, span: Span) -> "Thread":
@@ -79,6 +83,11 @@ class Thread(Value):
     @property
     def ended(self) -> float:
         return self.last.ended if self.last else self.began
+
+    @property
+    def call_error(self) -> str:
+        """That of its last call to the model."""
+        return self.last.error if self.last else ""
 
     @property
     def is_loose(self) -> bool:
@@ -120,9 +129,9 @@ def nodes_of(spans: Iterable[Span]) -> dict[str, Node]:
 
 
 def _last_reply(call: ModelCall) -> LastReply:
-    span, reply, is_hidden = call.span, call.reply, bool(call.how_to_show)
+    span, reply = call.span, call.reply
     sign, reason = last_words(reply)
-    if is_hidden and reply.kind == "text":
+    if call.how_to_show and reply.kind == "text":
         sign = "unknown"
         reason = f"Its last reply is hidden, so it may have been empty. To show replies, {call.how_to_show}."
     elif span.error:
@@ -138,7 +147,6 @@ def _last_reply(call: ModelCall) -> LastReply:
         sign=sign,
         reason=excerpt(reason, _LONGEST_REASON),
         error=span.error,
-        is_hidden=is_hidden,
         calls_tools=reply.kind == "tools",
         is_an_answering_call=any(each.name.startswith(_ANSWERING) for each in reply.calls),
         may_be_continued=reply.kind in ("tools", "paused") or is_cut_on_purpose or has_no_known_task,

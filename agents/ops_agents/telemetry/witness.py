@@ -62,7 +62,7 @@ class Witness(msgspec.Struct):
             self.threads.add_agent(step)
             yield from map(intake.usage, self._missing_usage(step))
         elif self._is_new_tool_call(step, step.call.name):
-            yield self._tool_call(step.call, step.trace if step.parent else "", intake)
+            yield self._tool_call(step.call, step.parent_trace, intake)
 
     def _turn(self, call: ModelCall, intake: Intake) -> Iterator[Act]:
         at = call.span.end or None
@@ -82,17 +82,14 @@ class Witness(msgspec.Struct):
         yield turn
 
     def _meter(self, call: ModelCall) -> None:
-        if call.trace:
-            so_far = self.metered.get(call.trace, Metered())
-            if call.usage:
-                so_far = replace(
-                    so_far, tokens=so_far.tokens + _with_cache(call.usage), model=call.usage.model
-                )
-            _remember(
-                self.metered,
-                call.trace,
-                replace(so_far, has_gap=True) if call.span.is_damaged and not call.span.usage else so_far,
-            )
+        if not call.trace:
+            return
+        so_far = self.metered.get(call.trace, Metered())
+        if call.usage:
+            so_far = replace(so_far, tokens=so_far.tokens + _with_cache(call.usage), model=call.usage.model)
+        if call.span.is_damaged and not call.span.usage:
+            so_far = replace(so_far, has_gap=True)
+        _remember(self.metered, call.trace, so_far)
 
     def _missing_usage(self, agent: Span) -> Iterator[Usage]:
         """The root's own total makes up for calls that have lost their counts."""
@@ -127,8 +124,8 @@ class Witness(msgspec.Struct):
             return True
         # Servers reuse ids, so only a span that has another with its id inside it is a twin.
         key = key_of("id", span.trace, span.call_id)
-        is_twin = span.start <= -self.of_tools.get(key, 1) <= span.end
-        _remember(self.of_tools, key, -span.end)
+        is_twin = key in self.of_tools and span.start <= self.of_tools[key] <= span.end
+        _remember(self.of_tools, key, span.end)
         return not is_twin
 
     def _tool_call(self, call: Call, thread: str, intake: Intake) -> ToolCall:
@@ -148,7 +145,7 @@ class Witness(msgspec.Struct):
 
 
 def _with_cache(usage: Usage) -> Tokens:
-    return Tokens(input=usage.tokens.total - usage.tokens.output, output=usage.tokens.output)
+    return Tokens(input=usage.tokens.prompt, output=usage.tokens.output)
 
 
 def _remember(memory: dict[str, Any], key: str, value: object = 0) -> None:

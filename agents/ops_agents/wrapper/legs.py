@@ -156,7 +156,8 @@ class WrappedRun:
         self._executions.remark(f"the check {'fails' if result.error else 'passes'}: {command}", result.end)
         if not result.error:
             if decide(work.evidence).outcome == "unknown":
-                work.evidence.append(Evidence(witness="exit", sign="done", reason="Its check passed."))
+                passed = Evidence(witness="exit", sign="done", reason="Its check passed.")
+                work = work._replace(evidence=[*work.evidence, passed])
             return work._replace(verified_by=f"check: {command}" if command else "check")
         seen = evidence_of_check(result, command, self._intake)
         failure = Failure("check", seen.cause or seen.reason, is_paid=last.is_paid, output=result.end)

@@ -83,7 +83,7 @@ class Listener:
         env: Environment,
         sessions: WrappedSessions,
         notes: Notes,
-        telemetry: "WrappedTelemetry | None" = None,
+        telemetry: "WrappedTelemetry | None",
     ) -> None:
         self.cli = cli_run_by(argv)  # If the command is one itself.
         self.output = OutputBuffer(is_an_answer=self.cli is not None)

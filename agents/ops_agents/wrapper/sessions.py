@@ -43,9 +43,7 @@ class WrappedSessions:
         self._run_began_at, self._counts_from = run_began_at, time.time()
         self._sought_at = 0.0
 
-    def begin_execution(
-        self, reporter: Reporter, identity: LegIdentity, told: ToldCalls | None = None
-    ) -> None:
+    def begin_execution(self, reporter: Reporter, identity: LegIdentity, told: ToldCalls | None) -> None:
         self._told = told  # With telemetry, which may tell of the same calls.
         self._reporter, self._identity, self.began_at = reporter, identity, time.time()
         self.current, self.turns, self.shows_life, self.status = {}, 0, False, None

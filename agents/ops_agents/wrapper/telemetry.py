@@ -92,7 +92,7 @@ class WrappedTelemetry:
         """That of the model call on which the agent failed."""
         with self._lock:
             worst = self._witness.threads.worst()
-        return worst.last.error if worst and worst.last else ""
+        return worst.call_error if worst else ""
 
     def evidence(self, *, exited_well: bool, has_other_witness: bool) -> list[Evidence]:
         """Once the command has exited."""

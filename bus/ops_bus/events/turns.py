@@ -29,6 +29,11 @@ class Tokens(Value):
     cache_write: Count = 0
 
     @property
+    def prompt(self) -> int:
+        """The input with the cache."""
+        return self.input + self.cache_read + self.cache_write
+
+    @property
     def total(self) -> int:
         return self.input + self.output + self.cache_read + self.cache_write
 

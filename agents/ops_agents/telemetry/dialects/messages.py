@@ -44,10 +44,6 @@ class Message(msgspec.Struct):
         arguments = (call.args for _, call in self.calls)
         return bool(self.text or any(self.thoughts)) or any(each is not None for each in arguments)
 
-    @property
-    def is_blank(self) -> bool:
-        return not (self.text or self.thoughts or self.calls or self.has_media or self.activity)
-
 
 def shown(value: Any) -> Any:
     """None in place of a mark for hidden content."""

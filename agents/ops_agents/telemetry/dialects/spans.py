@@ -76,6 +76,11 @@ class Span(msgspec.Struct, kw_only=True):
     # Of an agent:
     output: Output = ""
 
+    @property
+    def parent_trace(self) -> str:
+        """Empty for a root. A call that is one is bare: its trace holds nothing else."""
+        return self.trace if self.parent else ""
+
 
 def read_span(raw: RawSpan, process: str) -> Span:
     attributes = raw.attributes

@@ -8,7 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from multiprocessing.connection import Connection, Pipe
+from multiprocessing.connection import Pipe
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -102,10 +102,9 @@ class Gateway:
             self._pipe.send(word)
 
     def _listen(self, on_news: "Callable[[list[Batch] | Refused], None]") -> None:
-        pipe: Connection = self._pipe
-        with suppress(EOFError, OSError), pipe:
+        with suppress(EOFError, OSError), self._pipe:
             while True:
-                if isinstance(said := pipe.recv(), str):
+                if isinstance(said := self._pipe.recv(), str):
                     self._answers.put(said)
                     continue
                 on_news(said)

@@ -1,60 +1,39 @@
-"""Writes events together with the state that they leave, so that they count once wherever we are killed.
+"""Writes events as one step with the changes that they leave in the store."""
 
-The state is stored first, with the events and their ids, and the next sidecar writes those again.
-"""
-
-import logging
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ops_agents.sessions.relay import RelayHost
-from ops_agents.sessions.session import contained
+from ops_agents.sessions.state import Unwritten
+from ops_agents.sessions.steps import Outboxes, finish_step, write_step
 from ops_agents.telemetry.standing.store import Store
-from ops_bus.client.shipper import encode_checked
 from ops_bus.events.base import Event
-from ops_bus.outbox import Receipt
-from ops_bus.subjects import Role, Sender
-
-_log = logging.getLogger(__name__)
 
 
-class Unwritten(NamedTuple):
-    """Encoded events that may not all be in the outbox yet, and the id of the first."""
+class LastCommit(NamedTuple):
+    """Stored only while its events are being written."""
 
     agent: str
-    source: str
-    first: int
-    bodies: tuple[bytes, ...]
+    step: Unwritten
 
 
 def commit(
-    host: RelayHost,
+    host: Outboxes,
     store: Store,
     agent: str,
     events: Sequence[Event],
     changes: Mapping[tuple[type, str], object],
 ) -> None:
-    unsaved, bodies = dict(changes), []
-    for event in events:
-        with contained(f"an event of {agent} was skipped", _log.warning):
-            bodies.append(encode_checked(Sender(Role.AGENT, agent), event))
+    unsaved = dict(changes)
 
-    def remember(first: Receipt, rest: Sequence[bytes]) -> None:
-        store.save(unsaved | {(Unwritten, ""): Unwritten(agent, *first, tuple(rest))})
+    def remember(step: Unwritten) -> None:
+        store.save(unsaved | {(LastCommit, ""): LastCommit(agent, step)})
         unsaved.clear()
 
-    if bodies:
-        durable = any(each.is_durable for each in events)
-        with host.outbox(agent) as outbox:
-            outbox.append_all(bodies, remember, durable=durable)
-            if durable:
-                outbox.sync()
-    store.save(unsaved | {(Unwritten, ""): None})
+    write_step(host, agent, events, remember, whose=agent)
+    store.save(unsaved | {(LastCommit, ""): None})
 
 
-def finish_last_commit(host: RelayHost, store: Store) -> None:
-    for last in store.load(Unwritten):
-        with host.outbox(last.agent) as outbox:
-            outbox.repeat(Receipt(last.source, last.first), last.bodies, durable=True)
-            outbox.sync()
-    store.save({(Unwritten, ""): None})
+def finish_last_commit(host: Outboxes, store: Store) -> None:
+    for last in store.load(LastCommit):
+        finish_step(host, last.agent, last.step)
+    store.save({(LastCommit, ""): None})

@@ -15,7 +15,7 @@ from ops_agents.intake import Intake
 from ops_agents.legs.told import path_for
 from ops_agents.sessions.relay import RelayHost
 from ops_agents.sessions.session import contained
-from ops_agents.telemetry.arrivals import FOLDER, Arrivals
+from ops_agents.telemetry.arrivals import FOLDER, MAX_AGENTS, Arrivals
 from ops_agents.telemetry.batches import Batch, batches_in
 from ops_agents.telemetry.calls import ModelCall
 from ops_agents.telemetry.dialects.spans import Span
@@ -34,7 +34,6 @@ from ops_bus.events.watch import EventsLost
 from ops_bus.ids import content_id
 
 MAX_RUNS = 10_000
-MAX_AGENTS = 200  # Each holds a file of the outbox open.
 NO_WAY_BACK = "telemetry offers no way back to the agent; start it with `ops-console run --otlp` to stop it"
 _TELL_OF_LOSS_EVERY = 600.0
 _LONGEST_STRIDE = 5.0  # Between two looks. After a longer one, the sidecar was frozen.
@@ -143,7 +142,7 @@ class Follower:
         for process, spans, *_ in batches:
             for span in (each for each in spans if each.role != "other"):
                 agents.add(process.agent)
-                new.add(self._key(process, span.trace if span.parent else ""))
+                new.add(self._key(process, span.parent_trace))
         if len(agents | self._agents) > MAX_AGENTS:
             raise Refusal(400, f"{MAX_AGENTS} values of service.name are in use, which is the limit")
         new = {key for key in new if key[1] and key not in self._runs}
@@ -173,9 +172,9 @@ class Follower:
 
     def _run_of(self, process: Process, step: ModelCall | Span) -> FollowedRun:
         """That of its trace or, for a bare call, of its process. A twin follows the call's first span."""
-        trace = step.trace if not isinstance(step, Span) or step.parent or step.role == "agent" else ""
+        trace = step.parent_trace if isinstance(step, Span) and step.role != "agent" else step.trace
         if isinstance(step, ModelCall) and step.first:
-            home = self._key(process, step.first.trace if step.first.parent else "")[1]
+            home = self._key(process, step.first.parent_trace)[1]
             if not trace and (process.key, "") not in self._runs and (process.key, home) in self._runs:
                 run = self._runs[process.key, ""] = self._runs.pop((process.key, home))
                 run.trace = home = ""  # Its first call has proved to be a bare one.

@@ -78,8 +78,9 @@ class FollowedRun(msgspec.Struct):
             return
         if self.state == "unannounced":
             acts, self.early = [*self.early, *acts], []
-            where = {"host": process.host, "pid": process.pid, "command": process.command}
-            yield LegStarted(**self._address, via=BY_TELEMETRY, **where)  # type: ignore[arg-type]
+            yield LegStarted(
+                **self._address, via=BY_TELEMETRY, host=process.host, pid=process.pid, command=process.command
+            )
         elif self.state == "idle":
             yield StatusChanged(**self._address, status="running")
         self.state = "ended" if self.state == "ended" else "running"
@@ -93,7 +94,7 @@ class FollowedRun(msgspec.Struct):
             self.stage, self.set_back_at = "over", None
             return
         # Some frameworks never end their span after a call has failed.
-        has_failed = bool((worst := threads.worst()) and worst.last and worst.last.error)
+        has_failed = bool((worst := threads.worst()) and worst.call_error)
         self.stage = "midway" if threads.is_midway and not has_failed else "finished"
         if threads.setback() is None:
             self.set_back_at = None
@@ -167,29 +168,15 @@ class FollowedRun(msgspec.Struct):
         may_be_finished = self.stage == "finished" or (self.is_blind and not has_pulse)
         is_over = is_gone or (may_be_finished and quiet >= longest)
         has_stayed_bad = self.set_back_at is not None and (is_over or now - self.set_back_at >= longest)
+        if has_stayed_bad:
+            deciding = threads.setback()
+        else:
+            deciding = threads.worst() if is_over and may_be_finished else None
         if is_over and self.is_blind:
             yield self._end(_BLIND)
-        elif (
-            thread := threads.setback()
-            if has_stayed_bad
-            else threads.worst()
-            if is_over and may_be_finished
-            else None
-        ):
-            seen = ending_of(thread)
-            since = (
-                f"it made no further call for {format_duration(quiet)}"
-                if is_over
-                else "no later call took it up"
-            )
-            yield self._end(
-                replace(
-                    seen,
-                    reason=f"{seen.reason} This is inferred, since {since}.",
-                    cause=seen.cause or seen.reason,
-                ),
-                thread,
-            )
+        elif deciding:
+            silence = f"it made no further call for {format_duration(quiet)}"
+            yield self._end(_inferred(deciding, silence if is_over else "no later call took it up"), deciding)
         elif may_be_finished and self.state == "running" and quiet >= min(limits.lost_after, longest / 2):
             self.state = "idle"
             why = "the receiver was down" if self.is_blind else "it may have ended"
@@ -197,6 +184,12 @@ class FollowedRun(msgspec.Struct):
 
     def _end(self, seen: Evidence, thread: Thread | None = None) -> LegEvent:
         self.state, self.ending = "ended", seen
-        error = thread.last.error if thread and thread.last else ""
+        error = thread.call_error if thread else ""
         trouble, until = trouble_in(error, time.time(), is_of_a_model=True) or (None, None)
         return replace(inferred_end(self.id, self.leg, [seen], self._elapsed), trouble=trouble, until=until)
+
+
+def _inferred(thread: Thread, since: str) -> Evidence:
+    seen = ending_of(thread)
+    reason = f"{seen.reason} This is inferred, since {since}."
+    return replace(seen, reason=reason, cause=seen.cause or seen.reason)

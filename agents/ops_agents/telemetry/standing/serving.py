@@ -11,7 +11,7 @@ from ops_agents.legs.told import TOLD
 from ops_agents.telemetry.arrivals import Arrivals, forget_receiver, read_arrivals
 from ops_agents.telemetry.otlp.receiver import Receiver
 from ops_agents.telemetry.standing.follower import Follower, FollowerHost
-from ops_bus.config.service import host_and_port
+from ops_bus.config.service import host_and_port, http_url
 
 _EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 _TOLD_FOR, _SWEEP_EVERY = 7 * 86400, 3600
@@ -62,8 +62,7 @@ class StandingReceiver:
                 _log.warning("%s", arrivals.trouble)
                 arrivals.write(self._home)
             return None
-        name = _EVERYWHERE.get(name, name)
-        arrivals.url = f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"
+        arrivals.url = http_url(_EVERYWHERE.get(name, name), listener.getsockname()[1])
         arrivals.is_serving, arrivals.trouble = True, ""
         arrivals.write(self._home)
         return Receiver(listener, self._follower, token=self._table.token)

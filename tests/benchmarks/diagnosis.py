@@ -1,4 +1,7 @@
-"""How often unrelated deaths are diagnosed, and how often a shared deadline is."""
+"""How often unrelated deaths are diagnosed, and how often a shared deadline is.
+
+The draws are seeded, so the figures do not depend on the machine. The thresholds were chosen on these models.
+"""
 
 from tests.benchmarks.figure import Figure
 from tests.support.endings import MODELS, share_diagnosed

@@ -1,4 +1,8 @@
-"""What the slots go to over thirty nights, and how the twins in public trackers come together."""
+"""What the slots go to over thirty nights, and how the twins in public trackers come together.
+
+The rules were tuned on these entries. Of the trackers' unmarked entries that are grouped, 83% are one
+request, "review this pull request", with another address. About half the groups are one title filed twice.
+"""
 
 from collections import Counter
 

@@ -1,4 +1,12 @@
-"""Reads and writes a repository's issues through GitHub's REST API."""
+"""Reads and writes a repository's issues through GitHub's REST API.
+
+The API has no idempotency key, and its list of issues can be minutes behind. So an issue's first line holds
+the delivery key, and a retry waits and looks for it. A duplicate needs GitHub to hide the issue from both
+`find` and `find_unlisted` for the whole wait.
+
+Nor has it a conditional write: a person's edit that is saved between our look and our write survives only in
+the issue's edit history.
+"""
 
 import asyncio
 import os

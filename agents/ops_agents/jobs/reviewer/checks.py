@@ -1,4 +1,7 @@
-"""Runs a check that the host allows. No shell reads it."""
+"""Runs a check that the host allows. No shell reads it.
+
+It is not sandboxed: it runs as the sidecar's user. So an allowed `grep -r` reads even the hidden folders.
+"""
 
 import asyncio
 import re

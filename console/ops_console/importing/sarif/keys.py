@@ -2,6 +2,10 @@
 
 A tool's own fingerprints are not used. Nothing in the file says what they survive, and semgrep gives every
 result the same one unless it is logged in.
+
+Renaming a file or editing the line makes a new key. Fixing the first of two identical lines gives its key to
+the second. To measure a change, scan two copies of a large tree, the second at another path and with comment
+lines added above each file, and count the keys that agree.
 """
 
 import re

@@ -1,4 +1,8 @@
-"""Tells a clean scan from one that saw nothing, where its file cannot, by the files last found at fault."""
+"""Tells a clean scan from one that saw nothing, where its file cannot, by the files last found at fault.
+
+Ruff writes the same bytes for an empty folder as for clean code. Where the checkout cannot tell either, the
+scan is believed: the last one was imported elsewhere, or the tool was pointed away from code that remains.
+"""
 
 import os
 from collections.abc import Iterator

@@ -16,7 +16,7 @@ from tests.support import replies
 from tests.support.bus import local_bus
 from tests.support.paths import DOCS
 
-PROSE = (DOCS / "legs.md").read_text()[:2000]
+PROSE = (DOCS / "own-agent.md").read_text()[:2000]
 EVIDENCE = "POST /checkout answered 500 in 3 of 3 tries, each after about 2 s. " * 3
 
 

@@ -19,7 +19,7 @@ from tests.support.processes import eventually
 from tests.support.watch import COMMAND, QUICK, Watch
 
 CONFIG = QUICK + '[review]\nreviewer = "critic"\nof = ["claims"]\n'
-MANUAL = (DOCS / "mcp.md").read_text()
+MANUAL = (DOCS / "own-agent.md").read_text()
 [SETTINGS] = json.loads(re.search(r"```json\n(.*?)```", MANUAL, re.DOTALL)[1])["mcpServers"].values()
 
 

@@ -42,7 +42,17 @@ _CUT_OFF = re.compile(r"status=incomplete|finish_reason='length'")
 
 
 async def run(leg: Leg, agent: Agent[Any], input: Any, **options: Any) -> RunResult:
-    """`Runner.run` under watch, with the same options. Raises Halted."""
+    """`Runner.run` under watch, with the same options. Raises Halted.
+
+    A nudge after a final output is a second `Runner.run` with a fresh `max_turns`, and you get the last
+    result. A message that is delivered between tool calls reaches the model, but not the session or
+    `result.to_input_list()`. With Chat Completions, a reply that was cut off after some text is noticed only
+    if `ModelSettings.max_tokens` is set. An exception that a tool's own `failure_error_function` turns into
+    a result does not count as a failed call.
+
+    The tokens of `agent.as_tool(...)` count for the run. If a tool calls `Runner.run` itself, they count
+    only if it passes `context=RunContextWrapper(ctx.context, usage=ctx.usage)`.
+    """
     conversation = _Conversation(leg, agent, input, options)
     while True:
         with conversation.attempt():
@@ -52,7 +62,10 @@ async def run(leg: Leg, agent: Agent[Any], input: Any, **options: Any) -> RunRes
 
 
 def run_streamed(leg: Leg, agent: Agent[Any], input: Any, **options: Any) -> "WatchedStream":
-    """`Runner.run_streamed` under watch, with the same options."""
+    """`Runner.run_streamed` under watch, with the same options.
+
+    Read its `stream_events()` to the end, since they go on after a nudge.
+    """
     return WatchedStream(_Conversation(leg, agent, input, options))
 
 

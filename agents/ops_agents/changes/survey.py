@@ -1,4 +1,8 @@
-"""Compares a git work tree at a run's end with what it was at the start."""
+"""Compares a git work tree at a run's end with what it was at the start.
+
+Git does not record who made a change, so pulled commits and other people's edits count as the run's. A file
+that was dirty before counts only if it was touched again, and ignored files never do.
+"""
 
 import os
 import time

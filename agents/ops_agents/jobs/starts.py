@@ -1,4 +1,9 @@
-"""Starts jobs, and the runs that the operator wants again. The command is from this host's own files."""
+"""Starts jobs, and the runs that the operator wants again. The command is from this host's own files.
+
+A due time can get two runs in one case: a host is cut off from the bus between the last check of its start
+and its run's first event, for so long that the start is offered again. The first run is told to stop if it
+is heard from while the second is open.
+"""
 
 import asyncio
 import os

@@ -1,6 +1,8 @@
 """The process that masks an execution's output and writes it down. The keeper forks it.
 
 Nothing waits for it but the wrapper's exit, and that briefly. It outlives a wrapper that is killed.
+
+The order of standard output and standard error is exact only if both go to one place, as with `2>&1`.
 """
 
 import os

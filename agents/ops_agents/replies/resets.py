@@ -1,4 +1,8 @@
-"""Reads when a usage limit lifts from the words in which a program says so."""
+"""Reads when a usage limit lifts from the words in which a program says so.
+
+Claude Code states a time only with a subscription, so with an API key a 429 counts as an outage. Codex
+states it in its session file. OpenCode tells only a plugin, so without ours its wait looks like a hang.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,9 @@
-"""Tells from a run's threads whether it is over, and how it has ended."""
+"""Tells from a run's threads whether it is over, and how it has ended.
+
+The last model call of each agent decides. Of several agents the worst ending counts, but a later try at the
+same task replaces an earlier one, and a subagent's ending is left to its caller. Bare calls, which have no
+span around them, are told apart only by their first prompt, so a bare subagent is judged as an agent.
+"""
 
 from collections.abc import Mapping
 

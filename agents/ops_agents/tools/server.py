@@ -119,7 +119,10 @@ def _described(name: str) -> types.Tool:
 
 
 def recover_environment() -> None:
-    """An MCP client may withhold the variables of the watch and the run: take them from an ancestor."""
+    """An MCP client may withhold the variables of the watch and the run: take them from an ancestor.
+
+    That cannot work from inside a container or as another user, so there the client must pass them on.
+    """
     for ancestor in psutil.Process().parents():
         with suppress(psutil.Error):
             theirs = ancestor.environ()

@@ -1,4 +1,14 @@
-"""Runs a command in the wrapper's place: with its process group, terminal, streams and signals."""
+"""Runs a command in the wrapper's place: with its process group, terminal, streams and signals.
+
+What a command can still notice:
+- It does not lead its process group, so `kill -- -$$` finds no group.
+- SIGPIPE and SIGXFSZ have their default actions even if the caller ignored them, because Python discards
+  that setting as it starts. A script can restore it with `trap '' PIPE`.
+- An output that is a socket, /dev/null or a shared file becomes a pipe, which has no reader if its relay is
+  killed.
+- If it closes a standard stream early, the other end sees that only when the wrapper exits.
+- An interactive shell has no job control, because its output is not its controlling terminal.
+"""
 
 import os
 import signal

@@ -1,4 +1,9 @@
-"""Follows a file that the command writes to itself, and leaves out what others write to it."""
+"""Follows a file that the command writes to itself, and leaves out what others write to it.
+
+If another job opens the file in mid-run, their lines cannot always be told apart. With `>>` we keep the last
+line of each burst, and with `>` nothing. macOS shows other writers only with `>>`. A file that is cut short,
+as by logrotate, is read again from its start, and what was written just before the cut may be lost.
+"""
 
 import fcntl
 import math

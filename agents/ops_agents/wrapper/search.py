@@ -1,4 +1,8 @@
-"""Finds the agent CLIs among a command's processes, and their sessions, when no output names them."""
+"""Finds the agent CLIs among a command's processes, and their sessions, when no output names them.
+
+The last resort is a transcript that has just begun in the same folder with the same prompt. Two such
+sessions that start together can be swapped.
+"""
 
 import os
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,9 @@
-"""Keeps apart different recorded runs that bear one id."""
+"""Keeps apart different recorded runs that bear one id.
+
+Two lines are the same run if their turns agree as far as both go. If the first was still queued when the
+second was read, the service refuses the second's differing turns, and importing it again adds them. Turns
+that release 0.1.0 imported are compared only by their place.
+"""
 
 from collections.abc import Sequence
 from itertools import zip_longest

@@ -1,5 +1,6 @@
 import importlib
 import re
+import runpy
 import sys
 
 import agents
@@ -18,7 +19,7 @@ from ops_agents.adapters.pydantic_ai import Watch
 from ops_bus.events.runs import MessageReceived, Nudged, ToolUsed, TurnTaken
 from ops_bus.events.turns import Tokens
 from tests.support.frameworks import FETCH, FRAMEWORKS, Play
-from tests.support.paths import DOCS
+from tests.support.paths import ROOT
 
 each_framework = pytest.mark.parametrize("framework", FRAMEWORKS)
 
@@ -252,22 +253,20 @@ def test_a_missing_extra_names_the_install_command(monkeypatch, adapter, library
         importlib.import_module(f"ops_agents.adapters.{adapter}")
 
 
-MANUAL = (DOCS / "frameworks.md").read_text()
-MODELS = [
-    Play.openai_model,
-    Play.pydantic_model,
-    Play.langchain_model,
-    Play.langchain_model,
-    Play.pydantic_model,
-]
+EXAMPLES = runpy.run_path(str(ROOT / "examples" / "frameworks.py"))
 
 
 @pytest.mark.parametrize(
     ("example", "model"),
-    list(zip(re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL), MODELS, strict=True)),
-    ids=["openai", "pydantic", "langchain", "own graph", "handoff"],
+    [
+        ("with_openai_agents", Play.openai_model),
+        ("with_pydantic_ai", Play.pydantic_model),
+        ("with_langchain", Play.langchain_model),
+        ("with_your_own_graph", Play.langchain_model),
+        ("with_a_handoff", Play.pydantic_model),
+    ],
 )
-def test_the_manuals_examples_run(seen, example, model):
+def test_the_examples_run(seen, example, model):
     play = Play(FETCH, "", "Done.")
-    exec(example, {"model": model(play), "fetch": play.fetch})
+    EXAMPLES[example](model(play), play.fetch)
     assert (play.script, seen.outcome) == ([], "done")

@@ -259,8 +259,8 @@ async def test_a_leg_works_under_async_with(seen):
     assert seen.outcome == "done"
 
 
-def test_the_manuals_example_of_the_test_mode_holds():
-    manual = (DOCS / "legs.md").read_text()
+def test_the_manuals_loop_is_nudged_and_then_done(seen):
+    (example,) = re.findall(r"```python\n(.*?)```", (DOCS / "own-agent.md").read_text(), re.DOTALL)
     names = {}
-    exec(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[-1], names)
-    assert names["seen"].outcome == "out_of_time"
+    exec(example, names)
+    assert (seen.outcome, len(seen.findings), len(names["messages"])) == ("done", 1, 2)

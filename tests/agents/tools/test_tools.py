@@ -1,6 +1,5 @@
 import json
 import re
-from types import SimpleNamespace
 
 import anthropic.types
 import jsonschema
@@ -16,7 +15,7 @@ from ops_agents.tools import definitions, dispatch
 from ops_bus.events.runs import ToolUsed
 from tests.support.paths import DOCS
 
-MANUAL = (DOCS / "mcp.md").read_text()
+MANUAL = (DOCS / "own-agent.md").read_text()
 SCHEMAS = {tool["name"]: tool["input_schema"] for tool in definitions("anthropic")}
 RAISE = {"name": "ops_raise_finding", "arguments": '{"title": "Cart is down", "key": null}'}
 
@@ -101,16 +100,18 @@ def test_no_arguments_make_dispatch_raise(name, data):
     assert result["is_error"] == result["content"].startswith("Error: ")
 
 
-def test_the_manuals_loop_runs():
+def test_a_hand_written_loop_dispatches_the_models_call():
     contents = [[use(RAISE["name"], {"title": "Cart is down"})], [{"type": "text", "text": "Raised."}]]
     replies = (
         anthropic.types.Message.construct(type="message", role="assistant", content=content, stop_reason=stop)
         for content, stop in zip(contents, ["tool_use", "end_turn"], strict=True)
     )
-    client = SimpleNamespace(messages=SimpleNamespace(create=lambda **request: next(replies)))
-    with ops_agents.testing.watch() as seen:
-        exec(
-            re.search(r"```python\n(.*?)```", MANUAL, re.DOTALL)[1],
-            {"client": client, "model": "m", "my_tools": []},
-        )
+    messages = []
+    with ops_agents.testing.watch() as seen, ops_agents.leg("site-check") as leg:
+        for reply in replies:
+            step = leg.turn(reply)
+            messages += step.history
+            if step.action == "tools":
+                messages.append({"role": "user", "content": [dispatch(leg, call) for call in reply.content]})
+    assert [message["role"] for message in messages] == ["assistant", "user", "assistant"]
     assert (seen.outcome, seen.findings[0].title) == ("done", "Cart is down")

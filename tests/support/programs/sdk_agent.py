@@ -1,4 +1,4 @@
-"""The loop from docs/legs.md around a real SDK: `sdk_agent.py SITE`, with $API and $MOCK_URL."""
+"""The loop from docs/own-agent.md around a real SDK: `sdk_agent.py SITE`, with $API and $MOCK_URL."""
 
 import os
 import sys

@@ -1,4 +1,7 @@
-"""Passes requests on to the endpoint that the user already had, without holding their sender up."""
+"""Passes requests on to the endpoint that the user already had, without holding their sender up.
+
+What is still unsent when the wrapper exits is lost if its container or systemd unit ends with it.
+"""
 
 import threading
 import time

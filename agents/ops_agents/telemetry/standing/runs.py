@@ -1,4 +1,9 @@
-"""One run that is known only by its telemetry: when it begins, whether it lives, and how it ends."""
+"""One run that is known only by its telemetry: when it begins, whether it lives, and how it ends.
+
+It ends with its root span, so a span around the whole program postpones that. With no root it ends after a
+silence of `legs.no_progress_after`. Periodic, cumulative metrics shorten that wait; in Python,
+OTEL_PYTHON_SDK_INTERNAL_METRICS_ENABLED=true starts them.
+"""
 
 import math
 import time

@@ -1,4 +1,7 @@
-"""One run to a line: `{"id", "turns": [{"text", "after_user", "tools": [{"name", "args", "result"}]}]}`."""
+"""One run to a line: `{"id", "turns": [{"text", "after_user", "tools": [{"name", "args", "result"}]}]}`.
+
+The format has no times and no endings, so these runs are dated at their import and end `unknown`.
+"""
 
 import json
 from collections.abc import Iterator

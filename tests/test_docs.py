@@ -28,7 +28,7 @@ def test_the_readmes_example_runs():
 
 @pytest.mark.parametrize("page", ["README.md", "docs/jobs.md"])
 def test_the_example_of_a_job_is_a_valid_config(page):
-    (example,) = re.findall(r"```toml\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    example = re.findall(r"```toml\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[-1]
     assert parse_config(example).agents["fixer"].check == "pytest -q"
 
 

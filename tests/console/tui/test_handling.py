@@ -184,5 +184,5 @@ async def test_a_damaged_record_is_named_in_the_banner(home):
 
 
 def test_the_manual_has_every_key():
-    manual = (DOCS / "console.md").read_text()
+    manual = (DOCS / "reference/keys.md").read_text()
     assert not {key for command in COMMANDS for key in command.shown_keys if f"`{key}`" not in manual}

@@ -1,4 +1,7 @@
-"""Keeps a notice's text from being read as markup by its service, where Apprise does not see to that."""
+"""Keeps a notice's text from being read as markup by its service, where Apprise does not see to that.
+
+A service may still make a link of a bare name such as `example.com`.
+"""
 
 import re
 from collections.abc import Callable, Collection

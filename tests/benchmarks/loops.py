@@ -83,7 +83,7 @@ def just_beyond(detector, healthy):
 
 
 def cost_of_measuring():
-    prose = (DOCS / "loops.md").read_text()
+    prose = (DOCS / "limits.md").read_text()
     for name, size, limit in (("2 KB", 2000, 1), ("10 MB", 10_000_000, 50)):
         text = (prose * (size // len(prose) + 1))[:size]
         seconds = []

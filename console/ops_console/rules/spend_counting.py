@@ -2,6 +2,9 @@
 
 A message may be reported by a hook, a stream, a transcript and an import, and counts once. A program's own
 running total replaces the messages before it.
+
+For each sort of token the largest report holds. A stated cost holds whether it is higher or lower, and the
+difference counts in the hour and the night in which it arrives. Imported runs add nothing to either.
 """
 
 from operator import sub

@@ -1,6 +1,8 @@
 """Warns as a run or a night nears its spend limit, and at the limit tells its runs to wrap up.
 
 A dollar limit can only guess at a model with no price, so each such model is one incident.
+
+Raising a limit does not take back an order that was already given.
 """
 
 from typing import NamedTuple

@@ -1,4 +1,14 @@
-"""1,000 due times through both changes of the clocks, while four sidecars and the service are killed."""
+"""1,000 due times through both changes of the clocks, while four sidecars and the service are killed.
+
+It plays 13 hours around each of Berlin's two changes, with a real nats-server, a service and four sidecars in
+homes of their own, one of them the service's. It needs a C compiler, and takes about ten minutes.
+
+- There are 25 jobs: fixed times in and around the changing hour, wildcards and intervals. Each command writes
+  its run's id, its start and its end to a file, which is compared with the record.
+- The due times are worked out with none of the product's code. A shifted clock leaps to each one once the one
+  before has had its start, so that each is owed a run of its own.
+- `kill -9` falls on processes chosen by a seed. About half of the kills aim at a start that was just won.
+"""
 
 import tempfile
 from collections import Counter

@@ -1,4 +1,8 @@
-"""Jobs through sleeps, outages and long runs, which are made up for once, and a clock that is set back."""
+"""Jobs through sleeps, outages and long runs, which are made up for once, and a clock that is set back.
+
+There are 7 sleeps and 10 outages of 2 to 50 hours, a run that stays open for a day, and a clock that goes
+back by half an hour. Each must bring exactly the starts that are owed, and the only incident must be `clock`.
+"""
 
 import tempfile
 import time

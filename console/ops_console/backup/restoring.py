@@ -1,4 +1,8 @@
-"""Restores a backup: it replaces an empty or damaged record, and is merged into any other."""
+"""Restores a backup: it replaces an empty or damaged record, and is merged into any other.
+
+A merge adds the rows that the home lacks, changes none that it has, and alerts no one. Work that was in
+progress comes back at rest. Restoring the same backup again writes nothing.
+"""
 
 import time
 from collections import Counter

@@ -106,7 +106,7 @@ def _record(home: Home) -> DoctorResult:
             if not (verdict := record.damage()):
                 return ok("record", f"{record.clock().position:,} events")
     except BadRecord as error:
-        return failed("record", str(error), "see docs/reliability.md")
+        return failed("record", str(error), "see docs/operating.md")
     except sqlite3.DatabaseError as error:
         verdict = str(error)
     return failed("record", f"{home.database}: {verdict}", HOW_TO_REBUILD)

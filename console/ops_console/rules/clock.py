@@ -2,6 +2,8 @@
 
 A clock that returns from a leap ahead is believed at once. Any other may itself be wrong, as after a boot
 with a dead battery. It is doubted for a while, and meanwhile the calendar runs on.
+
+What was done during a leap ahead stays done: findings may be filed, a report sent or a deferred task started.
 """
 
 from typing import Any, NamedTuple

@@ -31,6 +31,7 @@ from ops_bus.subjects import LOG, STREAM, Role, Sender, checked_name
 ACK_WITHIN = 2.0
 KEEP_OBJECTS = 86400
 MAX_CHUNK_BYTES = 128 * 1024
+# For larger checkpoints, an operator raises `max_bytes` on the stream OBJ_ops-checkpoints-AGENT.
 BUCKET_MEGABYTES = (64, 16, 4, 1)  # Tried in turn, where an account wants a size and sets that much aside.
 
 _REQUEST = "ops.bucket.{agent}"

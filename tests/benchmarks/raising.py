@@ -13,12 +13,11 @@ from ops_console.queries.findings import similar_to
 from ops_console.rules.findings.known import one_finding
 from ops_console.rules.findings.rows import Finding
 from tests.benchmarks.figure import Figure
-from tests.support.paths import DOCS
 from tests.support.timeline import Timeline
 
 SIZES = (5_000, 50_000)
 AGENTS, ROUNDS = 10, 200
-_WORDS = sorted({word for word in (DOCS / "runs.md").read_text().split() if word.isalpha()})
+_WORDS = Path(__file__).with_name("words.txt").read_text().split()
 
 
 def _finding(number):

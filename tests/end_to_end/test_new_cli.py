@@ -1,4 +1,4 @@
-"""The manual's example of a new agent CLI, put into a copy of the package with no other change."""
+"""The example of a new agent CLI, put into a copy of the package with no other change."""
 
 import json
 import os
@@ -11,15 +11,14 @@ from datetime import UTC, datetime
 import pytest
 
 from ops_console.rules.runs.rows import Run
-from tests.support.paths import DOCS, PROGRAMS, ROOT
+from tests.support.paths import PROGRAMS, ROOT
 from tests.support.processes import eventually
 from tests.support.sessions import command_in, fire
 from tests.support.transcripts import append
 from tests.support.watch import watching
 
-PAGE = (DOCS / "agent-clis.md").read_text()
-FILES = dict(re.findall(r"```python\n# (toy/\S+)\n(.*?)```", PAGE, re.DOTALL))
-PROMPT, REPLY = map(json.loads, re.findall(r'^{"toy".*', PAGE, re.MULTILINE))
+FILES = {f"toy/{file.name}": file.read_text() for file in (ROOT / "tests/support/toy_cli").glob("*.py")}
+PROMPT, REPLY = map(json.loads, re.findall(r'^{"toy".*', FILES["toy/__init__.py"], re.MULTILINE))
 HOOKS_ONLY = {name.replace("toy", "bare"): code.replace("toy", "bare") for name, code in FILES.items()}
 HOOKS_ONLY["bare/cli.py"] += "del Toy.stream, Toy.transcript, Toy.transcript_glob\n"
 

@@ -1,7 +1,25 @@
 """The contract of an agent CLI.
 
 A CLI's folder has `cli.py`, whose `CLI` is an instance of a subclass of `Cli`. If it has hooks, `hooks.py`
-defines `DIALECT`. docs/agent-clis.md has a whole example.
+defines `DIALECT`. The folder is found by itself, and `tests/support/toy_cli/` is a whole example. Each
+feature needs these parts, of which only the first is required:
+
+- Its command is recognised: `name`, `title`, `grammar` and `prompt_of`.
+- Turns are read from its JSON output: `stream`.
+- `run` nudges and resumes it: `resume_command`, and a stream, a transcript or hooks to name the session.
+- `import` reads it, and `run` in any output format: `transcript`, `home` and `transcript_glob`. If sessions
+  are not JSON Lines files, override `transcripts` and `follow`, as `opencode/` does.
+- `attach` and `doctor` know it: `dialect` and `home`.
+- It recovers although its records lack the error or the wait: `error_in` and `lent_hook`.
+- It can be a reviewer: `confined_start`.
+
+Readers report evidence, and never decide an ending. For a tool call, add a `Call` to `message.calls`, and
+later pass its result to `_saw_result`. `_saw_error`, `_saw_limit`, `_saw_denial` and `_saw_compaction` report
+the rest. If the records hold a provider's own message, `_parse` hands it to `ops_agents/replies/providers/`.
+
+The agent waits for each hook, so `hooks.py` and `__init__.py` import nothing slow: no `re`, `typing`,
+`pathlib` or third party. The hook reads its payload by Claude Code's field names, such as `session_id` and
+`hook_event_name`. A program with other names needs a plugin that translates them, as in `opencode/`.
 """
 
 from abc import ABC, abstractmethod

@@ -6,7 +6,7 @@ PRODUCERS := $(patsubst tests/producers/pins/%.txt,.producers/%/.installed,$(wil
 # The tests start hundreds of processes, each of which would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint check clis producers recordings bench soak screenshot config
+.PHONY: demo test lint check clis producers recordings bench soak screenshot generated
 
 demo: .venv/.base
 	$(BIN)/ops-console demo
@@ -22,7 +22,7 @@ lint: .venv/.dev
 
 check: lint test
 
-# Nights with the real agent programs; docs/real-programs.md has the options.
+# Nights with the real agent programs; tests/clis/README.md has the options.
 clis: .venv/.dev $(CLIS_FOLDER)/.installed
 	$(BIN)/python -m tests.clis --only '$(value ONLY)' $(MODE:%=--mode %) $(JOBS:%=--jobs %) $(KEEP:%=--keep)
 
@@ -40,7 +40,7 @@ bench: .venv/.dev .venv/.bench
 soak: .venv/.dev
 	$(BIN)/python -m tests.soak $(ONLY)
 
-config: .venv/.dev
+generated: .venv/.dev
 	$(BIN)/python -m tests.generated
 
 screenshot: .venv/.dev

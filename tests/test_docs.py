@@ -8,8 +8,7 @@ import ops_agents
 from ops_bus.config.file import parse_config
 from ops_console.kernel.book import Book
 from ops_console.queries.needs import needs_you
-from ops_console.rules.book import BOOK, ROWS, RULES
-from ops_console.rules.incidents import incident_kinds
+from ops_console.rules.book import ROWS, RULES
 from tests.support.paths import ROOT
 from tests.support.timeline import Timeline
 
@@ -54,14 +53,6 @@ def test_the_architecture_names_every_part_of_a_package(package):
     (table,) = re.findall(rf"\| In `{package}` .*?\n\n", page, re.DOTALL)
     parts = {part.name for part in (PACKAGES[package] / package).glob("[a-z]*")} - {"py.typed"}
     assert set(re.findall(r"`(\w+(?:\.py|(?=/)))", table)) == parts
-
-
-def test_the_manual_lists_every_kind_of_incident():
-    (table,) = re.findall(
-        r"\| Kind \| Raised when .*?\n\n", (ROOT / "docs/incidents.md").read_text(), re.DOTALL
-    )
-    names = "".join(re.findall(r"^\|[^|]+", table, re.MULTILINE))
-    assert set(re.findall(r"`(\w+)`", names)) == set(incident_kinds(BOOK))
 
 
 def test_the_example_of_an_incident_rule_passes_its_test_and_needs_the_operator(monkeypatch):

@@ -31,24 +31,26 @@ E = TypeVar("E", bound=Event)
 
 
 class Seen:
-    """What the legs inside `watch()` reported, and the means to act on them."""
+    """What the legs inside `watch()` reported, with methods to act on them."""
 
     def __init__(self) -> None:
-        self.events: list[Event] = []
-        self.token: str | None = None  # Of the latest handoff.
+        self.events: list[Event] = []  # Every event, in order.
+        self.token: str | None = None  # The token of the latest handoff.
         self._mail: list[Message] = []
         self._clock = 0.0
 
     def of(self, kind: type[E]) -> list[E]:
+        """The events of one class."""
         return [event for event in self.events if isinstance(event, kind)]
 
     @property
     def findings(self) -> list[FindingRaised]:
+        """The findings that were raised."""
         return self.of(FindingRaised)
 
     @property
     def outcome(self) -> str | None:
-        """How the latest leg to finish did so: an outcome such as "done", or "handing_off"."""
+        """How the latest leg ended, such as "done" or "handing_off"."""
         ending = self._ending()
         if isinstance(ending, HandedOff):
             return "handing_off"
@@ -56,6 +58,7 @@ class Seen:
 
     @property
     def reason(self) -> str:
+        """Why it ended."""
         ending = self._ending()
         return ending.reason if isinstance(ending, LegEnded) else ""
 
@@ -79,9 +82,10 @@ class Seen:
 
 @contextmanager
 def watch(config: str = "") -> Iterator[Seen]:
-    """Inside, legs report to the result. `config` is text as in config.toml.
+    """A context manager for tests: legs inside it report to the `Seen` that it yields, with no bus or disk.
 
-    A handoff starts nothing: the next leg that the test opens for the same agent and scope resumes.
+    `config` is text as in config.toml. A handoff starts nothing: the next leg that the test opens for the
+    same agent and scope resumes.
     """
     seen = Seen()
     outer, LegContext.replacement = LegContext.replacement, _FakeContext(seen, config)

@@ -11,7 +11,7 @@ __all__ = ["connect", "connect_async"]
 
 
 def connect(agent: str) -> "Client":
-    """A client that speaks as `agent`. It returns at once, whether or not a bus is running."""
+    """A low-level client that sends `ops_bus.events` as `agent`. It returns at once, even with no bus."""
     from ops_bus.client.clients import Client
     from ops_bus.home import Home
     from ops_bus.subjects import Role, Sender
@@ -20,7 +20,7 @@ def connect(agent: str) -> "Client":
 
 
 def connect_async(agent: str) -> "AsyncClient":
-    """The same for asyncio: `async with connect_async(agent) as client`."""
+    """The same for `async with`. Its methods are awaited, except `inbox()`."""
     from ops_bus.client.clients import AsyncClient
 
     return AsyncClient(connect(agent))

@@ -8,7 +8,15 @@ from typing import Literal, NamedTuple, get_args
 
 from ops_bus.value import Value
 
-Outcome = Literal["done", "silent_stop", "out_of_time", "over_spend", "failed", "stopped", "unknown"]
+Outcome = Literal[
+    "done",  # It gave a whole answer, said that it was done, or is a plain command that exited 0.
+    "silent_stop",  # It ended without an answer, or with background work unfinished.
+    "out_of_time",  # It used up its budget, or `legs.max_legs`.
+    "over_spend",  # A spend limit ended it.
+    "failed",  # An exception, an exit status, an API error, a refusal, a denied call or its check failed it.
+    "stopped",  # You, a signal or the person at its terminal ended it.
+    "unknown",  # Its telemetry hides the last reply, or its imported history records no ending.
+]
 
 # Where two witnesses saw the same sign, the earlier one's words are the reason. A `part` is a leg that
 # was only one step of a wrapped command, and said that it is done.
@@ -46,7 +54,7 @@ OUTCOMES: dict[Sign, Outcome] = {
 
 
 class Evidence(Value):
-    """One sign that one witness saw, and a sentence that says so."""
+    """One sign of how a leg ended, and the source (`witness`) that saw it."""
 
     witness: Witness
     sign: Sign

@@ -8,7 +8,18 @@ HOME_VARIABLE = "OPS_CONSOLE_HOME"
 
 
 class Home(NamedTuple):
-    """An installation's data folder and config file."""
+    """The home is the folder that `OPS_CONSOLE_HOME` names, or else the platform's data folder, with the
+    config file in the platform's config folder. Only your user can read what is created there.
+
+    - `config.toml`, `last-good-config.toml`: the settings, and a copy that agents use while they are invalid.
+    - `record.db`, `backups/`: the SQLite record, and its copies.
+    - `outbox/`, `reserve`: events that the bus does not have yet, and room for them if the disk fills.
+    - `output/`, `search/`: runs' output, and a search index that you may delete.
+    - `hooks/`, `otlp/`, `told/`: what hooks, telemetry and legs leave for the sidecar.
+    - `handoffs/`: checkpoints, and the logs of detached legs.
+    - `bus/`: the local nats-server's stream, port, token and log.
+    - `service/service.log`: the log of a service that `up` started.
+    """
 
     folder: Path
     config: Path

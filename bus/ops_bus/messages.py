@@ -10,16 +10,15 @@ MessageKind = Literal["nudge", "stop", "wrap_up", "challenge", "answer", "review
 
 
 class Message(Value):
-    """An item in an agent's inbox. It is pending until the agent sends `MessageReceived` or it expires.
+    """An item in an agent's inbox. It is pending until the agent takes it, or it expires."""
 
-    `stop` ends the run as `stopped`. `wrap_up` grants one last turn and ends it as `over_spend`.
-    """
-
-    id: str
+    id: str  # Its id.
+    # `nudge`, `stop`, `wrap_up` (one last turn at a spend limit), `challenge`, `answer`, `review` or
+    # `refusal`.
     kind: MessageKind
-    text: str
-    run: str = ""  # Empty: for whichever run of the agent reads it first.
-    leg: int = 0  # 0: for any leg.
+    text: str  # The words for the model.
+    run: str = ""  # The run that it is for, or empty for any.
+    leg: int = 0  # The leg that it is for, or 0 for any.
     about: str = ""  # The id of a challenge, finding or claim.
 
     def is_for(self, run: str, leg: int) -> bool:

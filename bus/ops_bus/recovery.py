@@ -15,13 +15,15 @@ PAUSE = 1.0  # Before any try, so that a stop or a spend limit that is on its wa
 FIRST_BACKOFF, LONGEST_BACKOFF = 10.0, 900.0  # It triples.
 
 Trouble = Literal[
-    "limit",  # A usage limit, with a time at which it resets.
-    "outage",  # Overload, a 5xx, a 429 with no reset time, or a broken connection to the provider.
-    "key",  # The provider refuses the key or the account.
-    "refusal",  # The model or its CLI would not do the work.
-    "hang",
-    "crash",
-    "check",
+    "limit",  # A usage limit with a reset time. The run waits, which uses no retry and no budget.
+    # Overload, a 5xx, a 429 with no reset time, or a broken connection to the provider. The run backs off for
+    # 10 s, tripling up to 15 minutes.
+    "outage",
+    "key",  # The provider refuses the key or the account. This is not retried.
+    "refusal",  # The model or its CLI would not do the work. This is not retried.
+    "hang",  # No progress for `legs.no_progress_after`. The command is interrupted, then resumed.
+    "crash",  # A fatal signal, an exit status above 0, or an exception.
+    "check",  # The run's check failed. A resumed session gets the end of the check's output.
 ]
 OF_THE_PROVIDER: tuple[Trouble, ...] = ("limit", "outage", "key")
 

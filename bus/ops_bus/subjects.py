@@ -1,6 +1,14 @@
 """The NATS subjects, and the senders that they name.
 
-A sender's identity is its subject, which the server's permissions can confine.
+A sender is a role (`agent`, `operator`, `service` or `sidecar`) and a name of 1 to 64 letters, digits, `-` or
+`_`. Only the subject says who sent an event, so the server's permissions can confine a sender.
+
+- `ops.log.ROLE.NAME`: batches of events, which the JetStream stream `OPS` stores.
+- `ops.ask.ROLE.NAME`: questions to the service.
+- `ops.reply.ROLE.NAME.>`: answers and acknowledgements.
+- `ops.inbox.AGENT`: the agent's pending messages.
+- `ops.applied`: a signal that a service has committed.
+- `ops.bucket.AGENT`: a request to create the agent's checkpoint bucket.
 """
 
 import re
@@ -16,7 +24,7 @@ NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 class Role(StrEnum):
-    """The kind of a sender, which decides the events that it may send."""
+    """Operators, services and sidecars have events of their own, which count only from that role."""
 
     AGENT = "agent"
     OPERATOR = "operator"

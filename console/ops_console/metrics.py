@@ -1,4 +1,9 @@
-"""The Prometheus endpoint. Every figure is read from the record, so counters survive a restart."""
+"""The Prometheus endpoint.
+
+The service serves these at `http://127.0.0.1:19464/metrics` (`metrics.listen`), with the usual
+`ops_process_*` metrics. Counters are read from the record, so they survive a restart, and are absent while it
+cannot be read. A standby reports the same figures, so do not sum over services.
+"""
 
 import time
 from collections import defaultdict
@@ -38,7 +43,7 @@ from ops_console.store.record import Record
 
 HISTOGRAMS = {
     "leg_duration": "How long legs worked, on their own clock; for a lost one, up to its last heartbeat.",
-    "handoff_duration": "Time from a handoff to the first event of the successor.",
+    "handoff_duration": "Time from a handoff to the next leg's first event.",
 }
 
 MAX_AGENTS = 20
@@ -56,34 +61,42 @@ class Counter(NamedTuple):
 COUNTERS = {
     "turns": Counter("Model replies of live runs, by what they held.", "kind", get_args(ReplyKind)),
     "nudges": Counter("Nudges that reached a model, from its leg, a rule or the operator."),
-    "nudge_outcomes": Counter("Nudges by what followed them.", "outcome", ("worked", "ignored", "unknown")),
+    "nudge_outcomes": Counter(
+        "Nudges by what followed; worked means that the model answered.",
+        "outcome",
+        ("worked", "ignored", "unknown"),
+    ),
     "runs_ended": Counter(
         "Endings of live runs. A run that is lost and returns ends twice.", "state", (*REPORTED, *PRESUMED)
     ),
-    "tries_failed": Counter("Tries that failed, and were to be tried again.", "trouble", get_args(Trouble)),
+    "tries_failed": Counter(
+        "Failed tries that were to be retried. The last try counts as an ending.",
+        "trouble",
+        get_args(Trouble),
+    ),
     "sightings": Counter("Reports of a finding, repeats included."),
     "findings_filed": Counter("Findings that reached the state filed."),
     "challenges_raised": Counter("Challenges opened, by agents or by two claims that disagree."),
     "incidents_raised": Counter(
         "Incidents opened, not counting repeats or imports.", "kind", tuple(INCIDENT_KINDS)
     ),
-    "events_rejected": Counter("Events that changed nothing.", "cause", ("invalid", "refused", "error")),
+    "events_rejected": Counter("Events that were set aside.", "cause", ("invalid", "refused", "error")),
     "tokens": Counter("Tokens of live runs, once per message.", "kind", Tokens.__struct_fields__),
     "cost_usd": Counter("Estimated US dollars of live runs. Messages without a price add nothing."),
-    "reviews": Counter("Cold reviews by their ending.", "outcome", ("passed", "challenged", "not_reviewed")),
-    "deliveries": Counter("Things that a destination took.", "kind", ("finding", "notice", "report")),
-    "delivery_failures": Counter("Attempts that a destination did not take. Each is retried."),
+    "reviews": Counter("Reviews by their result.", "outcome", ("passed", "challenged", "not_reviewed")),
+    "deliveries": Counter("Deliveries that a destination accepted.", "kind", ("finding", "notice", "report")),
+    "delivery_failures": Counter("Deliveries that failed. Each is retried."),
     "sensor_runs": Counter("Runs of sensors by their result.", "outcome", ("ok", "failed", "lost")),
     "tasks_added": Counter("Tasks added, not counting duplicates."),
     "task_attempts": Counter(
         "Workers' attempts at tasks, by their ending.", "outcome", ("succeeded", "failed", "revoked")
     ),
     "checks": Counter("Runs of closing checks by their result.", "outcome", ("passed", "failed")),
-    "hook_fires": Counter("Fires that hooks reported."),
+    "hook_fires": Counter("Times that a hook of yours reported a warning or a block."),
     "label_writes": Counter(
-        "Labels offered, by what came of it.", "outcome", ("written", "unchanged", "refused")
+        "Attempts to write a label, by their result.", "outcome", ("written", "unchanged", "refused")
     ),
-    "unwatched_seconds": Counter("Time between two ticks that came too far apart."),
+    "unwatched_seconds": Counter("Time during which no service was watching."),
 }
 
 
@@ -116,7 +129,9 @@ def counters(record: Record) -> Iterator[Metric]:
         for value, count in values.items():
             family.add_metric([value] if label else [], count)
         yield family
-    yield CounterMetricFamily("ops_events", "Events folded, ticks included.", record.clock().position)
+    yield CounterMetricFamily(
+        "ops_events", "Events processed, the service's ticks included.", record.clock().position
+    )
     for name, text in HISTOGRAMS.items():
         yield _histogram(name, text, tallies)
 
@@ -142,7 +157,7 @@ def _histogram(name: str, text: str, tallies: defaultdict[str, list[Tally]]) -> 
 def record_gauges(record: Record) -> Iterator[Metric]:
     yield _gauge("findings_cap", "Findings that may be filed in one night.", record.policy().findings.cap)
     yield _by_state(record, Run, "Runs on record, imported ones included.", RUN_STATES)
-    yield _by_state(record, Finding, "Findings on record. The waiting ones are the cap's queue.")
+    yield _by_state(record, Finding, "Findings on record.")
     yield _by_state(record, Challenge, "Challenges on record.")
     yield _by_state(record, Incident, "Incidents on record.")
     yield _by_state(record, Sensor, "Configured sensors.")
@@ -167,7 +182,7 @@ def _leg_gauges(record: Record) -> Iterator[Metric]:
     legs, watch = [leg for leg in record.open(Leg) if leg.state in ALIVE], record.clock().watch
     ages = ((leg.agent, watch - leg.seen) for leg in legs)
     shares = ((leg.agent, (leg.elapsed + watch - leg.seen) / leg.budget) for leg in legs if leg.budget)
-    yield _worst("heartbeat_age_seconds", "Watch time since a live leg's heartbeat", ages)
+    yield _worst("heartbeat_age_seconds", "Time since a live leg's heartbeat, outages left out", ages)
     yield _worst("budget_used_ratio", "Share of its time budget that a live leg has used", shares)
 
 
@@ -186,7 +201,7 @@ def _worst(name: str, text: str, values: Iterable[tuple[str, float]]) -> Metric:
 def _lag_gauge(record: Record) -> Metric:
     folded_at = record.clock().heard
     lag = max(time.time() - folded_at, 0) if folded_at else 0
-    return _gauge("service_lag_seconds", "Age of the latest event folded; a tick period at rest.", lag)
+    return _gauge("service_lag_seconds", "Age of the latest event processed; a few seconds when idle.", lag)
 
 
 def service_gauges(health: Health, *, is_watching: bool) -> Iterator[Metric]:
@@ -194,7 +209,9 @@ def service_gauges(health: Health, *, is_watching: bool) -> Iterator[Metric]:
         "service_watching", "1 if the service is watching, 0 if not; `status` says why.", is_watching
     )
     yield _gauge("service_backlog_messages", "Messages on the stream not yet read.", health.backlog)
-    yield _gauge("service_acting", "1 if this service performs effects, 0 if not.", health.is_acting)
+    yield _gauge(
+        "service_acting", "1 if this service sends notices and files findings, 0 if not.", health.is_acting
+    )
     yield _gauge("service_troubles", "Troubles that `status` would list.", len(health.presence.troubles))
 
 

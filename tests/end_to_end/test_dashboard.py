@@ -4,7 +4,7 @@ import json
 import time
 
 from ops_console.health import find_service
-from tests.generated import CONFIG
+from tests.support.paths import CONFIG
 from tests.support.processes import eventually, frozen
 from tests.support.prometheus import scraping
 from tests.support.watch import watching

@@ -20,7 +20,7 @@ from ops_console.rules.incidents import Incident
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.tasks.rows import Task
 from ops_console.store.record import Record
-from tests.generated import CONFIG
+from tests.support.paths import CONFIG
 from tests.support.processes import eventually
 from tests.support.prometheus import promtool, scraping
 

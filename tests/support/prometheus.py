@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import httpx
 
 from ops_bus.server import program
-from tests.generated import CONFIG
+from tests.support.paths import CONFIG
 from tests.support.processes import eventually, running
 
 

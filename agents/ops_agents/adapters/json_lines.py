@@ -1,4 +1,23 @@
-"""Reads events from JSON Lines, which an agent in any language can print."""
+"""Reads events from JSON Lines, which an agent in any language can print.
+
+`ops-console emit` reads one JSON object a line, in UTF-8, and sensors print the same form. `emit --schema`
+prints the JSON Schema.
+
+```json
+{"type": "leg_started", "run": "crawl-42", "scope": "example.com", "budget": 300}
+{"type": "turn", "run": "crawl-42", "turn": {"kind": "text", "text": "The checkout page is broken."}}
+{"type": "finding", "run": "crawl-42", "title": "Checkout returns 500", "severity": "high"}
+{"type": "leg_ended", "run": "crawl-42", "outcome": "done"}
+```
+
+- Under `ops-console run`, `run`, `leg` and `scope` default to that run's.
+- Give turns and tool calls their full text, and leave out `measures`. `emit` scores the text for loops, masks
+  secrets, shortens it and prices the usage.
+- Nulls and unknown fields are ignored. `evidence`, `args` and `result` may be any JSON, and `run` and `key`
+  may be integers.
+- A line may have 16 MiB, 1,000,000 values and 200 levels of nesting. The event that it becomes may have 256
+  KiB. One `emit` may name 1,000 agents.
+"""
 
 import difflib
 from functools import cache, reduce

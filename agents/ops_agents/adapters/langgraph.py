@@ -54,15 +54,7 @@ def _counted_by(handler: _SideUsage | None) -> Iterator[None]:
 
 
 class Watch(AgentMiddleware[Any, Any, Any]):
-    """Reports to `leg` and follows its decisions. The graph may raise Halted.
-
-    It is a middleware for `create_agent`. In a graph of your own, call the model through `invoke` or
-    `ainvoke`. Tool results are read from the messages of the next call, so a graph that ends with a tool
-    must call `leg.done()`.
-
-    The run's tokens include every chat model that is called after this is made, in the same thread or task
-    or in a graph that it runs.
-    """
+    """A middleware for `create_agent` that reports to `leg`, as `Watch(leg)`. The graph may raise Halted."""
 
     def __init__(self, leg: Leg) -> None:
         self._leg = leg
@@ -76,6 +68,8 @@ class Watch(AgentMiddleware[Any, Any, Any]):
         return self._ask(messages, lambda sent: ModelResponse([model.invoke(sent)])).result
 
     async def ainvoke(self, model: Runnable[Any, AIMessage], messages: Sequence[Any]) -> list[Any]:
+        """The same for asyncio."""
+
         async def call(sent: list[Any]) -> _Response:
             return ModelResponse([await model.ainvoke(sent)])
 

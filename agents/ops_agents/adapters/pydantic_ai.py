@@ -26,15 +26,7 @@ _in_tool_of: ContextVar["Watch | None"] = ContextVar("ops_agents.in_tool_of", de
 
 
 class Watch(AbstractCapability[Any]):
-    """A capability that reports to `leg` and follows its decisions. The run may raise Halted.
-
-    Its nudges use none of the agent's `retries`. `run_stream` ends with its first output, so no nudge can
-    follow, and an empty output is a `silent_stop`. A response's own `usage.cost` takes the place of
-    `[prices]`.
-
-    The tokens of an agent inside a tool count if it is run with `capabilities=[Watch(leg)]` or with
-    `usage=ctx.usage`. Only the first names its model, which `[prices]` needs.
-    """
+    """A capability that reports to `leg`, as `capabilities=[Watch(leg)]`. The run may raise Halted."""
 
     def __init__(self, leg: Leg) -> None:
         self._leg = leg

@@ -36,10 +36,10 @@ _FOR_THE_MODEL: tuple[MessageKind, ...] = ("nudge", "wrap_up", "challenge", "ans
 def leg(
     agent: str, *, scope: str = "", budget: str | float | None = None, resume: str | None = None
 ) -> "Leg":
-    """A leg of a run of `agent`, for `with` or `async with`.
+    """Open a leg of a run of `agent`, for `with` or `async with`. With no bus, it warns once and works on.
 
-    `scope` names what the run works on, `budget` is seconds or text such as "5m", and `resume` is the
-    token that a predecessor's `start=` callable was given.
+    `scope` names what the run works on, in up to 1,000 characters. `budget` is seconds or text such as "5m".
+    `resume` is the token that the previous leg gave to its `start=` callable.
     """
     context = LegContext.current()
     seconds = None if budget is None else float(Duration.parse(budget))
@@ -47,17 +47,19 @@ def leg(
 
 
 class Leg(StatementPublisher):
-    """One process's share of a run: reports its turns, says what to do next, and hands off.
+    """One process's part of a run, made by `ops_agents.leg`. Its methods stay plain calls under `async with`.
 
-    Made by `ops_agents.leg`.
+    Leaving the block after a whole answer ends the run as `done`, as does leaving with no turns after
+    reporting findings. An exception, a refusal or an error ends it as `failed`. Anything else is
+    `silent_stop`, or `out_of_time` if the budget is spent.
     """
 
     def __init__(self, origin: LegOrigin, context: LegContext) -> None:
         identity, self._budget, self._token, self._notes, self._is_a_part = origin
         super().__init__(context.connect(identity.agent), identity, Intake(context.config))
-        self.run_id = identity.run
-        self.number = identity.leg
-        self.checkpoint: Any = None  # What the predecessor handed off.
+        self.run_id = identity.run  # The run's id, which all its legs share.
+        self.number = identity.leg  # This leg's number, from 1.
+        self.checkpoint: Any = None  # What the previous leg handed off, or None.
         self._context = context
         self._storage = context.storage(identity.agent)
         told = context.told_calls()
@@ -77,23 +79,31 @@ class Leg(StatementPublisher):
         return self._budget.remaining
 
     def has_time(self) -> bool:
-        """Whether there is room for one more turn and a handoff, and the run has not ended."""
+        """Whether there is time for another turn and a handoff, and the run has not ended.
+
+        It allows 1.25 times the longest turn so far, plus up to 5 s. A leg never interrupts your code.
+        """
         self._take("stop")
         return not self._is_over and self._budget.has_room()
 
     def turn(self, reply: object, tools: Iterable[object] | None = None) -> Step:
-        """Record a provider's response, or text and the `tools` that it called, and say what to do next."""
+        """Record a model's reply, and say what to do next.
+
+        `reply` is a whole response of Anthropic Messages, OpenAI Chat or Responses, Gemini or Ollama (dict or
+        SDK object), an exception, or text. With text, `tools` lists names, `(name, args)` pairs or dicts of
+        `name`, `args` and `result`. Anything else raises TypeError.
+        """
         step = self._record(classify(reply, tools))
         return step._replace(message=self._with_mail(step.message)) if has_place_for_mail(step) else step
 
     def tool(self, name: str, args: object = None, result: object = None) -> None:
-        """Record a tool call and its result or exception, by which repetition is told from progress."""
+        """Record a tool call with its result or exception. Loop detection needs these."""
         self._budget.note_work()
         failed = isinstance(result, Exception)
         self._reporter.tool(Call(str(name), args, "" if result is None else result, failed))
 
     def inbox(self) -> list[Message]:
-        """Messages that this has not returned before. Taking one acknowledges it."""
+        """Return and acknowledge new messages. The first call may wait 2 s for the service."""
         self._mailbox.catch_up(timeout=2)
         self._take()
         messages, self._unread = self._unread, []
@@ -104,10 +114,14 @@ class Leg(StatementPublisher):
         self._end(LegResult("done", str(summary or "The agent said that it is done.")))
 
     def handoff(self, checkpoint: object = None, *, start: Start | None = None) -> None:
-        """Save `checkpoint`, start the next leg and return. A run that has ended gets no successor.
+        """Save `checkpoint`, start the next leg and return. If the run has ended, nothing starts.
 
-        `start` is a command line, or a callable that takes the token for `leg(..., resume=token)`. Under
-        `ops-console run` it may be left out. Raises CheckpointError or HandoffError, and fails the run.
+        `start` is a command line, which runs detached, or a callable that takes the token for `leg(...,
+        resume=token)`. Under `ops-console run`, leave it out to run the same command again.
+
+        The checkpoint may have 256 MiB of JSON-like data, common standard types, dataclasses and pydantic
+        models. It is not masked or pickled: an object whose class the next leg has not imported comes back as
+        a dict.
         """
         self._take("stop")
         max_legs = self._context.config.legs_of(self._identity.agent).max_legs

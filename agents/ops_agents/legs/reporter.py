@@ -181,7 +181,7 @@ class StatementPublisher:
         self._findings = self._findings or 0
 
     def findings(self) -> list[dict[str, Any]]:
-        """The findings already known in this scope, whoever made them. Empty if no service answers."""
+        """Up to 500 findings of this scope, from any agent. Empty if no service answers in 2 s."""
         return list(answer_to(self._connection, "findings", scope=self._identity.scope) or ())
 
     def claim(self, key: str, value: float | str, *, method: str, counts: str) -> str:

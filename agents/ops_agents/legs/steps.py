@@ -9,8 +9,10 @@ Action = Literal["tools", "done", "continue", "nudge", "stop"]
 class Step(NamedTuple):
     """What to do next."""
 
+    # `tools`: run the reply's tool calls. `continue`: call the model again. `nudge`: send `message`. `done`:
+    # the reply is a whole answer. `stop`: it is a refusal or an error, or the run has ended.
     action: Action
-    history: list[Any]  # The reply, safe to send back: no empty or partial blocks.
+    history: list[Any]  # The reply as its provider's messages, without empty or partial blocks.
     message: str = ""  # To send as the user, after the results of any tools.
     reason: str = ""  # Why the reply was not a tool call or a whole answer, or why to stop.
 
@@ -18,12 +20,12 @@ class Step(NamedTuple):
 class Halted(Exception):
     """An adapter left its framework's loop, because the run has ended or the leg is out of time.
 
-    It is no failure: the leg keeps its result. `history` is the conversation so far, in the framework's
-    own messages and fit to resume from.
+    It does not fail the run. Its text is the reason.
     """
 
     def __init__(self, reason: str, history: list[Any]) -> None:
         super().__init__(reason)
+        # The conversation so far, in the framework's own messages, ready to resume from.
         self.history = history
 
 

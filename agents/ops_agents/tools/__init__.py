@@ -10,14 +10,16 @@ __all__ = ["definitions", "dispatch"]
 
 
 def definitions(api: Literal["anthropic", "chat", "responses"]) -> list[dict[str, Any]]:
-    """For the `tools` of a request to Anthropic Messages, OpenAI Chat Completions or OpenAI Responses."""
+    """The `tools` for a request. `api` is "anthropic" (Messages), or OpenAI's "chat" or "responses"."""
     return [_definition(api, name) for name in TOOLS]
 
 
 def dispatch(leg: Leg, call: object) -> dict[str, Any] | None:
-    """Run a tool call (dict or SDK object), and return its result in the same API's shape.
+    """Run and record a tool call (dict or SDK object), and return its result in the same API's shape.
 
-    None if it calls none of these tools. Bad arguments and refusals are results, for the model to read.
+    It takes a `tool_use` block, an entry of `message.tool_calls` or a `function_call` item, and returns None
+    if that calls none of these tools. Bad arguments and refusals are results, for the model to read. It
+    blocks, so in asyncio use `asyncio.to_thread`.
     """
     named = field(call, "function") or call
     name, arguments = text_at(named, "name"), field(named, "input", "arguments")

@@ -102,6 +102,7 @@ class Client:
 
     @property
     def connected(self) -> bool:
+        """Whether it has a connection to the bus."""
         return self._shipper.link is not None
 
     @property

@@ -19,23 +19,29 @@ else:
 
 
 class AgentTable(CommandTable):
-    """One agent's schedule and overrides. With a `command` it is a job, which a sidecar starts."""
+    """One agent's schedule and limits. With a `command` it is a job, which the watch starts. Without one,
+    `budget`, `check`, `retries`, `max_wait` and `otlp` are the defaults for `run --agent NAME`.
+    """
 
-    every: Annotated[Duration | None, about("From one start to the next")] = None
+    every: Annotated[Duration | None, about("The time from one start to the next")] = None
     cron: Annotated[str, about('Instead of `every`, such as "30 2 * * *"')] = ""
-    timezone: Annotated[str, about("Of `cron`; empty means that of the night")] = ""
-    grace: Annotated[Duration, about("How late a run may start")] = Duration(600)
+    timezone: Annotated[str, about("The zone of `cron`; empty means `night.timezone`")] = ""
+    grace: Annotated[Duration, about("How late a run may start before it counts as missed")] = Duration(600)
     too_often: Annotated[
-        int, about("Starts in one scope, where one was declared, that are an incident; 0: off", ge=0, le=1000)
+        int, about("This many starts in one scope and period are an incident; 0 turns it off", ge=0, le=1000)
     ] = 6
-    may_overlap: Annotated[bool, about("Its runs in one scope overlap on purpose")] = False
-    spend_per_run: Annotated[Dollars | None, about("US dollars; replaces spend.per_run for this agent")] = (
+    may_overlap: Annotated[bool, about("Raise no incident when its runs in one scope overlap")] = False
+    spend_per_run: Annotated[Dollars | None, about("US dollars; replaces `spend.per_run` for this agent")] = (
         None
     )
-    budget: Annotated[Duration | None, about("Time for each leg, which tries share")] = None
-    check: Annotated[CommandLine, host_only("A run is done only if this exits 0; a shell runs text")] = ()
-    retries: Annotated[int, about("How often a run that fails is tried again", ge=0, le=MAX_RETRIES)] = 0
-    max_wait: Annotated[Duration, about("With retries: how long a usage limit is waited for")] = MAX_WAIT
+    budget: Annotated[Duration | None, about("The time limit of each leg, which retries share")] = None
+    check: Annotated[
+        CommandLine, host_only("A run is done only if this exits 0. Text is run by `/bin/sh`")
+    ] = ()
+    retries: Annotated[int, about("How often a failed run is tried again", ge=0, le=MAX_RETRIES)] = 0
+    max_wait: Annotated[Duration, about("With retries, the longest wait for a usage limit to reset")] = (
+        MAX_WAIT
+    )
     otlp: Annotated[bool, host_only("Read the command's OpenTelemetry as its turns")] = False
     legs: OwnLegs = OwnLegs()
     loops: OwnLoops = OwnLoops()

@@ -36,7 +36,12 @@ LEGS_KEYS_OF_HOSTS = ("heartbeat", "max_legs")
 
 
 class Config(Table, dict=True):
-    """The whole of config.toml."""
+    """Settings live in `config.toml`, which `ops-console config init` writes. An edit takes effect with
+    `config apply`; `[bus]` and `[metrics]` need `down` and `up`. The file may have 1 MiB.
+
+    A duration is seconds, or text such as `"90s"`, `"5m"` or `"1h30m"`. Ambiguous text such as `"3M"` or
+    `"1:30"` is refused. A command is a list of words, or text that is split into words; no shell runs it.
+    """
 
     night: NightTable = NightTable()
     findings: FindingsTable = FindingsTable()

@@ -17,18 +17,24 @@ _BUILT_IN_LABELLERS = {"general", "transcript", "manual"}
 
 
 class BusTable(Table):
-    """The NATS server. Without a `url`, the service runs one on loopback."""
+    """The NATS server. Without a `url`, the service runs one on loopback. `NATS_URL` counts only if `url` is
+    empty, while the other variables override the file. Paths are relative to the config file.
+    """
 
-    url: Annotated[str, host_only("One server, or several separated by commas; or NATS_URL")] = ""
-    token: Annotated[str, host_only("Or NATS_TOKEN")] = ""
-    user: Annotated[str, host_only("Or NATS_USER")] = ""
-    password: Annotated[str, host_only("Or NATS_PASSWORD")] = ""
-    creds: Annotated[str, host_only("A NATS credentials file; or NATS_CREDS")] = ""
-    ca: Annotated[str, host_only("PEM file of the authority behind the server's TLS; or NATS_CA")] = ""
-    cert: Annotated[str, host_only("PEM file of this host's TLS certificate; or NATS_CERT")] = ""
-    key: Annotated[str, host_only("PEM file of that certificate's key; or NATS_KEY")] = ""
+    url: Annotated[
+        str, host_only("Servers, separated by commas, or `NATS_URL`. A `tls://` address requires TLS")
+    ] = ""
+    token: Annotated[str, host_only("A token, or `NATS_TOKEN`")] = ""
+    user: Annotated[str, host_only("A user, or `NATS_USER`")] = ""
+    password: Annotated[str, host_only("Its password, or `NATS_PASSWORD`")] = ""
+    creds: Annotated[str, host_only("A NATS credentials file, or `NATS_CREDS`")] = ""
+    ca: Annotated[
+        str, host_only("PEM file of the authority that signed the server's certificate, or `NATS_CA`")
+    ] = ""
+    cert: Annotated[str, host_only("PEM file of this host's TLS certificate, or `NATS_CERT`")] = ""
+    key: Annotated[str, host_only("PEM file of that certificate's key, or `NATS_KEY`")] = ""
     host: Annotated[str, host_only("The name of this host's sidecar; empty means the machine's")] = ""
-    replicas: Annotated[int, host_only("Copies of the stream: 3 on a cluster")] = 1
+    replicas: Annotated[int, host_only("Copies of the stream, from 1 to 5; use 3 on a cluster")] = 1
     retention: Annotated[Duration, host_only("How long the stream keeps an event")] = Duration(7 * DAY)
     max_megabytes: Annotated[int, host_only("Past this size the stream drops its oldest events")] = 1024
 
@@ -43,7 +49,7 @@ class BusTable(Table):
 
 
 class MetricsTable(Table):
-    """The Prometheus endpoint."""
+    """The Prometheus endpoint. If its port is taken, the watch runs without it and `status` says so."""
 
     listen: Annotated[str, host_only("HOST:PORT; port 0 picks a free one")] = "127.0.0.1:19464"
 
@@ -52,10 +58,10 @@ class MetricsTable(Table):
 
 
 class OtlpTable(Table):
-    """A standing receiver of OpenTelemetry, in the sidecar. `ops-console run --otlp` needs none."""
+    """A permanent OTLP/HTTP receiver in the sidecar, without TLS. `ops-console run --otlp` needs none."""
 
     listen: Annotated[str, host_only('HOST:PORT, such as "127.0.0.1:4318"; empty means off')] = ""
-    token: Annotated[str, host_only("Senders must bear it; required beyond loopback")] = ""
+    token: Annotated[str, host_only("The bearer token that senders must give; required beyond loopback")] = ""
 
     def __post_init__(self) -> None:
         if self.listen and not _is_loopback(host_and_port(self.listen)[0]) and not self.token:
@@ -84,11 +90,22 @@ def _is_loopback(host: str) -> bool:
 class RecordTable(Table):
     """What is recorded, and for how long. Runs, findings, challenges, incidents and labels stay for ever."""
 
-    text: Annotated[bool, about("false records no text of turns, tool calls or output")] = True
-    keep_heartbeats: Annotated[Duration, host_only("After this, only the gaps are kept")] = Duration(7 * DAY)
-    keep_text: Annotated[Duration, host_only("After this, turns keep only scores")] = Duration(90 * DAY)
-    keep_output: Annotated[Duration, host_only("A run's output; keep_text at most")] = Duration(30 * DAY)
-    output_megabytes: Annotated[int, host_only("Past this size a run's output loses its middle")] = 2
+    text: Annotated[
+        bool, about("false records no replies, tool text, prompts, command lines, output or git changes")
+    ] = True
+    keep_heartbeats: Annotated[
+        Duration, host_only("After this, only the gaps between heartbeats are kept")
+    ] = Duration(7 * DAY)
+    keep_text: Annotated[
+        Duration,
+        host_only("After this, turns keep only their scores, unless the run has a labelled incident"),
+    ] = Duration(90 * DAY)
+    keep_output: Annotated[
+        Duration, host_only("How long a run's output is kept; a shorter `keep_text` applies too")
+    ] = Duration(30 * DAY)
+    output_megabytes: Annotated[
+        int, host_only("Past this size, from 1 to 100, a run's output loses its middle")
+    ] = 2
     all_output_megabytes: Annotated[int, host_only("Past this size the oldest runs' output is removed")] = 500
 
     def __post_init__(self) -> None:
@@ -99,12 +116,21 @@ class RecordTable(Table):
 
 
 class LabellerTable(Table):
-    """A command that reads incidents or fires as JSON Lines, and prints a verdict for those it can judge."""
+    """A labeller of your own. It reads incidents or fires as JSON Lines, and prints `{"id": ..., "value":
+    ..., "reason": ...}` for each that it can judge. If it fails or prints anything else, no verdict counts.
+    """
 
-    command: Annotated[tuple[str, ...], host_only("The program and its arguments")] = ()
-    labels: Annotated[Literal["fires", "incidents"], about('"fires" or "incidents"')] = "fires"
+    command: Annotated[
+        tuple[str, ...],
+        host_only("The program and its arguments, as a list; it runs in the config file's folder"),
+    ] = ()
+    labels: Annotated[Literal["fires", "incidents"], about('What it judges: "fires" or "incidents"')] = (
+        "fires"
+    )
     only: Annotated[tuple[str, ...], about("Hooks or kinds of incident; empty means all")] = ()
-    rank: Annotated[Literal["auto", "specialized"], about('"auto" or "specialized"')] = "auto"
+    rank: Annotated[
+        Literal["auto", "specialized"], about('"auto", or "specialized", which overwrites "auto" labels')
+    ] = "auto"
     timeout: Annotated[Duration, about("After this long it is ended, and labels nothing")] = Duration(600)
 
     def __post_init__(self) -> None:
@@ -117,7 +143,7 @@ class AuditTable(Table):
 
     nightly: Annotated[bool, host_only("Run the labellers when each night ends")] = True
     keep_backups: Annotated[int, host_only("Automatic backups kept, besides twelve monthly ones")] = 5
-    transcripts: Annotated[tuple[str, ...], host_only("Where to look for a session's transcript")] = (
+    transcripts: Annotated[tuple[str, ...], host_only("Where labellers look for a session's transcript")] = (
         "~/.claude/projects",
         "~/.codex/sessions",
     )
@@ -131,18 +157,28 @@ class AuditTable(Table):
 
 
 class NotifyTable(Table):
-    """How incidents reach a person."""
+    """How incidents reach you."""
 
     urls: Annotated[tuple[str, ...], host_only('Apprise addresses, such as "ntfys://my-topic"')] = ()
-    group_wait: Annotated[Duration, about("A first notice waits for others of its cause")] = Duration(30)
-    group_interval: Annotated[Duration, about("Between notices of one cause")] = Duration(300)
-    repeat_interval: Annotated[Duration, about("Before a reminder")] = Duration(4 * 3600)
-    per_night: Annotated[int, about("Notices for one incident in a night, at most", ge=1)] = 3
-    quiet_hours: Annotated[str, about('Such as "23:00-07:00", in the time zone of the night')] = ""
+    group_wait: Annotated[Duration, about("How long a first notice waits for others with the same cause")] = (
+        Duration(30)
+    )
+    group_interval: Annotated[Duration, about("The least time between notices of one cause")] = Duration(300)
+    repeat_interval: Annotated[Duration, about("The time before a reminder of a problem that goes on")] = (
+        Duration(4 * 3600)
+    )
+    per_night: Annotated[
+        int, about("The most notices in a night for one incident, or one cause in one scope", ge=1)
+    ] = 3
+    quiet_hours: Annotated[
+        str, about('Such as "23:00-07:00", in `night.timezone`. Notices wait until they end')
+    ] = ""
     wake_for: Annotated[tuple[str, ...], about("Kinds of incident that ignore quiet hours")] = ()
     report: Annotated[bool, about("Send the report when a night ends")] = True
-    deadman_url: Annotated[str, host_only("Pinged while the watch works, so that its death is noticed")] = ""
-    deadman_every: Annotated[Duration, about("Between two pings")] = Duration(60)
+    deadman_url: Annotated[
+        str, host_only("Gets a GET while the watch works, so that another monitor notices if it stops")
+    ] = ""
+    deadman_every: Annotated[Duration, about("The time between those requests")] = Duration(60)
 
     def __post_init__(self) -> None:
         self.quiet_span()
@@ -161,17 +197,39 @@ class NotifyTable(Table):
 
 
 class FilingTable(Table):
-    """Where filed findings go. Each destination that is set gets each finding."""
+    """Where filed findings go. Each destination that is set gets each finding.
+
+    A webhook or command gets JSON with `delivery_key`, `update`, `id`, `revision`, `key`, `scope`, `title`,
+    `severity`, `agent`, `run`, `evidence`, `night`, `filed_at`, `sightings`, `latest_sightings`,
+    `challenges`, `review`, `earlier_urls`, `group` (up to 40 others) and `group_size`. Times are seconds
+    since 1970. A `delivery_key` can arrive twice, and comes again with a higher `update` if the finding gets
+    worse.
+    """
 
     github_repo: Annotated[str, host_only("OWNER/NAME, to file GitHub issues")] = ""
-    github_token: Annotated[str, host_only("May read and write issues; or GITHUB_TOKEN")] = ""
-    github_labels: Annotated[tuple[str, ...], host_only("Put on each issue")] = ()
-    github_url: Annotated[str, host_only("Change it for GitHub Enterprise")] = "https://api.github.com"
-    webhook: Annotated[str, host_only("An address to which the finding is posted as JSON")] = ""
-    command: Annotated[CommandLine, host_only("Reads the finding as JSON; no shell runs it")] = ()
-    check_every: Annotated[Duration, about("How often to look for closed issues")] = Duration(300)
-    timeout: Annotated[Duration, about("For one request, command or notice")] = Duration(30)
-    retry_after: Annotated[Duration, about("Doubles with each failure, up to an hour")] = Duration(30)
+    github_token: Annotated[str, host_only("A token that may read and write issues, or `GITHUB_TOKEN`")] = ""
+    github_labels: Annotated[
+        tuple[str, ...],
+        host_only("Labels for each issue; GitHub drops them unless the token has push access"),
+    ] = ()
+    github_url: Annotated[str, host_only("For GitHub Enterprise Server, https://HOST/api/v3")] = (
+        "https://api.github.com"
+    )
+    webhook: Annotated[
+        str,
+        host_only("Gets a POST with an `Idempotency-Key`. Any 2xx is success; redirects are not followed"),
+    ] = ""
+    command: Annotated[
+        CommandLine,
+        host_only("Gets the JSON on standard input, and exits 0. A URL on its last line becomes the link"),
+    ] = ()
+    check_every: Annotated[Duration, about("How often to look for closed and reopened issues")] = Duration(
+        300
+    )
+    timeout: Annotated[Duration, about("The time limit of one request, command or notice")] = Duration(30)
+    retry_after: Annotated[
+        Duration, about("The pause after a failed delivery or notice; it doubles, up to an hour")
+    ] = Duration(30)
 
     def __post_init__(self) -> None:
         if self.github_repo and not re.fullmatch(r"[\w-]+/[\w.-]+", self.github_repo, re.ASCII):

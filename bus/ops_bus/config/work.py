@@ -10,37 +10,55 @@ from ops_bus.times import Duration, Timetable
 class TasksTable(Table):
     """The task queue."""
 
-    max_attempts: Annotated[int, about("Failures after which a task goes to the operator", ge=1)] = 3
+    max_attempts: Annotated[int, about("Failures after which a task is blocked, and needs you", ge=1)] = 3
     retry_after: Annotated[Duration, about("The pause after a failed attempt")] = Duration(60)
-    max_depth: Annotated[int, about("How many tasks a chain of parents may have", ge=1, le=100)] = 8
+    max_depth: Annotated[int, about("The longest chain of parents and subtasks", ge=1, le=100)] = 8
     max_open: Annotated[int, about("More open tasks than this are refused", ge=1)] = 250_000
-    urgent: Annotated[int, about("Past the night's spend, priorities up to this still start", ge=0)] = 1
+    urgent: Annotated[
+        int, about("Tasks with a priority up to this still start past the night's spend limit", ge=0)
+    ] = 1
     from_findings: Annotated[bool, about("Make a task of every finding that is filed")] = False
     check_every: Annotated[Duration, about("How often open tasks' checks run again")] = Duration(86400)
-    boilerplate: Annotated[tuple[str, ...], about("Closing conditions that say nothing")] = ()
+    boilerplate: Annotated[
+        tuple[str, ...], about('Closing conditions that `tasks check` reports as empty words, such as "TBD"')
+    ] = ()
     review_every: Annotated[Duration, about("How often recurring work is looked for")] = Duration(14400)
-    max_proposals: Annotated[int, about("Proposed workflows that may be open at a time", ge=0)] = 3
+    max_proposals: Annotated[
+        int, about("The most open tasks that propose a workflow for recurring work", ge=0)
+    ] = 3
 
 
 class CommandTable(Table):
-    """The settings that jobs, sensors, workers and checks share."""
+    """The settings that jobs, sensors, workers and checks share. A sensor, a check or a worker's step gets
+    `OPS_AGENT` and `OPS_JOB`, so ops-console commands inside it act as that agent.
+    """
 
     command: Annotated[CommandLine, host_only("A program and its arguments; no shell runs it")] = ()
     cwd: Annotated[str, host_only("Where it runs; empty means the config file's folder")] = ""
     env: Annotated[dict[str, str], host_only("Variables to add to its environment")] = {}
-    credentials: Annotated[tuple[str, ...], host_only("Variables without which it must not run")] = ()
+    credentials: Annotated[
+        tuple[str, ...],
+        host_only("Names of secret variables that it needs. Their values are masked as `$NAME`"),
+    ] = ()
 
     def __post_init__(self) -> None:
         words_of(self.command)
 
 
 class SensorTable(CommandTable):
-    """A command that prints tasks, findings or claims as JSON Lines, on a schedule."""
+    """A scheduled command that prints `task`, `finding`, `claim`, `finding_resolved`, `scan_complete` or
+    `challenge_answered` events as JSON Lines, up to 10,000 lines and 16 MiB. A bad line fails the run, but
+    the good lines count.
+    """
 
-    every: Annotated[Duration | None, about("The interval; 1h if there is no cron either")] = None
+    every: Annotated[
+        Duration | None, about("The interval; 1h if there is no `cron` either. The first run is at once")
+    ] = None
     cron: Annotated[str, about("Five cron fields, in the time zone of [night]")] = ""
     timeout: Annotated[Duration, about("It is killed after this")] = Duration(90)
-    retry_after: Annotated[Duration, about("Doubles with each failure, to half the interval")] = Duration(60)
+    retry_after: Annotated[
+        Duration, about("The pause after a failure; it doubles, up to half the interval")
+    ] = Duration(60)
     incident_after: Annotated[int, about("Failures in a row that are an incident", ge=1)] = 3
 
     def __post_init__(self) -> None:
@@ -59,15 +77,26 @@ class SensorTable(CommandTable):
 
 
 class WorkerTable(CommandTable):
-    """A command that works on one task at a time, as a watched run."""
+    """A command that does a task as a watched run. Each step gets the task as JSON on standard input and in
+    the file `OPS_TASK_FILE`, with `OPS_TASK_ID`, `OPS_TASK_KEY`, `OPS_TASK_SUBJECT` and `OPS_TASK_ATTEMPT`
+    set.
+    """
 
-    before: Annotated[CommandLine, host_only("Prepares the work")] = ()
-    verify: Annotated[CommandLine, host_only("Judges a run that ended done")] = ()
-    after: Annotated[CommandLine, host_only("Runs last, if all else went well and the lease holds")] = ()
-    sources: Annotated[tuple[str, ...], about("Whose tasks it takes; empty means all but imported")] = ()
+    before: Annotated[CommandLine, host_only("A command that runs first")] = ()
+    verify: Annotated[CommandLine, host_only("A command that must exit 0 after a run that ended `done`")] = ()
+    after: Annotated[
+        CommandLine,
+        host_only("A command that runs last, if all else succeeded and the task is still this worker's"),
+    ] = ()
+    sources: Annotated[
+        tuple[str, ...],
+        about("The sources or lists whose tasks it takes; empty means all but imported lists"),
+    ] = ()
     concurrency: Annotated[int, about("Tasks at a time on each host", ge=1, le=256)] = 1
-    budget: Annotated[Duration, about("The time that each leg gets")] = Duration(1800)
-    timeout: Annotated[Duration, about("For each of before, verify and after")] = Duration(600)
+    budget: Annotated[Duration, about("The time limit of each leg")] = Duration(1800)
+    timeout: Annotated[Duration, about("The time limit of each of `before`, `verify` and `after`")] = (
+        Duration(600)
+    )
 
     def __post_init__(self) -> None:
         for command in (self.command, self.before, self.verify, self.after):
@@ -75,6 +104,8 @@ class WorkerTable(CommandTable):
 
 
 class CheckTable(CommandTable):
-    """A command that exits 0 if a task's closing condition holds. `check:NAME` in done_when names it."""
+    """A command that exits 0 if a task is really done. `check:NAME` in the task's `done_when` names it. It
+    gets the task on standard input.
+    """
 
     timeout: Annotated[Duration, about("It is killed after this")] = Duration(90)

@@ -20,11 +20,14 @@ class BadEvent(ValueError):
 
 
 class Batch(msgspec.Struct, omit_defaults=True):
-    """Consecutive events of one outbox file. Without a `source` they have no id, and may count twice."""
+    """A message on the log is a MessagePack map. An invalid event in it is set aside and counted, and the
+    rest are applied.
+    """
 
+    # Maps like the lines of `emit`, without `agent`. `v`, the version, defaults to 1.
     events: list[msgspec.Raw]
-    source: str = ""
-    first: Count = 0  # The place of the first event in its file.
+    source: str = ""  # A random id for this sequence of events. Without it, a resent event counts twice.
+    first: Count = 0  # The position of the first event in that sequence, from 0.
 
 
 @cache

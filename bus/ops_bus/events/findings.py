@@ -11,20 +11,21 @@ Severity = Literal["low", "medium", "high", "critical"]
 
 
 class FindingRaised(Event, tag="finding"):
-    """A problem in the world. The same key again, in the same scope, is another sighting."""
+    """A problem that the agent found. The same `key` in the same scope is the same finding, seen again."""
 
     is_durable = True
 
     title: Words
-    key: str = ""
+    key: str = ""  # By default, the title.
     severity: Severity = "medium"
-    evidence: str = ""
+    evidence: str = ""  # What was seen, and how to see it again.
     scope: str = ""
     run: str = ""
-    cause: str = ""  # Findings of one scope with one cause are a group. By default, the evidence tells.
-    tool: str = ""  # The analyser that made the key, which then alone says which finding this is.
-    scan: str = ""  # An id that the findings of one scan share, where that scan is no run.
-    hidden: Count = 0  # Set by masking: a hash of what it took from the title and the evidence.
+    # Findings of one scope with one cause form a group. By default it is read from the evidence.
+    cause: str = ""
+    tool: str = ""  # The analyser that made the key. Such a finding is never merged for its wording.
+    scan: str = ""  # An id for a scan that is not a run. `emit` and sensors fill it in.
+    hidden: Count = 0  # A hash of what was masked. Leave it out.
 
 
 class FindingResolved(Event, tag="finding_resolved"):
@@ -35,24 +36,26 @@ class FindingResolved(Event, tag="finding_resolved"):
     key: Words
     scope: str = ""
     run: str = ""
-    scan: str = ""
+    scan: str = ""  # As in `finding`.
 
 
 class ScanCompleted(Event, tag="scan_complete"):
-    """This run, or else this scan, listed everything: the agent's other findings in the scope are gone."""
+    """This run or scan listed everything, so the agent's other findings in the scope are resolved."""
 
     is_durable = True
 
     scope: str = ""
     run: str = ""
-    scan: str = ""
-    tools: tuple[str, ...] = ()  # If any are named, what other analysers found is left alone.
+    scan: str = ""  # As in `finding`.
+    tools: tuple[str, ...] = ()  # If given, only these analysers' findings are resolved.
 
 
 OfScan = FindingRaised | FindingResolved | ScanCompleted
 
 
 class FindingDecided(OperatorEvent, tag="finding_decided"):
+    """The operator dismisses, files or resolves a finding."""
+
     is_durable = True
 
     finding: Id
@@ -79,7 +82,9 @@ class FindingSplit(OperatorEvent, tag="finding_split"):
 
 
 class ClaimMade(Event, tag="claim"):
-    """A value, how it was obtained, and what it counts. The same key and method again is a revision."""
+    """A `value`, the `method` that gave it, and a sentence on what it `counts`. The same key and method again
+    revises it.
+    """
 
     is_durable = True
 
@@ -107,19 +112,21 @@ class ChallengeAnswered(Event, tag="challenge_answered"):
 
 
 class DefenceAccepted(Event, tag="defence_accepted"):
-    """The challenger is satisfied."""
+    """The challenger accepts the defence."""
 
     challenge: Id
 
 
 class ChallengePressed(Event, tag="challenge_pressed"):
-    """The challenger is not satisfied."""
+    """The challenger rejects the defence."""
 
     challenge: Id
     text: Words
 
 
 class ChallengeRuled(OperatorEvent, tag="challenge_ruled"):
+    """The operator settles a challenge."""
+
     is_durable = True
 
     challenge: Id
@@ -128,11 +135,11 @@ class ChallengeRuled(OperatorEvent, tag="challenge_ruled"):
 
 
 class ReviewPassed(Event, tag="review_passed"):
-    """The reviewer tried to refute the statement, and could not."""
+    """The reviewer tried to refute the finding or claim, and could not."""
 
     review: Id
-    checked: Words
-    run: str = ""  # The reviewer's own, whose tool calls show whether it checked anything.
+    checked: Words  # What it ran. Text that names no check is refused.
+    run: str = ""  # The reviewer's run, whose tool calls show whether it checked anything.
 
 
 class ReviewTaken(SidecarEvent, tag="review_taken"):
@@ -142,7 +149,7 @@ class ReviewTaken(SidecarEvent, tag="review_taken"):
 
 
 class ReviewAbandoned(Event, tag="review_abandoned"):
-    """The reviewer's process has ended. If it gave no verdict, there is none."""
+    """The reviewer's process ended. If it gave no verdict, the review is `not_reviewed`."""
 
     review: Id
     reason: str

@@ -8,8 +8,18 @@ from ops_bus.events.base import Event, Id, ServiceEvent, Timestamp
 from ops_bus.subjects import Role
 
 Rank = Literal["none", "auto", "specialized", "manual"]  # From the lowest to the highest.
-IncidentVerdict = Literal["real", "false_positive", "unknown"]
-FireOutcome = Literal["error_prevented", "error_despite_fire", "error_repeated", "false_positive", "unknown"]
+IncidentVerdict = Literal[
+    "real",  # Something was wrong.
+    "false_positive",  # Nothing was wrong.
+    "unknown",  # Somebody looked, and could not tell.
+]
+FireOutcome = Literal[
+    "error_prevented",  # The agent heeded the hook.
+    "error_despite_fire",  # The hook fired, and the agent went on regardless.
+    "error_repeated",  # The error came again, with no warning in time.
+    "false_positive",  # Nothing was wrong.
+    "unknown",  # Somebody looked, and could not tell.
+]
 
 MAX_RECOMMENDED = 200
 
@@ -24,10 +34,11 @@ class HookFired(Event, tag="fire"):
     at: Timestamp | None = None
     session: str = ""
     run: str = ""
-    recommended: Annotated[tuple[str, ...], Meta(max_length=MAX_RECOMMENDED)] = ()  # Files to read.
+    # The files that the hook told the agent to read.
+    recommended: Annotated[tuple[str, ...], Meta(max_length=MAX_RECOMMENDED)] = ()
     transcript: str = ""
     trigger: str = ""  # What made it fire.
-    delivered: bool = True  # False: it was only logged, and the agent never saw it.
+    delivered: bool = True  # False if it was only logged, and the agent never saw it.
 
 
 class LabelGiven(Event, tag="label"):
@@ -37,11 +48,11 @@ class LabelGiven(Event, tag="label"):
 
     target: Id
     value: IncidentVerdict | FireOutcome
-    rank: Rank
-    producer: Annotated[str, Meta(max_length=200)] = ""  # An agent's own name replaces it.
+    rank: Rank  # A label overwrites only a lower rank, or its own producer's label.
+    producer: Annotated[str, Meta(max_length=200)] = ""  # Who gave it. An agent's own name replaces this.
     reason: str = ""
-    at: Timestamp | None = None  # When it was first given, if it is carried over from elsewhere.
-    by: str = ""  # And who gave it there, if by hand.
+    at: Timestamp | None = None  # When it was first given, if it is copied from elsewhere.
+    by: str = ""  # The person who gave it there.
 
 
 class LabellersRan(ServiceEvent, tag="labellers_ran"):

@@ -14,26 +14,33 @@ from ops_bus.value import Value
 MAX_COMMITS, MAX_FILES = 50, 200
 BY_TELEMETRY = "otlp"  # The `via` of a run that is known only by its telemetry.
 
-Status = Literal["running", "idle", "needs_you", "rate_limited"]
+Status = Literal[
+    "running",  # It is at work, and heartbeats arrive.
+    "idle",  # An interactive agent is between prompts.
+    "needs_you",  # It waits for a person, such as at a permission prompt.
+    "rate_limited",  # It waits for its provider.
+]
 
 
 class LegEvent(Event):
-    """An event about one leg of a run."""
+    """Each of these needs `run`, an id of up to 200 characters, and may have `leg`, which defaults to 1."""
 
     run: Id
     leg: Annotated[int, Meta(ge=1, le=1_000_000)] = 1
 
 
 class LegStarted(LegEvent, tag="leg_started"):
-    """A leg began. A second one for the same leg, from a process that adopts it, may lower the budget."""
+    """A leg began. Sent again for an open leg, it may lower the budget; for an ended run, it begins the next
+    leg.
+    """
 
     scope: str = ""
-    budget: Seconds | None = None
-    via: str = ""  # How the agent is attached: python, command, claude-code, ...
+    budget: Seconds | None = None  # Seconds that the leg may take.
+    via: str = ""  # How the agent is watched, such as `python`, `command` or `claude-code`.
     host: str = ""
     pid: int | None = None
     command: str = ""  # Its command line.
-    recovers: bool = False  # Its wrapper deals with a hang or a usage limit.
+    recovers: bool = False  # True if its wrapper deals with hangs and usage limits.
 
 
 class SessionSeen(LegEvent, tag="session"):
@@ -42,17 +49,17 @@ class SessionSeen(LegEvent, tag="session"):
     session: Id
     cli: str
     transcript: str = ""
-    whole: bool = False  # Its turns are told from the transcript's first line on.
-    prompt: str = ""  # Its first. The event is sent again once that is known.
+    whole: bool = False  # True if turns are reported from the transcript's first line.
+    prompt: str = ""  # The session's first prompt.
 
 
 class Heartbeat(LegEvent, tag="heartbeat"):
-    """The leg's process is alive. It says enough to create the leg, since it can outrun `leg_started`."""
+    """The leg's process is alive. Send one every `legs.heartbeat`, or the leg is declared lost."""
 
-    elapsed: Seconds = 0
+    elapsed: Seconds = 0  # Seconds since the leg began.
     scope: str = ""
-    budget: Seconds | None = None
-    sidecar: str = ""  # The sidecar that beats on the process's behalf.
+    budget: Seconds | None = None  # As in `leg_started`, since a heartbeat can arrive first.
+    sidecar: str = ""  # The sidecar that sends it for the process.
 
 
 class TurnTaken(LegEvent, tag="turn"):
@@ -68,7 +75,7 @@ class ToolUsed(LegEvent, tag="tool"):
 
 
 class UsageReported(LegEvent, tag="usage"):
-    """Tokens that were learnt apart from their turn."""
+    """Tokens that became known separately from their turn."""
 
     usage: Usage
 
@@ -80,7 +87,7 @@ class Nudged(LegEvent, tag="nudged"):
 
 
 class StatusChanged(LegEvent, tag="status"):
-    """The leg began or ceased to wait."""
+    """The leg started or stopped waiting."""
 
     status: Status
     reason: str = ""
@@ -92,7 +99,7 @@ class Compacted(LegEvent, tag="compacted"):
 
 
 class Progressed(LegEvent, tag="progress"):
-    """Work that takes no turns is getting on, as a command shows by printing."""
+    """Work that takes no turns is advancing, so the leg is not stalled."""
 
 
 PROGRESS = (TurnTaken, ToolUsed, Compacted, Progressed)
@@ -102,9 +109,10 @@ class Changes(Value):
     """What a run did to its git repository."""
 
     commits: Annotated[tuple[str, ...], Meta(max_length=MAX_COMMITS)] = ()  # Id and subject, oldest first.
-    files: Annotated[tuple[str, ...], Meta(max_length=MAX_FILES)] = ()  # From the repository's top.
-    more_commits: Count = 0  # Past the limits.
-    more_files: Count = 0
+    # Paths from the top of the repository.
+    files: Annotated[tuple[str, ...], Meta(max_length=MAX_FILES)] = ()
+    more_commits: Count = 0  # How many there are beyond the latest 50.
+    more_files: Count = 0  # How many there are beyond the first 200.
 
     @classmethod
     def of(cls, commits: Iterable[str], files: Iterable[str], more: tuple[int, int] = (0, 0)) -> "Changes":
@@ -123,7 +131,7 @@ class Changes(Value):
 
 
 class ChangesSeen(LegEvent, tag="changes"):
-    """Git was asked what has changed since the leg, or an earlier one, began."""
+    """What has changed in git since the run began."""
 
     changes: Changes
 
@@ -133,11 +141,11 @@ class HandedOff(LegEvent, tag="handed_off"):
 
     is_durable = True
 
-    elapsed: Seconds | None = None
+    elapsed: Seconds | None = None  # Seconds since the leg began.
 
 
 class TryFailed(LegEvent, tag="try_failed"):
-    """The leg's work failed. After a `pause`, its wrapper tries again as the next leg."""
+    """The leg's work failed, and is tried again as the next leg after `pause` seconds."""
 
     trouble: Trouble
     cause: str = ""
@@ -147,21 +155,21 @@ class TryFailed(LegEvent, tag="try_failed"):
 
 
 class LegEnded(LegEvent, tag="leg_ended"):
-    """The leg ended. This is its own word, unless an onlooker `inferred` it from the `evidence`."""
+    """The leg ended."""
 
     is_durable = True
 
     outcome: Outcome
     reason: str = ""
-    elapsed: Seconds | None = None
-    inferred: bool = False
+    elapsed: Seconds | None = None  # Seconds since the leg began.
+    inferred: bool = False  # True if an observer, not the agent, reports this.
     exit_status: int | None = None
     output: str = ""  # The last lines.
-    evidence: Annotated[tuple[Evidence, ...], Meta(max_length=100)] = ()
-    trouble: Trouble | None = None  # Of a leg that failed.
+    evidence: Annotated[tuple[Evidence, ...], Meta(max_length=100)] = ()  # What that observer saw.
+    trouble: Trouble | None = None  # Why it failed.
     until: Timestamp | None = None  # When the usage limit that ended it resets.
     gave_up: str = ""  # Why a wrapper with retries does not try again.
-    verified_by: str = ""  # The check that it has passed.
+    verified_by: str = ""  # The check that it passed.
 
 
 class MessageReceived(Event, tag="message_received"):
@@ -184,6 +192,8 @@ class SidecarAlive(SidecarEvent, tag="sidecar_alive"):
 
 
 class NudgeOrdered(OperatorEvent, tag="nudge_ordered"):
+    """Send a run a message that asks it to go on."""
+
     run: Id
     text: Words = "The operator asks you to carry on with your task, or to say that you are done."
 

@@ -33,20 +33,22 @@ Step = Literal["before", "command", "verify", "after"]
 
 
 class TaskAdded(Event, tag="task"):
-    """Work to be done. It merges into an open task with its key or, without one, its subject and parent."""
+    """Work to be done. It merges into an open task with the same key or, with no key, the same subject and
+    parent.
+    """
 
     senders = (Role.AGENT, Role.OPERATOR)
 
-    subject: Subject
+    subject: Subject  # Up to 2,000 characters.
     key: Text = ""
     priority: Priority = DEFAULT_PRIORITY
-    detail: Text = ""
-    done_when: Text = ""
+    detail: Text = ""  # Up to 20,000 characters.
+    done_when: Text = ""  # The closing condition. `check:NAME` in it names a check.
     parent: Text = ""  # An id or a key. By default, the task that `run` works on.
     not_before: Timestamp | None = None
     once: bool = False  # Merge even into a closed task, so that it is never done again.
-    recurring: bool = False  # It is meant to come back however often it is done.
-    source: Text = ""  # Only an operator may name one; an agent's tasks bear its name.
+    recurring: bool = False  # It is meant to come back, so it is never blocked for that.
+    source: Text = ""  # Only the operator may set it. An agent's tasks get the agent's name.
     finding: str = ""  # A filed finding, which is resolved when the task is done.
     run: str = ""
 
@@ -63,9 +65,8 @@ class TaskEdited(OperatorEvent, tag="task_edited"):
 
 
 class TaskDecided(Event, tag="task_decided"):
-    """The operator closes, drops or retries a task. To `close` one with a check is to ask for the check.
-
-    A worker may `close` the task at hand, which is only its word.
+    """Closes, drops or retries a task. A worker may only `close` its current task, and its checks still
+    decide.
     """
 
     senders = (Role.OPERATOR, Role.AGENT)
@@ -73,7 +74,7 @@ class TaskDecided(Event, tag="task_decided"):
     task: Id
     decision: Literal["close", "drop", "retry"]
     reason: str = ""
-    recurring: bool = False  # With `retry`: as in `TaskAdded`, from now on.
+    recurring: bool = False  # With `retry`: as in `task`.
 
 
 class Listing(Value):
@@ -165,7 +166,7 @@ class LeaseHeld(Event, tag="lease_held"):
 
 
 class AttemptEnded(Event, tag="attempt_ended"):
-    """A worker's last step is over, or this one failed with `error`."""
+    """A worker's last step is over, or `step` failed with `error`."""
 
     is_durable = True
 

@@ -21,8 +21,9 @@ Fingerprint = Annotated[int, Meta(ge=0, lt=2**32)]
 WordBits = Annotated[bytes, Meta(max_length=128, description="One bit is set for each distinct word")]
 
 
-# Counts of tokens, by sort.
 class Tokens(Value):
+    """Counts of tokens. `output` includes reasoning."""
+
     input: Count = 0  # Without the cache.
     output: Count = 0
     cache_read: Count = 0
@@ -59,7 +60,7 @@ class Share(Value):
 
     tokens: Tokens
     model: str
-    cache_write_1h: Count = 0
+    cache_write_1h: Count = 0  # As in the whole usage.
     cost_usd: Cost | None = None  # Its part of the message's cost.
 
 
@@ -69,12 +70,12 @@ class Usage(Value):
     tokens: Tokens
     model: str = ""
     message: str = ""
-    cost_usd: Cost | None = None  # None: the price is unknown.
-    cache_write_1h: Count = 0  # The part of `tokens.cache_write` that is kept for an hour, at a higher price.
+    cost_usd: Cost | None = None  # The cost, if you know it. It overrides any price list.
+    cache_write_1h: Count = 0  # The part of `tokens.cache_write` that is kept for an hour.
     shares: Annotated[tuple[Share, ...], Meta(max_length=MAX_SHARES)] = ()
     session: str = ""  # The agent program's session, whose running total includes this message.
-    # No message, but the program's own running total for `session` within this run, or with no session for
-    # the whole run. It replaces what was counted so far.
+    # True for the program's running total of `session`, or with no session of the whole run. It replaces what
+    # was counted so far, so send it after the messages that it covers.
     is_total: bool = False
 
     def all_shares(self) -> tuple[Share, ...]:
@@ -124,20 +125,22 @@ class TurnMeasures(Measures):
     passages: Annotated[tuple[Fingerprint, ...], Meta(max_length=8)] = ()  # The longest sentences.
 
 
-# One call of a tool, with its text cut to size.
 class ToolCall(Value):
+    """One call of a tool. An event keeps 300 characters each of its arguments and result."""
+
     name: str
     args: str = ""
-    result: str | None = None  # None: not known yet.
+    result: str | None = None  # Null if it is not known yet. Loop detection needs results.
     measures: CallMeasures | None = None
 
 
-# One reply of a model, with its text cut to size.
 class Turn(Value):
+    """One reply of a model. An event keeps 1,000 characters of its text, and 50 calls."""
+
     kind: ReplyKind
     cause: str = ""  # Why it is empty, cut off, refused or an error.
     text: str = ""
-    after_user: bool = False
+    after_user: bool = False  # True if a person spoke just before.
     after_compaction: bool = False  # For recordings. A live run sends `compacted`.
     tools: tuple[ToolCall, ...] = ()
     more_tools: Count = 0  # Calls that were made but are not listed, to keep the event small.

@@ -52,11 +52,16 @@ Examples:
   ops-console                                        open the console
   eval "$(_OPS_CONSOLE_COMPLETE=bash_source ops-console)"   completion; also zsh and fish""",
 )
-@click.option("--read-only", is_flag=True, help="Open the console with every action disabled.")
+@click.option("--read-only", is_flag=True, help="Open the console without starting or changing anything.")
 @click.version_option(package_name="ops-console")
 @click.pass_context
 def main(context: click.Context, read_only: bool) -> None:
-    """The night watch for unattended AI agents. Without a command, opens the console."""
+    """The night watch for unattended AI agents. Without a command, starts the watch and opens the console.
+
+    Any unambiguous start of an id will do. Reading works with the watch off; a change is then queued until it
+    starts. The exit status is 0 for success, 1 if a check found something or a request was refused, and 2 for
+    bad usage or input. `OPS_CONSOLE_HOME` names the folder for the config and all data.
+    """
     if context.invoked_subcommand is None:
         from ops_console.cli.commands.console import open_console
 

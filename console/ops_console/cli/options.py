@@ -116,7 +116,11 @@ NAME = Parsed("name", checked_name)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 json_option = click.option(
-    "--json", is_flag=True, expose_value=False, callback=_note_json, help="Print JSON."
+    "--json",
+    is_flag=True,
+    expose_value=False,
+    callback=_note_json,
+    help="Print JSON. A list is one array, and an unknown cost is null.",
 )
 _limit_option = click.option(
     "--limit", type=click.IntRange(0, 10**9), metavar="N", help="Only the newest rows, this many."
@@ -125,11 +129,21 @@ since_option = click.option(  # Gives `since`, in seconds since 1970, or None.
     "--since",
     type=Parsed("time", _since),
     metavar="7d|DATE",
-    help="Only from then on: 7d, 36h, 2w, 2026-12-24 or '2026-12-24 22:00', in the night's time zone.",
+    help="Only from then on: 7d, 36h, yesterday, 22:00, 2026-12-24 or '2026-12-24 22:00', in the "
+    "night's time zone.",
 )
-scope_option = click.option("--scope", default="", envvar="OPS_SCOPE", help="Keys are shared within a scope.")
+scope_option = click.option(
+    "--scope",
+    default="",
+    envvar="OPS_SCOPE",
+    help="What the agent works on. The same key in another scope is another thing.",
+)
 agent_option = click.option(
-    "--agent", type=NAME, required=True, envvar="OPS_AGENT", help="Who speaks. Inside a run, its agent."
+    "--agent",
+    type=NAME,
+    required=True,
+    envvar="OPS_AGENT",
+    help="The agent to act as. Inside a run, its agent.",
 )
 
 

@@ -21,8 +21,19 @@ from ops_console.store.record import Record
 
 # The worst first. The first four are trouble.
 STATES = (
-    *("failing", "missed", "overdue", "needs_you"),
-    *("unobserved", "rate_limited", "running", "ok", "stopped", "unknown", "never_ran"),
+    # In some scope a run ended badly and no later one ended well, or its runs keep meeting one error.
+    # Acknowledging or muting does not change this.
+    "failing",
+    "missed",  # A scheduled run did not start in time, and none has started since.
+    "overdue",  # A run is late, but the watch has not judged that yet, as when it was off.
+    "needs_you",  # A run waits for a person, or another incident is open.
+    "unobserved",  # An open run is in that state.
+    "rate_limited",  # An open run is in that state.
+    "running",  # A run is open.
+    "ok",  # Its last run is `done`.
+    "stopped",  # Its last run was stopped.
+    "unknown",  # Its last run's ending is not known.
+    "never_ran",  # It is in the config, and has no run.
 )
 TROUBLE = STATES[:4]
 _NOT_IN_FORCE = "its schedule is not in force: `ops-console config apply`"

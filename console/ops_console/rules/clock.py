@@ -27,7 +27,12 @@ from ops_console.rules.spend_counting import carry_spend
 from ops_console.rules.watch import nights
 from ops_console.rules.watch.state import Gap, WatchState, recent_outage
 
-CLOCK = IncidentKind("clock", reminds=False)
+CLOCK = IncidentKind(
+    "clock",
+    raised="The host's clock is over 30 s behind the record, or jumped ahead and came back.",
+    clears="They agree again. After a jump, you acknowledge it.",
+    reminds=False,
+)
 CLOCK_KEY = "calendar"
 _SHORT_DOUBT = 300  # Seconds in which a host that has just booted asks the network for the time.
 _NOT_BY_THIS_CLOCK = ("not_before", "limited_until", "settings")  # A person or a provider has named these.

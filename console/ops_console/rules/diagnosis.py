@@ -38,7 +38,13 @@ AGE_SPREAD = 0.2  # Of the age: beyond this, two lifespans are not nearly the sa
 _JITTER = 0.05  # Ages that agree more closely than this are no stronger evidence.
 _TOGETHER = 0.1  # Of the age: runs that all end within this may have been hit by one event.
 
-DIAGNOSIS = IncidentKind("diagnosis", topic=DEATHS, reminds=False)
+DIAGNOSIS = IncidentKind(
+    "diagnosis",
+    raised="Four or more runs die at the same leg, turn or age, too alike to be chance.",
+    clears="No such run has died for 14 days.",
+    topic=DEATHS,
+    reminds=False,
+)
 DEADLY = ("lost", "handoff_dropped", "failed", "silent_stop", "out_of_time", "stopped")
 REMEMBERED = 12
 REMEMBERED_FOR = 14 * DAY

@@ -17,6 +17,8 @@ class IncidentKind(NamedTuple):
     """
 
     name: str  # Stored and public. With spaces for underscores, it is also what people read.
+    raised: str = ""  # When, for the manual's reference,
+    clears: str = ""  # and when it is over.
     is_noun: bool = False  # "2 loops", but "2 lost".
     topic: str = ""  # Kinds with one topic share their notices. By default each has its own.
     line: str = ""  # Kinds with the same one share a line under "Needs you".
@@ -55,8 +57,15 @@ class Incident(Row):
         close=({"acknowledged", "cleared", "closed", "history"}, "closed"),
     )
 
-    # `cleared` is over but unseen, `closed` over and seen, and `history` was found in an import.
-    state: Literal["open", "silenced", "acknowledged", "cleared", "closed", "history"]
+    state: Literal[
+        "open",  # The problem goes on, and it needs you.
+        "silenced",  # A silence or a mute hides it for a time, even if it clears and returns.
+        "acknowledged",  # You have seen it, and the problem goes on.
+        "cleared",  # It is over, but needs you until you acknowledge it.
+        # It is over and seen, or was a false alarm. If the problem returns, that is a new incident.
+        "closed",
+        "history",  # It was found in an import, and alerts nobody.
+    ]
     kind: str
     key: str
     agent: str = ""

@@ -8,7 +8,9 @@ from ops_console.kernel import Refused, Row, Transitions, World, on, on_change
 from ops_console.rules.incidents import Incident, IncidentKind, clear_incident, raise_incident
 from ops_console.rules.watch.nights import Night, has_just_ended
 
-LABELLER_FAILED = IncidentKind("labeller_failed")
+LABELLER_FAILED = IncidentKind(
+    "labeller_failed", raised="A nightly labeller did not finish.", clears="All of them finish."
+)
 
 
 class Fire(Row):

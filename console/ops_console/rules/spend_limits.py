@@ -32,8 +32,16 @@ from ops_console.rules.tasks.leases import is_urgent
 from ops_console.rules.tasks.rows import Attempt, Task
 from ops_console.rules.watch.nights import Night, tonight
 
-SPEND = IncidentKind("spend")
-UNPRICED = IncidentKind("unpriced")
+SPEND = IncidentKind(
+    "spend",
+    raised="A run or a night reaches `spend.warn_at` of its limit, or a run passed its limit unstopped.",
+    clears="It ends, or you raise the limit. For an ended run, you acknowledge it.",
+)
+UNPRICED = IncidentKind(
+    "unpriced",
+    raised="A model with no price is used under a dollar limit.",
+    clears="You add it to `[prices]`, or the program states its cost.",
+)
 _MOST_MODELS = 8  # Of one run. A gateway may make up a name for each reply.
 
 

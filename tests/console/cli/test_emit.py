@@ -15,11 +15,9 @@ from ops_bus.reserve import Reserve
 from ops_console import publishing
 from tests.support.bus import local_bus, log_of
 from tests.support.commands import cli
-from tests.support.paths import DOCS
 from tests.support.processes import eventually
 
-PAGE = (DOCS / "events.md").read_text()
-EXAMPLE = re.search(r"```jsonl\n(.*?)```", PAGE, re.DOTALL)[1]
+EXAMPLE = re.search(r"```json\n(.*?)```", json_lines.__doc__, re.DOTALL)[1]
 
 
 def emit(lines, *options, **environment):
@@ -159,19 +157,6 @@ def test_the_schema_accepts_the_example_and_refuses_what_emit_does():
     assert all(is_valid(json.loads(line)) for line in EXAMPLE.splitlines())
     for bad in (finding(" "), finding("x", severity="dire"), finding("x", agent="a b"), '{"type": "tick"}'):
         assert not is_valid(json.loads(bad))
-
-
-def test_the_docs_list_every_event_of_the_schema_with_its_required_fields():
-    table = PAGE.partition("## What an agent can send")[2].partition("\n## ")[0]
-    listed = {
-        tag: set(re.findall(r"\w+", fields)) for tag, fields in re.findall(r"\| `(\w+)` \|(.*?)\|", table)
-    }
-    del listed["type"]
-    assert listed == {
-        kind["properties"]["type"]["enum"][0]: set(kind["required"]) - {"type"}
-        for kind in json_lines.json_schema()["$defs"].values()
-        if "type" in kind.get("required", ())
-    }, "update the table in docs/events.md"
 
 
 def test_secrets_are_masked_and_keys_that_differ_only_in_one_stay_apart(home):

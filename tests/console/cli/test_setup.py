@@ -1,16 +1,14 @@
-"""The config file, the shipped files, and the help."""
+"""The config file and the shipped files."""
 
-import click
 import pytest
 from prometheus_client import CollectorRegistry, generate_latest
 
 from ops_bus.config.file import read_config
 from ops_bus.config.schema import Config
 from ops_bus.events.runs import LegEnded, LegStarted
-from ops_console.cli import main
 from ops_console.health import Health
 from ops_console.metrics import RecordCollector
-from tests.generated import CONFIG, GENERATED
+from tests.support.paths import CONFIG
 from tests.support.prometheus import promtool
 from tests.support.timeline import Timeline
 from tests.support.watch import Watch
@@ -56,11 +54,6 @@ def test_init_writes_the_defaults_and_never_overwrites(off):
     assert "exists already" in off.cli("config", "init", status=1).stderr
 
 
-@pytest.mark.parametrize("name", GENERATED)
-def test_generated_files_are_current(name):
-    assert (CONFIG / name).read_text() == GENERATED[name](), "run `make config`"
-
-
 def test_the_alert_rules_pass_their_unit_tests():
     assert "SUCCESS" in promtool("test", "rules", CONFIG / "prometheus" / "alerts_test.yml")
 
@@ -86,15 +79,3 @@ def test_ten_thousand_short_runs_add_no_series(home):
             f"agent-{number % 300}", LegStarted(run=str(number)), LegEnded(run=str(number), outcome=outcome)
         )
     assert series() == before
-
-
-def commands_below(group):
-    context = click.Context(group)
-    for name in group.list_commands(context):
-        yield (command := group.get_command(context, name))
-        if isinstance(command, click.Group):
-            yield from commands_below(command)
-
-
-def test_every_help_has_examples():
-    assert [each.name for each in commands_below(main) if "ops-console " not in (each.epilog or "")] == []

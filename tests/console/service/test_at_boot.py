@@ -10,8 +10,7 @@ import pytest
 
 from ops_console.health import find_service
 from ops_console.service.at_boot import boot_file
-from tests.generated import CONFIG
-from tests.support.paths import PROGRAMS
+from tests.support.paths import CONFIG, PROGRAMS
 from tests.support.processes import eventually, is_gone
 from tests.support.watch import QUICK, Watch
 

@@ -52,14 +52,19 @@ _name_argument = click.argument("name", shell_complete=_names)
 
 @group("agents", "agents list --since 7d", "agents show backup", "agents mute backup --for 2d")
 def agents() -> None:
-    """See how each agent stands and what it costs, or start or mute one."""
+    """See each agent's state and cost, or start or mute one. NAME must be given in full."""
 
 
 @agents.subcommand("list", "agents list", "agents list --since 7d --json")
 @since_option
 @click.option("--limit", type=click.IntRange(0, 10**9), metavar="N", help="Only the first rows, this many.")
 def list_agents(since: float | None, limit: int | None) -> None:
-    """List every agent, those in trouble first. --since narrows the runs and the cost, and not the state."""
+    """List every agent, those in trouble first.
+
+    `--since` narrows the runs and the cost, but not the state. JSON keys: name, state, reason,
+    last_success_at, next_at, muted_until, runs, done, running, cost_usd, known_usd (the part with a price),
+    tokens, is_job, schedule, failing_scopes.
+    """
     with _reading() as reading:
         record = reading.record
         tracks, spent = tracks_of(record, since), costs(record, since)
@@ -80,10 +85,13 @@ def list_agents(since: float | None, limit: int | None) -> None:
 @_name_argument
 @since_option
 @click.option(
-    "--limit", type=click.IntRange(0, 10**9), default=10, show_default=True, help="The latest runs."
+    "--limit", type=click.IntRange(0, 10**9), default=10, show_default=True, help="How many runs to show."
 )
 def show(name: str, since: float | None, limit: int) -> None:
-    """Show an agent with its schedule, nights, causes of failure, cost by model and latest runs."""
+    """Show an agent's schedule, last 14 nights, causes of failure, cost by model and latest runs.
+
+    The JSON adds nights, causes, models and run_list to the keys of `list`.
+    """
     with _reading() as reading:
         record = reading.record
         check_name(record, reading.config, name)
@@ -95,7 +103,7 @@ def show(name: str, since: float | None, limit: int) -> None:
 @agents.subcommand("start", "agents start fixer")
 @_name_argument
 def start(name: str) -> None:
-    """Start a job now. That is an agent with a command in the config."""
+    """Start a job now, unless it has an open run. Its schedule does not move."""
     with _reading() as reading:
         check_name(reading.record, reading.config, name)
     start_job(name)
@@ -105,7 +113,7 @@ def start(name: str) -> None:
 @_name_argument
 @click.option("--for", "seconds", type=DURATION, required=True, help="How long, such as 8h or 2d.")
 def mute(name: str, seconds: float) -> None:
-    """Silence an agent's incidents for a time. Its runs are still recorded, and its state stays true."""
+    """Hide an agent's incidents for a time, except critical findings. Its runs are still recorded."""
     _set_mute(name, float(seconds))
 
 

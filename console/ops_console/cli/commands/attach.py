@@ -23,12 +23,16 @@ _SETTINGS = click.Path(dir_okay=False, path_type=Path)
     json=False,
 )
 @click.argument("cli", type=one_of(WITH_HOOKS))
-@click.option("--settings", type=_SETTINGS, help="Default: your own, for all projects.")
-@click.option("--agent", type=NAME, help="The agent whose runs the sessions are. Default: the CLI's name.")
+@click.option(
+    "--settings", type=_SETTINGS, help="The settings file to edit. Default: your own, for all projects."
+)
+@click.option("--agent", type=NAME, help="The agent name for its sessions. Default: the CLI's name.")
 def attach(cli: str, settings: Path | None, agent: str | None) -> None:
-    """Put Claude Code, Codex, Gemini CLI or OpenCode under watch.
+    """Watch Claude Code, Codex, Gemini CLI or OpenCode.
 
-    Adds hooks to its settings file, keeps all else in it, and backs it up first.
+    Backs up the CLI's settings file and adds hooks to it. `CLAUDE_CONFIG_DIR`, `CODEX_HOME`,
+    `GEMINI_CLI_HOME` and `XDG_CONFIG_HOME` are respected. Attach again after you move the home or this
+    installation.
     """
     from ops_agents.sessions.hook_files import mirror_inbox
 

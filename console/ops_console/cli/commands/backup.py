@@ -23,7 +23,7 @@ from ops_console.queries.views import fields
 
 @group("backup", "backup create", "backup diff old.db new.db", "backup restore old.db")
 def backup() -> None:
-    """Copy the record, compare copies, and bring one back."""
+    """Copy the record, compare copies, and restore one. Copies hold no config, output or checkpoints."""
     # To die at once would leave half a copy behind.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:
@@ -52,10 +52,7 @@ def create(to: str | None) -> None:
 @click.argument("later", metavar="[B]", type=FILE, required=False)
 @BadInput.instead_of(BadBackup)
 def diff(earlier: Path, later: Path | None) -> None:
-    """Count the records and labels added, changed and lost from A to B. Exits 1 on a loss.
-
-    Without B, compares A with the record as it is now.
-    """
+    """Count the records and labels added, changed and lost from A to B, or to now. Exits 1 on a loss."""
     with open_backup(earlier) as first, open_backup(later) if later else read() as second:
         found = compare(first, second)
     say_json(found)
@@ -70,9 +67,11 @@ def diff(earlier: Path, later: Path | None) -> None:
 @BadInput.instead_of(BadBackup)
 @Failure.instead_of(CannotRestore)
 def restore_backup(path: Path) -> None:
-    """Merge BACKUP into this home by id, keeping the higher-ranked label. Rebuilds an empty or damaged home.
+    """Merge BACKUP into this home, or rebuild an empty or damaged home whose service is stopped.
 
-    Exits 1 if anything was lost, invented or duplicated.
+    A merge adds what the home lacks, keeps the higher-ranked label and alerts nobody. Open runs come back
+    `unknown` and open tasks `blocked`; only a rebuild brings back watched runs' turns. Exits 1 if anything
+    was lost, invented or duplicated.
     """
     done = restore(Home.find(), path, _write)
     counts = {name: each for name, each in (("records", done.records), ("labels", done.labels)) if each}

@@ -45,12 +45,14 @@ from ops_console.rules.challenges.rows import Challenge, Claim, ClaimValue, Revi
 from ops_console.rules.findings.rows import Finding
 from ops_console.store.errors import NotFound
 
-challenger_option = click.option("--agent", type=NAME, envvar="OPS_AGENT", help="Default: the challenger.")
+challenger_option = click.option(
+    "--agent", type=NAME, envvar="OPS_AGENT", help="The agent to act as, if not the challenger."
+)
 
 
 @group("challenges", "challenges list --state disputed", "challenges rule c-p3d --for author")
 def challenges() -> None:
-    """Agents' objections to each other's findings and claims. An id may be cut short."""
+    """Agents' objections to each other's findings and claims."""
 
 
 @challenges.list_command("challenges list", "challenges list --state unanswered --json")
@@ -83,8 +85,8 @@ def add(target: str, question: str, agent: str) -> None:
 
 @challenges.row_command("answer", 'challenges answer c-p3d --agent shop --defend "I saw it in a browser."')
 @agent_option
-@click.option("--defend", metavar="TEXT", help="Stand by the statement, with this reason.")
-@click.option("--concede", is_flag=True, help="Give it up.")
+@click.option("--defend", metavar="TEXT", help="Defend the finding or claim, with this reason.")
+@click.option("--concede", is_flag=True, help="Admit that the challenge is right.")
 def answer(typed: str, agent: str, defend: str | None, concede: bool) -> None:
     """Answer as the author."""
     if concede == (defend is not None):
@@ -106,17 +108,17 @@ def accept(typed: str, agent: str | None) -> None:
 @click.argument("text", default="The defence does not convince me.")
 @challenger_option
 def press(typed: str, text: str, agent: str | None) -> None:
-    """As the challenger, press once more. After a second defence, this makes the challenge disputed."""
+    """As the challenger, reject the defence. After a second defence, the challenge becomes disputed."""
     found = _full_id(Challenge, typed)
     event = admitted(ChallengePressed(challenge=found, text=text))
     _apply(event, {"id": found}, agent or find(Challenge, typed).by)
 
 
 @challenges.rows_command("rule", "challenges rule c-p3d --for challenger")
-@click.option("--for", "winner", type=one_of(["author", "challenger"]), required=True)
+@click.option("--for", "winner", type=one_of(["author", "challenger"]), required=True, help="Who is right.")
 @click.option("--reason", default="", help="Kept in the thread.")
 def rule(typed: tuple[str, ...], winner: Literal["author", "challenger"], reason: str) -> None:
-    """Settle challenges as the operator."""
+    """Settle challenges yourself."""
     found = [find(Challenge, each).id for each in typed]
     events = {each: ChallengeRuled(challenge=each, winner=winner, reason=reason) for each in found}
     apply_each(events, Challenge, lambda _, row: challenge_view(row), as_list=len(typed) > 1)
@@ -138,7 +140,7 @@ def _apply(event: Event, known: View, agent: str | None = None) -> None:
 
 @group("reviews", "reviews list --state not_reviewed")
 def reviews() -> None:
-    """Cold reviews of findings and claims. A reviewer that objects uses `challenges add`."""
+    """Reviews of findings and claims by another agent. A reviewer that objects uses `challenges add`."""
 
 
 @reviews.list_command("reviews list --json")
@@ -155,7 +157,7 @@ def list_reviews(states: tuple[str, ...], limit: int | None) -> None:
 @agent_option
 @click.option("--checked", type=WORDS, required=True, help="What the reviewer ran.")
 def approve(typed: str, agent: str, checked: str) -> None:
-    """As the reviewer, say that the statement survived."""
+    """As the reviewer, say that the finding or claim survived your checks."""
     with read() as record:  # A host with only a sidecar has no record, so the rules judge the id.
         found = record.find(Review, typed).id if any(record.rows(Review, limit=1)) else typed
     run = inside.run if (inside := joined()) and inside.agent == agent else ""

@@ -51,7 +51,7 @@ def init() -> None:
 @config_group.subcommand("check", "config check", "config check new.toml")
 @click.argument("file", required=False, type=FILE)
 def check(file: Path | None) -> None:
-    """Validate the config file, and list what differs from the policy in force."""
+    """Validate the config file, and list the edits that are not yet in force."""
     path = file or Home.find().config
     with read() as record:
         edits = edits_not_in_force(_read_with_cautions(path), record)
@@ -64,7 +64,7 @@ def check(file: Path | None) -> None:
 @config_group.subcommand("apply", "config apply", "config apply --force")
 @click.option("--force", is_flag=True, help="Apply it even if incidents labelled real would be lost.")
 def apply(force: bool) -> None:
-    """Replay the record under the config file, show the difference, and put the file in force."""
+    """Put the config file in force, after showing what it would have changed on past nights."""
     from ops_console.replay.running import check_policy
 
     home = Home.find()
@@ -152,13 +152,14 @@ def _moment(text: str) -> float:
     "--config",
     "path",
     type=FILE,
-    help="The config to try. By default this home's, which shows what an upgrade changes.",
+    help="The config to try. Default: this home's, which shows what an upgrade changes.",
 )
 @click.option("--since", type=Parsed("date or age", _moment), help="Report only what happened since then.")
 def replay(path: Path | None, since: float | None) -> None:
     """Try a config on the recorded history, and list the incidents kept, gained and lost.
 
-    Changes nothing. Exits 1 if an incident labelled real would be lost or can no longer be judged.
+    Changes nothing. Exits 1 if an incident labelled real would be lost or can no longer be judged. JSON keys:
+    events, counts, kept, gained, lost, unjudged, findings, endangered, caveats.
     """
     from ops_console.replay.running import try_config
 

@@ -66,7 +66,7 @@ def open_console(*, read_only: bool) -> None:
 @command("demo", "demo", "demo --headless")
 @click.option("--headless", is_flag=True, help="Print the outcome and exit. Implied without a terminal.")
 def demo(headless: bool) -> None:
-    """Play a night in a throw-away home: real processes on a real bus, with no API key."""
+    """Play a scripted night in a temporary home. It needs no API key."""
     from ops_console.demo import Stalled, open_sandbox
 
     for order in (signal.SIGTERM, signal.SIGHUP):

@@ -49,11 +49,17 @@ Try a threshold before you apply it: `ops-console replay --config FILE`."""
 
 @command("audit", "audit --dry-run", "audit", "audit --sample 20")
 @click.option("--dry-run", is_flag=True, help="Show what the labellers would write, and change nothing.")
-@click.option("--sample", type=click.IntRange(0, 1000), default=5, help="Cases to offer for review by hand.")
+@click.option(
+    "--sample",
+    type=click.IntRange(0, 1000),
+    default=5,
+    help="How many random cases to list for you to label.",
+)
 def audit_labels(dry_run: bool, sample: int) -> None:
-    """Take a backup, run the labellers, and print a monthly series for each detector and hook.
+    """Show by month how often each detector and hook was right.
 
-    Exits 1 if a labeller failed, or a headline count differs from a plain count of the log.
+    It first takes a backup and runs the labellers. Exits 1 if a labeller failed, or if a total differs from a
+    recount of the raw events.
     """
     from ops_console.backup.copies import BadBackup
     from ops_console.labels.audit import run_audit
@@ -142,7 +148,10 @@ def _say_sample(sample: list[dict[str, Any]]) -> None:
 @command("calibrate", "calibrate", "calibrate compression lost_after")
 @click.argument("names", metavar="[SETTING]...", nargs=-1)
 def calibrate_detectors(names: tuple[str, ...]) -> None:
-    """Draw each detector's scores over the history, and propose a threshold between real and normal."""
+    """Plot each detector's past scores, and propose a threshold.
+
+    SETTING is a detector of `[loops]` or a time limit of `[legs]`. A proposal needs incidents labelled real.
+    """
     from ops_console.calibration.thresholds import calibrate
 
     with read() as record:

@@ -38,9 +38,16 @@ _IF_CLEAN = "Give --root if the checkout has moved, or --clean if the scan is ri
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="The top of the checkout that was scanned. By default it is found from the files.",
 )
-@click.option("--clean", is_flag=True, help="Believe a scan with no results, though the files say otherwise.")
+@click.option(
+    "--clean", is_flag=True, help="Accept a scan with no results, even if it seems to have read no code."
+)
 def import_findings(file: str, agent: str, scope: str, root: Path | None, clean: bool) -> None:
-    """Raise the results of a SARIF 2.1 file, and resolve those that its tool no longer reports."""
+    """Raise the results of a SARIF 2.1 file, and resolve those that its tool no longer reports.
+
+    Exits 1 and resolves nothing if the scan skipped code or read none. Exits 2 and imports nothing if the
+    tool failed, or the file is invalid or over 256 MB or 200,000 results. JSON keys: scan, agent, scope,
+    tools, findings, severities, skipped, complete, gaps, queued.
+    """
     from ops_console.importing.sarif import BadSarif, LastScans, read_scan
 
     name = "standard input" if file == "-" else file

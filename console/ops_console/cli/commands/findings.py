@@ -35,7 +35,7 @@ STATES = states_of(Finding)
 
 @group("findings", "findings list", 'findings add "Checkout returns 500" --agent shop --severity high')
 def findings() -> None:
-    """What agents found, and the nightly cap on it. An id may be cut short."""
+    """Problems that agents found, and the nightly cap on them."""
 
 
 findings.add_command(import_findings)
@@ -55,7 +55,11 @@ def list_findings(
     severities: tuple[str, ...],
     limit: int | None,
 ) -> None:
-    """List findings, best first. A merged one is part of another, and shows only with --state merged."""
+    """List findings in the order in which they get slots. Merged ones show only with `--state merged`.
+
+    In JSON, group is the id of the finding that leads its group, group_size counts the lead too, and over_cap
+    marks one that you filed past the cap.
+    """
 
     def is_wanted(finding: Finding) -> bool:
         has = (
@@ -82,15 +86,19 @@ def _list_line(record: Record, finding: Finding) -> View:
 
 @findings.row_command("show", "findings show f-k2q")
 def show(typed: str) -> None:
-    """Show a finding: why it holds or lacks a slot, its look-alikes, group, sightings and challenges."""
+    """Show a finding: why it has or lacks a slot, similar findings, its group, sightings and challenges."""
     print_details(view_of(Finding, typed, finding_details))
 
 
 @findings.subcommand("add", 'findings add "Disk is 97% full" --agent infra --key disk --severity high')
 @click.argument("title")
 @agent_option
-@click.option("--key", default="", help="The same key again is another sighting, not another finding.")
-@click.option("--severity", type=one_of(SEVERITIES), default="medium")
+@click.option(
+    "--key",
+    default="",
+    help="Identifies the problem, so that a repeat is not a new finding. Default: the title.",
+)
+@click.option("--severity", type=one_of(SEVERITIES), default="medium", help="How bad it is.")
 @click.option("--evidence", default="", help="What was seen, and how to see it again.")
 @scope_option
 def add(title: str, agent: str, key: str, severity: Severity, evidence: str, scope: str) -> None:
@@ -122,19 +130,21 @@ def _decision(decision: Literal["dismiss", "file", "resolve"], summary: str) -> 
         apply_each(events, Finding, _whole_view, summary="reason", as_list=len(typed) > 1)
 
     if decision != "file":
-        click.option("--group", "with_group", is_flag=True, help="The others of its group too.")(decide)
+        click.option("--group", "with_group", is_flag=True, help="Apply it to the finding's whole group.")(
+            decide
+        )
 
 
 _decision("dismiss", "Dismiss findings. Each stays dismissed unless it is seen as more severe.")
-_decision("file", "File findings now, over the cap if every slot is filed.")
-_decision("resolve", "Mark findings as fixed. Seen again, they reopen.")
+_decision("file", "File findings now, even if that exceeds the cap.")
+_decision("resolve", "Mark findings as fixed. They reopen if they are reported again.")
 
 
 @findings.rows_command(
     "merge", "findings merge f-7ha", "findings merge f-7ha f-k2q", metavar="FINDING... [INTO]"
 )
 def merge(typed: tuple[str, ...]) -> None:
-    """Make each FINDING a part of INTO, with its sightings. With one id, it offers the look-alikes."""
+    """Merge each FINDING into INTO. With one id, choose from the similar findings."""
     parts, into = _ids(typed[:-1] or typed), find(Finding, typed[-1])
     into = into if len(typed) > 1 else _chosen_twin(into)
     events = {part: FindingsMerged(finding=part, into=into.id) for part in parts}
@@ -154,7 +164,7 @@ def _chosen_twin(finding: Finding) -> Finding:
 
 @findings.rows_command("split", "findings list --state merged", "findings split f-7ha")
 def split(typed: tuple[str, ...]) -> None:
-    """Let merged or grouped findings stand alone."""
+    """Undo a merge, or take findings out of their group."""
     events = {found: FindingSplit(finding=found) for found in _ids(typed)}
     apply_each(events, Finding, _whole_view, summary="reason", as_list=len(typed) > 1)
 

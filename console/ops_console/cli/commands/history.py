@@ -26,10 +26,18 @@ if TYPE_CHECKING:
 @command("import", "import ~/.claude/projects ~/.codex/sessions", "import runs.jsonl.gz --json")
 @click.argument("paths", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 def import_history(paths: tuple[Path, ...]) -> None:
-    """Read recorded runs, transcripts and fire logs into the record.
+    """Import past runs, transcripts and logs of hook fires.
 
-    PATHS are files or folders, plain or gzip, and each is recognised by its content. History alerts
-    no one, and importing the same again adds nothing.
+    PATHS are files or folders, plain or gzip: sessions of Claude Code, Codex, Gemini CLI or OpenCode, the
+    `fires.jsonl` of fscars, or JSON Lines with one run a line:
+
+    `{"id": "AGENT/17", "turns": [{"text": "Hi", "after_user": true, "tools": [{"name": "get", "args": {},
+    "result": "200", "error": false}]}]}`
+
+    Only id, turns and a tool's name are required. An import alerts nobody, and repeating it adds nothing. Bad
+    lines and lines over 64 MiB are skipped; an unreadable or unknown path exits 2. JSON keys: files,
+    other_files, runs, turns, fires, new_turns, new_events, skipped, skipped_lines, errors, refused, applied,
+    loops.
     """
     from ops_agents.intake import Intake
     from ops_console.importing.importer import Importer, files_at

@@ -32,7 +32,7 @@ FIRE_COLUMNS = ("id", "at", "hook", "outcome", "label_rank", "label_producer", "
 
 @group("incidents", "incidents list --state open", "incidents ack i-4wg", "incidents label i-4wg real")
 def incidents() -> None:
-    """What went wrong with agents. An id may be cut short."""
+    """What went wrong with agents, or with the watch."""
 
 
 @incidents.list_command("incidents list", "incidents list --kind loop --since 7d --json")
@@ -40,7 +40,11 @@ def incidents() -> None:
 @click.option("--kind", help="Only this kind, such as lost or loop.")
 @since_option
 def list_incidents(states: tuple[str, ...], kind: str | None, since: float | None, limit: int | None) -> None:
-    """List incidents, newest first."""
+    """List incidents, newest first.
+
+    In JSON, recovered_at is when a later run of the job ended well, and label_by is the person who labelled
+    it.
+    """
     warn_if_stale()
     with read() as record:
         found = record.rows(Incident, state=states, newest_first=True)
@@ -61,9 +65,11 @@ def show_incident(typed: str) -> None:
 @incidents.subcommand("ack", "incidents ack i-4wg i-7tk", "incidents ack --all")
 @click.argument("typed", metavar="[INCIDENT]...", nargs=-1, shell_complete=ids_of("incident"))
 @click.option("--all", "every", is_flag=True, help="Every incident that needs you.")
-@click.option("--line", "with_line", is_flag=True, help="With all others on its line in the report.")
+@click.option(
+    "--line", "with_line", is_flag=True, help="Also the incidents that share its line under Needs you."
+)
 def ack(typed: tuple[str, ...], every: bool, with_line: bool) -> None:
-    """Acknowledge incidents: no more notices, and they no longer need you."""
+    """Acknowledge incidents, so that they no longer need you or send notices."""
     from ops_console.queries.needs import needs_you  # It imports every rule.
 
     if every == bool(typed):
@@ -96,14 +102,14 @@ def _ids(typed: Sequence[str]) -> list[str]:
 @incidents.row_command("silence", "incidents silence i-4wg --for 2h")
 @click.option("--for", "seconds", type=DURATION, default="1h", show_default=True, help="How long.")
 def silence(typed: str, seconds: float) -> None:
-    """Hold back an incident for a time, with all others of its cause and scope."""
+    """Hide an incident for a time, with all others of its cause and scope."""
     event = IncidentSilenced(incident=find(Incident, typed).id, seconds=float(seconds))
     apply(event, Incident, {"id": event.incident}, incident_view)
 
 
 @group("fires", "fires list", "fires show h-7tk", "fires label h-7tk false_positive")
 def fires() -> None:
-    """The moments at which a hook warned or blocked an agent, and what came of each."""
+    """The times that your hooks warned or blocked an agent."""
 
 
 @fires.list_command("fires list --hook read-the-notes --outcome unknown")

@@ -27,12 +27,17 @@ MAX_BAD_IN_A_ROW = 100_000
     json=False,
 )
 @click.argument("file", type=click.File("rb"), default="-")
-@click.option("--agent", type=NAME, help='Who speaks. Otherwise a line\'s "agent" field, or OPS_AGENT.')
+@click.option(
+    "--agent",
+    type=NAME,
+    help='The agent to act as. Default: each line\'s "agent" field, or else `OPS_AGENT`.',
+)
 @click.option("--schema", is_flag=True, help="Print the JSON Schema of a line.")
 def emit(file: BinaryIO, agent: str | None, schema: bool) -> None:
     """Publish events given as JSON Lines, in FILE or on standard input.
 
-    A bad line is named and skipped, and makes the exit status 2. The other lines are kept.
+    A bad line is named and skipped, and makes the exit status 2. The status is 1 if an event was refused or
+    could not be stored.
     """
     from ops_agents.adapters.json_lines import json_schema
     from ops_console.publishing import Emitter, Publisher
@@ -73,13 +78,12 @@ def _emit_lines(file: BinaryIO, emitter: "Emitter") -> list[str]:
 
 
 @command("mcp", "mcp --agent site-check --scope example.org", json=False)
-@click.option("--agent", type=NAME, help="Who speaks. Inside a run, its agent.")
+@click.option("--agent", type=NAME, help="The agent to act as. Inside a run, its agent.")
 @click.option("--scope", help="What the agent works on. Inside a run, its scope.")
 def mcp(agent: str | None, scope: str | None) -> None:
-    """Serve findings, claims, challenges and the inbox as MCP tools.
+    """Serve findings, claims, challenges and the inbox as MCP tools, on standard input and output.
 
-    An MCP client starts this, and speaks to it on standard input and output. Inside a run of the same
-    agent, it joins that run.
+    It needs the `mcp` extra. Inside a run of the same agent, it joins that run.
     """
     from ops_agents.legs.context import checked_scope
 

@@ -31,11 +31,28 @@ from ops_console.store.record import Record
     "report --since 7d --markdown > week.md",
     "report --json | jq .needs_you",
 )
-@click.option("--night", metavar="DATE|tonight", help="By the date it began. Default: the one just ended.")
+@click.option(
+    "--night",
+    metavar="DATE|tonight",
+    help="The night, by the date on which it began. Default: the one just ended.",
+)
 @since_option
 @click.option("--markdown", is_flag=True, help="Print Markdown.")
 def show_report(night: str | None, since: float | None, markdown: bool) -> None:
-    """What a night or a longer time brought, and what needs you. Exits with 1 if anything does."""
+    """Report on a night or a longer period. Exits 1 if anything needs you.
+
+    Gaps in what was watched do not change the exit status: test `watched` (a share) or `blind_spots` in the
+    JSON. Their kinds are not_watching, events_missing, events_rejected, did_not_run, no_input and
+    not_reviewed.
+
+    Other JSON keys: night, is_period, timezone, began_at, ends_at, made_at, finished, first_watched_at,
+    needs_you, failures, failures_since, history, recovered, unfinished, repeating, silenced, cap, filed,
+    filed_tonight, admitted, waiting, new, runs, runs_by_agent, incidents, nudges, nudge_answers, challenges,
+    spend.
+
+    A failure has its latest run's tries, gave_up, retried_as and retry_state. A recovered or unfinished run
+    has tries, troubles, waited (seconds), resumes, verified_by, waits_for and goes_on_at.
+    """
     if markdown and wants_json():
         raise click.UsageError("give either --markdown or --json, not both")
     if night is not None and since is not None:

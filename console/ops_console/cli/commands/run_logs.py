@@ -30,7 +30,9 @@ _LOOK_EVERY = 0.1
 def logs(typed: str, follow: bool, raw: bool) -> None:
     """Print a run's output, with secrets masked.
 
-    If this host has no file of it, prints what reached the bus, and says where the rest is.
+    If this host has no file of it, prints the excerpts in the record, and says where the rest is. JSON keys:
+    run, text, source (file or record), left_out_bytes, note. With `--follow`, each addition is one line of
+    JSON.
     """
     warn_if_stale()
     run, begun = find(Run, typed), ""

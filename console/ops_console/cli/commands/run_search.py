@@ -43,8 +43,8 @@ _NARROWEST = 30
 def search_runs(words: tuple[str, ...], agent: str, since: float | None, limit: int | None) -> None:
     """Find a text in causes, replies, calls and output.
 
-    Lists each run once, with its newest line that has the text. The text may be part of a word. Letter case
-    and accents do not matter, and no character has a special meaning.
+    Lists each run once, with its newest matching line. The text may be part of a word; case and accents do
+    not matter, and no character is special. JSON keys: run, agent, at, text.
     """
     if words == ("-h",):
         say(click.get_current_context().get_help())

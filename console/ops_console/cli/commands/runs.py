@@ -25,7 +25,7 @@ RECEIPT_WITHIN = 1.0  # Seconds to wait for the agent to confirm a nudge or a st
 
 @group("runs", "runs list --state lost", "runs show r-4wg", "runs logs r-4wg", "runs stop r-4wg")
 def runs() -> None:
-    """List, inspect, nudge, stop, retry and resume runs. An id may be cut short."""
+    """List, inspect, nudge, stop, retry and resume runs."""
 
 
 runs.add_command(logs)
@@ -53,7 +53,12 @@ def list_runs(agent: str, states: tuple[str, ...], since: float | None, limit: i
 
 @runs.row_command("show", "runs show r-4wg", "runs show r-4wg --json")
 def show(typed: str) -> None:
-    """Show a run: its cause, command, last words, changes, legs and turns."""
+    """Show a run: its cause, command or prompt, last words, models, git changes, legs and turns.
+
+    JSON keys include id, agent, scope, state, reason, cause, started_at, ended_at, tokens, cost_usd,
+    verified_by, retry_of, setbacks, gave_up and changes, as in `list`; and command, prompt, last_words and
+    models.
+    """
     warn_if_stale()
     print_details(view_of(Run, typed, run_details if wants_json() else for_people))
 
@@ -61,7 +66,7 @@ def show(typed: str) -> None:
 @runs.row_command("nudge", "runs nudge r-4wg", 'runs nudge r-4wg "Skip the images."')
 @click.argument("text", required=False)
 def nudge(typed: str, text: str | None) -> None:
-    """Ask a run to act, or to say that it is done."""
+    """Send TEXT to a run's model, or ask it to carry on. Prints sent, received or undelivered."""
     run = find(Run, typed)
     if not run.is_open:
         raise Failure(f"run {run.id} has ended: it is {run.state}, so there is nobody to nudge")
@@ -70,16 +75,16 @@ def nudge(typed: str, text: str | None) -> None:
 
 @runs.row_command("stop", "runs stop r-4wg", 'runs stop r-4wg --reason "wrong branch"')
 @click.option("--reason", default="", help="Told to the agent, and kept in the record.")
-@click.option("--leg", type=click.IntRange(min=1), help="Stop only this leg, and no successor.")
+@click.option("--leg", type=click.IntRange(min=1), help="Stop only this leg.")
 def stop(typed: str, reason: str, leg: int | None) -> None:
-    """Stop a run, successors included."""
+    """Stop a run, including any later legs."""
     run = find(Run, typed)
     _order(run, StopOrdered(run=run.id, leg=leg, reason=reason))
 
 
 @runs.row_command("retry", "runs retry r-4wg")
 def retry(typed: str) -> None:
-    """Start an ended run's command afresh, as a new run."""
+    """Start an ended job's or wrapped run's command again, as a new run."""
     start_again(typed, resumes=False)
 
 

@@ -21,7 +21,7 @@ from ops_console.rules.schedules.sensors import Sensor
 @json_option
 @click.pass_context
 def sensors(context: click.Context) -> None:
-    """List the sensors, with their actual against their configured cadence."""
+    """List the sensors, with how often each should run and how often it does."""
     if context.invoked_subcommand:
         return
     with read() as record, record.snapshot():
@@ -36,7 +36,7 @@ def sensors(context: click.Context) -> None:
 @sensors.subcommand("show", "sensors show audit --limit 100")
 @click.argument("name", shell_complete=ids_of("sensor"))
 @click.option(
-    "--limit", type=click.IntRange(min=0), default=20, show_default=True, help="The latest results."
+    "--limit", type=click.IntRange(min=0), default=20, show_default=True, help="How many results to show."
 )
 def show(name: str, limit: int) -> None:
     """Show a sensor and its results, the newest first."""
@@ -47,13 +47,25 @@ def show(name: str, limit: int) -> None:
 @sensors.subcommand("github-prs", "sensors github-prs acme/site acme/api --priority 2", json=False)
 @click.argument("repositories", metavar="OWNER/NAME...", nargs=-1, required=True)
 @click.option(
-    "--url", default="https://api.github.com/graphql", envvar="GITHUB_GRAPHQL_URL", show_default=True
+    "--url",
+    default="https://api.github.com/graphql",
+    envvar="GITHUB_GRAPHQL_URL",
+    show_default=True,
+    help="The GraphQL endpoint.",
 )
 @click.option("--drafts", is_flag=True, help="Include drafts.")
-@click.option("--priority", type=click.IntRange(1, LOWEST_PRIORITY), default=DEFAULT_PRIORITY)
+@click.option(
+    "--priority",
+    type=click.IntRange(1, LOWEST_PRIORITY),
+    default=DEFAULT_PRIORITY,
+    help="The tasks' priority.",
+)
 @click.option("--done-when", default="The pull request has a review.", help="The tasks' closing condition.")
 def github_prs(repositories: tuple[str, ...], url: str, drafts: bool, priority: int, done_when: str) -> None:
-    """A sensor: prints a task for each open pull request. It needs GITHUB_TOKEN."""
+    """A ready-made sensor that prints a task for each open pull request. It needs `GITHUB_TOKEN`.
+
+    The task of a pull request that was merged or closed is dropped.
+    """
     from ops_agents.jobs.github import GitHubError, open_pull_requests, task_for
 
     if bad := [each for each in repositories if not re.fullmatch(r"[\w.-]+/[\w.-]+", each)]:

@@ -20,7 +20,10 @@ _LOG_FORMAT = "%(asctime)s %(levelname)s %(message)s"
 
 @command("up", "up", "up --at-boot")
 @click.option(
-    "--at-boot", is_flag=True, help="Have a systemd user unit or a launchd agent run it from now on."
+    "--at-boot",
+    is_flag=True,
+    help="Install a systemd user unit, or a launchd agent (which starts at login). It will not have "
+    "your shell's variables. To undo it, run `down` and remove the file that it names.",
 )
 def up(at_boot: bool) -> None:
     """Start the watch in the background, and return when it is ready."""
@@ -65,7 +68,11 @@ def down() -> None:
 
 @command("status", "status", "status --json | jq -r .metrics_url")
 def show_status() -> None:
-    """Say whether the watch is on. Exit status 1 if it is not."""
+    """Say whether the watch is on, and exit 1 if it is not.
+
+    JSON keys: home, watching, service_pid, server_pid, bus_url, metrics_url, otlp_url, leader, events,
+    rejected_events, edits_not_in_force, troubles.
+    """
     from ops_console.service.status import status_of
 
     status = status_of(Home.find())
@@ -98,10 +105,10 @@ def run_service(take_over: bool) -> None:
 
 @click.command(epilog=epilog("sidecar") + "\n  NATS_URL=tls://bus.example.com:4222 ops-console sidecar")
 def sidecar() -> None:
-    """Serve this host's agents from a shared bus, until interrupted.
+    """Connect this host's agents to a shared bus, until interrupted.
 
-    It ships what dead processes left, follows transcripts, and runs this host's sensors and workers.
-    The service has one built in, so it is needed only on other hosts.
+    It sends the events that dead processes left, follows transcripts, and runs this host's jobs, sensors and
+    workers. The service has one built in, so only other hosts need it.
     """
     import asyncio
 
@@ -155,7 +162,11 @@ def _name_variables_left_behind(home: Home, config: Config) -> None:
 @command("doctor", "doctor", "doctor --prometheus http://127.0.0.1:9090")
 @click.option("--prometheus", metavar="URL", help="Also ask this Prometheus whether it scrapes the service.")
 def doctor(prometheus: str | None) -> None:
-    """Check the whole path from agent to scrape, and say how to mend it. Exit status 1 on a failure."""
+    """Check the setup, and say how to fix each fault.
+
+    It checks the home, record, config, hooks, jobs, bus, service and destinations, and sends a test event.
+    Exits 1 on a failure, but not on a warning.
+    """
     from ops_console.doctor import examine
 
     results = []
@@ -176,7 +187,7 @@ def notices() -> None:
 
 @notices.subcommand("test", "notify test", "notify test --json")
 def test() -> None:
-    """Send a notice to each of notify.urls now, quiet hours or not. It needs no running service."""
+    """Send a notice to each of `notify.urls` now, even in quiet hours. Exits 1 if any fails."""
     home = Home.find()
     config = load_config(home.config)
     if not config.notify.urls:

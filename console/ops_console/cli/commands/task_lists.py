@@ -50,7 +50,12 @@ _HEADINGS = {
     "and one list does not close what another has open.",
 )
 def import_list(path: Path, name: str, day_first: bool | None, same_ids: bool | None) -> None:
-    """Read a list in CSV, Markdown, JSON or JSON Lines, and register it."""
+    """Import a task list in CSV, Markdown, JSON or JSON Lines, and follow it under a name.
+
+    Exports of Jira, Linear and GitHub work as they are. The columns are id (required), subject, done_when,
+    state, completed, priority, detail, parent, source, created_at, closed_at and not_before, or common
+    synonyms such as title and status. A file may have 64 MiB and 250,000 rows; one bad row refuses it all.
+    """
     with read() as record:
         others = {each.path: each.id for each in record.open(TaskList) if each.id != name}
         registered = record.get(TaskList, name)
@@ -102,10 +107,14 @@ def forget(name: str) -> None:
 
 
 @command("sync", "tasks sync", "tasks sync --output /tmp/synced", "tasks sync --write")
-@click.option("--output", type=click.Path(path_type=Path), help="A folder for every list, or a file for one.")
+@click.option(
+    "--output",
+    type=click.Path(path_type=Path),
+    help="Write the result to this folder, or to this file for one list.",
+)
 @click.option("--write", "in_place", is_flag=True, help="Back up the files, and update them.")
 def sync(output: Path | None, in_place: bool) -> None:
-    """Fill each list's empty fields from the others.
+    """Fill each list's empty fields from the other lists.
 
     It overwrites nothing, and by default only shows a diff.
     """
@@ -136,7 +145,7 @@ def sync(output: Path | None, in_place: bool) -> None:
     "--use", "winner", required=True, help="The list whose condition is right, or `console` for your edit."
 )
 def settle(typed: str, winner: str) -> None:
-    """Settle a difference: back up the other lists, and overwrite the task's condition in them."""
+    """Give a task one list's closing condition in all the lists, after backing them up."""
     sources = _read_sources()
     versions = next((task for task in sources.tasks if task.id.casefold() == typed.casefold()), None)
     if versions is None:
@@ -166,9 +175,9 @@ def settle(typed: str, winner: str) -> None:
     "--limit", type=click.IntRange(min=0), default=50, help="Tasks to print of each kind; JSON has all."
 )
 def check(limit: int) -> None:
-    """Report closing conditions that are missing or disagree.
+    """Report closing conditions that are missing or that differ between lists. Exits 1 if there are any.
 
-    It reads every list again, and exits 1 if it finds any.
+    The kinds are no_condition, boilerplate, empty_in_one and differ.
     """
     report = _read_sources().check_conditions()
     say_json(report)

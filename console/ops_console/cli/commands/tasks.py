@@ -52,7 +52,9 @@ reason_option = click.option("--reason", default="", help="Kept in its history."
 def field_options(command: Any) -> Any:
     for option in (
         click.option(
-            "--not-before", type=Parsed("when", _moment), help="A local time, a wait such as 2h, or now."
+            "--not-before",
+            type=Parsed("when", _moment),
+            help="When it may start: a local time, a wait such as 2h, or now.",
         ),
         click.option(
             "--check",
@@ -88,7 +90,11 @@ def tasks() -> None:
 @click.option("--source", help="Only tasks from this source or list.")
 @click.option("--parent", help="Only the subtasks of this task.")
 def list_tasks(states: tuple[str, ...], source: str | None, parent: str | None, limit: int | None) -> None:
-    """List tasks. Cycles, time and cost include failed attempts and subtasks."""
+    """List tasks.
+
+    In JSON, cycles (attempts), elapsed_seconds and cost_usd include failed attempts and subtasks, and
+    runs_without_cost counts the runs whose cost is unknown.
+    """
     with read() as record, record.snapshot():
         under = record.find(Task, parent).id if parent else ""
         found = record.rows(Task, state=states, parent=under, newest_first=True)
@@ -126,8 +132,8 @@ def show(typed: str) -> None:
 )
 @click.argument("subject", required=False)
 @field_options
-@click.option("--parent", envvar="OPS_TASK_ID", help="Its parent. Inside a worker, the task at hand.")
-@click.option("--key", help="Open tasks with one key are one task.")
+@click.option("--parent", envvar="OPS_TASK_ID", help="Its parent task. Inside a worker, the current task.")
+@click.option("--key", help="Open tasks with the same key merge.")
 @click.option("--source", help="Where it comes from; `operator` by default.")
 @click.option("--finding", help="Make a task of this filed finding, which it resolves when done.")
 def add(finding: str | None, parent: str | None, checks: tuple[str, ...], **fields: Any) -> None:
@@ -154,7 +160,7 @@ def add(finding: str | None, parent: str | None, checks: tuple[str, ...], **fiel
 
 
 @tasks.row_command("edit", "tasks edit t-4f2 --priority 1", 'tasks edit t-4f2 --done-when ""', metavar="ID")
-@click.option("--subject")
+@click.option("--subject", help="The new subject.")
 @field_options
 def edit(typed: str, checks: tuple[str, ...], **fields: Any) -> None:
     """Change an open task. An edit that would have no effect is refused."""
@@ -185,7 +191,7 @@ def edit(typed: str, checks: tuple[str, ...], **fields: Any) -> None:
 )
 @reason_option
 def close(typed: str, drop: bool, reason: str) -> None:
-    """Close a task. If it has checks, they run now and must pass."""
+    """Close a task. If it has checks, they run now, and the exit status is 1 unless all pass."""
     task = find(Task, typed)
     if not write(TaskDecided(task=task.id, decision="drop" if drop else "close", reason=reason)):
         return
@@ -201,10 +207,7 @@ def close(typed: str, drop: bool, reason: str) -> None:
 @reason_option
 @click.option("--recurring", is_flag=True, help="It is meant to come back, however often it is done.")
 def retry(typed: str, reason: str, recurring: bool) -> None:
-    """Give a task a fresh set of attempts, from now.
-
-    It may be blocked, deferred, dropped by you, or waiting for a worker that is paused.
-    """
+    """Give a blocked, deferred or dropped task a fresh set of attempts, and end any pause of its worker."""
     task = find(Task, typed)
     if write(TaskDecided(task=task.id, decision="retry", reason=reason, recurring=recurring)):
         _print_task(task.id, "retried")
@@ -251,7 +254,7 @@ def _print_task(task_id: str, what: str) -> None:
 def patterns(as_of: datetime | None, dismiss: str | None) -> None:
     """List recurring work.
 
-    Similar subjects, and chains of sources, that came up three times or more in 7 days.
+    That is similar subjects, or chains of sources, that came up three times or more in 7 days.
     """
     with read() as record, record.snapshot():
         until = as_of.replace(tzinfo=UTC).timestamp() if as_of else max(time.time(), record.clock().now + 1)

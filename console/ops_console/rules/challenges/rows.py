@@ -9,7 +9,16 @@ from ops_console.rules.findings.rows import Finding, Statement
 
 ClaimValue = int | float | str | bool
 ChallengeState = Literal[
-    "open", "answered", "disputed", "unanswered", "conceded", "dropped", "upheld", "overruled", "moot"
+    "open",  # It waits for the author's answer.
+    "answered",  # The author has defended, and the challenger must accept or press.
+    "disputed",  # The challenger pressed after a second defence. It needs your ruling.
+    # One side was silent for `challenges.answer_within`. It needs you; a late answer still counts.
+    "unanswered",
+    "conceded",  # The author gave way. The finding is withdrawn, unless it was filed.
+    "dropped",  # The challenger accepted the defence.
+    "upheld",  # You ruled for the challenger. The finding is withdrawn, unless it was filed.
+    "overruled",  # You ruled for the author. That challenger cannot challenge the finding again.
+    "moot",  # Its target is gone, or the two claims now agree.
 ]
 
 FOR_OPERATOR = ("disputed", "unanswered")
@@ -83,7 +92,11 @@ class Claim(Statement):
         make_again=({"withdrawn"}, "standing"),
     )
 
-    state: Literal["standing", "challenged", "withdrawn"]
+    state: Literal[
+        "standing",  # No challenge to it is unsettled.
+        "challenged",  # A challenge to it is unsettled.
+        "withdrawn",  # It lost a challenge.
+    ]
     key: str
     value: ClaimValue
     method: str
@@ -125,7 +138,12 @@ class Review(Row):
         discount=({"pending", "passed"}, "not_reviewed"),
     )
 
-    state: Literal["pending", "passed", "challenged", "not_reviewed"]
+    state: Literal[
+        "pending",  # It waits for the reviewer.
+        "passed",  # The reviewer checked the finding or claim, and could not refute it.
+        "challenged",  # The reviewer raised a challenge.
+        "not_reviewed",  # The reviewer gave no verdict in time, or passed it without checking anything.
+    ]
     target: str
     revision: int
     title: str

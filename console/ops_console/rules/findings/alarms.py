@@ -15,10 +15,29 @@ from ops_console.rules.incidents import (
 
 # A critical finding has one incident. Its kind tells whether there was a slot when it was raised.
 CRITICAL_FINDING = IncidentKind(
-    "critical_finding", is_noun=True, topic="critical", line="critical", ignores_mute=True
+    "critical_finding",
+    raised="A finding is or becomes critical, and is filed.",
+    clears="The finding is gone, or no longer critical.",
+    is_noun=True,
+    topic="critical",
+    line="critical",
+    ignores_mute=True,
 )
-CRITICAL_WAITING = IncidentKind("critical_waiting", topic="critical", line="critical", ignores_mute=True)
-RECURRING_FINDING = IncidentKind("recurring_finding", is_noun=True, reminds=False)
+CRITICAL_WAITING = IncidentKind(
+    "critical_waiting",
+    raised="A critical finding is not filed, as when the cap has no slot for it.",
+    clears="The finding is gone, or no longer critical.",
+    topic="critical",
+    line="critical",
+    ignores_mute=True,
+)
+RECURRING_FINDING = IncidentKind(
+    "recurring_finding",
+    raised="A finding comes back after `tasks.max_attempts` fixes.",
+    clears="You dismiss or resolve it.",
+    is_noun=True,
+    reminds=False,
+)
 _CRITICAL = (CRITICAL_FINDING, CRITICAL_WAITING)
 _MAX_TITLE = 300
 

@@ -7,7 +7,16 @@ from ops_bus.value import Value
 from ops_console.kernel import Queues, Row, Transitions
 
 FindingState = Literal[
-    "waiting", "admitted", "held", "grouped", "filed", "stale", "dismissed", "resolved", "withdrawn", "merged"
+    "waiting",  # It has no slot under the cap, and competes whenever one is free.
+    "admitted",  # It has a slot, and is filed when the night ends.
+    "held",  # It cannot get a slot, because it is challenged or keeps coming back after fixes.
+    "grouped",  # It shares a cause with another finding, which competes for both.
+    "filed",  # It was sent to the destinations in `[filing]`, or else to the top of the report.
+    "stale",  # Its agent has stopped reporting it. If it is reported again, it competes again.
+    "dismissed",  # You dismissed it. It returns only if it is reported as more severe.
+    "resolved",  # It is fixed. If it is reported again, it reopens.
+    "withdrawn",  # It lost a challenge.
+    "merged",  # It is part of another finding.
 ]
 
 Change = Literal["", "new", "back", "worse"]

@@ -16,7 +16,13 @@ from ops_console.rules.incidents import Incident, IncidentKind, clear_incident, 
 from ops_console.rules.loops.detectors import overlap
 from ops_console.rules.runs.rows import Run
 
-REPEATED_RUN = IncidentKind("repeated_run", is_noun=True, reminds=False)
+REPEATED_RUN = IncidentKind(
+    "repeated_run",
+    raised="`loops.same_run` runs in a row leave one call failing and give the same answer.",
+    clears="A run no longer leaves that call failing.",
+    is_noun=True,
+    reminds=False,
+)
 REMEMBERED_FOR = 14 * DAY
 _FAILURES = 8
 _QUOTED = 150

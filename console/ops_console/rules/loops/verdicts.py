@@ -16,7 +16,12 @@ from ops_console.rules.runs.legs import leg_of
 from ops_console.rules.runs.orders import judge_by_loop, order_to_end, send_to_run
 from ops_console.rules.runs.rows import REPORTED, Run
 
-LOOP = IncidentKind("loop", is_noun=True)
+LOOP = IncidentKind(
+    "loop",
+    raised="A detector in `[loops]` fires, or an agent CLI's own guard ends a loop.",
+    clears="The run ends.",
+    is_noun=True,
+)
 GRACE = 3  # Further sightings before a stop, so that the nudge has time to arrive and to work.
 _QUOTED = 80
 _IN_ORDER = ("", "python", BY_TELEMETRY)  # Such runs report a turn before its results. A CLI's hooks may not.

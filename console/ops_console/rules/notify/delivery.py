@@ -22,7 +22,11 @@ from ops_console.rules.notify.rows import GITHUB, UNDELIVERED, Delivery, Destina
 from ops_console.rules.notify.settling import deliveries_of, drop, edition_of, heard, resume
 from ops_console.rules.watch.nights import ONE_DAY
 
-DESTINATION_FAILING = IncidentKind("destination_failing")
+DESTINATION_FAILING = IncidentKind(
+    "destination_failing",
+    raised="A retry to a tracker, a notice address or the dead-man address fails.",
+    clears="It works.",
+)
 LONGEST_PAUSE = 3600
 
 

@@ -26,12 +26,35 @@ from ops_console.rules.runs.rows import ALIVE, REPORTED, Leg, Run
 DEATHS = "deaths"  # A topic of notices.
 
 # Each is named after the state in which its run ended.
-SILENT_STOP = IncidentKind("silent_stop", topic=DEATHS, is_noun=True)
-OUT_OF_TIME = IncidentKind("out_of_time", topic=DEATHS)
-OVER_SPEND = IncidentKind("over_spend")
-FAILED = IncidentKind("failed", topic=DEATHS)
-LOST = IncidentKind("lost", topic=DEATHS, from_silence=True, needs_heartbeats=True)
-HANDOFF_DROPPED = IncidentKind("handoff_dropped", topic=DEATHS, from_silence=True)
+SILENT_STOP = IncidentKind(
+    "silent_stop",
+    raised="A run ends in that state.",
+    clears="You acknowledge it.",
+    topic=DEATHS,
+    is_noun=True,
+)
+OUT_OF_TIME = IncidentKind(
+    "out_of_time", raised="A run ends in that state.", clears="You acknowledge it.", topic=DEATHS
+)
+OVER_SPEND = IncidentKind("over_spend", raised="A run ends in that state.", clears="You acknowledge it.")
+FAILED = IncidentKind(
+    "failed", raised="A run ends in that state.", clears="You acknowledge it.", topic=DEATHS
+)
+LOST = IncidentKind(
+    "lost",
+    raised="A leg sends no heartbeat for `legs.lost_after`.",
+    clears="The leg reports again.",
+    topic=DEATHS,
+    from_silence=True,
+    needs_heartbeats=True,
+)
+HANDOFF_DROPPED = IncidentKind(
+    "handoff_dropped",
+    raised="No next leg starts within `legs.handoff_within`.",
+    clears="One starts.",
+    topic=DEATHS,
+    from_silence=True,
+)
 INCIDENT_OF_ENDING = {
     kind.name: kind for kind in (SILENT_STOP, OUT_OF_TIME, OVER_SPEND, FAILED, LOST, HANDOFF_DROPPED)
 }

@@ -7,11 +7,40 @@ from ops_console.kernel import Row, Sender, World, on, when_due
 from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident, withdraw_incident
 from ops_console.rules.runs.rows import Leg, Run
 
-UNOBSERVED = IncidentKind("unobserved", from_silence=True, needs_heartbeats=True)
-NO_PROGRESS = IncidentKind("no_progress", needs_heartbeats=True)
-NEEDS_YOU = IncidentKind("needs_you", is_wait=True, needs_heartbeats=True)
-RATE_LIMITED = IncidentKind("rate_limited", is_wait=True, needs_heartbeats=True)
-IDLE_AFTER_RESET = IncidentKind("idle_after_reset", is_wait=True, needs_heartbeats=True)
+UNOBSERVED = IncidentKind(
+    "unobserved",
+    raised="A sidecar that sends heartbeats for sessions goes silent.",
+    clears="The sidecar is back.",
+    from_silence=True,
+    needs_heartbeats=True,
+)
+NO_PROGRESS = IncidentKind(
+    "no_progress",
+    raised="A live leg has no turn, tool call or plain command's output for `legs.no_progress_after`.",
+    clears="It acts or ends.",
+    needs_heartbeats=True,
+)
+NEEDS_YOU = IncidentKind(
+    "needs_you",
+    raised="A leg has waited for a person for `legs.needs_you_after`.",
+    clears="It goes on or ends.",
+    is_wait=True,
+    needs_heartbeats=True,
+)
+RATE_LIMITED = IncidentKind(
+    "rate_limited",
+    raised="A leg waits at a usage limit.",
+    clears="It goes on or ends, and then no longer needs you.",
+    is_wait=True,
+    needs_heartbeats=True,
+)
+IDLE_AFTER_RESET = IncidentKind(
+    "idle_after_reset",
+    raised="A leg still waits `legs.no_progress_after` after its usage limit reset.",
+    clears="It goes on or ends.",
+    is_wait=True,
+    needs_heartbeats=True,
+)
 _STALLS = {kind.name: kind for kind in (NO_PROGRESS, NEEDS_YOU, RATE_LIMITED, IDLE_AFTER_RESET)}
 TIME_TO_RECOVER = 120  # For a wrapper with retries to end a hang, before that is an incident.
 

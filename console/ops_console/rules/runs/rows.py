@@ -10,7 +10,16 @@ from ops_bus.value import Value
 from ops_console.kernel import Queues, Row, Transitions
 from ops_console.rules.incidents import job_of
 
-RunState = Status | Outcome | Literal["handing_off", "unobserved", "lost", "handoff_dropped"]
+RunState = (
+    Status
+    | Outcome
+    | Literal[
+        "handing_off",  # A leg has started the next one, which has not reported yet.
+        "unobserved",  # The sidecar that sends its heartbeats is silent, so nothing is known.
+        "lost",  # No heartbeat came for `legs.lost_after`. A later report reverses this.
+        "handoff_dropped",  # No next leg reported within `legs.handoff_within`. A later report reverses this.
+    ]
+)
 
 ALIVE: tuple[str, ...] = get_args(Status)
 REPORTED: tuple[str, ...] = get_args(Outcome)

@@ -11,8 +11,18 @@ from ops_console.rules.runs.rows import Leg, Run
 from ops_console.rules.schedules.turnover import Turnover
 from ops_console.rules.watch.state import WatchState, is_watching
 
-MISSED_RUN = IncidentKind("missed_run", is_noun=True, from_silence=True)
-TOO_OFTEN = IncidentKind("too_often")
+MISSED_RUN = IncidentKind(
+    "missed_run",
+    raised="A scheduled or requested run did not start in time, or one of the agent's usual scopes did not.",
+    clears="A run starts, in that scope.",
+    is_noun=True,
+    from_silence=True,
+)
+TOO_OFTEN = IncidentKind(
+    "too_often",
+    raised="An agent starts `too_often` runs in one scope where its schedule has one.",
+    clears="It keeps to its schedule for two periods.",
+)
 EARLY = 60  # Seconds by which a host's clock may run ahead of the bus's.
 SMALL_STEP = 3 * 3600  # As for cron: a clock that goes back by less repeats no fixed time.
 BACKLOG = 1  # Starts that arrive closer than this were held in an outbox, and say nothing about pace.

@@ -11,7 +11,14 @@ from ops_console.rules.incidents import IncidentKind, clear_incident, holding_in
 from ops_console.rules.runs.rows import Leg, Run
 from ops_console.rules.schedules.agents import due_after
 
-OVERLAP = IncidentKind("overlap", is_noun=True, needs_heartbeats=True)
+OVERLAP = IncidentKind(
+    "overlap",
+    raised="Three scheduled runs in one scope are alive at once, or two for as long as `grace`. With no "
+    "schedule, it takes four that look started by cron.",
+    clears="At most one is left.",
+    is_noun=True,
+    needs_heartbeats=True,
+)
 PILE = 3  # Runs of this many due times need not overlap for as long as `grace`.
 UNDECLARED_PILE = 4
 _LOOKED_AT = 100  # Of a job's open runs, at either end.

@@ -13,8 +13,12 @@ from ops_console.kernel import Refused, Row, Transitions, World, answers, on, wh
 from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident
 from ops_console.rules.watch.state import fate_of, is_folded
 
-SENSOR_FAILING = IncidentKind("sensor_failing")
-SENSOR_OVERDUE = IncidentKind("sensor_overdue")
+SENSOR_FAILING = IncidentKind(
+    "sensor_failing", raised="A sensor fails `incident_after` times in a row.", clears="It succeeds."
+)
+SENSOR_OVERDUE = IncidentKind(
+    "sensor_overdue", raised="No sidecar runs a due sensor within `legs.lost_after`.", clears="It runs."
+)
 WORKFLOW_REVIEW = "workflow-review"
 STARTS_KEPT = 11
 
@@ -34,7 +38,13 @@ class Sensor(Row):
         be_missed=(_AT_REST, "overdue"),
     )
 
-    state: Literal["new", "running", "ok", "failing", "overdue"]
+    state: Literal[
+        "new",  # It has not run yet.
+        "running",  # It is running now.
+        "ok",  # Its last run succeeded, even if it found nothing.
+        "failing",  # Its last run failed, or its sidecar reported no result.
+        "overdue",  # No sidecar ran it within `legs.lost_after`.
+    ]
     schedule: str  # In words.
     next_at: float
     slot: float = 0.0  # When the latest run was meant to start.

@@ -8,7 +8,11 @@ from ops_console.rules.tasks.pauses import Pause
 from ops_console.rules.tasks.rows import Attempt, Task
 from ops_console.rules.tasks.takers import has_work, takers_of
 
-WORKER_OVERDUE = IncidentKind("worker_overdue")
+WORKER_OVERDUE = IncidentKind(
+    "worker_overdue",
+    raised="Tasks wait `legs.lost_after` for a worker that no sidecar runs.",
+    clears="One is taken, or none waits.",
+)
 _ANY_HOST = ""
 
 

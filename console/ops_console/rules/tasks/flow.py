@@ -10,7 +10,9 @@ from ops_console.rules.incidents import IncidentKind, clear_incident, raise_inci
 from ops_console.rules.tasks.conditions import checks_in
 from ops_console.rules.tasks.rows import CLOSED, Check, Task
 
-TASK_BLOCKED = IncidentKind("task_blocked", is_wait=True)
+TASK_BLOCKED = IncidentKind(
+    "task_blocked", raised="A task becomes `blocked`.", clears="The task moves on.", is_wait=True
+)
 _BY_SUBTASKS = "its subtasks"
 HELD = "held until you retry it, or the stopped task"
 

@@ -19,7 +19,9 @@ from ops_console.rules.tasks.pauses import Pause, holds_back, note_answer, set_b
 from ops_console.rules.tasks.rows import Attempt, Task
 from ops_console.rules.tasks.takers import queues_of
 
-WORKER_UNFIT = IncidentKind("worker_unfit")
+WORKER_UNFIT = IncidentKind(
+    "worker_unfit", raised="A worker lacks its program or a credential.", clears="It starts."
+)
 # Exit status 0 may yet yield to a silent stop, which hooks and transcripts report a moment later.
 SETTLING_SECONDS = 2.0
 PROBE_AMONG = 100  # The most urgent tasks.

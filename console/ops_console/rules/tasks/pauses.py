@@ -20,7 +20,12 @@ from ops_console.rules.tasks import flow
 from ops_console.rules.tasks.rows import Attempt, Task
 from ops_console.rules.tasks.takers import has_work, takers_of
 
-WORKER_PAUSED = IncidentKind("worker_paused", is_wait=True)
+WORKER_PAUSED = IncidentKind(
+    "worker_paused",
+    raised="A worker waits out a usage limit, an outage or a refused key.",
+    clears="The provider answers. Only a refused key then still needs you.",
+    is_wait=True,
+)
 
 LONGEST_BACKOFF = 1800.0
 KEY_PAUSE = 3600.0  # A key is often mended where the watch cannot see it, as by logging in.

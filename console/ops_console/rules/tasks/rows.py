@@ -7,7 +7,15 @@ from ops_bus.ids import content_id
 from ops_console.kernel import Queues, Row, Transitions
 
 TaskState = Literal[
-    "open", "deferred", "running", "waiting", "checking", "blocked", "done", "dropped", "failed"
+    "open",  # A worker may take it.
+    "deferred",  # It waits for its not-before time, or for the pause after a failure.
+    "running",  # A worker is on it.
+    "waiting",  # It waits for its subtasks.
+    "checking",  # It waits for its check.
+    "blocked",  # It needs you, for instance after `tasks.max_attempts` failures.
+    "done",  # It is finished; `verified_by` says what confirmed that.
+    "dropped",  # It is no longer wanted.
+    "failed",  # Its task list says that it failed.
 ]
 
 TASK_STATES: tuple[str, ...] = get_args(TaskState)
@@ -19,10 +27,7 @@ RESTORED = "restored from a backup"  # How the reason begins of work that a merg
 
 
 class Task(Row):
-    """A piece of work in the queue.
-
-    `waiting` is for its subtasks, and `blocked` for the operator. Only a list's task ends `failed`.
-    """
+    """A piece of work in the queue."""
 
     table = "task"
     parent_field = "parent_task"

@@ -7,7 +7,12 @@ from ops_console.kernel import Sender, World, on, on_change
 from ops_console.rules.incidents import IncidentKind, clear_incident, find_incident, raise_incident
 from ops_console.rules.tasks.rows import Task
 
-NO_WORKER = IncidentKind("no_worker", is_wait=True)
+NO_WORKER = IncidentKind(
+    "no_worker",
+    raised="No worker takes a subtask that its parent waits for.",
+    clears="One does, or either task moves on.",
+    is_wait=True,
+)
 
 
 def queues_of(worker: WorkerTable) -> list[str]:

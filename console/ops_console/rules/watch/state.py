@@ -19,7 +19,12 @@ from ops_console.rules.incidents import (
     raise_incident,
 )
 
-BLIND_SPOT = IncidentKind("blind_spot", reminds=False)
+BLIND_SPOT = IncidentKind(
+    "blind_spot",
+    raised="Events were lost by the stream or on a full disk, or telemetry was refused.",
+    clears="You acknowledge it.",
+    reminds=False,
+)
 
 
 class WatchState(Row):

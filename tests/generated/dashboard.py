@@ -1,4 +1,4 @@
-"""The files in config/ that are generated. `make config` writes them, and a test keeps them current."""
+"""The Grafana dashboard."""
 
 import json
 
@@ -13,10 +13,6 @@ from grafana_foundation_sdk.models.dashboard import (
     ValueMappingResult,
 )
 
-from ops_bus.config.file import example_config
-from tests.support.paths import ROOT
-
-CONFIG = ROOT / "config"
 SOURCE = DataSourceRef(type_val="prometheus", uid="${datasource}")
 OPEN = 'state=~"running|idle|needs_you|rate_limited|handing_off|unobserved"'
 # A series outlives its last scrape by five minutes if Prometheus did not see it end, as across a restart.
@@ -163,10 +159,3 @@ def grafana_dashboard():
     for number, panel in enumerate(model["panels"], 1):
         panel["id"] = number
     return json.dumps(model, indent=2, sort_keys=True) + "\n"
-
-
-GENERATED = {"config.toml": example_config, "grafana/dashboards/ops-console.json": grafana_dashboard}
-
-if __name__ == "__main__":
-    for name, content in GENERATED.items():
-        (CONFIG / name).write_text(content())

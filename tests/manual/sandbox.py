@@ -22,7 +22,14 @@ _TOOLS = (
     "awk basename bash cat chmod cp curl cut date df dirname du echo env false find git grep head ln ls "
     "mkdir mktemp mv od printf rm sed seq sh sleep sort tail tar tee test touch tr true uname wc xargs"
 )
-_PYTHON_TOOLS = {"python": [], "python3": [], "pytest": ["-m", "pytest"], "ruff": ["-m", "ruff"]}
+_PYTHON_TOOLS = {
+    "claude": [str(ROOT / "tests/manual/claude.py")],
+    "ops-console": ["-P", "-m", "ops_console"],
+    "pytest": ["-m", "pytest"],
+    "python": [],
+    "python3": [],
+    "ruff": ["-m", "ruff"],
+}
 
 
 class Outcome(NamedTuple):
@@ -65,11 +72,11 @@ def _ip():
 
 
 def _install_programs(folder):
-    """Only these are on the page's PATH: no agent CLI, no service manager and no installer."""
+    """Only these are on the page's PATH: no real agent CLI, no service manager and no installer."""
     for name in _TOOLS.split():
         if found := shutil.which(name):
             (folder / name).symlink_to(found)
     (folder / "nats-server").symlink_to(program("nats-server", "nats-server"))
-    for name, words in (_PYTHON_TOOLS | {"ops-console": ["-P", "-m", "ops_console"]}).items():
+    for name, words in _PYTHON_TOOLS.items():
         (folder / name).write_text(f'#!/bin/sh\nexec {shlex.join([sys.executable, *words])} "$@"\n')
         (folder / name).chmod(0o755)

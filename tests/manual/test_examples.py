@@ -87,7 +87,7 @@ def test_every_block_parses_even_if_it_is_not_run(page, home):
         ("sh\npython -c 1/0 | cat", "printed an error"),
         ("sh\nsh -c 'exit 4'  # exits 3", "exit status 4"),
         ("sh\nif true", "did not get to the end"),
-        ("sh\nclaude -p Hello", "command not found"),
+        ("sh\ncodex exec Hello", "command not found"),
         ("python\nassert 1 == 2", "AssertionError"),
     ],
 )

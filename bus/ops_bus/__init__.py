@@ -11,7 +11,9 @@ __all__ = ["connect", "connect_async"]
 
 
 def connect(agent: str) -> "Client":
-    """A low-level client that sends `ops_bus.events` as `agent`. It returns at once, even with no bus."""
+    """A low-level client that sends events, such as `ops_bus.events.findings.FindingRaised`, as `agent`. It
+    returns at once, even with no bus.
+    """
     from ops_bus.client.clients import Client
     from ops_bus.home import Home
     from ops_bus.subjects import Role, Sender

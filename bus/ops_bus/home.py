@@ -12,7 +12,8 @@ class Home(NamedTuple):
     config file in the platform's config folder. Only your user can read what is created there.
 
     - `config.toml`, `last-good-config.toml`: the settings, and a copy that agents use while they are invalid.
-    - `record.db`, `backups/`: the SQLite record, and its copies.
+    - `record.db`, `backups/`: the SQLite record, and its copies. The service saves a deleted record as
+      `backups/rescued-*.db`.
     - `outbox/`, `reserve`: events that the bus does not have yet, and room for them if the disk fills.
     - `output/`, `search/`: runs' output, and a search index that you may delete.
     - `hooks/`, `otlp/`, `told/`: what hooks, telemetry and legs leave for the sidecar.

@@ -1,4 +1,7 @@
-"""The local bus: finds or fetches nats-server, and runs it on loopback for this user alone."""
+"""The local bus: finds or fetches nats-server, and runs it on loopback for this user alone.
+
+It has one token and no permissions, so whoever can read the token may send events under any name.
+"""
 
 import fcntl
 import os

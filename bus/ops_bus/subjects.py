@@ -8,7 +8,7 @@ A sender is a role (`agent`, `operator`, `service` or `sidecar`) and a name of 1
 - `ops.reply.ROLE.NAME.>`: answers and acknowledgements.
 - `ops.inbox.AGENT`: the agent's pending messages.
 - `ops.applied`: a signal that a service has committed.
-- `ops.bucket.AGENT`: a request to create the agent's checkpoint bucket.
+- `ops.bucket.AGENT`: a request to create the agent's checkpoint bucket, `ops-checkpoints-AGENT`.
 """
 
 import re

@@ -1,8 +1,7 @@
 """The Prometheus endpoint.
 
-The service serves these at `http://127.0.0.1:19464/metrics` (`metrics.listen`), with the usual
-`ops_process_*` metrics. Counters are read from the record, so they survive a restart, and are absent while it
-cannot be read. A standby reports the same figures, so do not sum over services.
+The service serves these at `/metrics` on `metrics.listen`, with the usual `ops_process_*` metrics. Counters
+are read from the record, so they survive a restart, and are absent while it cannot be read.
 """
 
 import time

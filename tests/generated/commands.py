@@ -1,6 +1,7 @@
 """docs/reference/commands.md, from click's tree of commands."""
 
 from collections import Counter
+from itertools import groupby
 
 import click
 
@@ -57,7 +58,7 @@ def usage(path, command, shared):
     options = [
         term(each) if each.required else f"[{each.opts[0]}]"
         for each in options_of(command)
-        if each.required or entry(each) in shared
+        if each.required or (entry(each) in shared and each.opts != ["--json"])
     ]
     words = [*options, *arguments] if arguments[:1] == ["-- COMMAND..."] else [*arguments, *options]
     return " ".join([*path, *words])
@@ -72,6 +73,23 @@ def section(path, command, shared):
     return [f"## {path[0]}" if len(path) == 1 else "", f"{line}<br>" + text.replace("\n\n", " "), own]
 
 
+def sections(commands, shared):
+    """Within a group, an option is described under the first command that has it."""
+    for _, group in groupby(commands, key=lambda each: each[0][0]):
+        known = set(shared)
+        for path, command in group:
+            yield from section(path, command, known)
+            known.update(map(entry, options_of(command)))
+
+
+def without_json(commands):
+    return [
+        " ".join(path)
+        for path, command in commands
+        if not isinstance(command, click.Group) and all(each.opts != ["--json"] for each in command.params)
+    ]
+
+
 def reference():
     commands = list(commands_below(main))
     uses = Counter(entry(option) for _, command in commands for option in options_of(command))
@@ -80,9 +98,11 @@ def reference():
         "Commands",
         described(main.name, main.help),
         bullets(map(entry, options_of(main))),
-        "`ops-console COMMAND --help` also shows examples. Several commands share these options:",
+        "`ops-console COMMAND --help` also shows examples. "
+        f"Every command takes `--json`, except {codes(without_json(commands))}. "
+        "An option in brackets is described in this list, or earlier in its command's section:",
         bullets(shared),
-        *(block for path, command in commands for block in section(path, command, shared)),
+        *sections(commands, shared),
         "## Files in the home",
         about(Home),
     )

@@ -53,15 +53,16 @@ def remark(field, comment):
 
 
 def fields_text(kind):
-    """All of its fields by name, then those of its own that the code explains."""
+    """Its docstring, and one list of its fields: those that need no remark, then the others."""
     comments = field_comments(kind)
     remarks = [
-        (f"`{each.name}`", remark(each, comments[each.name]))
-        for each in fields_of(kind)
-        if each.name in comments
+        (each, each.name in comments and remark(each, comments[each.name])) for each in fields_of(kind)
     ]
-    listed = f" Fields: {names(fields_of(kind))}." if fields_of(kind) else ""
-    return [about(kind) + listed, bullets(each for each in remarks if each[1])]
+    plain = names(each for each, text in remarks if not text)
+    explained = bullets((names([each]), text) for each, text in remarks if text)
+    if not explained:
+        return [about(kind) + f" Fields: {plain}." * bool(plain), ""]
+    return [about(kind), f"- {plain}\n" * bool(plain) + explained]
 
 
 def objects_in(kinds):
@@ -95,10 +96,8 @@ def reference():
         *(block for kind in of_agents if not issubclass(kind, LegEvent) for block in agent_event(kind)),
         "## Objects inside events",
         *(block for kind in objects_in(of_agents) for block in (f"### {kind.__name__}", *fields_text(kind))),
-        "## What ops-console itself sends",
-        about(Role),
-        bullets((role, codes(map(codec.tag_of, events_of(role)))) for role in Role if role is not Role.AGENT),
         "## On the wire",
         details(subjects),
+        about(Role),
         *fields_text(codec.Batch),
     )

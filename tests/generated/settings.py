@@ -10,7 +10,7 @@ from ops_bus.config.table import settings_of
 from ops_bus.config.work import CommandTable
 from ops_bus.formatting import format_duration
 from ops_bus.times import Duration
-from tests.generated.markdown import about, codes, described, page, sentence, table
+from tests.generated.markdown import about, described, page, sentence, table
 
 
 def default_of(setting):
@@ -45,7 +45,7 @@ def sections(parent, prefix=""):
         name, kind = prefix + setting.name + ".NAME" * setting.named, setting.table
         common = CommandTable.__struct_fields__ if issubclass(kind, CommandTable) else ()
         yield f"## `[{name}]`"
-        yield about(kind) + f" It also takes [{codes(common)}](#keys-for-running-a-command)." * bool(common)
+        yield about(kind) + " It also takes the [command keys](#command-keys)." * bool(common)
         if not issubclass(kind, Overrides):
             yield keys_of(kind, left_out=common)
             yield from sections(kind, f"{name}.")
@@ -57,7 +57,7 @@ def reference():
         about(Config),
         "† marks a setting that stays in its host's file and is never published on the bus.",
         *sections(Config),
-        "## Keys for running a command",
+        "## Command keys",
         about(CommandTable),
         keys_of(CommandTable),
     )

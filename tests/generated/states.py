@@ -1,5 +1,7 @@
 """docs/reference/states.md, from the comments on each state, and from the kinds of incident."""
 
+from collections import defaultdict
+
 from ops_bus import endings, recovery
 from ops_bus.events import labels, runs
 from ops_console.queries import agents
@@ -10,7 +12,7 @@ from ops_console.rules.incidents import Incident
 from ops_console.rules.runs import rows as run_rows
 from ops_console.rules.schedules.sensors import Sensor
 from ops_console.rules.tasks import rows as tasks
-from tests.generated.markdown import bullets, described, page, table
+from tests.generated.markdown import bullets, codes, described, page, table
 from tests.generated.source import value_comments
 
 # Each heading, and where its values are declared.
@@ -36,10 +38,10 @@ def section(title, places):
 
 
 def reference():
-    kinds = [
-        (f"`{name}`", described(name, kind.raised), described(name, kind.clears))
-        for name, kind in sorted(INCIDENT_KINDS.items())
-    ]
+    alike = defaultdict(list)
+    for name, kind in sorted(INCIDENT_KINDS.items()):
+        alike[described(name, kind.raised), described(name, kind.clears)].append(name)
+    kinds = [(codes(names), *texts) for texts, names in alike.items()]
     return page(
         "States and kinds of incident",
         *(section(*each) for each in SECTIONS.items()),

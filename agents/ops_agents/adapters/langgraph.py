@@ -54,7 +54,10 @@ def _counted_by(handler: _SideUsage | None) -> Iterator[None]:
 
 
 class Watch(AgentMiddleware[Any, Any, Any]):
-    """A middleware for `create_agent` that reports to `leg`, as `Watch(leg)`. The graph may raise Halted."""
+    """A middleware for `create_agent` that reports to `leg`, as `Watch(leg)`. The graph may raise Halted.
+
+    Tool results are read at the next model call, so a graph that ends with a tool must call `leg.done()`.
+    """
 
     def __init__(self, leg: Leg) -> None:
         self._leg = leg

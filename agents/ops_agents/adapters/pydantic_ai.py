@@ -26,7 +26,11 @@ _in_tool_of: ContextVar["Watch | None"] = ContextVar("ops_agents.in_tool_of", de
 
 
 class Watch(AbstractCapability[Any]):
-    """A capability that reports to `leg`, as `capabilities=[Watch(leg)]`. The run may raise Halted."""
+    """A capability that reports to `leg`, as `capabilities=[Watch(leg)]`. The run may raise Halted.
+
+    Under `run_stream`, an empty output gets no nudge and is a `silent_stop`. `[prices]` applies only to
+    models that pydantic-ai cannot price.
+    """
 
     def __init__(self, leg: Leg) -> None:
         self._leg = leg

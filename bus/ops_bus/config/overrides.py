@@ -26,6 +26,6 @@ class Overrides(Table):
 def overrides_of(table: type[Table], name: str) -> type[Overrides]:
     """The keys of `table`, which is [name], each with its limits but with no default."""
     hints = {field.name: field.type | None for field in msgspec.structs.fields(table)}
-    doc = f"Any key of [{name}], for this agent alone. One that is not set follows [{name}]."
+    doc = f"Any key of [{name}], for this agent alone."
     body = {"__annotations__": hints, "__doc__": doc, "__module__": __name__, **dict.fromkeys(hints)}
     return new_class(f"Own{table.__name__}", (Overrides,), exec_body=lambda space: space.update(body))

@@ -40,7 +40,7 @@ class Config(Table, dict=True):
     `config apply`; `[bus]` and `[metrics]` need `down` and `up`. The file may have 1 MiB.
 
     A duration is seconds, or text such as `"90s"`, `"5m"` or `"1h30m"`. Ambiguous text such as `"3M"` or
-    `"1:30"` is refused. A command is a list of words, or text that is split into words; no shell runs it.
+    `"1:30"` is refused. A command is a list of words, or text that is split into words.
     """
 
     night: NightTable = NightTable()

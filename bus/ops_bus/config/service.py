@@ -58,7 +58,9 @@ class MetricsTable(Table):
 
 
 class OtlpTable(Table):
-    """A permanent OTLP/HTTP receiver in the sidecar, without TLS. `ops-console run --otlp` needs none."""
+    """The sidecar's receiver of OTLP/HTTP, at `/v1/traces`, `/v1/logs` and `/v1/metrics`. It notices a death
+    sooner if the agent exports metrics, as Python does with `OTEL_PYTHON_SDK_INTERNAL_METRICS_ENABLED=true`.
+    """
 
     listen: Annotated[str, host_only('HOST:PORT, such as "127.0.0.1:4318"; empty means off')] = ""
     token: Annotated[str, host_only("The bearer token that senders must give; required beyond loopback")] = ""
@@ -116,9 +118,7 @@ class RecordTable(Table):
 
 
 class LabellerTable(Table):
-    """A labeller of your own. It reads incidents or fires as JSON Lines, and prints `{"id": ..., "value":
-    ..., "reason": ...}` for each that it can judge. If it fails or prints anything else, no verdict counts.
-    """
+    """A labeller of your own. The manual's page on tuning says what it reads and prints."""
 
     command: Annotated[
         tuple[str, ...],
@@ -197,14 +197,7 @@ class NotifyTable(Table):
 
 
 class FilingTable(Table):
-    """Where filed findings go. Each destination that is set gets each finding.
-
-    A webhook or command gets JSON with `delivery_key`, `update`, `id`, `revision`, `key`, `scope`, `title`,
-    `severity`, `agent`, `run`, `evidence`, `night`, `filed_at`, `sightings`, `latest_sightings`,
-    `challenges`, `review`, `earlier_urls`, `group` (up to 40 others) and `group_size`. Times are seconds
-    since 1970. A `delivery_key` can arrive twice, and comes again with a higher `update` if the finding gets
-    worse.
-    """
+    """Where filed findings go. Each destination that is set gets each finding; the manual shows the JSON."""
 
     github_repo: Annotated[str, host_only("OWNER/NAME, to file GitHub issues")] = ""
     github_token: Annotated[str, host_only("A token that may read and write issues, or `GITHUB_TOKEN`")] = ""

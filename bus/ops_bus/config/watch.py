@@ -33,7 +33,10 @@ class NightTable(Table):
 
 
 class LegsTable(Table):
-    """When a leg counts as lost or stalled."""
+    """When a leg counts as lost or stalled. The service and sidecars send their own heartbeats as often as
+    the shortest `heartbeat` of any agent, so a short one makes the log grow faster. A leg keeps the heartbeat
+    that it started with, so let open runs end before you lower `lost_after` below twice that.
+    """
 
     heartbeat: Annotated[Duration, about("How often a leg says that it is alive")] = Duration(15)
     lost_after: Annotated[
@@ -142,7 +145,11 @@ class FindingsTable(Table):
 
 
 class ChallengesTable(Table):
-    """Objections between agents."""
+    """Objections between agents. A job or sensor that must reply gets `{"challenges": [...]}` on standard
+    input, each with `challenge`, `target`, `key`, `title`, `by` and `question`. A job also gets `brief`, the
+    text for a model, and as the challenger `defence` in place of `question`. An agent CLI gets only that
+    text, so allow it to run `ops-console challenges`.
+    """
 
     answer_within: Annotated[
         Duration, about("How long each side has to reply before the challenge needs you")
@@ -173,10 +180,7 @@ class ReviewTable(Table):
     ] = ()
     command: Annotated[
         CommandLine,
-        host_only(
-            "Your own reviewer, instead of `cli`. It gets its brief on standard input, and ids in "
-            "`OPS_TARGET`, `OPS_REVIEW` and `OPS_CHALLENGE`"
-        ),
+        host_only("Your own reviewer, instead of `cli`. It gets its instructions on standard input"),
     ] = ()
     cwd: Annotated[str, host_only("The folder to review in; without one, `cli` can read no files")] = ""
     afresh: Annotated[

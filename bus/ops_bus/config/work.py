@@ -47,8 +47,7 @@ class CommandTable(Table):
 
 class SensorTable(CommandTable):
     """A scheduled command that prints `task`, `finding`, `claim`, `finding_resolved`, `scan_complete` or
-    `challenge_answered` events as JSON Lines, up to 10,000 lines and 16 MiB. A bad line fails the run, but
-    the good lines count.
+    `challenge_answered` events as JSON Lines, up to 10,000 lines and 16 MiB.
     """
 
     every: Annotated[
@@ -77,10 +76,7 @@ class SensorTable(CommandTable):
 
 
 class WorkerTable(CommandTable):
-    """A command that does a task as a watched run. Each step gets the task as JSON on standard input and in
-    the file `OPS_TASK_FILE`, with `OPS_TASK_ID`, `OPS_TASK_KEY`, `OPS_TASK_SUBJECT` and `OPS_TASK_ATTEMPT`
-    set.
-    """
+    """A command that does a task as a watched run. Each step gets the task as JSON on standard input."""
 
     before: Annotated[CommandLine, host_only("A command that runs first")] = ()
     verify: Annotated[CommandLine, host_only("A command that must exit 0 after a run that ended `done`")] = ()

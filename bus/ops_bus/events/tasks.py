@@ -160,7 +160,7 @@ class LeaseBid(SidecarEvent, tag="lease_bid"):
 
 
 class LeaseHeld(Event, tag="lease_held"):
-    """A worker's heartbeat before and after its run."""
+    """A worker's heartbeat before and after its run, which keeps its `lease` on a task."""
 
     lease: Id
 

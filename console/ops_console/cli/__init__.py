@@ -60,7 +60,10 @@ def main(context: click.Context, read_only: bool) -> None:
 
     Any unambiguous start of an id will do. Reading works with the watch off; a change is then queued until it
     starts. The exit status is 0 for success, 1 if a check found something or a request was refused, and 2 for
-    bad usage or input. `OPS_CONSOLE_HOME` names the folder for the config and all data.
+    bad usage or input.
+
+    `OPS_CONSOLE_HOME` names the folder for the config and all data. For shell completion, source the output
+    of `_OPS_CONSOLE_COMPLETE=bash_source ops-console`, or of `zsh_source` or `fish_source`.
     """
     if context.invoked_subcommand is None:
         from ops_console.cli.commands.console import open_console

@@ -123,7 +123,7 @@ json_option = click.option(
     help="Print JSON. A list is one array, and an unknown cost is null.",
 )
 _limit_option = click.option(
-    "--limit", type=click.IntRange(0, 10**9), metavar="N", help="Only the newest rows, this many."
+    "--limit", type=click.IntRange(0, 10**9), metavar="N", help="Only the newest N rows."
 )
 since_option = click.option(  # Gives `since`, in seconds since 1970, or None.
     "--since",

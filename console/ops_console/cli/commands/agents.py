@@ -57,7 +57,7 @@ def agents() -> None:
 
 @agents.subcommand("list", "agents list", "agents list --since 7d --json")
 @since_option
-@click.option("--limit", type=click.IntRange(0, 10**9), metavar="N", help="Only the first rows, this many.")
+@click.option("--limit", type=click.IntRange(0, 10**9), metavar="N", help="Only the first N rows.")
 def list_agents(since: float | None, limit: int | None) -> None:
     """List every agent, those in trouble first.
 

@@ -30,9 +30,8 @@ _SETTINGS = click.Path(dir_okay=False, path_type=Path)
 def attach(cli: str, settings: Path | None, agent: str | None) -> None:
     """Watch Claude Code, Codex, Gemini CLI or OpenCode.
 
-    Backs up the CLI's settings file and adds hooks to it. `CLAUDE_CONFIG_DIR`, `CODEX_HOME`,
-    `GEMINI_CLI_HOME` and `XDG_CONFIG_HOME` are respected. Attach again after you move the home or this
-    installation.
+    Copies the CLI's settings to `FILE.ops-console-N.bak`, and adds hooks to them. For OpenCode it also adds
+    an `.npmrc`, so that it starts quickly offline.
     """
     from ops_agents.sessions.hook_files import mirror_inbox
 

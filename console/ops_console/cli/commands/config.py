@@ -159,7 +159,7 @@ def replay(path: Path | None, since: float | None) -> None:
     """Try a config on the recorded history, and list the incidents kept, gained and lost.
 
     Changes nothing. Exits 1 if an incident labelled real would be lost or can no longer be judged. JSON keys:
-    events, counts, kept, gained, lost, unjudged, findings, endangered, caveats.
+    events, counts, kept, gained, lost, unjudged (each with its doubt), findings, endangered, caveats.
     """
     from ops_console.replay.running import try_config
 

@@ -44,9 +44,9 @@ _IF_CLEAN = "Give --root if the checkout has moved, or --clean if the scan is ri
 def import_findings(file: str, agent: str, scope: str, root: Path | None, clean: bool) -> None:
     """Raise the results of a SARIF 2.1 file, and resolve those that its tool no longer reports.
 
-    Exits 1 and resolves nothing if the scan skipped code or read none. Exits 2 and imports nothing if the
-    tool failed, or the file is invalid or over 256 MB or 200,000 results. JSON keys: scan, agent, scope,
-    tools, findings, severities, skipped, complete, gaps, queued.
+    A `security-severity` from 9 is critical, from 7 high and from 4 medium. Exits 1 if the scan was
+    incomplete, and 2 if the tool failed, or the file is invalid or over 256 MB or 200,000 results. JSON keys:
+    scan, agent, scope, tools, findings, severities, skipped, complete, gaps, queued.
     """
     from ops_console.importing.sarif import BadSarif, LastScans, read_scan
 

@@ -86,7 +86,7 @@ def _list_line(record: Record, finding: Finding) -> View:
 
 @findings.row_command("show", "findings show f-k2q")
 def show(typed: str) -> None:
-    """Show a finding: why it has or lacks a slot, similar findings, its group, sightings and challenges."""
+    """Show a finding: why it has or lacks a slot, `similar` findings, its group, sightings and challenges."""
     print_details(view_of(Finding, typed, finding_details))
 
 

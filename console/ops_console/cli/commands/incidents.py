@@ -42,8 +42,8 @@ def incidents() -> None:
 def list_incidents(states: tuple[str, ...], kind: str | None, since: float | None, limit: int | None) -> None:
     """List incidents, newest first.
 
-    In JSON, recovered_at is when a later run of the job ended well, and label_by is the person who labelled
-    it.
+    In JSON, recovered_at is when a later run of the same agent and scope ended well, and label_by is the
+    person who labelled it.
     """
     warn_if_stale()
     with read() as record:

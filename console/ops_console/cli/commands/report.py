@@ -41,8 +41,8 @@ from ops_console.store.record import Record
 def show_report(night: str | None, since: float | None, markdown: bool) -> None:
     """Report on a night or a longer period. Exits 1 if anything needs you.
 
-    Gaps in what was watched do not change the exit status: test `watched` (a share) or `blind_spots` in the
-    JSON. Their kinds are not_watching, events_missing, events_rejected, did_not_run, no_input and
+    In JSON, watched is the share of the night that was watched. The kinds of blind_spots are not_watching,
+    events_missing, events_rejected, did_not_run, no_input (runs gave a detector nothing to judge) and
     not_reviewed.
 
     Other JSON keys: night, is_period, timezone, began_at, ends_at, made_at, finished, first_watched_at,
@@ -50,8 +50,9 @@ def show_report(night: str | None, since: float | None, markdown: bool) -> None:
     filed_tonight, admitted, waiting, new, runs, runs_by_agent, incidents, nudges, nudge_answers, challenges,
     spend.
 
-    A failure has its latest run's tries, gave_up, retried_as and retry_state. A recovered or unfinished run
-    has tries, troubles, waited (seconds), resumes, verified_by, waits_for and goes_on_at.
+    A line of needs_you has the ids of its incidents or challenges. A failure has its latest run's tries,
+    gave_up, retried_as and retry_state. A recovered or unfinished run has tries, troubles, waited (seconds),
+    resumes, verified_by, waits_for and goes_on_at.
     """
     if markdown and wants_json():
         raise click.UsageError("give either --markdown or --json, not both")

@@ -71,20 +71,18 @@ def _scope(text: str) -> str:
     "--otlp",
     is_flag=True,
     default=None,
-    help="Read the command's OpenTelemetry as its turns. This sets `OTEL_EXPORTER_OTLP_ENDPOINT`, "
-    "and other `OTEL_` variables (protocol, batching, attribute limit) unless you have.",
+    help="Read the command's OpenTelemetry as its turns. This sets the exporter's endpoint and, unless"
+    " you have, its protocol, attribute limit and `OTEL_BSP_*` and `OTEL_BLRP_*` batching.",
 )
 @click.argument("argv", metavar="-- COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
 def run(run_id: str | None, strict: bool, **options: Any) -> None:
     """Run any command under watch.
 
-    Its streams, signals and exit status are passed on. The status is 124 if the budget ran out, 1 if the
-    check failed, 126 or 127 if it cannot be run, and 125 if its status was lost. Claude Code, Codex, Gemini
-    CLI and OpenCode are watched in any output format, and resumed after an empty reply or a spent budget.
+    Its streams, signals and exit status are passed on, but a spent budget exits 124 and a failed check 1. An
+    agent CLI is resumed after an empty reply or a spent budget.
 
-    The command gets `OPS_AGENT`, `OPS_RUN_ID`, `OPS_LEG` and `OPS_SCOPE`, so ops-console commands inside it
-    act as the agent, and cannot make your decisions. A process started with `OPS_FAMILY` empty survives a
-    stop or the budget's end.
+    Inside it, ops-console commands act as the agent. `OPS_BEGAN`, `OPS_BUDGET`, `OPS_NOTES`, `OPS_PID` and
+    `OPS_RESUME` are reserved for the wrapper.
     """
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # A shell's loop ends only if Ctrl-C kills us.

@@ -57,7 +57,7 @@ def show(typed: str) -> None:
 
     JSON keys include id, agent, scope, state, reason, cause, started_at, ended_at, tokens, cost_usd,
     verified_by, retry_of, setbacks, gave_up and changes, as in `list`; and command, prompt, last_words and
-    models.
+    models. A nudge that got a reply has the state worked, and an answer.
     """
     warn_if_stale()
     print_details(view_of(Run, typed, run_details if wants_json() else for_people))

@@ -22,8 +22,7 @@ _LOG_FORMAT = "%(asctime)s %(levelname)s %(message)s"
 @click.option(
     "--at-boot",
     is_flag=True,
-    help="Install a systemd user unit, or a launchd agent (which starts at login). It will not have "
-    "your shell's variables. To undo it, run `down` and remove the file that it names.",
+    help="Install a systemd user unit or a launchd agent. It will not have your shell's variables.",
 )
 def up(at_boot: bool) -> None:
     """Start the watch in the background, and return when it is ready."""
@@ -107,8 +106,7 @@ def run_service(take_over: bool) -> None:
 def sidecar() -> None:
     """Connect this host's agents to a shared bus, until interrupted.
 
-    It sends the events that dead processes left, follows transcripts, and runs this host's jobs, sensors and
-    workers. The service has one built in, so only other hosts need it.
+    The service has a sidecar built in, so only other hosts need this.
     """
     import asyncio
 
@@ -164,7 +162,6 @@ def _name_variables_left_behind(home: Home, config: Config) -> None:
 def doctor(prometheus: str | None) -> None:
     """Check the setup, and say how to fix each fault.
 
-    It checks the home, record, config, hooks, jobs, bus, service and destinations, and sends a test event.
     Exits 1 on a failure, but not on a warning.
     """
     from ops_console.doctor import examine

@@ -52,9 +52,10 @@ _HEADINGS = {
 def import_list(path: Path, name: str, day_first: bool | None, same_ids: bool | None) -> None:
     """Import a task list in CSV, Markdown, JSON or JSON Lines, and follow it under a name.
 
-    Exports of Jira, Linear and GitHub work as they are. The columns are id (required), subject, done_when,
-    state, completed, priority, detail, parent, source, created_at, closed_at and not_before, or common
-    synonyms such as title and status. A file may have 64 MiB and 250,000 rows; one bad row refuses it all.
+    Exports of Jira, Linear and GitHub (`gh issue list --json`) work as they are. The columns are id
+    (required), subject, done_when, state, completed, priority, detail, parent, source, created_at, closed_at
+    and not_before, or common synonyms such as title and status. A file may have 64 MiB and 250,000 rows; one
+    bad row refuses it all. A task whose id is taken gets the id `LIST:ID`.
     """
     with read() as record:
         others = {each.path: each.id for each in record.open(TaskList) if each.id != name}
@@ -112,7 +113,7 @@ def forget(name: str) -> None:
     type=click.Path(path_type=Path),
     help="Write the result to this folder, or to this file for one list.",
 )
-@click.option("--write", "in_place", is_flag=True, help="Back up the files, and update them.")
+@click.option("--write", "in_place", is_flag=True, help="Copy each file to FILE.TIME.bak, and update it.")
 def sync(output: Path | None, in_place: bool) -> None:
     """Fill each list's empty fields from the other lists.
 

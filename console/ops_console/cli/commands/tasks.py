@@ -254,7 +254,7 @@ def _print_task(task_id: str, what: str) -> None:
 def patterns(as_of: datetime | None, dismiss: str | None) -> None:
     """List recurring work.
 
-    That is similar subjects, or chains of sources, that came up three times or more in 7 days.
+    Similar subjects or chains of sources count if they came up three times in 7 days.
     """
     with read() as record, record.snapshot():
         until = as_of.replace(tzinfo=UTC).timestamp() if as_of else max(time.time(), record.clock().now + 1)

@@ -15,7 +15,7 @@ from ops_agents.tools import definitions, dispatch
 from ops_bus.events.runs import ToolUsed
 from tests.support.paths import DOCS
 
-MANUAL = (DOCS / "own-agent.md").read_text()
+MANUAL = (DOCS / "reference/python.md").read_text()
 SCHEMAS = {tool["name"]: tool["input_schema"] for tool in definitions("anthropic")}
 RAISE = {"name": "ops_raise_finding", "arguments": '{"title": "Cart is down", "key": null}'}
 
@@ -42,7 +42,7 @@ def test_definitions_have_the_shape_that_the_sdk_declares(api, shape):
 
 
 def test_the_manual_lists_every_tool_with_its_arguments():
-    rows = re.findall(r"^\| `(ops_\w+)` \|(.*?)\|", MANUAL, re.MULTILINE)
+    rows = re.findall(r"^- `(ops_\w+)`: (.*)", MANUAL, re.MULTILINE)
     assert {name: re.findall(r"`(\w+)`", arguments) for name, arguments in rows} == {
         name: list(schema["properties"]) for name, schema in SCHEMAS.items()
     }

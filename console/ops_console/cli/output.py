@@ -16,11 +16,36 @@ import msgspec
 from rich.cells import cell_len, set_cell_size
 
 from ops_console.cli.options import wants_json
+from ops_console.cli.pages import echo_pages, pages_of
 from ops_console.text import one_line, strip_controls
 
 Data = Mapping[str, Any]
 
 _NARROWEST = 16
+_SHORT = 200  # `one_line` cuts no text of this length.
+
+
+class Table:
+    """Laid out here, since `rich.table` takes 35 times as long, and cuts ids short on a narrow terminal.
+
+    Its rows may come in pages. A column widens for a later page, and never narrows.
+    """
+
+    def __init__(self, header: Sequence[str]) -> None:
+        self._header, self._has_begun = header, False
+        self._widths = list(map(cell_len, header))
+
+    def lines(self, cells: Iterable[Sequence[object]]) -> list[str]:
+        """A line for each row. The first page has the header above them."""
+        rows: list[Sequence[str]] = [] if self._has_begun else [self._header]
+        rows += ([_cell_line(cell) for cell in row] for row in cells)
+        self._has_begun = True
+        for column, texts in enumerate(zip(*rows, strict=False)):
+            self._widths[column] = max(self._widths[column], *map(_width_of, texts))
+        widths = self._widths.copy()
+        if sys.stdout.isatty():
+            _squeeze(widths, shutil.get_terminal_size().columns)
+        return ["  ".join(map(fitted, row, widths)).rstrip() for row in rows]
 
 
 def warn(text: str) -> None:
@@ -51,16 +76,7 @@ def say_rows(rows: Iterable[Data], columns: Sequence[str], empty: str = "") -> N
 
 def say_table(header: Sequence[str], cells: Sequence[Sequence[object]]) -> None:
     if not wants_json():
-        click.echo("\n".join(table_lines(header, cells)))
-
-
-def table_lines(header: Sequence[str], cells: Sequence[Sequence[object]]) -> list[str]:
-    """Laid out here, since `rich.table` takes 35 times as long, and cuts ids short on a narrow terminal."""
-    lines = [list(header), *([one_line(_cell(cell)) for cell in row] for row in cells)]
-    widths = [max(cell_len(line[column]) for line in lines) for column in range(len(header))]
-    if sys.stdout.isatty():
-        _squeeze(widths, shutil.get_terminal_size().columns)
-    return ["  ".join(map(fitted, line, widths)).rstrip() for line in lines]
+        click.echo("\n".join(Table(header).lines(cells)))
 
 
 def print_result(data: object, text: str) -> None:
@@ -69,11 +85,19 @@ def print_result(data: object, text: str) -> None:
 
 
 def print_rows(rows: Iterable[Data], columns: Sequence[str], empty: str = "") -> None:
-    """The JSON has the whole rows."""
+    """The JSON has the whole rows. Give a generator: it is printed as it goes, and read in another thread."""
     if wants_json():
-        say_json(list(rows))
-    else:
-        say_rows(rows, columns, empty)
+        print_json_rows(rows)
+        return
+    table = Table([column.upper() for column in columns])
+    cells = ([row.get(column) for column in columns] for row in rows)
+    if not echo_pages("\n".join(table.lines(page)) + "\n" for page in pages_of(cells)):
+        say(empty)
+
+
+def print_json_rows(rows: Iterable[Data]) -> None:
+    """For a list that has a table of its own."""
+    echo_pages(_json_pages(rows))
 
 
 def print_details(data: Data) -> None:
@@ -107,8 +131,35 @@ def progress_bar(
         yield lambda done, total: progress.update(task, completed=done, total=total)
 
 
+def _json_pages(rows: Iterable[Data]) -> Iterator[str]:
+    """Together they are `to_json` of all the rows."""
+    lead = "["
+    for page in pages_of(rows):
+        yield lead + _indented(page).removeprefix("[").removesuffix("\n]")
+        lead = ","
+    yield "[]\n" if lead == "[" else "\n]\n"
+
+
+def _indented(data: object) -> str:
+    """As `to_json` gives it. With an indent, `json` does without its C encoder."""
+    try:
+        return msgspec.json.format(to_json(data, indent=None), indent=2)
+    except msgspec.DecodeError:  # Such as NaN, which only `json` writes.
+        return to_json(data)
+
+
 def _is_table(value: object) -> bool:
     return isinstance(value, list) and bool(value) and isinstance(value[0], Mapping)
+
+
+def _cell_line(value: object) -> str:
+    text = value if isinstance(value, str) else _cell(value)
+    is_plain = len(text) < _SHORT and text.isprintable() and "  " not in text
+    return text.strip() if is_plain else one_line(text)
+
+
+def _width_of(text: str) -> int:
+    return len(text) if text.isascii() else cell_len(text)
 
 
 def _cell(value: object) -> str:
@@ -132,4 +183,6 @@ def _squeeze(widths: list[int], room: int) -> None:
 
 
 def fitted(text: str, width: int) -> str:
+    if text.isascii() and len(text) <= width:
+        return text.ljust(width)
     return set_cell_size(text, width) if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"

@@ -3,7 +3,7 @@
 import shutil
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from msgspec.structs import astuple
@@ -17,7 +17,8 @@ from ops_bus.formatting import (
     format_day,
     format_duration,
 )
-from ops_console.cli.output import fitted, table_lines
+from ops_console.cli.output import Table, fitted
+from ops_console.cli.pages import pages_of
 from ops_console.queries.runs import run_details, time_taken
 from ops_console.queries.tries import TROUBLES, Retries, endings_of, story_of, tries_of
 from ops_console.queries.views import View
@@ -46,33 +47,44 @@ _FIRST = (
 )
 
 
-def run_table(record: Record, runs: Sequence[Run]) -> str:
-    """On a narrow terminal, the reason stands under each run that is neither simply done nor just running."""
+def run_table(record: Record, runs: Iterable[Run]) -> Iterator[str]:
+    """In pages. A narrow terminal has the reason under each run that is not simply done or running."""
     night, now = record.policy().night, max(time.time(), record.clock().now)
     zone, width = night.zone if night.timezone else LOCAL, shutil.get_terminal_size().columns
     is_narrow = sys.stdout.isatty() and width < _WIDE
-    rows = [
-        [
-            _short_id(record, run) if is_narrow else run.id,
-            run.agent,
-            run.state,
-            _began(run, now, zone),
-            None if (took := time_taken(record, run, now)) is None else format_duration(took),
-            run.turns or None,
-            None if run.cost_usd is None else format_cost(run.cost_usd),
+    table, has_costs = Table(_COLUMNS if is_narrow else (*_COLUMNS, "WHY")), True
+    for page, stories in _with_stories(record, runs):
+        rows = [
+            [_short_id(record, run) if is_narrow else run.id, *_cells(record, run, now, zone)] for run in page
         ]
-        for run in runs
+        if is_narrow:
+            lines = table.lines(row if has_costs else row[:-2] for row in rows)
+            if has_costs and max(map(len, lines)) > width:  # Turns and cost give way.
+                table, has_costs = Table(_COLUMNS[:-2]), False
+                lines = table.lines(row[:-2] for row in rows)
+            for place, (run, story) in enumerate(zip(page, stories, strict=True), len(lines) - len(page)):
+                lines[place] += _beneath(run, story, width)
+        else:
+            lines = table.lines([*row, " · ".join(story)] for row, story in zip(rows, stories, strict=True))
+        yield "\n".join(lines) + "\n"
+
+
+def _with_stories(record: Record, runs: Iterable[Run]) -> Iterator[tuple[list[Run], list[list[str]]]]:
+    for number, page in enumerate(pages_of(runs)):
+        if number < 2:  # The first page does not wait for the retries of older runs.
+            retries = Retries(record, 0 if number else min(run.at for run in page))
+        yield page, [story_of(run, retries, endings_of(record, run)) for run in page]
+
+
+def _cells(record: Record, run: Run, now: float, zone: Zone) -> list[object]:
+    return [
+        run.agent,
+        run.state,
+        _began(run, now, zone),
+        None if (took := time_taken(record, run, now)) is None else format_duration(took),
+        run.turns or None,
+        None if run.cost_usd is None else format_cost(run.cost_usd),
     ]
-    retries = Retries(record, min(run.at for run in runs))
-    stories = [story_of(run, retries, endings_of(record, run)) for run in runs]
-    if not is_narrow:
-        with_reasons = [[*row, " · ".join(story)] for row, story in zip(rows, stories, strict=True)]
-        return "\n".join(table_lines((*_COLUMNS, "WHY"), with_reasons))
-    header, *lines = table_lines(_COLUMNS, rows)
-    if max(map(len, [header, *lines])) > width:  # Turns and cost give way.
-        header, *lines = table_lines(_COLUMNS[:-2], [row[:-2] for row in rows])
-    beneath = (_beneath(run, story, width) for run, story in zip(runs, stories, strict=True))
-    return "\n".join([header, *(line + more for line, more in zip(lines, beneath, strict=True))])
 
 
 def for_people(record: Record, run: Run) -> View:

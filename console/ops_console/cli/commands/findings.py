@@ -1,6 +1,7 @@
 """`findings`: listing, raising and deciding on findings."""
 
 import time
+from collections.abc import Iterator
 from itertools import islice
 from typing import Literal
 
@@ -15,7 +16,7 @@ from ops_console.cli.access import admitted, apply, apply_each, find, read, view
 from ops_console.cli.commands.finding_import import import_findings
 from ops_console.cli.errors import Failure
 from ops_console.cli.options import agent_option, group, one_of, scope_option, state_option, wants_json
-from ops_console.cli.output import print_details, say_json, say_rows, warn
+from ops_console.cli.output import print_details, print_rows, warn
 from ops_console.queries.findings import (
     best_first,
     finding_details,
@@ -65,13 +66,15 @@ def list_findings(
         )
         return all(own.intersection(asked) for asked, own in has if asked)
 
-    with read() as record, record.snapshot():
-        newest = record.rows(Finding, state=states or set(STATES) - {"merged"}, newest_first=True)
-        found = best_first(record, islice(filter(is_wanted, newest), limit))
-        if wants_json():
-            say_json([finding_view(record, each) for each in found])
-        else:
-            say_rows((_list_line(record, each) for each in found), COLUMNS, empty="No findings.")
+    view = finding_view if wants_json() else _list_line
+
+    def views() -> Iterator[View]:  # The snapshot ends with the last row, though a pager may stay open.
+        with read() as record, record.snapshot():
+            newest = record.rows(Finding, state=states or set(STATES) - {"merged"}, newest_first=True)
+            for each in best_first(record, islice(filter(is_wanted, newest), limit)):
+                yield view(record, each)
+
+    print_rows(views(), COLUMNS, empty="No findings.")
 
 
 def _list_line(record: Record, finding: Finding) -> View:

@@ -12,7 +12,8 @@ from ops_console.cli.commands.run_search import search_runs
 from ops_console.cli.commands.starts import start_again
 from ops_console.cli.errors import Failure
 from ops_console.cli.options import group, since_option, state_option, wants_json
-from ops_console.cli.output import print_details, print_result, say, say_json
+from ops_console.cli.output import print_details, print_json_rows, print_result, say
+from ops_console.cli.pages import echo_pages
 from ops_console.cli.run_text import for_people, run_table
 from ops_console.queries.runs import message_view, run_details, run_view
 from ops_console.queries.views import View
@@ -40,14 +41,10 @@ def list_runs(agent: str, states: tuple[str, ...], since: float | None, limit: i
     """List runs, newest first."""
     warn_if_stale()
     with read() as record:
-        found = list(
-            record.rows(Run, state=states, parent=agent, since=since, newest_first=True, limit=limit)
-        )
+        found = record.rows(Run, state=states, parent=agent, since=since, newest_first=True, limit=limit)
         if wants_json():
-            say_json(list(map(run_view, found)))
-        elif found:
-            say(run_table(record, found))
-        else:
+            print_json_rows(map(run_view, found))
+        elif not echo_pages(run_table(record, found)):
             say("No run matches." if record.count(Run) else EMPTY)
 
 

@@ -1,7 +1,7 @@
 """A pulse is one row that stands for old heartbeats or ticks which came at a steady interval."""
 
 import heapq
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from math import ceil, inf
 
 from ops_bus.events.runs import Heartbeat
@@ -88,17 +88,15 @@ class _Pulse:
             (last_at - self._at) / (count + 1),
             (last_watch - self._watch) / (count + 1),
         )
-        self._count, self._taken, self._entry = count, 0, entry
-
-    @property
-    def next_watch(self) -> float:
-        return self._watch + (self._taken + 1) * self._watch_step if self._taken < self._count else inf
+        self._count, self._taken, self._rest = count, 0, entry[3:]
+        self.next_watch = self._watch + self._watch_step if count else inf
 
     def take(self, count: int = 1) -> LogEntry:
-        """The last of the next `count` events."""
-        self._taken += count
-        at, watch = self._at + self._taken * self._at_step, self._watch + self._taken * self._watch_step
-        return self._entry._replace(at=at, watch=watch)
+        """The last of the next `count` events. It has no position."""
+        self._taken = taken = self._taken + count
+        self.next_watch = self._watch + (taken + 1) * self._watch_step if taken < self._count else inf
+        times = (0, self._at + taken * self._at_step, self._watch + taken * self._watch_step)
+        return tuple.__new__(LogEntry, times + self._rest)  # A quarter of the cost of `_replace`.
 
     def count_before(self, watch: float, at: float) -> int:
         """How many of the events that are left come before both times."""
@@ -116,8 +114,10 @@ class _Pulses:
     It holds only those that have begun, so memory follows the legs alive at one time.
     """
 
-    def __init__(self, record: Record, next_deadlines: NextDeadlines) -> None:
-        self._rows = record.connection.execute("SELECT rowid, * FROM pulses ORDER BY first_watch")
+    def __init__(self, record: Record, next_deadlines: NextDeadlines, types: Collection[str]) -> None:
+        where = f"WHERE type IN ({', '.join('?' * len(types))})" if types else ""
+        sql = f"SELECT rowid, * FROM pulses {where} ORDER BY first_watch"
+        self._rows = record.connection.execute(sql, tuple(types))
         self._next = self._rows.fetchone()
         self._next_deadlines = next_deadlines
         self._idle: list[_Pulse] = []
@@ -125,7 +125,7 @@ class _Pulses:
 
     def until(self, watch: float) -> Iterator[tuple[LogEntry, int]]:
         self._begin(watch)
-        while True:
+        while self._idle:
             next_beat = self._beats[0][0] if self._beats else inf
             for pulse in self._idle:
                 due, due_at = self._next_deadlines()
@@ -138,6 +138,8 @@ class _Pulses:
                 yield self._take_beat(), 0
             else:
                 return
+        while self._beats and self._beats[0][0] <= watch:
+            yield self._take_beat(), 0
 
     def _begin(self, watch: float) -> None:
         while self._next and self._next[3] <= watch:
@@ -166,18 +168,26 @@ def whole_log(record: Record) -> Iterator[LogEntry]:
     return (entry for entry, _ in thinned_log(record, lambda: (-inf, -inf)))
 
 
-def thinned_log(record: Record, next_deadlines: NextDeadlines) -> Iterator[tuple[LogEntry, int]]:
+def thinned_log(
+    record: Record, next_deadlines: NextDeadlines, types: Collection[str] = ()
+) -> Iterator[tuple[LogEntry, int]]:
     """`whole_log`, but for the condensed `IDLE` events during which nothing happens and nothing falls due.
 
     Each entry comes with a count. If that is above 0, it is the last of so many that were skipped.
+    With `types` it has only those, and the events that were condensed have the position 0.
     """
-    through, pulses, position = pruned_through(record, "heartbeats"), _Pulses(record, next_deadlines), 0
-    for entry in record.entries():
+    through, position = pruned_through(record, "heartbeats"), 0
+    pulses = _Pulses(record, next_deadlines, types)
+    for entry in record.entries(types=types):
         if entry.position > through:
             break
+        if types:
+            yield from pulses.until(entry.watch)
+            yield entry, 0
+            continue
         for each, skipped in pulses.until(entry.watch):
             position += skipped or 1
             yield each._replace(position=position), skipped
         position += 1
         yield entry._replace(position=position), 0
-    yield from ((entry, 0) for entry in record.entries(after=through))
+    yield from ((entry, 0) for entry in record.entries(types=types, after=through))

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, TypeVar
 
-from ops_bus.client.link import is_shared
 from ops_bus.events.base import Event
 from ops_bus.home import Home
 from ops_bus.subjects import Role, Sender
@@ -60,6 +59,7 @@ def write(*events: Event, agent: str | None = None, then: Event | None = None) -
 
     `then` follows the events, unless one of them was lost or refused.
     """
+    from ops_bus.client.link import is_shared  # It brings in nats, which reading does without.
     from ops_console.publishing import Publisher
     from ops_console.speaking import agent_for
 

@@ -1,4 +1,7 @@
-"""Commands over a year of history, each as a process of its own. `OPS_YEAR` names a year that was kept."""
+"""Commands over a year of history, each as a process of its own.
+
+`OPS_YEAR` names a year that was kept. The year with heartbeats and labels is then kept in it, as `labelled`.
+"""
 
 import os
 import resource
@@ -10,8 +13,11 @@ from pathlib import Path
 from statistics import median
 
 from ops_bus.formatting import DAY
+from ops_console.rules.runs.rows import Run
 from ops_console.search.index import FOLDER
 from tests.benchmarks.figure import Figure
+from tests.support.labelled_year import LabelledYear
+from tests.support.terminal import on_terminal
 from tests.support.watch import COMMAND, Watch
 from tests.support.year import CONFIG, RARE_WORD, RUNS, Year
 
@@ -29,6 +35,16 @@ COMMANDS = (
     ("`agents list`", ["agents", "list"], "30 agents"),
     ("`agents show`", ["agents", "show", "shop-fixer"], "Latest runs"),
 )
+SCREENFUL = 50  # Lines.
+LISTS = (
+    "runs list",
+    "runs list --json",
+    "runs list --state done --state failed",
+    "runs list --agent shop-fixer",
+    "runs list --since 200d",
+    "incidents list",
+    "findings list",
+)
 
 
 def measure():
@@ -44,9 +60,55 @@ def measure():
             size = sum(file.stat().st_size for file in [path, *path.glob("*")])
             yield Figure(f"The size of the {name}", size / 1e6, "MB")
         for name, *command in COMMANDS:
-            seconds, used = map(median, zip(*(_timed(watch, *command) for _ in range(5)), strict=True))
-            yield Figure(name, seconds, "s", at_most=1)
-            yield Figure("  of the processor", used, "s")
+            yield from _figures(name, 1, _timed, watch, *command)
+        yield from _lists(watch)
+        yield from _calibrations(watch)
+
+
+def _lists(watch):
+    for command in LISTS:
+        yield from _figures(f"`{command} | head`", 0.5, _into_head, watch, command.split())
+    for width in (80, 160):
+        name = f"`runs list` to its first screenful, {width} columns wide"
+        seconds = median(_until_shown(watch, ["runs", "list"], width, "\n", SCREENFUL) for _ in range(5))
+        yield Figure(name, seconds, "s", at_most=0.5)
+    oldest = watch.rows(Run, limit=1)[0].id
+    for command in LISTS[:2]:
+        yield from _figures(f"`{command}` to its end", 2, _timed, watch, command.split(), oldest)
+
+
+def _calibrations(plain):
+    folder = plain.home.folder / "labelled"
+    watch = Watch(folder, CONFIG) if folder.exists() else LabelledYear(folder).live()
+    yield from _figures("`calibrate`, with no heartbeats", 5, _timed, plain, ["calibrate"], "No proposal")
+    for command, bound in (("calibrate", 5), ("calibrate same_call", 1)):
+        name = f"`{command}`, with heartbeats and labels, pruned"
+        yield from _figures(name, bound, _timed, watch, command.split(), "REAL CAUGHT")
+    for name, text, bound in (("its progress bar", "Calibrating", 0.5), ("its end", "replay --config", 5)):
+        seconds = median(_until_shown(watch, ["calibrate"], 120, text) for _ in range(3))
+        yield Figure(f"`calibrate` on a terminal, to {name}", seconds, "s", at_most=bound)
+
+
+def _figures(name, bound, timed, *arguments):
+    seconds, used = map(median, zip(*(timed(*arguments) for _ in range(5)), strict=True))
+    yield Figure(name, seconds, "s", at_most=bound)
+    yield Figure("  of the processor", used, "s")
+
+
+def _into_head(watch, arguments):
+    """Until the command has ended, since a shell waits for that."""
+    began, used = time.perf_counter(), _childrens_seconds()
+    with watch.spawn(*arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert all(process.stdout.readline() for _ in range(SCREENFUL))
+        process.stdout.close()
+        assert b"Error" not in process.stderr.read()
+    return time.perf_counter() - began, _childrens_seconds() - used
+
+
+def _until_shown(watch, arguments, width, text, times=1):
+    began = time.monotonic()
+    with on_terminal([*COMMAND, *arguments], watch.environment, (width, SCREENFUL)) as terminal:
+        return terminal.expect_match(rf"(?s)\A(?>.*?{text}){{{times}}}")[0] - began
 
 
 def _timed(watch, arguments, expected):

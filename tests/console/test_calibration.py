@@ -1,15 +1,25 @@
+import os
+
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ops_bus.config.service import RecordTable
-from ops_bus.events.runs import HandedOff, Heartbeat, LegEnded, TurnTaken
+from ops_bus.events.runs import HandedOff, Heartbeat, LegEnded, Progressed, StatusChanged, TurnTaken
 from ops_bus.events.turns import MEASURES_VERSION, Repetition, Turn, TurnMeasures
+from ops_console.calibration import scores
 from ops_console.calibration.scores import Scores
-from ops_console.calibration.thresholds import calibration_of
+from ops_console.calibration.thresholds import calibrate, calibration_of
+from ops_console.calibration.waits import follow_legs
 from ops_console.rules.incidents import Incident
 from ops_console.rules.labels import by_hand
+from ops_console.store.pulses import thinned_log, whole_log
 from tests.support.commands import cli, cli_json
+from tests.support.labelled_year import LabelledYear
 from tests.support.pruning import prune
+from tests.support.terminal import on_terminal
+from tests.support.timeline import run_once
+from tests.support.watch import COMMAND
 
 
 def label(timeline, run, value):
@@ -72,6 +82,61 @@ def test_pruning_heartbeats_changes_no_score(timeline, home):
     prune(home.database, RecordTable())
     assert len(list(timeline.record.entries())) < events - 10
     assert cli_json("calibrate", "lost_after")[0]["max"] == 30
+
+
+def test_a_pruned_leg_has_its_waits_between_the_beats_that_were_condensed(timeline, home):
+    def beat_for(seconds):
+        timeline.wait(seconds, lambda: timeline.agent("site", Heartbeat(run="r"), Heartbeat(run="other")))
+
+    beat_for(40)
+    timeline.agent("site", Progressed(run="r"))
+    beat_for(70)
+    timeline.agent("site", StatusChanged(run="r", status="needs_you"))
+    beat_for(25)
+    timeline.agent("site", StatusChanged(run="r", status="running"))
+    beat_for(20)
+    timeline.sleep("400d")
+    timeline.wait(1)
+    before = follow_legs(timeline.commit())
+    assert before["r", 1].longest == {"lost": 10, "no_progress": 70, "needs_you": 25}
+    prune(home.database, RecordTable())
+    assert follow_legs(timeline.record) == before
+    types = ("heartbeat", "status")
+    some = [entry[1:] for entry, _ in thinned_log(timeline.record, lambda: (0, 0), types)]
+    assert some == [entry[1:] for entry in whole_log(timeline.record) if entry.type in types]
+
+
+def test_a_setting_by_itself_has_the_answer_that_it_has_among_all(tmp_path):
+    watch = LabelledYear(tmp_path / "year", runs=150, days=9).live()
+    everything = watch.json("calibrate")
+    assert {each["verdict"] for each in everything} > {"no_scores", "no_real"}
+    for each in everything:
+        assert watch.json("calibrate", each["setting"]) == [each]
+
+
+def test_an_agents_own_setting_is_chosen_by_its_name(timeline):
+    timeline.configure("[agents.site.loops]\ntext_copies = 20\n[agents.site.legs]\nlost_after = 200")
+    repeat(timeline, 8)
+    timeline.commit()
+    found = cli_json("calibrate", "agents.site.legs.lost_after", "site.loops.text_copies", "text_copies")
+    assert [(each["threshold"], each["count"]) for each in found] == [(200, 1), (20, 1), (3, 0)]
+
+
+@pytest.mark.parametrize(("name", "status"), [("text_copies", 0), ("misspelt", 2)])
+def test_the_log_is_read_only_for_a_setting_of_legs(monkeypatch, name, status):
+    monkeypatch.delattr(scores, "follow_legs")
+    cli("calibrate", name, status=status)
+
+
+def test_progress_rises_through_the_log_and_is_drawn_only_on_a_terminal(timeline):
+    for number in range(5):
+        run_once(timeline, "site", f"r{number}")
+    reports = []
+    calibrate(timeline.commit(), on_progress=lambda *report: reports.append(report))
+    assert len(reports) > 5 and reports == sorted(reports) and reports[-1] == (timeline.world.position,) * 2
+    assert "Calibrating" not in cli("calibrate").output
+    with on_terminal([*COMMAND, "calibrate"], dict(os.environ)) as terminal:
+        terminal.expect_match(r"(?s)Calibrating.*legs\.lost_after")
 
 
 def test_an_empty_record_and_an_unknown_setting_get_advice():

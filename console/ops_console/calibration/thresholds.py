@@ -3,17 +3,30 @@
 import math
 import statistics
 from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Literal, get_args
 
 from msgspec.structs import replace
 
 from ops_bus.value import Value
-from ops_console.calibration.scores import Group, Scores, liveness_scores, loop_scores
+from ops_console.calibration.scores import (
+    Group,
+    Scores,
+    liveness_scores,
+    liveness_settings,
+    loop_scores,
+    loop_settings,
+)
+from ops_console.calibration.waits import Progress
 from ops_console.store.record import Record
 
 BINS = 12
 MAX_CHOICES = 8
+
+
+class UnknownSetting(ValueError):
+    """No detector has it."""
 
 
 class Bin(Value):
@@ -56,9 +69,25 @@ class Calibration(Value, omit_defaults=False):
     trade_off: list[ThresholdChoice] = []
 
 
-def calibrate(record: Record) -> list[Calibration]:
+def calibrate(
+    record: Record, names: Sequence[str] = (), on_progress: Progress | None = None
+) -> list[Calibration]:
+    """Of the settings that are named, or of all. Only those of [legs] need a pass over the log."""
     with record.snapshot():
-        return [calibration_of(scores) for scores in (*loop_scores(record), *liveness_scores(record))]
+        policy = record.policy()
+        of_loops, of_legs = loop_settings(policy), liveness_settings(policy)
+        chosen = _chosen(names, of_loops + of_legs)
+        found = loop_scores(record) if set(of_loops).intersection(chosen) else []
+        found += liveness_scores(record, on_progress) if set(of_legs).intersection(chosen) else []
+    by_setting = {scores.setting: scores for scores in found}
+    return [calibration_of(by_setting[setting]) for setting in chosen]
+
+
+def _chosen(names: Sequence[str], settings: list[str]) -> list[str]:
+    known = {spelling: each for each in settings for spelling in (each, each.partition(".")[2])}
+    if unknown := [name for name in names if name not in known]:
+        raise UnknownSetting(f"no detector has the setting {unknown[0]!r}: use {', '.join(settings)}")
+    return [known[name] for name in names] or settings
 
 
 def calibration_of(scores: Scores) -> Calibration:

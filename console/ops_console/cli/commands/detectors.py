@@ -12,7 +12,7 @@ from ops_bus.home import Home
 from ops_console.cli.access import read, write
 from ops_console.cli.errors import BadInput, Failure
 from ops_console.cli.options import command
-from ops_console.cli.output import say, say_json, say_rows, say_table
+from ops_console.cli.output import progress_bar, say, say_json, say_rows, say_table
 from ops_console.config import load_config
 from ops_console.labels.series import DEFINITIONS, Month
 from ops_console.queries.views import View, fields
@@ -143,15 +143,10 @@ def _say_sample(sample: list[dict[str, Any]]) -> None:
 @click.argument("names", metavar="[SETTING]...", nargs=-1)
 def calibrate_detectors(names: tuple[str, ...]) -> None:
     """Draw each detector's scores over the history, and propose a threshold between real and normal."""
-    from ops_console.calibration.thresholds import calibrate
+    from ops_console.calibration.thresholds import UnknownSetting, calibrate
 
-    with read() as record:
-        found = calibrate(record)
-    known = {spelling: each for each in found for spelling in (each.setting, each.setting.partition(".")[2])}
-    if unknown := [name for name in names if name not in known]:
-        settings = ", ".join(each.setting for each in found)
-        raise BadInput(f"no detector has the setting {unknown[0]!r}: use {settings}")
-    chosen = [known[name] for name in names] or found
+    with read() as record, BadInput.instead_of(UnknownSetting), progress_bar("Calibrating") as advance:
+        chosen = calibrate(record, names, advance)
     say_json(chosen)
     for each in chosen:
         if each.count:

@@ -54,7 +54,7 @@ def _counted_by(handler: _SideUsage | None) -> Iterator[None]:
 
 
 class Watch(AgentMiddleware[Any, Any, Any]):
-    """Reports to `leg` and follows its decisions. The graph may raise Halted."""
+    """A middleware for `create_agent` that reports to `leg`, as `Watch(leg)`. The graph may raise Halted."""
 
     def __init__(self, leg: Leg) -> None:
         self._leg = leg
@@ -68,6 +68,8 @@ class Watch(AgentMiddleware[Any, Any, Any]):
         return self._ask(messages, lambda sent: ModelResponse([model.invoke(sent)])).result
 
     async def ainvoke(self, model: Runnable[Any, AIMessage], messages: Sequence[Any]) -> list[Any]:
+        """The same for asyncio."""
+
         async def call(sent: list[Any]) -> _Response:
             return ModelResponse([await model.ainvoke(sent)])
 

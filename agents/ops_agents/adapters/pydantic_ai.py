@@ -26,7 +26,7 @@ _in_tool_of: ContextVar["Watch | None"] = ContextVar("ops_agents.in_tool_of", de
 
 
 class Watch(AbstractCapability[Any]):
-    """A capability that reports to `leg` and follows its decisions. The run may raise Halted."""
+    """A capability that reports to `leg`, as `capabilities=[Watch(leg)]`. The run may raise Halted."""
 
     def __init__(self, leg: Leg) -> None:
         self._leg = leg

@@ -35,6 +35,8 @@ class Clock(NamedTuple):
 class World:
     """All that a rule may read and change. `overriding` replaces every policy in the log, for a replay."""
 
+    is_shown = True  # People see its rows. Otherwise, what no rule reads may be left out.
+
     def __init__(self, book: Book, archive: Archive, clock: Clock, overriding: Config | None = None) -> None:
         self.book = book
         self.position, self.now, self.watch, self.heard = clock

@@ -39,6 +39,8 @@ _EVENTS_PER_COMMIT = 10_000
 
 
 class _ReplayedWorld(World):
+    is_shown = False
+
     def load_policy(self) -> None:
         """Keeps the recorded sensors, workers and checks, since the bids in the log fit no others."""
         super().load_policy()

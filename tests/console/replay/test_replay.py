@@ -137,6 +137,15 @@ def test_findings_that_a_lower_cap_would_have_held_back_are_listed(timeline, rep
     assert finding["recorded"] == "filed after the night of 2026-12-24"
 
 
+def test_a_backlog_that_waited_for_nights_is_filed_as_it_was(timeline, replay):
+    timeline.configure("[findings]\ncap = 1\n")
+    for title in ("Down", "Slow", "Full", "Stale"):
+        timeline.agent("site", FindingRaised(title=title))
+    for _ in range(3):
+        timeline.end_night()
+    assert replay("[findings]\ncap = 1\n")["findings"] == []
+
+
 def test_a_real_incident_whose_turns_are_gone_can_no_longer_be_judged(timeline, replay):
     incident = loop(timeline)
     with timeline.commit().connection as connection:

@@ -90,7 +90,8 @@ def turn_the_night(world: World, before: Night | None, night: Night) -> None:
     if has_just_ended(before, night) and night.state == "ended":
         for finding in in_turn(world, world.queue(Finding, "admitted")):
             give_slot(world, finding, night, f"filed at the end of the night of {night.date}")
-    if night.state in ("ended", "missed"):
+    # No rule reads this count, and a replay would rewrite the whole backlog for each night of the history.
+    if night.state in ("ended", "missed") and world.is_shown:
         passed = max(1, round((tonight(world).ends_at - night.ends_at) / DAY))
         for finding in [*world.queue(Finding, "waiting"), *world.queue(Finding, "held")]:
             world.update(finding, nights_waited=finding.nights_waited + passed)

@@ -7,7 +7,7 @@ from ops_bus.config.schema import config_from
 from ops_bus.home import Home
 from ops_console.rules.runs.rows import Run
 from tests.benchmarks.figure import Figure
-from tests.benchmarks.replay import Nights
+from tests.benchmarks.nights import Nights
 from tests.support.pruning import prune
 
 ROUND = 50_000  # Events: about nine hours of ten agents that never rest.

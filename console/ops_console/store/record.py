@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,8 +17,9 @@ from ops_console.kernel.fold import LogEntry
 from ops_console.kernel.memory import ArchiveError, R
 from ops_console.kernel.row import Key
 from ops_console.kernel.world import Clock
+from ops_console.store import charges
 from ops_console.store.errors import BadRecord, NotFound, unusable
-from ops_console.store.schema import migrate, open_read_only, version_of
+from ops_console.store.schema import CHARGES_SINCE, migrate, open_read_only, version_of
 from ops_console.store.transaction import Statements, StreamMark, statements
 
 
@@ -30,6 +32,7 @@ class Record:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.connection = connection
+        self._format = 0
 
     @classmethod
     def at(cls, path: Path) -> Self:
@@ -98,10 +101,12 @@ class Record:
 
     def get(self, kind: type[R], row_id: str) -> R | None:
         try:
+            if self._is_in_charges(kind):
+                return charges.get(self.connection, kind, row_id)
             sql = "SELECT data FROM rows WHERE kind = ? AND id = ?"
             found = self.connection.execute(sql, (kind.table, row_id)).fetchone()
             return _decode(kind, found[0]) if found else None
-        except sqlite3.Error as error:
+        except (sqlite3.Error, msgspec.DecodeError) as error:
             raise UnreadableRow(*unusable("the record", error).args) from error
 
     def find(self, kind: type[R], typed: str) -> R:
@@ -135,6 +140,9 @@ class Record:
         limit: int | None = None,
     ) -> Iterator[R]:
         """Rows in order of `at`, from `since` and before `until`."""
+        if self._is_in_charges(kind):
+            found = charges.between(self.connection, kind, since, until, newest_first)
+            return islice(found, 0 if state or parent else limit)
         states = [each for each in ([state] if isinstance(state, str) else state) if each]
         marks = ", ".join("?" * len(states))
         # The `!= ''` terms let SQLite use its partial indexes.
@@ -157,6 +165,8 @@ class Record:
         return (_decode(kind, data) for (data,) in self.connection.execute(sql, values))
 
     def count(self, kind: type[Row]) -> int:
+        if self._is_in_charges(kind):
+            return int(self.scalar("SELECT count(*) FROM charges"))
         return int(self.scalar("SELECT count(*) FROM rows WHERE kind = ?", kind.table))
 
     def count_by_state(self, kind: type[Row]) -> dict[str, int]:
@@ -176,6 +186,7 @@ class Record:
         for table, kind in BOOK.rows.items():
             sql = "SELECT id FROM rows WHERE kind = ? AND at >= ?"
             yield from ((kind, row_id) for (row_id,) in self.connection.execute(sql, (table, moment)))
+        yield from ((type(row), row.id) for row in self.rows(BOOK.rows[charges.KIND], since=moment))
 
     def entries(
         self, *, run: str | None = None, types: Collection[str] = (), after: int = 0
@@ -187,6 +198,15 @@ class Record:
             values += types
         sql = f"SELECT * FROM events WHERE {where}position > ? ORDER BY position"
         return map(LogEntry._make, self.connection.execute(sql, (*values, after)))
+
+    def _is_in_charges(self, kind: type[Row]) -> bool:
+        return kind.table == charges.KIND and self._has_format(CHARGES_SINCE)
+
+    def _has_format(self, number: int) -> bool:
+        """A no is not remembered, since a service may migrate the record while this has it open."""
+        if self._format < number:
+            self._format = self.scalar("PRAGMA user_version")
+        return self._format >= number
 
 
 def _decode(kind: type[R], data: str) -> R:

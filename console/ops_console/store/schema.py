@@ -1,5 +1,6 @@
 """The record's tables, as numbered migrations. A released one is never edited."""
 
+import json
 import sqlite3
 from pathlib import Path
 
@@ -76,7 +77,43 @@ MIGRATIONS = (
         state = 'dismissed' OR state = 'withdrawn' AND json_extract(data, '$.reason') LIKE '% was upheld'
     )
     """,
+    """
+    CREATE TABLE charges (
+        id TEXT PRIMARY KEY,
+        at REAL NOT NULL,
+        run TEXT NOT NULL,
+        input INTEGER NOT NULL,
+        output INTEGER NOT NULL,
+        cache_read INTEGER NOT NULL,
+        cache_write INTEGER NOT NULL,
+        usd REAL NOT NULL,
+        unpriced INTEGER NOT NULL,
+        presumed_usd REAL NOT NULL,
+        model TEXT NOT NULL,
+        models TEXT NOT NULL,
+        session TEXT NOT NULL,
+        after_total INTEGER NOT NULL
+    ) WITHOUT ROWID;
+    INSERT INTO charges SELECT
+        id,
+        at,
+        json_extract(data, '$.run'),
+        coalesce(json_extract(data, '$.amount.tokens.input'), 0),
+        coalesce(json_extract(data, '$.amount.tokens.output'), 0),
+        coalesce(json_extract(data, '$.amount.tokens.cache_read'), 0),
+        coalesce(json_extract(data, '$.amount.tokens.cache_write'), 0),
+        exact_number(json_extract(data, '$.amount'), 'usd'),
+        coalesce(json_extract(data, '$.amount.unpriced'), 0),
+        exact_number(json_extract(data, '$.amount'), 'presumed_usd'),
+        coalesce(json_extract(data, '$.model'), ''),
+        coalesce(json_extract(data, '$.models'), ''),
+        coalesce(json_extract(data, '$.session'), ''),
+        coalesce(json_extract(data, '$.after_total'), 0)
+    FROM rows WHERE kind = 'charge' ORDER BY id;
+    DELETE FROM rows WHERE kind = 'charge'
+    """,
 )
+CHARGES_SINCE = 3  # Commands also read a record that no service has migrated yet.
 
 
 def open_read_only(path: Path) -> sqlite3.Connection:
@@ -109,5 +146,7 @@ def version_of(connection: sqlite3.Connection, path: Path | str) -> int:
 
 def migrate(connection: sqlite3.Connection, path: Path | str) -> None:
     version = version_of(connection, path)
+    # SQLite's own reading of a decimal can be off in the last bit.
+    connection.create_function("exact_number", 2, lambda data, name: json.loads(data).get(name, 0))
     for number, script in enumerate(MIGRATIONS[version:], version + 1):
         connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;")

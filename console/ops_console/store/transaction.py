@@ -8,6 +8,7 @@ import msgspec
 
 from ops_console.kernel import Row, World
 from ops_console.kernel.fold import LogEntry
+from ops_console.store import charges
 
 Statements = list[tuple[str, Sequence[Sequence[Any]]]]
 
@@ -28,11 +29,13 @@ class StreamMark(NamedTuple):
 
 
 def statements(world: World, entries: Sequence[LogEntry], mark: StreamMark) -> Statements:
-    removed, rewritten, indexed = [], [], []
+    removed, rewritten, indexed, charged = [], [], [], []
     for before, after in world.memory.changes():
         if after is None:
             assert before is not None
             removed.append((before.table, before.id))
+        elif after.table == charges.KIND:
+            charged.append(charges.columns_of(after))
         elif before is not None and _index_of(before) == _index_of(after):
             rewritten.append((_encode(after).decode(), after.table, after.id))  # Touches no index.
         else:
@@ -42,6 +45,7 @@ def statements(world: World, entries: Sequence[LogEntry], mark: StreamMark) -> S
         ("DELETE FROM rows WHERE kind = ? AND id = ?", removed),
         ("UPDATE rows SET data = ? WHERE kind = ? AND id = ?", rewritten),
         *_in_bulk(_UPSERT, indexed),
+        *_in_bulk("INSERT OR REPLACE INTO charges VALUES {}", charged),
         (
             "UPDATE cursor SET (position, now, watch, heard, sequence, stamp) = (?, ?, ?, ?, ?, ?)",
             [(*world.clock, *mark)],

@@ -24,4 +24,6 @@ def measure():
             prune(home.database, SHORT)
     yield Figure("Growth for each turn, with nothing pruned", sizes[0][0] / sizes[0][1], "bytes")
     (size, turns), (last_size, last_turns) = sizes[2], sizes[-1]
-    yield Figure("Growth for each turn, for good", (last_size - size) / (last_turns - turns), "bytes")
+    yield Figure(
+        "Growth for each turn, for good", (last_size - size) / (last_turns - turns), "bytes", at_most=350
+    )

@@ -20,6 +20,20 @@ def test_every_row_and_event_has_the_values_that_it_had(release):
     assert_whole(release.home.database, release.expected)
 
 
+def test_it_is_as_whole_once_it_is_migrated(release):
+    assert release.expected["rows"]["charge"]
+    today.migrate(release.home.database)
+    assert_whole(release.home.database, release.expected)
+
+
+def test_packed_it_has_its_rows_and_replays_the_same(release):
+    before = release.json("replay")
+    assert today.prune_everything(release.home.database) > 0
+    assert differences(release.expected["rows"], today.rows(release.home.database)) == []
+    assert today.count_with_pulses(release.home.database) == release.expected["events_with_pulses"]
+    assert release.json("replay")["counts"] == before["counts"]
+
+
 def test_work_in_progress_is_still_open_and_in_memory(release):
     assert differences(release.expected["open"], today.open_ids(release.home.database)) == []
     assert today.resident(release.home.database) == release.expected["resident"]

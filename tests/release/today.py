@@ -2,10 +2,13 @@
 
 import re
 from datetime import datetime
+from math import inf
 
+from ops_bus.config.file import parse_config
 from ops_bus.events import codec
 from ops_console.queries.spend import costs
 from ops_console.rules.book import BOOK
+from ops_console.store.pruning import next_pruning
 from ops_console.store.pulses import whole_log
 from ops_console.store.record import Record
 from tests.release.stored import in_full
@@ -42,6 +45,19 @@ def events_from(path, source):
 def count_with_pulses(path):
     with Record.at(path) as record:
         return len(list(whole_log(record)))
+
+
+def migrate(path):
+    with Record.scratch(path):
+        pass
+
+
+def prune_everything(path):
+    """Returns how many events are packed."""
+    with Record.scratch(path) as record:
+        while transaction := next_pruning(record, parse_config("").record, inf):
+            record.write(transaction)
+        return len(list(record.packed_entries()))
 
 
 def spending(path):

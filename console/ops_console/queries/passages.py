@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import msgspec
 
@@ -12,6 +13,7 @@ from ops_bus.events.history import TurnImported
 from ops_bus.events.runs import ToolUsed, TurnTaken
 from ops_bus.events.turns import ToolCall
 from ops_bus.events.watch import RowRestored
+from ops_console.kernel.fold import LogEntry
 from ops_console.queries.runs import legs_of
 from ops_console.rules.runs.rows import Leg, Run
 from ops_console.store.pulses import pruned_through
@@ -30,20 +32,20 @@ _JSON_ESCAPE = re.compile(r'\\(["\\nt])')
 def positions_about_runs(record: Record, first: int, last: int) -> list[int]:
     """The events that may bring text. Pruning removes none of them."""
     sql = f"SELECT position FROM events WHERE {_OF_RUNS} ORDER BY position"
-    return [position for (position,) in record.connection.execute(sql, (first, last))]
+    unpacked = record.connection.execute(sql, (first, last))
+    return [each[0] for each in chain(_packed_about_runs(record, first, last), unpacked)]
 
 
 def edition_of(record: Record, first: int, last: int) -> tuple[object, ...]:
     """Differs for another record's stretch of the log, and once more of this one's text is pruned."""
     times = record.connection.execute("SELECT at, watch FROM events WHERE position = ?", (last,)).fetchone()
-    return times, min(max(pruned_through(record, "text"), first - 1), last)
+    return times or record.packed_until(last), min(max(pruned_through(record, "text"), first - 1), last)
 
 
 def passages_between(record: Record, first: int, last: int) -> Iterator[Passage]:
     """Those of this stretch of the log, and of every run that may have changed in it."""
     runs = _moved_between(record, first, last)
-    sql = f"SELECT position, at, type, run, body FROM events WHERE {_OF_RUNS}"
-    for position, at, tag, run_id, body in record.connection.execute(sql, (first, last)):
+    for position, at, tag, run_id, body in _about_runs(record, first, last):
         runs.add(run_id or _restored_run(body))
         if tag in _WITH_TEXT and (text := _said_in(event := codec.decode(body))):
             if isinstance(event, TurnImported):
@@ -59,7 +61,10 @@ def passage_at(record: Record, place: Place) -> str:
         return _told_of(record, run) if (run := record.get(Run, place.run)) else ""
     sql = "SELECT body FROM events WHERE position = ? AND run = ?"
     found = record.connection.execute(sql, (place.source, place.run)).fetchone()
-    return _said_in(codec.decode(found[0])) if found else ""
+    found = found or next(
+        record.packed_entries(run=place.run, after=place.source - 1, through=place.source), None
+    )
+    return _said_in(codec.decode(found[-1])) if found else ""
 
 
 def run_ids_of(record: Record, agent: str) -> set[str]:
@@ -70,6 +75,19 @@ def run_ids_of(record: Record, agent: str) -> set[str]:
 def known_runs(record: Record, ids: Iterable[str]) -> list[str]:
     sql = "SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM rows WHERE kind = ? AND id = value)"
     return [run for (run,) in record.connection.execute(sql, (json.dumps(list(ids)), Run.table))]
+
+
+def _about_runs(record: Record, first: int, last: int) -> Iterator[tuple[int, float, str, str, bytes]]:
+    sql = f"SELECT position, at, type, run, body FROM events WHERE {_OF_RUNS}"
+    unpacked, packed = record.connection.execute(sql, (first, last)), _packed_about_runs(record, first, last)
+    return chain(
+        ((each.position, each.at, each.type, each.run or "", each.body) for each in packed), unpacked
+    )
+
+
+def _packed_about_runs(record: Record, first: int, last: int) -> Iterator[LogEntry]:
+    packed = record.packed_entries(after=first - 1, through=last)
+    return (entry for entry in packed if entry.run or entry.type == _RESTORED)
 
 
 def _moved_between(record: Record, first: int, last: int) -> set[str]:

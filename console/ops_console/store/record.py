@@ -4,7 +4,8 @@ import sqlite3
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
+from math import inf
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,9 +18,10 @@ from ops_console.kernel.fold import LogEntry
 from ops_console.kernel.memory import ArchiveError, R
 from ops_console.kernel.row import Key
 from ops_console.kernel.world import Clock
-from ops_console.store import charges
+from ops_console.store import charges, packs
+from ops_console.store.charge_columns import CHARGE
 from ops_console.store.errors import BadRecord, NotFound, unusable
-from ops_console.store.schema import CHARGES_SINCE, migrate, open_read_only, version_of
+from ops_console.store.schema import PACKS_SINCE, migrate, open_read_only, version_of
 from ops_console.store.transaction import Statements, StreamMark, statements
 
 
@@ -32,7 +34,7 @@ class Record:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.connection = connection
-        self._format = 0
+        self._is_migrated = False
 
     @classmethod
     def at(cls, path: Path) -> Self:
@@ -141,8 +143,8 @@ class Record:
     ) -> Iterator[R]:
         """Rows in order of `at`, from `since` and before `until`."""
         if self._is_in_charges(kind):
-            found = charges.between(self.connection, kind, since, until, newest_first)
-            return islice(found, 0 if state or parent else limit)
+            found = charges.between(self.connection, kind, since, until)
+            return islice(reversed(found) if newest_first else found, 0 if state or parent else limit)
         states = [each for each in ([state] if isinstance(state, str) else state) if each]
         marks = ", ".join("?" * len(states))
         # The `!= ''` terms let SQLite use its partial indexes.
@@ -166,7 +168,7 @@ class Record:
 
     def count(self, kind: type[Row]) -> int:
         if self._is_in_charges(kind):
-            return int(self.scalar("SELECT count(*) FROM charges"))
+            return sum(1 for _ in self.rows(kind))
         return int(self.scalar("SELECT count(*) FROM rows WHERE kind = ?", kind.table))
 
     def count_by_state(self, kind: type[Row]) -> dict[str, int]:
@@ -186,7 +188,7 @@ class Record:
         for table, kind in BOOK.rows.items():
             sql = "SELECT id FROM rows WHERE kind = ? AND at >= ?"
             yield from ((kind, row_id) for (row_id,) in self.connection.execute(sql, (table, moment)))
-        yield from ((type(row), row.id) for row in self.rows(BOOK.rows[charges.KIND], since=moment))
+        yield from ((type(row), row.id) for row in self.rows(BOOK.rows[CHARGE], since=moment))
 
     def entries(
         self, *, run: str | None = None, types: Collection[str] = (), after: int = 0
@@ -197,16 +199,31 @@ class Record:
             where += f"type IN ({', '.join('?' * len(types))}) AND "
             values += types
         sql = f"SELECT * FROM events WHERE {where}position > ? ORDER BY position"
-        return map(LogEntry._make, self.connection.execute(sql, (*values, after)))
+        unpacked = map(LogEntry._make, self.connection.execute(sql, (*values, after)))
+        return chain(self.packed_entries(run=run, types=types, after=after), unpacked)
+
+    def packed_entries(
+        self, *, run: str | None = None, types: Collection[str] = (), after: int = 0, through: float = inf
+    ) -> Iterator[LogEntry]:
+        """The old part of the log, which has left the table `events`.
+
+        Begin the query of that table first. It holds both to one commit, so no pruning can come between them.
+        """
+        if after >= through or not self._has_packs():
+            return iter(())
+        return packs.entries(self.connection, run, types, after, through)
+
+    def packed_until(self, position: int) -> float | None:
+        """When the packed stretch that has this position ends."""
+        return packs.end_of_stretch(self.connection, position) if self._has_packs() else None
 
     def _is_in_charges(self, kind: type[Row]) -> bool:
-        return kind.table == charges.KIND and self._has_format(CHARGES_SINCE)
+        return kind.table == CHARGE and self._has_packs()
 
-    def _has_format(self, number: int) -> bool:
+    def _has_packs(self) -> bool:
         """A no is not remembered, since a service may migrate the record while this has it open."""
-        if self._format < number:
-            self._format = self.scalar("PRAGMA user_version")
-        return self._format >= number
+        self._is_migrated = self._is_migrated or self.scalar("PRAGMA user_version") >= PACKS_SINCE
+        return self._is_migrated
 
 
 def _decode(kind: type[R], data: str) -> R:

@@ -110,10 +110,24 @@ MIGRATIONS = (
         coalesce(json_extract(data, '$.session'), ''),
         coalesce(json_extract(data, '$.after_total'), 0)
     FROM rows WHERE kind = 'charge' ORDER BY id;
-    DELETE FROM rows WHERE kind = 'charge'
+    DELETE FROM rows WHERE kind = 'charge';
+
+    CREATE TABLE charge_packs (number INTEGER PRIMARY KEY, last_at REAL NOT NULL, data BLOB NOT NULL);
+    CREATE TABLE packed_charges (checksum INTEGER, pack INTEGER, PRIMARY KEY (checksum, pack)) WITHOUT ROWID;
+
+    CREATE TABLE event_packs (
+        number INTEGER PRIMARY KEY,
+        first INTEGER NOT NULL,
+        last INTEGER NOT NULL,
+        last_at REAL NOT NULL,
+        types TEXT NOT NULL,
+        data BLOB NOT NULL
+    );
+    CREATE INDEX event_packs_by_position ON event_packs (last, first);
+    CREATE TABLE packed_runs (run TEXT, pack INTEGER, PRIMARY KEY (run, pack)) WITHOUT ROWID
     """,
 )
-CHARGES_SINCE = 3  # Commands also read a record that no service has migrated yet.
+PACKS_SINCE = 3  # And `charges`. Commands also read a record that no service has migrated yet.
 
 
 def open_read_only(path: Path) -> sqlite3.Connection:

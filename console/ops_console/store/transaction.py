@@ -8,7 +8,7 @@ import msgspec
 
 from ops_console.kernel import Row, World
 from ops_console.kernel.fold import LogEntry
-from ops_console.store import charges
+from ops_console.store.charge_columns import CHARGE, columns_of
 
 Statements = list[tuple[str, Sequence[Sequence[Any]]]]
 
@@ -17,7 +17,8 @@ _UPSERT = """
     ON CONFLICT (kind, id) DO UPDATE SET (resident, state, parent, at, data)
         = (excluded.resident, excluded.state, excluded.parent, excluded.at, excluded.data)
 """  # It keeps the rowid, which orders rows of the same time.
-_BULK = 100  # Rows in one statement, which costs half as much as one statement for each.
+# Many rows in one statement cost half as much as one statement for each.
+_MOST_VALUES = 999  # Before 3.32, SQLite takes no more.
 _encode = msgspec.json.Encoder().encode
 
 
@@ -34,8 +35,8 @@ def statements(world: World, entries: Sequence[LogEntry], mark: StreamMark) -> S
         if after is None:
             assert before is not None
             removed.append((before.table, before.id))
-        elif after.table == charges.KIND:
-            charged.append(charges.columns_of(after))
+        elif after.table == CHARGE:
+            charged.append(columns_of(after))
         elif before is not None and _index_of(before) == _index_of(after):
             rewritten.append((_encode(after).decode(), after.table, after.id))  # Touches no index.
         else:
@@ -57,9 +58,10 @@ def statements(world: World, entries: Sequence[LogEntry], mark: StreamMark) -> S
 def _in_bulk(insert: str, rows: Sequence[Sequence[Any]]) -> Statements:
     if not rows:
         return []
-    marks, rest = f"({', '.join('?' * len(rows[0]))})", len(rows) - len(rows) % _BULK
-    bulks = [list(chain.from_iterable(rows[start : start + _BULK])) for start in range(0, rest, _BULK)]
-    return [(insert.format(", ".join([marks] * _BULK)), bulks), (insert.format(marks), rows[rest:])]
+    bulk = min(100, _MOST_VALUES // len(rows[0]))
+    marks, rest = f"({', '.join('?' * len(rows[0]))})", len(rows) - len(rows) % bulk
+    bulks = [list(chain.from_iterable(rows[start : start + bulk])) for start in range(0, rest, bulk)]
+    return [(insert.format(", ".join([marks] * bulk)), bulks), (insert.format(marks), rows[rest:])]
 
 
 def _index_of(row: Row) -> tuple[bool, str, str, float]:

@@ -7,9 +7,10 @@ were at work beside it, and the log is put back in order one stretch at a time.
 import json
 import re
 import sqlite3
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import count, groupby, repeat
+from itertools import chain, count, groupby, repeat
 from operator import itemgetter
 from typing import Any
 
@@ -19,6 +20,8 @@ from ops_console.store.transaction import Statements
 
 STRETCH = 8192  # Events.
 
+_Columns = tuple[Any, ...]
+_POSITION = itemgetter(0)
 _STRETCH_BYTES = 16 * 2**20  # A reader holds a whole stretch, and one event may have 256 KiB.
 _HEAD = LogEntry._fields.index("body")  # The columns before it are kept as they are.
 # What looks like a field's name in MessagePack. A wrong guess costs some room, and loses nothing.
@@ -28,7 +31,7 @@ _NAME = re.compile(b"(%b)" % b"|".join(b"%c[a-z_]{%d}" % (0xA0 + size, size) for
 def packing(connection: sqlite3.Connection, first: int, last: int) -> Statements:
     """What moves the events at these positions into packs."""
     within = "FROM events WHERE position BETWEEN ? AND ?"
-    entries = map(LogEntry._make, connection.execute(f"SELECT * {within} ORDER BY position", (first, last)))
+    entries = as_entries(connection.execute(f"SELECT * {within} ORDER BY position", (first, last)))
     numbers = count(connection.execute("SELECT coalesce(max(number), 0) + 1 FROM event_packs").fetchone()[0])
     packs, runs = [], []
     for stretch in _stretches(entries):
@@ -58,12 +61,13 @@ def entries(
     sql = f"SELECT last, data FROM event_packs WHERE {' AND '.join(terms)} ORDER BY {order}"
     values = {"after": after, "through": through, "run": run, "types": json.dumps(list(types))}
     stretches = groupby(connection.execute(sql, values), itemgetter(0))
-    return (
-        entry
-        for _, packs in stretches
-        for entry in sorted(_entries_in((data for _, data in packs), run, types), key=itemgetter(0))
-        if after < entry.position <= through
-    )
+    in_order = (_in_order(packs, run, types, after, through) for _, packs in stretches)
+    return as_entries(chain.from_iterable(in_order))
+
+
+def as_entries(rows: Iterable[_Columns]) -> Iterator[LogEntry]:
+    """As `LogEntry._make` would, without a call into Python for each."""
+    return map(tuple.__new__, repeat(LogEntry), rows)
 
 
 def end_of_stretch(connection: sqlite3.Connection, position: int) -> float | None:
@@ -106,16 +110,24 @@ def _with_template(columns: Sequence[Sequence[Any]]) -> Table:
     return [b"".join(template), *columns[:_HEAD], *varying]
 
 
-def _entries_in(packs: Iterable[bytes], run: str | None, types: Collection[str]) -> Iterator[LogEntry]:
-    for data in packs:
-        for template, *columns in expanded(data):
-            head, varying = columns[:_HEAD], columns[_HEAD:]
-            *_, tags, runs = head
-            if types and tags[0] not in types:
-                continue
-            if run:  # A table is in order of runs.
-                start = runs.index(run) if run in runs else 0
-                wanted = slice(start, start + runs.count(run))
-                head, varying = [each[wanted] for each in head], [each[wanted] for each in varying]
-            bodies = map(template.__mod__, zip(*varying, strict=True)) if varying else repeat(template % ())
-            yield from map(LogEntry._make, zip(*head, bodies, strict=False))
+def _in_order(
+    packs: Iterable[_Columns], run: str | None, types: Collection[str], after: int, through: float
+) -> list[_Columns]:
+    rows: list[_Columns] = []
+    for _, data in packs:
+        for table in expanded(data):
+            rows += _rows_of(table, run, types)
+    rows.sort(key=_POSITION)
+    return rows[bisect(rows, after, key=_POSITION) : bisect(rows, through, key=_POSITION)]
+
+
+def _rows_of(table: Table, run: str | None, types: Collection[str]) -> Iterable[_Columns]:
+    template, *columns = table
+    *_, tags, runs = columns[:_HEAD]
+    if (types and tags[0] not in types) or (run and run not in runs):
+        return ()
+    if run:  # A table is in order of runs.
+        start, length = runs.index(run), runs.count(run)
+        columns = [column[start : start + length] for column in columns]
+    varying = zip(*columns[_HEAD:], strict=True) if columns[_HEAD:] else repeat(())
+    return zip(*columns[:_HEAD], map(template.__mod__, varying), strict=False)

@@ -199,7 +199,7 @@ class Record:
             where += f"type IN ({', '.join('?' * len(types))}) AND "
             values += types
         sql = f"SELECT * FROM events WHERE {where}position > ? ORDER BY position"
-        unpacked = map(LogEntry._make, self.connection.execute(sql, (*values, after)))
+        unpacked = packs.as_entries(self.connection.execute(sql, (*values, after)))
         return chain(self.packed_entries(run=run, types=types, after=after), unpacked)
 
     def packed_entries(

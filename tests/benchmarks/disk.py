@@ -7,7 +7,7 @@ from ops_bus.config.schema import config_from
 from ops_bus.home import Home
 from ops_console.rules.runs.rows import Run
 from tests.benchmarks.figure import Figure
-from tests.benchmarks.replay import Nights
+from tests.benchmarks.nights import Nights
 from tests.support.pruning import prune
 
 ROUND = 50_000  # Events: about nine hours of ten agents that never rest.
@@ -24,4 +24,6 @@ def measure():
             prune(home.database, SHORT)
     yield Figure("Growth for each turn, with nothing pruned", sizes[0][0] / sizes[0][1], "bytes")
     (size, turns), (last_size, last_turns) = sizes[2], sizes[-1]
-    yield Figure("Growth for each turn, for good", (last_size - size) / (last_turns - turns), "bytes")
+    yield Figure(
+        "Growth for each turn, for good", (last_size - size) / (last_turns - turns), "bytes", at_most=350
+    )

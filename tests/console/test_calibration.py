@@ -72,6 +72,15 @@ def test_silences_and_handoffs_are_scored_from_the_log(timeline):
     assert (handoff["max"], handoff["verdict"]) == (20, "no_real")
 
 
+@pytest.mark.parametrize(("floor", "proposed"), [(30, 30), (40, 40), (41, None)])
+def test_a_floor_above_the_gap_is_not_proposed(floor, proposed, monkeypatch):
+    cases = [(5, "normal"), (40, "real")]
+    found = calibration_of(Scores("legs.lost_after", "", 90, "seconds", floor=floor, cases=cases))
+    assert (found.proposed, found.verdict) == (proposed, "gap" if proposed else "below_floor")
+    monkeypatch.setattr("ops_console.calibration.thresholds.calibrate", lambda *_: [found])
+    assert ("allows, 41s, would miss real cases" in cli("calibrate").stdout) == (proposed is None)
+
+
 def test_pruning_heartbeats_changes_no_score(timeline, home):
     timeline.wait(60, lambda: timeline.agent("site", Heartbeat(run="r")))
     timeline.wait(30)

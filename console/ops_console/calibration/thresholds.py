@@ -63,8 +63,9 @@ class Calibration(Value, omit_defaults=False):
     p99: float | None = None
     max: float | None = None
     histogram: list[Bin] = []
-    verdict: Literal["no_scores", "no_real", "no_normal", "gap", "overlap"] = "no_scores"
+    verdict: Literal["no_scores", "no_real", "no_normal", "gap", "below_floor", "overlap"] = "no_scores"
     gap: tuple[float, float] | None = None  # The most extreme normal score, and the mildest real one.
+    floor: float = 0  # The lowest value that the setting accepts.
     proposed: float | None = None
     trade_off: list[ThresholdChoice] = []
 
@@ -98,6 +99,8 @@ def calibration_of(scores: Scores) -> Calibration:
     if not real or not normal:
         return replace(found, verdict="no_normal" if real else "no_real")
     if gap := _gap(scores, normal, real):
+        if scores.direction == "at least" and scores.floor > real[0]:
+            return replace(found, verdict="below_floor", gap=gap)
         return replace(found, verdict="gap", gap=gap, proposed=_threshold_in(scores, *gap))
     return replace(found, verdict="overlap", trade_off=_trade_off(scores, normal, real))
 
@@ -116,6 +119,7 @@ def _distribution(scores: Scores) -> Calibration:
         threshold=scores.threshold,
         count=len(ordered),
         skipped=scores.skipped,
+        floor=scores.floor,
         min=quantile(0),
         p01=quantile(0.01),
         median=statistics.median(ordered) if ordered else None,

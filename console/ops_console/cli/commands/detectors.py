@@ -183,10 +183,14 @@ def _say_calibration(found: "Calibration") -> None:
 
 
 def _say_advice(found: "Calibration") -> None:
-    if found.gap and found.proposed is not None:
+    if found.gap:
         normal, real = (_shown(found, side) for side in found.gap)
         say(f"  Normal reaches {normal}, and real begins at {real}.")
-        say(f"  Proposed: {found.setting} = {found.proposed:g}")
+        if found.proposed is None:
+            lowest = f"the lowest value that the heartbeat allows, {_shown(found, found.floor)}"
+            say(f"  No proposal: {lowest}, would miss real cases.")
+        else:
+            say(f"  Proposed: {found.setting} = {found.proposed:g}")
     elif found.trade_off:
         say("  Real and normal overlap: no threshold separates them.")
         cells = [

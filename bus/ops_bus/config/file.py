@@ -32,10 +32,12 @@ _SECTION = re.compile(r"^(?=[ \t]*\[[\w \t.\"'-]+\][ \t\r]*(?:#|$))", re.MULTILI
 _LONG_KEY = re.compile(
     rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_KEY_PARTS}}}"""
 )
+_DECLARED_TWICE = re.compile(r"Cannot declare \((.+?),?\) twice( \(at .*\))")
 
 _PREAMBLE = """\
 # ops-console. Every setting is shown with its default: remove the "#" to change one,
 # then run `ops-console config apply`. Durations are seconds, or text such as "90s", "5m" or "1h30m".
+# A table such as [notify] may appear only once, so set its keys under the header that is already here.
 """
 
 
@@ -152,6 +154,12 @@ def _tables_of(text: str) -> dict[str, Any]:
         return tomllib.loads(text)
     except RecursionError:
         raise BadConfig("its lists or tables are nested too deeply") from None
+    except tomllib.TOMLDecodeError as error:
+        if not (twice := _DECLARED_TWICE.fullmatch(str(error))):
+            raise
+        table = ".".join(part.strip("'") for part in twice[1].split(", "))
+        advice = "move these keys into the existing table above, and delete this header"
+        raise BadConfig(f"[{table}] appears a second time{twice[2]}: {advice}") from None
 
 
 def parse_config(text: str) -> Config:
@@ -205,7 +213,10 @@ def _is_bad(section: str, name: str, data: dict[str, Any]) -> bool:
 
 
 def example_config() -> str:
-    """A commented config file, drawn from the tables so that it cannot fall behind them."""
+    """A commented config file, drawn from the tables so that it cannot fall behind them.
+
+    The headers are not commented out, or a key that is uncommented alone would land in another table.
+    """
     return _PREAMBLE + "".join(f"{line}\n" for line in _lines(Config, "", is_template=False))
 
 

@@ -160,10 +160,12 @@ class NotifyTable(Table):
     """How incidents reach you."""
 
     urls: Annotated[tuple[str, ...], host_only('Apprise addresses, such as "ntfys://my-topic"')] = ()
-    group_wait: Annotated[Duration, about("How long a first notice waits for others with the same cause")] = (
-        Duration(30)
+    group_wait: Annotated[Duration, about("How long a first notice waits for related incidents")] = Duration(
+        30
     )
-    group_interval: Annotated[Duration, about("The least time between notices of one cause")] = Duration(300)
+    group_interval: Annotated[
+        Duration, about("The least time between notices of one kind. All failed runs count as one kind")
+    ] = Duration(300)
     repeat_interval: Annotated[Duration, about("The time before a reminder of a problem that goes on")] = (
         Duration(4 * 3600)
     )

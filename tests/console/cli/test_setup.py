@@ -54,6 +54,14 @@ def test_init_writes_the_defaults_and_never_overwrites(off):
     assert "exists already" in off.cli("config", "init", status=1).stderr
 
 
+@pytest.mark.parametrize("table", ["review", "agents.site"])
+def test_a_table_that_is_added_again_is_refused_with_advice(off, table):
+    off.cli("config", "init")
+    off.home.config.write_text(f"{off.home.config.read_text()}[agents.site]\n[{table}]\n")
+    said = off.cli("config", "check", status=2).stderr
+    assert f"[{table}] appears a second time (at line " in said and "into the existing table" in said
+
+
 def test_the_alert_rules_pass_their_unit_tests():
     assert "SUCCESS" in promtool("test", "rules", CONFIG / "prometheus" / "alerts_test.yml")
 

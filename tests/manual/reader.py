@@ -1,7 +1,8 @@
 """Follows a page as its reader would. `sandbox.follow` starts it, and reads the JSON that it prints.
 
 - A block with a title is written to that file.
-- A `toml` block is added to the config. The page has to apply it.
+- A `toml` block goes into the file that `config init` writes: its keys under the header that is already
+  there, and a new table at the end. The page has to apply it.
 - An `sh` or `python` block is run, and must succeed. A line that ends with `# exits N` may do that.
 - A `text` block that starts with "ops-console: " is a notice, and one with that title must arrive.
 - The watch is started for the first block that uses ops-console, unless that block starts it.
@@ -13,7 +14,6 @@ import re
 import shlex
 import sys
 import time
-import tomllib
 from pathlib import Path
 
 from tests.manual.outside import Outside
@@ -57,8 +57,9 @@ class Reader:
 
     def _add_to_config(self, text):
         file = Path(self._shell.run(f'echo "{_CONFIG_FILE}"').strip())
-        before = tomllib.loads(file.read_text()) if file.exists() else {}
-        _write(file, _as_toml(_merged(before, tomllib.loads(text))))
+        if not file.exists():
+            self._shell.run("ops-console config init")
+        _write(file, with_settings(file.read_text(), text))
 
     def _run(self, block, text):
         if not self._has_watch and re.search("ops-console|ops_agents", text):
@@ -97,17 +98,11 @@ def _write(file, text):
     file.write_text(text)
 
 
-def _merged(old, new):
-    if isinstance(old, dict) and isinstance(new, dict):
-        return old | {key: _merged(old.get(key), value) for key, value in new.items()}
-    return new
-
-
-def _as_toml(table, path=()):
-    inner = {key: value for key, value in table.items() if isinstance(value, dict)}
-    lines = [f"{json.dumps(key)} = {json.dumps(value)}\n" for key, value in table.items() if key not in inner]
-    header = f"[{'.'.join(map(json.dumps, path))}]\n" if path and lines else ""
-    return "".join([header, *lines, *(_as_toml(value, (*path, key)) for key, value in inner.items())])
+def with_settings(config, block):
+    for table in filter(None, re.split(r"(?m)^(?=\[)", block)):
+        header = "\n" + table.partition("\n")[0].partition("#")[0].strip() + "\n"
+        config = config.replace(header, f"\n{table}\n") if header in config else f"{config}\n{table}\n"
+    return config
 
 
 if __name__ == "__main__":

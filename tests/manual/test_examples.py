@@ -8,10 +8,12 @@ import tomllib
 import psutil
 import pytest
 
+from ops_bus.config.file import example_config
 from ops_console.config import load_config
 from tests.manual import sandbox
 from tests.manual.command_lines import mistakes_in
 from tests.manual.pages import ALL_PAGES, MANUAL, blocks, name_of
+from tests.manual.reader import with_settings
 from tests.support.paths import DOCS
 
 QUICK_START = DOCS / "quickstart.md"
@@ -63,11 +65,20 @@ def test_every_block_has_a_language(page):
     assert [block.line for block in blocks(page) if not block.language] == []
 
 
+@pytest.mark.parametrize("page", MANUAL, ids=name_of)
+def test_a_page_says_so_if_config_init_has_written_the_table(page):
+    written = re.findall(r"(?m)^\[\w+\]", example_config())
+    for block in blocks(page):
+        if block.is_config and any(header in block.text for header in written):
+            before = " ".join(page.read_text().splitlines()[: block.line])
+            assert re.search(r"existing (\S+ )?table", before), f"line {block.line} cannot just be added"
+
+
 @pytest.mark.parametrize("page", ALL_PAGES, ids=name_of)
 def test_every_block_parses_even_if_it_is_not_run(page, home):
     for block in blocks(page):
         if block.is_config:
-            home.config.write_text(block.text)
+            home.config.write_text(with_settings(example_config(), block.text))
             load_config(home.config)
         elif block.language == "toml":
             tomllib.loads(block.text)

@@ -14,8 +14,8 @@ MAX_BODY = 65_536
 # Of MAX_BODY. Fences can triple a block, so each is cut until it fits.
 _ROOM = {"Finding": 3_000, "Group": 10_000, "Evidence": 26_000, "Sightings": 12_000, "Challenges": 12_000}
 _REVIEWS = {
-    "pending": "Its cold review had not finished, so no other agent had checked it.",
-    "not_reviewed": "Its cold review gave no verdict, so no other agent has checked it.",
+    "pending": "Its review had not finished, so no other agent had checked it.",
+    "not_reviewed": "Its review gave no verdict, so no other agent has checked it.",
     "passed": "Another agent tried to refute it, and could not.",
     "challenged": "The agent that reviewed it objected: see the challenges.",
 }

@@ -114,5 +114,7 @@ def _differences(old: Any, new: Any, key: str) -> Iterator[str]:
             yield from _differences(old.get(name), new.get(name), f"{key}.{name}".lstrip("."))
     elif isinstance(old, dict) or isinstance(new, dict):  # A whole table.
         yield f"{key}: {'removed' if new is None else 'added'}"
+    elif old != new and key == "review.afresh":  # `cli` and `command` imply it, so few files name it.
+        yield f"review: the watch {'starts' if new else 'no longer starts'} the reviewer"
     elif old != new:
-        yield f"{key}: {'unset' if old is None else old} -> {'unset' if new is None else new}"
+        yield f"{key}: {'unset' if old in (None, '') else old} -> {'unset' if new in (None, '') else new}"

@@ -145,7 +145,7 @@ def _unreviewed(record: Record, span: NightSpan) -> Iterator[str]:
     """Counts only the statements that still stand as they were sent for review."""
     reviews = record.rows(Review, state="not_reviewed", since=span.began_at, until=span.ends_at)
     if missed := [review for review in reviews if _still_stands(record, review)]:
-        yield f"{counted(len(missed), 'cold review')} gave no verdict; the latest: {missed[-1].reason}"
+        yield f"{counted(len(missed), 'review')} gave no verdict; the latest: {missed[-1].reason}"
 
 
 def _still_stands(record: Record, review: Review) -> bool:

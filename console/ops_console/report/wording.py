@@ -134,7 +134,7 @@ def _queue(report: Report) -> list[Section]:
 def _backlog(report: Report, new: int) -> str:
     count = f"{len(report.waiting):,}" if report.waiting else "none"
     warning = backlog_warning(sum(each.state == "waiting" for each in report.waiting), report.cap)
-    return count + (f", with {new:,} of the new ones" if new else "") + (f"; {warning}" if warning else "")
+    return count + (f" ({new:,} new, listed above)" if new else "") + (f"; {warning}" if warning else "")
 
 
 def _runs_by_agent(report: Report) -> list[ReportLine]:

@@ -77,7 +77,7 @@ async def test_an_issue_carries_evidence_sightings_and_challenges(github, findin
         "scout defends: No",
     ):
         assert words in issue["body"]
-    assert "Its cold review had not finished" in issue["body"]
+    assert "Its review had not finished" in issue["body"]
 
 
 async def test_an_issue_whose_answer_was_lost_is_found_again_closed_unlabelled_and_pages_back(

@@ -142,7 +142,7 @@ def test_a_review_with_no_verdict_shows_on_its_finding_and_as_a_blind_spot():
     report = report_of(timeline)
     assert "Slow (scout, not reviewed)" in as_text(report)
     assert blind(report, "not_reviewed") == [
-        "1 cold review gave no verdict; the latest: no verdict from critic in 1h"
+        "1 review gave no verdict; the latest: no verdict from critic in 1h"
     ]
 
 
@@ -251,6 +251,7 @@ def test_what_is_new_or_worse_is_named_behind_any_backlog_and_a_new_group_once()
         "low: Trouble with a (scout, one of 3 with one cause, waited 1 night)",
     ]
     figures, lines = section(report, "Waiting")
+    assert " new, listed above); " in figures
     assert figures.endswith("the backlog outgrows the cap: 39 nights at 1 a night")
     assert "last seen" in lines[0]
     timeline.end_night()

@@ -14,6 +14,7 @@ from msgspec.structs import asdict
 from ops_bus.client.link import is_shared
 from ops_bus.config.file import example_config
 from ops_bus.config.schema import Config
+from ops_bus.formatting import counted
 from ops_bus.home import Home
 from ops_bus.times import AmbiguousDuration, Duration
 from ops_console.cli.access import read, write
@@ -198,11 +199,16 @@ def _say_diff(diff: "Diff") -> None:
         say(f"Not judged: {caveat}")
     if diff.forfeited:
         say(f"The policy in force already loses or cannot judge {len(diff.forfeited):,} of the real ones.")
+    tried = f"Tried this config on {counted(diff.events, 'past event')}, to see what it would have changed."
+    if diff.is_empty:
+        say(f"{tried} No difference.")
+        return
+    say(tried)
     say(
-        f"Replayed {diff.events:,} events. Incidents: {len(diff.kept):,} kept, {len(diff.gained):,} gained, "
-        f"{len(diff.lost):,} lost, {len(diff.unjudged):,} not judged. "
-        + ("No difference." if diff.is_empty else f"Findings filed differently: {len(diff.findings):,}.")
+        f"Incidents: {len(diff.kept):,} kept (still raised), {len(diff.gained):,} gained (newly raised), "
+        f"{len(diff.lost):,} lost (no longer raised), {len(diff.unjudged):,} not judged."
     )
+    say(f"Findings filed differently: {len(diff.findings):,}.")
 
 
 def _danger_of(diff: "Diff") -> str:

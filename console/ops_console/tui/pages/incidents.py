@@ -167,6 +167,8 @@ def _evidence(context: PageContext, name: str, value: object) -> tuple[str, str]
         return in_words(name.removesuffix("_seconds")).replace("leg", "leg lasted"), format_duration(value)
     if isinstance(value, int | float) and name in _TIMES:
         return in_words(name), context.full_time(value)
+    if (name, value) == ("exit_status", 0):  # What failed was something else, such as a check.
+        return "the command's exit status", "0"
     if isinstance(value, float):
         return in_words(name), f"{value:.10g}"
     return in_words(name), ", ".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -104,7 +104,7 @@ def _ending(run: Run, legs: list[Leg]) -> str:
     reason = "" if " ".join(run.reason.split()) in " ".join(run.why.split()) else run.reason
     status = legs[-1].exit_status if legs else None
     is_told = status is None or f"status {status}" in f"{run.why} {reason}"
-    return " · ".join(filter(None, ["" if is_told else f"exit status {status}", reason]))
+    return " · ".join(filter(None, ["" if is_told else f"the command's exit status {status}", reason]))
 
 
 def _hosts(legs: list[Leg]) -> list[str]:

@@ -58,28 +58,30 @@ async def win_review(host: Host, name: str, offer: object) -> Job | None:
 
 
 async def _review(host: Host, job: ReviewJob) -> None:
+    run = new_run_id()
     try:
-        reason = await (_with_cli if host.config.review.cli else _with_command)(host, job)
+        reason = await (_with_cli if host.config.review.cli else _with_command)(host, job, run)
+        end = ReviewAbandoned(review=job.id, reason=reason, run=run)
     except (CannotStart, OSError) as error:
-        reason = f"the reviewer cannot start: {error}"
-    _publish(host, job, ReviewAbandoned(review=job.id, reason=reason))
+        end = ReviewAbandoned(review=job.id, reason=f"the reviewer cannot start: {error}", cannot_start=True)
+    _publish(host, job, end)
     waits = pauses()  # Until the service has heard that, it would have us start again.
     while (answer := await host.ask("review")) is None or answer.get("start") == job.start:
         await asyncio.sleep(next(waits))
 
 
-async def _with_command(host: Host, job: ReviewJob) -> str:
+async def _with_command(host: Host, job: ReviewJob, run: str) -> str:
     """Returns why there is no verdict, in case there is none."""
     review = host.config.review
     runner = CommandRunner.of(CommandTable(cwd=review.cwd), host.home)
     runner.env.update(OPS_REVIEW=job.review, OPS_TARGET=job.target, OPS_CHALLENGE=job.challenge)
     plan = Plan(agent=job.reviewer, argv=tuple(runner.argv(review.command)), budget=review.budget)
-    return _why_no_verdict(await _run(host, plan, new_run_id(), runner, job.brief), review.budget)
+    return _why_no_verdict(await _run(host, plan, run, runner, job.brief), review.budget)
 
 
-async def _with_cli(host: Host, job: ReviewJob) -> str:
+async def _with_cli(host: Host, job: ReviewJob, run: str) -> str:
     """Publishes the verdict after the run, so that the calls behind it are on the bus first."""
-    desk, run, budget = Desk(host.home, host.config), new_run_id(), float(host.config.review.budget)
+    desk, budget = Desk(host.home, host.config), float(host.config.review.budget)
     prompt = prompt_for(desk.lay_out(job.wants), job.quoted)
     # The budget is kept here, since the wrapper would give a session that it can resume a new one.
     result = await _run(

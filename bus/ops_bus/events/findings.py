@@ -149,7 +149,9 @@ class ReviewTaken(SidecarEvent, tag="review_taken"):
 
 
 class ReviewAbandoned(Event, tag="review_abandoned"):
-    """The reviewer's process ended. If it gave no verdict, the review is `not_reviewed`."""
+    """The reviewer's process ended, or never began. With no verdict, the review is `not_reviewed`."""
 
     review: Id
     reason: str
+    run: str = ""  # The reviewer's, if it was started.
+    cannot_start: bool = False  # Its program or folder is missing, say. That is an incident at once.

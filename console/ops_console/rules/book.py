@@ -17,7 +17,16 @@ from ops_console.rules import (
     spend,
     spend_limits,
 )
-from ops_console.rules.challenges import claims, passes, refusals, reviews, summonses, threads, turns
+from ops_console.rules.challenges import (
+    breakdowns,
+    claims,
+    passes,
+    refusals,
+    reviews,
+    summonses,
+    threads,
+    turns,
+)
 from ops_console.rules.challenges.rows import Challenge, Claim, Review, Revision
 from ops_console.rules.findings import (
     absence,
@@ -71,7 +80,7 @@ ROWS = (
     *(scoring.RecentActivity, verdicts.LoopScores, reruns.Impasse),
     *(spend.Charge, spend.Total, spend.Spend, spend_limits.Unpriced),
     *(Finding, Group, Sighting, merges.Gist, looks.Scan, absence.Answer, ranking.Rota),
-    *(Challenge, Claim, Revision, Review, passes.Diligence, summonses.Summons),
+    *(Challenge, Claim, Revision, Review, passes.Diligence, summonses.Summons, breakdowns.Misses),
     *(labels.Fire, labels.Label, labels.NightlyLabelling),
     *(Alert, Topic, Quota, JobQuota, Parcel, Delivery, Destination, Bookmark),
     *(agents.Schedule, agents.MissedRun, agents.RecentStarts, scopes.ScopeStreak),
@@ -112,6 +121,7 @@ RULES = (
     reviews,
     passes,
     summonses,
+    breakdowns,
     refusals,
     notices,
     quotas,

@@ -5,6 +5,7 @@ import re
 from ops_bus.events.findings import ReviewPassed
 from ops_bus.events.runs import ToolUsed, TurnTaken
 from ops_console.kernel import Refused, Row, Sender, World, on, on_change
+from ops_console.rules.challenges.breakdowns import count_miss
 from ops_console.rules.challenges.reviews import conclude_review, own_review
 from ops_console.rules.challenges.rows import Review
 from ops_console.rules.findings.sameness import word_set
@@ -90,6 +91,7 @@ def _judge(world: World, diligence: Diligence) -> None:
             undecided.append(review.id)
         elif review.may("discount"):
             conclude_review(world, review, "discount", f"{review.reviewer} passed it, but ran no check")
+            count_miss(world, review)
     if len(undecided) != len(diligence.passes):
         world.update(diligence, passes=tuple(undecided))
 

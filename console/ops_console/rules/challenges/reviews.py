@@ -8,6 +8,7 @@ from ops_bus.events.watch import PolicyApplied
 from ops_bus.formatting import format_duration
 from ops_bus.ids import claim_id, finding_id
 from ops_console.kernel import Refused, Sender, World, on, on_change, when_due
+from ops_console.rules.challenges.breakdowns import count_miss
 from ops_console.rules.challenges.briefs import brief_for_inbox
 from ops_console.rules.challenges.rows import Claim, Review, statement
 from ops_console.rules.findings.cap import allot_slots, is_for_review
@@ -99,6 +100,7 @@ def note_objection(world: World, event: ChallengeRaised, sender: Sender) -> None
 def time_out(world: World, review: Review) -> None:
     waited = format_duration(world.policy.review.within)
     give_up(world, review, f"no verdict from {review.reviewer} in {waited}")
+    count_miss(world, review)
 
 
 @on_change(Statement)

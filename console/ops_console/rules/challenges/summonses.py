@@ -5,6 +5,7 @@ from typing import Literal
 from ops_bus.events.findings import ReviewAbandoned, ReviewTaken
 from ops_bus.ids import content_id
 from ops_console.kernel import Queues, Row, Sender, Transitions, World, answers, on, when_due
+from ops_console.rules.challenges.breakdowns import count_miss, with_cause_of_run
 from ops_console.rules.challenges.briefs import challenge_brief, quoted, review_brief
 from ops_console.rules.challenges.reviews import give_up, own_review
 from ops_console.rules.challenges.rows import Challenge, Review, statement
@@ -95,13 +96,15 @@ def take(world: World, event: ReviewTaken, sender: Sender) -> None:
 
 @on(ReviewAbandoned)
 def abandon(world: World, event: ReviewAbandoned, sender: Sender) -> None:
-    summons = world.get(Summons, event.review)
+    summons, reason = world.get(Summons, event.review), with_cause_of_run(world, event.reason, event.run)
     if summons is None:
         review = own_review(world, event.review, sender)
-        if not review.checked:  # Otherwise the end of its run decides.
-            give_up(world, review, event.reason)
+        if review.is_open and not review.checked:  # After a pass, the end of its run decides.
+            give_up(world, review, reason)
+            if not event.cannot_start:  # That is an incident at once.
+                count_miss(world, review, event.run)
     elif summons.may("rest") and sender.name == world.policy.review.reviewer:
-        world.note(world.require(Challenge, summons.challenge), event.reason)
+        world.note(world.require(Challenge, summons.challenge), reason)
         pause = world.policy.challenges.answer_within / STARTS
         world.move_unnoted(summons, "rest", sidecar="", starts=summons.starts + 1, due=world.watch + pause)
 

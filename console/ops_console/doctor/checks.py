@@ -20,8 +20,11 @@ from ops_agents.jobs.commands import CannotStart, CommandRunner
 from ops_agents.jobs.reviewer.desk import Desk
 from ops_agents.sessions.hook_files import latest_session
 from ops_bus.client.link import BusDown, bus_url, close_link, is_shared, open_link
+from ops_bus.config.agents import AgentTable
 from ops_bus.config.file import BadConfig
 from ops_bus.config.schema import Config
+from ops_bus.config.table import words_of
+from ops_bus.config.work import CommandTable
 from ops_bus.events.codec import MAX_EVENT_BYTES
 from ops_bus.events.watch import Probe
 from ops_bus.formatting import counted, format_ago
@@ -34,6 +37,7 @@ from ops_console.doctor.telemetry import check_telemetry
 from ops_console.health import CATCHING_UP, RESTART, disk_trouble, find_service, is_record_lost, last_presence
 from ops_console.kernel.bookkeeping import Rejection
 from ops_console.publishing import Publisher, operator
+from ops_console.queries.hooks import fault_of_hooks
 from ops_console.queries.watch import edits_not_in_force
 from ops_console.rules.notify.rows import Destination
 from ops_console.rules.runs.rows import Run
@@ -54,9 +58,7 @@ def examine(home: Home, prometheus: str | None = None) -> Iterator[DoctorResult]
     except BadConfig as error:
         yield failed("config", str(error), "correct it; until then agents use the defaults")
         return
-    if config.review.cli:
-        yield _reviewer(home, config)
-    yield from _jobs(home, config)
+    yield from check_commands(home, config)
     if is_shared(config) and not home.database.exists():
         yield from _hooks(home)
         yield from check_telemetry(home, config)
@@ -119,41 +121,57 @@ def _policy(home: Home, config: Config) -> DoctorResult:
     return ok("config", str(home.config) if home.config.exists() else "no file, so the defaults apply")
 
 
-def _reviewer(home: Home, config: Config) -> DoctorResult:
+def check_commands(home: Home, config: Config) -> Iterator[DoctorResult]:
+    """Whether the reviewer and each job can start.
+
+    They get the environment of the service, which may have started before a key was exported.
+    """
+    variables, whose = dict(os.environ), "this shell's"
+    if service := find_service(home):
+        with suppress(psutil.Error):
+            variables, whose = psutil.Process(service.pid).environ(), "the service's"
+    path = {"PATH": variables.get("PATH", os.defpath)}
+    if config.review.cli or words_of(config.review.command):
+        yield _reviewer(home, config, path, whose)
+    for name, table in config.agents.items():
+        if table.command:
+            given = {each: variables.get(each, "") for each in table.credentials} | path
+            yield _job(home, name, replace(table, env=given | table.env), whose)
+
+
+def _reviewer(home: Home, config: Config, env: dict[str, str], whose: str) -> DoctorResult:
     review = config.review
     try:
-        program = Desk(home, config).argv[0]
+        if not review.cli:
+            runner = CommandRunner.of(CommandTable(cwd=review.cwd, env=env), home)
+            return _can_start("reviewer", runner.argv(review.command)[0], runner, whose)
+        program = Desk(home, config, env).argv[0]
     except CannotStart as error:
-        return failed("reviewer", f"it cannot start: {error}", "correct [review], or the sidecar's PATH")
+        return _cannot_start("reviewer", error, "review", whose)
     if review.can_check_nothing:
         return warning("reviewer", "it has nothing to read or run", "set review.cwd or review.allow")
     checks = ", ".join(review.allow) or "nothing"
     return ok("reviewer", f"{program} may read {review.cwd or 'nothing'}, and run {checks}")
 
 
-def _jobs(home: Home, config: Config) -> Iterator[DoctorResult]:
-    """A job gets the environment of the service, which may have started before a key was exported."""
-    variables, whose = dict(os.environ), "this shell's"
-    if service := find_service(home):
-        with suppress(psutil.Error):
-            variables, whose = psutil.Process(service.pid).environ(), "the service's"
-    for name, table in config.agents.items():
-        if not table.command:
-            continue
-        given = {each: variables.get(each, "") for each in table.credentials}
-        given["PATH"] = variables.get("PATH", os.defpath)
-        try:
-            runner = CommandRunner.of(replace(table, env=given | table.env), home)
-            program = runner.argv(table.command)[0]
-            if table.check and not isinstance(table.check, str):  # A shell runs one that is text.
-                runner.argv(table.check)
-        except CannotStart as error:
-            remedy = (
-                f"correct [agents.{name}], or {whose} environment; `down` and `up` give the service yours"
-            )
-            yield failed(f"job {name}", f"it cannot start: {error}", remedy)
-        else:
-            yield ok(f"job {name}", f"{program} can start in {runner.cwd}, with {whose} environment")
+def _job(home: Home, name: str, table: AgentTable, whose: str) -> DoctorResult:
+    try:
+        runner = CommandRunner.of(table, home)
+        program = runner.argv(table.command)[0]
+        if table.check and not isinstance(table.check, str):  # A shell runs one that is text.
+            runner.argv(table.check)
+    except CannotStart as error:
+        return _cannot_start(f"job {name}", error, f"agents.{name}", whose)
+    return _can_start(f"job {name}", program, runner, whose)
+
+
+def _can_start(check: str, program: str, runner: CommandRunner, whose: str) -> DoctorResult:
+    return ok(check, f"{program} can start in {runner.cwd}, with {whose} environment")
+
+
+def _cannot_start(check: str, error: CannotStart, table: str, whose: str) -> DoctorResult:
+    remedy = f"correct [{table}], or {whose} environment; `down` and `up` give the service yours"
+    return failed(check, f"it cannot start: {error}", remedy)
 
 
 def _hooks(home: Home) -> Iterator[DoctorResult]:
@@ -170,11 +188,8 @@ def _hooks_of(cli: Cli, home: Home) -> Iterator[DoctorResult]:
     file = cli.hook_file(path)
     if not file.hook_programs:
         return
-    if gone := [program for program in file.hook_programs if not program.exists()]:
-        remedy = f"run `ops-console attach {name}` again"
-        yield failed(name, f"its hooks run {gone[0]}, which is gone", remedy)
-    elif file.turns_hooks_off:
-        yield failed(name, f"{path} turns all hooks off", "turn them on")
+    if fault := fault_of_hooks(name, path, file):
+        yield failed(name, fault.found, fault.remedy)
     elif (latest := latest_session(cli, home, since=path.stat().st_mtime)) is None:
         yield ok(name, f"attached in {path}; no session has begun since that file changed")
     elif latest.was_watched:

@@ -29,13 +29,13 @@ class Desk:
     agent may have written. The path is always the same, since the CLIs keep a project for each.
     """
 
-    def __init__(self, home: Home, config: Config) -> None:
+    def __init__(self, home: Home, config: Config, env: dict[str, str] | None = None) -> None:
         self._home, self._review = home, config.review
         self._folder = home.folder / "reviewer"
         self._start_in, self._scratch = self._folder / "start", self._folder / "scratch"
         # New each time, or a reviewer that outlived its sidecar could give the next one's verdict.
         self._shared = self._folder / new_run_id()
-        runner = CommandRunner.of(CommandTable(cwd=self._review.cwd), home)
+        runner = CommandRunner.of(CommandTable(cwd=self._review.cwd, env=env or {}), home)
         self._reviewed = Path(runner.cwd if self._review.cwd else self._scratch).resolve()
         # A folder that was chosen inside the config's is not hidden by it.
         self._hidden = [each for each in _secrets(home, config) if each not in self._reviewed.parents]

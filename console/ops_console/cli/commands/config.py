@@ -65,7 +65,11 @@ def check(file: Path | None) -> None:
 @config_group.subcommand("apply", "config apply", "config apply --force")
 @click.option("--force", is_flag=True, help="Apply it even if incidents labelled real would be lost.")
 def apply(force: bool) -> None:
-    """Put the config file in force, after showing what it would have changed on past nights."""
+    """Put the config file in force, after showing what it would have changed on past nights.
+
+    Warns of a job or a reviewer that cannot start, as `doctor` does, but applies the file all the same.
+    """
+    from ops_console.doctor import check_commands
     from ops_console.replay.running import check_policy
 
     home = Home.find()
@@ -92,6 +96,9 @@ def apply(force: bool) -> None:
         say(f"{home.config} is in force.")
     if danger:
         raise Failure(f"not applied: {danger}. --force applies it all the same.")
+    for result in check_commands(home, config):
+        if result.verdict == "failed":
+            warn(f"Warning: {result.check}: {result.found}; {result.remedy}.")
 
 
 @config_group.subcommand(

@@ -34,7 +34,7 @@ class Need(Value, omit_defaults=False):
     """One cause. `id` is the row to open, and acknowledging every one of `incidents` settles it."""
 
     id: str
-    kind: str  # A kind of incident, `outage`, `challenge` or `not_watching`.
+    kind: str  # A kind of incident, `outage`, `challenge`, `not_watching` or `config`.
     agent: str  # Empty unless it concerns exactly one.
     text: str
     at: float
@@ -75,6 +75,11 @@ def of_the_watch(why_unknown: str, now: float) -> list[Need]:
     """A watch that cannot tell what needs the operator needs them itself. No row stands for that."""
     text = f"Not watching: {why_unknown}"
     return [Need(id="", kind="not_watching", agent="", text=text, at=now)] if why_unknown else []
+
+
+def of_the_config(trouble: str, now: float) -> list[Need]:
+    """What the operator wrote is not what runs, and only they can mend that. No row stands for it."""
+    return [Need(id="", kind="config", agent="", text=trouble, at=now)] if trouble else []
 
 
 def _is_silenced(record: Record, incident: Incident, now: float) -> bool:

@@ -5,11 +5,12 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from ops_agents.telemetry.arrivals import receiver_trouble
-from ops_bus.config.file import with_local_timezone
+from ops_bus.config.file import BadConfig, with_local_timezone
 from ops_bus.config.schema import Config, policy_of
 from ops_bus.events.watch import ClockRead, PolicyApplied
 from ops_bus.formatting import DAY, counted
 from ops_bus.home import Home
+from ops_console.config import load_config
 from ops_console.health import disk_trouble, find_service, has_had_service, is_record_lost, last_presence
 from ops_console.kernel.bookkeeping import Policy
 from ops_console.queries.nights import NightSpan
@@ -106,6 +107,22 @@ def edits_not_in_force(config: Config, record: Record) -> list[str]:
     if record.get(Policy, "policy") is None:
         return []
     return list(_differences(policy_of(record.policy()), policy_event(config).policy, ""))
+
+
+def config_trouble(home: Home, record: Record) -> str:
+    """Why the watch does not go by the config file, if it does not.
+
+    Edits count only while the service runs, since `up` applies them.
+    """
+    try:
+        config = load_config(home.config)
+    except BadConfig as error:
+        return f"The config file is not in force: {error}"
+    edits = edits_not_in_force(config, record) if find_service(home) else []
+    if not config.night.timezone:  # Then it is the caller's own TZ that differs, and nobody has edited it.
+        edits = [each for each in edits if not each.startswith("night.timezone:")]
+    advice = "run `ops-console config apply`"
+    return f"The config file has edits that are not in force: {', '.join(edits)}; {advice}" if edits else ""
 
 
 def _differences(old: Any, new: Any, key: str) -> Iterator[str]:

@@ -45,6 +45,16 @@ def blind_spots(
     return [BlindSpot(kind=kind, text=text) for kind, texts in found.items() for text in texts]
 
 
+def hooks_that_are_off() -> list[BlindSpot]:
+    """As they are now. Nothing records since when."""
+    from ops_console.queries.hooks import faults_of_hooks  # Slow: it imports every CLI.
+
+    return [
+        BlindSpot(kind="hooks_off", text=f"{cli} is attached, but is not watched now: {found}; {remedy}")
+        for cli, found, remedy in faults_of_hooks()
+    ]
+
+
 def _gaps(record: Record, span: NightSpan, now: float, is_period: bool) -> Iterator[str]:
     zone = record.policy().night.zone
     watch = watch_state(record)

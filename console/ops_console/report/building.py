@@ -4,15 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ops_bus.formatting import DAY
+from ops_bus.home import Home
 from ops_console.queries.challenges import review_state
 from ops_console.queries.findings import news_since
 from ops_console.queries.incidents import repeated_runs
-from ops_console.queries.needs import Need, needs_you, of_the_watch
+from ops_console.queries.needs import Need, needs_you, of_the_config, of_the_watch
 from ops_console.queries.nights import NightSpan, runs_in, span_of_history, span_tonight, total_spent
 from ops_console.queries.spend import amount_view, costs, costs_of
 from ops_console.queries.views import fields
-from ops_console.queries.watch import watch_state, watched_share
-from ops_console.report.blind_spots import blind_spots
+from ops_console.queries.watch import config_trouble, watch_state, watched_share
+from ops_console.report.blind_spots import blind_spots, hooks_that_are_off
 from ops_console.report.failures import failures_among
 from ops_console.report.model import (
     ChallengeLine,
@@ -39,8 +40,15 @@ from ops_console.store.record import Record
 
 
 def build_report(
-    record: Record, span: NightSpan, now: float, why_unknown: str = "", *, is_period: bool = False
+    record: Record,
+    span: NightSpan,
+    now: float,
+    why_unknown: str = "",
+    *,
+    is_period: bool = False,
+    home: Home | None = None,
 ) -> Report:
+    """With a `home`, it also tells what is wrong with this host's config file and hooks."""
     with record.snapshot():
         runs, tonight = runs_in(record, span), span_tonight(record, now)
         since, until = span.began_at, span.ends_at
@@ -48,7 +56,9 @@ def build_report(
         filed = list(_filed(record, span))
         is_past = now >= until
         filed_tonight = list(_filed(record, tonight)) if is_past else []
-        needs = [*of_the_watch(why_unknown, now), *needs_you(record, now)]
+        of_config = of_the_config(config_trouble(home, record), now) if home else []
+        needs = [*of_the_watch(why_unknown, now), *of_config, *needs_you(record, now)]
+        of_hooks = hooks_that_are_off() if home and until >= tonight.began_at else []
         failures = failures_among(record, runs, needs)
         is_last_night = is_past and until >= tonight.began_at
         since_then = _besides(runs_in(record, tonight), runs) if is_last_night else []
@@ -97,7 +107,7 @@ def build_report(
             nudge_answers=[NudgeLine(**fields(each, "agent run answer")) for each in nudges if each.answer],
             challenges=_challenges(record, span),
             spend=_spending(record, span, runs, is_period),
-            blind_spots=blind_spots(record, span, now, runs, is_period),
+            blind_spots=[*of_hooks, *blind_spots(record, span, now, runs, is_period)],
         )
 
 

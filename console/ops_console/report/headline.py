@@ -68,7 +68,9 @@ def _verdict(report: Report) -> list[str]:
         return [*quiet, *seen, "nobody was watching"]
     if report.needs_you or report.failures_since:
         return [*quiet, *seen]
-    is_partial = any(spot.kind in ("not_watching", "events_missing") for spot in report.blind_spots)
+    is_partial = any(
+        spot.kind in ("not_watching", "events_missing", "hooks_off") for spot in report.blind_spots
+    )
     nothing = "nothing else" if quiet else "nothing"
     return [*quiet, f"{nothing} seen needs you" if is_partial else f"{nothing} needs you", *seen]
 

@@ -8,7 +8,13 @@ from ops_bus.value import Value
 from ops_console.queries.needs import Need
 
 BlindSpotKind = Literal[
-    "not_watching", "events_missing", "events_rejected", "did_not_run", "no_input", "not_reviewed"
+    "not_watching",
+    "events_missing",
+    "events_rejected",
+    "did_not_run",
+    "no_input",
+    "not_reviewed",
+    "hooks_off",
 ]
 # A muted agent's are silenced. A worker's that met the provider's trouble are requeued.
 Standing = Literal["needs_you", "silenced", "acknowledged", "imported", "requeued"]

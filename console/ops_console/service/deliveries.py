@@ -12,6 +12,8 @@ from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, suppress
 from itertools import count
 
+from msgspec.structs import replace
+
 from ops_bus.config.schema import Config
 from ops_bus.events.base import Event
 from ops_bus.events.watch import (
@@ -170,7 +172,11 @@ def _message(home: Home, parcel: Parcel, now: float) -> tuple[str, str, Mood, li
         remark = f"\nDelayed: this is from {format_ago(parcel.at, now)}." if now - parcel.at > LATE else ""
         return parcel.title, parcel.body + remark, "success" if parcel.is_good_news else "warning", []
     with Record.at(home.database) as record:
-        report = build_report(record, whole_span(record, record.find(Night, parcel.about)), now)
+        report = build_report(record, whole_span(record, record.find(Night, parcel.about)), now, home=home)
+    # What is wrong with the file stays on this host, since the error may quote a secret in it.
+    vague = "The config file is not in force; `ops-console config check` says why"
+    needs = [replace(each, text=vague) if each.kind == "config" else each for each in report.needs_you]
+    report = replace(report, needs_you=needs)
     links = [each for line in (*report.filed, *report.filed_tonight) for each in line.delivery.split("; ")]
     title = f"ops-console: {summary_of(report)}. {title_of(report)}"
     return title, body_of(report), "warning" if report.needs_you else "info", links

@@ -46,6 +46,10 @@ async def test_a_shared_line_is_ruled_on_one_challenge_at_a_time(home, monkeypat
 
         await console.press("A", "enter")
         await console.is_told("Ruled for the author")
+        assert "The config file is not in force. Nothing else needs you." in console.text
+        timeline.configure(CONFIG)  # As the file has it.
+        timeline.commit()
+        await console.refresh()
         assert "✓ Nothing needs you" in console.text
 
 

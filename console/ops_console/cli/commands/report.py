@@ -41,9 +41,12 @@ from ops_console.store.record import Record
 def show_report(night: str | None, since: float | None, markdown: bool) -> None:
     """Report on a night or a longer period. Exits 1 if anything needs you.
 
+    A config file that is invalid needs you. So do edits that the running watch has not been given with
+    `config apply`. In needs_you, the kind of both is config.
+
     In JSON, watched is the share of the night that was watched. The kinds of blind_spots are not_watching,
-    events_missing, events_rejected, did_not_run, no_input (runs gave a detector nothing to judge) and
-    not_reviewed.
+    events_missing, events_rejected, did_not_run, no_input (runs gave a detector nothing to judge),
+    not_reviewed and hooks_off (an attached CLI's hooks are turned off, or their program is gone).
 
     Other JSON keys: night, is_period, timezone, began_at, ends_at, made_at, finished, first_watched_at,
     needs_you, failures, failures_since, history, recovered, unfinished, repeating, silenced, cap, filed,
@@ -62,7 +65,9 @@ def show_report(night: str | None, since: float | None, markdown: bool) -> None:
     with read() as record:
         now = max(time.time(), record.clock().now)
         span = _span(record, night, now) if since is None else span_since(record, since, now)
-        report = build_report(record, span, now, why_unknown(home, record), is_period=since is not None)
+        report = build_report(
+            record, span, now, why_unknown(home, record), is_period=since is not None, home=home
+        )
     print_result(_view(report), as_markdown(report) if markdown else as_text(report))
     if commands_wait(home):
         warn("\nAn import or another command is queued, and shows here after `ops-console up`.")

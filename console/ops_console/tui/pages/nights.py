@@ -70,7 +70,7 @@ def night_after(context: PageContext, span: NightSpan) -> NightSpan:
 
 
 def _report(context: PageContext, span: NightSpan) -> Panel[TextRow]:
-    report = build_report(context.record, span, context.now, context.why_unknown)
+    report = build_report(context.record, span, context.now, context.why_unknown, home=context.home)
     summary = paragraph(summary_of(report), context.width, "bold")
     body = [line for section in sections_of(report) for line in _section_lines(context, section)]
     if present := present_sections(report):

@@ -63,7 +63,7 @@ def _row_of(context: PageContext, span: NightSpan) -> Night:
 
 
 def _lines(context: PageContext, span: NightSpan, night: Night) -> list[TextRow]:
-    report = build_report(context.record, span, context.now, context.why_unknown)
+    report = build_report(context.record, span, context.now, context.why_unknown, home=context.home)
     worst_first = sorted(report.runs.items(), key=lambda item: sign_for(item[0]).rank)
     runs = joined([line_of(badge(state), f" {count:,}") for state, count in worst_first], "  ")
     spend = cost_of_all(report.spend)

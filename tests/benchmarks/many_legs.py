@@ -1,4 +1,4 @@
-"""20,000 live legs at the default heartbeat, for longer than it takes to be declared lost."""
+"""50,000 live legs at the default heartbeat, for longer than it takes to be declared lost."""
 
 import asyncio
 import tempfile
@@ -17,7 +17,7 @@ from tests.support.faults import service_pid
 from tests.support.timeline import incidents
 from tests.support.watch import watching
 
-LEGS, SECONDS = 20_000, 110
+LEGS, SECONDS = 50_000, 110
 RATE = LEGS / Config().legs.heartbeat / 0.8
 STEP = 0.002  # Real heartbeats do not come in convenient bursts.
 
@@ -37,8 +37,8 @@ def measure():
         )
         yield Figure("Legs ever declared lost", len(incidents(watch, "lost")), "legs", at_most=0)
         yield Figure("Lag at the end", lag, "s", at_most=5)
-        yield Figure("Service, processor", share * 100, "% of core", at_most=50)
-        yield Figure("Service, peak memory", peak / 1e6, "MB", at_most=300)
+        yield Figure("Service, processor", share * 100, "% of core", at_most=70)
+        yield Figure("Service, peak memory", peak / 1e6, "MB", at_most=400)
 
 
 async def send_steadily(home, messages, service):

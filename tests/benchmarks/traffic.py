@@ -69,20 +69,25 @@ class Traffic:
             for shipment in shipments(self._name, b"".join(frames))
         ]
 
+    def heartbeat(self):
+        number = next(self._beats)
+        subject, run = self._legs[number % len(self._legs)]
+        return subject, Heartbeat(run=run, elapsed=number / 1000, budget=3600)
+
+    def turn(self):
+        (subject, run), turn = self._dice.choice(self._legs), self._dice.choice(self._turns)
+        usage = replace(turn.usage, message=f"msg_{secrets.token_hex(12)}")
+        return subject, TurnTaken(run=run, turn=replace(turn, usage=usage))
+
     def _next(self):
         number = next(self._numbers)
         if number % 5:
-            subject, run = self._legs[next(self._beats) % len(self._legs)]
-            return subject, Heartbeat(run=run, elapsed=number / 1000, budget=3600)
+            return self.heartbeat()
+        if number % 50:
+            return self.turn()
         subject, run = self._dice.choice(self._legs)
-        if number % 50 == 0:  # Every other one is a second sighting.
-            key = f"{self._name}-{number // 100}"
-            return subject, FindingRaised(
-                title=f"Page {key} is slow", key=key, evidence="It took 9 s.", run=run
-            )
-        turn = self._dice.choice(self._turns)
-        usage = replace(turn.usage, message=f"msg_{secrets.token_hex(12)}")
-        return subject, TurnTaken(run=run, turn=replace(turn, usage=usage))
+        key = f"{self._name}-{number // 100}"  # Every other one is a second sighting.
+        return subject, FindingRaised(title=f"Page {key} is slow", key=key, evidence="It took 9 s.", run=run)
 
 
 def _turn(number):

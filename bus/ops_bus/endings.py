@@ -4,6 +4,7 @@ The wrapper needs it with no bus, and the rules need it when a witness speaks la
 """
 
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import Literal, NamedTuple, get_args
 
 from ops_bus.value import Value
@@ -72,6 +73,7 @@ class Ending(NamedTuple):
 
 
 _NO_WITNESS = Evidence(witness="exit", sign="torn", reason="It ended, and nothing says how.")
+_witness_of = attrgetter("witness")
 _SIGNS, _WITNESSES = list(OUTCOMES), get_args(Witness)
 
 
@@ -83,12 +85,12 @@ def decide(evidence: Iterable[Evidence]) -> Ending:
     seen = list(evidence)
     if has_a_part(seen):
         seen = [each for each in seen if (each.witness, each.sign) != ("own", "done")]
-    decisive = min(seen, key=_rank, default=_NO_WITNESS)
+    decisive = seen[0] if len(seen) == 1 else min(seen, key=_rank, default=_NO_WITNESS)
     return Ending(OUTCOMES[decisive.sign], decisive.reason, decisive.sign, _cause_of(decisive))
 
 
 def has_a_part(evidence: Iterable[Evidence]) -> bool:
-    return any(each.witness == "part" for each in evidence)
+    return "part" in map(_witness_of, evidence)
 
 
 def shows_an_end(evidence: Iterable[Evidence]) -> bool:

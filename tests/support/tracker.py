@@ -71,4 +71,4 @@ class Desk(Timeline):
         now = self.delivery(key)
         same = {name: getattr(now, name) for name in ("id", "at", "parcel", "about", "destination")}
         old = Delivery(**same, state=state, reason=reason, attempts=1, url=url, issue=issue)
-        self.world.memory.set_quietly(Delivery, now.id, now, old)
+        self.world.memory.set_quietly(now, old)

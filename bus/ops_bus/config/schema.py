@@ -101,6 +101,12 @@ class Config(Table, dict=True):
         return min((self.legs, *self.own_legs.values()), key=lambda each: each.heartbeat)
 
     @cached_property
+    def limits_spend(self) -> bool:
+        """Whether any run or night has a limit on its dollars or tokens."""
+        spend, own = self.spend, (agent.spend_per_run for agent in self.agents.values())
+        return any((spend.per_run, spend.per_night, spend.tokens_per_run, spend.tokens_per_night, *own))
+
+    @cached_property
     def _own_loops(self) -> dict[str, LoopsTable]:
         return {name: agent.loops.over(self.loops) for name, agent in self.agents.items()}
 

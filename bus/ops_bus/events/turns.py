@@ -1,7 +1,6 @@
 """A turn as it travels: bounded text, counts, and the measures that the loop rules judge."""
 
 from collections.abc import Callable
-from operator import add
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -39,14 +38,19 @@ class Tokens(Value):
         return self.input + self.output + self.cache_read + self.cache_write
 
     def __add__(self, other: "Tokens") -> "Tokens":
-        return self.joined(other, add)
+        return Tokens(
+            input=self.input + other.input,
+            output=self.output + other.output,
+            cache_read=self.cache_read + other.cache_read,
+            cache_write=self.cache_write + other.cache_write,
+        )
 
     def beyond(self, other: "Tokens") -> "Tokens":
         """Of each sort, how many more this has."""
         return self.joined(other, lambda ours, theirs: max(ours - theirs, 0))
 
     def joined(self, other: "Tokens", join: Callable[[int, int], int]) -> "Tokens":
-        """Each sort of token joined with the other's, such as by `max` or `operator.add`."""
+        """Each sort of token joined with the other's, such as by `max` or `operator.sub`."""
         return Tokens(
             input=join(self.input, other.input),
             output=join(self.output, other.output),

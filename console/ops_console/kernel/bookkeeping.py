@@ -66,11 +66,11 @@ class OutboxProgress(Row):
         index = bisect_right(self.ranges, (place, inf))
         return index > 0 and place < self.ranges[index - 1][1]
 
-    def ranges_with(self, places: range) -> tuple[tuple[int, int], ...]:
-        if self.ranges and places.start == self.end:  # As nearly always.
-            return (*self.ranges[:-1], (self.ranges[-1][0], places.stop))
+    def ranges_with(self, first: int, stop: int) -> tuple[tuple[int, int], ...]:
+        if len(self.ranges) == 1 and first == self.ranges[0][1]:  # As nearly always.
+            return ((self.ranges[0][0], stop),)
         joined: list[tuple[int, int]] = []
-        for start, end in sorted([*self.ranges, (places.start, places.stop)]):
+        for start, end in sorted([*self.ranges, (first, stop)]):
             if joined and joined[-1][1] >= start:
                 start, end = joined[-1][0], max(end, joined.pop()[1])
             joined.append((start, end))

@@ -1,16 +1,15 @@
 """The rows in memory: all that are resident, and a cache of the others in front of the record."""
 
 from bisect import bisect_left, insort
-from collections import defaultdict
-from collections.abc import Iterable
-from heapq import heappop, heappush
-from math import inf
+from collections.abc import Iterable, Iterator
 from typing import Any, Protocol, TypeVar
 
+from ops_console.kernel.deadlines import Deadlines
 from ops_console.kernel.row import Key, Queues, Row
 
 R = TypeVar("R", bound=Row)
 Change = tuple[Row | None, Row | None]  # Before and after.
+Queue = list[tuple[tuple[Any, ...], str]]  # Sort keys and ids, in order.
 
 CACHED_ROWS = 20_000
 
@@ -29,114 +28,121 @@ class Archive(Protocol):
     def dated_since(self, moment: float, /) -> Iterable[Key]: ...
 
 
+class Table:
+    """The rows of one kind."""
+
+    def __init__(self, kind: type[Row]) -> None:
+        self.kind = kind
+        self.rows: dict[str, Any] = {}  # None for one that is known not to exist.
+        self.resident: set[str] = set()
+        self.queues: dict[str, Queue] = {}
+        self.stored: dict[str, Row | None] = {}  # What the record holds of each row changed since.
+        self.has_queues = kind.queues is not Row.queues
+
+    def requeue(self, row_id: str, old: Queues, new: Queues) -> None:
+        for each in old:
+            if each not in new:
+                queue = self.queues[each[0]]
+                del queue[bisect_left(queue, (each[1], row_id))]
+                if not queue:
+                    del self.queues[each[0]]
+        for each in new:
+            if each not in old:
+                insort(self.queues.setdefault(each[0], []), (each[1], row_id))
+
+
 class Memory:
     """The rows in memory, with their queues and deadlines and what has changed since the last commit."""
 
-    def __init__(self, archive: Archive) -> None:
+    def __init__(self, kinds: Iterable[type[Row]], archive: Archive) -> None:
         self._archive = archive
-        self._cache: dict[Key, Any] = {}
-        self._stored: dict[Key, Row | None] = {}  # What the record holds of each row changed since.
-        self.resident: defaultdict[type[Row], dict[str, Any]] = defaultdict(dict)
-        self.queues: dict[tuple[type[Row], str], list[tuple[tuple[Any, ...], str]]] = {}
+        self.tables = {kind: Table(kind) for kind in kinds}
         self.watch_deadlines = Deadlines()
         self.calendar_deadlines = Deadlines()
-        self.journal: list[Change] = []  # What the current step has changed.
+        self.journal: list[Change] = []  # What the current step has changed,
+        self.moves: list[tuple[Row | None, Row]] = []  # and of that, the new rows and new states.
         for row in archive.resident():
-            self._load(row)
-        for queue in self.queues.values():
-            queue.sort()
+            self._load(self.tables[type(row)], row)
+        for table in self.tables.values():
+            for queue in table.queues.values():
+                queue.sort()
 
-    def _load(self, row: Row) -> None:
+    def _load(self, table: Table, row: Row) -> None:
         """Half the work of `change`, since a start waits for every resident row."""
-        if row.is_resident:
-            self._keep(type(row), row)
+        table.rows[row.id] = row
+        self._schedule(table, row)
         for name, key in row.queues if row.is_open else ():
-            self.queues.setdefault((type(row), name), []).append((key, row.id))
-
-    def _keep(self, kind: type[Row], row: Row) -> None:
-        self.resident[kind][row.id] = row
-        if row.due is not None:
-            self.watch_deadlines.arm((kind, row.id), row.due)
-        if row.due_at is not None:
-            self.calendar_deadlines.arm((kind, row.id), row.due_at)
+            table.queues.setdefault(name, []).append((key, row.id))
 
     def get(self, kind: type[R], row_id: str) -> R | None:
-        row: R | None = self.resident[kind].get(row_id)
-        if row is not None:
-            return row
-        try:
-            row = self._cache[kind, row_id]
-        except KeyError:
-            row = self._cache[kind, row_id] = self._archive.get(kind, row_id)
-        return row
+        rows: dict[str, R | None] = self.tables[kind].rows
+        if row_id not in rows:
+            rows[row_id] = self._archive.get(kind, row_id)
+        return rows[row_id]
 
     def dated_since(self, moment: float) -> list[Row]:
-        resident = ((kind, row_id) for kind, rows in self.resident.items() for row_id in rows)
-        keys = {*resident, *self._stored, *self._archive.dated_since(moment)}
+        held = (
+            (kind, each) for kind, table in self.tables.items() for each in (*table.resident, *table.stored)
+        )
+        keys = {*held, *self._archive.dated_since(moment)}
         rows = (self.get(*key) for key in sorted(keys, key=lambda key: (key[0].table, key[1])))
         return [row for row in rows if row and (row.is_resident or row.at >= moment)]
 
-    def change(self, kind: type[Row], row_id: str, before: Row | None, after: Row | None) -> None:
+    def change(self, table: Table, before: Row | None, after: Row) -> None:
+        """The fold's innermost step: it looks after an index only if the change can have touched it."""
         self.journal.append((before, after))
-        key = (kind, row_id)
-        self._stored.setdefault(key, before)
-        if after is not None and after.is_resident:
-            self._keep(kind, after)
-        else:
-            self.resident[kind].pop(row_id, None)
-            self._cache[key] = after
-        if kind.queues is not Row.queues:
-            old = before.queues if before is not None and before.is_open else ()
-            new = after.queues if after is not None and after.is_open else ()
-            if old != new:
-                self._requeue(kind, row_id, old, new)
+        table.rows[after.id] = after
+        table.stored.setdefault(after.id, before)
+        if before is None or before.state != after.state:
+            self.moves.append((before, after))
+            self._schedule(table, after)
+            if table.has_queues:
+                old = before.queues if before is not None and before.is_open else ()
+                table.requeue(after.id, old, after.queues if after.is_open else ())
+            return
+        if before.due != after.due or before.due_at != after.due_at:
+            self._schedule(table, after)
+        if table.has_queues and not after.stays_in_place(before) and after.is_open:
+            table.requeue(after.id, before.queues, after.queues)
 
-    def set_quietly(self, kind: type[Row], row_id: str, before: Row | None, after: Row | None) -> None:
+    def remove(self, table: Table, row: Row) -> None:
+        self.journal.append((row, None))
+        table.rows[row.id] = None
+        table.stored.setdefault(row.id, row)
+        table.resident.discard(row.id)
+        if table.has_queues and row.is_open:
+            table.requeue(row.id, row.queues, ())
+
+    def set_quietly(self, before: Row | None, after: Row | None) -> None:
         """Past the journal, so that no rule reacts to it and no refusal undoes it."""
-        self.change(kind, row_id, before, after)
-        self.journal.pop()
+        moves = len(self.moves)
+        if after is not None:
+            self.change(self.tables[type(after)], before, after)
+        elif before is not None:
+            self.remove(self.tables[type(before)], before)
+        del self.journal[-1], self.moves[moves:]
 
-    def changes(self) -> list[Change]:
+    def changes(self) -> Iterator[Change]:
         """What the record lacks."""
-        changes = ((before, self.get(*key)) for key, before in self._stored.items())
-        return [(before, after) for before, after in changes if before is not after]
+        for table in self.tables.values():
+            for row_id, before in table.stored.items():
+                if (after := table.rows[row_id]) is not before:
+                    yield before, after
 
     def committed(self) -> None:
-        self._stored.clear()
-        if len(self._cache) > CACHED_ROWS:
-            self._cache.clear()
+        tables = self.tables.values()
+        is_full = sum(len(table.rows) - len(table.resident) for table in tables) > CACHED_ROWS
+        for table in tables:
+            table.stored.clear()
+            if is_full and len(table.rows) > len(table.resident):
+                table.rows = {row_id: table.rows[row_id] for row_id in table.resident}
 
-    def _requeue(self, kind: type[Row], row_id: str, old: Queues, new: Queues) -> None:
-        for name, key in (each for each in old if each not in new):
-            queue = self.queues[kind, name]
-            del queue[bisect_left(queue, (key, row_id))]
-            if not queue:
-                del self.queues[kind, name]
-        for name, key in (each for each in new if each not in old):
-            insort(self.queues.setdefault((kind, name), []), (key, row_id))
-
-
-class Deadlines:
-    """The deadlines on one clock. Putting one off, as each heartbeat does, costs no heap operation."""
-
-    def __init__(self) -> None:
-        self.first = inf  # Nothing is due before this.
-        self._heap: list[tuple[float, str, Key]] = []
-        self._earliest: dict[Key, float] = {}
-
-    def arm(self, key: Key, due: float) -> None:
-        if due < self._earliest.get(key, inf):
-            self._earliest[key] = due
-            self.first = min(self.first, due)
-            heappush(self._heap, (due, key[0].table, key))  # Classes cannot be ordered, but tables can.
-
-    def take(self, now: float) -> list[Key]:
-        """Rows that were once due by `now`. Their deadline may have moved since."""
-        taken = []
-        while self.first <= now:
-            due, _, key = heappop(self._heap)
-            self.first = self._heap[0][0] if self._heap else inf
-            if self._earliest.get(key) == due:
-                del self._earliest[key]
-                taken.append(key)
-        return taken
+    def _schedule(self, table: Table, row: Row) -> None:
+        if row.is_resident:
+            table.resident.add(row.id)
+            if row.due is not None:
+                self.watch_deadlines.arm((table.kind, row.id), row.due)
+            if row.due_at is not None:
+                self.calendar_deadlines.arm((table.kind, row.id), row.due_at)
+        else:
+            table.resident.discard(row.id)

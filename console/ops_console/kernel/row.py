@@ -1,7 +1,7 @@
 """The base of every row. State is a set of immutable rows, and a field added later needs a default."""
 
 from collections.abc import Collection
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from ops_bus.value import Value
 
@@ -24,6 +24,7 @@ class Row(Value, gc=False):  # Rows form no cycles, and the collector need not w
     transitions: ClassVar[Transitions]
     open_states: ClassVar[Collection[str]] = ()
     parent_field: ClassVar[str] = ""
+    has_history: ClassVar[bool] = True  # Whether `World.move` leaves a note.
 
     id: str
     at: float = 0.0  # Calendar time, usually of its beginning.
@@ -52,11 +53,16 @@ class Row(Value, gc=False):  # Rows form no cycles, and the collector need not w
         """The queues in which it stands while it is open: see `World.queue`."""
         return ()
 
+    def stays_in_place(self, before: Self) -> bool:
+        """Whether `queues` is as before. A row that changes at every turn can tell more cheaply."""
+        return self.queues == before.queues
+
     def may(self, trigger: str) -> bool:
         return self.state in self.transitions[trigger][0]
 
     def state_after(self, trigger: str) -> str:
         """Raises Refused if the trigger does not apply in the row's state."""
-        if not self.may(trigger):
+        left, reached = self.transitions[trigger]
+        if self.state not in left:
             raise Refused(f"{self.table} {self.id} is {self.state}: cannot {trigger.replace('_', ' ')}")
-        return self.transitions[trigger][1]
+        return reached

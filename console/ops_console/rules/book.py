@@ -42,7 +42,7 @@ from ops_console.rules.findings import (
 from ops_console.rules.findings.rows import Finding, Group, Sighting
 from ops_console.rules.jobs import requests, starts
 from ops_console.rules.jobs.rows import Start
-from ops_console.rules.loops import reruns, scoring, verdicts
+from ops_console.rules.loops import recent, reruns, verdicts
 from ops_console.rules.notify import delivery, issues, notices, quotas, updates
 from ops_console.rules.notify.rows import (
     Alert,
@@ -77,7 +77,7 @@ ROWS = (
     *(state.WatchState, state.Gap, state.RecentOutage, state.Consequence, nights.Night, clock.ClockDoubt),
     *(incidents.Incident, incidents.LatestEpisode, silences.Silence, inbox.InboxMessage),
     *(Run, Leg, Session, liveness.Sidecar, orders.Nudge, diagnosis.RecentDeaths, history.ImportedTurn),
-    *(scoring.RecentActivity, verdicts.LoopScores, reruns.Impasse),
+    *(recent.RecentActivity, verdicts.LoopScores, reruns.Impasse),
     *(spend.Charge, spend.Total, spend.Spend, spend_limits.Unpriced),
     *(Finding, Group, Sighting, merges.Gist, looks.Scan, absence.Answer, ranking.Rota),
     *(Challenge, Claim, Revision, Review, passes.Diligence, summonses.Summons, breakdowns.Misses),

@@ -202,7 +202,7 @@ def may_return(row: Row) -> bool:
 def restore_row(world: World, event: RowRestored, sender: Sender) -> None:
     row = _at_rest(stored := row_of(event))
     if may_return(row) and world.get(type(row), row.id) is None:
-        world.memory.set_quietly(type(row), row.id, None, row)
+        world.memory.set_quietly(None, row)
         if isinstance(stored, Finding):
             if stored.group:
                 join_kin(world, stored)

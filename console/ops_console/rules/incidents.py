@@ -1,6 +1,6 @@
 """Incidents: what needs a person. There is one for each cause, kept until somebody has seen it."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Literal, NamedTuple, Protocol
 
 from ops_bus import fingerprints
@@ -118,9 +118,14 @@ class LatestEpisode(Row):
     episode: int
 
 
+@lru_cache(maxsize=4096)
+def _cause_id(kind: str, key: str) -> str:
+    return content_id("i", kind, key)
+
+
 def find_incident(world: World, kind: IncidentKind, key: str) -> Incident | None:
     """The latest incident with this cause, in whatever state."""
-    cause = world.get(LatestEpisode, content_id("i", kind.name, key))
+    cause = world.get(LatestEpisode, _cause_id(kind.name, key))
     return world.get(Incident, content_id("i", kind.name, key, cause.episode)) if cause else None
 
 
@@ -177,11 +182,11 @@ def raise_incident(
 
 def _begin_episode(world: World, kind: IncidentKind, key: str) -> str:
     """The id for the cause's next incident."""
-    cause = world.get(LatestEpisode, content_id("i", kind.name, key))
+    cause = world.get(LatestEpisode, _cause_id(kind.name, key))
     episode = cause.episode + 1 if cause else 1
     while world.get(Incident, content_id("i", kind.name, key, episode)):  # A restored one may hold it.
         episode += 1
-    world.put(LatestEpisode(id=content_id("i", kind.name, key), episode=episode))
+    world.put(LatestEpisode(id=_cause_id(kind.name, key), episode=episode))
     return content_id("i", kind.name, key, episode)
 
 

@@ -1,6 +1,6 @@
 """The rows of what runs spend: by message, session, run, night and hour."""
 
-from operator import add, sub
+from operator import sub
 from typing import Literal
 
 from ops_bus.events.turns import Tokens
@@ -12,9 +12,15 @@ Period = Literal["session", "run", "night", "hour"]
 
 # What a row can hold and still be read back.
 _MOST_TOKENS = Tokens(input=10**12, output=10**12, cache_read=10**12, cache_write=10**12)
+NANO = 10**9  # Dollars are kept to nine places.
 
 
-class Amount(Value):
+def rounded(usd: float) -> float:
+    """Several times as fast as `round(usd, 9)`, which goes through decimal digits."""
+    return round(usd * NANO) / NANO
+
+
+class Amount(Value, gc=False):
     """Tokens, and what they cost as far as that is known."""
 
     tokens: Tokens = Tokens()
@@ -25,31 +31,30 @@ class Amount(Value):
     @property
     def cost_usd(self) -> float | None:
         """None if any part of the cost is unknown. `usd` is then a lower bound."""
-        return None if self.unpriced or self == NOTHING else self.usd
+        return None if self.unpriced or (not self.usd and self == NOTHING) else self.usd
 
     @property
     def cautious_usd(self) -> float:
         """What counts towards a dollar limit."""
-        return round(self.usd + self.presumed_usd, 9)
+        return rounded(self.usd + self.presumed_usd)
 
     def __add__(self, other: "Amount") -> "Amount":
         """A correction that comes after its hour or night takes back no more than the next one holds."""
-        tokens = self.tokens.joined(other.tokens, add)
-        if tokens.total > _MOST_TOKENS.input:
-            tokens = tokens.joined(_MOST_TOKENS, min)
+        tokens, usd = self.tokens + other.tokens, self.usd + other.usd
+        unpriced, presumed_usd = self.unpriced + other.unpriced, self.presumed_usd + other.presumed_usd
         return Amount(
-            tokens=tokens,
-            usd=max(round(self.usd + other.usd, 9), 0.0),
-            unpriced=max(self.unpriced + other.unpriced, 0),
-            presumed_usd=max(round(self.presumed_usd + other.presumed_usd, 9), 0.0),
+            tokens=tokens.joined(_MOST_TOKENS, min) if tokens.total > _MOST_TOKENS.input else tokens,
+            usd=rounded(usd) if usd > 0 else 0.0,
+            unpriced=unpriced if unpriced > 0 else 0,
+            presumed_usd=rounded(presumed_usd) if presumed_usd > 0 else 0.0,
         )
 
     def __sub__(self, other: "Amount") -> "Amount":
         return Amount(
             tokens=self.tokens.joined(other.tokens, sub),
-            usd=round(self.usd - other.usd, 9),
+            usd=rounded(self.usd - other.usd),
             unpriced=self.unpriced - other.unpriced,
-            presumed_usd=round(self.presumed_usd - other.presumed_usd, 9),
+            presumed_usd=rounded(self.presumed_usd - other.presumed_usd),
         )
 
 
@@ -101,6 +106,6 @@ class Spend(Row):
 
 def night_is_spent(world: World) -> bool:
     """Whether tonight has reached its limit. It only reads."""
-    night = next(world.queue(Night, "tonight"), None)
+    night = world.first_in(Night, "tonight")
     spend = world.get(Spend, Spend.id_of("night", night.id)) if night else None
     return spend is not None and spend.level == "over"

@@ -8,8 +8,8 @@ difference counts in the hour and the night in which it arrives. Imported runs a
 """
 
 from operator import sub
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from ops_bus.events.turns import UNIQUE_ID_FROM, Tokens, Usage
@@ -17,10 +17,11 @@ from ops_bus.formatting import HOUR
 from ops_console.kernel import World
 from ops_console.kernel.memory import Archive
 from ops_console.rules.runs.rows import Run
-from ops_console.rules.spend import NOTHING, Amount, ByModel, Charge, Period, Spend, Total
+from ops_console.rules.spend import NOTHING, Amount, ByModel, Charge, Period, Spend, Total, rounded
 from ops_console.rules.spend_models import (
     apportioned,
     changes,
+    name_of,
     parts_of,
     stated_parts,
     with_changes,
@@ -29,14 +30,14 @@ from ops_console.rules.spend_models import (
 from ops_console.rules.watch.nights import Night, tonight
 
 
-class Addition(NamedTuple):
+class Addition(Struct, frozen=True, gc=False):
     """What a sum gains. A correction may be below zero."""
 
     amount: Amount
     by_model: ByModel
 
 
-class Increase(NamedTuple):
+class Increase(Struct, frozen=True, gc=False):
     """What one report of usage adds."""
 
     run: str
@@ -67,28 +68,32 @@ def charge_run(world: World, run_id: str, usage: Usage) -> Amount | None:
     increase = increase_of(world, run_id, usage)
     if increase is None:
         return None
-    run = world.require(Run, increase.run)
+    run, added = world.require(Run, increase.run), increase.for_run
     if increase.memo:
         world.put(replace(increase.memo, at=world.now))
     if increase.session:
-        _add(world, "session", f"{run.id}/{increase.session}", run.at, *increase.for_session)
-    added, by_model = increase.for_run
-    if added != NOTHING or by_model:  # A total may move a cost between models, and leave their sum.
-        total = _add(world, "run", run.id, run.at, added, by_model)
+        _add_by_model(world, "session", f"{run.id}/{increase.session}", run.at, increase.for_session)
+    adds_anything = added.amount != NOTHING
+    if adds_anything or added.by_model:  # A total may move a cost between models, and leave their sum.
+        total = _add_by_model(world, "run", run.id, run.at, added)
         world.update(run, tokens=total.tokens, cost_usd=total.cost_usd)
-    return None if added == NOTHING else added
+    return added.amount if adds_anything else None
 
 
-def _add(
-    world: World, period: Period, key: object, began: float, added: Amount, by_model: ByModel | None = None
-) -> Amount:
+def _add(world: World, period: Period, key: object, began: float, added: Amount) -> None:
+    spend = _sum_before(world, period, key, began, added)
+    world.put(replace(spend, amount=spend.amount + added))
+
+
+def _add_by_model(world: World, period: Period, key: object, began: float, added: Addition) -> Amount:
+    spend = _sum_before(world, period, key, began, added.amount)
+    return world.put(with_changes(spend, spend.amount + added.amount, added.by_model)).amount
+
+
+def _sum_before(world: World, period: Period, key: object, began: float, added: Amount) -> Spend:
     spend_id = Spend.id_of(period, key)
     spend = world.get(Spend, spend_id) or Spend(id=spend_id, at=began, state=period)
-    if added.usd < 0:
-        spend = replace(spend, peak_usd=max(spend.peak_usd, spend.amount.usd))
-    amount = spend.amount + added
-    spend = replace(spend, amount=amount) if by_model is None else with_changes(spend, amount, by_model)
-    return world.put(spend).amount
+    return replace(spend, peak_usd=max(spend.peak_usd, spend.amount.usd)) if added.usd < 0 else spend
 
 
 def increase_of(rows: World | Archive, run: str, usage: Usage) -> Increase | None:
@@ -99,32 +104,50 @@ def increase_of(rows: World | Archive, run: str, usage: Usage) -> Increase | Non
 def presumed_usd(tokens: Tokens) -> float:
     """What tokens with no price count as towards a dollar limit: more than most models cost."""
     for_millions = tokens.input * 10 + tokens.output * 50 + tokens.cache_read + tokens.cache_write * 12.5
-    return round(for_millions / 1e6, 9)
+    return rounded(for_millions / 1e6)
 
 
 def _increase_by_message(rows: World | Archive, run: str, usage: Usage) -> Increase | None:
     charge_id = usage.message if len(usage.message) >= UNIQUE_ID_FROM else f"{run}/{usage.message}"
-    known = rows.get(Charge, charge_id) if usage.message else None
-    charge = known or Charge(id=charge_id, run=run, amount=NOTHING)
+    if usage.message and (known := rows.get(Charge, charge_id)):
+        return _increase_by_repeat(rows, run, usage, known)
+    return _increase_by_first(rows, run, usage, charge_id)
+
+
+def _increase_by_first(rows: World | Archive, run: str, usage: Usage, charge_id: str) -> Increase | None:
+    cost = usage.cost_usd
+    amount = _grown(NOTHING, usage) if cost is None else Amount(tokens=usage.tokens, usd=rounded(cost))
+    if amount == NOTHING:
+        return None
+    total, model = rows.get(Total, _spend_id(run, usage.session)), name_of(usage.model)
+    after_total = total.number if total else 0
+    charge = Charge(
+        id=charge_id, run=run, amount=amount, model=model, session=usage.session, after_total=after_total
+    )
+    parts = {model: amount}
+    if usage.shares:
+        charge = with_parts(charge, amount, parts := apportioned(amount, stated_parts(usage)))
+    added = Addition(amount, parts)
+    return Increase(run, usage.session, added, added, charge if usage.message else None)
+
+
+def _increase_by_repeat(rows: World | Archive, run: str, usage: Usage, charge: Charge) -> Increase | None:
     joins_session = bool(usage.session) and not charge.session and charge.run == run
     amount = _grown(charge.amount, usage)
-    if amount == charge.amount and not (known and joins_session):
+    if amount == charge.amount and not joins_session:
         return None
     session = usage.session if joins_session else charge.session
     total = _latest_total(rows, charge.run, session)
-    after_total = total.number if known is None or joins_session else known.after_total
+    after_total = total.number if joins_session else charge.after_total
     parts = _parts_of_message(charge, usage, amount)
-    whole = Addition(amount, parts)
-    added = Addition(amount - charge.amount, changes(parts_of(charge), parts)) if known else whole
+    added = Addition(amount - charge.amount, changes(parts_of(charge), parts))
     if after_total < total.last_with_cost:
         added = Addition(NOTHING, {})
     elif after_total < total.number:
         by_model = {model: _without_tokens(part) for model, part in added.by_model.items()}
         added = Addition(_without_tokens(added.amount), by_model)
     memo = with_parts(replace(charge, session=session, after_total=after_total), amount, parts)
-    return Increase(
-        charge.run, session, added, whole if joins_session else added, memo if usage.message else None
-    )
+    return Increase(charge.run, session, added, Addition(amount, parts) if joins_session else added, memo)
 
 
 def _without_tokens(amount: Amount) -> Amount:
@@ -142,7 +165,7 @@ def _parts_of_message(before: Charge, usage: Usage, amount: Amount) -> ByModel:
 
 def _grown(before: Amount, usage: Usage) -> Amount:
     """A message's amount after one more report of it. Streams report a part first."""
-    tokens, usd = before.tokens.joined(usage.tokens, max), round(max(before.usd, usage.cost_usd or 0), 9)
+    tokens, usd = before.tokens.joined(usage.tokens, max), rounded(max(before.usd, usage.cost_usd or 0))
     if usage.cost_usd is None and (tokens != before.tokens or before.unpriced):
         return Amount(tokens=tokens, usd=usd, unpriced=1, presumed_usd=max(presumed_usd(tokens) - usd, 0))
     return Amount(tokens=tokens, usd=usd)
@@ -177,7 +200,7 @@ def _settled(before: Amount, total: Usage) -> Amount:
     if total.cost_usd is not None:
         # One that lacks messages, such as those of an execution that was killed, takes nothing back.
         least = before.usd if total.tokens.total < before.tokens.total else 0
-        return Amount(tokens=tokens, usd=round(max(total.cost_usd, least), 9))
+        return Amount(tokens=tokens, usd=rounded(max(total.cost_usd, least)))
     if before.cost_usd is not None:
         return replace(before, tokens=tokens)
     presumed = before.presumed_usd + presumed_usd(tokens.joined(before.tokens, sub))
@@ -185,5 +208,9 @@ def _settled(before: Amount, total: Usage) -> Amount:
 
 
 def _latest_total(rows: World | Archive, run: str, session: str) -> Total:
-    spend_id = Spend.id_of("session", f"{run}/{session}") if session else Spend.id_of("run", run)
+    spend_id = _spend_id(run, session)
     return rows.get(Total, spend_id) or Total(id=spend_id)
+
+
+def _spend_id(run: str, session: str) -> str:
+    return Spend.id_of("session", f"{run}/{session}") if session else Spend.id_of("run", run)

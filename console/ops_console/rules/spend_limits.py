@@ -26,7 +26,7 @@ from ops_console.rules.incidents import (
 )
 from ops_console.rules.runs.orders import order_to_end
 from ops_console.rules.runs.rows import Run
-from ops_console.rules.spend import Amount, Spend, night_is_spent
+from ops_console.rules.spend import Amount, Spend, night_is_spent, rounded
 from ops_console.rules.spend_counting import charge_live_run
 from ops_console.rules.tasks.leases import is_urgent
 from ops_console.rules.tasks.rows import Attempt, Task
@@ -46,10 +46,23 @@ _MOST_MODELS = 8  # Of one run. A gateway may make up a name for each reply.
 
 
 class LimitUse(NamedTuple):
-    """How much of a limit is used."""
+    """How much of a limit is used. It is in dollars or in tokens."""
 
     share: float
-    words: str
+    amount: Amount
+    usd: float = 0
+    tokens: int = 0
+
+    @property
+    def words(self) -> str:
+        amount = self.amount
+        if not self.usd:
+            return f"{amount.tokens.total:,} of the {self.tokens:,} tokens allowed" if self.tokens else ""
+        words = f"{format_dollars(amount.cautious_usd)} of the {format_dollars(self.usd)} allowed"
+        if amount.presumed_usd:
+            guess = format_dollars(amount.presumed_usd)
+            words += f" ({guess} is a cautious guess for a model missing from [prices])"
+        return words
 
 
 class Unpriced(Row):
@@ -71,8 +84,10 @@ def count_live_usage(world: World, event: TurnTaken | UsageReported, sender: Sen
         _note_unpriced(world, run.id, usage)
     elif added.unpriced < 0 and run.cost_usd is not None:
         _forget_unpriced(world, run.id)
-    _hold_run_to_limit(world, run)
-    _hold_night_to_limit(world)
+    # Lifting the last limit has taken back what it raised, but for runs that had ended.
+    if world.policy.limits_spend or not run.is_open:
+        _hold_run_to_limit(world, run)
+        _hold_night_to_limit(world)
 
 
 def _hold_run_to_limit(world: World, run: Run) -> None:
@@ -169,7 +184,8 @@ def follow_new_limits(world: World, event: PolicyApplied, sender: Sender) -> Non
 
 @on_change(Run)
 def follow_run(world: World, before: Run | None, run: Run) -> None:
-    if not run.is_open or before is None or not before.is_open:
+    has_spent = run.cost_usd or run.tokens.total  # Or looking for its sum would read the record in vain.
+    if has_spent and not (run.is_open and before and before.is_open):
         _hold_run_to_limit(world, run)
 
 
@@ -181,17 +197,10 @@ def end_nights_warning(world: World, before: Night | None, night: Night) -> None
 
 def _use(amount: Amount, usd: float, tokens: int) -> LimitUse:
     """Of the limit that is nearest."""
-    uses = [LimitUse(0, "")]  # If there is no limit.
-    if usd:
-        words = f"{format_dollars(amount.cautious_usd)} of the {format_dollars(usd)} allowed"
-        if amount.presumed_usd:
-            guess = format_dollars(amount.presumed_usd)
-            words += f" ({guess} is a cautious guess for a model missing from [prices])"
-        uses.append(LimitUse(round(amount.cautious_usd / usd, 9), words))
-    if tokens:
-        total = amount.tokens.total
-        uses.append(LimitUse(total / tokens, f"{total:,} of the {tokens:,} tokens allowed"))
-    return max(uses)
+    of_dollars = rounded(amount.cautious_usd / usd) if usd else 0
+    if tokens and (not usd or amount.tokens.total / tokens >= of_dollars):
+        return LimitUse(amount.tokens.total / tokens, amount, tokens=tokens)
+    return LimitUse(of_dollars, amount, usd)
 
 
 def _level(world: World, use: LimitUse) -> str:

@@ -7,14 +7,17 @@ from typing import TypeVar
 from msgspec.structs import astuple, replace
 
 from ops_bus.events.turns import Tokens, Usage
-from ops_console.rules.spend import NOTHING, Amount, ByModel, Charge, Spend
+from ops_console.rules.spend import NANO, NOTHING, Amount, ByModel, Charge, Spend, rounded
 
 Counted = TypeVar("Counted", Charge, Spend)
 
 MAX_MODELS = 16  # Of one run. A gateway may make up a name for each reply.
 OTHER_MODELS = "other models"
 _MAX_NAME = 100
-_NANO = 10**9  # Amounts are kept to nine places.
+
+
+def name_of(model: str) -> str:
+    return model[:_MAX_NAME]
 
 
 def parts_of(row: Charge | Spend) -> ByModel:
@@ -61,14 +64,14 @@ def _add_up(amount: Amount, parts: ByModel) -> bool:
     """They do, unless a correction took back more than a model had."""
     return (
         sum((part.tokens for part in parts.values()), Tokens()) == amount.tokens
-        and round(sum(part.usd for part in parts.values()), 9) == amount.usd
+        and rounded(sum(part.usd for part in parts.values())) == amount.usd
         and any(part.unpriced for part in parts.values()) == bool(amount.unpriced)
     )
 
 
 def apportioned(amount: Amount, parts: ByModel) -> ByModel:
     """The amount, divided in the proportions of these parts."""
-    names = [model[:_MAX_NAME] for model in parts] or [""]
+    names = [name_of(model) for model in parts] or [""]
     if len(names) == 1:
         return {names[0]: amount}
     known = list(parts.values())
@@ -77,13 +80,13 @@ def apportioned(amount: Amount, parts: ByModel) -> ByModel:
         astuple(amount.tokens), zip(*(astuple(part.tokens) for part in known), strict=True), strict=True
     )
     tokens = zip(*(_divided(count, weights, sizes) for count, weights in sorts), strict=True)
-    usd = _divided(round(amount.usd * _NANO), _cost_weights(amount, known), sizes)
+    usd = _divided(round(amount.usd * NANO), _cost_weights(amount, known), sizes)
     is_anyones = not any(part.unpriced for part in known)
     divided: ByModel = {}
     for name, part, counts, cost in zip(names, known, tokens, usd, strict=True):
         divided[name] = divided.get(name, NOTHING) + Amount(
             tokens=Tokens(**dict(zip(Tokens.__struct_fields__, counts, strict=True))),
-            usd=cost / _NANO,
+            usd=cost / NANO,
             unpriced=part.unpriced or int(is_anyones) if amount.unpriced else 0,
         )
     return divided
@@ -91,8 +94,8 @@ def apportioned(amount: Amount, parts: ByModel) -> ByModel:
 
 def _cost_weights(amount: Amount, parts: list[Amount]) -> list[int]:
     """What the priced parts leave of a cost is that of the unpriced. If they leave none, tokens decide."""
-    costs = [round(part.usd * _NANO) for part in parts]
-    left = round(amount.usd * _NANO) - sum(costs)
+    costs = [round(part.usd * NANO) for part in parts]
+    left = round(amount.usd * NANO) - sum(costs)
     unpriced = [max(part.tokens.total, 1) if part.unpriced else 0 for part in parts]
     if any(unpriced) and left > 0:
         return [cost + more for cost, more in zip(costs, _divided(left, unpriced), strict=True)]

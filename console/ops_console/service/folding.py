@@ -8,8 +8,8 @@ import sqlite3
 from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import NamedTuple
 
+from msgspec import Struct
 from nats.aio.msg import Msg
 from nats.aio.subscription import Subscription
 from nats.js.api import AckPolicy, ConsumerConfig, DeliverPolicy
@@ -34,7 +34,7 @@ NEW_LEADER_LAG = 2.0  # Seconds in which a cluster's new leader stores what the 
 MAX_BATCH = 8000  # Events. Folding holds up the event loop, and with it the ticks.
 
 
-class StreamMessage(NamedTuple):
+class StreamMessage(Struct, frozen=True, gc=False):
     """A message of the log, with its place in the stream."""
 
     subject: str
@@ -149,8 +149,11 @@ class LogReader:
         self._taken += 1
         if int(delivered) != self._taken:
             raise BusDown("a message was dropped on its way from the server")
-        self.backlog = max(int(pending), len(self._arrived))
-        self._largest = max(self._largest, len(message.data))
+        self.backlog = int(pending)
+        if self.backlog < len(self._arrived):
+            self.backlog = len(self._arrived)
+        if self._largest < len(message.data):
+            self._largest = len(message.data)
         return StreamMark(int(sequence), int(stamp))
 
     async def _receive(self, message: Msg) -> None:
@@ -175,12 +178,12 @@ class Committer:
         try:
             with self.record.snapshot():  # One read lock, instead of one for each row looked up.
                 while len(entries) < MAX_BATCH and (message := await reader.take()):
-                    subject, payload, self.mark, follows_hole = message
+                    self.mark = message.mark
                     timestamp = self.mark.stamp / 1e9
-                    if follows_hole:  # Heartbeats may have gone with it, so its time counts against nobody.
+                    if message.follows_hole:  # Heartbeats may be lost, so the time counts against nobody.
                         self.world.heard = timestamp
-                    payload = without_known_values(payload)
-                    entries += fold_message(self.world, subject, payload, timestamp)
+                    payload = without_known_values(message.payload)
+                    entries += fold_message(self.world, message.subject, payload, timestamp)
             await reader.pull()  # The next batch arrives while this one is written.
         except LINK_ERRORS:
             await self._commit(entries)  # The world has moved already.

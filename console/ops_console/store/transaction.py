@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -22,7 +22,7 @@ _MOST_VALUES = 999  # Before 3.32, SQLite takes no more.
 _encode = msgspec.json.Encoder().encode
 
 
-class StreamMark(NamedTuple):
+class StreamMark(msgspec.Struct, frozen=True, gc=False):
     """The last message folded. Its timestamp tells this stream from a restored or re-created one."""
 
     sequence: int = 0
@@ -49,7 +49,7 @@ def statements(world: World, entries: Sequence[LogEntry], mark: StreamMark) -> S
         *_in_bulk("INSERT OR REPLACE INTO charges VALUES {}", charged),
         (
             "UPDATE cursor SET (position, now, watch, heard, sequence, stamp) = (?, ?, ?, ?, ?, ?)",
-            [(*world.clock, *mark)],
+            [(*world.clock, mark.sequence, mark.stamp)],
         ),
     ]
     return [(sql, values) for sql, values in candidates if values]
@@ -64,5 +64,5 @@ def _in_bulk(insert: str, rows: Sequence[Sequence[Any]]) -> Statements:
     return [(insert.format(", ".join([marks] * bulk)), bulks), (insert.format(marks), rows[rest:])]
 
 
-def _index_of(row: Row) -> tuple[bool, str, str, float]:
-    return row.is_resident, row.state, row.parent, row.at
+def _index_of(row: Row) -> tuple[int, str, str, float]:
+    return int(row.is_resident), row.state, row.parent, row.at  # SQLite is given a bool more slowly.

@@ -1,11 +1,15 @@
 """A row changes state only through its table."""
 
+from types import ModuleType
+
 import pytest
 from msgspec.structs import replace
 
-from ops_console.kernel import Refused
+from ops_console.kernel import Refused, on_change
+from ops_console.kernel.book import Book
 from ops_console.kernel.bookkeeping import Note
 from ops_console.rules.runs.orders import Nudge
+from ops_console.rules.runs.rows import Run
 from tests.support.timeline import Timeline
 
 
@@ -45,3 +49,12 @@ def test_a_created_row_is_dated_now_unless_it_says_otherwise(timeline):
     world = timeline.world
     assert world.create(Note, id="new", about="n").at == world.now > 0
     assert world.create(Note, id="old", about="n", at=5).at == 5
+
+
+def test_a_reaction_to_some_states_runs_only_for_those_and_in_the_order_written():
+    rules = ModuleType(__name__)
+    rules.ended = on_change(Run, to=["done", "failed"])(lambda *_: None)
+    rules.always = on_change(Run)(lambda *_: None)
+    book = Book([Run], [rules])
+    assert book.reactions_to(Run, "failed") == (rules.ended, rules.always)
+    assert book.reactions_to(Run, "running") == (rules.always,)

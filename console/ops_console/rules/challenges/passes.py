@@ -9,7 +9,7 @@ from ops_console.rules.challenges.breakdowns import count_miss
 from ops_console.rules.challenges.reviews import conclude_review, own_review
 from ops_console.rules.challenges.rows import Review
 from ops_console.rules.findings.sameness import word_set
-from ops_console.rules.runs.rows import Run
+from ops_console.rules.runs.rows import ENDED, Run
 
 # Words that name no check. The brief's placeholder is made of them.
 _EMPTY = word_set("""
@@ -70,9 +70,9 @@ def note_calls(world: World, event: TurnTaken | ToolUsed, sender: Sender) -> Non
     _judge(world, world.require(Diligence, event.run))
 
 
-@on_change(Run)
+@on_change(Run, to=ENDED)
 def judge_at_end(world: World, before: Run | None, run: Run) -> None:
-    if not run.is_open and run.agent == world.policy.review.reviewer:
+    if run.agent == world.policy.review.reviewer:
         _judge(world, _diligence_of(world, run.id))
 
 

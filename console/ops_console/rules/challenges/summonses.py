@@ -47,7 +47,7 @@ def summon(world: World, challenge: Challenge) -> None:
 def next_job(world: World, sender: Sender) -> dict[str, object]:
     """What this sidecar has taken, or else what none has. A challenge holds a finding, so it goes first."""
     for name in (sender.name, ""):
-        if summons := next(world.queue(Summons, f"taken by {name}"), None):
+        if summons := world.first_in(Summons, f"taken by {name}"):
             return _turn(world, summons) | {"is_yours": bool(name)}
         if review := next(
             (each for each in world.queue(Review, f"taken by {name}") if not each.checked), None

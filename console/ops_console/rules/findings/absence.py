@@ -52,9 +52,9 @@ def note_answer(world: World, event: ChallengeAnswered, sender: Sender) -> None:
     world.put(Answer(id=sender.name, position=world.position))
 
 
-@on_change(Run)
+@on_change(Run, to=["done"])
 def count_good_run(world: World, before: Run | None, run: Run) -> None:
-    if run.state == "done" and not run.imported:
+    if not run.imported:
         _count_misses(world, run.agent, look_of_run(run))
 
 
@@ -65,9 +65,11 @@ def count_good_reading(world: World, before: SensorRun | None, reading: SensorRu
 
 
 def _count_misses(world: World, agent: str, look: Look) -> None:
+    if not world.queue_length(Finding, repeated := f"repeated by {agent} in {look.scope}"):
+        return
     if (answer := world.get(Answer, agent)) and answer.position > look.began:
         return  # It may have run only to answer, and looked at nothing else.
-    for finding in _left_out(world, f"repeated by {agent} in {look.scope}", look):
+    for finding in _left_out(world, repeated, look):
         missed_by = tuple(dict.fromkeys((*finding.last_witness.missed_by, look.id)))
         world.update(finding, witness=replace(finding.last_witness, missed_by=missed_by))
         if len(missed_by) >= MISSES_TO_STALE:

@@ -107,7 +107,7 @@ def leave_group(world: World, finding: Finding, *, keeps_issue: bool = False) ->
     world.update(finding, group="")
     if finding.state == "grouped":
         _outdate(world, world.require(Finding, group.lead))
-    elif heir := next(world.queue(Finding, f"under {group.id}"), None):
+    elif heir := world.first_in(Finding, f"under {group.id}"):
         world.update(group, lead=heir.id)
         if finding.state == "filed" and not keeps_issue:
             _hand_over(world, finding, heir)

@@ -61,7 +61,7 @@ def _last_served(rows: World | Archive, finding: Finding) -> tuple[int, int]:
 
 def _oldest_of_each_agent(world: World) -> Iterator[Finding]:
     """Among the gravest that wait. It skips from agent to agent, so the backlog's length costs nothing."""
-    gravest = finding = world.queue_at(Finding, "waiting", 0)
+    gravest = finding = world.first_in(Finding, "waiting")
     while gravest and finding and finding.level == gravest.level:
         yield finding
         after = world.queue_place(Finding, "waiting", (*finding.place[:2], inf))

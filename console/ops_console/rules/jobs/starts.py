@@ -75,6 +75,8 @@ def start_won(world: World, sender: Sender, bid: str, agent: str) -> dict[str, A
 
 @on_change(Run)
 def follow_run(world: World, before: Run | None, run: Run) -> None:
+    if not (world.count_resident(Start) or run.agent in world.policy.agents):
+        return  # No sidecar can have started it.
     run = world.require(Run, run.id)
     for start in starts_of(world, run.agent, "wanted", "taken"):
         if start.run == run.id and world.get(Leg, start.id):

@@ -10,7 +10,7 @@ from itertools import pairwise, takewhile
 
 from msgspec.structs import replace
 
-from ops_bus.events.turns import ANY_FILE, CallMeasures, ToolCall, Turn
+from ops_bus.events.turns import ANY_FILE, CallMeasures, ToolCall
 from ops_bus.value import Value
 from ops_console.rules.loops.detectors import CYCLE, NEAR_CALLS, SAME_CALL, Detector, Score, overlap
 
@@ -36,7 +36,10 @@ class Novelty(IntEnum):
     REPEAT = 3
 
 
-class PastCall(Value, array_like=True):
+NEW, _NEAR_REPEAT = Novelty.NEW, Novelty.NEAR_REPEAT  # Looking up a member of an enum is slow.
+
+
+class PastCall(Value, array_like=True, gc=False):
     """What is remembered of one call."""
 
     call: int
@@ -51,7 +54,7 @@ class PastCall(Value, array_like=True):
 
     @property
     def is_repeat(self) -> bool:
-        return self.novelty >= Novelty.NEAR_REPEAT
+        return self.novelty >= _NEAR_REPEAT
 
 
 class FailedCall(Value, array_like=True):
@@ -69,9 +72,8 @@ class Batches(Value):
     asked: tuple[tuple[int, int], ...] = ()  # Calls whose results are to come, with their replies' numbers.
     failures: tuple[FailedCall, ...] = ()
 
-    def after_turn(self, turn: Turn, reply: int) -> "Batches":
-        asked = [(call.measures.call, reply) for call in turn.tools if call.measures and call.result is None]
-        return replace(self, asked=(*self.asked, *asked)[-_ASKED:]) if asked else self
+    def expecting(self, call: int, reply: int) -> "Batches":
+        return replace(self, asked=(*self.asked[1 - _ASKED :], (call, reply)))
 
     def answered(self, call: int) -> tuple["Batches", int | None]:
         """Without this call, and the number of the reply that asked for it, if that has been told."""
@@ -99,8 +101,10 @@ def read_call(
     past: tuple[PastCall, ...], call: ToolCall, measures: CallMeasures, pauses: int
 ) -> tuple[tuple[PastCall, ...], list[Score]]:
     """The calls to remember, and this one's scores."""
-    unpaused = [each for each in past if each.pauses == pauses]
-    novelty = _novelty(measures, unpaused)
+    novelty = novelty_in_all = NEW
+    if same_result := [each for each in past if each.result == measures.result]:
+        novelty = _novelty(measures, [each for each in same_result if each.pauses == pauses])
+        novelty_in_all = _novelty(measures, same_result)
     latest = PastCall(
         call=measures.call,
         result=measures.result,
@@ -108,12 +112,13 @@ def read_call(
         counts=measures.counts,
         novelty=novelty,
         pauses=pauses,
-        novelty_in_all=novelty if len(unpaused) == len(past) else _novelty(measures, past),
+        novelty_in_all=novelty_in_all,
         edits=measures.edits,
         is_setback=measures.failed or _reverts(measures, past),
     )
-    calls = (*past, latest)[-_REMEMBERED:]
-    repeats = _repeats([*unpaused, latest][-_REMEMBERED:]) if latest.is_repeat else _PROGRESS
+    calls, repeats = (*past[1 - _REMEMBERED :], latest), _PROGRESS
+    if latest.is_repeat:
+        repeats = _repeats([each for each in calls if each.pauses == pauses])
     if latest.is_setback and (setbacks := _setbacks_since_a_gain(calls)):
         repeats += _repeats(setbacks)
     # An unseen result may have been new, so such calls must repeat twice as often.
@@ -153,10 +158,7 @@ def _differ(calls: Sequence[PastCall]) -> bool:
     return len({each.call for each in calls}) > 1
 
 
-def _novelty(measures: CallMeasures, past: Sequence[PastCall]) -> Novelty:
-    same_result = [each for each in past if each.result == measures.result]
-    if not same_result:
-        return Novelty.NEW
+def _novelty(measures: CallMeasures, same_result: Sequence[PastCall]) -> Novelty:
     if counts := [each.counts for each in same_result if each.call == measures.call]:
         if not _a_count_falls([*counts, measures.counts]):
             return Novelty.REPEAT

@@ -1,13 +1,13 @@
 """The loop detectors: what each measures, and on which side of its threshold a loop lies."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec import Struct
 
 from ops_bus.config.watch import LoopsTable
 
 
-class Detector(NamedTuple):
+class Detector(Struct, frozen=True):
     """One measure of repetition, with a threshold in `[loops]`."""
 
     name: str  # Also the key of its threshold in [loops].
@@ -27,7 +27,7 @@ class Detector(NamedTuple):
         return score >= level if self.direction == "at least" else score <= level
 
     def fires(self, score: float, loops: LoopsTable) -> bool:
-        threshold = self.threshold(loops)
+        threshold: float = getattr(loops, self.name)
         return threshold > 0 and self.reaches(score, threshold)
 
 

@@ -14,7 +14,7 @@ from ops_bus.value import Value
 from ops_console.kernel import Queues, Row, Sender, World, on, on_change, when_due
 from ops_console.rules.incidents import Incident, IncidentKind, clear_incident, job_of, raise_incident
 from ops_console.rules.loops.detectors import overlap
-from ops_console.rules.runs.rows import Run
+from ops_console.rules.runs.rows import ENDED, Run
 
 REPEATED_RUN = IncidentKind(
     "repeated_run",
@@ -85,11 +85,11 @@ def follow_turn(world: World, event: TurnTaken, sender: Sender) -> None:
         world.update(impasse, words=turn.measures.words, answer=" ".join(turn.text.split())[:_QUOTED])
 
 
-@on_change(Run)
+@on_change(Run, to=ENDED)
 def judge_run(world: World, before: Run | None, run: Run) -> None:
     if run.state == "done" and not run.imported:
         _judge(world, run)
-    elif not run.is_open and (impasse := _impasse(world, run.id)):
+    elif impasse := _impasse(world, run.id):
         world.remove(impasse)  # Its ending is an incident of its own.
 
 
@@ -100,7 +100,7 @@ def forget(world: World, impasse: Impasse) -> None:
 
 def _impasse(world: World, key: str) -> Impasse | None:
     """By its queue, since most runs have none, and a miss by id would read the record."""
-    return world.queue_at(Impasse, key, 0)
+    return world.first_in(Impasse, key)
 
 
 def _follow(world: World, run: str, call: ToolCall) -> None:

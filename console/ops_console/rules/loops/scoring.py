@@ -1,192 +1,148 @@
-"""Runs the detectors over a turn or a call, with a bounded memory of what the run did lately."""
+"""Runs the detectors over a turn or a call."""
 
 import re
 from zlib import crc32
 
-from msgspec.structs import replace
-
 from ops_bus.config.watch import LoopsTable
 from ops_bus.events.turns import CallMeasures, Repetition, ToolCall, Turn, TurnMeasures
-from ops_bus.value import Value
-from ops_console.kernel import Row
 from ops_console.rules.loops import detectors
-from ops_console.rules.loops.calls import Batches, Novelty, PastCall, read_call
+from ops_console.rules.loops.calls import NEW, read_call
 from ops_console.rules.loops.detectors import Detector, Score, overlap
+from ops_console.rules.loops.recent import Answers, ContextWindow, PastReply, RecentActivity
 
-_CALLS_KEPT = 128
 _POLLED = 3  # Calls that are made more often than this in one context are a patrol's.
 _REPLIES_KEPT = 12
-_PERIODS = (1, 2, 3)  # A model may take turns among a few wordings.
-_WHOLE = 7  # A repeat that follows a prompt counts 1 of this: a chatty person can draw a dozen in a row.
+_NO_ANSWERS = Answers()
 
 
-class ContextWindow(Value):
-    """The calls since a run's last compaction, and those that it remembers from before."""
+class Scorer:
+    """Takes a run's recent activity through one event, and gathers that event's scores."""
 
-    seen: tuple[int, ...] = ()  # Distinct calls with their results, the latest last.
-    distinct: int = 0  # How many of them were made since the last compaction.
-    calls: int = 0
-    excused: bool = False  # Since then it has made a new call, or waited.
-    wasted: int = 0  # Contexts in a row, before this one, that held only repeats.
+    def __init__(self, recent: RecentActivity, loops: LoopsTable, now: float) -> None:
+        self.loops = loops
+        self.scores: list[Score] = []
+        self._run, self._at = recent.id, now
+        self._sent_at, self._called_at, self._pauses = recent.sent_at, recent.called_at, recent.pauses
+        self._replies, self._calls, self._answers = recent.replies, recent.calls, recent.answers
+        self._batches, self._context = recent.batches, recent.context
+        if now - recent.at >= loops.polling_pause:
+            self._pause()
 
-    def after_call(self, measures: CallMeasures) -> "ContextWindow":
-        if measures.only_waits:
-            return replace(self, excused=True)
-        if measures.result is None:
-            return self
-        key = measures.call ^ measures.result ^ sum(measures.counts)
-        is_polled = self.distinct > 0 and key in self.seen[-self.distinct :]
-        return replace(
-            self,
-            seen=(*filter(key.__ne__, self.seen), key)[-_CALLS_KEPT:],
-            distinct=self.distinct + (not is_polled),
-            calls=self.calls + 1,
-            excused=self.excused or key not in self.seen,
+    def recent(self) -> RecentActivity:
+        return RecentActivity(
+            id=self._run,
+            at=self._at,
+            sent_at=self._sent_at,
+            called_at=self._called_at,
+            pauses=self._pauses,
+            replies=self._replies,
+            calls=self._calls,
+            answers=self._answers,
+            batches=self._batches,
+            context=self._context,
         )
 
+    def time_reply(self, at: float | None) -> None:
+        if at:
+            if self._is_pause(self._sent_at, at):
+                self._replies = ()
+            self._sent_at = at
 
-class PastReply(Value, array_like=True):
-    """What is remembered of one reply."""
+    def time_call(self, at: float | None) -> None:
+        if at:
+            self._pauses += self._is_pause(self._called_at, at)
+            self._called_at = at
 
-    words: bytes
-    passages: tuple[int, ...]
-    calls: tuple[int, ...]
+    def expect_results(self, turn: Turn, reply: int) -> None:
+        for call in turn.tools:
+            if call.result is None and call.measures:
+                self._batches = self._batches.expecting(call.measures.call, reply)
 
+    def take_result(self, measures: CallMeasures) -> int | None:
+        """Returns the number of the reply that asked for the call, if that has been told."""
+        self._batches, reply = self._batches.answered(measures.call)
+        return reply
 
-class Answers(Value):
-    """The latest answers with no call between them, as when a hook will not let the model stop."""
+    def score_reply(self, turn: Turn, *, of_cli: bool) -> None:
+        if turn.after_user:  # A person may well ask for the same again.
+            self._replies, self._calls, self._context = (), (), ContextWindow()
+        if measures := turn.measures:
+            self._score_alone(measures.text, detectors.TEXT_COPIES)
+            self._score_alone(measures.reasoning, detectors.TEXT_COPIES)
+            self._score_across_replies(turn, measures)
+            if turn.tools or turn.more_tools:
+                self._answers = _NO_ANSWERS
+            else:
+                self._score_answer(turn, measures, of_cli=of_cli)
+        if turn.after_compaction:
+            self.score_compaction()
 
-    last: tuple[bytes, ...] = ()  # Their words, the latest first.
-    repeats: tuple[int, ...] = (0, 0, 0)  # For each period, the weight of the latest row of repeats.
+    def score_compaction(self) -> None:
+        """Scores contexts in a row that held only what the agent had read before a compaction."""
+        context = self._context
+        if context.calls:  # Two witnesses may tell of one compaction.
+            is_wasted = not context.excused and context.calls <= _POLLED * context.distinct
+            self._context = ContextWindow(keys=context.keys, wasted=context.wasted + 1 if is_wasted else 0)
+            self.scores.append(Score(detectors.REREADS, self._context.wasted, ""))
 
+    def score_arguments(self, measures: CallMeasures) -> None:
+        self._score_alone(measures.args, detectors.ARGS_COPIES)
 
-class RecentActivity(Row):
-    """A run's last replies and calls, across its legs. `at` is when the last one arrived."""
+    def score_call(self, call: ToolCall, measures: CallMeasures, reply: int | None) -> None:
+        """`reply` is the number of the turn that asked for the call, if that is known."""
+        self._answers, self._context = _NO_ANSWERS, self._context.after_call(measures)
+        if measures.only_waits:
+            self._pause()
+            return
+        if measures.failed:
+            self._batches, together = self._batches.after_failure(measures, reply)
+            if together:
+                return
+        self._calls, scores = read_call(self._calls, call, measures, self._pauses)
+        self.scores += scores
+        if self._calls[-1].novelty is NEW:
+            self._replies = self._replies[-1:]
 
-    table = "lately"
-
-    # The sender's clock, for replies and for calls: a CLI's are told apart, and either may lag by hours.
-    sent_at: float = 0.0
-    called_at: float = 0.0
-    pauses: int = 0
-    replies: tuple[PastReply, ...] = ()
-    calls: tuple[PastCall, ...] = ()
-    answers: Answers = Answers()
-    batches: Batches = Batches()
-    context: ContextWindow = ContextWindow()
-
-    def after_pause(self) -> "RecentActivity":
+    def _pause(self) -> None:
         """What it repeats now may be polling."""
-        return replace(self, replies=(), pauses=self.pauses + 1)
+        self._replies, self._pauses = (), self._pauses + 1
 
-    def as_of(self, now: float, loops: LoopsTable) -> "RecentActivity":
-        return replace(self.after_pause() if now - self.at >= loops.polling_pause else self, at=now)
+    def _is_pause(self, before: float, at: float) -> bool:
+        """Time may go back, when a second witness begins to tell of the same night."""
+        return before != 0 and abs(at - before) >= self.loops.polling_pause
 
-    def replying_at(self, at: float | None, loops: LoopsTable) -> "RecentActivity":
-        replies = () if _is_pause(self.sent_at, at, loops) else self.replies
-        return replace(self, sent_at=at or self.sent_at, replies=replies)
+    def _score_alone(self, repetition: Repetition, copies: Detector) -> None:
+        """One text, judged by itself. Nothing that came before can excuse it."""
+        if repetition.copies is not None:
+            self.scores.append(Score(copies, repetition.copies, repetition.fragment))
+        if repetition.ratio is not None:
+            self.scores.append(Score(detectors.COMPRESSION, repetition.ratio, repetition.fragment))
 
-    def calling_at(self, at: float | None, loops: LoopsTable) -> "RecentActivity":
-        pauses = self.pauses + _is_pause(self.called_at, at, loops)
-        return replace(self, called_at=at or self.called_at, pauses=pauses)
+    def _score_across_replies(self, turn: Turn, measures: TurnMeasures) -> None:
+        """A shared passage makes a repeat only together with high overall similarity."""
+        past, calls = self._replies[1 - _REPLIES_KEPT :], []
+        for call in turn.tools:
+            if call.measures:
+                calls.append(call.measures.call)
+                past = () if call.measures.only_waits else past
+        reply = PastReply(words=measures.words, passages=measures.passages, calls=tuple(calls))
+        self._replies = (*past, reply)
+        if reply.passages:
+            times = 1
+            for other in past:
+                # A status line may well go with different calls.
+                if other.calls == reply.calls and not set(reply.passages).isdisjoint(other.passages):
+                    times += overlap(reply.words, other.words) >= self.loops.similarity
+            self.scores.append(Score(detectors.SAME_REPLY, times, turn.text))
 
-
-def _is_pause(before: float, at: float | None, loops: LoopsTable) -> bool:
-    """Time may go back, when a second witness begins to tell of the same night."""
-    return bool(before and at and abs(at - before) >= loops.polling_pause)
-
-
-def score_reply(
-    recent: RecentActivity, turn: Turn, loops: LoopsTable, *, of_cli: bool
-) -> tuple[RecentActivity, list[Score]]:
-    if turn.after_user:  # A person may well ask for the same again.
-        recent = replace(recent, replies=(), calls=(), context=ContextWindow())
-    recent, rereads = score_compaction(recent) if turn.after_compaction else (recent, [])
-    if (measures := turn.measures) is None:
-        return recent, rereads
-    waits = any(call.measures and call.measures.only_waits for call in turn.tools)
-    replies, across = _read_reply(() if waits else recent.replies, turn, measures, loops)
-    answers, again = _read_answer(recent.answers, turn, measures, of_cli=of_cli)
-    alone = _alone(measures.text, detectors.TEXT_COPIES) + _alone(measures.reasoning, detectors.TEXT_COPIES)
-    return replace(recent, replies=replies, answers=answers), alone + across + again + rereads
-
-
-def score_compaction(recent: RecentActivity) -> tuple[RecentActivity, list[Score]]:
-    """Scores contexts in a row that held only what the agent had read before a compaction."""
-    context = recent.context
-    if not context.calls:  # Two witnesses may tell of one compaction.
-        return recent, []
-    is_wasted = not context.excused and context.calls <= _POLLED * context.distinct
-    context = ContextWindow(seen=context.seen, wasted=context.wasted + 1 if is_wasted else 0)
-    return replace(recent, context=context), [Score(detectors.REREADS, context.wasted, "")]
-
-
-def score_arguments(call: ToolCall) -> list[Score]:
-    return _alone(call.measures.args, detectors.ARGS_COPIES) if call.measures else []
-
-
-def score_call(
-    recent: RecentActivity, call: ToolCall, reply: int | None
-) -> tuple[RecentActivity, list[Score]]:
-    """`reply` is the number of the turn that asked for the call, if that is known."""
-    measures = call.measures
-    if measures is None:
-        return recent, []
-    recent = replace(recent, answers=Answers(), context=recent.context.after_call(measures))
-    if measures.only_waits:
-        return recent.after_pause(), []
-    if measures.failed:
-        batches, together = recent.batches.after_failure(measures, reply)
-        recent = replace(recent, batches=batches)
-        if together:
-            return recent, []
-    calls, scores = read_call(recent.calls, call, measures, recent.pauses)
-    replies = recent.replies[-1:] if calls[-1].novelty is Novelty.NEW else recent.replies
-    return replace(recent, calls=calls, replies=replies), scores
-
-
-def _alone(repetition: Repetition, copies: Detector) -> list[Score]:
-    """One text, judged by itself. Nothing that came before can excuse it."""
-    scores = ((copies, repetition.copies), (detectors.COMPRESSION, repetition.ratio))
-    return [Score(detector, score, repetition.fragment) for detector, score in scores if score is not None]
-
-
-def _read_reply(
-    past: tuple[PastReply, ...], turn: Turn, measures: TurnMeasures, loops: LoopsTable
-) -> tuple[tuple[PastReply, ...], list[Score]]:
-    """A shared passage makes a repeat only together with high overall similarity."""
-    calls = tuple(call.measures.call for call in turn.tools if call.measures)
-    reply = PastReply(words=measures.words, passages=measures.passages, calls=calls)
-    remembered = (*past, reply)[-_REPLIES_KEPT:]
-    if not (passages := set(reply.passages)):
-        return remembered, []
-    times = 1 + sum(
-        not passages.isdisjoint(other.passages) and overlap(reply.words, other.words) >= loops.similarity
-        for other in remembered[:-1]
-        if other.calls == calls  # A status line may well go with different calls.
-    )
-    return remembered, [Score(detectors.SAME_REPLY, times, turn.text)]
-
-
-def _read_answer(
-    past: Answers, turn: Turn, measures: TurnMeasures, *, of_cli: bool
-) -> tuple[Answers, list[Score]]:
-    """No pause excuses a repeat. A person may ask for one, so after a prompt it counts for less."""
-    if turn.call_count:
-        return Answers(), []
-    # A leg's answers to a list of items may differ only in a number. A CLI works by calls, so it only counts.
-    words = _without_counter(turn.text) if of_cli else b""
-    words = words or measures.words or turn.text[:32].encode(errors="replace")  # An emoji has none.
-    if not words or turn.kind not in ("text", "empty"):
-        return past, []
-    weight = 1 if turn.after_user else _WHOLE
-    repeats = tuple(
-        count + weight if past.last[period - 1 : period] == (words,) else 0
-        for period, count in zip(_PERIODS, past.repeats, strict=True)
-    )
-    times = 1 + max(count // (period * _WHOLE) for period, count in zip(_PERIODS, repeats, strict=True))
-    answers = Answers(last=(words, *past.last)[: len(_PERIODS)], repeats=repeats)
-    return answers, [Score(detectors.SAME_ANSWER, times, turn.text)]
+    def _score_answer(self, turn: Turn, measures: TurnMeasures, *, of_cli: bool) -> None:
+        """No pause excuses a repeat. A person may ask for one, so after a prompt it counts for less."""
+        # A leg's answers to a list of items may differ only in a number. A CLI's can only be counting.
+        words = _without_counter(turn.text) if of_cli else b""
+        words = words or measures.words or turn.text[:32].encode(errors="replace")  # An emoji has none.
+        if words and turn.kind in ("text", "empty"):
+            self._answers, times = self._answers.after(words, after_user=turn.after_user)
+            self.scores.append(Score(detectors.SAME_ANSWER, times, turn.text))
 
 
 def _without_counter(text: str) -> bytes:

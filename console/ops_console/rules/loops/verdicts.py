@@ -9,12 +9,12 @@ from ops_bus.events.runs import BY_TELEMETRY, Compacted, LegEnded, ToolUsed, Tur
 from ops_bus.events.turns import Turn
 from ops_console.kernel import Row, Sender, World, on, on_change
 from ops_console.rules.incidents import IncidentKind, clear_incident, raise_incident
-from ops_console.rules.loops import scoring
 from ops_console.rules.loops.detectors import Score
-from ops_console.rules.loops.scoring import RecentActivity
+from ops_console.rules.loops.recent import RecentActivity
+from ops_console.rules.loops.scoring import Scorer
 from ops_console.rules.runs.legs import leg_of
 from ops_console.rules.runs.orders import judge_by_loop, order_to_end, send_to_run
-from ops_console.rules.runs.rows import REPORTED, Run
+from ops_console.rules.runs.rows import ENDED, REPORTED, Run
 
 LOOP = IncidentKind(
     "loop",
@@ -41,13 +41,13 @@ class LoopScores(Row):
 @on(TurnTaken)
 def judge_live_turn(world: World, event: TurnTaken, sender: Sender) -> None:
     run, turn = world.require(Run, event.run), event.turn
-    loops = world.policy.loops_of(run.agent)
     sent_at = turn.measures.at if turn.measures else None
-    recent = _recent(world, run, world.now).replying_at(sent_at, loops)
+    scorer = _scorer(world, run, world.now)
+    scorer.time_reply(sent_at)
     if turn.tools and not run.calls_returned:
-        recent = recent.calling_at(sent_at, loops)
-    recent = replace(recent, batches=recent.batches.after_turn(turn, run.turns))
-    _judge_turn(world, run, turn, recent, world.now)
+        scorer.time_call(sent_at)
+    scorer.expect_results(turn, run.turns)
+    _judge_turn(world, run, turn, scorer, world.now)
 
 
 @on(ToolUsed)
@@ -55,25 +55,27 @@ def judge_live_call(world: World, event: ToolUsed, sender: Sender) -> None:
     run, measures = world.require(Run, event.run), event.call.measures
     if measures is None:
         return
-    recent = _recent(world, run, world.now).calling_at(measures.at, world.policy.loops_of(run.agent))
-    batches, reply = recent.batches.answered(measures.call)
+    scorer = _scorer(world, run, world.now)
+    scorer.time_call(measures.at)
+    reply = scorer.take_result(measures)
     if reply is None and run.via in _IN_ORDER:
         reply = -run.calls_returned  # No turn asked for it, so it stands alone.
-    recent, scores = scoring.score_call(replace(recent, batches=batches), event.call, reply)
-    world.put(recent)
-    _conclude(world, run, scoring.score_arguments(event.call) + scores, world.now)
+    scorer.score_arguments(measures)
+    scorer.score_call(event.call, measures, reply)
+    _conclude(world, run, scorer, world.now)
 
 
 @on(Compacted)
 def judge_compaction(world: World, event: Compacted, sender: Sender) -> None:
     if recent := world.get(RecentActivity, event.run):
-        recent, scores = scoring.score_compaction(recent)
-        world.put(recent)
-        _conclude(world, world.require(Run, event.run), scores, world.now)
+        run = world.require(Run, event.run)
+        scorer = Scorer(recent, world.policy.loops_of(run.agent), recent.at)
+        scorer.score_compaction()
+        _conclude(world, run, scorer, world.now)
 
 
 def judge_imported_turn(world: World, run: Run, turn: Turn, at: float | None) -> None:
-    _judge_turn(world, run, turn, _recent(world, run, at or 0), at or run.at)
+    _judge_turn(world, run, turn, _scorer(world, run, at or 0), at or run.at)
 
 
 @on(LegEnded)
@@ -91,17 +93,18 @@ def forget_repeats(world: World, run_id: str) -> None:
         world.remove(recent)
 
 
-@on_change(Run)
+@on_change(Run, to=ENDED)
 def end_with_run(world: World, before: Run | None, run: Run) -> None:
-    if not run.is_open and not run.imported:
-        clear_incident(world, LOOP, run.id, f"the run ended {run.state}")
+    if not run.imported:
+        if (known := world.get(LoopScores, run.id)) and known.sightings:  # Cheaper than to look for it.
+            clear_incident(world, LOOP, run.id, f"the run ended {run.state}")
         if run.state in REPORTED:
             forget_repeats(world, run.id)
 
 
-def _recent(world: World, run: Run, now: float) -> RecentActivity:
+def _scorer(world: World, run: Run, now: float) -> Scorer:
     recent = world.get(RecentActivity, run.id) or RecentActivity(id=run.id)
-    return recent.as_of(now, world.policy.loops_of(run.agent))
+    return Scorer(recent, world.policy.loops_of(run.agent), now)
 
 
 def _is_of_a_cli(run: Run, turn: Turn) -> bool:
@@ -109,16 +112,14 @@ def _is_of_a_cli(run: Run, turn: Turn) -> bool:
     return run.via not in _NO_CLI or bool(turn.usage and turn.usage.session)
 
 
-def _judge_turn(world: World, run: Run, turn: Turn, recent: RecentActivity, at: float) -> None:
-    loops = world.policy.loops_of(run.agent)
-    recent, scores = scoring.score_reply(recent, turn, loops, of_cli=_is_of_a_cli(run, turn))
+def _judge_turn(world: World, run: Run, turn: Turn, scorer: Scorer, at: float) -> None:
+    scorer.score_reply(turn, of_cli=_is_of_a_cli(run, turn))
     for call in turn.tools:
-        scores += scoring.score_arguments(call)
-        if not run.calls_returned:  # Otherwise the run reports each call again, with its result.
-            recent, more = scoring.score_call(recent, call, run.turns)
-            scores += more
-    world.put(recent)
-    _conclude(world, run, scores, at)
+        if call.measures:
+            scorer.score_arguments(call.measures)
+            if not run.calls_returned:  # Otherwise the run reports each call again, with its result.
+                scorer.score_call(call, call.measures, run.turns)
+    _conclude(world, run, scorer, at)
 
 
 def _scores_of(world: World, run: Run) -> LoopScores:
@@ -128,16 +129,18 @@ def _scores_of(world: World, run: Run) -> LoopScores:
     return known
 
 
-def _conclude(world: World, run: Run, scores: list[Score], at: float) -> None:
-    known = _scores_of(world, run)
-    extremes, loop, loops = dict(known.scores), None, world.policy.loops_of(run.agent)
-    for each in scores:
-        detector = each.detector
-        if detector.reaches(each.score, extremes.get(detector.name, each.score)):
-            extremes[detector.name] = each.score
-        if loop is None and detector.fires(each.score, loops):
+def _conclude(world: World, run: Run, scorer: Scorer, at: float) -> None:
+    world.put(scorer.recent())
+    known, loops = _scores_of(world, run), scorer.loops
+    extremes, loop = known.scores, None
+    for each in scorer.scores:
+        detector, score = each.detector, each.score
+        extreme = extremes.get(detector.name)
+        if extreme != score and (extreme is None or detector.reaches(score, extreme)):
+            extremes = extremes | {detector.name: score}
+        if loop is None and detector.fires(score, loops):
             loop = each
-    if loop or extremes != known.scores:
+    if loop or extremes is not known.scores:
         world.put(replace(known, scores=extremes, sightings=known.sightings + bool(loop)))
     if loop and known.sightings == 0:
         _report(world, run, loop, at)

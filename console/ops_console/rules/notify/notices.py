@@ -50,7 +50,7 @@ def _is_told_by_diagnosis(world: World, consequence: Consequence) -> bool:
     return said == "failing" if said else incident.agent == diagnosis.agent
 
 
-@on_change(Run)
+@on_change(Run, to=["done"])
 def tell_recovery(world: World, before: Run | None, run: Run) -> None:
     """One notice, if a failure was told. It stands for any more of the same cause that were yet to be."""
     mended = [each for each in mended_by(world, run) if each.state == "open"]

@@ -4,7 +4,7 @@
 """
 
 from bisect import bisect_left
-from typing import cast
+from typing import Any, cast
 
 from msgspec.structs import replace
 
@@ -59,6 +59,7 @@ INCIDENT_OF_ENDING = {
     kind.name: kind for kind in (SILENT_STOP, OUT_OF_TIME, OVER_SPEND, FAILED, LOST, HANDOFF_DROPPED)
 }
 BAD_ENDINGS = tuple(INCIDENT_OF_ENDING)
+_WORKING = (*ALIVE, "unobserved")
 _LONGEST_CAUSE = 400  # A longer one loses its middle, since an exception's place stands at its end.
 
 # Upper bounds of the histograms' buckets, in seconds.
@@ -85,7 +86,8 @@ def _all_evidence(leg: Leg, event: LegEnded) -> tuple[Evidence, ...]:
         heard = (_bare_verdict(cast(Outcome, leg.state), leg.reason, inferred=leg.inferred),)
     if not (told and event.inferred):
         told = (_bare_verdict(event.outcome, event.reason, inferred=event.inferred),)
-    if any(each.witness == "telemetry" for each in told):  # It judges all spans so far, and some come late.
+    # Telemetry judges all spans so far, and some come late.
+    if heard and any(each.witness == "telemetry" for each in told):
         heard = tuple(each for each in heard if each.witness != "telemetry")
     return tuple(dict.fromkeys(heard + told))
 
@@ -110,11 +112,12 @@ def end(world: World, event: LegEnded, sender: Sender) -> None:
     reason = ending.reason or f"leg {leg.number} ended: {ending.outcome.replace('_', ' ')}"
     inferred = event.inferred and not leg.is_concluded
     kept = evidence if inferred or has_a_part(evidence) else ()
-    world.update(leg, inferred=inferred, evidence=kept, cause=ending.cause)
+    judged: dict[str, Any] = {"inferred": inferred, "evidence": kept, "cause": ending.cause}
     if (leg.state, leg.reason, leg.cause) == (ending.outcome, reason, ending.cause):
+        world.update(leg, **judged)
         return
     elapsed, run = _final_elapsed(world, leg, event.elapsed), world.require(Run, leg.run)
-    ended = world.move(leg, ending.outcome, reason, elapsed=elapsed, ended_at=world.now, due=None)
+    ended = world.move(leg, ending.outcome, reason, elapsed=elapsed, ended_at=world.now, due=None, **judged)
     if leg.state == ending.outcome and run.legs == leg.number:
         _correct_cause(world, world.put(with_cause(replace(run, reason=reason), ending.cause)), ended)
 
@@ -158,7 +161,7 @@ def follow_highest_leg(world: World, before: Leg | None, leg: Leg) -> None:
     leg, run = world.require(Leg, leg.id), world.require(Run, leg.run)
     if leg.state not in ALIVE:
         end_stall(world, leg, leg.reason)
-    if before is None:
+    if before is None and leg.number > 1:
         _complete_handoff(world, world.get(Leg, Leg.id_of(run.id, leg.number - 1)))
     if leg.number < run.legs:
         _complete_handoff(world, leg)
@@ -176,7 +179,8 @@ def _take_state(world: World, run: Run, leg: Leg) -> None:
     _take_back_incident(world, run, leg)
     at = None if leg.is_open else leg.ended_at
     run = world.move(run, leg.state, leg.reason, legs=leg.number, ended_at=at)
-    run = world.put(with_cause(run, leg.cause if leg.state in REPORTED else ""))
+    if run.cause or run.state in BAD_ENDINGS:
+        run = world.put(with_cause(run, leg.cause if leg.state in REPORTED else ""))
     if not run.is_open:
         world.count("runs_ended", state=run.state)
     if kind := INCIDENT_OF_ENDING.get(run.state):
@@ -207,8 +211,7 @@ def _take_back_incident(world: World, run: Run, leg: Leg) -> None:
 
 @on_change(Leg)
 def time_leg(world: World, before: Leg | None, leg: Leg) -> None:
-    working = (*ALIVE, "unobserved")
-    if before and before.state in working and leg.state not in working:
+    if before and before.state in _WORKING and leg.state not in _WORKING:
         _observe(world, "leg_duration", leg.elapsed)
     if leg.state == "handed_off" and leg.ended_at:
         _observe(world, "handoff_duration", world.now - leg.ended_at)

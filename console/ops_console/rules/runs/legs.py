@@ -27,7 +27,8 @@ def leg_of(world: World, event: LegEvent, sender: Sender) -> Leg:
     """The event's leg, and its run, created if need be."""
     run = world.get(Run, event.run)
     number = event.leg + run.earlier_legs if run else event.leg
-    leg = world.get(Leg, Leg.id_of(event.run, number)) or _begin(world, event, number, sender)
+    leg = world.get(Leg, Leg.id_of(run.id, number)) if run else None
+    leg = leg or _begin(world, event, number, sender)
     if leg.agent != sender.name:
         raise Refused(f"run {event.run} belongs to {leg.agent}, not to {sender.name}")
     return leg
@@ -50,15 +51,12 @@ def _begin(world: World, event: LegEvent, number: int, sender: Sender) -> Leg:
     _check_room(world, sender.name)
     run = world.get(Run, event.run)
     if run is None:
-        run = world.create(
-            Run, id=event.run, at=began, began=world.position, state="running", agent=sender.name
-        )
+        run = world.add(Run(id=event.run, at=began, began=world.position, state="running", agent=sender.name))
     elif run.imported:  # A session that was imported has come back to life.
         run = world.update(run, imported=False, agent=sender.name, legs=0, began=world.position)
     if isinstance(event, Heartbeat | LegStarted) and event.scope and not run.scope:
         world.update(run, scope=event.scope)
-    return world.create(
-        Leg,
+    leg = Leg(
         id=Leg.id_of(event.run, number),
         at=began,
         state="running",
@@ -72,6 +70,7 @@ def _begin(world: World, event: LegEvent, number: int, sender: Sender) -> Leg:
         progressed=world.watch,
         due=world.watch + world.policy.legs_of(run.agent).lost_after,
     )
+    return world.add(leg)
 
 
 def _check_room(world: World, agent: str) -> None:
@@ -84,17 +83,25 @@ def _check_room(world: World, agent: str) -> None:
 @on(LegStarted)
 def start(world: World, event: LegStarted, sender: Sender) -> None:
     leg, run = leg_of(world, event, sender), world.require(Run, event.run)
-    # A process that adopts the leg starts it too, and its events may come last.
-    is_own = has_just_ended(world, leg) and (event.via != run.via or (event.pid and event.pid == leg.pid))
-    if not (run.is_open or leg.unannounced or is_own):
+    if not (leg.unannounced or run.is_open or _is_own_start(world, event, leg, run)):
         leg = use_id_again(world, event, sender)
-    budget = min((each for each in (leg.budget, event.budget) if each is not None), default=None)
-    world.update(leg, budget=budget, host=event.host or leg.host, pid=event.pid or leg.pid, unannounced=False)
-    if event.recovers:
-        world.update(leg, recovers=True)
-    run = world.update(run, scope=run.scope or event.scope, via=run.via or event.via)
-    if event.command and (event.via == "command" or not run.command):  # A wrapper's, and of the latest use.
-        world.update(run, command=event.command)
+    is_tighter = leg.budget is None or (event.budget is not None and event.budget < leg.budget)
+    world.update(
+        leg,
+        budget=event.budget if is_tighter else leg.budget,
+        host=event.host or leg.host,
+        pid=event.pid or leg.pid,
+        unannounced=False,
+        recovers=event.recovers or leg.recovers,
+    )
+    # A wrapper's command holds, and that of the latest use.
+    command = (event.command or run.command) if event.via == "command" else (run.command or event.command)
+    world.update(run, scope=run.scope or event.scope, via=run.via or event.via, command=command)
+
+
+def _is_own_start(world: World, event: LegStarted, leg: Leg, run: Run) -> bool:
+    """A process that adopts the leg starts it too, and its events may come last."""
+    return has_just_ended(world, leg) and (event.via != run.via or bool(event.pid and event.pid == leg.pid))
 
 
 @on(Heartbeat)
@@ -107,7 +114,7 @@ def beat(world: World, event: Heartbeat, sender: Sender) -> None:
         world.move(leg, leg.status, why, ended_at=None)
     leg = world.update(
         leg,
-        elapsed=max(event.elapsed, leg.elapsed),
+        elapsed=event.elapsed if event.elapsed > leg.elapsed else leg.elapsed,
         budget=event.budget if leg.budget is None else leg.budget,
         sidecar=event.sidecar,
         seen_at=world.now,
@@ -120,7 +127,7 @@ def beat(world: World, event: Heartbeat, sender: Sender) -> None:
 @on(TurnTaken)
 def count_turn(world: World, event: TurnTaken, sender: Sender) -> None:
     leg = leg_of(world, event, sender)
-    _progress(world, leg, turns=leg.turns + 1)
+    _progress(world, leg, turns=1)
     add_turn(world, world.require(Run, event.run), event.turn)
     world.count("turns", kind=event.turn.kind)
 
@@ -164,7 +171,8 @@ def change_status(world: World, event: StatusChanged, sender: Sender) -> None:
     leg = leg_of(world, event, sender)
     reason = event.reason or f"leg {leg.number} is {event.status.replace('_', ' ')}"
     if (event.status, event.until) != (leg.status, leg.limited_until):
-        _progress(world, leg, status=event.status, status_at=world.now, limited_until=event.until)
+        _progress(world, leg)
+        world.update(leg, status=event.status, status_at=world.now, limited_until=event.until)
     leg = world.update(leg, status_reason=reason)
     if leg.state in ALIVE and (leg.state, leg.reason) != (event.status, reason):
         check_for_stall(world, world.move(leg, event.status, reason))
@@ -172,11 +180,11 @@ def change_status(world: World, event: StatusChanged, sender: Sender) -> None:
             world.update(run, reason=reason)
 
 
-def _progress(world: World, leg: Leg, **changes: object) -> None:
+def _progress(world: World, leg: Leg, turns: int = 0) -> None:
     end_stall(world, leg, "the leg is making progress again")
     # Only a heartbeat reverses a verdict, since the outbox delivers other events however late.
     due = world.watch + world.policy.legs_of(leg.agent).lost_after if leg.state in ALIVE else leg.due
-    world.update(leg, progressed=world.watch, due=due, **changes)
+    world.update(leg, progressed=world.watch, due=due, turns=leg.turns + turns)
 
 
 @on(SessionSeen)

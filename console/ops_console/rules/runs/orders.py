@@ -7,7 +7,7 @@ from ops_bus.ids import content_id
 from ops_bus.messages import MessageKind
 from ops_console.kernel import Queues, Refused, Row, Sender, Transitions, World, on, on_change
 from ops_console.rules.inbox import InboxMessage, cancel_messages, send_message
-from ops_console.rules.runs.rows import PRESUMED, REPORTED, Leg, Run
+from ops_console.rules.runs.rows import ENDED, PRESUMED, REPORTED, Leg, Run
 
 Nudger = Literal["leg", "operator", "rule"]
 _ANYONE = get_args(Nudger)
@@ -73,9 +73,9 @@ def judge_by_loop(world: World, run: Run) -> None:
     _settle(world, run.id, "be_ignored", "the loop went on", by=("rule",))
 
 
-@on_change(Run)
+@on_change(Run, to=ENDED)
 def judge_by_ending(world: World, before: Run | None, run: Run) -> None:
-    if not run.is_open:
+    if world.queue_length(Nudge, run.id):
         trigger = {"done": "work", "silent_stop": "be_ignored"}.get(run.state, "lapse")
         _settle(world, run.id, trigger, f"the run ended {run.state}")
 
@@ -86,7 +86,8 @@ def _record(world: World, run: Run, cause: str, by: Nudger) -> None:
         Nudge, id=content_id("u", run.id, run.nudges), run=run.id, agent=run.agent, cause=cause, by=by
     )
     world.count("nudges")
-    judge_by_ending(world, None, run)
+    if not run.is_open:
+        judge_by_ending(world, None, run)
 
 
 def _settle(world: World, run: str, trigger: str, why: str, by: tuple[Nudger, ...] = _ANYONE) -> None:
@@ -145,9 +146,9 @@ def repeat_order(world: World, before: Leg | None, leg: Leg) -> None:
             send_to_run(world, run, run.order, run.order_text)
 
 
-@on_change(Run)
+@on_change(Run, to=ENDED)
 def give_up_on_ended_run(world: World, before: Run | None, run: Run) -> None:
-    if before and not run.is_open:
+    if before:
         cancel_messages(world, run.id, f"the run is {run.state}")
         if run.order and run.state in REPORTED:
             world.update(run, order=None)

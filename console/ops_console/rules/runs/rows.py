@@ -1,6 +1,6 @@
 """The rows of runs and legs, with all that decides whether a leg may change state."""
 
-from typing import Literal, get_args
+from typing import Literal, Self, get_args
 
 from ops_bus.endings import Evidence, Outcome
 from ops_bus.events.runs import Changes, Status
@@ -25,7 +25,8 @@ ALIVE: tuple[str, ...] = get_args(Status)
 REPORTED: tuple[str, ...] = get_args(Outcome)
 PRESUMED = ("lost", "handoff_dropped")  # Verdicts from silence, which later evidence can reverse.
 OPEN = (*ALIVE, "handing_off", "unobserved")
-RUN_STATES = (*OPEN, *REPORTED, *PRESUMED)
+ENDED = (*REPORTED, *PRESUMED)
+RUN_STATES = (*OPEN, *ENDED)
 
 _UNFINISHED = (*OPEN, *PRESUMED)
 
@@ -83,6 +84,9 @@ class Run(Row):
     def queues(self) -> Queues:
         return ((job_of(self), (self.at,)),)
 
+    def stays_in_place(self, before: Self) -> bool:
+        return self.at == before.at and self.scope == before.scope and self.agent == before.agent
+
     @property
     def why(self) -> str:
         """The line to show for it. Rows of format 1 have no cause."""
@@ -99,6 +103,7 @@ class Leg(Row):
 
     table = "leg"
     parent_field = "run"
+    has_history = False  # Its run's tells it.
     open_states = OPEN
     transitions = Transitions(
         **{status: ((*ALIVE, "unobserved", "lost"), status) for status in ALIVE},
@@ -146,6 +151,9 @@ class Leg(Row):
     @property
     def queues(self) -> Queues:
         return ((self.agent, ()),)
+
+    def stays_in_place(self, before: Self) -> bool:
+        return self.agent == before.agent
 
     @property
     def is_concluded(self) -> bool:

@@ -147,7 +147,7 @@ def miss(world: World, schedule: Schedule) -> None:
     agent, table = schedule.id, world.policy.agents[schedule.id]
     expected = format_weekday_clock(schedule.expected_at, table.timetable(world.policy.night).zone)
     reason = f"no run started within {format_duration(table.grace)} of {expected} ({schedule.reason})"
-    if (leg := next(world.queue(Leg, agent), None)) and world.require(Run, leg.run).is_job:
+    if (leg := world.first_in(Leg, agent)) and world.require(Run, leg.run).is_job:
         reason += f": its run {leg.run} is still open"
     evidence = {"expected_at": schedule.expected_at, "last_started_at": schedule.started_at}
     at = schedule.expected_at + table.grace

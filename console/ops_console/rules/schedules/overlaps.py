@@ -8,7 +8,7 @@ from ops_bus.formatting import format_duration
 from ops_bus.times import Timetable
 from ops_console.kernel import Sender, World, on, on_change
 from ops_console.rules.incidents import IncidentKind, clear_incident, holding_incident, job_of, raise_incident
-from ops_console.rules.runs.rows import Leg, Run
+from ops_console.rules.runs.rows import ENDED, Leg, Run
 from ops_console.rules.schedules.agents import due_after
 
 OVERLAP = IncidentKind(
@@ -39,7 +39,7 @@ def look_for_pile(world: World, event: Heartbeat, sender: Sender) -> None:
     run = world.require(Run, event.run)
     if not _is_watched(world, run) or (count := world.queue_length(Run, job := job_of(run))) < 2:
         return
-    if count > 2 * PILE and run not in (world.queue_at(Run, job, 0), world.queue_at(Run, job, count - 1)):
+    if count > 2 * PILE and run not in (world.first_in(Run, job), world.queue_at(Run, job, count - 1)):
         return  # Or a crowd would cost its square.
     runs, timetable = _at_work(world, job), _timetable(world, run)
     pile = _scheduled_pile(world, runs, timetable) if timetable else _cron_pile(runs, run.command)
@@ -54,9 +54,9 @@ def look_for_pile(world: World, event: Heartbeat, sender: Sender) -> None:
         raise_incident(world, OVERLAP, job, reason, agent=run.agent, scope=run.scope, evidence=evidence)
 
 
-@on_change(Run)
+@on_change(Run, to=ENDED)
 def clear_overlap(world: World, before: Run | None, run: Run) -> None:
-    if run.is_open or run.imported or (before and not before.is_open):
+    if run.imported or (before and not before.is_open):
         return
     if (incident := holding_incident(world, OVERLAP, job_of(run))) is None:
         return

@@ -39,7 +39,7 @@ def check_again(world: World, check: Check) -> None:
 
 @on(CheckBid)
 def grant(world: World, event: CheckBid, sender: Sender) -> None:
-    if check := next(world.queue(Check, f"wanted {event.check}"), None):
+    if check := world.first_in(Check, f"wanted {event.check}"):
         timeout = world.policy.checks.get(check.name, CheckTable()).timeout
         due = world.watch + timeout + world.policy.legs.lost_after
         world.move_unnoted(check, "start", bid=event.bid, due=due)
@@ -47,7 +47,7 @@ def grant(world: World, event: CheckBid, sender: Sender) -> None:
 
 @answers("check")
 def task_to_check(world: World, sender: Sender, bid: str) -> dict[str, Any]:
-    check = next(world.queue(Check, f"bid {bid}"), None)
+    check = world.first_in(Check, f"bid {bid}")
     return {"task": world.require(Task, check.id).brief() if check else None}
 
 

@@ -194,7 +194,7 @@ def hear_provider(world: World, event: TurnTaken | ToolUsed, sender: Sender) -> 
 
 def note_answer(world: World, attempt_id: str) -> None:
     """This attempt has got past the provider. If it was a probe, the queue goes on."""
-    if pause := next(world.queue(Pause, f"probe {attempt_id}"), None):
+    if pause := world.first_in(Pause, f"probe {attempt_id}"):
         _lift(world, pause, "the provider answers again")
 
 

@@ -50,7 +50,7 @@ def has_just_ended(before: Night | None, night: Night) -> bool:
 
 def tonight(world: World) -> Night:
     """The current night, begun now if there is none. Not for answers or effects, which only read."""
-    return next(world.queue(Night, "tonight"), None) or _begin(world)
+    return world.first_in(Night, "tonight") or _begin(world)
 
 
 def _begin(world: World, not_before: float = 0) -> Night:

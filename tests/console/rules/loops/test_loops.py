@@ -9,7 +9,7 @@ from ops_bus.events.turns import Tokens, Usage
 from ops_console.rules.inbox import InboxMessage
 from ops_console.rules.incidents import Incident
 from ops_console.rules.loops.detectors import DETECTORS
-from ops_console.rules.loops.scoring import RecentActivity
+from ops_console.rules.loops.recent import RecentActivity
 from ops_console.rules.loops.verdicts import LoopScores
 from ops_console.rules.runs.orders import Nudge
 from tests.support.history import labelled_scores

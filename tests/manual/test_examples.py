@@ -23,6 +23,7 @@ WITH_EXAMPLES = [
 
 # What a page says that its examples lead to, where their exit status does not show it.
 PROMISES = {
+    "docs/agent-clis.md": "ops-console runs list --state done | grep claude-code",
     "docs/jobs.md": "ops-console runs list --state done | grep export",
     "docs/own-agent.md": "ops-console runs list --state done | grep -cE 'site-check|crawler' | grep 2",
     "docs/secrets.md": "ops-console runs search 'signing in' | grep -F 'with [masked]'",

@@ -4,7 +4,10 @@
 prints the JSON Schema.
 
 ```json
+{"type": "leg_started", "run": "crawl-42", "scope": "example.com", "budget": 300}
+{"type": "turn", "run": "crawl-42", "turn": {"kind": "text", "text": "The checkout page is broken."}}
 {"type": "finding", "run": "crawl-42", "title": "Checkout returns 500", "severity": "high"}
+{"type": "leg_ended", "run": "crawl-42", "outcome": "done"}
 ```
 
 - Under `ops-console run`, `run`, `leg` and `scope` default to that run's.

@@ -71,10 +71,10 @@ def note_start(world: World, event: ReviewAbandoned, sender: Sender) -> None:
         clear_incident(world, BROKEN_REVIEWER, _START, "the reviewer has started")
 
 
-@on_change(Run)
+@on_change(Run, to=BAD_ENDINGS)
 def explain_late(world: World, before: Run | None, run: Run) -> None:
     """The run's end and the sidecar's word travel apart, so the cause may come second."""
-    if run.state not in BAD_ENDINGS or run.agent != world.policy.review.reviewer:
+    if run.agent != world.policy.review.reviewer:
         return
     misses, run = world.get(Misses, run.agent), world.require(Run, run.id)
     if misses is None or misses.run != run.id:

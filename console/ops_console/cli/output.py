@@ -16,7 +16,8 @@ import msgspec
 from rich.cells import cell_len, set_cell_size
 
 from ops_console.cli.options import wants_json
-from ops_console.cli.pages import echo_pages, pages_of
+from ops_console.cli.pages import PAGE, echo_pages
+from ops_console.store.compression import batches
 from ops_console.text import one_line, strip_controls
 
 Data = Mapping[str, Any]
@@ -91,7 +92,7 @@ def print_rows(rows: Iterable[Data], columns: Sequence[str], empty: str = "") ->
         return
     table = Table([column.upper() for column in columns])
     cells = ([row.get(column) for column in columns] for row in rows)
-    if not echo_pages("\n".join(table.lines(page)) + "\n" for page in pages_of(cells)):
+    if not echo_pages("\n".join(table.lines(page)) + "\n" for page in batches(cells, PAGE)):
         say(empty)
 
 
@@ -134,7 +135,7 @@ def progress_bar(
 def _json_pages(rows: Iterable[Data]) -> Iterator[str]:
     """Together they are `to_json` of all the rows."""
     lead = "["
-    for page in pages_of(rows):
+    for page in batches(rows, PAGE):
         yield lead + _indented(page).removeprefix("[").removesuffix("\n]")
         lead = ","
     yield "[]\n" if lead == "[" else "\n]\n"

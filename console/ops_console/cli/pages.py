@@ -1,23 +1,13 @@
 """A long list is printed in pages, so that its first rows are there before its last are read."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
 from queue import SimpleQueue
 from threading import Event
-from typing import TypeVar
 
 import click
 
-T = TypeVar("T")
-
 PAGE = 1000  # Rows. They take a few hundredths of a second, and few lists have wider cells further down.
-
-
-def pages_of(rows: Iterable[T]) -> Iterator[list[T]]:
-    rest = iter(rows)
-    while page := list(islice(rest, PAGE)):
-        yield page
 
 
 def echo_pages(texts: Iterable[str]) -> bool:

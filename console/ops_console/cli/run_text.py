@@ -18,11 +18,12 @@ from ops_bus.formatting import (
     format_duration,
 )
 from ops_console.cli.output import Table, fitted
-from ops_console.cli.pages import pages_of
+from ops_console.cli.pages import PAGE
 from ops_console.queries.runs import run_details, time_taken
 from ops_console.queries.tries import TROUBLES, Retries, endings_of, story_of, tries_of
 from ops_console.queries.views import View
 from ops_console.rules.runs.rows import Run
+from ops_console.store.compression import batches
 from ops_console.store.errors import NotFound
 from ops_console.store.record import Record
 from ops_console.text import one_line
@@ -70,7 +71,7 @@ def run_table(record: Record, runs: Iterable[Run]) -> Iterator[str]:
 
 
 def _with_stories(record: Record, runs: Iterable[Run]) -> Iterator[tuple[list[Run], list[list[str]]]]:
-    for number, page in enumerate(pages_of(runs)):
+    for number, page in enumerate(batches(runs, PAGE)):
         if number < 2:  # The first page does not wait for the retries of older runs.
             retries = Retries(record, 0 if number else min(run.at for run in page))
         yield page, [story_of(run, retries, endings_of(record, run)) for run in page]

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from ops_bus.events.findings import FindingRaised
-from ops_console.cli import output, pages
+from ops_console.cli import output, pages, run_text
 from ops_console.text import one_line
 from tests.support.commands import cli, cli_json
 from tests.support.processes import eventually
@@ -21,6 +21,13 @@ from tests.support.timeline import run_once
 from tests.support.watch import COMMAND
 
 MANY = 2 * pages.PAGE + 50  # More than a pipe holds.
+
+
+def shorten_pages(monkeypatch):
+    for module in output, run_text:
+        monkeypatch.setattr(module, "PAGE", 2)
+
+
 LISTS = [
     ("runs", "list"),
     ("runs", "list", "--state", "failed"),
@@ -59,7 +66,7 @@ def test_pages_change_no_row_and_no_byte_of_json(few, monkeypatch, command):
 
     whole = printed()
     assert whole[1] == json.dumps(json.loads(whole[1]), indent=2) + "\n"
-    monkeypatch.setattr(pages, "PAGE", 2)
+    shorten_pages(monkeypatch)
     assert printed() == whole
 
 
@@ -102,7 +109,7 @@ def test_a_closed_pipe_ends_even_an_endless_list(monkeypatch):
 
 
 def test_a_damaged_row_on_a_later_page_fails_the_command(few, timeline, monkeypatch):
-    monkeypatch.setattr(pages, "PAGE", 2)
+    shorten_pages(monkeypatch)
     timeline.record.write([("UPDATE rows SET data = '{' WHERE kind = 'run' AND id LIKE '%0'", [()])])
     result = cli("runs", "list", "--json", status=1)
     assert "the record" in result.stderr and not result.stdout.rstrip().endswith("]")

@@ -39,6 +39,15 @@ def expanded(data: bytes) -> list[Table]:
     return tables
 
 
+def is_intact(data: bytes) -> bool:
+    """By zlib's checksum, which spares the decoding."""
+    try:
+        zlib.decompress(data)
+    except (zlib.error, TypeError):
+        return False
+    return True
+
+
 def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
     rest = iter(items)
     while batch := list(islice(rest, size)):

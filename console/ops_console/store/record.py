@@ -20,6 +20,7 @@ from ops_console.kernel.row import Key
 from ops_console.kernel.world import Clock
 from ops_console.store import charges, packs
 from ops_console.store.charge_columns import CHARGE
+from ops_console.store.compression import is_intact
 from ops_console.store.errors import BadRecord, NotFound, unusable
 from ops_console.store.schema import PACKS_SINCE, migrate, open_read_only, version_of
 from ops_console.store.transaction import Statements, StreamMark, statements
@@ -89,9 +90,14 @@ class Record:
         return StreamMark(*self.connection.execute("SELECT sequence, stamp FROM cursor").fetchone())
 
     def damage(self) -> str:
-        """The first fault that SQLite's quick check finds, or nothing."""
-        verdict = self.scalar("PRAGMA quick_check(1)")
-        return "" if verdict == "ok" else str(verdict)
+        """The first fault in the file, or nothing. SQLite's quick check does not look inside a pack."""
+        if (verdict := self.scalar("PRAGMA quick_check(1)")) != "ok":
+            return str(verdict)
+        for table in ("event_packs", "charge_packs") if self._has_packs() else ():
+            for number, data in self.connection.execute(f"SELECT number, CAST(data AS BLOB) FROM {table}"):
+                if not is_intact(data):
+                    return f"pack {number} of {table} cannot be read"
+        return ""
 
     def interrupt(self) -> None:
         """Ends the query that another thread has under way."""

@@ -4,6 +4,7 @@ Nothing here goes by the wall clock, which may be the very thing that is wrong.
 """
 
 import fcntl
+import hashlib
 import logging
 import math
 import os
@@ -17,11 +18,13 @@ import psutil
 from filelock import FileLock, Timeout
 
 from ops_agents.atomic import write_atomically
+from ops_bus.config.schema import Config, host_part_of
 from ops_bus.home import Home
 from ops_bus.value import Value
 
 RESTART = "run `ops-console down`, then `ops-console up`"
 CATCHING_UP = "the service is catching up with the log"
+READ_AT_START = ("bus", "metrics")  # Tables of the config that `config apply` does not put in force.
 
 _VITAL = ("record", "bus")  # With trouble in one of these parts, nothing is watched.
 _ROOM = 4096  # Bytes to which the file is padded, so that it can be rewritten in place.
@@ -45,6 +48,9 @@ class Presence(Value):
     commits_by: float | None = None  # When its next commit is overdue, by the host's monotonic clock.
     is_checking_policy: bool = False
     troubles: dict[str, str] = {}  # By the part that has them.
+    config_file: str = ""  # A caller with other XDG variables has another.
+    config_digests: dict[str, str] | None = None  # Of the host's own settings that it goes by, by table.
+    born: float | None = None  # Only 0.1.0 writes this. It tells its health in fields that are gone.
 
     @property
     def trouble(self) -> str:
@@ -53,6 +59,8 @@ class Presence(Value):
     @property
     def outage(self) -> str:
         """The trouble that keeps it from watching, if there is one."""
+        if self.born is not None:
+            return f"a service of another version is running (pid {self.pid}); {RESTART}"
         return next((self.troubles[part] for part in _VITAL if part in self.troubles), "")
 
     @property
@@ -67,6 +75,12 @@ class Presence(Value):
         if self.is_frozen:
             return f"the service (pid {self.pid}) is frozen; {RESTART}"
         return self.outage or ("" if self.is_current else CATCHING_UP)
+
+    def tables_not_loaded(self, path: Path, config: Config) -> list[str]:
+        """The tables in which `config` has other commands, addresses or the like than the service goes by."""
+        if self.config_digests is None or os.path.realpath(path) != os.path.realpath(self.config_file):
+            return []
+        return sorted({table for table, _ in self.config_digests.items() ^ _digests_of(config).items()})
 
 
 def find_service(home: Home) -> Presence | None:
@@ -135,6 +149,13 @@ class Health:
             _log.info("the %s is in order again", part)
             self.announce(troubles={name: t for name, t in self.presence.troubles.items() if name != part})
 
+    def note_config(self, config: Config) -> None:
+        digests = _digests_of(config)
+        if (before := self.presence.config_digests) is not None:
+            digests = {table: each for table, each in digests.items() if table not in READ_AT_START}
+            digests |= {table: each for table, each in before.items() if table in READ_AT_START}
+        self.announce(config_file=str(self._home.config), config_digests=digests)
+
     def note_commit(self, *, is_current: bool, next_within: float) -> None:
         if is_current and not self.has_watched:
             _log.info("watching; metrics at %s", self.presence.metrics_url)
@@ -150,6 +171,12 @@ class Health:
             if not _lock_file(self._home).exists():  # Or `down` could not find this service any more.
                 self._lock = _locked(self._home)
             _write(_presence_file(self._home), msgspec.json.encode(self.presence).ljust(_ROOM))
+
+
+def _digests_of(config: Config) -> dict[str, str]:
+    encode = msgspec.json.Encoder(enc_hook=float, order="sorted").encode  # The hook is for durations.
+    parts = host_part_of(config).items()
+    return {table: hashlib.sha256(encode(part)).hexdigest()[:16] for table, part in parts}
 
 
 def _locked(home: Home) -> FileLock:

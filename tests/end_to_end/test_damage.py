@@ -1,6 +1,7 @@
 """Harm to the stream or the record is said aloud, and has a way back."""
 
 import asyncio
+import json
 import resource
 import shutil
 import sqlite3
@@ -16,18 +17,24 @@ from ops_bus.client.jetstream import ensure_stream
 from ops_bus.config.schema import Config
 from ops_bus.events import codec
 from ops_bus.events.findings import FindingRaised
-from ops_bus.events.runs import Heartbeat
+from ops_bus.events.runs import Heartbeat, LegEnded, TurnTaken
+from ops_bus.events.turns import Tokens, Usage
 from ops_bus.server import LocalServer
 from ops_bus.subjects import STREAM, Role, Sender
+from ops_console.doctor import examine
 from ops_console.health import Health, find_service
 from ops_console.rules.findings.rows import Finding
 from ops_console.service.folding import LogReader
-from ops_console.service.launching import NotReady
+from ops_console.service.launching import NotReady, start_service
+from ops_console.store import charges, packs
+from ops_console.store.files import is_damaged
 from ops_console.store.transaction import StreamMark
 from tests.support.bus import linked
+from tests.support.commands import cli
 from tests.support.faults import LEGS, await_tick, kill_service, service_pid
 from tests.support.processes import eventually
-from tests.support.timeline import incidents
+from tests.support.timeline import Timeline, incidents
+from tests.support.turns import measure_turn
 from tests.support.watch import Watch, watching
 
 
@@ -184,3 +191,45 @@ async def test_a_stream_that_is_numbered_anew_is_read_again_for_whatever_has_an_
     assert [delivery.payload for delivery in again] == [finding, beat]
     assert again[-1].mark == marks[3]
     breaks.assert_awaited_once()
+
+
+def test_up_says_that_a_service_of_another_version_is_running(home):
+    holder = Health(home)
+    of_release = {"pid": holder.presence.pid, "born": time.time(), "ready": True}
+    (home.folder / "service/presence.json").write_text(json.dumps(of_release))
+    with pytest.raises(NotReady, match=r"another version.*ops-console down"):
+        start_service(home)
+    assert "another version" in cli("report", status=1).stdout
+
+
+@pytest.fixture(params=["event_packs", "charge_packs"])
+def backup_of_damaged(request, home, tmp_path):
+    """A sound backup of the home's record, in which one bit of a pack has since flipped."""
+    night = Timeline(path=home.database)
+    usage = Usage(message="m-1", cost_usd=0.01, tokens=Tokens(input=5))
+    night.agent("scout", TurnTaken(run="r", turn=measure_turn("text", text="Done.", usage=usage)))
+    night.agent("scout", LegEnded(run="r", outcome="done"))
+    record = night.commit()
+    record.write(packs.packing(record.connection, 0, record.clock().position))
+    record.write(charges.packing(record.connection, night.now))
+    cli("backup", "create", backup := str(tmp_path / "backup.db"))
+    data = bytearray(record.scalar(f"SELECT data FROM {request.param}"))
+    data[len(data) // 2] ^= 1
+    record.write([(f"UPDATE {request.param} SET data = ?", [(data,)])])
+    record.connection.close()
+    return backup
+
+
+def test_a_flipped_bit_in_a_pack_is_damage_that_a_backup_mends(home, backup_of_damaged):
+    assert next(each for each in examine(home) if each.check == "record").verdict == "failed"
+    assert "is damaged" in cli("backup", "create", status=None).stderr
+    assert json.loads(cli("backup", "restore", backup_of_damaged, "--json").stdout)["how"] == "rebuilt"
+    assert not is_damaged(home.database)
+
+
+@pytest.mark.parametrize("backup_of_damaged", ["event_packs"], indirect=True)
+def test_force_applies_a_config_whose_replay_fails(home, backup_of_damaged):
+    home.config.write_text("[findings]\ncap = 9")
+    assert "Queued" not in cli("config", "apply", status=1).stderr
+    told = cli("config", "apply", "--force").stderr
+    assert "the replay failed" in told and "Queued" in told

@@ -125,6 +125,17 @@ def policy_of(table: Table) -> dict[str, Any]:
     }
 
 
+def host_part_of(value: object) -> dict[str, Any]:
+    """The `host_only` settings that are not at their defaults, in their tables."""
+    if isinstance(value, dict):
+        return {name: part for name, each in value.items() if (part := host_part_of(each))}
+    if not isinstance(value, Table):
+        return {}
+    given = [(setting, getattr(value, setting.name)) for setting in settings_of(type(value))]
+    own = {setting.name: each for setting, each in given if setting.host_only and each != setting.default}
+    return host_part_of({setting.name: each for setting, each in given if setting.table}) | own
+
+
 def applied_by_hosts(config: Config) -> dict[str, object]:
     """The part of the policy that agents and sidecars take from their own host's file."""
     return {

@@ -38,7 +38,7 @@ from ops_console.health import CATCHING_UP, RESTART, disk_trouble, find_service,
 from ops_console.kernel.bookkeeping import Rejection
 from ops_console.publishing import Publisher, operator
 from ops_console.queries.hooks import fault_of_hooks
-from ops_console.queries.watch import edits_not_in_force
+from ops_console.queries.watch import edits_not_in_force, how_to_apply
 from ops_console.rules.notify.rows import Destination
 from ops_console.rules.runs.rows import Run
 from ops_console.service.launching import log_file
@@ -116,8 +116,8 @@ def _record(home: Home) -> DoctorResult:
 
 def _policy(home: Home, config: Config) -> DoctorResult:
     with Record.at(home.database) as record:
-        if edits := edits_not_in_force(config, record):
-            return warning("config", f"not in force: {'; '.join(edits)}", "run `ops-console config apply`")
+        if edits := edits_not_in_force(home, config, record):
+            return warning("config", f"not in force: {'; '.join(edits)}", how_to_apply(edits))
     return ok("config", str(home.config) if home.config.exists() else "no file, so the defaults apply")
 
 

@@ -11,7 +11,15 @@ from ops_bus.events.watch import ClockRead, PolicyApplied
 from ops_bus.formatting import DAY, counted
 from ops_bus.home import Home
 from ops_console.config import load_config
-from ops_console.health import disk_trouble, find_service, has_had_service, is_record_lost, last_presence
+from ops_console.health import (
+    READ_AT_START,
+    RESTART,
+    disk_trouble,
+    find_service,
+    has_had_service,
+    is_record_lost,
+    last_presence,
+)
 from ops_console.kernel.bookkeeping import Policy
 from ops_console.queries.nights import NightSpan
 from ops_console.queries.unread import agents_events_wait
@@ -22,6 +30,7 @@ from ops_console.store.record import Record
 NOT_BEGUN = "the watch had not begun"
 START = "start it with `ops-console up`"
 OFF = f"the watch is off; {START}"
+NEEDS_RESTART = " (needs a restart)"
 
 
 class Unwatched(NamedTuple):
@@ -102,27 +111,43 @@ def policy_event(config: Config) -> PolicyApplied:
     return PolicyApplied(policy=policy_of(with_local_timezone(config)))
 
 
-def edits_not_in_force(config: Config, record: Record) -> list[str]:
+def policy_edits(config: Config, record: Record) -> list[str]:
     """Lines such as `findings.cap: 3 -> 5`. None before any policy has been applied."""
     if record.get(Policy, "policy") is None:
         return []
     return list(_differences(policy_of(record.policy()), policy_event(config).policy, ""))
 
 
+def host_edits(home: Home, config: Config) -> list[str]:
+    """Lines such as `[notify]`, for settings that are no part of the policy. Their values may be secret."""
+    tables = service.tables_not_loaded(home.config, config) if (service := find_service(home)) else []
+    return [f"[{table}]{NEEDS_RESTART if table in READ_AT_START else ''}" for table in tables]
+
+
+def edits_not_in_force(home: Home, config: Config, record: Record) -> list[str]:
+    return [*policy_edits(config, record), *host_edits(home, config)]
+
+
 def config_trouble(home: Home, record: Record) -> str:
     """Why the watch does not go by the config file, if it does not.
 
-    Edits count only while the service runs, since `up` applies them.
+    Edits count only while this home's service runs. Without one, the record may not know what is in force.
     """
     try:
         config = load_config(home.config)
     except BadConfig as error:
         return f"The config file is not in force: {error}"
-    edits = edits_not_in_force(config, record) if find_service(home) else []
+    edits = edits_not_in_force(home, config, record) if find_service(home) else []
     if not config.night.timezone:  # Then it is the caller's own TZ that differs, and nobody has edited it.
         edits = [each for each in edits if not each.startswith("night.timezone:")]
-    advice = "run `ops-console config apply`"
-    return f"The config file has edits that are not in force: {', '.join(edits)}; {advice}" if edits else ""
+    if not edits:
+        return ""
+    return f"The config file has edits that are not in force: {', '.join(edits)}; {how_to_apply(edits)}"
+
+
+def how_to_apply(edits: list[str]) -> str:
+    needs_restart = all(each.endswith(NEEDS_RESTART) for each in edits)
+    return RESTART if needs_restart else "run `ops-console config apply`"
 
 
 def _differences(old: Any, new: Any, key: str) -> Iterator[str]:

@@ -9,7 +9,7 @@ from ops_bus.config.schema import Config
 from ops_bus.home import Home
 from ops_console.health import Health
 from ops_console.kernel.bookkeeping import Policy
-from ops_console.queries.watch import edits_not_in_force
+from ops_console.queries.watch import policy_edits
 from ops_console.rules.labels import Label
 from ops_console.store.record import Record
 
@@ -17,7 +17,7 @@ _MAX_OUTPUT_BYTES = 2**30
 
 
 def has_edits(config: Config, record: Record) -> bool:
-    return record.get(Policy, "policy") is None or bool(edits_not_in_force(config, record))
+    return record.get(Policy, "policy") is None or bool(policy_edits(config, record))
 
 
 def needs_replay(record: Record) -> bool:

@@ -39,6 +39,7 @@ def serve(home: Home, config: Config) -> None:
     """Serves until SIGINT or SIGTERM. Raises AlreadyServing, ServerError or BadRecord."""
     server = None if is_shared(config) else LocalServer(home)
     health = Health(home)
+    health.note_config(config)
     gc.set_threshold(20_000, 20, 50)  # A batch makes thousands of objects, which all die with it.
     try:
         asyncio.run(_serve(home, config, server, health))

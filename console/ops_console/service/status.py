@@ -25,9 +25,9 @@ def status_of(home: Home) -> View:
         troubles.append(str(error))
     try:
         with Record.at(home.database) as record:
-            outage, on_record = why_unknown(home, record), _on_record(record, config)
+            outage, on_record = why_unknown(home, record), _on_record(home, record, config)
     except RECORD_ERRORS as error:
-        outage, on_record = str(explained(home.database, error)), _on_record(Record.scratch(), config)
+        outage, on_record = str(explained(home.database, error)), _on_record(home, Record.scratch(), config)
     return {
         "home": str(home.folder),
         "watching": service is not None and not outage,
@@ -41,11 +41,11 @@ def status_of(home: Home) -> View:
     }
 
 
-def _on_record(record: Record, config: Config | None) -> View:
+def _on_record(home: Home, record: Record, config: Config | None) -> View:
     watch = watch_state(record)
     return {
         "leader": watch.leader if watch else None,
         "events": record.clock().position,
         "rejected_events": sum(record.count_by_state(Rejection).values()),
-        "edits_not_in_force": edits_not_in_force(config, record) if config else [],
+        "edits_not_in_force": edits_not_in_force(home, config, record) if config else [],
     }

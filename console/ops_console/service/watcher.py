@@ -133,6 +133,7 @@ class Watcher:
                 self.health.mend("policy")
                 with suppress(BadConfig):  # `config apply` puts the file's commands in force too.
                     self.context.config = load_config(self.context.home.config)
+                    self.health.note_config(self.context.config)
         if ticker.has_caught_up:
             self.health.mend("bus")
         if trouble := clock_trouble(self.committer.world):

@@ -24,11 +24,21 @@ from ops_console.cli.output import print_result, progress_bar, say, say_json, sa
 from ops_console.config import load_config
 from ops_console.kernel.bookkeeping import Policy
 from ops_console.queries.views import View, fields
-from ops_console.queries.watch import edits_not_in_force, policy_event
+from ops_console.queries.watch import (
+    NEEDS_RESTART,
+    edits_not_in_force,
+    host_edits,
+    how_to_apply,
+    policy_edits,
+    policy_event,
+)
+from ops_console.store.errors import explained
 from ops_console.text import strip_controls
 
 if TYPE_CHECKING:
     from ops_console.replay.running import ComparedIncident, Diff
+
+_LOADS_WITHIN = 5.0  # Seconds.
 
 
 @group("config", "config init", "config check", "config apply")
@@ -55,7 +65,7 @@ def check(file: Path | None) -> None:
     """Validate the config file, and list the edits that are not yet in force."""
     path = file or Home.find().config
     with read() as record:
-        edits = edits_not_in_force(_read_with_cautions(path), record)
+        edits = edits_not_in_force(Home.find(), _read_with_cautions(path), record)
     say_json({"file": str(path), "edits_not_in_force": edits})
     say(f"{path} is valid." if path.exists() else f"There is no {path}, so the defaults apply.")
     for edit in edits:
@@ -63,19 +73,22 @@ def check(file: Path | None) -> None:
 
 
 @config_group.subcommand("apply", "config apply", "config apply --force")
-@click.option("--force", is_flag=True, help="Apply it even if incidents labelled real would be lost.")
+@click.option(
+    "--force",
+    is_flag=True,
+    help="Apply it even if the replay fails, or loses incidents labelled real.",
+)
 def apply(force: bool) -> None:
     """Put the config file in force, after showing what it would have changed on past nights.
 
     Warns of a job or a reviewer that cannot start, as `doctor` does, but applies the file all the same.
     """
     from ops_console.doctor import check_commands
-    from ops_console.replay.running import check_policy
 
     home = Home.find()
     config = _read_with_cautions(home.config)
     with read() as record:
-        edits = edits_not_in_force(config, record)
+        edits = policy_edits(config, record)
         knows_policy = record.get(Policy, "policy") is not None
     if is_shared(config) and not (knows_policy or force):
         raise Failure(
@@ -84,21 +97,46 @@ def apply(force: bool) -> None:
         )
     diff = None
     if edits or not knows_policy:
-        with progress_bar("Replaying") as advance:
-            diff = check_policy(home, config, on_progress=advance)
+        diff = _replayed(home, config, force=force)
         for edit in edits:
             say(edit)
-        _say_diff(diff)
+        if diff:
+            _say_diff(diff)
     danger = _danger_of(diff) if diff and not force else ""
     applied = not danger and write(policy_event(config))
     say_json({"applied": applied, "edits": edits, "replay": _diff_view(diff) if diff else None})
-    if applied:
+    if applied and (left := _left_after_loading(home, config)):
+        warn(f"Warning: {home.config} is in force but for {', '.join(left)}; {how_to_apply(left)}.")
+    elif applied:
         say(f"{home.config} is in force.")
     if danger:
         raise Failure(f"not applied: {danger}. --force applies it all the same.")
     for result in check_commands(home, config):
         if result.verdict == "failed":
             warn(f"Warning: {result.check}: {result.found}; {result.remedy}.")
+
+
+def _replayed(home: Home, config: Config, *, force: bool) -> "Diff | None":
+    from ops_console.replay.running import check_policy
+
+    try:
+        with progress_bar("Replaying") as advance:
+            return check_policy(home, config, on_progress=advance)
+    except Exception as error:
+        if not force:
+            raise
+        warn(f"Warning: the replay failed, so this config is not checked: {explained(home.database, error)}")
+        return None
+
+
+def _left_after_loading(home: Home, config: Config) -> list[str]:
+    """The service loads the file a moment after it has committed the policy."""
+    deadline = time.monotonic() + _LOADS_WITHIN
+    while True:
+        left = host_edits(home, config)
+        if all(each.endswith(NEEDS_RESTART) for each in left) or time.monotonic() > deadline:
+            return left
+        time.sleep(0.01)
 
 
 @config_group.subcommand(

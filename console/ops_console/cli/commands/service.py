@@ -72,12 +72,13 @@ def show_status() -> None:
     JSON keys: home, watching, service_pid, server_pid, bus_url, metrics_url, otlp_url, leader, events,
     rejected_events, edits_not_in_force, troubles.
     """
+    from ops_console.queries.watch import how_to_apply
     from ops_console.service.status import status_of
 
     status = status_of(Home.find())
     print_details(status)
-    if status["edits_not_in_force"]:
-        say("\nThe config file has edits that are not in force: run `ops-console config apply`.")
+    if edits := status["edits_not_in_force"]:
+        say(f"\nThe config file has edits that are not in force: {how_to_apply(edits)}.")
     if status["service_pid"] is None:
         say("\nThe service is not running: start it with `ops-console up`.")
     if not status["watching"]:

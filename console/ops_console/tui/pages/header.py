@@ -5,13 +5,11 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from ops_bus.config.file import BadConfig
 from ops_bus.formatting import format_rough_duration, format_share
-from ops_console.config import load_config
 from ops_console.health import CATCHING_UP, Presence, find_service
 from ops_console.queries.nights import NightSpan, span_of, spend_of
 from ops_console.queries.spend import cost_in_words
-from ops_console.queries.watch import edits_not_in_force, watched_share
+from ops_console.queries.watch import watched_share
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.incidents import Incident
 from ops_console.rules.spend import Amount
@@ -95,15 +93,7 @@ def _banner(context: PageContext, service: Presence | None) -> Banner | None:
         return _stale(context, cause)
     if service.trouble:
         return Banner(service.trouble, "warn")
-    return context.cached("edits", lambda: _edits(context))
-
-
-def _edits(context: PageContext) -> Banner | None:
-    try:
-        edits = edits_not_in_force(load_config(context.home.config), context.record)
-    except BadConfig as error:
-        return Banner(f"The config file is not in force: {error}", "warn")
-    return Banner(f"Edited but not in force (ctrl+p, apply): {', '.join(edits)}", "warn") if edits else None
+    return Banner(context.config_trouble, "warn") if context.config_trouble else None
 
 
 def _stale(context: PageContext, cause: str) -> Banner:

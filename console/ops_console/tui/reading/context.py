@@ -10,7 +10,7 @@ from ops_bus.config.schema import Config
 from ops_bus.formatting import LOCAL, Zone, format_age, format_full_time, format_short_time
 from ops_bus.home import Home
 from ops_console.queries.nights import open_night
-from ops_console.queries.watch import watch_state, why_unknown
+from ops_console.queries.watch import config_trouble, watch_state, why_unknown
 from ops_console.rules.watch.nights import Night
 from ops_console.store.record import Record
 from ops_console.tui.reading.cache import PageCache
@@ -53,6 +53,10 @@ class PageContext:
     def config(self) -> Config:
         """This host's file, which may declare agents that the policy does not know."""
         return self.cached("config", lambda: config_or_defaults(self.home.config))
+
+    @property
+    def config_trouble(self) -> str:
+        return self.cached("config trouble", lambda: config_trouble(self.home, self.record))
 
     @cached_property
     def tonight(self) -> Night | None:

@@ -27,6 +27,7 @@ from ops_console.kernel.bookkeeping import Tally
 from ops_console.queries.needs import needs_you
 from ops_console.queries.nights import open_night, spend_of
 from ops_console.queries.views import states_of
+from ops_console.queries.watch import config_trouble, why_unknown
 from ops_console.rules.book import INCIDENT_KINDS
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.findings.rows import Finding
@@ -111,7 +112,7 @@ class RecordCollector(Collector):
         try:
             if self._home.database.exists():  # Or every counter would fall to 0.
                 with Record.at(self._home.database) as record, record.snapshot():
-                    found = [*record_gauges(record), *counters(record), _lag_gauge(record)]
+                    found = [*record_gauges(self._home, record), *counters(record), _lag_gauge(record)]
         except RECORD_ERRORS as error:
             trouble = str(error)
         return iter([*found, *service_gauges(self._health, is_watching=bool(found) and not trouble)])
@@ -153,7 +154,7 @@ def _histogram(name: str, text: str, tallies: defaultdict[str, list[Tally]]) -> 
     )
 
 
-def record_gauges(record: Record) -> Iterator[Metric]:
+def record_gauges(home: Home, record: Record) -> Iterator[Metric]:
     yield _gauge("findings_cap", "Findings that may be filed in one night.", record.policy().findings.cap)
     yield _by_state(record, Run, "Runs on record, imported ones included.", RUN_STATES)
     yield _by_state(record, Finding, "Findings on record.")
@@ -161,17 +162,18 @@ def record_gauges(record: Record) -> Iterator[Metric]:
     yield _by_state(record, Incident, "Incidents on record.")
     yield _by_state(record, Sensor, "Configured sensors.")
     yield _by_state(record, Task, "Tasks on record.")
-    yield from _night_gauges(record)
+    yield from _night_gauges(home, record)
     yield from _leg_gauges(record)
 
 
-def _night_gauges(record: Record) -> Iterator[Metric]:
+def _night_gauges(home: Home, record: Record) -> Iterator[Metric]:
     night = open_night(record)
     spend = spend_of(record, "night", night.id) if night else None
     filed, usd = night.filed if night else 0, spend.amount.usd if spend else 0
     yield _gauge("night_findings_filed", "Findings filed so far tonight.", filed)
     yield _gauge("night_cost_usd", "Estimated US dollars of tonight's priced messages.", usd)
-    yield _gauge("needs_you", "Lines under Needs you on the first screen.", len(needs_you(record)))
+    needs = len(needs_you(record)) + bool(why_unknown(home, record)) + bool(config_trouble(home, record))
+    yield _gauge("needs_you", "Lines under Needs you in the report.", needs)
     yield _gauge(
         "destinations_failing", "Destinations whose latest attempt failed.", len(record.open(Destination))
     )

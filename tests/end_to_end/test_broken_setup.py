@@ -3,6 +3,7 @@
 import json
 from types import SimpleNamespace
 
+import httpx
 import pytest
 
 from ops_console.doctor import examine
@@ -104,3 +105,28 @@ def test_hooks_that_are_turned_off_are_a_blind_spot(tmp_path, monkeypatch):
     (text,) = spots()
     assert "claude-code" in text and "turns all hooks off" in text
     assert spots("--night", "2020-01-01") == []
+
+
+def test_an_edited_command_needs_you_until_it_is_applied(tmp_path, monkeypatch):
+    def counted():
+        page = httpx.get(watch.json("status")["metrics_url"]).text
+        return float(page.partition("\nops_needs_you ")[2].split()[0])
+
+    job = f"{QUICK}[agents.fixer]\ncommand = "
+    with watching(tmp_path / "home", f'{job}"true"') as watch:
+        with monkeypatch.context() as elsewhere:
+            elsewhere.setenv("TZ", "Pacific/Chatham")
+            elsewhere.chdir(tmp_path)
+            assert needs(watch, 0) == [] and counted() == 0
+        watch.configure(f'{job}"echo opensesame"')
+        ((kind, text),) = needs(watch, 1)
+        assert kind == "config" and "[agents]" in text and "opensesame" not in text
+        assert watch.json("config", "check")["edits_not_in_force"] == ["[agents]"]
+        assert counted() == 1
+        assert watch.json("config", "apply")["replay"] is None
+        assert needs(watch, 0) == [] and counted() == 0
+        watch.configure(f'{job}"true"\n[bus]\nretention = "1d"')
+        assert "but for [bus]" in watch.cli("config", "apply").stderr
+        assert "`ops-console down`" in needs(watch, 1)[0][1]
+        watch.configure("[findings]\ncapp = 3")
+        assert len(needs(watch, 1)) == counted() == 1

@@ -1,3 +1,5 @@
+import json
+
 from ops_bus.events.findings import ChallengeRaised, DefenceAccepted, FindingDecided
 from ops_bus.events.runs import LegEnded
 from ops_bus.events.watch import AgentMuted, IncidentAcknowledged
@@ -5,6 +7,7 @@ from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.incidents import Incident
 from ops_console.tui.commands.registry import offers
 from tests.support.busy_night import CHALLENGE, CONFIG, finding, report_finding
+from tests.support.commands import cli
 from tests.support.console import SMALL, TimelinePublisher, console_over
 from tests.support.timeline import Timeline
 
@@ -114,3 +117,17 @@ async def test_the_all_clear_says_what_is_muted_or_silenced(home):
     timeline.operator(AgentMuted(agent="flaky", seconds=60))
     async with console_over(timeline, home, SMALL) as console:
         assert "Nothing needs you, but flaky is muted and 1 incident is silenced." in console.text
+
+
+async def test_there_is_no_all_clear_while_an_attached_clis_hooks_are_off(home, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    settings = tmp_path / ".claude/settings.json"
+    settings.parent.mkdir()
+    cli("attach", "claude-code")
+    timeline = Timeline(CONFIG, path=home.database)
+    report_finding(timeline, "alt", "Photos have no alt text")
+    async with console_over(timeline, home, SMALL) as console:
+        assert "✓ Nothing needs you" in console.text
+        settings.write_text(json.dumps(json.loads(settings.read_text()) | {"disableAllHooks": True}))
+        await console.sees("claude-code is attached, but is not watched now")
+        assert "Nothing needs you" not in console.text

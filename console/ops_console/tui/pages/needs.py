@@ -7,7 +7,7 @@ from rich.text import Text
 from ops_bus.formatting import counted
 from ops_console.kernel import Row
 from ops_console.queries.needs import needs_you
-from ops_console.queries.watch import config_trouble
+from ops_console.report.blind_spots import hooks_that_are_off
 from ops_console.rules.challenges.rows import Challenge
 from ops_console.rules.incidents import Incident
 from ops_console.rules.silences import Silence
@@ -121,7 +121,9 @@ def _hushed(context: PageContext) -> str:
 def _all_clear(context: PageContext, hushed: str) -> Text:
     if context.why_unknown:
         return line_of(toned("? ", "bad"), f"Not known: {context.why_unknown}.")
-    if context.cached("config trouble", lambda: config_trouble(context.home, context.record)):
+    if spots := context.cached("hooks off", hooks_that_are_off):
+        return line_of(toned("? ", "warn"), " ".join(f"{spot.text}." for spot in spots))
+    if context.config_trouble:
         return line_of(
             toned("! ", "warn"), "The config file is not in force.", dim(" Nothing else needs you.")
         )

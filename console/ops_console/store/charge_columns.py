@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, cast
+from zlib import crc32
 
 import msgspec
 
@@ -12,6 +13,11 @@ if TYPE_CHECKING:  # Most commands need no rule of spend, and start sooner witho
     from ops_console.rules.spend import Charge
 
 CHARGE = "charge"  # The kind of row.
+
+
+def checksum_of(charge_id: str) -> int:
+    """What finds a charge. Signed, which SQLite stores in four bytes. Two ids may share one."""
+    return crc32(charge_id.encode()) - 2**31
 
 
 def columns_of(row: Row) -> tuple[object, ...]:
@@ -32,10 +38,12 @@ def columns_of(row: Row) -> tuple[object, ...]:
         msgspec.json.encode(charge.models).decode() if charge.models else "",
         charge.session,
         charge.after_total,
+        checksum_of(charge.id),
     )
 
 
 def from_columns(kind: type[R], columns: Sequence[Any]) -> R:
+    """`columns` lacks the checksum."""
     charge_id, at, run, *counts, usd, unpriced, presumed_usd, model, models, session, after_total = columns
     tokens = dict(zip(("input", "output", "cache_read", "cache_write"), counts, strict=True))
     fields = {

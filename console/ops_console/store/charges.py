@@ -1,7 +1,8 @@
 """Charges have a narrow table of their own: each turn leaves one for good, and it is fetched only by id.
 
-Old ones move on into compressed packs, where a checksum of the id finds them. One that changes after that is
-in the table again, and its latest version holds. The rules never remove one.
+Ids are random, so a commit rewrites an index page for nearly each. An index of checksums has few pages.
+Old charges move on into compressed packs. One that changes after that is in the table again, and its latest
+version holds. The rules never remove one.
 """
 
 import sqlite3
@@ -9,27 +10,33 @@ from collections.abc import Sequence
 from functools import lru_cache
 from math import inf
 from typing import Any
-from zlib import crc32
 
 from ops_console.kernel.memory import R
-from ops_console.store.charge_columns import from_columns
+from ops_console.store.charge_columns import checksum_of, from_columns
 from ops_console.store.compression import PACK, batches, compressed, expanded
 from ops_console.store.transaction import Statements
 
-_UNPACKED = 2**62  # In place of a pack's number, and later than any.
-# Nearly every look misses, so this asks for as little as it can.
-_PLACES = f"""
-    SELECT {_UNPACKED} FROM charges WHERE id = ? UNION ALL SELECT pack FROM packed_charges WHERE checksum = ?
+# Nearly every look misses, so the first asks for as little as it can.
+_ANY = "SELECT 1 FROM charges WHERE checksum = ?1 UNION ALL SELECT 1 FROM packed_charges WHERE checksum = ?1"
+_UNPACKED = "SELECT * FROM charges WHERE checksum = ? AND id = ?"
+_PACKS = (
+    "SELECT data FROM packed_charges JOIN charge_packs ON number = pack WHERE checksum = ? ORDER BY pack DESC"
+)
+# From the first that is late enough, since any after it may have a newer version.
+_PACKS_SINCE = """
+    SELECT data FROM charge_packs WHERE number >= (SELECT min(number) FROM charge_packs WHERE last_at >= ?)
+    ORDER BY number
 """
 
 
 def get(connection: sqlite3.Connection, kind: type[R], charge_id: str) -> R | None:
-    for (pack,) in sorted(connection.execute(_PLACES, (charge_id, _checksum(charge_id))), reverse=True):
-        if pack == _UNPACKED:
-            found = connection.execute("SELECT * FROM charges WHERE id = ?", (charge_id,)).fetchone()
-            # If it is gone, another connection has just packed it.
-            return from_columns(kind, found) if found else get(connection, kind, charge_id)
-        (data,) = connection.execute("SELECT data FROM charge_packs WHERE number = ?", (pack,)).fetchone()
+    checksum = checksum_of(charge_id)
+    if connection.execute(_ANY, (checksum,)).fetchone() is None:
+        return None
+    if found := connection.execute(_UNPACKED, (checksum, charge_id)).fetchone():
+        return from_columns(kind, found[:-1])
+    # The packs come second, since another connection may be moving it there.
+    for (data,) in connection.execute(_PACKS, (checksum,)).fetchall():
         if found := _charges_in(data).get(charge_id):
             return from_columns(kind, found)
     return None
@@ -40,11 +47,14 @@ def between(
 ) -> list[R]:
     """In order of time. It reads all that are not packed, since only a calendar that is set back asks."""
     since, until = -inf if since is None else since, inf if until is None else until
-    ids = {each for (each,) in connection.execute("SELECT id FROM charges WHERE at >= ?", (since,))}
-    for (data,) in connection.execute("SELECT data FROM charge_packs WHERE last_at >= ?", (since,)):
-        ids.update(_charges_in(data))
-    latest = filter(None, (get(connection, kind, each) for each in ids))
-    return sorted((row for row in latest if since <= row.at < until), key=lambda row: (row.at, row.id))
+    latest: dict[str, Sequence[Any]] = {}
+    for (data,) in connection.execute(_PACKS_SINCE, (since,)):
+        latest.update(_charges_in(data))
+    for charge in connection.execute("SELECT * FROM charges"):
+        if charge[1] >= since or charge[0] in latest:
+            latest[charge[0]] = charge[:-1]
+    rows = (from_columns(kind, charge) for charge in latest.values() if since <= charge[1] < until)
+    return sorted(rows, key=lambda row: (row.at, row.id))
 
 
 def packing(connection: sqlite3.Connection, until: float) -> Statements:
@@ -53,21 +63,17 @@ def packing(connection: sqlite3.Connection, until: float) -> Statements:
     (first,) = connection.execute("SELECT coalesce(max(number), 0) + 1 FROM charge_packs").fetchone()
     packs, checksums, moved = [], [], []
     for number, pack in enumerate(batches(old, PACK), first):
-        ids, times, *_ = columns = list(zip(*pack, strict=True))
+        *columns, sums = zip(*pack, strict=True)
+        ids, times, *_ = columns
         packs.append((number, max(times), compressed([columns])))
-        checksums += [(checksum, number) for checksum in set(map(_checksum, ids))]
-        moved += [charge[:2] for charge in pack]
+        checksums += [(checksum, number) for checksum in set(sums)]
+        moved += list(zip(sums, ids, times, strict=True))
     return [
         ("INSERT INTO charge_packs VALUES (?, ?, ?)", packs),
         ("INSERT INTO packed_charges VALUES (?, ?)", sorted(checksums)),
         # One that has changed since it was read here has a new time, and stays.
-        ("DELETE FROM charges WHERE id = ? AND at = ?", sorted(moved)),
+        ("DELETE FROM charges WHERE checksum = ? AND id = ? AND at = ?", sorted(moved)),
     ]
-
-
-def _checksum(charge_id: str) -> int:
-    """Signed, which SQLite stores in four bytes. Two ids with one checksum cost a look into one more pack."""
-    return crc32(charge_id.encode()) - 2**31
 
 
 @lru_cache(maxsize=4)

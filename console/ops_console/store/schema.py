@@ -4,6 +4,7 @@ import json
 import sqlite3
 from pathlib import Path
 
+from ops_console.store.charge_columns import checksum_of
 from ops_console.store.errors import BadRecord, unusable
 
 MIGRATIONS = (
@@ -79,7 +80,7 @@ MIGRATIONS = (
     """,
     """
     CREATE TABLE charges (
-        id TEXT PRIMARY KEY,
+        id TEXT NOT NULL,
         at REAL NOT NULL,
         run TEXT NOT NULL,
         input INTEGER NOT NULL,
@@ -92,8 +93,9 @@ MIGRATIONS = (
         model TEXT NOT NULL,
         models TEXT NOT NULL,
         session TEXT NOT NULL,
-        after_total INTEGER NOT NULL
-    ) WITHOUT ROWID;
+        after_total INTEGER NOT NULL,
+        checksum INTEGER NOT NULL
+    );
     INSERT INTO charges SELECT
         id,
         at,
@@ -108,8 +110,10 @@ MIGRATIONS = (
         coalesce(json_extract(data, '$.model'), ''),
         coalesce(json_extract(data, '$.models'), ''),
         coalesce(json_extract(data, '$.session'), ''),
-        coalesce(json_extract(data, '$.after_total'), 0)
-    FROM rows WHERE kind = 'charge' ORDER BY id;
+        coalesce(json_extract(data, '$.after_total'), 0),
+        checksum_of(id)
+    FROM rows WHERE kind = 'charge' ORDER BY at;
+    CREATE INDEX charges_by_checksum ON charges (checksum);
     DELETE FROM rows WHERE kind = 'charge';
 
     CREATE TABLE charge_packs (number INTEGER PRIMARY KEY, last_at REAL NOT NULL, data BLOB NOT NULL);
@@ -162,5 +166,6 @@ def migrate(connection: sqlite3.Connection, path: Path | str) -> None:
     version = version_of(connection, path)
     # SQLite's own reading of a decimal can be off in the last bit.
     connection.create_function("exact_number", 2, lambda data, name: json.loads(data).get(name, 0))
+    connection.create_function("checksum_of", 1, checksum_of)
     for number, script in enumerate(MIGRATIONS[version:], version + 1):
         connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT;")

@@ -8,7 +8,7 @@ import msgspec
 
 from ops_console.kernel import Row, World
 from ops_console.kernel.fold import LogEntry
-from ops_console.store.charge_columns import CHARGE, columns_of
+from ops_console.store.charge_columns import CHARGE, checksum_of, columns_of
 
 Statements = list[tuple[str, Sequence[Sequence[Any]]]]
 
@@ -30,13 +30,15 @@ class StreamMark(msgspec.Struct, frozen=True, gc=False):
 
 
 def statements(world: World, entries: Sequence[LogEntry], mark: StreamMark) -> Statements:
-    removed, rewritten, indexed, charged = [], [], [], []
+    removed, rewritten, indexed, charged, recharged = [], [], [], [], []
     for before, after in world.memory.changes():
         if after is None:
             assert before is not None
             removed.append((before.table, before.id))
         elif after.table == CHARGE:
             charged.append(columns_of(after))
+            if before is not None:
+                recharged.append((checksum_of(after.id), after.id))
         elif before is not None and _index_of(before) == _index_of(after):
             rewritten.append((_encode(after).decode(), after.table, after.id))  # Touches no index.
         else:
@@ -46,7 +48,8 @@ def statements(world: World, entries: Sequence[LogEntry], mark: StreamMark) -> S
         ("DELETE FROM rows WHERE kind = ? AND id = ?", removed),
         ("UPDATE rows SET data = ? WHERE kind = ? AND id = ?", rewritten),
         *_in_bulk(_UPSERT, indexed),
-        *_in_bulk("INSERT OR REPLACE INTO charges VALUES {}", charged),
+        ("DELETE FROM charges WHERE checksum = ? AND id = ?", recharged),
+        *_in_bulk("INSERT INTO charges VALUES {}", charged),
         (
             "UPDATE cursor SET (position, now, watch, heard, sequence, stamp) = (?, ?, ?, ?, ?, ?)",
             [(*world.clock, mark.sequence, mark.stamp)],

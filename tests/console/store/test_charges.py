@@ -10,7 +10,8 @@ from ops_bus.events.runs import UsageReported
 from ops_bus.events.turns import Tokens, Usage
 from ops_console.rules.runs.rows import Run
 from ops_console.rules.spend import Amount, Charge
-from ops_console.store import charges, schema
+from ops_console.store import schema
+from ops_console.store.charge_columns import checksum_of
 from ops_console.store.pruning import next_pruning
 from ops_console.store.record import Record
 from ops_console.store.writer import create_or_migrate
@@ -70,11 +71,14 @@ def test_a_packed_message_counts_once_and_may_still_grow(night, home):
     assert (report(night, 15), night.record.count(Charge)) == (15, 1)
 
 
-def test_two_messages_with_one_checksum_are_two(night, home, monkeypatch):
-    monkeypatch.setattr(charges, "_checksum", lambda _: 0)
-    for message, total in (("first", 10), ("second", 20), ("first", 20), ("second", 20)):
-        assert report(night, 10, message) == total
-        age(night, home)
+def test_two_messages_with_one_checksum_are_two_in_the_table_and_in_packs(night, home):
+    first, second = "msg_0123456789_plumless", "msg_0123456789_buckeroo"
+    assert checksum_of(first) == checksum_of(second)
+    assert [report(night, 10, each) for each in (first, second, first)] == [10, 20, 20]
+    assert (report(night, 15, second), report(night, 10, first)) == (25, 25)
+    age(night, home)
+    assert [report(night, 12, each) for each in (first, second)] == [27, 27]
+    assert [(row.id, row.amount.tokens.output) for row in night.rows(Charge)] == [(second, 15), (first, 12)]
 
 
 def test_a_charge_that_grows_while_its_pack_is_made_keeps_its_growth(night):

@@ -62,6 +62,7 @@ def service(folder, commit=None):
     environment = watch.environment | ({"PYTHONPATH": _unpacked(commit, folder / "source")} if commit else {})
     try:
         subprocess.run([*COMMAND, "up"], env=environment, check=True, **_QUIET)
+        assert (_count(watch.home, "PRAGMA user_version") == 1) == (commit == RELEASE)  # It runs that code.
         yield Consumer(service_pid(watch), watch.home, lambda: _stored(watch.home))
         assert not _count(watch.home, "SELECT count(*) FROM rows WHERE kind = 'rejection'")
     finally:

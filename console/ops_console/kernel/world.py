@@ -131,7 +131,7 @@ class World:
         return row
 
     def add(self, row: R) -> R:
-        """`put`, for a row that is known to be new. It saves a look at the record."""
+        """`put`, for a row that is certain to be new. It saves looking for an earlier version."""
         self._change(self._tables[type(row)], None, row)
         return row
 

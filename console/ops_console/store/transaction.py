@@ -12,6 +12,10 @@ from ops_console.store.charge_columns import CHARGE, checksum_of, columns_of
 
 Statements = list[tuple[str, Sequence[Sequence[Any]]]]
 
+# Any failure undoes the whole transaction. OR FAIL spares SQLite a copy of each page to undo one statement.
+_ADD_EVENTS = "INSERT OR FAIL INTO events VALUES {}"
+_ADD_CHARGES = "INSERT OR FAIL INTO charges VALUES {}"
+_ADD_ROWS = "INSERT OR FAIL INTO rows VALUES {} ON CONFLICT DO NOTHING"
 _UPSERT = """
     INSERT INTO rows VALUES {}
     ON CONFLICT (kind, id) DO UPDATE SET (resident, state, parent, at, data)
@@ -30,7 +34,7 @@ class StreamMark(msgspec.Struct, frozen=True, gc=False):
 
 
 def statements(world: World, entries: Sequence[LogEntry], mark: StreamMark) -> Statements:
-    removed, rewritten, indexed, charged, recharged = [], [], [], [], []
+    added, removed, rewritten, indexed, charged, recharged = [], [], [], [], [], []
     for before, after in world.memory.changes():
         if after is None:
             assert before is not None
@@ -39,17 +43,20 @@ def statements(world: World, entries: Sequence[LogEntry], mark: StreamMark) -> S
             charged.append(columns_of(after))
             if before is not None:
                 recharged.append((checksum_of(after.id), after.id))
-        elif before is not None and _index_of(before) == _index_of(after):
+        elif before is None:
+            added.append(_columns_of_row(after))
+        elif _index_of(before) == _index_of(after):
             rewritten.append((_encode(after).decode(), after.table, after.id))  # Touches no index.
         else:
-            indexed.append((after.table, after.id, *_index_of(after), _encode(after).decode()))
+            indexed.append(_columns_of_row(after))
     candidates: Statements = [
-        *_in_bulk("INSERT INTO events VALUES {}", entries),
+        *_in_bulk(_ADD_EVENTS, entries),
         ("DELETE FROM rows WHERE kind = ? AND id = ?", removed),
         ("UPDATE rows SET data = ? WHERE kind = ? AND id = ?", rewritten),
         *_in_bulk(_UPSERT, indexed),
+        *_in_bulk(_ADD_ROWS, added),
         ("DELETE FROM charges WHERE checksum = ? AND id = ?", recharged),
-        *_in_bulk("INSERT INTO charges VALUES {}", charged),
+        *_in_bulk(_ADD_CHARGES, charged),
         (
             "UPDATE cursor SET (position, now, watch, heard, sequence, stamp) = (?, ?, ?, ?, ?, ?)",
             [(*world.clock, mark.sequence, mark.stamp)],
@@ -67,5 +74,10 @@ def _in_bulk(insert: str, rows: Sequence[Sequence[Any]]) -> Statements:
     return [(insert.format(", ".join([marks] * bulk)), bulks), (insert.format(marks), rows[rest:])]
 
 
-def _index_of(row: Row) -> tuple[int, str, str, float]:
-    return int(row.is_resident), row.state, row.parent, row.at  # SQLite is given a bool more slowly.
+def _columns_of_row(row: Row) -> tuple[object, ...]:
+    resident = int(row.is_resident)  # Python is slow to give SQLite a bool.
+    return row.table, row.id, resident, row.state, row.parent, row.at, _encode(row).decode()
+
+
+def _index_of(row: Row) -> tuple[bool, str, str, float]:
+    return row.is_resident, row.state, row.parent, row.at

@@ -27,8 +27,7 @@ def leg_of(world: World, event: LegEvent, sender: Sender) -> Leg:
     """The event's leg, and its run, created if need be."""
     run = world.get(Run, event.run)
     number = event.leg + run.earlier_legs if run else event.leg
-    leg = world.get(Leg, Leg.id_of(run.id, number)) if run else None
-    leg = leg or _begin(world, event, number, sender)
+    leg = world.get(Leg, Leg.id_of(event.run, number)) or _begin(world, event, number, sender)
     if leg.agent != sender.name:
         raise Refused(f"run {event.run} belongs to {leg.agent}, not to {sender.name}")
     return leg

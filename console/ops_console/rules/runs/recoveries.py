@@ -15,8 +15,8 @@ def mended_by(world: World, run: Run) -> list[Incident]:
     """A run that was already under way when another failed says nothing of that failure."""
     if run.state != "done" or run.imported or not world.queue_length(Incident, job := job_of(run)):
         return []
-    began = world.require(Leg, Leg.id_of(run.id, run.earlier_legs + 1)).at
-    return [each for each in failures_of(world, job) if each.at <= began]
+    first = world.get(Leg, Leg.id_of(run.id, run.earlier_legs + 1))  # Its events may not have come yet.
+    return [each for each in failures_of(world, job) if first and each.at <= first.at]
 
 
 @on_change(Run)

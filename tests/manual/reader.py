@@ -27,7 +27,7 @@ _PATIENCE = 60  # Seconds.
 
 class Reader:
     def __init__(self, folder, outside):
-        self._folder, self._outside, self._shell = folder, outside, Shell(folder, Path.home() / "work")
+        self._folder, self._outside, self._shell = folder, outside, Shell(folder, Path.home() / "project")
         self._has_watch = False
         self.printed = ""
 

@@ -45,9 +45,9 @@ def is_available():
 
 def follow(page, folder, promise=""):
     """Runs the examples up to the first that fails. Then the script `promise` must come to succeed."""
-    for name in ("bin", "user/work", "tmp"):
+    for name in ("bin", "user/project", "tmp"):
         (folder / name).mkdir(parents=True)
-    (folder / "user/work/shop.py").write_text("import os\n")  # For a linter to find fault with.
+    (folder / "user/project/shop.py").write_text("import os\n")  # For a linter to find fault with.
     _install_programs(folder / "bin")
     environment = {
         "PATH": folder / "bin",
